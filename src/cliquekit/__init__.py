@@ -1,0 +1,32 @@
+"""Maximum weight cliques, and the object that a set of photos has in common."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cliquekit._io.errors import InputError
+    from cliquekit.formats import read_graph
+    from cliquekit.graph import Graph
+    from cliquekit.solvers import Interrupted, Result, solve
+
+__all__ = ["Graph", "InputError", "Interrupted", "Result", "read_graph", "solve"]
+
+# Names load on first use, so that `cliquekit --help` does not wait for Numba.
+_HOMES = {
+    "Graph": "graph",
+    "InputError": "_io.errors",
+    "Interrupted": "solvers",
+    "Result": "solvers",
+    "read_graph": "formats",
+    "solve": "solvers",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from cliquekit.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What every part shares: errors, limits and file access."""

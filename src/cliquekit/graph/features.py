@@ -1,0 +1,73 @@
+"""Edges that follow from feature vectors: the graph of Rao et al., section 3."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cliquekit._io.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class GroupedFeatures:
+    """Two rows from different groups are joined by an edge that weighs their cosine.
+
+    Group g holds the rows `members[offsets[g]:offsets[g + 1]]`, in rising order.
+    """
+
+    vectors: NDArray[np.floating[Any]]  # (n, d) unit rows; float32 stays float32, to save memory
+    group_of: NDArray[np.int64]
+    offsets: NDArray[np.int64]
+    members: NDArray[np.uint32]
+
+    @classmethod
+    def from_rows(cls, features: ArrayLike, groups: ArrayLike) -> "GroupedFeatures":
+        vectors = _unit_rows(features)
+        group_of = _number_groups(groups, len(vectors))
+        offsets = np.concatenate([[0], np.cumsum(np.bincount(group_of))]).astype(np.int64)
+        members = np.argsort(group_of, kind="stable").astype(np.uint32)
+        return cls(vectors, group_of, offsets, members)
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def n_edges(self) -> int:
+        return (len(self.vectors) ** 2 - int(np.square(np.diff(self.offsets)).sum())) // 2
+
+    def weight_within(self, clique: NDArray[np.int64]) -> float:
+        """Sum of the cosines among the rows of `clique`, in time linear in its size."""
+        rows = self.vectors[clique].astype(np.float64)
+        return float(np.vdot(rows[1:], np.cumsum(rows[:-1], axis=0)))
+
+
+def _unit_rows(features: ArrayLike) -> NDArray[np.floating[Any]]:
+    try:
+        given = np.asarray(features)
+        dtype = np.float32 if given.dtype in (np.float16, np.float32) else np.float64
+        vectors = np.array(given, dtype=dtype, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"features must be a dense matrix of numbers ({error})") from error
+    if vectors.ndim != 2:
+        raise InputError(f"features must have one row for each node, got shape {vectors.shape}")
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
+    is_usable = np.isfinite(lengths) & (lengths > 0)
+    if not is_usable.all():
+        row = int(np.argmin(is_usable))
+        fault = "is all zeros" if lengths[row] == 0 else "holds NaN or an infinite value"
+        raise InputError(f"row {row} of features {fault}, so it has no cosine with other rows")
+    vectors /= lengths[:, None]
+    return vectors
+
+
+def _number_groups(groups: ArrayLike, n_rows: int) -> NDArray[np.int64]:
+    names = np.asarray(groups, dtype=object)
+    if names.shape != (n_rows,):
+        raise InputError(f"groups needs one label for each of {n_rows} rows, got {names.shape}")
+    numbers: dict[Any, int] = {}
+    group_of = np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
+    if any(name != name for name in numbers):
+        raise InputError("groups holds NaN: every row must belong to a group")
+    return group_of

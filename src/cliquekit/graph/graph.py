@@ -1,0 +1,170 @@
+"""The Graph type."""
+
+import warnings
+from collections.abc import Hashable, Iterable, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cliquekit._io.errors import InputError
+from cliquekit._io.limits import check_node_count
+from cliquekit.graph import conversions
+from cliquekit.graph.adjacency import Adjacency, Complement
+from cliquekit.graph.features import GroupedFeatures
+from cliquekit.graph.weights import Weights, add_up, as_weights, check_total
+
+
+class Graph:
+    """An undirected graph with node weights, edge weights, both or neither.
+
+    A clique weighs the sum of its node weights and its edge weights, each edge once. With no
+    weights at all every node weighs 1; with one kind given, the other kind is 0. Weights are
+    integers, which stay exact, or floats, of either sign.
+
+    Build one with a `from_*` constructor or `read_graph`. They copy their input. `labels`,
+    `n_nodes` and `n_edges` are public; the other attributes serve the solvers and may change.
+    """
+
+    def __init__(
+        self,
+        labels: Sequence[Hashable],
+        edges: Adjacency | Complement | GroupedFeatures,
+        node_weight: ArrayLike | None = None,
+    ) -> None:
+        listed_edge_weight = edges.weight if isinstance(edges, Adjacency) else None
+        self.labels = labels
+        self.edges = edges
+        self.has_node_weights = node_weight is not None
+        self.has_edge_weights = listed_edge_weight is not None or isinstance(edges, GroupedFeatures)
+        self.node_weight: Weights = (
+            np.full(len(labels), 0 if self.has_edge_weights else 1, np.int64)
+            if node_weight is None
+            else as_weights(node_weight, len(labels), "node")
+        )
+        if listed_edge_weight is not None and listed_edge_weight.dtype.kind == "f":
+            self.node_weight = self.node_weight.astype(np.float64)
+        check_total(self.node_weight, listed_edge_weight)
+
+    @classmethod
+    def from_edges(
+        cls,
+        edges: Iterable[Any],
+        n_nodes: int | None = None,
+        node_weight: ArrayLike | None = None,
+        edge_weight: ArrayLike | None = None,
+    ) -> "Graph":
+        """Build from pairs of node indices, counted from 0, and one `edge_weight` for each pair.
+
+        `n_nodes` defaults to the length of `node_weight`, or else to the largest index plus 1.
+        Self-loops and repeated edges are ignored; an edge with two weights is an error.
+        """
+        pairs = conversions.as_pairs(edges)
+        needed = int(pairs.max(initial=-1)) + 1
+        if n_nodes is None:
+            n_nodes = needed if node_weight is None else max(needed, np.size(node_weight))
+        if not isinstance(n_nodes, Integral):
+            raise InputError(f"n_nodes must be a whole number, not {n_nodes!r}")
+        check_node_count(n_nodes)
+        if needed > n_nodes:
+            raise InputError(
+                f"an edge names node {needed - 1}, but n_nodes is {n_nodes} and indices start at 0"
+            )
+        return labelled_graph(range(n_nodes), pairs, node_weight, edge_weight)
+
+    @classmethod
+    def from_adjacency(
+        cls,
+        matrix: Any,
+        node_weight: ArrayLike | None = None,
+        edge_weight: Any = None,
+    ) -> "Graph":
+        """Build from a square NumPy or SciPy matrix, in which a non-zero entry is an edge.
+
+        `edge_weight` is a second matrix, or True for the values of `matrix`. The diagonal is
+        ignored, and one triangle is enough; triangles that disagree are an error.
+        """
+        n_nodes, pairs, weights = conversions.matrix_edges(matrix, edge_weight)
+        return labelled_graph(range(n_nodes), pairs, node_weight, weights)
+
+    @classmethod
+    def from_networkx(
+        cls, G: Any, node_weight: str | None = "weight", edge_weight: str | None = None
+    ) -> "Graph":
+        """Build from an undirected networkx graph, given the names of its weight attributes.
+
+        A named attribute must be on every node or edge. The one exception is the default: a graph
+        in which no node has a "weight" has no node weights.
+        """
+        labels, pairs = conversions.networkx_edges(G)
+        if node_weight == "weight" and not any("weight" in data for data in G.nodes.values()):
+            node_weight = None
+        nodes = edges = None
+        if node_weight is not None:
+            nodes = conversions.networkx_attribute(G.nodes, node_weight, "node")
+        if edge_weight is not None:
+            edges = conversions.networkx_attribute(G.edges, edge_weight, "edge")
+        return labelled_graph(labels, pairs, nodes, edges)
+
+    @classmethod
+    def from_features(
+        cls, features: ArrayLike, groups: ArrayLike, node_weight: ArrayLike | None = None
+    ) -> "Graph":
+        """Build the graph in which a clique picks similar rows, at most one from each group.
+
+        Each row of the (n, d) `features` is a node. Rows with different `groups` labels are joined
+        by an edge that weighs their cosine. No n x n matrix is stored.
+        """
+        edges = GroupedFeatures.from_rows(features, groups)
+        return cls(range(len(edges.vectors)), edges, node_weight)
+
+    def complement(self) -> "Graph":
+        """Return the graph whose cliques are this graph's independent sets, without listing edges.
+
+        Labels and node weights carry over (1 where none were given). Edge weights cannot.
+        """
+        edges = self.edges
+        if isinstance(edges, GroupedFeatures):
+            raise InputError("a feature graph has no complement: its independent sets are its groups")
+        if self.has_edge_weights:
+            warnings.warn("an independent set has no edges: edge weights are dropped", stacklevel=2)
+        flipped = (
+            edges.missing
+            if isinstance(edges, Complement)
+            else Complement(Adjacency(edges.offsets, edges.neighbours))
+        )
+        return Graph(self.labels, flipped, self.node_weight if self.has_node_weights else None)
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.labels)
+
+    @property
+    def n_edges(self) -> int:
+        return self.edges.n_edges
+
+    def __repr__(self) -> str:
+        return f"<Graph: {self.n_nodes:,} nodes, {self.n_edges:,} edges, {describe_weights(self)}>"
+
+
+def labelled_graph(
+    labels: Sequence[Hashable],
+    pairs: conversions.Pairs,
+    node_weight: ArrayLike | None,
+    edge_weight: ArrayLike | None,
+) -> Graph:
+    """Build a graph from `pairs`, which the caller has checked to be indices into `labels`."""
+    weights = None if edge_weight is None else as_weights(edge_weight, len(pairs), "edge")
+    return Graph(labels, Adjacency.from_pairs(pairs, weights, labels), node_weight)
+
+
+def clique_weight(graph: Graph, clique: NDArray[np.int64]) -> float:
+    """Weigh a clique, given as sorted indices, from scratch. Integer weights give an int."""
+    return add_up(graph.node_weight[clique]) + graph.edges.weight_within(clique)
+
+
+def describe_weights(graph: Graph) -> str:
+    if graph.has_node_weights:
+        return "node and edge weights" if graph.has_edge_weights else "node weights"
+    return "edge weights" if graph.has_edge_weights else "unweighted"

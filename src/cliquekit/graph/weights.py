@@ -1,0 +1,71 @@
+"""Checking weights, and adding them up without error."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cliquekit._io.errors import InputError
+
+Weights = NDArray[Any]
+"""int64 or float64. The dtype decides whether a clique's weight is an int or a float."""
+
+# Searches add in float64, which holds every integer up to this one.
+MAX_EXACT_TOTAL = 2**53
+_TOO_LARGE = (
+    "the integer weights add up to more than 2**53, too much to keep exact: "
+    "scale them down, or give them as floats"
+)
+
+
+def as_weights(values: ArrayLike, count: int, kind: str) -> Weights:
+    """Return a checked copy of `values`: one finite number for each of `count` nodes or edges."""
+    weights = np.array(values, dtype=None if hasattr(values, "dtype") else object)
+    if weights.shape != (count,):
+        got = len(weights) if weights.ndim == 1 else type(values).__name__ + str(weights.shape)
+        raise InputError(f"{kind}_weight needs one number for each of {count} {kind}s, got {got}")
+    if weights.dtype.kind not in "biuf":
+        weights = _from_objects(weights, kind)
+    if weights.dtype.kind != "f":
+        if count and max(int(weights.max()), -int(weights.min())) > MAX_EXACT_TOTAL:
+            raise InputError(_TOO_LARGE)
+        return weights.astype(np.int64, copy=False)
+    if not np.isfinite(weights).all():
+        first = int(np.argmin(np.isfinite(weights)))
+        raise InputError(f"{kind} weights must be finite, but item {first} is {weights[first]}")
+    return weights.astype(np.float64, copy=False)
+
+
+def _from_objects(values: NDArray[Any], kind: str) -> Weights:
+    # Left to itself, NumPy would turn integers past 64 bits into floats without a word.
+    types = set(map(type, values))
+    for wrong in (t for t in types if not issubclass(t, Real | np.bool_)):
+        example = next(value for value in values.tolist() if isinstance(value, wrong | str))
+        raise InputError(f"{kind} weights must be integers or floats, not {example!r}")
+    all_integers = all(issubclass(t, Integral | np.bool_) for t in types)
+    try:
+        return values.astype(np.int64 if all_integers else np.float64)
+    except OverflowError as error:
+        raise InputError(_TOO_LARGE) from error
+
+
+def check_total(node_weight: Weights, mirrored_edge_weight: Weights | None) -> None:
+    """Refuse weights whose sum could be inexact or infinite. Each edge is listed twice."""
+    edge_weight = np.zeros(0, np.int64) if mirrored_edge_weight is None else mirrored_edge_weight
+    nodes, edges = np.abs(node_weight), np.abs(edge_weight)
+    with np.errstate(over="ignore"):
+        rough_total = nodes.sum(dtype=np.float64) + edges.sum(dtype=np.float64) / 2
+    if not np.isfinite(rough_total):
+        raise InputError("the weights add up to more than a float can hold: scale them down")
+    if nodes.dtype.kind == edges.dtype.kind == "i":
+        # The rough total rules out an int64 overflow in the exact one.
+        fits = rough_total < 2**61 and nodes.sum() + edges.sum() // 2 <= MAX_EXACT_TOTAL
+        if not fits:
+            raise InputError(_TOO_LARGE)
+
+
+def add_up(weights: Weights) -> float:
+    """Sum exactly: an int for integer weights, else the float nearest to the true sum."""
+    return int(weights.sum()) if weights.dtype.kind == "i" else math.fsum(weights.tolist())

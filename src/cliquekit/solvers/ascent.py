@@ -1,0 +1,167 @@
+"""Coordinate ascent for feature graphs, in memory linear in the features.
+
+A row's cosines to the chosen rows add up to its dot product with their sum. So one step can give
+a group its best row, or none, in the time it takes to read that group's features.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cliquekit.graph import Graph, GroupedFeatures
+from cliquekit.solvers.jit import dot, helper, kernel, new_record
+from cliquekit.solvers.ledger import Ledger, Search, begin_step, new_ledger, record_if_best
+from cliquekit.solvers.node_set import Nodes, NodeSet, insert, items, new_node_set, remove
+from cliquekit.solvers.randomness import Random, below, new_random
+
+_NO_ROW = -1
+# A climb takes about four sweeps, so this is some 250 fresh starts that found nothing better.
+_PATIENCE_SWEEPS = 1000
+# Smaller gains are rounding errors, and chasing them might never end.
+_MIN_RELATIVE_GAIN = 1e-12
+
+# How a climb fills the groups in its first sweep.
+_LIKE_TEMPLATE = 0  # as if all other groups had picked one random row
+_GREEDILY = 1  # from one random row, each by the rows chosen before it
+_AT_RANDOM = 2
+
+
+class Rows(NamedTuple):
+    vectors: NDArray[np.floating[Any]]
+    weight: NDArray[np.float64]
+    offsets: NDArray[np.int64]
+    members: Nodes
+
+
+class Climb:
+    """The search since the last restart."""
+
+    opening: int
+    template: int
+    n_steps: int
+    n_steps_unchanged: int
+    weight: float
+
+
+class Choice(NamedTuple):
+    row_of_group: NDArray[np.int64]
+    chosen: NodeSet
+    vector_sum: NDArray[np.float64]
+    group_order: NDArray[np.int64]
+    climb: Climb
+    random: Random
+
+
+def start(graph: Graph, seed: np.random.SeedSequence) -> Search:
+    features = graph.edges
+    assert isinstance(features, GroupedFeatures)
+    rows = Rows(
+        features.vectors, graph.node_weight.astype(np.float64), features.offsets, features.members
+    )
+    choice = Choice(
+        row_of_group=np.full(features.n_groups, _NO_ROW),
+        chosen=new_node_set(graph.n_nodes),
+        vector_sum=np.zeros(features.vectors.shape[1]),
+        group_order=np.arange(features.n_groups),
+        climb=new_record(Climb),
+        random=new_random(seed),
+    )
+    ledger = new_ledger(graph.n_nodes)
+    patience = 5000 + _PATIENCE_SWEEPS * features.n_groups
+    return Search(ledger, partial(_run, rows, choice, ledger), patience)
+
+
+@kernel
+def _run(rows: Rows, choice: Choice, ledger: Ledger) -> None:
+    climb, n_groups = choice.climb, len(choice.group_order)
+    while begin_step(ledger.tally):
+        if climb.n_steps == 0 or climb.n_steps_unchanged >= n_groups:
+            _restart(rows, choice)
+        group = choice.group_order[climb.n_steps % n_groups]
+        candidates = rows.members[rows.offsets[group] : rows.offsets[group + 1]]
+        previous = choice.row_of_group[group]
+        if previous != _NO_ROW:
+            _unchoose(previous, rows, choice)
+        if climb.n_steps < n_groups:
+            row = _opening_row(candidates, rows, choice)
+        else:
+            row = _best_row(candidates, previous, rows, choice)
+        if row != _NO_ROW:
+            _choose(row, rows, choice)
+        choice.row_of_group[group] = row
+        is_settled = row == previous and climb.n_steps >= n_groups
+        climb.n_steps_unchanged = climb.n_steps_unchanged + 1 if is_settled else 0
+        climb.n_steps += 1
+        ledger.tally.work_left -= (len(candidates) + 4) * (1 + len(choice.vector_sum) // 4)
+        if row != previous:
+            record_if_best(ledger, items(choice.chosen), climb.weight)
+
+
+@helper
+def _restart(rows: Rows, choice: Choice) -> None:
+    order, climb = choice.group_order, choice.climb
+    for place in range(len(order)):
+        other = below(choice.random, place + 1)
+        order[place], order[other] = order[other], order[place]
+        choice.row_of_group[place] = _NO_ROW
+    for dimension in range(len(choice.vector_sum)):
+        choice.vector_sum[dimension] = 0
+    choice.chosen.length[0] = 0
+    climb.weight = 0.0
+    climb.n_steps = climb.n_steps_unchanged = 0
+    # On photos the template finds the best clique most often; the others add variety.
+    climb.opening = max(_LIKE_TEMPLATE, below(choice.random, 4) - 1)
+    climb.template = below(choice.random, len(rows.weight))
+
+
+@helper
+def _opening_row(candidates: Nodes, rows: Rows, choice: Choice) -> int:
+    climb = choice.climb
+    if climb.opening == _GREEDILY and climb.n_steps > 0:
+        return _best_row(candidates, _NO_ROW, rows, choice)
+    if climb.opening != _LIKE_TEMPLATE:
+        return np.int64(candidates[below(choice.random, len(candidates))])  # type: ignore[return-value]
+    template, n_other_groups = rows.vectors[climb.template], len(choice.group_order) - 1
+    best, best_gain = _NO_ROW, 0.0
+    for row in candidates:
+        gain = rows.weight[row] + n_other_groups * dot(rows.vectors[row], template)
+        if gain > best_gain:
+            best, best_gain = row, gain
+    return best
+
+
+@helper
+def _best_row(candidates: Nodes, previous: int, rows: Rows, choice: Choice) -> int:
+    """Return the row that gains most, or no row if all lose. A tie keeps `previous`."""
+    best, best_gain, previous_gain = _NO_ROW, 0.0, 0.0
+    for row in candidates:
+        gain = _gain(row, rows, choice)
+        if gain > best_gain:
+            best, best_gain = row, gain
+        if row == previous:
+            previous_gain = gain
+    is_better = best_gain - previous_gain > _MIN_RELATIVE_GAIN * (1 + best_gain)
+    return best if is_better else previous
+
+
+@helper
+def _gain(row: int, rows: Rows, choice: Choice) -> float:
+    return float(rows.weight[row] + dot(rows.vectors[row], choice.vector_sum))
+
+
+@helper
+def _choose(row: int, rows: Rows, choice: Choice) -> None:
+    choice.climb.weight += _gain(row, rows, choice)
+    insert(choice.chosen, row)
+    for dimension in range(len(choice.vector_sum)):
+        choice.vector_sum[dimension] += rows.vectors[row, dimension]
+
+
+@helper
+def _unchoose(row: int, rows: Rows, choice: Choice) -> None:
+    for dimension in range(len(choice.vector_sum)):
+        choice.vector_sum[dimension] -= rows.vectors[row, dimension]
+    remove(choice.chosen, row)
+    choice.climb.weight -= _gain(row, rows, choice)

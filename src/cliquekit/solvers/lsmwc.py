@@ -1,0 +1,152 @@
+"""Algorithm 1 of Rao, Fan, Su and Latecki, "Common Object Discovery as Local Search for Maximum
+Weight Cliques in a Global Object Similarity Graph". Line numbers refer to it.
+
+docs/methods.md lists the corrections and their reasons.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cliquekit.graph import Graph
+from cliquekit.solvers import moves
+from cliquekit.solvers.clique import NO_NODE, Clique, drop_all, new_clique
+from cliquekit.solvers.jit import helper, kernel, new_record
+from cliquekit.solvers.ledger import Ledger, Search, begin_step, new_ledger
+from cliquekit.solvers.links import are_adjacent
+from cliquekit.solvers.moves import History, Move
+from cliquekit.solvers.node_set import NodeSet, insert, items, new_node_set, remove, size
+from cliquekit.solvers.randomness import Random, below, new_random, scramble
+
+_NEVER = 2**62
+# A newer optimum overwrites an older one, and a mark expires, so the table never fills up.
+_TABLE_SLOTS = 2**16
+_MARK_LIFETIME = 2**20
+# Single-node starts count as used up after this many climbs in a row that met nothing new.
+_BARREN_CLIMBS = 16
+# A climb that neither improves nor repeats itself for this many steps is given up.
+_WANDER_STEPS = 4000
+
+
+class Climb:
+    """The search since the last restart."""
+
+    last_step_improved: bool
+    is_building_start: bool
+    found_new_optimum: bool
+    peak_weight: float
+    peak_step: int
+    n_barren_before: int
+
+
+class Memory(NamedTuple):
+    history: History
+    unchanged: NodeSet  # the nodes with confChange = 0
+    marked_hash: NDArray[np.uint64]
+    marked_until: NDArray[np.int64]
+    climb: Climb
+    random: Random
+
+
+def start(graph: Graph, seed: np.random.SeedSequence) -> Search:
+    ledger = new_ledger(graph.n_nodes)
+    memory = Memory(
+        history=moves.new_history(graph.n_nodes),
+        unchanged=new_node_set(graph.n_nodes),
+        marked_hash=np.zeros(_TABLE_SLOTS, np.uint64),
+        marked_until=np.zeros(_TABLE_SLOTS, np.int64),
+        climb=new_record(Climb),
+        random=new_random(seed),
+    )
+    run_slice = partial(_run, new_clique(graph, ledger.tally), memory, ledger)
+    return Search(ledger, run_slice, moves.patience_for(graph))
+
+
+@kernel
+def _run(clique: Clique, memory: Memory, ledger: Ledger) -> None:
+    climb = memory.climb
+    while begin_step(ledger.tally):
+        climb.is_building_start &= size(clique.addable) > 0
+        chosen = moves.no_move()
+        if size(clique.members) and not climb.is_building_start:
+            chosen = _choose(clique, memory)
+        if chosen.gain == -np.inf:
+            if not climb.is_building_start:
+                _restart(clique, memory)
+            chosen = moves.random_add(clique, memory.random)  # line 4
+        moves.make(chosen, clique, memory.history, ledger)
+        _check_configuration(chosen, clique, memory)  # line 29
+        if clique.totals.weight > climb.peak_weight:
+            climb.peak_weight, climb.peak_step = clique.totals.weight, ledger.tally.step
+
+
+@helper
+def _choose(clique: Clique, memory: Memory) -> Move:
+    """Lines 5 to 28. No move means: restart."""
+    climb = memory.climb
+    if clique.tally.step - climb.peak_step > _WANDER_STEPS:
+        return moves.no_move()
+    add = moves.best_add(clique, memory.history)
+    swap = moves.best_swap(clique, memory.history) if size(clique.members) > 1 else moves.no_move()
+    if add.entering != NO_NODE:
+        climb.last_step_improved = True
+        return add if add.gain > swap.gain else swap
+    is_local_optimum = swap.gain < 0 and climb.last_step_improved
+    if is_local_optimum and not _mark_if_new(clique, memory):
+        return moves.no_move()
+    climb.last_step_improved = swap.gain >= 0
+    drop = moves.best_drop(clique, memory.history)
+    return drop if drop.gain > swap.gain else swap
+
+
+@helper
+def _mark_if_new(clique: Clique, memory: Memory) -> bool:
+    """Lines 17 and 20. The hash sums a scrambled word for each member, where Eq. 9 sums 2^i."""
+    clique_hash = np.uint64(0)
+    for member in items(clique.members):
+        clique_hash += scramble(np.uint64(member + 1))
+    slot = clique_hash % np.uint64(_TABLE_SLOTS)
+    if memory.marked_hash[slot] == clique_hash and memory.marked_until[slot] > clique.tally.step:
+        return False
+    memory.marked_hash[slot] = clique_hash
+    memory.marked_until[slot] = clique.tally.step + _MARK_LIFETIME
+    memory.climb.found_new_optimum = True
+    return True
+
+
+@helper
+def _restart(clique: Clique, memory: Memory) -> None:
+    drop_all(clique)
+    while size(memory.unchanged):
+        _allow(int(memory.unchanged.nodes[0]), memory)
+    climb = memory.climb
+    if climb.n_barren_before < _BARREN_CLIMBS:
+        climb.n_barren_before = 0 if climb.found_new_optimum else climb.n_barren_before + 1
+    else:
+        # A random maximal clique; now and then still one node, as a best clique may be small.
+        climb.is_building_start = below(memory.random, 8) > 0
+    climb.found_new_optimum = False
+    climb.last_step_improved = True
+    climb.peak_weight = -np.inf
+
+
+@helper
+def _check_configuration(made: Move, clique: Clique, memory: Memory) -> None:
+    """Strong configuration checking (section 5.3): who left stays out until a neighbour is added."""
+    if made.leaving != NO_NODE:
+        insert(memory.unchanged, made.leaving)
+        memory.history.allowed_from[made.leaving] = _NEVER
+        return
+    # Backwards, because a removal moves the last node into the gap.
+    for place in range(size(memory.unchanged) - 1, -1, -1):
+        node = int(memory.unchanged.nodes[place])
+        if are_adjacent(clique.links, made.entering, node):
+            _allow(node, memory)
+
+
+@helper
+def _allow(node: int, memory: Memory) -> None:
+    remove(memory.unchanged, node)
+    memory.history.allowed_from[node] = 0

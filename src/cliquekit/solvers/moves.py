@@ -1,0 +1,110 @@
+"""Choosing the best add, swap or drop. Ties go to the node that has been still for longest."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cliquekit.graph import Graph
+from cliquekit.solvers.clique import NO_NODE, Clique, move, partner_of
+from cliquekit.solvers.jit import helper
+from cliquekit.solvers.ledger import Ledger, record_if_best
+from cliquekit.solvers.node_set import NodeSet, items, size
+from cliquekit.solvers.randomness import Random, below
+
+
+class Move(NamedTuple):
+    leaving: int
+    entering: int
+    gain: float  # -inf if there is no such move
+
+
+class History(NamedTuple):
+    allowed_from: NDArray[np.int64]  # the step from which a node may enter again
+    moved_at: NDArray[np.int64]
+
+
+def new_history(n_nodes: int) -> History:
+    return History(np.zeros(n_nodes, np.int64), np.zeros(n_nodes, np.int64))
+
+
+def patience_for(graph: Graph) -> int:
+    """How many steps without a better clique show that a local search has seen enough.
+
+    Milliseconds for 30 nodes, a second or two for 200 at density 0.5, and from 400 nodes on more
+    than the default time limit, because planted cliques of that size can hide for that long.
+    """
+    return 5000 + 50 * graph.n_nodes + int(4 * graph.n_edges**1.5)
+
+
+@helper
+def no_move() -> Move:
+    return Move(NO_NODE, NO_NODE, -np.inf)
+
+
+@helper
+def best_add(clique: Clique, history: History) -> Move:
+    best = no_move()
+    for node in items(clique.addable):
+        gain = clique.gain[node]
+        if gain >= best.gain and _may_replace(clique, history, best, node, gain):
+            best = Move(NO_NODE, np.int64(node), gain)  # type: ignore[arg-type]
+    return best
+
+
+@helper
+def best_swap(clique: Clique, history: History) -> Move:
+    best = no_move()
+    for node in items(clique.swappable):
+        partner = partner_of(clique, node)
+        gain = clique.gain[node] - clique.gain[partner]
+        if gain >= best.gain and _may_replace(clique, history, best, node, gain):
+            best = Move(partner, np.int64(node), gain)  # type: ignore[arg-type]
+    return best
+
+
+@helper
+def _may_replace(clique: Clique, history: History, best: Move, node: int, gain: float) -> bool:
+    if history.allowed_from[node] > clique.tally.step:
+        return False
+    return bool(gain > best.gain or history.moved_at[node] < history.moved_at[best.entering])
+
+
+@helper
+def best_drop(clique: Clique, history: History) -> Move:
+    best = no_move()
+    for node in items(clique.members):
+        gain = -clique.gain[node]
+        if gain > best.gain or (
+            gain == best.gain and history.moved_at[node] < history.moved_at[best.leaving]
+        ):
+            best = Move(np.int64(node), NO_NODE, gain)  # type: ignore[arg-type]
+    return best
+
+
+@helper
+def random_add(clique: Clique, random: Random) -> Move:
+    """Pick any node that can be added; for an empty clique, that is any node at all."""
+    if size(clique.members) == 0:
+        node = below(random, len(clique.gain))
+    else:
+        node = random_node(clique.addable, random)
+    return Move(NO_NODE, node, clique.gain[node])
+
+
+@helper
+def random_node(group: NodeSet, random: Random) -> int:
+    return np.int64(group.nodes[below(random, size(group))])  # type: ignore[return-value]
+
+
+@helper
+def make(chosen: Move, clique: Clique, history: History, ledger: Ledger) -> None:
+    """Carry out a move. Every clique is a candidate, since a heavy one need not be maximal."""
+    tally = clique.tally
+    tally.work_left -= size(clique.addable) + size(clique.swappable) + size(clique.members)
+    move(clique, chosen.leaving, chosen.entering)
+    if chosen.leaving != NO_NODE:
+        history.moved_at[chosen.leaving] = tally.step
+    if chosen.entering != NO_NODE:
+        history.moved_at[chosen.entering] = tally.step
+    record_if_best(ledger, items(clique.members), clique.totals.weight)

@@ -1,0 +1,29 @@
+"""Random numbers for kernels: SplitMix64 (Steele, Lea and Flood), whose state is one word."""
+
+import numpy as np
+
+from cliquekit.solvers.jit import helper, new_record
+
+
+class Random:
+    state: np.uint64
+
+
+def new_random(seed: np.random.SeedSequence) -> Random:
+    random = new_record(Random)
+    random.state = seed.generate_state(1, np.uint64)[0]
+    return random
+
+
+@helper
+def scramble(word: np.uint64) -> np.uint64:
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))
+
+
+@helper
+def below(random: Random, bound: int) -> int:
+    """Draw from 0 to `bound` - 1, for a bound under 2**32."""
+    random.state += np.uint64(0x9E3779B97F4A7C15)
+    return (int(scramble(random.state) >> np.uint64(33)) * bound) >> 31
