@@ -1,5 +1,8 @@
 """Errors that the user can mend. The command line shows them without a traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class InputError(ValueError):
     """A file or an argument cannot be used. The message says where and why."""
@@ -8,13 +11,18 @@ class InputError(ValueError):
 class MissingExtraError(ImportError):
     """A feature needs packages that a plain install leaves out."""
 
-    def __init__(self, extra: str, module: str | None) -> None:
-        super().__init__(
-            f"this needs the '{extra}' extra, which is not installed (no module named "
-            f"'{module}'). In cliquekit's source folder, run: pip install \".[{extra}]\"",
-            name=module,
-        )
-
 
 class ModelError(OSError):
     """A pretrained network cannot be downloaded or opened."""
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import of an optional package into advice."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"this needs cliquekit's '{extra}' extra, which is not installed ({error}). "
+            f'In the source folder of cliquekit, run: pip install ".[{extra}]"'
+        ) from error

@@ -23,7 +23,7 @@ def read_graph(path: str | os.PathLike[str], format: str | None = None) -> Graph
     try:
         with open_unpacked(Path(path).expanduser()) as stream:
             content = stream.read()
-        reader = dimacs_binary if dimacs_binary.recognises(content) else dimacs
-        return reader.read(io.BytesIO(content))
+        read = dimacs_binary.read if dimacs_binary.recognises(content) else dimacs.read
+        return read(io.BytesIO(content))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -120,7 +120,9 @@ def _node(word: str, n_nodes: int) -> int:
     except ValueError:
         node = 0
     if not 1 <= node <= n_nodes:
-        raise InputError(f"by the header, nodes are numbered 1 to {n_nodes}, so {word[:20]!r} is none")
+        raise InputError(
+            f"by the header, nodes are numbered 1 to {n_nodes}, so {word[:20]!r} is none"
+        )
     return node
 
 

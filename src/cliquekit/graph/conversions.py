@@ -57,7 +57,9 @@ def _as_square(matrix: Any, name: str) -> Any:
     try:
         square = sparse.csr_array(matrix) if sparse.issparse(matrix) else np.asarray(matrix)
     except ValueError as error:
-        raise InputError(f"{name} must be a square matrix, but its rows differ in length") from error
+        raise InputError(
+            f"{name} must be a square matrix, but its rows differ in length"
+        ) from error
     if square.ndim != 2 or square.shape[0] != square.shape[1]:
         raise InputError(f"{name} must be a square matrix, got shape {square.shape}")
     if square.dtype.kind not in "biuf":

@@ -47,7 +47,7 @@ def _unit_rows(features: ArrayLike) -> NDArray[np.floating[Any]]:
     try:
         given = np.asarray(features)
         dtype = np.float32 if given.dtype in (np.float16, np.float32) else np.float64
-        vectors = np.array(given, dtype=dtype, order="C")
+        vectors: NDArray[Any] = np.array(given, dtype=dtype, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"features must be a dense matrix of numbers ({error})") from error
     if vectors.ndim != 2:

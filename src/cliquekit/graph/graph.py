@@ -126,7 +126,9 @@ class Graph:
         """
         edges = self.edges
         if isinstance(edges, GroupedFeatures):
-            raise InputError("a feature graph has no complement: its independent sets are its groups")
+            raise InputError(
+                "a feature graph has no complement: its independent sets are its groups"
+            )
         if self.has_edge_weights:
             warnings.warn("an independent set has no edges: edge weights are dropped", stacklevel=2)
         flipped = (

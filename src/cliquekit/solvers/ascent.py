@@ -13,7 +13,16 @@ from numpy.typing import NDArray
 from cliquekit.graph import Graph, GroupedFeatures
 from cliquekit.solvers.jit import dot, helper, kernel, new_record
 from cliquekit.solvers.ledger import Ledger, Search, begin_step, new_ledger, record_if_best
-from cliquekit.solvers.node_set import Nodes, NodeSet, insert, items, new_node_set, remove
+from cliquekit.solvers.node_set import (
+    Nodes,
+    NodeSet,
+    empty,
+    insert,
+    items,
+    new_node_set,
+    remove,
+    signed,
+)
 from cliquekit.solvers.randomness import Random, below, new_random
 
 _NO_ROW = -1
@@ -108,7 +117,7 @@ def _restart(rows: Rows, choice: Choice) -> None:
         choice.row_of_group[place] = _NO_ROW
     for dimension in range(len(choice.vector_sum)):
         choice.vector_sum[dimension] = 0
-    choice.chosen.length[0] = 0
+    empty(choice.chosen)
     climb.weight = 0.0
     climb.n_steps = climb.n_steps_unchanged = 0
     # On photos the template finds the best clique most often; the others add variety.
@@ -122,7 +131,7 @@ def _opening_row(candidates: Nodes, rows: Rows, choice: Choice) -> int:
     if climb.opening == _GREEDILY and climb.n_steps > 0:
         return _best_row(candidates, _NO_ROW, rows, choice)
     if climb.opening != _LIKE_TEMPLATE:
-        return np.int64(candidates[below(choice.random, len(candidates))])  # type: ignore[return-value]
+        return signed(candidates[below(choice.random, len(candidates))])
     template, n_other_groups = rows.vectors[climb.template], len(choice.group_order) - 1
     best, best_gain = _NO_ROW, 0.0
     for row in candidates:

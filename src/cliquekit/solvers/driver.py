@@ -75,7 +75,7 @@ class Driver:
     def _advance(self, search: Search) -> StopReason | None:
         """Run one slice, and say why the search is over, if it is."""
         tally, limits = search.ledger.tally, self._limits
-        tally.step_limit = min(self._stall_step(search), _or_infinity(limits.steps), 2**62)
+        tally.step_limit = int(min(self._stall_step(search), _or_infinity(limits.steps), 2**62))
         tally.work_left = _SLICE_WORK
         search.run_slice()
         wants_stop = self._report(has_improved=self._collect_best(search))

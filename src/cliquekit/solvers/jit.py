@@ -37,7 +37,9 @@ def kernel(function: _Function) -> _Function:
 
 def helper(function: _Function) -> _Function:
     """Compile a function that only kernels call. Inlining spares passing dozens of arrays."""
-    return cast(_Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(
+        _Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    )
 
 
 def view_helper(function: _Function) -> _Function:
@@ -56,7 +58,7 @@ def dot(left: Any, right: Any) -> float:
 
 def new_record(layout: type[_Record]) -> _Record:
     """Make a zeroed record with the fields that `layout` annotates, for kernels to change."""
-    return cast(_Record, np.zeros(1, _record_dtype(layout))[0])
+    return cast(_Record, np.zeros(1, _record_dtype(cast(type, layout)))[0])
 
 
 @functools.cache

@@ -134,7 +134,7 @@ def _restart(clique: Clique, memory: Memory) -> None:
 
 @helper
 def _check_configuration(made: Move, clique: Clique, memory: Memory) -> None:
-    """Strong configuration checking (section 5.3): who left stays out until a neighbour is added."""
+    """Section 5.3: a node that left stays out until one of its neighbours is added."""
     if made.leaving != NO_NODE:
         insert(memory.unchanged, made.leaving)
         memory.history.allowed_from[made.leaving] = _NEVER

@@ -9,7 +9,7 @@ from cliquekit.graph import Graph
 from cliquekit.solvers.clique import NO_NODE, Clique, move, partner_of
 from cliquekit.solvers.jit import helper
 from cliquekit.solvers.ledger import Ledger, record_if_best
-from cliquekit.solvers.node_set import NodeSet, items, size
+from cliquekit.solvers.node_set import NodeSet, items, signed, size
 from cliquekit.solvers.randomness import Random, below
 
 
@@ -48,7 +48,7 @@ def best_add(clique: Clique, history: History) -> Move:
     for node in items(clique.addable):
         gain = clique.gain[node]
         if gain >= best.gain and _may_replace(clique, history, best, node, gain):
-            best = Move(NO_NODE, np.int64(node), gain)  # type: ignore[arg-type]
+            best = Move(NO_NODE, signed(node), gain)
     return best
 
 
@@ -59,7 +59,7 @@ def best_swap(clique: Clique, history: History) -> Move:
         partner = partner_of(clique, node)
         gain = clique.gain[node] - clique.gain[partner]
         if gain >= best.gain and _may_replace(clique, history, best, node, gain):
-            best = Move(partner, np.int64(node), gain)  # type: ignore[arg-type]
+            best = Move(partner, signed(node), gain)
     return best
 
 
@@ -78,7 +78,7 @@ def best_drop(clique: Clique, history: History) -> Move:
         if gain > best.gain or (
             gain == best.gain and history.moved_at[node] < history.moved_at[best.leaving]
         ):
-            best = Move(np.int64(node), NO_NODE, gain)  # type: ignore[arg-type]
+            best = Move(signed(node), NO_NODE, gain)
     return best
 
 
@@ -94,7 +94,7 @@ def random_add(clique: Clique, random: Random) -> Move:
 
 @helper
 def random_node(group: NodeSet, random: Random) -> int:
-    return np.int64(group.nodes[below(random, size(group))])  # type: ignore[return-value]
+    return signed(group.nodes[below(random, size(group))])
 
 
 @helper

@@ -1,6 +1,7 @@
 """A set of nodes with constant-time insertion and removal."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,8 @@ from cliquekit.solvers.jit import helper, view_helper
 
 # Unsigned, so that indexing by a node needs no check for a negative index.
 Nodes = NDArray[np.uint32]
+# For a node that must share a variable with -1. Within a kernel, `int` would keep it unsigned.
+signed = cast(Callable[[Any], int], np.int64)
 
 
 class NodeSet(NamedTuple):

@@ -1,6 +1,6 @@
 """Tabu search over adds, swaps and drops, after Wu, Hao and Glover's multi-neighbourhood search.
 
-No one setting suits all graphs, so each round draws its own length and rate of random moves.
+No one setting suits all graphs, so each round draws its own length, tenure and randomness.
 """
 
 from functools import partial
@@ -17,7 +17,9 @@ from cliquekit.solvers.moves import History, Move
 from cliquekit.solvers.node_set import size
 from cliquekit.solvers.randomness import Random, below, new_random
 
-_TENURE = 7
+# Sparse graphs and planted cliques want many short rounds; random graphs want long ones.
+_MIN_PATIENCE, _MAX_PATIENCE = 32, 8192
+_MIN_TENURE, _MAX_TENURE = 5, 14
 
 
 class Round:
@@ -25,14 +27,10 @@ class Round:
 
     is_building_start: bool
     patience: int  # steps without beating `peak_weight` before the round ends
+    tenure: int  # steps for which a node that left stays out
     random_move_odds: int  # one step in this many is random
     peak_weight: float
     peak_step: int
-    p0: int
-    p1: int
-    p2: int
-    p3: int
-    p4: int
 
 
 class Memory(NamedTuple):
@@ -40,12 +38,10 @@ class Memory(NamedTuple):
     round: Round
     random: Random
 
-P = [4000, 1000, 7, 0, 0]
 
 def start(graph: Graph, seed: np.random.SeedSequence) -> Search:
     ledger = new_ledger(graph.n_nodes)
     memory = Memory(moves.new_history(graph.n_nodes), new_record(Round), new_random(seed))
-    memory.round.p0, memory.round.p1, memory.round.p2, memory.round.p3, memory.round.p4 = P
     run_slice = partial(_run, new_clique(graph, ledger.tally), memory, ledger)
     return Search(ledger, run_slice, moves.patience_for(graph))
 
@@ -58,10 +54,9 @@ def _run(clique: Clique, memory: Memory, ledger: Ledger) -> None:
             _restart(clique, memory)
         chosen = _choose(clique, memory)
         if chosen.leaving != NO_NODE:
-            tenure = this_round.p2
-            if chosen.entering != NO_NODE:
-                tenure += 1 + below(memory.random, size(clique.swappable))
-            memory.history.allowed_from[chosen.leaving] = tally.step + tenure
+            memory.history.allowed_from[chosen.leaving] = tally.step + _tenure(
+                chosen, clique, memory
+            )
         moves.make(chosen, clique, memory.history, ledger)
         if clique.totals.weight > this_round.peak_weight:
             this_round.peak_weight, this_round.peak_step = clique.totals.weight, tally.step
@@ -75,31 +70,42 @@ def _choose(clique: Clique, memory: Memory) -> Move:
         this_round.is_building_start = True
         return moves.random_add(clique, memory.random)
     if below(memory.random, this_round.random_move_odds) == 0:
-        return _random_move(clique, memory.random)
+        return _random_swap_or_drop(clique, memory.random)
     add = moves.best_add(clique, memory.history)
     swap = moves.best_swap(clique, memory.history)
     best = add if add.gain >= swap.gain else swap
-    if best.gain > 0 and this_round.p3 == 0:
+    if best.gain > 0:
         return best
     drop = moves.best_drop(clique, memory.history)
     return drop if drop.gain > best.gain else best
 
 
 @helper
-def _random_move(clique: Clique, random: Random) -> Move:
+def _random_swap_or_drop(clique: Clique, random: Random) -> Move:
     if size(clique.swappable) and below(random, 2):
         node = moves.random_node(clique.swappable, random)
-        return Move(partner_of(clique, node), node, 0.0)
-    return Move(moves.random_node(clique.members, random), NO_NODE, 0.0)
+        partner = partner_of(clique, node)
+        return Move(partner, node, clique.gain[node] - clique.gain[partner])
+    node = moves.random_node(clique.members, random)
+    return Move(node, NO_NODE, -clique.gain[node])
+
+
+@helper
+def _tenure(chosen: Move, clique: Clique, memory: Memory) -> int:
+    if chosen.entering == NO_NODE:
+        return memory.round.tenure
+    # The wider a plateau of swaps, the longer it takes to leave.
+    return memory.round.tenure + 1 + below(memory.random, size(clique.swappable))
 
 
 @helper
 def _restart(clique: Clique, memory: Memory) -> None:
     drop_all(clique)
-    this_round = memory.round
-    this_round.patience = this_round.p0
-    this_round.random_move_odds = this_round.p1
-    if this_round.p4 == 1:
-        this_round.patience = this_round.p0 >> below(memory.random, 8)
-        this_round.random_move_odds = this_round.p1 >> below(memory.random, 8)
+    this_round, random = memory.round, memory.random
+    # Rounds twice as long come half as often, so every length gets an equal share of the time.
+    this_round.patience = _MIN_PATIENCE
+    while this_round.patience < _MAX_PATIENCE and below(random, 2):
+        this_round.patience *= 2
+    this_round.tenure = _MIN_TENURE + below(random, _MAX_TENURE - _MIN_TENURE + 1)
+    this_round.random_move_odds = 32 << below(random, 6)
     this_round.peak_weight = -np.inf

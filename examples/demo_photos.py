@@ -1,0 +1,64 @@
+"""Compose a small demo collection: one cup of coffee, among other things, in eight scenes.
+
+    python examples/demo_photos.py FOLDER
+
+The photographs ship with scikit-image, and are in the public domain or under CC0.
+"""
+
+import sys
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
+from skimage import data
+
+SCENE_SIZE = (640, 480)
+
+# Photograph, and the box around the oval to cut from it.
+CUTOUTS = {
+    "cup": (data.coffee, (72, 12, 484, 392)),
+    "cat": (data.chelsea, (70, 0, 400, 300)),
+    "astronaut": (data.astronaut, (120, 10, 340, 270)),
+    "photographer": (data.camera, (120, 50, 350, 280)),
+}
+
+# Background, then (cutout, left, top, width, degrees) for each thing on it. The cup comes last.
+SCENES = [
+    (data.grass, ("cat", 30, 40, 260, 0), ("cup", 370, 230, 220, 0)),
+    (data.brick, ("astronaut", 390, 60, 210, 0), ("cup", 50, 190, 260, 12)),
+    (data.rocket, ("cup", 400, 270, 180, -10)),
+    (data.gravel, ("photographer", 360, 210, 240, 0), ("cup", 60, 40, 200, -20)),
+    (data.hubble_deep_field, ("cat", 370, 250, 230, 10), ("cup", 110, 60, 240, 25)),
+    (data.astronaut, ("cup", 420, 290, 180, 5)),
+    (data.coins, ("cup", 190, 110, 280, -8)),
+    (data.camera, ("cup", 440, 30, 160, 15)),
+]
+
+
+def compose(folder: Path) -> dict[str, tuple[int, int, int, int]]:
+    """Write the scenes, and return the cup's box in each."""
+    folder.mkdir(parents=True, exist_ok=True)
+    cup_boxes = {}
+    for number, (background, *things) in enumerate(SCENES, start=1):
+        scene = ImageOps.fit(Image.fromarray(background()).convert("RGB"), SCENE_SIZE)
+        boxes = [paste(scene, *thing) for thing in things]
+        name = f"scene-{number}.jpg"
+        scene.save(folder / name, quality=92)
+        cup_boxes[name] = boxes[-1]
+    return cup_boxes
+
+
+def paste(scene, cutout, left, top, width, degrees):
+    photograph, box = CUTOUTS[cutout]
+    piece = Image.fromarray(photograph()).convert("RGB").crop(box)
+    oval = Image.new("L", piece.size)
+    ImageDraw.Draw(oval).ellipse((4, 4, piece.width - 4, piece.height - 4), fill=255)
+    piece.putalpha(oval.filter(ImageFilter.GaussianBlur(2)))
+    piece = piece.rotate(degrees, Image.Resampling.BICUBIC, expand=True)
+    piece = piece.crop(piece.getbbox())
+    piece = piece.resize((width, round(width * piece.height / piece.width)))
+    scene.paste(piece, (left, top), piece)
+    return left, top, left + piece.width, top + piece.height
+
+
+if __name__ == "__main__":
+    compose(Path(sys.argv[1]))

@@ -1,0 +1,35 @@
+"""The command line: arguments and printing. Commands import the library only when they run."""
+
+import sys
+
+import typer
+
+from cliquekit._io.errors import InputError, MissingExtraError
+from cliquekit.cli import discover, solve, terminal
+
+app = typer.Typer(
+    help="Maximum weight cliques, and the object that a set of photos has in common.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(discover.discover)
+app.command()(solve.solve)
+
+
+def main() -> None:
+    terminal.show_notices()
+    try:
+        app(prog_name="cliquekit")
+    except (InputError, MissingExtraError, OSError) as error:
+        terminal.say(f"error: {_describe(error)}")
+        sys.exit(2)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, FileNotFoundError) and error.filename:
+        return f"{error.filename}: no such file or folder. Check the path"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)

@@ -1,0 +1,1 @@
+"""The networks. Only this package imports torch."""

@@ -1,0 +1,79 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from helpers import assert_clear_error, cliquekit, python, random_problem, write_dimacs
+
+
+@pytest.fixture
+def graph(tmp_path):
+    path = tmp_path / "tail.clq"
+    path.write_text("p edge 4 4\nn 1 1\nn 2 2\nn 3 1\nn 4 9\ne 1 2\ne 2 3\ne 1 3\ne 3 4\n")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("options", "nodes", "weight"),
+    [
+        ([], [3, 4], 10),
+        (["--weights", "unit", "--method", "lsmwc"], [1, 2, 3], 3),
+        (["--weights", "node-mod200", "--independent-set"], [2, 4], 3 + 5),
+        (["--weights", "edge-mod200", "--time-limit", "inf"], [1, 2, 3], 4 + 5 + 6),
+    ],
+)
+def test_json(graph, options, nodes, weight):
+    printed = json.loads(cliquekit("solve", graph, "--json", *options).stdout)
+    assert (printed["nodes"], printed["weight"]) == (nodes, weight)
+    assert set(printed) == {
+        *("nodes", "weight", "optimal", "upper_bound"),
+        *("stopped_by", "seconds", "seconds_to_best"),
+    }
+
+
+def test_summary_says_what_was_solved(graph):
+    printed = cliquekit("solve", graph).stdout
+    assert "heaviest clique (node weights) in 4 nodes, 4 edges" in printed
+    assert "nodes    3 4\n" in printed
+
+
+def test_bad_input(graph, tmp_path):
+    assert_clear_error(cliquekit("solve", tmp_path / "[bold]a.clq"), "[bold]a.clq", "no such file")
+    assert_clear_error(cliquekit("solve", tmp_path), "is a folder")
+    graph.write_text("p edge 2 1\ne 1 3\n")
+    assert_clear_error(cliquekit("solve", graph), "tail.clq: line 2")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_prints_the_best_clique(tmp_path):
+    problem = random_problem(400, 0.8)
+    # Says when the search is under way, so that the signal cannot come too early.
+    script = """
+import sys
+from cliquekit import cli
+from cliquekit.solvers.driver import Driver
+advance = Driver._advance
+def announce(*arguments):
+    Driver._advance = advance
+    advance(*arguments)
+    print("searching", file=sys.stderr, flush=True)
+Driver._advance = announce
+cli.main()
+"""
+    path = write_dimacs(tmp_path / "hard.clq", problem)
+    command = [sys.executable, "-c", script, "solve", path, "--json", "--time-limit", "100"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        next(line for line in child.stderr if line == b"searching\n")
+        child.send_signal(signal.SIGINT)
+        printed = json.loads(child.stdout.read())
+    assert (child.returncode, printed["stopped_by"]) == (130, "interrupt")
+    assert printed["weight"] == problem.weigh([node - 1 for node in printed["nodes"]]) > 0
+
+
+def test_help_loads_nothing_heavy():
+    finished = python("-X", "importtime", "-m", "cliquekit", "--help")
+    loaded = {line.split("|")[-1].strip() for line in finished.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numba", "numpy", "torch", "sklearn"}

@@ -1,0 +1,39 @@
+import shutil
+from pathlib import Path
+
+import cliquekit as ck
+
+from helpers import python
+
+# The weight is 0, so only the small kernel of the bound has to compile.
+SOLVE = """
+import logging, cliquekit as ck
+logging.basicConfig(level="INFO")
+print(ck.solve(ck.Graph.from_edges([(0, 1)], node_weight=[-1, -1])).stopped_by)
+"""
+
+
+def test_cached_code_is_reused_until_any_kernel_file_changes(tmp_path):
+    package = shutil.copytree(Path(ck.__file__).parent, tmp_path / "cliquekit")
+
+    def compiles():
+        finished = python("-c", SOLVE, cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
+        assert finished.stdout == "proof\n", finished.stderr
+        return "Compiling" in finished.stderr
+
+    assert compiles()
+    assert not compiles()
+    with (package / "solvers" / "node_set.py").open("a") as helper_file:
+        helper_file.write("# edited\n")
+    assert compiles()
+
+
+def test_works_with_nowhere_to_cache(tmp_path):
+    ignore = shutil.ignore_patterns("__pycache__")
+    package = shutil.copytree(Path(ck.__file__).parent, tmp_path / "cliquekit", ignore=ignore)
+    # A file in place of each cache folder stops root too, which permissions would not.
+    blocked = package / "solvers" / "__pycache__"
+    blocked.touch()
+    nowhere = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"], str(blocked))
+    finished = python("-c", SOLVE, cwd=tmp_path, **nowhere)
+    assert finished.stdout == "proof\n", finished.stderr
