@@ -6,6 +6,7 @@ python3 run.py test [PYTEST OPTIONS]         run the tests
 
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import venv
@@ -45,13 +46,10 @@ def install(extra):
 
 
 def discover(options):
-    # Every option of the command takes a value, so any other word is a path.
-    previous_words = ["", *options]
-    has_photos = any(
-        not word.startswith("-") and (not previous.startswith("-") or "=" in previous)
-        for previous, word in zip(previous_words, options, strict=False)
-    )
-    if not has_photos:
+    # A word is a path unless it is an option, or the value of the option before it.
+    takes_value = [re.fullmatch(r"-o|--(?!all-instances)[\w-]+", word) for word in ["", *options]]
+    words = zip(options, takes_value, strict=False)
+    if all(word.startswith("-") or is_value for word, is_value in words):
         python(PROJECT / "examples" / "demo_photos.py", PROJECT / "demo")
         options = [PROJECT / "demo", *options]
     # The last -o counts, so the user's own overrides this one.

@@ -1,4 +1,4 @@
-"""Estimate the mean features that the default recipe subtracts, and store them in the package.
+"""Estimate the mean features that the recipes subtract, and store them in the package.
 
     python scripts/estimate_means.py PHOTOS
 
@@ -11,23 +11,30 @@ from pathlib import Path
 
 import numpy as np
 
-from cliquekit.vision import media, recipes
-from cliquekit.vision.parts import unit_rows
+from cliquekit.vision.features import networks, recipes
+from cliquekit.vision.features.cache import Cache
+from cliquekit.vision.features.extraction import Extractor, identify
+from cliquekit.vision.features.parts import Proposer, unit_rows
+from cliquekit.vision.media import finding
 
 
-def main() -> None:
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
-    sources = media.collect(parser.parse_args().photos)
-    proposer, embedders = recipes.default_networks("auto")
-    rows = {name: [] for name in embedders}
-    for image in map(media.decode, sources):
-        xyxy = proposer.propose(image).xyxy
-        for name, embedder in embedders.items():
-            rows[name].extend(unit_rows(embedder.embed(image, xyxy)))
+    pictures = [identify(path) for path in finding.collect(parser.parse_args().photos)]
+    extractor = Extractor([networks.dino(), networks.owl()], Cache(None), "auto")
+    extractor.extract(pictures, lambda done, total: print(f"{done}/{total}"))
+    proposer = Proposer(networks.owl(), n_boxes=40, nms_iou=0.6)
+    all_outputs = [extractor.outputs(picture) for picture in pictures]
+    means = {
+        name: np.concatenate(
+            [unit_rows(embedder.embed(each, proposer.propose(each))) for each in all_outputs]
+        ).mean(axis=0)
+        for name, embedder in recipes.uncentred_embedders().items()
+    }
     target = Path(recipes.__file__).with_name("means.npz")
-    np.savez(target, **{name: np.mean(each, axis=0) for name, each in rows.items()})
-    print(f"Wrote {target} from {len(sources)} images")
+    np.savez(target, **means)
+    print(f"Wrote {target} from {len(pictures)} images")
 
 
 if __name__ == "__main__":

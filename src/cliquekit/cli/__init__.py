@@ -5,7 +5,7 @@ import sys
 import typer
 
 from cliquekit._io.errors import InputError, MissingExtraError
-from cliquekit.cli import discover, solve, terminal
+from cliquekit.cli import discover, evaluate, export, solve, terminal, train_embedding
 
 app = typer.Typer(
     help="Maximum weight cliques, and the object that a set of photos has in common.",
@@ -15,6 +15,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(discover.discover)
+app.command()(export.export)
+app.command()(evaluate.evaluate)
+app.command()(train_embedding.train_embedding)
 app.command()(solve.solve)
 
 

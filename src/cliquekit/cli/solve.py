@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import cliquekit as ck
-from cliquekit.cli import terminal
+from cliquekit.cli import options, terminal
 
 if TYPE_CHECKING:
     from cliquekit import Result
@@ -53,7 +53,7 @@ def solve(
     time_limit: Annotated[
         float, typer.Option(min=0, metavar="S", help="Seconds to search; inf for no limit.")
     ] = 10,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the search.")] = 0,
+    seed: options.Seed = 0,
     target: Annotated[
         float | None, typer.Option(metavar="W", help="Stop at this weight or more.")
     ] = None,
@@ -63,7 +63,7 @@ def solve(
     weights: Annotated[
         WeightScheme, typer.Option(help="The file's weights, or a benchmark convention.")
     ] = WeightScheme.FILE,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: options.Json = False,
 ) -> None:
     """Find a maximum weight clique in a graph file."""
     from cliquekit.graph.graph import describe_weights

@@ -45,20 +45,24 @@ def counter(unit: str) -> Iterator[Callable[[int, int], None]]:
         disable=not console.is_terminal,
     )
     task = bar.add_task("", total=None)
-    started = next_line = 0.0
+    first: tuple[float, int] | None = None  # loading the networks is over by then
+    next_line = 0.0
 
     def show(done: int, total: int) -> None:
-        nonlocal started, next_line
+        nonlocal first, next_line
         now = time.monotonic()
         status = f"{done}/{total} {unit}"
-        if done == 0:
-            started = now
-        elif done < total:
-            status += f", {timedelta(seconds=round((now - started) / done * (total - done)))} left"
+        started, done_before = first = first or (now, done)
+        if done_before < done < total:
+            seconds_left = (now - started) / (done - done_before) * (total - done)
+            status += f", {timedelta(seconds=round(seconds_left))} left"
         if console.is_terminal:
             bar.update(task, completed=done, total=total, description=status)
-            bar.start()
-        elif done and (now >= next_line or done == total):
+            if done < total:
+                bar.start()
+            else:
+                bar.stop()
+        elif done == total or (done > done_before and now >= next_line):
             next_line = now + _SECONDS_BETWEEN_LINES
             say(status)
 

@@ -1,20 +1,29 @@
-"""`discover`: images -> proposals -> embeddings -> graph -> clique -> result."""
+"""`discover`: pictures -> proposals -> embeddings -> graph -> clique -> boxes."""
 
-import warnings
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 from cliquekit._io.errors import InputError
-from cliquekit.vision import media
-from cliquekit.vision.matching import common_boxes
-from cliquekit.vision.parts import Candidates, Recipe
-from cliquekit.vision.recipes import load_recipe
-from cliquekit.vision.result import Discovery, LabelledImage, Skipped
+from cliquekit.vision import keeping, result_file, subjects
+from cliquekit.vision.collection import Scenes
+from cliquekit.vision.examples import Example
+from cliquekit.vision.features import networks
+from cliquekit.vision.features.cache import Cache
+from cliquekit.vision.features.extraction import Extractor
+from cliquekit.vision.features.recipes import build_recipe
+from cliquekit.vision.features.scene import Recipe
+from cliquekit.vision.labelling import Labeller
+from cliquekit.vision.media import Picture, finding
+from cliquekit.vision.result import Discovery, Skipped
+from cliquekit.vision.search.finder import Finder
 
 
 class DiscoveryInterrupted(KeyboardInterrupt):
-    """Ctrl-C came while images were being read. `result` covers those that were done."""
+    """Ctrl-C came while the networks ran. `result` covers the images that were done."""
 
     result: Discovery
 
@@ -22,9 +31,20 @@ class DiscoveryInterrupted(KeyboardInterrupt):
 def discover(
     images: Any,
     *,
+    n_objects: int = 1,
+    all_instances: bool = False,
+    examples: Sequence[Example | str] = (),
+    hint: str | None = None,
+    keep: Discovery | str | os.PathLike[str] | None = None,
+    name: str | None = None,
+    fps: float = 1,
     recipe: str | Recipe = "default",
-    name: str = "object",
+    proposer: str | None = None,
+    ranking: str | None = None,
+    embedder: str | None = None,
+    solver: str | None = None,
     device: str = "auto",
+    cache_dir: str | os.PathLike[str] | None = None,
     seed: int = 0,
     callback: Callable[[int, int], object] | None = None,
 ) -> Discovery:
@@ -33,71 +53,121 @@ def discover(
     A file that cannot be decoded is skipped with a warning, and listed in the result.
 
     Args:
-        images: A folder, or a list of folders, files, PIL images and RGB arrays. Together they
-            form one collection. Folders are searched at any depth.
-        recipe: Which networks propose and describe the boxes.
-        name: The object's label in the result.
+        images: A folder, or a list of folders, photos, videos, PIL images and RGB arrays. Together
+            they form one collection. Folders are searched at any depth.
+        n_objects: How many different objects to find, at least.
+        all_instances: Box every instance in an image, not only the best.
+        examples: Boxes that show the objects meant: `Example`s, or "[NAME=]FILE[@FRAME]:X1,Y1,X2,Y2".
+        hint: A few words that describe the first object.
+        keep: An earlier result or its file. Its boxes stay, and new images get the same objects.
+        name: The first object's label, "object" by default.
+        fps: How many frames of a video to use for each second.
+        recipe: "default", "paper" or "detector-free".
+        proposer: Replaces the recipe's detector: a Hugging Face name, "fasterrcnn" or its .pth file.
+        ranking: How the detector's proposals are ranked: "objectness" or "entropy".
+        embedder: Replaces the recipe's features with crop embeddings: a timm or Hugging Face name,
+            or a file from `cliquekit train-embedding`.
+        solver: Replaces the recipe's method for `solve`.
         device: Where the networks run: "auto", or a torch device such as "cpu" or "cuda:1".
+        cache_dir: Where features are cached; by default $CLIQUEKIT_CACHE_DIR or the user's cache.
         seed: For the clique search.
         callback: Gets the number of images done and their total, as the networks go along.
 
     Raises:
-        InputError: If a path does not exist, or fewer than two images can be read.
+        InputError: If an argument cannot be used, or too few images can be read.
         ModelError: If a network cannot be downloaded.
-        KeyboardInterrupt: On Ctrl-C. Once two images are done, it has their `result`.
+        KeyboardInterrupt: On Ctrl-C. If enough images were done, it has their `result`.
     """
-    sources = media.collect(images)
-    _require_two(len(sources))
+    if not (isinstance(n_objects, Integral) and n_objects >= 1):
+        raise InputError(f"the number of objects must be 1 or more, not {n_objects!r}")
+    if not (isinstance(fps, Real) and fps > 0):
+        raise InputError(f"fps must be more than 0, not {fps!r}")
+    parts = {"proposer": proposer, "ranking": ranking, "embedder": embedder, "solver": solver}
+    parts = {part: os.fspath(choice) for part, choice in parts.items() if choice}
     if isinstance(recipe, str):
-        recipe = load_recipe(recipe, device)
-    found = Discovery(media.common_folder(sources), [name], {"recipe": recipe.name, "seed": seed})
-    examined: list[tuple[LabelledImage, Candidates]] = []
+        recipe = build_recipe(recipe, **parts)
+    if hint:
+        recipe = replace(recipe, text_stage=networks.owl())
+    settings = {"recipe": recipe.name, **parts, "hint": hint, "all_instances": all_instances}
+    settings |= {"fps": fps if fps < float("inf") else None, "seed": seed}
+    kept = keep if keep is None or isinstance(keep, Discovery) else result_file.load(keep)
+
+    extractor = Extractor(recipe.stages, Cache(cache_dir), device)
+    pictures = [p for source in finding.collect(images) for p in extractor.pictures_of(source, fps)]
+    entries = keeping.merged(keeping.earlier_entries(kept) if kept else [], pictures)
+    request = subjects.Request(
+        n_objects, name, examples, hint, kept.names if kept else [], _common_folder(pictures)
+    )
+    _require_enough(len(pictures), request)
+    references = request.references(entries, extractor)
+    extractor.extract(references, lambda done, total: None)
+    scenes = Scenes(recipe, extractor)
+    sought = request.subjects(scenes, extractor)
+
+    unfinished = [
+        picture
+        for picture, image in entries
+        if (picture in references or not all(map(image.boxes_of, range(len(sought)))))
+        and keeping.is_to_hand(picture, extractor)
+    ]
+    was_interrupted = False
     try:
-        for n_done, source in enumerate(sources):
-            if callback:
-                callback(n_done, len(sources))
-            examined += _examine(source, recipe, found)
-        if callback:
-            callback(len(sources), len(sources))
+        extractor.extract(unfinished, callback or (lambda done, total: None))
     except KeyboardInterrupt:
-        if len(examined) < 2:
+        if len(extractor.done) < 2:
             raise
-        for source in sources[len(examined) + len(found.skipped) :]:
-            found.skipped.append(Skipped(found.path_of(source), "the run was interrupted"))
+        was_interrupted = True
+
+    ready = [picture for picture in unfinished if picture in extractor.done]
+    _require_enough(sum(picture not in extractor.failures for picture in pictures), request)
+    found = Discovery(None, [subject.name for subject in sought], settings)
+    if ready:
+        finder = Finder(scenes.sample(ready), recipe.solver, seed)
+        labeller = Labeller(sought, scenes, finder, all_instances=all_instances)
+        found.warnings = labeller.warnings
+        is_ready = set(ready)
+        for picture, image in (entry for entry in entries if entry[0] in is_ready):
+            labeller.label(picture, image)
+    _list_images(found, entries, extractor.failures)
+    if was_interrupted:
         interruption = DiscoveryInterrupted()
-        interruption.result = _label(found, examined, recipe, seed)
-        raise interruption from None
-    return _label(found, examined, recipe, seed)
-
-
-def _examine(
-    source: media.Source, recipe: Recipe, found: Discovery
-) -> list[tuple[LabelledImage, Candidates]]:
-    path = found.path_of(source)
-    try:
-        image = media.decode(source)
-    except media.UnreadableImageError as error:
-        warnings.warn(f"skipped {path or 'an image given in memory'}: {error}", stacklevel=3)
-        found.skipped.append(Skipped(path, str(error)))
-        return []
-    in_memory = None if isinstance(source, Path) else image
-    return [(LabelledImage(path, None, *image.size, [], in_memory), recipe.candidates(image))]
-
-
-def _label(
-    found: Discovery, examined: list[tuple[LabelledImage, Candidates]], recipe: Recipe, seed: int
-) -> Discovery:
-    _require_two(len(examined))
-    boxes = common_boxes([candidates for _, candidates in examined], recipe.objectness_weight, seed)
-    for (image, _), box in zip(examined, boxes, strict=True):
-        image.boxes.append(box)
-        found.images.append(image)
+        interruption.result = found
+        raise interruption
     return found
 
 
-def _require_two(n_images: int) -> None:
-    if n_images < 2:
+def _require_enough(n_images: int, request: subjects.Request) -> None:
+    if n_images < (1 if request.is_guided else 2):
         raise InputError(
             f"found {'only one' if n_images else 'no'} usable image, and it takes at least two to "
-            "have an object in common. Give a folder with more photos of it; five or more work best"
+            "have an object in common. Give more photos of it (five or more work best), or for a "
+            "video a higher --fps"
         )
+
+
+def _list_images(
+    found: Discovery, entries: list[keeping.Entry], failures: dict[Picture, str]
+) -> None:
+    """Put each picture under `images` or `skipped`, with its path from the common root."""
+    root = found.root = _common_folder([*failures, *(picture for picture, _ in entries)])
+
+    def relative(picture: Picture) -> str | None:
+        return picture.path.relative_to(root).as_posix() if picture.path and root else None
+
+    reasons = dict(failures)
+    for picture, image in entries:
+        if image.width:
+            where = {
+                "path": relative(picture),
+                "content": picture.content,
+                "pixels": picture.pixels,
+            }
+            found.images.append(replace(image, **where))  # type: ignore[arg-type]
+        else:
+            reasons.setdefault(picture, "the run was interrupted")
+    found.skipped = [Skipped(relative(picture), reason) for picture, reason in reasons.items()]
+
+
+def _common_folder(pictures: Sequence[Picture]) -> Path | None:
+    folders = {picture.path.parent for picture in pictures if picture.path}
+    return Path(os.path.commonpath(list(folders))) if folders else None

@@ -1,18 +1,14 @@
-"""What `discover` found, and its file, result.json."""
+"""What `discover` found."""
 
-import json
 import os
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
-from cliquekit._io.atomic import write_atomically
-from cliquekit._io.errors import InputError
-from cliquekit.vision import media, report
-
-_FORMAT = 1
+from cliquekit.vision.media import Picture
 
 
 @dataclass
@@ -29,8 +25,16 @@ class LabelledImage:
     frame: int | None
     width: int
     height: int
-    boxes: list[Box]
+    boxes: list[Box]  # for each object, its best box comes first
+    alternatives: list[Box] = field(default_factory=list)  # for a reviewer to pick from
+    reviewed: bool = False  # a person drew, picked or rejected a box
+    content: str = ""  # hash of the file, by which it is known again after a move
+    # Never stored:
     pixels: Image.Image | None = field(default=None, repr=False, compare=False)
+    thumbnail: bytes | None = field(default=None, repr=False, compare=False)
+
+    def boxes_of(self, number: int) -> list[Box]:
+        return [box for box in self.boxes if box.object == number]
 
 
 @dataclass
@@ -48,73 +52,32 @@ class Discovery:
     settings: dict[str, Any]
     images: list[LabelledImage] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    # The writers import this module, so these two methods import them when called.
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write result.json and report.html into `folder`, which is made if need be."""
-        folder = Path(folder).expanduser()
-        folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(
-            folder / "result.json", json.dumps(self._as_json(folder), indent=1).encode()
-        )
-        write_atomically(folder / "report.html", report.render(self).encode(errors="replace"))
+        """Write result.json and report.html into `folder`.
 
-    def path_of(self, source: media.Source) -> str | None:
-        if self.root is None or not isinstance(source, Path):
-            return None
-        return source.relative_to(self.root).as_posix()
+        A result.json there that a person has edited is kept, under another name.
+        """
+        from cliquekit.vision import result_file
 
-    def source_of(self, image: LabelledImage) -> media.Source | None:
-        return image.pixels if self.root is None or image.path is None else self.root / image.path
+        result_file.save(self, Path(folder).expanduser())
 
-    def _as_json(self, folder: Path) -> dict[str, Any]:
-        return {
-            "format": _FORMAT,
-            # Relative, so that photos and results can move together.
-            "root": self.root and Path(os.path.relpath(self.root, folder.resolve())).as_posix(),
-            "names": self.names,
-            "settings": self.settings,
-            "images": [
-                {
-                    "path": image.path,
-                    "frame": image.frame,
-                    "width": image.width,
-                    "height": image.height,
-                    "boxes": [asdict(box) for box in image.boxes],
-                }
-                for image in self.images
-            ],
-            "skipped": [asdict(skipped) for skipped in self.skipped],
-        }
+    def export(
+        self, folder: str | os.PathLike[str], formats: str | Iterable[str], *, val: float = 0.2
+    ) -> None:
+        """Write a data set, images included, to `folder`/FORMAT for each of `formats`.
 
+        The formats are "coco", "voc", "yolo" and "csv". `val` is the share of images to set aside
+        for validation. Boxes that are not `present` are left out, and so are images with no box
+        left. An earlier export is replaced only if nothing in it was changed.
+        """
+        from cliquekit.vision.annotations import exporting
 
-def load(path: str | os.PathLike[str]) -> Discovery:
-    """Open a result.json, or the folder that holds one."""
-    path = Path(path).expanduser()
-    if path.is_dir():
-        path /= "result.json"
-    try:
-        stored = json.loads(path.read_bytes())
-        version = stored["format"]
-        if version == _FORMAT:
-            return _from_json(stored, path.parent)
-    except KeyError as error:
-        raise InputError(f"{path}: not a result of discover: the key {error} is missing") from error
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{path}: not a result of discover: {error}") from error
-    raise InputError(f"{path}: format {version!r} is from a newer cliquekit; upgrade to open it")
+        exporting.export(self, Path(folder).expanduser(), formats, val)
 
-
-def _from_json(stored: dict[str, Any], folder: Path) -> Discovery:
-    images = [
-        LabelledImage(
-            image["path"],
-            image["frame"],
-            image["width"],
-            image["height"],
-            [Box(**box | {"xyxy": tuple(box["xyxy"])}) for box in image["boxes"]],
-        )
-        for image in stored["images"]
-    ]
-    root = None if stored["root"] is None else (folder / stored["root"]).resolve()
-    skipped = [Skipped(**entry) for entry in stored["skipped"]]
-    return Discovery(root, stored["names"], stored["settings"], images, skipped)
+    def picture_of(self, image: LabelledImage) -> Picture:
+        path = None if self.root is None or image.path is None else self.root / image.path
+        return Picture(path, image.frame, image.content, image.pixels)

@@ -1,22 +1,30 @@
-"""DINOv2 (Oquab et al.) as an embedder: one pass for each image, whatever the number of boxes."""
+"""DINOv2 (Oquab et al.): a map of patch features, in one pass whatever the number of boxes."""
 
+from collections.abc import Sequence
+
+import torch
 from PIL import Image
 from transformers import AutoModel
 
-from cliquekit.vision.models import hub
-from cliquekit.vision.models.tensors import as_input, box_means
-from cliquekit.vision.parts import Floats
+from cliquekit._io.archive import Arrays
+from cliquekit.vision.models import hub, tensors
 
 _LONG_SIDE = 392
 
 
 class Dino:
     def __init__(self, name: str, device: str) -> None:
-        self._model = hub.load_pretrained(AutoModel, name, hub.pick_device(device))
+        self.model = hub.for_inference(hub.load_pretrained(AutoModel, name), device)
+        self._patch = self.model.config.patch_size
 
-    def embed(self, image: Image.Image, xyxy: Floats) -> Floats:
-        patch = self._model.config.patch_size
-        pixels = as_input(image, _LONG_SIDE, multiple=patch).to(self._model.device)
-        rows, columns = (side // patch for side in pixels.shape[2:])
-        patches = self._model(pixel_values=pixels).last_hidden_state[0, -rows * columns :]
-        return box_means(patches.T.reshape(-1, rows, columns), xyxy, image.size)
+    def __call__(self, images: Sequence[Image.Image], _: object) -> list[Arrays]:
+        return tensors.run_batched(self.forward, [*map(self.prepare, images)], self.model.device)
+
+    def prepare(self, image: Image.Image) -> torch.Tensor:
+        return tensors.as_tensor(image, tensors.fitted_size(image, _LONG_SIDE, self._patch))
+
+    def forward(self, pixels: torch.Tensor) -> dict[str, torch.Tensor]:
+        rows, columns = (side // self._patch for side in pixels.shape[2:])
+        patches = self.model(pixel_values=pixels).last_hidden_state[:, -rows * columns :]
+        unit = torch.nn.functional.normalize(patches, dim=-1)
+        return {"patches": unit.unflatten(1, (rows, columns)).half()}

@@ -1,8 +1,9 @@
 """Loading pretrained networks by name, onto a device."""
 
+import functools
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import torch
@@ -25,26 +26,42 @@ def pick_device(name: str) -> torch.device:
         ) from error
 
 
-def load_pretrained(model_class: Any, name: str, device: torch.device) -> Any:
-    """Load from the Hugging Face cache, which needs no network, or else download."""
-    with _quietly():
-        try:
-            model = model_class.from_pretrained(name, local_files_only=True)
-        except OSError:
-            model = _download(model_class, name)
-    return model.to(device).eval().requires_grad_(False)
+def load_pretrained(loader: Any, name: str) -> Any:
+    """Call `from_pretrained` on the Hugging Face cache, which needs no network, or else download."""
+    with _quietly(), suppress(OSError, ValueError):
+        return loader.from_pretrained(name, local_files_only=True)
+    _announce_download(name)
+    with fetching(name):
+        return loader.from_pretrained(name)
 
 
-def _download(model_class: Any, name: str) -> Any:
-    logger.info("Downloading %s, on first use only.", name)
+def for_inference(model: Any, device: str) -> Any:
+    return model.to(pick_device(device)).eval().requires_grad_(False)
+
+
+@contextmanager
+def fetching(name: str, advice: str | None = None) -> Iterator[None]:
+    """Turn any failure to get a model into one message."""
+    advice = advice or (
+        f"run `hf download {name}` on a machine that is online and copy its "
+        "~/.cache/huggingface folder here"
+    )
     try:
-        return model_class.from_pretrained(name)
-    except Exception as error:  # the hub's HTTP client has exception types of its own
+        with _quietly():
+            yield
+    except ModuleNotFoundError:
+        raise
+    except Exception as error:  # the hubs' HTTP clients have exception types of their own
+        cause = (str(error) or repr(error)).splitlines()[0]
         raise ModelError(
-            f"could not download the model {name} from Hugging Face. Check the internet connection "
-            f"and try again, or run `hf download {name}` on a machine that is online and copy its "
-            f"~/.cache/huggingface folder here. Cause: {str(error).splitlines()[0]}"
+            f"could not download or open the model {name}. Check the name and the internet "
+            f"connection and try again, or {advice}. Cause: {cause}"
         ) from error
+
+
+@functools.cache
+def _announce_download(name: str) -> None:
+    logger.info("Downloading %s, on first use only.", name)
 
 
 @contextmanager

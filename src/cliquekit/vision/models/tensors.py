@@ -1,32 +1,64 @@
-"""From images to a network's input, and from its feature map to one row for each box."""
+"""From images to a network's input, and from its output to arrays."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import torch
+from numpy.typing import NDArray
 from PIL import Image
 from torchvision.transforms import functional
 
-from cliquekit.vision.parts import Floats
-
-_IMAGENET_MEAN, _IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+from cliquekit._io.archive import Arrays
 
 
-def as_input(image: Image.Image, long_side: int, *, multiple: int = 1) -> torch.Tensor:
-    """Return a normalised (1, 3, height, width) batch whose sides are multiples of `multiple`."""
+class Normalisation(NamedTuple):
+    mean: Sequence[float]
+    std: Sequence[float]
+
+
+IMAGENET = Normalisation((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+
+
+def fitted_size(image: Image.Image, long_side: int, multiple: int = 1) -> tuple[int, int]:
     scale = long_side / max(image.size) / multiple
     width, height = (max(1, round(side * scale)) * multiple for side in image.size)
-    pixels = functional.to_tensor(image.resize((width, height), Image.Resampling.BICUBIC))
-    batch: torch.Tensor = functional.normalize(pixels, _IMAGENET_MEAN, _IMAGENET_STD)[None]
-    return batch
+    return width, height
 
 
-def box_means(feature_map: torch.Tensor, xyxy: Floats, image_size: tuple[int, int]) -> Floats:
-    """Average a (channels, rows, columns) map in each box, weighing cells by their share of it."""
-    boxes = torch.as_tensor(xyxy, device=feature_map.device)
-    across = _shares(boxes[:, 0::2] / image_size[0], feature_map.shape[2])
-    down = _shares(boxes[:, 1::2] / image_size[1], feature_map.shape[1])
-    return torch.einsum("kr,kc,drc->kd", down, across, feature_map).cpu().numpy()
+def as_tensor(
+    image: Image.Image,
+    size: tuple[int, int],
+    normalisation: Normalisation = IMAGENET,
+    resampling: Image.Resampling = Image.Resampling.BICUBIC,
+) -> torch.Tensor:
+    pixels = functional.to_tensor(image.resize(size, resampling))
+    normalised: torch.Tensor = functional.normalize(pixels, *normalisation)
+    return normalised
 
 
-def _shares(spans: torch.Tensor, n_cells: int) -> torch.Tensor:
-    """For (k, 2) spans within 0 to 1, the part of each span that falls in each cell."""
-    borders = torch.linspace(0, 1, n_cells + 1, device=spans.device)
-    return borders.clamp(spans[:, :1], spans[:, 1:]).diff() / spans.diff()
+def run_batched(
+    forward: Callable[[torch.Tensor], dict[str, torch.Tensor]],
+    inputs: Sequence[torch.Tensor],
+    device: torch.device,
+) -> list[Arrays]:
+    """Batch inputs of equal size only: with padding, an output would depend on its batch."""
+    places_of_shape = defaultdict(list)
+    for place, pixels in enumerate(inputs):
+        places_of_shape[pixels.shape].append(place)
+    outputs: list[Arrays] = [{} for _ in inputs]
+    for places in places_of_shape.values():
+        batch = forward(torch.stack([inputs[place] for place in places]).to(device))
+        for name, values in batch.items():
+            for place, value in zip(places, as_array(values), strict=True):
+                outputs[place][name] = value
+    return outputs
+
+
+def as_array(tensor: torch.Tensor) -> NDArray[Any]:
+    return tensor.detach().cpu().numpy()
+
+
+def entropy(class_logits: torch.Tensor) -> torch.Tensor:
+    logs = class_logits.log_softmax(dim=-1)
+    return -(logs.exp() * logs).sum(dim=-1)

@@ -1,0 +1,70 @@
+"""The labelled collections, split into a half to tune on and a half to report."""
+
+import argparse
+import csv
+import warnings
+from typing import NamedTuple
+
+from cliquekit import vision
+from cliquekit.vision.annotations import voc
+from cliquekit.vision.annotations.records import Label
+
+from common import data_folder
+
+UNLIKE_COCO = ["circuit_board", "sugar_beet", "doraemon"]
+NEAR_COCO = ["raccoon", "kangaroo", "playingcard"]
+NOVEL = [*UNLIKE_COCO, *NEAR_COCO, "bloodcell"]
+VIDEOS = ["camel", "goat", "bmx-trees"]
+HALVES = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2), "whole": slice(None)}
+
+
+class Photo(NamedTuple):
+    path: object
+    truth: list  # the labels of the collection's object
+    classes: frozenset = frozenset()  # of everything that is labelled in the photo
+
+
+def parse_options(description, sections):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; all by default")
+    parser.add_argument("--half", choices=HALVES, default="held-out")
+    options = parser.parse_args()
+    return [sections[name] for name in options.sections or sections], load(options.half)
+
+
+def load(half):
+    images = data_folder("images")
+    collections = {}
+    for name in NOVEL:
+        wanted = "WBC" if name == "bloodcell" else None
+        paths = sorted((images / "novel" / name / "JPEGImages").iterdir())
+        collections[name] = [_annotated(path, wanted) for path in paths]
+    for name in VIDEOS:
+        _, *rows = csv.reader((images / "video" / name / "boxes.csv").read_text().splitlines())
+        collections[name] = [
+            Photo(images / "video" / name / "frames" / file, [Label(name, tuple(map(float, box)))])
+            for file, *box in rows
+        ]
+    for listing in sorted((images / "voc07/ImageSets/Collections").glob("*.txt")):
+        paths = [
+            images / f"voc07/JPEGImages/{each}.jpg" for each in sorted(listing.read_text().split())
+        ]
+        collections[listing.stem] = [_annotated(path, listing.stem) for path in paths]
+    return {name: photos[HALVES[half]] for name, photos in collections.items()}
+
+
+def voc_classes(collections):
+    return [name for name in collections if name not in NOVEL + VIDEOS]
+
+
+def judge(photos, **options):
+    """Run `discover`, and pair each photo's boxes with its truth. The feature cache resumes it."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        found = vision.discover([photo.path for photo in photos], **options)
+    return [(image.boxes, photo.truth) for image, photo in zip(found.images, photos, strict=True)]
+
+
+def _annotated(path, wanted):
+    labels = voc.read(path.parents[1] / "Annotations" / f"{path.stem}.xml").labels
+    truth = [label for label in labels if wanted in (None, label.name)]
+    return Photo(path, truth, frozenset(label.name for label in labels))

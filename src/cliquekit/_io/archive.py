@@ -1,0 +1,43 @@
+"""Stored arrays: an npz file with a versioned JSON header, and never a pickle."""
+
+import io
+import json
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cliquekit._io.atomic import write_atomically
+from cliquekit._io.errors import InputError
+
+Arrays = dict[str, NDArray[Any]]
+_HEADER = "header.json"
+
+
+def write_archive(
+    path: Path, kind: str, version: int, header: Mapping[str, Any], arrays: Arrays
+) -> None:
+    text = json.dumps({"kind": kind, "format": version, **header})
+    content = io.BytesIO()
+    np.savez(
+        content, allow_pickle=False, **arrays, **{_HEADER: np.frombuffer(text.encode(), np.uint8)}
+    )
+    write_atomically(path, content.getvalue())
+
+
+def read_archive(path: Path, kind: str, newest_version: int) -> tuple[dict[str, Any], Arrays]:
+    with path.open("rb") as stream:
+        try:
+            arrays = dict(np.lib.npyio.NpzFile(stream, allow_pickle=False))
+            header = json.loads(arrays.pop(_HEADER).tobytes())
+            found_kind, is_newer = header["kind"], header["format"] > newest_version
+        except (EOFError, KeyError, OSError, TypeError, ValueError, zipfile.BadZipFile) as error:
+            raise InputError(f"{path}: not a cliquekit {kind}, or a damaged one") from error
+    if found_kind != kind:
+        raise InputError(f"{path}: this is a cliquekit {found_kind}, but a {kind} is needed")
+    if is_newer:
+        raise InputError(f"{path}: written by a newer cliquekit; upgrade to open it")
+    return header, arrays

@@ -1,0 +1,27 @@
+"""Options that several commands share."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cliquekit._io.errors import InputError
+
+Device = Annotated[
+    str, typer.Option(metavar="D", help="auto, or a torch device such as cpu or cuda:1.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed for the random choices.")]
+Val = Annotated[
+    float, typer.Option(min=0, max=0.99, metavar="SHARE", help="Share of images to export as val.")
+]
+
+
+def check_writable(folder: Path) -> None:
+    """Fail now rather than after the work is done."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(
+            f"{nearest} is not a folder that can be written to. Choose another with -o"
+        )

@@ -1,0 +1,110 @@
+"""Writing a result as data sets that trainers load as they are."""
+
+import re
+import shutil
+import tempfile
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePosixPath
+
+from PIL import ExifTags, Image
+
+from cliquekit._io.errors import InputError
+from cliquekit._io.hashing import file_hash, value_hash
+from cliquekit.vision.annotations import coco, destination, splitting, table, voc, yolo
+from cliquekit.vision.annotations.records import Sample
+from cliquekit.vision.features.stages import sketch
+from cliquekit.vision.media import Picture, UnreadableError, decode_all, photos
+from cliquekit.vision.result import Discovery, LabelledImage
+
+_WRITERS = {"coco": coco.files, "voc": voc.files, "yolo": yolo.files, "csv": table.files}
+
+
+def check(folder: Path, formats: str | Iterable[str]) -> list[str]:
+    """Return the formats as a list, having made sure that none would overwrite the user's files."""
+    words = formats.split(",") if isinstance(formats, str) else formats
+    chosen = list(dict.fromkeys(word.strip().lower() for word in words))
+    for name in chosen:
+        if name not in _WRITERS:
+            raise InputError(f"an export format is one of {', '.join(_WRITERS)}, not {name!r}")
+        destination.check_replaceable(folder / name)
+    return chosen
+
+
+def export(found: Discovery, folder: Path, formats: str | Iterable[str], val: float) -> None:
+    chosen = check(folder, formats)
+    if not 0 <= val < 1:
+        raise InputError(f"val is a share of the images, from 0 to under 1, not {val!r}")
+    for name in chosen:
+        sources = (found.picture_of(image).path for image in found.images)
+        if any(path and path.is_relative_to((folder / name).resolve()) for path in sources):
+            raise InputError(
+                f"{folder / name} holds this result's photos. Export to another folder"
+            )
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as scratch:
+        samples = _stage_images(found, Path(scratch, "images"), val)
+        for name in chosen:
+            destination.replace(folder / name, _WRITERS[name](samples, found.names), Path(scratch))
+
+
+def unique_stems(images: Sequence[LabelledImage]) -> list[str]:
+    """Name each image by its own stem, made safe for a path, and unique even ignoring case."""
+    stems = []
+    for number, image in enumerate(images, start=1):
+        stem = PurePosixPath(image.path).stem if image.path else f"image_{number}"
+        stem = re.sub(r"^\.|[^\w.-]", "_", stem)[:60]
+        stems.append(stem if image.frame is None else f"{stem}_{image.frame:06d}")
+    counts = Counter(stem.casefold() for stem in stems)
+    return [
+        stem if counts[stem.casefold()] == 1 else f"{stem}_{value_hash(image.path or number)[:8]}"
+        for number, (stem, image) in enumerate(zip(stems, images, strict=True))
+    ]
+
+
+def _stage_images(found: Discovery, folder: Path, val: float) -> list[Sample]:
+    named = zip(found.images, unique_stems(found.images), strict=True)
+    # An image with no box would teach a trainer that it shows background only.
+    boxed = [(image, stem) for image, stem in named if any(box.present for box in image.boxes)]
+    if not boxed:
+        raise InputError("nothing to export: every box is marked as absent")
+    folder.mkdir()
+    pictures = [found.picture_of(image) for image, _ in boxed]
+    samples, hashes, sketches = [], [], []
+    for (image, stem), picture, pixels in zip(boxed, pictures, decode_all(pictures), strict=True):
+        if isinstance(pixels, UnreadableError):
+            raise InputError(
+                f"cannot export {picture}: {pixels}. If the photos have moved, correct 'root' in "
+                "the result file"
+            )
+        if pixels.size != (image.width, image.height):
+            raise InputError(
+                f"{picture} has another size than when it was labelled. Run discover again"
+            )
+        file = _write_image(picture, pixels, folder / stem)
+        present = [box for box in image.boxes if box.present]
+        samples.append(Sample(file, *pixels.size, present, image.path or "", image.frame))
+        is_frame = image.frame is not None
+        hashes.append(value_hash(image.content or image.path) if is_frame else file_hash(file))
+        sketches.append(sketch(pixels))
+    is_val = splitting.validation_mask(hashes, sketches, val)
+    if val and not is_val.any():
+        warnings.warn(
+            "all images are from one video or burst, so none is set aside for val", stacklevel=2
+        )
+    for sample in (sample for sample, chosen in zip(samples, is_val, strict=True) if chosen):
+        sample.split = "val"
+    return samples
+
+
+def _write_image(picture: Picture, upright: Image.Image, stem: Path) -> Path:
+    """Copy a plain JPEG, and write anything else as one, so every trainer sees what we saw."""
+    target = stem.with_name(f"{stem.name}.jpg")
+    if picture.path and picture.frame is None:
+        with Image.open(picture.path) as original:
+            is_upright = original.getexif().get(ExifTags.Base.Orientation, 1) == 1
+            if (original.format, original.mode) == ("JPEG", "RGB") and is_upright:
+                return Path(shutil.copyfile(picture.path, target))
+    target.write_bytes(photos.as_jpeg(upright, quality=95))
+    return target

@@ -1,0 +1,83 @@
+"""Geometry of (k, 4) arrays of boxes. Inside the package their corners run from 0 to 1."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Indices = NDArray[np.integer[Any]]
+
+_MIN_SIDE = 0.002
+
+
+def from_centres(centre_and_size: Floats) -> Floats:
+    centre, size = centre_and_size[:, :2], centre_and_size[:, 2:]
+    return within_frame(np.hstack([centre - size / 2, centre + size / 2]))
+
+
+def within_frame(xyxy: Floats) -> Floats:
+    """Clip boxes to the frame, and leave none of them empty."""
+    top_left = np.clip(xyxy[:, :2], 0, 1 - _MIN_SIDE)
+    return np.hstack([top_left, np.clip(xyxy[:, 2:], top_left + _MIN_SIDE, 1)], dtype=np.float32)
+
+
+def sides(xyxy: Floats) -> Floats:
+    return xyxy[:, 2:] - xyxy[:, :2]
+
+
+def areas(xyxy: Floats) -> Floats:
+    return np.asarray(sides(xyxy).prod(axis=1))
+
+
+def grown(xyxy: Floats, share: float, at_least: float) -> Floats:
+    margin = np.maximum(share * sides(xyxy), at_least)
+    return within_frame(np.hstack([xyxy[:, :2] - margin, xyxy[:, 2:] + margin]))
+
+
+def intersections(these: Floats, those: Floats) -> Floats:
+    left, top, right, bottom = these.T[:, :, None]
+    widths = np.minimum(right, those[:, 2]) - np.maximum(left, those[:, 0])
+    heights = np.minimum(bottom, those[:, 3]) - np.maximum(top, those[:, 1])
+    return np.asarray(np.maximum(widths, 0) * np.maximum(heights, 0))
+
+
+def iou(these: Floats, those: Floats) -> Floats:
+    shared = intersections(these, those)
+    return np.asarray(shared / np.maximum(areas(these)[:, None] + areas(those) - shared, 1e-12))
+
+
+def nesting(these: Floats, those: Floats) -> Floats:
+    """For each pair, the share of the smaller box that lies inside the larger."""
+    return intersections(these, those) / np.minimum(areas(these)[:, None], areas(those))
+
+
+def best_apart(scores: Floats, clashes: NDArray[np.bool_], limit: int) -> Indices:
+    """Non-maximum suppression: the best boxes, best first, of which no two clash."""
+    kept: list[int] = []
+    is_free = np.ones(len(scores), bool)
+    for index in np.argsort(-scores, kind="stable").tolist():
+        if is_free[index] and len(kept) < limit:
+            kept.append(index)
+            is_free &= ~clashes[index]
+    return np.array(kept, np.int64)
+
+
+def box_means(grid: Floats, xyxy: Floats) -> Floats:
+    """Average a (rows, columns, ...) grid in each box, weighing cells by their share of it."""
+    n_rows, n_columns = grid.shape[:2]
+    cells = grid.reshape(n_rows * n_columns, *grid.shape[2:])
+    return np.asarray(cell_shares(xyxy, n_rows, n_columns) @ cells)
+
+
+def cell_shares(xyxy: Floats, n_rows: int, n_columns: int) -> Floats:
+    """(k, cells): the part of each box that falls in each cell of a grid, row by row."""
+    down, across = _shares(xyxy[:, 1::2], n_rows), _shares(xyxy[:, 0::2], n_columns)
+    return (down[:, :, None] * across[:, None, :]).reshape(len(xyxy), -1)
+
+
+def _shares(spans: Floats, n_cells: int) -> Floats:
+    borders = np.linspace(0, 1, n_cells + 1, dtype=np.float32)
+    return np.asarray(
+        np.diff(np.clip(borders, spans[:, :1], spans[:, 1:])) / np.diff(spans), np.float32
+    )

@@ -1,0 +1,44 @@
+"""A collection's scenes: a sample in memory, and the rest read from the cache as needed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cliquekit._io.hashing import value_hash
+from cliquekit.vision.features.extraction import Extractor
+from cliquekit.vision.features.scene import Recipe, Scene
+from cliquekit.vision.features.stages import PREVIEW
+from cliquekit.vision.media import Picture
+
+# More images hardly change which object is common, and the cost of deciding stays bounded.
+_SAMPLE_SIZE = 64
+
+Identity = tuple[str, int | None]
+
+
+def identity(picture: Picture) -> Identity:
+    """Equal for exact copies, wherever they lie."""
+    return picture.content, picture.frame
+
+
+class Scenes:
+    def __init__(self, recipe: Recipe, extractor: Extractor) -> None:
+        self._recipe, self._extractor = recipe, extractor
+        self._held: dict[Identity, Scene] = {}
+
+    def get(self, picture: Picture) -> Scene:
+        held = self._held.get(identity(picture))
+        return held or Scene(self._recipe, self._extractor.outputs(picture))
+
+    def hold(self, picture: Picture) -> Scene:
+        return self._held.setdefault(identity(picture), self.get(picture))
+
+    def sample(self, pictures: Sequence[Picture]) -> list[Scene]:
+        """Choose by content: names and order do not matter, and copies count once."""
+        distinct = {value_hash(identity(picture)): picture for picture in pictures}
+        return [self.hold(distinct[key]) for key in sorted(distinct)[:_SAMPLE_SIZE]]
+
+
+def pixel_scale(scene: Scene) -> np.ndarray[tuple[int, ...], np.dtype[np.int64]]:
+    """Width, height, width, height: what turns a box from shares of the frame into pixels."""
+    return np.tile(scene.outputs[PREVIEW]["size"], 2)

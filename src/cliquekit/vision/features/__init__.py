@@ -1,0 +1,1 @@
+"""From pictures to candidate boxes and their features, through a cache of network outputs."""

@@ -1,0 +1,46 @@
+"""The feature cache: one file for each image and stage, named by their content."""
+
+import os
+import warnings
+from pathlib import Path
+
+import platformdirs
+
+from cliquekit._io.archive import Arrays, read_archive, write_archive
+from cliquekit._io.errors import InputError
+from cliquekit._io.hashing import value_hash
+
+_KIND, _VERSION = "cache entry", 1
+
+
+class Cache:
+    def __init__(self, folder: str | os.PathLike[str] | None) -> None:
+        default = os.environ.get("CLIQUEKIT_CACHE_DIR") or platformdirs.user_cache_path("cliquekit")
+        self._folder = Path(folder or default).expanduser()
+        self._unsaved: dict[Path, Arrays] = {}
+
+    def get(self, *key: object) -> Arrays | None:
+        """Return None for an entry that is missing or damaged."""
+        path = self._path(key)
+        try:
+            return self._unsaved.get(path) or read_archive(path, _KIND, _VERSION)[1]
+        except (InputError, OSError):
+            return None
+
+    def put(self, *key: object, arrays: Arrays) -> None:
+        path = self._path(key)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_archive(path, _KIND, _VERSION, {}, arrays)
+        except OSError as error:
+            if not self._unsaved:
+                warnings.warn(
+                    f"cannot write to the cache {self._folder} ({error.strerror}), so features stay "
+                    "in memory and a rerun starts afresh. Choose another folder with --cache-dir",
+                    stacklevel=2,
+                )
+            self._unsaved[path] = arrays
+
+    def _path(self, key: tuple[object, ...]) -> Path:
+        name = value_hash(key)
+        return self._folder / "features" / name[:2] / f"{name}.npz"

@@ -1,0 +1,93 @@
+"""The stages that the recipes choose from. Each imports torch only when it has to run.
+
+Raise the number in a key whenever the stage's output changes, so that old cache entries go unused.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from cliquekit._io.archive import Arrays
+from cliquekit._io.hashing import file_hash, value_hash
+from cliquekit.vision.features import segments
+from cliquekit.vision.features.parts import Proposer
+from cliquekit.vision.features.scene import proposals
+from cliquekit.vision.features.stages import Network, Outputs, Stage
+
+DETR = "facebook/detr-resnet-50"
+DINO = "facebook/dinov2-small"
+OWL = "google/owlvit-base-patch32"
+RESNET = "timm/resnet50.a1_in1k"
+FASTER_RCNN = "fasterrcnn"
+
+
+def detector(name: str) -> Stage:
+    """A Hugging Face detector, or torchvision's Faster R-CNN by its name or a weights file."""
+
+    def load(device: str) -> Network:
+        if name == FASTER_RCNN or Path(name).suffix in (".pt", ".pth"):
+            from cliquekit.vision.models.rcnn import RegionProposals
+
+            return RegionProposals(None if name == FASTER_RCNN else Path(name), device)
+        from cliquekit.vision.models.detector import Detector
+
+        return Detector(name, device)
+
+    return Stage(f"detector 1 {_identity(name)}", load)
+
+
+def owl() -> Stage:
+    def load(device: str) -> Network:
+        from cliquekit.vision.models.owl import Owl
+
+        return Owl(OWL, device)
+
+    return Stage(f"owl 1 {OWL}", load)
+
+
+def dino() -> Stage:
+    def load(device: str) -> Network:
+        from cliquekit.vision.models.dino import Dino
+
+        return Dino(DINO, device)
+
+    return Stage(f"dino 1 {DINO}", load)
+
+
+def segmenter(patch_stage: Stage) -> Stage:
+    def run(_: Sequence[Image.Image], earlier: Sequence[Outputs]) -> list[Arrays]:
+        maps = (outputs[patch_stage]["patches"].astype(np.float32) for outputs in earlier)
+        return [segments.propose(patches) for patches in maps]
+
+    return Stage(f"segments 1 {patch_stage.key}", lambda _: run)
+
+
+def crop_embedder(name: str, proposers: tuple[Proposer, ...]) -> Stage:
+    """A timm or Hugging Face backbone, or a trained embedding, run on every proposal's crop."""
+
+    def load(device: str) -> Network:
+        from cliquekit.vision.models.embedding import load_embedding
+
+        embedding = load_embedding(name, device)
+
+        def run(images: Sequence[Image.Image], earlier: Sequence[Outputs]) -> list[Arrays]:
+            all_boxes = [proposals(proposers, outputs) for outputs in earlier]
+            return [
+                {"xyxy": xyxy, "embedding": embedding.embed_boxes(image, xyxy)}
+                for image, xyxy in zip(images, all_boxes, strict=True)
+            ]
+
+        return run
+
+    choice = [(p.stage.key, p.n_boxes, p.nms_iou, p.ranking, p.min_side) for p in proposers]
+    return Stage(f"crops 1 {_identity(name)} {choice}", load)
+
+
+def _identity(name: str) -> str:
+    """A model on disk goes by its content, since it may be trained again under the same name."""
+    path = Path(name)
+    if path.is_dir():
+        return value_hash([file_hash(file) for file in sorted(path.iterdir()) if file.is_file()])
+    return file_hash(path) if path.is_file() else name

@@ -1,0 +1,68 @@
+"""Choosing and decoding the frames of a video file. Frames are numbered from 0 as they decode."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+from PIL import Image
+
+from cliquekit.vision.media.photos import UnreadableError
+
+
+def sample_frames(path: Path, fps: float) -> list[int]:
+    """Number the first frame in each 1 / `fps` seconds, by the frames' own time stamps."""
+    chosen: list[int] = []
+    last_slot = -math.inf
+    try:
+        for number, (_, seconds) in enumerate(_timed_frames(path)):
+            # Time stamps are rounded, often to milliseconds.
+            slot = number if fps == math.inf else math.floor((seconds + 0.001) * fps)
+            if slot > last_slot:
+                chosen.append(number)
+                last_slot = slot
+    except UnreadableError as error:
+        if not chosen:
+            raise
+        warnings.warn(f"{path} is used only up to frame {chosen[-1]}: {error}", stacklevel=2)
+    if not chosen:
+        raise UnreadableError("the video has no frames")
+    return chosen
+
+
+def decode_frames(path: Path, numbers: list[int]) -> Iterator[Image.Image | UnreadableError]:
+    # Seeking would lose count of the frames, so every frame is decoded on the way.
+    frames, position = enumerate(_timed_frames(path)), -1
+    for wanted in numbers:
+        if wanted <= position:
+            frames = enumerate(_timed_frames(path))
+        position = wanted
+        try:
+            frame = next(frame for number, (frame, _) in frames if number == wanted)
+        except StopIteration:
+            yield UnreadableError(f"the video has no frame {wanted}")
+        except UnreadableError as error:
+            yield error
+        else:
+            # Phones store frames sideways, with the angle by which a player turns them.
+            yield Image.fromarray(frame.to_ndarray(format="rgb24")).rotate(
+                frame.rotation, expand=True
+            )
+
+
+def _timed_frames(path: Path) -> Iterator[tuple[av.VideoFrame, float]]:
+    try:
+        # A file object, because FFmpeg would read a name such as "a:b.mp4" as a URL.
+        with path.open("rb") as file, av.open(file, "r", metadata_errors="ignore") as container:
+            if not container.streams.video:
+                raise UnreadableError("the file holds no video")
+            stream = container.streams.video[0]
+            stream.thread_type = "AUTO"
+            start = None
+            for number, frame in enumerate(container.decode(stream)):
+                seconds = number / (stream.guessed_rate or 25) if frame.pts is None else frame.time
+                start = seconds if start is None else start
+                yield frame, float(seconds - start)
+    except (av.FFmpegError, OSError) as error:
+        raise UnreadableError(f"the video cannot be decoded ({error.strerror})") from error

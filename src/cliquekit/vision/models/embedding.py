@@ -1,0 +1,115 @@
+"""Embedding crops with a timm or Hugging Face backbone, and the file of a trained embedding."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+from transformers import AutoImageProcessor, AutoModel
+
+from cliquekit._io.archive import Arrays, read_archive, write_archive
+from cliquekit._io.errors import InputError
+from cliquekit.vision.boxes import Floats
+from cliquekit.vision.models import hub, tensors
+
+_KIND, _VERSION = "embedding model", 1
+# ResNets take any size, and cost a third at this one. Other backbones get their own size.
+_RESNET_SIDE = 128
+_BATCH = 32
+
+
+class Embedding(torch.nn.Module):
+    """A backbone, then a linear head if the embedding is trained."""
+
+    def __init__(self, backbone_name: str) -> None:
+        super().__init__()
+        self.backbone_name = backbone_name
+        name = _hub_name(backbone_name)
+        model = hub.load_pretrained(AutoModel, name)
+        self.backbone = getattr(model, "vision_model", model)  # CLIP and its kin have two towers
+        self.head: torch.nn.Module = torch.nn.Identity()
+        self.side, normalisation = _input_form(hub.load_pretrained(AutoImageProcessor, name))
+        config = self.backbone.config
+        if getattr(config, "architecture", config.model_type).startswith("resnet"):
+            self.side = _RESNET_SIDE
+        self._mean, self._std = (torch.tensor(x)[:, None, None] for x in normalisation)
+        parameters = " ".join(name for name, _ in self.backbone.named_parameters())
+        self._has_class_token = "cls_token" in parameters or "class_embedding" in parameters
+
+    def crops(self, image: Image.Image, xyxy: Floats) -> NDArray[np.uint8]:
+        """Cut out boxes, which run from 0 to 1, as (k, side, side, 3) squares."""
+        size, corners = (self.side, self.side), np.clip(xyxy, 0, 1) * np.tile(image.size, 2)
+        return np.array([image.resize(size, box=tuple(box)) for box in corners.tolist()])
+
+    def backbone_features(self, crops: NDArray[np.uint8]) -> torch.Tensor:
+        pixels = torch.from_numpy(crops).to(self.backbone.device).permute(0, 3, 1, 2) / 255
+        output = self.backbone(pixel_values=(pixels - self._mean.to(pixels)) / self._std.to(pixels))
+        hidden = output.last_hidden_state
+        if self.backbone.config.model_type == "timm_wrapper":
+            pooled = output.pooler_output
+        elif hidden.ndim == 4:
+            pooled = hidden.mean(dim=(2, 3))
+        else:  # not the pooler, which classifiers' checkpoints leave untrained
+            pooled = hidden[:, 0] if self._has_class_token else hidden.mean(dim=1)
+        return torch.nn.functional.normalize(pooled.float(), dim=-1)
+
+    @torch.no_grad()
+    def frozen_features(self, crops: NDArray[np.uint8]) -> torch.Tensor:
+        starts = range(0, len(crops), _BATCH)
+        return torch.cat([self.backbone_features(crops[at : at + _BATCH]) for at in starts])
+
+    def embed_boxes(self, image: Image.Image, xyxy: Floats) -> Floats:
+        return tensors.as_array(self.head(self.frozen_features(self.crops(image, xyxy))).half())
+
+    def trained_weights(self) -> Arrays:
+        """Whatever is frozen still equals the published backbone, and need not be stored."""
+        trained = ((n, weight) for n, weight in self.named_parameters() if weight.requires_grad)
+        return {name: tensors.as_array(weight).copy() for name, weight in trained}
+
+    def load_trained_weights(self, weights: Arrays) -> None:
+        n_outputs, n_inputs = weights["head.weight"].shape
+        if isinstance(self.head, torch.nn.Identity):
+            self.head = torch.nn.Linear(n_inputs, n_outputs)
+        state = {name: torch.from_numpy(weight) for name, weight in weights.items()}
+        if unknown := self.load_state_dict(state, strict=False).unexpected_keys:
+            raise KeyError(unknown[0])
+
+
+def save_embedding(embedding: Embedding, path: Path, notes: Mapping[str, Any]) -> None:
+    header = {"backbone": embedding.backbone_name, "side": embedding.side, **notes}
+    write_archive(path, _KIND, _VERSION, header, embedding.trained_weights())
+
+
+def load_embedding(name: str, device: str) -> Any:
+    """Open a file from `train-embedding`, or else a backbone by name."""
+    path = Path(name)
+    if not (path.is_file() or path.suffix == ".npz"):
+        return hub.for_inference(Embedding(name), device)
+    header, weights = read_archive(path, _KIND, _VERSION)
+    try:
+        embedding = Embedding(header["backbone"])
+        embedding.side = header["side"]
+        embedding.load_trained_weights(weights)
+    except (KeyError, RuntimeError) as error:
+        raise InputError(f"{path}: its weights do not fit its backbone ({error})") from error
+    return hub.for_inference(embedding, device)
+
+
+def _hub_name(name: str) -> str:
+    """Let a timm model go by its short name too, such as "vgg16"."""
+    is_short_name = "/" not in name and not Path(name).exists() and timm.is_model(name)
+    settings = timm.models.get_pretrained_cfg(name) if is_short_name else None
+    return (settings and settings.hf_hub_id) or name
+
+
+def _input_form(processor: Any) -> tuple[int, tensors.Normalisation]:
+    if timm_settings := getattr(processor, "data_config", None):
+        normalisation = tensors.Normalisation(timm_settings["mean"], timm_settings["std"])
+        return timm_settings["input_size"][-1], normalisation
+    size = getattr(processor, "crop_size", None) or processor.size
+    side = size.get("height") or size.get("shortest_edge")
+    return side, tensors.Normalisation(processor.image_mean, processor.image_std)

@@ -1,0 +1,80 @@
+"""OWL-ViT (Minderer et al.): proposals that are tied to no list of classes, with embeddings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from PIL import Image
+from transformers import AutoTokenizer, OwlViTForObjectDetection
+
+from cliquekit._io.archive import Arrays
+from cliquekit.vision import boxes
+from cliquekit.vision.models import hub, tensors
+
+_CLIP = tensors.Normalisation(
+    (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
+)
+# Broad enough to cover most things. Only the best score counts, never which phrase gave it.
+_KINDS_OF_THING = (
+    *("an object", "an animal", "a person", "a plant", "a vehicle", "a tool"),
+    *("a device", "a toy", "a food", "a furniture", "a container", "a machine"),
+)
+# Logits run from this, for plain background, to about 0.
+_LOWEST_LOGIT = -9
+_NMS_IOU = 0.6
+_N_BOXES = 120
+
+
+class Owl:
+    def __init__(self, name: str, device: str) -> None:
+        self.model = hub.for_inference(hub.load_pretrained(OwlViTForObjectDetection, name), device)
+        self._tokenizer = hub.load_pretrained(AutoTokenizer, name)
+        self._kinds = self.embed_phrases(_KINDS_OF_THING)
+
+    def __call__(self, images: Sequence[Image.Image], _: object) -> list[Arrays]:
+        found = tensors.run_batched(self.forward, [*map(self.prepare, images)], self.model.device)
+        return [_best_regions(each) for each in found]
+
+    def embed_phrases(self, phrases: Sequence[str]) -> torch.Tensor:
+        length = self.model.config.text_config.max_position_embeddings
+        tokens = self._tokenizer(
+            list(phrases),
+            padding="max_length",
+            truncation=True,
+            max_length=length,
+            return_tensors="pt",
+        ).to(self.model.device)
+        text = self.model.owlvit.text_projection(
+            self.model.owlvit.text_model(**tokens).pooler_output
+        )
+        return torch.nn.functional.normalize(text, dim=-1)
+
+    def prepare(self, image: Image.Image) -> torch.Tensor:
+        side = self.model.config.vision_config.image_size
+        return tensors.as_tensor(image, (side, side), _CLIP)
+
+    def forward(self, pixels: torch.Tensor) -> dict[str, torch.Tensor]:
+        feature_map = self.model.image_embedder(pixel_values=pixels)[0]
+        tokens, head = feature_map.flatten(1, 2), self.model.class_head
+        embedding = torch.nn.functional.normalize(head.dense0(tokens), dim=-1)
+        # The logit of a phrase is (cosine + shift) x scale, so the shift alone rates a box as an
+        # object of any kind. It is averaged with the logit of the best broad phrase.
+        shift, scale = (
+            head.logit_shift(tokens)[..., 0],
+            head.elu(head.logit_scale(tokens))[..., 0] + 1,
+        )
+        logit = ((embedding @ self._kinds.T).amax(dim=-1) / 2 + shift) * scale
+        return {
+            "xyxy": self.model.box_predictor(tokens, feature_map),
+            "objectness": 1 - logit / _LOWEST_LOGIT,
+            "embedding": embedding.half(),
+            "shift": shift,
+            "scale": scale,
+        }
+
+
+def _best_regions(found: Arrays) -> Arrays:
+    xyxy = boxes.from_centres(found["xyxy"])
+    kept = boxes.best_apart(found["objectness"], boxes.iou(xyxy, xyxy) > _NMS_IOU, _N_BOXES)
+    found = found | {"xyxy": xyxy, "objectness": np.clip(found["objectness"], 0, 1)}
+    return {name: values[kept] for name, values in found.items()}

@@ -1,0 +1,83 @@
+"""The region proposal network of torchvision's Faster R-CNN, as in section 4.1 of Rao et al."""
+
+import pickle
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from PIL import Image
+from torchvision.models import detection
+from torchvision.ops import FrozenBatchNorm2d
+from torchvision.transforms import functional
+
+from cliquekit._io.archive import Arrays
+from cliquekit._io.errors import InputError
+from cliquekit.vision import boxes
+from cliquekit.vision.models import hub, tensors
+
+# The paper's networks saw images of this size, and took this many proposals.
+_SETTINGS = {"min_size": 600, "max_size": 1000, "rpn_post_nms_top_n_test": 300}
+
+
+class RegionProposals:
+    def __init__(self, weights_file: Path | None, device: str) -> None:
+        self._device = hub.pick_device(device)
+        self._model = hub.for_inference(
+            _assemble(_load_weights(weights_file), weights_file), device
+        )
+
+    def __call__(self, images: Sequence[Image.Image], _: object) -> list[Arrays]:
+        return [self._propose(image) for image in images]
+
+    def _propose(self, image: Image.Image) -> Arrays:
+        model, rpn, heads = self._model, self._model.rpn, self._model.roi_heads
+        batch, _ = model.transform([functional.to_tensor(image).to(self._device)])
+        pyramid = model.backbone(batch.tensors)
+        # The network's own forward pass throws the objectness away, so these are its steps.
+        levels = list(pyramid.values())
+        logits, offsets = rpn.head(levels)
+        n_anchors = [level[0].numel() for level in logits]
+        logits, offsets = detection.rpn.concat_box_prediction_layers(logits, offsets)
+        decoded = rpn.box_coder.decode(offsets, rpn.anchor_generator(batch, levels)).view(1, -1, 4)
+        regions, objectness = rpn.filter_proposals(decoded, logits, batch.image_sizes, n_anchors)
+        pooled = heads.box_roi_pool(pyramid, regions, batch.image_sizes)
+        class_logits, _ = heads.box_predictor(heads.box_head(pooled))
+        height, width = batch.image_sizes[0]
+        return {
+            "xyxy": boxes.within_frame(
+                tensors.as_array(regions[0]) / [width, height, width, height]
+            ),
+            "objectness": tensors.as_array(objectness[0]),
+            "entropy": tensors.as_array(tensors.entropy(class_logits[:, 1:])),  # 0 is background
+        }
+
+
+def _load_weights(file: Path | None) -> Any:
+    if file is None:
+        published = detection.FasterRCNN_ResNet50_FPN_Weights.COCO_V1
+        with hub.fetching("fasterrcnn", f"fetch {published.url} and pass that file as --proposer"):
+            return published.get_state_dict(progress=False, check_hash=True, weights_only=True)
+    with file.open("rb") as stream:
+        try:
+            stored = torch.load(stream, map_location="cpu", weights_only=True)
+        except (EOFError, OSError, RuntimeError, pickle.UnpicklingError) as error:
+            raise InputError(f"{file}: not a plain state dict saved by torch.save") from error
+    return stored.get("model", stored) if isinstance(stored, dict) else stored
+
+
+def _assemble(weights: Any, file: Path | None) -> Any:
+    backbone = detection.backbone_utils.resnet_fpn_backbone(
+        backbone_name="resnet50", weights=None, norm_layer=FrozenBatchNorm2d
+    )
+    try:
+        n_classes = len(weights["roi_heads.box_predictor.cls_score.bias"])
+        model = detection.FasterRCNN(backbone, n_classes, **_SETTINGS)
+        model.load_state_dict(weights)
+    except (KeyError, RuntimeError, TypeError) as error:
+        raise InputError(
+            f"{file}: not the weights of torchvision's fasterrcnn_resnet50_fpn"
+        ) from error
+    if file is None:
+        detection._utils.overwrite_eps(model, 0.0)  # as the published weights were trained
+    return model

@@ -1,0 +1,129 @@
+"use strict";
+
+const result = JSON.parse(document.getElementById("result").textContent);
+const cards = [...document.querySelectorAll("figure")].map((figure, index) => ({
+  figure,
+  image: result.images[index],
+}));
+const tabs = [...document.querySelectorAll("[role=tab]")];
+const slider = document.getElementById("threshold");
+const thresholds = result.names.map(() => 0);
+// The threshold does not overrule a box that the reviewer has decided on.
+const decided = new Set(result.images.flatMap((image) => (image.reviewed ? image.boxes : [])));
+let object = 0;
+let hasUnsavedWork = false;
+
+const ofObject = (boxes) => boxes.filter((box) => box.object === object);
+const isKept = (box) => box.present && (decided.has(box) || box.score >= thresholds[box.object]);
+
+function rectangle(box, style) {
+  const [left, top, right, bottom] = box.xyxy;
+  const rect = document.createElementNS("http://www.w3.org/2000/svg", "rect");
+  const attributes = { x: left, y: top, width: right - left, height: bottom - top, class: style };
+  for (const [name, value] of Object.entries(attributes)) rect.setAttribute(name, value);
+  return rect;
+}
+
+function decide(card, box, present) {
+  box.present = present;
+  decided.add(box);
+  card.image.reviewed = hasUnsavedWork = true;
+  drawCard(card);
+  drawHeader();
+}
+
+function drawCard(card) {
+  const boxes = ofObject(card.image.boxes);
+  const area = ({ xyxy }) => (xyxy[2] - xyxy[0]) * (xyxy[3] - xyxy[1]);
+  // Small boxes go on top, where they can be clicked.
+  const rects = [...boxes].sort((a, b) => area(b) - area(a)).map((box) => {
+    const rect = rectangle(box, isKept(box) ? "kept" : "dropped");
+    rect.tabIndex = 0;
+    rect.onclick = () => decide(card, box, !isKept(box));
+    rect.onkeydown = (event) => event.key === "Enter" && rect.onclick();
+    return rect;
+  });
+  card.figure.querySelector("svg").replaceChildren(...rects);
+  const verdict = boxes.some(isKept) ? "" : "absent, ";
+  card.figure.querySelector(".score").textContent = boxes.length ? verdict + boxes[0].score.toFixed(2) : "";
+  const isOpen = card.figure.querySelector(".more").ariaExpanded === "true";
+  const offers = isOpen ? ofObject(card.image.alternatives).map((box) => offer(card, box)) : [];
+  card.figure.querySelector(".alternatives").replaceChildren(...offers);
+}
+
+function offer(card, box) {
+  const button = document.createElement("button");
+  const outline = rectangle(box, "offered");
+  button.title = "Use this box";
+  button.append(crop(card, box));
+  button.onmouseenter = button.onfocus = () => card.figure.querySelector("svg").append(outline);
+  button.onmouseleave = button.onblur = () => outline.remove();
+  button.onclick = () => {
+    const { boxes, alternatives } = card.image;
+    const first = boxes.findIndex((each) => each.object === object);
+    [alternatives[alternatives.indexOf(box)], boxes[first]] = [boxes[first], box];
+    decide(card, box, true);
+  };
+  return button;
+}
+
+function crop(card, box) {
+  const photo = card.figure.querySelector("img");
+  const canvas = document.createElement("canvas");
+  if (photo) {
+    const [left, top, right, bottom] = box.xyxy.map((x) => (x * photo.naturalWidth) / card.image.width);
+    canvas.width = Math.ceil(right - left);
+    canvas.height = Math.ceil(bottom - top);
+    canvas.getContext("2d").drawImage(photo, -left, -top);
+  }
+  return canvas;
+}
+
+function drawHeader() {
+  const nKept = result.images.filter((image) => ofObject(image.boxes).some(isKept)).length;
+  document.getElementById("count").textContent = `Boxed in ${nKept} of ${cards.length} images`;
+  document.querySelector("output").textContent = thresholds[object].toFixed(2);
+}
+
+function showObject(number) {
+  object = number;
+  slider.value = thresholds[object];
+  tabs.forEach((tab, index) => (tab.ariaSelected = index === object));
+  const certainty = ({ image }) => (ofObject(image.boxes)[0]?.score ?? 0) + image.reviewed;
+  for (const card of [...cards].sort((a, b) => certainty(a) - certainty(b))) {
+    document.querySelector("main").append(card.figure);
+    drawCard(card);
+  }
+  drawHeader();
+}
+
+function download() {
+  const images = result.images.map((image) => ({
+    ...image,
+    boxes: image.boxes.map((box) => ({ ...box, present: isKept(box) })),
+  }));
+  const text = JSON.stringify({ ...result, images, checksum: null }, null, 1);
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
+  link.download = "result.json";
+  link.click();
+  hasUnsavedWork = false;
+}
+
+tabs.forEach((tab, number) => (tab.onclick = () => showObject(number)));
+for (const card of cards) {
+  const button = card.figure.querySelector(".more");
+  button.onclick = () => {
+    button.ariaExpanded = button.ariaExpanded !== "true";
+    drawCard(card);
+  };
+}
+slider.oninput = () => {
+  thresholds[object] = slider.valueAsNumber;
+  hasUnsavedWork = true;
+  cards.forEach(drawCard);
+  drawHeader();
+};
+document.getElementById("download").onclick = download;
+addEventListener("beforeunload", (event) => hasUnsavedWork && event.preventDefault());
+showObject(0);

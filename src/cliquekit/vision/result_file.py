@@ -1,0 +1,133 @@
+"""result.json: writing it without losing corrections, and reading it back with checks."""
+
+import json
+import math
+import os
+import warnings
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from cliquekit._io.atomic import write_atomically
+from cliquekit._io.errors import InputError
+from cliquekit._io.hashing import value_hash
+from cliquekit.vision import report
+from cliquekit.vision.result import Box, Discovery, LabelledImage, Skipped
+
+FILE_NAME = "result.json"
+_FORMAT = 1
+
+
+def save(found: Discovery, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    _set_aside_if_edited(folder / FILE_NAME)
+    stored = _as_json(found)
+    # The report's download may land in any folder, so it keeps the absolute root. The file gets a
+    # relative one, so that photos and results can move together.
+    page = report.render(found, stored)
+    if found.root is not None and found.root.drive == folder.resolve().drive:
+        stored["root"] = Path(os.path.relpath(found.root, folder.resolve())).as_posix()
+    write_atomically(folder / FILE_NAME, json.dumps(stored, indent=1).encode())
+    write_atomically(folder / "report.html", page.encode(errors="replace"))
+
+
+def load(path: str | os.PathLike[str]) -> Discovery:
+    """Open a result.json, or the folder that holds one."""
+    path = Path(path).expanduser()
+    if path.is_dir():
+        path /= FILE_NAME
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] <= _FORMAT:
+            return _from_json(stored, path.parent)
+    except KeyError as error:
+        raise InputError(f"{path}: not a result of discover: the key {error} is missing") from error
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: not a usable result of discover: {error}") from error
+    raise InputError(f"{path}: written by a newer cliquekit; upgrade to open it")
+
+
+def _set_aside_if_edited(path: Path) -> None:
+    if not path.exists():
+        return
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["checksum"] == _checksum(stored):
+            return
+    except (KeyError, TypeError, ValueError):
+        pass  # not ours, or damaged: all the more reason to keep it
+    names = (path.with_name(f"result-edited-{number}.json") for number in count(1))
+    copy = next(name for name in names if not name.exists())
+    write_atomically(copy, path.read_bytes())
+    warnings.warn(f"{path} had been edited, so it is kept as {copy.name}", stacklevel=2)
+
+
+def _checksum(stored: dict[str, Any]) -> str:
+    return value_hash(json.dumps([stored["names"], stored["images"]]))
+
+
+def _as_json(found: Discovery) -> dict[str, Any]:
+    stored: dict[str, Any] = {
+        "format": _FORMAT,
+        "root": found.root and found.root.as_posix(),
+        "names": found.names,
+        "settings": found.settings,
+        "warnings": found.warnings,
+        "images": [
+            {
+                "path": image.path,
+                "frame": image.frame,
+                "width": image.width,
+                "height": image.height,
+                "boxes": [asdict(box) for box in image.boxes],
+                "alternatives": [asdict(box) for box in image.alternatives],
+                "reviewed": image.reviewed,
+                "content": image.content,
+            }
+            for image in found.images
+        ],
+        "skipped": [asdict(skipped) for skipped in found.skipped],
+    }
+    # A result that holds a person's work never passes for one that a rerun could make again.
+    holds_corrections = any(image.reviewed for image in found.images)
+    return stored | {"checksum": None if holds_corrections else _checksum(stored)}
+
+
+def _from_json(stored: dict[str, Any], folder: Path) -> Discovery:
+    names = [str(name) for name in stored["names"]]
+    return Discovery(
+        root=None if stored["root"] is None else (folder / stored["root"]).resolve(),
+        names=names,
+        settings=dict(stored.get("settings", {})),
+        images=[_image_from_json(image, len(names)) for image in stored["images"]],
+        skipped=[Skipped(entry["path"], entry["reason"]) for entry in stored.get("skipped", [])],
+        warnings=list(stored.get("warnings", [])),
+    )
+
+
+def _image_from_json(stored: dict[str, Any], n_objects: int) -> LabelledImage:
+    path, width, height = stored["path"], int(stored["width"]), int(stored["height"])
+
+    def read_box(box: dict[str, Any]) -> Box:
+        x1, y1, x2, y2 = map(float, box["xyxy"])
+        xyxy = (max(x1, 0.0), max(y1, 0.0), min(x2, float(width)), min(y2, float(height)))
+        score, present = float(box["score"]), box["present"]
+        if not (xyxy[0] < xyxy[2] and xyxy[1] < xyxy[3] and math.isfinite(score)):
+            raise ValueError(f"{path}: {box['xyxy']} is no box in a {width} x {height} image")
+        if box["object"] not in range(n_objects):
+            raise ValueError(f"{path}: object {box['object']!r} has no entry in 'names'")
+        if not isinstance(present, bool):
+            raise ValueError(f"{path}: 'present' must be true or false, not {present!r}")
+        return Box(int(box["object"]), xyxy, score, present)
+
+    return LabelledImage(
+        path=None if path is None else str(path),
+        frame=None if stored.get("frame") is None else int(stored["frame"]),
+        width=width,
+        height=height,
+        boxes=[read_box(box) for box in stored["boxes"]],
+        alternatives=[read_box(box) for box in stored.get("alternatives", [])],
+        reviewed=bool(stored.get("reviewed")),
+        content=str(stored.get("content", "")),
+    )

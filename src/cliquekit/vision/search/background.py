@@ -1,0 +1,71 @@
+"""What stays in place from image to image, and would otherwise be the most common thing of all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cliquekit.vision import boxes
+from cliquekit.vision.boxes import Floats
+from cliquekit.vision.features.parts import unit_rows
+from cliquekit.vision.features.scene import Scene
+from cliquekit.vision.features.stages import PREVIEW
+
+# Two images show the same view if the fine detail of their sketches correlates this well.
+_SAME_VIEW = 0.5
+# The view must recur: in this share of the images, and in two others at least.
+_MIN_SHARE_OF_IMAGES = 0.15
+_MAX_COMPARISONS = 9
+# A patch counts as still above the first cosine to the same place in the other images, and as
+# changed below the second. Light, noise and a change of pose mostly stay above.
+_STILL, _CHANGED = 0.8, 0.5
+# How far a pixel of the sketches strays from its median, in grey levels.
+_CONSTANT_GREY, _CHANGING_GREY = 2, 10
+
+
+class Background:
+    def __init__(self, scenes: Sequence[Scene]) -> None:
+        self._scenes = scenes
+        self._details = np.array([_fine_detail(scene) for scene in scenes])
+        self._overlay = _overlay(scenes)
+
+    def stillness(self, scene: Scene) -> Floats:
+        """For each candidate, from 0 to 1, how much of it is an overlay or a fixed background."""
+        in_overlay = np.clip(4 * boxes.box_means(self._overlay, scene.xyxy) - 2.5, 0, 1)
+        return np.maximum(in_overlay, self._in_fixed_view(scene))
+
+    def _in_fixed_view(self, scene: Scene) -> Floats:
+        moving_everywhere = np.zeros(len(scene.xyxy), np.float32)
+        if scene.patches is None:
+            return moving_everywhere
+        is_same_view = self._details @ _fine_detail(scene) > _SAME_VIEW
+        others = [
+            other.patches
+            for other, is_same in zip(self._scenes, is_same_view, strict=True)
+            if is_same
+            and other is not scene
+            and other.patches is not None
+            and other.patches.shape == scene.patches.shape
+        ]
+        if len(others) < max(2, _MIN_SHARE_OF_IMAGES * len(self._scenes)):
+            return moving_everywhere
+        others = others[:: -(-len(others) // _MAX_COMPARISONS)]
+        likeness = np.median([np.einsum("rcd,rcd->rc", scene.patches, o) for o in others], axis=0)
+        if likeness.min() > _CHANGED:  # a burst, or an object at rest: nothing sets it apart
+            return moving_everywhere
+        change = np.clip((_STILL - likeness) / (_STILL - _CHANGED), 0, 1)
+        # An object seldom fills more than half of its box.
+        return np.asarray(np.maximum(1 - 2 * boxes.box_means(change, scene.xyxy), 0))
+
+
+def _overlay(scenes: Sequence[Scene]) -> Floats:
+    """Mark black bars and logos: pixels that stay the same while most of the picture changes."""
+    sketches = np.array([scene.outputs[PREVIEW]["sketch"] for scene in scenes], np.float32)
+    spread = np.quantile(np.abs(sketches - np.median(sketches, axis=0)), 0.75, axis=0)
+    picture_changes = len(scenes) >= 4 and np.median(spread) > _CHANGING_GREY
+    return np.asarray((spread < _CONSTANT_GREY) & picture_changes, np.float32)
+
+
+def _fine_detail(scene: Scene) -> Floats:
+    sketch = scene.outputs[PREVIEW]["sketch"].astype(np.float32)
+    slopes = np.concatenate([np.diff(sketch, axis=axis).ravel() for axis in (0, 1)])
+    return unit_rows(np.tanh(slopes / 8))  # so that a few hard edges do not decide
