@@ -37,6 +37,7 @@ def interrupt_delay(graph, method):
 
 
 def main():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs start without it
     print_header(
         "Graph", "Weights", "Method", "Best known", "Seeds", "Median s", "Worst s", "Ctrl-C ms"
     )

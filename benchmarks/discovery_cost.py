@@ -51,7 +51,7 @@ def main():
         for name in photo_collections.voc_classes(collections)
         for photo in collections[name]
     )
-    paths = list(dict.fromkeys(voc))[:N_IMAGES]
+    paths = list(dict.fromkeys(voc))[-N_IMAGES:]
     with tempfile.TemporaryDirectory() as scratch:
         # Every fourth image, half before and half after, so that a drifting machine evens out.
         sampled = forward_seconds(paths[0::8])

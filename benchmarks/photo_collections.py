@@ -5,17 +5,29 @@ import csv
 import warnings
 from typing import NamedTuple
 
+import numpy as np
+
 from cliquekit import vision
 from cliquekit.vision.annotations import voc
 from cliquekit.vision.annotations.records import Label
 
-from common import data_folder
+from common import data_folder, print_row
 
 UNLIKE_COCO = ["circuit_board", "sugar_beet", "doraemon"]
 NEAR_COCO = ["raccoon", "kangaroo", "playingcard"]
 NOVEL = [*UNLIKE_COCO, *NEAR_COCO, "bloodcell"]
 VIDEOS = ["camel", "goat", "bmx-trees"]
 HALVES = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2), "whole": slice(None)}
+SPELLED_OUT = {
+    "circuit_board": "circuit board",
+    "sugar_beet": "sugar beet plant",
+    "playingcard": "playing card",
+    "bloodcell": "white blood cell",
+    "bmx-trees": "person riding a bicycle",
+    "diningtable": "dining table",
+    "pottedplant": "potted plant",
+    "tvmonitor": "tv monitor",
+}
 
 
 class Photo(NamedTuple):
@@ -24,7 +36,8 @@ class Photo(NamedTuple):
     classes: frozenset = frozenset()  # of everything that is labelled in the photo
 
 
-def parse_options(description, sections):
+def parse_options(description, functions):
+    sections = {function.__name__: function for function in functions}
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; all by default")
     parser.add_argument("--half", choices=HALVES, default="held-out")
@@ -62,6 +75,19 @@ def judge(photos, **options):
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         found = vision.discover([photo.path for photo in photos], **options)
     return [(image.boxes, photo.truth) for image, photo in zip(found.images, photos, strict=True)]
+
+
+def phrase_for(name):
+    words = SPELLED_OUT.get(name, name)
+    return f"{'an' if words[0] in 'aeiou' else 'a'} {words}"
+
+
+def print_scores(scores):
+    """Print a row of scores for each novel object and video, and the means of the groups."""
+    groups = {name: [name] for name in NOVEL + VIDEOS}
+    groups |= {"Unlike COCO, mean": UNLIKE_COCO, "Near COCO, mean": NEAR_COCO}
+    for title, names in (groups | {"VOC, 20 classes": voc_classes(scores)}).items():
+        print_row(title, *np.mean([scores[name] for name in names], axis=0))
 
 
 def _annotated(path, wanted):

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -7,15 +8,18 @@ import pytest
 from hypothesis import settings
 
 # Set before Numba loads: kernels compile afresh, and a stray index raises instead of corrupting.
-NUMBA_CACHE = tempfile.mkdtemp(prefix="cliquekit-numba-")
-os.environ |= {"NUMBA_CACHE_DIR": NUMBA_CACHE, "NUMBA_BOUNDSCHECK": "1"}
+CACHES = tempfile.mkdtemp(prefix="cliquekit-tests-")
+os.environ |= {"NUMBA_CACHE_DIR": CACHES, "NUMBA_BOUNDSCHECK": "1", "CLIQUEKIT_CACHE_DIR": CACHES}
+
+# A shell starts background jobs with Ctrl-C ignored, and child processes would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
 
 def pytest_unconfigure():
-    shutil.rmtree(NUMBA_CACHE, ignore_errors=True)
+    shutil.rmtree(CACHES, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

@@ -18,14 +18,20 @@ _HEADER = "header.json"
 
 
 def write_archive(
-    path: Path, kind: str, version: int, header: Mapping[str, Any], arrays: Arrays
+    path: Path,
+    kind: str,
+    version: int,
+    header: Mapping[str, Any],
+    arrays: Arrays,
+    *,
+    durable: bool = True,
 ) -> None:
     text = json.dumps({"kind": kind, "format": version, **header})
     content = io.BytesIO()
     np.savez(
         content, allow_pickle=False, **arrays, **{_HEADER: np.frombuffer(text.encode(), np.uint8)}
     )
-    write_atomically(path, content.getvalue())
+    write_atomically(path, content.getvalue(), durable=durable)
 
 
 def read_archive(path: Path, kind: str, newest_version: int) -> tuple[dict[str, Any], Arrays]:

@@ -24,8 +24,5 @@ def export(
     from cliquekit import vision
 
     found = vision.load(result)
-    found.export(out, formats, val=val)
-    counts = [sum(box.present for box in image.boxes) for image in found.images]
-    print(
-        f"Exported {sum(counts)} boxes in {sum(map(bool, counts))} of {len(counts)} images to {out}"
-    )
+    n_exported = found.export(out, formats, val=val)
+    print(f"Exported {n_exported} of {len(found.images)} images to {out}")

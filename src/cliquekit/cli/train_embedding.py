@@ -61,7 +61,7 @@ def train_embedding(
                 )
                 print(
                     f"epoch {epoch.number}/{epochs}: {trained}, validation loss "
-                    f"{epoch.validation_loss:.4f}, triplets in order {epoch.validation_accuracy:.1%}"
+                    f"{epoch.validation_loss:.4f}, in order {epoch.validation_accuracy:.1%}"
                     + (" (best so far, saved)" if epoch.is_best else ""),
                     flush=True,
                 )

@@ -1,7 +1,7 @@
 """Algorithm 1 of Rao, Fan, Su and Latecki, "Common Object Discovery as Local Search for Maximum
 Weight Cliques in a Global Object Similarity Graph". Line numbers refer to it.
 
-docs/methods.md lists the corrections and their reasons.
+docs/clique-methods.md lists the corrections and their reasons.
 """
 
 from functools import partial

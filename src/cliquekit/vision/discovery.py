@@ -9,7 +9,7 @@ from typing import Any
 
 from cliquekit._io.errors import InputError
 from cliquekit.vision import keeping, result_file, subjects
-from cliquekit.vision.collection import Scenes
+from cliquekit.vision.collection import Scenes, identity
 from cliquekit.vision.examples import Example
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache
@@ -18,7 +18,7 @@ from cliquekit.vision.features.recipes import build_recipe
 from cliquekit.vision.features.scene import Recipe
 from cliquekit.vision.labelling import Labeller
 from cliquekit.vision.media import Picture, finding
-from cliquekit.vision.result import Discovery, Skipped
+from cliquekit.vision.result import Discovery, Skipped, checksum_of
 from cliquekit.vision.search.finder import Finder
 
 
@@ -57,13 +57,13 @@ def discover(
             they form one collection. Folders are searched at any depth.
         n_objects: How many different objects to find, at least.
         all_instances: Box every instance in an image, not only the best.
-        examples: Boxes that show the objects meant: `Example`s, or "[NAME=]FILE[@FRAME]:X1,Y1,X2,Y2".
+        examples: Boxes around the objects meant: `Example`s, or "[NAME=]FILE[@FRAME]:X1,Y1,X2,Y2".
         hint: A few words that describe the first object.
         keep: An earlier result or its file. Its boxes stay, and new images get the same objects.
         name: The first object's label, "object" by default.
         fps: How many frames of a video to use for each second.
         recipe: "default", "paper" or "detector-free".
-        proposer: Replaces the recipe's detector: a Hugging Face name, "fasterrcnn" or its .pth file.
+        proposer: Another detector: a Hugging Face name, "fasterrcnn" or its .pth file.
         ranking: How the detector's proposals are ranked: "objectness" or "entropy".
         embedder: Replaces the recipe's features with crop embeddings: a timm or Hugging Face name,
             or a file from `cliquekit train-embedding`.
@@ -88,26 +88,29 @@ def discover(
         recipe = build_recipe(recipe, **parts)
     if hint:
         recipe = replace(recipe, text_stage=networks.owl())
-    settings = {"recipe": recipe.name, **parts, "hint": hint, "all_instances": all_instances}
-    settings |= {"fps": fps if fps < float("inf") else None, "seed": seed}
     kept = keep if keep is None or isinstance(keep, Discovery) else result_file.load(keep)
+    # With one box each, new photos would teach a trainer that the other instances are background.
+    all_instances = bool(all_instances or (kept and kept.settings.get("all_instances")))
+    settings = {"recipe": recipe.name, **parts, "hint": hint, "all_instances": all_instances}
+    settings |= {"fps": float(fps) if fps < float("inf") else None, "seed": int(seed)}
 
     extractor = Extractor(recipe.stages, Cache(cache_dir), device)
     pictures = [p for source in finding.collect(images) for p in extractor.pictures_of(source, fps)]
-    entries = keeping.merged(keeping.earlier_entries(kept) if kept else [], pictures)
+    entries = keeping.merged(kept, pictures)
     request = subjects.Request(
         n_objects, name, examples, hint, kept.names if kept else [], _common_folder(pictures)
     )
-    _require_enough(len(pictures), request)
+    _require_enough(pictures, request)
     references = request.references(entries, extractor)
     extractor.extract(references, lambda done, total: None)
     scenes = Scenes(recipe, extractor)
     sought = request.subjects(scenes, extractor)
 
+    has_new_objects = not all(subject.is_kept for subject in sought)
     unfinished = [
         picture
         for picture, image in entries
-        if (picture in references or not all(map(image.boxes_of, range(len(sought)))))
+        if (picture in references or has_new_objects or not image.width)
         and keeping.is_to_hand(picture, extractor)
     ]
     was_interrupted = False
@@ -119,7 +122,7 @@ def discover(
         was_interrupted = True
 
     ready = [picture for picture in unfinished if picture in extractor.done]
-    _require_enough(sum(picture not in extractor.failures for picture in pictures), request)
+    _require_enough([picture for picture in pictures if picture not in extractor.failures], request)
     found = Discovery(None, [subject.name for subject in sought], settings)
     if ready:
         finder = Finder(scenes.sample(ready), recipe.solver, seed)
@@ -129,6 +132,7 @@ def discover(
         for picture, image in (entry for entry in entries if entry[0] in is_ready):
             labeller.label(picture, image)
     _list_images(found, entries, extractor.failures)
+    found.checksum = None if kept and kept.is_edited else checksum_of(found)
     if was_interrupted:
         interruption = DiscoveryInterrupted()
         interruption.result = found
@@ -136,7 +140,8 @@ def discover(
     return found
 
 
-def _require_enough(n_images: int, request: subjects.Request) -> None:
+def _require_enough(pictures: list[Picture], request: subjects.Request) -> None:
+    n_images = len(set(map(identity, pictures)))  # copies of one photo say nothing
     if n_images < (1 if request.is_guided else 2):
         raise InputError(
             f"found {'only one' if n_images else 'no'} usable image, and it takes at least two to "

@@ -1,18 +1,21 @@
 """Carrying an earlier result, with its corrections, into a new run."""
 
 import warnings
-from collections.abc import Sequence
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import cache, partial
+from pathlib import PurePosixPath
 
 import numpy as np
 
+from cliquekit._io.hashing import file_hash
 from cliquekit.vision import boxes
 from cliquekit.vision.boxes import Floats
-from cliquekit.vision.collection import identity
-from cliquekit.vision.features.extraction import Extractor, identify
-from cliquekit.vision.media import Picture, UnreadableError
+from cliquekit.vision.collection import Identity, identity
+from cliquekit.vision.features.extraction import Extractor
+from cliquekit.vision.media import Picture
 from cliquekit.vision.result import Discovery, LabelledImage
 
 Entry = tuple[Picture, LabelledImage]
@@ -20,46 +23,52 @@ Entry = tuple[Picture, LabelledImage]
 _MAX_EXEMPLARS = 50
 
 
-def earlier_entries(kept: Discovery) -> list[Entry]:
-    entries = []
-    for image in kept.images:
-        picture = kept.picture_of(image)
-        if picture.path and not picture.content:  # a result that another program wrote
-            with suppress(UnreadableError):
-                picture = identify(picture.path, picture.frame)
-        entries.append((picture, _copy(image)))
-    return entries
-
-
-def merged(earlier: Sequence[Entry], pictures: Sequence[Picture]) -> list[Entry]:
+def merged(kept: Discovery | None, pictures: Sequence[Picture]) -> list[Entry]:
     """List the earlier images, then the new ones, which have no boxes yet.
 
     A photo that was moved or renamed keeps its boxes. One whose content changed loses them.
     """
-    by_content = {identity(picture): image for picture, image in earlier}
-    now_at = {(picture.path, picture.frame): picture for picture in pictures if picture.path}
     given = {identity(picture) for picture in pictures}
+    copies: dict[Identity, list[LabelledImage]] = defaultdict(list)
     entries = []
-    for picture, image in earlier:
-        successor = now_at.get((picture.path, picture.frame))
-        is_gone = picture.path is None or not picture.path.exists()
-        if successor and successor != picture and identity(picture) not in given:
+    for picture, image, content_now in _earlier(kept) if kept else ():
+        copies[identity(picture)].append(image)
+        if content_now != picture.content and identity(picture) in given:
+            continue  # it has moved, and gets its boxes back below
+        if content_now in (picture.content, None):
+            entries.append((picture, _copy(image)))
+        else:
             warnings.warn(f"{picture} has changed, so its earlier boxes are dropped", stacklevel=2)
-        elif successor == picture or not (identity(picture) in given and (is_gone or successor)):
-            entries.append((picture, image))
     listed = {picture for picture, _ in entries if picture.path}
     for picture in (picture for picture in pictures if picture not in listed):
-        known = by_content.get(identity(picture))
-        entries.append(
-            (picture, _copy(known) if known else LabelledImage(None, picture.frame, 0, 0, []))
-        )
+        blank = LabelledImage(None, picture.frame, 0, 0, [])
+        known = max(copies[identity(picture)], key=partial(_claim, picture), default=blank)
+        entries.append((picture, _copy(known)))
     return entries
+
+
+def _earlier(kept: Discovery) -> Iterator[tuple[Picture, LabelledImage, str | None]]:
+    """Yield each image with the hash of the file that is at its path now, if there is one."""
+    hash_of = cache(file_hash)  # a video is hashed once
+    for image in kept.images:
+        picture = kept.picture_of(image)
+        content_now = hash_of(picture.path) if picture.path and picture.path.is_file() else None
+        # A result that another program wrote has no hashes.
+        yield replace(picture, content=picture.content or content_now or ""), image, content_now
+
+
+def _claim(picture: Picture, image: LabelledImage) -> tuple[bool, bool]:
+    """Of several copies of a photo, the one of the same name has the say, then a reviewed one."""
+    is_namesake = (
+        picture.path is not None and PurePosixPath(image.path or "").name == picture.path.name
+    )
+    return is_namesake, image.reviewed
 
 
 def exemplars(
     entries: Sequence[Entry], number: int, extractor: Extractor
 ) -> list[tuple[Picture, Floats]]:
-    """Pick kept boxes that show an object, reviewed ones first, in images that are still to hand."""
+    """Pick kept boxes of an object, reviewed ones first, in images that are still to hand."""
     shown: list[tuple[Picture, Floats]] = []
     for picture, image in sorted(entries, key=lambda entry: not entry[1].reviewed):
         box = next((box for box in image.boxes_of(number) if box.present), None)

@@ -1,7 +1,7 @@
 """Giving every image its boxes, around those that the user has already settled."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,11 +9,11 @@ import numpy as np
 from cliquekit.vision import boxes
 from cliquekit.vision.boxes import Floats
 from cliquekit.vision.collection import Identity, Scenes, identity, pixel_scale
-from cliquekit.vision.features.scene import Scene
 from cliquekit.vision.features.stages import PREVIEW
 from cliquekit.vision.media import Picture
 from cliquekit.vision.result import Box, LabelledImage
 from cliquekit.vision.search.finder import Finder, Guide
+from cliquekit.vision.search.hint import Hint
 from cliquekit.vision.search.locating import Locator, Sighting
 from cliquekit.vision.search.prototype import Exemplar
 
@@ -28,7 +28,8 @@ class Subject:
     name: str
     drawn: list[tuple[Picture, Floats]] = field(default_factory=list)
     kept: list[tuple[Picture, Floats]] = field(default_factory=list)
-    hint: Callable[[Scene], Floats] | None = None
+    is_kept: bool = False
+    hint: Hint | None = None
 
 
 class Labeller:
@@ -36,7 +37,7 @@ class Labeller:
         self, subjects: Sequence[Subject], scenes: Scenes, finder: Finder, *, all_instances: bool
     ) -> None:
         self.warnings: list[str] = []
-        self._scenes, self._all_instances = scenes, all_instances
+        self._subjects, self._scenes, self._all_instances = subjects, scenes, all_instances
         self._drawn: dict[tuple[Identity, int], list[Floats]] = {}
         self._locators: list[Locator] = []
         for number, subject in enumerate(subjects):
@@ -45,39 +46,46 @@ class Labeller:
             self._locators.append(locator)
             for picture, box in subject.drawn:
                 self._drawn.setdefault((identity(picture), number), []).append(box)
-            if not (shown or subject.hint) and finder.commonness(locator) < _MIN_COMMON_LIKENESS:
-                self._warn_of_nothing_common(subject.name, is_first=number == 0)
+            if shown or subject.hint:
+                if not finder.is_seen(locator):
+                    self._warn(f"no image seems to show {subject.name!r}. Check the report")
+            elif finder.commonness(locator) < _MIN_COMMON_LIKENESS:
+                self._warn(
+                    f"the images seem to have nothing {'more ' * (number > 0)}in common: the boxes "
+                    f"for {subject.name!r} are hardly alike. Check the report, or give an example"
+                )
 
     def label(self, picture: Picture, image: LabelledImage) -> None:
-        """Fill in `image` with a box for each object for which it has none yet."""
+        """Fill in `image` with a box for each object, unless an earlier result has settled that."""
+        is_kept, was_reviewed = image.width > 0, image.reviewed
         scene = self._scenes.get(picture)
         scale = pixel_scale(scene)
         image.width, image.height = scale[:2].tolist()
         image.thumbnail = scene.outputs[PREVIEW]["thumbnail"].tobytes()
         for number, locator in enumerate(self._locators):
             drawn = self._drawn.get((identity(picture), number), [])
-            if image.boxes_of(number) and not drawn:
-                continue
-            others = [box for box in image.boxes if box.object != number]
-            taken = np.array([box.xyxy for box in others if box.present]).reshape(-1, 4) / scale
-            found, alternatives = locator.locate(scene, taken, all_instances=self._all_instances)
-            if drawn:
-                found = self._around_drawn(drawn, found)
-                image.reviewed = True
-            image.boxes = sorted(others + _in_pixels(found, number, scale), key=lambda b: b.object)
-            image.alternatives = [box for box in image.alternatives if box.object != number]
-            image.alternatives += _in_pixels(alternatives, number, scale)
+            own = image.boxes_of(number)
+            if own and was_reviewed:  # corrections stand, and an example can only add to them
+                corrected = np.array([box.xyxy for box in own]) / scale
+                new = [box for box in drawn if boxes.iou(box[None], corrected).max() <= 0.5]
+                image.boxes += _in_pixels([Sighting(box, 1.0, True) for box in new], number, scale)
+            elif drawn or not (is_kept and self._subjects[number].is_kept):
+                others = [box for box in image.boxes if box.object != number]
+                taken = np.array([box.xyxy for box in others if box.present]).reshape(-1, 4) / scale
+                found, offered = locator.locate(scene, taken, all_instances=self._all_instances)
+                if drawn:
+                    found, image.reviewed = self._around_drawn(drawn, found), True
+                image.boxes = others + _in_pixels(found, number, scale)
+                image.alternatives = [box for box in image.alternatives if box.object != number]
+                image.alternatives += _in_pixels(offered, number, scale)
+        image.boxes.sort(key=lambda box: box.object)
 
     def _around_drawn(self, drawn: list[Floats], found: list[Sighting]) -> list[Sighting]:
         """The user's boxes stand as drawn, ahead of any other instances."""
         apart = [s for s in found if boxes.nesting(s.xyxy[None], np.array(drawn)).max() < 0.5]
         return [Sighting(box, 1.0, True) for box in drawn] + (apart if self._all_instances else [])
 
-    def _warn_of_nothing_common(self, name: str, *, is_first: bool) -> None:
-        message = (
-            f"the images seem to have nothing {'' if is_first else 'more '}in common: the boxes "
-            f"for {name!r} are hardly alike. Check the report, or show the object with an example box"
-        )
+    def _warn(self, message: str) -> None:
         self.warnings.append(message)
         warnings.warn(message, stacklevel=2)
 

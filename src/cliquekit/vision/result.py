@@ -8,6 +8,7 @@ from typing import Any
 
 from PIL import Image
 
+from cliquekit._io.hashing import value_hash
 from cliquekit.vision.media import Picture
 
 
@@ -53,6 +54,11 @@ class Discovery:
     images: list[LabelledImage] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    checksum: str | None = None  # of the boxes as `discover` made them; None if it did not make all
+
+    @property
+    def is_edited(self) -> bool:
+        return self.checksum != checksum_of(self)
 
     # The writers import this module, so these two methods import them when called.
 
@@ -67,17 +73,27 @@ class Discovery:
 
     def export(
         self, folder: str | os.PathLike[str], formats: str | Iterable[str], *, val: float = 0.2
-    ) -> None:
+    ) -> int:
         """Write a data set, images included, to `folder`/FORMAT for each of `formats`.
 
         The formats are "coco", "voc", "yolo" and "csv". `val` is the share of images to set aside
         for validation. Boxes that are not `present` are left out, and so are images with no box
-        left. An earlier export is replaced only if nothing in it was changed.
+        left. An earlier export is replaced only if nothing in it was changed. Returns the number
+        of images exported.
         """
         from cliquekit.vision.annotations import exporting
 
-        exporting.export(self, Path(folder).expanduser(), formats, val)
+        return exporting.export(self, Path(folder).expanduser(), formats, val)
 
     def picture_of(self, image: LabelledImage) -> Picture:
         path = None if self.root is None or image.path is None else self.root / image.path
         return Picture(path, image.frame, image.content, image.pixels)
+
+
+def checksum_of(found: Discovery) -> str:
+    labels = [
+        (image.path, image.frame, box.object, *map(float, box.xyxy), box.present)
+        for image in found.images
+        for box in image.boxes
+    ]
+    return value_hash(found.names, labels)

@@ -11,9 +11,8 @@ from typing import Any
 
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError
-from cliquekit._io.hashing import value_hash
 from cliquekit.vision import report
-from cliquekit.vision.result import Box, Discovery, LabelledImage, Skipped
+from cliquekit.vision.result import Box, Discovery, LabelledImage, Skipped, checksum_of
 
 FILE_NAME = "result.json"
 _FORMAT = 1
@@ -21,15 +20,19 @@ _FORMAT = 1
 
 def save(found: Discovery, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    _set_aside_if_edited(folder / FILE_NAME)
+    file, report_file = folder / FILE_NAME, folder / "report.html"
+    if file.exists() and _holds_edits(file, found):
+        _set_aside(file)
+    if report_file.exists() and report.MARK not in report_file.read_bytes():
+        _set_aside(report_file)
     stored = _as_json(found)
     # The report's download may land in any folder, so it keeps the absolute root. The file gets a
     # relative one, so that photos and results can move together.
     page = report.render(found, stored)
     if found.root is not None and found.root.drive == folder.resolve().drive:
         stored["root"] = Path(os.path.relpath(found.root, folder.resolve())).as_posix()
-    write_atomically(folder / FILE_NAME, json.dumps(stored, indent=1).encode())
-    write_atomically(folder / "report.html", page.encode(errors="replace"))
+    write_atomically(file, json.dumps(stored, indent=1).encode())
+    write_atomically(report_file, page.encode(errors="replace"))
 
 
 def load(path: str | os.PathLike[str]) -> Discovery:
@@ -48,27 +51,23 @@ def load(path: str | os.PathLike[str]) -> Discovery:
     raise InputError(f"{path}: written by a newer cliquekit; upgrade to open it")
 
 
-def _set_aside_if_edited(path: Path) -> None:
-    if not path.exists():
-        return
+def _holds_edits(path: Path, successor: Discovery) -> bool:
     try:
-        stored = json.loads(path.read_bytes())
-        if stored["checksum"] == _checksum(stored):
-            return
-    except (KeyError, TypeError, ValueError):
-        pass  # not ours, or damaged: all the more reason to keep it
-    names = (path.with_name(f"result-edited-{number}.json") for number in count(1))
+        earlier = load(path)
+    except InputError:
+        return True  # not ours, or damaged: all the more reason to keep it
+    return earlier.is_edited and checksum_of(earlier) != checksum_of(successor)
+
+
+def _set_aside(path: Path) -> None:
+    names = (path.with_stem(f"{path.stem}-edited-{number}") for number in count(1))
     copy = next(name for name in names if not name.exists())
     write_atomically(copy, path.read_bytes())
-    warnings.warn(f"{path} had been edited, so it is kept as {copy.name}", stacklevel=2)
-
-
-def _checksum(stored: dict[str, Any]) -> str:
-    return value_hash(json.dumps([stored["names"], stored["images"]]))
+    warnings.warn(f"{path} holds someone's own work, so it is kept as {copy.name}", stacklevel=2)
 
 
 def _as_json(found: Discovery) -> dict[str, Any]:
-    stored: dict[str, Any] = {
+    return {
         "format": _FORMAT,
         "root": found.root and found.root.as_posix(),
         "names": found.names,
@@ -88,10 +87,8 @@ def _as_json(found: Discovery) -> dict[str, Any]:
             for image in found.images
         ],
         "skipped": [asdict(skipped) for skipped in found.skipped],
+        "checksum": found.checksum,
     }
-    # A result that holds a person's work never passes for one that a rerun could make again.
-    holds_corrections = any(image.reviewed for image in found.images)
-    return stored | {"checksum": None if holds_corrections else _checksum(stored)}
 
 
 def _from_json(stored: dict[str, Any], folder: Path) -> Discovery:
@@ -103,6 +100,7 @@ def _from_json(stored: dict[str, Any], folder: Path) -> Discovery:
         images=[_image_from_json(image, len(names)) for image in stored["images"]],
         skipped=[Skipped(entry["path"], entry["reason"]) for entry in stored.get("skipped", [])],
         warnings=list(stored.get("warnings", [])),
+        checksum=stored.get("checksum"),
     )
 
 

@@ -1,4 +1,4 @@
-"""From the user's options to the list of objects to box: kept ones, shown ones, then unknown ones."""
+"""From the user's options to the objects to box: kept ones, shown ones, then unknown ones."""
 
 from collections.abc import Sequence
 from itertools import count
@@ -12,7 +12,7 @@ from cliquekit.vision.examples import Example
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.labelling import Subject
 from cliquekit.vision.media import Picture
-from cliquekit.vision.search.hint import hint_rater
+from cliquekit.vision.search.hint import Hint
 
 
 class Request:
@@ -31,13 +31,18 @@ class Request:
         self._examples = [(example, examples.picture_of(example, root)) for example in parsed]
         self._hint = hint
         self._kept: list[list[tuple[Picture, Floats]]] = [[] for _ in kept_names]
-        # An example without a name shows the first object that is kept, or else the one `name` names.
-        self._unnamed = kept_names[0] if kept_names else name or "object"
+        # An example without a name shows the object called `name`, or else the first kept one.
+        self._unnamed = name or (kept_names[0] if kept_names else "object")
         shown_names = [example.name or self._unnamed for example in parsed]
         self._names = kept_names + [n for n in dict.fromkeys(shown_names) if n not in kept_names]
         spare = (f"{name or 'object'}{f'_{number}' * (number > 1)}" for number in count(1))
         while len(self._names) < n_objects:
             self._names.append(next(each for each in spare if each not in self._names))
+        if name and kept_names and name not in self._names:
+            raise InputError(
+                f"the kept objects keep their names ({', '.join(kept_names)}). To add {name!r}, "
+                "give an example box of it or raise the number of objects"
+            )
         self.is_guided = bool(parsed or hint or kept_names)
 
     def references(self, entries: Sequence[keeping.Entry], extractor: Extractor) -> list[Picture]:
@@ -58,12 +63,13 @@ class Request:
             box = examples.relative_box(example, picture, width, height)
             subjects[self._names.index(example.name or self._unnamed)].drawn.append((picture, box))
         for subject, kept in zip(subjects, self._kept, strict=False):
+            subject.is_kept = True
             subject.kept = [(picture, box) for picture, box in kept if picture in extractor.done]
             if not (subject.kept or subject.drawn):
                 raise InputError(
-                    f"the kept result has no box of {subject.name!r} to learn from: each is absent, "
-                    "or its photo has gone. Give those photos too, or add an example box"
+                    f"the kept result has no box of {subject.name!r} to learn from: each is "
+                    "absent, or its photo has gone. Give those photos too, or add an example box"
                 )
         if self._hint:
-            subjects[0].hint = hint_rater(self._hint, extractor.cache, extractor.device)
+            subjects[0].hint = Hint(self._hint, extractor.cache, extractor.device)
         return subjects

@@ -55,6 +55,8 @@ def train_embedding(
 ) -> Iterator[Epoch]:
     """Yield each epoch once it is saved. `model_path` always holds the best one so far."""
     annotated = _annotated_photos(annotations, images)
+    checkpoint = model_path.with_name(f"{model_path.name}.resume")
+    _check_destination(model_path, checkpoint, resume=resume)
     with needing_extra("vision"):
         from cliquekit.vision.models.embedding import Embedding, save_embedding
         from cliquekit.vision.models.triplets import Trainer
@@ -70,7 +72,6 @@ def train_embedding(
         tune_backbone=settings.tune_backbone,
         device=device,
     )
-    checkpoint = model_path.with_name(f"{model_path.name}.resume")
     run = value_hash(settings, classes.tobytes(), crops[:, 0].tobytes())
     first_epoch, best_loss = 0, np.inf
     if resume and checkpoint.exists():
@@ -80,6 +81,9 @@ def train_embedding(
         trainer.restore(state)
         first_epoch = header["epoch"] + 1
         best_loss = header["best_loss"] if model_path.exists() else np.inf
+    elif model_path.exists():
+        previous = model_path.replace(model_path.with_name(f"{model_path.name}.previous"))
+        warnings.warn(f"the model that was at {model_path} is now {previous.name}", stacklevel=2)
 
     model_path.parent.mkdir(parents=True, exist_ok=True)
     for number in range(first_epoch, n_epochs + 1):
@@ -93,6 +97,17 @@ def train_embedding(
         progress = {"run": run, "epoch": number, "best_loss": best_loss}
         write_archive(checkpoint, _KIND, _VERSION, progress, trainer.state())
         yield Epoch(number, training_loss, loss, accuracy, is_best)
+
+
+def _check_destination(model_path: Path, checkpoint: Path, *, resume: bool) -> None:
+    for path, kind in ((model_path, "embedding model"), (checkpoint, _KIND)):
+        try:
+            if path.exists():
+                read_archive(path, kind, _VERSION)
+        except InputError as error:
+            raise InputError(f"{path} exists and is no {kind}. Choose another -o") from error
+    if resume and model_path.exists() and not checkpoint.exists():
+        raise InputError(f"cannot resume without {checkpoint}. Leave out --resume to start afresh")
 
 
 def _annotated_photos(annotations: Path, images: Path) -> list[tuple[Path, AnnotatedImage]]:

@@ -1,5 +1,6 @@
 """Writing a result as data sets that trainers load as they are."""
 
+import functools
 import re
 import shutil
 import tempfile
@@ -32,7 +33,7 @@ def check(folder: Path, formats: str | Iterable[str]) -> list[str]:
     return chosen
 
 
-def export(found: Discovery, folder: Path, formats: str | Iterable[str], val: float) -> None:
+def export(found: Discovery, folder: Path, formats: str | Iterable[str], val: float) -> int:
     chosen = check(folder, formats)
     if not 0 <= val < 1:
         raise InputError(f"val is a share of the images, from 0 to under 1, not {val!r}")
@@ -47,6 +48,7 @@ def export(found: Discovery, folder: Path, formats: str | Iterable[str], val: fl
         samples = _stage_images(found, Path(scratch, "images"), val)
         for name in chosen:
             destination.replace(folder / name, _WRITERS[name](samples, found.names), Path(scratch))
+    return len(samples)
 
 
 def unique_stems(images: Sequence[LabelledImage]) -> list[str]:
@@ -71,23 +73,30 @@ def _stage_images(found: Discovery, folder: Path, val: float) -> list[Sample]:
         raise InputError("nothing to export: every box is marked as absent")
     folder.mkdir()
     pictures = [found.picture_of(image) for image, _ in boxed]
-    samples, hashes, sketches = [], [], []
+    samples, hashes, sketches, faults = [], [], [], []
+    hash_of = functools.cache(file_hash)  # a video is hashed once
     for (image, stem), picture, pixels in zip(boxed, pictures, decode_all(pictures), strict=True):
         if isinstance(pixels, UnreadableError):
-            raise InputError(
-                f"cannot export {picture}: {pixels}. If the photos have moved, correct 'root' in "
-                "the result file"
-            )
-        if pixels.size != (image.width, image.height):
-            raise InputError(
-                f"{picture} has another size than when it was labelled. Run discover again"
-            )
+            faults.append(f"{picture}: {pixels}")
+            continue
+        is_same_file = (
+            not (picture.path and image.content) or hash_of(picture.path) == image.content
+        )
+        if not is_same_file or pixels.size != (image.width, image.height):
+            faults.append(f"{picture}: it has changed since it was labelled")
+            continue
         file = _write_image(picture, pixels, folder / stem)
         present = [box for box in image.boxes if box.present]
         samples.append(Sample(file, *pixels.size, present, image.path or "", image.frame))
         is_frame = image.frame is not None
         hashes.append(value_hash(image.content or image.path) if is_frame else file_hash(file))
         sketches.append(sketch(pixels))
+    if not samples:
+        raise InputError(
+            f"cannot export {faults[0]}. If the photos have moved, correct 'root' in the result"
+        )
+    for fault in faults:
+        warnings.warn(f"left out {fault}", stacklevel=2)
     is_val = splitting.validation_mask(hashes, sketches, val)
     if val and not is_val.any():
         warnings.warn(

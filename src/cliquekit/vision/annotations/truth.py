@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path, PurePath
 
 from cliquekit._io.errors import InputError
@@ -24,7 +25,8 @@ def read_truth(path: Path) -> list[AnnotatedImage]:
     if xml_files := ending_in(".xml"):
         return [voc.read(file) for file in xml_files]
     # Labelling tools leave JSON notes beside YOLO labels, so those count only without such labels.
-    if label_files := [file for file in files if yolo.is_label_file(file)]:
+    label_files = [file for file in files if yolo.is_label_file(file)]
+    if any(file.stat().st_size for file in label_files):
         names = yolo.class_names((path if is_yolo_settings else label_files[0].parent).absolute())
         return [yolo.read(file, names) for file in label_files]
     if json_files := ending_in(".json"):
@@ -53,7 +55,12 @@ def pair_up(
 
 
 def _most_alike(path: PurePath, options: list[PurePath]) -> int:
-    shared = [len(set(path.parts) & set(option.parts)) for option in options]
+    def kinship(option: PurePath) -> tuple[int, int]:
+        """How many folders above the file agree in a row, then how many names agree at all."""
+        agreements = map(str.__eq__, path.parent.parts[::-1], option.parent.parts[::-1])
+        return sum(takewhile(bool, agreements)), len(set(path.parts) & set(option.parts))
+
+    shared = [*map(kinship, options)]
     best = [index for index, count in enumerate(shared) if count == max(shared)]
     if len(best) > 1:
         raise InputError(

@@ -1,5 +1,6 @@
 """YOLO: one text file for each image, with a class number, centre and size from 0 to 1 per line."""
 
+import re
 from pathlib import Path, PurePosixPath
 
 import yaml
@@ -8,12 +9,17 @@ from cliquekit._io.errors import InputError
 from cliquekit.vision.annotations.records import AnnotatedImage, Files, Label, Sample
 
 _NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names")
-# Text files that lie among the labels and are none.
-_OTHER_STEMS = {"classes", "readme", "license", "train", "val", "valid", "test", "trainval"}
+_LABEL_LINE = re.compile(r"[\s,;]*\S+([\s,;]+[-+.\deE]+){4}")
 
 
 def is_label_file(path: Path) -> bool:
-    return path.suffix.lower() == ".txt" and path.name.lower().split(".")[0] not in _OTHER_STEMS
+    """Tell labels, even faulty ones, from the notes and lists that lie among them."""
+    if path.suffix.lower() != ".txt":
+        return False
+    lines = [line for line in _lines(path) if line.partition("#")[0].strip()]
+    is_listing = path.stem.lower() in ("classes", "train", "val", "valid", "test", "trainval")
+    starts_with_number = not lines or lines[0].lstrip()[0].isdigit()
+    return any(map(_LABEL_LINE.match, lines)) or (starts_with_number and not is_listing)
 
 
 def class_names(path: Path) -> dict[int, str]:
@@ -44,7 +50,7 @@ def read(path: Path, names: dict[int, str]) -> AnnotatedImage:
             class_number, xyxy = _read_line([float(word) for word in words])
         except ValueError:
             raise InputError(
-                f"{path}: line {number}: expected 'CLASS X Y WIDTH HEIGHT' or a polygon, in numbers "
+                f"{path}: line {number}: expected 'CLASS X Y WIDTH HEIGHT' or a polygon, "
                 f"from 0 to 1, but the line is {line.strip()[:60]!r}"
             ) from None
         labels.append(Label(names.get(class_number, str(class_number)), xyxy))

@@ -31,12 +31,14 @@ class Cache:
         path = self._path(key)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_archive(path, _KIND, _VERSION, {}, arrays)
+            write_archive(
+                path, _KIND, _VERSION, {}, arrays, durable=False
+            )  # damage is noticed on reading
         except OSError as error:
             if not self._unsaved:
                 warnings.warn(
-                    f"cannot write to the cache {self._folder} ({error.strerror}), so features stay "
-                    "in memory and a rerun starts afresh. Choose another folder with --cache-dir",
+                    f"cannot write to the cache {self._folder} ({error.strerror}), so features "
+                    "stay in memory and a rerun starts afresh. Choose a folder with --cache-dir",
                     stacklevel=2,
                 )
             self._unsaved[path] = arrays

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 from PIL import Image
+from threadpoolctl import ThreadpoolController
 
 from cliquekit._io.errors import InputError, needing_extra
 from cliquekit._io.hashing import file_hash, value_hash
@@ -56,15 +57,12 @@ class Extractor:
         batch_size = self._batch_size()
         decoded = zip(missing, decode_all(missing), strict=True)
         n_done = len(pictures) - len(missing)
-        for batch in _batches_read_ahead(decoded, batch_size):
-            readable = [(p, image) for p, image in batch if isinstance(image, Image.Image)]
-            for picture, error in batch:
-                if isinstance(error, UnreadableError):
-                    self._skip(picture, error)
-            self._run_stages(readable)
-            self.done.update(picture for picture, _ in readable)
-            n_done += len(batch)
-            callback(n_done, len(pictures))
+        # NumPy's threads spin for a while after each product, on the cores that torch needs.
+        with ThreadpoolController().select(internal_api="openblas").limit(limits=1):
+            for batch in _batches_read_ahead(decoded, batch_size):
+                self._take_in(batch)
+                n_done += len(batch)
+                callback(n_done, len(pictures))
 
     def has_outputs(self, picture: Picture) -> bool:
         return len(self._cached(picture)) == len(self._stages)
@@ -78,6 +76,16 @@ class Extractor:
     def _cached(self, picture: Picture) -> Outputs:
         entries = {s: self.cache.get(picture.content, picture.frame, s.key) for s in self._stages}
         return {stage: arrays for stage, arrays in entries.items() if arrays is not None}
+
+    def _take_in(self, batch: list[tuple[Picture, Image.Image | UnreadableError]]) -> None:
+        readable = []
+        for picture, image in batch:
+            if isinstance(image, UnreadableError):
+                self._skip(picture, image)
+            else:
+                readable.append((picture, image))
+        self._run_stages(readable)
+        self.done.update(picture for picture, _ in readable)
 
     def _run_stages(self, batch: list[tuple[Picture, Image.Image]]) -> None:
         outputs = [self._cached(picture) for picture, _ in batch]

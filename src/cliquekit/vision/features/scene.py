@@ -23,7 +23,10 @@ class Recipe:
     @property
     def stages(self) -> list[Stage]:
         """In running order: a stage may read the outputs of those before it."""
-        parts = [*self.proposers, *(embedder for embedder, _ in self.embedders)]
+        parts: list[Proposer | Embedder] = [
+            *self.proposers,
+            *(embedder for embedder, _ in self.embedders),
+        ]
         stages = [self.patch_stage, *(part.stage for part in parts), self.text_stage]
         return list(dict.fromkeys(stage for stage in stages if stage))
 

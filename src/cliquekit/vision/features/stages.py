@@ -27,7 +27,7 @@ class Stage:
 
 def thumbnail(image: Image.Image) -> bytes:
     small = image.copy()
-    small.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
+    small.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE), Image.Resampling.BILINEAR)
     return as_jpeg(small, quality=75)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -56,15 +57,20 @@ def absolute(path: Path) -> Path:
 
 
 def files_below(folder: Path, *, skip_exports: bool = False) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
+    def warn(error: OSError) -> None:
+        warnings.warn(f"skipped the folder {error.filename}: {error.strerror}", stacklevel=2)
+
+    visited = set()
+    for parent, folders, files in os.walk(folder, onerror=warn, followlinks=True):
+        here = Path(parent)
+        is_export = skip_exports and here != folder and EXPORT_MANIFEST in files
+        if is_export or here.resolve() in visited:  # links can form a loop
+            folders.clear()
+            continue
+        visited.add(here.resolve())
         # Hidden files and folders hold thumbnails and macOS's ._ twins.
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith(".")
-            and not (skip_exports and Path(parent, name, EXPORT_MANIFEST).exists())
-        )
-        yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (here / name for name in sorted(files) if not name.startswith("."))
 
 
 def _files_at(path: Path) -> list[Path]:

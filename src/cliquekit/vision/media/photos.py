@@ -6,9 +6,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from cliquekit._io.errors import InputError
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 class UnreadableError(InputError):
@@ -36,19 +46,23 @@ def from_array(array: NDArray[Any]) -> Image.Image:
 
 
 def as_jpeg(image: Image.Image, quality: int) -> bytes:
-    """Encode without metadata, so that no reader can rotate the image again."""
     jpeg = io.BytesIO()
-    Image.fromarray(np.asarray(image)).save(jpeg, "JPEG", quality=quality)
+    image.save(jpeg, "JPEG", quality=quality)
     return jpeg.getvalue()
 
 
 def _upright_rgb(image: Image.Image) -> Image.Image:
-    image = ImageOps.exif_transpose(image)
+    # Not ImageOps.exif_transpose: it writes the tags back, and fails on any that is malformed.
+    image.load()  # first, since TIFF turns itself upright on loading
+    if (turn := _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+        image = image.transpose(turn)
     if image.mode.startswith(("I", "F")):  # Pillow would clip these to white
         image = Image.fromarray(_stretched_to_bytes(np.asarray(image)))
     if image.has_transparency_data:  # on white, as viewers show it
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+    upright = image.convert("RGB")
+    upright.info.clear()  # or its orientation would be applied again
+    return upright
 
 
 def _stretched_to_bytes(pixels: NDArray[Any]) -> NDArray[np.uint8]:

@@ -27,4 +27,4 @@ class Dino:
         rows, columns = (side // self._patch for side in pixels.shape[2:])
         patches = self.model(pixel_values=pixels).last_hidden_state[:, -rows * columns :]
         unit = torch.nn.functional.normalize(patches, dim=-1)
-        return {"patches": unit.unflatten(1, (rows, columns)).half()}
+        return {"patches": unit.reshape(len(pixels), rows, columns, -1).half()}

@@ -27,7 +27,7 @@ def pick_device(name: str) -> torch.device:
 
 
 def load_pretrained(loader: Any, name: str) -> Any:
-    """Call `from_pretrained` on the Hugging Face cache, which needs no network, or else download."""
+    """Load from the Hugging Face cache, which needs no network, or else download."""
     with _quietly(), suppress(OSError, ValueError):
         return loader.from_pretrained(name, local_files_only=True)
     _announce_download(name)

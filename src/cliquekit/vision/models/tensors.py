@@ -32,9 +32,9 @@ def as_tensor(
     normalisation: Normalisation = IMAGENET,
     resampling: Image.Resampling = Image.Resampling.BICUBIC,
 ) -> torch.Tensor:
-    pixels = functional.to_tensor(image.resize(size, resampling))
-    normalised: torch.Tensor = functional.normalize(pixels, *normalisation)
-    return normalised
+    mean, std = (torch.tensor(values)[:, None, None] for values in normalisation)
+    pixels: torch.Tensor = functional.pil_to_tensor(image.resize(size, resampling)).contiguous()
+    return pixels.float().sub_(255 * mean).div_(255 * std)
 
 
 def run_batched(

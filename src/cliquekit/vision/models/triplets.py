@@ -86,7 +86,7 @@ class Trainer:
             for name, weight in self._embedding.named_parameters()
             if self._optimiser.state.get(weight)
         }
-        return self._embedding.trained_weights() | momenta
+        return {**self._embedding.trained_weights(), **momenta}
 
     def restore(self, state: Arrays) -> None:
         weights = {name: value for name, value in state.items() if not name.startswith("momentum.")}

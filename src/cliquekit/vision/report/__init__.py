@@ -10,6 +10,8 @@ from cliquekit.vision.features.stages import thumbnail
 from cliquekit.vision.media import decode_all
 from cliquekit.vision.result import Discovery
 
+MARK = b'<meta name="generator" content="cliquekit">'
+
 
 def render(found: Discovery, stored: dict[str, Any]) -> str:
     """`stored` is the content of result.json, which the page edits and offers for download."""

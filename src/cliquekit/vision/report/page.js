@@ -61,7 +61,8 @@ function offer(card, box) {
   button.onclick = () => {
     const { boxes, alternatives } = card.image;
     const first = boxes.findIndex((each) => each.object === object);
-    [alternatives[alternatives.indexOf(box)], boxes[first]] = [boxes[first], box];
+    const replaced = first < 0 ? (boxes.push(box), []) : boxes.splice(first, 1, box);
+    alternatives.splice(alternatives.indexOf(box), 1, ...replaced);
     decide(card, box, true);
   };
   return button;
@@ -102,7 +103,7 @@ function download() {
     ...image,
     boxes: image.boxes.map((box) => ({ ...box, present: isKept(box) })),
   }));
-  const text = JSON.stringify({ ...result, images, checksum: null }, null, 1);
+  const text = JSON.stringify({ ...result, images }, null, 1);
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
   link.download = "result.json";

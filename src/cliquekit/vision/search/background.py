@@ -31,7 +31,7 @@ class Background:
     def stillness(self, scene: Scene) -> Floats:
         """For each candidate, from 0 to 1, how much of it is an overlay or a fixed background."""
         in_overlay = np.clip(4 * boxes.box_means(self._overlay, scene.xyxy) - 2.5, 0, 1)
-        return np.maximum(in_overlay, self._in_fixed_view(scene))
+        return np.asarray(np.maximum(in_overlay, self._in_fixed_view(scene)))
 
     def _in_fixed_view(self, scene: Scene) -> Floats:
         moving_everywhere = np.zeros(len(scene.xyxy), np.float32)

@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cliquekit.vision import boxes
 from cliquekit.vision.boxes import Floats
 from cliquekit.vision.features.scene import Scene
+from cliquekit.vision.search.hint import Hint
 from cliquekit.vision.search.prototype import Exemplar, Prototype
 
 # The bias picks the object. Here it only has to keep the choice from drifting to another.
@@ -29,9 +31,11 @@ class Sighting(NamedTuple):
 
 
 class Locator:
-    def __init__(self, prototype: Prototype, bias: Callable[[Scene], Floats]) -> None:
+    def __init__(
+        self, prototype: Prototype, bias: Callable[[Scene], Floats], hint: Hint | None
+    ) -> None:
         self.prototype = prototype
-        self._bias = bias
+        self._bias, self._hint = bias, hint
         # The upper quartile, which images that lack the object do not drag down.
         own = [prototype.likeness(each.scene, each.features) for each in prototype.exemplars]
         self.typical_likeness = max(float(np.quantile(own, 0.75)), 1e-3)
@@ -44,11 +48,8 @@ class Locator:
         return float(self.prototype.likeness(exemplar.scene, exemplar.features))
 
     def confident_exemplars(self, scenes: Sequence[Scene]) -> list[Exemplar]:
-        """The best boxes that show the object; failing those, the two that come closest."""
-        ranked = sorted(map(self.best, scenes), key=self.likeness, reverse=True)
-        return ranked[:2] + [
-            each for each in ranked[2:] if self.likeness(each) >= self._least_likeness
-        ]
+        best_boxes = map(self.best, scenes)
+        return [each for each in best_boxes if self._shows_object(each.scene, each.features)]
 
     def locate(
         self, scene: Scene, taken: Floats, *, all_instances: bool
@@ -66,13 +67,17 @@ class Locator:
         scores = np.clip(scores / _TOP_SCORE, 0, np.clip(scores[first] / _TOP_SCORE, 0, 1))
         further = [row for row in further if scores[row] > _LISTED_SHARE * scores[first]]
         rows = [first, *sorted(further, key=lambda row: -scores[row])]
-        is_present = self.prototype.likeness(scene, scene.features) >= self._least_likeness
+        is_present = self._shows_object(scene, scene.features)
         is_present &= is_present[first] & (scores >= _INSTANCE_SHARE * scores[first])
         others = boxes.best_apart(ranks, overlaps > 0.6, len(rows) + _N_ALTERNATIVES)
         return (
             [Sighting(scene.xyxy[r], float(scores[r]), bool(is_present[r])) for r in rows],
             [Sighting(scene.xyxy[r], float(scores[r]), False) for r in others if r not in rows],
         )
+
+    def _shows_object(self, scene: Scene, features: Floats) -> NDArray[np.bool_]:
+        is_alike = self.prototype.likeness(scene, features) >= self._least_likeness
+        return np.asarray(is_alike & (self._hint is None or self._hint.fits(scene)))
 
     def _rate(self, scene: Scene) -> tuple[Floats, Floats]:
         """For each candidate: its rank within the image, and a score to compare across images."""

@@ -10,7 +10,7 @@ from cliquekit.vision.boxes import Floats
 
 # The ridge on the patches' covariance, in units of their mean variance.
 _SHRINKAGE = 5.0
-# On the scale from a typical patch outside the boxes (0) to one inside (1), less than this is noise.
+# On the scale from a typical patch outside the boxes (0) to one inside (1), this much is noise.
 _NOISE_FLOOR = 0.2
 
 

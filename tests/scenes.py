@@ -1,0 +1,102 @@
+"""Synthetic photos of coloured squares, and a recipe that sees them without any network."""
+
+import av
+import numpy as np
+from PIL import Image, ImageDraw
+from scipy import ndimage
+
+from cliquekit.vision.features.parts import NearestRegion, PatchContrast, Proposer, unit_rows
+from cliquekit.vision.features.scene import Recipe
+from cliquekit.vision.features.stages import Stage
+
+SIZE = (160, 120)
+PALETTE = {
+    "grey": (128, 128, 128),
+    "red": (255, 0, 0),
+    "blue": (0, 0, 255),
+    "green": (0, 255, 0),
+    "yellow": (255, 255, 0),
+    "cyan": (0, 255, 255),
+    "magenta": (255, 0, 255),
+    "black": (0, 0, 0),
+    "white": (255, 255, 255),
+}
+SLOTS = [(x, y, x + 32, y + 32) for y in (16, 72) for x in (8, 64, 120)]
+
+
+def photo(**slots_of_colour):
+    """photo(red=0, blue=[1, 2]) draws a red square in slot 0, and blue ones in slots 1 and 2."""
+    image = Image.new("RGB", SIZE, PALETTE["grey"])
+    for colour, slots in slots_of_colour.items():
+        for left, top, right, bottom in (SLOTS[slot % 6] for slot in np.atleast_1d(slots)):
+            ImageDraw.Draw(image).rectangle((left, top, right - 1, bottom - 1), PALETTE[colour])
+    return image
+
+
+def write_photos(folder, numbers=range(6)):
+    """Photo i has the common red square in slot i, and a square of a colour of its own."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in numbers:
+        own = {list(PALETTE)[2 + number % 7]: number + 2}
+        photo(red=number, **own).save(folder / f"{number}.png")
+    return folder
+
+
+def write_video(path, images, rate=5):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("mpeg4", rate=rate, width=SIZE[0], height=SIZE[1])
+        for image in images:
+            container.mux(stream.encode(av.VideoFrame.from_image(image)))
+        container.mux(stream.encode())
+    return path
+
+
+def slots(image, number=0):
+    """The slots of an object's boxes that are marked present."""
+    centres = np.array(SLOTS).reshape(6, 2, 2).mean(axis=1)
+    found = [
+        np.reshape(box.xyxy, (2, 2)).mean(axis=0) for box in image.boxes_of(number) if box.present
+    ]
+    return [int(np.argmin(np.abs(centres - centre).sum(axis=1))) for centre in found]
+
+
+def see_squares(image):
+    distances = np.abs(np.asarray(image, int)[:, :, None] - list(PALETTE.values())).sum(axis=3)
+    colour_of = distances.argmin(axis=2)
+    one_hot = np.eye(len(PALETTE), dtype=np.float32)
+    found = [((0, 0, *image.size), 0)]
+    for colour in range(1, len(PALETTE)):
+        for down, across in ndimage.find_objects(ndimage.label(colour_of == colour)[0]):
+            if min(down.stop - down.start, across.stop - across.start) > 8:
+                found.append(((across.start, down.start, across.stop, down.stop), colour))
+    colours = np.array([colour for _, colour in found])
+    return {
+        "xyxy": (np.array([box for box, _ in found]) / (image.size * 2)).astype(np.float32),
+        "objectness": (colours > 0).astype(np.float32),
+        "embedding": one_hot[colours] * np.where(colours > 0, 1, 0)[:, None]
+        + _noise(colour_of, colours),
+        "patches": unit_rows(one_hot[colour_of[4::8, 4::8]]),
+    }
+
+
+def _noise(colour_of, colours):
+    """Unlike from image to image, so that the whole frame is not a common object."""
+    rng = np.random.default_rng(np.flatnonzero(colour_of).sum() + colour_of.sum())
+    return 0.01 * rng.normal(size=(len(colours), len(PALETTE))).astype(np.float32)
+
+
+class SquareRecipe:
+    """Counts the images that its stage has seen, and can press Ctrl-C after some."""
+
+    def __init__(self, interrupt_after=None):
+        self.n_seen = 0
+        self.interrupt_after = interrupt_after
+        stage = Stage("squares", lambda device: self._run)
+        embedders = ((NearestRegion(stage), 0.9), (PatchContrast(stage), 0.1))
+        self.recipe = Recipe("squares", (Proposer(stage, trust=0.3),), embedders, patch_stage=stage)
+
+    def _run(self, images, earlier):
+        if self.n_seen == self.interrupt_after:
+            raise KeyboardInterrupt
+        self.n_seen += len(images)
+        return [see_squares(image) for image in images]

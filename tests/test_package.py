@@ -1,0 +1,37 @@
+import re
+import zipfile
+
+from hatchling.builders.wheel import WheelBuilder
+
+import cliquekit
+
+from helpers import PROJECT, python
+
+
+def test_importing_loads_nothing_heavy():
+    loaded = python("-c", "import sys, cliquekit; print(*sys.modules)").stdout.split()
+    assert "cliquekit" in loaded
+    assert not {"numba", "torch", "sklearn"} & set(loaded)
+    assert all(getattr(cliquekit, name).__name__ == name for name in cliquekit.__all__)
+
+
+def test_the_wheel_holds_every_file_of_the_package(tmp_path):
+    [wheel] = WheelBuilder(str(PROJECT)).build(directory=str(tmp_path), versions=["standard"])
+    files = (
+        path
+        for path in (PROJECT / "src").rglob("*.*")
+        if path.suffix not in (".pyc", ".nbi", ".nbc")
+    )
+    expected = {path.relative_to(PROJECT / "src").as_posix() for path in files}
+    assert (
+        {"cliquekit/vision/features/means.npz"} < expected <= set(zipfile.ZipFile(wheel).namelist())
+    )
+
+
+def test_the_manuals_clique_example_runs():
+    [example] = re.findall(
+        r"```python\n(.*?)```", (PROJECT / "docs/cliques.md").read_text(), re.DOTALL
+    )
+    names = {}
+    exec(example, names)
+    assert names["result"].weight == 6
