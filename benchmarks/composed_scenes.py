@@ -25,8 +25,9 @@ def compose(backgrounds, cutout, share, random):
         scene = Image.fromarray(lit.clip(0, 255).astype(np.uint8))
         width = round(share * SIZE[0] * random.uniform(0.9, 1.1))
         left, top = (int(random.uniform(0, side - 1.3 * width)) for side in SIZE)
-        box = paste(scene, cutout, left, top, width, random.uniform(-25, 25))
-        photos.append(photo_collections.Photo(scene, [Label(cutout, box)]))
+        angle = random.uniform(-25, 25)
+        truth = [Label(cutout, paste(scene, cutout, left, top, width, angle))] if share else []
+        photos.append(photo_collections.Photo(scene, truth))
     return photos
 
 
@@ -43,13 +44,14 @@ def main():
                 corloc(photo_collections.judge(compose(backgrounds, cutout, share, random)))
             )
         print_row("Two objects, each among unrelated photos", f"{share:.0%}", np.mean(scores))
-    scores = [
-        corloc(
-            photo_collections.judge(compose(collections[name][:1] * N_IMAGES, cutout, 0.15, random))
-        )
-        for name, cutout in (("sofa", "cat"), ("bus", "cup"), ("person", "cat"))
-    ]
-    print_row("Three fixed cameras", "15%", np.mean(scores))
+    judged = []
+    for name, cutout in (("sofa", "cat"), ("bus", "cup"), ("person", "cat")):
+        view = collections[name][:1] * (N_IMAGES - 3)
+        frames = compose(view, cutout, 0.15, random) + compose(view, cutout, 0, random)
+        judged += photo_collections.judge(frames)
+    print_row("Three fixed cameras, with half of the frames empty", "15%", corloc(judged))
+    n_right = sum(found[0].present == bool(truth) for found, truth in judged)
+    print(f"Fixed cameras: 'present' is right in {n_right} of {len(judged)} frames")
 
 
 if __name__ == "__main__":

@@ -72,6 +72,12 @@ def test_a_fixed_cameras_background_does_not_win(discover):
     assert [slots(image) for image in discover(frames).images] == [[3], [4], [5]]
 
 
+def test_a_fixed_cameras_empty_frames_are_absent(discover):
+    empty = [photo(blue=[0, 1], green=2).point(lambda x, d=shade: x - d) for shade in range(6)]
+    found = discover(empty + [photo(blue=[0, 1], green=2, red=3 + i) for i in range(3)])
+    assert [slots(image) for image in found.images] == [[]] * 6 + [[3], [4], [5]]
+
+
 def test_examples_choose_and_name_the_objects(discover, tmp_path):
     for number, image in enumerate(RED_AND_BLUE):
         image.save(tmp_path / f"a=b@{number}.png")

@@ -127,6 +127,9 @@ def test_bad_rcnn_weights(tmp_path):
 def test_timm_and_hugging_face_backbones_embed_crops(name, n_features, tmp_path):
     if name == "vgg16":
         timm.models.save_for_hf(timm.create_model(name), tmp_path, safe_serialization=True)
+        config = json.loads((tmp_path / "config.json").read_text())
+        config.pop("model_args", None)  # as in the published model, and transformers trips on them
+        (tmp_path / "config.json").write_text(json.dumps(config))
         name = str(tmp_path)
     left, right, left_again = load_embedding(name, "cpu").embed_boxes(photo(red=0, blue=5), HALVES)
     assert left.shape == (n_features,)

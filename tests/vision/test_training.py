@@ -15,14 +15,16 @@ BACKBONE = "timm/resnet18.a1_in1k"
 
 @pytest.fixture
 def dataset(tmp_path):
-    """Two classes of faint stripes, across and down, under strong colours that do not matter."""
+    """Two classes that differ in a faint tint, under strong stripes that do not matter."""
     rng, folder = np.random.default_rng(0), tmp_path / "data"
     folder.mkdir()
-    stripes = np.tile(np.arange(32) // 4 % 2 * 12, (32, 1))[..., None]
     for number in range(15):
         halves = [
-            each + rng.integers(0, 230, 3) + rng.normal(0, 6, (32, 32, 3))
-            for each in (stripes, stripes.transpose(1, 0, 2))
+            np.rot90(
+                np.tile(np.arange(32) // rng.integers(2, 9) % 2 * 80, (32, 1)), rng.integers(2)
+            )[..., None]
+            + tint
+            for tint in ([100, 80, 60], [60, 80, 100])
         ]
         Image.fromarray(np.hstack(halves).clip(0, 255).astype(np.uint8)).save(
             folder / f"{number}.png"

@@ -1,25 +1,22 @@
-"""`discover`: pictures -> proposals -> embeddings -> graph -> clique -> boxes."""
+"""`discover`: checks the options, and wires up a run."""
 
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any
 
 from cliquekit._io.errors import InputError
-from cliquekit.vision import keeping, result_file, subjects
-from cliquekit.vision.collection import Scenes, identity
+from cliquekit.vision import result_file, subjects
 from cliquekit.vision.examples import Example
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.recipes import build_recipe
 from cliquekit.vision.features.scene import Recipe
-from cliquekit.vision.labelling import Labeller
-from cliquekit.vision.media import Picture, finding
-from cliquekit.vision.result import Discovery, Skipped, checksum_of
-from cliquekit.vision.search.finder import Finder
+from cliquekit.vision.media import finding
+from cliquekit.vision.result import Discovery
+from cliquekit.vision.run import Run, common_folder
 
 
 class DiscoveryInterrupted(KeyboardInterrupt):
@@ -96,83 +93,16 @@ def discover(
 
     extractor = Extractor(recipe.stages, Cache(cache_dir), device)
     pictures = [p for source in finding.collect(images) for p in extractor.pictures_of(source, fps)]
-    entries = keeping.merged(kept, pictures)
     request = subjects.Request(
-        n_objects, name, examples, hint, kept.names if kept else [], _common_folder(pictures)
+        n_objects, name, examples, hint, kept.names if kept else [], common_folder(pictures)
     )
-    _require_enough(pictures, request)
-    references = request.references(entries, extractor)
-    extractor.extract(references, lambda done, total: None)
-    scenes = Scenes(recipe, extractor)
-    sought = request.subjects(scenes, extractor)
-
-    has_new_objects = not all(subject.is_kept for subject in sought)
-    unfinished = [
-        picture
-        for picture, image in entries
-        if (picture in references or has_new_objects or not image.width)
-        and keeping.is_to_hand(picture, extractor)
-    ]
-    was_interrupted = False
+    run = Run(pictures, kept, request, recipe, extractor)
     try:
-        extractor.extract(unfinished, callback or (lambda done, total: None))
+        run.extract(callback or (lambda done, total: None))
     except KeyboardInterrupt:
         if len(extractor.done) < 2:
             raise
-        was_interrupted = True
-
-    ready = [picture for picture in unfinished if picture in extractor.done]
-    _require_enough([picture for picture in pictures if picture not in extractor.failures], request)
-    found = Discovery(None, [subject.name for subject in sought], settings)
-    if ready:
-        finder = Finder(scenes.sample(ready), recipe.solver, seed)
-        labeller = Labeller(sought, scenes, finder, all_instances=all_instances)
-        found.warnings = labeller.warnings
-        is_ready = set(ready)
-        for picture, image in (entry for entry in entries if entry[0] in is_ready):
-            labeller.label(picture, image)
-    _list_images(found, entries, extractor.failures)
-    found.checksum = None if kept and kept.is_edited else checksum_of(found)
-    if was_interrupted:
         interruption = DiscoveryInterrupted()
-        interruption.result = found
-        raise interruption
-    return found
-
-
-def _require_enough(pictures: list[Picture], request: subjects.Request) -> None:
-    n_images = len(set(map(identity, pictures)))  # copies of one photo say nothing
-    if n_images < (1 if request.is_guided else 2):
-        raise InputError(
-            f"found {'only one' if n_images else 'no'} usable image, and it takes at least two to "
-            "have an object in common. Give more photos of it (five or more work best), or for a "
-            "video a higher --fps"
-        )
-
-
-def _list_images(
-    found: Discovery, entries: list[keeping.Entry], failures: dict[Picture, str]
-) -> None:
-    """Put each picture under `images` or `skipped`, with its path from the common root."""
-    root = found.root = _common_folder([*failures, *(picture for picture, _ in entries)])
-
-    def relative(picture: Picture) -> str | None:
-        return picture.path.relative_to(root).as_posix() if picture.path and root else None
-
-    reasons = dict(failures)
-    for picture, image in entries:
-        if image.width:
-            where = {
-                "path": relative(picture),
-                "content": picture.content,
-                "pixels": picture.pixels,
-            }
-            found.images.append(replace(image, **where))  # type: ignore[arg-type]
-        else:
-            reasons.setdefault(picture, "the run was interrupted")
-    found.skipped = [Skipped(relative(picture), reason) for picture, reason in reasons.items()]
-
-
-def _common_folder(pictures: Sequence[Picture]) -> Path | None:
-    folders = {picture.path.parent for picture in pictures if picture.path}
-    return Path(os.path.commonpath(list(folders))) if folders else None
+        interruption.result = run.label(settings)
+        raise interruption from None
+    return run.label(settings)

@@ -57,7 +57,7 @@ class Labeller:
 
     def label(self, picture: Picture, image: LabelledImage) -> None:
         """Fill in `image` with a box for each object, unless an earlier result has settled that."""
-        is_kept, was_reviewed = image.width > 0, image.reviewed
+        is_kept, was_reviewed = not image.is_blank, image.reviewed
         scene = self._scenes.get(picture)
         scale = pixel_scale(scene)
         image.width, image.height = scale[:2].tolist()

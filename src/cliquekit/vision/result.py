@@ -34,6 +34,11 @@ class LabelledImage:
     pixels: Image.Image | None = field(default=None, repr=False, compare=False)
     thumbnail: bytes | None = field(default=None, repr=False, compare=False)
 
+    @property
+    def is_blank(self) -> bool:
+        """True until the image has been read, which gives it its size."""
+        return self.width == 0
+
     def boxes_of(self, number: int) -> list[Box]:
         return [box for box in self.boxes if box.object == number]
 

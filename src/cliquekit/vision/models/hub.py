@@ -28,7 +28,7 @@ def pick_device(name: str) -> torch.device:
 
 def load_pretrained(loader: Any, name: str) -> Any:
     """Load from the Hugging Face cache, which needs no network, or else download."""
-    with _quietly(), suppress(OSError, ValueError):
+    with _quietly(), suppress(Exception):  # the second try reports whatever is wrong
         return loader.from_pretrained(name, local_files_only=True)
     _announce_download(name)
     with fetching(name):

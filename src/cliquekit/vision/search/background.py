@@ -1,6 +1,7 @@
 """What stays in place from image to image, and would otherwise be the most common thing of all."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -28,33 +29,37 @@ class Background:
         self._details = np.array([_fine_detail(scene) for scene in scenes])
         self._overlay = _overlay(scenes)
 
+    def eventful(self) -> Sequence[Scene]:
+        """The scenes without a fixed camera's empty frames, which have only background to offer."""
+        changes = [*map(self._change, self._scenes)]
+        if sum(change is not None and change.max() == 1 for change in changes) < 2:
+            return self._scenes
+        return [s for s, c in zip(self._scenes, changes, strict=True) if c is None or c.max() == 1]
+
     def stillness(self, scene: Scene) -> Floats:
         """For each candidate, from 0 to 1, how much of it is an overlay or a fixed background."""
-        in_overlay = np.clip(4 * boxes.box_means(self._overlay, scene.xyxy) - 2.5, 0, 1)
-        return np.asarray(np.maximum(in_overlay, self._in_fixed_view(scene)))
+        stillness = np.clip(4 * boxes.box_means(self._overlay, scene.xyxy) - 2.5, 0, 1)
+        change = self._change(scene)
+        # With no real change, as in a burst or for an object at rest, nothing is set apart.
+        if change is not None and change.max() == 1:
+            # An object seldom fills more than half of its box.
+            stillness = np.maximum(stillness, 1 - 2 * boxes.box_means(change, scene.xyxy))
+        return np.asarray(stillness)
 
-    def _in_fixed_view(self, scene: Scene) -> Floats:
-        moving_everywhere = np.zeros(len(scene.xyxy), np.float32)
-        if scene.patches is None:
-            return moving_everywhere
+    def _change(self, scene: Scene) -> Floats | None:
+        """For each patch, from 0 to 1, how it differs from the usual; None if the view is rare."""
+        if (patches := scene.patches) is None:
+            return None
         is_same_view = self._details @ _fine_detail(scene) > _SAME_VIEW
-        others = [
-            other.patches
-            for other, is_same in zip(self._scenes, is_same_view, strict=True)
-            if is_same
-            and other is not scene
-            and other.patches is not None
-            and other.patches.shape == scene.patches.shape
-        ]
+        views = (
+            other.patches for other in compress(self._scenes, is_same_view) if other is not scene
+        )
+        others = [other for other in views if other is not None and other.shape == patches.shape]
         if len(others) < max(2, _MIN_SHARE_OF_IMAGES * len(self._scenes)):
-            return moving_everywhere
+            return None
         others = others[:: -(-len(others) // _MAX_COMPARISONS)]
-        likeness = np.median([np.einsum("rcd,rcd->rc", scene.patches, o) for o in others], axis=0)
-        if likeness.min() > _CHANGED:  # a burst, or an object at rest: nothing sets it apart
-            return moving_everywhere
-        change = np.clip((_STILL - likeness) / (_STILL - _CHANGED), 0, 1)
-        # An object seldom fills more than half of its box.
-        return np.asarray(np.maximum(1 - 2 * boxes.box_means(change, scene.xyxy), 0))
+        likeness = np.median([np.einsum("rcd,rcd->rc", patches, other) for other in others], axis=0)
+        return np.asarray(np.clip((_STILL - likeness) / (_STILL - _CHANGED), 0, 1))
 
 
 def _overlay(scenes: Sequence[Scene]) -> Floats:

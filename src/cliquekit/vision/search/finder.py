@@ -12,9 +12,10 @@ from cliquekit.vision.features.scene import Scene
 from cliquekit.vision.search.background import Background
 from cliquekit.vision.search.hint import Hint
 from cliquekit.vision.search.locating import Locator
-from cliquekit.vision.search.matching import Matcher, salience
+from cliquekit.vision.search.matching import Matcher
 from cliquekit.vision.search.object_map import PatchStatistics
 from cliquekit.vision.search.prototype import Exemplar, Prototype
+from cliquekit.vision.search.rivals import Contest, salience
 
 Bias = Callable[[Scene], Floats]
 """Rates each candidate by what is known apart from the collection's own likenesses."""
@@ -68,22 +69,21 @@ class Finder:
         return float(np.median([locator.likeness(locator.best(scene)) for scene in self._sample]))
 
     def _clique(self, guide: Guide, bias: Bias) -> list[Exemplar]:
-        scenes = (
-            guide.hint.clearest(self._sample) if guide.hint and not guide.examples else self._sample
-        )
-        matcher = Matcher(scenes, self._solver, self._seed)
         if guide.examples:
-            clique = matcher.exemplars(matcher.clique([s.objectness + bias(s) for s in scenes]))
-            shown = Prototype(guide.examples, None)
+            matcher = Matcher(self._sample, self._solver, self._seed)
+            rows = matcher.clique([scene.objectness + bias(scene) for scene in self._sample])
+            likeness = Prototype(guide.examples, None).likeness
             return [
                 e
-                for e in clique
-                if shown.likeness(e.scene, e.features) >= _LEAST_LIKENESS_TO_EXAMPLES
+                for e in matcher.exemplars(rows)
+                if likeness(e.scene, e.features) >= _LEAST_LIKENESS_TO_EXAMPLES
             ]
+        scenes = guide.hint.clearest(self._sample) if guide.hint else self._background.eventful()
+        matcher = Matcher(scenes, self._solver, self._seed)
         priors = [salience(s) + bias(s) - _TAKEN_PENALTY * self._taken(s) for s in scenes]
         if self._statistics is None:
             return matcher.exemplars(matcher.clique(priors))
-        return matcher.exemplars(matcher.most_object_like(priors, self._statistics))
+        return matcher.exemplars(Contest(matcher, priors, self._statistics).winner())
 
     def _bias(self, guide: Guide) -> Bias:
         shown = self._prototype(guide.examples) if guide.examples else None
