@@ -86,17 +86,14 @@ def _noise(colour_of, colours):
 
 
 class SquareRecipe:
-    """Counts the images that its stage has seen, and can press Ctrl-C after some."""
+    """Keeps the images that its stage has seen."""
 
-    def __init__(self, interrupt_after=None):
-        self.n_seen = 0
-        self.interrupt_after = interrupt_after
+    def __init__(self):
+        self.seen = []
         stage = Stage("squares", lambda device: self._run)
         embedders = ((NearestRegion(stage), 0.9), (PatchContrast(stage), 0.1))
         self.recipe = Recipe("squares", (Proposer(stage, trust=0.3),), embedders, patch_stage=stage)
 
     def _run(self, images, earlier):
-        if self.n_seen == self.interrupt_after:
-            raise KeyboardInterrupt
-        self.n_seen += len(images)
+        self.seen.extend(images)
         return [see_squares(image) for image in images]

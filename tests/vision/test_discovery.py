@@ -1,5 +1,7 @@
 import json
 import shutil
+import signal
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ from PIL import Image
 
 from cliquekit import InputError, vision
 from cliquekit.vision import Example, collection
-from cliquekit.vision.features.extraction import Extractor
+from cliquekit.vision.models import hardware
 
 from scenes import PALETTE, SLOTS, photo, slots, write_photos, write_video
 
@@ -72,6 +74,7 @@ def test_a_fixed_cameras_background_does_not_win(discover):
     assert [slots(image) for image in discover(frames).images] == [[3], [4], [5]]
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_fixed_cameras_empty_frames_are_absent(discover):
     empty = [photo(blue=[0, 1], green=2).point(lambda x, d=shade: x - d) for shade in range(6)]
     found = discover(empty + [photo(blue=[0, 1], green=2, red=3 + i) for i in range(3)])
@@ -194,7 +197,7 @@ def test_linked_folders_are_followed_once(discover, photos, tmp_path):
 
 
 def test_batches_give_the_same_boxes(discover, photos, monkeypatch):
-    monkeypatch.setattr(Extractor, "_batch_size", lambda _: 4)  # as on a GPU
+    monkeypatch.setattr(hardware, "sharing", lambda device: nullcontext((1, 4)))  # as on a GPU
     (photos / "2-broken.png").write_text("no image")
     with pytest.warns(UserWarning, match="skipped"):
         assert [slots(image) for image in discover(photos).images] == [[i] for i in range(6)]
@@ -294,11 +297,11 @@ def test_the_cache_goes_by_content(discover, squares, photos, tmp_path):
     expected = discover(photos)
     (photos / "0.png").rename(photos / "0-renamed.png")
     discover(photos, all_instances=True, examples=["1.png:64,16,96,48"])
-    assert squares.n_seen == 6
+    assert len(squares.seen) == 6
     for entry in (tmp_path / "cache").rglob("*.npz"):
         entry.write_bytes(entry.read_bytes()[:100])
     assert [i.boxes for i in discover(photos).images] == [i.boxes for i in expected.images]
-    assert squares.n_seen == 12
+    assert len(squares.seen) == 12
 
 
 def test_an_unwritable_cache_only_warns(discover, photos):
@@ -307,15 +310,18 @@ def test_an_unwritable_cache_only_warns(discover, photos):
 
 
 def test_ctrl_c_keeps_what_was_done_and_a_rerun_resumes(discover, squares, photos):
-    squares.interrupt_after = 4
+    write_photos(photos, range(12))
     with pytest.raises(KeyboardInterrupt) as caught:
-        discover(photos)
+        discover(
+            photos, callback=lambda done, total: done == 3 and signal.raise_signal(signal.SIGINT)
+        )
     partial = caught.value.result
-    assert [slots(image) for image in partial.images] == [[0], [1], [2], [3]]
-    assert [entry.path for entry in partial.skipped] == ["4.png", "5.png"]
-    squares.interrupt_after, progress = None, []
-    discover(photos, callback=lambda *counts: progress.append(counts))
-    assert (squares.n_seen, progress) == (6, [(5, 6), (6, 6)])
+    n_done = len(partial.images)  # images under way are finished first
+    assert 3 <= n_done == 12 - len(partial.skipped) < 12
+    assert all(slots(image) == [int(image.path[:-4]) % 6] for image in partial.images)
+    progress = []
+    discover(photos, callback=lambda done, total: progress.append(done))
+    assert (len(squares.seen), progress) == (12, list(range(n_done + 1, 13)))
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,17 @@
 """Running a recipe's stages on pictures, for whatever the cache lacks."""
 
+import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 from PIL import Image
-from threadpoolctl import ThreadpoolController
 
 from cliquekit._io.errors import InputError, needing_extra
 from cliquekit._io.hashing import file_hash, value_hash
@@ -30,6 +32,7 @@ class Extractor:
         self.done: set[Picture] = set()
         self._stages = [PREVIEW, *stages]
         self._networks: dict[Stage, Network] = {}
+        self._loading = threading.Lock()
 
     def pictures_of(self, source: finding.Source, fps: float) -> list[Picture]:
         """Return one picture for a photo, several for a video, and none for what cannot be read."""
@@ -54,15 +57,16 @@ class Extractor:
         missing = [picture for picture in pictures if picture not in self.done]
         if not missing:
             return
-        batch_size = self._batch_size()
-        decoded = zip(missing, decode_all(missing), strict=True)
+        with needing_extra("vision"):
+            from cliquekit.vision.models import hardware
         n_done = len(pictures) - len(missing)
-        # NumPy's threads spin for a while after each product, on the cores that torch needs.
-        with ThreadpoolController().select(internal_api="openblas").limit(limits=1):
-            for batch in _batches_read_ahead(decoded, batch_size):
-                self._take_in(batch)
-                n_done += len(batch)
-                callback(n_done, len(pictures))
+        with hardware.sharing(self.device) as (n_workers, batch_size):
+            decoded = zip(missing, decode_all(missing), strict=True)
+            batches = iter(lambda: list(islice(decoded, batch_size)), [])
+            with closing(_in_workers(self._take_in, batches, n_workers)) as finished:
+                for n_taken in finished:
+                    n_done += n_taken
+                    callback(n_done, len(pictures))
 
     def has_outputs(self, picture: Picture) -> bool:
         return len(self._cached(picture)) == len(self._stages)
@@ -77,7 +81,7 @@ class Extractor:
         entries = {s: self.cache.get(picture.content, picture.frame, s.key) for s in self._stages}
         return {stage: arrays for stage, arrays in entries.items() if arrays is not None}
 
-    def _take_in(self, batch: list[tuple[Picture, Image.Image | UnreadableError]]) -> None:
+    def _take_in(self, batch: list[tuple[Picture, Image.Image | UnreadableError]]) -> int:
         readable = []
         for picture, image in batch:
             if isinstance(image, UnreadableError):
@@ -86,6 +90,7 @@ class Extractor:
                 readable.append((picture, image))
         self._run_stages(readable)
         self.done.update(picture for picture, _ in readable)
+        return len(batch)
 
     def _run_stages(self, batch: list[tuple[Picture, Image.Image]]) -> None:
         outputs = [self._cached(picture) for picture, _ in batch]
@@ -93,8 +98,8 @@ class Extractor:
             lacking = [index for index, known in enumerate(outputs) if stage not in known]
             if not lacking:
                 continue
-            if stage not in self._networks:
-                with needing_extra("vision"):
+            with self._loading, needing_extra("vision"):
+                if stage not in self._networks:
                     self._networks[stage] = stage.load(self.device)
             fresh = self._networks[stage](
                 [batch[i][1] for i in lacking], [outputs[i] for i in lacking]
@@ -103,12 +108,6 @@ class Extractor:
                 picture = batch[index][0]
                 outputs[index][stage] = arrays
                 self.cache.put(picture.content, picture.frame, stage.key, arrays=arrays)
-
-    def _batch_size(self) -> int:
-        with needing_extra("vision"):
-            from cliquekit.vision.models import hub
-        # On a CPU, batches are no faster, and would make progress and Ctrl-C coarse.
-        return 1 if hub.pick_device(self.device).type == "cpu" else 8
 
     def _skip(self, picture: Picture, error: UnreadableError) -> None:
         warnings.warn(f"skipped {picture}: {error}", stacklevel=2)
@@ -125,10 +124,19 @@ def identify(source: finding.Source, frame: int | None = None) -> Picture:
         raise UnreadableError(error.strerror) from error
 
 
-def _batches_read_ahead(items: Iterator[_Item], size: int) -> Iterator[list[_Item]]:
-    """Decode the next batch in a thread while the networks work on this one."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(lambda: list(islice(items, size)))
-        while batch := coming.result():
-            coming = reader.submit(lambda: list(islice(items, size)))
-            yield batch
+def _in_workers(
+    work: Callable[[_Item], int], batches: Iterator[_Item], n_workers: int
+) -> Generator[int, None, None]:
+    """Work in threads while this one decodes the next batch."""
+    # The first batch loads the networks. It runs here, where Ctrl-C can stop a download.
+    yield work(next(batches))
+    pool = ThreadPoolExecutor(n_workers)
+    try:
+        in_flight: deque[Future[int]] = deque()
+        for batch in batches:
+            in_flight.append(pool.submit(work, batch))
+            if len(in_flight) > n_workers:
+                yield in_flight.popleft().result()
+        yield from (future.result() for future in in_flight)
+    finally:
+        pool.shutdown(cancel_futures=True)

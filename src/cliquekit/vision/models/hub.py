@@ -6,24 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import torch
 import transformers
 
-from cliquekit._io.errors import InputError, ModelError
+from cliquekit._io.errors import ModelError
+from cliquekit.vision.models.hardware import pick_device
 
 logger = logging.getLogger(__name__)
-
-
-def pick_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        return torch.zeros(1, device=name).device
-    except (AssertionError, ImportError, RuntimeError) as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(
-            f"cannot use the device {name!r}; try 'cpu' or 'auto' ({reason})"
-        ) from error
 
 
 def load_pretrained(loader: Any, name: str) -> Any:

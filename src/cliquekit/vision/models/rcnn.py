@@ -14,7 +14,7 @@ from torchvision.transforms import functional
 from cliquekit._io.archive import Arrays
 from cliquekit._io.errors import InputError
 from cliquekit.vision import boxes
-from cliquekit.vision.models import hub, tensors
+from cliquekit.vision.models import hardware, hub, tensors
 
 # The paper's networks saw images of this size, and took this many proposals.
 _SETTINGS = {"min_size": 600, "max_size": 1000, "rpn_post_nms_top_n_test": 300}
@@ -22,7 +22,7 @@ _SETTINGS = {"min_size": 600, "max_size": 1000, "rpn_post_nms_top_n_test": 300}
 
 class RegionProposals:
     def __init__(self, weights_file: Path | None, device: str) -> None:
-        self._device = hub.pick_device(device)
+        self._device = hardware.pick_device(device)
         self._model = hub.for_inference(
             _assemble(_load_weights(weights_file), weights_file), device
         )

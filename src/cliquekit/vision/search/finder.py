@@ -66,7 +66,8 @@ class Finder:
 
     def commonness(self, locator: Locator) -> float:
         """The median likeness of an object's best boxes: low unless most images share it."""
-        return float(np.median([locator.likeness(locator.best(scene)) for scene in self._sample]))
+        best_boxes = map(locator.best, self._background.eventful())
+        return float(np.median([locator.likeness(each) for each in best_boxes]))
 
     def _clique(self, guide: Guide, bias: Bias) -> list[Exemplar]:
         if guide.examples:

@@ -1,0 +1,45 @@
+"""Where the networks run, and how images share that device."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from threadpoolctl import ThreadpoolController
+
+from cliquekit._io.errors import InputError
+
+_GPU_BATCH = 8
+_MAX_CPU_WORKERS = 4
+
+
+def pick_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.zeros(1, device=name).device
+    except (AssertionError, ImportError, RuntimeError) as error:
+        reason = str(error).splitlines()[0]
+        raise InputError(
+            f"cannot use the device {name!r}; try 'cpu' or 'auto' ({reason})"
+        ) from error
+
+
+@contextmanager
+def sharing(device: str) -> Iterator[tuple[int, int]]:
+    """Yield how many batches to work on at once, and their size.
+
+    A GPU wants large batches. On a CPU they are no faster, but single images side by side keep
+    every core busy between the forward passes.
+    """
+    if pick_device(device).type != "cpu":
+        yield 1, _GPU_BATCH
+        return
+    n_threads = torch.get_num_threads()
+    n_workers = max(n for n in range(1, _MAX_CPU_WORKERS + 1) if n_threads % n == 0)
+    torch.set_num_threads(n_threads // n_workers)
+    try:
+        # NumPy's threads spin for a while after each product, on the cores that torch needs.
+        with ThreadpoolController().select(internal_api="openblas").limit(limits=1):
+            yield n_workers, 1
+    finally:
+        torch.set_num_threads(n_threads)
