@@ -113,3 +113,12 @@ def test_yolo_as_tools_write_it(tmp_path, labels, names):
 def test_bad_truth(tmp_path, files, message):
     with pytest.raises(InputError, match=message):
         write(tmp_path, files)
+
+
+def test_coco_numbers_may_be_text_but_must_be_finite(tmp_path):
+    coco = """{"images": [{"id": 1, "file_name": "a.jpg"}],
+        "categories": [{"id": 7, "name": "cat"}], "annotations": [
+        {"image_id": 1, "category_id": 7, "iscrowd": "0", "bbox": ["50", 0, 50, 100]}]}"""
+    assert write(tmp_path, {"a.json": coco})[0].labels == [Label("cat", RIGHT, difficult=False)]
+    with pytest.raises(InputError, match="four finite numbers"):
+        write(tmp_path, {"a.json": coco.replace("100", "NaN")})

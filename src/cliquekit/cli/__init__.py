@@ -1,5 +1,6 @@
 """The command line: arguments and printing. Commands import the library only when they run."""
 
+import io
 import sys
 
 import typer
@@ -23,6 +24,8 @@ app.command()(solve.solve)
 
 def main() -> None:
     terminal.show_notices()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not crash the summary of a long run
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="cliquekit")
     except (InputError, MissingExtraError, OSError) as error:

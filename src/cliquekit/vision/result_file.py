@@ -42,7 +42,7 @@ def load(path: str | os.PathLike[str]) -> Discovery:
         path /= FILE_NAME
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format"] <= _FORMAT:
+        if int(stored["format"]) <= _FORMAT:
             return _from_json(stored, path.parent)
     except KeyError as error:
         raise InputError(f"{path}: not a result of discover: the key {error} is missing") from error

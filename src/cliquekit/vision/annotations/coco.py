@@ -4,7 +4,7 @@ import json
 from pathlib import Path, PurePosixPath
 
 from cliquekit._io.errors import InputError
-from cliquekit.vision.annotations.records import AnnotatedImage, Files, Label, Sample
+from cliquekit.vision.annotations.records import AnnotatedImage, Files, Label, Sample, four_numbers
 
 
 def read(path: Path) -> list[AnnotatedImage]:
@@ -16,9 +16,9 @@ def read(path: Path) -> list[AnnotatedImage]:
             for image in stored["images"]
         }
         for entry in stored["annotations"]:
-            left, top, width, height = map(float, entry["bbox"])
+            left, top, width, height = four_numbers(entry["bbox"])
             xyxy = (left, top, left + width, top + height)
-            label = Label(name_of[entry["category_id"]], xyxy, bool(entry.get("iscrowd")))
+            label = Label(name_of[entry["category_id"]], xyxy, entry.get("iscrowd") in (1, "1"))
             images[entry["image_id"]].labels.append(label)
     except KeyError as error:
         raise InputError(

@@ -1,8 +1,10 @@
 """What the annotation formats read into, and write from."""
 
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cliquekit.vision.result import Box
 
@@ -11,6 +13,14 @@ class Label(NamedTuple):
     name: str
     xyxy: tuple[float, ...]  # 0-based pixels, or shares of the frame if the image `is_relative`
     difficult: bool = False
+
+
+def four_numbers(values: Any) -> tuple[float, ...]:
+    """Read a box's numbers, which tools also write as text. Raises ValueError."""
+    with suppress(TypeError, ValueError):
+        if len(numbers := tuple(map(float, values))) == 4 and all(map(math.isfinite, numbers)):
+            return numbers
+    raise ValueError(f"a box needs four finite numbers, not {values!r}")
 
 
 class AnnotatedImage(NamedTuple):

@@ -4,7 +4,7 @@ from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 from cliquekit._io.errors import InputError
-from cliquekit.vision.annotations.records import AnnotatedImage, Files, Label, Sample
+from cliquekit.vision.annotations.records import AnnotatedImage, Files, Label, Sample, four_numbers
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -25,7 +25,7 @@ def _read_label(element: ElementTree.Element) -> Label:
             raise ValueError(f"an <object> has no {tag}")
         return found
 
-    left, top, right, bottom = (float(text(f"bndbox/{corner}")) for corner in _CORNERS)
+    left, top, right, bottom = four_numbers([text(f"bndbox/{corner}") for corner in _CORNERS])
     difficult = element.findtext("difficult", "").strip().lower() in ("1", "true")
     return Label(text("name"), (max(left - 1, 0), max(top - 1, 0), right, bottom), difficult)
 
