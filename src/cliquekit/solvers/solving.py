@@ -12,7 +12,7 @@ from cliquekit.solvers import ascent, lsmwc, tabu
 from cliquekit.solvers.driver import Callback, Driver, Limits
 from cliquekit.solvers.result import Result
 
-_METHODS = ("auto", "tabu", "lsmwc")
+METHODS = ("auto", "tabu", "lsmwc")
 
 
 def solve(
@@ -45,8 +45,8 @@ def solve(
         Interrupted: On Ctrl-C. It is a `KeyboardInterrupt` whose `result` is the best so far.
         InputError: If an argument cannot be used.
     """
-    if method not in _METHODS:
-        raise InputError(f"method must be one of {', '.join(_METHODS)}, not {method!r}")
+    if method not in METHODS:
+        raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
     if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
         raise InputError(f"time_limit must be 0 or more seconds, not {time_limit!r}")
     if target is not None and not (isinstance(target, Real) and target == target):

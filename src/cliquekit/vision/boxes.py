@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
@@ -14,6 +14,10 @@ _MIN_SIDE = 0.002
 def from_centres(centre_and_size: Floats) -> Floats:
     centre, size = centre_and_size[:, :2], centre_and_size[:, 2:]
     return within_frame(np.hstack([centre - size / 2, centre + size / 2]))
+
+
+def from_pixels(xyxy: ArrayLike, width: int, height: int) -> Floats:
+    return within_frame(np.asarray(xyxy) / [width, height, width, height])
 
 
 def within_frame(xyxy: Floats) -> Floats:

@@ -94,8 +94,7 @@ def _labels_by_image(found: Discovery, truth: Sequence[AnnotatedImage]) -> dict[
         exported if image.frame is not None else found.picture_of(image).path or exported
         for image, exported in zip(found.images, as_exported, strict=True)
     ]
-    paired = pair_up(as_exported, truth) if len(truth) else {}
-    paired |= pair_up(as_given, truth)
+    paired = pair_up(as_exported, truth) | pair_up(as_given, truth)
     if not paired:
         example = (
             f", such as {truth[0].path.name} and {as_given[0].name}" if truth and as_given else ""

@@ -72,9 +72,7 @@ def relative_box(example: Example, picture: Picture, width: int, height: int) ->
             f"the example box {x1:g},{y1:g},{x2:g},{y2:g} does not fit {picture}, which is "
             f"{width} x {height}. Give left, top, right and bottom, in pixels"
         )
-    return np.asarray(
-        boxes.within_frame(np.array([example.xyxy]) / [width, height, width, height])[0]
-    )
+    return np.asarray(boxes.from_pixels([example.xyxy], width, height)[0])
 
 
 def _locate(file: str | os.PathLike[str], root: Path | None) -> Path:

@@ -8,8 +8,6 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import PurePosixPath
 
-import numpy as np
-
 from cliquekit._io.hashing import file_hash
 from cliquekit.vision import boxes
 from cliquekit.vision.boxes import Floats
@@ -73,8 +71,7 @@ def exemplars(
     for picture, image in sorted(entries, key=lambda entry: not entry[1].reviewed):
         box = next((box for box in image.boxes_of(number) if box.present), None)
         if box and len(shown) < _MAX_EXEMPLARS and is_to_hand(picture, extractor):
-            relative = np.array([box.xyxy]) / np.tile([image.width, image.height], 2)
-            shown.append((picture, boxes.within_frame(relative)[0]))
+            shown.append((picture, boxes.from_pixels([box.xyxy], image.width, image.height)[0]))
     return shown
 
 

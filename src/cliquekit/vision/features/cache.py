@@ -31,9 +31,8 @@ class Cache:
         path = self._path(key)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_archive(
-                path, _KIND, _VERSION, {}, arrays, durable=False
-            )  # damage is noticed on reading
+            # Not durable, since a damaged entry is noticed on reading and made again.
+            write_archive(path, _KIND, _VERSION, {}, arrays, durable=False)
         except OSError as error:
             if not self._unsaved:
                 warnings.warn(

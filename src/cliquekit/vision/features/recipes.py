@@ -6,6 +6,7 @@ from importlib import resources
 import numpy as np
 
 from cliquekit._io.errors import InputError
+from cliquekit.solvers.solving import METHODS
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.parts import (
     Centred,
@@ -30,7 +31,7 @@ def build_recipe(
 ) -> Recipe:
     _check_choice("recipe", name, ("default", "paper", "detector-free"))
     _check_choice("ranking", ranking, ("objectness", "entropy"))
-    _check_choice("solver", solver, ("auto", "tabu", "lsmwc"))
+    _check_choice("solver", solver, METHODS)
     if name == "detector-free" and (proposer or ranking):
         raise InputError("the detector-free recipe has no detector to replace or to rank")
     detector = Proposer(networks.detector(proposer or networks.DETR))

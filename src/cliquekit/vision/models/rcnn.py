@@ -16,7 +16,7 @@ from cliquekit._io.errors import InputError
 from cliquekit.vision import boxes
 from cliquekit.vision.models import hardware, hub, tensors
 
-# The paper's networks saw images of this size, and took this many proposals.
+# Smaller images and fewer proposals than torchvision's defaults, which saves time on a CPU.
 _SETTINGS = {"min_size": 600, "max_size": 1000, "rpn_post_nms_top_n_test": 300}
 
 
@@ -45,9 +45,7 @@ class RegionProposals:
         class_logits, _ = heads.box_predictor(heads.box_head(pooled))
         height, width = batch.image_sizes[0]
         return {
-            "xyxy": boxes.within_frame(
-                tensors.as_array(regions[0]) / [width, height, width, height]
-            ),
+            "xyxy": boxes.from_pixels(tensors.as_array(regions[0]), width, height),
             "objectness": tensors.as_array(objectness[0]),
             "entropy": tensors.as_array(tensors.entropy(class_logits[:, 1:])),  # 0 is background
         }

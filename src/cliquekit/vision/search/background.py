@@ -1,6 +1,7 @@
 """What stays in place from image to image, and would otherwise be the most common thing of all."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -29,6 +30,7 @@ class Background:
         self._details = np.array([_fine_detail(scene) for scene in scenes])
         self._overlay = _overlay(scenes)
 
+    @cached_property
     def eventful(self) -> Sequence[Scene]:
         """The scenes without a fixed camera's empty frames, which have only background to offer."""
         changes = [*map(self._change, self._scenes)]

@@ -66,7 +66,7 @@ class Finder:
 
     def commonness(self, locator: Locator) -> float:
         """The median likeness of an object's best boxes: low unless most images share it."""
-        best_boxes = map(locator.best, self._background.eventful())
+        best_boxes = map(locator.best, self._background.eventful)
         return float(np.median([locator.likeness(each) for each in best_boxes]))
 
     def _clique(self, guide: Guide, bias: Bias) -> list[Exemplar]:
@@ -79,7 +79,7 @@ class Finder:
                 for e in matcher.exemplars(rows)
                 if likeness(e.scene, e.features) >= _LEAST_LIKENESS_TO_EXAMPLES
             ]
-        scenes = guide.hint.clearest(self._sample) if guide.hint else self._background.eventful()
+        scenes = guide.hint.clearest(self._sample) if guide.hint else self._background.eventful
         matcher = Matcher(scenes, self._solver, self._seed)
         priors = [salience(s) + bias(s) - _TAKEN_PENALTY * self._taken(s) for s in scenes]
         if self._statistics is None:
