@@ -1,9 +1,13 @@
 import shutil
+import sys
 from pathlib import Path
 
-import cliquekit as ck
+import numpy as np
 
-from helpers import python
+import cliquekit as ck
+from cliquekit.solvers import tabu
+
+from helpers import python, random_problem
 
 # The weight is 0, so only the small kernel of the bound has to compile.
 SOLVE = """
@@ -37,3 +41,14 @@ def test_works_with_nowhere_to_cache(tmp_path):
     nowhere = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"], str(blocked))
     finished = python("-c", SOLVE, cwd=tmp_path, **nowhere)
     assert finished.stdout == "proof\n", finished.stderr
+
+
+def test_calling_a_kernel_runs_no_python_code():
+    # Numba cannot pass on a Ctrl-C that strikes in Python code while it unpacks the arguments.
+    search = tabu.start(random_problem(20, 0.5).graph(), np.random.SeedSequence(0))
+    search.run_slice()
+    events = []
+    sys.setprofile(lambda frame, event, _: events.append((event, frame.f_code.co_name)))
+    search.run_slice()
+    sys.setprofile(None)
+    assert [name for event, name in events if event == "call"] == ["_run"]  # the kernel itself

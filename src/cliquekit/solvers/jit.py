@@ -6,6 +6,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from operator import itemgetter, setitem
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -63,7 +64,15 @@ def new_record(layout: type[_Record]) -> _Record:
 
 @functools.cache
 def _record_dtype(layout: type) -> np.dtype[Any]:
-    return np.dtype((np.record, list(layout.__annotations__.items())), align=True)
+    # Not `np.record`: its attribute lookup is Python code, which Numba runs at each call of a
+    # kernel, and which turns a Ctrl-C into an AttributeError.
+    fields = layout.__annotations__
+    record = type(layout.__name__, (np.void,), {name: _field(name) for name in fields})
+    return np.dtype((record, list(fields.items())), align=True)
+
+
+def _field(name: str) -> property:
+    return property(itemgetter(name), lambda record, value: setitem(record, name, value))
 
 
 @functools.cache
