@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
 
 
 class InputError(ValueError):
@@ -14,6 +15,15 @@ class MissingExtraError(ImportError):
 
 class ModelError(OSError):
     """A pretrained network cannot be downloaded or opened."""
+
+
+@contextmanager
+def naming(path: str | PathLike[str]) -> Iterator[None]:
+    """Say which file an error is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 @contextmanager

@@ -6,10 +6,10 @@ import sys
 import typer
 
 from cliquekit._io.errors import InputError, MissingExtraError
-from cliquekit.cli import discover, evaluate, export, solve, terminal, train_embedding
+from cliquekit.cli import discover, evaluate, export, solve, svm, terminal, train_embedding
 
 app = typer.Typer(
-    help="Maximum weight cliques, and the object that a set of photos has in common.",
+    help="Maximum weight cliques, the object that photos have in common, and small, fast SVMs.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -20,6 +20,7 @@ app.command()(export.export)
 app.command()(evaluate.evaluate)
 app.command()(train_embedding.train_embedding)
 app.command()(solve.solve)
+app.add_typer(svm.app, name="svm")
 
 
 def main() -> None:

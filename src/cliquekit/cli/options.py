@@ -25,3 +25,12 @@ def check_writable(folder: Path) -> None:
         raise InputError(
             f"{nearest} is not a folder that can be written to. Choose another with -o"
         )
+
+
+def prepare_output_file(path: Path, inputs: list[Path]) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give -o the name of a file")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise InputError(f"{path} is an input, and would be lost. Choose another name with -o")
+    check_writable(path.parent)
+    path.parent.mkdir(parents=True, exist_ok=True)

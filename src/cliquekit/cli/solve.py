@@ -35,6 +35,7 @@ class Method(StrEnum):
     AUTO = "auto"
     TABU = "tabu"
     LSMWC = "lsmwc"
+    DYNAMICS = "dynamics"
 
 
 class WeightScheme(StrEnum):

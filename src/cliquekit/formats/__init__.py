@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from cliquekit._io.compression import open_unpacked
-from cliquekit._io.errors import InputError
+from cliquekit._io.errors import InputError, naming
 from cliquekit.formats import dimacs, dimacs_binary
 from cliquekit.graph import Graph
 
@@ -20,10 +20,8 @@ def read_graph(path: str | os.PathLike[str], format: str | None = None) -> Graph
     """
     if format not in (None, "dimacs"):
         raise InputError(f"format must be 'dimacs' or None, not {format!r}")
-    try:
+    with naming(path):
         with open_unpacked(Path(path).expanduser()) as stream:
             content = stream.read()
         read = dimacs_binary.read if dimacs_binary.recognises(content) else dimacs.read
         return read(io.BytesIO(content))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None

@@ -8,11 +8,12 @@ import numpy as np
 
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph, GroupedFeatures
-from cliquekit.solvers import ascent, lsmwc, tabu
+from cliquekit.solvers import ascent, dynamics, lsmwc, tabu
 from cliquekit.solvers.driver import Callback, Driver, Limits
 from cliquekit.solvers.result import Result
 
-METHODS = ("auto", "tabu", "lsmwc")
+_STARTS = {"auto": tabu.start, "tabu": tabu.start, "lsmwc": lsmwc.start, "dynamics": dynamics.start}
+METHODS = tuple(_STARTS)
 
 
 def solve(
@@ -32,8 +33,9 @@ def solve(
 
     Args:
         graph: A `Graph`, or a networkx graph, which goes through `Graph.from_networkx`.
-        method: "tabu", the general local search; "lsmwc", Algorithm 1 of Rao et al.; or "auto",
-            which is coordinate ascent on a feature graph and "tabu" on any other.
+        method: "tabu", the general local search; "lsmwc", Algorithm 1 of Rao et al.;
+            "dynamics", infection and immunization on the Motzkin-Straus form; or "auto", which
+            is coordinate ascent on a feature graph and "tabu" on any other.
         time_limit: Seconds for preparation and search, without compiling. None sets no limit.
         max_steps: The most moves to make.
         target: Stop at a clique of at least this weight.
@@ -62,7 +64,7 @@ def solve(
             )
         graph = Graph.from_networkx(graph)
 
-    start = lsmwc.start if method == "lsmwc" else tabu.start
+    start = _STARTS[method]
     if method == "auto" and isinstance(graph.edges, GroupedFeatures):
         start = ascent.start
     seconds = None if time_limit == np.inf else time_limit

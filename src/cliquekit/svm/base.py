@@ -1,0 +1,104 @@
+"""What the two estimators share: checking input, and predicting from support vectors."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from cliquekit._io.errors import InputError
+from cliquekit.svm.kernels import KERNELS, Kernel
+from cliquekit.svm.matrices import Array, Matrix, blocks, variance
+
+POSITIVE = Interval(Real, 0, None, closed="neither")
+_FLOATS = (np.float64, np.float32)
+
+
+class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A class's score is `kernel(x, support_vectors_) @ dual_coef_.T + intercept_`.
+
+    Two classes have one score, which is positive for `classes_[1]`.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "kernel": [StrOptions(set(KERNELS)), callable],
+        "gamma": [StrOptions({"scale", "auto"}), POSITIVE],
+        "degree": [Interval(Integral, 1, None, closed="left")],
+        "coef0": [Interval(Real, None, None, closed="neither")],
+        "class_weight": [StrOptions({"balanced"}), dict, None],
+        "random_state": ["random_state"],
+    }
+
+    classes_: Array
+    support_vectors_: Matrix
+    dual_coef_: Array
+    intercept_: Array
+    gamma_: float
+
+    def decision_function(self, X: Any) -> Array:
+        """Return (n,) scores for two classes, and (n, n_classes) for more."""
+        check_is_fitted(self, "support_vectors_")
+        X = self._checked(validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False))
+        similarity = self._kernel().against(self.support_vectors_)
+        scores = np.empty((X.shape[0], len(self.intercept_)))
+        for block in blocks(X.shape[0], self.dual_coef_.shape[1]):
+            scores[block] = similarity(X[block]) @ self.dual_coef_.T + self.intercept_
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> Array:
+        scores = self.decision_function(X)
+        return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+
+    def _kernel(self) -> Kernel:
+        return Kernel(self.kernel, self.gamma_, self.degree, self.coef0)
+
+    def _begin_fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Matrix, Array, Array, Array]:
+        """Return the rows that have any weight, their class numbers, weights and indices."""
+        self._validate_params()
+        for learnt in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, learnt)  # or a fit that fails would leave a mix of two models
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS)
+        X = self._checked(X)
+        check_classification_targets(y)
+        classes, labels = np.unique(y, return_inverse=True)
+        weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+        if self.class_weight is not None:
+            by_class = compute_class_weight(self.class_weight, classes=classes, y=y)
+            if not (np.isfinite(by_class) & (by_class >= 0)).all():
+                raise InputError(f"class weights must be 0 or more, not {self.class_weight}")
+            weights = weights * by_class[labels]
+        kept_rows = np.flatnonzero(weights)
+        if len(kept_rows) < len(weights):
+            X, weights = X[kept_rows], weights[kept_rows]
+            kept_classes, labels = np.unique(labels[kept_rows], return_inverse=True)
+            classes = classes[kept_classes]
+        if len(classes) < 2:
+            found = f"one class, {classes.tolist()[0]!r}" if len(classes) else "none with a weight"
+            raise InputError(f"training needs rows of two or more classes, but found {found}")
+        self.classes_ = classes
+        if isinstance(self.gamma, str):
+            spread = variance(X) if self.gamma == "scale" else 1.0
+            self.gamma_ = 1 / (X.shape[1] * spread) if 0 < spread < np.inf else 1.0
+        else:
+            self.gamma_ = float(self.gamma)
+        return X, labels, weights, kept_rows
+
+    @staticmethod
+    def _checked(X: Matrix) -> Matrix:
+        if sparse.issparse(X) and not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+        return X
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "support_vectors_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

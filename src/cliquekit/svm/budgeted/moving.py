@@ -1,0 +1,79 @@
+"""Moving Gaussian centres off the rows, to where they lower the objective most.
+
+The coefficients are fitted anew wherever the centres go (variable projection). Following both by
+gradient fails, because neighbouring centres have large coefficients that nearly cancel.
+"""
+
+from contextlib import suppress
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+from scipy.optimize import minimize
+
+from cliquekit.svm.budgeted.newton import fit_coefficients
+from cliquekit.svm.budgeted.objective import Model, Problem, objective, pulls, regulariser
+from cliquekit.svm.budgeted.spaces import Space
+from cliquekit.svm.matrices import Array
+
+_NEWTON_STEPS = 2
+_FIRST_STEP = 0.07  # in kernel widths
+# Keeps centres with tiny coefficients, which nothing holds in place, from flying off.
+_DAMPING = 0.005
+
+
+class _OutOfEvaluations(Exception):
+    """SciPy checks its own limit only between line searches."""
+
+
+def move_centres(space: Space, sample: Problem, start: Model, n_evaluations: int) -> Model:
+    """Fit the coefficients of `start` to `sample`, then improve its centres by L-BFGS."""
+    features = space.features_for(start.centres)(sample.rows)
+    penalty = regulariser(space, start.centres)
+    best = fit_coefficients(features, penalty, sample, start, _NEWTON_STEPS + 1)
+    best_value = np.inf
+    metric = _preconditioner(features, penalty, sample, best)
+
+    def evaluate(shift: Array) -> tuple[float, Array]:
+        nonlocal best, best_value, features, penalty, n_evaluations
+        model = best
+        if shift.any():
+            if n_evaluations == 0:
+                raise _OutOfEvaluations
+            n_evaluations -= 1
+            centres = start.centres + metric.T @ shift.reshape(start.centres.shape)
+            features = space.features_for(centres)(sample.rows)
+            penalty, guess = regulariser(space, centres), best._replace(centres=centres)
+            model = fit_coefficients(
+                features, penalty, sample, guess, _NEWTON_STEPS, has_moved=True
+            )
+        value = objective(penalty, model.coef, sample.signs, model.scores, sample.costs)
+        if value < best_value:
+            best, best_value = model, value
+        return value, (metric @ centre_gradient(features, penalty, sample, model)).ravel()
+
+    with suppress(_OutOfEvaluations):
+        minimize(evaluate, np.zeros(start.centres.size), jac=True, method="L-BFGS-B")
+    return best
+
+
+def centre_gradient(features: Array, penalty: Array, sample: Problem, model: Model) -> Array:
+    """The objective's gradient in the centres. That of exp(-|x - z|^2) is 2 (x - z) times it."""
+    force = -pulls(sample.signs, model.scores) * sample.signs * sample.costs
+    weights = np.dot(force.T.astype(features.dtype), model.coef.astype(features.dtype))
+    weights *= features
+    moments = (sample.rows.T @ weights).T[1:]  # a row ends in |x|^2 and 1
+    mutual = (np.dot(model.coef.T, model.coef) * penalty)[1:, 1:]
+    total = moments[:, -1] + mutual.sum(axis=1)
+    centres = model.centres
+    return np.asarray(2 * (moments[:, :-2] + mutual @ centres - total[:, None] * centres))
+
+
+def _preconditioner(features: Array, penalty: Array, sample: Problem, model: Model) -> Array:
+    """Whiten the centres' moves, whose Hessian is about the coefficients' times coef' coef."""
+    weights = (sample.signs * model.scores < 1).mean(axis=0) * sample.costs
+    active = np.flatnonzero(weights)
+    scaled = features.take(active, axis=0) * np.sqrt(weights[active])[:, None]
+    hessian = ((penalty + scaled.T @ scaled) * np.dot(model.coef.T, model.coef))[1:, 1:]
+    hessian /= hessian.diagonal().mean() or 1
+    factor = np.linalg.cholesky(hessian + _DAMPING * np.eye(len(hessian)))
+    return np.asarray(_FIRST_STEP * dtrtri(factor, lower=True)[0])

@@ -1,0 +1,95 @@
+"""The best coefficients for given centres, by Newton's method."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from cliquekit.svm.budgeted.objective import MAX_PULL, Model, Problem, objective
+from cliquekit.svm.matrices import Array, blocks
+
+_TOLERANCE = 1e-4
+_MAX_HALVINGS = 20
+
+
+def fit_coefficients(
+    features: Array,
+    penalty: Array,
+    problem: Problem,
+    start: Model,
+    max_steps: int,
+    *,
+    has_moved: bool = False,
+) -> Model:
+    """With `has_moved`, `start.scores` are those of other centres: a guess at which rows count."""
+    coef, scores = start.coef.copy(), start.scores.copy()
+    for signs, own_coef, own_scores in zip(problem.signs, coef, scores, strict=True):
+        equations = _NormalEquations(features, penalty, signs)
+
+        def value_of(coef: Array, scores: Array, signs: Array = signs) -> float:
+            return objective(penalty, coef, signs, scores, problem.costs)
+
+        value = np.inf if has_moved else value_of(own_coef, own_scores)
+        for _ in range(max_steps):
+            slack = 1 - signs * own_scores
+            # Past MAX_PULL the loss has no curvature; this weight gives its slope, and stays safe.
+            weights = (slack > 0) * (MAX_PULL / np.maximum(slack, MAX_PULL)) * problem.costs
+            goal = equations.solve(weights)
+            goal_scores = features @ goal.astype(features.dtype)
+            previous = value
+            value = step_towards(goal, goal_scores, own_coef, own_scores, value, value_of)
+            if value > (1 - _TOLERANCE) * previous:
+                break
+    return Model(start.centres, coef, scores)
+
+
+def step_towards(
+    goal: Array,
+    goal_scores: Array,
+    coef: Array,
+    scores: Array,
+    value: float,
+    value_of: Callable[[Array, Array], float],
+) -> float:
+    """Move `coef` and `scores` to the goal, or half as far until that helps. Return their value."""
+    for _ in range(_MAX_HALVINGS):
+        if (new_value := value_of(goal, goal_scores)) < value:
+            coef[:], scores[:] = goal, goal_scores
+            return new_value
+        goal, goal_scores = (goal + coef) / 2, (goal_scores + scores) / 2
+    return value
+
+
+class _NormalEquations:
+    """Weighted ridge regression on the signs. Only rows whose weight changed cost any time."""
+
+    def __init__(self, features: Array, penalty: Array, signs: Array) -> None:
+        self._features, self._signs = features, signs
+        self._weights = np.zeros(len(signs))
+        # In float64 whatever the features are, since this squares their condition number.
+        self._matrix = penalty.copy()
+        self._right_side = np.zeros(len(penalty))
+
+    def solve(self, weights: Array) -> Array:
+        change, self._weights = weights - self._weights, weights
+        for apply, indices in ((np.add, change > 0), (np.subtract, change < 0)):
+            changed = np.flatnonzero(indices)
+            for block in blocks(len(changed), len(self._matrix)):
+                rows = changed[block]
+                root = np.sqrt(np.abs(change[rows]))
+                scaled = self._features.take(rows, axis=0).astype(np.float64, copy=False)
+                scaled *= root[:, None]
+                apply(self._matrix, scaled.T @ scaled, out=self._matrix)
+                apply(self._right_side, (root * self._signs[rows]) @ scaled, out=self._right_side)
+        return solve_positive(self._matrix, self._right_side)
+
+
+def solve_positive(matrix: Array, right_side: Array) -> Array:
+    """Solve by Cholesky, with as little damping as a nearly singular matrix needs."""
+    for damping in (1e-13, 1e-10, 1e-7, 1e-4, 1.0):
+        damped = matrix.copy()
+        np.fill_diagonal(damped, np.abs(matrix.diagonal()) * (1 + damping) + damping)
+        _, solution, failure = dposv(damped.T, right_side, lower=True, overwrite_a=True)
+        if not failure:
+            return np.asarray(solution)
+    raise FloatingPointError("the kernel values are too large to train with. Scale the features")

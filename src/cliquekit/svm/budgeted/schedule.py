@@ -1,0 +1,87 @@
+"""How many centres each round ends with: up to a given budget, or until more stop helping."""
+
+import numpy as np
+from scipy.special import expit
+
+from cliquekit.svm.budgeted.objective import Model, Problem, objective, pulls, regulariser
+from cliquekit.svm.budgeted.spaces import Space
+from cliquekit.svm.matrices import Array
+
+_FIRST_SIZE = 12
+# A round takes time in proportion to the cube of its size, and memory to the square.
+MAX_AUTO_SIZE = 4096
+# The first few centres can miss a whole class, or a pattern that needs several together.
+_MIN_JUDGED_SIZE = 32
+# With fewer rows, a tenth of them is too noisy to judge by, and the objective decides alone.
+_MIN_ROWS_TO_HOLD_OUT = 5000
+_MAX_HELD_OUT = 20_000
+_MIN_ERROR_GAIN = 0.002
+_CHEAP_SIZE = 256  # beyond this, a doubling must gain more, in proportion to its size
+_MIN_OBJECTIVE_GAIN = 0.03
+_SOFTNESS = 0.1
+
+
+class FixedBudget:
+    held_out = np.zeros(0, np.int64)
+
+    def __init__(self, budget: int) -> None:
+        self._sizes = [budget]
+        while self._sizes[-1] >= 2 * _FIRST_SIZE:
+            self._sizes.append(self._sizes[-1] // 2)
+
+    def next_size(self, model: Model) -> int:
+        return self._sizes.pop() if self._sizes else 0
+
+
+class AutoBudget:
+    """Doubles the number of centres for as long as the last doubling helped."""
+
+    def __init__(self, space: Space, problem: Problem, rng: np.random.Generator) -> None:
+        n_rows = len(problem.labels)
+        n_held_out = min(n_rows // 10, _MAX_HELD_OUT) if n_rows >= _MIN_ROWS_TO_HOLD_OUT else 0
+        self.held_out = np.sort(rng.choice(n_rows, n_held_out, replace=False))
+        self._space, self._problem = space, problem
+        self._measures: list[Array] = []
+
+    def next_size(self, model: Model) -> int:
+        size = len(model.centres)
+        if size == 0:
+            return max(2, int(self._problem.labels.max()) + 1)
+        self._measures.append(self._errors(model) if len(self.held_out) else self._value(model))
+        if size >= _MIN_JUDGED_SIZE and len(self._measures) >= 3 and not self._has_helped(size):
+            return 0
+        next_size = min(2 * size, self._fewer_than_svc(model), MAX_AUTO_SIZE)
+        return next_size if next_size > 1.2 * size else 0
+
+    def _has_helped(self, size: int) -> bool:
+        oldest, before, after = self._measures[-3:]
+        gain = float(np.mean(before - after))
+        doubt = np.std(before - after) / np.sqrt(len(after))
+        # Narrow kernels cover little each, so their gains start small and grow.
+        if gain - 2 * doubt > max(0, 1.2 * np.mean(oldest - before)):
+            return True
+        if not len(self.held_out):
+            return bool(gain > _MIN_OBJECTIVE_GAIN * after.mean())
+        worthwhile = min(_MIN_ERROR_GAIN, after.mean() / 10)
+        return bool(gain + doubt > worthwhile * max(1, size / _CHEAP_SIZE))
+
+    def _value(self, model: Model) -> Array:
+        penalty, (_, _, signs, costs) = regulariser(self._space, model.centres), self._problem
+        return np.array([objective(penalty, model.coef, signs, model.scores, costs)])
+
+    def _errors(self, model: Model) -> Array:
+        """Each held-out row's weighted error, softened near the boundary to cut the noise."""
+        signs, scores = self._problem.signs[:, self.held_out], model.scores[:, self.held_out]
+        if len(scores) == 1:
+            margin = (signs * scores)[0]
+        else:
+            own, rival = (np.where(side, scores, -np.inf).max(0) for side in (signs > 0, signs < 0))
+            margin = (own - rival) / 2
+        costs = self._problem.costs[self.held_out]
+        return np.asarray(expit(-margin / _SOFTNESS) * costs / costs.mean())
+
+    def _fewer_than_svc(self, model: Model) -> int:
+        """Stay under the number of rows that carry weight, which is about SVC's support."""
+        pull = np.delete(pulls(self._problem.signs, model.scores).sum(axis=0), self.held_out)
+        effective_count = pull.sum() ** 2 / (pull @ pull) if pull.any() else 0
+        return int(min(0.75 * effective_count, 0.5 * np.count_nonzero(pull)))

@@ -1,0 +1,92 @@
+"""Choosing new centres among the rows: a batched form of Keerthi, Chapelle and DeCoste's rule."""
+
+import numpy as np
+from scipy.linalg.lapack import dpstrf
+
+from cliquekit.svm.budgeted.newton import solve_positive
+from cliquekit.svm.budgeted.objective import Model, Problem, pulls, regulariser
+from cliquekit.svm.budgeted.sampling import share_by_class
+from cliquekit.svm.budgeted.spaces import Space
+from cliquekit.svm.matrices import Array
+
+_MIN_EXTRA_CANDIDATES = 64
+_MAX_EXTRA_CANDIDATES = 512
+_MIN_JUDGING_ROWS = 2000
+
+
+def add_centres(
+    space: Space,
+    indices: Array,
+    sample: Problem,
+    model: Model,
+    count: int,
+    rng: np.random.Generator,
+) -> Model:
+    """Add up to `count` centres, with coefficients of 0. `indices` says where the sample is."""
+    pull = pulls(sample.signs, model.scores)
+    active = np.flatnonzero(pull.any(axis=0))
+    if not len(active):
+        return model
+    # Rows are drawn by their weight in the clique, which has an equal mass in each class.
+    share = share_by_class((pull.sum(axis=0) * sample.costs)[active], sample.labels[active])
+    n_candidates = count + np.clip(2 * count, _MIN_EXTRA_CANDIDATES, _MAX_EXTRA_CANDIDATES)
+    candidates = active[np.argsort(rng.exponential(size=len(active)) / share)[:n_candidates]]
+    pool = np.concatenate([model.centres, space.centres_at(indices[candidates])])
+
+    judges = rng.permutation(active)[: max(_MIN_JUDGING_ROWS, 2 * len(pool))]
+    costs, pull = sample.costs[judges] * (len(active) / len(judges)), pull[:, judges]
+    # The classes share one Hessian, their mean: one each would cost more than all the rest.
+    root = np.sqrt(costs * (pull > 0).mean(axis=0))
+    scaled = space.features_for(pool)(sample.rows[judges]) * root[:, None]
+    penalty, n_old = regulariser(space, pool), model.coef.shape[1]
+    hessian = penalty + scaled.T @ scaled
+    force = pull * sample.signs[:, judges] * (costs / root)
+    gradient = penalty[:, :n_old] @ model.coef.T - scaled.T @ force.T
+
+    # What is left of each, once the old coefficients have adapted to a new one.
+    adaptation = solve_positive(hessian[:n_old, :n_old], hessian[:n_old, n_old:]).T
+    chosen = n_old + _pick_greedily(
+        hessian[n_old:, n_old:] - adaptation @ hessian[:n_old, n_old:],
+        gradient[n_old:] - adaptation @ gradient[:n_old],
+        1e-12 * np.abs(hessian.diagonal()[n_old:]) + 1e-100,
+        count,
+    )
+    chosen = _independent(chosen, penalty, n_old, space.jitter)
+    centres = np.concatenate([model.centres, pool[chosen - 1]])
+    return Model(centres, np.pad(model.coef, ((0, 0), (0, len(chosen)))), model.scores)
+
+
+def _pick_greedily(hessian: Array, gradient: Array, noise: Array, count: int) -> Array:
+    """Take the candidate with the largest gain, gradient^2 / curvature, and eliminate it."""
+    curvature = hessian.diagonal().copy()
+    factor = np.zeros((min(count, len(hessian)), len(hessian)))
+    chosen: list[int] = []
+    for step in range(len(factor)):
+        gain = np.square(gradient).sum(axis=1) / np.maximum(curvature, noise)
+        gain[curvature <= noise] = -1
+        best = int(gain.argmax())
+        if gain[best] < 0:
+            break
+        chosen.append(best)
+        pivot = np.sqrt(curvature[best])
+        factor[step] = (hessian[best] - factor[:step, best] @ factor[:step]) / pivot
+        gradient = gradient - factor[step, :, None] * (gradient[best] / pivot)
+        curvature -= np.square(factor[step])
+        curvature[best] = 0
+    return np.array(chosen, np.int64)
+
+
+def _independent(chosen: Array, penalty: Array, n_old: int, jitter: float) -> Array:
+    """Leave out centres that add no direction: repeated rows, or any beyond a kernel's rank."""
+    chosen = chosen[penalty[chosen, chosen] > 0]
+    if not len(chosen):
+        return chosen
+    residual, cross = penalty[np.ix_(chosen, chosen)], penalty[1:n_old, chosen]
+    if n_old > 1:
+        residual -= cross.T @ solve_positive(penalty[1:n_old, 1:n_old], cross)
+    lengths, tolerance = np.sqrt(penalty[chosen, chosen]), 100 * jitter
+    residual /= np.outer(lengths, lengths)
+    if residual.diagonal().max() <= tolerance:  # LAPACK spares its first pivot this test
+        return chosen[:0]
+    _, order, rank, _ = dpstrf(residual, tol=tolerance)
+    return np.asarray(chosen[np.sort(order[:rank] - 1)])

@@ -1,0 +1,141 @@
+"""The training rows, laid out for computing features: a constant 1, then one for each centre."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import row_norms
+
+from cliquekit.svm.kernels import Kernel, check_finite
+from cliquekit.svm.matrices import Array, Matrix, blocks, dense, narrowed, used_columns, widened
+
+# A moved centre is dense, so sparse rows that use more columns than this keep theirs in place.
+_MAX_MOVABLE_WIDTH = 2048
+# From this density on, dense products beat sparse ones.
+_MIN_DENSE_SHARE = 0.1
+# Gaussians in float32 take a third of the time. Outside this range of gamma * |x|^2, they would
+# all round to 1, or their exponents would cancel to noise.
+_FLOAT32_RANGE = (1e-2, 1e3)
+# Below this exponent, products of features would be denormal numbers, which are very slow.
+_MIN_EXPONENT = -40
+
+Features = Callable[[Matrix], Array]
+
+
+class Space(Protocol):
+    rows: Matrix
+    dtype: type[np.floating]
+    jitter: float  # added to the centres' own kernel values, as a share, to cover rounding
+
+    def centres_at(self, indices: Array) -> Array: ...
+
+    def features_for(self, centres: Array) -> Features:
+        """Return a function from some of `rows` to their (n, 1 + m) features."""
+
+    def among(self, centres: Array) -> Array:
+        """The (m, m) kernel values, in float64."""
+
+    def support_vectors(self, centres: Array) -> Matrix: ...
+
+
+def space_for(X: Matrix, kernel: Kernel) -> Space:
+    if kernel.name != "rbf":
+        return RowSpace(X, kernel)
+    columns = used_columns(X) if sparse.issparse(X) else None
+    if columns is not None and len(columns) > _MAX_MOVABLE_WIDTH:
+        return RowSpace(X, kernel)
+    return GaussianSpace(X, columns, kernel.gamma)
+
+
+class RowSpace:
+    """For any kernel. A centre is the index of a training row."""
+
+    dtype: type[np.floating] = np.float64
+    jitter = 1e-10
+
+    def __init__(self, X: Matrix, kernel: Kernel) -> None:
+        self.rows, self._kernel = X, kernel
+
+    def centres_at(self, indices: Array) -> Array:
+        return indices
+
+    def features_for(self, centres: Array) -> Features:
+        similarity = self._kernel.against(self.rows[centres])
+
+        def features(rows: Matrix) -> Array:
+            values = np.ones((rows.shape[0], 1 + len(centres)))
+            for block in blocks(*values.shape):
+                values[block, 1:] = check_finite(similarity(rows[block]))
+            return values
+
+        return features
+
+    def among(self, centres: Array) -> Array:
+        return self.features_for(centres)(self.rows[centres])[:, 1:]
+
+    def support_vectors(self, centres: Array) -> Matrix:
+        return self.rows[centres].astype(np.float64)
+
+
+class GaussianSpace:
+    """For the RBF kernel. A centre is any point, in coordinates where gamma is 1.
+
+    A row is stored as (x, |x|^2, 1), so that a single matrix product gives all the exponents.
+    """
+
+    def __init__(self, X: Matrix, columns: Array | None, gamma: float) -> None:
+        self._columns, self._width, self._scale = columns, X.shape[1], np.sqrt(gamma)
+        if columns is not None:
+            X = narrowed(X, columns)
+            X = X.toarray() if X.nnz >= _MIN_DENSE_SHARE * X.shape[0] * X.shape[1] else X
+        self._origin = np.zeros(X.shape[1]) if sparse.issparse(X) else X.mean(0, np.float64)
+        with np.errstate(over="ignore"):
+            self.rows, squares = self._lifted(X, np.float32)
+        is_rough = _FLOAT32_RANGE[0] < squares.mean() and squares.max() < _FLOAT32_RANGE[1]
+        self.dtype: type[np.floating] = np.float32 if is_rough else np.float64
+        self.jitter = 1e-6 if is_rough else 1e-10
+        if not is_rough:
+            self.rows, squares = self._lifted(X, np.float64)
+        self._radius = np.sqrt(check_finite(squares).max())
+
+    def _lifted(self, X: Matrix, dtype: type[np.floating]) -> tuple[Matrix, Array]:
+        if sparse.issparse(X):
+            scaled = X.astype(dtype) * dtype(self._scale)
+            squares = row_norms(scaled, squared=True)
+            extra = sparse.csr_array(np.column_stack([squares, np.ones_like(squares)]))
+            return sparse.hstack([scaled, extra], format="csr"), squares
+        rows = np.ones((X.shape[0], X.shape[1] + 2), dtype)
+        for block in blocks(*X.shape):
+            rows[block, :-2] = (X[block] - self._origin) * self._scale
+        rows[:, -2] = row_norms(rows[:, :-2], squared=True)
+        return rows, rows[:, -2]
+
+    def centres_at(self, indices: Array) -> Array:
+        return dense(self.rows[indices])[:, :-2].astype(np.float64)
+
+    def features_for(self, centres: Array) -> Features:
+        squares = np.square(centres).sum(axis=1)
+        factors = np.zeros((self.rows.shape[1], 1 + len(centres)), self.dtype)
+        factors[:-2, 1:], factors[-2, 1:], factors[-1, 1:] = 2 * centres.T, -1, -squares
+        may_vanish = -((self._radius + np.sqrt(squares.max())) ** 2) < _MIN_EXPONENT
+
+        def features(rows: Matrix) -> Array:
+            exponents: Array = rows @ factors
+            if may_vanish:
+                np.clip(exponents, _MIN_EXPONENT, 0, out=exponents)
+            np.exp(exponents, out=exponents)
+            return exponents
+
+        return features
+
+    def among(self, centres: Array) -> Array:
+        products = centres @ centres.T
+        squares = products.diagonal()
+        return np.asarray(
+            np.exp(np.clip(2 * products - squares - squares[:, None], _MIN_EXPONENT, 0))
+        )
+
+    def support_vectors(self, centres: Array) -> Matrix:
+        vectors = centres / self._scale + self._origin
+        return vectors if self._columns is None else widened(vectors, self._columns, self._width)

@@ -1,0 +1,135 @@
+"""CliqueSVC."""
+
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController
+
+from cliquekit.svm.base import POSITIVE, KernelClassifier
+from cliquekit.svm.budgeted.growth import grow
+from cliquekit.svm.budgeted.spaces import space_for
+from cliquekit.svm.calibration import fit_sharpness, log_probabilities
+from cliquekit.svm.folds import held_out_folds
+from cliquekit.svm.matrices import Array, Matrix
+from cliquekit.svm.progress import Progress
+
+_THREAD_POOLS = ThreadpoolController()
+
+
+def _has_probabilities(model: "CliqueSVC") -> bool:
+    if not model.probability:
+        raise AttributeError("probabilities need a fit with probability=True")
+    return True
+
+
+class CliqueSVC(KernelClassifier):
+    """A kernel SVM with a budget of support vectors: about SVC's accuracy from far fewer.
+
+    Long fits log their progress at level INFO. Ctrl-C leaves the model of the last whole round.
+
+    Args:
+        C, kernel, gamma, degree, coef0, class_weight: As in scikit-learn's SVC. The kernel is
+            "rbf", "linear", "poly", "laplacian", or a function of two matrices.
+        budget: The most support vectors allowed; "auto" adds them until more stop helping.
+        move_centres: Lets support vectors leave the training rows, so that far fewer are needed.
+            It applies to "rbf", except on sparse data that uses over 2,048 columns.
+        probability: Calibrates `predict_proba`, on held-out rows, with one to five more fits.
+        random_state: Seeds the sampling of rows.
+
+    Attributes:
+        support_vectors_: (m, n_features), sparse if the training rows were.
+        dual_coef_: (1, m) for two classes, else (n_classes, m).
+        intercept_: One for each row of `dual_coef_`.
+        gamma_: The value that `gamma` came to.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **KernelClassifier._parameter_constraints,
+        "C": [POSITIVE],
+        "budget": [StrOptions({"auto"}), Interval(Integral, 1, None, closed="left")],
+        "move_centres": ["boolean"],
+        "probability": ["boolean"],
+    }
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        budget: int | str = "auto",
+        move_centres: bool = True,
+        class_weight: dict[Any, float] | str | None = None,
+        probability: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.budget = budget
+        self.move_centres = move_centres
+        self.class_weight = class_weight
+        self.probability = probability
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A row's weight multiplies its C; a weight of 0 leaves the row out."""
+        X, labels, weights, _ = self._begin_fit(X, y, sample_weight)
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        # NumPy and SciPy each bring a pool of BLAS threads, which spin while the other one works.
+        # On these small products that makes two threads three times slower than one.
+        with _THREAD_POOLS.limit(limits=1, user_api="blas"):
+            self._train(X, labels, weights, rng)
+        if self.probability:
+            self.sharpness_ = self._calibrate(X, labels, weights, rng)
+        return self
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Array:
+        """Return (n, n_classes) probabilities. The largest in a row is the class of `predict`."""
+        return np.asarray(np.exp(self.predict_log_proba(X)))
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Array:
+        check_is_fitted(self)
+        if not hasattr(self, "sharpness_"):
+            raise AttributeError("probabilities need a finished fit with probability=True")
+        return log_probabilities(self.decision_function(X), self.sharpness_)
+
+    def _train(self, X: Matrix, labels: Array, weights: Array, rng: np.random.Generator) -> None:
+        space, progress = space_for(X, self._kernel()), Progress()
+        budget = None if isinstance(self.budget, str) else min(self.budget, len(labels))
+        n_classes, costs = len(self.classes_), self.C * weights
+        for model in grow(space, labels, n_classes, costs, budget, self.move_centres, rng):
+            self.__dict__.update(  # in one step, which Ctrl-C cannot split
+                support_vectors_=space.support_vectors(model.centres),
+                dual_coef_=model.coef[:, 1:].copy(),
+                intercept_=model.coef[:, 0].copy(),
+            )
+            progress.report(f"{len(model.centres)} support vectors")
+
+    def _calibrate(
+        self, X: Matrix, labels: Array, weights: Array, rng: np.random.Generator
+    ) -> float:
+        twin = clone(self).set_params(
+            gamma=self.gamma_, budget=self.dual_coef_.shape[1], class_weight=None, probability=False
+        )
+        rows, scores = [], []
+        for held_out in held_out_folds(labels, rng):
+            twin.fit(X[~held_out], labels[~held_out], weights[~held_out])
+            rows.append(np.flatnonzero(held_out))
+            scores.append(twin.decision_function(X[held_out]))
+        if not rows:  # every class has just one row
+            return 1.0
+        scored = np.concatenate(rows)
+        return fit_sharpness(np.concatenate(scores), labels[scored], weights[scored])

@@ -1,0 +1,1 @@
+"""Training and prediction data from files: CSV tables and LIBSVM's format."""

@@ -1,0 +1,76 @@
+"""LIBSVM's format: a label, then index:value for each feature that is not 0."""
+
+import io
+import itertools
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from sklearn.datasets import load_svmlight_file
+
+from cliquekit._io.errors import InputError
+from cliquekit._io.text import open_text
+from cliquekit.svm.matrices import Array, Matrix
+
+_FEATURE = r"\d+:[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_LINE = re.compile(rf"([^\s:]+\s+)?(qid:\d+\s+)?{_FEATURE}(\s+{_FEATURE})*")
+_SAMPLED_LINES = 200
+
+
+def is_libsvm(path: Path) -> bool:
+    """Whether most of the first lines that hold more than a label are in this format."""
+    with open_text(path) as stream:
+        lines = (_content(line) for line in stream)
+        telling = (line for line in lines if re.search(r"[\s,;|:]", line))
+        fits = [bool(_LINE.fullmatch(line)) for line in itertools.islice(telling, _SAMPLED_LINES)]
+    return 2 * sum(fits) > len(fits)
+
+
+def read_libsvm(path: Path) -> tuple[Matrix, Array]:
+    """Return the rows, in which a column's number is the file's index, and labels as written."""
+    # scikit-learn's reader would turn the labels into floats, and name no line in its errors.
+    labels, numbers, unlabelled = [], [], io.BytesIO()
+    with open_text(path) as stream:
+        for number, line in enumerate(map(_content, stream), start=1):
+            if line:
+                first_word = line.split(maxsplit=1)[0]
+                labels.append("" if ":" in first_word else first_word)
+                numbers.append(number)
+                unlabelled.write(f"0 {line[len(labels[-1]) :]}\n".encode())
+    unlabelled.seek(0)
+    try:
+        rows, _ = load_svmlight_file(unlabelled, zero_based=True)
+    except (ValueError, OverflowError) as error:
+        # It reads line by line, so it has stopped just after the faulty one.
+        place = unlabelled.getvalue().count(b"\n", 0, unlabelled.tell()) - 1
+        raise InputError(
+            f"line {numbers[place]}: expected index:value pairs, by rising index ({error})"
+        ) from error
+    if not (is_finite := np.isfinite(rows.data)).all():
+        place = int(np.searchsorted(rows.indptr, np.argmin(is_finite), side="right")) - 1
+        raise InputError(f"line {numbers[place]}: a value is NaN or infinite")
+    return sparse.csr_array(rows), np.array(labels, object)
+
+
+def first_index_of(rows: Matrix) -> int:
+    return 0 if rows.nnz and rows.indices.min() == 0 else 1
+
+
+def aligned(rows: Matrix, first_index: int, n_features: int) -> Matrix:
+    """Number the columns from 0, and give the rows the width that a model expects."""
+    if first_index_of(rows) < first_index:
+        message = "this file counts features from 0, so its feature 0 is the model's first"
+        warnings.warn(message, stacklevel=2)
+        first_index = 0
+    rows = rows[:, first_index:]
+    if rows[:, n_features:].count_nonzero():
+        last = first_index + n_features - 1
+        warnings.warn(f"features after {last} are ignored: the model saw none", stacklevel=2)
+    rows.resize(rows.shape[0], n_features)
+    return rows
+
+
+def _content(line: str) -> str:
+    return line.partition("#")[0].strip()

@@ -1,0 +1,127 @@
+"""A data file as features and labels, for training a model or for one that exists."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cliquekit._io.errors import InputError, naming
+from cliquekit._io.numbers import as_numbers, cell_error
+from cliquekit._io.table import Layout, find_column, name_key, read_layout, read_table
+from cliquekit.svm.data import libsvm
+from cliquekit.svm.data.columns import holds_numbers, useful_columns
+from cliquekit.svm.matrices import Array
+from cliquekit.svm.pipelines import FileFacts, classifier_of, file_facts_of, table_columns_of
+
+logger = logging.getLogger(__name__)
+
+
+class Data(NamedTuple):
+    features: Any  # a DataFrame, or a matrix
+    labels: Array  # as written; "" where a row has none
+
+
+def read_training_data(
+    path: Path, target: str | None, ignored: Sequence[str]
+) -> tuple[Data, FileFacts]:
+    with naming(path):
+        if libsvm.is_libsvm(path):
+            if target is not None or ignored:
+                raise InputError("a LIBSVM file has no named columns to target or to ignore")
+            rows, labels = libsvm.read_libsvm(path)
+            first_index = libsvm.first_index_of(rows)
+            return _labelled(Data(rows[:, first_index:], labels)), {"first_index": first_index}
+        layout = read_layout(path)
+        if target is None:
+            filled = [n for n, cells in zip(layout.names, layout.sample, strict=True) if any(cells)]
+            target = (filled or layout.names)[-1]
+            kind = "last column" if layout.has_header else "last column of a table without a header"
+            logger.info("Predicting the %s, %r. Choose another with --target.", kind, target)
+        target, *ignored = (_required(name, layout) for name in (target, *ignored))
+        samples = zip(layout.names, layout.sample, strict=True)
+        texts = [name for name, cells in samples if not holds_numbers(cells)]
+        table = read_table(path, layout, [*texts, target])
+        rows, labels = _labelled(
+            Data(table.drop(columns=[target, *ignored]), _texts(table[target]))
+        )
+        features = useful_columns(rows, texts, layout.decimal_mark)
+        if features.columns.empty:
+            raise InputError(f"there is no column to predict {target!r} from")
+        return Data(features, labels), {"target": target, "columns": layout.names}
+
+
+def read_data_for(model: Any, path: Path) -> Data:
+    columns, facts = table_columns_of(model), file_facts_of(model)
+    with naming(path):
+        if libsvm.is_libsvm(path):
+            if columns is not None:
+                raise InputError("this is a LIBSVM file, but the model was trained on a table")
+            rows, labels = libsvm.read_libsvm(path)
+            rows = libsvm.aligned(rows, facts.get("first_index", 1), model.n_features_in_)
+            # A scaler that subtracts means takes dense rows only.
+            return Data(rows if model is classifier_of(model) else rows.toarray(), labels)
+        layout = read_layout(path)
+        if columns is None:
+            return _plain_numbers_for(model, read_table(path, layout, []), layout)
+        names = _names_in_training(layout, facts)
+        texts = {name_key(name) for name in [*columns.texts, facts.get("target")]}
+        kept = [given for given, name in names.items() if name_key(name) in texts]
+        table = read_table(path, layout, kept).rename(columns=names)
+        target = find_column(facts.get("target", ""), table.columns)
+        labels = np.full(len(table), "", object) if target is None else _texts(table[target])
+        return Data(columns.select(table, layout.decimal_mark), labels)
+
+
+def _names_in_training(layout: Layout, facts: FileFacts) -> dict[str, str]:
+    """A file without a header must have the training file's columns, with or without the target."""
+    names = layout.names
+    if not layout.has_header:
+        names = facts.get("columns", [])
+        if len(names) != len(layout.names):
+            names = [name for name in names if name != facts["target"]]
+        if len(names) != len(layout.names):
+            raise InputError(
+                "the table has no header, and not the training file's number of columns"
+            )
+    return dict(zip(layout.names, names, strict=True))
+
+
+def _plain_numbers_for(model: Any, table: pd.DataFrame, layout: Layout) -> Data:
+    """For a model that was fitted in Python, on a DataFrame or an array."""
+    names = getattr(model, "feature_names_in_", None)
+    if names is not None:
+        table = table[[_required(name, layout) for name in names]]
+    elif table.shape[1] != model.n_features_in_:
+        raise InputError(
+            f"the table has {table.shape[1]} columns, but the model takes {model.n_features_in_}"
+        )
+    numbers = np.column_stack([as_numbers(c, layout.decimal_mark) for _, c in table.items()])
+    for (_, column), is_missing in zip(table.items(), np.isnan(numbers).T, strict=True):
+        if is_missing.any():
+            raise cell_error(column, is_missing, "is a gap, which this model cannot fill")
+    features = numbers if names is None else pd.DataFrame(numbers, columns=names)
+    return Data(features, np.full(len(table), "", object))
+
+
+def _required(name: str, layout: Layout) -> str:
+    if (found := find_column(name, layout.names)) is None:
+        raise InputError(f"there is no column {name!r}. The columns are {', '.join(layout.names)}")
+    return found
+
+
+def _texts(column: pd.Series) -> Array:
+    return np.asarray(column.fillna("").astype(str).str.strip(), object)
+
+
+def _labelled(data: Data) -> Data:
+    has_label = data.labels != ""
+    if has_label.all():
+        return data
+    if not has_label.any():
+        raise InputError("no row has a label")
+    warnings.warn(f"rows without a label are left out: {(~has_label).sum():,}", stacklevel=2)
+    return Data(data.features[has_label], data.labels[has_label])

@@ -1,0 +1,29 @@
+"""Rows to hold out, for calibrating, tuning and reporting accuracy."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cliquekit.svm.matrices import Array
+
+_N_FOLDS = 5
+_ENOUGH_ROWS = 2000
+
+
+def held_out_folds(labels: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """Yield masks that each hold out a fifth of every class, until enough rows have been held out.
+
+    So large data gets one split, and small data a cross-validation. A class's only row is never
+    held out, since no model could then know the class.
+    """
+    _, numbers, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    order = np.lexsort((rng.random(len(numbers)), numbers))
+    order = order[counts[numbers[order]] > 1]
+    n_held_out = 0
+    for fold in range(min(_N_FOLDS, len(order))):
+        is_held_out = np.zeros(len(numbers), bool)
+        is_held_out[order[fold::_N_FOLDS]] = True
+        yield is_held_out
+        n_held_out += int(is_held_out.sum())
+        if n_held_out >= _ENOUGH_ROWS:
+            return

@@ -1,0 +1,65 @@
+"""Dense and sparse rows alike. Nothing here takes memory in proportion to a sparse width."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array = NDArray[Any]
+Matrix = Any
+"""A dense array or a CSR matrix, with one row for each sample."""
+
+# Blocks of this many entries stay in the processor's cache from one pass to the next.
+_BLOCK_ENTRIES = 2**17
+_MIN_BLOCK_ROWS = 512
+
+
+def blocks(n_rows: int, width: int) -> Iterator[slice]:
+    length = max(_MIN_BLOCK_ROWS, _BLOCK_ENTRIES // max(width, 1))
+    return (slice(start, start + length) for start in range(0, n_rows, length))
+
+
+def dense(matrix: Matrix) -> Array:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+
+
+def used_columns(matrix: Matrix) -> Array:
+    """The sorted columns in which a sparse matrix has entries; at least one."""
+    if matrix.shape[1] <= matrix.nnz:
+        return np.flatnonzero(np.bincount(matrix.indices))
+    return np.unique(matrix.indices) if matrix.nnz else np.zeros(1, np.int64)
+
+
+def narrowed(matrix: Matrix, columns: Array) -> Matrix:
+    """`matrix[:, columns]` for sorted columns."""
+    if len(columns) == matrix.shape[1]:
+        return matrix
+    if not sparse.issparse(matrix):
+        return matrix[:, columns]
+    if matrix.shape[1] <= matrix.nnz:  # SciPy tabulates every column, which is the faster way
+        return matrix[:, columns]
+    places = np.searchsorted(columns[:-1], matrix.indices)
+    is_kept = columns[places] == matrix.indices
+    offsets = np.concatenate([[0], np.cumsum(is_kept)])[matrix.indptr]
+    shape = (matrix.shape[0], len(columns))
+    return sparse.csr_array((matrix.data[is_kept], places[is_kept], offsets), shape=shape)
+
+
+def widened(matrix: Matrix, columns: Array, width: int) -> Matrix:
+    """Undo `narrowed`, into a sparse matrix."""
+    rows = sparse.csr_array(matrix)
+    shape = (rows.shape[0], width)
+    return sparse.csr_array((rows.data, columns[rows.indices], rows.indptr), shape=shape)
+
+
+def variance(matrix: Matrix) -> float:
+    """The variance of all entries together, which scikit-learn's gamma="scale" is defined by."""
+    n_rows, width = matrix.shape
+    if sparse.issparse(matrix):
+        values, count = matrix.data.astype(np.float64, copy=False), float(n_rows) * width
+        return float(values @ values / count - (values.sum() / count) ** 2)
+    mean = matrix.mean(dtype=np.float64)
+    squares = sum(np.square(matrix[block] - mean).sum() for block in blocks(n_rows, width))
+    return float(squares / matrix.size)

@@ -1,0 +1,166 @@
+"""NuCliqueSVC: Brendel and Marujo's method, corrected. docs/svm-method.md derives it."""
+
+import warnings
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from cliquekit.svm.base import POSITIVE, KernelClassifier
+from cliquekit.svm.kernels import DISTANCES, Kernel, check_finite
+from cliquekit.svm.matrices import Array, Matrix
+from cliquekit.svm.progress import Progress
+from cliquekit.svm.starts import greedy_start, random_start
+
+# Python gets control back, to report and to see Ctrl-C, after about this many array entries.
+_SLICE_WORK = 2_000_000
+_DIAGONAL_BLOCK = 128
+
+
+class NuCliqueSVC(KernelClassifier):
+    """The SVM as a balanced clique problem: Eq. 6 and Eq. 11 of Brendel and Marujo.
+
+    It maximises a'Ha / 2 over masses a >= 0 that add up to `nu`, equally shared among the classes.
+    Run to convergence it is the SVM with a squared hinge loss. For real work use `CliqueSVC`.
+
+    Args:
+        nu: The total mass; not NuSVC's fraction. Only `tol / nu` matters.
+        C: The diagonal D is 1 / C. With `inf` there is none, as in the paper: a hard margin.
+        tol: Stop when no two payoffs in a class differ by more. Larger gives fewer vectors.
+        solver: "smo", or "dynamics" for infection and immunization.
+        init: "random" rows, or "greedy" pairs of near rows from different classes.
+        distance: The paper's distance kernel. "difference" is v - K and "reciprocal" is
+            1 / (v + K), both of Eq. 7; "ratio" is d / (v + d), of Eq. 9.
+        kernel, gamma, degree, coef0: The K of Eq. 7, as in `CliqueSVC`.
+        metric: The d of Eq. 9: any metric of scikit-learn's `pairwise_distances`.
+        v: The constant of those kernels.
+        cache_size: Megabytes for rows of H.
+        max_iter: The most steps to take.
+        class_weight: Multiplies C for each class, as in SVC.
+        random_state: Seeds the start.
+
+    Attributes:
+        support_: The indices of the support vectors among the training rows.
+        alpha_: Their masses.
+        support_vectors_, dual_coef_, intercept_, gamma_: As in `CliqueSVC`. Scores are scaled to
+            put the margin at 1.
+        n_iter_: The steps taken.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **KernelClassifier._parameter_constraints,
+        "nu": [POSITIVE],
+        "C": [Interval(Real, 0, np.inf, closed="right")],
+        "tol": [POSITIVE],
+        "solver": [StrOptions({"smo", "dynamics"})],
+        "init": [StrOptions({"random", "greedy"})],
+        "distance": [StrOptions(set(DISTANCES))],
+        "metric": [str, callable],
+        "v": [POSITIVE],
+        "cache_size": [POSITIVE],
+        "max_iter": [Interval(Integral, 1, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.1,
+        C: float = 1.0,
+        tol: float = 1e-5,
+        solver: str = "smo",
+        init: str = "random",
+        distance: str = "difference",
+        kernel: Any = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        metric: Any = "euclidean",
+        v: float = 1.0,
+        cache_size: float = 200,
+        max_iter: int = 1_000_000,
+        class_weight: dict[Any, float] | str | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.nu = nu
+        self.C = C
+        self.tol = tol
+        self.solver = solver
+        self.init = init
+        self.distance = distance
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.metric = metric
+        self.v = v
+        self.cache_size = cache_size
+        self.max_iter = max_iter
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A row's weight multiplies its C; a weight of 0 leaves the row out."""
+        from cliquekit.solvers.simplex import Simplex  # predicting should not wait for Numba
+
+        X, labels, weights, kept_rows = self._begin_fit(X, y, sample_weight)
+        n_classes, kernel = len(self.classes_), self._kernel()
+        softness = 1 / (self.C * weights)
+        # The paper's -1 between classes, in Eq. 11, would put all the mass on one class.
+        affinity = np.where(np.eye(n_classes, dtype=bool), 1, -1 / (n_classes - 1))
+        similarity = kernel.against(X)
+
+        def row_of(row: int) -> Array:
+            payoffs = -check_finite(similarity(X[row : row + 1])[0]) * affinity[labels[row], labels]
+            payoffs[row] = diagonal[row]
+            return np.asarray(payoffs)
+
+        diagonal = -check_finite(_own_similarity(kernel, X)) - softness
+        use_smo, cache_bytes = self.solver == "smo", self.cache_size * 1e6
+        simplex = Simplex(row_of, diagonal, labels, use_smo=use_smo, cache_bytes=cache_bytes)
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        if self.init == "greedy":
+            rows = greedy_start(labels, simplex.row, diagonal, affinity, rng)
+        else:
+            rows = random_start(labels, rng)
+        simplex.restart(
+            rows, self.nu / n_classes / np.bincount(labels[rows])[labels[rows]], self.tol
+        )
+
+        progress, status = Progress(), simplex.status
+        while not status.has_converged and status.step < self.max_iter:
+            simplex.advance(min(1 + _SLICE_WORK // len(labels), self.max_iter - status.step))
+            progress.report(f"{status.step:,} steps")
+        if not status.has_converged:
+            message = f"stopped at max_iter={self.max_iter}. Raise that or tol, or lower C"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+
+        support = np.flatnonzero(simplex.mass)
+        self.n_iter_, self.support_ = int(status.step), kept_rows[support]
+        self.alpha_ = simplex.mass[support]
+        self._set_scores(affinity, labels[support], simplex.payoff[support])
+        self.support_vectors_ = X[support].astype(np.float64)
+        return self
+
+    def _set_scores(self, affinity: Array, labels: Array, payoffs: Array) -> None:
+        """Each class scores minus its payoff, less the mean of that over its support vectors."""
+        means = -np.bincount(labels, self.alpha_ * payoffs) / np.bincount(labels, self.alpha_)
+        margin = means.mean() if means.mean() > 0 else 1.0  # it is 0 if hard classes overlap
+        coef, intercept = affinity[:, labels] * self.alpha_ / margin, 1 - means / margin
+        if len(self.classes_) == 2:
+            coef, intercept = coef[1:], np.diff(intercept) / 2
+        self.dual_coef_, self.intercept_ = coef, intercept
+
+    def _kernel(self) -> Kernel:
+        return Kernel(
+            self.kernel, self.gamma_, self.degree, self.coef0, self.distance, self.metric, self.v
+        )
+
+
+def _own_similarity(kernel: Kernel, X: Matrix) -> Array:
+    if kernel.distance == "ratio" or kernel.name in ("rbf", "laplacian"):  # by distance alone
+        return np.full(X.shape[0], kernel.against(X[:1])(X[:1])[0, 0])
+    pieces = (X[start : start + _DIAGONAL_BLOCK] for start in range(0, X.shape[0], _DIAGONAL_BLOCK))
+    return np.concatenate([kernel.against(piece)(piece).diagonal() for piece in pieces])

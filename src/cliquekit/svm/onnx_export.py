@@ -1,0 +1,170 @@
+"""A model, with its preprocessing, as an ONNX graph. Inputs are float32; the sums are float64."""
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import row_norms
+
+from cliquekit._io.atomic import write_atomically
+from cliquekit._io.errors import InputError, needing_extra
+from cliquekit.svm import pipelines
+from cliquekit.svm.kernels import Kernel
+from cliquekit.svm.matrices import Array, Matrix, dense, narrowed, used_columns
+
+with needing_extra("onnx"):
+    from onnx import TensorProto, helper, numpy_helper
+
+# Newer ones are ahead of many installed runtimes.
+_OPSET, _ML_OPSET, _IR_VERSION = 17, 2, 8
+_MAX_ENTRIES = 2**31 // 9  # an ONNX file holds 2 GB
+_OUTPUTS = ("label", "scores", "probabilities")
+_SUMMED_METRICS = {"manhattan", "cityblock", "l1"}
+
+
+class _Graph:
+    """Calling it adds an operator. Operands that are not names become constants."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self.inputs: list[Any] = []
+        self.outputs: list[Any] = []
+        self._names = (f"cliquekit/{number}" for number in itertools.count())
+
+    def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
+        names = [o if isinstance(o, str) else self._constant(o) for o in operands]
+        self.nodes.append(helper.make_node(operator, names, [next(self._names)], **attributes))
+        return str(self.nodes[-1].output[0])
+
+    def _constant(self, value: Any) -> str:
+        self.constants.append(numpy_helper.from_array(np.asarray(value), next(self._names)))
+        return str(self.constants[-1].name)
+
+    def input(self, name: str, element: int, width: int) -> str:
+        if name in _OUTPUTS:
+            raise InputError(
+                f"column {name!r} has the name of an output. Rename it, and train again"
+            )
+        self.inputs.append(helper.make_tensor_value_info(name, element, ["N", width]))
+        return name
+
+    def numbers(self, name: str, width: int) -> str:
+        return self("Cast", self.input(name, TensorProto.FLOAT, width), to=TensorProto.DOUBLE)
+
+    def output(self, name: str, value: str, dtype: Any, *shape: int) -> None:
+        self.nodes.append(helper.make_node("Identity", [value], [name]))
+        element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self.outputs.append(helper.make_tensor_value_info(name, element, ["N", *shape]))
+
+
+def export_onnx(model: Any, path: Path) -> None:
+    op, classifier = _Graph(), pipelines.classifier_of(model)
+    values = _kernel(op, classifier._kernel(), _features(op, model), classifier.support_vectors_)
+    scores = op("Add", op("MatMul", values, classifier.dual_coef_.T), classifier.intercept_)
+    classes = classifier.classes_
+    classes = classes.astype(str).astype(object) if classes.dtype.kind in "OUS" else classes
+    is_binary = len(classes) == 2
+    by_class = op("Mul", scores, [-1.0, 1.0]) if is_binary else scores
+    winner = op("ArgMax", by_class, axis=1, keepdims=0)
+    op.output("label", op("Gather", classes, winner), classes.dtype)
+    if is_binary:
+        op.output("scores", op("Squeeze", scores, [1]), np.float64)
+    else:
+        op.output("scores", scores, np.float64, len(classes))
+    if hasattr(classifier, "sharpness_"):
+        probabilities = op("Softmax", op("Mul", by_class, classifier.sharpness_), axis=1)
+        op.output("probabilities", probabilities, np.float64, len(classes))
+    graph = helper.make_graph(op.nodes, "classifier", op.inputs, op.outputs, op.constants)
+    opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid("ai.onnx.ml", _ML_OPSET)]
+    proto = helper.make_model(
+        graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="cliquekit"
+    )
+    write_atomically(path, proto.SerializeToString())
+
+
+def _features(op: _Graph, model: Any) -> str:
+    columns = pipelines.table_columns_of(model)
+    imputer, scaler = pipelines.number_steps_of(model)
+    if columns is None:
+        return _scaled(op, op.numbers("X", model.n_features_in_), scaler)
+    parts = []
+    if imputer is not None:
+        numbers = op("Concat", *(op.numbers(name, 1) for name in columns.numbers), axis=1)
+        numbers = op("Where", op("Equal", numbers, numbers), numbers, imputer.statistics_)
+        parts.append(_scaled(op, numbers, scaler))
+    for name, categories in columns.texts.items():
+        places = np.arange(len(categories))
+        place = op(
+            "LabelEncoder",
+            op.input(name, TensorProto.STRING, 1),
+            domain="ai.onnx.ml",
+            keys_strings=categories,
+            values_int64s=places.tolist(),
+            default_int64=-1,
+        )
+        parts.append(op("Cast", op("Equal", place, places), to=TensorProto.DOUBLE))
+    return op("Concat", *parts, axis=1)
+
+
+def _scaled(op: _Graph, numbers: str, scaler: Any) -> str:
+    if scaler is not None and scaler.with_mean:
+        numbers = op("Sub", numbers, scaler.mean_)
+    return op("Div", numbers, scaler.scale_) if scaler is not None and scaler.with_std else numbers
+
+
+def _kernel(op: _Graph, kernel: Kernel, rows: str, vectors: Matrix) -> str:
+    if kernel.distance == "ratio":
+        shifted = op("Add", _distances(op, kernel.metric, rows, vectors), float(kernel.v))
+        return op("Sub", op("Div", float(kernel.v), shifted), 1.0)
+    if kernel.name == "rbf":
+        values = op("Exp", op("Mul", _squared_distances(op, rows, vectors), -kernel.gamma))
+    elif kernel.name == "laplacian":
+        values = op("Exp", op("Mul", _distances(op, "manhattan", rows, vectors), -kernel.gamma))
+    else:
+        values = _products(op, rows, vectors)
+        if kernel.name == "poly":
+            base = op("Add", op("Mul", values, kernel.gamma), float(kernel.coef0))
+            values = op("Pow", base, float(kernel.degree))
+    if kernel.distance == "reciprocal":
+        return op("Div", -1.0, op("Add", values, float(kernel.v)))
+    return values
+
+
+def _products(op: _Graph, rows: str, vectors: Matrix) -> str:
+    if sparse.issparse(vectors):
+        columns = used_columns(vectors)
+        rows, vectors = (
+            op("Gather", rows, columns.astype(np.int64), axis=1),
+            narrowed(vectors, columns),
+        )
+    return op("MatMul", rows, _storable(vectors).T)
+
+
+def _squared_distances(op: _Graph, rows: str, vectors: Matrix) -> str:
+    if not sparse.issparse(vectors):
+        origin = vectors.mean(axis=0)
+        rows, vectors = op("Sub", rows, origin), vectors - origin
+    lengths = op("Add", op("ReduceSumSquare", rows, axes=[1]), row_norms(vectors, squared=True))
+    return op("Max", op("Add", _products(op, rows, -2 * vectors), lengths), 0.0)
+
+
+def _distances(op: _Graph, metric: Any, rows: str, vectors: Matrix) -> str:
+    if metric == "euclidean":
+        return op("Sqrt", _squared_distances(op, rows, vectors))
+    gaps = op("Abs", op("Sub", op("Unsqueeze", rows, [1]), _storable(vectors)))
+    if metric in _SUMMED_METRICS:
+        return op("ReduceSum", gaps, [2], keepdims=0)
+    if metric == "chebyshev":
+        return op("ReduceMax", gaps, axes=[2], keepdims=0)
+    raise InputError(
+        f"ONNX export takes the metrics euclidean, manhattan and chebyshev, not {metric}"
+    )
+
+
+def _storable(vectors: Matrix) -> Array:
+    if vectors.shape[0] * vectors.shape[1] > _MAX_ENTRIES:
+        raise InputError("the support vectors are too many and too wide for ONNX. Lower the budget")
+    return dense(vectors)

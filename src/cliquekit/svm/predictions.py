@@ -1,0 +1,32 @@
+"""A model's predictions for a data file, as CSV."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cliquekit._io.atomic import write_atomically
+from cliquekit._io.formulas import inert
+from cliquekit.svm.accuracy import Accuracy, accuracy_of
+from cliquekit.svm.data.labels import are_same
+from cliquekit.svm.data.reading import Data
+from cliquekit.svm.pipelines import class_names_of
+
+
+def write_predictions(model: Any, data: Data, path: Path) -> Accuracy | None:
+    """Write a row for each row of `data`. Return the accuracy on those that have a label."""
+    names, columns = class_names_of(model), {}
+    if hasattr(model, "predict_proba"):
+        probabilities = model.predict_proba(data.features)
+        columns = {f"p_{name}": column for name, column in zip(names, probabilities.T, strict=True)}
+        classes = probabilities.argmax(axis=1)
+    else:
+        classes = np.searchsorted(model.classes_, model.predict(data.features))
+    table = pd.DataFrame({"prediction": np.array([*map(inert, names)])[classes], **columns})
+    write_atomically(path, table.to_csv(index=False, lineterminator="\n").encode())
+    is_labelled = data.labels != ""
+    if not is_labelled.any():
+        return None
+    truth = data.labels[is_labelled]
+    return accuracy_of(are_same(np.array(names, object)[classes[is_labelled]], truth), truth)

@@ -1,0 +1,54 @@
+"""Choosing C and gamma on held-out rows."""
+
+import functools
+import logging
+from collections.abc import Collection
+
+import numpy as np
+from sklearn.base import clone
+
+from cliquekit.svm.accuracy import cross_validate
+from cliquekit.svm.clique_svc import CliqueSVC
+from cliquekit.svm.folds import held_out_folds
+from cliquekit.svm.matrices import Array, Matrix, variance
+
+logger = logging.getLogger(__name__)
+
+_MAX_ROWS = 25_000
+_MAX_BUDGET = 256
+_FACTOR = 4.0
+_MAX_STEPS = 6
+# Towards a larger C and a smaller gamma runs a ridge of like models, which the diagonals follow.
+_NEIGHBOURS = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, -1), (1, 1), (-1, 1))
+
+
+def tune(
+    model: CliqueSVC, X: Matrix, y: Array, free: Collection[str], rng: np.random.Generator
+) -> dict[str, float]:
+    """Climb from the model's settings, by factors of 4 in those of C and gamma that are `free`."""
+    rows = np.sort(rng.permutation(len(y))[:_MAX_ROWS])
+    X, y = X[rows], y[rows]
+    gamma = 1 / (X.shape[1] * variance(X) or 1) if isinstance(model.gamma, str) else model.gamma
+    budget = model.budget if model.budget != "auto" or len(y) < 5 * _MAX_BUDGET else _MAX_BUDGET
+    trial = clone(model).set_params(probability=False, budget=budget)
+    folds = list(held_out_folds(y, rng))
+
+    def settings_at(point: tuple[int, int]) -> dict[str, float]:
+        return {"C": model.C * _FACTOR ** point[0], "gamma": gamma * _FACTOR ** point[1]}
+
+    @functools.cache
+    def merit(point: tuple[int, int]) -> float:
+        trial.set_params(**settings_at(point))
+        accuracy = cross_validate(trial, X, y, folds)
+        value = accuracy.plain if model.class_weight is None else accuracy.balanced
+        logger.info("Tuning: C %.3g, gamma %.3g: %.2f%%", trial.C, trial.gamma, 100 * value)
+        return value
+
+    steps = [s for s in _NEIGHBOURS if ("C" in free or not s[0]) and ("gamma" in free or not s[1])]
+    best = (0, 0)
+    for _ in range(_MAX_STEPS if folds else 0):
+        options = [best, *((best[0] + step[0], best[1] + step[1]) for step in steps)]
+        best, previous = max(options, key=merit), best
+        if best == previous:
+            break
+    return settings_at(best)
