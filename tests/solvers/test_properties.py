@@ -84,6 +84,16 @@ def test_gains_stay_true_over_a_long_search(method, density, edges):
         assert clique.gain[node] == problem.node_weight[node] + pull
 
 
+@pytest.mark.parametrize("density", [0.1, 0.5, 0.9])
+def test_dynamics_round_to_cliques_and_find_node_weighted_optima(density):
+    for seed in range(4):
+        problem = random_problem(18, density, seed, nodes=(-10, 100))
+        result = ck.solve(problem.graph(), method="dynamics", max_steps=3000)
+        check(result, problem, problem.optimum())
+        signed = random_problem(18, density, seed, nodes=(-20, 20), edges=(-20, 20))
+        check(ck.solve(signed.graph(), method="dynamics", max_steps=300), signed)
+
+
 @pytest.mark.parametrize("method", ["tabu", "lsmwc"])
 def test_independent_sets_match_brute_force(method):
     for seed in range(30):

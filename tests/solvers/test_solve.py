@@ -13,9 +13,9 @@ from helpers import random_problem
 HARD = random_problem(400, 0.8)
 
 
-@pytest.fixture(params=["tabu", "lsmwc", "features"])
+@pytest.fixture(params=["tabu", "lsmwc", "dynamics", "features"])
 def solve(request):
-    """`solve` on a graph that keeps each of the three kernels busy."""
+    """`solve` on a graph that keeps each of the kernels busy."""
     if request.param == "features":
         features = np.random.default_rng(0).normal(size=(6000, 128)).astype(np.float32)
         graph, method = ck.Graph.from_features(features, np.arange(6000) // 10), "auto"

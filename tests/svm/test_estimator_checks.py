@@ -10,13 +10,21 @@ from cliquekit.svm import CliqueSVC, NuCliqueSVC
 
 # scikit-learn excuses its own SVC from these two.
 EXCUSED = dict.fromkeys(
-    ["check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data"],
+    [
+        "check_sample_weight_equivalence_on_dense_data",
+        "check_sample_weight_equivalence_on_sparse_data",
+    ],
     "a weight is not quite the same as repeating a row",
 )
 
 
 @parametrize_with_checks(
-    [CliqueSVC(), CliqueSVC(probability=True, budget=8), NuCliqueSVC(), NuCliqueSVC(solver="dynamics", init="greedy")],
+    [
+        CliqueSVC(),
+        CliqueSVC(probability=True, budget=8),
+        NuCliqueSVC(),
+        NuCliqueSVC(solver="dynamics", init="greedy"),
+    ],
     expected_failed_checks=lambda _: EXCUSED,
 )
 def test_scikit_learns_checks(estimator, check):

@@ -1,0 +1,172 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cliquekit import InputError
+from cliquekit.svm import CliqueSVC
+from cliquekit.svm.data.reading import read_data_for, read_training_data
+from cliquekit.svm.predictions import write_predictions
+from cliquekit.svm.training import Training
+
+pytestmark = pytest.mark.filterwarnings("ignore:column 'customer_id'")
+
+CLEAN = "size,kind,label\n1.5,a b,x\n-2000.25,NA,NA\n,007,x\n4,7,NA\n"
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="data.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return write
+
+
+def trained(path, target=None, **settings):
+    training = Training(*read_training_data(path, target, []), CliqueSVC(**settings))
+    training.run(tuned=[])
+    return training.model
+
+
+def predictions(model, path):
+    accuracy = write_predictions(model, read_data_for(model, path), path.with_name("out.csv"))
+    return path.with_name("out.csv").read_text().splitlines()[1:], accuracy
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace(",", ";").replace(".", ","),
+        "sep=;\n" + CLEAN.replace(",", ";").replace(".", ",").replace("2000", "2.000"),
+        CLEAN.replace("-2000.25", '"-2,000.25"'),
+        CLEAN.replace("-", "\N{MINUS SIGN}"),
+        "Sales by kind\n\n" + CLEAN,
+        "Sales,,\n,,\n" + CLEAN + ",,\n\n",
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", "\n\n"),
+        CLEAN.replace("\n,007", "\nn/a,007"),
+        gzip.compress(CLEAN.encode()),
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(content, write):
+    (features, labels), facts = read_training_data(write(content), None, [])
+    assert (list(features), facts["target"]) == (["size", "kind"], "label")
+    assert features["size"].tolist() == pytest.approx([1.5, -2000.25, np.nan, 4], nan_ok=True)
+    assert features["kind"].str.strip().tolist() == ["a b", "NA", "007", "7"]
+    assert labels.tolist() == ["x", "NA", "x", "NA"]
+
+
+@pytest.mark.parametrize("content", ["1,2,a\n3,4,b\n5,6,a\n", "1 2 0\n3 4 1\n5 6 0\n"])
+def test_a_table_without_a_header_keeps_its_first_row(content, write):
+    (features, _), _ = read_training_data(write(content), None, [])
+    assert features.to_numpy().tolist() == [[1, 2], [3, 4], [5, 6]]
+
+
+NUMBERS = "x,label\n" + "".join(f"{n * n / 4},{n % 2}\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("a,b\n", "no rows"),
+        ("a,A,b\n1,2,3\n", "two columns are named 'a'"),
+        ("a,b\n1,x\n2,y,z\n1,x\n", "row 3 has 3 cells"),
+        ('a,b\n1,x\n2,"y\n', "quotation mark"),
+        ("a;b\n1,234;x\n2,345;y\n", "row 2, column 'a': '1,234' could have a decimal comma"),
+        (NUMBERS + "12 kg,1\n", "row 42, column 'x': '12 kg' is not a number"),
+        (NUMBERS + "inf,1\n", "row 42, column 'x': 'inf' is not a finite"),
+        ("a,b\n1,é\n".encode("latin-1"), "not UTF-8"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        ("1 1:1\n\n# note\n0 2:1 1:x\n1 1:2\n", "line 4: expected index:value"),
+        ("1 1:1\n0 2:1 1:3\n1 1:2\n", "line 2: expected index:value"),
+        ("1 1:1\n0 1:nan\n1 1:2\n", "line 2: a value is NaN"),
+    ],
+)
+def test_a_broken_file_is_refused_with_place_and_cause(content, message, write):
+    with pytest.raises(InputError, match=rf"data\.csv: .*{message}"):
+        read_training_data(write(content), None, [])
+
+
+def test_ids_are_dropped_but_numbers_that_merely_differ_are_not(write):
+    rng, n_rows = np.random.default_rng(0), 50
+    table = pd.DataFrame(
+        {
+            "orderId": rng.permutation(10**6)[:n_rows],
+            "name": [f"p{n}" for n in range(n_rows)],
+            "paid": rng.permutation(10**6)[:n_rows],
+            "children": rng.choice(["0", "1", "2", "3+"], n_rows),
+            "label": np.arange(n_rows) % 2,
+        }
+    )
+    with pytest.warns(UserWarning, match="like an id") as caught:
+        (features, _), _ = read_training_data(write(table.to_csv()), "LABEL", [])
+    assert (list(features), len(caught)) == (["paid", "children"], 3)
+
+
+def test_columns_are_matched_by_name_at_prediction(people, write):
+    model = trained(write(people.to_csv(index=False)), C=30)
+    expected, accuracy = predictions(model, write(people.to_csv(index=False)))
+    assert accuracy.plain == np.mean(expected == people["buys"]) > 0.95
+    shuffled = people.iloc[:, ::-1].rename(columns=str.upper).assign(extra="x")
+    assert predictions(model, write(shuffled.to_csv(sep=";", decimal=","))) == (expected, accuracy)
+    unlabelled = people.drop(columns="buys").to_csv(index=False, header=False)
+    assert predictions(model, write(unlabelled)) == (expected, None)
+    with pytest.raises(InputError, match="needs the column 'Age'"):
+        predictions(model, write(people.drop(columns="Age").to_csv()))
+    with pytest.warns(UserWarning, match="no category: 'Oslo'"):
+        predictions(model, write(people.replace("007", "Oslo").to_csv()))
+
+
+def test_a_model_takes_what_pandas_makes_of_the_same_file(write):
+    table = pd.DataFrame({"code": ["007", "010", "NA"] * 9, "ok": ["TRUE", "FALSE", "TRUE"] * 9})
+    path = write(table.assign(label=[1, 2, 3] * 9).to_csv(index=False))
+    raw = pd.read_csv(path)
+    assert raw["code"][0] == 7
+    assert trained(path).score(raw, raw["label"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("labels", "written"),
+    [
+        (["+1", "-1"], ["+1", "-1"]),
+        (["007", "7"], ["007", "7"]),
+        (["1.0", "2.50"], ["1.0", "2.50"]),
+        (["TRUE", "FALSE"], ["TRUE", "FALSE"]),
+        (["=1+1", "None"], ["'=1+1", "None"]),
+    ],
+)
+@pytest.mark.parametrize("row", ["{1},{0}\n", "{0} 1:{1}\n"])
+def test_a_label_goes_out_as_it_came_in(labels, written, row, write):
+    path = write("".join(row.format(label, x) for _ in range(5) for x, label in enumerate(labels)))
+    predicted, accuracy = predictions(trained(path), path)
+    assert (predicted, accuracy.plain) == (written * 5, 1)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_libsvm_files_keep_the_training_files_numbering(first, write):
+    a, b, c = first, first + 1, first + 2
+    lines = (
+        f"\ufeff# made by hand\n1 {a}:1 {c}:0.1\r\n2 {b}:1 # a comment\n3\n\n"
+        + f"3\n1 {a}:1\n2 {b}:1\n"
+    )
+    model = trained(write(lines), C=100)
+    assert model.n_features_in_ == 3
+    assert predictions(model, write(f"2 {b}:1\n3\n"))[0] == ["2", "3"]
+    assert predictions(model, write(f"{a}:1\n{b}:1\n")) == (["1", "2"], None)
+    with pytest.warns(UserWarning, match=f"features after {c} are ignored"):
+        assert predictions(model, write(f"1 {a}:1 9:5\n"))[0] == ["1"]
+
+
+def test_rows_without_a_label_are_left_out_of_training_but_predicted(write):
+    path = write(NUMBERS + "3,\n")
+    with pytest.warns(UserWarning, match="without a label are left out: 1"):
+        predicted, accuracy = predictions(trained(path), path)
+    assert (len(predicted), accuracy.n_rows) == (41, 40)
