@@ -57,7 +57,8 @@ def nystroem(C, gamma, budget):
 @remembered
 def svc_validation_accuracy(name, C, gamma):
     X, y, held_out, truth = split_for_validation(name)
-    return SVC(C=C, gamma=gamma, cache_size=2000).fit(X, y).score(held_out, truth)
+    same_model_sooner = sklearnex.svm.SVC(C=C, gamma=gamma, cache_size=2000)
+    return same_model_sooner.fit(dense(X), y).score(dense(held_out), truth)
 
 
 def choose_svc_settings(name):
@@ -142,10 +143,10 @@ def compare(name):
 
 
 if __name__ == "__main__":
+    daal4py.daalinit(1)
     names = [word for word in sys.argv[1:] if word != "--choose-only"] or SETS
     if "--choose-only" in sys.argv:  # not timed, so several can run at once
         sys.exit(print(*(f"{name}: {choose_svc_settings(name)}" for name in names)))
-    daal4py.daalinit(1)
     print_header(
         *("Set", "Method", "C, gamma", "Accuracy", "Balanced", "Vectors", "Times fewer", "Fit, s"),
         *("Fit, times faster", "Than intelex", "Predict, times faster"),

@@ -34,7 +34,7 @@ print(f"{np.isin(chosen, svc.support_).sum()} are among SVC's {len(svc.support_)
 
 models = {
     "SVC": svc,
-    "NuCliqueSVC, stopped early": NuCliqueSVC(C=C, gamma=GAMMA, tol=4e-3).fit(X, y),
+    "NuCliqueSVC": NuCliqueSVC(C=C, gamma=GAMMA, tol=1.5e-2).fit(X, y),
     "CliqueSVC": CliqueSVC(C=C, gamma=GAMMA, budget=6).fit(X, y),
 }
 figure, panels = plt.subplots(1, 3, figsize=(11, 3.2), layout="constrained")
