@@ -95,7 +95,7 @@ def median_seconds(function, *arguments, repeats):
 
 
 def measure(model, name, repeats=1, forms=(lambda X: X,)):
-    """Return accuracy, balanced accuracy, and the seconds to fit and predict in the fastest form."""
+    """Return both accuracies, and the seconds to fit and to predict in the fastest form."""
     (X, y), (test, truth) = load(name), load(TEST_FILES[name])
     fits, predictions = [], []
     for form in forms:

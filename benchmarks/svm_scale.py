@@ -12,7 +12,7 @@ from svm_sets import timed
 
 
 def noisy_rows(n_rows, seed):
-    """A curved boundary with so much noise that most rows lie inside the margin: the costly case."""
+    """A curved boundary so noisy that most rows lie inside the margin: the costly case."""
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n_rows, 50))
     return X, X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3] + rng.normal(size=n_rows) > 0

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.optimize import approx_fprime
-from sklearn.datasets import load_digits, make_blobs, make_circles, make_classification, make_moons
+from sklearn.datasets import load_digits, make_blobs, make_classification, make_moons
 from sklearn.metrics import balanced_accuracy_score, log_loss
 from sklearn.metrics.pairwise import laplacian_kernel, pairwise_kernels
 from sklearn.model_selection import train_test_split
@@ -67,10 +67,18 @@ def test_scores_are_kernel_sums_and_as_good_as_svcs(kernel, form):
     assert model.score(test, truth) >= SVC(kernel=values).fit(X, y).score(test, truth) - 0.015
 
 
-def test_a_full_budget_reaches_the_optimum_of_the_clique_problem():
-    X, y = make_circles(80, noise=0.1, factor=0.5, random_state=0)
-    budgeted = CliqueSVC(budget=80, gamma=2, move_centres=False).fit(X, y)
-    exact = NuCliqueSVC(gamma=2, tol=1e-10).fit(X, y)
+def test_the_linear_kernel_copes_with_middle_classes_and_unscaled_features():
+    rng, y = np.random.default_rng(0), np.arange(1000) % 5
+    X = np.column_stack([rng.normal(6e4, 15e3, 1000), y + rng.normal(0, 0.2, 1000)])
+    model = CliqueSVC(kernel="linear").fit(X, y)
+    assert (model.score(X, y) > 0.97, len(model.support_vectors_)) == (True, 5)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_a_full_budget_reaches_the_optimum_of_the_clique_problem(kernel):
+    X, y = make_moons(80, noise=0.15, random_state=0)
+    budgeted = CliqueSVC(kernel=kernel, budget=80, gamma=2, move_centres=False).fit(X, y)
+    exact = NuCliqueSVC(kernel=kernel, gamma=2, tol=1e-10).fit(X, y)
     assert budgeted.decision_function(X) == pytest.approx(exact.decision_function(X), abs=0.03)
 
 

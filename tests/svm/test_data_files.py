@@ -10,7 +10,7 @@ from cliquekit.svm.data.reading import read_data_for, read_training_data
 from cliquekit.svm.predictions import write_predictions
 from cliquekit.svm.training import Training
 
-pytestmark = pytest.mark.filterwarnings("ignore:column 'customer_id'")
+pytestmark = pytest.mark.filterwarnings("ignore:column 'c")
 
 CLEAN = "size,kind,label\n1.5,a b,x\n-2000.25,NA,NA\n,007,x\n4,7,NA\n"
 
@@ -50,6 +50,13 @@ def predictions(model, path):
         "Sales by kind\n\n" + CLEAN,
         "Sales,,\n,,\n" + CLEAN + ",,\n\n",
         CLEAN.replace("\n", ",\n"),
+        "Exported:,2024-03-01,\n" + CLEAN,
+        "# made by foo, v1, 2024\n" + CLEAN,
+        "# " + CLEAN,
+        CLEAN.replace("\n,007", "\nsize,kind,label\n#DIV/0!,007"),
+        CLEAN.replace("1.5", "$1.50"),
+        CLEAN.replace("-2000.25", "(2000.25)"),
+        CLEAN.replace("-2000.25", "2000.25-"),
         CLEAN.replace("\n", "\n\n"),
         CLEAN.replace("\n,007", "\nn/a,007"),
         gzip.compress(CLEAN.encode()),
@@ -69,6 +76,31 @@ def test_a_table_without_a_header_keeps_its_first_row(content, write):
     assert features.to_numpy().tolist() == [[1, 2], [3, 4], [5, 6]]
 
 
+@pytest.mark.parametrize(
+    ("content", "names", "labels"),
+    [
+        ("x,y\n1,y\n2,n\n", ["x"], "yn"),
+        ("x,genre,c\n0,Action|Drama,a\n1,Crime|Drama,b\n", ["x", "genre"], "ab"),
+        ('x,tags,c\n0,"red;big",a\n1,"red;old",b\n', ["x", "tags"], "ab"),
+        ("x z c\n0,5 0,25 a\n1,5 0,75 b\n", ["x", "z"], "ab"),
+        ("1,,,2\n1,2,3,4\n5,6,7,8\n", ["1", "2", "3"], "248"),
+        (",0,1,label\n0,0.5,2,a\n1,0.7,3,b\n", ["Unnamed: 0", "0", "1"], "ab"),
+        ("0,1,2\n0.5,2,0\n0.7,3,1\n", ["0", "1"], "01"),
+        ("self,size,c\nred,big,a\nred,small,b\n", ["self", "size"], "ab"),
+    ],
+)
+def test_headers_and_delimiters_that_could_mislead(content, names, labels, write):
+    data, _ = read_training_data(write(content), None, [])
+    assert (list(data.features), "".join(data.labels)) == (names, labels)
+    assert len(predictions(trained(write(content)), write(content))[0]) == len(labels)
+
+
+def test_a_short_file_to_predict_is_read_like_the_training_file(write):
+    model = trained(write("pay;kind;c\n" + "37.472;u;a\n12,5;v;b\n" * 3))
+    assert read_data_for(model, write("pay;kind\n45.000;u\n")).features["pay"].tolist() == [45000]
+    assert predictions(model, write("37000;u\n"))[0] == ["a"]
+
+
 NUMBERS = "x,label\n" + "".join(f"{n * n / 4},{n % 2}\n" for n in range(40))
 
 
@@ -80,7 +112,10 @@ NUMBERS = "x,label\n" + "".join(f"{n * n / 4},{n % 2}\n" for n in range(40))
         ("a,A,b\n1,2,3\n", "two columns are named 'a'"),
         ("a,b\n1,x\n2,y,z\n1,x\n", "row 3 has 3 cells"),
         ('a,b\n1,x\n2,"y\n', "quotation mark"),
-        ("a;b\n1,234;x\n2,345;y\n", "row 2, column 'a': '1,234' could have a decimal comma"),
+        ("a;b\n1,234;x\n2,345;y\n", "row 2, column 'a': '1,234' could have a decimal mark"),
+        ("a;b\n850;x\n1.200;y\n", "row 3, column 'a': '1.200' could have a decimal mark"),
+        ("a,b,c\n1,2,x\n3,y\n4,5,x\n", "row 3 has 2 cells"),
+        ('a,b\n1,"x\n2,y\n3,"x\n4,y\n', "row 2: a quotation mark"),
         (NUMBERS + "12 kg,1\n", "row 42, column 'x': '12 kg' is not a number"),
         (NUMBERS + "inf,1\n", "row 42, column 'x': 'inf' is not a finite"),
         ("a,b\n1,é\n".encode("latin-1"), "not UTF-8"),
@@ -108,7 +143,8 @@ def test_ids_are_dropped_but_numbers_that_merely_differ_are_not(write):
     )
     with pytest.warns(UserWarning, match="like an id") as caught:
         (features, _), _ = read_training_data(write(table.to_csv()), "LABEL", [])
-    assert (list(features), len(caught)) == (["paid", "children"], 3)
+    assert (list(features), len(caught)) == (["paid", "children"], 4)
+    assert "counts as text, not as numbers, because it holds '3+'" in str(caught[3].message)
 
 
 def test_columns_are_matched_by_name_at_prediction(people, write):
@@ -140,6 +176,7 @@ def test_a_model_takes_what_pandas_makes_of_the_same_file(write):
         (["007", "7"], ["007", "7"]),
         (["1.0", "2.50"], ["1.0", "2.50"]),
         (["TRUE", "FALSE"], ["TRUE", "FALSE"]),
+        (["+", "-"], ["+", "-"]),
         (["=1+1", "None"], ["'=1+1", "None"]),
     ],
 )
@@ -166,7 +203,7 @@ def test_libsvm_files_keep_the_training_files_numbering(first, write):
 
 
 def test_rows_without_a_label_are_left_out_of_training_but_predicted(write):
-    path = write(NUMBERS + "3,\n")
-    with pytest.warns(UserWarning, match="without a label are left out: 1"):
+    path = write(NUMBERS + "3,\n4,NA\n")
+    with pytest.warns(UserWarning, match="without a label are left out: 2"):
         predicted, accuracy = predictions(trained(path), path)
-    assert (len(predicted), accuracy.n_rows) == (41, 40)
+    assert (len(predicted), accuracy.n_rows) == (42, 40)

@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from cliquekit._io.errors import InputError
 
 Arrays = dict[str, NDArray[Any]]
 _HEADER = "header.json"
+_UNPACKING_ERRORS = (EOFError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 def write_archive(
@@ -40,7 +42,7 @@ def read_archive(path: Path, kind: str, newest_version: int) -> tuple[dict[str, 
             arrays = dict(np.lib.npyio.NpzFile(stream, allow_pickle=False))
             header = json.loads(arrays.pop(_HEADER).tobytes())
             found_kind, is_newer = header["kind"], header["format"] > newest_version
-        except (EOFError, KeyError, OSError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        except (*_UNPACKING_ERRORS, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}: not a cliquekit {kind}, or a damaged one") from error
     if found_kind != kind:
         raise InputError(f"{path}: this is a cliquekit {found_kind}, but a {kind} is needed")

@@ -1,6 +1,8 @@
 """Numbers as they are written in a table's cells."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,73 +11,82 @@ from numpy.typing import NDArray
 
 from cliquekit._io.errors import InputError
 
-GAPS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "--", "."})
-"""What people write, in any case, for a number that they do not have."""
+_GAPS = re.compile(r"|-+|[?.]|#?n/?a|<na>|nan|null|none|missing|#[a-z/0]+[!?]", re.IGNORECASE)
+_SPELLINGS = str.maketrans(
+    {"\N{MINUS SIGN}": "-", "\xa0": " ", "\u202f": " ", "\u2019": "'"} | dict.fromkeys("$€£¥", "")
+)
+_ACCOUNTANTS_MINUS = re.compile(r"^\((\d.*)\)$|^(\d.*)-$")
+# Squares of larger numbers overflow.
+_LARGEST = 1e150
 
-_SPELLINGS = str.maketrans({"\N{MINUS SIGN}": "-", "\xa0": " ", "\u202f": " ", "\u2019": "'"})
 
-
-def _pattern(decimal_mark: str, group_marks: str) -> str:
+def _pattern(decimal_mark: str, group_marks: str) -> re.Pattern[str]:
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group_marks}]\d{{3}})+)"
     digits = rf"(?:{whole}(?:[{decimal_mark}]\d*)?|[{decimal_mark}]\d+)"
-    return rf"[-+]?{digits}(?:[eE][-+]?\d+)? ?%?"
+    return re.compile(rf"[-+]?{digits}(?:[eE][-+]?\d+)? ?%?")
 
 
-_WITH_POINT, _WITH_COMMA = _pattern(".", ",' "), _pattern(",", ".' ")
+_WITH_POINT, _FROM_POINT = _pattern(".", ",' "), str.maketrans("", "", ",' %")
+_WITH_COMMA, _FROM_COMMA = _pattern(",", ".' "), str.maketrans(",", ".", ".' %")
+
+
+def _plain(cell: str) -> str:
+    return _ACCOUNTANTS_MINUS.sub(r"-\1\2", cell.translate(_SPELLINGS).strip())
 
 
 def is_number(cell: str) -> bool:
-    cell = cell.strip().translate(_SPELLINGS)
-    return bool(re.fullmatch(_WITH_POINT, cell) or re.fullmatch(_WITH_COMMA, cell))
+    return bool(_WITH_POINT.fullmatch(_plain(cell)) or _WITH_COMMA.fullmatch(_plain(cell)))
 
 
 def is_gap(cell: str) -> bool:
-    return cell.strip().casefold() in GAPS
+    """Whether this is what people and spreadsheets write for a number that they do not have."""
+    return bool(_GAPS.fullmatch(cell.strip()))
 
 
-def decimal_mark_of(cells: list[str]) -> str | None:
+def decimal_mark_of(cells: Iterable[str]) -> str | None:
     """The mark that `cells` show to be the decimal one. 1,234 and 1.234 show nothing."""
-    cells = [cell.strip().translate(_SPELLINGS) for cell in cells]
-    fits = [
-        (re.fullmatch(_WITH_POINT, c) is None, re.fullmatch(_WITH_COMMA, c) is None) for c in cells
-    ]
-    n_point, n_comma = fits.count((False, True)), fits.count((True, False))
+    fits = Counter(
+        (bool(_WITH_POINT.fullmatch(cell)), bool(_WITH_COMMA.fullmatch(cell)))
+        for cell in map(_plain, cells)
+    )
+    n_point, n_comma = fits[True, False], fits[False, True]
     return None if n_point == n_comma == 0 else "." if n_point >= n_comma else ","
 
 
-def as_numbers(column: pd.Series, decimal_mark: str | None = None) -> NDArray[np.float64]:
-    """Read a column, with NaN for gaps. Errors name the row by the column's index."""
+def as_numbers(column: pd.Series, decimal_mark: str | None = ".") -> NDArray[np.float64]:
+    """Read a column, with NaN for gaps. Errors name the row by the column's index.
+
+    `decimal_mark` counts only if the column's own cells show none.
+    """
     if pd.api.types.is_numeric_dtype(column):
         numbers = column.to_numpy(np.float64, na_value=np.nan)
     else:
-        numbers = _parse(column.astype("string").fillna(""), decimal_mark)
-    if np.isinf(numbers).any():
-        raise cell_error(column, np.isinf(numbers), "is not a finite number")
+        codes, distinct = pd.factorize(column.astype("string").fillna(""))
+        cells = distinct.tolist()
+        mark, values = decimal_mark_of(cells) or decimal_mark, np.empty(len(cells))
+        for code, cell in enumerate(cells):
+            try:
+                values[code] = _parse(_plain(cell), mark)
+            except InputError as error:
+                raise cell_error(column, codes == code, str(error)) from None
+        numbers = values[codes]
+    if (is_huge := np.abs(numbers) > _LARGEST).any():
+        raise cell_error(column, is_huge, "is not a finite number, or too large to compute with")
     return np.asarray(numbers)
 
 
-def _parse(column: pd.Series, decimal_mark: str | None) -> NDArray[np.float64]:
-    codes, distinct = pd.factorize(column)
-    cells = pd.Series(distinct).str.strip().str.translate(_SPELLINGS)
-    mark = decimal_mark_of(cells.tolist()) or decimal_mark
-    if mark is None and (has_comma := cells.str.fullmatch(r"[-+]?\d+,\d{3}")).any():
-        raise cell_error(
-            column,
-            has_comma.to_numpy(bool)[codes],
-            "could have a decimal comma or a thousands separator. Write the column with decimal "
-            "points and no separators",
+def _parse(cell: str, decimal_mark: str | None) -> float:
+    if is_gap(cell):
+        return np.nan
+    if not (_WITH_COMMA if decimal_mark == "," else _WITH_POINT).fullmatch(cell):
+        raise InputError("is not a number like the others. Correct it, or leave it empty")
+    if decimal_mark is None and ("," in cell or "." in cell):
+        raise InputError(
+            "could have a decimal mark or a thousands separator. Leave separators out, and save "
+            "the table with commas between its cells"
         )
-    is_filled = ~cells.str.casefold().isin(GAPS)
-    is_wrong = is_filled & ~cells.str.fullmatch(_WITH_COMMA if mark == "," else _WITH_POINT)
-    if is_wrong.any():
-        advice = "is not a number like the others. Correct it, or leave it empty"
-        raise cell_error(column, is_wrong.to_numpy(bool)[codes], advice)
-    plain = cells.str.replace(r"[.' %]" if mark == "," else r"[,' %]", "", regex=True)
-    plain = plain.str.replace(",", ".").where(is_filled, "nan")
-    numbers = plain.to_numpy(str).astype(np.float64)
-    return np.asarray(
-        np.where(cells.str.endswith("%").to_numpy(bool), numbers / 100, numbers)[codes]
-    )
+    digits = cell.translate(_FROM_COMMA if decimal_mark == "," else _FROM_POINT)
+    return float(digits) / (100 if cell.endswith("%") else 1)
 
 
 def cell_error(column: pd.Series, is_at_fault: NDArray[Any], fault: str) -> InputError:

@@ -6,14 +6,15 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from cliquekit._io.errors import InputError
-from cliquekit.svm.kernels import KERNELS, Kernel
-from cliquekit.svm.matrices import Array, Matrix, blocks, variance
+from cliquekit.svm.kernels import KERNELS, Kernel, gamma_for
+from cliquekit.svm.matrices import Array, Matrix, blocks
 
 POSITIVE = Interval(Real, 0, None, closed="neither")
 _FLOATS = (np.float64, np.float32)
@@ -57,6 +58,9 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _kernel(self) -> Kernel:
         return Kernel(self.kernel, self.gamma_, self.degree, self.coef0)
 
+    def _new_rng(self) -> np.random.Generator:
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+
     def _begin_fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Matrix, Array, Array, Array]:
         """Return the rows that have any weight, their class numbers, weights and indices."""
         self._validate_params()
@@ -81,11 +85,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             found = f"one class, {classes.tolist()[0]!r}" if len(classes) else "none with a weight"
             raise InputError(f"training needs rows of two or more classes, but found {found}")
         self.classes_ = classes
-        if isinstance(self.gamma, str):
-            spread = variance(X) if self.gamma == "scale" else 1.0
-            self.gamma_ = 1 / (X.shape[1] * spread) if 0 < spread < np.inf else 1.0
-        else:
-            self.gamma_ = float(self.gamma)
+        self.gamma_ = gamma_for(X, self.gamma)
         return X, labels, weights, kept_rows
 
     @staticmethod

@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -16,6 +15,7 @@ from cliquekit.svm.budgeted.growth import grow
 from cliquekit.svm.budgeted.spaces import space_for
 from cliquekit.svm.calibration import fit_sharpness, log_probabilities
 from cliquekit.svm.folds import held_out_folds
+from cliquekit.svm.linear import fit_linear
 from cliquekit.svm.matrices import Array, Matrix
 from cliquekit.svm.progress import Progress
 
@@ -38,7 +38,7 @@ class CliqueSVC(KernelClassifier):
             "rbf", "linear", "poly", "laplacian", or a function of two matrices.
         budget: The most support vectors allowed; "auto" adds them until more stop helping.
         move_centres: Lets support vectors leave the training rows, so that far fewer are needed.
-            It applies to "rbf", except on sparse data that uses over 2,048 columns.
+            It applies to "linear", and to "rbf" unless sparse data uses over 2,048 columns.
         probability: Calibrates `predict_proba`, on held-out rows, with one to five more fits.
         random_state: Seeds the sampling of rows.
 
@@ -85,7 +85,7 @@ class CliqueSVC(KernelClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A row's weight multiplies its C; a weight of 0 leaves the row out."""
         X, labels, weights, _ = self._begin_fit(X, y, sample_weight)
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        rng = self._new_rng()
         # NumPy and SciPy each bring a pool of BLAS threads, which spin while the other one works.
         # On these small products that makes two threads three times slower than one.
         with _THREAD_POOLS.limit(limits=1, user_api="blas"):
@@ -107,16 +107,25 @@ class CliqueSVC(KernelClassifier):
         return log_probabilities(self.decision_function(X), self.sharpness_)
 
     def _train(self, X: Matrix, labels: Array, weights: Array, rng: np.random.Generator) -> None:
-        space, progress = space_for(X, self._kernel()), Progress()
         budget = None if isinstance(self.budget, str) else min(self.budget, len(labels))
-        n_classes, costs = len(self.classes_), self.C * weights
-        for model in grow(space, labels, n_classes, costs, budget, self.move_centres, rng):
-            self.__dict__.update(  # in one step, which Ctrl-C cannot split
-                support_vectors_=space.support_vectors(model.centres),
-                dual_coef_=model.coef[:, 1:].copy(),
-                intercept_=model.coef[:, 0].copy(),
+        n_classes, costs, progress = len(self.classes_), self.C * weights, Progress()
+
+        def adopt(vectors: Matrix, coef: Array, intercept: Array) -> None:
+            # In one step, which Ctrl-C cannot split.
+            self.__dict__.update(support_vectors_=vectors, dual_coef_=coef, intercept_=intercept)
+            progress.report(f"{coef.shape[1]} support vectors")
+
+        n_scores = n_classes if n_classes > 2 else 1
+        if self.kernel == "linear" and self.move_centres and (budget or n_scores) >= n_scores:
+            fit_linear(
+                X, labels, costs, lambda vectors, bias: adopt(vectors, np.eye(n_scores), bias)
             )
-            progress.report(f"{len(model.centres)} support vectors")
+            return
+        space = space_for(X, self._kernel())
+        for centres, coef, _ in grow(
+            space, labels, n_classes, costs, budget, self.move_centres, rng
+        ):
+            adopt(space.support_vectors(centres), coef[:, 1:].copy(), coef[:, 0].copy())
 
     def _calibrate(
         self, X: Matrix, labels: Array, weights: Array, rng: np.random.Generator

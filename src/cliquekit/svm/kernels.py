@@ -10,7 +10,7 @@ from sklearn.metrics import pairwise_distances
 from sklearn.utils.extmath import row_norms
 
 from cliquekit._io.errors import InputError
-from cliquekit.svm.matrices import Array, Matrix, dense, narrowed, used_columns
+from cliquekit.svm.matrices import Array, Matrix, dense, narrowed, used_columns, variance
 
 KERNELS = ("rbf", "linear", "poly", "laplacian")
 DISTANCES = ("difference", "reciprocal", "ratio")
@@ -124,6 +124,14 @@ def _checked(function: Callable[[Matrix, Matrix], Any], vectors: Matrix) -> Simi
         return values
 
     return similarity
+
+
+def gamma_for(X: Matrix, gamma: float | str) -> float:
+    """Resolve "scale" and "auto" as SVC does."""
+    if not isinstance(gamma, str):
+        return float(gamma)
+    spread = variance(X) if gamma == "scale" else 1.0
+    return float(1 / (X.shape[1] * spread)) if 0 < spread < np.inf else 1.0
 
 
 def check_finite(kernel_values: Array) -> Array:

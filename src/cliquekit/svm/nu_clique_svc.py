@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from cliquekit.svm.base import POSITIVE, KernelClassifier
@@ -35,7 +34,8 @@ class NuCliqueSVC(KernelClassifier):
         distance: The paper's distance kernel. "difference" is v - K and "reciprocal" is
             1 / (v + K), both of Eq. 7; "ratio" is d / (v + d), of Eq. 9.
         kernel, gamma, degree, coef0: The K of Eq. 7, as in `CliqueSVC`.
-        metric: The d of Eq. 9: any metric of scikit-learn's `pairwise_distances`.
+        metric: The d of Eq. 9: a function of two rows, or a name that scikit-learn's
+            `pairwise_distances` takes without further arguments.
         v: The constant of those kernels.
         cache_size: Megabytes for rows of H.
         max_iter: The most steps to take.
@@ -120,7 +120,7 @@ class NuCliqueSVC(KernelClassifier):
         diagonal = -check_finite(_own_similarity(kernel, X)) - softness
         use_smo, cache_bytes = self.solver == "smo", self.cache_size * 1e6
         simplex = Simplex(row_of, diagonal, labels, use_smo=use_smo, cache_bytes=cache_bytes)
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        rng = self._new_rng()
         if self.init == "greedy":
             rows = greedy_start(labels, simplex.row, diagonal, affinity, rng)
         else:

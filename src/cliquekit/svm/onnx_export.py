@@ -1,6 +1,7 @@
 """A model, with its preprocessing, as an ONNX graph. Inputs are float32; the sums are float64."""
 
 import itertools
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ with needing_extra("onnx"):
 # Newer ones are ahead of many installed runtimes.
 _OPSET, _ML_OPSET, _IR_VERSION = 17, 2, 8
 _MAX_ENTRIES = 2**31 // 9  # an ONNX file holds 2 GB
+_MAX_OFFSET = 1e4  # in standard deviations
 _OUTPUTS = ("label", "scores", "probabilities")
 _SUMMED_METRICS = {"manhattan", "cityblock", "l1"}
 
@@ -111,6 +113,11 @@ def _features(op: _Graph, model: Any) -> str:
 
 def _scaled(op: _Graph, numbers: str, scaler: Any) -> str:
     if scaler is not None and scaler.with_mean:
+        if scaler.with_std and (np.abs(scaler.mean_) > _MAX_OFFSET * scaler.scale_).any():
+            message = (
+                "a column lies so far from 0 that float32 inputs blur it. Shift it, and train again"
+            )
+            warnings.warn(message, stacklevel=2)
         numbers = op("Sub", numbers, scaler.mean_)
     return op("Div", numbers, scaler.scale_) if scaler is not None and scaler.with_std else numbers
 

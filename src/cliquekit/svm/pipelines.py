@@ -12,8 +12,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from cliquekit._io.errors import InputError
+from cliquekit._io.layout import find_column
 from cliquekit._io.numbers import as_numbers, is_gap
-from cliquekit._io.table import find_column
 from cliquekit.svm.data.labels import label_key
 
 # With more categories than this in all, the encoded table is sparse.
@@ -25,6 +25,7 @@ class FileFacts(TypedDict, total=False):
 
     target: str
     columns: list[str]
+    decimal_mark: str | None
     first_index: int
     spellings: list[str]  # of the classes
 
@@ -48,10 +49,11 @@ class TableColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Any) -> pd.DataFrame:
         table = self.select(X)
-        cleaned = {name: _as_categories(table[name], known) for name, known in self.texts.items()}
-        return table.assign(**cleaned)
+        for name, known in self.texts.items():
+            table[name] = _as_categories(table[name], known)
+        return table
 
-    def select(self, table: Any, decimal_mark: str | None = None) -> pd.DataFrame:
+    def select(self, table: Any, decimal_mark: str | None = ".") -> pd.DataFrame:
         """Pick the columns by name, and parse the numbers."""
         wanted = [*self.numbers, *self.texts]
         if not isinstance(table, pd.DataFrame):

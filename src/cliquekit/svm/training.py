@@ -1,6 +1,7 @@
 """From a data file's rows to a model that is ready to save, with its held-out accuracy."""
 
 import logging
+import warnings
 from collections.abc import Collection
 from typing import Any
 
@@ -74,6 +75,10 @@ class Training:
             raise InputError(
                 f"{target} is {label!r} in every row: one class leaves nothing to learn"
             )
+        spellings: dict[str, str] = {}
+        for label in self._spellings.values():
+            if (other := spellings.setdefault(label.casefold(), label)) != label:
+                warnings.warn(f"{other!r} and {label!r} count as two classes", stacklevel=2)
         if n_classes > min(_MAX_CLASSES, max(_MANY_CLASSES, n_rows / _FEW_ROWS)):
             raise InputError(
                 f"{target} has {n_classes:,} different values in {n_rows:,} rows, like a quantity "

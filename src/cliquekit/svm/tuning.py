@@ -10,7 +10,8 @@ from sklearn.base import clone
 from cliquekit.svm.accuracy import cross_validate
 from cliquekit.svm.clique_svc import CliqueSVC
 from cliquekit.svm.folds import held_out_folds
-from cliquekit.svm.matrices import Array, Matrix, variance
+from cliquekit.svm.kernels import gamma_for
+from cliquekit.svm.matrices import Array, Matrix
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ def tune(
     """Climb from the model's settings, by factors of 4 in those of C and gamma that are `free`."""
     rows = np.sort(rng.permutation(len(y))[:_MAX_ROWS])
     X, y = X[rows], y[rows]
-    gamma = 1 / (X.shape[1] * variance(X) or 1) if isinstance(model.gamma, str) else model.gamma
+    gamma = gamma_for(X, model.gamma)
     budget = model.budget if model.budget != "auto" or len(y) < 5 * _MAX_BUDGET else _MAX_BUDGET
     trial = clone(model).set_params(probability=False, budget=budget)
     folds = list(held_out_folds(y, rng))

@@ -84,4 +84,10 @@ class AutoBudget:
         """Stay under the number of rows that carry weight, which is about SVC's support."""
         pull = np.delete(pulls(self._problem.signs, model.scores).sum(axis=0), self.held_out)
         effective_count = pull.sum() ** 2 / (pull @ pull) if pull.any() else 0
-        return int(min(0.75 * effective_count, 0.5 * np.count_nonzero(pull)))
+        n_active = np.count_nonzero(pull)
+        limit = min(0.75 * effective_count, 0.5 * n_active)
+        # Where it takes nearly every row to get them all right, SVC keeps nearly all too.
+        is_right = (self._problem.signs * model.scores).min(axis=0) > 0
+        if np.delete(is_right, self.held_out).mean() > 0.99:
+            limit = max(limit, 0.85 * n_active * (n_active / len(pull)) ** 2)
+        return int(limit)

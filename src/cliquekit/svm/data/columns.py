@@ -2,55 +2,64 @@
 
 import re
 import warnings
+from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from cliquekit._io.numbers import as_numbers, is_gap, is_number
 
-# With more distinct values than this, a few words among numbers are typing errors ("12 kg"); with
+# With more distinct numbers than this, a few words among them are typing errors ("12 kg"); with
 # fewer, they are categories ("3+").
 _MAX_CODES = 20
-_MIN_NUMBER_SHARE = 0.95
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index|key|uuid)|unnamed: 0)|.*[a-z](Id|ID)")
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|index|key|unnamed: 0)|.*[a-z](Id|ID)")
 
 
-def holds_numbers(cells: list[str]) -> bool:
-    filled = [cell for cell in cells if not is_gap(cell)]
-    distinct = set(filled)
-    if any(re.fullmatch(r"0\d+", cell) for cell in distinct):  # codes, such as postcodes
-        return False
-    words = {cell for cell in distinct if not is_number(cell)}
-    n_words = sum(cell in words for cell in filled)
-    is_nearly = len(distinct) > _MAX_CODES and n_words <= (1 - _MIN_NUMBER_SHARE) * len(filled)
-    return not words or is_nearly
+def holds_numbers(cells: Iterable[str]) -> bool:
+    counts = {cell: count for cell, count in Counter(cells).items() if not is_gap(cell)}
+    numbers = [cell for cell in counts if is_number(cell)]
+    is_padded = [bool(re.fullmatch(r"0\d+", cell.strip())) for cell in numbers]
+    if any(is_padded) and (len(numbers) <= _MAX_CODES or len(set(map(len, numbers))) == 1):
+        return False  # codes, such as postcodes
+    n_words = len(counts) - len(numbers)
+    is_mostly = 2 * sum(counts[cell] for cell in numbers) > sum(counts.values())
+    return bool(numbers) and (n_words == 0 or (is_mostly and n_words <= _MAX_CODES < len(numbers)))
 
 
-def useful_columns(table: pd.DataFrame, texts: list[str], decimal_mark: str | None) -> pd.DataFrame:
+def useful_columns(table: pd.DataFrame, decimal_mark: str | None) -> pd.DataFrame:
     """Return `table` with its numbers parsed, and without empty or id-like columns."""
     kept = {}
     for name, column in table.items():
-        if name not in texts:
+        is_text = not pd.api.types.is_numeric_dtype(column) and not holds_numbers(column.dropna())
+        if not is_text:
             column = pd.Series(as_numbers(column, decimal_mark), table.index)
         values = column.dropna()
-        if _is_like_an_id(str(name), values, is_text=name in texts):
-            warnings.warn(
-                f"column {name!r} is left out: like an id, it has a new value in most rows",
-                stacklevel=2,
-            )
+        if _is_like_an_id(str(name), values, is_text=is_text):
+            message = f"column {name!r} is left out: like an id, it has a new value in most rows"
+            warnings.warn(message, stacklevel=2)
         elif len(values):
             kept[name] = column
+            if is_text:
+                _warn_of_words_among_numbers(str(name), values)
     return pd.DataFrame(kept, table.index)
 
 
+def _warn_of_words_among_numbers(name: str, values: pd.Series) -> None:
+    counts = values.value_counts()
+    words = [cell for cell in counts.index if not (is_number(cell) or is_gap(cell))]
+    if words and 2 * counts[words].sum() < sum(n for cell, n in counts.items() if is_number(cell)):
+        message = f"column {name!r} counts as text, not as numbers, because it holds {words[0]!r}"
+        warnings.warn(message, stacklevel=2)
+
+
 def _is_like_an_id(name: str, values: pd.Series, *, is_text: bool) -> bool:
-    is_named_so = bool(_ID_NAME.fullmatch(name))
     if not is_text and (values != np.round(values)).any():
         return False
     n_distinct = values.nunique()
-    if n_distinct <= max(len(values) / 2, 2 if is_named_so else _MAX_CODES):
+    if _ID_NAME.fullmatch(name):
+        return bool(n_distinct > max(2, min(_MAX_CODES, len(values) / 2), len(values) / 10))
+    if n_distinct <= max(len(values) / 2, _MAX_CODES):
         return False
-    if is_text or is_named_so:
-        return True
     # Incomes may all differ too, but they do not count up.
-    return bool(n_distinct == len(values) and np.ptp(values) < 1.5 * n_distinct)
+    return is_text or bool(n_distinct == len(values) == np.ptp(values) + 1)

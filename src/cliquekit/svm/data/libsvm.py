@@ -36,6 +36,8 @@ def read_libsvm(path: Path) -> tuple[Matrix, Array]:
         for number, line in enumerate(map(_content, stream), start=1):
             if line:
                 first_word = line.split(maxsplit=1)[0]
+                if re.fullmatch(r"\d+(,\d+)+", first_word):
+                    raise InputError(f"line {number}: a row can have only one label")
                 labels.append("" if ":" in first_word else first_word)
                 numbers.append(number)
                 unlabelled.write(f"0 {line[len(labels[-1]) :]}\n".encode())
@@ -46,7 +48,7 @@ def read_libsvm(path: Path) -> tuple[Matrix, Array]:
         # It reads line by line, so it has stopped just after the faulty one.
         place = unlabelled.getvalue().count(b"\n", 0, unlabelled.tell()) - 1
         raise InputError(
-            f"line {numbers[place]}: expected index:value pairs, by rising index ({error})"
+            f"line {numbers[place]}: expected index:value, with rising indices below 2^31 ({error})"
         ) from error
     if not (is_finite := np.isfinite(rows.data)).all():
         place = int(np.searchsorted(rows.indptr, np.argmin(is_finite), side="right")) - 1
@@ -58,9 +60,14 @@ def first_index_of(rows: Matrix) -> int:
     return 0 if rows.nnz and rows.indices.min() == 0 else 1
 
 
-def aligned(rows: Matrix, first_index: int, n_features: int) -> Matrix:
+def aligned(rows: Matrix, first_index: int | None, n_features: int) -> Matrix:
     """Number the columns from 0, and give the rows the width that a model expects."""
-    if first_index_of(rows) < first_index:
+    if first_index is None:  # the model was fitted in Python
+        first_index = first_index_of(rows)
+        if first_index == 1 and rows.shape[1] <= n_features:
+            message = "this file's features are taken to count from 1, though 0 would fit too"
+            warnings.warn(message, stacklevel=2)
+    elif first_index_of(rows) < first_index:
         message = "this file counts features from 0, so its feature 0 is the model's first"
         warnings.warn(message, stacklevel=2)
         first_index = 0

@@ -10,12 +10,20 @@ import numpy as np
 import pandas as pd
 
 from cliquekit._io.errors import InputError, naming
-from cliquekit._io.numbers import as_numbers, cell_error
-from cliquekit._io.table import Layout, find_column, name_key, read_layout, read_table
+from cliquekit._io.layout import Layout, find_column, name_key, read_layout
+from cliquekit._io.numbers import as_numbers, cell_error, is_gap, is_number
+from cliquekit._io.table import read_table
 from cliquekit.svm.data import libsvm
 from cliquekit.svm.data.columns import holds_numbers, useful_columns
+from cliquekit.svm.data.labels import label_key
 from cliquekit.svm.matrices import Array
-from cliquekit.svm.pipelines import FileFacts, classifier_of, file_facts_of, table_columns_of
+from cliquekit.svm.pipelines import (
+    FileFacts,
+    class_names_of,
+    classifier_of,
+    file_facts_of,
+    table_columns_of,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -46,12 +54,16 @@ def read_training_data(
         texts = [name for name, cells in samples if not holds_numbers(cells)]
         table = read_table(path, layout, [*texts, target])
         rows, labels = _labelled(
-            Data(table.drop(columns=[target, *ignored]), _texts(table[target]))
+            Data(table.drop(columns=[target, *ignored]), _labels(table[target]))
         )
-        features = useful_columns(rows, texts, layout.decimal_mark)
+        features = useful_columns(rows, layout.decimal_mark)
         if features.columns.empty:
             raise InputError(f"there is no column to predict {target!r} from")
-        return Data(features, labels), {"target": target, "columns": layout.names}
+        return Data(features, labels), {
+            "target": target,
+            "columns": layout.names,
+            "decimal_mark": layout.decimal_mark,
+        }
 
 
 def read_data_for(model: Any, path: Path) -> Data:
@@ -61,26 +73,34 @@ def read_data_for(model: Any, path: Path) -> Data:
             if columns is not None:
                 raise InputError("this is a LIBSVM file, but the model was trained on a table")
             rows, labels = libsvm.read_libsvm(path)
-            rows = libsvm.aligned(rows, facts.get("first_index", 1), model.n_features_in_)
+            rows = libsvm.aligned(rows, facts.get("first_index"), model.n_features_in_)
             # A scaler that subtracts means takes dense rows only.
             return Data(rows if model is classifier_of(model) else rows.toarray(), labels)
-        layout = read_layout(path)
         if columns is None:
-            return _plain_numbers_for(model, read_table(path, layout, []), layout)
+            return _plain_numbers_for(model, path)
+        layout = read_layout(path, [name for name in facts["columns"] if not is_number(name)])
         names = _names_in_training(layout, facts)
-        texts = {name_key(name) for name in [*columns.texts, facts.get("target")]}
+        texts = {name_key(name) for name in [*columns.texts, facts["target"]]}
         kept = [given for given, name in names.items() if name_key(name) in texts]
-        table = read_table(path, layout, kept).rename(columns=names)
-        target = find_column(facts.get("target", ""), table.columns)
-        labels = np.full(len(table), "", object) if target is None else _texts(table[target])
-        return Data(columns.select(table, layout.decimal_mark), labels)
+        table = _rows_to_predict(path, layout, kept).rename(columns=names)
+        target = find_column(facts["target"], table.columns)
+        labels = np.full(len(table), "", object) if target is None else _labels(table[target])
+        return Data(columns.select(table, layout.decimal_mark or facts["decimal_mark"]), labels)
+
+
+def _rows_to_predict(path: Path, layout: Layout, text_columns: list[str]) -> pd.DataFrame:
+    table = read_table(path, layout, text_columns)
+    if (is_after_gap := np.diff(table.index) > 1).any():
+        first = table.index[is_after_gap.argmax()] + 1
+        warnings.warn(f"empty rows get no prediction; the first is row {first}", stacklevel=2)
+    return table
 
 
 def _names_in_training(layout: Layout, facts: FileFacts) -> dict[str, str]:
     """A file without a header must have the training file's columns, with or without the target."""
     names = layout.names
     if not layout.has_header:
-        names = facts.get("columns", [])
+        names = facts["columns"]
         if len(names) != len(layout.names):
             names = [name for name in names if name != facts["target"]]
         if len(names) != len(layout.names):
@@ -90,21 +110,24 @@ def _names_in_training(layout: Layout, facts: FileFacts) -> dict[str, str]:
     return dict(zip(layout.names, names, strict=True))
 
 
-def _plain_numbers_for(model: Any, table: pd.DataFrame, layout: Layout) -> Data:
-    """For a model that was fitted in Python, on a DataFrame or an array."""
-    names = getattr(model, "feature_names_in_", None)
-    if names is not None:
-        table = table[[_required(name, layout) for name in names]]
-    elif table.shape[1] != model.n_features_in_:
-        raise InputError(
-            f"the table has {table.shape[1]} columns, but the model takes {model.n_features_in_}"
-        )
-    numbers = np.column_stack([as_numbers(c, layout.decimal_mark) for _, c in table.items()])
-    for (_, column), is_missing in zip(table.items(), np.isnan(numbers).T, strict=True):
+def _plain_numbers_for(model: Any, path: Path) -> Data:
+    """For a model that was fitted in Python. A further column that holds its classes is labels."""
+    names, width = list(getattr(model, "feature_names_in_", [])), model.n_features_in_
+    layout = read_layout(path, names)
+    used = [_required(name, layout) for name in names] or layout.names[:width]
+    others = [name for name in layout.names if name not in used]
+    table = _rows_to_predict(path, layout, others)
+    classes = {label_key(name) for name in ["", *class_names_of(model)]}
+    options = (_labels(table[name]) for name in reversed(others))
+    labels = next((o for o in options if {*map(label_key, set(o))} <= classes), None)
+    if not names and table.shape[1] != width + (labels is not None):
+        raise InputError(f"the table has {table.shape[1]} columns, but the model takes {width}")
+    numbers = np.column_stack([as_numbers(table[name], layout.decimal_mark) for name in used])
+    for name, is_missing in zip(used, np.isnan(numbers).T, strict=True):
         if is_missing.any():
-            raise cell_error(column, is_missing, "is a gap, which this model cannot fill")
-    features = numbers if names is None else pd.DataFrame(numbers, columns=names)
-    return Data(features, np.full(len(table), "", object))
+            raise cell_error(table[name], is_missing, "is a gap, which this model cannot fill")
+    features = pd.DataFrame(numbers, columns=names) if names else numbers
+    return Data(features, np.full(len(table), "", object) if labels is None else labels)
 
 
 def _required(name: str, layout: Layout) -> str:
@@ -113,8 +136,14 @@ def _required(name: str, layout: Layout) -> str:
     return found
 
 
-def _texts(column: pd.Series) -> Array:
-    return np.asarray(column.fillna("").astype(str).str.strip(), object)
+def _labels(column: pd.Series) -> Array:
+    """Among two or more numbers, NA and the like are gaps. Among words they may be a class."""
+    texts = column.fillna("").astype(str).str.strip()
+    gaps = [text for text in texts.unique() if is_gap(text)]
+    others = texts[~texts.isin(gaps)].unique()
+    if len(others) > 1 and all(map(is_number, others)):
+        texts = texts.mask(texts.isin(gaps), "")
+    return np.asarray(texts, object)
 
 
 def _labelled(data: Data) -> Data:
