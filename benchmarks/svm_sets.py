@@ -9,7 +9,7 @@ from sklearn.datasets import load_svmlight_file
 
 from common import RESULTS, data_folder
 
-# Training file -> test file. SOURCES.md in the data folder says which pairs share no rows.
+# Training file -> test file. Other pairs of a family share rows.
 TEST_FILES = {
     **{name: f"{name}.t" for name in ("a1a", "a2a", "a3a", "a4a")},
     **dict.fromkeys(("a6a", "a8a", "a9a"), "a9a.t"),
