@@ -1,4 +1,4 @@
-"""Plain-Python references that share no code with the product."""
+"""Plain-Python references that share no code with the product, and ways to run it."""
 
 import itertools
 import os
@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 
 import cliquekit as ck
+from cliquekit.solvers.plans import Plan
+from cliquekit.solvers.task import task_for
 
 PROJECT = Path(__file__).parents[1]
 
@@ -51,6 +53,11 @@ def feature_problem(features, groups, node_weight):
     pairs = itertools.combinations(range(len(features)), 2)
     cosines = {(u, v): float(unit[u] @ unit[v]) for u, v in pairs if groups[u] != groups[v]}
     return Problem(list(node_weight), cosines)
+
+
+def first_search(graph, method):
+    [search] = Plan(task_for(graph, None, None, None, graph.n_nodes), method, 1, 0).next_searches(0)
+    return search
 
 
 def write_dimacs(path, problem):

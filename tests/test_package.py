@@ -42,6 +42,12 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     assert names["model"].score(names["X"], names["y"]) > 0.96
 
 
+def test_the_point_matching_example_keeps_just_the_right_matches():
+    printed = python(PROJECT / "examples/point_matching.py").stdout
+    assert "50 of the 50 kept matches are right" in printed
+    assert "set: True" in printed
+
+
 def test_the_independent_set_example_finds_support_vectors(tmp_path):
     finished = python(PROJECT / "examples/svm_as_independent_set.py", tmp_path / "picture.png")
     assert "36 rows, 18 of them" in finished.stdout, finished.stderr

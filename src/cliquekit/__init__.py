@@ -1,15 +1,25 @@
-"""Maximum weight cliques, and the object that a set of photos has in common."""
+"""Maximum weight cliques, the object that photos have in common, and small, fast SVMs."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cliquekit._io.errors import InputError
+    from cliquekit._networkx import max_weight_clique
     from cliquekit.formats import read_graph
     from cliquekit.graph import Graph
-    from cliquekit.solvers import Interrupted, Result, solve
+    from cliquekit.solvers import Interrupted, Result, solve, top_cliques
 
-__all__ = ["Graph", "InputError", "Interrupted", "Result", "read_graph", "solve"]
+__all__ = [
+    "Graph",
+    "InputError",
+    "Interrupted",
+    "Result",
+    "max_weight_clique",
+    "read_graph",
+    "solve",
+    "top_cliques",
+]
 
 # Names load on first use, so that `cliquekit --help` does not wait for Numba.
 _HOMES = {
@@ -17,8 +27,10 @@ _HOMES = {
     "InputError": "_io.errors",
     "Interrupted": "solvers",
     "Result": "solvers",
+    "max_weight_clique": "_networkx",
     "read_graph": "formats",
     "solve": "solvers",
+    "top_cliques": "solvers",
 }
 
 

@@ -39,6 +39,16 @@ def test_summary_says_what_was_solved(graph):
     assert "nodes    3 4\n" in printed
 
 
+def test_top_jobs_and_plot(graph, tmp_path):
+    printed = json.loads(cliquekit("solve", graph, "--json", "--top", "3", "--jobs", "2").stdout)
+    assert [clique["nodes"] for clique in printed["cliques"]] == [printed["nodes"], [1, 2]]
+    assert (
+        cliquekit("solve", graph, "--method", "exact", "--plot", tmp_path / "a.svg").returncode == 0
+    )
+    assert "best weight, 10" in (tmp_path / "a.svg").read_text()
+    assert_clear_error(cliquekit("solve", graph, "--plot", tmp_path / "a.txt"), ".png")
+
+
 def test_bad_input(graph, tmp_path):
     assert_clear_error(cliquekit("solve", tmp_path / "[bold]a.clq"), "[bold]a.clq", "no such file")
     assert_clear_error(cliquekit("solve", tmp_path), "is a folder")
@@ -63,7 +73,9 @@ Driver._advance = announce
 cli.main()
 """
     path = write_dimacs(tmp_path / "hard.clq", problem)
-    command = [sys.executable, "-c", script, "solve", path, "--json", "--time-limit", "100"]
+    # One kernel only: LLVM may swallow a signal that comes while a later one compiles.
+    options = ["--json", "--time-limit", "100", "--method", "tabu"]
+    command = [sys.executable, "-c", script, "solve", path, *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         next(line for line in child.stderr if line == b"searching\n")
         child.send_signal(signal.SIGINT)

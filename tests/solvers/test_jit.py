@@ -2,12 +2,9 @@ import shutil
 import sys
 from pathlib import Path
 
-import numpy as np
-
 import cliquekit as ck
-from cliquekit.solvers import tabu
 
-from helpers import python, random_problem
+from helpers import first_search, python, random_problem
 
 # The weight is 0, so only the small kernel of the bound has to compile.
 SOLVE = """
@@ -45,7 +42,7 @@ def test_works_with_nowhere_to_cache(tmp_path):
 
 def test_calling_a_kernel_runs_no_python_code():
     # Numba cannot pass on a Ctrl-C that strikes in Python code while it unpacks the arguments.
-    search = tabu.start(random_problem(20, 0.5).graph(), np.random.SeedSequence(0))
+    search = first_search(random_problem(20, 0.5).graph(), "tabu")
     search.run_slice()
     events = []
     sys.setprofile(lambda frame, event, _: events.append((event, frame.f_code.co_name)))

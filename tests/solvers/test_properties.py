@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cliquekit as ck
-from cliquekit.solvers import links
+from cliquekit.solvers import annealing, links
 
-from helpers import Problem, feature_problem, random_problem
+from helpers import Problem, feature_problem, first_search, random_problem
 
-METHODS = ["auto", "tabu", "lsmwc"]
+METHODS = ["auto", "tabu", "lsmwc", "exact"]
 
 
 @st.composite
@@ -40,10 +40,12 @@ def check(result, problem, optimum=None):
 def test_small_graphs_match_brute_force(method, problem):
     result = ck.solve(problem.graph(), method=method)
     check(result, problem, problem.optimum())
-    assert result.stopped_by in ("proof", "stalled")
+    assert result.stopped_by in (
+        ("proof",) if method in ("auto", "exact") else ("proof", "stalled")
+    )
 
 
-@pytest.mark.parametrize("method", ["tabu", "lsmwc"])
+@pytest.mark.parametrize("method", ["tabu", "lsmwc", "exact"])
 @pytest.mark.parametrize(("n_nodes", "density"), [(11, 1.0), (14, 0.8), (30, 0.2), (40, 0.05)])
 def test_signed_graphs_of_any_density_match_brute_force(method, n_nodes, density):
     for seed in range(25):
@@ -65,8 +67,7 @@ def test_the_bound_holds_however_early_the_search_stops(problem):
 def test_gains_stay_true_over_a_long_search(method, density, edges):
     problem = random_problem(150, density, nodes=(-10, 100), edges=edges)
     graph = problem.graph()
-    start = getattr(ck.solvers, method).start
-    search = start(graph, np.random.SeedSequence(0))
+    search = first_search(graph, method)
     search.ledger.tally.step_limit = search.ledger.tally.work_left = 10**9
     search.ledger.tally.weight_to_beat, search.ledger.tally.step_limit = np.inf, 20_000
     search.run_slice()
@@ -94,7 +95,20 @@ def test_dynamics_round_to_cliques_and_find_node_weighted_optima(density):
         check(ck.solve(signed.graph(), method="dynamics", max_steps=300), signed)
 
 
-@pytest.mark.parametrize("method", ["tabu", "lsmwc"])
+def test_annealing_keeps_its_gains_true_and_finds_the_optimum():
+    for seed in range(10):
+        problem = random_problem(40, 0.8, seed, nodes=(-10, 100))
+        graph = problem.graph()
+        ledger, run_slice, _ = annealing.start(
+            graph, links.links_of(graph), np.random.SeedSequence(0)
+        )
+        ledger.tally.step_limit, ledger.tally.work_left = 20_000, 10**9
+        run_slice()
+        found = ledger.best_nodes[: ledger.tally.best_size].tolist()
+        assert problem.weigh(found) == ledger.tally.weight_to_beat == ck.solve(graph).weight
+
+
+@pytest.mark.parametrize("method", ["tabu", "lsmwc", "exact"])
 def test_independent_sets_match_brute_force(method):
     for seed in range(30):
         problem = random_problem(13, 0.3, seed, nodes=(-5, 20))
@@ -106,7 +120,8 @@ def test_independent_sets_match_brute_force(method):
 
 
 @pytest.mark.parametrize(
-    ("method", "max_tabulated"), [("auto", 0), ("tabu", 99), ("tabu", 0), ("lsmwc", 99)]
+    ("method", "max_tabulated"),
+    [("auto", 0), ("tabu", 99), ("tabu", 0), ("lsmwc", 99), ("exact", 0)],
 )
 def test_feature_graphs_match_brute_force(method, max_tabulated, monkeypatch):
     monkeypatch.setattr(links, "_MAX_TABULATED_ROWS", max_tabulated)

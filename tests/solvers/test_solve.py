@@ -76,7 +76,7 @@ def test_a_bound_that_is_met_is_a_proof():
 
 def test_a_small_graph_stalls_without_claiming_a_proof():
     five_cycle = ck.Graph.from_edges([(v, (v + 1) % 5) for v in range(5)])
-    result = ck.solve(five_cycle, time_limit=None)
+    result = ck.solve(five_cycle, method="tabu", time_limit=None)
     assert (result.weight, result.stopped_by, result.optimal) == (2, "stalled", False)
 
 
@@ -106,6 +106,8 @@ def test_large_graphs_take_no_square_matrix(form):
         {"max_steps": 1.5},
         {"target": "9"},
         {"seed": -1},
+        {"max_size": -1},
+        {"n_jobs": 0},
     ],
 )
 def test_bad_options(options):

@@ -74,7 +74,7 @@ def discover(
         ),
     ] = None,
     solver: Annotated[
-        str | None, Option(metavar="METHOD", help="auto, tabu or lsmwc.", rich_help_panel=_HOW)
+        str | None, Option(metavar="METHOD", help="A method of solve.", rich_help_panel=_HOW)
     ] = None,
     fps: Annotated[float, Option(metavar="N", help="Video frames per second; inf for all.")] = 1,
     export: Annotated[

@@ -3,7 +3,7 @@
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,7 +11,7 @@ import cliquekit as ck
 from cliquekit.cli import options, terminal
 
 if TYPE_CHECKING:
-    from cliquekit import Result
+    from cliquekit import Graph, Result
 
 _JSON_KEYS = (
     "nodes",
@@ -35,6 +35,7 @@ class Method(StrEnum):
     AUTO = "auto"
     TABU = "tabu"
     LSMWC = "lsmwc"
+    EXACT = "exact"
     DYNAMICS = "dynamics"
 
 
@@ -55,8 +56,13 @@ def solve(
         float, typer.Option(min=0, metavar="S", help="Seconds to search; inf for no limit.")
     ] = 10,
     seed: options.Seed = 0,
+    jobs: Annotated[int, typer.Option(metavar="N", help="Threads; -1 for one on each core.")] = 1,
     target: Annotated[
         float | None, typer.Option(metavar="W", help="Stop at this weight or more.")
+    ] = None,
+    top: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="K", help="Find up to K cliques that share no node."),
     ] = None,
     independent_set: Annotated[
         bool, typer.Option("--independent-set", help="Find an independent set, not a clique.")
@@ -64,6 +70,9 @@ def solve(
     weights: Annotated[
         WeightScheme, typer.Option(help="The file's weights, or a benchmark convention.")
     ] = WeightScheme.FILE,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the weight and the bound over time.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Find a maximum weight clique in a graph file."""
@@ -72,38 +81,62 @@ def solve(
 
     if path.is_dir():
         raise ck.InputError(f"{path} is a folder. Give one graph file")
+    if plot is not None and top is not None:
+        raise ck.InputError("--plot draws one search: leave out --top")
+    if plot is not None:
+        from cliquekit.solvers import plotting
+
+        plotting.check_plot_path(plot)
+        options.prepare_output_file(plot, inputs=[path])
     graph = reweighted(ck.read_graph(path), weights)
     size = f"{graph.n_nodes:,} nodes, {graph.n_edges:,} edges"
     if independent_set:
         graph = graph.complement()
-    try:
-        with terminal.console.status("Searching") as status:
-            result = ck.solve(
-                graph,
-                method=method,
-                time_limit=time_limit,
-                target=target,
-                seed=seed,
-                callback=lambda best: status.update(
-                    f"Searching: weight {best.weight} after {best.seconds:.1f} s"
-                ),
-            )
-    except ck.Interrupted as interruption:
-        result = interruption.result
+    settings = {"method": method, "time_limit": time_limit, "target": target, "seed": seed}
+    results, points = _search(graph, top, n_jobs=jobs, **settings)
+    cliques = [result for result in results if result.nodes]
     if as_json:
-        print(json.dumps({key: getattr(result, key) for key in _JSON_KEYS}))
+        listed = {} if top is None else {"cliques": [_as_json(result) for result in cliques]}
+        print(json.dumps(_as_json(results[0]) | listed))
     else:
         kind = "independent set" if independent_set else "clique"
         print(f"problem  heaviest {kind} ({describe_weights(graph)}) in {size}")
-        _print_summary(result)
-    if result.stopped_by == "interrupt":
+        print("\n\n".join(map(_summary, cliques or results)))
+    if plot is not None:
+        plotting.write_plot(points, plot)
+    if any(result.stopped_by == "interrupt" for result in results):
         raise typer.Exit(terminal.INTERRUPTED)
 
 
-def _print_summary(result: "Result") -> None:
+def _search(
+    graph: "Graph", top: int | None, **settings: Any
+) -> tuple[list["Result"], list[tuple[float, float, float]]]:
+    """Return at least one result, and the course of the search."""
+    points: list[tuple[float, float, float]] = []
+    with terminal.console.status("Searching") as status:
+
+        def show(best: "Result") -> None:
+            points.append((best.seconds, best.weight, best.upper_bound))
+            status.update("Searching for {:.1f} s: weight {}, at most {}".format(*points[-1]))
+
+        try:
+            results = ck.top_cliques(graph, top, callback=show, **settings) if top else []
+            results = results or [ck.solve(graph, callback=show, **settings)]
+        except ck.Interrupted as interruption:
+            results = interruption.results
+    return results, [*points, (results[0].seconds, results[0].weight, results[0].upper_bound)]
+
+
+def _as_json(result: "Result") -> dict[str, Any]:
+    return {key: getattr(result, key) for key in _JSON_KEYS}
+
+
+def _summary(result: "Result") -> str:
     verdict = "optimal" if result.optimal else f"not proved optimal; at most {result.upper_bound}"
-    print(f"weight   {result.weight} ({verdict})")
-    print(f"size     {len(result.nodes)}")
-    print(f"nodes    {' '.join(map(str, result.nodes))}")
-    print(f"found    after {result.seconds_to_best:.2f} s")
-    print(f"stopped  after {result.seconds:.2f} s: {_STOP_REASONS[str(result.stopped_by)]}")
+    return (
+        f"weight   {result.weight} ({verdict})\n"
+        f"size     {len(result.nodes)}\n"
+        f"nodes    {' '.join(map(str, result.nodes))}\n"
+        f"found    after {result.seconds_to_best:.2f} s\n"
+        f"stopped  after {result.seconds:.2f} s: {_STOP_REASONS[str(result.stopped_by)]}"
+    )

@@ -31,14 +31,15 @@ class Adjacency:
         """Build from (m, 2) indices into `labels`, dropping self-loops and repeated edges."""
         n_nodes = len(labels)
         rows = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
-        tails, heads = pairs[rows].T
+        tails, heads = pairs.take(rows, axis=0).T
         arcs = np.concatenate([tails * n_nodes + heads, heads * n_nodes + tails])
         if weight is None:
             arcs.sort()
         else:
             order = np.argsort(arcs)
             arcs, rows = arcs[order], np.tile(rows, 2)[order]
-        is_new = np.diff(arcs, prepend=-1) != 0
+        is_new = np.ones(len(arcs), bool)
+        is_new[1:] = arcs[1:] != arcs[:-1]
         if weight is not None:
             conflicts = np.flatnonzero(~is_new[1:] & (np.diff(weight[rows]) != 0))
             if len(conflicts):
@@ -51,9 +52,22 @@ class Adjacency:
                 error.rows = (first, second)
                 raise error
             weight = weight[rows[is_new]]
-        arcs = arcs[is_new]
-        offsets = np.searchsorted(arcs, np.arange(n_nodes + 1) * n_nodes)
-        return cls(offsets, (arcs % max(n_nodes, 1)).astype(np.uint32), weight)
+        return cls._from_arcs(arcs[is_new], n_nodes, weight)
+
+    @classmethod
+    def from_mask(cls, is_edge: NDArray[np.bool_]) -> "Adjacency":
+        """Build from a symmetric matrix with nothing on its diagonal."""
+        return cls._from_arcs(np.flatnonzero(is_edge), len(is_edge), None)
+
+    @classmethod
+    def _from_arcs(
+        cls, arcs: NDArray[np.int64], n_nodes: int, weight: Weights | None
+    ) -> "Adjacency":
+        """`arcs` are sorted places in the n x n matrix, and are used up."""
+        row_starts = np.arange(n_nodes + 1) * n_nodes
+        offsets = arcs.searchsorted(row_starts)
+        arcs -= row_starts[:-1].repeat(offsets[1:] - offsets[:-1])
+        return cls(offsets, arcs.astype(np.uint32), weight)
 
     @property
     def n_nodes(self) -> int:
@@ -70,9 +84,31 @@ class Adjacency:
     def inverted(self) -> "Adjacency":
         """List the non-neighbours instead. This takes n x n bytes, so it suits dense graphs."""
         is_absent = ~np.eye(self.n_nodes, dtype=bool)
-        is_absent[self.owners(), self.neighbours] = False
-        offsets = np.concatenate([[0], np.cumsum(is_absent.sum(axis=1))])
-        return Adjacency(offsets, np.nonzero(is_absent)[1].astype(np.uint32))
+        for row, start, stop in zip(is_absent, self.offsets, self.offsets[1:], strict=False):
+            row[self.neighbours[start:stop]] = False
+        return Adjacency.from_mask(is_absent)
+
+    def among(self, nodes: NDArray[np.int64]) -> "Adjacency":
+        """The edges between the sorted `nodes`, which are renumbered from 0."""
+        is_kept = np.zeros(self.n_nodes, bool)
+        is_kept[nodes] = True
+        is_inner = is_kept[self.neighbours] & np.repeat(is_kept, np.diff(self.offsets))
+        n_before = np.concatenate([[0], np.cumsum(is_inner)])
+        offsets = np.append(n_before[self.offsets[nodes]], n_before[-1])
+        number_of = (np.cumsum(is_kept) - 1).astype(np.uint32)
+        weight = None if self.weight is None else self.weight[is_inner]
+        return Adjacency(offsets, number_of[self.neighbours[is_inner]], weight)
+
+    def ties_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
+        """For every node, the number of its edges to `nodes`, and their total weight."""
+        starts, lengths = self.offsets[nodes], self.offsets[nodes + 1] - self.offsets[nodes]
+        entries = np.repeat(starts + lengths - np.cumsum(lengths), lengths) + np.arange(
+            lengths.sum()
+        )
+        totals = np.zeros(self.n_nodes, np.int64 if self.weight is None else self.weight.dtype)
+        if self.weight is not None:
+            np.add.at(totals, self.neighbours[entries], self.weight[entries])
+        return np.bincount(self.neighbours[entries], minlength=self.n_nodes), totals
 
     def weight_within(self, clique: NDArray[np.int64]) -> float:
         """Total weight of the edges among the sorted nodes of `clique`."""
@@ -96,6 +132,14 @@ class Complement:
     def n_edges(self) -> int:
         n_nodes = self.missing.n_nodes
         return n_nodes * (n_nodes - 1) // 2 - self.missing.n_edges
+
+    def among(self, nodes: NDArray[np.int64]) -> "Complement":
+        return Complement(self.missing.among(nodes))
+
+    def ties_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
+        n_missing, zeros = self.missing.ties_to(nodes)
+        n_missing[nodes] += 1  # a node has no edge to itself
+        return len(nodes) - n_missing, zeros
 
     def weight_within(self, clique: NDArray[np.int64]) -> float:
         return 0

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cliquekit._io.errors import InputError
+from cliquekit.graph.adjacency import Adjacency
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,10 @@ class GroupedFeatures:
     @classmethod
     def from_rows(cls, features: ArrayLike, groups: ArrayLike) -> "GroupedFeatures":
         vectors = _unit_rows(features)
-        group_of = _number_groups(groups, len(vectors))
+        return cls._grouped(vectors, _number_groups(groups, len(vectors)))
+
+    @classmethod
+    def _grouped(cls, vectors: NDArray[Any], group_of: NDArray[np.int64]) -> "GroupedFeatures":
         offsets = np.concatenate([[0], np.cumsum(np.bincount(group_of))]).astype(np.int64)
         members = np.argsort(group_of, kind="stable").astype(np.uint32)
         return cls(vectors, group_of, offsets, members)
@@ -36,6 +40,23 @@ class GroupedFeatures:
     @property
     def n_edges(self) -> int:
         return (len(self.vectors) ** 2 - int(np.square(np.diff(self.offsets)).sum())) // 2
+
+    def listed(self) -> Adjacency:
+        """List every edge with its cosine. This takes n x n entries."""
+        is_edge = self.group_of[:, None] != self.group_of
+        vectors = self.vectors.astype(np.float64, copy=False)
+        lists = Adjacency.from_mask(is_edge)
+        return Adjacency(lists.offsets, lists.neighbours, (vectors @ vectors.T)[is_edge])
+
+    def among(self, nodes: NDArray[np.int64]) -> "GroupedFeatures":
+        return self._grouped(
+            self.vectors[nodes], np.unique(self.group_of[nodes], return_inverse=True)[1]
+        )
+
+    def ties_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[Any]]:
+        """The sums are right for rows whose group is not among those of `nodes`."""
+        in_own_group = np.bincount(self.group_of[nodes], minlength=self.n_groups)[self.group_of]
+        return len(nodes) - in_own_group, self.vectors @ self.vectors[nodes].sum(0, np.float64)
 
     def weight_within(self, clique: NDArray[np.int64]) -> float:
         """Sum of the cosines among the rows of `clique`, in time linear in its size."""

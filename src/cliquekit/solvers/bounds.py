@@ -21,6 +21,11 @@ class Lists(NamedTuple):
     listed: Nodes
 
 
+class Colours(NamedTuple):
+    colour_of: NDArray[np.int64]
+    worth: NDArray[np.float64]  # a clique weighs no more than its nodes are worth
+
+
 class Colouring(NamedTuple):
     colour_of: NDArray[np.int64]
     class_size: NDArray[np.int64]
@@ -37,30 +42,31 @@ def trivial_bound(graph: Graph) -> float:
     return cast(float, bound.item())
 
 
-def colouring_bound(graph: Graph) -> float:
-    """Sum, over the colours, the most that a node of that colour can bring to a clique."""
+def colours_of(graph: Graph) -> Colours:
     edges = graph.edges
     worth = graph.node_weight.astype(np.float64)
     if isinstance(edges, GroupedFeatures):
         # No cosine exceeds 1, and each is shared by two rows.
-        return _sum_of_class_maxima(worth + (edges.n_groups - 1) / 2, edges.group_of)
+        return Colours(edges.group_of, worth + (edges.n_groups - 1) / 2)
+    is_complement = isinstance(edges, Complement)
     listing = edges.missing if isinstance(edges, Complement) else edges
     lists, n_nodes = Lists(listing.offsets, listing.neighbours), graph.n_nodes
-    degree = np.diff(listing.offsets) * (-1 if isinstance(edges, Complement) else 1)
+    length = listing.offsets[1:] - listing.offsets[:-1]
     colouring = Colouring(
         np.full(n_nodes, _UNCOLOURED), np.zeros(n_nodes, np.int64), np.zeros(n_nodes)
     )
-    heaviest_first = np.lexsort((-degree, -worth))
-    _colour(lists, isinstance(edges, Complement), heaviest_first, colouring)
+    heaviest_first = np.lexsort((length if is_complement else -length, -worth))
+    _colour(lists, is_complement, heaviest_first, colouring)
     if listing.weight is not None:
         _add_edge_worth(lists, listing.weight.astype(np.float64), colouring, worth)
-    return _sum_of_class_maxima(worth.astype(graph.node_weight.dtype), colouring.colour_of)
+    return Colours(colouring.colour_of, worth)
 
 
-def _sum_of_class_maxima(worth: NDArray[np.float64], colour_of: NDArray[np.int64]) -> float:
-    maxima = np.zeros(colour_of.max(initial=0) + 1, worth.dtype)
-    np.maximum.at(maxima, colour_of, worth)
-    return add_up(maxima)
+def colouring_bound(colours: Colours, max_size: int) -> float:
+    """Sum, over the `max_size` best colours, the most that a node of that colour is worth."""
+    maxima = np.zeros(colours.colour_of.max(initial=0) + 1)
+    np.maximum.at(maxima, colours.colour_of, colours.worth)
+    return add_up(maxima if max_size >= len(maxima) else np.sort(maxima)[len(maxima) - max_size :])
 
 
 @kernel
@@ -71,7 +77,7 @@ def _colour(
     colour_of, class_size, n_listed = colouring
     n_colours = 0
     for node in order:
-        listed = _list_of(lists, node)
+        listed = list_of(lists, node)
         for other in listed:
             if colour_of[other] != _UNCOLOURED:
                 n_listed[colour_of[other]] += 1
@@ -103,11 +109,11 @@ def _add_edge_worth(
             colour = colour_of[lists.listed[place]]
             if colour < colour_of[node]:
                 heaviest[colour] = max(heaviest[colour], weight[place])
-        for other in _list_of(lists, node):
+        for other in list_of(lists, node):
             worth[node] += heaviest[colour_of[other]]
             heaviest[colour_of[other]] = 0
 
 
 @view_helper
-def _list_of(lists: Lists, node: int) -> Nodes:
+def list_of(lists: Lists, node: int) -> Nodes:
     return lists.listed[lists.offsets[node] : lists.offsets[node + 1]]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cliquekit.graph import Graph
 from cliquekit.solvers.jit import dot, helper, new_record
 from cliquekit.solvers.ledger import Tally
-from cliquekit.solvers.links import Links, links_of, list_of
+from cliquekit.solvers.links import Links, list_of
 from cliquekit.solvers.node_set import (
     Nodes,
     NodeSet,
@@ -47,8 +47,8 @@ class Clique(NamedTuple):
     tally: Tally
 
 
-def new_clique(graph: Graph, tally: Tally) -> Clique:
-    links, n_nodes = links_of(graph), graph.n_nodes
+def new_clique(graph: Graph, links: Links, tally: Tally) -> Clique:
+    n_nodes = graph.n_nodes
     return Clique(
         links=links,
         members=new_node_set(n_nodes),
@@ -67,6 +67,11 @@ def partner_of(clique: Clique, node: int) -> int:
     # A sparse graph lists neighbours, so there the partner is the one member that is left out.
     left_out = clique.totals.members_xor if clique.links.is_sparse else 0
     return int(clique.listed_xor[node]) ^ left_out
+
+
+@helper
+def can_grow(clique: Clique) -> bool:
+    return size(clique.addable) > 0 and size(clique.members) < clique.tally.max_size
 
 
 @helper

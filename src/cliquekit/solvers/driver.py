@@ -1,27 +1,36 @@
-"""Running a search in short slices, to watch the clock, report progress and see Ctrl-C."""
+"""Running searches in short slices, to watch the clock, report progress and see Ctrl-C.
+
+Threads go in lockstep, one slice each, and compare their cliques in between. So a run with
+several threads repeats exactly too.
+"""
 
 import math
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cliquekit.graph import Graph
 from cliquekit.graph.graph import clique_weight
-from cliquekit.solvers.bounds import colouring_bound, trivial_bound
+from cliquekit.solvers.bounds import trivial_bound
 from cliquekit.solvers.jit import compile_clock
-from cliquekit.solvers.ledger import Search
+from cliquekit.solvers.ledger import NO_LIMIT, Search
+from cliquekit.solvers.plans import Plan
 from cliquekit.solvers.result import Interrupted, Result, StopReason
+from cliquekit.solvers.task import NO_NODES, Indices, Task
 
 Callback = Callable[[Result], bool | None]
 
 # About 2 ms. A slice is measured in work, not time, so the clock cannot alter a search's path.
 _SLICE_WORK = 1_000_000
+# Threads lose time at the end of each slice, and weighing a clique takes time for each node.
+_THREADED_SLICES, _SLICE_WORK_PER_NODE = 5, 20
 _CALLBACK_SECONDS = 0.1
-# With no limit of any kind, a search must still end: about a minute after its last improvement.
+# With no limit of any kind, a local search must still end: about a minute after its last success.
 _MAX_UNLIMITED_PATIENCE = 50_000_000
 # A kernel's running sum of floats drifts, which must not pass for an improvement.
 _FLOAT_DRIFT = 1e-11
@@ -29,22 +38,24 @@ _FLOAT_DRIFT = 1e-11
 
 @dataclass(frozen=True)
 class Limits:
-    seconds: float | None
-    steps: int | None
-    target: float | None
+    """Each is infinite if there is none."""
+
+    seconds: float
+    steps: float
+    target: float
 
 
 class _Best(NamedTuple):
     """Replaced as a whole, so that Ctrl-C never sees half an update."""
 
-    indices: NDArray[np.int64]
+    indices: Indices
     weight: float
     step: int
     seconds: float
 
 
 class Driver:
-    """One run of one search."""
+    """One run."""
 
     def __init__(self, graph: Graph, limits: Limits, callback: Callback | None) -> None:
         self._graph = graph
@@ -52,66 +63,114 @@ class Driver:
         self._callback = callback
         self._started = time.perf_counter() - compile_clock.seconds
         self._next_callback = 0.0
-        nothing = np.zeros(0, np.int64)
-        self._best = _Best(nothing, clique_weight(graph, nothing), step=0, seconds=0.0)
-        self._bound = trivial_bound(graph)
+        self._best = _Best(NO_NODES, -math.inf, step=0, seconds=0.0)
+        self._bound = math.inf
+        self._n_steps = 0
         self._trace: list[tuple[float, float, float]] = []
-        self._search: Search | None = None
+        self._running: list[Search] = []
 
-    def run(self, start_search: Callable[[], Search]) -> Result:
+    def run(self, task: Task, plan_for: Callable[[Task], Plan]) -> Result:
+        self._task = task
+        self._offer(task.lift(NO_NODES))
+        if len(task.initial):
+            self._offer(task.lift(task.initial))
         try:
-            self._bound = colouring_bound(self._graph)
-            if self._best.weight >= self._bound:
-                return self._result("proof")
-            self._search = search = start_search()
-            while (reason := self._advance(search)) is None:
-                pass
+            plan = plan_for(task)
+            if plan.task is not task:
+                self._task = plan.task
+                self._offer(plan.task.lift(NO_NODES))
+            self._tighten(plan.bound())
+            with ThreadPoolExecutor(plan.n_jobs) if plan.n_jobs > 1 else nullcontext() as threads:
+                reason: StopReason | None = "proof" if self._is_proved() else None
+                while reason is None:
+                    reason = self._advance(plan, threads)
             return self._result(reason)
         except KeyboardInterrupt:
-            if self._search is not None:
-                self._collect_best(self._search)
+            self._collect()
+            if self._bound == math.inf:
+                self._tighten(trivial_bound(self._task.graph))
             raise Interrupted(self._result("interrupt")) from None
 
-    def _advance(self, search: Search) -> StopReason | None:
-        """Run one slice, and say why the search is over, if it is."""
-        tally, limits = search.ledger.tally, self._limits
-        tally.step_limit = int(min(self._stall_step(search), _or_infinity(limits.steps), 2**62))
-        tally.work_left = _SLICE_WORK
-        search.run_slice()
-        wants_stop = self._report(has_improved=self._collect_best(search))
-        if self._best.weight >= self._bound:
+    def _advance(self, plan: Plan, threads: ThreadPoolExecutor | None) -> StopReason | None:
+        """Run one slice on each thread, and say why the run is over, if it is."""
+        limits, n_jobs = self._limits, plan.n_jobs
+        self._running = searches = plan.next_searches(self._weight_to_beat())
+        steps_left = int(min(self._stall_step(plan), limits.steps, NO_LIMIT)) - self._n_steps
+        work = max(_SLICE_WORK, _SLICE_WORK_PER_NODE * self._task.graph.n_nodes)
+        steps_before = sum(int(search.ledger.tally.step) for search in searches)
+        for worker, search in enumerate(searches):
+            tally = search.ledger.tally
+            tally.weight_to_beat, tally.max_size = self._weight_to_beat(), self._task.max_size
+            if threads and tally.step == 0:  # compiles on this thread, whose clock knows of it
+                tally.work_left = 0
+                search.run_slice()
+            tally.step_limit = tally.step + (steps_left + n_jobs - 1 - worker) // n_jobs
+            tally.work_left = work * (_THREADED_SLICES if threads else 1)
+        list((threads.map if threads else map)(lambda search: search.run_slice(), searches))
+        self._n_steps += sum(int(search.ledger.tally.step) for search in searches) - steps_before
+        has_improved = self._collect()
+        self._tighten(plan.bound())
+        wants_stop = self._report(has_improved=has_improved)
+        if self._is_proved():
             return "proof"
-        if self._best.weight >= _or_infinity(limits.target):
+        if self._best.weight >= limits.target:
             return "target"
         if wants_stop:
             return "callback"
-        if tally.step >= _or_infinity(limits.steps):
+        if self._n_steps >= limits.steps:
             return "steps"
-        if tally.step >= self._stall_step(search):
+        if self._n_steps >= self._stall_step(plan):
             return "stalled"
-        return "time" if self._elapsed() >= _or_infinity(limits.seconds) else None
+        return "time" if self._elapsed() >= limits.seconds else None
 
-    def _stall_step(self, search: Search) -> int:
-        patience = search.patience
-        if self._limits.seconds is None and self._limits.steps is None:
+    def _stall_step(self, plan: Plan) -> float:
+        patience = plan.patience()
+        if plan.may_give_up and self._limits.seconds == self._limits.steps == math.inf:
             patience = min(patience, _MAX_UNLIMITED_PATIENCE)
         return self._best.step + max(patience, self._best.step)
 
-    def _collect_best(self, search: Search) -> bool:
-        """Take over the kernel's best clique if, weighed from scratch, it is an improvement."""
-        tally = search.ledger.tally
-        if not tally.has_news:
-            return False
-        indices = np.sort(search.ledger.best_nodes[: tally.best_size]).astype(np.int64)
-        weight = clique_weight(self._graph, indices)
-        has_improved = weight > self._best.weight
-        if has_improved:
-            self._best = _Best(indices, weight, int(tally.best_step), self._elapsed())
-            self._trace.append((self._best.seconds, weight, max(self._bound, weight)))
-        best = self._best.weight
-        tally.weight_to_beat = best if isinstance(best, int) else best * (1 + _FLOAT_DRIFT)
-        tally.has_news = False
+    def _collect(self) -> bool:
+        """Take over the kernels' best clique if, weighed from scratch, it is an improvement."""
+        has_improved = False
+        for ledger, _, _ in self._running:
+            tally = ledger.tally
+            if tally.has_news:
+                clique = ledger.best_nodes[: tally.best_size].astype(np.int64)
+                steps_ago = int(tally.step - tally.best_step)
+                has_improved |= self._offer(self._task.lift(clique), steps_ago)
+                tally.has_news = False
         return has_improved
+
+    def _offer(self, indices: Indices, steps_ago: int = 0) -> bool:
+        weight = clique_weight(self._graph, indices)
+        if weight <= self._best.weight:
+            return False
+        self._best = _Best(indices, weight, self._n_steps - steps_ago, self._elapsed())
+        if len(indices):
+            self._trace.append((self._best.seconds, weight, math.inf))
+        return True
+
+    def _weight_to_beat(self) -> float:
+        best, offset = self._best.weight, self._task.offset
+        drift = 0 if isinstance(best, int) else _FLOAT_DRIFT * max(abs(best), abs(offset))
+        return best - offset + drift
+
+    def _tighten(self, task_bound: float) -> None:
+        """Take a bound on the cliques of the task that are still to be searched."""
+        best = self._best.weight
+        if task_bound <= self._weight_to_beat():
+            self._bound = best
+        else:
+            padded = int(task_bound) if isinstance(best, int) else task_bound * (1 + _FLOAT_DRIFT)
+            self._bound = min(self._bound, padded + self._task.offset)
+        for place in range(len(self._trace) - 1, -1, -1):  # the new entries
+            seconds, weight, bound = self._trace[place]
+            if bound < math.inf:
+                break
+            self._trace[place] = (seconds, weight, max(self._bound, best))
+
+    def _is_proved(self) -> bool:
+        return self._best.weight >= self._bound
 
     def _report(self, *, has_improved: bool) -> bool:
         """Call back if it is due, and return whether the caller wants to stop."""
@@ -124,19 +183,16 @@ class Driver:
         return time.perf_counter() - compile_clock.seconds - self._started
 
     def _result(self, stopped_by: StopReason | None) -> Result:
-        best = self._best
+        best, labels = self._best, self._graph.labels
+        upper_bound = max(self._bound, best.weight)
         return Result(
-            nodes=[self._graph.labels[index] for index in best.indices.tolist()],
+            nodes=[labels[index] for index in best.indices.tolist()],
             weight=best.weight,
-            optimal=best.weight >= self._bound,
-            upper_bound=max(self._bound, best.weight),
+            optimal=self._is_proved(),
+            upper_bound=upper_bound,
             stopped_by=stopped_by,
-            steps=0 if self._search is None else int(self._search.ledger.tally.step),
+            steps=self._n_steps,
             seconds=self._elapsed(),
             seconds_to_best=best.seconds,
-            trace=list(self._trace),
+            trace=[(s, w, b if b < math.inf else upper_bound) for s, w, b in self._trace],
         )
-
-
-def _or_infinity(limit: float | None) -> float:
-    return math.inf if limit is None else limit

@@ -9,9 +9,10 @@ import numpy as np
 
 from cliquekit.graph import Adjacency, Graph, GroupedFeatures
 from cliquekit.solvers import moves
-from cliquekit.solvers.clique import NO_NODE, Clique, drop_all, move, new_clique
+from cliquekit.solvers.clique import NO_NODE, Clique, can_grow, drop_all, move, new_clique
 from cliquekit.solvers.jit import kernel
 from cliquekit.solvers.ledger import Ledger, Search, new_ledger, record_if_best
+from cliquekit.solvers.links import Links
 from cliquekit.solvers.node_set import contains, items, signed, size
 from cliquekit.solvers.simplex import Floats, Integers, Simplex
 
@@ -24,15 +25,15 @@ _BASE_STEPS, _STEPS_PER_MEMBER = 200, 20
 _MIN_WORTH = 1e-3
 
 
-def start(graph: Graph, seed: np.random.SeedSequence) -> Search:
-    climbs = _Climbs(graph, np.random.default_rng(seed))
+def start(graph: Graph, links: Links, seed: np.random.SeedSequence) -> Search:
+    climbs = _Climbs(graph, links, np.random.default_rng(seed))
     return Search(climbs.ledger, climbs.run_slice, moves.patience_for(graph))
 
 
 class _Climbs:
-    def __init__(self, graph: Graph, rng: np.random.Generator) -> None:
+    def __init__(self, graph: Graph, links: Links, rng: np.random.Generator) -> None:
         self.ledger = new_ledger(graph.n_nodes)
-        self._clique = new_clique(graph, self.ledger.tally)
+        self._clique = new_clique(graph, links, self.ledger.tally)
         self._history, self._rng = moves.new_history(graph.n_nodes), rng
         self._cost = 1 / (2 * _worth(graph))
         one_group = np.zeros(graph.n_nodes, np.int64)
@@ -92,7 +93,7 @@ def _round(clique: Clique, history: moves.History, order: Integers, ledger: Ledg
     """Take the nodes that fit, in order; then add or drop by true gain while that helps."""
     drop_all(clique)
     for node in order:
-        if size(clique.members) == 0 or contains(clique.addable, node):
+        if size(clique.members) == 0 or (can_grow(clique) and contains(clique.addable, node)):
             move(clique, NO_NODE, signed(node))
             record_if_best(ledger, items(clique.members), clique.totals.weight)
     for _ in range(2 * len(clique.gain)):  # bounded, since rounding errors could make it cycle

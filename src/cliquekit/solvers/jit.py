@@ -43,6 +43,11 @@ def helper(function: _Function) -> _Function:
     )
 
 
+def routine(function: _Function) -> _Function:
+    """Like `helper`, for a long function: left out of line, it is optimised only once."""
+    return cast(_Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
 def view_helper(function: _Function) -> _Function:
     """Like `helper`, for a function that returns a slice: that needs inlining before typing."""
     return cast(_Function, numba.njit(inline="always", **_OPTIONS)(function))
@@ -78,7 +83,7 @@ def _field(name: str) -> property:
 @functools.cache
 def _source_digest() -> str:
     digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
-    for path in sorted(Path(__file__).parent.glob("*.py")):
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 

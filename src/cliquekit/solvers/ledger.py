@@ -8,12 +8,16 @@ import numpy as np
 from cliquekit.solvers.jit import helper, new_record
 from cliquekit.solvers.node_set import Nodes
 
+NO_LIMIT = 2**62
+
 
 class Tally:
     step: int
     step_limit: int
     work_left: int  # in array entries visited, which follows time far better than steps do
     weight_to_beat: float
+    max_size: int
+    slice_peak: float  # the heaviest clique of this slice, which shows how well a search suits
     best_step: int
     best_size: int
     has_news: bool  # the driver has not yet seen the best clique
@@ -29,18 +33,26 @@ class Search(NamedTuple):
 
     ledger: Ledger
     run_slice: Callable[[], None]
-    patience: int  # steps without a better clique after which more are unlikely to help
+    patience: float  # steps without a better clique after which more are unlikely to help
 
 
 def new_ledger(n_nodes: int) -> Ledger:
-    return Ledger(new_record(Tally), np.zeros(n_nodes, np.uint32))
+    tally = new_record(Tally)
+    tally.max_size = NO_LIMIT
+    return Ledger(tally, np.zeros(n_nodes, np.uint32))
 
 
 @helper
 def begin_step(tally: Tally) -> bool:
-    """Count a step, unless the slice is over. It ends after a run of improvements, to report it."""
+    """Like `take_step`, but a slice also ends after a run of improvements, to report it."""
     climb_has_ended = tally.has_news and tally.best_step < tally.step
-    if climb_has_ended or tally.work_left <= 0 or tally.step >= tally.step_limit:
+    return not climb_has_ended and take_step(tally)
+
+
+@helper
+def take_step(tally: Tally) -> bool:
+    """Count a step, unless the slice is over."""
+    if tally.work_left <= 0 or tally.step >= tally.step_limit:
         return False
     tally.step += 1
     tally.work_left -= 20
@@ -50,6 +62,7 @@ def begin_step(tally: Tally) -> bool:
 @helper
 def record_if_best(ledger: Ledger, nodes: Nodes, weight: float) -> None:
     tally = ledger.tally
+    tally.slice_peak = max(tally.slice_peak, weight)
     if weight > tally.weight_to_beat:
         for place in range(len(nodes)):
             ledger.best_nodes[place] = nodes[place]

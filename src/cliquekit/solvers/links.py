@@ -74,12 +74,16 @@ def list_of(links: Links, node: int) -> Nodes:
 
 @helper
 def are_adjacent(links: Links, node: int, other: int) -> bool:
-    low, high = links.start[node], links.stop[node]
+    return holds(list_of(links, node), other) == links.is_sparse
+
+
+@helper
+def holds(ordered: Nodes, other: int) -> bool:
+    low, high = 0, len(ordered)
     while low < high:
         middle = (low + high) >> 1
-        if links.listed[middle] < other:
+        if ordered[middle] < other:
             low = middle + 1
         else:
             high = middle
-    is_listed = low < links.stop[node] and links.listed[low] == other
-    return bool(is_listed == links.is_sparse)
+    return bool(low < len(ordered) and ordered[low] == other)

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from cliquekit.graph import Graph
 from cliquekit.solvers import moves
-from cliquekit.solvers.clique import NO_NODE, Clique, drop_all, new_clique
+from cliquekit.solvers.clique import NO_NODE, Clique, can_grow, drop_all, new_clique
 from cliquekit.solvers.jit import helper, kernel, new_record
 from cliquekit.solvers.ledger import Ledger, Search, begin_step, new_ledger
-from cliquekit.solvers.links import are_adjacent
+from cliquekit.solvers.links import Links, are_adjacent
 from cliquekit.solvers.moves import History, Move
 from cliquekit.solvers.node_set import NodeSet, insert, items, new_node_set, remove, size
 from cliquekit.solvers.randomness import Random, below, new_random, scramble
@@ -50,7 +50,7 @@ class Memory(NamedTuple):
     random: Random
 
 
-def start(graph: Graph, seed: np.random.SeedSequence) -> Search:
+def start(graph: Graph, links: Links, seed: np.random.SeedSequence) -> Search:
     ledger = new_ledger(graph.n_nodes)
     memory = Memory(
         history=moves.new_history(graph.n_nodes),
@@ -60,7 +60,7 @@ def start(graph: Graph, seed: np.random.SeedSequence) -> Search:
         climb=new_record(Climb),
         random=new_random(seed),
     )
-    run_slice = partial(_run, new_clique(graph, ledger.tally), memory, ledger)
+    run_slice = partial(_run, new_clique(graph, links, ledger.tally), memory, ledger)
     return Search(ledger, run_slice, moves.patience_for(graph))
 
 
@@ -68,7 +68,7 @@ def start(graph: Graph, seed: np.random.SeedSequence) -> Search:
 def _run(clique: Clique, memory: Memory, ledger: Ledger) -> None:
     climb = memory.climb
     while begin_step(ledger.tally):
-        climb.is_building_start &= size(clique.addable) > 0
+        climb.is_building_start &= can_grow(clique)
         chosen = moves.no_move()
         if size(clique.members) and not climb.is_building_start:
             chosen = _choose(clique, memory)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.graph import Graph
-from cliquekit.solvers.clique import NO_NODE, Clique, move, partner_of
+from cliquekit.solvers.clique import NO_NODE, Clique, can_grow, move, partner_of
 from cliquekit.solvers.jit import helper
 from cliquekit.solvers.ledger import Ledger, record_if_best
 from cliquekit.solvers.node_set import NodeSet, items, signed, size
@@ -45,6 +45,8 @@ def no_move() -> Move:
 @helper
 def best_add(clique: Clique, history: History) -> Move:
     best = no_move()
+    if not can_grow(clique):
+        return best
     for node in items(clique.addable):
         gain = clique.gain[node]
         if gain >= best.gain and _may_replace(clique, history, best, node, gain):

@@ -29,11 +29,15 @@ class Result:
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C ended a search. `result` holds the best clique found until then."""
+    """Ctrl-C ended a search. `result` holds the best clique found until then.
 
-    def __init__(self, result: Result) -> None:
-        super().__init__(result)
+    After `top_cliques`, `results` holds all of them.
+    """
+
+    def __init__(self, result: Result, results: list[Result] | None = None) -> None:
+        super().__init__(result, results)
         self.result = result
+        self.results = [result] if results is None else results
 
     def __str__(self) -> str:
         return f"the best clique so far weighs {self.result.weight}"

@@ -1,19 +1,19 @@
-"""`solve`: checks the options, picks a method and hands it to the driver."""
+"""`solve` and `top_cliques`: checking the options, and wiring task, plan and driver together."""
 
-from functools import partial
+import dataclasses
+import math
+import os
+from collections.abc import Hashable, Iterable
 from numbers import Integral, Real
 from typing import Any
 
-import numpy as np
-
 from cliquekit._io.errors import InputError
-from cliquekit.graph import Graph, GroupedFeatures
-from cliquekit.solvers import ascent, dynamics, lsmwc, tabu
+from cliquekit.graph import Graph
 from cliquekit.solvers.driver import Callback, Driver, Limits
-from cliquekit.solvers.result import Result
-
-_STARTS = {"auto": tabu.start, "tabu": tabu.start, "lsmwc": lsmwc.start, "dynamics": dynamics.start}
-METHODS = tuple(_STARTS)
+from cliquekit.solvers.ledger import NO_LIMIT
+from cliquekit.solvers.plans import METHODS, Plan
+from cliquekit.solvers.result import Interrupted, Result
+from cliquekit.solvers.task import as_labels, task_for
 
 
 def solve(
@@ -24,22 +24,32 @@ def solve(
     max_steps: int | None = None,
     target: float | None = None,
     seed: int | None = 0,
+    initial: Iterable[Hashable] | None = None,
+    include: Iterable[Hashable] | None = None,
+    exclude: Iterable[Hashable] | None = None,
+    max_size: int | None = None,
+    n_jobs: int = 1,
     callback: Callback | None = None,
 ) -> Result:
     """Search for the heaviest clique of a graph.
 
-    The search ends at the first limit that it meets, with a proof, or when it has stalled, which
-    on a small graph is at once. Equal arguments give equal results, unless the clock ends the run.
+    The search ends with a proof, at the first limit that it meets, or when a local search has
+    stalled. Equal arguments give equal results, unless the clock ends the run.
 
     Args:
         graph: A `Graph`, or a networkx graph, which goes through `Graph.from_networkx`.
-        method: "tabu", the general local search; "lsmwc", Algorithm 1 of Rao et al.;
-            "dynamics", infection and immunization on the Motzkin-Straus form; or "auto", which
-            is coordinate ascent on a feature graph and "tabu" on any other.
+        method: "auto" mixes local searches with branch and bound, and "exact" gives the latter
+            most of the time. "tabu", "lsmwc" (Algorithm 1 of Rao et al.) and "dynamics"
+            (infection and immunization on the Motzkin-Straus form) are single local searches.
         time_limit: Seconds for preparation and search, without compiling. None sets no limit.
-        max_steps: The most moves to make.
+        max_steps: The most moves and branches, over all threads.
         target: Stop at a clique of at least this weight.
         seed: None draws a fresh one.
+        initial: A clique to start from. The result is no lighter.
+        include: Nodes that the clique must hold.
+        exclude: Nodes that it must not.
+        max_size: The most nodes that it may have, counting `include`.
+        n_jobs: The number of threads; -1 for one on each core.
         callback: Gets a `Result` after each improvement, and ten times a second between them.
             Returning True stops the search.
 
@@ -53,20 +63,80 @@ def solve(
         raise InputError(f"time_limit must be 0 or more seconds, not {time_limit!r}")
     if target is not None and not (isinstance(target, Real) and target == target):
         raise InputError(f"target must be a number, not {target!r}")
-    for name, count in (("max_steps", max_steps), ("seed", seed)):
+    for name, count in (("max_steps", max_steps), ("seed", seed), ("max_size", max_size)):
         if count is not None and not (isinstance(count, Integral) and count >= 0):
             raise InputError(f"{name} must be a whole number from 0, not {count!r}")
-    if not isinstance(graph, Graph):
-        if not hasattr(graph, "is_directed"):
-            raise InputError(
-                f"solve needs a Graph or a networkx graph, not {type(graph).__name__}: "
-                "build one with read_graph, Graph.from_edges or Graph.from_adjacency"
-            )
-        graph = Graph.from_networkx(graph)
+    if not (isinstance(n_jobs, Integral) and (n_jobs >= 1 or n_jobs == -1)):
+        raise InputError(f"n_jobs must be a whole number from 1, or -1, not {n_jobs!r}")
+    graph = _as_graph(graph)
+    limits = Limits(
+        *(math.inf if given is None else given for given in (time_limit, max_steps, target))
+    )
+    driver = Driver(graph, limits, callback)
+    size_limit = NO_LIMIT if max_size is None else min(max_size, NO_LIMIT)
+    task = task_for(graph, include, exclude, initial, size_limit)
+    n_threads = os.cpu_count() or 1 if n_jobs == -1 else int(n_jobs)
+    return driver.run(task, lambda task: Plan(task, method, n_threads, seed))
 
-    start = _STARTS[method]
-    if method == "auto" and isinstance(graph.edges, GroupedFeatures):
-        start = ascent.start
-    seconds = None if time_limit == np.inf else time_limit
-    driver = Driver(graph, Limits(seconds, max_steps, target), callback)
-    return driver.run(partial(start, graph, np.random.SeedSequence(seed)))
+
+def top_cliques(
+    graph: Graph | Any,
+    k: int = 5,
+    *,
+    time_limit: float | None = 10,
+    exclude: Iterable[Hashable] | None = None,
+    **options: Any,
+) -> list[Result]:
+    """Find up to `k` non-empty cliques that share no node, the heaviest first.
+
+    Each is the best that `solve` finds without the nodes of those before it, and its `optimal` and
+    `upper_bound` are about that rest of the graph. `time_limit` is for all of them together. Other
+    options go to `solve`, except that `include` and `initial` cannot hold for several cliques.
+
+    Raises:
+        Interrupted: On Ctrl-C. Its `results` are the cliques so far, and `result` is the best.
+    """
+    if not (isinstance(k, Integral) and k >= 1):
+        raise InputError(f"k must be a whole number from 1, not {k!r}")
+    for name in options.keys() & {"include", "initial"}:
+        raise InputError(f"top_cliques takes no {name}: its cliques share no node")
+    graph, taken, results = _as_graph(graph), as_labels(exclude, "exclude"), list[Result]()
+    for n_left in range(k, 0, -1):
+        share = time_limit
+        if isinstance(time_limit, Real) and time_limit > 0:
+            share = max(0, time_limit - sum(result.seconds for result in results)) / n_left
+        try:
+            result = solve(graph, time_limit=share, exclude=taken or None, **options)
+        except Interrupted as interruption:
+            found = _best_first([*results, interruption.result])
+            raise Interrupted(found[0], found) from None
+        if not result.nodes:
+            break
+        results.append(result)
+        taken += result.nodes
+    return _best_first(results)
+
+
+def _best_first(results: list[Result]) -> list[Result]:
+    """A clique that moves up takes over the bound of its new place, which covers more nodes."""
+    ranked = sorted(results, key=lambda result: -result.weight)
+    for place, (result, displaced) in enumerate(zip(ranked, results, strict=True)):
+        if result is not displaced:
+            bound = displaced.upper_bound
+            ranked[place:] = [
+                dataclasses.replace(later, upper_bound=bound, optimal=later.weight >= bound)
+                for later in ranked[place:]
+            ]
+            break
+    return ranked
+
+
+def _as_graph(graph: Graph | Any) -> Graph:
+    if isinstance(graph, Graph):
+        return graph
+    if not hasattr(graph, "is_directed"):
+        raise InputError(
+            f"solve needs a Graph or a networkx graph, not {type(graph).__name__}: "
+            "build one with read_graph, Graph.from_edges or Graph.from_adjacency"
+        )
+    return Graph.from_networkx(graph)

@@ -1,6 +1,6 @@
 """Tabu search over adds, swaps and drops, after Wu, Hao and Glover's multi-neighbourhood search.
 
-No one setting suits all graphs, so each round draws its own length, tenure and randomness.
+No one setting suits all graphs, so each round draws its length, tenure and randomness by a style.
 """
 
 from functools import partial
@@ -8,18 +8,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cliquekit.graph import Graph
 from cliquekit.solvers import moves
-from cliquekit.solvers.clique import NO_NODE, Clique, drop_all, new_clique, partner_of
+from cliquekit.solvers.clique import NO_NODE, Clique, can_grow, drop_all, new_clique, partner_of
 from cliquekit.solvers.jit import helper, kernel, new_record
 from cliquekit.solvers.ledger import Ledger, Search, begin_step, new_ledger
+from cliquekit.solvers.links import Links
 from cliquekit.solvers.moves import History, Move
 from cliquekit.solvers.node_set import size
 from cliquekit.solvers.randomness import Random, below, new_random
+from cliquekit.solvers.task import Indices, Task
 
-# Sparse graphs and planted cliques want many short rounds; random graphs want long ones.
-_MIN_PATIENCE, _MAX_PATIENCE = 32, 8192
-_MIN_TENURE, _MAX_TENURE = 5, 14
+
+class Style(NamedTuple):
+    """The ranges from which each round draws its settings."""
+
+    patience: tuple[int, int]
+    tenure: tuple[int, int]
+    random_move_odds: tuple[int, int]
+
+
+STYLES = (
+    # Varied. Sparse graphs and planted cliques want many short rounds; random graphs, long ones.
+    Style(patience=(32, 8192), tenure=(5, 14), random_move_odds=(32, 1024)),
+    # Restless, for many different weights, among which greedy moves get stuck.
+    Style(patience=(8192, 32768), tenure=(4, 6), random_move_odds=(8, 20)),
+    # Staying close, for wide plateaus.
+    Style(patience=(8192, 32768), tenure=(2, 4), random_move_odds=(100, 300)),
+    # With a long memory, for nodes that have many near twins.
+    Style(patience=(2048, 32768), tenure=(20, 40), random_move_odds=(200, 1000)),
+)
 
 
 class Round:
@@ -34,15 +51,18 @@ class Round:
 
 
 class Memory(NamedTuple):
+    style: Style
     history: History
     round: Round
     random: Random
+    initial: Indices  # the first round starts with these nodes
 
 
-def start(graph: Graph, seed: np.random.SeedSequence) -> Search:
-    ledger = new_ledger(graph.n_nodes)
-    memory = Memory(moves.new_history(graph.n_nodes), new_record(Round), new_random(seed))
-    run_slice = partial(_run, new_clique(graph, ledger.tally), memory, ledger)
+def start(task: Task, links: Links, style: Style, seed: np.random.SeedSequence) -> Search:
+    graph, ledger = task.graph, new_ledger(task.graph.n_nodes)
+    history = moves.new_history(graph.n_nodes)
+    memory = Memory(style, history, new_record(Round), new_random(seed), task.initial)
+    run_slice = partial(_run, new_clique(graph, links, ledger.tally), memory, ledger)
     return Search(ledger, run_slice, moves.patience_for(graph))
 
 
@@ -50,7 +70,8 @@ def start(graph: Graph, seed: np.random.SeedSequence) -> Search:
 def _run(clique: Clique, memory: Memory, ledger: Ledger) -> None:
     this_round, tally = memory.round, ledger.tally
     while begin_step(tally):
-        if size(clique.members) == 0 or tally.step - this_round.peak_step > this_round.patience:
+        n_idle = tally.step - max(this_round.peak_step, len(memory.initial))
+        if size(clique.members) == 0 or n_idle > this_round.patience:
             _restart(clique, memory)
         chosen = _choose(clique, memory)
         if chosen.leaving != NO_NODE:
@@ -65,12 +86,15 @@ def _run(clique: Clique, memory: Memory, ledger: Ledger) -> None:
 @helper
 def _choose(clique: Clique, memory: Memory) -> Move:
     this_round = memory.round
-    this_round.is_building_start &= size(clique.addable) > 0
+    if clique.tally.step <= len(memory.initial):
+        node = memory.initial[clique.tally.step - 1]
+        return Move(NO_NODE, node, clique.gain[node])
+    this_round.is_building_start &= can_grow(clique)
     if this_round.is_building_start or size(clique.members) == 0:
         this_round.is_building_start = True
         return moves.random_add(clique, memory.random)
     if below(memory.random, this_round.random_move_odds) == 0:
-        return _random_swap_or_drop(clique, memory.random)
+        return _random_move(clique, memory.random)
     add = moves.best_add(clique, memory.history)
     swap = moves.best_swap(clique, memory.history)
     best = add if add.gain >= swap.gain else swap
@@ -81,8 +105,11 @@ def _choose(clique: Clique, memory: Memory) -> Move:
 
 
 @helper
-def _random_swap_or_drop(clique: Clique, random: Random) -> Move:
-    if size(clique.swappable) and below(random, 2):
+def _random_move(clique: Clique, random: Random) -> Move:
+    kind = below(random, 3)
+    if kind == 0 and can_grow(clique):
+        return moves.random_add(clique, random)
+    if kind < 2 and size(clique.swappable):
         node = moves.random_node(clique.swappable, random)
         partner = partner_of(clique, node)
         return Move(partner, node, clique.gain[node] - clique.gain[partner])
@@ -103,9 +130,11 @@ def _restart(clique: Clique, memory: Memory) -> None:
     drop_all(clique)
     this_round, random = memory.round, memory.random
     # Rounds twice as long come half as often, so every length gets an equal share of the time.
-    this_round.patience = _MIN_PATIENCE
-    while this_round.patience < _MAX_PATIENCE and below(random, 2):
+    style = memory.style
+    this_round.patience = style.patience[0]
+    while this_round.patience < style.patience[1] and below(random, 2):
         this_round.patience *= 2
-    this_round.tenure = _MIN_TENURE + below(random, _MAX_TENURE - _MIN_TENURE + 1)
-    this_round.random_move_odds = 32 << below(random, 6)
+    this_round.tenure = style.tenure[0] + below(random, style.tenure[1] - style.tenure[0] + 1)
+    least, most = style.random_move_odds
+    this_round.random_move_odds = int(least * (most / least) ** (below(random, 65) / 64))
     this_round.peak_weight = -np.inf

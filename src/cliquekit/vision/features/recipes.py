@@ -6,7 +6,7 @@ from importlib import resources
 import numpy as np
 
 from cliquekit._io.errors import InputError
-from cliquekit.solvers.solving import METHODS
+from cliquekit.solvers.plans import METHODS
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.parts import (
     Centred,

@@ -1,0 +1,72 @@
+"""Sets of small numbers, as the bits of 64-bit words."""
+
+from typing import Any
+
+import numpy as np
+from numba import boolean
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from cliquekit.solvers.jit import helper
+
+Words = NDArray[np.uint64]
+ZERO, ONE = np.uint64(0), np.uint64(1)
+
+
+def n_words_for(n_members: int) -> int:
+    return max(1, (n_members + 63) >> 6)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _trailing_zeros(_: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, _, words: builder.cttz(
+        words[0], context.get_constant(boolean, True)
+    )
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _leading_zeros(_: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, _, words: builder.ctlz(
+        words[0], context.get_constant(boolean, True)
+    )
+
+
+@helper
+def lowest(place: int, word: np.uint64) -> np.uint64:
+    """The smallest member in `word`, which is word number `place` of a set and not empty."""
+    return np.uint64(place << 6) + np.uint64(_trailing_zeros(word))
+
+
+@helper
+def highest(place: int, word: np.uint64) -> np.uint64:
+    return np.uint64((place << 6) + 63) - np.uint64(_leading_zeros(word))
+
+
+@helper
+def without_lowest(word: np.uint64) -> np.uint64:
+    return word & (word - ONE)
+
+
+@helper
+def has_any(words: Words, n_words: int) -> bool:
+    union = ZERO
+    for place in range(n_words):
+        union |= words[place]
+    return bool(union)
+
+
+@helper
+def has(words: Words, member: Any) -> bool:
+    return bool(
+        words[np.uint64(member) >> np.uint64(6)] >> (np.uint64(member) & np.uint64(63)) & ONE
+    )
+
+
+@helper
+def put(words: Words, member: Any) -> None:
+    words[np.uint64(member) >> np.uint64(6)] |= ONE << (np.uint64(member) & np.uint64(63))
+
+
+@helper
+def take(words: Words, member: Any) -> None:
+    words[np.uint64(member) >> np.uint64(6)] &= ~(ONE << (np.uint64(member) & np.uint64(63)))

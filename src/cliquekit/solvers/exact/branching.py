@@ -1,0 +1,121 @@
+"""The depth-first search, with its stack in arrays so that it can stop and resume anywhere."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cliquekit.solvers.exact.bitsets import (
+    Words,
+    has_any,
+    highest,
+    lowest,
+    n_words_for,
+    put,
+    take,
+    without_lowest,
+)
+from cliquekit.solvers.exact.covering import Cover, choose_branches, spare_light_branches
+from cliquekit.solvers.exact.roots import Roots
+from cliquekit.solvers.exact.subproblem import Subproblem, build
+from cliquekit.solvers.jit import helper, kernel, new_record
+from cliquekit.solvers.ledger import Ledger, record_if_best, take_step
+from cliquekit.solvers.node_set import Nodes
+
+_BETWEEN_ROOTS = -1
+
+
+class Position:
+    depth: int  # nodes in the clique besides the root
+    turn: int  # the current root's place in the queue
+    stride: int  # each of this many workers takes every so-manyth root
+    is_done: bool
+
+
+class Stack(NamedTuple):
+    """One row for each depth."""
+
+    position: Position
+    clique: Nodes
+    weight: NDArray[np.float64]
+    candidates: Words
+    branches: Words  # the candidates that are still to be tried
+    gain: NDArray[np.float64]  # what each candidate would add; without edge weights, only row 0
+
+
+def new_stack(sub: Subproblem, max_depth: int, worker: int, n_workers: int) -> Stack:
+    position, capacity = new_record(Position), len(sub.node_of)
+    position.depth, position.turn, position.stride = _BETWEEN_ROOTS, worker, n_workers
+    sets = np.empty((2, max_depth + 1, n_words_for(capacity)), np.uint64)
+    gain = np.empty((max_depth + 1 if len(sub.edge_weight) else 1, capacity))
+    return Stack(
+        position,
+        np.empty(max_depth + 1, np.uint32),
+        np.empty(max_depth + 1),
+        sets[0],
+        sets[1],
+        gain,
+    )
+
+
+@kernel
+def run(roots: Roots, sub: Subproblem, stack: Stack, cover: Cover, ledger: Ledger) -> None:
+    position, tally = stack.position, ledger.tally
+    while True:
+        while position.depth != _BETWEEN_ROOTS and not has_any(
+            stack.branches[position.depth], sub.extent.n_words
+        ):
+            position.depth -= 1
+            position.turn += position.stride * (position.depth == _BETWEEN_ROOTS)
+        is_past_the_end = position.turn >= len(roots.queue)
+        position.is_done = (
+            is_past_the_end or roots.bound[roots.queue[position.turn]] <= tally.weight_to_beat
+        )
+        if position.is_done or not take_step(tally):
+            return
+        if position.depth == _BETWEEN_ROOTS:
+            tally.work_left -= _enter_root(roots, sub, stack)
+        else:
+            _enter_branch(sub, stack)
+        position.depth += 1
+        depth = position.depth
+        record_if_best(ledger, stack.clique[: depth + 1], stack.weight[depth])
+        candidates, branches = stack.candidates[depth], stack.branches[depth]
+        gain = stack.gain[min(depth, len(stack.gain) - 1)]
+        gap = tally.weight_to_beat - stack.weight[depth]
+        tally.work_left -= choose_branches(sub, cover, candidates, gain, gap, branches)
+        if tally.max_size < len(roots.queue):
+            n_places = tally.max_size - depth - 1
+            spare_light_branches(cover, sub.extent.n_words, candidates, gap, n_places, branches)
+
+
+@helper
+def _enter_root(roots: Roots, sub: Subproblem, stack: Stack) -> int:
+    root = roots.queue[stack.position.turn]
+    work = build(sub, roots, root, stack.gain[0])
+    stack.clique[0], stack.weight[0] = root, roots.node_weight[root]
+    for place in range(sub.extent.n_words):
+        stack.candidates[0, place] = 0
+    for number in range(sub.extent.n_nodes):
+        put(stack.candidates[0], number)
+    return work
+
+
+@helper
+def _enter_branch(sub: Subproblem, stack: Stack) -> None:
+    """Add the branch node from the outermost core. Its siblings will not meet it again."""
+    depth, last = stack.position.depth, sub.extent.n_words - 1
+    while not stack.branches[depth, last]:
+        last -= 1
+    chosen = highest(last, stack.branches[depth, last])
+    take(stack.branches[depth], chosen)
+    take(stack.candidates[depth], chosen)
+    gain = stack.gain[min(depth, len(stack.gain) - 1)]
+    stack.clique[depth + 1] = sub.node_of[chosen]
+    stack.weight[depth + 1] = stack.weight[depth] + gain[chosen]
+    for place in range(sub.extent.n_words):
+        word = stack.candidates[depth, place] & sub.adjacent[chosen, place]
+        stack.candidates[depth + 1, place] = word
+        while word and len(sub.edge_weight):
+            node, word = lowest(place, word), without_lowest(word)
+            stack.gain[depth + 1, node] = gain[node] + sub.edge_weight[chosen, node]

@@ -1,0 +1,235 @@
+"""Deciding which candidates need a branch: those that a bound cannot cover.
+
+A clique holds at most one node of an independent set, a *class*. Give each class a capacity, and
+pay each node's worth from classes that hold it, as Tavares does: then no clique of the paid nodes
+is worth more than all the capacities. If that is within the gap to the best clique, a better one
+must use one of the other nodes. Conflicts between classes pay for more, as in Jiang, Li, Liu and
+Manya's two-stage MaxSAT reasoning.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cliquekit.solvers.exact.bitsets import (
+    ZERO,
+    Words,
+    has,
+    has_any,
+    lowest,
+    n_words_for,
+    put,
+    take,
+    without_lowest,
+)
+from cliquekit.solvers.exact.subproblem import Subproblem
+from cliquekit.solvers.jit import helper, routine
+from cliquekit.solvers.node_set import Nodes, signed
+
+Floats = NDArray[np.float64]
+_NOBODY, _SEVERAL = -1, -2
+
+
+class Cover(NamedTuple):
+    """Scratch space."""
+
+    worth: Floats  # the most that each candidate can add to a clique
+    unpaid: Floats
+    classes: Words  # (classes, words)
+    capacity: Floats
+    spare: Floats  # what is left of each capacity while a node is being tried
+    neighbour_in: NDArray[np.int64]  # the tried node's one neighbour in each class, if it has one
+    members: Nodes
+    open: Words
+    left: Words
+
+
+def new_cover(n_nodes: int) -> Cover:
+    floats, words = (
+        np.empty((4, n_nodes + 1)),
+        np.empty((n_nodes + 3, n_words_for(n_nodes)), np.uint64),
+    )
+    return Cover(
+        worth=floats[0],
+        unpaid=floats[1],
+        classes=words[2:],
+        capacity=floats[2],
+        spare=floats[3],
+        neighbour_in=np.empty(n_nodes + 1, np.int64),
+        members=np.empty(n_nodes, np.uint32),
+        open=words[0],
+        left=words[1],
+    )
+
+
+@routine
+def choose_branches(
+    sub: Subproblem, cover: Cover, candidates: Words, gain: Floats, gap: float, branches: Words
+) -> int:
+    """Fill `branches` so that no clique of the other candidates gains over `gap`. Return work."""
+    n_words, work = sub.extent.n_words, 0
+    if len(sub.edge_weight):
+        work += _credit_edges(sub, cover, candidates, gain)
+    for place in range(n_words):
+        branches[place], word = ZERO, candidates[place]
+        while word:
+            node, word = lowest(place, word), without_lowest(word)
+            if not len(sub.edge_weight):
+                cover.worth[node] = gain[node]
+            cover.unpaid[node] = cover.worth[node]
+            if cover.worth[node] > 0:
+                put(branches, node)
+            work += 2
+    n_classes = 0
+    while gap > 0 and has_any(branches, n_words):
+        size = _next_class(sub, cover, branches)
+        gap -= _pay(cover, size, gap, n_classes, n_words, branches)
+        n_classes += 1
+        work += size * (4 + n_words)
+    return work + _pay_from_conflicts(sub, cover, n_classes, branches)
+
+
+@helper
+def _next_class(sub: Subproblem, cover: Cover, nodes: Words) -> int:
+    """Put a greedy independent set of `nodes` in `cover.members`, and return its size."""
+    n_words, size = sub.extent.n_words, 0
+    for place in range(n_words):
+        cover.open[place] = nodes[place]
+    for place in range(n_words):
+        word = cover.open[place]
+        while word:
+            node = lowest(place, word)
+            cover.members[size] = node
+            size += 1
+            word = without_lowest(word) & ~sub.adjacent[node, place]
+            for later in range(place + 1, n_words):
+                cover.open[later] &= ~sub.adjacent[node, later]
+    return size
+
+
+@helper
+def _pay(cover: Cover, size: int, gap: float, number: int, n_words: int, unpaid: Words) -> float:
+    """Give the class the capacity that pays off its cheapest member, if the gap allows."""
+    members, capacity = cover.members[:size], gap
+    for node in members:
+        capacity = min(capacity, cover.unpaid[node])
+    cover.capacity[number] = capacity
+    for place in range(n_words):
+        cover.classes[number, place] = ZERO
+    for node in members:
+        put(cover.classes[number], node)
+        cover.unpaid[node] -= capacity
+        if cover.unpaid[node] <= 0:
+            take(unpaid, node)
+    return capacity
+
+
+@helper
+def _pay_from_conflicts(sub: Subproblem, cover: Cover, n_classes: int, branches: Words) -> int:
+    n_words, work = sub.extent.n_words, 0
+    for number in range(n_classes):
+        for place in range(n_words):
+            cover.classes[number, place] &= ~branches[place]
+    for place in range(n_words):
+        word = branches[place]
+        while word:
+            node, word = lowest(place, word), without_lowest(word)
+            work += 3 * n_classes * (1 + n_words)
+            if _can_pay(sub, cover, n_classes, node):
+                take(branches, node)
+                for number in range(n_classes):
+                    cover.capacity[number] = cover.spare[number]
+                    if cover.neighbour_in[number] == _NOBODY:
+                        put(cover.classes[number], node)
+    return work
+
+
+@helper
+def _can_pay(sub: Subproblem, cover: Cover, n_classes: int, node: np.uint64) -> bool:
+    """A class without a neighbour of `node` can hold it. And if a class has just one neighbour, and
+    a second class has neither that one nor any in common with it, then no clique meets all three,
+    and they can share a capacity.
+    """
+    n_words, due = sub.extent.n_words, cover.worth[node]
+    for number in range(n_classes):
+        cover.spare[number] = cover.capacity[number]
+        cover.neighbour_in[number] = _only_neighbour(sub, cover.classes[number], node)
+        if cover.neighbour_in[number] == _NOBODY:
+            due -= cover.capacity[number]
+    for first in range(n_classes):
+        neighbour = cover.neighbour_in[first]
+        if neighbour < 0:
+            continue
+        for second in range(n_classes):
+            if due <= 0 or cover.spare[first] <= 0:
+                break
+            if has(cover.classes[second], neighbour) or cover.neighbour_in[second] == _NOBODY:
+                continue
+            common = ZERO
+            for place in range(n_words):
+                both = sub.adjacent[node, place] & sub.adjacent[np.uint64(neighbour), place]
+                common |= both & cover.classes[second, place]
+            if not common:
+                share = min(due, cover.spare[first], cover.spare[second])
+                due -= share
+                cover.spare[first] -= share
+                cover.spare[second] -= share
+    return bool(due <= 0)
+
+
+@helper
+def _only_neighbour(sub: Subproblem, members: Words, node: np.uint64) -> int:
+    found = _NOBODY
+    for place in range(sub.extent.n_words):
+        word = members[place] & sub.adjacent[node, place]
+        if word:
+            if found != _NOBODY or without_lowest(word):
+                return _SEVERAL
+            found = signed(lowest(place, word))
+    return found
+
+
+@helper
+def _credit_edges(sub: Subproblem, cover: Cover, candidates: Words, gain: Floats) -> int:
+    """Credit each candidate with its heaviest edge into each earlier class (Shimizu et al.)."""
+    n_words, work = sub.extent.n_words, 0
+    for place in range(n_words):
+        cover.left[place] = word = candidates[place]
+        while word:
+            node, word = lowest(place, word), without_lowest(word)
+            cover.worth[node] = gain[node]
+    while has_any(cover.left, n_words):
+        size = _next_class(sub, cover, cover.left)
+        members = cover.members[:size]
+        for member in members:
+            take(cover.left, member)
+        for place in range(n_words):
+            word = cover.left[place]
+            while word:
+                node, word = lowest(place, word), without_lowest(word)
+                heaviest = 0.0
+                for member in members:
+                    heaviest = max(heaviest, sub.edge_weight[node, member])
+                cover.worth[node] += heaviest
+                work += 2 + size
+    return work
+
+
+@routine
+def spare_light_branches(
+    cover: Cover, n_words: int, candidates: Words, gap: float, n_places: int, branches: Words
+) -> None:
+    """With few places left, a better clique needs a node worth over its share of the gap."""
+    n_heavy = n_branches = 0
+    for place in range(n_words):
+        cover.left[place], word = ZERO, candidates[place]
+        while word:
+            node, word = lowest(place, word), without_lowest(word)
+            n_branches += has(branches, node)
+            if cover.worth[node] * n_places > gap:
+                put(cover.left, node)
+                n_heavy += 1
+    if n_heavy < n_branches:
+        for place in range(n_words):
+            branches[place] = cover.left[place]

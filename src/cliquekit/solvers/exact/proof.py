@@ -1,0 +1,59 @@
+"""A branch and bound that several workers share, and the upper bound that it has reached."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from cliquekit.graph import Adjacency, Complement, Graph
+from cliquekit.solvers.bounds import Colours, colours_of
+from cliquekit.solvers.exact import branching
+from cliquekit.solvers.exact.covering import new_cover
+from cliquekit.solvers.exact.roots import roots_of
+from cliquekit.solvers.exact.subproblem import new_subproblem
+from cliquekit.solvers.ledger import Search, new_ledger
+
+# The edges of a complement or a feature graph must be listed first, which takes n x n entries.
+MAX_UNLISTED_NODES = 5000
+
+
+def is_within_reach(graph: Graph) -> bool:
+    return isinstance(graph.edges, Adjacency) or graph.n_nodes <= MAX_UNLISTED_NODES
+
+
+class Proof:
+    def __init__(self, graph: Graph, colours: Colours, n_workers: int) -> None:
+        edges = graph.edges
+        if isinstance(edges, Complement):
+            edges = edges.missing.inverted()
+        elif not isinstance(edges, Adjacency):
+            edges = edges.listed()
+            colours = colours_of(Graph(graph.labels, edges, graph.node_weight))
+        self._roots = roots = roots_of(edges, graph.node_weight.astype(np.float64), colours)
+        capacity = int((roots.offsets[1:] - roots.offsets[:-1]).max(initial=0))
+        self._rising_bounds = roots.bound[roots.queue[::-1]]
+        self.searches: list[Search] = []
+        self._positions = []
+        for worker in range(n_workers):
+            sub, ledger = new_subproblem(roots, capacity), new_ledger(capacity + 1)
+            stack = branching.new_stack(sub, capacity, worker, n_workers)
+            run_slice = partial(branching.run, roots, sub, stack, new_cover(capacity), ledger)
+            self.searches.append(Search(ledger, run_slice, math.inf))
+            self._positions.append(stack.position)
+
+    def bound(self) -> float:
+        """No clique that is still to be searched is heavier."""
+        queue = self._roots.queue
+        turns = [position.turn for position in self._positions if not position.is_done]
+        turn = min(turns, default=len(queue))
+        return float(self._roots.bound[queue[turn]]) if turn < len(queue) else -math.inf
+
+    def is_done(self, worker: int) -> bool:
+        return bool(self._positions[worker].is_done)
+
+    def share_done(self, best_weight: float) -> float:
+        """The share of the roots that must be searched which have been."""
+        n_open = len(self._rising_bounds) - int(
+            self._rising_bounds.searchsorted(best_weight, "right")
+        )
+        return float(min(position.turn for position in self._positions) / max(n_open, 1))

@@ -1,0 +1,111 @@
+"""One subproblem for each node, its *root*: the cliques among it and its later neighbours.
+
+In a degeneracy order no node has more later neighbours than the densest core's degree, so the
+subproblems of a large sparse graph are small, and a bound dismisses nearly all of them unbuilt.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cliquekit.graph import Adjacency
+from cliquekit.solvers.bounds import Colours, Lists, list_of
+from cliquekit.solvers.jit import kernel
+from cliquekit.solvers.node_set import Nodes, signed
+
+
+class Roots(NamedTuple):
+    """Node v's later neighbours are `later[offsets[v]:offsets[v + 1]]`, innermost core first."""
+
+    offsets: NDArray[np.int64]
+    later: Nodes
+    edge_weight: NDArray[np.float64]  # parallel to `later`, or empty
+    node_weight: NDArray[np.float64]
+    bound: NDArray[np.float64]  # no clique of this root's subproblem is heavier
+    queue: NDArray[np.int64]  # the roots by falling bound
+
+
+def roots_of(edges: Adjacency, node_weight: NDArray[np.float64], colours: Colours) -> Roots:
+    n_nodes, lists = edges.n_nodes, Lists(edges.offsets, edges.neighbours)
+    degree = (edges.offsets[1:] - edges.offsets[:-1]).astype(np.uint32)
+    order = degree.argsort(kind="stable").astype(np.uint32)
+    place, offsets = np.empty(n_nodes, np.uint32), np.zeros(n_nodes + 1, np.int64)
+    _peel(lists, order, place, degree, np.empty(n_nodes + 1, np.uint32), offsets)
+    weight = np.zeros(0) if edges.weight is None else edges.weight.astype(np.float64)
+    later, bound = np.empty(edges.n_edges, np.uint32), np.empty(n_nodes)
+    roots = Roots(
+        offsets, later, np.empty(len(weight) // 2), node_weight, bound, np.zeros(0, np.int64)
+    )
+    _list_later(lists, weight, order, place, roots)
+    _bound_roots(roots, colours.colour_of, colours.worth, np.zeros(n_nodes))
+    return roots._replace(queue=(-bound).argsort())
+
+
+@kernel
+def _peel(
+    lists: Lists,
+    order: Nodes,
+    place: Nodes,
+    degree: Nodes,
+    first_with: Nodes,
+    offsets: NDArray[np.int64],
+) -> None:
+    """Keep removing a node of least degree, as Matula and Beck do. `order` comes sorted by degree.
+
+    `offsets[v + 1]` becomes the start of v's list of later neighbours.
+    """
+    for rank in range(len(order) - 1, -1, -1):
+        place[order[rank]] = rank
+    rank = 0
+    for level in range(len(order)):
+        while rank < len(order) and degree[order[rank]] < level:
+            rank += 1
+        first_with[level] = rank
+    for rank in range(len(order)):
+        for other in list_of(lists, order[rank]):
+            if place[other] > rank:
+                # It moves to the front of the nodes of its degree, and so to the end of the next.
+                front = max(signed(first_with[degree[other]]), rank + 1)
+                displaced = order[front]
+                order[place[other]], place[displaced] = displaced, place[other]
+                order[front], place[other] = other, front
+                first_with[degree[other]] = front + 1
+                degree[other] -= 1
+    for node in range(1, len(order)):
+        offsets[node + 1] = offsets[node] + degree[node - 1]
+
+
+@kernel
+def _list_later(
+    lists: Lists, weight: NDArray[np.float64], order: Nodes, place: Nodes, roots: Roots
+) -> None:
+    for rank in range(len(order) - 1, -1, -1):
+        node = order[rank]
+        for entry in range(lists.offsets[node], lists.offsets[node + 1]):
+            other = lists.listed[entry]
+            if place[other] < rank:
+                end = roots.offsets[other + 1]
+                roots.later[end] = node
+                if len(weight):
+                    roots.edge_weight[end] = weight[entry]
+                roots.offsets[other + 1] = end + 1
+
+
+@kernel
+def _bound_roots(
+    roots: Roots,
+    colour_of: NDArray[np.int64],
+    worth: NDArray[np.float64],
+    most: NDArray[np.float64],
+) -> None:
+    """Add to each root's worth the most that a later neighbour of each colour is worth."""
+    for root in range(len(worth)):
+        later = roots.later[roots.offsets[root] : roots.offsets[root + 1]]
+        for node in later:
+            most[colour_of[node]] = max(most[colour_of[node]], worth[node])
+        bound = worth[root]
+        for node in later:
+            bound += most[colour_of[node]]
+            most[colour_of[node]] = 0
+        roots.bound[root] = bound

@@ -1,0 +1,32 @@
+"""A picture of a search: the best weight and the upper bound over time."""
+
+import io
+from pathlib import Path
+
+from cliquekit._io.atomic import write_atomically
+from cliquekit._io.errors import InputError, needing_extra
+
+with needing_extra("plot"):
+    from matplotlib.figure import Figure
+
+_FORMATS = (".png", ".svg", ".pdf")
+
+
+def check_plot_path(path: Path) -> None:
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(f"{path}: a plot's name must end in {', '.join(_FORMATS)}")
+
+
+def write_plot(points: list[tuple[float, float, float]], path: Path) -> None:
+    """`points` are (seconds, weight, bound), in order of time."""
+    seconds, weights, bounds = zip(*points, strict=True)
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    axes.step(seconds, bounds, ".--", where="post", label=f"upper bound, {bounds[-1]:.12g}")
+    axes.step(seconds, weights, ".-", where="post", label=f"best weight, {weights[-1]:.12g}")
+    # Most improvements come in the first moments.
+    axes.set(xlabel="seconds", ylabel="weight", xscale="log")
+    axes.legend()
+    picture = io.BytesIO()
+    figure.savefig(picture, format=path.suffix[1:].lower())
+    write_atomically(path, picture.getvalue())

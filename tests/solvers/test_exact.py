@@ -1,0 +1,111 @@
+"""Proofs on graphs too large for brute force, against networkx."""
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import cliquekit as ck
+from cliquekit.graph import Adjacency
+from cliquekit.solvers.bounds import colours_of
+from cliquekit.solvers.exact import Proof
+from cliquekit.solvers.exact.roots import roots_of
+
+from helpers import random_problem
+
+
+def network(problem):
+    graph = nx.Graph(list(problem.edge_weight))
+    graph.add_nodes_from((node, {"weight": w}) for node, w in enumerate(problem.node_weight))
+    return graph
+
+
+def branch_and_bound_alone(graph, weight_to_beat):
+    """Without a local search, which would hide a bound that prunes too much."""
+    proof = Proof(graph, colours_of(graph), 1)
+    [(ledger, run_slice, _)] = proof.searches
+    ledger.tally.weight_to_beat, ledger.tally.step_limit = weight_to_beat, 10**9
+    while not proof.is_done(0):
+        ledger.tally.has_news, ledger.tally.work_left = False, 10**6
+        run_slice()
+    return ledger.tally.weight_to_beat
+
+
+@pytest.mark.parametrize("nodes", [(1, 1), (1, 3), (1, 200)])
+@pytest.mark.parametrize(("n_nodes", "density"), [(35, 0.9), (55, 0.7), (100, 0.4), (200, 0.1)])
+def test_node_weights(n_nodes, density, nodes):
+    for seed in range(8):
+        problem = random_problem(n_nodes, density, seed, nodes=nodes)
+        optimum = nx.max_weight_clique(network(problem))[1]
+        assert branch_and_bound_alone(problem.graph(), 0) == optimum
+        assert branch_and_bound_alone(problem.graph(), optimum - 1) == optimum
+
+
+@pytest.mark.parametrize("edges", [(1, 50), (-30, 50), (-50, 0)])
+def test_edge_weights(edges):
+    for seed in range(8):
+        problem = random_problem(32, 0.6, seed, nodes=(-20, 60), edges=edges)
+        optimum = problem.optimum()
+        assert branch_and_bound_alone(problem.graph(), optimum - 1) == optimum
+
+
+@pytest.mark.parametrize("edges", [(0, 0), (1, 50)])
+def test_subproblems_of_several_words_agree_with_local_search(edges):
+    graph = random_problem(330, 0.5, edges=edges).graph()
+    found = ck.solve(graph, method="tabu", max_steps=300_000, time_limit=None).weight
+    assert branch_and_bound_alone(graph, found - 1) == found
+
+
+def test_subproblems_are_no_larger_than_the_densest_core():
+    for seed in range(5):
+        network = nx.powerlaw_cluster_graph(400, 2 + seed, 0.5, seed)
+        network.add_edges_from(nx.gnp_random_graph(40, 0.5, seed).edges)
+        graph = ck.Graph.from_networkx(network)
+        assert isinstance(graph.edges, Adjacency)
+        roots = roots_of(graph.edges, np.ones(400), colours_of(graph))
+        assert np.diff(roots.offsets).max() == max(nx.core_number(network).values())
+
+
+@pytest.mark.parametrize("nodes", [(1, 1), (-5, 20), (1, 200)])
+@pytest.mark.parametrize("density", [0.03, 0.07, 0.15])
+def test_reductions_keep_an_optimal_independent_set(nodes, density):
+    for seed in range(10):
+        problem = random_problem(40, density, seed, nodes=nodes)
+        listed = ck.Graph.from_edges(
+            nx.complement(network(problem)).edges, node_weight=problem.node_weight
+        )
+        result = ck.solve(problem.graph().complement())
+        assert (result.weight, result.optimal) == (branch_and_bound_alone(listed, 0), True)
+        assert not network(problem).subgraph(result.nodes).edges
+
+
+def test_a_large_tree_is_solved_by_reductions_alone():
+    rng, n_nodes = np.random.default_rng(0), 50_000
+    parents, weight = rng.integers(np.arange(1, n_nodes)), rng.integers(1, 100, n_nodes)
+    tree = ck.Graph.from_edges(
+        np.column_stack([parents, np.arange(1, n_nodes)]), node_weight=weight
+    )
+    with_it, without_it = weight.tolist(), [0] * n_nodes
+    for child in range(n_nodes - 1, 0, -1):
+        with_it[parents[child - 1]] += without_it[child]
+        without_it[parents[child - 1]] += max(with_it[child], without_it[child])
+    result = ck.solve(tree.complement())
+    assert (result.weight, result.optimal, result.steps) == (
+        max(with_it[0], without_it[0]),
+        True,
+        0,
+    )
+
+
+def test_exact_refuses_a_complement_that_it_cannot_list_and_auto_anneals_it():
+    grid = ck.Graph.from_networkx(nx.grid_2d_graph(80, 80, periodic=True)).complement()
+    with pytest.raises(ck.InputError, match="Use 'auto'"):
+        ck.solve(grid, method="exact")
+    assert ck.solve(grid, max_steps=2_000_000, time_limit=None).weight > 0.9 * 3200
+
+
+def test_the_bound_falls_but_stays_valid_when_exact_is_cut_short():
+    graph = random_problem(200, 0.7).graph()
+    full = ck.solve(graph, method="exact", time_limit=None)
+    cut = [ck.solve(graph, method="exact", max_steps=full.steps * n // 4) for n in (0, 3)]
+    assert full.weight == full.upper_bound < cut[1].upper_bound < cut[0].upper_bound
+    assert [result.optimal for result in (*cut, full)] == [False, False, True]
