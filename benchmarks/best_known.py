@@ -1,57 +1,117 @@
-"""How soon `solve` reaches best-known values, and how soon it answers Ctrl-C. One thread."""
+"""Best-known values and proofs on every row of best_known.csv: one thread, 10 s, nodes shuffled.
 
-import os
-import signal
+python best_known.py run auto|exact [--rows REGEX]
+python best_known.py run pbo|tsm|mewcat --program PATH [--rows REGEX]
+python best_known.py report
+
+A run resumes. To measure again, delete its file in results/.
+"""
+
+import argparse
+import json
 import statistics
-import threading
-import time
 
 import cliquekit as ck
-from cliquekit.graph.reweighting import reweighted
 
-from common import data_folder, print_header, print_row
+from common import RESULTS, print_header, print_row
+from graph_sets import graph_of, rows
+from solver_peers import exact_peer, pbo
 
-CASES = [
-    ("dimacs/brock400_4.clq.b.xz", "node-mod200", "auto", 3626),
-    ("dimacs/keller5.clq.b.xz", "node-mod200", "auto", 3317),
-    ("dimacs/p_hat1000-2.clq.b.xz", "node-mod200", "auto", 5777),
-    ("dimacs/brock200_2.clq.b.xz", "edge-mod200", "auto", 6542),
-    ("kidney/065.wclq.xz", "file", "auto", 756400816142),
-    ("dimacs/brock200_2.clq.b.xz", "edge-mod200", "lsmwc", 6542),
-]
-SEEDS = range(20)
+SECONDS = 10
+# PbO-MWC's clock ticks in hundredths, so shorter times count as this for both.
+SHORTEST = 0.01
+NODE_WEIGHTED = r"^(?!sparse|.*edge-mod200)"
 
 
-def interrupt_delay(graph, method):
-    sent = []
-
-    def interrupt():
-        sent.append(time.perf_counter())
-        os.kill(os.getpid(), signal.SIGINT)
-
-    threading.Timer(0.3, interrupt).start()
-    try:
-        ck.solve(graph, method=method)
-    except ck.Interrupted:
-        return time.perf_counter() - sent[0]
+def ours(method, row, seconds):
+    target = row.best_known if method == "auto" else None
+    result = ck.solve(graph_of(row), method=method, time_limit=seconds, target=target)
+    is_proof = method == "exact" and result.optimal
+    return result.weight, result.seconds if is_proof else result.seconds_to_best, result.optimal
 
 
-def main():
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs start without it
-    print_header(
-        "Graph", "Weights", "Method", "Best known", "Seeds", "Median s", "Worst s", "Ctrl-C ms"
+SOLVERS = {
+    "auto": (ours, ""),
+    "exact": (ours, ""),
+    "pbo": (pbo, NODE_WEIGHTED),
+    "tsm": (exact_peer, r"^(?!.*edge-mod200)"),
+    "mewcat": (exact_peer, r"edge-mod200"),
+}
+
+
+def results_of(solver):
+    path = RESULTS / f"best-known-{solver}.jsonl"
+    lines = map(json.loads, path.read_text().splitlines() if path.exists() else [])
+    by_key = {(file, weights): tuple(result) for file, weights, *result in lines}
+    return {row: by_key[row[:2]] for row in rows() if row[:2] in by_key}
+
+
+def run(solver, program, pattern):
+    function, suited = SOLVERS[solver]
+    RESULTS.mkdir(exist_ok=True)
+    chosen, done = set(rows(pattern)), results_of(solver)
+    for row in (row for row in rows(suited) if row in chosen and row not in done):
+        line = json.dumps([*row[:2], *function(program or solver, row, SECONDS)])
+        print(line, row.best_known, flush=True)
+        with (RESULTS / f"best-known-{solver}.jsonl").open("a") as stream:
+            print(line, file=stream)
+
+
+def groups(measured):
+    """Yield each family and kind of weight, then the sum of the dense node-weighted ones."""
+    for family in ("bhoslib", "dimacs", "packing", "sparse"):
+        for weights in ("unit", "node-mod200", "file", "edge-mod200"):
+            group = [row for row in measured if (row.family, row.weights) == (family, weights)]
+            if group:
+                yield f"{family}, {weights}", group
+    yield "**dense, not edge weights**", [row for row in rows(NODE_WEIGHTED) if row in measured]
+
+
+def report_values():
+    auto, peer = (
+        {
+            row: max(seconds, SHORTEST)
+            for row, (weight, seconds, _) in results_of(solver).items()
+            if weight >= row.best_known
+        }
+        for solver in ("auto", "pbo")
     )
-    for file, weights, method, best_known in CASES:
-        graph = reweighted(ck.read_graph(data_folder("graphs") / file), weights)
-        results = [ck.solve(graph, method=method, target=best_known, seed=seed) for seed in SEEDS]
-        seconds = [result.seconds for result in results]
+    print_header("Rows", "Count", "`auto`", "PbO-MWC", "Its time over ours", "Our misses")
+    for title, group in groups(results_of("auto")):
+        ratios = [peer[row] / auto[row] for row in group if row in auto and row in peer]
+        misses = [row.name.split("/")[1] for row in group if row not in auto]
         print_row(
-            *(file.split(".")[0], weights, method, best_known),
-            f"{sum(result.weight == best_known for result in results)}/{len(SEEDS)}",
-            *(f"{statistics.median(seconds):.2f}", f"{max(seconds):.2f}"),
-            1000 * max(interrupt_delay(graph, method) for _ in range(5)),
+            *(title, len(group), sum(row in auto for row in group)),
+            sum(row in peer for row in group) if ratios else "",
+            statistics.geometric_mean(ratios) if ratios else "",
+            "" if title.startswith("*") else ", ".join(misses),
         )
 
 
+def report_proofs():
+    exact, peers = results_of("exact"), results_of("tsm") | results_of("mewcat")
+    print_header("Rows", "Count", "`exact`", "TSM-MWC or MEWCat", "Its time over ours")
+    for title, group in groups([row for row in exact if row in peers]):
+        both = [row for row in group if exact[row][2] and peers[row][2]]
+        ratios = [max(peers[row][1], SHORTEST) / max(exact[row][1], SHORTEST) for row in both]
+        counts = (sum(results[row][2] for row in group) for results in (exact, peers))
+        print_row(title, len(group), *counts, statistics.geometric_mean(ratios) if ratios else "")
+    for solver in SOLVERS:
+        for row, (weight, _, is_proved) in results_of(solver).items():
+            if weight > row.best_known or (is_proved and weight < row.best_known):
+                print(f"{solver} disagrees on {row}: {weight}")
+
+
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("action", choices=["run", "report"])
+    parser.add_argument("solver", nargs="?", choices=SOLVERS, default="auto")
+    parser.add_argument("--program")
+    parser.add_argument("--rows", default="")
+    arguments = parser.parse_args()
+    if arguments.action == "run":
+        run(arguments.solver, arguments.program, arguments.rows)
+    else:
+        report_values()
+        print()
+        report_proofs()

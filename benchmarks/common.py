@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from pathlib import Path
 
 RESULTS = Path(__file__).parent / "results"
@@ -11,6 +12,11 @@ def data_folder(name):
     if not os.environ.get("CLIQUEKIT_DATA"):
         sys.exit("Set CLIQUEKIT_DATA to the data folder; docs/benchmarks.md gives its layout.")
     return Path(os.environ["CLIQUEKIT_DATA"]) / name
+
+
+def timed(function, *arguments):
+    started = time.perf_counter()
+    return function(*arguments), time.perf_counter() - started
 
 
 def print_header(*titles):

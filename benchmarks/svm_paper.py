@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits
 
 from cliquekit.svm import NuCliqueSVC
 
-from common import print_header, print_row
-from svm_sets import TEST_FILES, load, timed
+from common import print_header, print_row, timed
+from svm_sets import TEST_FILES, load
 
 FAMILIES = {
     "adult": ["a1a", "a2a", "a3a", "a4a", "a6a", "a8a", "a9a"],

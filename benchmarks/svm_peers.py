@@ -22,8 +22,8 @@ from threadpoolctl import threadpool_limits
 from cliquekit.svm import CliqueSVC
 from cliquekit.svm.matrices import dense, variance
 
-from common import print_header, print_row
-from svm_sets import TEST_FILES, load, remembered, split_for_validation, timed
+from common import print_header, print_row, timed
+from svm_sets import TEST_FILES, load, remembered, split_for_validation
 
 SETS = ("a9a", "w8a.train", "cod-rna.train", "ijcnn1.tr")
 BUDGETS = (24, 32, 48, 64, 96, 128)

@@ -7,8 +7,7 @@ import numpy as np
 
 from cliquekit.svm import CliqueSVC
 
-from common import print_header, print_row
-from svm_sets import timed
+from common import print_header, print_row, timed
 
 
 def noisy_rows(n_rows, seed):

@@ -3,7 +3,6 @@
 import functools
 import json
 import lzma
-import time
 
 from sklearn.datasets import load_svmlight_file
 
@@ -38,11 +37,6 @@ def split_for_validation(name):
     X, y = load(name)
     cut = len(y) * 4 // 5
     return X[:cut], y[:cut], X[cut:], y[cut:]
-
-
-def timed(function, *arguments):
-    started = time.perf_counter()
-    return function(*arguments), time.perf_counter() - started
 
 
 def remembered(function):

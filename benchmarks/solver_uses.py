@@ -1,0 +1,202 @@
+"""The engine in the uses that the table of best-known values does not cover. One thread.
+
+python solver_uses.py [SECTION...]      needs: pip install igraph chils
+"""
+
+import functools
+import os
+import resource
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+
+import cliquekit as ck
+
+from common import print_header, print_row, timed
+from graph_sets import graph_of, rows, shuffled
+
+sys.path.append(str(Path(__file__).parents[1] / "examples"))
+
+BARE_SCRIPT = """
+import numba, numpy
+@numba.njit(cache=True)
+def first(values): return values[0]
+first(numpy.ones(1))
+"""
+TINY_SCRIPT = (
+    "import cliquekit as ck; ck.solve(ck.Graph.from_edges([(v, (v + 1) % 5) for v in range(5)]))"
+)
+HARD_SCRIPT = """
+import cliquekit as ck, numpy
+rivals = numpy.random.default_rng(0).integers(300, size=(4000, 2))
+ck.solve(ck.Graph.from_edges(rivals).complement(), time_limit=0.1)
+"""
+
+
+def network(node_weight, pairs):
+    graph = nx.Graph(pairs.tolist())
+    graph.add_nodes_from((node, {"weight": w}) for node, w in enumerate(node_weight.tolist()))
+    return graph
+
+
+def beside_networkx():
+    print_header("Graph", "networkx, s", "max_weight_clique, s", "Ratio")
+    for row in rows(
+        r"/(brock200_[34]|keller4|p_hat300-2|p_hat500-1|sanr200_0.7)\.clq\.b.* (unit|node)"
+    ):
+        graph = network(*shuffled(row)[:2])
+        (_, expected), theirs = timed(nx.max_weight_clique, graph)
+        ck.max_weight_clique(graph)  # compiles
+        (_, weight), ours = timed(ck.max_weight_clique, graph)
+        assert weight == expected
+        print_row(
+            f"{row.name}, {row.weights}", f"{theirs:.2f}", f"{ours:.4f}", round(theirs / ours)
+        )
+
+
+def small_graphs():
+    print_header("200 graphs of 50 nodes, density", "networkx, ms each", "cliquekit", "Ratio")
+    for density in (0.3, 0.5, 0.7):
+        rng = np.random.default_rng(0)
+        edges = (np.argwhere(np.triu(rng.random((50, 50)) < density, 1)) for _ in range(200))
+        problems = [(rng.integers(1, 200, 50), pairs) for pairs in edges]
+
+        def ours(weight, pairs):
+            return ck.solve(ck.Graph.from_edges(pairs, node_weight=weight)).weight
+
+        def theirs(weight, pairs):
+            return nx.max_weight_clique(network(weight, pairs))[1]
+
+        ours(*problems[0])
+        (found, fast), (expected, slow) = (
+            timed(list, (f(*p) for p in problems)) for f in (ours, theirs)
+        )
+        assert found == expected
+        print_row(density, f"{5 * slow:.2f}", f"{5 * fast:.2f}", slow / fast)
+
+
+def point_matches():
+    import igraph
+    from point_matching import agreement, matches
+
+    def ours(matrix):
+        return ck.solve(ck.Graph.from_adjacency(matrix)).weight
+
+    def theirs(matrix):
+        return len(igraph.Graph(edges=np.argwhere(np.triu(matrix, 1))).largest_cliques()[0])
+
+    matrices = [agreement(*matches(seed=seed)[:2]) for seed in range(20)]
+    ours(matrices[0])
+    (found, fast), (expected, slow) = (timed(list, map(f, matrices)) for f in (ours, theirs))
+    assert found == expected
+    print_header("20 sets of 1,000 matches", "igraph, ms each", "cliquekit", "Ratio")
+    print_row("95% wrong", 50 * slow, 50 * fast, slow / fast)
+
+
+def power_law(n_nodes):
+    """Chung and Lu's graph with exponent 2.5 and 10 edges a node, and a planted clique of 100."""
+    rng = np.random.default_rng(0)
+    ends = (n_nodes * rng.random((10 * n_nodes, 2)) ** 3).astype(np.int64)
+    planted = rng.choice(n_nodes, 100, replace=False)[np.column_stack(np.triu_indices(100, 1))]
+    pairs = rng.permutation(n_nodes)[np.concatenate([ends, planted])]
+    del ends
+    ck.solve(ck.Graph.from_edges([(v, (v + 1) % 5) for v in range(5)]))
+    graph, building = timed(ck.Graph.from_edges, pairs)
+    result = ck.solve(graph, time_limit=None)
+    peak_bytes = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return graph.n_edges, result.weight, result.optimal, building, result.seconds, peak_bytes
+
+
+def large_sparse():
+    print_header("Nodes", "Edges", "Clique", "Proved", "Building, s", "Solving, s", "Peak GB")
+    for n_nodes in (100_000, 1_000_000):
+        with ProcessPoolExecutor(1) as fresh_process:
+            n_edges, weight, optimal, *figures = fresh_process.submit(power_law, n_nodes).result()
+        figures[-1] /= 1e9
+        print_row(f"{n_nodes:,}", f"{n_edges:,}", weight, optimal, *(f"{x:.2f}" for x in figures))
+
+
+def independent_sets(seconds=2):
+    import chils
+
+    print_header("Graph", "CHILS", "cliquekit", "Difference, %", "Proved")
+    for row in rows("sparse.* unit"):
+        node_weight, pairs, _ = shuffled(row._replace(weights="node-mod200"))
+        peer = chils.CHILS()
+        for weight in node_weight.tolist():
+            peer.add_vertex(weight)
+        for u, v in pairs.tolist():
+            peer.add_edge(u, v)
+        peer.run_full(seconds, 16, 0)
+        theirs = peer.get_solution_weight()
+        graph = ck.Graph.from_edges(pairs, node_weight=node_weight).complement()
+        ours = ck.solve(graph, time_limit=seconds)
+        difference = f"{100 * (ours.weight / theirs - 1):+.3f}"
+        print_row(row.name, f"{theirs:,}", f"{ours.weight:,}", difference, ours.optimal)
+
+
+def limits():
+    """How far a run overshoots a limit of 0.01 s, and how soon it answers Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs start without it
+    print_header("Graph", "time_limit=0.01 takes, ms", "Ctrl-C, worst ms")
+    for row in rows(r"/(brock400_4|C1000.9|C2000.9)\..* node"):
+        graph, delays = graph_of(row), []
+        ck.solve(graph, time_limit=0.5)
+        seconds = statistics.median(
+            timed(lambda g: ck.solve(g, time_limit=0.01), graph)[1] for _ in range(9)
+        )
+        for wait in np.linspace(0.01, 0.4, 10):
+            threading.Timer(wait, os.kill, (os.getpid(), signal.SIGINT)).start()
+            started = time.perf_counter()
+            try:
+                ck.solve(graph)
+            except KeyboardInterrupt:
+                delays.append(time.perf_counter() - started - wait)
+        print_row(row.name, 1000 * seconds, 1000 * max(delays))
+
+
+def start_up():
+    with tempfile.TemporaryDirectory() as folder:
+
+        def seconds(script):
+            path = Path(folder, f"{len(script)}.py")
+            if not path.exists():  # a newer file would lose Numba's cache
+                path.write_text(script)
+            run = functools.partial(subprocess.run, env=os.environ | {"NUMBA_CACHE_DIR": folder})
+            finished, elapsed = timed(run, [sys.executable, path])
+            finished.check_returncode()
+            return elapsed
+
+        first = seconds(HARD_SCRIPT)
+        runs = [(seconds(BARE_SCRIPT), seconds(TINY_SCRIPT)) for _ in range(10)][1:]
+    bare, tiny = map(statistics.median, zip(*runs, strict=True))
+    print_header(
+        "First run, with every kernel of auto, s", "Bare Numba script, s", "Tiny graph", "Ratio"
+    )
+    print_row(first, f"{bare:.2f}", f"{tiny:.2f}", f"{tiny / bare:.2f}")
+
+
+SECTIONS = [
+    beside_networkx,
+    small_graphs,
+    point_matches,
+    large_sparse,
+    independent_sets,
+    limits,
+    start_up,
+]
+
+if __name__ == "__main__":
+    for section in SECTIONS:
+        if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            section()
+            print()
