@@ -43,7 +43,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def decision_function(self, X: Any) -> Array:
         """Return (n,) scores for two classes, and (n, n_classes) for more."""
-        check_is_fitted(self, "support_vectors_")
+        check_is_fitted(self)
         X = self._checked(validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False))
         similarity = self._kernel().against(self.support_vectors_)
         scores = np.empty((X.shape[0], len(self.intercept_)))

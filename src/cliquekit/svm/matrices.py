@@ -36,9 +36,8 @@ def narrowed(matrix: Matrix, columns: Array) -> Matrix:
     """`matrix[:, columns]` for sorted columns."""
     if len(columns) == matrix.shape[1]:
         return matrix
-    if not sparse.issparse(matrix):
-        return matrix[:, columns]
-    if matrix.shape[1] <= matrix.nnz:  # SciPy tabulates every column, which is the faster way
+    # SciPy tabulates every column, which is the faster way unless there are very many.
+    if not sparse.issparse(matrix) or matrix.shape[1] <= matrix.nnz:
         return matrix[:, columns]
     places = np.searchsorted(columns[:-1], matrix.indices)
     is_kept = columns[places] == matrix.indices

@@ -22,7 +22,7 @@ _SAMPLED_LINES = 200
 def is_libsvm(path: Path) -> bool:
     """Whether most of the first lines that hold more than a label are in this format."""
     with open_text(path) as stream:
-        lines = (_content(line) for line in stream)
+        lines = map(_content, stream)
         telling = (line for line in lines if re.search(r"[\s,;|:]", line))
         fits = [bool(_LINE.fullmatch(line)) for line in itertools.islice(telling, _SAMPLED_LINES)]
     return 2 * sum(fits) > len(fits)
