@@ -37,8 +37,8 @@ TINY_SCRIPT = (
 )
 HARD_SCRIPT = """
 import cliquekit as ck, numpy
-rivals = numpy.random.default_rng(0).integers(300, size=(4000, 2))
-ck.solve(ck.Graph.from_edges(rivals).complement(), time_limit=0.1)
+pairs = numpy.random.default_rng(0).integers(300, size=(4000, 2))
+ck.solve(ck.Graph.from_edges(pairs).complement(), time_limit=0.2)
 """
 
 
@@ -179,9 +179,7 @@ def start_up():
         first = seconds(HARD_SCRIPT)
         runs = [(seconds(BARE_SCRIPT), seconds(TINY_SCRIPT)) for _ in range(10)][1:]
     bare, tiny = map(statistics.median, zip(*runs, strict=True))
-    print_header(
-        "First run, with every kernel of auto, s", "Bare Numba script, s", "Tiny graph", "Ratio"
-    )
+    print_header("First run on a hard graph, s", "Bare Numba script, s", "Tiny graph", "Ratio")
     print_row(first, f"{bare:.2f}", f"{tiny:.2f}", f"{tiny / bare:.2f}")
 
 

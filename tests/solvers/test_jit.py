@@ -33,8 +33,9 @@ def test_works_with_nowhere_to_cache(tmp_path):
     ignore = shutil.ignore_patterns("__pycache__")
     package = shutil.copytree(Path(ck.__file__).parent, tmp_path / "cliquekit", ignore=ignore)
     # A file in place of each cache folder stops root too, which permissions would not.
-    blocked = package / "solvers" / "__pycache__"
-    blocked.touch()
+    for folder in ("solvers/local", "solvers/exact", "solvers"):
+        blocked = package / folder / "__pycache__"
+        blocked.touch()
     nowhere = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"], str(blocked))
     finished = python("-c", SOLVE, cwd=tmp_path, **nowhere)
     assert finished.stdout == "proof\n", finished.stderr

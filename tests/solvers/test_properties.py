@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cliquekit as ck
-from cliquekit.solvers import annealing, links
+from cliquekit.solvers.local import links
 
 from helpers import Problem, feature_problem, first_search, random_problem
 
@@ -93,19 +93,6 @@ def test_dynamics_round_to_cliques_and_find_node_weighted_optima(density):
         check(result, problem, problem.optimum())
         signed = random_problem(18, density, seed, nodes=(-20, 20), edges=(-20, 20))
         check(ck.solve(signed.graph(), method="dynamics", max_steps=300), signed)
-
-
-def test_annealing_keeps_its_gains_true_and_finds_the_optimum():
-    for seed in range(10):
-        problem = random_problem(40, 0.8, seed, nodes=(-10, 100))
-        graph = problem.graph()
-        ledger, run_slice, _ = annealing.start(
-            graph, links.links_of(graph), np.random.SeedSequence(0)
-        )
-        ledger.tally.step_limit, ledger.tally.work_left = 20_000, 10**9
-        run_slice()
-        found = ledger.best_nodes[: ledger.tally.best_size].tolist()
-        assert problem.weigh(found) == ledger.tally.weight_to_beat == ck.solve(graph).weight
 
 
 @pytest.mark.parametrize("method", ["tabu", "lsmwc", "exact"])

@@ -81,13 +81,6 @@ class Adjacency:
         """For each entry of `neighbours`, the node whose list it is in."""
         return np.repeat(np.arange(self.n_nodes), np.diff(self.offsets))
 
-    def inverted(self) -> "Adjacency":
-        """List the non-neighbours instead. This takes n x n bytes, so it suits dense graphs."""
-        is_absent = ~np.eye(self.n_nodes, dtype=bool)
-        for row, start, stop in zip(is_absent, self.offsets, self.offsets[1:], strict=False):
-            row[self.neighbours[start:stop]] = False
-        return Adjacency.from_mask(is_absent)
-
     def among(self, nodes: NDArray[np.int64]) -> "Adjacency":
         """The edges between the sorted `nodes`, which are renumbered from 0."""
         is_kept = np.zeros(self.n_nodes, bool)

@@ -1,6 +1,7 @@
 """Turning users' edge lists, matrices and networkx graphs into checked arrays."""
 
 from collections.abc import Hashable, Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -104,8 +105,14 @@ def networkx_edges(graph: Any) -> tuple[list[Hashable], Pairs]:
         raise InputError("cliques need an undirected graph: pass G.to_undirected()")
     labels = list(graph)
     index_of = {label: index for index, label in enumerate(labels)}
-    ends = [index_of[end] for edge in graph.edges() for end in edge]
-    return labels, np.array(ends, np.int64).reshape(-1, 2)
+    # In the order of `graph.edges`, which is several times slower to walk.
+    lists = [*map(dict(graph.adjacency()).__getitem__, labels)]
+    tails = np.arange(len(lists)).repeat([*map(len, lists)])
+    heads = np.fromiter(map(index_of.__getitem__, chain.from_iterable(lists)), np.int64, len(tails))
+    n_copies = (tails <= heads).astype(np.int64)
+    if graph.is_multigraph():
+        n_copies *= np.array([len(keys) for each in lists for keys in each.values()], np.int64)
+    return labels, np.column_stack([tails.repeat(n_copies), heads.repeat(n_copies)])
 
 
 def networkx_attribute(view: Any, name: str, kind: str) -> list[Any]:

@@ -166,6 +166,10 @@ def clique_weight(graph: Graph, clique: NDArray[np.int64]) -> float:
     return add_up(graph.node_weight[clique]) + graph.edges.weight_within(clique)
 
 
+def density_of(graph: Graph) -> float:
+    return 2 * graph.n_edges / max(1, graph.n_nodes**2)
+
+
 def describe_weights(graph: Graph) -> str:
     if graph.has_node_weights:
         return "node and edge weights" if graph.has_edge_weights else "node weights"

@@ -53,8 +53,10 @@ def _from_objects(values: NDArray[Any], kind: str) -> Weights:
 
 def check_total(node_weight: Weights, mirrored_edge_weight: Weights | None) -> None:
     """Refuse weights whose sum could be inexact or infinite. Each edge is listed twice."""
-    edge_weight = np.zeros(0, np.int64) if mirrored_edge_weight is None else mirrored_edge_weight
-    nodes, edges = np.abs(node_weight), np.abs(edge_weight)
+    nodes = np.abs(node_weight)
+    if mirrored_edge_weight is None and nodes.max(initial=0).item() * len(nodes) < MAX_EXACT_TOTAL:
+        return
+    edges = np.zeros(0, np.int64) if mirrored_edge_weight is None else np.abs(mirrored_edge_weight)
     with np.errstate(over="ignore"):
         rough_total = nodes.sum(dtype=np.float64) + edges.sum(dtype=np.float64) / 2
     if not np.isfinite(rough_total):

@@ -10,26 +10,17 @@ from numpy.typing import NDArray
 
 from cliquekit.graph import Adjacency, Complement, Graph, GroupedFeatures
 from cliquekit.graph.weights import add_up
-from cliquekit.solvers.jit import kernel, view_helper
+from cliquekit.solvers.jit import kernel
+from cliquekit.solvers.lists import Lists, list_of, lists_of
 from cliquekit.solvers.node_set import Nodes
 
-_UNCOLOURED = -1
-
-
-class Lists(NamedTuple):
-    offsets: NDArray[np.int64]
-    listed: Nodes
+Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
 
 
 class Colours(NamedTuple):
-    colour_of: NDArray[np.int64]
-    worth: NDArray[np.float64]  # a clique weighs no more than its nodes are worth
-
-
-class Colouring(NamedTuple):
-    colour_of: NDArray[np.int64]
-    class_size: NDArray[np.int64]
-    per_colour: NDArray[np.float64]  # scratch, all zeros between uses
+    colour_of: Nodes  # from 1
+    worth: Floats  # a clique weighs no more than its nodes are worth
 
 
 def trivial_bound(graph: Graph) -> float:
@@ -47,19 +38,26 @@ def colours_of(graph: Graph) -> Colours:
     worth = graph.node_weight.astype(np.float64)
     if isinstance(edges, GroupedFeatures):
         # No cosine exceeds 1, and each is shared by two rows.
-        return Colours(edges.group_of, worth + (edges.n_groups - 1) / 2)
-    is_complement = isinstance(edges, Complement)
-    listing = edges.missing if isinstance(edges, Complement) else edges
-    lists, n_nodes = Lists(listing.offsets, listing.neighbours), graph.n_nodes
-    length = listing.offsets[1:] - listing.offsets[:-1]
-    colouring = Colouring(
-        np.full(n_nodes, _UNCOLOURED), np.zeros(n_nodes, np.int64), np.zeros(n_nodes)
-    )
-    heaviest_first = np.lexsort((length if is_complement else -length, -worth))
-    _colour(lists, is_complement, heaviest_first, colouring)
-    if listing.weight is not None:
-        _add_edge_worth(lists, listing.weight.astype(np.float64), colouring, worth)
-    return Colours(colouring.colour_of, worth)
+        return Colours(edges.group_of.astype(np.uint32) + 1, worth + (edges.n_groups - 1) / 2)
+    if isinstance(edges, Complement):
+        rivals = lists_of(edges.missing)
+        heaviest_first = np.lexsort((rivals.stop - rivals.start, -worth))
+        return Colours(colour_by_rivals(rivals, heaviest_first), worth)
+    lists, n_nodes = lists_of(edges), graph.n_nodes
+    colour_of = np.zeros(n_nodes, np.uint32)
+    heaviest_first = np.lexsort((lists.start - lists.stop, -worth))
+    _colour_by_neighbours(lists, heaviest_first, colour_of, np.full(n_nodes + 2, -1))
+    if edges.weight is not None:
+        weight = edges.weight.astype(np.float64)
+        _add_edge_worth(lists, weight, colour_of, np.zeros(n_nodes + 1), worth)
+    return Colours(colour_of, worth)
+
+
+def colour_by_rivals(rivals: Lists, order: Integers) -> Nodes:
+    """Colour greedily, given each node's non-neighbours."""
+    colour_of, class_size, n_rivals = np.zeros((3, len(order) + 1), np.uint32)
+    _colour_by_rivals(rivals, order, colour_of, class_size, n_rivals)
+    return colour_of[:-1]
 
 
 def colouring_bound(colours: Colours, max_size: int) -> float:
@@ -70,50 +68,49 @@ def colouring_bound(colours: Colours, max_size: int) -> float:
 
 
 @kernel
-def _colour(
-    lists: Lists, lists_non_neighbours: bool, order: NDArray[np.int64], colouring: Colouring
+def _colour_by_neighbours(
+    lists: Lists, order: Integers, colour_of: Nodes, banned_for: Integers
 ) -> None:
     """Give each node in turn the first colour that none of its neighbours has."""
-    colour_of, class_size, n_listed = colouring
+    for node in order:
+        for other in list_of(lists, node):
+            banned_for[colour_of[other]] = node
+        colour = 1
+        while banned_for[colour] == node:
+            colour += 1
+        colour_of[node] = colour
+
+
+@kernel
+def _colour_by_rivals(
+    rivals: Lists, order: Integers, colour_of: Nodes, class_size: Nodes, n_rivals: Nodes
+) -> None:
+    """Give each node in turn the first colour that only its rivals have."""
     n_colours = 0
     for node in order:
-        listed = list_of(lists, node)
-        for other in listed:
-            if colour_of[other] != _UNCOLOURED:
-                n_listed[colour_of[other]] += 1
-        colour = 0
-        if lists_non_neighbours:
-            colour = n_colours
-            for other in listed:
-                option = colour_of[other]
-                if option != _UNCOLOURED and n_listed[option] == class_size[option]:
-                    colour = min(colour, option)
-        else:
-            while n_listed[colour]:
-                colour += 1
-        for other in listed:
-            n_listed[colour_of[other]] = 0
+        colour = n_colours + 1
+        for rival in list_of(rivals, node):
+            option = colour_of[rival]
+            n_rivals[option] += 1
+            if n_rivals[option] == class_size[option]:
+                colour = min(colour, option)
+        for rival in list_of(rivals, node):
+            n_rivals[colour_of[rival]] = 0
         colour_of[node] = colour
         class_size[colour] += 1
-        n_colours = max(n_colours, colour + 1)
+        n_colours = max(n_colours, colour)
 
 
 @kernel
 def _add_edge_worth(
-    lists: Lists, weight: NDArray[np.float64], colouring: Colouring, worth: NDArray[np.float64]
+    lists: Lists, weight: Floats, colour_of: Nodes, heaviest: Floats, worth: Floats
 ) -> None:
     """Credit each node with its heaviest edge into each lower colour."""
-    colour_of, _, heaviest = colouring
     for node in range(len(worth)):
-        for place in range(lists.offsets[node], lists.offsets[node + 1]):
+        for place in range(lists.start[node], lists.stop[node]):
             colour = colour_of[lists.listed[place]]
             if colour < colour_of[node]:
                 heaviest[colour] = max(heaviest[colour], weight[place])
         for other in list_of(lists, node):
             worth[node] += heaviest[colour_of[other]]
             heaviest[colour_of[other]] = 0
-
-
-@view_helper
-def list_of(lists: Lists, node: int) -> Nodes:
-    return lists.listed[lists.offsets[node] : lists.offsets[node + 1]]

@@ -27,6 +27,8 @@ Callback = Callable[[Result], bool | None]
 
 # About 2 ms. A slice is measured in work, not time, so the clock cannot alter a search's path.
 _SLICE_WORK = 1_000_000
+# The first slices are shorter, so that an easy graph soon meets the search that suits it.
+_FIRST_SLICE_WORK, _SLICE_GROWTH = 200_000, 1.1
 # Threads lose time at the end of each slice, and weighing a clique takes time for each node.
 _THREADED_SLICES, _SLICE_WORK_PER_NODE = 5, 20
 _CALLBACK_SECONDS = 0.1
@@ -66,7 +68,9 @@ class Driver:
         self._best = _Best(NO_NODES, -math.inf, step=0, seconds=0.0)
         self._bound = math.inf
         self._n_steps = 0
+        self._slice_work = _FIRST_SLICE_WORK
         self._trace: list[tuple[float, float, float]] = []
+        self._unbounded: list[tuple[float, float]] = []  # improvements that still lack a bound
         self._running: list[Search] = []
 
     def run(self, task: Task, plan_for: Callable[[Task], Plan]) -> Result:
@@ -96,7 +100,8 @@ class Driver:
         limits, n_jobs = self._limits, plan.n_jobs
         self._running = searches = plan.next_searches(self._weight_to_beat())
         steps_left = int(min(self._stall_step(plan), limits.steps, NO_LIMIT)) - self._n_steps
-        work = max(_SLICE_WORK, _SLICE_WORK_PER_NODE * self._task.graph.n_nodes)
+        work = max(self._slice_work, _SLICE_WORK_PER_NODE * self._task.graph.n_nodes)
+        self._slice_work = min(int(_SLICE_GROWTH * self._slice_work), _SLICE_WORK)
         steps_before = sum(int(search.ledger.tally.step) for search in searches)
         for worker, search in enumerate(searches):
             tally = search.ledger.tally
@@ -147,7 +152,7 @@ class Driver:
             return False
         self._best = _Best(indices, weight, self._n_steps - steps_ago, self._elapsed())
         if len(indices):
-            self._trace.append((self._best.seconds, weight, math.inf))
+            self._unbounded.append((self._best.seconds, weight))
         return True
 
     def _weight_to_beat(self) -> float:
@@ -163,11 +168,8 @@ class Driver:
         else:
             padded = int(task_bound) if isinstance(best, int) else task_bound * (1 + _FLOAT_DRIFT)
             self._bound = min(self._bound, padded + self._task.offset)
-        for place in range(len(self._trace) - 1, -1, -1):  # the new entries
-            seconds, weight, bound = self._trace[place]
-            if bound < math.inf:
-                break
-            self._trace[place] = (seconds, weight, max(self._bound, best))
+        self._trace += [(*point, max(self._bound, best)) for point in self._unbounded]
+        self._unbounded.clear()
 
     def _is_proved(self) -> bool:
         return self._best.weight >= self._bound
@@ -194,5 +196,5 @@ class Driver:
             steps=self._n_steps,
             seconds=self._elapsed(),
             seconds_to_best=best.seconds,
-            trace=[(s, w, b if b < math.inf else upper_bound) for s, w, b in self._trace],
+            trace=self._trace + [(*point, upper_bound) for point in self._unbounded],
         )

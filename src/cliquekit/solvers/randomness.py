@@ -27,3 +27,9 @@ def below(random: Random, bound: int) -> int:
     """Draw from 0 to `bound` - 1, for a bound under 2**32."""
     random.state += np.uint64(0x9E3779B97F4A7C15)
     return (int(scramble(random.state) >> np.uint64(33)) * bound) >> 31
+
+
+@helper
+def uniform(random: Random) -> float:
+    """Draw a number above 0, and at most 1."""
+    return (below(random, 2**31) + 1) / 2**31

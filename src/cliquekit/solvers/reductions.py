@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 
 from cliquekit.graph import Complement, Graph
 from cliquekit.graph.weights import add_up
-from cliquekit.solvers.bounds import Lists, list_of
 from cliquekit.solvers.jit import helper, kernel
-from cliquekit.solvers.links import holds
+from cliquekit.solvers.lists import Lists, holds, list_of, lists_of
 from cliquekit.solvers.node_set import (
     Nodes,
     NodeSet,
@@ -43,10 +42,7 @@ def reduced(task: Task) -> Task:
     """Shrink a task on a `Complement`, with no limit on size, and keep one of its optima."""
     graph = task.graph
     assert isinstance(graph.edges, Complement)
-    lists, n_nodes = (
-        Lists(graph.edges.missing.offsets, graph.edges.missing.neighbours),
-        graph.n_nodes,
-    )
+    lists, n_nodes = lists_of(graph.edges.missing), graph.n_nodes
     state = Shrinking(
         lists=lists,
         weight=graph.node_weight.astype(np.float64),

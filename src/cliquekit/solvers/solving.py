@@ -76,7 +76,7 @@ def solve(
     size_limit = NO_LIMIT if max_size is None else min(max_size, NO_LIMIT)
     task = task_for(graph, include, exclude, initial, size_limit)
     n_threads = os.cpu_count() or 1 if n_jobs == -1 else int(n_jobs)
-    return driver.run(task, lambda task: Plan(task, method, n_threads, seed))
+    return driver.run(task, lambda task: Plan(task, method, n_threads, seed, limits.seconds))
 
 
 def top_cliques(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.solvers.exact.bitsets import (
+from cliquekit.solvers.bitsets import (
     Words,
     has_any,
     highest,

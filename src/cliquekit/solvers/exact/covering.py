@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.solvers.exact.bitsets import (
+from cliquekit.solvers.bitsets import (
     ZERO,
     Words,
     has,
@@ -29,6 +29,8 @@ from cliquekit.solvers.node_set import Nodes, signed
 
 Floats = NDArray[np.float64]
 _NOBODY, _SEVERAL = -1, -2
+# With thousands of classes, trying every conflict would make one step take seconds.
+_MAX_CONFLICT_WORK = 1_000_000
 
 
 class Cover(NamedTuple):
@@ -133,10 +135,11 @@ def _pay_from_conflicts(sub: Subproblem, cover: Cover, n_classes: int, branches:
             cover.classes[number, place] &= ~branches[place]
     for place in range(n_words):
         word = branches[place]
-        while word:
+        while word and work < _MAX_CONFLICT_WORK:
             node, word = lowest(place, word), without_lowest(word)
-            work += 3 * n_classes * (1 + n_words)
-            if _can_pay(sub, cover, n_classes, node):
+            due, n_tests = _due_after_conflicts(sub, cover, n_classes, node)
+            work += (2 * n_classes + n_tests) * (1 + n_words)
+            if due <= 0:
                 take(branches, node)
                 for number in range(n_classes):
                     cover.capacity[number] = cover.spare[number]
@@ -146,12 +149,14 @@ def _pay_from_conflicts(sub: Subproblem, cover: Cover, n_classes: int, branches:
 
 
 @helper
-def _can_pay(sub: Subproblem, cover: Cover, n_classes: int, node: np.uint64) -> bool:
+def _due_after_conflicts(
+    sub: Subproblem, cover: Cover, n_classes: int, node: np.uint64
+) -> tuple[float, int]:
     """A class without a neighbour of `node` can hold it. And if a class has just one neighbour, and
     a second class has neither that one nor any in common with it, then no clique meets all three,
-    and they can share a capacity.
+    and they can share a capacity. Return what stays unpaid, and how many pairs were tested.
     """
-    n_words, due = sub.extent.n_words, cover.worth[node]
+    n_words, due, n_tests = sub.extent.n_words, cover.worth[node], 0
     for number in range(n_classes):
         cover.spare[number] = cover.capacity[number]
         cover.neighbour_in[number] = _only_neighbour(sub, cover.classes[number], node)
@@ -159,11 +164,12 @@ def _can_pay(sub: Subproblem, cover: Cover, n_classes: int, node: np.uint64) -> 
             due -= cover.capacity[number]
     for first in range(n_classes):
         neighbour = cover.neighbour_in[first]
-        if neighbour < 0:
+        if neighbour < 0 or n_tests * n_words > _MAX_CONFLICT_WORK:
             continue
         for second in range(n_classes):
             if due <= 0 or cover.spare[first] <= 0:
                 break
+            n_tests += 1
             if has(cover.classes[second], neighbour) or cover.neighbour_in[second] == _NOBODY:
                 continue
             common = ZERO
@@ -175,7 +181,7 @@ def _can_pay(sub: Subproblem, cover: Cover, n_classes: int, node: np.uint64) -> 
                 due -= share
                 cover.spare[first] -= share
                 cover.spare[second] -= share
-    return bool(due <= 0)
+    return due, n_tests
 
 
 @helper

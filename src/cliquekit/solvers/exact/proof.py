@@ -12,6 +12,7 @@ from cliquekit.solvers.exact.covering import new_cover
 from cliquekit.solvers.exact.roots import roots_of
 from cliquekit.solvers.exact.subproblem import new_subproblem
 from cliquekit.solvers.ledger import Search, new_ledger
+from cliquekit.solvers.lists import inverted
 
 # The edges of a complement or a feature graph must be listed first, which takes n x n entries.
 MAX_UNLISTED_NODES = 5000
@@ -25,7 +26,7 @@ class Proof:
     def __init__(self, graph: Graph, colours: Colours, n_workers: int) -> None:
         edges = graph.edges
         if isinstance(edges, Complement):
-            edges = edges.missing.inverted()
+            edges = inverted(edges.missing)
         elif not isinstance(edges, Adjacency):
             edges = edges.listed()
             colours = colours_of(Graph(graph.labels, edges, graph.node_weight))

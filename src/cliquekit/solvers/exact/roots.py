@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.graph import Adjacency
-from cliquekit.solvers.bounds import Colours, Lists, list_of
+from cliquekit.solvers.bounds import Colours
 from cliquekit.solvers.jit import kernel
+from cliquekit.solvers.lists import Lists, list_of, lists_of
 from cliquekit.solvers.node_set import Nodes, signed
 
 
@@ -27,8 +28,8 @@ class Roots(NamedTuple):
 
 
 def roots_of(edges: Adjacency, node_weight: NDArray[np.float64], colours: Colours) -> Roots:
-    n_nodes, lists = edges.n_nodes, Lists(edges.offsets, edges.neighbours)
-    degree = (edges.offsets[1:] - edges.offsets[:-1]).astype(np.uint32)
+    n_nodes, lists = edges.n_nodes, lists_of(edges)
+    degree = (lists.stop - lists.start).astype(np.uint32)
     order = degree.argsort(kind="stable").astype(np.uint32)
     place, offsets = np.empty(n_nodes, np.uint32), np.zeros(n_nodes + 1, np.int64)
     _peel(lists, order, place, degree, np.empty(n_nodes + 1, np.uint32), offsets)
@@ -38,7 +39,7 @@ def roots_of(edges: Adjacency, node_weight: NDArray[np.float64], colours: Colour
         offsets, later, np.empty(len(weight) // 2), node_weight, bound, np.zeros(0, np.int64)
     )
     _list_later(lists, weight, order, place, roots)
-    _bound_roots(roots, colours.colour_of, colours.worth, np.zeros(n_nodes))
+    _bound_roots(roots, colours.colour_of, colours.worth, np.zeros(n_nodes + 1))
     return roots._replace(queue=(-bound).argsort())
 
 
@@ -82,7 +83,7 @@ def _list_later(
 ) -> None:
     for rank in range(len(order) - 1, -1, -1):
         node = order[rank]
-        for entry in range(lists.offsets[node], lists.offsets[node + 1]):
+        for entry in range(lists.start[node], lists.stop[node]):
             other = lists.listed[entry]
             if place[other] < rank:
                 end = roots.offsets[other + 1]
@@ -95,7 +96,7 @@ def _list_later(
 @kernel
 def _bound_roots(
     roots: Roots,
-    colour_of: NDArray[np.int64],
+    colour_of: Nodes,
     worth: NDArray[np.float64],
     most: NDArray[np.float64],
 ) -> None:

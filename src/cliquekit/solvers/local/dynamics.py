@@ -8,12 +8,12 @@ clique of weight W scores -1 / (2W). Each climb starts at a few random nodes and
 import numpy as np
 
 from cliquekit.graph import Adjacency, Graph, GroupedFeatures
-from cliquekit.solvers import moves
-from cliquekit.solvers.clique import NO_NODE, Clique, can_grow, drop_all, move, new_clique
 from cliquekit.solvers.jit import kernel
 from cliquekit.solvers.ledger import Ledger, Search, new_ledger, record_if_best
-from cliquekit.solvers.links import Links
-from cliquekit.solvers.node_set import contains, items, signed, size
+from cliquekit.solvers.local import moves
+from cliquekit.solvers.local.clique import Clique, can_grow, drop_all, is_addable, move, new_clique
+from cliquekit.solvers.local.links import Links
+from cliquekit.solvers.node_set import NO_NODE, items, signed, size
 from cliquekit.solvers.simplex import Floats, Integers, Simplex
 
 _CACHE_BYTES = 200e6
@@ -70,8 +70,9 @@ class _Climbs:
 
     def _row(self, node: int) -> Floats:
         links = self._clique.links
+        start, stop, listed = links.lists
         lacks_edge = np.full(len(self._cost), links.is_sparse)
-        lacks_edge[links.listed[links.start[node] : links.stop[node]]] = not links.is_sparse
+        lacks_edge[listed[start[node] : stop[node]]] = not links.is_sparse
         row = np.where(lacks_edge, -self._cost - self._cost[node], 0)
         row[node] = -self._cost[node]
         return row
@@ -93,7 +94,7 @@ def _round(clique: Clique, history: moves.History, order: Integers, ledger: Ledg
     """Take the nodes that fit, in order; then add or drop by true gain while that helps."""
     drop_all(clique)
     for node in order:
-        if size(clique.members) == 0 or (can_grow(clique) and contains(clique.addable, node)):
+        if size(clique.members) == 0 or (can_grow(clique) and is_addable(clique, node)):
             move(clique, NO_NODE, signed(node))
             record_if_best(ledger, items(clique.members), clique.totals.weight)
     for _ in range(2 * len(clique.gain)):  # bounded, since rounding errors could make it cycle

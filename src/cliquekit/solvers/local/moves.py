@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.graph import Graph
-from cliquekit.solvers.clique import NO_NODE, Clique, can_grow, move, partner_of
 from cliquekit.solvers.jit import helper
 from cliquekit.solvers.ledger import Ledger, record_if_best
-from cliquekit.solvers.node_set import NodeSet, items, signed, size
+from cliquekit.solvers.local.clique import Clique, can_grow, move, partner_of
+from cliquekit.solvers.node_set import NO_NODE, NodeList, NodeSet, items, signed, size
 from cliquekit.solvers.randomness import Random, below
 
 
@@ -95,7 +95,7 @@ def random_add(clique: Clique, random: Random) -> Move:
 
 
 @helper
-def random_node(group: NodeSet, random: Random) -> int:
+def random_node(group: NodeList | NodeSet, random: Random) -> int:
     return signed(group.nodes[below(random, size(group))])
 
 
@@ -103,7 +103,7 @@ def random_node(group: NodeSet, random: Random) -> int:
 def make(chosen: Move, clique: Clique, history: History, ledger: Ledger) -> None:
     """Carry out a move. Every clique is a candidate, since a heavy one need not be maximal."""
     tally = clique.tally
-    tally.work_left -= size(clique.addable) + size(clique.swappable) + size(clique.members)
+    tally.work_left -= size(clique.members)
     move(clique, chosen.leaving, chosen.entering)
     if chosen.leaving != NO_NODE:
         history.moved_at[chosen.leaving] = tally.step

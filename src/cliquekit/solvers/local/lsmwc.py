@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.graph import Graph
-from cliquekit.solvers import moves
-from cliquekit.solvers.clique import NO_NODE, Clique, can_grow, drop_all, new_clique
 from cliquekit.solvers.jit import helper, kernel, new_record
 from cliquekit.solvers.ledger import Ledger, Search, begin_step, new_ledger
-from cliquekit.solvers.links import Links, are_adjacent
-from cliquekit.solvers.moves import History, Move
-from cliquekit.solvers.node_set import NodeSet, insert, items, new_node_set, remove, size
+from cliquekit.solvers.local import moves
+from cliquekit.solvers.local.clique import Clique, can_grow, drop_all, new_clique
+from cliquekit.solvers.local.links import Links, are_adjacent
+from cliquekit.solvers.local.moves import History, Move
+from cliquekit.solvers.node_set import NO_NODE, NodeSet, insert, items, new_node_set, remove, size
 from cliquekit.solvers.randomness import Random, below, new_random, scramble
 
 _NEVER = 2**62

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cliquekit.solvers import moves
-from cliquekit.solvers.clique import NO_NODE, Clique, can_grow, drop_all, new_clique, partner_of
 from cliquekit.solvers.jit import helper, kernel, new_record
 from cliquekit.solvers.ledger import Ledger, Search, begin_step, new_ledger
-from cliquekit.solvers.links import Links
-from cliquekit.solvers.moves import History, Move
-from cliquekit.solvers.node_set import size
+from cliquekit.solvers.local import moves
+from cliquekit.solvers.local.clique import Clique, can_grow, drop_all, new_clique, partner_of
+from cliquekit.solvers.local.links import Links
+from cliquekit.solvers.local.moves import History, Move
+from cliquekit.solvers.node_set import NO_NODE, size
 from cliquekit.solvers.randomness import Random, below, new_random
 from cliquekit.solvers.task import Indices, Task
 
@@ -31,7 +31,7 @@ STYLES = (
     # Varied. Sparse graphs and planted cliques want many short rounds; random graphs, long ones.
     Style(patience=(32, 8192), tenure=(5, 14), random_move_odds=(32, 1024)),
     # Restless, for many different weights, among which greedy moves get stuck.
-    Style(patience=(8192, 32768), tenure=(4, 6), random_move_odds=(8, 20)),
+    Style(patience=(65536, 262144), tenure=(4, 6), random_move_odds=(8, 14)),
     # Staying close, for wide plateaus.
     Style(patience=(8192, 32768), tenure=(2, 4), random_move_odds=(100, 300)),
     # With a long memory, for nodes that have many near twins.

@@ -1,0 +1,1 @@
+"""Local searches: each finds heavy cliques, and none proves anything."""

@@ -1,0 +1,222 @@
+"""The current clique of a local search, with its possible moves and their gains kept up to date.
+
+A node outside the clique is *addable* if it is adjacent to every member, and *swappable* if it is
+adjacent to all but one, its *partner*.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cliquekit.graph import Graph
+from cliquekit.solvers.jit import dot, helper, new_record
+from cliquekit.solvers.ledger import Tally
+from cliquekit.solvers.lists import list_of
+from cliquekit.solvers.local.links import Links
+from cliquekit.solvers.node_set import (
+    NO_NODE,
+    NodeList,
+    NodeSet,
+    append,
+    contains,
+    empty,
+    insert,
+    items,
+    new_node_list,
+    new_node_set,
+    remove,
+    signed,
+    size,
+)
+
+# Added to a member's count, to keep it out of the addable and swappable lists.
+_MEMBER_MARK = np.uint64(2)
+_SUM_SHIFT = np.uint64(32)
+
+
+class Totals:
+    weight: float
+    members_sum: np.uint32
+
+
+class Clique(NamedTuple):
+    links: Links
+    members: NodeSet
+    addable: NodeList
+    swappable: NodeList
+    # Of the members that have a node in their list: their count in the low half, and in the high
+    # half their sum, which names the partner without a search. One addition updates both.
+    listed_by: NDArray[np.uint64]
+    gain: NDArray[np.float64]  # a node's weight plus its edge weights to the members
+    totals: Totals
+    tally: Tally
+
+
+def new_clique(graph: Graph, links: Links, tally: Tally) -> Clique:
+    n_nodes = graph.n_nodes
+    return Clique(
+        links=links,
+        members=new_node_set(n_nodes),
+        # One place to spare, for a node that is written but not kept.
+        addable=new_node_list(n_nodes + 1, 0 if links.is_sparse else n_nodes),
+        swappable=new_node_list(n_nodes + 1),
+        listed_by=np.zeros(n_nodes, np.uint64),
+        gain=graph.node_weight.astype(np.float64),
+        totals=new_record(Totals),
+        tally=tally,
+    )
+
+
+@helper
+def partner_of(clique: Clique, node: int) -> int:
+    listers = np.uint32(clique.listed_by[node] >> _SUM_SHIFT)
+    # A sparse graph lists neighbours, so there the partner is the one member that is left out.
+    left_out = np.uint32(clique.totals.members_sum - listers)
+    return signed(left_out if clique.links.is_sparse else listers)
+
+
+@helper
+def is_addable(clique: Clique, node: int) -> bool:
+    return _count(clique, node) == (size(clique.members) if clique.links.is_sparse else 0)
+
+
+@helper
+def can_grow(clique: Clique) -> bool:
+    return size(clique.addable) > 0 and size(clique.members) < clique.tally.max_size
+
+
+@helper
+def move(clique: Clique, leaving: int, entering: int) -> None:
+    """Add, drop or swap. Either node may be NO_NODE."""
+    if leaving != NO_NODE:
+        _leave(clique, leaving)
+    if entering != NO_NODE:
+        _enter(clique, entering)
+    if clique.links.is_sparse:
+        _collect_sparse_moves(clique)
+    else:
+        _sort_dense_moves(clique)
+    clique.tally.work_left -= size(clique.addable) + size(clique.swappable)
+
+
+@helper
+def drop_all(clique: Clique) -> None:
+    """The lists of moves are out of date until the next `move`."""
+    while size(clique.members):
+        _leave(clique, signed(clique.members.nodes[0]))
+    clique.totals.weight = 0.0  # sheds rounding errors
+
+
+@helper
+def _count(clique: Clique, node: int) -> int:
+    return signed(np.uint32(clique.listed_by[node]))
+
+
+@helper
+def _signature(node: int) -> np.uint64:
+    return np.uint64(node) << _SUM_SHIFT | np.uint64(1)
+
+
+@helper
+def _enter(clique: Clique, node: int) -> None:
+    insert(clique.members, node)
+    clique.totals.members_sum += node
+    listed_by, signature = clique.listed_by, _signature(node)
+    for other in list_of(clique.links.lists, node):
+        listed_by[other] += signature
+    if not clique.links.is_sparse:
+        listed_by[node] += _MEMBER_MARK
+    _reweigh(clique, node, 1.0)
+
+
+@helper
+def _leave(clique: Clique, node: int) -> None:
+    remove(clique.members, node)
+    clique.totals.members_sum -= node
+    listed_by, signature = clique.listed_by, _signature(node)
+    if clique.links.is_sparse:
+        for other in list_of(clique.links.lists, node):
+            listed_by[other] -= signature
+    else:
+        # Here and below, a node is always written and sometimes kept. A branch would be
+        # mispredicted so often that it took most of the time.
+        swappable, end = clique.swappable.nodes, np.uint64(size(clique.swappable))
+        for other in list_of(clique.links.lists, node):
+            remaining = listed_by[other] - signature
+            listed_by[other], swappable[end] = remaining, other
+            end += np.uint64(np.uint32(remaining) == 1)
+        clique.swappable.length[0] = end
+        listed_by[node] -= _MEMBER_MARK
+        append(clique.swappable, node)
+    _reweigh(clique, node, -1.0)
+
+
+@helper
+def _sort_dense_moves(clique: Clique) -> None:
+    """The two lists hold every move, but also stale ones, and some are in the wrong list."""
+    addable, swappable = clique.addable, clique.swappable
+    for node in items(addable):
+        append(swappable, node)
+    n_addable = n_swappable = np.uint64(0)
+    for node in items(swappable):
+        count = _count(clique, node)
+        addable.nodes[n_addable] = swappable.nodes[n_swappable] = node
+        n_addable += np.uint64(count == 0)
+        n_swappable += np.uint64(count == 1)
+    addable.length[0], swappable.length[0] = n_addable, n_swappable
+
+
+@helper
+def _reweigh(clique: Clique, node: int, sign: float) -> None:
+    """Update the totals and the gains for a node that enters (+1) or leaves (-1)."""
+    links, lists, gain = clique.links, clique.links.lists, clique.gain
+    clique.totals.weight += sign * gain[node]
+    clique.tally.work_left -= lists.stop[node] - lists.start[node]
+    if len(links.weight_matrix):
+        row = links.weight_matrix[node]
+        for other in range(len(gain)):
+            gain[other] += sign * row[other]
+        clique.tally.work_left -= len(gain) // 4
+    elif len(links.listed_weight):
+        for place in range(lists.start[node], lists.stop[node]):
+            gain[lists.listed[place]] += sign * links.listed_weight[place]
+    elif len(links.vectors):
+        for other in range(len(gain)):
+            if lists.start[other] != lists.start[node]:  # a group shares one list
+                gain[other] += sign * dot(links.vectors[other], links.vectors[node])
+        clique.tally.work_left -= links.vectors.size
+
+
+@helper
+def _collect_sparse_moves(clique: Clique) -> None:
+    """Whatever can enter is adjacent to one of any two members, so two lists hold every move."""
+    empty(clique.addable)
+    empty(clique.swappable)
+    n_members = size(clique.members)
+    first, second = _two_with_shortest_lists(clique)
+    if first != NO_NODE:
+        for node in list_of(clique.links.lists, first):
+            if _count(clique, node) == n_members:
+                append(clique.addable, node)
+            elif _count(clique, node) == n_members - 1 and not contains(clique.members, node):
+                append(clique.swappable, node)
+    if second != NO_NODE:
+        for node in list_of(clique.links.lists, second):
+            lacks_one = _count(clique, node) == n_members - 1
+            if lacks_one and node != first and partner_of(clique, node) == first:
+                append(clique.swappable, node)
+
+
+@helper
+def _two_with_shortest_lists(clique: Clique) -> tuple[int, int]:
+    first = second = NO_NODE
+    shortest = next_shortest = len(clique.gain)
+    for member in items(clique.members):
+        length = len(list_of(clique.links.lists, member))
+        if length < shortest:
+            second, next_shortest = first, shortest
+            first, shortest = member, length
+        elif length < next_shortest:
+            second, next_shortest = member, length
+    return first, second

@@ -1,0 +1,139 @@
+"""Iterated descent for node weights on very dense graphs, which are packing problems.
+
+A *kick* pushes a random node in. The best pushes that this makes possible follow, and then the
+whole chain is kept or undone by the Metropolis rule. So it crosses valleys in which dozens of
+members must give way before any gain shows, as no search by single moves does.
+"""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from cliquekit.graph import Graph
+from cliquekit.solvers.jit import helper, kernel, new_record, routine
+from cliquekit.solvers.ledger import Ledger, Search, new_ledger, record_if_best, take_step
+from cliquekit.solvers.lists import Lists, holds, list_of
+from cliquekit.solvers.local.pushing import Pushing, enter, is_member, leave, new_pushing
+from cliquekit.solvers.node_set import (
+    NO_NODE,
+    NodeList,
+    NodeSet,
+    append,
+    contains,
+    empty,
+    insert,
+    items,
+    new_node_list,
+    new_node_set,
+    signed,
+    size,
+)
+from cliquekit.solvers.randomness import Random, below, new_random, uniform
+
+# The right temperature depends on how weights differ, and that varies a hundredfold. So it is
+# steered by the share of kicks that end in an accepted loss, which falls in each cooling.
+_HOT_SHARE, _COLD_SHARE = 3e-3, 1e-4
+_STEERING = 0.03
+_MIN_SWEEPS, _MAX_SWEEPS = 16, 512
+
+
+class Cooling:
+    temperature: float
+    first_temperature: float
+    loss_share: float
+    n_sweeps: int
+    sweep: int
+    kicks_left: int  # in this sweep
+
+
+class Memory(NamedTuple):
+    flipped: NodeList  # the nodes that entered or left since the kick, in order
+    freed: NodeSet  # the nodes that gained by it
+    cooling: Cooling
+    random: Random
+
+
+def start(graph: Graph, rivals: Lists, seed: np.random.SeedSequence) -> Search:
+    ledger, cooling = new_ledger(graph.n_nodes), new_record(Cooling)
+    clique = new_pushing(graph, rivals, ledger.tally)
+    cooling.first_temperature = 0.1 * np.maximum(clique.node_weight, 0).mean()
+    flipped, freed = new_node_list(2 * graph.n_nodes), new_node_set(graph.n_nodes)
+    memory = Memory(flipped, freed, cooling, new_random(seed))
+    return Search(ledger, partial(_run, clique, memory, ledger), math.inf)
+
+
+@kernel
+def _run(clique: Pushing, memory: Memory, ledger: Ledger) -> None:
+    cooling = memory.cooling
+    while take_step(ledger.tally):
+        if cooling.kicks_left == 0:
+            _begin_sweep(clique, memory)
+        cooling.kicks_left -= 1
+        kicked = below(memory.random, len(clique.gain))
+        if clique.gain[kicked] == -np.inf:
+            continue
+        weight_before = clique.total.weight
+        _push_and_descend(kicked, clique, memory)
+        record_if_best(ledger, items(clique.members), clique.total.weight)
+        cooling.temperature *= 1 + _STEERING * cooling.loss_share
+        loss = weight_before - clique.total.weight
+        if loss > 0 and loss < -cooling.temperature * math.log(uniform(memory.random)):
+            cooling.temperature *= 1 - _STEERING
+        elif loss > 0:
+            for node in items(memory.flipped)[::-1]:
+                _flip(signed(node), clique)
+            clique.total.weight = weight_before  # sheds rounding errors
+
+
+@helper
+def _begin_sweep(clique: Pushing, memory: Memory) -> None:
+    cooling = memory.cooling
+    if cooling.sweep == cooling.n_sweeps:
+        # A cooling's first sweeps settle its rough shape, so most start afresh and end soon.
+        while size(clique.members):
+            _flip(signed(clique.members.nodes[0]), clique)
+        cooling.sweep, cooling.n_sweeps = 0, _MIN_SWEEPS
+        while cooling.n_sweeps < _MAX_SWEEPS and below(memory.random, 3) == 0:
+            cooling.n_sweeps *= 2
+        cooling.temperature = cooling.first_temperature
+    cooling.sweep += 1
+    cooling.kicks_left = len(clique.gain)
+    progress = cooling.sweep / cooling.n_sweeps
+    cooling.loss_share = _HOT_SHARE * (_COLD_SHARE / _HOT_SHARE) ** progress
+    cooling.temperature = min(cooling.temperature, 10 * cooling.first_temperature)
+
+
+@helper
+def _push_and_descend(kicked: int, clique: Pushing, memory: Memory) -> None:
+    flipped, freed = memory.flipped, memory.freed
+    empty(flipped)
+    empty(freed)
+    node = kicked
+    while node != NO_NODE and size(flipped) < len(clique.gain):
+        first = size(flipped)
+        for rival in list_of(clique.rivals, node):
+            if is_member(clique, rival):
+                append(flipped, rival)
+        append(flipped, node)
+        for mover in items(flipped)[first:]:
+            _flip(signed(mover), clique)
+        for leaver in items(flipped)[first:-1]:
+            for other in list_of(clique.rivals, leaver):
+                is_new = clique.gain[other] > 0 and not contains(freed, other)
+                if is_new and not holds(list_of(clique.rivals, kicked), other):
+                    insert(freed, other)
+        node, best_gain = NO_NODE, 0.0
+        for other in items(freed):
+            if clique.gain[other] > best_gain:
+                node, best_gain = signed(other), clique.gain[other]
+        clique.tally.work_left -= 20 + size(freed)
+
+
+@routine
+def _flip(node: int, clique: Pushing) -> None:
+    if is_member(clique, node):
+        leave(clique, node)
+    else:
+        enter(clique, node)

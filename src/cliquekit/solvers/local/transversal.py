@@ -1,0 +1,179 @@
+"""Looking for a clique with a node from every group of non-neighbours. None can be larger.
+
+Each group always has a chosen node, and a step repairs a random conflict between two choices.
+The rule is that of Rosin's unweighted stochastic local search for constraint problems.
+"""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cliquekit.graph import Adjacency
+from cliquekit.solvers.bitsets import ONE, ZERO, Words, lowest
+from cliquekit.solvers.jit import helper, kernel, new_record, routine
+from cliquekit.solvers.ledger import Ledger, Search, new_ledger, record_if_best, take_step
+from cliquekit.solvers.lists import Lists, list_of, lists_of
+from cliquekit.solvers.node_set import Nodes, signed
+from cliquekit.solvers.randomness import Random, below, new_random
+
+MAX_GROUP_SIZE = 64  # a group's nodes are the bits of one word
+MAX_GROUPS = 256
+_NO_WAY = 100
+
+
+class Groups(NamedTuple):
+    """Nodes are renumbered group by group. One more number stands for "not yet chosen"."""
+
+    first: NDArray[np.int64]  # each group's first number
+    node_of: Nodes
+    bans: Words  # (groups, numbers): the nodes of a group that are rivals of a node
+    tied: Lists  # the other groups that hold any rival of a group's nodes
+    node_weight: float
+
+
+class Counts:
+    n_conflicts: int
+    last_changed: int
+
+
+class State(NamedTuple):
+    choice: Nodes  # a number for each group
+    changed_at: NDArray[np.int64]
+    conflicts: Nodes  # (conflicts, 2): pairs of groups
+    clique: Nodes  # scratch
+    counts: Counts
+    random: Random
+
+
+class Option(NamedTuple):
+    group: int
+    nodes: np.uint64  # its other nodes with the fewest conflicts
+    n_conflicts: int
+    change: int  # in the number of all conflicts
+
+
+def start(
+    group_of: NDArray[np.int64], rivals: Lists, node_weight: float, seed: np.random.SeedSequence
+) -> Search:
+    groups = _groups(group_of, rivals, node_weight)
+    n_groups = len(groups.bans)
+    state = State(
+        choice=np.full(n_groups, len(group_of), np.uint32),
+        changed_at=np.zeros(n_groups, np.int64),
+        conflicts=np.empty((n_groups**2, 2), np.uint32),
+        clique=np.empty(n_groups, np.uint32),
+        counts=new_record(Counts),
+        random=new_random(seed),
+    )
+    ledger = new_ledger(n_groups)
+    return Search(ledger, partial(_run, groups, state, ledger), math.inf)
+
+
+def _groups(group_of: NDArray[np.int64], rivals: Lists, node_weight: float) -> Groups:
+    node_of = group_of.argsort(kind="stable")
+    number_of, first = node_of.argsort(), np.append(0, np.bincount(group_of).cumsum())
+    bit_of = ONE << (number_of - first[group_of]).astype(np.uint64)
+    owners = np.repeat(np.arange(len(group_of)), rivals.stop - rivals.start)
+    bans = np.zeros((len(first) - 1, len(group_of) + 1), np.uint64)
+    places = group_of[rivals.listed] * bans.shape[1] + number_of[owners]
+    np.add.at(bans.reshape(-1), places, bit_of[rivals.listed])
+    is_tied = np.logical_or.reduceat(bans, first[:-1], axis=1)
+    np.fill_diagonal(is_tied, False)
+    tied = lists_of(Adjacency.from_mask(is_tied))
+    return Groups(first, node_of.astype(np.uint32), bans, tied, node_weight)
+
+
+@kernel
+def _run(groups: Groups, state: State, ledger: Ledger) -> None:
+    tally, counts, n_groups = ledger.tally, state.counts, len(state.choice)
+    while (tally.step < n_groups or counts.n_conflicts) and take_step(tally):
+        if tally.step <= n_groups:
+            option = _best_option(groups, state, tally.step - 1)
+        else:
+            option = _repair(groups, state)
+        counts.last_changed = option.group
+        state.changed_at[option.group] = tally.step
+        if option.nodes:
+            _choose(groups, state, option)
+        tally.work_left -= 2 * len(list_of(groups.tied, option.group)) + counts.n_conflicts
+        promised = groups.node_weight * (n_groups - counts.n_conflicts)
+        if promised > tally.slice_peak and tally.step >= n_groups:
+            _record(groups, state, ledger)
+
+
+@helper
+def _repair(groups: Groups, state: State) -> Option:
+    """Change the group that has been still for longer, unless that adds conflicts and the other
+    does better. No group changes twice in a row, if it can be helped.
+    """
+    conflict = below(state.random, state.counts.n_conflicts)
+    one, other = signed(state.conflicts[conflict, 0]), signed(state.conflicts[conflict, 1])
+    is_in_order = state.changed_at[one] < state.changed_at[other]
+    older = one if is_in_order else other
+    newer = one + other - older
+    option = _best_option(groups, state, older)
+    if option.change > 0 and newer != state.counts.last_changed:
+        second = _best_option(groups, state, newer)
+        if second.change < option.change + below(state.random, 2):
+            return second
+    return option
+
+
+@helper
+def _best_option(groups: Groups, state: State, group: int) -> Option:
+    """Conflicts are counted for all of the group's nodes at once, up to three."""
+    once = twice = thrice = ZERO
+    bans = groups.bans[group]
+    for other in list_of(groups.tied, group):
+        banned = bans[state.choice[other]]
+        thrice |= twice & banned
+        twice |= once & banned
+        once |= banned
+    n_nodes = groups.first[group + 1] - groups.first[group]
+    place = state.choice[group] - groups.first[group]
+    current = ONE << np.uint64(place) if place < n_nodes else ZERO
+    others = ~ZERO >> np.uint64(MAX_GROUP_SIZE - n_nodes) & ~current
+    nodes, fewest, at_present = others, 3 if others else _NO_WAY, 0
+    for too_many in (thrice, twice, once):
+        better = others & ~too_many
+        nodes = better if better else nodes
+        fewest -= better != ZERO
+        at_present += (too_many & current) != ZERO
+    return Option(group, nodes, fewest, fewest - at_present)
+
+
+@helper
+def _choose(groups: Groups, state: State, option: Option) -> None:
+    group, conflicts = option.group, state.conflicts
+    first, bans = groups.first[group], groups.bans[group]
+    skipped = np.uint64(below(state.random, groups.first[group + 1] - first))
+    later = option.nodes >> skipped << skipped
+    place = lowest(0, later if later else option.nodes)
+    state.choice[group] = first + signed(place)
+    end = ZERO
+    for conflict in range(state.counts.n_conflicts):
+        one, other = conflicts[conflict, 0], conflicts[conflict, 1]
+        conflicts[end, 0], conflicts[end, 1] = one, other
+        end += np.uint64((one != group) & (other != group))
+    if option.n_conflicts:
+        for other in list_of(groups.tied, group):
+            conflicts[end, 0], conflicts[end, 1] = group, other
+            end += bans[state.choice[other]] >> place & ONE
+    state.counts.n_conflicts = signed(end)
+
+
+@routine
+def _record(groups: Groups, state: State, ledger: Ledger) -> None:
+    """Leaving out one group of each conflict gives a clique."""
+    n_members = 0
+    for group in range(len(state.choice)):
+        is_left_out = False
+        for conflict in range(state.counts.n_conflicts):
+            is_left_out |= state.conflicts[conflict, 0] == group
+        if not is_left_out:
+            state.clique[n_members] = groups.node_of[state.choice[group]]
+            n_members += 1
+    record_if_best(ledger, state.clique[:n_members], n_members * groups.node_weight)

@@ -1,0 +1,44 @@
+"""Sharing a thread's slices among local searches, by how well each has been doing."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cliquekit.solvers.ledger import Search
+
+_MEMORY = 60  # slices
+# The "leader" is the search whose recent slices reached the heaviest cliques. "Next" goes round,
+# so no search is ever given up.
+_TURNS = ("leader", "leader", "leader", "next")
+_TURNS_WITH_LONG_SHOTS = ("long shot", "leader", "long shot", "leader", "next")
+
+
+class Entrant(NamedTuple):
+    search: Search
+    is_long_shot: bool = False  # it seldom leads, until it wins
+
+
+def take_turns(entrants: Iterator[Entrant]) -> Iterator[Search]:
+    """Yield the search for each slice: every one once, and then by turns."""
+    searches: list[Search] = []
+    merits: list[float] = []
+    long_shots: list[int] = []
+    for search, is_long_shot in entrants:
+        yield search
+        long_shots += [len(searches)] * is_long_shot
+        searches.append(search)
+        merits.append(float(search.ledger.tally.slice_peak))
+    n_slices = [0] * len(searches)
+    rounds = {
+        "next": itertools.cycle(range(len(searches))),
+        "long shot": itertools.cycle(long_shots),
+    }
+    for turn in itertools.cycle(_TURNS_WITH_LONG_SHOTS if long_shots else _TURNS):
+        chosen = merits.index(max(merits)) if turn == "leader" else next(rounds[turn])
+        tally = searches[chosen].ledger.tally
+        tally.slice_peak = 0
+        yield searches[chosen]
+        n_slices[chosen] += 1
+        # Later slices count for more, since the first are short and start from nothing.
+        share = 2 / (min(n_slices[chosen], _MEMORY) + 1)
+        merits[chosen] += share * (tally.slice_peak - merits[chosen])
