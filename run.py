@@ -26,7 +26,7 @@ def main():
         discover(options)
     elif job == "test":
         install("dev")
-        python("-m", "pytest", *options, cwd=PROJECT)
+        python("-m", "pytest", "--numprocesses=2", "--dist=loadfile", *options, cwd=PROJECT)
     else:
         print(__doc__, file=sys.stderr)
         sys.exit(0 if job in ("-h", "--help") else 2)

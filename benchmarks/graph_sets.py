@@ -1,12 +1,10 @@
 """The rows of best_known.csv, as graphs with their nodes shuffled."""
 
 import csv
-import lzma
 import re
 from typing import NamedTuple
 
 import numpy as np
-import scipy.io
 
 import cliquekit as ck
 from cliquekit.graph.reweighting import reweighted
@@ -44,24 +42,10 @@ def rows(pattern=""):
     return [row for row in every if re.search(pattern, f"{row.file} {row.weights}")]
 
 
-def read(path):
-    """`read_graph`, and the plainest readers for the three other formats in sparse/."""
-    if not re.search(r"\.(graph|mtx|txt|edgelist)\.xz", path.name):
-        return ck.read_graph(path)
-    with lzma.open(path, "rt") as stream:
-        if ".mtx" in path.name:
-            return ck.Graph.from_adjacency(scipy.io.mmread(stream))
-        if ".graph" not in path.name:
-            return ck.Graph.from_edges(np.loadtxt(stream, int))
-        n_nodes = int(next(stream).split()[0])
-        pairs = [(u, int(v) - 1) for u, line in enumerate(stream) for v in line.split()]
-        return ck.Graph.from_edges(pairs, n_nodes)
-
-
 def shuffled(row):
     """Return the node weights, the edges, and their weights or None. Many files list a solution,
     or its structure, in the order of their nodes."""
-    graph = reweighted(read(data_folder("graphs") / row.file), row.weights)
+    graph = reweighted(ck.read_graph(data_folder("graphs") / row.file), row.weights)
     new_index = np.random.default_rng(0).permutation(graph.n_nodes)
     tails, heads = graph.edges.owners(), graph.edges.neighbours
     is_first = tails < heads

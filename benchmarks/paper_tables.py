@@ -14,7 +14,7 @@ from cliquekit.vision import boxes
 from cliquekit.vision.evaluation import corloc
 from cliquekit.vision.features import networks, recipes
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.features.extraction import Extractor, identify
+from cliquekit.vision.features.extraction import Extractor, Workplace, identify
 from cliquekit.vision.features.scene import Scene
 from cliquekit.vision.features.stages import PREVIEW, Stage
 from cliquekit.vision.models import owl, tensors
@@ -26,7 +26,7 @@ from photo_collections import judge, voc_classes
 
 
 def outputs_of(photos, stages):
-    extractor = Extractor(stages, Cache(None), "auto")
+    extractor = Extractor(stages, Cache(None), Workplace("auto"))
     pictures = [identify(photo.path) for photo in photos]
     extractor.extract(pictures, lambda done, total: None)
     return [extractor.outputs(picture) for picture in pictures]

@@ -13,7 +13,7 @@ import numpy as np
 
 from cliquekit.vision.features import networks, recipes
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.features.extraction import Extractor, identify
+from cliquekit.vision.features.extraction import Extractor, Workplace, identify
 from cliquekit.vision.features.parts import Proposer, unit_rows
 from cliquekit.vision.media import finding
 
@@ -22,7 +22,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     pictures = [identify(path) for path in finding.collect(parser.parse_args().photos)]
-    extractor = Extractor([networks.dino(), networks.owl()], Cache(None), "auto")
+    extractor = Extractor([networks.dino(), networks.owl()], Cache(None), Workplace("auto"))
     extractor.extract(pictures, lambda done, total: print(f"{done}/{total}"))
     proposer = Proposer(networks.owl(), n_boxes=40, nms_iou=0.6)
     all_outputs = [extractor.outputs(picture) for picture in pictures]

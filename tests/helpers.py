@@ -68,11 +68,10 @@ def write_dimacs(path, problem):
     return path
 
 
-def python(*arguments, cwd=None, **environment):
+def python(*arguments, cwd=None, stdin=None, **environment):
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(
-        command, capture_output=True, text=True, cwd=cwd, env=os.environ | environment, check=False
-    )
+    settings = {"cwd": cwd, "input": stdin, "env": os.environ | environment}
+    return subprocess.run(command, capture_output=True, text=True, check=False, **settings)
 
 
 def cliquekit(*arguments, **options):
@@ -86,3 +85,11 @@ def assert_clear_error(finished, *phrases):
     assert finished.stderr.count("error:") == 1
     for phrase in phrases:
         assert phrase in finished.stderr
+
+
+def edges_of(graph):
+    """Map each edge, as its two labels in the graph's order, to its weight or None."""
+    edges, labels = graph.edges, graph.labels
+    weights = [None] * len(edges.neighbours) if edges.weight is None else edges.weight.tolist()
+    listed = zip(edges.owners(), edges.neighbours, weights, strict=True)
+    return {(labels[u], labels[v]): weight for u, v, weight in listed if u < v}

@@ -90,9 +90,12 @@ class SquareRecipe:
 
     def __init__(self):
         self.seen = []
-        stage = Stage("squares", lambda device: self._run)
+        stage = Stage("squares", self._load)
         embedders = ((NearestRegion(stage), 0.9), (PatchContrast(stage), 0.1))
         self.recipe = Recipe("squares", (Proposer(stage, trust=0.3),), embedders, patch_stage=stage)
+
+    def _load(self, device):
+        return self._run
 
     def _run(self, images, earlier):
         self.seen.extend(images)

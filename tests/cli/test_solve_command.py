@@ -49,6 +49,16 @@ def test_top_jobs_and_plot(graph, tmp_path):
     assert_clear_error(cliquekit("solve", graph, "--plot", tmp_path / "a.txt"), ".png")
 
 
+def test_standard_input_node_weights_and_names_that_would_steer_the_terminal(tmp_path):
+    (tmp_path / "weights.csv").write_text("node,weight\nNew York,2\n\x1b[2J,3\nc,1\n")
+    edges = "source,target\nNew York,\x1b[2J\nc,New York\n"
+    printed = cliquekit(
+        "solve", "-", "--node-weights", tmp_path / "weights.csv", stdin=edges
+    ).stdout
+    assert "(node weights) in 3 nodes" in printed
+    assert "nodes    'New York' '\\x1b[2J'\n" in printed
+
+
 def test_bad_input(graph, tmp_path):
     assert_clear_error(cliquekit("solve", tmp_path / "[bold]a.clq"), "[bold]a.clq", "no such file")
     assert_clear_error(cliquekit("solve", tmp_path), "is a folder")

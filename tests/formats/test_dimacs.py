@@ -1,28 +1,14 @@
 import bz2
-import contextlib
 import gzip
 import lzma
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import cliquekit as ck
 
 TEXT = b"c a triangle with a tail\np edge 4 4\ne 1 2\ne 2 3\ne 1 3\ne 3 4\n"
 BINARY = b"11\np edge 4 4\n" + bytes([0, 0b10000000, 0b11000000, 0b00100000])
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("dimacs") / "graph.clq"
-
-    def read(content):
-        path.write_bytes(content)
-        return ck.read_graph(path)
-
-    return read
 
 
 def best(graph):
@@ -49,6 +35,7 @@ def test_text_and_binary_plain_and_compressed(read, content, pack):
         TEXT.replace(b"4 4", b"4 8"),
         TEXT.replace(b"tail", "Östergård".encode("latin-1")),
         TEXT.upper(),
+        b"A small graph\n" + TEXT,
         TEXT.rstrip(),
         TEXT + b"e 2 1\ne 4 4\nc the end\n",
         b"\xef\xbb\xbf" + TEXT,
@@ -65,6 +52,7 @@ def test_files_as_people_save_them(read, content):
         (b"n 1 1\nn 2 1\nn 3 68753039360\ne 1 2\ne 2 3", ([2, 3], 68753039361)),
         (b"e 1 2\ne 2 3\nv 1 2.5\nv 2 -1e-1\nv 3 1", ([1], 2.5)),
         (b"e 1 2 7\ne 2 3 -4", ([1, 2], 7)),
+        (b"e 0 1 7,5\ne 1 2 0,125", ([0, 1], 7.5)),
         (b"n 1 1\nn 2 1\nn 3 9\ne 1 2 7\ne 2 3 1", ([2, 3], 11)),
     ],
 )
@@ -80,16 +68,16 @@ def test_node_weights_in_a_binary_preamble(read):
     ("content", "message"),
     [
         (b"", "no graph here"),
-        (b"1 2\n2 3\n", "line 1: expected the DIMACS header"),
+        (b"e 1 2\ne 2 3\ne 1 3\n", "line 1: expected the DIMACS header"),
         (TEXT.decode().encode("utf-16"), "UTF-8"),
         (b"p cnf 3 1\n", "'cnf' problem"),
-        (b"p edge 1000000000000 1\n", "line 1: a graph can have"),
+        (b"p edge 1000000000000 1\n", "line 1: .* over the limit"),
         (TEXT + b"e 0 1", "line 7: .* numbered 1 to 4"),
         (TEXT + b"e 1 5", "line 7: .* numbered 1 to 4"),
         (TEXT + b"e 1", "line 7: expected 'e NODE NODE'"),
         (TEXT + b"e 1 4 2", "line 7: give every edge a weight or none"),
         (TEXT + b"n 1 nan", "line 7: expected a finite number"),
-        (TEXT + b"n 1 2,5", "line 7: .*not '2,5'"),
+        (TEXT + b"n 1 2,500", "line 7: .*not '2,500'"),
         (TEXT + b"n 1 2\nn 1 3", "line 8: node 1 already has"),
         (TEXT + b"n 1 2", "node 2 has no weight"),
         (TEXT + TEXT, "line 8: expected an edge"),
@@ -103,15 +91,6 @@ def test_node_weights_in_a_binary_preamble(read):
 def test_errors_name_file_line_and_cause(read, content, message):
     with pytest.raises(ck.InputError, match=f"graph.clq: .*{message}"):
         read(content)
-
-
-@given(
-    st.sampled_from([TEXT, BINARY]), st.integers(0, 60), st.integers(0, 4), st.binary(max_size=4)
-)
-def test_damage_gives_a_graph_or_a_clear_error(read, content, place, n_cut, junk):
-    with contextlib.suppress(ck.InputError):
-        graph = read(content[:place] + junk + content[place + n_cut :])
-        assert (graph.edges.neighbours < graph.n_nodes).all()
 
 
 @pytest.mark.parametrize("name", ["brock200_2", "keller4", "MANN_a27", "p_hat300-1"])

@@ -14,7 +14,7 @@ print(ck.solve(ck.Graph.from_edges([(0, 1)], node_weight=[-1, -1])).stopped_by)
 """
 
 
-def test_cached_code_is_reused_until_any_kernel_file_changes(tmp_path):
+def test_cached_code_is_reused_until_a_kernel_file_changes_or_it_is_damaged(tmp_path):
     package = shutil.copytree(Path(ck.__file__).parent, tmp_path / "cliquekit")
 
     def compiles():
@@ -26,6 +26,9 @@ def test_cached_code_is_reused_until_any_kernel_file_changes(tmp_path):
     assert not compiles()
     with (package / "solvers" / "node_set.py").open("a") as helper_file:
         helper_file.write("# edited\n")
+    assert compiles()
+    for entry in (tmp_path / "cache").rglob("*.nbi"):
+        entry.write_bytes(entry.read_bytes()[:40])
     assert compiles()
 
 

@@ -1,8 +1,11 @@
+import contextlib
 import gzip
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from cliquekit import InputError
 from cliquekit.svm import CliqueSVC
@@ -207,3 +210,20 @@ def test_rows_without_a_label_are_left_out_of_training_but_predicted(write):
     with pytest.warns(UserWarning, match="without a label are left out: 2"):
         predicted, accuracy = predictions(trained(path), path)
     assert (len(predicted), accuracy.n_rows) == (42, 40)
+
+
+EDITS = st.tuples(st.integers(0, 70), st.integers(0, 9), st.text(' \t\n,;":#-.e019x²', max_size=4))
+
+
+@pytest.mark.filterwarnings("ignore")
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.sampled_from([CLEAN, "Title\na;b\n1,5;x\n2;y\n", "1 1:0.5 3:1 # c\n-1 qid:2 2:1\n1\n"]),
+    st.lists(EDITS, min_size=1, max_size=3),
+)
+def test_damage_gives_data_or_a_clear_error(write, content, edits):
+    for place, n_cut, junk in edits:
+        content = content[:place] + junk + content[place + n_cut :]
+    with contextlib.suppress(InputError):
+        (features, labels), _ = read_training_data(write(content), None, [])
+        assert features.shape[0] == len(labels) > 0

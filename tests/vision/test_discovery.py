@@ -50,6 +50,16 @@ def test_strangers_are_absent_and_copies_do_not_hijack(discover, photos):
     assert all(len(image.boxes) == 1 for image in found.images)
 
 
+def test_a_burst_longer_than_the_sample_keeps_its_boxes_but_does_not_hijack(discover, photos):
+    for shot in range(80):
+        image = photo(white=0)
+        image.putpixel((70 + shot, 60), (120, 120, 120))
+        image.save(photos / f"burst-{shot}.png")
+    found = discover(photos)
+    assert [slots(image) for image in found.images] == [[i] for i in range(6)] + [[]] * 80
+    assert all(len(image.boxes) == 1 for image in found.images)
+
+
 def test_nothing_in_common(discover):
     with pytest.warns(UserWarning, match="nothing in common"):
         found = discover([photo(**{colour: i}) for i, colour in enumerate(list(PALETTE)[1:])])
@@ -197,7 +207,7 @@ def test_linked_folders_are_followed_once(discover, photos, tmp_path):
 
 
 def test_batches_give_the_same_boxes(discover, photos, monkeypatch):
-    monkeypatch.setattr(hardware, "sharing", lambda device: nullcontext((1, 4)))  # as on a GPU
+    monkeypatch.setattr(hardware, "sharing", lambda *_: nullcontext((1, 4)))  # as on a GPU
     (photos / "2-broken.png").write_text("no image")
     with pytest.warns(UserWarning, match="skipped"):
         assert [slots(image) for image in discover(photos).images] == [[i] for i in range(6)]

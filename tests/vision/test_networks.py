@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import socket
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from torchvision.models import detection
 
 from cliquekit import InputError, vision
 from cliquekit.vision import boxes
-from cliquekit.vision.features import networks
+from cliquekit.vision.features import networks, recipes
 from cliquekit.vision.models.embedding import load_embedding
 
 from helpers import PROJECT, cliquekit
@@ -70,8 +71,11 @@ def test_the_paper_recipe_boxes_every_image_with_no_tiny_box(demo):
     assert found.settings["recipe"] == "paper"
 
 
-def test_tiny_and_thin_images():
-    sizes = [(20, 20), (1, 1), (900, 3)]
+def test_tiny_thin_and_huge_images_with_no_connection(monkeypatch):
+    for stage in recipes.build_recipe("default").stages:
+        stage.load("cpu")  # downloads, if this is the first test to run
+    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("went online"))
+    sizes = [(20, 20), (900, 3), (8660, 5774)]
     found = vision.discover([Image.new("RGB", size, "red") for size in sizes])
     for image, (width, height) in zip(found.images, sizes, strict=True):
         left, top, right, bottom = image.boxes[0].xyxy

@@ -1,10 +1,14 @@
+import contextlib
 import struct
+from fractions import Fraction
 
+import av
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 
-from cliquekit.vision.media import photos, video
+from cliquekit.vision.media import finding, photos, video
 
 from scenes import photo, write_video
 
@@ -50,3 +54,61 @@ def test_a_phone_video_is_turned_as_a_player_turns_it(tmp_path):
     [frame] = video.decode_frames(path, [0])
     expected = photo(red=0).transpose(Image.Transpose.ROTATE_270)
     assert np.abs(np.asarray(frame, int) - np.asarray(expected)).mean() < 5
+
+
+def assert_looks_like(image, expected):
+    assert np.abs(np.asarray(image, int) - np.asarray(expected)).mean() < 4
+
+
+@pytest.mark.parametrize("name", ["a.JPG", "a.tiff", "a.webp", "a.avif", "a.HEIC", "a.png"])
+@pytest.mark.parametrize("orientation", [0, 1, 6, 9])
+def test_every_format_is_found_and_turned_upright(tmp_path, name, orientation):
+    pillow_heif.register_heif_opener()
+    exif, upright = Image.Exif(), photo(red=0)
+    exif[0x0112] = orientation
+    stored = upright.transpose(Image.Transpose.ROTATE_90) if orientation == 6 else upright
+    stored.save(tmp_path / name, exif=exif.tobytes())
+    [path] = finding.collect(tmp_path)
+    assert_looks_like(photos.decode(path), upright)
+
+
+def test_heic_without_its_plug_in_names_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setattr(photos, "_known_formats", lambda: ("JPEG",))
+    (tmp_path / "a.heic").write_bytes(b"\0\0\0\x18ftypheic")
+    with pytest.raises(photos.UnreadableError, match=r"\[heic\]"):
+        photos.decode(tmp_path / "a.heic")
+
+
+def test_a_name_cannot_bring_in_an_interpreter_or_a_playlist(tmp_path):
+    photo(red=0).save(tmp_path / "a.jpg", "EPS")
+    with pytest.raises(photos.UnreadableError, match="not in a known image format"):
+        photos.decode(tmp_path / "a.jpg")
+    write_video(tmp_path / "b.mp4", [photo(red=0)])
+    (tmp_path / "a.mp4").write_text("ffconcat version 1.0\nfile b.mp4\n")
+    with contextlib.chdir(tmp_path), pytest.raises(photos.UnreadableError):
+        video.sample_frames(tmp_path / "a.mp4", 1)
+
+
+def test_a_variable_frame_rate_is_sampled_by_time(tmp_path):
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        stream = container.add_stream("mpeg4", rate=100, width=160, height=120)
+        for hundredths in (0, 10, 20, 30, 150, 160, 400, 405):
+            frame = av.VideoFrame.from_image(photo(red=0))
+            frame.pts, frame.time_base = hundredths, Fraction(1, 100)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    assert video.sample_frames(tmp_path / "a.mkv", fps=1) == [0, 4, 6]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "avif", "heic", "gif", "bmp"])
+def test_damage_gives_a_picture_or_a_reason(tmp_path, suffix):
+    pillow_heif.register_heif_opener()
+    photo(red=0).resize((32, 24)).save(path := tmp_path / f"a.{suffix}")
+    whole, rng = np.frombuffer(path.read_bytes(), np.uint8), np.random.default_rng(0)
+    for _ in range(30):
+        damaged = whole.copy()
+        damaged[rng.integers(min(len(whole), 400), size=2)] ^= np.uint8(1 << rng.integers(8))
+        path.write_bytes(damaged[: rng.integers(2 * len(whole))].tobytes())
+        with contextlib.suppress(photos.UnreadableError):
+            assert photos.decode(path).mode == "RGB"

@@ -1,21 +1,29 @@
+import copy
 import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from cliquekit import vision
+from cliquekit.vision.media import finding
 
 from scenes import photo, slots
 
 MARKUP = "<img src=x onerror=alert(1)><!--<script>"
 
 
-@pytest.fixture
-def page(discover, tmp_path):
-    """A report of two objects in six photos, of which the last lacks the first object."""
+@pytest.fixture(scope="module")
+def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser, discover, tmp_path):
+    """A report of two objects in six photos, of which the last lacks the first object."""
     folder = tmp_path / "photos"
     folder.mkdir()
     for number in range(6):
@@ -26,14 +34,12 @@ def page(discover, tmp_path):
     examples = [vision.Example(photo(red=0), (8, 16, 40, 48), name=f"</script>{MARKUP}")]
     examples.append(vision.Example(photo(blue=0), (8, 16, 40, 48), name="sky"))
     discover(folder, examples=examples).save(tmp_path / "out")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        trouble = []
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("dialog", lambda dialog: trouble.append(dialog))
-        page.goto((tmp_path / "out/report.html").as_uri())
-        yield page
-        assert trouble == []
+    page, trouble = browser.new_page(), []
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("dialog", lambda dialog: trouble.append(dialog))
+    page.goto((tmp_path / "out/report.html").as_uri())
+    yield page
+    assert trouble == []
 
 
 def download(page, tmp_path):
@@ -80,3 +86,23 @@ def test_the_threshold_spares_other_objects_and_decided_boxes(page, tmp_path):
     corrected = download(page, tmp_path)
     assert [slots(image, 0) for image in corrected.images] == [[], [], [2], [], [], []]
     assert all(slots(image, 1) for image in corrected.images)
+
+
+def test_a_large_result_comes_in_pages_with_its_pictures_beside_it(browser, discover, photos):
+    found = discover(photos)
+    found.images = [copy.deepcopy(image) for image in found.images * 175]
+    found.save(photos / "out")
+    assert len(finding.collect(photos)) == 6
+    page = browser.new_page()
+    page.goto((photos / "out/report.html").as_uri())
+    assert page.locator("figure").count() == 200
+    assert page.evaluate("document.images[0].naturalWidth") == 160
+    assert "base64" not in page.get_attribute("img", "src")
+    page.locator("rect").first.click()
+    page.fill("#page", "99")
+    page.keyboard.press("Enter")
+    assert (page.locator("figure").count(), page.input_value("#page")) == (50, "6")
+    page.locator("rect").first.click()
+    corrected = download(page, photos.parent)
+    assert sum(not image.boxes[0].present for image in corrected.images) == 2
+    assert len(corrected.images) == 1050

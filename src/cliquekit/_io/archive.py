@@ -6,17 +6,23 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from tokenize import TokenError
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError
+from cliquekit._io.limits import LimitError, check_unpacked_size
 
 Arrays = dict[str, NDArray[Any]]
 _HEADER = "header.json"
-_UNPACKING_ERRORS = (EOFError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error)
+# What reading a damaged npy or npz file raises. MemoryError comes from a false shape.
+NUMPY_ERRORS = (
+    *(EOFError, MemoryError, OSError, OverflowError, RuntimeError, SyntaxError, ValueError),
+    *(TokenError, zipfile.BadZipFile, zlib.error),
+)
 
 
 def write_archive(
@@ -36,13 +42,24 @@ def write_archive(
     write_atomically(path, content.getvalue(), durable=durable)
 
 
+def read_npz(stream: BinaryIO) -> Arrays:
+    """Members that are no arrays are left out."""
+    archive = np.lib.npyio.NpzFile(stream, allow_pickle=False)
+    assert archive.zip is not None
+    n_unpacked = sum(member.file_size for member in archive.zip.infolist())
+    check_unpacked_size(n_unpacked, stream.seek(0, io.SEEK_END))
+    return {name: array for name, array in archive.items() if isinstance(array, np.ndarray)}
+
+
 def read_archive(path: Path, kind: str, newest_version: int) -> tuple[dict[str, Any], Arrays]:
     with path.open("rb") as stream:
         try:
-            arrays = dict(np.lib.npyio.NpzFile(stream, allow_pickle=False))
+            arrays = read_npz(stream)
             header = json.loads(arrays.pop(_HEADER).tobytes())
             found_kind, is_newer = header["kind"], header["format"] > newest_version
-        except (*_UNPACKING_ERRORS, KeyError, TypeError, ValueError) as error:
+        except LimitError as error:
+            raise InputError(f"{path}: {error}") from None
+        except (*NUMPY_ERRORS, KeyError, TypeError) as error:
             raise InputError(f"{path}: not a cliquekit {kind}, or a damaged one") from error
     if found_kind != kind:
         raise InputError(f"{path}: this is a cliquekit {found_kind}, but a {kind} is needed")

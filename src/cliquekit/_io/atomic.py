@@ -1,20 +1,29 @@
-"""Writing a file so that a crash leaves either the old content or the new."""
+"""Writing a file so that a crash or a full disk leaves either the old content or the new."""
 
 import os
+import shutil
 import uuid
 from pathlib import Path
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Without `durable`, which waits for the disk, a power cut may still damage the file."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+        path.write_bytes(content)
+        return
+    target = path.resolve() if path.is_symlink() else path
     # In the same folder, because a rename is atomic only within one file system.
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("wb") as stream:
             stream.write(content)
             if durable:
                 stream.flush()
                 os.fsync(stream.fileno())
-        draft.replace(path)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)

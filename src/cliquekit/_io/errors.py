@@ -18,12 +18,12 @@ class ModelError(OSError):
 
 
 @contextmanager
-def naming(path: str | PathLike[str]) -> Iterator[None]:
-    """Say which file an error is about."""
+def naming(place: str | PathLike[str]) -> Iterator[None]:
+    """Say which file, or which part of one, an error is about."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{place}: {error}") from None
 
 
 @contextmanager
@@ -34,5 +34,9 @@ def needing_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise MissingExtraError(
             f"this needs cliquekit's '{extra}' extra, which is not installed ({error}). "
-            f'In the source folder of cliquekit, run: pip install ".[{extra}]"'
+            + install_advice(extra)
         ) from error
+
+
+def install_advice(extra: str) -> str:
+    return f'In the source folder of cliquekit, run: pip install ".[{extra}]"'

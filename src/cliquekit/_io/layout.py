@@ -46,11 +46,16 @@ def read_layout(path: Path, known_names: Collection[str] = ()) -> Layout:
     with open_text(path) as stream:
         lines = list(itertools.islice(stream, _SAMPLED_LINES))
     lines = _without_comments(lines)
-    delimiter = max(_DELIMITERS, key=lambda option: _n_even_rows(_split(lines, option), option))
-    rows = _split(lines, delimiter)
+    delimiter = delimiter_of(lines)
+    rows = split_lines(lines, delimiter)
     if not any(map(any, rows)):
         raise InputError("the file is empty")
     first, has_header = _find_start(rows, {name_key(name) for name in known_names})
+    return layout_from(rows, delimiter, first, has_header=has_header)
+
+
+def layout_from(rows: list[Row], delimiter: str, first: int, *, has_header: bool) -> Layout:
+    """`first` is the place of the header or else of the first data."""
     top = rows[first]
     body = [row for row in rows[first:] if any(row) and not (has_header and row == top)]
     names = [
@@ -66,13 +71,17 @@ def read_layout(path: Path, known_names: Collection[str] = ()) -> Layout:
     return Layout(delimiter, first + has_header, has_header, names, sample, mark)
 
 
+def delimiter_of(lines: list[str]) -> str:
+    return max(_DELIMITERS, key=lambda option: _n_even_rows(split_lines(lines, option), option))
+
+
 def _without_comments(lines: list[str]) -> list[str]:
     """Uncomment the lines on top: they are titles, or else the header as NumPy writes it."""
     n_comments = sum(1 for _ in itertools.takewhile(re.compile(r"#\s").match, lines))
     return [line[2:] for line in lines[:n_comments]] + lines[n_comments:]
 
 
-def _split(lines: list[str], delimiter: str) -> list[Row]:
+def split_lines(lines: list[str], delimiter: str) -> list[Row]:
     try:
         rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         return [[cell.strip() for cell in row] for row in rows]

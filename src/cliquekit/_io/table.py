@@ -3,22 +3,22 @@
 import csv
 import warnings
 from collections.abc import Collection
-from pathlib import Path
 
 import pandas as pd
 
+from cliquekit._io.compression import Source
 from cliquekit._io.errors import InputError
 from cliquekit._io.layout import Layout
 from cliquekit._io.text import open_text
 
 
-def read_table(path: Path, layout: Layout, text_columns: Collection[str]) -> pd.DataFrame:
+def read_table(source: Source, layout: Layout, text_columns: Collection[str]) -> pd.DataFrame:
     """Read the rows that are not empty, indexed by their row number in a spreadsheet.
 
     `text_columns` stay as written. Others are numbers if pandas can tell, else `as_numbers` can.
     """
     is_plain = layout.decimal_mark == "."  # or pandas would take 1.234 for a fraction
-    with open_text(path) as stream, warnings.catch_warnings():
+    with open_text(source) as stream, warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.ParserWarning)
         try:
             table = pd.read_csv(
@@ -35,7 +35,7 @@ def read_table(path: Path, layout: Layout, text_columns: Collection[str]) -> pd.
                 low_memory=False,
             )
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-            _check_rows(path, layout)
+            _check_rows(source, layout)
             raise InputError(f"this is not a table ({error})") from error
     table.index += layout.n_lines_before + 1
     table = table.dropna(how="all")
@@ -47,15 +47,15 @@ def read_table(path: Path, layout: Layout, text_columns: Collection[str]) -> pd.
     # pandas pads a short row, and lets a stray quotation mark swallow lines, without a word.
     texts = (column for _, column in table.items() if pd.api.types.is_string_dtype(column))
     if table.iloc[:, -1].isna().any() or any(c.str.contains("\n").any() for c in texts):
-        _check_rows(path, layout)
+        _check_rows(source, layout)
     return table
 
 
-def _check_rows(path: Path, layout: Layout) -> None:
+def _check_rows(source: Source, layout: Layout) -> None:
     """Name the first row that has the wrong number of cells."""
     width, number = len(layout.names), 0
     needed = max((place + 1 for place, cells in enumerate(layout.sample) if any(cells)), default=0)
-    with open_text(path) as stream:
+    with open_text(source) as stream:
         rows = csv.reader(stream, delimiter=layout.delimiter, skipinitialspace=True, strict=True)
         try:
             for number, row in enumerate(rows, start=1):

@@ -3,17 +3,16 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TextIO
 
-from cliquekit._io.compression import open_unpacked
+from cliquekit._io.compression import Source, open_unpacked
 from cliquekit._io.errors import InputError
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
+def open_text(source: Source) -> Iterator[TextIO]:
     """Yield the lines of a UTF-8 file, which may be compressed."""
-    with open_unpacked(path) as stream:
+    with open_unpacked(source) as stream:
         try:
             yield io.TextIOWrapper(stream, "utf-8-sig")
         except UnicodeDecodeError as error:

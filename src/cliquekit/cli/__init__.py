@@ -29,7 +29,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="cliquekit")
-    except (InputError, MissingExtraError, OSError) as error:
+    except (InputError, MemoryError, MissingExtraError, OSError) as error:
         terminal.say(f"error: {_describe(error)}")
         sys.exit(2)
 
@@ -39,4 +39,4 @@ def _describe(error: Exception) -> str:
         return f"{error.filename}: no such file or folder. Check the path"
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    return str(error)
+    return f"out of memory. {error}" if isinstance(error, MemoryError) else str(error)

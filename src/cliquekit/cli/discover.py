@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from cliquekit.cli import options, terminal
+from cliquekit.cli import cluster, options, terminal
 
 if TYPE_CHECKING:
     from cliquekit.vision import Discovery
@@ -85,6 +85,10 @@ def discover(
     cache_dir: Annotated[
         Path | None, Option(metavar="DIR", help="Where to cache features.")
     ] = None,
+    jobs: Annotated[
+        int | None, Option(metavar="N", help="Cores for the networks; all of them by default.")
+    ] = None,
+    scheduler: cluster.Scheduler = None,
     seed: options.Seed = 0,
 ) -> None:
     """Find the object that photos or a video have in common, and box it in each image."""
@@ -95,7 +99,7 @@ def discover(
     options.check_writable(out)
     formats = exporting.check(out, export) if export else []
     try:
-        with terminal.counter("images") as show:
+        with cluster.workers(scheduler, jobs) as where, terminal.counter("images") as show:
             found = vision.discover(
                 paths,
                 n_objects=objects,
@@ -114,6 +118,7 @@ def discover(
                 cache_dir=cache_dir,
                 seed=seed,
                 callback=show,
+                **where,
             )
     except DiscoveryInterrupted as interruption:
         terminal.say("Interrupted. Saving the images that were done; a rerun goes on from there.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import cliquekit as ck
-from cliquekit.cli import options, terminal
+from cliquekit.cli import cluster, options, terminal
 
 if TYPE_CHECKING:
     from cliquekit import Graph, Result
@@ -49,14 +49,19 @@ class WeightScheme(StrEnum):
 def solve(
     path: Annotated[
         Path,
-        typer.Argument(metavar="GRAPH", help="A DIMACS file: text or binary, plain or compressed."),
+        typer.Argument(
+            metavar="GRAPH", help="A graph file, plain or compressed; - for standard input."
+        ),
     ],
     method: Annotated[Method, typer.Option(help="The search method.")] = Method.AUTO,
     time_limit: Annotated[
         float, typer.Option(min=0, metavar="S", help="Seconds to search; inf for no limit.")
     ] = 10,
     seed: options.Seed = 0,
-    jobs: Annotated[int, typer.Option(metavar="N", help="Threads; -1 for one on each core.")] = 1,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", help="Searches at a time; -1 for one on each core.")
+    ] = None,
+    scheduler: cluster.Scheduler = None,
     target: Annotated[
         float | None, typer.Option(metavar="W", help="Stop at this weight or more.")
     ] = None,
@@ -70,6 +75,17 @@ def solve(
     weights: Annotated[
         WeightScheme, typer.Option(help="The file's weights, or a benchmark convention.")
     ] = WeightScheme.FILE,
+    node_weights: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A node and its weight in each row.")
+    ] = None,
+    file_format: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            metavar="F",
+            help="dimacs, edgelist, mtx, metis, graphml, gml, npy or npz, if the guess is wrong.",
+        ),
+    ] = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the weight and the bound over time.")
     ] = None,
@@ -81,6 +97,8 @@ def solve(
 
     if path.is_dir():
         raise ck.InputError(f"{path} is a folder. Give one graph file")
+    if node_weights is not None and weights != WeightScheme.FILE:
+        raise ck.InputError(f"--weights {weights} would replace --node-weights: leave out one")
     if plot is not None and top is not None:
         raise ck.InputError("--plot draws one search: leave out --top")
     if plot is not None:
@@ -88,19 +106,22 @@ def solve(
 
         plotting.check_plot_path(plot)
         options.prepare_output_file(plot, inputs=[path])
-    graph = reweighted(ck.read_graph(path), weights)
+    graph = reweighted(ck.read_graph(path, file_format, node_weights=node_weights), weights)
     size = f"{graph.n_nodes:,} nodes, {graph.n_edges:,} edges"
     if independent_set:
         graph = graph.complement()
     settings = {"method": method, "time_limit": time_limit, "target": target, "seed": seed}
-    results, points = _search(graph, top, n_jobs=jobs, **settings)
+    with cluster.workers(scheduler, jobs) as where:
+        results, points = _search(graph, top, **settings, **where)
     cliques = [result for result in results if result.nodes]
+    objective = f"heaviest {'independent set' if independent_set else 'clique'}"
+    problem = f"{objective} ({describe_weights(graph)}) in {size}"
     if as_json:
+        terminal.say(f"Solved for the {problem}.")
         listed = {} if top is None else {"cliques": [_as_json(result) for result in cliques]}
         print(json.dumps(_as_json(results[0]) | listed))
     else:
-        kind = "independent set" if independent_set else "clique"
-        print(f"problem  heaviest {kind} ({describe_weights(graph)}) in {size}")
+        print(f"problem  {problem}")
         print("\n\n".join(map(_summary, cliques or results)))
     if plot is not None:
         plotting.write_plot(points, plot)
@@ -131,12 +152,18 @@ def _as_json(result: "Result") -> dict[str, Any]:
     return {key: getattr(result, key) for key in _JSON_KEYS}
 
 
+def _as_word(label: object) -> str:
+    """Quote a name that has spaces, or characters that would steer the terminal."""
+    text = str(label)
+    return text if text.isprintable() and " " not in text else repr(text)
+
+
 def _summary(result: "Result") -> str:
     verdict = "optimal" if result.optimal else f"not proved optimal; at most {result.upper_bound}"
     return (
         f"weight   {result.weight} ({verdict})\n"
         f"size     {len(result.nodes)}\n"
-        f"nodes    {' '.join(map(str, result.nodes))}\n"
+        f"nodes    {' '.join(map(_as_word, result.nodes))}\n"
         f"found    after {result.seconds_to_best:.2f} s\n"
         f"stopped  after {result.seconds:.2f} s: {_STOP_REASONS[str(result.stopped_by)]}"
     )

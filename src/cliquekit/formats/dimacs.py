@@ -1,24 +1,22 @@
-"""DIMACS text: `p edge NODES EDGES`, then `n NODE WEIGHT` and `e NODE NODE [WEIGHT]` lines."""
+"""DIMACS: `p edge NODES EDGES`, then `n NODE WEIGHT` and `e NODE NODE [WEIGHT]` lines."""
 
 import io
-import math
 from array import array
 from dataclasses import dataclass, field
-from typing import BinaryIO
 
 import numpy as np
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.limits import check_node_count
-from cliquekit.graph.adjacency import ConflictingEdgeError
-from cliquekit.graph.conversions import Pairs
-from cliquekit.graph.graph import Graph, labelled_graph
+from cliquekit.formats import dimacs_binary
+from cliquekit.formats.conventions import ascii_text, check_edge_count, line_error, parse_number
+from cliquekit.formats.listing import Listing
 
 _HEADER = "'p edge NODES EDGES'"
 
 
 @dataclass
-class Listing:
+class _Lines:
     """What the lines of a file say."""
 
     n_nodes: int
@@ -27,109 +25,103 @@ class Listing:
     edge_ends: "array[int]" = field(default_factory=lambda: array("i"))
     edge_lines: "array[int]" = field(default_factory=lambda: array("q"))
     edge_weight: list[float] = field(default_factory=list)
+    line_with_zero: int = 0
 
 
-def read(stream: BinaryIO) -> Graph:
-    listing = parse(stream)
-    return build(listing, np.array(listing.edge_ends, np.int64).reshape(-1, 2) - 1)
+def read(content: bytes) -> Listing:
+    if not dimacs_binary.recognises(content):
+        lines = _parse(content)
+        ends = np.array(lines.edge_ends, np.int64).reshape(-1, 2)
+    else:
+        preamble, triangle = dimacs_binary.split(content)
+        lines = _parse(preamble)
+        if lines.edge_lines:
+            raise InputError(f"line {lines.edge_lines[0]}: a binary file cannot list edges as text")
+        ends = dimacs_binary.pairs_in(triangle, lines.n_nodes) + (not lines.line_with_zero)
+    check_edge_count(lines.n_declared_edges, len(ends))
+    first = 0 if lines.line_with_zero else 1
+    labels = range(first, first + lines.n_nodes)
+    if first == 0 and (lines.n_nodes in lines.node_weight or (ends == lines.n_nodes).any()):
+        raise InputError(
+            f"line {lines.line_with_zero}: nodes are numbered 1 to {lines.n_nodes}, or from 0 to "
+            "one less, but the file has both ends. Correct the node or the header"
+        )
+    node_weight = None
+    if lines.node_weight:
+        for node in (node for node in labels if node not in lines.node_weight):
+            raise InputError(
+                f"node {node} has no weight, though other nodes have: add a line 'n {node} WEIGHT'"
+            )
+        node_weight = [lines.node_weight[node] for node in labels]
+    return Listing(labels, ends - first, node_weight, lines.edge_weight or None, lines.edge_lines)
 
 
-def parse(stream: BinaryIO) -> Listing:
-    # Only comments may hold anything but ASCII, so their encoding does not matter.
-    lines = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
-    listing = None
-    for number, line in enumerate(lines, start=1):
+def _parse(content: bytes) -> _Lines:
+    lines = None
+    for number, line in enumerate(io.StringIO(ascii_text(content)), start=1):
         words = line.split()
         try:
             if not words or words[0][0] in "cC#%":
                 continue
-            if listing is None:
-                listing = _read_header(words)
+            if lines is None:
+                if words[0].lower() in ("p", "e", "n", "v"):  # anything else is a title
+                    lines = _read_header(words)
             elif words[0] in ("e", "E"):
-                _read_edge(listing, words)
-                listing.edge_lines.append(number)
+                _read_edge(lines, words, number)
             elif words[0] in ("n", "v", "N", "V"):
-                _read_node(listing, words)
+                _read_node(lines, words, number)
             else:
                 raise InputError("expected an edge (e), a node weight (n) or a comment (c)")
         except InputError as error:
-            raise InputError(f"line {number}: {error}; the line is {line.strip()[:60]!r}") from None
-    if listing is None:
-        raise InputError(f"no graph here: a DIMACS file has a line {_HEADER}")
-    return listing
+            raise line_error(number, line, error) from None
+    if lines is None:
+        raise InputError(f"no graph here: a DIMACS file has a line {_HEADER}, in ASCII or UTF-8")
+    return lines
 
 
-def build(listing: Listing, pairs: Pairs) -> Graph:
-    labels = range(1, listing.n_nodes + 1)
-    # Some published files, such as DSJC500.5, count each edge in both directions.
-    if len(pairs) < listing.n_declared_edges != 2 * len(pairs):
-        raise InputError(
-            f"the header promises {listing.n_declared_edges:,} edges, but the file has "
-            f"{len(pairs):,}: it may be cut short. Fetch it again, or correct its 'p' line"
-        )
-    node_weight = None
-    if listing.node_weight:
-        for node in (node for node in labels if node not in listing.node_weight):
-            raise InputError(
-                f"node {node} has no weight, though other nodes have: add a line 'n {node} WEIGHT'"
-            )
-        node_weight = [listing.node_weight[node] for node in labels]
-    try:
-        return labelled_graph(labels, pairs, node_weight, listing.edge_weight or None)
-    except ConflictingEdgeError as error:
-        first, second = (listing.edge_lines[row] for row in error.rows)
-        raise InputError(f"lines {first} and {second}: {error}") from None
-
-
-def _read_header(words: list[str]) -> Listing:
+def _read_header(words: list[str]) -> _Lines:
     if words[0] not in ("p", "P") or len(words) != 4 or not "".join(words[2:]).isdecimal():
-        raise InputError(f"expected the DIMACS header {_HEADER}, in ASCII or UTF-8 text")
+        raise InputError(f"expected the DIMACS header {_HEADER}")
     if words[1].lower() not in ("edge", "edges", "col", "clq"):
         raise InputError(f"this is a DIMACS {words[1]!r} problem; a graph starts with {_HEADER}")
-    n_nodes, n_edges = (int(_number(word)) for word in words[2:])
+    n_nodes, n_edges = (int(parse_number(word)) for word in words[2:])
     check_node_count(n_nodes)
-    return Listing(n_nodes, n_edges)
+    return _Lines(n_nodes, n_edges)
 
 
-def _read_edge(listing: Listing, words: list[str]) -> None:
+def _read_edge(lines: _Lines, words: list[str], number: int) -> None:
     if len(words) not in (3, 4):
         raise InputError("expected 'e NODE NODE' or 'e NODE NODE WEIGHT'")
     is_weighted = len(words) == 4
-    if listing.edge_lines and is_weighted != bool(listing.edge_weight):
+    if lines.edge_lines and is_weighted != bool(lines.edge_weight):
         raise InputError(
-            f"give every edge a weight or none: the edge on line {listing.edge_lines[0]} "
+            f"give every edge a weight or none: the edge on line {lines.edge_lines[0]} "
             f"has {'none' if is_weighted else 'one'}"
         )
-    listing.edge_ends.append(_node(words[1], listing.n_nodes))
-    listing.edge_ends.append(_node(words[2], listing.n_nodes))
+    lines.edge_ends.append(_node(words[1], lines, number))
+    lines.edge_ends.append(_node(words[2], lines, number))
+    lines.edge_lines.append(number)
     if is_weighted:
-        listing.edge_weight.append(_number(words[3]))
+        lines.edge_weight.append(parse_number(words[3]))
 
 
-def _read_node(listing: Listing, words: list[str]) -> None:
+def _read_node(lines: _Lines, words: list[str], number: int) -> None:
     if len(words) != 3:
         raise InputError(f"expected '{words[0]} NODE WEIGHT'")
-    node, weight = _node(words[1], listing.n_nodes), _number(words[2])
-    if listing.node_weight.setdefault(node, weight) != weight:
-        raise InputError(f"node {node} already has the weight {listing.node_weight[node]}")
+    node, weight = _node(words[1], lines, number), parse_number(words[2])
+    if lines.node_weight.setdefault(node, weight) != weight:
+        raise InputError(f"node {node} already has the weight {lines.node_weight[node]}")
 
 
-def _node(word: str, n_nodes: int) -> int:
+def _node(word: str, lines: _Lines, number: int) -> int:
     try:
         node = int(word)
     except ValueError:
-        node = 0
-    if not 1 <= node <= n_nodes:
+        node = -1
+    if node == 0:
+        lines.line_with_zero = lines.line_with_zero or number
+    elif not 1 <= node <= lines.n_nodes:
         raise InputError(
-            f"by the header, nodes are numbered 1 to {n_nodes}, so {word[:20]!r} is none"
+            f"by the header, nodes are numbered 1 to {lines.n_nodes}, so {word[:20]!r} is none"
         )
     return node
-
-
-def _number(word: str) -> float:
-    try:
-        if math.isfinite(value := float(word)):
-            return int(word) if word.lstrip("+-").isdecimal() else value
-    except ValueError:
-        pass
-    raise InputError(f"expected a finite number such as 12 or 0.5, not {word[:20]!r}")

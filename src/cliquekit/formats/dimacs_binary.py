@@ -4,35 +4,35 @@ Row i of the triangle has a bit for each of the nodes 0 to i, most significant f
 whole bytes. The preamble is DIMACS text without edges.
 """
 
-import io
 import re
-from typing import BinaryIO
 
 import numpy as np
 
 from cliquekit._io.errors import InputError
-from cliquekit.formats import dimacs
-from cliquekit.graph import Graph
+from cliquekit.graph.conversions import Pairs
 
 
 def recognises(content: bytes) -> bool:
-    return re.match(rb" *\d{1,12}\r?\n[cp]", content) is not None
+    return re.match(rb" *\d{1,12}\r?\n(c.*\n|\r?\n)*p ", content) is not None
 
 
-def read(stream: BinaryIO) -> Graph:
-    preamble = stream.read(int(stream.readline()))
+def split(content: bytes) -> tuple[bytes, bytes]:
+    """Return the preamble and the triangle."""
+    length, _, rest = content.partition(b"\n")
     # The blank line stands for the length line, so that messages count lines as an editor does.
-    listing = dimacs.parse(io.BytesIO(b"\n" + preamble))
-    if listing.edge_lines:
-        raise InputError(f"line {listing.edge_lines[0]}: a binary file cannot list edges as text")
-    triangle = np.frombuffer(stream.read(), np.uint8)
-    row_offsets = np.concatenate([[0], np.cumsum(np.arange(listing.n_nodes) // 8 + 1)])
-    if len(triangle) != row_offsets[-1]:
+    return b"\n" + rest[: int(length)], rest[int(length) :]
+
+
+def pairs_in(triangle: bytes, n_nodes: int) -> Pairs:
+    n_full, n_left = divmod(n_nodes, 8)  # each eight rows are one byte longer
+    n_bytes = (4 * n_full + n_left) * (n_full + 1)
+    if len(triangle) != n_bytes:
         raise InputError(
-            f"{listing.n_nodes:,} nodes take {row_offsets[-1]:,} bytes of edges, but the file has "
+            f"{n_nodes:,} nodes take {n_bytes:,} bytes of edges, but the file has "
             f"{len(triangle):,}: it is cut short, or was changed by a transfer as text"
         )
-    set_bits = np.flatnonzero(np.unpackbits(triangle))
-    rows = np.searchsorted(8 * row_offsets, set_bits, side="right") - 1
-    columns = set_bits - 8 * row_offsets[rows]
-    return dimacs.build(listing, np.column_stack([rows, columns])[columns <= rows])
+    first_bits = 8 * np.concatenate([[0], np.cumsum(np.arange(n_nodes) // 8 + 1)])
+    set_bits = np.flatnonzero(np.unpackbits(np.frombuffer(triangle, np.uint8)))
+    rows = np.searchsorted(first_bits, set_bits, side="right") - 1
+    columns = set_bits - first_bits[rows]
+    return np.asarray(np.column_stack([rows, columns])[columns <= rows])

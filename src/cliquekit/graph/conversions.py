@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit._io.errors import InputError
+from cliquekit._io.limits import check_node_count
+from cliquekit._io.sparse_indices import check_indices
 
 Pairs = NDArray[np.int64]
 """Shape (m, 2): the two node indices of each edge."""
@@ -55,6 +57,9 @@ def matrix_edges(matrix: Any, edge_weight: Any) -> tuple[int, Pairs, NDArray[Any
 def _as_square(matrix: Any, name: str) -> Any:
     from scipy import sparse  # slow to import, and only this constructor needs it
 
+    if sparse.issparse(matrix):
+        check_node_count(max(matrix.shape))
+        check_indices(matrix, name)
     try:
         square = sparse.csr_array(matrix) if sparse.issparse(matrix) else np.asarray(matrix)
     except ValueError as error:

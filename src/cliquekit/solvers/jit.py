@@ -6,13 +6,14 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from operator import itemgetter, setitem
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import caching, event
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Record = TypeVar("_Record")
@@ -29,11 +30,26 @@ def kernel(function: _Function) -> _Function:
     # Numba watches only the function's own file. The name is part of the cache key, so this
     # makes it notice a changed helper in another file too.
     function.__qualname__ += f"_{_source_digest()}"
-    try:
-        compiled = numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # no writable cache folder
-        compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no writable cache folder
+        compiled._cache = _ForgivingCache(function)
     return cast(_Function, compiled)
+
+
+class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
+    """What `cache=True` sets up, except that a damaged file or a full disk only costs a compile."""
+
+    def load_overload(self, *key: Any) -> Any:
+        try:
+            return super().load_overload(*key)
+        except Exception:  # a damaged pickle can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *entry: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*entry)
 
 
 def helper(function: _Function) -> _Function:

@@ -2,17 +2,20 @@
 
 import dataclasses
 import math
-import os
 from collections.abc import Hashable, Iterable
+from concurrent.futures import Executor
 from numbers import Integral, Real
 from typing import Any
 
 from cliquekit._io.errors import InputError
+from cliquekit._io.jobs import check_executor, count_jobs
 from cliquekit.graph import Graph
-from cliquekit.solvers.driver import Callback, Driver, Limits
+from cliquekit.solvers.driver import Driver
 from cliquekit.solvers.ledger import NO_LIMIT
-from cliquekit.solvers.plans import METHODS, Plan
+from cliquekit.solvers.plans import METHODS
 from cliquekit.solvers.result import Interrupted, Result
+from cliquekit.solvers.scoreboard import Callback, Limits, Scoreboard
+from cliquekit.solvers.spreading import spread
 from cliquekit.solvers.task import as_labels, task_for
 
 
@@ -29,6 +32,7 @@ def solve(
     exclude: Iterable[Hashable] | None = None,
     max_size: int | None = None,
     n_jobs: int = 1,
+    executor: Executor | None = None,
     callback: Callback | None = None,
 ) -> Result:
     """Search for the heaviest clique of a graph.
@@ -50,6 +54,8 @@ def solve(
         exclude: Nodes that it must not.
         max_size: The most nodes that it may have, counting `include`.
         n_jobs: The number of threads; -1 for one on each core.
+        executor: Runs the searches instead, `n_jobs` at a time, and should have that many workers.
+            They go in rounds, and the callback comes after each.
         callback: Gets a `Result` after each improvement, and ten times a second between them.
             Returning True stops the search.
 
@@ -66,17 +72,17 @@ def solve(
     for name, count in (("max_steps", max_steps), ("seed", seed), ("max_size", max_size)):
         if count is not None and not (isinstance(count, Integral) and count >= 0):
             raise InputError(f"{name} must be a whole number from 0, not {count!r}")
-    if not (isinstance(n_jobs, Integral) and (n_jobs >= 1 or n_jobs == -1)):
-        raise InputError(f"n_jobs must be a whole number from 1, or -1, not {n_jobs!r}")
-    graph = _as_graph(graph)
+    check_executor(executor)
+    n_jobs, graph = count_jobs(n_jobs), _as_graph(graph)
     limits = Limits(
         *(math.inf if given is None else given for given in (time_limit, max_steps, target))
     )
-    driver = Driver(graph, limits, callback)
+    board = Scoreboard(graph, limits, callback)
     size_limit = NO_LIMIT if max_size is None else min(max_size, NO_LIMIT)
-    task = task_for(graph, include, exclude, initial, size_limit)
-    n_threads = os.cpu_count() or 1 if n_jobs == -1 else int(n_jobs)
-    return driver.run(task, lambda task: Plan(task, method, n_threads, seed, limits.seconds))
+    board.begin(task_for(graph, include, exclude, initial, size_limit))
+    if executor is None:
+        return Driver(board).run(method, n_jobs, seed)
+    return spread(board, executor, method, n_jobs, seed)
 
 
 def top_cliques(

@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from cliquekit._io.errors import InputError
+from cliquekit._io.sparse_indices import check_indices
 from cliquekit.svm.kernels import KERNELS, Kernel, gamma_for
 from cliquekit.svm.matrices import Array, Matrix, blocks
 
@@ -44,7 +45,8 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def decision_function(self, X: Any) -> Array:
         """Return (n,) scores for two classes, and (n, n_classes) for more."""
         check_is_fitted(self)
-        X = self._checked(validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False))
+        check_indices(X, "X")
+        X = self._canonical(validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False))
         similarity = self._kernel().against(self.support_vectors_)
         scores = np.empty((X.shape[0], len(self.intercept_)))
         for block in blocks(X.shape[0], self.dual_coef_.shape[1]):
@@ -66,8 +68,9 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._validate_params()
         for learnt in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, learnt)  # or a fit that fails would leave a mix of two models
+        check_indices(X, "X")
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS)
-        X = self._checked(X)
+        X = self._canonical(X)
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
@@ -89,7 +92,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return X, labels, weights, kept_rows
 
     @staticmethod
-    def _checked(X: Matrix) -> Matrix:
+    def _canonical(X: Matrix) -> Matrix:
         if sparse.issparse(X) and not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.scene import Recipe, Scene
 from cliquekit.vision.features.stages import PREVIEW
 from cliquekit.vision.media import Picture
+from cliquekit.vision.views import same_view
 
 # More images hardly change which object is common, and the cost of deciding stays bounded.
 _SAMPLE_SIZE = 64
+_POOL_SIZE = 4000  # from which the sample is chosen
 
 Identity = tuple[str, int | None]
 
@@ -36,7 +39,12 @@ class Scenes:
     def sample(self, pictures: Sequence[Picture]) -> list[Scene]:
         """Choose by content: names and order do not matter, and copies count once."""
         distinct = {value_hash(identity(picture)): picture for picture in pictures}
-        return [self.hold(distinct[key]) for key in sorted(distinct)[:_SAMPLE_SIZE]]
+        pool = [distinct[key] for key in sorted(distinct)[:_POOL_SIZE]]
+        alike = same_view([self._extractor.preview(picture)["sketch"] for picture in pool])
+        # Views take turns, so that a long burst cannot crowd out the other photos.
+        n_earlier = sparse.tril(alike, k=-1).sum(axis=1)
+        chosen = np.sort(np.argsort(n_earlier, kind="stable")[:_SAMPLE_SIZE])
+        return [self.hold(pool[place]) for place in chosen]
 
 
 def pixel_scale(scene: Scene) -> np.ndarray[tuple[int, ...], np.dtype[np.int64]]:

@@ -2,16 +2,18 @@
 
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
 from cliquekit._io.errors import InputError
+from cliquekit._io.jobs import check_executor, count_jobs
 from cliquekit.vision import result_file, subjects
 from cliquekit.vision.examples import Example
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.features.extraction import Extractor
+from cliquekit.vision.features.extraction import Extractor, Workplace
 from cliquekit.vision.features.recipes import build_recipe
 from cliquekit.vision.features.scene import Recipe
 from cliquekit.vision.media import finding
@@ -42,6 +44,8 @@ def discover(
     solver: str | None = None,
     device: str = "auto",
     cache_dir: str | os.PathLike[str] | None = None,
+    n_jobs: int | None = None,
+    executor: Executor | None = None,
     seed: int = 0,
     callback: Callable[[int, int], object] | None = None,
 ) -> Discovery:
@@ -67,6 +71,8 @@ def discover(
         solver: Replaces the recipe's method for `solve`.
         device: Where the networks run: "auto", or a torch device such as "cpu" or "cuda:1".
         cache_dir: Where features are cached; by default $CLIQUEKIT_CACHE_DIR or the user's cache.
+        n_jobs: How many cores the networks use, all by default; with `executor`, its workers.
+        executor: Runs the networks instead. Its workers must find the photos under the same paths.
         seed: For the clique search.
         callback: Gets the number of images done and their total, as the networks go along.
 
@@ -79,6 +85,8 @@ def discover(
         raise InputError(f"the number of objects must be 1 or more, not {n_objects!r}")
     if not (isinstance(fps, Real) and fps > 0):
         raise InputError(f"fps must be more than 0, not {fps!r}")
+    check_executor(executor)
+    workplace = Workplace(device, None if n_jobs is None else count_jobs(n_jobs), executor)
     parts = {"proposer": proposer, "ranking": ranking, "embedder": embedder, "solver": solver}
     parts = {part: os.fspath(choice) for part, choice in parts.items() if choice}
     if isinstance(recipe, str):
@@ -91,7 +99,7 @@ def discover(
     settings = {"recipe": recipe.name, **parts, "hint": hint, "all_instances": all_instances}
     settings |= {"fps": float(fps) if fps < float("inf") else None, "seed": int(seed)}
 
-    extractor = Extractor(recipe.stages, Cache(cache_dir), device)
+    extractor = Extractor(recipe.stages, Cache(cache_dir), workplace)
     pictures = [p for source in finding.collect(images) for p in extractor.pictures_of(source, fps)]
     request = subjects.Request(
         n_objects, name, examples, hint, kept.names if kept else [], common_folder(pictures)

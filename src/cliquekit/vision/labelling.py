@@ -9,7 +9,6 @@ import numpy as np
 from cliquekit.vision import boxes
 from cliquekit.vision.boxes import Floats
 from cliquekit.vision.collection import Identity, Scenes, identity, pixel_scale
-from cliquekit.vision.features.stages import PREVIEW
 from cliquekit.vision.media import Picture
 from cliquekit.vision.result import Box, LabelledImage
 from cliquekit.vision.search.finder import Finder, Guide
@@ -61,7 +60,6 @@ class Labeller:
         scene = self._scenes.get(picture)
         scale = pixel_scale(scene)
         image.width, image.height = scale[:2].tolist()
-        image.thumbnail = scene.outputs[PREVIEW]["thumbnail"].tobytes()
         for number, locator in enumerate(self._locators):
             drawn = self._drawn.get((identity(picture), number), [])
             own = image.boxes_of(number)

@@ -9,10 +9,11 @@ from typing import Any
 from PIL import Image
 
 from cliquekit._io.hashing import value_hash
+from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.media import Picture
 
 
-@dataclass
+@dataclass(slots=True)
 class Box:
     object: int  # index into `Discovery.names`
     xyxy: tuple[float, ...]  # 0-based pixels of the upright image
@@ -32,7 +33,6 @@ class LabelledImage:
     content: str = ""  # hash of the file, by which it is known again after a move
     # Never stored:
     pixels: Image.Image | None = field(default=None, repr=False, compare=False)
-    thumbnail: bytes | None = field(default=None, repr=False, compare=False)
 
     @property
     def is_blank(self) -> bool:
@@ -60,6 +60,8 @@ class Discovery:
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     checksum: str | None = None  # of the boxes as `discover` made them; None if it did not make all
+    # Never stored. It spares the report from decoding the photos again.
+    _cache: Cache | None = field(default=None, repr=False, compare=False)
 
     @property
     def is_edited(self) -> bool:
@@ -68,7 +70,7 @@ class Discovery:
     # The writers import this module, so these two methods import them when called.
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write result.json and report.html into `folder`.
+        """Write result.json and report.html into `folder`, and for a large result its thumbnails.
 
         A result.json there that a person has edited is kept, under another name.
         """

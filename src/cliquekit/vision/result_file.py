@@ -28,10 +28,10 @@ def save(found: Discovery, folder: Path) -> None:
     stored = _as_json(found)
     # The report's download may land in any folder, so it keeps the absolute root. The file gets a
     # relative one, so that photos and results can move together.
-    page = report.render(found, stored)
+    page = report.render(found, stored, folder)
     if found.root is not None and found.root.drive == folder.resolve().drive:
         stored["root"] = Path(os.path.relpath(found.root, folder.resolve())).as_posix()
-    write_atomically(file, json.dumps(stored, indent=1).encode())
+    write_atomically(file, _as_text(stored).encode())
     write_atomically(report_file, page.encode(errors="replace"))
 
 
@@ -46,7 +46,7 @@ def load(path: str | os.PathLike[str]) -> Discovery:
             return _from_json(stored, path.parent)
     except KeyError as error:
         raise InputError(f"{path}: not a result of discover: the key {error} is missing") from error
-    except (AttributeError, TypeError, ValueError) as error:
+    except (AttributeError, OverflowError, RecursionError, TypeError, ValueError) as error:
         raise InputError(f"{path}: not a usable result of discover: {error}") from error
     raise InputError(f"{path}: written by a newer cliquekit; upgrade to open it")
 
@@ -79,8 +79,8 @@ def _as_json(found: Discovery) -> dict[str, Any]:
                 "frame": image.frame,
                 "width": image.width,
                 "height": image.height,
-                "boxes": [asdict(box) for box in image.boxes],
-                "alternatives": [asdict(box) for box in image.alternatives],
+                "boxes": [*map(_box_as_json, image.boxes)],
+                "alternatives": [*map(_box_as_json, image.alternatives)],
                 "reviewed": image.reviewed,
                 "content": image.content,
             }
@@ -89,6 +89,19 @@ def _as_json(found: Discovery) -> dict[str, Any]:
         "skipped": [asdict(skipped) for skipped in found.skipped],
         "checksum": found.checksum,
     }
+
+
+def _box_as_json(box: Box) -> dict[str, Any]:
+    return {"object": box.object, "xyxy": box.xyxy, "score": box.score, "present": box.present}
+
+
+def _as_text(stored: dict[str, Any]) -> str:
+    """One line for each image: indenting all the way would triple the size and the time."""
+    images = ",\n  ".join(map(json.dumps, stored["images"]))
+    values = {
+        key: f"[\n  {images}\n ]" if key == "images" else json.dumps(stored[key]) for key in stored
+    }
+    return "{\n" + ",\n".join(f' "{key}": {value}' for key, value in values.items()) + "\n}\n"
 
 
 def _from_json(stored: dict[str, Any], folder: Path) -> Discovery:

@@ -1,5 +1,6 @@
 """One run of discovery: pictures -> networks -> objects -> boxes -> result."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,6 +17,10 @@ from cliquekit.vision.media import Picture
 from cliquekit.vision.result import Discovery, Skipped, checksum_of
 from cliquekit.vision.search.finder import Finder
 from cliquekit.vision.subjects import Request
+
+logger = logging.getLogger(__name__)
+
+_IMAGES_PER_NOTICE = 2000
 
 
 class Run:
@@ -51,7 +56,8 @@ class Run:
     def label(self, settings: dict[str, Any]) -> Discovery:
         """Box the pictures that have been through the networks."""
         self._require_enough()
-        found = Discovery(None, [subject.name for subject in self._subjects], settings)
+        names = [subject.name for subject in self._subjects]
+        found = Discovery(None, names, settings, _cache=self._extractor.cache)
         if ready := [entry for entry in self._unfinished if entry[0] in self._extractor.done]:
             sample = self._scenes.sample([picture for picture, _ in ready])
             finder = Finder(sample, self._solver, settings["seed"])
@@ -59,8 +65,10 @@ class Run:
                 self._subjects, self._scenes, finder, all_instances=settings["all_instances"]
             )
             found.warnings = labeller.warnings
-            for picture, image in ready:
+            for n_done, (picture, image) in enumerate(ready, start=1):
                 labeller.label(picture, image)
+                if n_done % _IMAGES_PER_NOTICE == 0:
+                    logger.info("Boxed %d of %d images.", n_done, len(ready))
         self._list_images(found)
         found.checksum = None if self._has_corrections else checksum_of(found)
         return found

@@ -10,7 +10,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
-from cliquekit._io.errors import InputError
+from cliquekit._io.errors import InputError, naming
+from cliquekit._io.limits import FEATURES
 from cliquekit._io.text import open_text
 from cliquekit.svm.matrices import Array, Matrix
 
@@ -51,9 +52,16 @@ def read_libsvm(path: Path) -> tuple[Matrix, Array]:
             f"line {numbers[place]}: expected index:value, with rising indices below 2^31 ({error})"
         ) from error
     if not (is_finite := np.isfinite(rows.data)).all():
-        place = int(np.searchsorted(rows.indptr, np.argmin(is_finite), side="right")) - 1
-        raise InputError(f"line {numbers[place]}: a value is NaN or infinite")
+        line_number = numbers[_row_of(rows, np.argmin(is_finite))]
+        raise InputError(f"line {line_number}: a value is NaN or infinite")
+    if rows.nnz:
+        with naming(f"line {numbers[_row_of(rows, rows.indices.argmax())]}"):
+            FEATURES.check(int(rows.indices.max()))
     return sparse.csr_array(rows), np.array(labels, object)
+
+
+def _row_of(rows: Matrix, entry: np.intp) -> int:
+    return int(np.searchsorted(rows.indptr, entry, side="right")) - 1
 
 
 def first_index_of(rows: Matrix) -> int:

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from cliquekit._io.errors import InputError
@@ -10,7 +12,29 @@ from cliquekit.vision.annotations.records import Files
 from cliquekit.vision.media.finding import EXPORT_MANIFEST, files_below
 
 
-def check_replaceable(folder: Path) -> None:
+def check(folder: Path) -> None:
+    _check_replaceable(folder)
+    _check_replaceable(_parking_of(folder))
+
+
+@contextmanager
+def scratch_in(folder: Path, formats: list[str]) -> Iterator[Path]:
+    """Its name is fixed, so that a rerun clears what a killed run left."""
+    scratch = folder / f".export-{'-'.join(formats)}"
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _parking_of(folder: Path) -> Path:
+    """Folders cannot be swapped in one step. If a run dies in between, the old export is here."""
+    return folder.with_name(f"{folder.name}.previous")
+
+
+def _check_replaceable(folder: Path) -> None:
     if folder.is_file() or folder.is_symlink():
         raise InputError(f"{folder} is in the way. Export to another folder")
     try:
@@ -43,6 +67,11 @@ def replace(folder: Path, content: Files, scratch: Path) -> None:
             (draft / name).write_bytes(source.encode(errors="replace"))
     manifest = {file.relative_to(draft).as_posix(): file_hash(file) for file in files_below(draft)}
     (draft / EXPORT_MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
+    parked = _parking_of(folder)
     if folder.exists():
-        folder.rename(scratch / f"old-{folder.name}")
+        if parked.exists():
+            parked.rename(scratch / f"older-{folder.name}")
+        folder.rename(parked)
     draft.rename(folder)
+    if parked.exists():
+        parked.rename(scratch / f"old-{folder.name}")

@@ -3,13 +3,12 @@
 import functools
 import re
 import shutil
-import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
-from PIL import ExifTags, Image
+from PIL import Image
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import file_hash, value_hash
@@ -29,7 +28,7 @@ def check(folder: Path, formats: str | Iterable[str]) -> list[str]:
     for name in chosen:
         if name not in _WRITERS:
             raise InputError(f"an export format is one of {', '.join(_WRITERS)}, not {name!r}")
-        destination.check_replaceable(folder / name)
+        destination.check(folder / name)
     return chosen
 
 
@@ -43,11 +42,10 @@ def export(found: Discovery, folder: Path, formats: str | Iterable[str], val: fl
             raise InputError(
                 f"{folder / name} holds this result's photos. Export to another folder"
             )
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as scratch:
-        samples = _stage_images(found, Path(scratch, "images"), val)
+    with destination.scratch_in(folder, chosen) as scratch:
+        samples = _stage_images(found, scratch / "images", val)
         for name in chosen:
-            destination.replace(folder / name, _WRITERS[name](samples, found.names), Path(scratch))
+            destination.replace(folder / name, _WRITERS[name](samples, found.names), scratch)
     return len(samples)
 
 
@@ -110,10 +108,7 @@ def _stage_images(found: Discovery, folder: Path, val: float) -> list[Sample]:
 def _write_image(picture: Picture, upright: Image.Image, stem: Path) -> Path:
     """Copy a plain JPEG, and write anything else as one, so every trainer sees what we saw."""
     target = stem.with_name(f"{stem.name}.jpg")
-    if picture.path and picture.frame is None:
-        with Image.open(picture.path) as original:
-            is_upright = original.getexif().get(ExifTags.Base.Orientation, 1) == 1
-            if (original.format, original.mode) == ("JPEG", "RGB") and is_upright:
-                return Path(shutil.copyfile(picture.path, target))
+    if picture.path and picture.frame is None and photos.is_plain_jpeg(picture.path):
+        return Path(shutil.copyfile(picture.path, target))
     target.write_bytes(photos.as_jpeg(upright, quality=95))
     return target

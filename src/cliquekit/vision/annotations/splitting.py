@@ -7,11 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from cliquekit.vision.features.parts import unit_rows
-
-# Neighbouring frames and the shots of a burst correlate at least this well at 16 x 16 pixels.
-_BURST_CORRELATION = 0.9
-_BLOCK = 1000
+from cliquekit.vision.views import same_view
 
 
 def validation_mask(
@@ -40,17 +36,7 @@ def validation_mask(
 
 
 def _groups(hashes: Sequence[str], sketches: Sequence[NDArray[np.uint8]]) -> NDArray[np.int64]:
-    n_images = len(hashes)
-    coarse = (
-        np.array(sketches).reshape(n_images, 16, 4, 16, 4).mean(axis=(2, 4)).reshape(n_images, -1)
-    )
-    rows = unit_rows(coarse - coarse.mean(axis=1, keepdims=True))
-    alike = sparse.vstack(
-        [
-            sparse.csr_array(rows[start : start + _BLOCK] @ rows.T > _BURST_CORRELATION)
-            for start in range(0, n_images, _BLOCK)
-        ]
-    )
+    n_images, alike = len(hashes), same_view(sketches)
     _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
     same_file = sparse.csr_array(
         (np.ones(n_images), (np.arange(n_images), first[inverse])), alike.shape

@@ -16,7 +16,7 @@ _KIND, _VERSION = "cache entry", 1
 class Cache:
     def __init__(self, folder: str | os.PathLike[str] | None) -> None:
         default = os.environ.get("CLIQUEKIT_CACHE_DIR") or platformdirs.user_cache_path("cliquekit")
-        self._folder = Path(folder or default).expanduser()
+        self._folder = Path(folder or default).expanduser().absolute()
         self._unsaved: dict[Path, Arrays] = {}
 
     def get(self, *key: object) -> Arrays | None:
@@ -26,6 +26,11 @@ class Cache:
             return self._unsaved.get(path) or read_archive(path, _KIND, _VERSION)[1]
         except (InputError, OSError):
             return None
+
+    def has(self, *key: object) -> bool:
+        """Whether there is an entry, which may yet prove damaged."""
+        path = self._path(key)
+        return path in self._unsaved or os.path.isfile(path)  # noqa: PTH113  (it never raises)
 
     def put(self, *key: object, arrays: Arrays) -> None:
         path = self._path(key)
@@ -44,4 +49,4 @@ class Cache:
 
     def _path(self, key: tuple[object, ...]) -> Path:
         name = value_hash(key)
-        return self._folder / "features" / name[:2] / f"{name}.npz"
+        return self._folder / f"features/{name[:2]}/{name}.npz"

@@ -1,38 +1,44 @@
-"""Running a recipe's stages on pictures, for whatever the cache lacks."""
+"""Getting a recipe's outputs for pictures: from the cache, or else into it."""
 
-import threading
+import os
 import warnings
-from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
+from cliquekit._io.archive import Arrays
 from cliquekit._io.errors import InputError, needing_extra
 from cliquekit._io.hashing import file_hash, value_hash
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.features.stages import PREVIEW, Network, Outputs, Stage
+from cliquekit.vision.features.stages import PREVIEW, Outputs, Stage
+from cliquekit.vision.features.worker import Job, Outcome, Worker, run_resident
 from cliquekit.vision.media import Picture, UnreadableError, decode_all, finding, photos, video
 
-_Item = TypeVar("_Item")
+_Work = Callable[[list[Job]], list[Outcome]]
+
+
+class Workplace(NamedTuple):
+    device: str
+    n_jobs: int | None = None
+    executor: Executor | None = None
 
 
 class Extractor:
     """Turns sources into pictures, and pictures into cached outputs."""
 
-    def __init__(self, stages: Sequence[Stage], cache: Cache, device: str) -> None:
+    def __init__(self, stages: Sequence[Stage], cache: Cache, workplace: Workplace) -> None:
         self.cache = cache
-        self.device = device
+        self.device = workplace.device
         self.failures: dict[Picture, str] = {}
         self.done: set[Picture] = set()
-        self._stages = [PREVIEW, *stages]
-        self._networks: dict[Stage, Network] = {}
-        self._loading = threading.Lock()
+        self._stages, self._workplace, self._worker = [PREVIEW, *stages], workplace, Worker()
 
     def pictures_of(self, source: finding.Source, fps: float) -> list[Picture]:
         """Return one picture for a photo, several for a video, and none for what cannot be read."""
@@ -57,57 +63,75 @@ class Extractor:
         missing = [picture for picture in pictures if picture not in self.done]
         if not missing:
             return
-        with needing_extra("vision"):
-            from cliquekit.vision.models import hardware
-        n_done = len(pictures) - len(missing)
-        with hardware.sharing(self.device) as (n_workers, batch_size):
-            decoded = zip(missing, decode_all(missing), strict=True)
-            batches = iter(lambda: list(islice(decoded, batch_size)), [])
-            with closing(_in_workers(self._take_in, batches, n_workers)) as finished:
-                for n_taken in finished:
-                    n_done += n_taken
-                    callback(n_done, len(pictures))
+        n_done, executor = len(pictures) - len(missing), self._workplace.executor
+        arrivals = self._locally(missing) if executor is None else self._remotely(missing, executor)
+        with closing(arrivals):
+            for outcomes in arrivals:
+                n_done += len(outcomes)
+                callback(n_done, len(pictures))
 
     def has_outputs(self, picture: Picture) -> bool:
-        return len(self._cached(picture)) == len(self._stages)
+        return all(self.cache.has(picture.content, picture.frame, s.key) for s in self._stages)
 
     def outputs(self, picture: Picture) -> Outputs:
         outputs = self._cached(picture)
-        if len(outputs) < len(self._stages):
-            raise InputError("the feature cache was emptied during the run. Run the command again")
+        if len(outputs) < len(self._stages):  # an entry is damaged, or has just been deleted
+            [(_, fresh)] = self._run_here([Job(picture, outputs)])
+            if isinstance(fresh, UnreadableError):
+                raise InputError(f"{picture} is neither in the cache nor readable: {fresh}")
+            outputs |= fresh
         return outputs
+
+    def preview(self, picture: Picture) -> Arrays:
+        cached = self.cache.get(picture.content, picture.frame, PREVIEW.key)
+        return cached or self.outputs(picture)[PREVIEW]
 
     def _cached(self, picture: Picture) -> Outputs:
         entries = {s: self.cache.get(picture.content, picture.frame, s.key) for s in self._stages}
         return {stage: arrays for stage, arrays in entries.items() if arrays is not None}
 
-    def _take_in(self, batch: list[tuple[Picture, Image.Image | UnreadableError]]) -> int:
-        readable = []
-        for picture, image in batch:
-            if isinstance(image, UnreadableError):
-                self._skip(picture, image)
-            else:
-                readable.append((picture, image))
-        self._run_stages(readable)
-        self.done.update(picture for picture, _ in readable)
-        return len(batch)
+    def _locally(self, pictures: list[Picture]) -> Generator[list[Outcome], None, None]:
+        """Work in threads while this one decodes the next batch."""
+        with needing_extra("vision"):
+            from cliquekit.vision.models import hardware
+        with hardware.sharing(self.device, self._workplace.n_jobs) as (n_threads, batch_size):
+            decoded = zip(pictures, decode_all(pictures), strict=True)
+            jobs = (Job(picture, self._cached(picture), image) for picture, image in decoded)
+            batches = iter(lambda: list(islice(jobs, batch_size)), [])
+            # The first batch loads the networks. It runs here, where Ctrl-C can stop a download.
+            yield self._run_here(next(batches))
+            with ThreadPoolExecutor(n_threads) as threads:
+                yield from _as_finished(threads, self._run_here, batches, n_threads + 1)
 
-    def _run_stages(self, batch: list[tuple[Picture, Image.Image]]) -> None:
-        outputs = [self._cached(picture) for picture, _ in batch]
-        for stage in self._stages:
-            lacking = [index for index, known in enumerate(outputs) if stage not in known]
-            if not lacking:
+    def _remotely(
+        self, pictures: list[Picture], executor: Executor
+    ) -> Generator[list[Outcome], None, None]:
+        # Frames are decoded here, since a worker would have to decode all those before its own.
+        frames = decode_all(picture for picture in pictures if picture.frame is not None)
+        batches = (
+            [Job(p, self._cached(p), None if p.frame is None else next(frames))] for p in pictures
+        )
+        work = partial(run_resident, self._stages, self.device)
+        # Twice as many, so that a worker finds its next image waiting.
+        n_in_flight = 2 * (self._workplace.n_jobs or os.cpu_count() or 1)
+        with closing(_as_finished(executor, work, batches, n_in_flight)) as arrivals:
+            for [(picture, fresh)] in arrivals:
+                if isinstance(fresh, UnreadableError) and picture.path and picture.frame is None:
+                    _check_is_unreadable_here(picture, fresh)
+                yield self._store([(picture, fresh)])
+
+    def _run_here(self, jobs: list[Job]) -> list[Outcome]:
+        return self._store(self._worker.run(self._stages, self.device, jobs))
+
+    def _store(self, outcomes: list[Outcome]) -> list[Outcome]:
+        for picture, fresh in outcomes:
+            if isinstance(fresh, UnreadableError):
+                self._skip(picture, fresh)
                 continue
-            with self._loading, needing_extra("vision"):
-                if stage not in self._networks:
-                    self._networks[stage] = stage.load(self.device)
-            fresh = self._networks[stage](
-                [batch[i][1] for i in lacking], [outputs[i] for i in lacking]
-            )
-            for index, arrays in zip(lacking, fresh, strict=True):
-                picture = batch[index][0]
-                outputs[index][stage] = arrays
+            for stage, arrays in fresh.items():
                 self.cache.put(picture.content, picture.frame, stage.key, arrays=arrays)
+            self.done.add(picture)
+        return outcomes
 
     def _skip(self, picture: Picture, error: UnreadableError) -> None:
         warnings.warn(f"skipped {picture}: {error}", stacklevel=2)
@@ -124,19 +148,26 @@ def identify(source: finding.Source, frame: int | None = None) -> Picture:
         raise UnreadableError(error.strerror) from error
 
 
-def _in_workers(
-    work: Callable[[_Item], int], batches: Iterator[_Item], n_workers: int
-) -> Generator[int, None, None]:
-    """Work in threads while this one decodes the next batch."""
-    # The first batch loads the networks. It runs here, where Ctrl-C can stop a download.
-    yield work(next(batches))
-    pool = ThreadPoolExecutor(n_workers)
+def _check_is_unreadable_here(picture: Picture, workers_error: UnreadableError) -> None:
+    if not isinstance(next(decode_all([picture])), UnreadableError):
+        raise InputError(
+            f"a worker cannot read {picture}, though this machine can ({workers_error}). Workers "
+            "need the photos under the same paths, and the same extras of cliquekit"
+        )
+
+
+def _as_finished(
+    executor: Executor, work: _Work, batches: Iterator[list[Job]], n_in_flight: int
+) -> Generator[list[Outcome], None, None]:
+    in_flight: set[Future[list[Outcome]]] = set()
     try:
-        in_flight: deque[Future[int]] = deque()
-        for batch in batches:
-            in_flight.append(pool.submit(work, batch))
-            if len(in_flight) > n_workers:
-                yield in_flight.popleft().result()
-        yield from (future.result() for future in in_flight)
+        while True:
+            for batch in islice(batches, n_in_flight - len(in_flight)):
+                in_flight.add(executor.submit(work, batch))
+            if not in_flight:
+                return
+            finished, in_flight = wait(in_flight, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in finished)
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in in_flight:
+            future.cancel()

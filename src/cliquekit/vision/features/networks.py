@@ -4,6 +4,7 @@ Raise the number in a key whenever the stage's output changes, so that old cache
 """
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,64 +26,76 @@ FASTER_RCNN = "fasterrcnn"
 
 def detector(name: str) -> Stage:
     """A Hugging Face detector, or torchvision's Faster R-CNN by its name or a weights file."""
-
-    def load(device: str) -> Network:
-        if name == FASTER_RCNN or Path(name).suffix in (".pt", ".pth"):
-            from cliquekit.vision.models.rcnn import RegionProposals
-
-            return RegionProposals(None if name == FASTER_RCNN else Path(name), device)
-        from cliquekit.vision.models.detector import Detector
-
-        return Detector(name, device)
-
-    return Stage(f"detector 1 {_identity(name)}", load)
+    return Stage(f"detector 1 {_identity(name)}", partial(_load_detector, _located(name)))
 
 
 def owl() -> Stage:
-    def load(device: str) -> Network:
-        from cliquekit.vision.models.owl import Owl
-
-        return Owl(OWL, device)
-
-    return Stage(f"owl 1 {OWL}", load)
+    return Stage(f"owl 1 {OWL}", _load_owl)
 
 
 def dino() -> Stage:
-    def load(device: str) -> Network:
-        from cliquekit.vision.models.dino import Dino
-
-        return Dino(DINO, device)
-
-    return Stage(f"dino 1 {DINO}", load)
+    return Stage(f"dino 1 {DINO}", _load_dino)
 
 
 def segmenter(patch_stage: Stage) -> Stage:
-    def run(_: Sequence[Image.Image], earlier: Sequence[Outputs]) -> list[Arrays]:
-        maps = (outputs[patch_stage]["patches"].astype(np.float32) for outputs in earlier)
-        return [segments.propose(patches) for patches in maps]
-
-    return Stage(f"segments 1 {patch_stage.key}", lambda _: run)
+    return Stage(f"segments 1 {patch_stage.key}", partial(_load_segmenter, patch_stage))
 
 
 def crop_embedder(name: str, proposers: tuple[Proposer, ...]) -> Stage:
     """A timm or Hugging Face backbone, or a trained embedding, run on every proposal's crop."""
-
-    def load(device: str) -> Network:
-        from cliquekit.vision.models.embedding import load_embedding
-
-        embedding = load_embedding(name, device)
-
-        def run(images: Sequence[Image.Image], earlier: Sequence[Outputs]) -> list[Arrays]:
-            all_boxes = [proposals(proposers, outputs) for outputs in earlier]
-            return [
-                {"xyxy": xyxy, "embedding": embedding.embed_boxes(image, xyxy)}
-                for image, xyxy in zip(images, all_boxes, strict=True)
-            ]
-
-        return run
-
     choice = [(p.stage.key, p.n_boxes, p.nms_iou, p.ranking, p.min_side) for p in proposers]
+    load = partial(_load_crop_embedder, _located(name), proposers)
     return Stage(f"crops 1 {_identity(name)} {choice}", load)
+
+
+def _load_detector(name: str, device: str) -> Network:
+    if name == FASTER_RCNN or Path(name).suffix in (".pt", ".pth"):
+        from cliquekit.vision.models.rcnn import RegionProposals
+
+        return RegionProposals(None if name == FASTER_RCNN else Path(name), device)
+    from cliquekit.vision.models.detector import Detector
+
+    return Detector(name, device)
+
+
+def _load_owl(device: str) -> Network:
+    from cliquekit.vision.models.owl import Owl
+
+    return Owl(OWL, device)
+
+
+def _load_dino(device: str) -> Network:
+    from cliquekit.vision.models.dino import Dino
+
+    return Dino(DINO, device)
+
+
+def _load_segmenter(patch_stage: Stage, device: str) -> Network:
+    def run(_: Sequence[Image.Image], earlier: Sequence[Outputs]) -> list[Arrays]:
+        maps = (outputs[patch_stage]["patches"].astype(np.float32) for outputs in earlier)
+        return [segments.propose(patches) for patches in maps]
+
+    return run
+
+
+def _load_crop_embedder(name: str, proposers: tuple[Proposer, ...], device: str) -> Network:
+    from cliquekit.vision.models.embedding import load_embedding
+
+    embedding = load_embedding(name, device)
+
+    def run(images: Sequence[Image.Image], earlier: Sequence[Outputs]) -> list[Arrays]:
+        all_boxes = [proposals(proposers, outputs) for outputs in earlier]
+        return [
+            {"xyxy": xyxy, "embedding": embedding.embed_boxes(image, xyxy)}
+            for image, xyxy in zip(images, all_boxes, strict=True)
+        ]
+
+    return run
+
+
+def _located(name: str) -> str:
+    """A worker has another working directory."""
+    return str(Path(name).absolute()) if Path(name).exists() else name
 
 
 def _identity(name: str) -> str:

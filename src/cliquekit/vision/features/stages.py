@@ -22,7 +22,8 @@ _SKETCH_SIDE = 64
 @dataclass(frozen=True)
 class Stage:
     key: str  # names the model and every setting that the output depends on
-    load: Callable[[str], Network] = field(compare=False)  # gets the device; only on a cache miss
+    # Gets the device, and only on a cache miss. It is pickled for other processes.
+    load: Callable[[str], Network] = field(compare=False)
 
 
 def thumbnail(image: Image.Image) -> bytes:
@@ -48,5 +49,9 @@ def _preview(images: Sequence[Image.Image], _: Sequence[Outputs]) -> list[Arrays
     ]
 
 
+def _load_preview(device: str) -> Network:
+    return _preview
+
+
 # With this in the cache, a rerun decodes nothing.
-PREVIEW = Stage("preview 1", lambda _: _preview)
+PREVIEW = Stage("preview 1", _load_preview)

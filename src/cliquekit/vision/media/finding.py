@@ -15,10 +15,9 @@ from cliquekit.vision.media import photos
 
 Source = Path | Image.Image
 
-# Marks a folder as one of our exports, whose copies of the photos are not input again.
+# Marks a folder of our own, such as an export, whose copies of the photos are not input again.
 EXPORT_MANIFEST = ".cliquekit-export"
 
-# Pillow needs a plug-in for HEIC. It is listed so that such photos are not passed over in silence.
 _PHOTO_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|webp|avif|tiff?|bmp|gif|p[pg]m|hei[cf])", re.I)
 _VIDEO_SUFFIX = re.compile(r"\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m2?ts|wmv|flv|3gp|ogv)", re.I)
 
@@ -84,6 +83,6 @@ def _files_at(path: Path) -> list[Path]:
     if not files:
         raise InputError(
             f"{path}: no images or videos in this folder or below it. Give a folder with two or "
-            "more photos (JPEG, PNG, WebP, AVIF, TIFF or BMP), or a video"
+            "more photos (JPEG, PNG, WebP, AVIF, HEIC, TIFF or BMP), or a video"
         )
     return files

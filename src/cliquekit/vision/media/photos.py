@@ -1,6 +1,10 @@
 """Decoding one photo, upright and in RGB."""
 
+import functools
 import io
+import re
+import struct
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from cliquekit._io.errors import InputError
+from cliquekit._io.errors import InputError, install_advice
+from cliquekit._io.limits import PIXELS
 
+# Not all that Pillow knows: it would hand PostScript, whatever its name, to an interpreter.
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000", "HEIF")
+_DECODER_ERRORS = (
+    *(ArithmeticError, EOFError, LookupError, OSError, RuntimeError, SyntaxError, TypeError),
+    *(ValueError, struct.error),
+)
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -29,13 +40,20 @@ def decode(source: Path | Image.Image) -> Image.Image:
     try:
         if isinstance(source, Image.Image):
             return _upright_rgb(source)
-        with Image.open(source) as image:
+        with _open(source) as image:
             return _upright_rgb(image)
     except UnidentifiedImageError as error:
-        raise UnreadableError("not in a known image format; save it as JPEG or PNG") from error
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise UnreadableError(_why_unknown(Path(str(source)))) from error
+    except _DECODER_ERRORS as error:
         reason = "the file is cut short" if "truncated" in str(error).lower() else str(error)
-        raise UnreadableError(getattr(error, "strerror", None) or reason) from error
+        raise UnreadableError(getattr(error, "strerror", None) or reason or "damaged") from error
+
+
+def is_plain_jpeg(path: Path) -> bool:
+    """Whether every program would decode this readable photo to the same pixels."""
+    with _open(path) as image:
+        is_upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1
+        return (image.format, image.mode) == ("JPEG", "RGB") and is_upright
 
 
 def from_array(array: NDArray[Any]) -> Image.Image:
@@ -49,6 +67,36 @@ def as_jpeg(image: Image.Image, quality: int) -> bytes:
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=quality)
     return jpeg.getvalue()
+
+
+def _open(path: Path) -> Image.Image:
+    if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below a 200-megapixel phone
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, PIXELS.value)
+    try:
+        image = Image.open(path, formats=_known_formats())
+    except Image.DecompressionBombError as error:
+        PIXELS.check(int(re.findall(r"\d+", str(error))[0]))
+        raise UnreadableError(str(error)) from error
+    if image.width * image.height > PIXELS.value:
+        image.close()
+        PIXELS.check(image.width * image.height)
+    return image
+
+
+@functools.cache
+def _known_formats() -> tuple[str, ...]:
+    with suppress(ModuleNotFoundError):
+        import pillow_heif
+
+        pillow_heif.register_heif_opener()
+    Image.init()
+    return tuple(name for name in _FORMATS if name in Image.OPEN)
+
+
+def _why_unknown(path: Path) -> str:
+    if path.suffix.lower() in (".heic", ".heif") and "HEIF" not in _known_formats():
+        return f"HEIC needs a plug-in. {install_advice('heic')}"
+    return "not in a known image format, or damaged; save it as JPEG or PNG"
 
 
 def _upright_rgb(image: Image.Image) -> Image.Image:

@@ -4,11 +4,20 @@ import math
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import av
 from PIL import Image
 
+from cliquekit._io.limits import PIXELS, LimitError
 from cliquekit.vision.media.photos import UnreadableError
+
+# Containers only. A playlist, whatever its name, would make FFmpeg open other files and URLs.
+_CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,ogg,h264,hevc,m4v"
+_OPENING: dict[str, Any] = {
+    "metadata_errors": "ignore",
+    "options": {"format_whitelist": _CONTAINERS},
+}
 
 
 def sample_frames(path: Path, fps: float) -> list[int]:
@@ -54,15 +63,20 @@ def decode_frames(path: Path, numbers: list[int]) -> Iterator[Image.Image | Unre
 def _timed_frames(path: Path) -> Iterator[tuple[av.VideoFrame, float]]:
     try:
         # A file object, because FFmpeg would read a name such as "a:b.mp4" as a URL.
-        with path.open("rb") as file, av.open(file, "r", metadata_errors="ignore") as container:
+        with path.open("rb") as file, av.open(file, "r", **_OPENING) as container:
             if not container.streams.video:
                 raise UnreadableError("the file holds no video")
             stream = container.streams.video[0]
+            if stream.codec_context is None:
+                raise UnreadableError("the video's codec is unknown")
+            PIXELS.check(stream.width * stream.height)
             stream.thread_type = "AUTO"
             start = None
             for number, frame in enumerate(container.decode(stream)):
                 seconds = number / (stream.guessed_rate or 25) if frame.pts is None else frame.time
                 start = seconds if start is None else start
                 yield frame, float(seconds - start)
+    except LimitError as error:
+        raise UnreadableError(str(error)) from None
     except (av.FFmpegError, OSError) as error:
         raise UnreadableError(f"the video cannot be decoded ({error.strerror})") from error

@@ -19,6 +19,7 @@ from cliquekit.vision.models import hub, tensors
 _KIND, _VERSION = "embedding model", 1
 # ResNets take any size, and cost a third at this one. Other backbones get their own size.
 _RESNET_SIDE = 128
+_MAX_SIDE = 4096
 _BATCH = 32
 
 
@@ -92,9 +93,11 @@ def load_embedding(name: str, device: str) -> Any:
     header, weights = read_archive(path, _KIND, _VERSION)
     try:
         embedding = Embedding(header["backbone"])
+        if header["side"] not in range(1, _MAX_SIDE):
+            raise ValueError(f"crops of {header['side']} pixels")
         embedding.side = header["side"]
         embedding.load_trained_weights(weights)
-    except (KeyError, RuntimeError) as error:
+    except (KeyError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{path}: its weights do not fit its backbone ({error})") from error
     return hub.for_inference(embedding, device)
 

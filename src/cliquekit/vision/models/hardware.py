@@ -25,7 +25,7 @@ def pick_device(name: str) -> torch.device:
 
 
 @contextmanager
-def sharing(device: str) -> Iterator[tuple[int, int]]:
+def sharing(device: str, n_cores: int | None) -> Iterator[tuple[int, int]]:
     """Yield how many batches to work on at once, and their size.
 
     A GPU wants large batches. On a CPU they are no faster, but single images side by side keep
@@ -35,8 +35,9 @@ def sharing(device: str) -> Iterator[tuple[int, int]]:
         yield 1, _GPU_BATCH
         return
     n_threads = torch.get_num_threads()
-    n_workers = max(n for n in range(1, _MAX_CPU_WORKERS + 1) if n_threads % n == 0)
-    torch.set_num_threads(n_threads // n_workers)
+    n_cores = n_cores or n_threads
+    n_workers = max(n for n in range(1, _MAX_CPU_WORKERS + 1) if n_cores % n == 0)
+    torch.set_num_threads(n_cores // n_workers)
     try:
         # NumPy's threads spin for a while after each product, on the cores that torch needs.
         with ThreadpoolController().select(internal_api="openblas").limit(limits=1):

@@ -16,11 +16,13 @@ logger = logging.getLogger(__name__)
 
 def load_pretrained(loader: Any, name: str) -> Any:
     """Load from the Hugging Face cache, which needs no network, or else download."""
+    # Left to itself, transformers would offer to run code that comes with a model.
+    load = functools.partial(loader.from_pretrained, name, trust_remote_code=False)
     with _quietly(), suppress(Exception):  # the second try reports whatever is wrong
-        return loader.from_pretrained(name, local_files_only=True)
+        return load(local_files_only=True)
     _announce_download(name)
     with fetching(name):
-        return loader.from_pretrained(name)
+        return load()
 
 
 def for_inference(model: Any, device: str) -> Any:

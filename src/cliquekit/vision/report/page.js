@@ -1,16 +1,19 @@
 "use strict";
 
+const PAGE_SIZE = 200;
+
 const result = JSON.parse(document.getElementById("result").textContent);
-const cards = [...document.querySelectorAll("figure")].map((figure, index) => ({
-  figure,
-  image: result.images[index],
-}));
+const thumbnails = JSON.parse(document.getElementById("thumbnails").textContent);
+const nPages = Math.max(1, Math.ceil(result.images.length / PAGE_SIZE));
+const pageInput = document.getElementById("page");
 const tabs = [...document.querySelectorAll("[role=tab]")];
 const slider = document.getElementById("threshold");
 const thresholds = result.names.map(() => 0);
 // The threshold does not overrule a box that the reviewer has decided on.
 const decided = new Set(result.images.flatMap((image) => (image.reviewed ? image.boxes : [])));
 let object = 0;
+let order = []; // of all images, by index
+let cards = []; // of this page
 let hasUnsavedWork = false;
 
 const ofObject = (boxes) => boxes.filter((box) => box.object === object);
@@ -71,7 +74,7 @@ function offer(card, box) {
 function crop(card, box) {
   const photo = card.figure.querySelector("img");
   const canvas = document.createElement("canvas");
-  if (photo) {
+  if (photo.naturalWidth) {
     const [left, top, right, bottom] = box.xyxy.map((x) => (x * photo.naturalWidth) / card.image.width);
     canvas.width = Math.ceil(right - left);
     canvas.height = Math.ceil(bottom - top);
@@ -82,7 +85,7 @@ function crop(card, box) {
 
 function drawHeader() {
   const nKept = result.images.filter((image) => ofObject(image.boxes).some(isKept)).length;
-  document.getElementById("count").textContent = `Boxed in ${nKept} of ${cards.length} images`;
+  document.getElementById("count").textContent = `Boxed in ${nKept} of ${result.images.length} images`;
   document.querySelector("output").textContent = thresholds[object].toFixed(2);
 }
 
@@ -90,12 +93,37 @@ function showObject(number) {
   object = number;
   slider.value = thresholds[object];
   tabs.forEach((tab, index) => (tab.ariaSelected = index === object));
-  const certainty = ({ image }) => (ofObject(image.boxes)[0]?.score ?? 0) + image.reviewed;
-  for (const card of [...cards].sort((a, b) => certainty(a) - certainty(b))) {
-    document.querySelector("main").append(card.figure);
-    drawCard(card);
-  }
+  const certainty = result.images.map((image) => (ofObject(image.boxes)[0]?.score ?? 0) + image.reviewed);
+  order = [...certainty.keys()].sort((a, b) => certainty[a] - certainty[b]);
+  showPage(1);
   drawHeader();
+}
+
+function showPage(wanted) {
+  const page = Math.min(Math.max(Math.round(wanted) || 1, 1), nPages);
+  pageInput.value = page;
+  document.getElementById("previous").disabled = page === 1;
+  document.getElementById("next").disabled = page === nPages;
+  cards = order.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE).map(newCard);
+  document.querySelector("main").replaceChildren(...cards.map((card) => card.figure));
+  cards.forEach(drawCard);
+  scrollTo(0, 0);
+}
+
+function newCard(index) {
+  const image = result.images[index];
+  const figure = document.importNode(document.querySelector("template").content.firstElementChild, true);
+  const card = { figure, image };
+  if (thumbnails[index]) figure.querySelector("img").src = thumbnails[index];
+  figure.querySelector("svg").setAttribute("viewBox", `0 0 ${image.width} ${image.height}`);
+  const frame = image.frame === null ? "" : `, frame ${image.frame}`;
+  figure.querySelector(".path").textContent = (image.path ?? `image ${index + 1}`) + frame;
+  const button = figure.querySelector(".more");
+  button.onclick = () => {
+    button.ariaExpanded = button.ariaExpanded !== "true";
+    drawCard(card);
+  };
+  return card;
 }
 
 function download() {
@@ -103,7 +131,7 @@ function download() {
     ...image,
     boxes: image.boxes.map((box) => ({ ...box, present: isKept(box) })),
   }));
-  const text = JSON.stringify({ ...result, images }, null, 1);
+  const text = JSON.stringify({ ...result, images }, null, nPages > 1 ? 0 : 1);
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
   link.download = "result.json";
@@ -112,13 +140,11 @@ function download() {
 }
 
 tabs.forEach((tab, number) => (tab.onclick = () => showObject(number)));
-for (const card of cards) {
-  const button = card.figure.querySelector(".more");
-  button.onclick = () => {
-    button.ariaExpanded = button.ariaExpanded !== "true";
-    drawCard(card);
-  };
-}
+document.getElementById("pages").hidden = nPages === 1;
+document.getElementById("n-pages").textContent = pageInput.max = nPages;
+document.getElementById("previous").onclick = () => showPage(pageInput.valueAsNumber - 1);
+document.getElementById("next").onclick = () => showPage(pageInput.valueAsNumber + 1);
+pageInput.onchange = () => showPage(pageInput.valueAsNumber);
 slider.oninput = () => {
   thresholds[object] = slider.valueAsNumber;
   hasUnsavedWork = true;

@@ -10,6 +10,7 @@ from cliquekit.vision import boxes
 from cliquekit.vision.boxes import Floats
 from cliquekit.vision.features.scene import Scene
 from cliquekit.vision.search.background import Background
+from cliquekit.vision.search.bursts import without_repeats
 from cliquekit.vision.search.hint import Hint
 from cliquekit.vision.search.locating import Locator
 from cliquekit.vision.search.matching import Matcher
@@ -40,9 +41,11 @@ class Guide(NamedTuple):
 
 class Finder:
     def __init__(self, sample: Sequence[Scene], solver: str, seed: int) -> None:
-        self._sample, self._solver, self._seed = sample, solver, seed
+        self._sample, self._solver, self._seed = without_repeats(sample), solver, seed
         self._background = Background(sample)
-        patch_maps = [scene.patches for scene in sample if scene.patches is not None]
+        eventful = [scene for scene in self._background.eventful if scene in self._sample]
+        self._eventful = eventful if len(eventful) > 1 else self._sample
+        patch_maps = [scene.patches for scene in self._sample if scene.patches is not None]
         self._statistics = PatchStatistics(patch_maps) if patch_maps else None
         self._found: list[Locator] = []
 
@@ -66,7 +69,7 @@ class Finder:
 
     def commonness(self, locator: Locator) -> float:
         """The median likeness of an object's best boxes: low unless most images share it."""
-        best_boxes = map(locator.best, self._background.eventful)
+        best_boxes = map(locator.best, self._eventful)
         return float(np.median([locator.likeness(each) for each in best_boxes]))
 
     def _clique(self, guide: Guide, bias: Bias) -> list[Exemplar]:
@@ -79,7 +82,7 @@ class Finder:
                 for e in matcher.exemplars(rows)
                 if likeness(e.scene, e.features) >= _LEAST_LIKENESS_TO_EXAMPLES
             ]
-        scenes = guide.hint.clearest(self._sample) if guide.hint else self._background.eventful
+        scenes = guide.hint.clearest(self._sample) if guide.hint else self._eventful
         matcher = Matcher(scenes, self._solver, self._seed)
         priors = [salience(s) + bias(s) - _TAKEN_PENALTY * self._taken(s) for s in scenes]
         if self._statistics is None:

@@ -1,0 +1,21 @@
+"""The options by which `solve` and `discover` use more than one core."""
+
+import os
+from concurrent.futures import Executor
+from numbers import Integral
+
+from cliquekit._io.errors import InputError
+
+
+def count_jobs(n_jobs: int) -> int:
+    if not (isinstance(n_jobs, Integral) and (n_jobs >= 1 or n_jobs == -1)):
+        raise InputError(f"n_jobs must be a whole number from 1, or -1, not {n_jobs!r}")
+    return os.cpu_count() or 1 if n_jobs == -1 else int(n_jobs)
+
+
+def check_executor(executor: Executor | None) -> None:
+    if not (executor is None or isinstance(executor, Executor)):
+        raise InputError(
+            f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}. "
+            "For a Dask client, pass client.get_executor(pure=False)"
+        )

@@ -1,0 +1,38 @@
+"""What the line-based formats share."""
+
+import math
+import re
+
+from cliquekit._io.errors import InputError
+
+# 1,234 is left out: it could also be a thousand.
+DECIMAL_COMMA = r"[-+]?(?:\d+,(?:\d\d?|\d{4,})|(?:0|\d{4,}),\d+)(?:[eE][-+]?\d+)?"
+
+
+def check_edge_count(n_declared: int, n_found: int) -> None:
+    # Some published files, such as DSJC500.5, count each edge in both directions.
+    if n_found < n_declared != 2 * n_found:
+        raise InputError(
+            f"the header promises {n_declared:,} edges, but the file has {n_found:,}: it may be "
+            "cut short. Fetch it again, or correct its header"
+        )
+
+
+def parse_number(word: str) -> float:
+    """An int if the word is one, so that it stays exact."""
+    plain = word.replace(",", ".") if "," in word and re.fullmatch(DECIMAL_COMMA, word) else word
+    try:
+        if math.isfinite(value := float(plain)):
+            return int(plain) if plain.lstrip("+-").isdecimal() else value
+    except ValueError:
+        pass
+    raise InputError(f"expected a finite number such as 12 or 0.5, not {word[:20]!r}")
+
+
+def line_error(number: int, line: str, fault: object) -> InputError:
+    return InputError(f"line {number}: {fault}; the line is {line.strip()[:60]!r}")
+
+
+def ascii_text(content: bytes) -> str:
+    """For formats in which only comments may hold other characters, whatever their encoding."""
+    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,78 @@
+"""Matrix Market: an entry other than 0 is an edge of that weight. Nodes count from 1."""
+
+import io
+import re
+
+import numpy as np
+import scipy.io
+from numpy.typing import NDArray
+
+from cliquekit._io.errors import InputError
+from cliquekit._io.limits import check_node_count
+from cliquekit.formats.arrays import listing_of_matrix
+from cliquekit.formats.conventions import DECIMAL_COMMA, ascii_text, line_error
+from cliquekit.formats.listing import Listing, are_whole
+
+# Some collections write one % too few.
+_BANNER = re.compile(r"%+ ?MatrixMarket\s+matrix\s+(\w+)\s+(\w+)\s+([\w-]+)", re.IGNORECASE)
+_SIZE = re.compile(r"^ *(\d{1,20}) +(\d{1,20})(?: +(\d{1,20}))? *$", re.MULTILINE | re.ASCII)
+_VALUE = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+
+
+def read(content: bytes) -> Listing:
+    text = ascii_text(content).replace("\t", " ")
+    banner = _BANNER.search(text)
+    kind, field, symmetry = map(str.lower, banner.groups()) if banner else ("coordinate", "", "")
+    if field == "complex" or symmetry not in ("", "general", "symmetric"):
+        raise InputError(f"line 1: a {field} {symmetry} matrix is no undirected graph")
+    text = re.sub(r"[%#].*", "", text) + "\n"
+    size = _SIZE.search(text)
+    if size is None or text[: size.start()].strip() or (size[3] is None) != (kind == "array"):
+        raise InputError("expected Matrix Market's line 'ROWS COLUMNS ENTRIES' before any other")
+    n_nodes = int(size[1])
+    check_node_count(n_nodes)
+    if int(size[2]) != n_nodes:
+        raise InputError(f"a graph's matrix is square, not {size[1]} x {size[2]}")
+    body, n_before = text[size.end() :], text.count("\n", 0, size.end())
+    if "," in body:
+        body = re.sub(rf"(?<!\S){DECIMAL_COMMA}(?= *\n)", lambda n: n[0].replace(",", "."), body)
+    has_values = kind == "array" or bool(re.match(r"\s*\S+ +\S+ +\S", body))
+    lines = _entry_lines(body, n_before, kind, has_values=has_values)
+    n_in_array = n_nodes * (n_nodes + 1) // 2 if symmetry == "symmetric" else n_nodes**2
+    n_declared = n_in_array if size[3] is None else int(size[3])
+    if len(lines) != n_declared:
+        raise InputError(
+            f"line {n_before + 1} promises {n_declared:,} entries, but the file has "
+            f"{len(lines):,}. If it is cut short, fetch it again; or else correct that line"
+        )
+    if n_declared == 0:
+        return Listing(range(1, n_nodes + 1), np.zeros((0, 2), np.int64))
+    # Mirroring is left to the graph, so that entries stay in step with their lines.
+    field, symmetry = (
+        "real" if has_values else "pattern",
+        symmetry if kind == "array" else "general",
+    )
+    opening = f"%%MatrixMarket matrix {kind} {field} {symmetry}\n" + "%\n" * max(n_before - 1, 0)
+    try:
+        matrix = scipy.io.mmread(io.BytesIO((opening + size[0].strip() + body).encode()))
+    except (OverflowError, ValueError) as error:
+        raise InputError(f"{error} Nodes are numbered 1 to {n_nodes}") from error
+    labels = range(1, n_nodes + 1)
+    if kind == "array":
+        return listing_of_matrix(matrix)._replace(labels=labels)
+    is_edge = matrix.data != 0
+    pairs, weight = np.column_stack(matrix.coords).astype(np.int64)[is_edge], matrix.data[is_edge]
+    weight = weight.astype(np.int64) if are_whole(weight) else weight
+    return Listing(labels, pairs, None, None if (weight == 1).all() else weight, lines[is_edge])
+
+
+def _entry_lines(body: str, n_before: int, kind: str, *, has_values: bool) -> NDArray[np.int64]:
+    """Number the lines with entries. SciPy would read what it can of a faulty one, in silence."""
+    parts = [r"\d+", r"\d+"] * (kind != "array") + [_VALUE] * has_values
+    faulty = re.search(rf"\n(?! *(?:{' +'.join(parts)} *)?$)(.*)", body, re.MULTILINE | re.ASCII)
+    if faulty:
+        words = ["ROW", "COLUMN"] * (kind != "array") + ["VALUE"] * has_values
+        number = n_before + 1 + body.count("\n", 0, faulty.start(1))
+        raise line_error(number, faulty[1], f"expected '{' '.join(words)}', in finite numbers")
+    ends = np.flatnonzero(np.frombuffer(body.replace(" ", "").encode(), np.uint8) == ord("\n"))
+    return n_before + 2 + np.flatnonzero(np.diff(ends) > 1)

@@ -1,0 +1,118 @@
+"""METIS: `NODES EDGES [FORMAT]`, then a line of neighbours for each node, counted from 1.
+
+FORMAT's three digits say whether lines start with a node's size, then its weight, and whether an
+edge weight follows each neighbour.
+"""
+
+import re
+from array import array
+from typing import NamedTuple
+
+import numpy as np
+
+from cliquekit._io.errors import InputError
+from cliquekit._io.limits import check_node_count
+from cliquekit.formats.conventions import ascii_text, line_error, parse_number
+from cliquekit.formats.listing import Listing
+
+_ADVICE = "If this is an edge list, give the format 'edgelist'"
+
+
+class _Header(NamedTuple):
+    n_nodes: int
+    n_edges: int
+    has_sizes: bool
+    has_node_weights: bool
+    has_edge_weights: bool
+
+
+def recognises(content: bytes) -> bool:
+    """The format has no mark, but an edge list does not pass its checks by chance."""
+    counts = re.match(rb"(\xef\xbb\xbf)?(\s|%.*\n)*(\d{1,10})[ \t]+[1-9]", content)
+    if not counts or abs(content.count(b"\n") - int(counts[3])) > content.count(b"%") + 100:
+        return False
+    try:
+        read(content)
+    except InputError:
+        return False
+    return True
+
+
+def read(content: bytes) -> Listing:
+    numbered = enumerate(ascii_text(content).split("\n"), start=1)
+    lines = (
+        (number, line) for number, line in numbered if not line.lstrip().startswith(("%", "#"))
+    )
+    header, node = None, 0
+    ends, edge_lines = array("q"), array("q")
+    node_weight: list[float] = []
+    edge_weight: list[float] = []
+    for number, line in lines:
+        words = line.split()
+        try:
+            if header is None:
+                header = _read_header(words) if words else None
+            elif node < header.n_nodes:
+                words = words[header.has_sizes :]
+                if header.has_node_weights:
+                    node_weight.append(parse_number(words.pop(0) if words else ""))
+                if header.has_edge_weights:
+                    if len(words) % 2:
+                        raise InputError("by the header, each neighbour is followed by a weight")
+                    edge_weight += map(parse_number, words[1::2])
+                    words = words[::2]
+                for word in words:
+                    ends.extend((node, _node(word, header.n_nodes) - 1))
+                    edge_lines.append(number)
+                node += 1
+            elif words:
+                raise InputError(f"the METIS header has only {header.n_nodes:,} nodes. {_ADVICE}")
+        except InputError as error:
+            raise line_error(number, line, error) from None
+    if header is None:
+        raise InputError("no graph here: a METIS file starts with 'NODES EDGES'")
+    listing = Listing(
+        labels=range(1, header.n_nodes + 1),
+        pairs=np.array(ends, np.int64).reshape(-1, 2),
+        node_weight=node_weight if header.has_node_weights else None,
+        edge_weight=edge_weight if header.has_edge_weights else None,
+        edge_lines=edge_lines,
+    )
+    _check_whole(listing, header, node)
+    return listing
+
+
+def _read_header(words: list[str]) -> _Header:
+    if not re.fullmatch(r"\d{1,20} \d{1,20}( [01]{1,3}( \d+)?)?", " ".join(words), re.ASCII):
+        raise InputError(f"expected the METIS header 'NODES EDGES [FORMAT]'. {_ADVICE}")
+    if words[3:] not in ([], ["0"], ["1"]):
+        raise InputError("a node can have only one weight")
+    check_node_count(int(words[0]))
+    flags = (digit == "1" for digit in "".join(words[2:3]).zfill(3))
+    return _Header(int(words[0]), int(words[1]), *flags)
+
+
+def _node(word: str, n_nodes: int) -> int:
+    if not (word.isdecimal() and len(word) < 20 and 1 <= int(word) <= n_nodes):
+        raise InputError(f"METIS numbers these nodes 1 to {n_nodes}, so {word[:20]!r} is none")
+    return int(word)
+
+
+def _check_whole(listing: Listing, header: _Header, n_lines: int) -> None:
+    # Editors drop the empty lines of nodes at the end, which have no edges.
+    lacks_nodes = n_lines < header.n_nodes and header.has_node_weights
+    tails, heads = listing.pairs.T
+    if lacks_nodes or len(tails) + (tails == heads).sum() < 2 * header.n_edges:
+        raise InputError(
+            f"the METIS header promises {header.n_nodes:,} nodes and {header.n_edges:,} edges, "
+            f"each listed twice, but the file has {len(tails):,} entries: it may be cut short. "
+            + _ADVICE
+        )
+    # An empty line too many or too few would shift every later node.
+    is_mutual = np.isin(heads * header.n_nodes + tails, tails * header.n_nodes + heads)
+    if not is_mutual.all():
+        row = int(is_mutual.argmin())
+        raise InputError(
+            f"line {listing.edge_lines[row]}: node {tails[row] + 1} lists {heads[row] + 1}, but "
+            "not the reverse. In METIS every line counts, and an empty one is a node without edges"
+        )

@@ -1,0 +1,132 @@
+"""One run's best clique, bound and clock, and the results that are made of them."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cliquekit.graph import Graph
+from cliquekit.graph.graph import clique_weight
+from cliquekit.solvers.bounds import trivial_bound
+from cliquekit.solvers.jit import compile_clock
+from cliquekit.solvers.result import Interrupted, Result, StopReason
+from cliquekit.solvers.task import NO_NODES, Indices, Task
+
+Callback = Callable[[Result], bool | None]
+
+_CALLBACK_SECONDS = 0.1
+# A kernel's running sum of floats drifts, which must not pass for an improvement.
+_FLOAT_DRIFT = 1e-11
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Each is infinite if there is none."""
+
+    seconds: float
+    steps: float
+    target: float
+
+
+class Best(NamedTuple):
+    """Replaced as a whole, so that Ctrl-C never sees half an update."""
+
+    indices: Indices
+    weight: float
+    step: int
+    seconds: float
+
+
+class Scoreboard:
+    def __init__(self, graph: Graph, limits: Limits, callback: Callback | None) -> None:
+        self.limits = limits
+        self.best = Best(NO_NODES, -math.inf, step=0, seconds=0.0)
+        self.n_steps = 0
+        self._graph, self._callback = graph, callback
+        self._started = time.perf_counter() - compile_clock.seconds
+        self._next_callback = 0.0
+        self._bound = math.inf
+        self._trace: list[tuple[float, float, float]] = []
+        self._unbounded: list[tuple[float, float]] = []  # improvements that still lack a bound
+
+    def begin(self, task: Task) -> None:
+        """From now on, cliques and bounds are those of `task`."""
+        self.task = task
+        self.offer(NO_NODES)
+        if len(task.initial):
+            self.offer(task.initial)
+
+    def offer(self, clique: Indices, steps_ago: int = 0) -> bool:
+        """Take a clique if, weighed from scratch, it is an improvement."""
+        indices = self.task.lift(clique)
+        weight = clique_weight(self._graph, indices)
+        if weight <= self.best.weight:
+            return False
+        self.best = Best(indices, weight, self.n_steps - steps_ago, self.elapsed())
+        if len(indices):
+            self._unbounded.append((self.best.seconds, weight))
+        return True
+
+    def weight_to_beat(self) -> float:
+        best, offset = self.best.weight, self.task.offset
+        drift = 0 if isinstance(best, int) else _FLOAT_DRIFT * max(abs(best), abs(offset))
+        return best - offset + drift
+
+    def tighten(self, task_bound: float) -> None:
+        """Take a bound on the cliques that are still to be searched."""
+        best = self.best.weight
+        if task_bound <= self.weight_to_beat():
+            self._bound = best
+        else:
+            padded = int(task_bound) if isinstance(best, int) else task_bound * (1 + _FLOAT_DRIFT)
+            self._bound = min(self._bound, padded + self.task.offset)
+        self._trace += [(*point, max(self._bound, best)) for point in self._unbounded]
+        self._unbounded.clear()
+
+    def is_proved(self) -> bool:
+        return self.best.weight >= self._bound
+
+    def verdict(self, *, has_improved: bool, has_stalled: bool) -> StopReason | None:
+        """Call back if it is due, and say why the run is over, if it is."""
+        wants_stop = False
+        if self._callback and (has_improved or self.elapsed() >= self._next_callback):
+            self._next_callback = self.elapsed() + _CALLBACK_SECONDS
+            wants_stop = bool(self._callback(self.result(None)))
+        if self.is_proved():
+            return "proof"
+        if self.best.weight >= self.limits.target:
+            return "target"
+        if wants_stop:
+            return "callback"
+        if self.n_steps >= self.limits.steps:
+            return "steps"
+        if has_stalled:
+            return "stalled"
+        return "time" if self.elapsed() >= self.limits.seconds else None
+
+    def elapsed(self) -> float:
+        return time.perf_counter() - compile_clock.seconds - self._started
+
+    def set_clock(self, seconds: float) -> None:
+        self._started += self.elapsed() - seconds
+
+    def interruption(self) -> Interrupted:
+        if self._bound == math.inf:
+            self.tighten(trivial_bound(self.task.graph))
+        return Interrupted(self.result("interrupt"))
+
+    def result(self, stopped_by: StopReason | None) -> Result:
+        best, labels = self.best, self._graph.labels
+        upper_bound = max(self._bound, best.weight)
+        return Result(
+            nodes=[labels[index] for index in best.indices.tolist()],
+            weight=best.weight,
+            optimal=self.is_proved(),
+            upper_bound=upper_bound,
+            stopped_by=stopped_by,
+            steps=self.n_steps,
+            seconds=self.elapsed(),
+            seconds_to_best=best.seconds,
+            trace=self._trace + [(*point, upper_bound) for point in self._unbounded],
+        )

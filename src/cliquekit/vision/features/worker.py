@@ -1,0 +1,61 @@
+"""Running stages on a batch of pictures, in this process or in another. It touches no cache."""
+
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from PIL import Image
+
+from cliquekit._io.errors import needing_extra
+from cliquekit.vision.features.stages import Network, Outputs, Stage
+from cliquekit.vision.media import Picture, UnreadableError, decode_all
+
+
+class Job(NamedTuple):
+    picture: Picture
+    known: Outputs  # from the cache
+    decoded: Image.Image | UnreadableError | None = None  # None leaves the decoding to the worker
+
+
+Outcome = tuple[Picture, Outputs | UnreadableError]
+"""The outputs that were not known, or why there are none."""
+
+
+class Worker:
+    """Loads each network once. Several threads may share it."""
+
+    def __init__(self) -> None:
+        self._networks: dict[tuple[Stage, str], Network] = {}
+        self._loading = threading.Lock()
+
+    def run(self, stages: Sequence[Stage], device: str, jobs: Sequence[Job]) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        batch: list[tuple[Image.Image, Outputs, Outputs]] = []
+        for picture, known, decoded in jobs:
+            image = next(decode_all([picture])) if decoded is None else decoded
+            fresh: Outputs = {}
+            outcomes.append((picture, image if isinstance(image, UnreadableError) else fresh))
+            if not isinstance(image, UnreadableError):
+                batch.append((image, known, fresh))
+        for stage in stages:
+            if lacking := [entry for entry in batch if stage not in entry[1]]:
+                images = [image for image, _, _ in lacking]
+                earlier = [known | fresh for _, known, fresh in lacking]
+                results = self._network(stage, device)(images, earlier)
+                for (_, _, fresh), arrays in zip(lacking, results, strict=True):
+                    fresh[stage] = arrays
+        return outcomes
+
+    def _network(self, stage: Stage, device: str) -> Network:
+        with self._loading, needing_extra("vision"):
+            if (stage, device) not in self._networks:
+                self._networks[stage, device] = stage.load(device)
+            return self._networks[stage, device]
+
+
+_RESIDENT = Worker()
+
+
+def run_resident(stages: Sequence[Stage], device: str, jobs: Sequence[Job]) -> list[Outcome]:
+    """For an executor: the networks stay loaded for as long as its process lives."""
+    return _RESIDENT.run(stages, device, jobs)

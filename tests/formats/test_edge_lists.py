@@ -1,0 +1,156 @@
+import gzip
+
+import pytest
+
+import cliquekit as ck
+
+from helpers import edges_of
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+PLAIN = "1,2\n2,3\n1,3\n3,40\n"
+WEIGHTED = "1,2,0.5\n2,3,-2\n1,3,1.25\n3,40,7\n"
+NAMED = "Zoë,New York\nNew York,NA\nZoë,NA\nNA,007\n007,7\n"
+EDGES = {(1, 2): 0.5, (2, 3): -2, (1, 3): 1.25, (3, 40): 7}
+HABITS = [
+    lambda text: text,
+    lambda text: text.replace(",", "\t"),
+    lambda text: text.replace(",", ";").replace(".", ","),
+    lambda text: text.replace(",", ", "),
+    lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    lambda text: text.replace("\n", "\r"),
+    lambda text: text.rstrip(),
+    lambda text: "\n" + text.replace("\n", "\n\n"),
+    lambda text: text.replace("\n", ",\n") + ",,\n",
+    lambda text: "# made by foo, v1\n% sym\n" + text.replace("\n", "\n#a note\n", 1),
+    lambda text: "Who knows whom\n\n" + text,
+    lambda text: text + text,
+    lambda text: '"' + text.replace(",", '","').replace("\n", '"\n"')[:-1],
+    lambda text: gzip.compress(text.encode()),
+]
+
+
+@pytest.mark.parametrize("habit", HABITS)
+@pytest.mark.parametrize("has_header", [False, True])
+def test_a_list_reads_the_same_however_it_was_saved(read, habit, has_header):
+    two, three = "Source,Target\n" * has_header, "from,to,Weight\n" * has_header
+    assert edges_of(read(habit(two + PLAIN))) == dict.fromkeys(EDGES)
+    assert edges_of(read(habit(three + WEIGHTED))) == EDGES
+    named = read(habit(two + NAMED))
+    assert (list(named.labels), named.n_edges) == (["Zoë", "New York", "NA", "007", "7"], 5)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1 2 0.5\n2\t3 -2 \n  1   3\t1.25\n3 40 7 # the tail\n",
+        "1 2 0,5\n2 3 -2,0\n1 3 1,25\n3 40 7,0\n",
+        "My network of four\n" + WEIGHTED.replace(",", " "),
+        "40 4\n" + WEIGHTED.replace(",", " "),
+        "1 2 {'weight': 0.5}\n2 3 {'a': 1, 'weight': -2}\n1 3 {'weight': 1.25}\n3 40 {'weight': 7}",
+        "1.0e+00 2.0e+00 5e-01\n2.0e+00 3.0e+00 -2\n1.0e+00 3.0e+00 1.25\n3.0e+00 4.0e+01 7\n",
+        "Weight,Type,Target,Source\n0.5,x,2,1\n-2,x,3,2\n1.25,x,3,1\n7,x,40,3\n",
+        ",a,b,weight\n" + "".join(f"{n},{row}\n" for n, row in enumerate(WEIGHTED.split())),
+        "Von;Nach;Stärke\n" + WEIGHTED.replace(",", ";"),
+        WEIGHTED + "2,1,0.5\n3,3,9\n",
+    ],
+)
+def test_what_programs_write(read, content):
+    assert edges_of(read(content)) == EDGES
+
+
+@pytest.mark.parametrize(
+    ("content", "labels"),
+    [
+        ("0 1\n1 2\n", [0, 1, 2]),
+        ("9007199254740993 5\n\n5 9007199254740992\n", [5, 2**53, 2**53 + 1]),
+        (f"{10**30} -1\n-1 0\n", [-1, 0, 10**30]),
+        ("7 007\n007 8\n", ["7", "007", "8"]),
+        ("1.5 1.50\n1.50 2\n", ["1.5", "1.50", "2"]),
+        ("hub,1\n1,2\n2,3\n3,4\n", ["hub", "1", "2", "3", "4"]),
+        ("u v\nv w\nw u\n", ["u", "v", "w"]),
+        ("#c,#go\n#go,null\nnull,True\n", ["#c", "#go", "null", "True"]),
+        ("Ann Lee\tBo Ray\nBo Ray\tCy Do\n", ["Ann Lee", "Bo Ray", "Cy Do"]),
+        ("a b\nb\tc\n", ["a", "b", "c"]),
+        ('"Lee, Ann",Bo\nBo,Cy\n', ["Lee, Ann", "Bo", "Cy"]),
+        ("3 3 {}\n3 4 {}\n", [3, 4]),
+        ("4 5\n1 2\n2 3\n1 3\n3 4\n2 4\n", [1, 2, 3, 4]),
+        ("a,b\n", ["a", "b"]),
+    ],
+)
+def test_labels_stay_as_written(read, content, labels):
+    assert list(read(content).labels) == labels
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("person,friend\n" + NAMED, "row 1 is read as an edge between 'person' and 'friend'"),
+        ("3 2\n1 2\n1 3\n", "the first line is read as an edge"),
+        ("source,target,timestamp\n" + WEIGHTED, "no weights"),
+    ],
+)
+def test_a_doubt_is_voiced(read, content, message):
+    with pytest.warns(UserWarning, match=message):
+        assert not read(content).has_edge_weights
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("# nothing\n", "no graph here"),
+        (WEIGHTED + "\n2,1,3\n", "lines 1 and 6: .* two weights"),
+        (WEIGHTED + "2,9,NaN\n", "row 5, column '3': 'NaN' is no number"),
+        ("1,9,nan\n" + WEIGHTED, "row 1, column '3'"),
+        (WEIGHTED + "2,9,inf\n", "row 5"),
+        (WEIGHTED + "2,9,\n", "row 5"),
+        (WEIGHTED + "2,9", "row 5 has 2 cells"),
+        (PLAIN + "2,9,4\n" + PLAIN, "row 5 has 3 cells"),
+        (PLAIN + ",9\n", "row 5, column '1': '' is empty"),
+        ("1;2;1,234\n2;3;2,345\n", "row 1, .* decimal mark or a thousands separator"),
+        ("# Nodes: 4 Edges: 9\n" + PLAIN, "promises 9 edges, but the file has 4"),
+        ("40 9\n" + WEIGHTED.replace(",", " "), "promises 9 edges"),
+        ("1 2 1 99\n2 3 1 98\n", "row 1: .* not 4 cells"),
+        (NAMED.encode("latin-1"), "UTF-8"),
+        ("*Vertices 2\n*Edges\n1 2\n", "looks like Pajek"),
+    ],
+)
+def test_errors_name_file_row_and_cause(read, content, message):
+    with pytest.raises(ck.InputError, match=f"edges.csv: .*{message}"):
+        read(content, "edges.csv")
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [
+        "1 5\n2 0.5\n3 1\n40 2\n",
+        "\ufeffPrices\r\nNode;Weight\r\n40;2\r\n3;1\r\n2;0,5\r\n1;5\r\n1;5\r\n",
+        "weight,colour,id\n5,red,1\n0.5,red,2\n1,red,3\n2,red,40\n",
+        "1.0e+00 5\n2.0e+00 0.5\n3.0e+00 1\n4.0e+01 2\n",
+        "5\n0.5\n1\n2\n",
+    ],
+)
+def test_node_weights_in_a_second_file(read, weights):
+    assert read(PLAIN, weights=weights).node_weight.tolist() == [5, 0.5, 1, 2]
+
+
+def test_node_weights_match_names_and_bring_nodes_without_edges(read):
+    graph = read(NAMED, weights="7,1\n007,2\nNA,3\nNew York,4\nZoë,5\nhermit,6\n")
+    assert dict(zip(graph.labels, graph.node_weight, strict=True)) == {
+        **{"7": 1, "007": 2, "NA": 3, "New York": 4, "Zoë": 5, "hermit": 6}
+    }
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        ("1 5\n", "node 2 of the graph has no weight"),
+        ("0 5\n1 5\n", "row 1: the graph has no node '0'"),
+        ("1 5\n2 1\n1 6\n", "row 3: node '1' already has"),
+        ("1 5\n2 nan\n", "row 2"),
+        ("5\n6\n7\n", "3 weights alone"),
+    ],
+)
+def test_bad_node_weights(read, weights, message):
+    with pytest.raises(ck.InputError, match=f"weights.txt: .*{message}"):
+        read("p edge 2 1\ne 1 2\n", weights=weights)

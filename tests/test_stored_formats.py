@@ -1,0 +1,42 @@
+"""Files as each format version wrote them. They stay as they are: a new version adds a folder."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from cliquekit import svm, vision
+from cliquekit.vision.models.embedding import load_embedding
+
+from scenes import photo, slots
+
+STORED = Path(__file__).parent / "stored" / "format-1"
+EXPECTED = json.loads((STORED / "outputs.json").read_text())
+
+
+def test_a_result_opens_whole_and_can_be_saved_and_exported(tmp_path):
+    found = vision.load(STORED / "result.json")
+    assert (found.names, found.is_edited) == (["tile"], False)
+    assert [slots(image) for image in found.images] == [[0], [1], [2]]
+    assert [entry.path for entry in found.skipped] == ["empty.png"]
+    found.save(tmp_path)
+    assert vision.load(tmp_path) == found
+    assert found.export(tmp_path, "csv") == 3
+
+
+def test_the_classifiers_predict_as_they_did():
+    table = pd.DataFrame({"size": [1.0, np.nan, 9.0], "kind": ["a", "007", "b"]})
+    model = svm.load(STORED / "table-model.npz")
+    assert model.predict(table).tolist() == EXPECTED["table labels"]
+    assert model.predict_proba(table) == pytest.approx(np.array(EXPECTED["table probabilities"]))
+    scores = svm.load(STORED / "sparse-model.npz").decision_function(sparse.eye_array(4).tocsr())
+    assert scores == pytest.approx(np.array(EXPECTED["sparse scores"]))
+
+
+def test_the_embedding_embeds_as_it_did():
+    embedding = load_embedding(str(STORED / "embedding.npz"), "cpu")
+    [row] = embedding.embed_boxes(photo(red=0), np.array([[0, 0, 0.5, 0.5]]))
+    assert row.tolist() == pytest.approx(EXPECTED["embedding"], abs=0.01)
