@@ -4,14 +4,14 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
+from functools import partial
 
 from cliquekit.vision.features import networks
 from cliquekit.vision.media import photos
 
 import photo_collections
-from common import print_header, print_row
+from common import print_header, print_row, timed
 
 N_IMAGES = 200
 
@@ -28,17 +28,14 @@ def forward_seconds(paths):
         network.forward(network.prepare(photos.decode(paths[0]))[None])  # warms up
         for path in paths:
             pixels = network.prepare(photos.decode(path))[None]
-            started = time.perf_counter()
-            network.forward(pixels)
-            seconds[name] += time.perf_counter() - started
+            seconds[name] += timed(network.forward, pixels)[1]
     return seconds
 
 
 def command_seconds(paths, out, cache):
     command = [sys.executable, "-m", "cliquekit", "discover", *paths, "-o", out, "--device", "cpu"]
-    started = time.perf_counter()
-    subprocess.run([*command, "--cache-dir", cache], check=True, capture_output=True)
-    return time.perf_counter() - started
+    run = partial(subprocess.run, check=True, capture_output=True)
+    return timed(run, [*command, "--cache-dir", cache])[1]
 
 
 def main():

@@ -14,9 +14,11 @@ from cliquekit.vision import boxes
 from cliquekit.vision.evaluation import corloc
 from cliquekit.vision.features import networks, recipes
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.features.extraction import Extractor, Workplace, identify
+from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.scene import Scene
+from cliquekit.vision.features.scheduling import Workplace
 from cliquekit.vision.features.stages import PREVIEW, Stage
+from cliquekit.vision.media import identify
 from cliquekit.vision.models import owl, tensors
 from cliquekit.vision.result import Box
 

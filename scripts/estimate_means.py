@@ -13,9 +13,10 @@ import numpy as np
 
 from cliquekit.vision.features import networks, recipes
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.features.extraction import Extractor, Workplace, identify
+from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.parts import Proposer, unit_rows
-from cliquekit.vision.media import finding
+from cliquekit.vision.features.scheduling import Workplace
+from cliquekit.vision.media import finding, identify
 
 
 def main():

@@ -56,7 +56,9 @@ def feature_problem(features, groups, node_weight):
 
 
 def first_search(graph, method):
-    [search] = Plan(task_for(graph, None, None, None, graph.n_nodes), method, 1, 0).next_searches(0)
+    [search] = Plan(
+        task_for(graph, None, None, None, graph.n_nodes), method, 1, 0, np.inf
+    ).next_searches(0)
     return search
 
 

@@ -32,7 +32,8 @@ def test_text_and_binary_plain_and_compressed(read, content, pack):
         TEXT.replace(b" ", b"\t"),
         TEXT.replace(b"edge", b"col"),
         TEXT.replace(b"edge", b"edges"),
-        TEXT.replace(b"4 4", b"4 8"),
+        TEXT.replace(b"4 4", b"4 4 # nodes, edges"),
+        b"2024\n" + TEXT,
         TEXT.replace(b"tail", "Östergård".encode("latin-1")),
         TEXT.upper(),
         b"A small graph\n" + TEXT,
@@ -58,6 +59,11 @@ def test_files_as_people_save_them(read, content):
 )
 def test_weights(read, body, expected):
     assert best(read(b"p edge 3 2\n" + body)) == expected
+
+
+def test_a_header_may_count_both_directions(read):
+    with pytest.warns(UserWarning, match="both directions, or else the file is cut short"):
+        assert read(TEXT.replace(b"4 4", b"4 8")).n_edges == 4
 
 
 def test_node_weights_in_a_binary_preamble(read):

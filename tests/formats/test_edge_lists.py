@@ -53,6 +53,11 @@ def test_a_list_reads_the_same_however_it_was_saved(read, habit, has_header):
         ",a,b,weight\n" + "".join(f"{n},{row}\n" for n, row in enumerate(WEIGHTED.split())),
         "Von;Nach;Stärke\n" + WEIGHTED.replace(",", ";"),
         WEIGHTED + "2,1,0.5\n3,3,9\n",
+        "job,source,target,value,weight\nx,1,2,9,0.5\nx,2,3,9,-2\nx,1,3,9,1.25\nx,3,40,9,7\n",
+        "# weight,source,target\n0.5,1,2\n-2,2,3\n1.25,1,3\n7,3,40\n",
+        '"V1" "V2" "V3"\n"1" 1 2 0.5\n"2" 2 3 -2\n"3" 1 3 1.25\n"4" 3 40 7\n',
+        ",0,1,2\n" + "".join(f"{n},{row}\n" for n, row in enumerate(WEIGHTED.split())),
+        "\ufeff" + WEIGHTED.replace("1,3", "\ufeff1,3"),
     ],
 )
 def test_what_programs_write(read, content):
@@ -67,7 +72,10 @@ def test_what_programs_write(read, content):
         (f"{10**30} -1\n-1 0\n", [-1, 0, 10**30]),
         ("7 007\n007 8\n", ["7", "007", "8"]),
         ("1.5 1.50\n1.50 2\n", ["1.5", "1.50", "2"]),
-        ("hub,1\n1,2\n2,3\n3,4\n", ["hub", "1", "2", "3", "4"]),
+        ("BRCA1,BRCA2,0.9\nTP53,MDM2,0.8\n", ["BRCA1", "BRCA2", "TP53", "MDM2"]),
+        ("Source,Target\nWalmart,Target\nTarget,Costco\n", ["Walmart", "Target", "Costco"]),
+        ("source,target,weight\nsource,a,1\na,sink,2\n", ["source", "a", "sink"]),
+        ("id,person,friend\n1,5,6\n2,6,7\n", [5, 6, 7]),
         ("u v\nv w\nw u\n", ["u", "v", "w"]),
         ("#c,#go\n#go,null\nnull,True\n", ["#c", "#go", "null", "True"]),
         ("Ann Lee\tBo Ray\nBo Ray\tCy Do\n", ["Ann Lee", "Bo Ray", "Cy Do"]),
@@ -87,6 +95,9 @@ def test_labels_stay_as_written(read, content, labels):
     [
         ("person,friend\n" + NAMED, "row 1 is read as an edge between 'person' and 'friend'"),
         ("3 2\n1 2\n1 3\n", "the first line is read as an edge"),
+        ("hub,1\n" + PLAIN, "'hub' is read as a node"),
+        ("a,b,4\nc,d\nd,e\nc,e\n", "row 1 is skipped"),
+        ("1.23457E+11,5\n5,6\n", "rounded ids"),
         ("source,target,timestamp\n" + WEIGHTED, "no weights"),
     ],
 )
@@ -103,6 +114,10 @@ def test_a_doubt_is_voiced(read, content, message):
         (WEIGHTED + "2,9,NaN\n", "row 5, column '3': 'NaN' is no number"),
         ("1,9,nan\n" + WEIGHTED, "row 1, column '3'"),
         (WEIGHTED + "2,9,inf\n", "row 5"),
+        ("8,9,5kg\n" + WEIGHTED, "row 1, column '3'"),
+        ("(1, 2)\n(2, 3)\n", "no brackets"),
+        ("source,target\n", "no row below"),
+        ("% sym unweighted\n% 8 4 4\n" + PLAIN, "promises 8 edges"),
         (WEIGHTED + "2,9,\n", "row 5"),
         (WEIGHTED + "2,9", "row 5 has 2 cells"),
         (PLAIN + "2,9,4\n" + PLAIN, "row 5 has 3 cells"),
@@ -128,6 +143,8 @@ def test_errors_name_file_row_and_cause(read, content, message):
         "weight,colour,id\n5,red,1\n0.5,red,2\n1,red,3\n2,red,40\n",
         "1.0e+00 5\n2.0e+00 0.5\n3.0e+00 1\n4.0e+01 2\n",
         "5\n0.5\n1\n2\n",
+        "Weights\n1,5\n2,0.5\n3,1\n40,2\n",
+        "score,id\n5,1\n0.5,2\n1,3\n2,40\n",
     ],
 )
 def test_node_weights_in_a_second_file(read, weights):
@@ -135,7 +152,8 @@ def test_node_weights_in_a_second_file(read, weights):
 
 
 def test_node_weights_match_names_and_bring_nodes_without_edges(read):
-    graph = read(NAMED, weights="7,1\n007,2\nNA,3\nNew York,4\nZoë,5\nhermit,6\n")
+    with pytest.warns(UserWarning, match="no edge, such as 'hermit'"):
+        graph = read(NAMED, weights="7,1\n007,2\nNA,3\nNew York,4\nZoë,5\nhermit,6\n")
     assert dict(zip(graph.labels, graph.node_weight, strict=True)) == {
         **{"7": 1, "007": 2, "NA": 3, "New York": 4, "Zoë": 5, "hermit": 6}
     }

@@ -90,3 +90,4 @@ def test_with_no_time_to_prepare_the_result_and_bound_still_hold(monkeypatch):
         result = ck.solve(problem.graph(), max_steps=20_000)
         assert problem.weigh(result.nodes) == result.weight > 0
         assert problem.optimum() <= result.upper_bound < np.inf
+        assert ck.solve(problem.graph(), max_size=0).nodes == []

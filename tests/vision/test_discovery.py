@@ -330,8 +330,19 @@ def test_ctrl_c_keeps_what_was_done_and_a_rerun_resumes(discover, squares, photo
     assert 3 <= n_done == 12 - len(partial.skipped) < 12
     assert all(slots(image) == [int(image.path[:-4]) % 6] for image in partial.images)
     progress = []
-    discover(photos, callback=lambda done, total: progress.append(done))
+    discover(photos, callback=lambda done, total: progress.append(done)).save(photos / "out")
     assert (len(squares.seen), progress) == (12, list(range(n_done + 1, 13)))
+    with pytest.warns(UserWarning, match="covers more images"):
+        partial.save(photos / "out")
+    assert len(vision.load(photos / "out/result-earlier-1.json").images) == 12
+
+
+def test_a_photo_that_changes_during_the_run_does_not_poison_the_cache(discover, photos):
+    original = (photos / "5.png").read_bytes()
+    with pytest.warns(UserWarning, match="not the file that the run began with"):
+        discover(photos, callback=lambda done, _: done == 1 and photo(red=0).save(photos / "5.png"))
+    (photos / "5.png").write_bytes(original)
+    assert slots(discover(photos).images[5]) == [5]
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ def test_a_name_cannot_bring_in_an_interpreter_or_a_playlist(tmp_path):
     write_video(tmp_path / "b.mp4", [photo(red=0)])
     (tmp_path / "a.mp4").write_text("ffconcat version 1.0\nfile b.mp4\n")
     with contextlib.chdir(tmp_path), pytest.raises(photos.UnreadableError):
-        video.sample_frames(tmp_path / "a.mp4", 1)
+        next(video.sample_frames(tmp_path / "a.mp4", 1))
 
 
 def test_a_variable_frame_rate_is_sampled_by_time(tmp_path):
@@ -97,7 +97,7 @@ def test_a_variable_frame_rate_is_sampled_by_time(tmp_path):
             frame.pts, frame.time_base = hundredths, Fraction(1, 100)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
-    assert video.sample_frames(tmp_path / "a.mkv", fps=1) == [0, 4, 6]
+    assert [*video.sample_frames(tmp_path / "a.mkv", fps=1)] == [0, 4, 6]
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -61,7 +61,10 @@ def _check_rows(source: Source, layout: Layout) -> None:
             for number, row in enumerate(rows, start=1):
                 is_uneven = len(row) < needed or any(row[width:])
                 if is_uneven and number > layout.n_lines_before and any(map(str.strip, row)):
-                    quoting = f"Put quotation marks around cells that hold {layout.delimiter!r}"
+                    quoting = (
+                        f"Either row {layout.n_lines_before + 1} lacks one, or a cell holds "
+                        f"{layout.delimiter!r} and needs quotation marks"
+                    )
                     advice = (
                         quoting
                         if len(row) > width

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Annotated, Any
 
@@ -40,9 +41,10 @@ def workers(scheduler: str | None, jobs: int | None) -> Iterator[dict[str, Any]]
             terminal.say(f"Waiting for a worker. Start one with: dask worker {scheduler}")
             client.wait_for_workers(1)
         n_jobs = sum(client.nthreads().values()) if jobs in (None, -1) else jobs
+        terminal.say(f"Using {n_jobs} of the cluster's threads. To use more, give --jobs.")
         try:
             yield {"executor": client.get_executor(pure=False), "n_jobs": n_jobs}
-        except KilledWorker as error:
+        except (CancelledError, KilledWorker) as error:
             raise OSError(
-                "the cluster's workers keep dying. Check their logs and memory"
+                "the cluster lost its scheduler, or keeps losing workers. See its logs"
             ) from error

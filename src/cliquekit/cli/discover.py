@@ -121,7 +121,6 @@ def discover(
                 **where,
             )
     except DiscoveryInterrupted as interruption:
-        terminal.say("Interrupted. Saving the images that were done; a rerun goes on from there.")
         _save(interruption.result, out)
         raise typer.Exit(terminal.INTERRUPTED) from None
     _save(found, out)

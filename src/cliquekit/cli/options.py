@@ -22,15 +22,13 @@ def check_writable(folder: Path) -> None:
     """Fail now rather than after the work is done."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise InputError(
-            f"{nearest} is not a folder that can be written to. Choose another with -o"
-        )
+        raise InputError(f"{nearest} is not a folder that can be written to. Choose another")
 
 
 def prepare_output_file(path: Path, inputs: list[Path]) -> None:
     if path.is_dir():
-        raise InputError(f"{path} is a folder. Give -o the name of a file")
+        raise InputError(f"{path} is a folder. Give the name of a file")
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"{path} is an input, and would be lost. Choose another name with -o")
+        raise InputError(f"{path} is an input, and would be lost. Choose another name")
     check_writable(path.parent)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -5,8 +5,9 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+from cliquekit._io.arguments import check_choice
 from cliquekit._io.compression import open_unpacked
-from cliquekit._io.errors import InputError, naming
+from cliquekit._io.errors import naming
 from cliquekit.formats.listing import Listing
 from cliquekit.formats.recognition import format_of
 from cliquekit.graph import Graph
@@ -43,8 +44,7 @@ def read_graph(
     Raises:
         InputError: Naming the file, line and cause, if the content is broken or ambiguous.
     """
-    if format is not None and format not in _MODULES:
-        raise InputError(f"format must be one of {', '.join(_MODULES)}, not {format!r}")
+    check_choice("format", format, _MODULES)
     with naming(_name(path)):
         content = _content(path)
         module = _MODULES[format or format_of(content, Path(path).name)]

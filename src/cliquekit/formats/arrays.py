@@ -58,7 +58,8 @@ def _listing_of_arrays(arrays: Arrays) -> Listing:
             return listing_of_matrix(array)._replace(node_weight=node_weight)
         n_nodes, pairs, edge_weight = matrix_edges(array, edge_weight)
         return Listing(range(n_nodes), pairs, node_weight, edge_weight)
-    rows = array.T if name == "edge_index" or array.shape[1] not in (2, 3) else array
+    is_by_column = array.shape[1] not in (2, 3) or (name == "edge_index" and len(array) == 2)
+    rows = array.T if is_by_column else array
     if rows.shape[1] not in (2, 3) or not are_whole(rows[:, :2]):
         raise InputError(
             f"an array of shape {array.shape} is no square matrix, and no list of edges: "
@@ -78,6 +79,11 @@ def _is_matrix(name: str, array: NDArray[Any]) -> bool:
     if name in _EDGE_NAMES + _MATRIX_NAMES:
         return name in _MATRIX_NAMES
     n_rows, n_columns = array.shape
+    if (n_rows, n_columns) == (2, 3):
+        raise InputError(
+            "a 2 x 3 array could list edges by row or by column. Save it with "
+            "numpy.savez, under the name 'edges' or 'edge_index'"
+        )
     if n_rows == n_columns in (2, 3) and array.diagonal().any() and array.max() > 1:
         raise InputError(
             f"a {n_rows} x {n_rows} array could be a matrix or a list of edges. Save it with "

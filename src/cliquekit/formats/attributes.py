@@ -10,8 +10,10 @@ from cliquekit.formats.conventions import parse_number
 from cliquekit.formats.listing import Listing, typed_labels
 
 
-def listing_of_network(network: Any, names: Sequence[str], edge_keys: Sequence[str]) -> Listing:
-    """`names` label the nodes. Edge weights are under the first of `edge_keys` that is in use."""
+def listing_of_network(network: Any, name_keys: Sequence[str], edge_keys: Sequence[str]) -> Listing:
+    """Of each list of attributes, the first that is in use counts. Ids stand in for names."""
+    given = ([str(n) for _, n in network.nodes(data=key) if n is not None] for key in name_keys)
+    names = next((each for each in given if len(set(each)) == len(network)), [*map(str, network)])
     index_of = {node: index for index, node in enumerate(network)}
     edges = [(index_of[u], index_of[v], data) for u, v, data in network.edges(data=True) if u != v]
     node_default, edge_default = (network.graph.get(f"{k}_default", {}) for k in ("node", "edge"))
@@ -35,7 +37,7 @@ def _weights(
     weights = []
     for owner, item in zip(owners, items, strict=True):
         if key not in item:
-            raise InputError(f"{owner} has no {key!r}, though others have")
+            raise InputError(f"{owner} has no {key!r}, though others have. Give it one")
         try:
             weights.append(parse_number(str(item[key]).strip()))
         except InputError as error:

@@ -10,8 +10,7 @@ DECIMAL_COMMA = r"[-+]?(?:\d+,(?:\d\d?|\d{4,})|(?:0|\d{4,}),\d+)(?:[eE][-+]?\d+)
 
 
 def check_edge_count(n_declared: int, n_found: int) -> None:
-    # Some published files, such as DSJC500.5, count each edge in both directions.
-    if n_found < n_declared != 2 * n_found:
+    if n_found < n_declared:
         raise InputError(
             f"the header promises {n_declared:,} edges, but the file has {n_found:,}: it may be "
             "cut short. Fetch it again, or correct its header"

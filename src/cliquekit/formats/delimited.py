@@ -1,11 +1,6 @@
-"""Where the rows of an edge list or a list of weights begin, and how their cells are separated.
-
-Unlike in a table of features, any word can be data. So a row on top counts as a title or a header
-only if its words do not come again as nodes.
-"""
+"""The cells of an edge list or a list of weights."""
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -15,11 +10,12 @@ from numpy.typing import NDArray
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.layout import Layout, Row, delimiter_of, layout_from, split_lines
-from cliquekit._io.numbers import as_numbers, cell_error, is_gap, is_number
+from cliquekit._io.numbers import as_numbers, cell_error
+from cliquekit.formats.comments import without_comments
+from cliquekit.formats.first_row import find_start
 from cliquekit.formats.listing import are_whole
 
 _SAMPLED_LINES = 2000
-_MAX_TITLE_ROWS = 10
 _NUMBER = r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?"
 _SPACED_ROW = re.compile(rf"{_NUMBER}(\s+{_NUMBER})+|([^\s,;|]+ +){{2}}{_NUMBER}")
 
@@ -28,7 +24,7 @@ def read_layout_of(text: str, is_header: Callable[[Row], bool]) -> tuple[bytes, 
     """Return the text without its comments, but with its lines in place; and its layout."""
     if "\0" in text:
         raise InputError("this is no graph file, or not UTF-8 text. Save it as UTF-8")
-    text = _without_comments(text)
+    text = without_comments(text.replace("\ufeff", ""), is_header)  # joined files have several
     lines = _first_lines(text)
     if not any(lines):
         raise InputError("no graph here: the file is empty, or has only comments")
@@ -39,13 +35,26 @@ def read_layout_of(text: str, is_header: Callable[[Row], bool]) -> tuple[bytes, 
     if " \n" in text or text.endswith(" "):
         text = re.sub(r"(?m)(?<! ) +$", "", text)
     rows = split_lines(_first_lines(text), delimiter)
-    first, has_header = _find_start(rows, is_header)
+    first, has_header = find_start(rows, is_header)
+    if has_header and not any(map(any, rows[first + 1 :])):
+        raise InputError("there is a header, but no row below it")
     return text.encode(), layout_from(rows, delimiter, first, has_header=has_header)
 
 
 def columns_like(pattern: str, names: Row) -> Row:
-    """Those that match, whatever their case and punctuation."""
-    return [name for name in names if re.fullmatch(pattern, re.sub(r"[\W_]", "", name.lower()))]
+    """Those that match, whatever their case and punctuation; the longest first."""
+    found = (name for name in names if re.fullmatch(pattern, re.sub(r"[\W_]", "", name.lower())))
+    return sorted(found, key=len, reverse=True)
+
+
+def used_columns(layout: Layout) -> Row:
+    """Without those that are empty, or that number the rows for pandas or R."""
+    columns = zip(layout.names, layout.sample, strict=True)
+    is_named = [layout.has_header and not name.startswith("Unnamed: ") for name in layout.names]
+    used = [
+        name for (name, cells), named in zip(columns, is_named, strict=True) if named or any(cells)
+    ]
+    return used[1:] if used[:1] == ["Unnamed: 0"] and len(used) > 2 else used
 
 
 def weights_in(column: pd.Series, layout: Layout) -> NDArray[Any]:
@@ -61,26 +70,15 @@ def names_in(column: pd.Series) -> pd.Series:
     names = column.fillna("").str.strip()
     if (names == "").any():
         raise cell_error(names, np.asarray(names == ""), "is empty, but a node is needed here")
+    distinct = pd.Series(names.unique())
+    if (is_odd := distinct.str.fullmatch(r"[(\[]\d+|\d+[)\]:,]|<?-+>|--")).any():
+        fault = "is no plain name. Write just the nodes, with no brackets, colons or arrows"
+        raise cell_error(names, np.asarray(names.isin(distinct[is_odd])), fault)
     return names
 
 
 def _first_lines(text: str) -> list[str]:
     return [line.strip(" ") for line in text.split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES]]
-
-
-def _without_comments(text: str) -> str:
-    if "#" not in text and "%" not in text:
-        return text
-    text = re.sub(r"(?m)^[ \t]*[#%]+(?:[ \t].*)?$", "", text)
-    others = [line for line in _first_lines(text) if line and line[0] not in "#%"]
-    later = "\n".join(line.partition("#")[0] for line in others[len(others) // 2 :])
-    if later and not re.search(r"[^\W\deE]", later):  # only numbers, but #N/A is no comment
-        return re.sub(r"(?m)^[ \t]*%.*|#(?!N/A|[A-Z/0]+[!?]).*", "", text)
-    # Among names, #python may be one.
-    if re.search("[,;\t]", later or text):
-        return re.sub(r"(?m)^[#%][^,;\t\n]*$", "", text)
-    has_tags = any(re.match(r"\S+ +[#%]\S", line) for line in _first_lines(text))
-    return re.sub(r" +# .*" if has_tags else r"(?m)^[#%].*| +# .*", "", text)
 
 
 def _is_spaced(lines: list[str]) -> bool:
@@ -94,47 +92,3 @@ def _is_spaced(lines: list[str]) -> bool:
         and len({len(line.split()) for line in lines}) == 1
         and delimiter_of(lines) in " \t"
     )
-
-
-def _find_start(rows: list[Row], is_header: Callable[[Row], bool]) -> tuple[int, bool]:
-    """Return the place of the header or else of the first data, and whether it is a header."""
-    filled = [place for place, row in enumerate(rows) if any(row)]
-    if not filled:
-        raise InputError("no graph here: the file has only empty cells")
-    later = [rows[place] for place in filled[len(filled) // 2 :]]
-    [(width, _)] = Counter(sum(map(bool, row)) for row in reversed(later)).most_common(1)
-    numeric = _numeric_columns([row for row in later if not is_header(row)])
-    first_data = None
-    for rank, place in enumerate(filled[:_MAX_TITLE_ROWS]):
-        row = rows[place]
-        words = [cell for cell in row if cell]
-        below = {cell for other in filled[rank + 1 :] if rows[other] != row for cell in rows[other]}
-        recurs = any(word in below for word in words[:2])
-        if is_header(row) and not recurs:
-            return place, True
-        numbers = [row[column] for column in numeric if column < len(row) and row[column]]
-        is_full = len(words) >= width and len(row) <= max(map(len, later))
-        is_like_data = is_full and all(is_number(cell) or is_gap(cell) for cell in numbers)
-        if is_like_data or (recurs and 2 <= len(words) <= width) or _are_numbers(words):
-            first_data = place if first_data is None else first_data
-            if numeric or recurs:
-                break
-    if first_data is None:
-        first_data = filled[min(_MAX_TITLE_ROWS, len(filled) - 1)]
-    above = [place for place in filled if place < first_data]
-    if above and sum(map(bool, rows[above[-1]])) >= width - (not rows[above[-1]][0]):
-        is_title = len(rows[above[-1]]) > max(map(len, later))
-        return (first_data, False) if is_title else (above[-1], True)
-    return first_data, False
-
-
-def _numeric_columns(rows: list[Row]) -> list[int]:
-    """Those in which nine cells in ten are numbers. In the first two, NA may be a name."""
-    balance: Counter[int] = Counter()
-    for column, cell in (pair for row in rows for pair in enumerate(row) if pair[1]):
-        balance[column] += 1 if is_number(cell) or (column > 1 and is_gap(cell)) else -9
-    return [*+balance]
-
-
-def _are_numbers(words: list[str]) -> bool:
-    return len(words) > 1 and all(map(is_number, words))

@@ -1,6 +1,7 @@
 """DIMACS: `p edge NODES EDGES`, then `n NODE WEIGHT` and `e NODE NODE [WEIGHT]` lines."""
 
 import io
+import warnings
 from array import array
 from dataclasses import dataclass, field
 
@@ -32,13 +33,20 @@ def read(content: bytes) -> Listing:
     if not dimacs_binary.recognises(content):
         lines = _parse(content)
         ends = np.array(lines.edge_ends, np.int64).reshape(-1, 2)
+        if lines.n_declared_edges == 2 * len(ends) > 0:  # as in DSJC500.5 and other published files
+            warnings.warn(
+                "the header promises twice the edges that the file has: it counts both directions, "
+                "or else the file is cut short",
+                stacklevel=2,
+            )
+        else:
+            check_edge_count(lines.n_declared_edges, len(ends))
     else:
         preamble, triangle = dimacs_binary.split(content)
         lines = _parse(preamble)
         if lines.edge_lines:
             raise InputError(f"line {lines.edge_lines[0]}: a binary file cannot list edges as text")
         ends = dimacs_binary.pairs_in(triangle, lines.n_nodes) + (not lines.line_with_zero)
-    check_edge_count(lines.n_declared_edges, len(ends))
     first = 0 if lines.line_with_zero else 1
     labels = range(first, first + lines.n_nodes)
     if first == 0 and (lines.n_nodes in lines.node_weight or (ends == lines.n_nodes).any()):
@@ -59,9 +67,9 @@ def read(content: bytes) -> Listing:
 def _parse(content: bytes) -> _Lines:
     lines = None
     for number, line in enumerate(io.StringIO(ascii_text(content)), start=1):
-        words = line.split()
+        words = line.partition("#")[0].split()
         try:
-            if not words or words[0][0] in "cC#%":
+            if not words or words[0][0] in "cC%":
                 continue
             if lines is None:
                 if words[0].lower() in ("p", "e", "n", "v"):  # anything else is a title

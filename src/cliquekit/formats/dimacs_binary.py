@@ -13,7 +13,9 @@ from cliquekit.graph.conversions import Pairs
 
 
 def recognises(content: bytes) -> bool:
-    return re.match(rb" *\d{1,12}\r?\n(c.*\n|\r?\n)*p ", content) is not None
+    found = re.match(rb" *(\d{1,12})\r?\n(c.*\n|\r?\n)*p ", content)
+    # A text file may have a number for a title.
+    return found is not None and not re.search(rb"\ne \d+ \d+\s*\Z", content[-40:])
 
 
 def split(content: bytes) -> tuple[bytes, bytes]:

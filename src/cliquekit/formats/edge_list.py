@@ -13,44 +13,69 @@ from cliquekit._io.numbers import is_number
 from cliquekit._io.table import read_table
 from cliquekit._io.text import open_text
 from cliquekit.formats.conventions import check_edge_count
-from cliquekit.formats.delimited import columns_like, names_in, read_layout_of, weights_in
+from cliquekit.formats.delimited import (
+    columns_like,
+    names_in,
+    read_layout_of,
+    used_columns,
+    weights_in,
+)
 from cliquekit.formats.listing import Listing, are_whole, listing_of_ids, typed_labels
 
 logger = logging.getLogger(__name__)
 
-_SOURCE = r"(source|src|from|start|origin)(node|vertex)?(id)?|[a-z]{2,}[1a]|[ui]"
-_TARGET = r"(target|tgt|dst|dest|destination|to|end)(node|vertex)?(id)?|[a-z]{2,}[2b]|[vj]"
+_STEM = "(node|vertex|id|name|user|person|item|word|gene|protein|author|v)"
+# From the surest names of the two ends to the least sure.
+_ENDS = (
+    (r"(source|src|from)(node|vertex)?(id)?", r"(target|tgt|dst|dest|to)(node|vertex)?(id)?"),
+    (r"(start|origin)(node|id)?", r"(end|destination)(node|id)?"),
+    (f"{_STEM}[1a]", f"{_STEM}[2b]"),
+    ("[ui]", "[vj]"),
+)
 _WEIGHT = r"(edge)?weights?|w|value"
 _NO_WEIGHT = r".*(id|time|timestamp|date|year|type|label|key)|unnamed\d+|index"
-# The two counts of a SNAP comment, and those that some programs write as the first line.
-_COUNT_COMMENT = re.compile(r"^# Nodes: \d+ Edges: (\d{1,20})", re.MULTILINE)
-_COUNT_LINE = re.compile(r"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?=\n)", re.ASCII)
-# As networkx writes an edge's attributes.
-_ATTRIBUTES = re.compile(r"([ \t,;])\{(?:.*'weight': (?:np\.\w+\()?([^,()}]+))?.*\}$", re.MULTILINE)
+# As SNAP and KONECT count their edges, and as some programs do in the first line.
+_COUNT_COMMENT = re.compile(r"(?m)^# Nodes: \d+ Edges: (\d{1,20})|\A% a?sym .*\n% (\d{1,20}) \d")
+_COUNT_LINE = re.compile(r"(?:\s|[#%].*\n)*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?=\n)", re.ASCII)
+_WEIGHT_ATTRIBUTE = re.compile(r"""['"]weight['"]: *(?:np\.\w+\()?([^,()}]+)""", re.IGNORECASE)
 
 
 def read(content: bytes) -> Listing:
     with open_text(content) as stream:
         text = stream.read()
-    if "{" in text:
-        text = _ATTRIBUTES.sub(lambda found: found[1] + found[2] if found[2] else "", text)
+    if "}" in text:
+        text = "\n".join(map(_without_attributes, text.split("\n")))
     declared = _COUNT_COMMENT.search(text, endpos=10_000)
-    text = _without_count_line(text)
-    content, layout = read_layout_of(text, _is_header)
+    content, layout = read_layout_of(_without_count_line(text), _is_header)
     ends, weight = _columns(layout)
-    # Ids are read as numbers where that is safe, since it is ten times faster.
+    # Ids are read as numbers where that is safe, since it is several times faster.
     table = read_table(content, layout, ends if _has_padded_numbers(content) else ())
-    if all(are_whole(table[name].to_numpy()) for name in ends) and are_whole(
-        table[ends].to_numpy()
-    ):
+    if are_whole(table[ends].to_numpy()):
         listing = listing_of_ids(table[ends].to_numpy())
+        if not all(pd.api.types.is_integer_dtype(table[name]) for name in ends):
+            _check_not_rounded(content)
     else:
         table = read_table(content, layout, ends)
         listing = _listing_of_names(table[ends], layout)
     if declared:
-        check_edge_count(int(declared[1]), len(table))
+        check_edge_count(int(declared[1] or declared[2]), len(table))
     edge_weight = None if weight is None else weights_in(table[weight], layout)
     return listing._replace(edge_weight=edge_weight, edge_lines=table.index)
+
+
+def _without_attributes(line: str) -> str:
+    """networkx writes them after the nodes, as a dict."""
+    nodes, _, attributes = line.partition("{")
+    if not (line.endswith("}") and nodes[-1:] in tuple(" \t,;")):
+        return line
+    found = _WEIGHT_ATTRIBUTE.search(attributes)
+    return nodes + found[1] if found else nodes[:-1]
+
+
+def _check_not_rounded(content: bytes) -> None:
+    if found := re.search(rb"(?m)^\d\.\d{1,5}E\+1\d", content):
+        message = f"a spreadsheet seems to have rounded ids, as in {found[0].decode()}"
+        warnings.warn(f"{message}, so different nodes may have become one", stacklevel=2)
 
 
 def _has_padded_numbers(content: bytes) -> bool:
@@ -84,16 +109,19 @@ def _without_count_line(text: str) -> str:
 
 
 def _is_header(row: Row) -> bool:
-    return bool(columns_like(_SOURCE, row) and columns_like(_TARGET, row))
+    return bool(_named_ends(row)) and not any(map(is_number, row))
+
+
+def _named_ends(names: Row) -> Row:
+    pairs = (columns_like(source, names)[:1] + columns_like(to, names)[:1] for source, to in _ENDS)
+    return next((pair for pair in pairs if len(pair) == 2), [])
 
 
 def _columns(layout: Layout) -> tuple[list[str], str | None]:
     """Name the two columns of nodes, and that of weights if there is one."""
-    names = [name for name, cells in zip(layout.names, layout.sample, strict=True) if any(cells)]
-    if layout.has_header and _is_header(names):
-        ends = [columns_like(_SOURCE, names)[0], columns_like(_TARGET, names)[0]]
-    else:
-        names = [name for name in names if name != "Unnamed: 0"]  # as pandas numbers its rows
+    names = used_columns(layout)
+    if not (ends := _named_ends(names)):
+        names = names[1:] if len(names) > 2 and columns_like("id|index", names[:1]) else names
         if len(names) not in (2, 3):
             raise InputError(
                 f"row {layout.n_lines_before + 1}: an edge list has two nodes and perhaps a weight "
@@ -126,6 +154,13 @@ def _listing_of_names(ends: pd.DataFrame, layout: Layout) -> Listing:
         warnings.warn(
             f"row {ends.index[0]} is read as an edge between {labels[0]!r} and "
             f"{labels[pairs[0, 1]]!r}. If it is a header, name the columns source and target",
+            stacklevel=2,
+        )
+    words = [name for name in names[:10_000] if not is_number(name)]
+    if 0 < len(words) <= 2 < min(len(names), 10_000) - len(words):
+        warnings.warn(
+            f"{words[0]!r} is read as a node, among numbered ones. If it is a title or a total, "
+            "delete its row",
             stacklevel=2,
         )
     return Listing(labels, pairs, lists_all_nodes=False)

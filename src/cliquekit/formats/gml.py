@@ -1,4 +1,4 @@
-"""GML. Nodes go by their labels if each has one of its own, and otherwise by their ids."""
+"""GML."""
 
 import re
 
@@ -23,11 +23,13 @@ def read(content: bytes) -> Listing:
     with open_text(content) as stream:
         # Or networkx would refuse an edge that is given twice.
         text = re.sub(r"(?m)^[ \t]*graph\s*\[", r"\g<0> multigraph 1 ", stream.read(), count=1)
+    # networkx would read 1e-05 as 1, and a key "e-05".
+    text = re.sub(
+        r'("[^"]*")|(?<![\w.])(\d+)([eE][-+]?\d+)', lambda m: m[1] or f"{m[2]}.0{m[3]}", text
+    )
     try:
         network = networkx.parse_gml(text.split("\n"), label=None)
     except _FAULTS as error:
         cause = re.sub(r"at \((\d+), \d+\)", r"on line \1", str(error))
         raise InputError(f"not GML, or damaged or cut short: {cause}") from error
-    labels = [str(label) for _, label in network.nodes(data="label") if label is not None]
-    names = labels if len(set(labels)) == len(network) else [*map(str, network)]
-    return listing_of_network(network, names, ["weight", "value"])
+    return listing_of_network(network, ["label", "name"], ["weight", "value"])

@@ -1,7 +1,8 @@
-"""GraphML. Nodes go by their ids."""
+"""GraphML."""
 
-import io
-from xml.etree.ElementTree import ParseError
+import re
+from collections import Counter
+from xml.etree import ElementTree
 
 import networkx
 
@@ -9,12 +10,31 @@ from cliquekit._io.errors import InputError
 from cliquekit.formats.attributes import listing_of_network
 from cliquekit.formats.listing import Listing
 
-_FAULTS = (networkx.NetworkXError, ParseError, AttributeError, LookupError, TypeError, ValueError)
+_FAULTS = (networkx.NetworkXError, SyntaxError, AttributeError, LookupError, TypeError, ValueError)
 
 
 def read(content: bytes) -> Listing:
     try:
-        network = networkx.read_graphml(io.BytesIO(content.lstrip()), force_multigraph=True)
+        root = ElementTree.fromstring(content.lstrip())
+        _prepare(root)
+        network = networkx.parse_graphml(ElementTree.tostring(root), force_multigraph=True)
     except _FAULTS as error:
-        raise InputError(f"not GraphML, or damaged or cut short: {error}") from error
-    return listing_of_network(network, list(network), ["weight"])
+        raise InputError(f"not usable GraphML, or cut short: {error}") from error
+    # igraph numbers its ids, and keeps the names apart.
+    are_numbered = all(re.fullmatch(r"n\d+", node) for node in network)
+    return listing_of_network(network, ["name"] * are_numbered, ["weight"])
+
+
+def _prepare(root: ElementTree.Element) -> None:
+    """Refuse or mend what networkx would drop in silence."""
+    if (n_graphs := len(root.findall(".//{*}graph"))) != 1:
+        raise ValueError(f"it holds {n_graphs} graphs, not one")
+    ids = Counter(node.get("id") for node in root.findall(".//{*}node"))
+    for name in (name for name, count in ids.items() if name is None or count > 1):
+        raise ValueError("a node has no id" if name is None else f"two nodes have the id {name!r}")
+    for edge in root.findall(".//{*}edge"):
+        if None in (edge.get("source"), edge.get("target")):
+            raise ValueError("an edge lacks its source or its target")
+        edge.attrib.pop("id", None)  # of two edges with one id, only the last would count
+    for key in root.findall("{*}key"):
+        key.set("attr.type", "string")  # weights are parsed later, and nothing else is needed

@@ -16,11 +16,11 @@ from cliquekit.formats.listing import Listing, are_whole
 # Some collections write one % too few.
 _BANNER = re.compile(r"%+ ?MatrixMarket\s+matrix\s+(\w+)\s+(\w+)\s+([\w-]+)", re.IGNORECASE)
 _SIZE = re.compile(r"^ *(\d{1,20}) +(\d{1,20})(?: +(\d{1,20}))? *$", re.MULTILINE | re.ASCII)
-_VALUE = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_VALUE = r"-?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE](?:-\d+|\+?0?\d\d?))?"
 
 
 def read(content: bytes) -> Listing:
-    text = ascii_text(content).replace("\t", " ")
+    text = ascii_text(content).replace("\t", " ").replace(" +", " ")
     banner = _BANNER.search(text)
     kind, field, symmetry = map(str.lower, banner.groups()) if banner else ("coordinate", "", "")
     if field == "complex" or symmetry not in ("", "general", "symmetric"):
@@ -28,7 +28,10 @@ def read(content: bytes) -> Listing:
     text = re.sub(r"[%#].*", "", text) + "\n"
     size = _SIZE.search(text)
     if size is None or text[: size.start()].strip() or (size[3] is None) != (kind == "array"):
-        raise InputError("expected Matrix Market's line 'ROWS COLUMNS ENTRIES' before any other")
+        raise InputError(
+            "after its comments, Matrix Market starts with 'ROWS COLUMNS ENTRIES'. If this is an "
+            "edge list, give the format 'edgelist'"
+        )
     n_nodes = int(size[1])
     check_node_count(n_nodes)
     if int(size[2]) != n_nodes:
@@ -56,7 +59,7 @@ def read(content: bytes) -> Listing:
     try:
         matrix = scipy.io.mmread(io.BytesIO((opening + size[0].strip() + body).encode()))
     except (OverflowError, ValueError) as error:
-        raise InputError(f"{error} Nodes are numbered 1 to {n_nodes}") from error
+        raise InputError(f"{error} (nodes are numbered 1 to {n_nodes})") from error
     labels = range(1, n_nodes + 1)
     if kind == "array":
         return listing_of_matrix(matrix)._replace(labels=labels)

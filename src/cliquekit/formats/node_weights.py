@@ -1,16 +1,24 @@
 """A second file with node weights: a node and its weight in each row, or just weights in order."""
 
 import re
+import warnings
 from collections.abc import Hashable
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.layout import Layout, Row
+from cliquekit._io.numbers import is_number
 from cliquekit._io.table import read_table
 from cliquekit._io.text import open_text
-from cliquekit.formats.delimited import columns_like, names_in, read_layout_of, weights_in
+from cliquekit.formats.delimited import (
+    columns_like,
+    names_in,
+    read_layout_of,
+    used_columns,
+    weights_in,
+)
 from cliquekit.formats.listing import Listing, typed_labels
 
-_NODE, _WEIGHT = r"(node|vertex)?(id|name|label)?", r"(node|vertex)?weights?|w|value"
+_NODE, _WEIGHT = r"node|vertex|(node|vertex)?(id|name|label)", r"(node|vertex)?weights?|w|value"
 
 
 def with_node_weights(listing: Listing, content: bytes) -> Listing:
@@ -18,7 +26,8 @@ def with_node_weights(listing: Listing, content: bytes) -> Listing:
     with open_text(content) as stream:
         text = stream.read()
     content, layout = read_layout_of(text, _is_header)
-    node_column, weight_column = _columns(layout)
+    known = {*map(str, listing.labels)}
+    node_column, weight_column = _columns(layout, known)
     table = read_table(content, layout, [node_column] if node_column else [])
     weights = weights_in(table[weight_column], layout).tolist()
     if node_column is None:
@@ -28,7 +37,7 @@ def with_node_weights(listing: Listing, content: bytes) -> Listing:
                 "has which. Give a node and its weight in each row"
             )
         return listing._replace(node_weight=weights)
-    known, weight_of = {*map(str, listing.labels)}, dict[str, float]()
+    weight_of: dict[str, float] = {}
     for row, name, weight in zip(table.index, names_in(table[node_column]), weights, strict=True):
         name = name if name in known else _as_id(name)
         if name not in known and listing.lists_all_nodes:
@@ -39,6 +48,10 @@ def with_node_weights(listing: Listing, content: bytes) -> Listing:
         raise InputError(f"node {label!r} of the graph has no weight here. Add a row for it")
     labels: list[Hashable] = [*listing.labels]
     if edgeless := [name for name in weight_of if name not in known]:
+        warnings.warn(
+            f"{len(edgeless):,} of the weighted nodes have no edge, such as {edgeless[0]!r}",
+            stacklevel=2,
+        )
         labels = [*typed_labels([*map(str, labels), *edgeless])]
     return listing._replace(labels=labels, node_weight=[weight_of[str(v)] for v in labels])
 
@@ -51,16 +64,18 @@ def _as_id(name: str) -> str:
 
 
 def _is_header(row: Row) -> bool:
-    return bool(columns_like(_WEIGHT, row))
+    return bool(columns_like(f"{_NODE}|{_WEIGHT}", row)) and not any(map(is_number, row))
 
 
-def _columns(layout: Layout) -> tuple[str | None, str]:
-    names = [name for name, cells in zip(layout.names, layout.sample, strict=True) if any(cells)]
-    weight = next(iter(columns_like(_WEIGHT, names)), names[-1] if names else "")
-    others = [name for name in names if name != weight]
-    others = others if len(others) < 2 or not _is_header(names) else columns_like(_NODE, others)[:1]
-    if not names or len(others) > 1 or (len(names) > 1 and not others):
-        raise InputError(
-            "expected a node and its weight in each row, or columns named id and weight"
-        )
-    return next(iter(others), None), weight
+def _columns(layout: Layout, known: set[str]) -> tuple[str | None, str]:
+    """Name the column of nodes, if there is one, and that of weights."""
+    names, sample_of = used_columns(layout), dict(zip(layout.names, layout.sample, strict=True))
+    weights = columns_like(_WEIGHT, names)[:1]
+    if len(names) == 1:
+        return None, names[0]
+    others = [name for name in names if name not in weights]
+    options = columns_like(_NODE, others) or others[:1]
+    if len(names) != 2 and not (weights and columns_like(_NODE, others)):
+        raise InputError("expected a node and its weight in each row, or the columns id and weight")
+    node = max(options, key=lambda name: len(known.intersection(sample_of[name])))
+    return node, next(name for name in weights + names if name != node)

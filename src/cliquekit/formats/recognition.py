@@ -12,11 +12,13 @@ _SIGNS = {
     "graphml": r"<(\w+:)?graphml\b",
     "gml": r"^[ \t]*graph\s*\[",
     # Three e lines, for a file that lacks its header. One could be an edge from a node "e".
-    "dimacs": r"^[ \t]*p[ \t]+[a-z]+[ \t]+\d+[ \t]+\d+[ \t]*$|(^e \d+ \d+.*\n){3}",
+    "dimacs": r"^[ \t]*p[ \t]+[a-z]+[ \t]+\d+[ \t]+\d+[ \t]*$|^p (edges?|col|clq) +\d"
+    r"|(^e \d+ \d+.*\n){3}",
 }
 _FOREIGN_SIGNS = {
     "Pajek": r"^\*vertices\b",
     "DOT": r"^(strict )?(di)?graph\b.*\{",
+    "a bipartite KONECT file, whose two sides share ids": r"\A% bip ",
     "JSON": r"\A\s*[\[{]\s*[\[{\"]",
     "XML or a web page": r"\A\s*<(\?xml|!doctype|html|gexf)",
 }
@@ -26,6 +28,8 @@ _SUFFIXES = {"mtx": "mtx", "graph": "metis", "metis": "metis", "gml": "gml", "gr
 def format_of(content: bytes, name: str) -> str:
     if content.startswith((b"\x93NUMPY", b"PK\x03\x04")):
         return "npy"
+    if content[257:262] == b"ustar":
+        raise InputError("this is a tar archive. Unpack it, and give the graph file inside")
     if dimacs_binary.recognises(content):
         return "dimacs"
     opening = ascii_text(content[:_OPENING_BYTES])

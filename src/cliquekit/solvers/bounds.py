@@ -6,16 +6,12 @@ A colouring splits the nodes into independent sets, of which a clique can use on
 from typing import NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cliquekit.graph import Adjacency, Complement, Graph, GroupedFeatures
 from cliquekit.graph.weights import add_up
 from cliquekit.solvers.jit import kernel
 from cliquekit.solvers.lists import Lists, list_of, lists_of
-from cliquekit.solvers.node_set import Nodes
-
-Integers = NDArray[np.int64]
-Floats = NDArray[np.float64]
+from cliquekit.solvers.node_set import Floats, Integers, Nodes
 
 
 class Colours(NamedTuple):

@@ -10,6 +10,8 @@ from cliquekit.solvers.jit import helper, view_helper
 
 # Unsigned, so that indexing by a node needs no check for a negative index.
 Nodes = NDArray[np.uint32]
+Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
 NO_NODE = -1
 # For a node that must share a variable with NO_NODE. In a kernel, `int` would keep it unsigned.
 signed = cast(Callable[[Any], int], np.int64)

@@ -1,5 +1,6 @@
 """Which search runs next on each thread: local searches, or a mix of them that ends in a proof."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from cliquekit._io.errors import InputError
 from cliquekit.graph import Adjacency, Complement, Graph, GroupedFeatures
 from cliquekit.graph.graph import density_of
 from cliquekit.solvers import exact
-from cliquekit.solvers.bounds import colouring_bound, colours_of, trivial_bound
+from cliquekit.solvers.bounds import Colours, colouring_bound, colours_of, trivial_bound
 from cliquekit.solvers.ledger import Search
 from cliquekit.solvers.local.portfolio import SPARSE_DENSITY, Portfolio
 from cliquekit.solvers.reductions import reduced
@@ -29,21 +30,22 @@ _UNNOTICED_SECONDS = 0.002
 
 class Plan:
     def __init__(
-        self, task: Task, method: str, n_jobs: int, seed: int | None, seconds: float = math.inf
+        self, task: Task, method: str, n_jobs: int, seed: int | None, seconds: float
     ) -> None:
         graph = task.graph
-        is_hurried = _preparation_seconds(graph) > max(seconds, _UNNOTICED_SECONDS)
+        # With no room for a node, it is the colouring's bound that ends the run.
+        is_hurried = task.max_size > 0 and _preparation_seconds(graph) > max(
+            seconds, _UNNOTICED_SECONDS
+        )
         is_mixed = method in ("auto", "exact") and not is_hurried
         if is_mixed and isinstance(graph.edges, Complement) and task.max_size >= graph.n_nodes:
             task = reduced(task)
             graph = task.graph
         self.task, self.n_jobs, self.may_give_up = task, n_jobs, method != "exact"
         self._is_exact = method == "exact"
-        if is_hurried:
-            self._static_bound = trivial_bound(graph)
-        else:
-            self._colours = colours_of(graph)
-            self._static_bound = colouring_bound(self._colours, task.max_size)
+        self._static_bound = (
+            trivial_bound(graph) if is_hurried else colouring_bound(self._colours, task.max_size)
+        )
         wants_proof = is_mixed and (self._is_exact or not isinstance(graph.edges, GroupedFeatures))
         self._seeks_proof = wants_proof and exact.is_within_reach(graph)
         if self._is_exact and wants_proof and not self._seeks_proof:
@@ -65,11 +67,15 @@ class Plan:
     def bound(self) -> float:
         """No clique of the task that is still to be searched is heavier."""
         unsearched = self._proof.bound() if self._proof else math.inf
-        return min(self._static_bound, self._portfolio.bound, unsearched)
+        return min(self._static_bound, self._portfolio.bound(), unsearched)
 
     def patience(self) -> float:
         """Steps without a better clique after which more are unlikely to help."""
         return math.inf if self._seeks_proof else self._patience * self.n_jobs
+
+    @functools.cached_property
+    def _colours(self) -> Colours:
+        return colours_of(self.task.graph)
 
     def _schedule(self, worker: int) -> Iterator[Search]:
         local = self._portfolio.searches(worker)

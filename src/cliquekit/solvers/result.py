@@ -16,7 +16,7 @@ class Result:
     weight: float
     """An int if all of the graph's weights are integers."""
     optimal: bool
-    """True only with a proof that no clique is heavier."""
+    """True only with a proof that no clique is heavier; with floats, by over 1 part in 10^11."""
     upper_bound: float
     """No clique is heavier than this."""
     stopped_by: StopReason | None

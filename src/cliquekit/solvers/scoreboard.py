@@ -39,6 +39,8 @@ class Best(NamedTuple):
 
 
 class Scoreboard:
+    task: Task
+
     def __init__(self, graph: Graph, limits: Limits, callback: Callback | None) -> None:
         self.limits = limits
         self.best = Best(NO_NODES, -math.inf, step=0, seconds=0.0)

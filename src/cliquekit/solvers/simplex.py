@@ -11,12 +11,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cliquekit.solvers.jit import helper, kernel, new_record
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from cliquekit.solvers.node_set import Floats, Integers
 
 _NONE = -1
 # Where A is not concave along a step, this makes the step as long as the masses allow.

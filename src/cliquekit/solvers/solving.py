@@ -4,11 +4,11 @@ import dataclasses
 import math
 from collections.abc import Hashable, Iterable
 from concurrent.futures import Executor
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
+from cliquekit._io.arguments import check_choice, check_count, check_executor, count_jobs
 from cliquekit._io.errors import InputError
-from cliquekit._io.jobs import check_executor, count_jobs
 from cliquekit.graph import Graph
 from cliquekit.solvers.driver import Driver
 from cliquekit.solvers.ledger import NO_LIMIT
@@ -63,15 +63,14 @@ def solve(
         Interrupted: On Ctrl-C. It is a `KeyboardInterrupt` whose `result` is the best so far.
         InputError: If an argument cannot be used.
     """
-    if method not in METHODS:
-        raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
+    check_choice("method", str(method), METHODS)
     if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
         raise InputError(f"time_limit must be 0 or more seconds, not {time_limit!r}")
     if target is not None and not (isinstance(target, Real) and target == target):
         raise InputError(f"target must be a number, not {target!r}")
     for name, count in (("max_steps", max_steps), ("seed", seed), ("max_size", max_size)):
-        if count is not None and not (isinstance(count, Integral) and count >= 0):
-            raise InputError(f"{name} must be a whole number from 0, not {count!r}")
+        if count is not None:
+            check_count(name, count, least=0)
     check_executor(executor)
     n_jobs, graph = count_jobs(n_jobs), _as_graph(graph)
     limits = Limits(
@@ -102,8 +101,7 @@ def top_cliques(
     Raises:
         Interrupted: On Ctrl-C. Its `results` are the cliques so far, and `result` is the best.
     """
-    if not (isinstance(k, Integral) and k >= 1):
-        raise InputError(f"k must be a whole number from 1, not {k!r}")
+    check_count("k", k, least=1)
     for name in options.keys() & {"include", "initial"}:
         raise InputError(f"top_cliques takes no {name}: its cliques share no node")
     graph, taken, results = _as_graph(graph), as_labels(exclude, "exclude"), list[Result]()
@@ -113,8 +111,14 @@ def top_cliques(
             share = max(0, time_limit - sum(result.seconds for result in results)) / n_left
         try:
             result = solve(graph, time_limit=share, exclude=taken or None, **options)
-        except Interrupted as interruption:
-            found = _best_first([*results, interruption.result])
+        except KeyboardInterrupt as interruption:
+            if isinstance(interruption, Interrupted):
+                results.append(interruption.result)
+            elif results:  # it came between two searches
+                results[-1] = dataclasses.replace(results[-1], stopped_by="interrupt")
+            else:
+                raise
+            found = _best_first(results)
             raise Interrupted(found[0], found) from None
         if not result.nodes:
             break

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision.features.extraction import Extractor
@@ -42,7 +41,7 @@ class Scenes:
         pool = [distinct[key] for key in sorted(distinct)[:_POOL_SIZE]]
         alike = same_view([self._extractor.preview(picture)["sketch"] for picture in pool])
         # Views take turns, so that a long burst cannot crowd out the other photos.
-        n_earlier = sparse.tril(alike, k=-1).sum(axis=1)
+        n_earlier = np.tril(alike, k=-1).sum(axis=1)
         chosen = np.sort(np.argsort(n_earlier, kind="stable")[:_SAMPLE_SIZE])
         return [self.hold(pool[place]) for place in chosen]
 

@@ -1,24 +1,28 @@
 """`discover`: checks the options, and wires up a run."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
+from cliquekit._io.arguments import check_count, check_executor, count_jobs
 from cliquekit._io.errors import InputError
-from cliquekit._io.jobs import check_executor, count_jobs
 from cliquekit.vision import result_file, subjects
 from cliquekit.vision.examples import Example
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.features.extraction import Extractor, Workplace
+from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.recipes import build_recipe
 from cliquekit.vision.features.scene import Recipe
+from cliquekit.vision.features.scheduling import Workplace
 from cliquekit.vision.media import finding
 from cliquekit.vision.result import Discovery
 from cliquekit.vision.run import Run, common_folder
+
+logger = logging.getLogger(__name__)
 
 
 class DiscoveryInterrupted(KeyboardInterrupt):
@@ -81,8 +85,7 @@ def discover(
         ModelError: If a network cannot be downloaded.
         KeyboardInterrupt: On Ctrl-C. If enough images were done, it has their `result`.
     """
-    if not (isinstance(n_objects, Integral) and n_objects >= 1):
-        raise InputError(f"the number of objects must be 1 or more, not {n_objects!r}")
+    check_count("the number of objects", n_objects, least=1)
     if not (isinstance(fps, Real) and fps > 0):
         raise InputError(f"fps must be more than 0, not {fps!r}")
     check_executor(executor)
@@ -110,6 +113,7 @@ def discover(
     except KeyboardInterrupt:
         if len(extractor.done) < 2:
             raise
+        logger.info("Interrupted. Boxing the images that were done; a rerun goes on from there.")
         interruption = DiscoveryInterrupted()
         interruption.result = run.label(settings)
         raise interruption from None

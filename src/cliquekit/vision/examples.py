@@ -11,8 +11,7 @@ import numpy as np
 from cliquekit._io.errors import InputError
 from cliquekit.vision import boxes
 from cliquekit.vision.boxes import Floats
-from cliquekit.vision.features.extraction import identify
-from cliquekit.vision.media import Picture, UnreadableError, finding
+from cliquekit.vision.media import Picture, UnreadableError, finding, identify
 
 _SYNTAX = "[NAME=]FILE[@FRAME]:X1,Y1,X2,Y2"
 

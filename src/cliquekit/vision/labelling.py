@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,23 +11,12 @@ from cliquekit.vision.collection import Identity, Scenes, identity, pixel_scale
 from cliquekit.vision.media import Picture
 from cliquekit.vision.result import Box, LabelledImage
 from cliquekit.vision.search.finder import Finder, Guide
-from cliquekit.vision.search.hint import Hint
 from cliquekit.vision.search.locating import Locator, Sighting
 from cliquekit.vision.search.prototype import Exemplar
+from cliquekit.vision.subjects import Subject
 
 # Below this mean cosine, the best boxes are no more alike than unrelated things are.
 _MIN_COMMON_LIKENESS = 0.28
-
-
-@dataclass
-class Subject:
-    """One object to box, and what the user said about it. Boxes run from 0 to 1."""
-
-    name: str
-    drawn: list[tuple[Picture, Floats]] = field(default_factory=list)
-    kept: list[tuple[Picture, Floats]] = field(default_factory=list)
-    is_kept: bool = False
-    hint: Hint | None = None
 
 
 class Labeller:

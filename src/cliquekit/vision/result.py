@@ -12,6 +12,8 @@ from cliquekit._io.hashing import value_hash
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.media import Picture
 
+INTERRUPTED = "the run was interrupted"  # as a reason for skipping
+
 
 @dataclass(slots=True)
 class Box:

@@ -12,7 +12,7 @@ from typing import Any
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError
 from cliquekit.vision import report
-from cliquekit.vision.result import Box, Discovery, LabelledImage, Skipped, checksum_of
+from cliquekit.vision.result import INTERRUPTED, Box, Discovery, LabelledImage, Skipped, checksum_of
 
 FILE_NAME = "result.json"
 _FORMAT = 1
@@ -21,18 +21,18 @@ _FORMAT = 1
 def save(found: Discovery, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     file, report_file = folder / FILE_NAME, folder / "report.html"
-    if file.exists() and _holds_edits(file, found):
-        _set_aside(file)
+    if file.exists():
+        _protect(file, found)
     if report_file.exists() and report.MARK not in report_file.read_bytes():
-        _set_aside(report_file)
+        _set_aside(report_file, "edited", "is someone's own page")
     stored = _as_json(found)
     # The report's download may land in any folder, so it keeps the absolute root. The file gets a
     # relative one, so that photos and results can move together.
-    page = report.render(found, stored, folder)
+    root = stored["root"]
     if found.root is not None and found.root.drive == folder.resolve().drive:
-        stored["root"] = Path(os.path.relpath(found.root, folder.resolve())).as_posix()
-    write_atomically(file, _as_text(stored).encode())
-    write_atomically(report_file, page.encode(errors="replace"))
+        root = Path(os.path.relpath(found.root, folder.resolve())).as_posix()
+    write_atomically(file, _as_text(stored | {"root": root}).encode())
+    write_atomically(report_file, report.render(found, stored, folder).encode(errors="replace"))
 
 
 def load(path: str | os.PathLike[str]) -> Discovery:
@@ -51,19 +51,24 @@ def load(path: str | os.PathLike[str]) -> Discovery:
     raise InputError(f"{path}: written by a newer cliquekit; upgrade to open it")
 
 
-def _holds_edits(path: Path, successor: Discovery) -> bool:
+def _protect(path: Path, successor: Discovery) -> None:
     try:
         earlier = load(path)
     except InputError:
-        return True  # not ours, or damaged: all the more reason to keep it
-    return earlier.is_edited and checksum_of(earlier) != checksum_of(successor)
+        _set_aside(path, "edited", "is damaged, or not from cliquekit")
+        return
+    is_partial = any(entry.reason == INTERRUPTED for entry in successor.skipped)
+    if earlier.is_edited and checksum_of(earlier) != checksum_of(successor):
+        _set_aside(path, "edited", "holds someone's own work")
+    elif is_partial and len(earlier.images) > len(successor.images):
+        _set_aside(path, "earlier", "covers more images than the interrupted run")
 
 
-def _set_aside(path: Path) -> None:
-    names = (path.with_stem(f"{path.stem}-edited-{number}") for number in count(1))
+def _set_aside(path: Path, mark: str, reason: str) -> None:
+    names = (path.with_stem(f"{path.stem}-{mark}-{number}") for number in count(1))
     copy = next(name for name in names if not name.exists())
     write_atomically(copy, path.read_bytes())
-    warnings.warn(f"{path} holds someone's own work, so it is kept as {copy.name}", stacklevel=2)
+    warnings.warn(f"{path} {reason}, so it is kept as {copy.name}", stacklevel=2)
 
 
 def _as_json(found: Discovery) -> dict[str, Any]:

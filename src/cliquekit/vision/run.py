@@ -14,7 +14,7 @@ from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.scene import Recipe
 from cliquekit.vision.labelling import Labeller
 from cliquekit.vision.media import Picture
-from cliquekit.vision.result import Discovery, Skipped, checksum_of
+from cliquekit.vision.result import INTERRUPTED, Discovery, Skipped, checksum_of
 from cliquekit.vision.search.finder import Finder
 from cliquekit.vision.subjects import Request
 
@@ -93,7 +93,7 @@ class Run:
 
         for picture, image in self._entries:
             if image.is_blank:
-                reasons.setdefault(picture, "the run was interrupted")
+                reasons.setdefault(picture, INTERRUPTED)
             else:
                 path, content, pixels = relative(picture), picture.content, picture.pixels
                 found.images.append(replace(image, path=path, content=content, pixels=pixels))

@@ -1,6 +1,7 @@
 """From the user's options to the objects to box: kept ones, shown ones, then unknown ones."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
@@ -10,9 +11,19 @@ from cliquekit.vision.boxes import Floats
 from cliquekit.vision.collection import Scenes, pixel_scale
 from cliquekit.vision.examples import Example
 from cliquekit.vision.features.extraction import Extractor
-from cliquekit.vision.labelling import Subject
 from cliquekit.vision.media import Picture
 from cliquekit.vision.search.hint import Hint
+
+
+@dataclass
+class Subject:
+    """One object to box, and what the user said about it. Boxes run from 0 to 1."""
+
+    name: str
+    drawn: list[tuple[Picture, Floats]] = field(default_factory=list)
+    kept: list[tuple[Picture, Floats]] = field(default_factory=list)
+    is_kept: bool = False
+    hint: Hint | None = None
 
 
 class Request:

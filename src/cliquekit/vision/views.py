@@ -5,17 +5,38 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
+from cliquekit.vision.boxes import Floats, Indices
 from cliquekit.vision.features.parts import unit_rows
 
-# Such images correlate at least this well at 16 x 16 pixels.
-_CORRELATION = 0.9
-_BLOCK = 1000
+Sketches = Sequence[NDArray[np.uint8]]
+
+# Such images correlate at least this well, at this many pixels a side.
+_CORRELATION, _SIDE = 0.9, 16
+_BLOCK = 250
 
 
-def same_view(sketches: Sequence[NDArray[np.uint8]]) -> sparse.csr_array:
-    """A boolean matrix with an entry for each such pair."""
-    coarse = np.array([s.reshape(16, 4, 16, 4).mean(axis=(1, 3)).ravel() for s in sketches])
-    rows = unit_rows(coarse - coarse.mean(axis=1, keepdims=True))
-    blocks = (rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK))
-    return sparse.vstack([sparse.csr_array(block @ rows.T > _CORRELATION) for block in blocks])
+def same_view(sketches: Sketches) -> NDArray[np.bool_]:
+    """For each pair."""
+    rows = _outlines(sketches)
+    return np.asarray(rows @ rows.T > _CORRELATION)
+
+
+def joined_by_view(sketches: Sketches, group_of: Indices) -> Indices:
+    """Merge the groups that any such pair links, and number them afresh."""
+    rows = _outlines(sketches)
+    for start in range(0, len(rows), _BLOCK):
+        block, stop = slice(start, start + _BLOCK), start + _BLOCK
+        is_link = rows[block] @ rows[:stop].T > _CORRELATION
+        these, those = np.nonzero(is_link & (group_of[block, None] != group_of[:stop]))
+        ends = (group_of[block][these], group_of[those])
+        links = sparse.coo_array((np.ones(len(these)), ends), shape=(group_of.max() + 1,) * 2)
+        group_of = connected_components(links, directed=False)[1][group_of]
+    return group_of
+
+
+def _outlines(sketches: Sketches) -> Floats:
+    cells = (sketch.reshape(_SIDE, len(sketch) // _SIDE, _SIDE, -1) for sketch in sketches)
+    coarse = np.array([each.mean(axis=(1, 3), dtype=np.float32).ravel() for each in cells])
+    return unit_rows(coarse - coarse.mean(axis=1, keepdims=True))

@@ -28,7 +28,7 @@ _BETWEEN_ROOTS = -1
 class Position:
     depth: int  # nodes in the clique besides the root
     turn: int  # the current root's place in the queue
-    stride: int  # each of this many workers takes every so-manyth root
+    stride: int  # the number of workers, who take the roots in turn
     is_done: bool
 
 

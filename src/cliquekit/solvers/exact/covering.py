@@ -25,9 +25,8 @@ from cliquekit.solvers.bitsets import (
 )
 from cliquekit.solvers.exact.subproblem import Subproblem
 from cliquekit.solvers.jit import helper, routine
-from cliquekit.solvers.node_set import Nodes, signed
+from cliquekit.solvers.node_set import Floats, Nodes, signed
 
-Floats = NDArray[np.float64]
 _NOBODY, _SEVERAL = -1, -2
 # With thousands of classes, trying every conflict would make one step take seconds.
 _MAX_CONFLICT_WORK = 1_000_000

@@ -121,7 +121,7 @@ def _restart(rows: Rows, choice: Choice) -> None:
     climb.weight = 0.0
     climb.n_steps = climb.n_steps_unchanged = 0
     # On photos the template finds the best clique most often; the others add variety.
-    climb.opening = max(_LIKE_TEMPLATE, below(choice.random, 4) - 1)
+    climb.opening = (_LIKE_TEMPLATE, _LIKE_TEMPLATE, _GREEDILY, _AT_RANDOM)[below(choice.random, 4)]
     climb.template = below(choice.random, len(rows.weight))
 
 

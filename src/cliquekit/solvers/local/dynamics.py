@@ -13,8 +13,8 @@ from cliquekit.solvers.ledger import Ledger, Search, new_ledger, record_if_best
 from cliquekit.solvers.local import moves
 from cliquekit.solvers.local.clique import Clique, can_grow, drop_all, is_addable, move, new_clique
 from cliquekit.solvers.local.links import Links
-from cliquekit.solvers.node_set import NO_NODE, items, signed, size
-from cliquekit.solvers.simplex import Floats, Integers, Simplex
+from cliquekit.solvers.node_set import NO_NODE, Floats, Integers, items, signed, size
+from cliquekit.solvers.simplex import Simplex
 
 _CACHE_BYTES = 200e6
 _MAX_START_NODES = 10

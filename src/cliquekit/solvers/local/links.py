@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.graph import Complement, Graph, GroupedFeatures
+from cliquekit.graph.graph import density_of
 from cliquekit.solvers.jit import helper
 from cliquekit.solvers.lists import Lists, holds, inverted, list_of, lists_of
 
 # Neighbour lists must be walked again to find the next moves, so they pay only below this density.
-_SPARSE_DENSITY = 0.25
+_NEIGHBOUR_LIST_DENSITY = 0.25
 # Up to here the cosines of a feature graph are computed once (512 MB); beyond, at each move.
 _MAX_TABULATED_ROWS = 8192
 
@@ -35,7 +36,7 @@ def links_of(graph: Graph) -> Links:
         return _feature_links(edges)
     if isinstance(edges, Complement):
         return Links(False, lists_of(edges.missing))
-    if 2 * edges.n_edges < _SPARSE_DENSITY * edges.n_nodes**2:
+    if density_of(graph) < _NEIGHBOUR_LIST_DENSITY:
         links = Links(True, lists_of(edges))
         if edges.weight is None:
             return links

@@ -40,8 +40,13 @@ class Portfolio:
         self._density = density_of(task.graph)
         self._is_unlimited = task.max_size >= task.graph.n_nodes
         self.weight_to_beat = 0.0
-        self.bound = math.inf
-        """No clique is heavier, as far as the choice of searches has shown."""
+        self._n_groups: int | None = None
+
+    def bound(self) -> float:
+        """Once groups of non-neighbours are known, a clique has at most a node of each."""
+        if self._n_groups is None:
+            return math.inf
+        return self._n_groups * float(self._graph.node_weight[0])
 
     def searches(self, worker: int) -> Iterator[Search]:
         """Yield the search for each slice. Each is set up, and compiled, at its first turn."""
@@ -72,7 +77,7 @@ class Portfolio:
             yield Entrant(kicks.start(graph, links.lists, *seeds.spawn(1)))
         if can_push and self._group_of is not None:
             weight = float(graph.node_weight[0])
-            self.bound = weight * (int(self._group_of.max()) + 1)
+            self._n_groups = int(self._group_of.max()) + 1
             search = transversal.start(self._group_of, links.lists, weight, *seeds.spawn(1))
             yield Entrant(search, is_long_shot=True)
 

@@ -18,9 +18,9 @@ def check(folder: Path) -> None:
 
 
 @contextmanager
-def scratch_in(folder: Path, formats: list[str]) -> Iterator[Path]:
+def scratch_in(folder: Path) -> Iterator[Path]:
     """Its name is fixed, so that a rerun clears what a killed run left."""
-    scratch = folder / f".export-{'-'.join(formats)}"
+    scratch = folder / ".export-draft"
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     try:

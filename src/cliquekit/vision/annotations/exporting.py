@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from PIL import Image
 
+from cliquekit._io.arguments import check_choice
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import file_hash, value_hash
 from cliquekit.vision.annotations import coco, destination, splitting, table, voc, yolo
@@ -26,8 +27,7 @@ def check(folder: Path, formats: str | Iterable[str]) -> list[str]:
     words = formats.split(",") if isinstance(formats, str) else formats
     chosen = list(dict.fromkeys(word.strip().lower() for word in words))
     for name in chosen:
-        if name not in _WRITERS:
-            raise InputError(f"an export format is one of {', '.join(_WRITERS)}, not {name!r}")
+        check_choice("an export format", name, _WRITERS)
         destination.check(folder / name)
     return chosen
 
@@ -42,7 +42,7 @@ def export(found: Discovery, folder: Path, formats: str | Iterable[str], val: fl
             raise InputError(
                 f"{folder / name} holds this result's photos. Export to another folder"
             )
-    with destination.scratch_in(folder, chosen) as scratch:
+    with destination.scratch_in(folder) as scratch:
         samples = _stage_images(found, scratch / "images", val)
         for name in chosen:
             destination.replace(folder / name, _WRITERS[name](samples, found.names), scratch)

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -11,6 +12,7 @@ from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import value_hash
 
 _KIND, _VERSION = "cache entry", 1
+_MAX_UNSAVED_BYTES = 2 * 10**9
 
 
 class Cache:
@@ -18,6 +20,7 @@ class Cache:
         default = os.environ.get("CLIQUEKIT_CACHE_DIR") or platformdirs.user_cache_path("cliquekit")
         self._folder = Path(folder or default).expanduser().absolute()
         self._unsaved: dict[Path, Arrays] = {}
+        self._n_unsaved_bytes = 0
 
     def get(self, *key: object) -> Arrays | None:
         """Return None for an entry that is missing or damaged."""
@@ -30,7 +33,11 @@ class Cache:
     def has(self, *key: object) -> bool:
         """Whether there is an entry, which may yet prove damaged."""
         path = self._path(key)
-        return path in self._unsaved or os.path.isfile(path)  # noqa: PTH113  (it never raises)
+        with suppress(OSError):
+            return (
+                path in self._unsaved or path.stat().st_size > 0
+            )  # a power cut leaves empty files
+        return False
 
     def put(self, *key: object, arrays: Arrays) -> None:
         path = self._path(key)
@@ -39,6 +46,9 @@ class Cache:
             # Not durable, since a damaged entry is noticed on reading and made again.
             write_archive(path, _KIND, _VERSION, {}, arrays, durable=False)
         except OSError as error:
+            self._n_unsaved_bytes += sum(array.nbytes for array in arrays.values())
+            if self._n_unsaved_bytes > _MAX_UNSAVED_BYTES:
+                raise
             if not self._unsaved:
                 warnings.warn(
                     f"cannot write to the cache {self._folder} ({error.strerror}), so features "

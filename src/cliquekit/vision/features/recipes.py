@@ -5,6 +5,7 @@ from importlib import resources
 
 import numpy as np
 
+from cliquekit._io.arguments import check_choice
 from cliquekit._io.errors import InputError
 from cliquekit.solvers.plans import METHODS
 from cliquekit.vision.features import networks
@@ -29,9 +30,9 @@ def build_recipe(
     embedder: str | None = None,
     solver: str | None = None,
 ) -> Recipe:
-    _check_choice("recipe", name, ("default", "paper", "detector-free"))
-    _check_choice("ranking", ranking, ("objectness", "entropy"))
-    _check_choice("solver", solver, METHODS)
+    check_choice("recipe", name, ("default", "paper", "detector-free"))
+    check_choice("ranking", ranking, ("objectness", "entropy"))
+    check_choice("solver", solver, METHODS)
     if name == "detector-free" and (proposer or ranking):
         raise InputError("the detector-free recipe has no detector to replace or to rank")
     detector = Proposer(networks.detector(proposer or networks.DETR))
@@ -75,8 +76,3 @@ def _detector_free() -> Recipe:
 def _centred(name: str) -> Embedder:
     with (resources.files(__package__) / "means.npz").open("rb") as file, np.load(file) as means:
         return Centred(uncentred_embedders()[name], means[name])
-
-
-def _check_choice(option: str, value: str | None, choices: tuple[str, ...]) -> None:
-    if value is not None and value not in choices:
-        raise InputError(f"{option} must be one of {', '.join(choices)}, not {value!r}")

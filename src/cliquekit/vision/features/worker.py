@@ -1,20 +1,26 @@
 """Running stages on a batch of pictures, in this process or in another. It touches no cache."""
 
+import multiprocessing
+import os
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from PIL import Image
 
 from cliquekit._io.errors import needing_extra
+from cliquekit._io.hashing import file_hash
 from cliquekit.vision.features.stages import Network, Outputs, Stage
 from cliquekit.vision.media import Picture, UnreadableError, decode_all
+
+Decoded = Image.Image | UnreadableError
 
 
 class Job(NamedTuple):
     picture: Picture
     known: Outputs  # from the cache
-    decoded: Image.Image | UnreadableError | None = None  # None leaves the decoding to the worker
+    decoded: Decoded | None = None  # None leaves the decoding to the worker
 
 
 Outcome = tuple[Picture, Outputs | UnreadableError]
@@ -32,7 +38,7 @@ class Worker:
         outcomes: list[Outcome] = []
         batch: list[tuple[Image.Image, Outputs, Outputs]] = []
         for picture, known, decoded in jobs:
-            image = next(decode_all([picture])) if decoded is None else decoded
+            image = _image_of(picture, decoded)
             fresh: Outputs = {}
             outcomes.append((picture, image if isinstance(image, UnreadableError) else fresh))
             if not isinstance(image, UnreadableError):
@@ -53,9 +59,22 @@ class Worker:
             return self._networks[stage, device]
 
 
+def _image_of(picture: Picture, decoded: Decoded | None) -> Decoded:
+    if picture.path and picture.frame is None:
+        # Or the cache would hold, for good, the features of other pixels.
+        with suppress(OSError):  # decoding reports that
+            if file_hash(picture.path) != picture.content:
+                return UnreadableError("it is not the file that the run began with")
+    return next(decode_all([picture])) if decoded is None else decoded
+
+
 _RESIDENT = Worker()
 
 
 def run_resident(stages: Sequence[Stage], device: str, jobs: Sequence[Job]) -> list[Outcome]:
     """For an executor: the networks stay loaded for as long as its process lives."""
+    if multiprocessing.parent_process() and "OMP_NUM_THREADS" not in os.environ:
+        with needing_extra("vision"):
+            from cliquekit.vision.models import hardware
+        hardware.keep_to_one_core()
     return _RESIDENT.run(stages, device, jobs)

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from PIL import Image
 
-from cliquekit.vision.media import photos, video
+from cliquekit._io.hashing import file_hash, value_hash
+from cliquekit.vision.media import finding, photos, video
 from cliquekit.vision.media.photos import UnreadableError
 
-__all__ = ["Picture", "UnreadableError", "decode_all"]
+__all__ = ["Picture", "UnreadableError", "decode_all", "identify"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,16 @@ class Picture:
         if self.path is None:
             return "an image given in memory"
         return str(self.path) if self.frame is None else f"{self.path}@{self.frame}"
+
+
+def identify(source: finding.Source, frame: int | None = None) -> Picture:
+    if isinstance(source, Image.Image):
+        image = photos.decode(source)
+        return Picture(None, None, value_hash(image.size, image.tobytes()), image)
+    try:
+        return Picture(source, frame, file_hash(source))
+    except OSError as error:
+        raise UnreadableError(error.strerror) from error
 
 
 def decode_all(pictures: Iterable[Picture]) -> Iterator[Image.Image | UnreadableError]:

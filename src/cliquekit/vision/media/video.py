@@ -1,7 +1,6 @@
 """Choosing and decoding the frames of a video file. Frames are numbered from 0 as they decode."""
 
 import math
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,24 +19,17 @@ _OPENING: dict[str, Any] = {
 }
 
 
-def sample_frames(path: Path, fps: float) -> list[int]:
+def sample_frames(path: Path, fps: float) -> Iterator[int]:
     """Number the first frame in each 1 / `fps` seconds, by the frames' own time stamps."""
-    chosen: list[int] = []
     last_slot = -math.inf
-    try:
-        for number, (_, seconds) in enumerate(_timed_frames(path)):
-            # Time stamps are rounded, often to milliseconds.
-            slot = number if fps == math.inf else math.floor((seconds + 0.001) * fps)
-            if slot > last_slot:
-                chosen.append(number)
-                last_slot = slot
-    except UnreadableError as error:
-        if not chosen:
-            raise
-        warnings.warn(f"{path} is used only up to frame {chosen[-1]}: {error}", stacklevel=2)
-    if not chosen:
+    for number, (_, seconds) in enumerate(_timed_frames(path)):
+        # Time stamps are rounded, often to milliseconds.
+        slot = number if fps == math.inf else math.floor((seconds + 0.001) * fps)
+        if slot > last_slot:
+            yield number
+            last_slot = slot
+    if last_slot == -math.inf:
         raise UnreadableError("the video has no frames")
-    return chosen
 
 
 def decode_frames(path: Path, numbers: list[int]) -> Iterator[Image.Image | UnreadableError]:

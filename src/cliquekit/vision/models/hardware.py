@@ -24,6 +24,11 @@ def pick_device(name: str) -> torch.device:
         ) from error
 
 
+def keep_to_one_core() -> None:
+    """For a process in a pool, each of which would otherwise take every core."""
+    torch.set_num_threads(1)
+
+
 @contextmanager
 def sharing(device: str, n_cores: int | None) -> Iterator[tuple[int, int]]:
     """Yield how many batches to work on at once, and their size.

@@ -15,7 +15,7 @@ _SAME_PLACE, _SAME_LOOK = 0.5, 0.7  # an IoU, and a cosine
 
 def without_repeats(scenes: Sequence[Scene]) -> Sequence[Scene]:
     """Keep one shot of each burst. A fixed camera's frames stay, if something in them has moved."""
-    is_same_view = same_view([scene.outputs[PREVIEW]["sketch"] for scene in scenes]).toarray()
+    is_same_view = same_view([scene.outputs[PREVIEW]["sketch"] for scene in scenes])
     kept: list[int] = []
     for place, scene in enumerate(scenes):
         others = (scenes[other] for other in kept if is_same_view[place, other])

@@ -60,7 +60,7 @@ class Finder:
             confident = Locator(self._prototype(first), bias, hint).confident_exemplars(
                 self._sample
             )
-            exemplars = exemplars + confident or first
+            exemplars = (exemplars + confident) or first
         self._found.append(Locator(self._prototype(exemplars), bias, hint))
         return self._found[-1]
 

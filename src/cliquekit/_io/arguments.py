@@ -1,16 +1,27 @@
-"""The options by which `solve` and `discover` use more than one core."""
+"""Checks of the arguments that several functions take."""
 
 import os
+from collections.abc import Collection
 from concurrent.futures import Executor
 from numbers import Integral
 
 from cliquekit._io.errors import InputError
 
 
+def check_choice(name: str, value: str | None, choices: Collection[str]) -> None:
+    if value is not None and value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def check_count(name: str, value: int, least: int) -> None:
+    if not (isinstance(value, Integral) and value >= least):
+        raise InputError(f"{name} must be a whole number from {least}, not {value!r}")
+
+
 def count_jobs(n_jobs: int) -> int:
     if not (isinstance(n_jobs, Integral) and (n_jobs >= 1 or n_jobs == -1)):
         raise InputError(f"n_jobs must be a whole number from 1, or -1, not {n_jobs!r}")
-    return os.cpu_count() or 1 if n_jobs == -1 else int(n_jobs)
+    return (os.cpu_count() or 1) if n_jobs == -1 else int(n_jobs)
 
 
 def check_executor(executor: Executor | None) -> None:

@@ -1,0 +1,106 @@
+"""Sharing pictures out among this machine's threads, or an executor's workers."""
+
+import os
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from cliquekit._io.errors import InputError, needing_extra
+from cliquekit.vision.features.stages import Outputs, Stage
+from cliquekit.vision.features.worker import Job, Outcome, Worker, run_resident
+from cliquekit.vision.media import Picture, UnreadableError, decode_all
+
+
+class Workplace(NamedTuple):
+    device: str
+    n_jobs: int | None = None
+    executor: Executor | None = None
+
+
+class Scheduler:
+    def __init__(
+        self,
+        stages: Sequence[Stage],
+        workplace: Workplace,
+        known: Callable[[Picture], Outputs],
+        store: Callable[[list[Outcome]], None],
+    ) -> None:
+        self._stages, self._workplace, self._known, self._store = stages, workplace, known, store
+        self._worker = Worker()
+
+    def run(self, pictures: Sequence[Picture]) -> Generator[int, None, None]:
+        """Store each batch as it is finished, and yield its size."""
+        executor = self._workplace.executor
+        return self._locally(pictures) if executor is None else self._remotely(pictures, executor)
+
+    def run_here(self, jobs: list[Job]) -> list[Outcome]:
+        outcomes = self._worker.run(self._stages, self._workplace.device, jobs)
+        self._store(outcomes)
+        return outcomes
+
+    def _locally(self, pictures: Sequence[Picture]) -> Generator[int, None, None]:
+        """Work in threads while this one decodes the next batch."""
+        with needing_extra("vision"):
+            from cliquekit.vision.models import hardware
+        device, n_cores, _ = self._workplace
+        with hardware.sharing(device, n_cores) as (n_threads, batch_size):
+            decoded = zip(pictures, decode_all(pictures), strict=True)
+            jobs = (Job(picture, self._known(picture), image) for picture, image in decoded)
+            batches = iter(lambda: list(islice(jobs, batch_size)), [])
+            # The first batch loads the networks. It runs here, where Ctrl-C can stop a download.
+            yield len(self.run_here(next(batches)))
+            with (
+                ThreadPoolExecutor(n_threads) as threads,
+                closing(_as_finished(threads, self.run_here, batches, n_threads + 1)) as finished,
+            ):
+                yield from map(len, finished)
+
+    def _remotely(
+        self, pictures: Sequence[Picture], executor: Executor
+    ) -> Generator[int, None, None]:
+        # Frames are decoded here, since a worker would have to decode all those before its own.
+        frames = decode_all(picture for picture in pictures if picture.frame is not None)
+        batches = (
+            [Job(picture, self._known(picture), None if picture.frame is None else next(frames))]
+            for picture in pictures
+        )
+        work = partial(run_resident, self._stages, self._workplace.device)
+        # Twice as many, so that a worker finds its next image waiting.
+        n_in_flight = 2 * (self._workplace.n_jobs or os.cpu_count() or 1)
+        with closing(_as_finished(executor, work, batches, n_in_flight)) as finished:
+            for [(picture, fresh)] in finished:
+                if isinstance(fresh, UnreadableError) and picture.frame is None:
+                    _check_is_unreadable_here(picture, fresh)
+                self._store([(picture, fresh)])
+                yield 1
+
+
+def _check_is_unreadable_here(picture: Picture, workers_error: UnreadableError) -> None:
+    if not isinstance(next(decode_all([picture])), UnreadableError):
+        raise InputError(
+            f"a worker cannot read {picture}, though this machine can ({workers_error}). Workers "
+            "need the same photos under the same paths, and the same extras of cliquekit"
+        )
+
+
+def _as_finished(
+    executor: Executor,
+    work: Callable[[list[Job]], list[Outcome]],
+    batches: Iterator[list[Job]],
+    n_in_flight: int,
+) -> Generator[list[Outcome], None, None]:
+    in_flight: set[Future[list[Outcome]]] = set()
+    try:
+        while True:
+            for batch in islice(batches, n_in_flight - len(in_flight)):
+                in_flight.add(executor.submit(work, batch))
+            if not in_flight:
+                return
+            finished, in_flight = wait(in_flight, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in finished)
+    finally:
+        for future in in_flight:
+            future.cancel()

@@ -1,0 +1,86 @@
+"""The manual's examples run, its links lead somewhere, and its reference leaves nothing out."""
+
+import re
+import shlex
+from functools import partial
+
+import pytest
+import typer.main
+
+import cliquekit
+from cliquekit import cli, svm, vision
+
+from helpers import PROJECT, python
+from scenes import SquareRecipe, write_photos
+
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    return [text for kind, text in found if kind == language]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_photos(tmp_path / "photos")
+    monkeypatch.setattr(vision, "discover", partial(vision.discover, recipe=SquareRecipe().recipe))
+    for example in blocks(page, "python"):
+        exec(example, {})
+        if "export(" in example:
+            assert list(tmp_path.glob("*/yolo/data.yaml"))
+        for promised in re.findall(r"print\(.*  # (.*)", example):
+            assert promised in capsys.readouterr().out
+
+
+def commands(group=None, words=()):
+    for name, command in (group or typer.main.get_command(cli.app)).commands.items():
+        is_group = hasattr(command, "commands")
+        yield from commands(command, (*words, name)) if is_group else [((*words, name), command)]
+
+
+def test_the_example_commands_are_understood():
+    known, n_checked = dict(commands()), 0
+    pages = (page for page in PAGES if page.name != "reference.md")
+    for line in re.findall(r"cliquekit (.*)", "".join(b for p in pages for b in blocks(p, ""))):
+        words = shlex.split(line, comments=True)
+        name = tuple(words[: 2 if words[0] == "svm" else 1])
+        known[name].make_context("cliquekit", words[len(name) :])
+        n_checked += 1
+    assert n_checked > 10
+
+
+def test_the_reference_is_complete():
+    reference = (PROJECT / "docs/reference.md").read_text()
+    for module in (cliquekit, svm, vision):
+        for name in module.__all__:
+            assert f"`{module.__name__.rpartition('.')[2]}.{name}`" in reference
+    for words, command in commands():
+        usage = re.search(rf"^cliquekit {' '.join(words)} .*(\n .*)*", reference, re.MULTILINE)[0]
+        flags = (option.opts for option in command.params if option.opts[0].startswith("-"))
+        assert all(any(flag in usage for flag in spellings) for spellings in flags), words
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+                assert anchor in anchors, (page.name, file, anchor)
+
+
+def test_the_point_matching_example_keeps_just_the_right_matches():
+    printed = python(PROJECT / "examples/point_matching.py").stdout
+    assert "50 of the 50 kept matches are right" in printed
+    assert "set: True" in printed
+
+
+def test_the_independent_set_example_finds_support_vectors(tmp_path):
+    finished = python(PROJECT / "examples/svm_as_independent_set.py", tmp_path / "picture.png")
+    assert "36 rows, 18 of them" in finished.stdout, finished.stderr
+    assert "36 are among" in finished.stdout
+    assert (tmp_path / "picture.png").exists()
