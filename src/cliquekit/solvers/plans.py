@@ -23,6 +23,7 @@ _SMALL_NODES = 100
 _PATIENT_SHARE, _EAGER_SHARE = 0.06, 0.5
 _EXACT_METHOD_SHARE = 0.9
 _WARM_UP_SLICES, _HEAD_START = 4, 16.0  # the first slices, for local search or for branch and bound
+_EDGES_PER_SLICE, _MAX_WARM_UP_SLICES = 20_000, 40
 # Roughly what colouring, reducing and ordering take. They cannot be cut short.
 _PREPARATION_SECONDS_PER_NODE, _PREPARATION_SECONDS_PER_EDGE = 1e-6, 5e-8
 _UNNOTICED_SECONDS = 0.002
@@ -84,7 +85,9 @@ class Plan:
         graph, n_exact = self.task.graph, 0
         starts_exact = graph.n_nodes <= _SMALL_NODES or density_of(graph) < SPARSE_DENSITY
         if not starts_exact:
-            yield from itertools.islice(local, 2 if self._is_exact else _WARM_UP_SLICES)
+            # Setting up a proof takes time for each edge, in which an easy graph can be solved.
+            n_first = _WARM_UP_SLICES + min(graph.n_edges // _EDGES_PER_SLICE, _MAX_WARM_UP_SLICES)
+            yield from itertools.islice(local, 2 if self._is_exact else n_first)
         if self._proof is None:
             self._proof = exact.Proof(graph, self._colours, self.n_jobs)
         credit = _HEAD_START if starts_exact or self._is_exact else 1

@@ -72,7 +72,9 @@ class Portfolio:
         for style in tabu.STYLES:
             yield Entrant(tabu.start(self._task, links, style, *seeds.spawn(1)))
         if self._suits_roving():
-            yield Entrant(roving.start(graph, links, *seeds.spawn(1)), is_long_shot=True)
+            # Its many walks reach good cliques, but it cannot polish one.
+            search = roving.start(graph, links, *seeds.spawn(1))
+            yield Entrant(search, is_long_shot=True, may_lead=False)
         if can_push and self._density > _KICKING_DENSITY:
             yield Entrant(kicks.start(graph, links.lists, *seeds.spawn(1)))
         if can_push and self._group_of is not None:

@@ -1,4 +1,4 @@
-"""Short walks that ignore the weights, and always take the node that has been used least.
+"""Short walks that ignore the weights, and always take the node that has ended the fewest walks.
 
 A planted clique can hide among nodes of low degree or weight, which greedy moves neglect. Evening
 out the visits finds it, as in Pullan and Hoos's dynamic local search.
@@ -26,7 +26,7 @@ MAX_NODES = 4094  # so that a count of rivals, plus the mark of a taken node, fi
 _ONE_USE, _ONE_RIVAL = 2**12, 2**20
 _MAX_USES = 255
 _TAKEN = 2 * _ONE_RIVAL  # keeps a node from entering twice in one walk
-_MAX_SWAPS = 30
+_MAX_SWAPS = 8
 
 
 class Walk:
@@ -87,7 +87,6 @@ def _run(state: State, ledger: Ledger) -> None:
             walk.n_swaps += 1
         walk.weight += _gain(state, entering)
         insert(members, entering)
-        _count_use(state.n_uses, entering)
         state.key[entering] += _TAKEN
         walk.least_key = _update(state.key, state.is_rival[entering], state.is_rival[leaving])
         record_if_best(ledger, items(members), walk.weight)
@@ -97,6 +96,8 @@ def _run(state: State, ledger: Ledger) -> None:
 @helper
 def _restart(state: State) -> None:
     walk, least = state.walk, np.uint32(_TAKEN)
+    for member in items(state.members):
+        _count_use(state.n_uses, member)
     empty(state.members)
     walk.salt, walk.n_swaps, walk.weight = below(state.random, _ONE_USE), 0, 0.0
     salt = walk.salt

@@ -10,12 +10,16 @@ _MEMORY = 60  # slices
 # The "leader" is the search whose recent slices reached the heaviest cliques. "Next" goes round,
 # so no search is ever given up.
 _TURNS = ("leader", "leader", "leader", "next")
-_TURNS_WITH_LONG_SHOTS = ("long shot", "leader", "long shot", "leader", "next")
+# Easy graphs end sooner without long shots, and in a long run little else can still help.
+_MIDDLE_TURNS = ("long shot", "leader", "long shot", "leader", "next")
+_LATE_TURNS = ("long shot", "leader", "long shot", "long shot", "next")
+_N_EARLY_CYCLES, _N_MIDDLE_CYCLES = 12, 80
 
 
 class Entrant(NamedTuple):
     search: Search
     is_long_shot: bool = False  # it seldom leads, until it wins
+    may_lead: bool = True
 
 
 def take_turns(entrants: Iterator[Entrant]) -> Iterator[Search]:
@@ -23,9 +27,11 @@ def take_turns(entrants: Iterator[Entrant]) -> Iterator[Search]:
     searches: list[Search] = []
     merits: list[float] = []
     long_shots: list[int] = []
-    for search, is_long_shot in entrants:
+    contenders: list[int] = []
+    for search, is_long_shot, may_lead in entrants:
         yield search
         long_shots += [len(searches)] * is_long_shot
+        contenders += [len(searches)] * may_lead
         searches.append(search)
         merits.append(float(search.ledger.tally.slice_peak))
     n_slices = [0] * len(searches)
@@ -33,8 +39,9 @@ def take_turns(entrants: Iterator[Entrant]) -> Iterator[Search]:
         "next": itertools.cycle(range(len(searches))),
         "long shot": itertools.cycle(long_shots),
     }
-    for turn in itertools.cycle(_TURNS_WITH_LONG_SHOTS if long_shots else _TURNS):
-        chosen = merits.index(max(merits)) if turn == "leader" else next(rounds[turn])
+    opening = _TURNS * _N_EARLY_CYCLES + _MIDDLE_TURNS * _N_MIDDLE_CYCLES if long_shots else ()
+    for turn in itertools.chain(opening, itertools.cycle(_LATE_TURNS if long_shots else _TURNS)):
+        chosen = max(contenders, key=merits.__getitem__) if turn == "leader" else next(rounds[turn])
         tally = searches[chosen].ledger.tally
         tally.slice_peak = 0
         yield searches[chosen]
