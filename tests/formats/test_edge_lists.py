@@ -84,6 +84,7 @@ def test_what_programs_write(read, content):
         ("3 3 {}\n3 4 {}\n", [3, 4]),
         ("4 5\n1 2\n2 3\n1 3\n3 4\n2 4\n", [1, 2, 3, 4]),
         ("a,b\n", ["a", "b"]),
+        ("Zoë B,c\nc,Zoe\u0308\xa0B\n", ["Zoë B", "c"]),
     ],
 )
 def test_labels_stay_as_written(read, content, labels):
@@ -117,6 +118,7 @@ def test_a_doubt_is_voiced(read, content, message):
         ("8,9,5kg\n" + WEIGHTED, "row 1, column '3'"),
         ("(1, 2)\n(2, 3)\n", "no brackets"),
         ("source,target\n", "no row below"),
+        ("source,weight\na,1\nb,2\n", "second column of nodes"),
         ("% sym unweighted\n% 8 4 4\n" + PLAIN, "promises 8 edges"),
         (WEIGHTED + "2,9,\n", "row 5"),
         (WEIGHTED + "2,9", "row 5 has 2 cells"),

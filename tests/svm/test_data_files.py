@@ -89,6 +89,7 @@ def test_a_table_without_a_header_keeps_its_first_row(content, write):
         ("1,,,2\n1,2,3,4\n5,6,7,8\n", ["1", "2", "3"], "248"),
         (",0,1,label\n0,0.5,2,a\n1,0.7,3,b\n", ["Unnamed: 0", "0", "1"], "ab"),
         ("0,1,2\n0.5,2,0\n0.7,3,1\n", ["0", "1"], "01"),
+        (f"x,c\n{10**30},a\n2,b\n", ["x"], "ab"),
         ("self,size,c\nred,big,a\nred,small,b\n", ["self", "size"], "ab"),
     ],
 )

@@ -62,15 +62,21 @@ def weights_in(column: pd.Series, layout: Layout) -> NDArray[Any]:
         return np.asarray(column)
     numbers = as_numbers(column, layout.decimal_mark)
     if np.isnan(numbers).any():
-        raise cell_error(column, np.isnan(numbers), "is no number, but a weight must be")
+        raise cell_error(
+            column.astype(object).fillna(""),
+            np.isnan(numbers),
+            "is no number, but a weight must be",
+        )
     return numbers.astype(np.int64) if are_whole(numbers) else numbers
 
 
 def names_in(column: pd.Series) -> pd.Series:
-    names = column.fillna("").str.strip()
+    # Names that look the same are the same, however their accents and spaces were typed.
+    codes, spellings = pd.factorize(column.fillna(""))
+    distinct = pd.Series(spellings).str.normalize("NFC").str.replace("\xa0", " ").str.strip()
+    names = pd.Series(distinct.to_numpy()[codes], column.index, name=column.name)
     if (names == "").any():
         raise cell_error(names, np.asarray(names == ""), "is empty, but a node is needed here")
-    distinct = pd.Series(names.unique())
     if (is_odd := distinct.str.fullmatch(r"[(\[]\d+|\d+[)\]:,]|<?-+>|--")).any():
         fault = "is no plain name. Write just the nodes, with no brackets, colons or arrows"
         raise cell_error(names, np.asarray(names.isin(distinct[is_odd])), fault)

@@ -128,8 +128,9 @@ def _columns(layout: Layout) -> tuple[list[str], str | None]:
                 f"in each row, not {len(names)} cells. Name its columns source, target and weight; "
                 "or, if it is in another format, say which"
             )
-        weights = columns_like(_WEIGHT, names)[:1] if len(names) == 3 else []
-        ends = [name for name in names if name not in weights][:2]
+        weights = columns_like(_WEIGHT, names)[:1]
+        if len(ends := [name for name in names if name not in weights][:2]) < 2:
+            raise InputError(f"row {layout.n_lines_before}: a second column of nodes is missing")
     others = [name for name in names if name not in ends]
     if not layout.has_header or columns_like(_WEIGHT, others):
         return ends, next(iter(columns_like(_WEIGHT, others) or others), None)

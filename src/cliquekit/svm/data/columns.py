@@ -31,7 +31,9 @@ def useful_columns(table: pd.DataFrame, decimal_mark: str | None) -> pd.DataFram
     """Return `table` with its numbers parsed, and without empty or id-like columns."""
     kept = {}
     for name, column in table.items():
-        is_text = not pd.api.types.is_numeric_dtype(column) and not holds_numbers(column.dropna())
+        is_text = not pd.api.types.is_numeric_dtype(column) and not holds_numbers(
+            map(str, column.dropna())
+        )
         if not is_text:
             column = pd.Series(as_numbers(column, decimal_mark), table.index)
         values = column.dropna()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from cliquekit.vision import boxes
 from cliquekit.vision.features.scene import Scene
@@ -11,18 +12,27 @@ from cliquekit.vision.views import same_view
 
 _N_COMPARED = 5  # the most object-like candidates
 _SAME_PLACE, _SAME_LOOK = 0.5, 0.7  # an IoU, and a cosine
+_STILL_GREY, _MOVED_GREY = 3, 40
 
 
 def without_repeats(scenes: Sequence[Scene]) -> Sequence[Scene]:
     """Keep one shot of each burst. A fixed camera's frames stay, if something in them has moved."""
     is_same_view = same_view([scene.outputs[PREVIEW]["sketch"] for scene in scenes])
+    if connected_components(is_same_view, directed=False)[0] == 1:
+        return scenes  # there is nothing else to crowd out
     kept: list[int] = []
     for place, scene in enumerate(scenes):
-        others = (scenes[other] for other in kept if is_same_view[place, other])
-        if not any(_recurs_in(scene, other) and _recurs_in(other, scene) for other in others):
+        if not any(is_same_view[place, k] and _are_twins(scene, scenes[k]) for k in kept):
             kept.append(place)
-    # If the burst is all there is, its subject is what the images have in common.
-    return [scenes[place] for place in kept] if len(kept) > 1 else scenes
+    return [scenes[place] for place in kept]
+
+
+def _are_twins(one: Scene, other: Scene) -> bool:
+    this, that = (scene.outputs[PREVIEW]["sketch"] + 1.0 for scene in (one, other))
+    change = np.abs(this * np.median(that / this) - that)
+    # A hand that shakes changes all edges a little, and a thing that moves changes one place.
+    has_moved = np.quantile(change, 0.8) < _STILL_GREY and change.max() > _MOVED_GREY
+    return not has_moved and _recurs_in(one, other) and _recurs_in(other, one)
 
 
 def _recurs_in(scene: Scene, other: Scene) -> bool:
