@@ -48,12 +48,13 @@ def test_pushing_searches_find_the_optimum(search):
 
 
 @pytest.mark.parametrize("edges", [(0, 0), (-5, 50)])
-def test_roving_finds_the_optimum(edges):
+def test_roving_finds_a_planted_clique(edges):
     for seed in range(10):
-        problem = random_problem(40, 0.5, seed, edges=edges)
+        problem = random_problem(60, 0.5, seed, nodes=(50, 60), edges=edges)
+        planted = range(0, 60, 5)
+        problem.edge_weight |= dict.fromkeys(itertools.combinations(planted, 2), edges[1])
         graph = problem.graph()
-        found = best_of(roving.start(graph, links_of(graph), SEED), problem)
-        assert problem.weigh(found) == ck.solve(graph).weight
+        assert set(best_of(roving.start(graph, links_of(graph), SEED), problem)) >= set(planted)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -3,6 +3,7 @@
 import json
 import runpy
 import socket
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from torchvision.models import detection
 from cliquekit import InputError, vision
 from cliquekit.vision import boxes
 from cliquekit.vision.features import networks, recipes
+from cliquekit.vision.models import hub
 from cliquekit.vision.models.embedding import load_embedding
 
 from helpers import PROJECT, cliquekit
@@ -81,6 +83,15 @@ def test_tiny_thin_and_huge_images_with_no_connection(monkeypatch):
         left, top, right, bottom = image.boxes[0].xyxy
         assert 0 <= left < right <= width
         assert 0 <= top < bottom <= height
+
+
+def test_a_model_that_loads_without_some_of_its_files_is_fetched_or_refused():
+    loader = SimpleNamespace(
+        from_pretrained=lambda name, local_files_only=False, **_: local_files_only
+    )
+    assert hub.load_pretrained(loader, "name", lambda was_local: not was_local) is False
+    with pytest.raises(vision.ModelError, match="files are missing"):
+        hub.load_pretrained(loader, "name", lambda _: False)
 
 
 def test_a_batch_gives_what_single_images_give():

@@ -27,8 +27,10 @@ def workers(scheduler: str | None, jobs: int | None) -> Iterator[dict[str, Any]]
         return
     with needing_extra("dask"):
         from distributed import Client, KilledWorker
+        from distributed.comm import resolve_address
     logging.disable(logging.ERROR)  # or Dask would print a traceback beside the message
     try:
+        resolve_address(scheduler)  # a Client would hang on to a faulty one
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(

@@ -30,7 +30,7 @@ def detector(name: str) -> Stage:
 
 
 def owl() -> Stage:
-    return Stage(f"owl 1 {OWL}", _load_owl)
+    return Stage(f"owl 2 {OWL}", _load_owl)
 
 
 def dino() -> Stage:

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -14,10 +14,18 @@ from cliquekit.vision.models.hardware import pick_device
 logger = logging.getLogger(__name__)
 
 
-def load_pretrained(loader: Any, name: str) -> Any:
+def load_pretrained(
+    loader: Any, name: str, is_whole: Callable[[Any], bool] = lambda _: True
+) -> Any:
     """Load from the Hugging Face cache, which needs no network, or else download."""
-    # Left to itself, transformers would offer to run code that comes with a model.
-    load = functools.partial(loader.from_pretrained, name, trust_remote_code=False)
+
+    def load(**options: bool) -> Any:
+        # Left to itself, transformers would offer to run code that comes with a model.
+        loaded = loader.from_pretrained(name, trust_remote_code=False, **options)
+        if not is_whole(loaded):
+            raise FileNotFoundError("some of its files are missing")
+        return loaded
+
     with _quietly(), suppress(Exception):  # the second try reports whatever is wrong
         return load(local_files_only=True)
     _announce_download(name)

@@ -28,7 +28,9 @@ _N_BOXES = 120
 class Owl:
     def __init__(self, name: str, device: str) -> None:
         self.model = hub.for_inference(hub.load_pretrained(OwlViTForObjectDetection, name), device)
-        self._tokenizer = hub.load_pretrained(AutoTokenizer, name)
+        # Without its files, a tokenizer loads in silence and knows no word.
+        n_words = self.model.config.text_config.vocab_size
+        self._tokenizer = hub.load_pretrained(AutoTokenizer, name, lambda t: len(t) >= n_words)
         self._kinds = self.embed_phrases(_KINDS_OF_THING)
 
     def __call__(self, images: Sequence[Image.Image], _: object) -> list[Arrays]:
