@@ -19,7 +19,8 @@ PBO_SETTINGS = {
     "-rw_prob 0.00994485968433248 -tabu 1 -tabul 8",
 }
 # An exact peer is stopped by the wall clock, so it gets this long to read the file.
-READING_SECONDS = 0.5
+# MEWCat sets up an n x n matrix as it reads, which takes long for a large sparse graph.
+READING_SECONDS, SPARSE_READING_SECONDS = 0.5, 120
 
 
 def pbo(program, row, seconds):
@@ -39,10 +40,13 @@ def pbo(program, row, seconds):
 
 def exact_peer(program, row, seconds):
     """For TSM-MWC and MEWCat: `PROGRAM FILE` ends by printing "total time: S" and "opt: WEIGHT"."""
-    command, timeout = [program, dimacs_file(row)], seconds + READING_SECONDS
+    reading = SPARSE_READING_SECONDS if row.family == "sparse" else READING_SECONDS
+    command, timeout = [program, dimacs_file(row)], seconds + reading
     try:
         printed = subprocess.run(command, capture_output=True, text=True, timeout=timeout).stdout
     except subprocess.TimeoutExpired:
         printed = ""
     found = re.search(r"total time: ([\d.]+)\s+opt: (\d+)", printed)
-    return (int(found[2]), float(found[1]), True) if found else (0, seconds, False)
+    if found and float(found[1]) <= seconds:
+        return int(found[2]), float(found[1]), True
+    return 0, seconds, False
