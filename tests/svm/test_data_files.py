@@ -62,7 +62,7 @@ def predictions(model, path):
         CLEAN.replace("-2000.25", "2000.25-"),
         CLEAN.replace("\n", "\n\n"),
         CLEAN.replace("\n,007", "\nn/a,007"),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(content, write):
