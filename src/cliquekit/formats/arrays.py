@@ -10,7 +10,7 @@ from scipy import sparse
 from cliquekit._io.archive import NUMPY_ERRORS, Arrays, read_npz
 from cliquekit._io.errors import InputError
 from cliquekit._io.limits import check_node_count
-from cliquekit.formats.listing import Listing, are_whole, listing_of_ids
+from cliquekit.formats.listing import Listing, are_whole, listing_of_ids, weights_of_entries
 from cliquekit.graph.conversions import as_pairs, matrix_edges
 
 _EDGE_NAMES, _MATRIX_NAMES = ("edges", "edge_index", "edge_list"), ("adjacency", "adj", "matrix")
@@ -35,11 +35,9 @@ def read(content: bytes) -> Listing:
 
 
 def listing_of_matrix(matrix: Any) -> Listing:
-    """The values are edge weights, unless all are 1."""
     n_nodes, pairs, weight = matrix_edges(matrix, edge_weight=True)
     assert weight is not None
-    weight = weight.astype(np.int64) if weight.dtype.kind == "f" and are_whole(weight) else weight
-    return Listing(range(n_nodes), pairs, None, None if (weight == 1).all() else weight)
+    return Listing(range(n_nodes), pairs, None, weights_of_entries(weight))
 
 
 def _listing_of_arrays(arrays: Arrays) -> Listing:

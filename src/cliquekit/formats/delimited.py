@@ -13,7 +13,7 @@ from cliquekit._io.layout import Layout, Row, delimiter_of, layout_from, split_l
 from cliquekit._io.numbers import as_numbers, cell_error
 from cliquekit.formats.comments import without_comments
 from cliquekit.formats.first_row import find_start
-from cliquekit.formats.listing import are_whole
+from cliquekit.formats.listing import as_integers_if_whole
 
 _SAMPLED_LINES = 2000
 _NUMBER = r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?"
@@ -67,7 +67,7 @@ def weights_in(column: pd.Series, layout: Layout) -> NDArray[Any]:
             np.isnan(numbers),
             "is no number, but a weight must be",
         )
-    return numbers.astype(np.int64) if are_whole(numbers) else numbers
+    return as_integers_if_whole(numbers)
 
 
 def names_in(column: pd.Series) -> pd.Series:

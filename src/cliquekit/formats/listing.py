@@ -51,3 +51,12 @@ def are_whole(numbers: NDArray[Any]) -> bool:
     if numbers.dtype.kind != "f":
         return numbers.dtype.kind in "iu"
     return bool(((numbers == np.rint(numbers)) & (np.abs(numbers) < 2**53)).all())
+
+
+def as_integers_if_whole(numbers: NDArray[Any]) -> NDArray[Any]:
+    return numbers.astype(np.int64) if numbers.dtype.kind == "f" and are_whole(numbers) else numbers
+
+
+def weights_of_entries(entries: NDArray[Any]) -> NDArray[Any] | None:
+    """A matrix's values are edge weights, unless all are 1."""
+    return None if (entries == 1).all() else as_integers_if_whole(entries)

@@ -11,7 +11,7 @@ from cliquekit._io.errors import InputError
 from cliquekit._io.limits import check_node_count
 from cliquekit.formats.arrays import listing_of_matrix
 from cliquekit.formats.conventions import DECIMAL_COMMA, ascii_text, line_error
-from cliquekit.formats.listing import Listing, are_whole
+from cliquekit.formats.listing import Listing, weights_of_entries
 
 # Some collections write one % too few.
 _BANNER = re.compile(r"%+ ?MatrixMarket\s+matrix\s+(\w+)\s+(\w+)\s+([\w-]+)", re.IGNORECASE)
@@ -65,8 +65,7 @@ def read(content: bytes) -> Listing:
         return listing_of_matrix(matrix)._replace(labels=labels)
     is_edge = matrix.data != 0
     pairs, weight = np.column_stack(matrix.coords).astype(np.int64)[is_edge], matrix.data[is_edge]
-    weight = weight.astype(np.int64) if are_whole(weight) else weight
-    return Listing(labels, pairs, None, None if (weight == 1).all() else weight, lines[is_edge])
+    return Listing(labels, pairs, None, weights_of_entries(weight), lines[is_edge])
 
 
 def _entry_lines(body: str, n_before: int, kind: str, *, has_values: bool) -> NDArray[np.int64]:
