@@ -46,13 +46,13 @@ def write_batch(folder, batch):
         embedding[number % 20] += common
         sketch = rng.integers(256, size=(64, 64), dtype=np.uint8)
         objectness, entropy = rng.random((2, 20), np.float32)
-        content = identify(path).content
+        picture = identify(path)
         for stage, arrays in {
             PREVIEW: {"size": np.array(SIZE), "thumbnail": jpeg, "sketch": sketch},
             detector: {"xyxy": xyxy, "objectness": objectness, "entropy": entropy},
             crops: {"xyxy": xyxy, "embedding": embedding},
         }.items():
-            cache.put(content, None, stage.key, arrays=arrays)
+            cache.put(stage.key_for(picture), arrays)
     (photos / "done").touch()
 
 

@@ -1,11 +1,14 @@
 """`solve`, `discover` and `CliqueSVC` on other processes, and on a real Dask cluster."""
 
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import joblib
@@ -16,6 +19,7 @@ from sklearn.model_selection import GridSearchCV
 
 import cliquekit as ck
 from cliquekit import svm, vision
+from cliquekit.vision.features.stages import Stage
 
 from helpers import assert_clear_error, cliquekit, random_problem, write_dimacs
 from scenes import SquareRecipe, photo, slots, write_photos, write_video
@@ -52,15 +56,9 @@ def test_spread_searches_keep_the_constraints_and_the_proof(threads):
     for seed in range(8):
         graph = random_problem(25, 0.6, seed, nodes=(-9, 30), edges=(-9, 9)).graph()
         options = {"include": [seed], "exclude": [20], "max_size": 3 + seed}
-        spread, local = (
-            ck.solve(graph, executor=threads, n_jobs=3, **options),
-            ck.solve(graph, **options),
-        )
-        assert (spread.weight, spread.upper_bound, spread.optimal) == (
-            local.weight,
-            local.weight,
-            True,
-        )
+        spread = ck.solve(graph, executor=threads, n_jobs=3, **options)
+        assert spread.weight == spread.upper_bound == ck.solve(graph, **options).weight
+        assert spread.optimal
         assert seed in spread.nodes
 
 
@@ -98,6 +96,23 @@ def test_work_in_flight_is_bounded_and_cached_as_it_arrives(tmp_path):
         photos = write_photos(tmp_path / "photos", range(20))
         vision.discover(photos, executor=executor, callback=check, **options)
     assert executor.n_submitted == 20
+
+
+def test_a_failed_task_names_its_photo(tmp_path, threads):
+    recipe = SquareRecipe().recipe
+    recipe = replace(recipe, patch_stage=Stage("broken", lambda device: 1 / 0))
+    with pytest.raises(ZeroDivisionError, match=r"It failed on .*\d\.png"):
+        vision.discover(write_photos(tmp_path), recipe=recipe, cache_dir=tmp_path, executor=threads)
+
+
+def test_a_pool_of_processes_gives_the_same_results(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parent)
+    photos, problem = write_photos(tmp_path / "photos"), random_problem(18, 0.6)
+    discover = partial(vision.discover, photos, recipe=SquareRecipe().recipe)
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        remote = discover(cache_dir=tmp_path / "remote", executor=pool)
+        assert ck.solve(problem.graph(), executor=pool).weight == problem.optimum()
+    assert remote.images == discover(cache_dir=tmp_path / "local").images
 
 
 def test_solve_on_a_cluster_from_the_command_line(cluster, tmp_path):

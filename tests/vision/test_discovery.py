@@ -1,7 +1,9 @@
 import json
 import shutil
 import signal
+import warnings
 from contextlib import nullcontext
+from itertools import count
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from PIL import Image
 from cliquekit import InputError, vision
 from cliquekit.vision import Example, collection
 from cliquekit.vision.models import hardware
+from cliquekit.vision.search.locating import Locator
 
 from scenes import PALETTE, SLOTS, photo, slots, write_photos, write_video
 
@@ -352,3 +355,22 @@ def test_a_photo_that_changes_during_the_run_does_not_poison_the_cache(discover,
 def test_bad_options(discover, photos, options):
     with pytest.raises(InputError, match="must be"):
         discover(photos, **options)
+
+
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_ctrl_c_while_boxing_keeps_the_whole_images(discover, photos, monkeypatch, is_kept):
+    kept = discover(photos) if is_kept else None
+    locate, calls = Locator.locate, count(1)
+
+    def locate_until_interrupted(self, scene, taken, **options):
+        # Only the second object has a box to avoid, so this strikes in the middle of an image.
+        if len(taken) and next(calls) == 4:
+            raise KeyboardInterrupt
+        return locate(self, scene, taken, **options)
+
+    monkeypatch.setattr(Locator, "locate", locate_until_interrupted)
+    with pytest.raises(KeyboardInterrupt) as caught, warnings.catch_warnings(action="ignore"):
+        discover(photos, n_objects=2, keep=kept)
+    partial = caught.value.result
+    assert [len(image.boxes) for image in partial.images] == [2] * 3 + [1] * 3 * is_kept
+    assert len(partial.images) + len(partial.skipped) == 6

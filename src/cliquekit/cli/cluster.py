@@ -47,6 +47,5 @@ def workers(scheduler: str | None, jobs: int | None) -> Iterator[dict[str, Any]]
         try:
             yield {"executor": client.get_executor(pure=False), "n_jobs": n_jobs}
         except (CancelledError, KilledWorker) as error:
-            raise OSError(
-                "the cluster lost its scheduler, or keeps losing workers. See its logs"
-            ) from error
+            fault = "the cluster lost its scheduler, or keeps losing workers. See its logs"
+            raise OSError(". ".join([fault, *getattr(error, "__notes__", ())])) from error

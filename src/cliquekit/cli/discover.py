@@ -94,7 +94,7 @@ def discover(
     """Find the object that photos or a video have in common, and box it in each image."""
     from cliquekit import vision
     from cliquekit.vision.annotations import exporting
-    from cliquekit.vision.discovery import DiscoveryInterrupted
+    from cliquekit.vision.run import DiscoveryInterrupted
 
     options.check_writable(out)
     formats = exporting.check(out, export) if export else []

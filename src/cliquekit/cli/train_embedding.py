@@ -54,11 +54,8 @@ def train_embedding(
                 device=device,
                 callback=show,
             ):
-                trained = (
-                    "untrained"
-                    if epoch.training_loss is None
-                    else f"loss {epoch.training_loss:.4f}"
-                )
+                loss = epoch.training_loss
+                trained = "untrained" if loss is None else f"loss {loss:.4f}"
                 print(
                     f"epoch {epoch.number}/{epochs}: {trained}, validation loss "
                     f"{epoch.validation_loss:.4f}, in order {epoch.validation_accuracy:.1%}"

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
 
+SAME_IOU = 0.5  # above it, two boxes count as being around the same thing
 _MIN_SIDE = 0.002
 
 

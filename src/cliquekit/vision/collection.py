@@ -5,22 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from cliquekit._io.hashing import value_hash
+from cliquekit.vision.boxes import Indices
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.scene import Recipe, Scene
 from cliquekit.vision.features.stages import PREVIEW
-from cliquekit.vision.media import Picture
+from cliquekit.vision.media import Identity, Picture
 from cliquekit.vision.views import same_view
 
 # More images hardly change which object is common, and the cost of deciding stays bounded.
 _SAMPLE_SIZE = 64
 _POOL_SIZE = 4000  # from which the sample is chosen
-
-Identity = tuple[str, int | None]
-
-
-def identity(picture: Picture) -> Identity:
-    """Equal for exact copies, wherever they lie."""
-    return picture.content, picture.frame
 
 
 class Scenes:
@@ -29,15 +23,15 @@ class Scenes:
         self._held: dict[Identity, Scene] = {}
 
     def get(self, picture: Picture) -> Scene:
-        held = self._held.get(identity(picture))
+        held = self._held.get(picture.identity)
         return held or Scene(self._recipe, self._extractor.outputs(picture))
 
     def hold(self, picture: Picture) -> Scene:
-        return self._held.setdefault(identity(picture), self.get(picture))
+        return self._held.setdefault(picture.identity, self.get(picture))
 
     def sample(self, pictures: Sequence[Picture]) -> list[Scene]:
         """Choose by content: names and order do not matter, and copies count once."""
-        distinct = {value_hash(identity(picture)): picture for picture in pictures}
+        distinct = {value_hash(picture.identity): picture for picture in pictures}
         pool = [distinct[key] for key in sorted(distinct)[:_POOL_SIZE]]
         alike = same_view([self._extractor.preview(picture)["sketch"] for picture in pool])
         # Views take turns, so that a long burst cannot crowd out the other photos.
@@ -46,6 +40,6 @@ class Scenes:
         return [self.hold(pool[place]) for place in chosen]
 
 
-def pixel_scale(scene: Scene) -> np.ndarray[tuple[int, ...], np.dtype[np.int64]]:
+def pixel_scale(scene: Scene) -> Indices:
     """Width, height, width, height: what turns a box from shares of the frame into pixels."""
     return np.tile(scene.outputs[PREVIEW]["size"], 2)

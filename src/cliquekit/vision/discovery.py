@@ -1,6 +1,5 @@
 """`discover`: checks the options, and wires up a run."""
 
-import logging
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
@@ -10,7 +9,7 @@ from typing import Any
 
 from cliquekit._io.arguments import check_count, check_executor, count_jobs
 from cliquekit._io.errors import InputError
-from cliquekit.vision import result_file, subjects
+from cliquekit.vision import result_file
 from cliquekit.vision.examples import Example
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache
@@ -20,15 +19,8 @@ from cliquekit.vision.features.scene import Recipe
 from cliquekit.vision.features.scheduling import Workplace
 from cliquekit.vision.media import finding
 from cliquekit.vision.result import Discovery
-from cliquekit.vision.run import Run, common_folder
-
-logger = logging.getLogger(__name__)
-
-
-class DiscoveryInterrupted(KeyboardInterrupt):
-    """Ctrl-C came while the networks ran. `result` covers the images that were done."""
-
-    result: Discovery
+from cliquekit.vision.run import Run, common_folder, with_notices
+from cliquekit.vision.subjects import request_for
 
 
 def discover(
@@ -103,18 +95,8 @@ def discover(
     settings |= {"fps": float(fps) if fps < float("inf") else None, "seed": int(seed)}
 
     extractor = Extractor(recipe.stages, Cache(cache_dir), workplace)
-    pictures = [p for source in finding.collect(images) for p in extractor.pictures_of(source, fps)]
-    request = subjects.Request(
-        n_objects, name, examples, hint, kept.names if kept else [], common_folder(pictures)
-    )
-    run = Run(pictures, kept, request, recipe, extractor)
-    try:
-        run.extract(callback or (lambda done, total: None))
-    except KeyboardInterrupt:
-        if len(extractor.done) < 2:
-            raise
-        logger.info("Interrupted. Boxing the images that were done; a rerun goes on from there.")
-        interruption = DiscoveryInterrupted()
-        interruption.result = run.label(settings)
-        raise interruption from None
-    return run.label(settings)
+    sources = with_notices(finding.collect(images), "Read %d of %d files.")
+    pictures = [picture for source in sources for picture in extractor.pictures_of(source, fps)]
+    kept_names = kept.names if kept else []
+    request = request_for(n_objects, name, examples, hint, kept_names, common_folder(pictures))
+    return Run(pictures, kept, request, recipe, extractor).complete(settings, callback)

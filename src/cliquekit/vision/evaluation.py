@@ -11,7 +11,7 @@ from cliquekit.vision import boxes
 from cliquekit.vision.annotations.exporting import unique_stems
 from cliquekit.vision.annotations.records import AnnotatedImage, Label
 from cliquekit.vision.annotations.truth import pair_up
-from cliquekit.vision.result import Box, Discovery
+from cliquekit.vision.result import Box, Discovery, picture_of
 
 _MIN_IOU = 0.5
 
@@ -82,24 +82,23 @@ def ap50(judged: Judged) -> float:
 
 
 def _overlaps(box: Box, true: Sequence[Label]) -> boxes.Floats:
-    return np.asarray(
-        boxes.iou(np.array([box.xyxy]), np.reshape([t.xyxy for t in true], (-1, 4)))[0]
-    )
+    true_xyxy = np.reshape([label.xyxy for label in true], (-1, 4))
+    return np.asarray(boxes.iou(np.array([box.xyxy]), true_xyxy)[0])
 
 
 def _labels_by_image(found: Discovery, truth: Sequence[AnnotatedImage]) -> dict[int, list[Label]]:
     """Images without an entry in the truth are left out, since nobody may have looked at them."""
     as_exported = [PurePath(f"{stem}.jpg") for stem in unique_stems(found.images)]
     as_given = [
-        exported if image.frame is not None else found.picture_of(image).path or exported
+        exported if image.frame is not None else picture_of(found, image).path or exported
         for image, exported in zip(found.images, as_exported, strict=True)
     ]
     paired = pair_up(as_exported, truth) | pair_up(as_given, truth)
     if not paired:
-        example = (
-            f", such as {truth[0].path.name} and {as_given[0].name}" if truth and as_given else ""
-        )
-        raise InputError(f"no annotation has the same name as an image of the result{example}")
+        fault = "no annotation has the same name as an image of the result"
+        if truth and as_given:
+            fault += f", such as {truth[0].path.name} and {as_given[0].name}"
+        raise InputError(fault)
     return {
         place: annotated.in_pixels(found.images[place].width, found.images[place].height)
         for place, annotated in paired.items()

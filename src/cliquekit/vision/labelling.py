@@ -2,13 +2,15 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from cliquekit.vision import boxes
-from cliquekit.vision.boxes import Floats
-from cliquekit.vision.collection import Identity, Scenes, identity, pixel_scale
-from cliquekit.vision.media import Picture
+from cliquekit.vision.boxes import SAME_IOU, Floats
+from cliquekit.vision.collection import Scenes, pixel_scale
+from cliquekit.vision.media import Identity, Picture
 from cliquekit.vision.result import Box, LabelledImage
 from cliquekit.vision.search.finder import Finder, Guide
 from cliquekit.vision.search.locating import Locator, Sighting
@@ -17,6 +19,7 @@ from cliquekit.vision.subjects import Subject
 
 # Below this mean cosine, the best boxes are no more alike than unrelated things are.
 _MIN_COMMON_LIKENESS = 0.28
+_MAX_NESTED_IN_DRAWN = 0.5
 
 
 class Labeller:
@@ -32,7 +35,7 @@ class Labeller:
             locator = finder.next_object(Guide(shown, subject.hint))
             self._locators.append(locator)
             for picture, box in subject.drawn:
-                self._drawn.setdefault((identity(picture), number), []).append(box)
+                self._drawn.setdefault((picture.identity, number), []).append(box)
             if shown or subject.hint:
                 if not finder.is_seen(locator):
                     self._warn(f"no image seems to show {subject.name!r}. Check the report")
@@ -42,20 +45,22 @@ class Labeller:
                     f"for {subject.name!r} are hardly alike. Check the report, or give an example"
                 )
 
-    def label(self, picture: Picture, image: LabelledImage) -> None:
-        """Fill in `image` with a box for each object, unless an earlier result has settled that."""
-        is_kept, was_reviewed = not image.is_blank, image.reviewed
+    def label(self, picture: Picture, kept: LabelledImage | None) -> LabelledImage:
+        """Give the picture a box for each object, unless an earlier result has settled that."""
         scene = self._scenes.get(picture)
         scale = pixel_scale(scene)
-        image.width, image.height = scale[:2].tolist()
+        width, height = scale[:2].tolist()
+        image = LabelledImage(None, picture.frame, width, height, [])
+        if kept:
+            image = replace(kept, width=width, height=height, boxes=list(kept.boxes))
         for number, locator in enumerate(self._locators):
-            drawn = self._drawn.get((identity(picture), number), [])
+            drawn = self._drawn.get((picture.identity, number), [])
             own = image.boxes_of(number)
-            if own and was_reviewed:  # corrections stand, and an example can only add to them
+            if own and kept and kept.reviewed:  # corrections stand, and an example only adds
                 corrected = np.array([box.xyxy for box in own]) / scale
-                new = [box for box in drawn if boxes.iou(box[None], corrected).max() <= 0.5]
+                new = [box for box in drawn if boxes.iou(box[None], corrected).max() <= SAME_IOU]
                 image.boxes += _in_pixels([Sighting(box, 1.0, True) for box in new], number, scale)
-            elif drawn or not (is_kept and self._subjects[number].is_kept):
+            elif drawn or not (kept and self._subjects[number].is_kept):
                 others = [box for box in image.boxes if box.object != number]
                 taken = np.array([box.xyxy for box in others if box.present]).reshape(-1, 4) / scale
                 found, offered = locator.locate(scene, taken, all_instances=self._all_instances)
@@ -65,10 +70,12 @@ class Labeller:
                 image.alternatives = [box for box in image.alternatives if box.object != number]
                 image.alternatives += _in_pixels(offered, number, scale)
         image.boxes.sort(key=lambda box: box.object)
+        return image
 
     def _around_drawn(self, drawn: list[Floats], found: list[Sighting]) -> list[Sighting]:
         """The user's boxes stand as drawn, ahead of any other instances."""
-        apart = [s for s in found if boxes.nesting(s.xyxy[None], np.array(drawn)).max() < 0.5]
+        nested = boxes.nesting(np.array([s.xyxy for s in found]), np.array(drawn)).max(axis=1)
+        apart = list(compress(found, nested < _MAX_NESTED_IN_DRAWN))
         return [Sighting(box, 1.0, True) for box in drawn] + (apart if self._all_instances else [])
 
     def _warn(self, message: str) -> None:

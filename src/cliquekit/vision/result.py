@@ -36,12 +36,8 @@ class LabelledImage:
     # Never stored:
     pixels: Image.Image | None = field(default=None, repr=False, compare=False)
 
-    @property
-    def is_blank(self) -> bool:
-        """True until the image has been read, which gives it its size."""
-        return self.width == 0
-
     def boxes_of(self, number: int) -> list[Box]:
+        """The boxes of the object `Discovery.names[number]`, best first."""
         return [box for box in self.boxes if box.object == number]
 
 
@@ -67,6 +63,7 @@ class Discovery:
 
     @property
     def is_edited(self) -> bool:
+        """Whether a person or another program has changed a box or a name."""
         return self.checksum != checksum_of(self)
 
     # The writers import this module, so these two methods import them when called.
@@ -78,7 +75,7 @@ class Discovery:
         """
         from cliquekit.vision import result_file
 
-        result_file.save(self, Path(folder).expanduser())
+        result_file.save(self, Path(folder).expanduser(), self._cache)
 
     def export(
         self, folder: str | os.PathLike[str], formats: str | Iterable[str], *, val: float = 0.2
@@ -94,9 +91,10 @@ class Discovery:
 
         return exporting.export(self, Path(folder).expanduser(), formats, val)
 
-    def picture_of(self, image: LabelledImage) -> Picture:
-        path = None if self.root is None or image.path is None else self.root / image.path
-        return Picture(path, image.frame, image.content, image.pixels)
+
+def picture_of(found: Discovery, image: LabelledImage) -> Picture:
+    path = None if found.root is None or image.path is None else found.root / image.path
+    return Picture(path, image.frame, image.content, image.pixels)
 
 
 def checksum_of(found: Discovery) -> str:

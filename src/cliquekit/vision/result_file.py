@@ -12,13 +12,15 @@ from typing import Any
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError
 from cliquekit.vision import report
+from cliquekit.vision.features.cache import Cache
+from cliquekit.vision.report.thumbnails import thumbnail_urls
 from cliquekit.vision.result import INTERRUPTED, Box, Discovery, LabelledImage, Skipped, checksum_of
 
 FILE_NAME = "result.json"
 _FORMAT = 1
 
 
-def save(found: Discovery, folder: Path) -> None:
+def save(found: Discovery, folder: Path, cache: Cache | None) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     file, report_file = folder / FILE_NAME, folder / "report.html"
     if file.exists():
@@ -32,7 +34,8 @@ def save(found: Discovery, folder: Path) -> None:
     if found.root is not None and found.root.drive == folder.resolve().drive:
         root = Path(os.path.relpath(found.root, folder.resolve())).as_posix()
     write_atomically(file, _as_text(stored | {"root": root}).encode())
-    write_atomically(report_file, report.render(found, stored, folder).encode(errors="replace"))
+    page = report.render(found, stored, thumbnail_urls(found, folder, cache))
+    write_atomically(report_file, page.encode(errors="replace"))
 
 
 def load(path: str | os.PathLike[str]) -> Discovery:

@@ -2,25 +2,33 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from cliquekit._io.errors import InputError
 from cliquekit.vision import keeping
-from cliquekit.vision.collection import Scenes, identity
-from cliquekit.vision.features.extraction import Extractor
+from cliquekit.vision.collection import Scenes
+from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.features.scene import Recipe
 from cliquekit.vision.labelling import Labeller
 from cliquekit.vision.media import Picture
 from cliquekit.vision.result import INTERRUPTED, Discovery, Skipped, checksum_of
 from cliquekit.vision.search.finder import Finder
-from cliquekit.vision.subjects import Request
+from cliquekit.vision.subjects import Request, Subject, subjects_for
 
 logger = logging.getLogger(__name__)
 
-_IMAGES_PER_NOTICE = 2000
+Item = TypeVar("Item")
+
+_ITEMS_PER_NOTICE = 2000
+
+
+class DiscoveryInterrupted(KeyboardInterrupt):
+    """Ctrl-C came in the middle of a run. `result` covers the images that were done."""
+
+    result: Discovery
 
 
 class Run:
@@ -32,50 +40,72 @@ class Run:
         recipe: Recipe,
         extractor: Extractor,
     ) -> None:
-        """Examples are read first, so that a faulty one is refused before the long work."""
         self._pictures, self._request, self._extractor = pictures, request, extractor
         self._solver = recipe.solver
-        self._has_corrections = kept is not None and kept.is_edited
-        self._require_enough()
-        self._entries = keeping.merged(kept, pictures)
-        references = request.references(self._entries, extractor)
-        extractor.extract(references, lambda done, total: None)
         self._scenes = Scenes(recipe, extractor)
-        self._subjects = request.subjects(self._scenes, extractor)
-        has_new_objects = not all(subject.is_kept for subject in self._subjects)
-        self._unfinished = [
-            (picture, image)
-            for picture, image in self._entries
-            if (image.is_blank or has_new_objects or picture in references)
-            and keeping.is_to_hand(picture, extractor)
-        ]
+        self._has_corrections = kept is not None and kept.is_edited
+        self._entries = keeping.merged(kept, pictures)
 
-    def extract(self, callback: Callable[[int, int], object]) -> None:
-        self._extractor.extract([picture for picture, _ in self._unfinished], callback)
-
-    def label(self, settings: dict[str, Any]) -> Discovery:
-        """Box the pictures that have been through the networks."""
+    def complete(self, settings: dict[str, Any], callback: Callback | None) -> Discovery:
         self._require_enough()
-        names = [subject.name for subject in self._subjects]
-        found = Discovery(None, names, settings, _cache=self._extractor.cache)
-        if ready := [entry for entry in self._unfinished if entry[0] in self._extractor.done]:
-            sample = self._scenes.sample([picture for picture, _ in ready])
-            finder = Finder(sample, self._solver, settings["seed"])
+        # Examples come first, so that a faulty one is refused before the long work.
+        subjects = subjects_for(self._request, self._entries, self._scenes, self._extractor)
+        unfinished = self._unfinished(subjects)
+        is_whole = self._extract(unfinished, callback)
+        self._require_enough()
+        found = Discovery(None, self._request.names, settings, _cache=self._extractor.cache)
+        if ready := {n: p for n, p in unfinished.items() if p in self._extractor.done}:
+            finder = Finder(self._scenes.sample([*ready.values()]), self._solver, settings["seed"])
             labeller = Labeller(
-                self._subjects, self._scenes, finder, all_instances=settings["all_instances"]
+                subjects, self._scenes, finder, all_instances=settings["all_instances"]
             )
             found.warnings = labeller.warnings
-            for n_done, (picture, image) in enumerate(ready, start=1):
-                labeller.label(picture, image)
-                if n_done % _IMAGES_PER_NOTICE == 0:
-                    logger.info("Boxed %d of %d images.", n_done, len(ready))
+            is_whole &= self._label([*ready], labeller)
         self._list_images(found)
         found.checksum = None if self._has_corrections else checksum_of(found)
+        if not is_whole:
+            interruption = DiscoveryInterrupted()
+            interruption.result = found
+            raise interruption
         return found
+
+    def _unfinished(self, subjects: Sequence[Subject]) -> dict[int, Picture]:
+        """The pictures that may lack a box, by their places among the entries."""
+        has_new_objects = not all(subject.is_kept for subject in subjects)
+        shown = {picture for subject in subjects for picture, _ in subject.drawn + subject.kept}
+        return {
+            place: picture
+            for place, (picture, image) in enumerate(self._entries)
+            if (image is None or has_new_objects or picture in shown)
+            and keeping.is_to_hand(picture, self._extractor)
+        }
+
+    def _extract(self, unfinished: dict[int, Picture], callback: Callback | None) -> bool:
+        """Return False after Ctrl-C, if enough was done to go on with."""
+        try:
+            self._extractor.extract([*unfinished.values()], callback)
+        except KeyboardInterrupt:
+            if len(self._extractor.done) < 2:
+                raise
+            logger.info("Interrupted. Boxing the images that were done; a rerun resumes.")
+            return False
+        return True
+
+    def _label(self, places: Sequence[int], labeller: Labeller) -> bool:
+        """The same. An entry changes only once it has all its boxes."""
+        try:
+            for place in with_notices(places, "Boxed %d of %d images."):
+                picture, kept = self._entries[place]
+                self._entries[place] = picture, labeller.label(picture, kept)
+        except KeyboardInterrupt:
+            if not any(image for _, image in self._entries):
+                raise
+            return False
+        return True
 
     def _require_enough(self) -> None:
         usable = (picture for picture in self._pictures if picture not in self._extractor.failures)
-        n_images = len(set(map(identity, usable)))  # copies of one photo say nothing
+        n_images = len({picture.identity for picture in usable})  # copies of one photo say nothing
         if n_images < (1 if self._request.is_guided else 2):
             raise InputError(
                 f"found {'only one' if n_images else 'no'} usable image, and it takes at least two "
@@ -92,7 +122,7 @@ class Run:
             return picture.path.relative_to(root).as_posix() if picture.path and root else None
 
         for picture, image in self._entries:
-            if image.is_blank:
+            if image is None:
                 reasons.setdefault(picture, INTERRUPTED)
             else:
                 path, content, pixels = relative(picture), picture.content, picture.pixels
@@ -103,3 +133,11 @@ class Run:
 def common_folder(pictures: Sequence[Picture]) -> Path | None:
     folders = {picture.path.parent for picture in pictures if picture.path}
     return Path(os.path.commonpath(list(folders))) if folders else None
+
+
+def with_notices(items: Sequence[Item], notice: str) -> Iterator[Item]:
+    """Log the count now and then, in steps that are quick unless the collection is large."""
+    for n_done, item in enumerate(items, start=1):
+        yield item
+        if n_done % _ITEMS_PER_NOTICE == 0:
+            logger.info(notice, n_done, len(items))

@@ -1,9 +1,10 @@
 """From the user's options to the objects to box: kept ones, shown ones, then unknown ones."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from cliquekit._io.errors import InputError
 from cliquekit.vision import examples, keeping
@@ -13,6 +14,8 @@ from cliquekit.vision.examples import Example
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.media import Picture
 from cliquekit.vision.search.hint import Hint
+
+_DEFAULT_NAME = "object"
 
 
 @dataclass
@@ -26,61 +29,73 @@ class Subject:
     hint: Hint | None = None
 
 
-class Request:
-    def __init__(
-        self,
-        n_objects: int,
-        name: str | None,
-        shown: Sequence[Example | str],
-        hint: str | None,
-        kept_names: list[str],
-        root: Path | None,
-    ) -> None:
-        if isinstance(shown, str | Example):
-            shown = [shown]
-        parsed = [examples.parse(each, root) if isinstance(each, str) else each for each in shown]
-        self._examples = [(example, examples.picture_of(example, root)) for example in parsed]
-        self._hint = hint
-        self._kept: list[list[tuple[Picture, Floats]]] = [[] for _ in kept_names]
-        # An example without a name shows the object called `name`, or else the first kept one.
-        self._unnamed = name or (kept_names[0] if kept_names else "object")
-        shown_names = [example.name or self._unnamed for example in parsed]
-        self._names = kept_names + [n for n in dict.fromkeys(shown_names) if n not in kept_names]
-        spare = (f"{name or 'object'}{f'_{number}' * (number > 1)}" for number in count(1))
-        while len(self._names) < n_objects:
-            self._names.append(next(each for each in spare if each not in self._names))
-        if name and kept_names and name not in self._names:
+class Request(NamedTuple):
+    """What the user asked for, checked as far as it can be without the networks."""
+
+    names: list[str]  # of all objects, the kept ones first
+    n_kept: int
+    examples: list[tuple[Example, Picture]]  # each has the name of its object
+    hint: str | None
+
+    @property
+    def is_guided(self) -> bool:
+        return bool(self.examples or self.hint or self.n_kept)
+
+
+def request_for(
+    n_objects: int,
+    name: str | None,
+    shown: Sequence[Example | str],
+    hint: str | None,
+    kept_names: list[str],
+    root: Path | None,
+) -> Request:
+    if isinstance(shown, str | Example):
+        shown = [shown]
+    parsed = [examples.parse(each, root) if isinstance(each, str) else each for each in shown]
+    # An example without a name shows the object called `name`, or else the first kept one.
+    unnamed = name or (kept_names[0] if kept_names else _DEFAULT_NAME)
+    named = [(replace(e, name=e.name or unnamed), examples.picture_of(e, root)) for e in parsed]
+    shown_names = dict.fromkeys(example.name or unnamed for example in parsed)
+    names = kept_names + [each for each in shown_names if each not in kept_names]
+    spare = (each for each in _numbered(name or _DEFAULT_NAME) if each not in names)
+    while len(names) < n_objects:
+        names.append(next(spare))
+    if name and kept_names and name not in names:
+        raise InputError(
+            f"the kept objects keep their names ({', '.join(kept_names)}). To add {name!r}, "
+            "give an example box of it or raise the number of objects"
+        )
+    return Request(names, len(kept_names), named, hint)
+
+
+def _numbered(name: str) -> Iterator[str]:
+    yield name
+    yield from (f"{name}_{number}" for number in count(2))
+
+
+def subjects_for(
+    request: Request, entries: Sequence[keeping.Entry], scenes: Scenes, extractor: Extractor
+) -> list[Subject]:
+    """This puts the pictures that show the objects through the networks."""
+    kept = [keeping.exemplars(entries, number, extractor) for number in range(request.n_kept)]
+    shown = [picture for _, picture in request.examples] + [p for each in kept for p, _ in each]
+    extractor.extract(list(dict.fromkeys(shown)))
+    subjects = [Subject(name) for name in request.names]
+    for example, picture in request.examples:
+        if picture in extractor.failures:
+            raise InputError(f"the example {picture} cannot be read: {extractor.failures[picture]}")
+        width, height = pixel_scale(scenes.hold(picture))[:2].tolist()
+        box = examples.relative_box(example, picture, width, height)
+        next(s for s in subjects if s.name == example.name).drawn.append((picture, box))
+    for subject, boxes in zip(subjects, kept, strict=False):
+        subject.is_kept = True
+        subject.kept = [(picture, box) for picture, box in boxes if picture in extractor.done]
+        if not (subject.kept or subject.drawn):
             raise InputError(
-                f"the kept objects keep their names ({', '.join(kept_names)}). To add {name!r}, "
-                "give an example box of it or raise the number of objects"
+                f"the kept result has no box of {subject.name!r} to learn from: each is "
+                "absent, or its photo has gone. Give those photos too, or add an example box"
             )
-        self.is_guided = bool(parsed or hint or kept_names)
-
-    def references(self, entries: Sequence[keeping.Entry], extractor: Extractor) -> list[Picture]:
-        """Choose the kept boxes to learn from, and return every picture that shows an object."""
-        self._kept = [keeping.exemplars(entries, n, extractor) for n in range(len(self._kept))]
-        pictures = [picture for each in self._kept for picture, _ in each]
-        return list(dict.fromkeys([picture for _, picture in self._examples] + pictures))
-
-    def subjects(self, scenes: Scenes, extractor: Extractor) -> list[Subject]:
-        """Call this once the references have been through the networks."""
-        subjects = [Subject(name) for name in self._names]
-        for example, picture in self._examples:
-            if picture in extractor.failures:
-                raise InputError(
-                    f"the example {picture} cannot be read: {extractor.failures[picture]}"
-                )
-            width, height = pixel_scale(scenes.hold(picture))[:2].tolist()
-            box = examples.relative_box(example, picture, width, height)
-            subjects[self._names.index(example.name or self._unnamed)].drawn.append((picture, box))
-        for subject, kept in zip(subjects, self._kept, strict=False):
-            subject.is_kept = True
-            subject.kept = [(picture, box) for picture, box in kept if picture in extractor.done]
-            if not (subject.kept or subject.drawn):
-                raise InputError(
-                    f"the kept result has no box of {subject.name!r} to learn from: each is "
-                    "absent, or its photo has gone. Give those photos too, or add an example box"
-                )
-        if self._hint:
-            subjects[0].hint = Hint(self._hint, extractor.cache, extractor.device)
-        return subjects
+    if request.hint:
+        subjects[0].hint = Hint(request.hint, extractor.cache, extractor.device)
+    return subjects

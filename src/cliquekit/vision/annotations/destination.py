@@ -43,17 +43,16 @@ def _check_replaceable(folder: Path) -> None:
         written = {}
     for file in folder.rglob("*"):
         name = file.relative_to(folder).as_posix()
-        # File browsers and YOLO trainers leave these behind, and make them again.
-        is_litter = (
-            file.name in (EXPORT_MANIFEST, ".DS_Store", "Thumbs.db") or file.suffix == ".cache"
-        )
-        if file.is_file() and not is_litter and written.get(name) != file_hash(file):
-            fault = (
-                "was changed since the last export" if name in written else "is not from an export"
-            )
+        if file.is_file() and not _is_litter(file) and written.get(name) != file_hash(file):
+            fault = "was changed since the export" if name in written else "is not from an export"
             raise InputError(
                 f"{file} {fault}, and would be lost. Move it, or export to another folder"
             )
+
+
+def _is_litter(file: Path) -> bool:
+    """File browsers and YOLO trainers leave these behind, and make them again."""
+    return file.name in (EXPORT_MANIFEST, ".DS_Store", "Thumbs.db") or file.suffix == ".cache"
 
 
 def replace(folder: Path, content: Files, scratch: Path) -> None:

@@ -6,6 +6,7 @@ import shutil
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from pathlib import Path, PurePosixPath
 
 from PIL import Image
@@ -17,7 +18,7 @@ from cliquekit.vision.annotations import coco, destination, splitting, table, vo
 from cliquekit.vision.annotations.records import Sample
 from cliquekit.vision.features.stages import sketch
 from cliquekit.vision.media import Picture, UnreadableError, decode_all, photos
-from cliquekit.vision.result import Discovery, LabelledImage
+from cliquekit.vision.result import Discovery, LabelledImage, picture_of
 
 _WRITERS = {"coco": coco.files, "voc": voc.files, "yolo": yolo.files, "csv": table.files}
 
@@ -37,7 +38,7 @@ def export(found: Discovery, folder: Path, formats: str | Iterable[str], val: fl
     if not 0 <= val < 1:
         raise InputError(f"val is a share of the images, from 0 to under 1, not {val!r}")
     for name in chosen:
-        sources = (found.picture_of(image).path for image in found.images)
+        sources = (picture_of(found, image).path for image in found.images)
         if any(path and path.is_relative_to((folder / name).resolve()) for path in sources):
             raise InputError(
                 f"{folder / name} holds this result's photos. Export to another folder"
@@ -70,17 +71,15 @@ def _stage_images(found: Discovery, folder: Path, val: float) -> list[Sample]:
     if not boxed:
         raise InputError("nothing to export: every box is marked as absent")
     folder.mkdir()
-    pictures = [found.picture_of(image) for image, _ in boxed]
+    pictures = [picture_of(found, image) for image, _ in boxed]
     samples, hashes, sketches, faults = [], [], [], []
     hash_of = functools.cache(file_hash)  # a video is hashed once
     for (image, stem), picture, pixels in zip(boxed, pictures, decode_all(pictures), strict=True):
         if isinstance(pixels, UnreadableError):
             faults.append(f"{picture}: {pixels}")
             continue
-        is_same_file = (
-            not (picture.path and image.content) or hash_of(picture.path) == image.content
-        )
-        if not is_same_file or pixels.size != (image.width, image.height):
+        is_other_file = picture.path and image.content and hash_of(picture.path) != image.content
+        if is_other_file or pixels.size != (image.width, image.height):
             faults.append(f"{picture}: it has changed since it was labelled")
             continue
         file = _write_image(picture, pixels, folder / stem)
@@ -100,7 +99,7 @@ def _stage_images(found: Discovery, folder: Path, val: float) -> list[Sample]:
         warnings.warn(
             "all images are from one video or burst, so none is set aside for val", stacklevel=2
         )
-    for sample in (sample for sample, chosen in zip(samples, is_val, strict=True) if chosen):
+    for sample in compress(samples, is_val):
         sample.split = "val"
     return samples
 

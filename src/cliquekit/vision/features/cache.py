@@ -11,6 +11,8 @@ from cliquekit._io.archive import Arrays, read_archive, write_archive
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import value_hash
 
+Key = tuple[object, ...]
+
 _KIND, _VERSION = "cache entry", 1
 _MAX_UNSAVED_BYTES = 2 * 10**9
 
@@ -22,7 +24,7 @@ class Cache:
         self._unsaved: dict[Path, Arrays] = {}
         self._n_unsaved_bytes = 0
 
-    def get(self, *key: object) -> Arrays | None:
+    def get(self, key: Key) -> Arrays | None:
         """Return None for an entry that is missing or damaged."""
         path = self._path(key)
         try:
@@ -30,16 +32,15 @@ class Cache:
         except (InputError, OSError):
             return None
 
-    def has(self, *key: object) -> bool:
+    def has(self, key: Key) -> bool:
         """Whether there is an entry, which may yet prove damaged."""
         path = self._path(key)
         with suppress(OSError):
-            return (
-                path in self._unsaved or path.stat().st_size > 0
-            )  # a power cut leaves empty files
+            # A power cut leaves empty files.
+            return path in self._unsaved or path.stat().st_size > 0
         return False
 
-    def put(self, *key: object, arrays: Arrays) -> None:
+    def put(self, key: Key, arrays: Arrays) -> None:
         path = self._path(key)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -57,6 +58,6 @@ class Cache:
                 )
             self._unsaved[path] = arrays
 
-    def _path(self, key: tuple[object, ...]) -> Path:
+    def _path(self, key: Key) -> Path:
         name = value_hash(key)
         return self._folder / f"features/{name[:2]}/{name}.npz"

@@ -15,6 +15,9 @@ from cliquekit.vision.features.stages import PREVIEW, Outputs, Stage
 from cliquekit.vision.features.worker import Job, Outcome
 from cliquekit.vision.media import Picture, UnreadableError, finding, identify, video
 
+Callback = Callable[[int, int], object]
+"""Gets the number of images done, and their total."""
+
 
 class Extractor:
     """Turns sources into pictures, and pictures into cached outputs."""
@@ -41,18 +44,18 @@ class Extractor:
 
     def _frames(self, path: Path, content: str, fps: float) -> list[int]:
         key = (content, "frames", float(fps))
-        if cached := self.cache.get(*key):
+        if cached := self.cache.get(key):
             return [*map(int, cached["numbers"])]
         numbers: list[int] = []
         try:
             numbers.extend(video.sample_frames(path, fps))
-            self.cache.put(*key, arrays={"numbers": np.array(numbers)})
+            self.cache.put(key, {"numbers": np.array(numbers)})
         except UnreadableError as error:
             partly = f"all after frame {numbers[-1]}: " if numbers else ""
             self._skip(Picture(path), UnreadableError(f"{partly}{error}"))
         return numbers
 
-    def extract(self, pictures: Sequence[Picture], callback: Callable[[int, int], object]) -> None:
+    def extract(self, pictures: Sequence[Picture], callback: Callback | None = None) -> None:
         """Fill the cache. `done` and `failures` are up to date even if this is interrupted."""
         self.done.update(picture for picture in pictures if self.has_outputs(picture))
         missing = [picture for picture in pictures if picture not in self.done]
@@ -62,10 +65,11 @@ class Extractor:
         with closing(self._scheduler.run(missing)) as counts:
             for n_finished in counts:
                 n_done += n_finished
-                callback(n_done, len(pictures))
+                if callback:
+                    callback(n_done, len(pictures))
 
     def has_outputs(self, picture: Picture) -> bool:
-        return all(self.cache.has(picture.content, picture.frame, s.key) for s in self._stages)
+        return all(self.cache.has(s.key_for(picture)) for s in self._stages)
 
     def outputs(self, picture: Picture) -> Outputs:
         outputs = self._cached(picture)
@@ -77,11 +81,10 @@ class Extractor:
         return outputs
 
     def preview(self, picture: Picture) -> Arrays:
-        cached = self.cache.get(picture.content, picture.frame, PREVIEW.key)
-        return cached or self.outputs(picture)[PREVIEW]
+        return self.cache.get(PREVIEW.key_for(picture)) or self.outputs(picture)[PREVIEW]
 
     def _cached(self, picture: Picture) -> Outputs:
-        entries = {s: self.cache.get(picture.content, picture.frame, s.key) for s in self._stages}
+        entries = {s: self.cache.get(s.key_for(picture)) for s in self._stages}
         return {stage: arrays for stage, arrays in entries.items() if arrays is not None}
 
     def _store(self, outcomes: list[Outcome]) -> None:
@@ -90,7 +93,7 @@ class Extractor:
                 self._skip(picture, fresh)
                 continue
             for stage, arrays in fresh.items():
-                self.cache.put(picture.content, picture.frame, stage.key, arrays=arrays)
+                self.cache.put(stage.key_for(picture), arrays)
             self.done.add(picture)
 
     def _skip(self, picture: Picture, error: UnreadableError) -> None:

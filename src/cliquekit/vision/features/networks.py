@@ -11,7 +11,9 @@ import numpy as np
 from PIL import Image
 
 from cliquekit._io.archive import Arrays
+from cliquekit._io.errors import needing_extra
 from cliquekit._io.hashing import file_hash, value_hash
+from cliquekit.vision.boxes import Floats
 from cliquekit.vision.features import segments
 from cliquekit.vision.features.parts import Proposer
 from cliquekit.vision.features.scene import proposals
@@ -46,6 +48,13 @@ def crop_embedder(name: str, proposers: tuple[Proposer, ...]) -> Stage:
     choice = [(p.stage.key, p.n_boxes, p.nms_iou, p.ranking, p.min_side) for p in proposers]
     load = partial(_load_crop_embedder, _located(name), proposers)
     return Stage(f"crops 1 {_identity(name)} {choice}", load)
+
+
+def embed_phrase(words: str, device: str) -> Floats:
+    """In the space of the regions that `owl` gives."""
+    with needing_extra("vision"):
+        from cliquekit.vision.models.owl import Owl
+    return Owl(OWL, device).embed_phrases([words])[0].cpu().numpy()
 
 
 def _load_detector(name: str, device: str) -> Network:

@@ -23,11 +23,9 @@ class Recipe:
     @property
     def stages(self) -> list[Stage]:
         """In running order: a stage may read the outputs of those before it."""
-        parts: list[Proposer | Embedder] = [
-            *self.proposers,
-            *(embedder for embedder, _ in self.embedders),
-        ]
-        stages = [self.patch_stage, *(part.stage for part in parts), self.text_stage]
+        proposing = (proposer.stage for proposer in self.proposers)
+        embedding = (embedder.stage for embedder, _ in self.embedders)
+        stages = [self.patch_stage, *proposing, *embedding, self.text_stage]
         return list(dict.fromkeys(stage for stage in stages if stage))
 
 
@@ -38,9 +36,8 @@ class Scene:
         self.outputs = outputs
         self._recipe = recipe
         self.xyxy = proposals(recipe.proposers, outputs)
-        self.objectness: Floats = np.sum(
-            [p.support(outputs, self.xyxy) for p in recipe.proposers], axis=0
-        )
+        supports = [proposer.support(outputs, self.xyxy) for proposer in recipe.proposers]
+        self.objectness: Floats = np.sum(supports, axis=0)
         self.features = self.embed(self.xyxy)
 
     def embed(self, xyxy: Floats) -> Floats:

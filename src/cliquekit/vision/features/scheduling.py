@@ -92,15 +92,18 @@ def _as_finished(
     batches: Iterator[list[Job]],
     n_in_flight: int,
 ) -> Generator[list[Outcome], None, None]:
-    in_flight: set[Future[list[Outcome]]] = set()
+    in_flight: dict[Future[list[Outcome]], list[Job]] = {}
     try:
         while True:
             for batch in islice(batches, n_in_flight - len(in_flight)):
-                in_flight.add(executor.submit(work, batch))
+                in_flight[executor.submit(work, batch)] = batch
             if not in_flight:
                 return
-            finished, in_flight = wait(in_flight, return_when=FIRST_COMPLETED)
-            yield from (future.result() for future in finished)
+            for future in wait(in_flight, return_when=FIRST_COMPLETED).done:
+                batch = in_flight.pop(future)
+                if error := future.exception():  # one photo may be what kills every worker
+                    error.add_note(f"It failed on {', '.join(str(job.picture) for job in batch)}")
+                yield future.result()
     finally:
         for future in in_flight:
             future.cancel()

@@ -4,9 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from cliquekit._io.archive import Arrays
+from cliquekit.vision.features.cache import Key
+from cliquekit.vision.media import Picture
 from cliquekit.vision.media.photos import as_jpeg
 
 Outputs = dict["Stage", Arrays]
@@ -25,6 +28,9 @@ class Stage:
     # Gets the device, and only on a cache miss. It is pickled for other processes.
     load: Callable[[str], Network] = field(compare=False)
 
+    def key_for(self, picture: Picture) -> Key:
+        return (*picture.identity, self.key)
+
 
 def thumbnail(image: Image.Image) -> bytes:
     small = image.copy()
@@ -32,7 +38,7 @@ def thumbnail(image: Image.Image) -> bytes:
     return as_jpeg(small, quality=75)
 
 
-def sketch(image: Image.Image) -> np.ndarray[tuple[int, ...], np.dtype[np.uint8]]:
+def sketch(image: Image.Image) -> NDArray[np.uint8]:
     """A tiny grey square, enough to tell whether two images show the same view."""
     square = image.resize((_SKETCH_SIDE, _SKETCH_SIDE), Image.Resampling.BOX)
     return np.asarray(ImageOps.grayscale(square))

@@ -11,7 +11,9 @@ from cliquekit._io.hashing import file_hash, value_hash
 from cliquekit.vision.media import finding, photos, video
 from cliquekit.vision.media.photos import UnreadableError
 
-__all__ = ["Picture", "UnreadableError", "decode_all", "identify"]
+__all__ = ["Identity", "Picture", "UnreadableError", "decode_all", "identify"]
+
+Identity = tuple[str, int | None]
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,11 @@ class Picture:
     frame: int | None = None  # counts decoded frames from 0
     content: str = ""  # hash of the file, or of the pixels
     pixels: Image.Image | None = field(default=None, compare=False)
+
+    @property
+    def identity(self) -> Identity:
+        """Equal for exact copies, wherever they lie."""
+        return self.content, self.frame
 
     def __str__(self) -> str:
         if self.path is None:

@@ -24,10 +24,8 @@ _VIDEO_SUFFIX = re.compile(r"\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m2?ts|wmv|flv|3gp
 
 def collect(given: Any) -> list[Source]:
     """List the sources in folders, files, PIL images and arrays: in order, and each file once."""
-    is_single = isinstance(given, str | os.PathLike | Image.Image) or not isinstance(
-        given, Iterable
-    )
-    if is_single or (isinstance(given, np.ndarray) and given.ndim < 4):
+    is_one_array = isinstance(given, np.ndarray) and given.ndim < 4
+    if is_one_array or isinstance(given, str) or not isinstance(given, Iterable):
         given = [given]
     sources: dict[object, Source] = {}
     for item in given:
@@ -77,9 +75,8 @@ def _files_at(path: Path) -> list[Path]:
         raise InputError(f"{path}: no such file or folder. Check the path")
     if not path.is_dir():
         return [absolute(path)]
-    files = [
-        f for f in files_below(path.resolve(), skip_exports=True) if is_photo(f) or is_video(f)
-    ]
+    below = files_below(path.resolve(), skip_exports=True)
+    files = [file for file in below if is_photo(file) or is_video(file)]
     if not files:
         raise InputError(
             f"{path}: no images or videos in this folder or below it. Give a folder with two or "

@@ -46,10 +46,9 @@ def decode_frames(path: Path, numbers: list[int]) -> Iterator[Image.Image | Unre
         except UnreadableError as error:
             yield error
         else:
+            image = Image.fromarray(frame.to_ndarray(format="rgb24"))
             # Phones store frames sideways, with the angle by which a player turns them.
-            yield Image.fromarray(frame.to_ndarray(format="rgb24")).rotate(
-                frame.rotation, expand=True
-            )
+            yield image.rotate(frame.rotation, expand=True)
 
 
 def _timed_frames(path: Path) -> Iterator[tuple[av.VideoFrame, float]]:

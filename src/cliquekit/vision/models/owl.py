@@ -46,10 +46,8 @@ class Owl:
             max_length=length,
             return_tensors="pt",
         ).to(self.model.device)
-        text = self.model.owlvit.text_projection(
-            self.model.owlvit.text_model(**tokens).pooler_output
-        )
-        return torch.nn.functional.normalize(text, dim=-1)
+        pooled = self.model.owlvit.text_model(**tokens).pooler_output
+        return torch.nn.functional.normalize(self.model.owlvit.text_projection(pooled), dim=-1)
 
     def prepare(self, image: Image.Image) -> torch.Tensor:
         side = self.model.config.vision_config.image_size
@@ -61,10 +59,8 @@ class Owl:
         embedding = torch.nn.functional.normalize(head.dense0(tokens), dim=-1)
         # The logit of a phrase is (cosine + shift) x scale, so the shift alone rates a box as an
         # object of any kind. It is averaged with the logit of the best broad phrase.
-        shift, scale = (
-            head.logit_shift(tokens)[..., 0],
-            head.elu(head.logit_scale(tokens))[..., 0] + 1,
-        )
+        shift = head.logit_shift(tokens)[..., 0]
+        scale = head.elu(head.logit_scale(tokens))[..., 0] + 1
         logit = ((embedding @ self._kinds.T).amax(dim=-1) / 2 + shift) * scale
         return {
             "xyxy": self.model.box_predictor(tokens, feature_map),

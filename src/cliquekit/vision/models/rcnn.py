@@ -23,9 +23,8 @@ _SETTINGS = {"min_size": 600, "max_size": 1000, "rpn_post_nms_top_n_test": 300}
 class RegionProposals:
     def __init__(self, weights_file: Path | None, device: str) -> None:
         self._device = hardware.pick_device(device)
-        self._model = hub.for_inference(
-            _assemble(_load_weights(weights_file), weights_file), device
-        )
+        model = _assemble(_load_weights(weights_file), weights_file)
+        self._model = hub.for_inference(model, device)
 
     def __call__(self, images: Sequence[Image.Image], _: object) -> list[Arrays]:
         return [self._propose(image) for image in images]

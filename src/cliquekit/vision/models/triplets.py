@@ -1,6 +1,7 @@
 """The triplet network of Rao et al., section 4.3: one shared network, a cosine hinge, and SGD."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from cliquekit.vision.models import hub, tensors
 from cliquekit.vision.models.embedding import Embedding
 
 MARGIN = 0.25
-_CLASSES_PER_BATCH, _CROPS_PER_CLASS = 8, 4
+_BATCH, _CLASSES_PER_BATCH = 32, 8
 _HEAD_RATE, _BACKBONE_RATE, _MOMENTUM = 0.1, 1e-3, 0.9
 _MAX_VALIDATION_CROPS = 256  # every triplet among them is scored
 
@@ -56,12 +57,7 @@ class Trainer:
     def train_epoch(self, random: np.random.Generator) -> float:
         epoch_losses = []
         for batch in self._batches(random):
-            features = (
-                self._embedding.backbone_features(self._crops[batch])
-                if self._fixed_features is None
-                else self._fixed_features[batch]
-            )
-            losses = self._losses(features, batch)
+            losses = self._losses(batch, self._embedding.backbone_features)
             self._optimiser.zero_grad()
             # Averaged over the triplets that still violate the margin, so that steps do not fade.
             (losses.sum() / (losses > 0).sum().clamp(min=1)).backward()  # type: ignore[no-untyped-call]
@@ -72,12 +68,7 @@ class Trainer:
     @torch.no_grad()
     def validate(self) -> tuple[float, float]:
         """Return the mean loss, and the share of triplets whose positive is the nearer."""
-        features = (
-            self._embedding.frozen_features(self._crops[self._validation])
-            if self._fixed_features is None
-            else self._fixed_features[self._validation]
-        )
-        losses = self._losses(features, self._validation)
+        losses = self._losses(self._validation, self._embedding.frozen_features)
         return losses.mean().item(), (losses < MARGIN).float().mean().item()
 
     def state(self) -> Arrays:
@@ -95,7 +86,11 @@ class Trainer:
             if (momentum := state.get(f"momentum.{name}")) is not None:
                 self._optimiser.state[weight]["momentum_buffer"] = torch.tensor(momentum).to(weight)
 
-    def _losses(self, features: torch.Tensor, rows: Indices) -> torch.Tensor:
+    def _losses(
+        self, rows: Indices, backbone: Callable[[NDArray[np.uint8]], torch.Tensor]
+    ) -> torch.Tensor:
+        fixed = self._fixed_features
+        features = backbone(self._crops[rows]) if fixed is None else fixed[rows]
         classes = torch.from_numpy(self._classes[rows]).to(features.device)
         return hinge_losses(self._embedding.head(features), classes)
 
@@ -104,9 +99,9 @@ class Trainer:
         classes = self._classes[self._training]
         pools = [self._training[classes == each] for each in np.unique(classes)]
         pools = [pool for pool in pools if len(pool) > 1]
-        for _ in range(-(-len(classes) // (_CLASSES_PER_BATCH * _CROPS_PER_CLASS))):
+        for _ in range(math.ceil(len(classes) / _BATCH)):
             chosen = random.permutation(len(pools))[:_CLASSES_PER_BATCH]
-            n_each = _CLASSES_PER_BATCH * _CROPS_PER_CLASS // len(chosen)
+            n_each = _BATCH // len(chosen)
             yield np.concatenate([random.permutation(pools[each])[:n_each] for each in chosen])
 
 

@@ -1,17 +1,15 @@
 """report.html: an offline page on which a person reviews and corrects the boxes."""
 
-from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from cliquekit.vision.report.thumbnails import thumbnail_urls
 from cliquekit.vision.result import Discovery
 
 MARK = b'<meta name="generator" content="cliquekit">'
 
 
-def render(found: Discovery, stored: dict[str, Any], folder: Path) -> str:
+def render(found: Discovery, stored: dict[str, Any], thumbnails: list[str | None]) -> str:
     """`stored` is the content of result.json, which the page edits and offers for download."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -19,5 +17,5 @@ def render(found: Discovery, stored: dict[str, Any], folder: Path) -> str:
         undefined=jinja2.StrictUndefined,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    urls = thumbnail_urls(found, folder)
-    return templates.get_template("page.html").render(found=found, stored=stored, thumbnails=urls)
+    page = templates.get_template("page.html")
+    return page.render(found=found, stored=stored, thumbnails=thumbnails)

@@ -12,23 +12,23 @@ from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.stages import PREVIEW, thumbnail
 from cliquekit.vision.media import Picture, decode_all
 from cliquekit.vision.media.finding import EXPORT_MANIFEST
-from cliquekit.vision.result import Discovery
+from cliquekit.vision.result import Discovery, picture_of
 
 _MAX_EMBEDDED = 1000  # about 40 MB
 _FOLDER = "report-thumbnails"
 
 
-def thumbnail_urls(found: Discovery, folder: Path) -> list[str | None]:
+def thumbnail_urls(found: Discovery, folder: Path, cache: Cache | None) -> list[str | None]:
     """One for each image. None stands for a photo that has gone since the result was made."""
-    pictures = [*map(found.picture_of, found.images)]
+    pictures = [picture_of(found, image) for image in found.images]
     if len(pictures) <= _MAX_EMBEDDED:
-        jpegs = dict(_jpegs(pictures, found._cache))
+        jpegs = dict(_jpegs(pictures, cache))
         return [_data_url(jpegs[picture]) if picture in jpegs else None for picture in pictures]
     (folder / _FOLDER).mkdir(exist_ok=True)
     (folder / _FOLDER / EXPORT_MANIFEST).touch()
     lacking = [picture for picture in pictures if not (folder / _url(picture)).exists()]
     gone = set(lacking)
-    for picture, jpeg in _jpegs(lacking, found._cache):
+    for picture, jpeg in _jpegs(lacking, cache):
         file = folder / _url(picture)
         file.parent.mkdir(exist_ok=True)
         write_atomically(file, jpeg, durable=False)
@@ -39,7 +39,7 @@ def thumbnail_urls(found: Discovery, folder: Path) -> list[str | None]:
 def _jpegs(pictures: Sequence[Picture], cache: Cache | None) -> Iterator[tuple[Picture, bytes]]:
     uncached = []
     for picture in pictures:
-        if cache and (preview := cache.get(picture.content, picture.frame, PREVIEW.key)):
+        if cache and (preview := cache.get(PREVIEW.key_for(picture))):
             yield picture, preview["thumbnail"].tobytes()
         else:
             uncached.append(picture)

@@ -11,7 +11,7 @@ from cliquekit.vision.features.stages import PREVIEW
 from cliquekit.vision.views import same_view
 
 _N_COMPARED = 5  # the most object-like candidates
-_SAME_PLACE, _SAME_LOOK = 0.5, 0.7  # an IoU, and a cosine
+_SAME_LOOK = 0.7  # a cosine
 _STILL_GREY, _MOVED_GREY = 3, 40
 
 
@@ -38,6 +38,6 @@ def _are_twins(one: Scene, other: Scene) -> bool:
 def _recurs_in(scene: Scene, other: Scene) -> bool:
     rows = np.argsort(-scene.objectness, kind="stable")[:_N_COMPARED]
     rows = rows[scene.objectness[rows] >= scene.objectness[rows[0]] / 2]
-    is_in_place = boxes.iou(scene.xyxy[rows], other.xyxy) > _SAME_PLACE
+    is_in_place = boxes.iou(scene.xyxy[rows], other.xyxy) > boxes.SAME_IOU
     looks_alike = scene.features[rows] @ other.features.T > _SAME_LOOK
     return bool((is_in_place & looks_alike).any(axis=1).all())

@@ -31,6 +31,11 @@ _ENOUGH_EXAMPLES = 8
 # Boxes less like the examples are not learnt from, or a commoner thing would take their place.
 _LEAST_LIKENESS_TO_EXAMPLES = 0.42
 
+# A candidate belongs to an earlier object if it overlaps an instance by this IoU, or has this share
+# of that object's typical likeness, or is nested with one instance and has this much of its heat.
+_TAKEN_IOU, _TAKEN_LIKENESS, _TAKEN_HEAT = 0.45, 0.85, 0.4
+_NESTED_SHARE = 0.85
+
 
 class Guide(NamedTuple):
     """What the user said about one object; by default, nothing."""
@@ -57,10 +62,8 @@ class Finder:
             # A clique is rough, and includes images that lack the object. Learn from the boxes
             # that its prototype is sure of.
             first = exemplars + self._clique(guide, bias)
-            confident = Locator(self._prototype(first), bias, hint).confident_exemplars(
-                self._sample
-            )
-            exemplars = (exemplars + confident) or first
+            rough = Locator(self._prototype(first), bias, hint)
+            exemplars = (exemplars + rough.confident_exemplars(self._sample)) or first
         self._found.append(Locator(self._prototype(exemplars), bias, hint))
         return self._found[-1]
 
@@ -109,16 +112,14 @@ class Finder:
         for earlier in self._found:
             sightings, _ = earlier.locate(scene, np.zeros((0, 4)), all_instances=True)
             instances = np.array([each.xyxy for each in sightings if each.present]).reshape(-1, 4)
-            n_nested = (boxes.nesting(scene.xyxy, instances) > 0.85).sum(axis=1)
+            n_nested = (boxes.nesting(scene.xyxy, instances) > _NESTED_SHARE).sum(axis=1)
+            heat = boxes.box_means(earlier.prototype.heat(scene), scene.xyxy)
+            likeness = earlier.prototype.likeness(scene, scene.features)
             taken |= n_nested > 1
             # A cup on a table is nested in it too, but does not look like table.
-            taken |= (n_nested > 0) & (
-                boxes.box_means(earlier.prototype.heat(scene), scene.xyxy) > 0.4
-            )
-            taken |= (boxes.iou(scene.xyxy, instances) > 0.45).any(axis=1)
-            taken |= (
-                earlier.prototype.likeness(scene, scene.features) > 0.85 * earlier.typical_likeness
-            )
+            taken |= (n_nested > 0) & (heat > _TAKEN_HEAT)
+            taken |= (boxes.iou(scene.xyxy, instances) > _TAKEN_IOU).any(axis=1)
+            taken |= likeness > _TAKEN_LIKENESS * earlier.typical_likeness
         return taken.astype(np.float32)
 
     def _prototype(self, exemplars: Sequence[Exemplar]) -> Prototype:

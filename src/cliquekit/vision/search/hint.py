@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cliquekit._io.errors import needing_extra
 from cliquekit.vision.boxes import Floats
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache
@@ -22,14 +21,9 @@ class Hint:
     def __init__(self, words: str, cache: Cache, device: str) -> None:
         self._stage = networks.owl()
         key = (self._stage.key, "phrase", words)
-        phrase = cache.get(*key)
-        if phrase is None:
-            with needing_extra("vision"):
-                from cliquekit.vision.models.owl import Owl
-            phrase = {
-                "embedding": Owl(networks.OWL, device).embed_phrases([words])[0].cpu().numpy()
-            }
-            cache.put(*key, arrays=phrase)
+        if (phrase := cache.get(key)) is None:
+            phrase = {"embedding": networks.embed_phrase(words, device)}
+            cache.put(key, phrase)
         self._embedding = phrase["embedding"]
 
     def rate(self, scene: Scene) -> Floats:

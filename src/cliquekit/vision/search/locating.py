@@ -21,7 +21,10 @@ _PRESENT_SHARE, _CHANCE_LIKENESS = 0.63, 0.15
 _LISTED_SHARE, _INSTANCE_SHARE = 0.65, 0.82
 _TOP_SCORE = 1.5  # about what an exact copy of the exemplars gets
 _MAX_INSTANCES = 100
-_N_ALTERNATIVES = 5
+# Two instances overlap by at most this IoU, and at most this share of one lies inside the other.
+_INSTANCE_IOU, _INSTANCE_NESTING = 0.4, 0.7
+_N_ALTERNATIVES, _ALTERNATIVE_IOU = 5, 0.6
+_LAST_RESORT = 10  # a penalty that no score makes up for
 
 
 class Sighting(NamedTuple):
@@ -59,17 +62,17 @@ class Locator:
         `taken` holds the boxes of other objects in this image.
         """
         ranks, scores = self._rate(scene)
-        is_taken = (boxes.iou(scene.xyxy, taken) > 0.5).any(axis=1)
-        ranks = ranks - 10 * is_taken
-        overlaps = boxes.iou(scene.xyxy, scene.xyxy)
-        clashes = (overlaps > 0.4) | (boxes.nesting(scene.xyxy, scene.xyxy) > 0.7) | is_taken
+        is_taken = (boxes.iou(scene.xyxy, taken) > boxes.SAME_IOU).any(axis=1)
+        ranks = ranks - _LAST_RESORT * is_taken
+        overlaps, nested = boxes.iou(scene.xyxy, scene.xyxy), boxes.nesting(scene.xyxy, scene.xyxy)
+        clashes = (overlaps > _INSTANCE_IOU) | (nested > _INSTANCE_NESTING) | is_taken
         first, *further = boxes.best_apart(ranks, clashes, _MAX_INSTANCES if all_instances else 1)
         scores = np.clip(scores / _TOP_SCORE, 0, np.clip(scores[first] / _TOP_SCORE, 0, 1))
         further = [row for row in further if scores[row] > _LISTED_SHARE * scores[first]]
         rows = [first, *sorted(further, key=lambda row: -scores[row])]
         is_present = self._shows_object(scene, scene.features)
         is_present &= is_present[first] & (scores >= _INSTANCE_SHARE * scores[first])
-        others = boxes.best_apart(ranks, overlaps > 0.6, len(rows) + _N_ALTERNATIVES)
+        others = boxes.best_apart(ranks, overlaps > _ALTERNATIVE_IOU, len(rows) + _N_ALTERNATIVES)
         return (
             [Sighting(scene.xyxy[r], float(scores[r]), bool(is_present[r])) for r in rows],
             [Sighting(scene.xyxy[r], float(scores[r]), False) for r in others if r not in rows],

@@ -32,9 +32,8 @@ class PatchStatistics:
         self._mean = rows.mean(axis=0)
         covariance = np.cov(rows, rowvar=False, bias=True)
         ridge = _SHRINKAGE * covariance.diagonal().mean() + 1e-9
-        self._precision = np.linalg.inv(covariance + ridge * np.eye(len(covariance))).astype(
-            np.float32
-        )
+        covariance += ridge * np.eye(len(covariance))
+        self._precision = np.linalg.inv(covariance).astype(np.float32)
 
     def fit(self, patch_maps: Sequence[Floats], xyxy: Floats) -> ObjectMap:
         """Learn the map from one box in each of `patch_maps`."""
@@ -56,9 +55,8 @@ class PatchStatistics:
         responses = (shares @ rows - self._mean) @ self._precision @ rows.T
         area = boxes.areas(xyxy)[:, None]
         inside = (shares * responses).sum(axis=1, keepdims=True)
-        outside = (responses.mean(axis=1, keepdims=True) - area * inside) / np.maximum(
-            1 - area, 1e-3
-        )
+        overall = responses.mean(axis=1, keepdims=True)
+        outside = (overall - area * inside) / np.maximum(1 - area, 1e-3)
         levels = (responses - outside) / np.maximum(inside - outside, 1e-6)
         heat = np.clip((levels - _NOISE_FLOOR) / (1 - _NOISE_FLOOR), 0, 1)
         held = (shares * heat).sum(axis=1) * area[:, 0]

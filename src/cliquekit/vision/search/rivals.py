@@ -31,6 +31,11 @@ _RIVALS_PER_WEIGHT = 3
 _N_GROWN = 3
 _POLISH_ROUNDS = 6
 
+_BORDER_WIDTH = 0.02  # of the frame
+# A whole has this many times its part's area, and holds this share of the part.
+_WHOLE_AREA, _WHOLE_NESTING = 1.4, 0.8
+_PART_HEAT = 0.6  # the part's share of the heat in the whole; in a group it would be less
+
 
 def salience(scene: Scene) -> Floats:
     """How much each candidate looks like a thing, before any other image is considered.
@@ -41,7 +46,7 @@ def salience(scene: Scene) -> Floats:
         return scene.objectness
     inside = boxes.box_means(scene.patches, scene.xyxy)
     standing_out = np.linalg.norm(contrast(scene.patches, scene.xyxy, inside), axis=1)
-    n_borders = (np.abs(scene.xyxy - [0, 0, 1, 1]) < 0.02).sum(axis=1)
+    n_borders = (np.abs(scene.xyxy - [0, 0, 1, 1]) < _BORDER_WIDTH).sum(axis=1)
     penalty = _BORDER_PENALTY * n_borders + _AREA_PENALTY * boxes.areas(scene.xyxy)
     return np.asarray(scene.objectness + _CONTRAST_WEIGHT * standing_out - penalty)
 
@@ -106,7 +111,7 @@ class Contest:
         for scene, *rows in zip(self._scenes, small, large, strict=True):
             pair = scene.xyxy[rows]
             heat = boxes.box_means(prototype.heat(scene), pair) * boxes.areas(pair)
-            votes.append(_holding(pair, pair[0])[1] and heat[0] > 0.6 * heat[1])
+            votes.append(_holding(pair, pair[0])[1] and heat[0] > _PART_HEAT * heat[1])
         return bool(np.mean(votes) >= 0.5)
 
     def _likeness(self, prototype: Prototype) -> list[Floats]:
@@ -115,8 +120,8 @@ class Contest:
 
 def _holding(xyxy: Floats, inner: Floats) -> NDArray[np.bool_]:
     """Which boxes hold `inner`, with room to spare."""
-    is_larger = boxes.areas(xyxy) > 1.4 * boxes.areas(inner[None])
-    return is_larger & (boxes.nesting(xyxy, inner[None])[:, 0] > 0.8)
+    is_larger = boxes.areas(xyxy) > _WHOLE_AREA * boxes.areas(inner[None])
+    return is_larger & (boxes.nesting(xyxy, inner[None])[:, 0] > _WHOLE_NESTING)
 
 
 def _mean_at(rows: Rows, values: Sequence[Floats]) -> float:
