@@ -84,6 +84,7 @@ def test_what_programs_write(read, content):
         ("3 3 {}\n3 4 {}\n", [3, 4]),
         ("4 5\n1 2\n2 3\n1 3\n3 4\n2 4\n", [1, 2, 3, 4]),
         ("a,b\n", ["a", "b"]),
+        ("BZhang,ALee\n", ["BZhang", "ALee"]),  # bzip2 starts with BZh
         ("Zoë B,c\nc,Zoe\u0308\xa0B\n", ["Zoë B", "c"]),
     ],
 )

@@ -82,6 +82,29 @@ def test_names_and_node_weights(read):
     assert read("2 1 10\n8 2\n9 1\n").node_weight.tolist() == [8, 9]
 
 
+def graphml(key="", edge="", namespace=' xmlns="http://graphml.graphdrawing.org/xmlns"'):
+    nodes = '<node id="a"/><node id="b"/><node id="c"/>'
+    edges = f'<edge source="a" target="b"/>{edge}'
+    return f"<graphml{namespace}>{key}<graph>{nodes}{edges}</graph></graphml>"
+
+
+@pytest.mark.parametrize(("scope", "node_weight"), [('for="all"', 2), ("", 2), ('for="edge"', 0)])
+@pytest.mark.parametrize(("data", "edge_weight"), [("", 2), ('<data key="w">5</data>', 5)])
+def test_graphml_defaults(read, scope, node_weight, data, edge_weight):
+    key = f'<key id="w" {scope} attr.name="weight"><default>2</default></key>'
+    graph = read(graphml(key, f'<edge source="b" target="c">{data}</edge>'))
+    assert edges_of(graph) == {("a", "b"): 2, ("b", "c"): edge_weight}
+    assert graph.node_weight.tolist() == [node_weight] * 3
+
+
+def test_graphml_may_mix_directed_and_undirected_edges(read):
+    assert read(graphml(edge='<edge source="b" target="c" directed="true"/>')).n_edges == 2
+
+
+def test_graphml_may_lack_its_namespace(read):
+    assert edges_of(read(graphml(namespace=""))) == {("a", "b"): None}
+
+
 def out_of_range():
     broken = MATRIX.tocsr()
     broken.indices += 1000

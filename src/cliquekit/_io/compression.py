@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ Source = Path | bytes
 # By content, since browsers unpack a download and keep its name.
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
+    b"BZh[1-9]": bz2.open,  # the letters alone could start a name
     b"\xfd7zXZ": lzma.open,
 }
 _BUFFER_BYTES = 2**20
@@ -30,7 +31,7 @@ def open_unpacked(source: Source) -> Iterator[BinaryIO]:
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as raw:
         opening = raw.read(8)
         raw.seek(0)
-        unpack = next((o for magic, o in _OPENERS.items() if opening.startswith(magic)), None)
+        unpack = next((o for magic, o in _OPENERS.items() if re.match(magic, opening)), None)
         if unpack is None:
             yield raw
             return

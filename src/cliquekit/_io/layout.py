@@ -14,7 +14,8 @@ from cliquekit._io.text import open_text
 
 # On a tie the earlier wins: a file with semicolons may well have commas in its numbers.
 _DELIMITERS = "\t;|, "
-_SAMPLED_LINES = 2000
+SAMPLED_LINES = 2000
+UNNAMED = "Unnamed: "  # as pandas starts the name of a column that has none
 
 Row = list[str]
 
@@ -28,6 +29,14 @@ class Layout:
     sample: list[list[str]]  # the first cells of each column
     decimal_mark: str | None  # None if 1,234 and 1.234 could each be read two ways
 
+    @property
+    def header_names(self) -> list[str]:
+        """The names that stand in the file."""
+        return [name for name in self.names if self.has_header and not name.startswith(UNNAMED)]
+
+    def sample_of(self, name: str) -> list[str]:
+        return self.sample[self.names.index(name)]
+
 
 def name_key(name: object) -> str:
     """Column names match whatever their case and spacing."""
@@ -36,16 +45,16 @@ def name_key(name: object) -> str:
 
 def find_column(name: str, names: Iterable[str]) -> str | None:
     names = list(names)
-    return (
-        name if name in names else next((n for n in names if name_key(n) == name_key(name)), None)
-    )
+    if name in names:
+        return name
+    return next((other for other in names if name_key(other) == name_key(name)), None)
 
 
 def read_layout(path: Path, known_names: Collection[str] = ()) -> Layout:
     """`known_names` are those that a header would have, if the caller knows them."""
     with open_text(path) as stream:
-        lines = list(itertools.islice(stream, _SAMPLED_LINES))
-    lines = _without_comments(lines)
+        lines = list(itertools.islice(stream, SAMPLED_LINES))
+    lines = _uncommented(lines)
     delimiter = delimiter_of(lines)
     rows = split_lines(lines, delimiter)
     if not any(map(any, rows)):
@@ -59,7 +68,7 @@ def layout_from(rows: list[Row], delimiter: str, first: int, *, has_header: bool
     top = rows[first]
     body = [row for row in rows[first:] if any(row) and not (has_header and row == top)]
     names = [
-        (name or f"Unnamed: {place}") if has_header else str(place + 1)
+        (name or f"{UNNAMED}{place}") if has_header else str(place + 1)
         for place, name in enumerate(top)
     ]
     if repeated := [name for name, count in Counter(map(name_key, names)).items() if count > 1]:
@@ -75,8 +84,8 @@ def delimiter_of(lines: list[str]) -> str:
     return max(_DELIMITERS, key=lambda option: _n_even_rows(split_lines(lines, option), option))
 
 
-def _without_comments(lines: list[str]) -> list[str]:
-    """Uncomment the lines on top: they are titles, or else the header as NumPy writes it."""
+def _uncommented(lines: list[str]) -> list[str]:
+    """Comments on top are titles, or else the header as NumPy writes it."""
     n_comments = sum(1 for _ in itertools.takewhile(re.compile(r"#\s").match, lines))
     return [line[2:] for line in lines[:n_comments]] + lines[n_comments:]
 
@@ -95,7 +104,9 @@ def _n_even_rows(rows: list[Row], delimiter: str) -> float:
     clean = (row for row in rows if not any(leftovers.search(c) and not is_number(c) for c in row))
     widths = Counter(len(row) for row in clean if row)
     [(width, count)] = widths.most_common(1) or [(0, 0)]
-    return count if width > 1 else 0.5 * (delimiter == ",")
+    if width > 1:
+        return count
+    return 0.5 if delimiter == "," else 0  # a single column counts as CSV
 
 
 def _find_start(rows: list[Row], known_names: set[str]) -> tuple[int, bool]:
@@ -103,7 +114,7 @@ def _find_start(rows: list[Row], known_names: set[str]) -> tuple[int, bool]:
     filled = [place for place, row in enumerate(rows) if any(row)]
     later = [rows[place] for place in filled[len(filled) // 2 :]]
     lower_half = [row for row in later if row != rows[filled[0]]] or later  # not a repeated header
-    usual_count = sorted(map(_n_filled, lower_half))[len(lower_half) // 2]
+    usual_count = sorted(map(n_filled, lower_half))[len(lower_half) // 2]
     columns = [_column(lower_half, place) for place in range(max(map(len, lower_half)))]
     numeric = [
         place
@@ -115,34 +126,33 @@ def _find_start(rows: list[Row], known_names: set[str]) -> tuple[int, bool]:
         cells = [row[place] for place in numeric if place < len(row)]
         return any(map(is_number, cells)) and not any(map(_is_word, cells))
 
+    def is_full_data(row: Row) -> bool:
+        return is_like_data(row) and n_filled(row) >= usual_count
+
+    def is_full(row: Row) -> bool:
+        return n_filled(row) >= usual_count - (not row[0])  # an index column may lack a name
+
     for place in filled:
         words = [name_key(cell) for cell in rows[place] if _is_word(cell)]
         if 2 * sum(word in known_names for word in words) > len(words):
             return place, True
-    leading = list(
-        itertools.takewhile(
-            lambda p: not (is_like_data(rows[p]) and _n_filled(rows[p]) >= usual_count), filled
-        )
-    )
+    leading = itertools.takewhile(lambda place: not is_full_data(rows[place]), filled)
     # A title has a word or two, and the header has the most.
     headers = [
-        p for p in leading if not is_like_data(rows[p]) and 2 * _n_filled(rows[p]) > usual_count
+        p for p in leading if not is_like_data(rows[p]) and 2 * n_filled(rows[p]) > usual_count
     ]
     if numeric and headers:
         return max(headers, key=lambda p: sum(map(_is_word, rows[p][: len(columns)]))), True
-    is_full = [_n_filled(rows[place]) >= usual_count - (not rows[place][0]) for place in filled]
-    first = next(
-        p for p, full in zip(filled, is_full, strict=True) if full or is_like_data(rows[p])
-    )
-    return first, (not known_names or not numeric) and _has_new_names(
-        rows[first], rows[first + 1 :]
-    )
+    first = next(place for place in filled if is_full(rows[place]) or is_like_data(rows[place]))
+    if known_names and numeric:
+        return first, False
+    return first, _has_new_names(rows[first], rows[first + 1 :])
 
 
 def _has_new_names(top: Row, body: list[Row]) -> bool:
     """For a first row that could also be data: a name does not come again as a value."""
     is_new = [cell not in _column(body, place) for place, cell in enumerate(top)]
-    names = top[not top[0] :]
+    names = top if top[0] else top[1:]
     if len(names) > 2 and names[:-1] == [str(place) for place in range(len(names) - 1)]:
         return is_new[-1] or len(names) > 3  # as pandas numbers unnamed columns
     words = [new for cell, new in zip(top, is_new, strict=True) if _is_word(cell)]
@@ -153,7 +163,7 @@ def _column(rows: list[Row], place: int) -> list[str]:
     return [row[place] for row in rows if place < len(row)]
 
 
-def _n_filled(row: Row) -> int:
+def n_filled(row: Row) -> int:
     return sum(map(bool, row))
 
 

@@ -50,7 +50,9 @@ def decimal_mark_of(cells: Iterable[str]) -> str | None:
         for cell in map(_plain, cells)
     )
     n_point, n_comma = fits[True, False], fits[False, True]
-    return None if n_point == n_comma == 0 else "." if n_point >= n_comma else ","
+    if n_point == n_comma == 0:
+        return None
+    return "." if n_point >= n_comma else ","
 
 
 def as_numbers(column: pd.Series, decimal_mark: str | None = ".") -> NDArray[np.float64]:

@@ -40,7 +40,7 @@ def read_table(source: Source, layout: Layout, text_columns: Collection[str]) ->
     table.index += layout.n_lines_before + 1
     table = table.dropna(how="all")
     if layout.has_header:  # files that were joined repeat it
-        names = [name for name in layout.names if not name.startswith("Unnamed: ")]
+        names = layout.header_names
         table = table[~table[names].eq(names).all(axis=1)]
     if table.empty:
         raise InputError("the table has no rows")
@@ -61,17 +61,19 @@ def _check_rows(source: Source, layout: Layout) -> None:
             for number, row in enumerate(rows, start=1):
                 is_uneven = len(row) < needed or any(row[width:])
                 if is_uneven and number > layout.n_lines_before and any(map(str.strip, row)):
-                    quoting = (
-                        f"Either row {layout.n_lines_before + 1} lacks one, or a cell holds "
-                        f"{layout.delimiter!r} and needs quotation marks"
-                    )
-                    advice = (
-                        quoting
-                        if len(row) > width
-                        else "A cell is missing, or the file is cut short"
-                    )
-                    raise InputError(f"row {number} has {len(row)} cells, not {width}. {advice}")
+                    raise _uneven_row_error(number, len(row), layout)
         except csv.Error as error:
             raise InputError(
                 f"row {number + 1}: a quotation mark is not closed ({error})"
             ) from error
+
+
+def _uneven_row_error(number: int, n_cells: int, layout: Layout) -> InputError:
+    width = len(layout.names)
+    advice = "A cell is missing, or the file is cut short"
+    if n_cells > width:
+        advice = (
+            f"Either row {layout.n_lines_before + 1} lacks one, or a cell holds "
+            f"{layout.delimiter!r} and needs quotation marks"
+        )
+    return InputError(f"row {number} has {n_cells} cells, not {width}. {advice}")

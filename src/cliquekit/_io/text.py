@@ -19,3 +19,8 @@ def open_text(source: Source) -> Iterator[TextIO]:
             raise InputError(
                 "this is not UTF-8 text. Save it as UTF-8, such as 'CSV UTF-8'"
             ) from error
+
+
+def read_text(source: Source) -> str:
+    with open_text(source) as stream:
+        return stream.read()

@@ -10,7 +10,7 @@ from scipy import sparse
 from cliquekit._io.archive import NUMPY_ERRORS, Arrays, read_npz
 from cliquekit._io.errors import InputError
 from cliquekit._io.limits import check_node_count
-from cliquekit.formats.listing import Listing, are_whole, listing_of_ids, weights_of_entries
+from cliquekit.formats.listing import Listing, are_whole, listing_of_ids, listing_of_matrix
 from cliquekit.graph.conversions import as_pairs, matrix_edges
 
 _EDGE_NAMES, _MATRIX_NAMES = ("edges", "edge_index", "edge_list"), ("adjacency", "adj", "matrix")
@@ -25,19 +25,13 @@ def read(content: bytes) -> Listing:
         if {"format", "shape", "data"} <= arrays.keys():
             check_node_count(int(arrays["shape"].max()))
             return listing_of_matrix(sparse.load_npz(io.BytesIO(content)))
-    except InputError:
+    except InputError:  # or it would count as a ValueError
         raise
     except (*NUMPY_ERRORS, AttributeError, KeyError, TypeError) as error:
         raise InputError(f"not a NumPy file of numbers, or a damaged one ({error})") from error
     if not arrays:
         raise InputError("this is a zip archive or a workbook. Unpack it, or save the edges as CSV")
     return _listing_of_arrays(arrays)
-
-
-def listing_of_matrix(matrix: Any) -> Listing:
-    n_nodes, pairs, weight = matrix_edges(matrix, edge_weight=True)
-    assert weight is not None
-    return Listing(range(n_nodes), pairs, None, weights_of_entries(weight))
 
 
 def _listing_of_arrays(arrays: Arrays) -> Listing:
@@ -56,6 +50,12 @@ def _listing_of_arrays(arrays: Arrays) -> Listing:
             return listing_of_matrix(array)._replace(node_weight=node_weight)
         n_nodes, pairs, edge_weight = matrix_edges(array, edge_weight)
         return Listing(range(n_nodes), pairs, node_weight, edge_weight)
+    return _listing_of_edges(name, array, node_weight, edge_weight)
+
+
+def _listing_of_edges(
+    name: str, array: NDArray[Any], node_weight: Any, edge_weight: Any
+) -> Listing:
     is_by_column = array.shape[1] not in (2, 3) or (name == "edge_index" and len(array) == 2)
     rows = array.T if is_by_column else array
     if rows.shape[1] not in (2, 3) or not are_whole(rows[:, :2]):

@@ -11,9 +11,8 @@ from cliquekit.formats.listing import Listing, typed_labels
 
 
 def listing_of_network(network: Any, name_keys: Sequence[str], edge_keys: Sequence[str]) -> Listing:
-    """Of each list of attributes, the first that is in use counts. Ids stand in for names."""
-    given = ([str(n) for _, n in network.nodes(data=key) if n is not None] for key in name_keys)
-    names = next((each for each in given if len(set(each)) == len(network)), [*map(str, network)])
+    """Of each list of attributes, the first that is in use counts."""
+    names = _names(network, name_keys)
     index_of = {node: index for index, node in enumerate(network)}
     edges = [(index_of[u], index_of[v], data) for u, v, data in network.edges(data=True) if u != v]
     node_default, edge_default = (network.graph.get(f"{k}_default", {}) for k in ("node", "edge"))
@@ -25,6 +24,15 @@ def listing_of_network(network: Any, name_keys: Sequence[str], edge_keys: Sequen
         node_weight=_weights(nodes, ["weight"], (f"node {name!r}" for name in names)),
         edge_weight=_weights([edge_default | data for *_, data in edges], edge_keys, edge_names),
     )
+
+
+def _names(network: Any, keys: Sequence[str]) -> list[str]:
+    """The ids stand in, unless an attribute gives every node a name of its own."""
+    for key in keys:
+        names = [str(name) for _, name in network.nodes(data=key) if name is not None]
+        if len(set(names)) == len(network):
+            return names
+    return [*map(str, network)]
 
 
 def _weights(

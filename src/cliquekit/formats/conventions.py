@@ -1,5 +1,6 @@
 """What the line-based formats share."""
 
+import io
 import math
 import re
 
@@ -34,4 +35,4 @@ def line_error(number: int, line: str, fault: object) -> InputError:
 
 def ascii_text(content: bytes) -> str:
     """For formats in which only comments may hold other characters, whatever their encoding."""
-    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read()

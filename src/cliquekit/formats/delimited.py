@@ -9,18 +9,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.layout import Layout, Row, delimiter_of, layout_from, split_lines
+from cliquekit._io.layout import SAMPLED_LINES, Layout, Row, delimiter_of, layout_from, split_lines
 from cliquekit._io.numbers import as_numbers, cell_error
 from cliquekit.formats.comments import without_comments
 from cliquekit.formats.first_row import find_start
 from cliquekit.formats.listing import as_integers_if_whole
 
-_SAMPLED_LINES = 2000
 _NUMBER = r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?"
 _SPACED_ROW = re.compile(rf"{_NUMBER}(\s+{_NUMBER})+|([^\s,;|]+ +){{2}}{_NUMBER}")
+_PUNCTUATED_NAME = r"[(\[]\d+|\d+[)\]:,]|<?-+>|--"
 
 
-def read_layout_of(text: str, is_header: Callable[[Row], bool]) -> tuple[bytes, Layout]:
+def content_and_layout(text: str, is_header: Callable[[Row], bool]) -> tuple[bytes, Layout]:
     """Return the text without its comments, but with its lines in place; and its layout."""
     if "\0" in text:
         raise InputError("this is no graph file, or not UTF-8 text. Save it as UTF-8")
@@ -39,22 +39,6 @@ def read_layout_of(text: str, is_header: Callable[[Row], bool]) -> tuple[bytes, 
     if has_header and not any(map(any, rows[first + 1 :])):
         raise InputError("there is a header, but no row below it")
     return text.encode(), layout_from(rows, delimiter, first, has_header=has_header)
-
-
-def columns_like(pattern: str, names: Row) -> Row:
-    """Those that match, whatever their case and punctuation; the longest first."""
-    found = (name for name in names if re.fullmatch(pattern, re.sub(r"[\W_]", "", name.lower())))
-    return sorted(found, key=len, reverse=True)
-
-
-def used_columns(layout: Layout) -> Row:
-    """Without those that are empty, or that number the rows for pandas or R."""
-    columns = zip(layout.names, layout.sample, strict=True)
-    is_named = [layout.has_header and not name.startswith("Unnamed: ") for name in layout.names]
-    used = [
-        name for (name, cells), named in zip(columns, is_named, strict=True) if named or any(cells)
-    ]
-    return used[1:] if used[:1] == ["Unnamed: 0"] and len(used) > 2 else used
 
 
 def weights_in(column: pd.Series, layout: Layout) -> NDArray[Any]:
@@ -77,14 +61,14 @@ def names_in(column: pd.Series) -> pd.Series:
     names = pd.Series(distinct.to_numpy()[codes], column.index, name=column.name)
     if (names == "").any():
         raise cell_error(names, np.asarray(names == ""), "is empty, but a node is needed here")
-    if (is_odd := distinct.str.fullmatch(r"[(\[]\d+|\d+[)\]:,]|<?-+>|--")).any():
+    if (is_odd := distinct.str.fullmatch(_PUNCTUATED_NAME)).any():
         fault = "is no plain name. Write just the nodes, with no brackets, colons or arrows"
         raise cell_error(names, np.asarray(names.isin(distinct[is_odd])), fault)
     return names
 
 
 def _first_lines(text: str) -> list[str]:
-    return [line.strip(" ") for line in text.split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES]]
+    return [line.strip(" ") for line in text.split("\n", SAMPLED_LINES)[:SAMPLED_LINES]]
 
 
 def _is_spaced(lines: list[str]) -> bool:

@@ -28,40 +28,51 @@ class _Lines:
     edge_weight: list[float] = field(default_factory=list)
     line_with_zero: int = 0
 
+    @property
+    def first_node(self) -> int:
+        return 0 if self.line_with_zero else 1
+
 
 def read(content: bytes) -> Listing:
-    if not dimacs_binary.recognises(content):
-        lines = _parse(content)
-        ends = np.array(lines.edge_ends, np.int64).reshape(-1, 2)
-        if lines.n_declared_edges == 2 * len(ends) > 0:  # as in DSJC500.5 and other published files
-            warnings.warn(
-                "the header promises twice the edges that the file has: it counts both directions, "
-                "or else the file is cut short",
-                stacklevel=2,
-            )
-        else:
-            check_edge_count(lines.n_declared_edges, len(ends))
-    else:
+    if dimacs_binary.recognises(content):
         preamble, triangle = dimacs_binary.split(content)
         lines = _parse(preamble)
         if lines.edge_lines:
             raise InputError(f"line {lines.edge_lines[0]}: a binary file cannot list edges as text")
-        ends = dimacs_binary.pairs_in(triangle, lines.n_nodes) + (not lines.line_with_zero)
-    first = 0 if lines.line_with_zero else 1
+        ends = dimacs_binary.pairs_in(triangle, lines.n_nodes) + lines.first_node
+    else:
+        lines = _parse(content)
+        ends = np.array(lines.edge_ends, np.int64).reshape(-1, 2)
+        _check_whole(lines.n_declared_edges, len(ends))
+    first = lines.first_node
     labels = range(first, first + lines.n_nodes)
     if first == 0 and (lines.n_nodes in lines.node_weight or (ends == lines.n_nodes).any()):
         raise InputError(
             f"line {lines.line_with_zero}: nodes are numbered 1 to {lines.n_nodes}, or from 0 to "
             "one less, but the file has both ends. Correct the node or the header"
         )
-    node_weight = None
-    if lines.node_weight:
-        for node in (node for node in labels if node not in lines.node_weight):
+    node_weight = _in_order(lines.node_weight, labels) if lines.node_weight else None
+    return Listing(labels, ends - first, node_weight, lines.edge_weight or None, lines.edge_lines)
+
+
+def _check_whole(n_declared: int, n_found: int) -> None:
+    if n_found and n_declared == 2 * n_found:  # as in DSJC500.5 and other published files
+        warnings.warn(
+            "the header promises twice the edges that the file has: it counts both directions, "
+            "or else the file is cut short",
+            stacklevel=2,
+        )
+    else:
+        check_edge_count(n_declared, n_found)
+
+
+def _in_order(weight_of: dict[int, float], nodes: range) -> list[float]:
+    for node in nodes:
+        if node not in weight_of:
             raise InputError(
                 f"node {node} has no weight, though other nodes have: add a line 'n {node} WEIGHT'"
             )
-        node_weight = [lines.node_weight[node] for node in labels]
-    return Listing(labels, ends - first, node_weight, lines.edge_weight or None, lines.edge_lines)
+    return [weight_of[node] for node in nodes]
 
 
 def _parse(content: bytes) -> _Lines:

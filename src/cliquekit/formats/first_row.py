@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.layout import Row
+from cliquekit._io.layout import Row, n_filled
 from cliquekit._io.numbers import is_gap, is_number
 
 _MAX_TITLE_ROWS = 10
@@ -23,11 +23,11 @@ def find_start(rows: list[Row], is_header: Callable[[Row], bool]) -> tuple[int, 
         raise InputError("no graph here: the file has only empty cells")
     later = [rows[place] for place in filled[len(filled) // 2 :]]
     later = [row for row in later if not is_header(row)] or later
-    [(width, _)] = Counter(map(_n_words, reversed(later))).most_common(1)
+    [(width, _)] = Counter(map(n_filled, reversed(later))).most_common(1)
     numeric, max_length = _numeric_columns(later), max(map(len, later))
 
     def is_full(row: Row) -> bool:
-        return _n_words(row) >= width - (not row[0]) and len(row) <= max_length
+        return n_filled(row) >= width - (not row[0]) and len(row) <= max_length
 
     def recurs(place: int) -> bool:
         below = {cell for row in rows[place + 1 :] if row != rows[place] for cell in row if cell}
@@ -37,12 +37,12 @@ def find_start(rows: list[Row], is_header: Callable[[Row], bool]) -> tuple[int, 
         row = rows[place]
         numbers = [row[column] for column in numeric if column < len(row) and row[column]]
         fits = is_full(row) and all(is_number(cell) or is_gap(cell) for cell in numbers)
-        return fits or _starts_with_ids(row) or (2 <= _n_words(row) <= width and recurs(place))
+        return fits or _starts_with_ids(row) or (2 <= n_filled(row) <= width and recurs(place))
 
     top = filled[:_MAX_TITLE_ROWS]
     for rank, place in enumerate(top):
         row = rows[place]
-        if _n_words(row) == width - 1 and _is_numbered([rows[p] for p in filled[rank + 1 :]], row):
+        if n_filled(row) == width - 1 and _is_numbered([rows[p] for p in filled[rank + 1 :]], row):
             rows[place] = ["", *row]  # R names no column for its row numbers
             return place, True
         # Single letters, such as u and v, are as likely to be nodes.
@@ -56,16 +56,12 @@ def find_start(rows: list[Row], is_header: Callable[[Row], bool]) -> tuple[int, 
     above = [place for place in top if place < first]
     if above and is_full(rows[above[-1]]):
         names = (cell for column, cell in enumerate(rows[above[-1]]) if column in numeric)
-        in_doubt = any(re.match(r"-?(\d|inf$)", name) for name in names)
-        _warn_of_skipped(rows, above[-1:] * in_doubt)
+        if any(re.match(r"-?(\d|inf$)", name) for name in names):
+            _warn_of_skipped(rows, above[-1:])
         return above[-1], True
-    if 0 not in numeric and above[-1:] == [first - 1] and _n_words(rows[first - 1]) > 1:
+    if 0 not in numeric and above[-1:] == [first - 1] and n_filled(rows[first - 1]) > 1:
         _warn_of_skipped(rows, above[-1:])
     return first, False
-
-
-def _n_words(row: Row) -> int:
-    return sum(map(bool, row))
 
 
 def _numeric_columns(rows: list[Row]) -> list[int]:
@@ -73,7 +69,7 @@ def _numeric_columns(rows: list[Row]) -> list[int]:
     balance: Counter[int] = Counter()
     for column, cell in (pair for row in rows for pair in enumerate(row) if pair[1]):
         balance[column] += 1 if is_number(cell) or (column > 1 and is_gap(cell)) else -9
-    return [*+balance]
+    return [column for column, lead in balance.items() if lead > 0]
 
 
 def _starts_with_ids(row: Row) -> bool:
@@ -83,7 +79,7 @@ def _starts_with_ids(row: Row) -> bool:
 
 def _is_numbered(body: list[Row], header: Row) -> bool:
     counts_up = all(row[0] == str(number) for number, row in enumerate(body, start=1))
-    return counts_up and len(body) > 1 < len(header) and not any(map(is_number, header))
+    return counts_up and min(len(body), len(header)) > 1 and not any(map(is_number, header))
 
 
 def _is_unnamed_frame(row: Row) -> bool:

@@ -5,10 +5,11 @@ import re
 import networkx
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.text import open_text
+from cliquekit._io.text import read_text
 from cliquekit.formats.attributes import listing_of_network
 from cliquekit.formats.listing import Listing
 
+_STRING_OR_BARE_EXPONENT = re.compile(r'("[^"]*")|(?<![\w.])(\d+)([eE][-+]?\d+)')
 _FAULTS = (
     networkx.NetworkXError,
     AttributeError,
@@ -20,13 +21,10 @@ _FAULTS = (
 
 
 def read(content: bytes) -> Listing:
-    with open_text(content) as stream:
-        # Or networkx would refuse an edge that is given twice.
-        text = re.sub(r"(?m)^[ \t]*graph\s*\[", r"\g<0> multigraph 1 ", stream.read(), count=1)
+    # Or networkx would refuse an edge that is given twice.
+    text = re.sub(r"(?m)^[ \t]*graph\s*\[", r"\g<0> multigraph 1 ", read_text(content), count=1)
     # networkx would read 1e-05 as 1, and a key "e-05".
-    text = re.sub(
-        r'("[^"]*")|(?<![\w.])(\d+)([eE][-+]?\d+)', lambda m: m[1] or f"{m[2]}.0{m[3]}", text
-    )
+    text = _STRING_OR_BARE_EXPONENT.sub(lambda found: found[1] or f"{found[2]}.0{found[3]}", text)
     try:
         network = networkx.parse_gml(text.split("\n"), label=None)
     except _FAULTS as error:

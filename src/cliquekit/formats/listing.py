@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cliquekit._io.errors import InputError
 from cliquekit._io.limits import check_node_count
 from cliquekit.graph.adjacency import ConflictingEdgeError
-from cliquekit.graph.conversions import Pairs
+from cliquekit.graph.conversions import Pairs, matrix_edges
 from cliquekit.graph.graph import Graph, labelled_graph
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,99}")
@@ -39,6 +39,12 @@ def listing_of_ids(ends: NDArray[Any]) -> Listing:
     """For (m, 2) whole numbers, which may start anywhere and have gaps."""
     ids, indices = np.unique(ends, return_inverse=True)
     return Listing([*map(int, ids.tolist())], indices.reshape(-1, 2), lists_all_nodes=False)
+
+
+def listing_of_matrix(matrix: Any) -> Listing:
+    n_nodes, pairs, weight = matrix_edges(matrix, edge_weight=True)
+    assert weight is not None
+    return Listing(range(n_nodes), pairs, None, weights_of_entries(weight))
 
 
 def typed_labels(names: Sequence[str]) -> Sequence[Hashable]:

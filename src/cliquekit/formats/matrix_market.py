@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.limits import check_node_count
-from cliquekit.formats.arrays import listing_of_matrix
 from cliquekit.formats.conventions import DECIMAL_COMMA, ascii_text, line_error
-from cliquekit.formats.listing import Listing, weights_of_entries
+from cliquekit.formats.listing import Listing, listing_of_matrix, weights_of_entries
 
 # Some collections write one % too few.
 _BANNER = re.compile(r"%+ ?MatrixMarket\s+matrix\s+(\w+)\s+(\w+)\s+([\w-]+)", re.IGNORECASE)
@@ -26,16 +25,9 @@ def read(content: bytes) -> Listing:
     if field == "complex" or symmetry not in ("", "general", "symmetric"):
         raise InputError(f"line 1: a {field} {symmetry} matrix is no undirected graph")
     text = re.sub(r"[%#].*", "", text) + "\n"
-    size = _SIZE.search(text)
-    if size is None or text[: size.start()].strip() or (size[3] is None) != (kind == "array"):
-        raise InputError(
-            "after its comments, Matrix Market starts with 'ROWS COLUMNS ENTRIES'. If this is an "
-            "edge list, give the format 'edgelist'"
-        )
+    size = _find_size(text, kind)
     n_nodes = int(size[1])
-    check_node_count(n_nodes)
-    if int(size[2]) != n_nodes:
-        raise InputError(f"a graph's matrix is square, not {size[1]} x {size[2]}")
+    labels = range(1, n_nodes + 1)
     body, n_before = text[size.end() :], text.count("\n", 0, size.end())
     if "," in body:
         body = re.sub(rf"(?<!\S){DECIMAL_COMMA}(?= *\n)", lambda n: n[0].replace(",", "."), body)
@@ -49,18 +41,16 @@ def read(content: bytes) -> Listing:
             f"{len(lines):,}. If it is cut short, fetch it again; or else correct that line"
         )
     if n_declared == 0:
-        return Listing(range(1, n_nodes + 1), np.zeros((0, 2), np.int64))
-    # Mirroring is left to the graph, so that entries stay in step with their lines.
-    field, symmetry = (
-        "real" if has_values else "pattern",
-        symmetry if kind == "array" else "general",
-    )
-    opening = f"%%MatrixMarket matrix {kind} {field} {symmetry}\n" + "%\n" * max(n_before - 1, 0)
+        return Listing(labels, np.zeros((0, 2), np.int64))
+    field = "real" if has_values else "pattern"
+    if kind != "array":  # mirroring is left to the graph, so that entries keep their lines
+        symmetry = "general"
+    # Empty comments keep the line numbers in SciPy's messages right.
+    opening = f"%%MatrixMarket matrix {kind} {field} {symmetry}\n" + "%\n" * (n_before - 1)
     try:
         matrix = scipy.io.mmread(io.BytesIO((opening + size[0].strip() + body).encode()))
     except (OverflowError, ValueError) as error:
         raise InputError(f"{error} (nodes are numbered 1 to {n_nodes})") from error
-    labels = range(1, n_nodes + 1)
     if kind == "array":
         return listing_of_matrix(matrix)._replace(labels=labels)
     is_edge = matrix.data != 0
@@ -68,13 +58,27 @@ def read(content: bytes) -> Listing:
     return Listing(labels, pairs, None, weights_of_entries(weight), lines[is_edge])
 
 
+def _find_size(text: str, kind: str) -> re.Match[str]:
+    size = _SIZE.search(text)
+    if size is None or text[: size.start()].strip() or (size[3] is None) != (kind == "array"):
+        raise InputError(
+            "after its comments, Matrix Market starts with 'ROWS COLUMNS ENTRIES'. If this is an "
+            "edge list, give the format 'edgelist'"
+        )
+    check_node_count(int(size[1]))
+    if int(size[1]) != int(size[2]):
+        raise InputError(f"a graph's matrix is square, not {size[1]} x {size[2]}")
+    return size
+
+
 def _entry_lines(body: str, n_before: int, kind: str, *, has_values: bool) -> NDArray[np.int64]:
     """Number the lines with entries. SciPy would read what it can of a faulty one, in silence."""
-    parts = [r"\d+", r"\d+"] * (kind != "array") + [_VALUE] * has_values
-    faulty = re.search(rf"\n(?! *(?:{' +'.join(parts)} *)?$)(.*)", body, re.MULTILINE | re.ASCII)
-    if faulty:
-        words = ["ROW", "COLUMN"] * (kind != "array") + ["VALUE"] * has_values
+    parts = {} if kind == "array" else {"ROW": r"\d+", "COLUMN": r"\d+"}
+    if has_values:
+        parts["VALUE"] = _VALUE
+    entry = " +".join(parts.values())
+    if faulty := re.search(rf"\n(?! *(?:{entry} *)?$)(.*)", body, re.MULTILINE | re.ASCII):
         number = n_before + 1 + body.count("\n", 0, faulty.start(1))
-        raise line_error(number, faulty[1], f"expected '{' '.join(words)}', in finite numbers")
-    ends = np.flatnonzero(np.frombuffer(body.replace(" ", "").encode(), np.uint8) == ord("\n"))
-    return n_before + 2 + np.flatnonzero(np.diff(ends) > 1)
+        raise line_error(number, faulty[1], f"expected '{' '.join(parts)}', in finite numbers")
+    breaks = np.flatnonzero(np.frombuffer(body.replace(" ", "").encode(), np.uint8) == ord("\n"))
+    return n_before + 2 + np.flatnonzero(np.diff(breaks) > 1)

@@ -53,16 +53,11 @@ def read(content: bytes) -> Listing:
             if header is None:
                 header = _read_header(words) if words else None
             elif node < header.n_nodes:
-                words = words[header.has_sizes :]
-                if header.has_node_weights:
-                    node_weight.append(parse_number(words.pop(0) if words else ""))
-                if header.has_edge_weights:
-                    if len(words) % 2:
-                        raise InputError("by the header, each neighbour is followed by a weight")
-                    edge_weight += map(parse_number, words[1::2])
-                    words = words[::2]
-                for word in words:
-                    ends.extend((node, _node(word, header.n_nodes) - 1))
+                own_weight, neighbours, weights = _read_node(words, header)
+                node_weight += own_weight
+                edge_weight += weights
+                for neighbour in neighbours:
+                    ends.extend((node, neighbour - 1))
                     edge_lines.append(number)
                 node += 1
             elif words:
@@ -90,6 +85,20 @@ def _read_header(words: list[str]) -> _Header:
     check_node_count(int(words[0]))
     flags = (digit == "1" for digit in "".join(words[2:3]).zfill(3))
     return _Header(int(words[0]), int(words[1]), *flags)
+
+
+def _read_node(words: list[str], header: _Header) -> tuple[list[float], list[int], list[float]]:
+    """Return the node's weight if it has one, its neighbours, and any weights of their edges."""
+    own_weight, edge_weights = [], []
+    if header.has_sizes:
+        words = words[1:]
+    if header.has_node_weights:
+        own_weight, words = [parse_number(words[0] if words else "")], words[1:]
+    if header.has_edge_weights:
+        if len(words) % 2:
+            raise InputError("by the header, each neighbour is followed by a weight")
+        edge_weights, words = [*map(parse_number, words[1::2])], words[::2]
+    return own_weight, [_node(word, header.n_nodes) for word in words], edge_weights
 
 
 def _node(word: str, n_nodes: int) -> int:

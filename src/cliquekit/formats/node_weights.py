@@ -5,29 +5,18 @@ import warnings
 from collections.abc import Hashable
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.layout import Layout, Row
-from cliquekit._io.numbers import is_number
 from cliquekit._io.table import read_table
-from cliquekit._io.text import open_text
-from cliquekit.formats.delimited import (
-    columns_like,
-    names_in,
-    read_layout_of,
-    used_columns,
-    weights_in,
-)
+from cliquekit._io.text import read_text
+from cliquekit.formats.columns import is_node_header, node_columns
+from cliquekit.formats.delimited import content_and_layout, names_in, weights_in
 from cliquekit.formats.listing import Listing, typed_labels
-
-_NODE, _WEIGHT = r"node|vertex|(node|vertex)?(id|name|label)", r"(node|vertex)?weights?|w|value"
 
 
 def with_node_weights(listing: Listing, content: bytes) -> Listing:
     """Replace any node weights. An edge list also gains the nodes that have no edge."""
-    with open_text(content) as stream:
-        text = stream.read()
-    content, layout = read_layout_of(text, _is_header)
+    content, layout = content_and_layout(read_text(content), is_node_header)
     known = {*map(str, listing.labels)}
-    node_column, weight_column = _columns(layout, known)
+    node_column, weight_column = node_columns(layout, known)
     table = read_table(content, layout, [node_column] if node_column else [])
     weights = weights_in(table[weight_column], layout).tolist()
     if node_column is None:
@@ -44,8 +33,9 @@ def with_node_weights(listing: Listing, content: bytes) -> Listing:
             raise InputError(f"row {row}: the graph has no node {name!r}")
         if weight_of.setdefault(name, weight) != weight:
             raise InputError(f"row {row}: node {name!r} already has the weight {weight_of[name]}")
-    for label in (label for label in listing.labels if str(label) not in weight_of):
-        raise InputError(f"node {label!r} of the graph has no weight here. Add a row for it")
+    for label in listing.labels:
+        if str(label) not in weight_of:
+            raise InputError(f"node {label!r} of the graph has no weight here. Add a row for it")
     labels: list[Hashable] = [*listing.labels]
     if edgeless := [name for name in weight_of if name not in known]:
         warnings.warn(
@@ -61,21 +51,3 @@ def _as_id(name: str) -> str:
     if re.fullmatch(r"\d{1,15}\.\d+(e\+\d\d)?", name) and float(name).is_integer():
         return str(int(float(name)))
     return name
-
-
-def _is_header(row: Row) -> bool:
-    return bool(columns_like(f"{_NODE}|{_WEIGHT}", row)) and not any(map(is_number, row))
-
-
-def _columns(layout: Layout, known: set[str]) -> tuple[str | None, str]:
-    """Name the column of nodes, if there is one, and that of weights."""
-    names, sample_of = used_columns(layout), dict(zip(layout.names, layout.sample, strict=True))
-    weights = columns_like(_WEIGHT, names)[:1]
-    if len(names) == 1:
-        return None, names[0]
-    others = [name for name in names if name not in weights]
-    options = columns_like(_NODE, others) or others[:1]
-    if len(names) != 2 and not (weights and columns_like(_NODE, others)):
-        raise InputError("expected a node and its weight in each row, or the columns id and weight")
-    node = max(options, key=lambda name: len(known.intersection(sample_of[name])))
-    return node, next(name for name in weights + names if name != node)
