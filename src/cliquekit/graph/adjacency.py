@@ -95,9 +95,8 @@ class Adjacency:
     def ties_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
         """For every node, the number of its edges to `nodes`, and their total weight."""
         starts, lengths = self.offsets[nodes], self.offsets[nodes + 1] - self.offsets[nodes]
-        entries = np.repeat(starts + lengths - np.cumsum(lengths), lengths) + np.arange(
-            lengths.sum()
-        )
+        n_before = np.cumsum(lengths) - lengths
+        entries = np.repeat(starts - n_before, lengths) + np.arange(lengths.sum())
         totals = np.zeros(self.n_nodes, np.int64 if self.weight is None else self.weight.dtype)
         if self.weight is not None:
             np.add.at(totals, self.neighbours[entries], self.weight[entries])

@@ -49,9 +49,8 @@ class GroupedFeatures:
         return Adjacency(lists.offsets, lists.neighbours, (vectors @ vectors.T)[is_edge])
 
     def among(self, nodes: NDArray[np.int64]) -> "GroupedFeatures":
-        return self._grouped(
-            self.vectors[nodes], np.unique(self.group_of[nodes], return_inverse=True)[1]
-        )
+        _, group_of = np.unique(self.group_of[nodes], return_inverse=True)
+        return self._grouped(self.vectors[nodes], group_of)
 
     def ties_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[Any]]:
         """The sums are right for rows whose group is not among those of `nodes`."""

@@ -54,9 +54,8 @@ class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
 
 def helper(function: _Function) -> _Function:
     """Compile a function that only kernels call. Inlining spares passing dozens of arrays."""
-    return cast(
-        _Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    )
+    compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return cast(_Function, compiled)
 
 
 def routine(function: _Function) -> _Function:

@@ -9,6 +9,7 @@ from cliquekit.solvers.jit import helper, new_record
 from cliquekit.solvers.node_set import Nodes
 
 NO_LIMIT = 2**62
+_WORK_PER_STEP = 20  # apart from the entries that it visits
 
 
 class Tally:
@@ -55,7 +56,7 @@ def take_step(tally: Tally) -> bool:
     if tally.work_left <= 0 or tally.step >= tally.step_limit:
         return False
     tally.step += 1
-    tally.work_left -= 20
+    tally.work_left -= _WORK_PER_STEP
     return True
 
 

@@ -59,11 +59,12 @@ def _grow_group(
     while n_candidates:
         group_of[chosen] = group
         n_members += 1
+        # Doubling the rivals' marks and then halving all leaves only the rivals, with no branch.
         for rival in list_of(rivals, chosen):
             is_candidate[rival] *= 2
         earlier, n_candidates = candidates[:n_candidates], 0
         for node in earlier:
-            is_candidate[node] //= 2  # which leaves only the rivals
+            is_candidate[node] //= 2
             candidates[n_candidates] = node
             n_candidates += is_candidate[node]
         most = -1

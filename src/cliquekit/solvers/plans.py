@@ -34,10 +34,9 @@ class Plan:
         self, task: Task, method: str, n_jobs: int, seed: int | None, seconds: float
     ) -> None:
         graph = task.graph
+        lacks_time = _preparation_seconds(graph) > max(seconds, _UNNOTICED_SECONDS)
         # With no room for a node, it is the colouring's bound that ends the run.
-        is_hurried = task.max_size > 0 and _preparation_seconds(graph) > max(
-            seconds, _UNNOTICED_SECONDS
-        )
+        is_hurried = lacks_time and task.max_size > 0
         is_mixed = method in ("auto", "exact") and not is_hurried
         if is_mixed and isinstance(graph.edges, Complement) and task.max_size >= graph.n_nodes:
             task = reduced(task)

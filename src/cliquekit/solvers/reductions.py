@@ -10,6 +10,7 @@ from cliquekit.graph.weights import add_up
 from cliquekit.solvers.jit import helper, kernel
 from cliquekit.solvers.lists import Lists, holds, list_of, lists_of
 from cliquekit.solvers.node_set import (
+    Integers,
     Nodes,
     NodeSet,
     contains,
@@ -19,7 +20,7 @@ from cliquekit.solvers.node_set import (
     remove,
     size,
 )
-from cliquekit.solvers.task import Indices, Task
+from cliquekit.solvers.task import Task
 
 # Comparing rivals takes the square of their number, and rarely succeeds with many.
 _MAX_COMPARED = 16
@@ -54,13 +55,11 @@ def reduced(task: Task) -> Task:
     )
     while state.pending.length[0]:
         _shrink(state)
-    kept, deferred = (
-        np.flatnonzero(~state.is_gone),
-        state.deferred.nodes[: state.deferred.length[0]],
-    )
+    kept = np.flatnonzero(~state.is_gone)
+    deferred = state.deferred.nodes[: state.deferred.length[0]]
     weight = state.weight.astype(graph.node_weight.dtype)
 
-    def lift(clique: Indices) -> Indices:
+    def lift(clique: Integers) -> Integers:
         is_chosen = np.zeros(n_nodes, bool)
         is_chosen[kept[clique]] = True
         _decide_deferred(lists, deferred, is_chosen)

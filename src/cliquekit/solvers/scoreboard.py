@@ -10,8 +10,9 @@ from cliquekit.graph import Graph
 from cliquekit.graph.graph import clique_weight
 from cliquekit.solvers.bounds import trivial_bound
 from cliquekit.solvers.jit import compile_clock
+from cliquekit.solvers.node_set import Integers
 from cliquekit.solvers.result import Interrupted, Result, StopReason
-from cliquekit.solvers.task import NO_NODES, Indices, Task
+from cliquekit.solvers.task import NO_NODES, Task
 
 Callback = Callable[[Result], bool | None]
 
@@ -32,7 +33,7 @@ class Limits:
 class Best(NamedTuple):
     """Replaced as a whole, so that Ctrl-C never sees half an update."""
 
-    indices: Indices
+    indices: Integers
     weight: float
     step: int
     seconds: float
@@ -59,7 +60,7 @@ class Scoreboard:
         if len(task.initial):
             self.offer(task.initial)
 
-    def offer(self, clique: Indices, steps_ago: int = 0) -> bool:
+    def offer(self, clique: Integers, steps_ago: int = 0) -> bool:
         """Take a clique if, weighed from scratch, it is an improvement."""
         indices = self.task.lift(clique)
         weight = clique_weight(self._graph, indices)

@@ -4,22 +4,21 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
 from cliquekit.graph.graph import clique_weight
+from cliquekit.solvers.node_set import Integers
 
-Indices = NDArray[np.int64]
-NO_NODES: Indices = np.zeros(0, np.int64)
+NO_NODES: Integers = np.zeros(0, np.int64)
 
 
 class Task(NamedTuple):
     graph: Graph
     max_size: int
-    lift: Callable[[Indices], Indices]  # from a clique of `graph` to a sorted one of the user's
+    lift: Callable[[Integers], Integers]  # from a clique of `graph` to a sorted one of the user's
     offset: float  # the weight that lifting adds
-    initial: Indices = NO_NODES  # a clique of `graph` to start from
+    initial: Integers = NO_NODES  # a clique of `graph` to start from
 
 
 def task_for(
@@ -60,7 +59,7 @@ def as_labels(labels: Iterable[Hashable] | None, name: str) -> list[Hashable]:
 
 def _indices(
     labels: Iterable[Hashable] | None, index_of: dict[Hashable, int], name: str
-) -> Indices:
+) -> Integers:
     try:
         return np.unique(np.array([index_of[label] for label in as_labels(labels, name)], np.int64))
     except KeyError as error:
@@ -70,7 +69,7 @@ def _indices(
 
 
 def _check_clique(
-    graph: Graph, nodes: Indices, excluded: Indices, max_size: int, name: str
+    graph: Graph, nodes: Integers, excluded: Integers, max_size: int, name: str
 ) -> None:
     if len(both := np.intersect1d(nodes, excluded)):
         raise InputError(f"node {graph.labels[both[0]]!r} is in both {name} and exclude")

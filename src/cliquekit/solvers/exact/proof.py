@@ -54,7 +54,6 @@ class Proof:
 
     def share_done(self, best_weight: float) -> float:
         """The share of the roots that must be searched which have been."""
-        n_open = len(self._rising_bounds) - int(
-            self._rising_bounds.searchsorted(best_weight, "right")
-        )
+        n_beaten = int(self._rising_bounds.searchsorted(best_weight, "right"))
+        n_open = len(self._rising_bounds) - n_beaten
         return float(min(position.turn for position in self._positions) / max(n_open, 1))

@@ -35,9 +35,8 @@ def roots_of(edges: Adjacency, node_weight: NDArray[np.float64], colours: Colour
     _peel(lists, order, place, degree, np.empty(n_nodes + 1, np.uint32), offsets)
     weight = np.zeros(0) if edges.weight is None else edges.weight.astype(np.float64)
     later, bound = np.empty(edges.n_edges, np.uint32), np.empty(n_nodes)
-    roots = Roots(
-        offsets, later, np.empty(len(weight) // 2), node_weight, bound, np.zeros(0, np.int64)
-    )
+    later_weight, no_queue = np.empty(len(weight) // 2), np.zeros(0, np.int64)
+    roots = Roots(offsets, later, later_weight, node_weight, bound, no_queue)
     _list_later(lists, weight, order, place, roots)
     _bound_roots(roots, colours.colour_of, colours.worth, np.zeros(n_nodes + 1))
     return roots._replace(queue=(-bound).argsort())

@@ -14,9 +14,9 @@ from cliquekit.solvers.local import moves
 from cliquekit.solvers.local.clique import Clique, can_grow, drop_all, new_clique, partner_of
 from cliquekit.solvers.local.links import Links
 from cliquekit.solvers.local.moves import History, Move
-from cliquekit.solvers.node_set import NO_NODE, size
+from cliquekit.solvers.node_set import NO_NODE, Integers, size
 from cliquekit.solvers.randomness import Random, below, new_random
-from cliquekit.solvers.task import Indices, Task
+from cliquekit.solvers.task import Task
 
 
 class Style(NamedTuple):
@@ -55,7 +55,7 @@ class Memory(NamedTuple):
     history: History
     round: Round
     random: Random
-    initial: Indices  # the first round starts with these nodes
+    initial: Integers  # the first round starts with these nodes
 
 
 def start(task: Task, links: Links, style: Style, seed: np.random.SeedSequence) -> Search:

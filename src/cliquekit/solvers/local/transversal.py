@@ -21,7 +21,7 @@ from cliquekit.solvers.randomness import Random, below, new_random
 
 MAX_GROUP_SIZE = 64  # a group's nodes are the bits of one word
 MAX_GROUPS = 256
-_NO_WAY = 100
+_NO_WAY = 100  # conflicts, for a group that has no other node
 
 
 class Groups(NamedTuple):
@@ -135,7 +135,8 @@ def _best_option(groups: Groups, state: State, group: int) -> Option:
     n_nodes = groups.first[group + 1] - groups.first[group]
     place = state.choice[group] - groups.first[group]
     current = ONE << np.uint64(place) if place < n_nodes else ZERO
-    others = ~ZERO >> np.uint64(MAX_GROUP_SIZE - n_nodes) & ~current
+    all_nodes = ~ZERO >> np.uint64(MAX_GROUP_SIZE - n_nodes)
+    others = all_nodes & ~current
     nodes, fewest, at_present = others, 3 if others else _NO_WAY, 0
     for too_many in (thrice, twice, once):
         better = others & ~too_many
@@ -147,12 +148,14 @@ def _best_option(groups: Groups, state: State, group: int) -> Option:
 
 @helper
 def _choose(groups: Groups, state: State, option: Option) -> None:
+    """Take the first of the option's nodes from a random place on, and list its conflicts."""
     group, conflicts = option.group, state.conflicts
     first, bans = groups.first[group], groups.bans[group]
     skipped = np.uint64(below(state.random, groups.first[group + 1] - first))
     later = option.nodes >> skipped << skipped
     place = lowest(0, later if later else option.nodes)
     state.choice[group] = first + signed(place)
+    # Every pair is written, and `end` moves on only past those that count: no branch to guess.
     end = ZERO
     for conflict in range(state.counts.n_conflicts):
         one, other = conflicts[conflict, 0], conflicts[conflict, 1]
@@ -161,7 +164,7 @@ def _choose(groups: Groups, state: State, option: Option) -> None:
     if option.n_conflicts:
         for other in list_of(groups.tied, group):
             conflicts[end, 0], conflicts[end, 1] = group, other
-            end += bans[state.choice[other]] >> place & ONE
+            end += (bans[state.choice[other]] >> place) & ONE
     state.counts.n_conflicts = signed(end)
 
 

@@ -30,8 +30,10 @@ def take_turns(entrants: Iterator[Entrant]) -> Iterator[Search]:
     contenders: list[int] = []
     for search, is_long_shot, may_lead in entrants:
         yield search
-        long_shots += [len(searches)] * is_long_shot
-        contenders += [len(searches)] * may_lead
+        if is_long_shot:
+            long_shots.append(len(searches))
+        if may_lead:
+            contenders.append(len(searches))
         searches.append(search)
         merits.append(float(search.ledger.tally.slice_peak))
     n_slices = [0] * len(searches)
