@@ -2,7 +2,7 @@
 
 python best_known.py run auto|exact [--rows REGEX]
 python best_known.py run pbo|tsm|mewcat --program PATH [--rows REGEX]
-python best_known.py report
+python best_known.py report [--plot FIGURE.png]
 
 A run resumes. To measure again, delete its file in results/.
 """
@@ -10,6 +10,8 @@ A run resumes. To measure again, delete its file in results/.
 import argparse
 import json
 import statistics
+
+import matplotlib.pyplot as plt
 
 import cliquekit as ck
 
@@ -67,15 +69,18 @@ def groups(measured):
     yield "**dense, not edge weights**", [row for row in rows(NODE_WEIGHTED) if row in measured]
 
 
+def seconds_to_best_known(solver):
+    results = results_of(solver).items()
+    return {row: max(time, SHORTEST) for row, (w, time, _) in results if w >= row.best_known}
+
+
+def seconds_to_proof(*solvers):
+    results = (each for solver in solvers for each in results_of(solver).items())
+    return {row: max(time, SHORTEST) for row, (_, time, is_proved) in results if is_proved}
+
+
 def report_values():
-    auto, peer = (
-        {
-            row: max(seconds, SHORTEST)
-            for row, (weight, seconds, _) in results_of(solver).items()
-            if weight >= row.best_known
-        }
-        for solver in ("auto", "pbo")
-    )
+    auto, peer = map(seconds_to_best_known, ("auto", "pbo"))
     print_header("Rows", "Count", "`auto`", "PbO-MWC", "Its time over ours", "Our misses")
     for title, group in groups(results_of("auto")):
         ratios = [peer[row] / auto[row] for row in group if row in auto and row in peer]
@@ -102,12 +107,37 @@ def report_proofs():
                 print(f"{solver} disagrees on {row}: {weight}")
 
 
+def plot(path):
+    """How many rows each side has done by each time, of those that both take."""
+    panels = {
+        ("Best-known values reached", NODE_WEIGHTED): {
+            "auto": seconds_to_best_known("auto"),
+            "PbO-MWC": seconds_to_best_known("pbo"),
+        },
+        ("Proofs", ""): {
+            "exact": seconds_to_proof("exact"),
+            "TSM-MWC or MEWCat": seconds_to_proof("tsm", "mewcat"),
+        },
+    }
+    figure, axes = plt.subplots(1, 2, figsize=(9, 3.2), layout="constrained")
+    for panel, ((title, pattern), sides) in zip(axes, panels.items(), strict=True):
+        shared = set(rows(pattern))
+        for name, seconds in sides.items():
+            times = sorted(min(time, SECONDS) for row, time in seconds.items() if row in shared)
+            counts = [*range(1, len(times) + 1), len(times)]
+            panel.step([*times, SECONDS], counts, where="post", label=name)
+        panel.set(title=title, xlabel="seconds", ylabel=f"rows, of {len(shared)}", xscale="log")
+        panel.legend(loc="lower right")
+    figure.savefig(path, dpi=90)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("action", choices=["run", "report"])
     parser.add_argument("solver", nargs="?", choices=SOLVERS, default="auto")
     parser.add_argument("--program")
     parser.add_argument("--rows", default="")
+    parser.add_argument("--plot")
     arguments = parser.parse_args()
     if arguments.action == "run":
         run(arguments.solver, arguments.program, arguments.rows)
@@ -115,3 +145,5 @@ if __name__ == "__main__":
         report_values()
         print()
         report_proofs()
+        if arguments.plot:
+            plot(arguments.plot)

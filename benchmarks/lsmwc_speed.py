@@ -46,32 +46,17 @@ def main():
     parser.add_argument("--edge-peer", type=Path)
     parser.add_argument("--seconds", type=int, default=10)
     options = parser.parse_args()
-    print_header(
-        "Graph",
-        "Weights",
-        "lsmwc moves/s",
-        "Authors' moves/s",
-        "Ratio",
-        "lsmwc best",
-        "Authors' best",
-    )
+    titles = ("Moves a second", "The authors'", "Ratio", "Best weight", "The authors'")
+    print_header("Graph", "Weights", *titles)
     for weights, peer in (("node-mod200", options.node_peer), ("edge-mod200", options.edge_peer)):
         for name in GRAPHS if peer else ():
-            graph = reweighted(
-                ck.read_graph(data_folder("graphs") / f"dimacs/{name}.clq.b.xz"), weights
-            )
+            path = data_folder("graphs") / f"dimacs/{name}.clq.b.xz"
+            graph = reweighted(ck.read_graph(path), weights)
             result = ck.solve(graph, method="lsmwc", time_limit=options.seconds)
             rate = result.steps / result.seconds
             peer_rate, peer_best = run_peer(peer.resolve(), graph, options.seconds)
-            print_row(
-                name,
-                weights,
-                f"{rate:,.0f}",
-                f"{peer_rate:,.0f}",
-                rate / peer_rate,
-                result.weight,
-                peer_best,
-            )
+            rates = (f"{rate:,.0f}", f"{peer_rate:,.0f}", rate / peer_rate)
+            print_row(name, weights, *rates, result.weight, peer_best)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def load(half):
     for name in NOVEL:
         wanted = "WBC" if name == "bloodcell" else None
         paths = sorted((images / "novel" / name / "JPEGImages").iterdir())
-        collections[name] = [_annotated(path, wanted) for path in paths]
+        collections[name] = [annotated(path, wanted) for path in paths]
     for name in VIDEOS:
         _, *rows = csv.reader((images / "video" / name / "boxes.csv").read_text().splitlines())
         collections[name] = [
@@ -62,7 +62,7 @@ def load(half):
         paths = [
             images / f"voc07/JPEGImages/{each}.jpg" for each in sorted(listing.read_text().split())
         ]
-        collections[listing.stem] = [_annotated(path, listing.stem) for path in paths]
+        collections[listing.stem] = [annotated(path, listing.stem) for path in paths]
     return {name: photos[HALVES[half]] for name, photos in collections.items()}
 
 
@@ -90,7 +90,7 @@ def print_scores(scores):
         print_row(title, *np.mean([scores[name] for name in names], axis=0))
 
 
-def _annotated(path, wanted):
+def annotated(path, wanted):
     labels = voc.read(path.parents[1] / "Annotations" / f"{path.stem}.xml").labels
     truth = [label for label in labels if wanted in (None, label.name)]
     return Photo(path, truth, frozenset(label.name for label in labels))

@@ -63,9 +63,8 @@ def main(figure_path):
         for method, build in METHODS.items():
             gamma = choose_gamma(build, names[-1])  # which also compiles the kernels
             accuracies, counts, times = zip(*(measure(build(gamma), n) for n in names), strict=True)
-            accuracy = f"{np.mean(accuracies):.1f}" + f" ± {np.std(accuracies):.1f}" * (
-                len(names) > 1
-            )
+            spread = f" ± {np.std(accuracies):.1f}" if len(names) > 1 else ""
+            accuracy = f"{np.mean(accuracies):.1f}{spread}"
             print_row(family, method, f"{gamma:g}", accuracy, span(counts, ","), span(times, ".2g"))
             if family in panels:
                 panels[family].plot([len(load(n)[1]) for n in names], times, "o-", label=method)

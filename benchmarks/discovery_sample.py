@@ -1,0 +1,63 @@
+"""What it costs to decide the object from a sample, beside holding all images in memory.
+
+A collection is every VOC photo of the data that shows a class. Each draw is another sample.
+"""
+
+from functools import partial
+from statistics import mean
+from unittest.mock import patch
+
+from cliquekit._io.hashing import value_hash
+from cliquekit.vision import collection
+from cliquekit.vision.evaluation import corloc
+from cliquekit.vision.labelling import Labeller
+
+import photo_collections
+from common import print_header, print_row, timed
+from photo_collections import annotated, judge, voc_classes
+
+CLASSES = ("person", "chair", "car", "sofa")  # those with 80 photos or more
+N_DRAWS = 5
+
+
+def photos_showing(name):
+    collections = photo_collections.load("whole")
+    every = (photo for each in voc_classes(collections) for photo in collections[each])
+    return [annotated(path, name) for path in sorted({p.path for p in every if name in p.classes})]
+
+
+def sampled_corloc(photos, draw):
+    with patch.object(collection, "value_hash", partial(value_hash, draw)):
+        return corloc(judge(photos))
+
+
+def whole_corloc(photos):
+    with patch.object(collection, "_SAMPLE_SIZE", len(photos)):
+        return corloc(judge(photos))
+
+
+def seconds_to_box(photos):
+    """For each image of a cached run, without the search for the object, whose cost is fixed."""
+    times = []
+    label = Labeller.label
+
+    def timed_label(*arguments):
+        image, seconds = timed(label, *arguments)
+        times.append(seconds)
+        return image
+
+    with patch.object(Labeller, "label", timed_label):
+        judge(photos)
+    return mean(times)
+
+
+if __name__ == "__main__":
+    print_header("Class", "Photos", "CorLoc, from all", "From the sample", "Its worst", "Its best")
+    scores = []
+    for name in CLASSES:
+        photos = photos_showing(name)
+        draws = [sampled_corloc(photos, draw) for draw in range(N_DRAWS)]
+        scores.append((whole_corloc(photos), mean(draws)))
+        print_row(name, len(photos), *scores[-1], min(draws), max(draws))
+    print_row("Mean", "", *map(mean, zip(*scores, strict=True)), "", "")
+    print(f"\nBoxing takes {1000 * seconds_to_box(photos_showing(CLASSES[0])):.0f} ms an image.")
