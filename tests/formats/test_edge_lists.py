@@ -175,3 +175,9 @@ def test_node_weights_match_names_and_bring_nodes_without_edges(read):
 def test_bad_node_weights(read, weights, message):
     with pytest.raises(ck.InputError, match=f"weights.txt: .*{message}"):
         read("p edge 2 1\ne 1 2\n", weights=weights)
+
+
+@pytest.mark.parametrize("top", ["4 5", "4 5 # nodes, edges", "% by hand\n4 5\n# the edges"])
+def test_a_count_line_among_comments_is_no_edge(read, top):
+    graph = read(f"{top}\n1 2\n1 3 # a remark\n1 4\n2 3\n2 4\n")
+    assert (graph.n_nodes, graph.n_edges) == (4, 5)

@@ -187,3 +187,13 @@ def test_damage_gives_a_graph_or_a_clear_error(read, content, edits, name, weigh
 def test_published_files(data, name, n_nodes, n_edges):
     graph = ck.read_graph(data / f"graphs/{name}.xz")
     assert (graph.n_nodes, graph.n_edges) == (n_nodes, n_edges)
+
+
+def test_graphml_edges_with_one_key_do_not_overwrite_each_other(read):
+    keys = (
+        '<key id="k" for="edge" attr.name="key"/>'
+        '<key id="w" for="edge" attr.name="weight"><default>2</default></key>'
+    )
+    edge = '<edge source="b" target="c"><data key="k">0</data><data key="w">{}</data></edge>'
+    with pytest.raises(ck.InputError, match="two weights"):
+        read(graphml(keys, edge.format(1) + edge.format(9)))

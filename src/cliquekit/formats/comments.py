@@ -9,16 +9,16 @@ from collections.abc import Callable
 from cliquekit._io.layout import Row
 
 _MARK = "[#%]"
-MARKED_LINE = rf"{_MARK}.*\n"
+COMMENT = f"{_MARK}.*"
 SAMPLED_CHARACTERS = 100_000
 
 _LAST_ON_TOP = re.compile(
-    rf"(?:{MARKED_LINE})*?(?P<mark>{_MARK}+ *)(?P<comment>.*)\n(?!{_MARK})(?P<row>.*)"
+    rf"(?:{COMMENT}\n)*?(?P<mark>{_MARK}+ *)(?P<comment>.*)\n(?!{_MARK})(?P<row>.*)"
 )
 _SET_OFF_BY_SPACE = re.compile(rf"^[ \t]*{_MARK}+(?:[ \t].*)?$|(?<! ) +# .*", re.MULTILINE)
 _AMONG_NUMBERS = re.compile(r"^[ \t]*%.*|#(?!N/A|[A-Z/0]+[!?]).*", re.MULTILINE)
 _AMONG_DELIMITED_NAMES = re.compile(rf"^{_MARK}[^,;\t\n]*$", re.MULTILINE)
-_AMONG_SPACED_NAMES = re.compile(rf"^{_MARK}.*", re.MULTILINE)
+_AMONG_SPACED_NAMES = re.compile(f"^{COMMENT}", re.MULTILINE)
 _MARKED_SECOND_NAME = re.compile(rf"\S+ +{_MARK}\S")
 _LETTER_BUT_E = re.compile(r"[^\W\deE]")
 

@@ -3,14 +3,14 @@
 import re
 import warnings
 
-from cliquekit.formats.comments import MARKED_LINE, SAMPLED_CHARACTERS
+from cliquekit.formats.comments import COMMENT, SAMPLED_CHARACTERS
 from cliquekit.formats.conventions import check_edge_count
 
 _SNAP_COUNT = r"^# Nodes: \d+ Edges: (\d{1,20})"
 _KONECT_COUNT = r"\A% a?sym .*\n% (\d{1,20}) \d"
 _COUNT_COMMENT = re.compile(f"{_SNAP_COUNT}|{_KONECT_COUNT}", re.MULTILINE)
 _COUNT_LINE = re.compile(
-    rf"(?:\s|{MARKED_LINE})*(\d{{1,18}})[ \t]+(\d{{1,18}})[ \t]*(?=\n)", re.ASCII
+    rf"(?:\s|{COMMENT}\n)*(\d{{1,18}})[ \t]+(\d{{1,18}})[ \t]*(?:{COMMENT})?(?=\n)", re.ASCII
 )
 
 
@@ -27,7 +27,8 @@ def without_count_line(text: str) -> str:
         return text
     n_nodes, n_edges = map(int, counts.groups())
     rest = text[counts.end() :]
-    rows = [line.split() for line in rest[:SAMPLED_CHARACTERS].split("\n")[:-1] if line.strip()]
+    lines = re.sub(COMMENT, "", rest[:SAMPLED_CHARACTERS]).split("\n")[:-1]
+    rows = [line.split() for line in lines if line.strip()]
     if not rows or not all(_is_id(word, n_nodes) for row in rows for word in row[:2]):
         return text
     n_rows = len(re.findall(r"\n[ \t]*\d", rest))

@@ -50,3 +50,5 @@ def _prepare(root: ElementTree.Element) -> None:
         edge.attrib.pop("directed", None)
     for key in root.findall("{*}key"):
         key.set("attr.type", "string")  # weights are parsed later, and nothing else is needed
+        if key.get("attr.name") == "key":  # networkx would use it as the edge's id
+            key.set("attr.name", "unused")

@@ -1,6 +1,6 @@
 """Edges that follow from feature vectors: the graph of Rao et al., section 3."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -45,8 +45,7 @@ class GroupedFeatures:
         """List every edge with its cosine. This takes n x n entries."""
         is_edge = self.group_of[:, None] != self.group_of
         vectors = self.vectors.astype(np.float64, copy=False)
-        lists = Adjacency.from_mask(is_edge)
-        return Adjacency(lists.offsets, lists.neighbours, (vectors @ vectors.T)[is_edge])
+        return replace(Adjacency.from_mask(is_edge), weight=(vectors @ vectors.T)[is_edge])
 
     def among(self, nodes: NDArray[np.int64]) -> "GroupedFeatures":
         _, group_of = np.unique(self.group_of[nodes], return_inverse=True)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -131,12 +132,10 @@ class Graph:
             )
         if self.has_edge_weights:
             warnings.warn("an independent set has no edges: edge weights are dropped", stacklevel=2)
-        flipped = (
-            edges.missing
-            if isinstance(edges, Complement)
-            else Complement(Adjacency(edges.offsets, edges.neighbours))
-        )
-        return Graph(self.labels, flipped, self.node_weight if self.has_node_weights else None)
+        node_weight = self.node_weight if self.has_node_weights else None
+        if isinstance(edges, Complement):
+            return Graph(self.labels, edges.missing, node_weight)
+        return Graph(self.labels, Complement(replace(edges, weight=None)), node_weight)
 
     @property
     def n_nodes(self) -> int:
@@ -167,6 +166,7 @@ def clique_weight(graph: Graph, clique: NDArray[np.int64]) -> float:
 
 
 def density_of(graph: Graph) -> float:
+    """The filled share of the adjacency matrix."""
     return 2 * graph.n_edges / max(1, graph.n_nodes**2)
 
 

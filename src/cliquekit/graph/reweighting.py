@@ -1,5 +1,7 @@
 """The weights that the literature puts on unweighted benchmark graphs."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cliquekit.graph.adjacency import Adjacency
@@ -21,4 +23,4 @@ def reweighted(graph: Graph, scheme: str) -> Graph:
     edge_weight = None
     if scheme == "edge-mod200":
         edge_weight = (numbers[edges.owners()] + numbers[edges.neighbours]) % 200 + 1
-    return Graph(graph.labels, Adjacency(edges.offsets, edges.neighbours, edge_weight), node_weight)
+    return Graph(graph.labels, replace(edges, weight=edge_weight), node_weight)

@@ -41,8 +41,8 @@ def as_weights(values: ArrayLike, count: int, kind: str) -> Weights:
 def _from_objects(values: NDArray[Any], kind: str) -> Weights:
     # Left to itself, NumPy would turn integers past 64 bits into floats without a word.
     types = set(map(type, values))
-    for wrong in (t for t in types if not issubclass(t, Real | np.bool_)):
-        example = next(value for value in values.tolist() if isinstance(value, wrong | str))
+    if not all(issubclass(t, Real | np.bool_) for t in types):
+        example = next(value for value in values.tolist() if not isinstance(value, Real | np.bool_))
         raise InputError(f"{kind} weights must be integers or floats, not {example!r}")
     all_integers = all(issubclass(t, Integral | np.bool_) for t in types)
     try:

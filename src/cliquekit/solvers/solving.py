@@ -102,8 +102,8 @@ def top_cliques(
         Interrupted: On Ctrl-C. Its `results` are the cliques so far, and `result` is the best.
     """
     check_count("k", k, least=1)
-    for name in options.keys() & {"include", "initial"}:
-        raise InputError(f"top_cliques takes no {name}: its cliques share no node")
+    if refused := options.keys() & {"include", "initial"}:
+        raise InputError(f"top_cliques takes no {min(refused)}: its cliques share no node")
     graph, taken, results = _as_graph(graph), as_labels(exclude, "exclude"), list[Result]()
     for n_left in range(k, 0, -1):
         share = time_limit
