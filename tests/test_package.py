@@ -1,3 +1,4 @@
+import tomllib
 import zipfile
 
 from hatchling.builders.wheel import WheelBuilder
@@ -12,6 +13,11 @@ def test_importing_loads_nothing_heavy():
     assert "cliquekit" in loaded
     assert not {"numba", "torch", "sklearn"} & set(loaded)
     assert all(getattr(cliquekit, name).__name__ == name for name in cliquekit.__all__)
+
+
+def test_the_command_tells_its_version():
+    version = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["version"]
+    assert python("-m", "cliquekit", "--version").stdout == f"cliquekit {version}\n"
 
 
 def test_the_wheel_holds_every_file_of_the_package(tmp_path):

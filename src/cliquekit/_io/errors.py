@@ -39,4 +39,7 @@ def needing_extra(extra: str) -> Iterator[None]:
 
 
 def install_advice(extra: str) -> str:
-    return f'In the source folder of cliquekit, run: pip install ".[{extra}]"'
+    return (
+        f"Add [{extra}] to the command that installed cliquekit. "
+        f'In its source folder, that is: pip install ".[{extra}]"'
+    )
