@@ -64,6 +64,7 @@ def test_a_model_from_python_predicts_files_of_both_kinds(tmp_path):
         ("train table.csv -o m --target colour", ["no column 'colour'", "id, side, x, note"]),
         ("train table.csv -o m --target note", ["column 'note'", "one class"]),
         ("train table.csv -o m --target x", ["400 different values", "--target"]),
+        ("train table.csv -o m --ignore note", ["'note' is the target", "--target"]),
         ("train table.csv -o m --budget 0", ["--budget must be a whole number above 0"]),
         ("train table.csv -o table.csv", ["would be lost"]),
         ("predict table.csv table.csv -o m", ["table.csv", "damaged"]),

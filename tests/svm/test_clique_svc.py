@@ -238,3 +238,31 @@ def test_bad_input_is_named(estimator):
         estimator(kernel=lambda rows, vectors: rows).fit(X, y)
     with pytest.raises(InputError, match="Scale the features"), np.errstate(over="ignore"):
         estimator(kernel="poly", gamma=1e200).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (CliqueSVC(C=np.inf), "C must be a finite number above 0, not inf"),
+        (CliqueSVC(budget=2.5), "budget must be 'auto' or a whole number from 1, not 2.5"),
+        (CliqueSVC(kernel="sigmoid"), "kernel must be 'rbf' or .* or a function"),
+        (CliqueSVC(gamma=np.ones(2)), "gamma must be"),
+        (CliqueSVC(probability="yes"), "probability must be True or False"),
+        (CliqueSVC(random_state=-1), "random_state must be"),
+        (NuCliqueSVC(C=np.nan), "C must be a finite number above 0 or inf"),
+        (NuCliqueSVC(solver="newton"), "solver must be 'smo' or 'dynamics'"),
+    ],
+)
+def test_bad_settings_are_named(model, message):
+    assert model._rules.keys() == model.get_params().keys()
+    with pytest.raises(InputError, match=message):
+        model.fit(*MOONS[:2])
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [(-1, "Negative"), (0, "zero weights"), (np.nan, "NaN"), ([1, 2], r"shape \(1000,\)")],
+)
+def test_bad_weights_are_named(weights, message):
+    with pytest.raises(ValueError, match=message):
+        CliqueSVC().fit(*MOONS[:2], sample_weight=weights)

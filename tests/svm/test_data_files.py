@@ -6,6 +6,9 @@ import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from cliquekit import InputError
 from cliquekit.svm import CliqueSVC
@@ -163,6 +166,27 @@ def test_columns_are_matched_by_name_at_prediction(people, write):
         predictions(model, write(people.drop(columns="Age").to_csv()))
     with pytest.warns(UserWarning, match="no category: 'Oslo'"):
         predictions(model, write(people.replace("007", "Oslo").to_csv()))
+
+
+def test_a_tables_model_that_is_fitted_again_still_predicts_files(people, write):
+    path = write(people.to_csv(index=False))
+    model = trained(path).fit(people, people["buys"])
+    assert predictions(model, path) == (model.predict(people).tolist(), None)
+    with pytest.raises(InputError, match="needs the column 'Age'"):
+        predictions(model, write(people.to_csv(index=False, header=False)))
+
+
+def test_a_model_whose_calibration_was_cut_short_predicts_labels(write):
+    model = CliqueSVC().fit([[0], [1]] * 5, ["a", "b"] * 5).set_params(probability=True)
+    assert predictions(model, write("a 1:0\nb 1:1\n"))[0] == ["a", "b"]
+
+
+@pytest.mark.parametrize("with_mean", [True, False])
+def test_libsvm_rows_stay_sparse_unless_a_scaler_centres_them(with_mean, write):
+    model = make_pipeline(StandardScaler(with_mean=with_mean), CliqueSVC()).fit(np.eye(2), [0, 1])
+    path = write("0 1:1\n1 2:1\n")
+    assert sparse.issparse(read_data_for(model, path).features) != with_mean
+    assert predictions(model, path)[0] == ["0", "1"]
 
 
 def test_a_model_takes_what_pandas_makes_of_the_same_file(write):

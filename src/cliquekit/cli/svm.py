@@ -53,7 +53,8 @@ def train(
         float | None, typer.Option("--C", metavar="C", help="The cost of errors. Default: 1.")
     ] = None,
     gamma: Annotated[
-        str | None, typer.Option(metavar="G", help="A number, or scale (the default), as in SVC.")
+        str | None,
+        typer.Option(metavar="G", help="A number, scale (the default) or auto, as in SVC."),
     ] = None,
     kernel: Annotated[KernelName, typer.Option(help="The kernel.")] = KernelName.RBF,
     tune: Annotated[
@@ -72,11 +73,10 @@ def train(
     from cliquekit.svm.data.reading import read_training_data
     from cliquekit.svm.training import Training
 
-    is_rule = gamma in (None, "scale", "auto")
     classifier = svm.CliqueSVC(
         C=1.0 if cost is None else _positive("--C", cost, float),
         kernel=kernel.value,
-        gamma=(gamma or "scale") if is_rule else _positive("--gamma", str(gamma), float),
+        gamma="scale" if gamma is None else _gamma(gamma),
         budget=budget if budget == "auto" else _positive("--budget", budget, int),
         class_weight=class_weight and class_weight.value,
         probability=probability,
@@ -133,6 +133,10 @@ def export(model_path: ModelFile, output: Output) -> None:
     options.prepare_output_file(output, inputs=[model_path])
     export_onnx(svm.load(model_path), output)
     print(f"Wrote {output}")
+
+
+def _gamma(given: str) -> str | float:
+    return given if given in ("scale", "auto") else _positive("--gamma", given, float)
 
 
 def _positive(flag: str, given: str | float, kind: type[_Number]) -> _Number:

@@ -1,23 +1,21 @@
 """What the two estimators share: checking input, and predicting from support vectors."""
 
-from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils import check_array, check_random_state
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.sparse_indices import check_indices
+from cliquekit.svm import settings
 from cliquekit.svm.kernels import KERNELS, Kernel, gamma_for
 from cliquekit.svm.matrices import Array, Matrix, blocks
 
-POSITIVE = Interval(Real, 0, None, closed="neither")
 _FLOATS = (np.float64, np.float32)
 
 
@@ -27,13 +25,22 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Two classes have one score, which is positive for `classes_[1]`.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "kernel": [StrOptions(set(KERNELS)), callable],
-        "gamma": [StrOptions({"scale", "auto"}), POSITIVE],
-        "degree": [Interval(Integral, 1, None, closed="left")],
-        "coef0": [Interval(Real, None, None, closed="neither")],
-        "class_weight": [StrOptions({"balanced"}), dict, None],
-        "random_state": ["random_state"],
+    # Each setting must meet one of its rules.
+    _rules: ClassVar[dict[str, list[settings.Rule]]] = {
+        "kernel": [settings.one_of(*KERNELS), settings.FUNCTION],
+        "gamma": [settings.one_of("scale", "auto"), settings.POSITIVE],
+        "degree": [settings.COUNT],
+        "coef0": [settings.FINITE],
+        "class_weight": [
+            settings.one_of("balanced"),
+            settings.instance_of(dict, "a dict"),
+            settings.NONE,
+        ],
+        "random_state": [
+            settings.SEED,
+            settings.instance_of(np.random.RandomState, "a RandomState"),
+            settings.NONE,
+        ],
     }
 
     classes_: Array
@@ -46,7 +53,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Return (n,) scores for two classes, and (n, n_classes) for more."""
         check_is_fitted(self)
         check_indices(X, "X")
-        X = self._canonical(validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False))
+        X = _canonical(validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False))
         similarity = self._kernel().against(self.support_vectors_)
         scores = np.empty((X.shape[0], len(self.intercept_)))
         for block in blocks(X.shape[0], self.dual_coef_.shape[1]):
@@ -54,6 +61,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Array:
+        """Return the class of each row, as one of `classes_`."""
         scores = self.decision_function(X)
         return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
@@ -63,17 +71,24 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _new_rng(self) -> np.random.Generator:
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
 
+    def _check_settings(self) -> None:
+        for name, rules in self._rules.items():
+            value = getattr(self, name)
+            if not any(rule.accepts(value) for rule in rules):
+                allowed = " or ".join(rule.wording for rule in rules)
+                raise InputError(f"{name} must be {allowed}, not {value!r}")
+
     def _begin_fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Matrix, Array, Array, Array]:
         """Return the rows that have any weight, their class numbers, weights and indices."""
-        self._validate_params()
+        self._check_settings()
         for learnt in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, learnt)  # or a fit that fails would leave a mix of two models
         check_indices(X, "X")
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS)
-        X = self._canonical(X)
+        X = _canonical(X)
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
-        weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+        weights = _row_weights(sample_weight, len(labels))
         if self.class_weight is not None:
             by_class = compute_class_weight(self.class_weight, classes=classes, y=y)
             if not (np.isfinite(by_class) & (by_class >= 0)).all():
@@ -85,18 +100,11 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             kept_classes, labels = np.unique(labels[kept_rows], return_inverse=True)
             classes = classes[kept_classes]
         if len(classes) < 2:
-            found = f"one class, {classes.tolist()[0]!r}" if len(classes) else "none with a weight"
+            found = f"one class, {classes.tolist()[0]!r}" if len(classes) else "only zero weights"
             raise InputError(f"training needs rows of two or more classes, but found {found}")
         self.classes_ = classes
         self.gamma_ = gamma_for(X, self.gamma)
         return X, labels, weights, kept_rows
-
-    @staticmethod
-    def _canonical(X: Matrix) -> Matrix:
-        if sparse.issparse(X) and not X.has_canonical_format:
-            X = X.copy()
-            X.sum_duplicates()
-        return X
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "support_vectors_")
@@ -105,3 +113,29 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def count_scores(n_classes: int) -> int:
+    return n_classes if n_classes > 2 else 1
+
+
+def _row_weights(sample_weight: Any, n_rows: int) -> Array:
+    if sample_weight is None or np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, 1.0 if sample_weight is None else sample_weight)
+    weights: Array = check_array(
+        sample_weight,
+        ensure_2d=False,
+        dtype=np.float64,
+        ensure_non_negative=True,
+        input_name="sample_weight",
+    )
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight must have the shape ({n_rows},), not {weights.shape}")
+    return weights
+
+
+def _canonical(X: Matrix) -> Matrix:
+    if sparse.issparse(X) and not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X

@@ -1,16 +1,15 @@
-"""CliqueSVC."""
+"""CliqueSVC: the estimator around the training in budgeted/ and linear.py."""
 
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
-from cliquekit.svm.base import POSITIVE, KernelClassifier
+from cliquekit.svm import settings
+from cliquekit.svm.base import KernelClassifier, count_scores
 from cliquekit.svm.budgeted.growth import grow
 from cliquekit.svm.budgeted.spaces import space_for
 from cliquekit.svm.calibration import fit_sharpness, log_probabilities
@@ -47,14 +46,15 @@ class CliqueSVC(KernelClassifier):
         dual_coef_: (1, m) for two classes, else (n_classes, m).
         intercept_: One for each row of `dual_coef_`.
         gamma_: The value that `gamma` came to.
+        sharpness_: With `probability`, the factor on the scores before their softmax.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **KernelClassifier._parameter_constraints,
-        "C": [POSITIVE],
-        "budget": [StrOptions({"auto"}), Interval(Integral, 1, None, closed="left")],
-        "move_centres": ["boolean"],
-        "probability": ["boolean"],
+    _rules: ClassVar[dict[str, list[settings.Rule]]] = {
+        **KernelClassifier._rules,
+        "C": [settings.POSITIVE],
+        "budget": [settings.one_of("auto"), settings.COUNT],
+        "move_centres": [settings.BOOLEAN],
+        "probability": [settings.BOOLEAN],
     }
 
     def __init__(
@@ -101,6 +101,7 @@ class CliqueSVC(KernelClassifier):
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Array:
+        """Return the logarithms of `predict_proba`, also where that rounds to 0."""
         check_is_fitted(self)
         if not hasattr(self, "sharpness_"):
             raise AttributeError("probabilities need a finished fit with probability=True")
@@ -115,16 +116,15 @@ class CliqueSVC(KernelClassifier):
             self.__dict__.update(support_vectors_=vectors, dual_coef_=coef, intercept_=intercept)
             progress.report(f"{coef.shape[1]} support vectors")
 
-        n_scores = n_classes if n_classes > 2 else 1
-        if self.kernel == "linear" and self.move_centres and (budget or n_scores) >= n_scores:
-            fit_linear(
-                X, labels, costs, lambda vectors, bias: adopt(vectors, np.eye(n_scores), bias)
-            )
+        n_scores = count_scores(n_classes)
+        affords_a_vector_per_score = budget is None or budget >= n_scores
+        if self.kernel == "linear" and self.move_centres and affords_a_vector_per_score:
+            identity = np.eye(n_scores)
+            fit_linear(X, labels, costs, lambda vectors, bias: adopt(vectors, identity, bias))
             return
         space = space_for(X, self._kernel())
-        for centres, coef, _ in grow(
-            space, labels, n_classes, costs, budget, self.move_centres, rng
-        ):
+        rounds = grow(space, labels, n_classes, costs, budget, self.move_centres, rng)
+        for centres, coef, _ in rounds:
             adopt(space.support_vectors(centres), coef[:, 1:].copy(), coef[:, 0].copy())
 
     def _calibrate(

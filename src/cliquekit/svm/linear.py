@@ -57,6 +57,5 @@ def fit_linear(
         on_step(vectors.T if columns is None else widened(vectors.T, columns, width), intercept)
 
     start = np.zeros(len(units) * n_classes)
-    report(
-        minimize(evaluate, start, jac=True, method="L-BFGS-B", callback=report, options=_OPTIONS).x
-    )
+    end = minimize(evaluate, start, jac=True, method="L-BFGS-B", callback=report, options=_OPTIONS)
+    report(end.x)

@@ -16,8 +16,10 @@ from cliquekit._io.archive import Arrays, read_archive, write_archive
 from cliquekit._io.errors import InputError
 from cliquekit._io.sparse_indices import check_indices
 from cliquekit.svm import pipelines
+from cliquekit.svm.base import count_scores
 from cliquekit.svm.clique_svc import CliqueSVC
 from cliquekit.svm.nu_clique_svc import NuCliqueSVC
+from cliquekit.svm.table_columns import TableColumns
 
 _KIND, _VERSION = "classifier model", 1
 _CLASSIFIERS = {"CliqueSVC": CliqueSVC, "NuCliqueSVC": NuCliqueSVC}
@@ -67,6 +69,7 @@ def _pack(name: str, step: Any, arrays: Arrays) -> Any:
             arrays[f"{name}.{key}"] = value
         else:
             learnt[key] = _plain(value)
+    # `table_pipeline` fixes the imputer's settings, and one of them is NaN, which JSON lacks.
     settings = {} if name == "imputer" else step.get_params()
     settings = {key: _setting(key, value) for key, value in settings.items()}
     return {"settings": settings, "learnt": learnt, "lists": lists, "sparse": shapes}
@@ -93,16 +96,16 @@ def _build(header: dict[str, Any], arrays: Arrays) -> Any:
     _unpack("classifier", classifier, header, arrays)
     _check(classifier)
     if "columns" in header:
-        columns = pipelines.TableColumns(**header["columns"])
+        columns = TableColumns(**header["columns"])
         model = pipelines.table_pipeline(columns, classifier)
         # Fitting to one row sets the steps up; the stored values then replace what they learnt.
-        row = dict.fromkeys(columns.numbers, 0.0) | {n: k[0] for n, k in columns.texts.items()}
-        example = pd.DataFrame([row])
+        texts = {name: categories[0] for name, categories in columns.texts.items()}
+        example = pd.DataFrame([dict.fromkeys(columns.numbers, 0.0) | texts])
         model[:-1].fit(example)
         for name, step in zip(("imputer", "scaler"), pipelines.number_steps_of(model), strict=True):
             if step is not None:
                 _unpack(name, step, header, arrays)
-        model.predict(example)
+        model.predict(example)  # raises if the steps do not fit together
         return model
     if "scaler" in header:
         return make_pipeline(_unpack("scaler", StandardScaler(), header, arrays), classifier)
@@ -129,9 +132,9 @@ def _unpack(name: str, step: Any, header: dict[str, Any], arrays: Arrays) -> Any
 
 
 def _check(classifier: Any) -> None:
-    classifier._validate_params()
+    classifier._check_settings()
     n_classes = len(classifier.classes_)
-    n_scores, n_vectors = n_classes if n_classes > 2 else 1, classifier.support_vectors_.shape[0]
+    n_scores, n_vectors = count_scores(n_classes), classifier.support_vectors_.shape[0]
     fits = (
         n_classes >= 2
         and classifier.support_vectors_.shape == (n_vectors, classifier.n_features_in_)

@@ -1,22 +1,24 @@
 """NuCliqueSVC: Brendel and Marujo's method, corrected. docs/svm-method.md derives it."""
 
 import warnings
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval, StrOptions
 
-from cliquekit.svm.base import POSITIVE, KernelClassifier
+from cliquekit.svm import settings
+from cliquekit.svm.base import KernelClassifier
 from cliquekit.svm.kernels import DISTANCES, Kernel, check_finite
 from cliquekit.svm.matrices import Array, Matrix
 from cliquekit.svm.progress import Progress
 from cliquekit.svm.starts import greedy_start, random_start
 
+if TYPE_CHECKING:
+    from cliquekit.solvers.simplex import Simplex
+
 # Python gets control back, to report and to see Ctrl-C, after about this many array entries.
 _SLICE_WORK = 2_000_000
-_DIAGONAL_BLOCK = 128
+_DIAGONAL_BLOCK = 128  # small, since a whole square is computed for its diagonal
 
 
 class NuCliqueSVC(KernelClassifier):
@@ -50,18 +52,18 @@ class NuCliqueSVC(KernelClassifier):
         n_iter_: The steps taken.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **KernelClassifier._parameter_constraints,
-        "nu": [POSITIVE],
-        "C": [Interval(Real, 0, np.inf, closed="right")],
-        "tol": [POSITIVE],
-        "solver": [StrOptions({"smo", "dynamics"})],
-        "init": [StrOptions({"random", "greedy"})],
-        "distance": [StrOptions(set(DISTANCES))],
-        "metric": [str, callable],
-        "v": [POSITIVE],
-        "cache_size": [POSITIVE],
-        "max_iter": [Interval(Integral, 1, None, closed="left")],
+    _rules: ClassVar[dict[str, list[settings.Rule]]] = {
+        **KernelClassifier._rules,
+        "nu": [settings.POSITIVE],
+        "C": [settings.POSITIVE, settings.INFINITE],
+        "tol": [settings.POSITIVE],
+        "solver": [settings.one_of("smo", "dynamics")],
+        "init": [settings.one_of("random", "greedy")],
+        "distance": [settings.one_of(*DISTANCES)],
+        "metric": [settings.instance_of(str, "a name"), settings.FUNCTION],
+        "v": [settings.POSITIVE],
+        "cache_size": [settings.POSITIVE],
+        "max_iter": [settings.COUNT],
     }
 
     def __init__(
@@ -107,7 +109,7 @@ class NuCliqueSVC(KernelClassifier):
 
         X, labels, weights, kept_rows = self._begin_fit(X, y, sample_weight)
         n_classes, kernel = len(self.classes_), self._kernel()
-        softness = 1 / (self.C * weights)
+        diagonal = -check_finite(_own_similarity(kernel, X)) - 1 / (self.C * weights)
         # The paper's -1 between classes, in Eq. 11, would put all the mass on one class.
         affinity = np.where(np.eye(n_classes, dtype=bool), 1, -1 / (n_classes - 1))
         similarity = kernel.against(X)
@@ -117,7 +119,6 @@ class NuCliqueSVC(KernelClassifier):
             payoffs[row] = diagonal[row]
             return np.asarray(payoffs)
 
-        diagonal = -check_finite(_own_similarity(kernel, X)) - softness
         use_smo, cache_bytes = self.solver == "smo", self.cache_size * 1e6
         simplex = Simplex(row_of, diagonal, labels, use_smo=use_smo, cache_bytes=cache_bytes)
         rng = self._new_rng()
@@ -125,24 +126,26 @@ class NuCliqueSVC(KernelClassifier):
             rows = greedy_start(labels, simplex.row, diagonal, affinity, rng)
         else:
             rows = random_start(labels, rng)
-        simplex.restart(
-            rows, self.nu / n_classes / np.bincount(labels[rows])[labels[rows]], self.tol
-        )
-
-        progress, status = Progress(), simplex.status
-        while not status.has_converged and status.step < self.max_iter:
-            simplex.advance(min(1 + _SLICE_WORK // len(labels), self.max_iter - status.step))
-            progress.report(f"{status.step:,} steps")
-        if not status.has_converged:
-            message = f"stopped at max_iter={self.max_iter}. Raise that or tol, or lower C"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        n_rows_in_class = np.bincount(labels[rows])[labels[rows]]
+        simplex.restart(rows, self.nu / n_classes / n_rows_in_class, self.tol)
+        self._ascend(simplex)
 
         support = np.flatnonzero(simplex.mass)
-        self.n_iter_, self.support_ = int(status.step), kept_rows[support]
+        self.n_iter_, self.support_ = int(simplex.status.step), kept_rows[support]
         self.alpha_ = simplex.mass[support]
         self._set_scores(affinity, labels[support], simplex.payoff[support])
         self.support_vectors_ = X[support].astype(np.float64)
         return self
+
+    def _ascend(self, simplex: "Simplex") -> None:
+        progress, status = Progress(), simplex.status
+        steps_per_slice = 1 + _SLICE_WORK // len(simplex.mass)
+        while not status.has_converged and status.step < self.max_iter:
+            simplex.advance(min(steps_per_slice, self.max_iter - status.step))
+            progress.report(f"{status.step:,} steps")
+        if not status.has_converged:
+            message = f"stopped at max_iter={self.max_iter}. Raise that or tol, or lower C"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
     def _set_scores(self, affinity: Array, labels: Array, payoffs: Array) -> None:
         """Each class scores minus its payoff, less the mean of that over its support vectors."""

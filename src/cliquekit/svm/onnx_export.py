@@ -20,7 +20,7 @@ with needing_extra("onnx"):
 
 # Newer ones are ahead of many installed runtimes.
 _OPSET, _ML_OPSET, _IR_VERSION = 17, 2, 8
-_MAX_ENTRIES = 2**31 // 9  # an ONNX file holds 2 GB
+_MAX_ENTRIES = 2**31 // 9  # an ONNX file holds 2 GB: 8 bytes an entry, and room for the rest
 _MAX_OFFSET = 1e4  # in standard deviations
 _OUTPUTS = ("label", "scores", "probabilities")
 _SUMMED_METRICS = {"manhattan", "cityblock", "l1"}
@@ -76,7 +76,7 @@ def export_onnx(model: Any, path: Path) -> None:
         op.output("scores", op("Squeeze", scores, [1]), np.float64)
     else:
         op.output("scores", scores, np.float64, len(classes))
-    if hasattr(classifier, "sharpness_"):
+    if pipelines.is_calibrated(classifier):
         probabilities = op("Softmax", op("Mul", by_class, classifier.sharpness_), axis=1)
         op.output("probabilities", probabilities, np.float64, len(classes))
     graph = helper.make_graph(op.nodes, "classifier", op.inputs, op.outputs, op.constants)
@@ -95,7 +95,8 @@ def _features(op: _Graph, model: Any) -> str:
     parts = []
     if imputer is not None:
         numbers = op("Concat", *(op.numbers(name, 1) for name in columns.numbers), axis=1)
-        numbers = op("Where", op("Equal", numbers, numbers), numbers, imputer.statistics_)
+        is_present = op("Equal", numbers, numbers)  # false for NaN
+        numbers = op("Where", is_present, numbers, imputer.statistics_)
         parts.append(_scaled(op, numbers, scaler))
     for name, categories in columns.texts.items():
         places = np.arange(len(categories))
@@ -143,10 +144,8 @@ def _kernel(op: _Graph, kernel: Kernel, rows: str, vectors: Matrix) -> str:
 def _products(op: _Graph, rows: str, vectors: Matrix) -> str:
     if sparse.issparse(vectors):
         columns = used_columns(vectors)
-        rows, vectors = (
-            op("Gather", rows, columns.astype(np.int64), axis=1),
-            narrowed(vectors, columns),
-        )
+        rows = op("Gather", rows, columns.astype(np.int64), axis=1)
+        vectors = narrowed(vectors, columns)
     return op("MatMul", rows, _storable(vectors).T)
 
 

@@ -11,13 +11,13 @@ from cliquekit._io.formulas import inert
 from cliquekit.svm.accuracy import Accuracy, accuracy_of
 from cliquekit.svm.data.labels import are_same
 from cliquekit.svm.data.reading import Data
-from cliquekit.svm.pipelines import class_names_of
+from cliquekit.svm.pipelines import class_names_of, is_calibrated
 
 
 def write_predictions(model: Any, data: Data, path: Path) -> Accuracy | None:
     """Write a row for each row of `data`. Return the accuracy on those that have a label."""
     names, columns = class_names_of(model), {}
-    if hasattr(model, "predict_proba"):
+    if is_calibrated(model):
         probabilities = model.predict_proba(data.features)
         columns = {f"p_{name}": column for name, column in zip(names, probabilities.T, strict=True)}
         classes = probabilities.argmax(axis=1)

@@ -16,6 +16,7 @@ from cliquekit.svm.clique_svc import CliqueSVC
 from cliquekit.svm.data.labels import parse_labels
 from cliquekit.svm.data.reading import Data
 from cliquekit.svm.folds import held_out_folds
+from cliquekit.svm.table_columns import columns_for
 from cliquekit.svm.tuning import tune
 
 logger = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ class Training:
         self._check_classes()
         self.model: Any = classifier
         if isinstance(self._X, pd.DataFrame):
-            self.model = pipelines.table_pipeline(pipelines.columns_for(self._X), classifier)
+            self.model = pipelines.table_pipeline(columns_for(self._X), classifier)
         self.accuracy: Accuracy | None = None
 
     @property
@@ -61,9 +62,9 @@ class Training:
         classifier = self._classifier
         try:
             self.model.fit(self._X, self._y)
-        finally:
+        finally:  # Ctrl-C leaves a model too, though perhaps without its calibration
             if classifier.__sklearn_is_fitted__():
-                classifier.set_params(probability=hasattr(classifier, "sharpness_"))
+                classifier.set_params(probability=pipelines.is_calibrated(classifier))
                 spellings = [self._spellings[label] for label in classifier.classes_.tolist()]
                 classifier.file_facts_ = self._facts | {"spellings": spellings}
 

@@ -16,7 +16,8 @@ from cliquekit.svm.matrices import Array, Matrix
 logger = logging.getLogger(__name__)
 
 _MAX_ROWS = 25_000
-_MAX_BUDGET = 256
+# From this many rows on, trials get a fixed budget in place of "auto", which may grow slow.
+_MANY_ROWS, _TRIAL_BUDGET = 1280, 256
 _FACTOR = 4.0
 _MAX_STEPS = 6
 # Towards a larger C and a smaller gamma runs a ridge of like models, which the diagonals follow.
@@ -30,7 +31,7 @@ def tune(
     rows = np.sort(rng.permutation(len(y))[:_MAX_ROWS])
     X, y = X[rows], y[rows]
     gamma = gamma_for(X, model.gamma)
-    budget = model.budget if model.budget != "auto" or len(y) < 5 * _MAX_BUDGET else _MAX_BUDGET
+    budget = _TRIAL_BUDGET if model.budget == "auto" and len(y) >= _MANY_ROWS else model.budget
     trial = clone(model).set_params(probability=False, budget=budget)
     folds = list(held_out_folds(y, rng))
 
@@ -45,7 +46,11 @@ def tune(
         logger.info("Tuning: C %.3g, gamma %.3g: %.2f%%", trial.C, trial.gamma, 100 * value)
         return value
 
-    steps = [s for s in _NEIGHBOURS if ("C" in free or not s[0]) and ("gamma" in free or not s[1])]
+    steps = [
+        (in_cost, in_gamma)
+        for in_cost, in_gamma in _NEIGHBOURS
+        if ("C" in free or not in_cost) and ("gamma" in free or not in_gamma)
+    ]
     best = (0, 0)
     for _ in range(_MAX_STEPS if folds else 0):
         options = [best, *((best[0] + step[0], best[1] + step[1]) for step in steps)]

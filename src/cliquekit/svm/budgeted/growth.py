@@ -58,9 +58,8 @@ def grow(
         model = _scored(space, trial)
         yield model
     if not len(model.centres):  # the kernel is 0 on every row
-        yield Model(
-            space.centres_at(np.zeros(1, np.int64)), np.pad(intercept, ((0, 0), (0, 1))), scores
-        )
+        any_centre = space.centres_at(np.zeros(1, np.int64))
+        yield Model(any_centre, np.pad(intercept, ((0, 0), (0, 1))), scores)
         return
     if may_move and len(model.centres) <= _MAX_MOVED_CENTRES:
         _, sample, trial = draw_sample(problem, model, _sample_size(space, len(model.centres)), rng)
@@ -83,7 +82,9 @@ def _converge(space: Space, problem: Problem, model: Model, rng: np.random.Gener
         promised = objective(penalty, trial.coef, sample.signs, trial.scores, sample.costs)
         goal, previous = _scored(space, trial), value
         value = step_towards(goal.coef, goal.scores, model.coef, model.scores, value, value_of)
-        if value < (1 + _FINAL_TOLERANCE) * promised or value > (1 - _FINAL_TOLERANCE) * previous:
+        rows_agree = value < (1 + _FINAL_TOLERANCE) * promised
+        has_stalled = value > (1 - _FINAL_TOLERANCE) * previous
+        if rows_agree or has_stalled:
             break
     return model
 

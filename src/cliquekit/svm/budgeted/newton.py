@@ -10,6 +10,7 @@ from cliquekit.svm.matrices import Array, blocks
 
 _TOLERANCE = 1e-4
 _MAX_HALVINGS = 20
+_DAMPINGS = (1e-13, 1e-10, 1e-7, 1e-4, 1.0)
 
 
 def fit_coefficients(
@@ -72,8 +73,8 @@ class _NormalEquations:
 
     def solve(self, weights: Array) -> Array:
         change, self._weights = weights - self._weights, weights
-        for apply, indices in ((np.add, change > 0), (np.subtract, change < 0)):
-            changed = np.flatnonzero(indices)
+        for apply, is_changed in ((np.add, change > 0), (np.subtract, change < 0)):
+            changed = np.flatnonzero(is_changed)
             for block in blocks(len(changed), len(self._matrix)):
                 rows = changed[block]
                 root = np.sqrt(np.abs(change[rows]))
@@ -86,7 +87,7 @@ class _NormalEquations:
 
 def solve_positive(matrix: Array, right_side: Array) -> Array:
     """Solve by Cholesky, with as little damping as a nearly singular matrix needs."""
-    for damping in (1e-13, 1e-10, 1e-7, 1e-4, 1.0):
+    for damping in _DAMPINGS:
         damped = matrix.copy()
         np.fill_diagonal(damped, np.abs(matrix.diagonal()) * (1 + damping) + damping)
         _, solution, failure = dposv(damped.T, right_side, lower=True, overwrite_a=True)

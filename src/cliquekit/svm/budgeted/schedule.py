@@ -9,16 +9,22 @@ from cliquekit.svm.matrices import Array
 
 _FIRST_SIZE = 12
 # A round takes time in proportion to the cube of its size, and memory to the square.
-MAX_AUTO_SIZE = 4096
+_MAX_AUTO_SIZE = 4096
 # The first few centres can miss a whole class, or a pattern that needs several together.
 _MIN_JUDGED_SIZE = 32
 # With fewer rows, a tenth of them is too noisy to judge by, and the objective decides alone.
 _MIN_ROWS_TO_HOLD_OUT = 5000
 _MAX_HELD_OUT = 20_000
-_MIN_ERROR_GAIN = 0.002
+_MIN_ERROR_GAIN = 0.002  # or a tenth of the error, if that is less
 _CHEAP_SIZE = 256  # beyond this, a doubling must gain more, in proportion to its size
 _MIN_OBJECTIVE_GAIN = 0.03
-_SOFTNESS = 0.1
+_MIN_GROWTH = 1.2  # in centres: a smaller step is not worth a round
+_SPEEDING_UP = 1.2  # a gain this many times the one before shows that more is to come
+_SOFTNESS = 0.1  # the margin over which a held-out row turns from wrong to right
+# The most centres, as a share of the rows that carry weight: counted by their weight, counted
+# plainly, and counted plainly once the model is right on nearly all rows.
+_SHARE_OF_EFFECTIVE, _SHARE_OF_ACTIVE, _SHARE_IF_RIGHT = 0.75, 0.5, 0.85
+_NEARLY_ALL = 0.99
 
 
 class FixedBudget:
@@ -50,15 +56,15 @@ class AutoBudget:
         self._measures.append(self._errors(model) if len(self.held_out) else self._value(model))
         if size >= _MIN_JUDGED_SIZE and len(self._measures) >= 3 and not self._has_helped(size):
             return 0
-        next_size = min(2 * size, self._fewer_than_svc(model), MAX_AUTO_SIZE)
-        return next_size if next_size > 1.2 * size else 0
+        next_size = min(2 * size, self._fewer_than_svc(model), _MAX_AUTO_SIZE)
+        return next_size if next_size > _MIN_GROWTH * size else 0
 
     def _has_helped(self, size: int) -> bool:
         oldest, before, after = self._measures[-3:]
         gain = float(np.mean(before - after))
         doubt = np.std(before - after) / np.sqrt(len(after))
         # Narrow kernels cover little each, so their gains start small and grow.
-        if gain - 2 * doubt > max(0, 1.2 * np.mean(oldest - before)):
+        if gain - 2 * doubt > max(0, _SPEEDING_UP * np.mean(oldest - before)):
             return True
         if not len(self.held_out):
             return bool(gain > _MIN_OBJECTIVE_GAIN * after.mean())
@@ -66,7 +72,8 @@ class AutoBudget:
         return bool(gain + doubt > worthwhile * max(1, size / _CHEAP_SIZE))
 
     def _value(self, model: Model) -> Array:
-        penalty, (_, _, signs, costs) = regulariser(self._space, model.centres), self._problem
+        penalty = regulariser(self._space, model.centres)
+        signs, costs = self._problem.signs, self._problem.costs
         return np.array([objective(penalty, model.coef, signs, model.scores, costs)])
 
     def _errors(self, model: Model) -> Array:
@@ -75,7 +82,8 @@ class AutoBudget:
         if len(scores) == 1:
             margin = (signs * scores)[0]
         else:
-            own, rival = (np.where(side, scores, -np.inf).max(0) for side in (signs > 0, signs < 0))
+            own = np.where(signs > 0, scores, -np.inf).max(axis=0)
+            rival = np.where(signs < 0, scores, -np.inf).max(axis=0)
             margin = (own - rival) / 2
         costs = self._problem.costs[self.held_out]
         return np.asarray(expit(-margin / _SOFTNESS) * costs / costs.mean())
@@ -85,9 +93,9 @@ class AutoBudget:
         pull = np.delete(pulls(self._problem.signs, model.scores).sum(axis=0), self.held_out)
         effective_count = pull.sum() ** 2 / (pull @ pull) if pull.any() else 0
         n_active = np.count_nonzero(pull)
-        limit = min(0.75 * effective_count, 0.5 * n_active)
+        limit = min(_SHARE_OF_EFFECTIVE * effective_count, _SHARE_OF_ACTIVE * n_active)
         # Where it takes nearly every row to get them all right, SVC keeps nearly all too.
         is_right = (self._problem.signs * model.scores).min(axis=0) > 0
-        if np.delete(is_right, self.held_out).mean() > 0.99:
-            limit = max(limit, 0.85 * n_active * (n_active / len(pull)) ** 2)
+        if np.delete(is_right, self.held_out).mean() > _NEARLY_ALL:
+            limit = max(limit, _SHARE_IF_RIGHT * n_active * (n_active / len(pull)) ** 2)
         return int(limit)

@@ -12,6 +12,9 @@ from cliquekit.svm.matrices import Array
 _MIN_EXTRA_CANDIDATES = 64
 _MAX_EXTRA_CANDIDATES = 512
 _MIN_JUDGING_ROWS = 2000
+# A curvature that has shrunk to this share of what it was, or to this size, is rounding error.
+_RELATIVE_NOISE, _ABSOLUTE_NOISE = 1e-12, 1e-100
+_MIN_NEW_DIRECTION = 100  # in jitters
 
 
 def add_centres(
@@ -48,11 +51,11 @@ def add_centres(
     chosen = n_old + _pick_greedily(
         hessian[n_old:, n_old:] - adaptation @ hessian[:n_old, n_old:],
         gradient[n_old:] - adaptation @ gradient[:n_old],
-        1e-12 * np.abs(hessian.diagonal()[n_old:]) + 1e-100,
+        _RELATIVE_NOISE * np.abs(hessian.diagonal()[n_old:]) + _ABSOLUTE_NOISE,
         count,
     )
     chosen = _independent(chosen, penalty, n_old, space.jitter)
-    centres = np.concatenate([model.centres, pool[chosen - 1]])
+    centres = np.concatenate([model.centres, pool[chosen - 1]])  # feature 0 is the intercept's
     return Model(centres, np.pad(model.coef, ((0, 0), (0, len(chosen)))), model.scores)
 
 
@@ -84,7 +87,7 @@ def _independent(chosen: Array, penalty: Array, n_old: int, jitter: float) -> Ar
     residual, cross = penalty[np.ix_(chosen, chosen)], penalty[1:n_old, chosen]
     if n_old > 1:
         residual -= cross.T @ solve_positive(penalty[1:n_old, 1:n_old], cross)
-    lengths, tolerance = np.sqrt(penalty[chosen, chosen]), 100 * jitter
+    lengths, tolerance = np.sqrt(penalty[chosen, chosen]), _MIN_NEW_DIRECTION * jitter
     residual /= np.outer(lengths, lengths)
     if residual.diagonal().max() <= tolerance:  # LAPACK spares its first pivot this test
         return chosen[:0]

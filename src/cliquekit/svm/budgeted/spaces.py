@@ -19,6 +19,7 @@ _MIN_DENSE_SHARE = 0.1
 _FLOAT32_RANGE = (1e-2, 1e3)
 # Below this exponent, products of features would be denormal numbers, which are very slow.
 _MIN_EXPONENT = -40
+_FLOAT32_JITTER, _FLOAT64_JITTER = 1e-6, 1e-10
 
 Features = Callable[[Matrix], Array]
 
@@ -52,7 +53,7 @@ class RowSpace:
     """For any kernel. A centre is the index of a training row."""
 
     dtype: type[np.floating] = np.float64
-    jitter = 1e-10
+    jitter = _FLOAT64_JITTER
 
     def __init__(self, X: Matrix, kernel: Kernel) -> None:
         self.rows, self._kernel = X, kernel
@@ -92,10 +93,10 @@ class GaussianSpace:
         self._origin = np.zeros(X.shape[1]) if sparse.issparse(X) else X.mean(0, np.float64)
         with np.errstate(over="ignore"):
             self.rows, squares = self._lifted(X, np.float32)
-        is_rough = _FLOAT32_RANGE[0] < squares.mean() and squares.max() < _FLOAT32_RANGE[1]
-        self.dtype: type[np.floating] = np.float32 if is_rough else np.float64
-        self.jitter = 1e-6 if is_rough else 1e-10
-        if not is_rough:
+        fits_float32 = _FLOAT32_RANGE[0] < squares.mean() and squares.max() < _FLOAT32_RANGE[1]
+        self.dtype: type[np.floating] = np.float32 if fits_float32 else np.float64
+        self.jitter = _FLOAT32_JITTER if fits_float32 else _FLOAT64_JITTER
+        if not fits_float32:
             self.rows, squares = self._lifted(X, np.float64)
         self._radius = np.sqrt(check_finite(squares).max())
 

@@ -13,6 +13,8 @@ from cliquekit._io.numbers import as_numbers, is_gap, is_number
 # With more distinct numbers than this, a few words among them are typing errors ("12 kg"); with
 # fewer, they are categories ("3+").
 _MAX_CODES = 20
+# Up to this many distinct values are no sign of an id, unless the column is named like one.
+_FEW_VALUES = 20
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|index|key|unnamed: 0)|.*[a-z](Id|ID)")
 
 
@@ -31,9 +33,8 @@ def useful_columns(table: pd.DataFrame, decimal_mark: str | None) -> pd.DataFram
     """Return `table` with its numbers parsed, and without empty or id-like columns."""
     kept = {}
     for name, column in table.items():
-        is_text = not pd.api.types.is_numeric_dtype(column) and not holds_numbers(
-            map(str, column.dropna())
-        )
+        is_parsed = pd.api.types.is_numeric_dtype(column)
+        is_text = not (is_parsed or holds_numbers(map(str, column.dropna())))
         if not is_text:
             column = pd.Series(as_numbers(column, decimal_mark), table.index)
         values = column.dropna()
@@ -60,8 +61,9 @@ def _is_like_an_id(name: str, values: pd.Series, *, is_text: bool) -> bool:
         return False
     n_distinct = values.nunique()
     if _ID_NAME.fullmatch(name):
-        return bool(n_distinct > max(2, min(_MAX_CODES, len(values) / 2), len(values) / 10))
-    if n_distinct <= max(len(values) / 2, _MAX_CODES):
+        # With two values, or few for its length, it is a code such as region_id.
+        return bool(n_distinct > max(2, min(_FEW_VALUES, len(values) / 2), len(values) / 10))
+    if n_distinct <= max(len(values) / 2, _FEW_VALUES):
         return False
     # Incomes may all differ too, but they do not count up.
     return is_text or bool(n_distinct == len(values) == np.ptp(values) + 1)

@@ -26,8 +26,9 @@ def parse_labels(texts: Array) -> tuple[Array, dict[Any, str]]:
     codes, distinct = pd.factorize(texts)
     keys = [label_key(text) for text in distinct]
     is_typed = {type(key) for key in keys} in ({int}, {bool})
-    values = np.array(keys if is_typed else list(distinct), None if is_typed else object)
-    return values[codes], dict(zip(values.tolist()[::-1], distinct[::-1], strict=True))
+    values = np.array(keys) if is_typed else np.array(distinct, object)
+    first_spellings = dict(zip(values.tolist()[::-1], distinct[::-1], strict=True))
+    return values[codes], first_spellings
 
 
 def are_same(texts: Array, others: Array) -> Array:

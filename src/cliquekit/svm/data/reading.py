@@ -20,10 +20,11 @@ from cliquekit.svm.matrices import Array
 from cliquekit.svm.pipelines import (
     FileFacts,
     class_names_of,
-    classifier_of,
     file_facts_of,
+    number_steps_of,
     table_columns_of,
 )
+from cliquekit.svm.table_columns import TableColumns
 
 logger = logging.getLogger(__name__)
 
@@ -44,12 +45,13 @@ def read_training_data(
             first_index = libsvm.first_index_of(rows)
             return _labelled(Data(rows[:, first_index:], labels)), {"first_index": first_index}
         layout = read_layout(path)
-        if target is None:
-            filled = [n for n, cells in zip(layout.names, layout.sample, strict=True) if any(cells)]
-            target = (filled or layout.names)[-1]
-            kind = "last column" if layout.has_header else "last column of a table without a header"
-            logger.info("Predicting the %s, %r. Choose another with --target.", kind, target)
-        target, *ignored = (_required(name, layout) for name in (target, *ignored))
+        target = _last_column(layout) if target is None else _required(target, layout)
+        ignored = [_required(name, layout) for name in ignored]
+        if target in ignored:
+            raise InputError(
+                f"column {target!r} is the target, so it cannot be ignored. "
+                "Name another with --target"
+            )
         samples = zip(layout.names, layout.sample, strict=True)
         texts = [name for name, cells in samples if not holds_numbers(cells)]
         table = read_table(path, layout, [*texts, target])
@@ -66,6 +68,14 @@ def read_training_data(
         }
 
 
+def _last_column(layout: Layout) -> str:
+    filled = [name for name, cells in zip(layout.names, layout.sample, strict=True) if any(cells)]
+    name = (filled or layout.names)[-1]
+    kind = "last column" if layout.has_header else "last column of a table without a header"
+    logger.info("Predicting the %s, %r. Choose another with --target.", kind, name)
+    return name
+
+
 def read_data_for(model: Any, path: Path) -> Data:
     columns, facts = table_columns_of(model), file_facts_of(model)
     with naming(path):
@@ -74,18 +84,25 @@ def read_data_for(model: Any, path: Path) -> Data:
                 raise InputError("this is a LIBSVM file, but the model was trained on a table")
             rows, labels = libsvm.read_libsvm(path)
             rows = libsvm.aligned(rows, facts.get("first_index"), model.n_features_in_)
-            # A scaler that subtracts means takes dense rows only.
-            return Data(rows if model is classifier_of(model) else rows.toarray(), labels)
+            _, scaler = number_steps_of(model)
+            needs_dense_rows = scaler is not None and scaler.with_mean
+            return Data(rows.toarray() if needs_dense_rows else rows, labels)
         if columns is None:
             return _plain_numbers_for(model, path)
-        layout = read_layout(path, [name for name in facts["columns"] if not is_number(name)])
-        names = _names_in_training(layout, facts)
-        texts = {name_key(name) for name in [*columns.texts, facts["target"]]}
-        kept = [given for given, name in names.items() if name_key(name) in texts]
-        table = _rows_to_predict(path, layout, kept).rename(columns=names)
-        target = find_column(facts["target"], table.columns)
-        labels = np.full(len(table), "", object) if target is None else _labels(table[target])
-        return Data(columns.select(table, layout.decimal_mark or facts["decimal_mark"]), labels)
+        return _table_for(columns, facts, path)
+
+
+def _table_for(columns: TableColumns, facts: FileFacts, path: Path) -> Data:
+    known_names = facts.get("columns", [*columns.numbers, *columns.texts])
+    targets = [facts["target"]] if "target" in facts else []
+    layout = read_layout(path, [name for name in known_names if not is_number(name)])
+    names = _names_in_training(layout, facts)
+    texts = {name_key(name) for name in [*columns.texts, *targets]}
+    kept = [given for given, name in names.items() if name_key(name) in texts]
+    table = _rows_to_predict(path, layout, kept).rename(columns=names)
+    target = find_column(targets[0], table.columns) if targets else None
+    labels = np.full(len(table), "", object) if target is None else _labels(table[target])
+    return Data(columns.select(table, layout.decimal_mark or facts.get("decimal_mark")), labels)
 
 
 def _rows_to_predict(path: Path, layout: Layout, text_columns: list[str]) -> pd.DataFrame:
@@ -99,7 +116,7 @@ def _rows_to_predict(path: Path, layout: Layout, text_columns: list[str]) -> pd.
 def _names_in_training(layout: Layout, facts: FileFacts) -> dict[str, str]:
     """A file without a header must have the training file's columns, with or without the target."""
     names = layout.names
-    if not layout.has_header:
+    if not layout.has_header and "columns" in facts:
         names = facts["columns"]
         if len(names) != len(layout.names):
             names = [name for name in names if name != facts["target"]]
@@ -119,7 +136,7 @@ def _plain_numbers_for(model: Any, path: Path) -> Data:
     table = _rows_to_predict(path, layout, others)
     classes = {label_key(name) for name in ["", *class_names_of(model)]}
     options = (_labels(table[name]) for name in reversed(others))
-    labels = next((o for o in options if {*map(label_key, set(o))} <= classes), None)
+    labels = next((cells for cells in options if {*map(label_key, set(cells))} <= classes), None)
     if not names and table.shape[1] != width + (labels is not None):
         raise InputError(f"the table has {table.shape[1]} columns, but the model takes {width}")
     numbers = np.column_stack([as_numbers(table[name], layout.decimal_mark) for name in used])
