@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, make_moons
 from sklearn.exceptions import ConvergenceWarning
@@ -78,3 +79,9 @@ def test_max_iter_warns():
 def test_a_hard_margin_on_contradicting_rows_stays_finite(solver):
     model = NuCliqueSVC(C=np.inf, solver=solver).fit(np.vstack([X, X]), np.r_[Y, 1 - Y])
     assert np.isfinite(model.decision_function(TEST)).all()
+
+
+def test_a_metric_function_gets_whole_rows_of_sparse_data():
+    X = np.array([[0, 0, 1.0], [0, 0, 2], [0, 0, 5], [0, 0, 6]])
+    model = NuCliqueSVC(distance="ratio", metric=lambda one, other: abs(one[2] - other[2]))
+    assert model.fit(sparse.csr_array(X), [0, 0, 1, 1]).predict(X).tolist() == [0, 0, 1, 1]

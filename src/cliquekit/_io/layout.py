@@ -106,21 +106,21 @@ def _n_even_rows(rows: list[Row], delimiter: str) -> float:
     [(width, count)] = widths.most_common(1) or [(0, 0)]
     if width > 1:
         return count
-    return 0.5 if delimiter == "," else 0  # a single column counts as CSV
+    return 0.5 if delimiter == "," else 0  # so one column, which nothing splits, is CSV
 
 
 def _find_start(rows: list[Row], known_names: set[str]) -> tuple[int, bool]:
     """Return the place of the header or else of the first data, and whether it is a header."""
     filled = [place for place, row in enumerate(rows) if any(row)]
+    for place in filled:
+        if _is_mostly_known(rows[place], known_names):
+            return place, True
+    # The lower half is surely data, and shows what data looks like.
     later = [rows[place] for place in filled[len(filled) // 2 :]]
     lower_half = [row for row in later if row != rows[filled[0]]] or later  # not a repeated header
     usual_count = sorted(map(n_filled, lower_half))[len(lower_half) // 2]
     columns = [_column(lower_half, place) for place in range(max(map(len, lower_half)))]
-    numeric = [
-        place
-        for place, cells in enumerate(columns)
-        if sum(map(is_number, cells)) > 2 * sum(map(_is_word, cells))
-    ]
+    numeric = [place for place, cells in enumerate(columns) if _is_mostly_numbers(cells)]
 
     def is_like_data(row: Row) -> bool:
         cells = [row[place] for place in numeric if place < len(row)]
@@ -132,21 +132,25 @@ def _find_start(rows: list[Row], known_names: set[str]) -> tuple[int, bool]:
     def is_full(row: Row) -> bool:
         return n_filled(row) >= usual_count - (not row[0])  # an index column may lack a name
 
-    for place in filled:
-        words = [name_key(cell) for cell in rows[place] if _is_word(cell)]
-        if 2 * sum(word in known_names for word in words) > len(words):
-            return place, True
     leading = itertools.takewhile(lambda place: not is_full_data(rows[place]), filled)
     # A title has a word or two, and the header has the most.
-    headers = [
-        p for p in leading if not is_like_data(rows[p]) and 2 * n_filled(rows[p]) > usual_count
-    ]
+    wide = (place for place in leading if 2 * n_filled(rows[place]) > usual_count)
+    headers = [place for place in wide if not is_like_data(rows[place])]
     if numeric and headers:
         return max(headers, key=lambda p: sum(map(_is_word, rows[p][: len(columns)]))), True
     first = next(place for place in filled if is_full(rows[place]) or is_like_data(rows[place]))
     if known_names and numeric:
         return first, False
     return first, _has_new_names(rows[first], rows[first + 1 :])
+
+
+def _is_mostly_known(row: Row, known_names: set[str]) -> bool:
+    words = [name_key(cell) for cell in row if _is_word(cell)]
+    return 2 * sum(word in known_names for word in words) > len(words)
+
+
+def _is_mostly_numbers(cells: Row) -> bool:
+    return sum(map(is_number, cells)) > 2 * sum(map(_is_word, cells))
 
 
 def _has_new_names(top: Row, body: list[Row]) -> bool:

@@ -103,7 +103,8 @@ def train(
     svm.save(training.model, output)
     (n_rows, n_features), n_classes = data.features.shape, len(classifier.classes_)
     print(f"data               {n_rows:,} rows, {n_features:,} features, {n_classes} classes")
-    print(f"settings           C {classifier.C:.4g}, gamma {classifier.gamma_:.4g}")
+    used_gamma = "" if classifier.kernel == "linear" else f", gamma {classifier.gamma_:.4g}"
+    print(f"settings           C {classifier.C:.4g}{used_gamma}")
     print(f"support vectors    {classifier.dual_coef_.shape[1]:,}")
     _print_accuracy(training.accuracy, "held-out rows")
     print(f"model              {output}")

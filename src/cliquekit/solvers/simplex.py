@@ -18,6 +18,7 @@ from cliquekit.solvers.node_set import Floats, Integers
 _NONE = -1
 # Where A is not concave along a step, this makes the step as long as the masses allow.
 _MIN_CURVATURE = 1e-12
+_MIN_REST = 1e-12  # of a group's mass, beside a node that holds all of it
 
 
 class Status:
@@ -68,11 +69,8 @@ class Simplex:
             node_in=np.full(n_slots, _NONE),
             used_at=np.zeros(n_slots, np.int64),
         )
-        self.mass, self.payoff, self.status = (
-            np.zeros(n_nodes),
-            np.zeros(n_nodes),
-            new_record(Status),
-        )
+        self.mass, self.payoff = np.zeros(n_nodes), np.zeros(n_nodes)
+        self.status = new_record(Status)
         self._row_of, self._run = row_of, _run_smo if use_smo else _run_dynamics
         self._population = Population(
             group_of=group_of.astype(np.int64),
@@ -95,7 +93,7 @@ class Simplex:
             group, share = population.group_of[node], mass * self.row(node)
             self.mass[node] = mass
             self.payoff += share
-            population.payoff_from[group : group + 1] += share
+            population.payoff_from[group : group + 1] += share  # SMO has no such rows
             population.group_mass[group] += mass
         self.status.tolerance, self.status.has_converged = tolerance, False
 
@@ -165,7 +163,7 @@ def _infect_or_immunize(population: Population, node: int, excess: float) -> Non
         if group_of[other] == group:
             within += mass[other] * from_group[other]
     curvature = 2 * from_group[node] / total - population.diagonal[node] - within / total**2
-    all_it_has = -mass[node] / max(total - mass[node], _MIN_CURVATURE * total)
+    all_it_has = -mass[node] / max(total - mass[node], _MIN_REST * total)
     share = min(1.0, max(all_it_has, excess / (total * max(curvature, _MIN_CURVATURE))))
     row = population.cache.rows[population.cache.slot_of[node]]
     for other in range(len(mass)):

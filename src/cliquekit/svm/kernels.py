@@ -97,7 +97,9 @@ def _distances_to(vectors: Matrix, metric: Any) -> Similarity:
 
     def distances(rows: Matrix) -> Array:
         pair = [rows, vectors]
-        if sparse.issparse(rows) or sparse.issparse(vectors):
+        if callable(metric):  # it may care which column is which
+            pair = [*map(dense, pair)]
+        elif sparse.issparse(rows) or sparse.issparse(vectors):
             pair = [sparse.csr_array(matrix) for matrix in pair]
             columns = np.union1d(*map(used_columns, pair))
             pair = [_with_short_indices(narrowed(matrix, columns)) for matrix in pair]

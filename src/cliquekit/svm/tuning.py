@@ -57,4 +57,4 @@ def tune(
         best, previous = max(options, key=merit), best
         if best == previous:
             break
-    return settings_at(best)
+    return {name: value for name, value in settings_at(best).items() if name in free}
