@@ -1,7 +1,6 @@
 import re
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from sklearn.datasets import dump_svmlight_file, load_iris
@@ -41,7 +40,7 @@ def test_train_with_tuning_then_predict_and_export(table, tmp_path):
     assert written["prediction"].tolist() == svm.load(model).predict(rows).tolist()
 
     assert cliquekit("svm", "export", model, "-o", tmp_path / "model.onnx").returncode == 0
-    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    session = pytest.importorskip("onnxruntime").InferenceSession(tmp_path / "model.onnx")
     [labels] = session.run(["label"], {"x": rows[["x"]].to_numpy(np.float32)})
     assert labels.tolist() == written["prediction"].tolist()
 

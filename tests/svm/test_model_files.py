@@ -3,7 +3,6 @@ import pickle
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 from scipy import sparse
@@ -41,7 +40,7 @@ CASES = [
 def run_onnx(model, path, inputs):
     export_onnx(model, path)
     onnx.checker.check_model(path, full_check=True)
-    session = onnxruntime.InferenceSession(path)
+    session = pytest.importorskip("onnxruntime").InferenceSession(path)
     names = [output.name for output in session.get_outputs()]
     return dict(zip(names, session.run(None, inputs), strict=True))
 
