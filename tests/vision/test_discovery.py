@@ -373,4 +373,9 @@ def test_ctrl_c_while_boxing_keeps_the_whole_images(discover, photos, monkeypatc
         discover(photos, n_objects=2, keep=kept)
     partial = caught.value.result
     assert [len(image.boxes) for image in partial.images] == [2] * 3 + [1] * 3 * is_kept
-    assert len(partial.images) + len(partial.skipped) == 6
+    assert [entry.path for entry in partial.skipped] == ["3.png", "4.png", "5.png"]
+    partial.images[0].boxes[1].present = partial.images[0].reviewed = True  # one to learn from
+    with warnings.catch_warnings(action="ignore"):
+        whole = discover(photos, n_objects=2, keep=partial)
+    assert ([len(image.boxes) for image in whole.images], whole.skipped) == ([2] * 6, [])
+    assert whole.images[:3] == partial.images[:3]

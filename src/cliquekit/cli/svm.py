@@ -22,7 +22,7 @@ DataFile = Annotated[
     Path, typer.Argument(metavar="DATA", help="A CSV table or a LIBSVM file, plain or compressed.")
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model from train or svm.save.")]
-Output = Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The file to write.")]
+Output = Annotated[Path, typer.Option("-o", "--out", metavar="FILE", help="The file to write.")]
 
 
 class ClassWeight(StrEnum):

@@ -59,7 +59,7 @@ def discover(
         keep: An earlier result or its file. Its boxes stay, and new images get the same objects.
         name: The first object's label, "object" by default.
         fps: How many frames of a video to use for each second.
-        recipe: "default", "paper" or "detector-free".
+        recipe: "default", "paper" or "detector-free". `Recipe` objects are not public.
         proposer: Another detector: a Hugging Face name, "fasterrcnn" or its .pth file.
         ranking: How the detector's proposals are ranked: "objectness" or "entropy".
         embedder: Replaces the recipe's features with crop embeddings: a timm or Hugging Face name,

@@ -1,7 +1,7 @@
 """Giving every image its boxes, around those that the user has already settled."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -27,7 +27,7 @@ class Labeller:
         self, subjects: Sequence[Subject], scenes: Scenes, finder: Finder, *, all_instances: bool
     ) -> None:
         self.warnings: list[str] = []
-        self._subjects, self._scenes, self._all_instances = subjects, scenes, all_instances
+        self._scenes, self._all_instances = scenes, all_instances
         self._drawn: dict[tuple[Identity, int], list[Floats]] = {}
         self._locators: list[Locator] = []
         for number, subject in enumerate(subjects):
@@ -45,8 +45,10 @@ class Labeller:
                     f"for {subject.name!r} are hardly alike. Check the report, or give an example"
                 )
 
-    def label(self, picture: Picture, kept: LabelledImage | None) -> LabelledImage:
-        """Give the picture a box for each object, unless an earlier result has settled that."""
+    def label(
+        self, picture: Picture, kept: LabelledImage | None, settled: Container[int]
+    ) -> LabelledImage:
+        """Give the picture a box for each object, apart from those that `kept` has `settled`."""
         scene = self._scenes.get(picture)
         scale = pixel_scale(scene)
         width, height = scale[:2].tolist()
@@ -60,7 +62,7 @@ class Labeller:
                 corrected = np.array([box.xyxy for box in own]) / scale
                 new = [box for box in drawn if boxes.iou(box[None], corrected).max() <= SAME_IOU]
                 image.boxes += _in_pixels([Sighting(box, 1.0, True) for box in new], number, scale)
-            elif drawn or not (kept and self._subjects[number].is_kept):
+            elif drawn or number not in settled:
                 others = [box for box in image.boxes if box.object != number]
                 taken = np.array([box.xyxy for box in others if box.present]).reshape(-1, 4) / scale
                 found, offered = locator.locate(scene, taken, all_instances=self._all_instances)

@@ -97,6 +97,10 @@ def picture_of(found: Discovery, image: LabelledImage) -> Picture:
     return Picture(path, image.frame, image.content, image.pixels)
 
 
+def was_interrupted(found: Discovery) -> bool:
+    return any(entry.reason == INTERRUPTED for entry in found.skipped)
+
+
 def checksum_of(found: Discovery) -> str:
     labels = [
         (image.path, image.frame, box.object, *map(float, box.xyxy), box.present)

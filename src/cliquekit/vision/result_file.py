@@ -14,7 +14,14 @@ from cliquekit._io.errors import InputError
 from cliquekit.vision import report
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.report.thumbnails import thumbnail_urls
-from cliquekit.vision.result import INTERRUPTED, Box, Discovery, LabelledImage, Skipped, checksum_of
+from cliquekit.vision.result import (
+    Box,
+    Discovery,
+    LabelledImage,
+    Skipped,
+    checksum_of,
+    was_interrupted,
+)
 
 FILE_NAME = "result.json"
 _FORMAT = 1
@@ -60,11 +67,15 @@ def _protect(path: Path, successor: Discovery) -> None:
     except InputError:
         _set_aside(path, "edited", "is damaged, or not from cliquekit")
         return
-    is_partial = any(entry.reason == INTERRUPTED for entry in successor.skipped)
     if earlier.is_edited and checksum_of(earlier) != checksum_of(successor):
         _set_aside(path, "edited", "holds someone's own work")
-    elif is_partial and len(earlier.images) > len(successor.images):
+    elif was_interrupted(successor) and _n_boxed(earlier) > _n_boxed(successor):
         _set_aside(path, "earlier", "covers more images than the interrupted run")
+
+
+def _n_boxed(found: Discovery) -> int:
+    """Count the pairs of an image and an object."""
+    return sum(len({box.object for box in image.boxes}) for image in found.images)
 
 
 def _set_aside(path: Path, mark: str, reason: str) -> None:

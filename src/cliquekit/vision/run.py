@@ -14,7 +14,14 @@ from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.features.scene import Recipe
 from cliquekit.vision.labelling import Labeller
 from cliquekit.vision.media import Picture
-from cliquekit.vision.result import INTERRUPTED, Discovery, Skipped, checksum_of
+from cliquekit.vision.result import (
+    INTERRUPTED,
+    Discovery,
+    LabelledImage,
+    Skipped,
+    checksum_of,
+    was_interrupted,
+)
 from cliquekit.vision.search.finder import Finder
 from cliquekit.vision.subjects import Request, Subject, subjects_for
 
@@ -44,17 +51,19 @@ class Run:
         self._solver = recipe.solver
         self._scenes = Scenes(recipe, extractor)
         self._has_corrections = kept is not None and kept.is_edited
+        self._resumes = kept is not None and was_interrupted(kept)
         self._entries = keeping.merged(kept, pictures)
+        self._unfinished: dict[int, Picture] = {}  # by their places among the entries
 
     def complete(self, settings: dict[str, Any], callback: Callback | None) -> Discovery:
         self._require_enough()
         # Examples come first, so that a faulty one is refused before the long work.
         subjects = subjects_for(self._request, self._entries, self._scenes, self._extractor)
-        unfinished = self._unfinished(subjects)
-        is_whole = self._extract(unfinished, callback)
+        self._unfinished = self._find_unfinished(subjects)
+        is_whole = self._extract(callback)
         self._require_enough()
         found = Discovery(None, self._request.names, settings, _cache=self._extractor.cache)
-        if ready := {n: p for n, p in unfinished.items() if p in self._extractor.done}:
+        if ready := {n: p for n, p in self._unfinished.items() if p in self._extractor.done}:
             finder = Finder(self._scenes.sample([*ready.values()]), self._solver, settings["seed"])
             labeller = Labeller(
                 subjects, self._scenes, finder, all_instances=settings["all_instances"]
@@ -69,21 +78,24 @@ class Run:
             raise interruption
         return found
 
-    def _unfinished(self, subjects: Sequence[Subject]) -> dict[int, Picture]:
-        """The pictures that may lack a box, by their places among the entries."""
-        has_new_objects = not all(subject.is_kept for subject in subjects)
+    def _find_unfinished(self, subjects: Sequence[Subject]) -> dict[int, Picture]:
         shown = {picture for subject in subjects for picture, _ in subject.drawn + subject.kept}
         return {
             place: picture
             for place, (picture, image) in enumerate(self._entries)
-            if (image is None or has_new_objects or picture in shown)
+            if (len(self._settled(image)) < len(subjects) or picture in shown)
             and keeping.is_to_hand(picture, self._extractor)
         }
 
-    def _extract(self, unfinished: dict[int, Picture], callback: Callback | None) -> bool:
+    def _settled(self, image: LabelledImage | None) -> list[int]:
+        """The kept objects. Having no box of one is a person's choice, unless Ctrl-C caused it."""
+        kept = range(self._request.n_kept)
+        return [n for n in kept if image and (image.boxes_of(n) or not self._resumes)]
+
+    def _extract(self, callback: Callback | None) -> bool:
         """Return False after Ctrl-C, if enough was done to go on with."""
         try:
-            self._extractor.extract([*unfinished.values()], callback)
+            self._extractor.extract([*self._unfinished.values()], callback)
         except KeyboardInterrupt:
             if len(self._extractor.done) < 2:
                 raise
@@ -96,10 +108,12 @@ class Run:
         try:
             for place in with_notices(places, "Boxed %d of %d images."):
                 picture, kept = self._entries[place]
-                self._entries[place] = picture, labeller.label(picture, kept)
+                self._entries[place] = picture, labeller.label(picture, kept, self._settled(kept))
+                del self._unfinished[place]
         except KeyboardInterrupt:
-            if not any(image for _, image in self._entries):
+            if places[0] in self._unfinished:
                 raise
+            logger.info("Interrupted. Keeping the images that were boxed.")
             return False
         return True
 
@@ -114,8 +128,10 @@ class Run:
             )
 
     def _list_images(self, found: Discovery) -> None:
-        """Put each picture under `images` or `skipped`, with its path from the common root."""
+        """Paths run from the common root. A kept image that is unfinished is also `skipped`."""
         reasons = dict(self._extractor.failures)
+        for picture in self._unfinished.values():
+            reasons.setdefault(picture, INTERRUPTED)
         root = found.root = common_folder([*reasons, *(picture for picture, _ in self._entries)])
 
         def relative(picture: Picture) -> str | None:

@@ -25,7 +25,6 @@ class Subject:
     name: str
     drawn: list[tuple[Picture, Floats]] = field(default_factory=list)
     kept: list[tuple[Picture, Floats]] = field(default_factory=list)
-    is_kept: bool = False
     hint: Hint | None = None
 
 
@@ -89,7 +88,6 @@ def subjects_for(
         box = examples.relative_box(example, picture, width, height)
         next(s for s in subjects if s.name == example.name).drawn.append((picture, box))
     for subject, boxes in zip(subjects, kept, strict=False):
-        subject.is_kept = True
         subject.kept = [(picture, box) for picture, box in boxes if picture in extractor.done]
         if not (subject.kept or subject.drawn):
             raise InputError(
