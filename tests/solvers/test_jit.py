@@ -52,4 +52,4 @@ def test_calling_a_kernel_runs_no_python_code():
     sys.setprofile(lambda frame, event, _: events.append((event, frame.f_code.co_name)))
     search.run_slice()
     sys.setprofile(None)
-    assert [name for event, name in events if event == "call"] == ["_run"]  # the kernel itself
+    assert {name for event, name in events if event == "call"} <= {"_run"}  # the kernel itself

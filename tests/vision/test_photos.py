@@ -112,3 +112,9 @@ def test_damage_gives_a_picture_or_a_reason(tmp_path, suffix):
         path.write_bytes(damaged[: rng.integers(2 * len(whole))].tobytes())
         with contextlib.suppress(photos.UnreadableError):
             assert photos.decode(path).mode == "RGB"
+
+
+def test_a_video_whose_tags_are_not_utf8(discover, tmp_path):
+    path = write_video(tmp_path / "clip.mp4", [photo(red=i // 5) for i in range(15)])
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe4vf"))
+    assert [image.frame for image in discover(path).images] == [0, 5, 10]

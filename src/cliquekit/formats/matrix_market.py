@@ -48,7 +48,8 @@ def read(content: bytes) -> Listing:
     # Empty comments keep the line numbers in SciPy's messages right.
     opening = f"%%MatrixMarket matrix {kind} {field} {symmetry}\n" + "%\n" * (n_before - 1)
     try:
-        matrix = scipy.io.mmread(io.BytesIO((opening + size[0].strip() + body).encode()))
+        stream = io.BytesIO((opening + size[0].strip() + body).encode())
+        matrix = scipy.io.mmread(stream, spmatrix=False)
     except (OverflowError, ValueError) as error:
         raise InputError(f"{error} (nodes are numbered 1 to {n_nodes})") from error
     if kind == "array":

@@ -13,10 +13,10 @@ from cliquekit.vision.media.photos import UnreadableError
 
 # Containers only. A playlist, whatever its name, would make FFmpeg open other files and URLs.
 _CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,ogg,h264,hevc,m4v"
-_OPENING: dict[str, Any] = {
-    "metadata_errors": "ignore",
-    "options": {"format_whitelist": _CONTAINERS},
-}
+_OPENING: dict[str, Any] = {"options": {"format_whitelist": _CONTAINERS}}
+# Earlier versions fail on a title that is not UTF-8. Later ones do not, and refuse this argument.
+if int(av.__version__.partition(".")[0]) < 19:
+    _OPENING["metadata_errors"] = "ignore"
 
 
 def sample_frames(path: Path, fps: float) -> Iterator[int]:
