@@ -58,10 +58,10 @@ def _timed_frames(path: Path) -> Iterator[tuple[av.VideoFrame, float]]:
             if not container.streams.video:
                 raise UnreadableError("the file holds no video")
             stream = container.streams.video[0]
-            if stream.codec_context is None:
+            if (codec := stream.codec_context) is None:
                 raise UnreadableError("the video's codec is unknown")
-            PIXELS.check(stream.width * stream.height)
-            stream.thread_type = "AUTO"
+            PIXELS.check(codec.width * codec.height)
+            codec.thread_type = "AUTO"
             start = None
             for number, frame in enumerate(container.decode(stream)):
                 seconds = number / (stream.guessed_rate or 25) if frame.pts is None else frame.time
