@@ -38,8 +38,7 @@ def whole_corloc(photos):
 
 def seconds_to_box(photos):
     """For each image of a cached run, without the search for the object, whose cost is fixed."""
-    times = []
-    label = Labeller.label
+    times, label = [], Labeller.label
 
     def timed_label(*arguments):
         image, seconds = timed(label, *arguments)
