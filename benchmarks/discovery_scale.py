@@ -1,6 +1,6 @@
 """The whole `discover` command after the networks, on 10,000 and on 100,000 images.
 
-python discovery_scale.py FOLDER      FOLDER keeps the 11 GB of synthetic features
+python discovery_scale.py FOLDER      FOLDER takes 18 GB of features and results
 
 They are those of the paper's recipe, in its cache format: 20 candidates x 2,048 numbers an image.
 The report is then timed in Chromium, which must be on the PATH.
