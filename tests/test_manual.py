@@ -27,7 +27,9 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
     write_photos(tmp_path / "photos")
     monkeypatch.setattr(vision, "discover", partial(vision.discover, recipe=SquareRecipe().recipe))
     for example in blocks(page, "python"):
-        exec(example, {})
+        exec(example, names := {})
+        if page.name == "svm.md":
+            assert names["model"].score(names["X"], names["y"]) > 0.96
         if "export(" in example:
             assert list(tmp_path.glob("*/yolo/data.yaml"))
         for promised in re.findall(r"print\(.*  # (.*)", example):

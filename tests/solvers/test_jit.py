@@ -52,4 +52,6 @@ def test_calling_a_kernel_runs_no_python_code():
     sys.setprofile(lambda frame, event, _: events.append((event, frame.f_code.co_name)))
     search.run_slice()
     sys.setprofile(None)
-    assert {name for event, name in events if event == "call"} <= {"_run"}  # the kernel itself
+    # From Python 3.12 on, the profiler is not told of the kernel itself.
+    expected = ["_run"] if sys.version_info < (3, 12) else []
+    assert [name for event, name in events if event == "call"] == expected
