@@ -94,12 +94,12 @@ def report_values():
 
 
 def report_proofs():
-    exact, peers = results_of("exact"), results_of("tsm") | results_of("mewcat")
+    exact, peers = seconds_to_proof("exact"), seconds_to_proof("tsm", "mewcat")
+    run_by_peers = results_of("tsm") | results_of("mewcat")
     print_header("Rows", "Count", "`exact`", "TSM-MWC or MEWCat", "Its time over ours")
-    for title, group in groups([row for row in exact if row in peers]):
-        both = [row for row in group if exact[row][2] and peers[row][2]]
-        ratios = [max(peers[row][1], SHORTEST) / max(exact[row][1], SHORTEST) for row in both]
-        counts = (sum(results[row][2] for row in group) for results in (exact, peers))
+    for title, group in groups([row for row in results_of("exact") if row in run_by_peers]):
+        ratios = [peers[row] / exact[row] for row in group if row in exact and row in peers]
+        counts = (sum(row in proved for row in group) for proved in (exact, peers))
         print_row(title, len(group), *counts, statistics.geometric_mean(ratios) if ratios else "")
     for solver in SOLVERS:
         for row, (weight, _, is_proved) in results_of(solver).items():

@@ -2,8 +2,8 @@
 
 python discovery_scale.py FOLDER      FOLDER takes 18 GB of features and results
 
-They are those of the paper's recipe, in its cache format: 20 candidates x 2,048 numbers an image.
-The report is then timed in Chromium, which must be on the PATH.
+The features are those of the paper's recipe, in its cache format: 20 candidates x 2,048 numbers
+an image. The report is then timed in Chromium, which must be on the PATH.
 """
 
 import os

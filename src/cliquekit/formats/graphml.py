@@ -21,8 +21,9 @@ def read(content: bytes) -> Listing:
         network = networkx.parse_graphml(text, force_multigraph=True)
     except _FAULTS as error:
         raise InputError(f"not usable GraphML, or cut short: {error}") from error
+    shared = _shared_defaults(root)
     for name in ("node_default", "edge_default"):
-        network.graph[name] = _shared_defaults(root) | network.graph[name]
+        network.graph[name] = shared | network.graph[name]
     # igraph numbers its ids, and keeps the names apart.
     are_numbered = all(re.fullmatch(r"n\d+", node) for node in network)
     return listing_of_network(network, ["name"] if are_numbered else [], ["weight"])

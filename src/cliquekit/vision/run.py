@@ -130,17 +130,15 @@ class Run:
     def _list_images(self, found: Discovery) -> None:
         """Paths run from the common root. A kept image that is unfinished is also `skipped`."""
         reasons = dict(self._extractor.failures)
-        for picture in self._unfinished.values():
-            reasons.setdefault(picture, INTERRUPTED)
         root = found.root = common_folder([*reasons, *(picture for picture, _ in self._entries)])
 
         def relative(picture: Picture) -> str | None:
             return picture.path.relative_to(root).as_posix() if picture.path and root else None
 
-        for picture, image in self._entries:
-            if image is None:
+        for place, (picture, image) in enumerate(self._entries):
+            if image is None or place in self._unfinished:
                 reasons.setdefault(picture, INTERRUPTED)
-            else:
+            if image is not None:
                 path, content, pixels = relative(picture), picture.content, picture.pixels
                 found.images.append(replace(image, path=path, content=content, pixels=pixels))
         found.skipped = [Skipped(relative(picture), reason) for picture, reason in reasons.items()]

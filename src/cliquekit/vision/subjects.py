@@ -1,7 +1,7 @@
 """From the user's options to the objects to box: kept ones, shown ones, then unknown ones."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -33,7 +33,7 @@ class Request(NamedTuple):
 
     names: list[str]  # of all objects, the kept ones first
     n_kept: int
-    examples: list[tuple[Example, Picture]]  # each has the name of its object
+    examples: list[tuple[str, Example, Picture]]  # each after the name of its object
     hint: str | None
 
     @property
@@ -54,8 +54,8 @@ def request_for(
     parsed = [examples.parse(each, root) if isinstance(each, str) else each for each in shown]
     # An example without a name shows the object called `name`, or else the first kept one.
     unnamed = name or (kept_names[0] if kept_names else _DEFAULT_NAME)
-    named = [(replace(e, name=e.name or unnamed), examples.picture_of(e, root)) for e in parsed]
-    shown_names = dict.fromkeys(example.name or unnamed for example in parsed)
+    named = [(each.name or unnamed, each, examples.picture_of(each, root)) for each in parsed]
+    shown_names = dict.fromkeys(shown_name for shown_name, _, _ in named)
     names = kept_names + [each for each in shown_names if each not in kept_names]
     spare = (each for each in _numbered(name or _DEFAULT_NAME) if each not in names)
     while len(names) < n_objects:
@@ -78,15 +78,15 @@ def subjects_for(
 ) -> list[Subject]:
     """This puts the pictures that show the objects through the networks."""
     kept = [keeping.exemplars(entries, number, extractor) for number in range(request.n_kept)]
-    shown = [picture for _, picture in request.examples] + [p for each in kept for p, _ in each]
+    shown = [picture for *_, picture in request.examples] + [p for each in kept for p, _ in each]
     extractor.extract(list(dict.fromkeys(shown)))
     subjects = [Subject(name) for name in request.names]
-    for example, picture in request.examples:
+    for name, example, picture in request.examples:
         if picture in extractor.failures:
             raise InputError(f"the example {picture} cannot be read: {extractor.failures[picture]}")
         width, height = pixel_scale(scenes.hold(picture))[:2].tolist()
         box = examples.relative_box(example, picture, width, height)
-        next(s for s in subjects if s.name == example.name).drawn.append((picture, box))
+        subjects[request.names.index(name)].drawn.append((picture, box))
     for subject, boxes in zip(subjects, kept, strict=False):
         subject.kept = [(picture, box) for picture, box in boxes if picture in extractor.done]
         if not (subject.kept or subject.drawn):

@@ -1,6 +1,5 @@
 """Sharing pictures out among this machine's threads, or an executor's workers."""
 
-import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import closing
@@ -8,6 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from cliquekit._io.arguments import count_jobs
 from cliquekit._io.errors import InputError, needing_extra
 from cliquekit.vision.features.stages import Outputs, Stage
 from cliquekit.vision.features.worker import Job, Outcome, Worker, run_resident
@@ -69,7 +69,7 @@ class Scheduler:
         )
         work = partial(run_resident, self._stages, self._workplace.device)
         # Twice as many, so that a worker finds its next image waiting.
-        n_in_flight = 2 * (self._workplace.n_jobs or os.cpu_count() or 1)
+        n_in_flight = 2 * count_jobs(self._workplace.n_jobs or -1)
         with closing(_as_finished(executor, work, batches, n_in_flight)) as finished:
             for [(picture, fresh)] in finished:
                 if isinstance(fresh, UnreadableError) and picture.frame is None:
