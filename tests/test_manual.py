@@ -5,12 +5,11 @@ import shlex
 from functools import partial
 
 import pytest
-import typer.main
 
-import cliquekit
-from cliquekit import cli, svm, vision
+from cliquekit import vision
 
 from helpers import PROJECT, python
+from interface import MODULES, commands
 from scenes import SquareRecipe, write_photos
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
@@ -36,12 +35,6 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
             assert promised in capsys.readouterr().out
 
 
-def commands(group=None, words=()):
-    for name, command in (group or typer.main.get_command(cli.app)).commands.items():
-        is_group = hasattr(command, "commands")
-        yield from commands(command, (*words, name)) if is_group else [((*words, name), command)]
-
-
 def test_the_example_commands_are_understood():
     known, n_checked = dict(commands()), 0
     pages = (page for page in PAGES if page.name != "reference.md")
@@ -55,7 +48,7 @@ def test_the_example_commands_are_understood():
 
 def test_the_reference_is_complete():
     reference = (PROJECT / "docs/reference.md").read_text()
-    for module in (cliquekit, svm, vision):
+    for module in MODULES:
         for name in module.__all__:
             assert f"`{module.__name__.rpartition('.')[2]}.{name}`" in reference
     for words, command in commands():

@@ -13,7 +13,7 @@ from cliquekit.vision.models.embedding import load_embedding
 
 from scenes import photo, slots
 
-STORED = Path(__file__).parent / "stored" / "format-1"
+STORED = Path(__file__).parents[1] / "stored" / "format-1"
 EXPECTED = json.loads((STORED / "outputs.json").read_text())
 
 
