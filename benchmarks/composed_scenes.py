@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from cliquekit.vision.annotations.records import Label
-from cliquekit.vision.evaluation import corloc
+from cliquekit.vision.datasets.evaluation import corloc
+from cliquekit.vision.datasets.records import Label
 
 import photo_collections
 from common import print_header, print_row

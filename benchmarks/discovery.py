@@ -4,14 +4,21 @@ from statistics import mean
 
 import numpy as np
 
-from cliquekit.vision import Example
-from cliquekit.vision.evaluation import ap50, corloc
+from cliquekit.vision.datasets.evaluation import ap50, corloc
 
 import photo_collections
 from common import print_header, print_row
-from photo_collections import NEAR_COCO, NOVEL, UNLIKE_COCO, VIDEOS, judge, voc_classes
-
-N_EXAMPLE_CHOICES = 5
+from photo_collections import (
+    NEAR_COCO,
+    NOVEL,
+    UNLIKE_COCO,
+    VIDEOS,
+    corloc_with_example,
+    judge,
+    only_present,
+    presence_among_strangers,
+    voc_classes,
+)
 
 
 def unguided(collections):
@@ -29,16 +36,10 @@ def unguided(collections):
 
 
 def with_example(collections):
-    """The example's own image is not scored."""
     print_header("Collection", "CorLoc with one example")
     scores = {}
     for name in NOVEL:
-        photos, runs = collections[name], []
-        usable = [place for place, photo in enumerate(photos) if photo.truth]
-        for place in np.random.default_rng(0).choice(usable, N_EXAMPLE_CHOICES, replace=False):
-            example = Example(photos[place].path, photos[place].truth[0].xyxy)
-            runs.append(corloc(judge(photos[:place] + photos[place + 1 :], examples=[example])))
-        print_row(name, scores.setdefault(name, mean(runs)))
+        print_row(name, scores.setdefault(name, corloc_with_example(collections[name])))
     print_row("Unlike COCO, mean", mean(scores[name] for name in UNLIKE_COCO))
 
 
@@ -47,28 +48,19 @@ def all_instances(collections):
     scores = {}
     for name in NOVEL:
         judged = judge(collections[name], all_instances=True)
-        exported = [([box for box in found if box.present], truth) for found, truth in judged]
-        scores[name] = ap50(judged), ap50(exported)
+        scores[name] = ap50(judged), ap50(only_present(judged))
         print_row(name, *scores[name])
     print_row("Near COCO, mean", *np.mean([scores[name] for name in NEAR_COCO], axis=0))
 
 
 def with_strangers(collections):
-    """One image in five is a VOC photo in which the collection's class is not labelled."""
     print_header("Collections", "True images kept", "Strangers marked absent")
-    everyday = {p.path: p for name in voc_classes(collections) for p in collections[name]}
     random = np.random.default_rng(0)
     for title, names in (("Novel, video", NOVEL + VIDEOS), ("VOC", voc_classes(collections))):
         kept, rejected = [], []
         for name in names:
-            photos = collections[name]
-            others = [photo for photo in everyday.values() if name not in photo.classes]
-            strangers = [
-                others[i] for i in random.choice(len(others), round(len(photos) / 4), False)
-            ]
-            is_present = [found[0].present for found, _ in judge(photos + strangers)]
-            kept += is_present[: len(photos)]
-            rejected += [not each for each in is_present[len(photos) :]]
+            own, strangers = presence_among_strangers(name, collections, random)
+            kept, rejected = kept + own, rejected + strangers
         print_row(title, 100.0 * mean(kept), 100.0 * mean(rejected))
 
 

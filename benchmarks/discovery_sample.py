@@ -8,9 +8,11 @@ from statistics import mean
 from unittest.mock import patch
 
 from cliquekit._io.hashing import value_hash
-from cliquekit.vision import collection
-from cliquekit.vision.evaluation import corloc
-from cliquekit.vision.labelling import Labeller
+from cliquekit.vision.datasets.evaluation import corloc
+from cliquekit.vision.discovery import collection
+from cliquekit.vision.discovery.labelling import Labeller
+from cliquekit.vision.discovery.params import DiscoveryParams, SampleParams
+from cliquekit.vision.discovery.recipes import default_recipe
 
 import photo_collections
 from common import print_header, print_row, timed
@@ -32,8 +34,8 @@ def sampled_corloc(photos, draw):
 
 
 def whole_corloc(photos):
-    with patch.object(collection, "_SAMPLE_SIZE", len(photos)):
-        return corloc(judge(photos))
+    params = DiscoveryParams(sample=SampleParams(size=len(photos)))
+    return corloc(judge(photos, recipe=default_recipe(params=params)))
 
 
 def seconds_to_box(photos):

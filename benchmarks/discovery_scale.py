@@ -2,7 +2,7 @@
 
 python discovery_scale.py FOLDER      FOLDER takes 18 GB of features and results
 
-The features are those of the paper's recipe, in its cache format: 20 candidates x 2,048 numbers
+The features are those of the paper's recipe, in its cache format: 20 proposals x 2,048 numbers
 an image. The report is then timed in Chromium, which must be on the PATH.
 """
 
@@ -19,10 +19,11 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from cliquekit import vision
+from cliquekit.vision.discovery.recipes import build_recipe
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.features.recipes import build_recipe
-from cliquekit.vision.features.stages import PREVIEW, thumbnail
-from cliquekit.vision.media import identify
+from cliquekit.vision.features.stages import PREVIEW
+from cliquekit.vision.media.images import identify
+from cliquekit.vision.media.photos import thumbnail
 
 from common import print_header, print_row, timed
 
@@ -48,13 +49,13 @@ def write_batch(folder, batch):
         embedding[number % 20] += common
         sketch = rng.integers(256, size=(64, 64), dtype=np.uint8)
         objectness, entropy = rng.random((2, 20), np.float32)
-        picture = identify(path)
+        ref = identify(path)
         for stage, arrays in {
             PREVIEW: {"size": np.array(SIZE), "thumbnail": jpeg, "sketch": sketch},
             detector: {"xyxy": xyxy, "objectness": objectness, "entropy": entropy},
             crops: {"xyxy": xyxy, "embedding": embedding},
         }.items():
-            cache.put(stage.key_for(picture), arrays)
+            cache.put(stage.key_for(ref), arrays)
     (photos / "done").touch()
 
 

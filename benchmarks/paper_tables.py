@@ -1,4 +1,4 @@
-"""Tables 1 to 4 of Rao et al. on these collections: solvers, strategies, and rival methods."""
+"""Tables 1 to 4 of Rao et al. on these collections: solvers, strategies, and other methods."""
 
 import subprocess
 import sys
@@ -11,16 +11,18 @@ from scipy import ndimage
 
 import cliquekit as ck
 from cliquekit.vision import boxes
-from cliquekit.vision.evaluation import corloc
-from cliquekit.vision.features import networks, recipes
+from cliquekit.vision.datasets.evaluation import corloc
+from cliquekit.vision.detections import Detections
+from cliquekit.vision.discovery import recipes
+from cliquekit.vision.discovery.collection import ImageFeatures
+from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
-from cliquekit.vision.features.scene import Scene
-from cliquekit.vision.features.scheduling import Workplace
+from cliquekit.vision.features.scheduling import Resources
 from cliquekit.vision.features.stages import PREVIEW, Stage
-from cliquekit.vision.media import identify
+from cliquekit.vision.labels import Box
+from cliquekit.vision.media.images import identify
 from cliquekit.vision.models import owl, tensors
-from cliquekit.vision.result import Box
 
 import photo_collections
 from common import RESULTS, data_folder, print_header, print_row
@@ -28,10 +30,10 @@ from photo_collections import judge, voc_classes
 
 
 def outputs_of(photos, stages):
-    extractor = Extractor(stages, Cache(None), Workplace("auto"))
-    pictures = [identify(photo.path) for photo in photos]
-    extractor.extract(pictures, lambda done, total: None)
-    return [extractor.outputs(picture) for picture in pictures]
+    extractor = Extractor(stages, Cache(None), Resources("auto"))
+    refs = [identify(photo.path) for photo in photos]
+    extractor.extract(refs, lambda done, total: None)
+    return [extractor.outputs(ref) for ref in refs]
 
 
 def corloc_of(photos, outputs, chosen):
@@ -49,15 +51,15 @@ def solvers(collections):
     rows = {method: [] for method in methods}
     for photos in map(collections.get, voc_classes(collections)):
         outputs = outputs_of(photos, recipe.stages)
-        scenes = [Scene(recipe, each) for each in outputs]
-        image_of = np.repeat(np.arange(len(scenes)), [len(scene.xyxy) for scene in scenes])
-        graph = ck.Graph.from_features(np.concatenate([s.features for s in scenes]), image_of)
-        xyxy = np.concatenate([scene.xyxy for scene in scenes])
+        proposals = [ImageFeatures(recipe, each).proposals for each in outputs]
+        image_of = np.repeat(np.arange(len(proposals)), [*map(len, proposals)])
+        nodes = Detections.concatenate(proposals)
+        graph = ck.Graph.from_features(nodes.features, image_of)
         results = {method: ck.solve(graph, method=method, time_limit=1) for method in methods}
         heaviest = max(result.weight for result in results.values())
         for method, result in results.items():
             chosen = map(
-                {image_of[node]: xyxy[node] for node in result.nodes}.get, range(len(photos))
+                {image_of[node]: nodes.xyxy[node] for node in result.nodes}.get, range(len(photos))
             )
             is_best = result.weight > heaviest - 1e-6
             rows[method].append(
@@ -90,17 +92,19 @@ def ddt(outputs):
     maps = [each[networks.dino()]["patches"].astype(np.float32) for each in outputs]
     rows = np.concatenate([patches.reshape(-1, patches.shape[-1]) for patches in maps])
     axis = np.linalg.eigh(np.cov(rows, rowvar=False))[1][:, -1]
-    heats = [(patches - rows.mean(axis=0)) @ axis for patches in maps]
+    projections = [(patches - rows.mean(axis=0)) @ axis for patches in maps]
     # An axis has no sign of its own; the object is taken to lie away from the border.
-    sign = np.sign(sum(heat[1:-1, 1:-1].mean() - heat.mean() for heat in heats))
-    for heat in heats:
-        piece_of, n_pieces = ndimage.label(sign * heat > 0)
+    sign = np.sign(
+        sum(projection[1:-1, 1:-1].mean() - projection.mean() for projection in projections)
+    )
+    for projection in projections:
+        piece_of, n_pieces = ndimage.label(sign * projection > 0)
         if n_pieces == 0:
             yield None
             continue
         down, across = ndimage.find_objects(piece_of)[np.argmax(np.bincount(piece_of.flat)[1:])]
         yield np.array([across.start, down.start, across.stop, down.stop]) / np.tile(
-            heat.shape[::-1], 2
+            projection.shape[::-1], 2
         )
 
 
@@ -137,7 +141,7 @@ def told_the_name(outputs, phrase):
         ]
 
 
-def rivals(collections):
+def peers(collections):
     """Tables 3 and 4: this product beside other methods, on photos and on video."""
     phrases = [photo_collections.phrase_for(name) for name in collections]
     with torch.no_grad():
@@ -155,7 +159,7 @@ def rivals(collections):
 
 
 if __name__ == "__main__":
-    sections, collections = photo_collections.parse_options(__doc__, [solvers, strategies, rivals])
+    sections, collections = photo_collections.parse_options(__doc__, [solvers, strategies, peers])
     for section in sections:
         section(collections)
         print()

@@ -3,13 +3,15 @@
 import argparse
 import csv
 import warnings
+from statistics import mean
 from typing import NamedTuple
 
 import numpy as np
 
 from cliquekit import vision
-from cliquekit.vision.annotations import voc
-from cliquekit.vision.annotations.records import Label
+from cliquekit.vision.datasets import voc
+from cliquekit.vision.datasets.evaluation import corloc
+from cliquekit.vision.datasets.records import Label
 
 from common import data_folder, print_row
 
@@ -17,6 +19,7 @@ UNLIKE_COCO = ["circuit_board", "sugar_beet", "doraemon"]
 NEAR_COCO = ["raccoon", "kangaroo", "playingcard"]
 NOVEL = [*UNLIKE_COCO, *NEAR_COCO, "bloodcell"]
 VIDEOS = ["camel", "goat", "bmx-trees"]
+N_EXAMPLE_CHOICES = 5
 HALVES = {"tuning": slice(0, None, 2), "held-out": slice(1, None, 2), "whole": slice(None)}
 SPELLED_OUT = {
     "circuit_board": "circuit board",
@@ -75,6 +78,33 @@ def judge(photos, **options):
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         found = vision.discover([photo.path for photo in photos], **options)
     return [(image.boxes, photo.truth) for image, photo in zip(found.images, photos, strict=True)]
+
+
+def only_present(judged):
+    return [([box for box in found if box.present], truth) for found, truth in judged]
+
+
+def corloc_with_example(photos, **options):
+    """The mean over random example boxes, whose own images are not scored."""
+    usable, runs = [place for place, photo in enumerate(photos) if photo.truth], []
+    for place in np.random.default_rng(0).choice(usable, N_EXAMPLE_CHOICES, replace=False):
+        example = vision.Example(photos[place].path, photos[place].truth[0].xyxy)
+        others = photos[:place] + photos[place + 1 :]
+        runs.append(corloc(judge(others, examples=[example], **options)))
+    return mean(runs)
+
+
+def presence_among_strangers(name, collections, random, **options):
+    """Make one image in five a VOC photo in which the collection's class is not labelled.
+
+    Return whether each true image is kept, and whether each stranger is marked absent.
+    """
+    photos = collections[name]
+    everyday = {p.path: p for each in voc_classes(collections) for p in collections[each]}
+    others = [photo for photo in everyday.values() if name not in photo.classes]
+    strangers = [others[i] for i in random.choice(len(others), round(len(photos) / 4), False)]
+    is_present = [found[0].present for found, _ in judge(photos + strangers, **options)]
+    return is_present[: len(photos)], [not each for each in is_present[len(photos) :]]
 
 
 def phrase_for(name):

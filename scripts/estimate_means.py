@@ -11,31 +11,38 @@ from pathlib import Path
 
 import numpy as np
 
-from cliquekit.vision.features import networks, recipes
+from cliquekit.vision.arrays import unit_rows
+from cliquekit.vision.discovery import recipes
+from cliquekit.vision.discovery.params import ProposerParams
+from cliquekit.vision.discovery.proposals import Proposer
+from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
-from cliquekit.vision.features.parts import Proposer, unit_rows
-from cliquekit.vision.features.scheduling import Workplace
-from cliquekit.vision.media import finding, identify
+from cliquekit.vision.features.scheduling import Resources
+from cliquekit.vision.media import finding
+from cliquekit.vision.media.images import identify
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
-    pictures = [identify(path) for path in finding.collect(parser.parse_args().photos)]
-    extractor = Extractor([networks.dino(), networks.owl()], Cache(None), Workplace("auto"))
-    extractor.extract(pictures, lambda done, total: print(f"{done}/{total}"))
-    proposer = Proposer(networks.owl(), n_boxes=40, nms_iou=0.6)
-    all_outputs = [extractor.outputs(picture) for picture in pictures]
+    refs = [identify(path) for path in finding.collect(parser.parse_args().photos)]
+    extractor = Extractor([networks.dino(), networks.owl()], Cache(None), Resources("auto"))
+    extractor.extract(refs, lambda done, total: print(f"{done}/{total}"))
+    proposer = Proposer(networks.owl(), ProposerParams(n_boxes=40, nms_iou=0.6))
+    all_outputs = [extractor.outputs(ref) for ref in refs]
     means = {
         name: np.concatenate(
-            [unit_rows(embedder.embed(each, proposer.propose(each))) for each in all_outputs]
+            [
+                unit_rows(embedder.features(each, proposer.propose(each).xyxy))
+                for each in all_outputs
+            ]
         ).mean(axis=0)
         for name, embedder in recipes.uncentred_embedders().items()
     }
     target = Path(recipes.__file__).with_name("means.npz")
     np.savez(target, **means)
-    print(f"Wrote {target} from {len(pictures)} images")
+    print(f"Wrote {target} from {len(refs)} images")
 
 
 if __name__ == "__main__":

@@ -5,8 +5,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from cliquekit.vision.features.parts import NearestRegion, PatchContrast, Proposer, unit_rows
-from cliquekit.vision.features.scene import Recipe
+from cliquekit.vision.arrays import unit_rows
+from cliquekit.vision.discovery.embedders import NearestRegion, PatchContrast
+from cliquekit.vision.discovery.params import EmbeddingParams, ProposerParams
+from cliquekit.vision.discovery.proposals import Proposer
+from cliquekit.vision.discovery.recipes import Recipe
 from cliquekit.vision.features.stages import Stage
 
 SIZE = (160, 120)
@@ -31,6 +34,9 @@ def photo(**slots_of_colour):
         for left, top, right, bottom in (SLOTS[slot % 6] for slot in np.atleast_1d(slots)):
             ImageDraw.Draw(image).rectangle((left, top, right - 1, bottom - 1), PALETTE[colour])
     return image
+
+
+RED_AND_BLUE = [photo(red=i, blue=i + 1, **({"green": i + 3} if i < 5 else {})) for i in range(6)]
 
 
 def write_photos(folder, numbers=range(6)):
@@ -91,8 +97,9 @@ class SquareRecipe:
     def __init__(self):
         self.seen = []
         stage = Stage("squares", self._load)
-        embedders = ((NearestRegion(stage), 0.9), (PatchContrast(stage), 0.1))
-        self.recipe = Recipe("squares", (Proposer(stage, trust=0.3),), embedders, patch_stage=stage)
+        embedders = ((NearestRegion(stage), 0.9), (PatchContrast(stage, EmbeddingParams()), 0.1))
+        proposers = (Proposer(stage, ProposerParams(objectness_weight=0.3)),)
+        self.recipe = Recipe("squares", proposers, embedders, patch_stage=stage)
 
     def _load(self, device):
         return self._run

@@ -29,5 +29,7 @@ def test_the_wheel_holds_every_file_of_the_package(tmp_path):
     )
     expected = {path.relative_to(PROJECT / "src").as_posix() for path in files}
     assert (
-        {"cliquekit/vision/features/means.npz"} < expected <= set(zipfile.ZipFile(wheel).namelist())
+        {"cliquekit/vision/discovery/means.npz"}
+        < expected
+        <= set(zipfile.ZipFile(wheel).namelist())
     )

@@ -93,11 +93,11 @@ def discover(
 ) -> None:
     """Find the object that photos or a video have in common, and box it in each image."""
     from cliquekit import vision
-    from cliquekit.vision.annotations import exporting
-    from cliquekit.vision.run import DiscoveryInterrupted
+    from cliquekit.vision.datasets.export import check_formats
+    from cliquekit.vision.discovery.pipeline import DiscoveryInterrupted
 
     options.check_writable(out)
-    formats = exporting.check(out, export) if export else []
+    formats = check_formats(out, export) if export else []
     try:
         with cluster.workers(scheduler, jobs) as where, terminal.counter("images") as show:
             found = vision.discover(

@@ -22,11 +22,11 @@ def evaluate(
 ) -> None:
     """Score a result against true boxes: CorLoc and AP50, in per cent."""
     from cliquekit import vision
-    from cliquekit.vision import evaluation
-    from cliquekit.vision.annotations.truth import read_truth
+    from cliquekit.vision.datasets import evaluation
+    from cliquekit.vision.datasets.ground_truth import read_ground_truth
 
     found = vision.load(result)
-    scores = evaluation.evaluate(found, read_truth(truth), true_class)
+    scores = evaluation.evaluate(found, read_ground_truth(truth), true_class)
     if as_json:
         means = {"corloc": mean(s.corloc for s in scores), "ap50": mean(s.ap50 for s in scores)}
         print(json.dumps(means | {"objects": [score._asdict() for score in scores]}))

@@ -35,16 +35,18 @@ def train_embedding(
     seed: options.Seed = 0,
 ) -> None:
     """Train a triplet network on annotated boxes, for `discover --embedder MODEL`."""
-    from cliquekit.vision import training
+    from cliquekit.vision import triplet_training
     from cliquekit.vision.features.networks import RESNET
 
     if out.is_dir():
         raise InputError(f"{out} is a folder. Give -o a file name, such as {out / 'embedding.npz'}")
     options.check_writable(out.parent)
-    settings = training.Settings(backbone or RESNET, tune == Tuned.BACKBONE, max_per_class, seed)
+    settings = triplet_training.Settings(
+        backbone or RESNET, tune == Tuned.BACKBONE, max_per_class, seed
+    )
     try:
         with terminal.counter("images") as show:
-            for epoch in training.train_embedding(
+            for epoch in triplet_training.train_embedding(
                 annotations,
                 images,
                 out,

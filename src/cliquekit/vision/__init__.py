@@ -1,11 +1,12 @@
 """Finding and boxing the object that a set of photos or a video has in common."""
 
 from cliquekit._io.errors import ModelError, needing_extra
+from cliquekit._io.pickles import alias_modules
 
 with needing_extra("vision"):
-    from cliquekit.vision.discovery import discover
-    from cliquekit.vision.examples import Example
-    from cliquekit.vision.result import Discovery
-    from cliquekit.vision.result_file import load
+    from cliquekit.vision.discovery import Example, discover
+    from cliquekit.vision.result import Discovery, load
 
 __all__ = ["Discovery", "Example", "ModelError", "discover", "load"]
+
+alias_modules(__name__, {"examples": "discovery.examples"})

@@ -1,12 +1,9 @@
 """Geometry of (k, 4) arrays of boxes. Inside the package their corners run from 0 to 1."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.floating[Any]]
-Indices = NDArray[np.integer[Any]]
+from cliquekit.vision.arrays import Floats, Indices, Mask
 
 SAME_IOU = 0.5  # above it, two boxes count as being around the same thing
 _MIN_SIDE = 0.002
@@ -52,19 +49,19 @@ def iou(these: Floats, those: Floats) -> Floats:
     return np.asarray(shared / np.maximum(areas(these)[:, None] + areas(those) - shared, 1e-12))
 
 
-def nesting(these: Floats, those: Floats) -> Floats:
-    """For each pair, the share of the smaller box that lies inside the larger."""
+def ios(these: Floats, those: Floats) -> Floats:
+    """Intersection over smaller: the share of the smaller box that lies inside the larger."""
     return intersections(these, those) / np.minimum(areas(these)[:, None], areas(those))
 
 
-def best_apart(scores: Floats, clashes: NDArray[np.bool_], limit: int) -> Indices:
-    """Non-maximum suppression: the best boxes, best first, of which no two clash."""
+def nms(scores: Floats, suppresses: Mask, limit: int) -> Indices:
+    """Non-maximum suppression: the rows, best first, that no better kept row `suppresses`."""
     kept: list[int] = []
     is_free = np.ones(len(scores), bool)
     for index in np.argsort(-scores, kind="stable").tolist():
         if is_free[index] and len(kept) < limit:
             kept.append(index)
-            is_free &= ~clashes[index]
+            is_free &= ~suppresses[index]
     return np.array(kept, np.int64)
 
 

@@ -1,1 +1,1 @@
-"""From pictures to candidate boxes and their features, through a cache of network outputs."""
+"""What the networks make of each image: cached stages, and the workers that run them."""

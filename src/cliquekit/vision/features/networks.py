@@ -3,7 +3,7 @@
 Raise the number in a key whenever the stage's output changes, so that old cache entries go unused.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,10 +13,9 @@ from PIL import Image
 from cliquekit._io.archive import Arrays
 from cliquekit._io.errors import needing_extra
 from cliquekit._io.hashing import file_hash, value_hash
-from cliquekit.vision.boxes import Floats
+from cliquekit.vision.arrays import Floats
+from cliquekit.vision.detections import Detections
 from cliquekit.vision.features import segments
-from cliquekit.vision.features.parts import Proposer
-from cliquekit.vision.features.scene import proposals
 from cliquekit.vision.features.stages import Network, Outputs, Stage
 
 DETR = "facebook/detr-resnet-50"
@@ -24,6 +23,8 @@ DINO = "facebook/dinov2-small"
 OWL = "google/owlvit-base-patch32"
 RESNET = "timm/resnet50.a1_in1k"
 FASTER_RCNN = "fasterrcnn"
+
+Propose = Callable[[Outputs], Detections]
 
 
 def detector(name: str) -> Stage:
@@ -43,11 +44,13 @@ def segmenter(patch_stage: Stage) -> Stage:
     return Stage(f"segments 1 {patch_stage.key}", partial(_load_segmenter, patch_stage))
 
 
-def crop_embedder(name: str, proposers: tuple[Proposer, ...]) -> Stage:
-    """A timm or Hugging Face backbone, or a trained embedding, run on every proposal's crop."""
-    choice = [(p.stage.key, p.n_boxes, p.nms_iou, p.ranking, p.min_side) for p in proposers]
-    load = partial(_load_crop_embedder, _located(name), proposers)
-    return Stage(f"crops 1 {_identity(name)} {choice}", load)
+def crop_embedder(name: str, propose: Propose, proposals_key: object) -> Stage:
+    """A timm or Hugging Face backbone, or a trained embedding, run on every proposal's crop.
+
+    `proposals_key` holds every setting that decides which boxes `propose` gives.
+    """
+    load = partial(_load_crop_embedder, _located(name), propose)
+    return Stage(f"crops 1 {_identity(name)} {proposals_key}", load)
 
 
 def embed_phrase(words: str, device: str) -> Floats:
@@ -87,13 +90,13 @@ def _load_segmenter(patch_stage: Stage, device: str) -> Network:
     return run
 
 
-def _load_crop_embedder(name: str, proposers: tuple[Proposer, ...], device: str) -> Network:
+def _load_crop_embedder(name: str, propose: Propose, device: str) -> Network:
     from cliquekit.vision.models.embedding import load_embedding
 
     embedding = load_embedding(name, device)
 
     def run(images: Sequence[Image.Image], earlier: Sequence[Outputs]) -> list[Arrays]:
-        all_boxes = [proposals(proposers, outputs) for outputs in earlier]
+        all_boxes = [propose(outputs).xyxy for outputs in earlier]
         return [
             {"xyxy": xyxy, "embedding": embedding.embed_boxes(image, xyxy)}
             for image, xyxy in zip(images, all_boxes, strict=True)

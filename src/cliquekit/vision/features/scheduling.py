@@ -1,4 +1,4 @@
-"""Sharing pictures out among this machine's threads, or an executor's workers."""
+"""Sharing images out among this machine's threads, or an executor's workers."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -11,10 +11,11 @@ from cliquekit._io.arguments import count_jobs
 from cliquekit._io.errors import InputError, needing_extra
 from cliquekit.vision.features.stages import Outputs, Stage
 from cliquekit.vision.features.worker import Job, Outcome, Worker, run_resident
-from cliquekit.vision.media import Picture, UnreadableError, decode_all
+from cliquekit.vision.media.images import ImageRef, decode_all
+from cliquekit.vision.media.photos import UnreadableError
 
 
-class Workplace(NamedTuple):
+class Resources(NamedTuple):
     device: str
     n_jobs: int | None = None
     executor: Executor | None = None
@@ -24,31 +25,31 @@ class Scheduler:
     def __init__(
         self,
         stages: Sequence[Stage],
-        workplace: Workplace,
-        known: Callable[[Picture], Outputs],
+        resources: Resources,
+        known: Callable[[ImageRef], Outputs],
         store: Callable[[list[Outcome]], None],
     ) -> None:
-        self._stages, self._workplace, self._known, self._store = stages, workplace, known, store
+        self._stages, self._resources, self._known, self._store = stages, resources, known, store
         self._worker = Worker()
 
-    def run(self, pictures: Sequence[Picture]) -> Generator[int, None, None]:
+    def run(self, refs: Sequence[ImageRef]) -> Generator[int, None, None]:
         """Store each batch as it is finished, and yield its size."""
-        executor = self._workplace.executor
-        return self._locally(pictures) if executor is None else self._remotely(pictures, executor)
+        executor = self._resources.executor
+        return self._locally(refs) if executor is None else self._remotely(refs, executor)
 
     def run_here(self, jobs: list[Job]) -> list[Outcome]:
-        outcomes = self._worker.run(self._stages, self._workplace.device, jobs)
+        outcomes = self._worker.run(self._stages, self._resources.device, jobs)
         self._store(outcomes)
         return outcomes
 
-    def _locally(self, pictures: Sequence[Picture]) -> Generator[int, None, None]:
+    def _locally(self, refs: Sequence[ImageRef]) -> Generator[int, None, None]:
         """Work in threads while this one decodes the next batch."""
         with needing_extra("vision"):
             from cliquekit.vision.models import hardware
-        device, n_cores, _ = self._workplace
+        device, n_cores, _ = self._resources
         with hardware.sharing(device, n_cores) as (n_threads, batch_size):
-            decoded = zip(pictures, decode_all(pictures), strict=True)
-            jobs = (Job(picture, self._known(picture), image) for picture, image in decoded)
+            decoded = zip(refs, decode_all(refs), strict=True)
+            jobs = (Job(ref, self._known(ref), image) for ref, image in decoded)
             batches = iter(lambda: list(islice(jobs, batch_size)), [])
             # The first batch loads the networks. It runs here, where Ctrl-C can stop a download.
             yield len(self.run_here(next(batches)))
@@ -58,30 +59,28 @@ class Scheduler:
             ):
                 yield from map(len, finished)
 
-    def _remotely(
-        self, pictures: Sequence[Picture], executor: Executor
-    ) -> Generator[int, None, None]:
+    def _remotely(self, refs: Sequence[ImageRef], executor: Executor) -> Generator[int, None, None]:
         # Frames are decoded here, since a worker would have to decode all those before its own.
-        frames = decode_all(picture for picture in pictures if picture.frame is not None)
+        frames = decode_all(ref for ref in refs if ref.frame is not None)
         batches = (
-            [Job(picture, self._known(picture), None if picture.frame is None else next(frames))]
-            for picture in pictures
+            [Job(ref, self._known(ref), None if ref.frame is None else next(frames))]
+            for ref in refs
         )
-        work = partial(run_resident, self._stages, self._workplace.device)
+        work = partial(run_resident, self._stages, self._resources.device)
         # Twice as many, so that a worker finds its next image waiting.
-        n_in_flight = 2 * count_jobs(self._workplace.n_jobs or -1)
+        n_in_flight = 2 * count_jobs(self._resources.n_jobs or -1)
         with closing(_as_finished(executor, work, batches, n_in_flight)) as finished:
-            for [(picture, fresh)] in finished:
-                if isinstance(fresh, UnreadableError) and picture.frame is None:
-                    _check_is_unreadable_here(picture, fresh)
-                self._store([(picture, fresh)])
+            for [(ref, fresh)] in finished:
+                if isinstance(fresh, UnreadableError) and ref.frame is None:
+                    _check_is_unreadable_here(ref, fresh)
+                self._store([(ref, fresh)])
                 yield 1
 
 
-def _check_is_unreadable_here(picture: Picture, workers_error: UnreadableError) -> None:
-    if not isinstance(next(decode_all([picture])), UnreadableError):
+def _check_is_unreadable_here(ref: ImageRef, workers_error: UnreadableError) -> None:
+    if not isinstance(next(decode_all([ref])), UnreadableError):
         raise InputError(
-            f"a worker cannot read {picture}, though this machine can ({workers_error}). Workers "
+            f"a worker cannot read {ref}, though this machine can ({workers_error}). Workers "
             "need the same photos under the same paths, and the same extras of cliquekit"
         )
 
@@ -102,7 +101,7 @@ def _as_finished(
             for future in wait(in_flight, return_when=FIRST_COMPLETED).done:
                 batch = in_flight.pop(future)
                 if error := future.exception():  # one photo may be what kills every worker
-                    error.add_note(f"It failed on {', '.join(str(job.picture) for job in batch)}")
+                    error.add_note(f"It failed on {', '.join(str(job.ref) for job in batch)}")
                 yield future.result()
     finally:
         for future in in_flight:

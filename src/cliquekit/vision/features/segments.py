@@ -7,7 +7,7 @@ from scipy.spatial.distance import squareform
 
 from cliquekit._io.archive import Arrays
 from cliquekit.vision import boxes
-from cliquekit.vision.boxes import Floats
+from cliquekit.vision.arrays import Floats
 
 _CLUSTER_COUNTS = (2, 3, 4, 6, 9, 13)
 _MIN_PATCHES = 4

@@ -4,22 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 
 from cliquekit._io.archive import Arrays
 from cliquekit.vision.features.cache import Key
-from cliquekit.vision.media import Picture
-from cliquekit.vision.media.photos import as_jpeg
+from cliquekit.vision.media.images import ImageRef
+from cliquekit.vision.media.near_duplicates import sketch
+from cliquekit.vision.media.photos import thumbnail
 
 Outputs = dict["Stage", Arrays]
 """What the stages gave for one image."""
 
 Network = Callable[[Sequence[Image.Image], Sequence[Outputs]], list[Arrays]]
 """Takes a batch of images, with the outputs of the earlier stages for each."""
-
-_THUMBNAIL_SIDE = 480
-_SKETCH_SIDE = 64
 
 
 @dataclass(frozen=True)
@@ -28,20 +25,8 @@ class Stage:
     # Gets the device, and only on a cache miss. It is pickled for other processes.
     load: Callable[[str], Network] = field(compare=False)
 
-    def key_for(self, picture: Picture) -> Key:
-        return (*picture.identity, self.key)
-
-
-def thumbnail(image: Image.Image) -> bytes:
-    small = image.copy()
-    small.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE), Image.Resampling.BILINEAR)
-    return as_jpeg(small, quality=75)
-
-
-def sketch(image: Image.Image) -> NDArray[np.uint8]:
-    """A tiny grey square, enough to tell whether two images show the same view."""
-    square = image.resize((_SKETCH_SIDE, _SKETCH_SIDE), Image.Resampling.BOX)
-    return np.asarray(ImageOps.grayscale(square))
+    def key_for(self, ref: ImageRef) -> Key:
+        return (*ref.identity, self.key)
 
 
 def _preview(images: Sequence[Image.Image], _: Sequence[Outputs]) -> list[Arrays]:

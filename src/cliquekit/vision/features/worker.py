@@ -1,4 +1,4 @@
-"""Running stages on a batch of pictures, in this process or in another. It touches no cache."""
+"""Running stages on a batch of images, in this process or in another. It touches no cache."""
 
 import multiprocessing
 import os
@@ -12,18 +12,19 @@ from PIL import Image
 from cliquekit._io.errors import needing_extra
 from cliquekit._io.hashing import file_hash
 from cliquekit.vision.features.stages import Network, Outputs, Stage
-from cliquekit.vision.media import Picture, UnreadableError, decode_all
+from cliquekit.vision.media.images import ImageRef, decode_all
+from cliquekit.vision.media.photos import UnreadableError
 
 Decoded = Image.Image | UnreadableError
 
 
 class Job(NamedTuple):
-    picture: Picture
+    ref: ImageRef
     known: Outputs  # from the cache
     decoded: Decoded | None = None  # None leaves the decoding to the worker
 
 
-Outcome = tuple[Picture, Outputs | UnreadableError]
+Outcome = tuple[ImageRef, Outputs | UnreadableError]
 """The outputs that were not known, or why there are none."""
 
 
@@ -37,10 +38,10 @@ class Worker:
     def run(self, stages: Sequence[Stage], device: str, jobs: Sequence[Job]) -> list[Outcome]:
         outcomes: list[Outcome] = []
         batch: list[tuple[Image.Image, Outputs, Outputs]] = []
-        for picture, known, decoded in jobs:
-            image = _image_of(picture, decoded)
+        for ref, known, decoded in jobs:
+            image = _image_of(ref, decoded)
             fresh: Outputs = {}
-            outcomes.append((picture, image if isinstance(image, UnreadableError) else fresh))
+            outcomes.append((ref, image if isinstance(image, UnreadableError) else fresh))
             if not isinstance(image, UnreadableError):
                 batch.append((image, known, fresh))
         for stage in stages:
@@ -59,13 +60,13 @@ class Worker:
             return self._networks[stage, device]
 
 
-def _image_of(picture: Picture, decoded: Decoded | None) -> Decoded:
-    if picture.path and picture.frame is None:
+def _image_of(ref: ImageRef, decoded: Decoded | None) -> Decoded:
+    if ref.path and ref.frame is None:
         # Or the cache would hold, for good, the features of other pixels.
         with suppress(OSError):  # decoding reports that
-            if file_hash(picture.path) != picture.content:
+            if file_hash(ref.path) != ref.content:
                 return UnreadableError("it is not the file that the run began with")
-    return next(decode_all([picture])) if decoded is None else decoded
+    return next(decode_all([ref])) if decoded is None else decoded
 
 
 _RESIDENT = Worker()

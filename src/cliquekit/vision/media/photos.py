@@ -30,6 +30,7 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_THUMBNAIL_SIDE = 480
 
 
 class UnreadableError(InputError):
@@ -67,6 +68,12 @@ def as_jpeg(image: Image.Image, quality: int) -> bytes:
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=quality)
     return jpeg.getvalue()
+
+
+def thumbnail(image: Image.Image) -> bytes:
+    small = image.copy()
+    small.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE), Image.Resampling.BILINEAR)
+    return as_jpeg(small, quality=75)
 
 
 def _open(path: Path) -> Image.Image:

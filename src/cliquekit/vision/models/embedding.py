@@ -13,7 +13,7 @@ from transformers import AutoImageProcessor, AutoModel
 
 from cliquekit._io.archive import Arrays, read_archive, write_archive
 from cliquekit._io.errors import InputError
-from cliquekit.vision.boxes import Floats
+from cliquekit.vision.arrays import Floats
 from cliquekit.vision.models import hub, tensors
 
 _KIND, _VERSION = "embedding model", 1

@@ -73,6 +73,6 @@ class Owl:
 
 def _best_regions(found: Arrays) -> Arrays:
     xyxy = boxes.from_centres(found["xyxy"])
-    kept = boxes.best_apart(found["objectness"], boxes.iou(xyxy, xyxy) > _NMS_IOU, _N_BOXES)
+    kept = boxes.nms(found["objectness"], boxes.iou(xyxy, xyxy) > _NMS_IOU, _N_BOXES)
     found = found | {"xyxy": xyxy, "objectness": np.clip(found["objectness"], 0, 1)}
     return {name: values[kept] for name, values in found.items()}

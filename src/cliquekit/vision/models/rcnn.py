@@ -75,6 +75,7 @@ def _assemble(weights: Any, file: Path | None) -> Any:
         raise InputError(
             f"{file}: not the weights of torchvision's fasterrcnn_resnet50_fpn"
         ) from error
-    if file is None:
-        detection._utils.overwrite_eps(model, 0.0)  # as the published weights were trained
+    for layer in model.modules():
+        if file is None and isinstance(layer, FrozenBatchNorm2d):
+            layer.eps = 0.0  # as the published weights were trained
     return model

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from cliquekit._io.archive import Arrays
-from cliquekit.vision.boxes import Indices
+from cliquekit.vision.arrays import Indices
 from cliquekit.vision.models import hub, tensors
 from cliquekit.vision.models.embedding import Embedding
 

@@ -1,0 +1,21 @@
+"""The array types of this package, and the arithmetic on them that its parts share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Indices = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+
+def unit_rows(rows: Floats) -> Floats:
+    """Scale rows to length 1, so that their dot products are cosines."""
+    lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
+    return np.asarray(rows / np.maximum(lengths, 1e-12), np.float32)
+
+
+def ramp(values: Floats, zero_at: float, one_at: float) -> Floats:
+    """A soft threshold: a straight line from 0 to 1, flat beyond both ends."""
+    return np.clip((values - zero_at) / (one_at - zero_at), 0, 1)

@@ -1,0 +1,1 @@
+"""Data sets: reading annotations as ground truth, scoring against them, and exporting."""

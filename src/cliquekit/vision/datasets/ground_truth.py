@@ -1,0 +1,70 @@
+"""Reading annotations in any of the formats, and pairing them with images."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import Path, PurePath
+
+from cliquekit._io.errors import InputError
+from cliquekit.vision.datasets import coco, voc, yolo
+from cliquekit.vision.datasets.records import AnnotatedImage
+from cliquekit.vision.media.finding import files_below
+
+
+def read_ground_truth(path: Path) -> list[AnnotatedImage]:
+    """Read a COCO file, a YOLO data.yaml, or a folder with VOC, COCO or YOLO files at any depth."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder. Check the path")
+    is_yolo_settings = path.suffix.lower() in (".yaml", ".yml")
+    folder = path.parent if is_yolo_settings else path
+    files = list(files_below(folder)) if folder.is_dir() else [path]
+
+    def ending_in(suffix: str) -> list[Path]:
+        return [] if is_yolo_settings else [file for file in files if file.suffix.lower() == suffix]
+
+    if xml_files := ending_in(".xml"):
+        return [voc.read(file) for file in xml_files]
+    # Labelling tools leave JSON notes beside YOLO labels, so those count only without such labels.
+    label_files = [file for file in files if yolo.is_label_file(file)]
+    if any(file.stat().st_size for file in label_files):
+        names = yolo.class_names((path if is_yolo_settings else label_files[0].parent).absolute())
+        return [yolo.read(file, names) for file in label_files]
+    if json_files := ending_in(".json"):
+        return [image for file in json_files for image in coco.read(file)]
+    raise InputError(
+        f"{path}: no annotations here. Give VOC (.xml), COCO (.json) or YOLO (.txt) files"
+    )
+
+
+def pair_up(
+    paths: Sequence[PurePath], truth: Sequence[AnnotatedImage]
+) -> dict[int, AnnotatedImage]:
+    """Find the annotations of each path, by stem. Among equal stems, the folders' names decide."""
+    places_of_stem = defaultdict(list)
+    for place, path in enumerate(paths):
+        places_of_stem[path.stem].append(place)
+    claims = defaultdict(list)
+    for annotated in truth:
+        if places := places_of_stem.get(annotated.path.stem):
+            best = _most_similar(annotated.path, [paths[place] for place in places])
+            claims[places[best]].append(annotated)
+    return {
+        place: options[_most_similar(paths[place], [option.path for option in options])]
+        for place, options in claims.items()
+    }
+
+
+def _most_similar(path: PurePath, options: list[PurePath]) -> int:
+    def similarity(option: PurePath) -> tuple[int, int]:
+        """How many folders above the file agree in a row, then how many names agree at all."""
+        agreements = map(str.__eq__, path.parent.parts[::-1], option.parent.parts[::-1])
+        return sum(takewhile(bool, agreements)), len(set(path.parts) & set(option.parts))
+
+    shared = [*map(similarity, options)]
+    best = [index for index, count in enumerate(shared) if count == max(shared)]
+    if len(best) > 1:
+        raise InputError(
+            f"{path} could belong with {options[best[0]]} or with {options[best[1]]}. Give "
+            "annotations and images in folders of the same names, or unique file names"
+        )
+    return best[0]

@@ -1,0 +1,53 @@
+"""What the annotation formats read into, and write from."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+from cliquekit.vision.labels import Box
+
+
+class Label(NamedTuple):
+    name: str
+    xyxy: tuple[float, ...]  # 0-based pixels, or shares of the frame if the image `is_relative`
+    difficult: bool = False
+
+
+def four_numbers(values: Any) -> tuple[float, ...]:
+    """Read a box's numbers, which tools also write as text. Raises ValueError."""
+    with suppress(TypeError, ValueError):
+        if len(numbers := tuple(map(float, values))) == 4 and all(map(math.isfinite, numbers)):
+            return numbers
+    raise ValueError(f"a box needs four finite numbers, not {values!r}")
+
+
+class AnnotatedImage(NamedTuple):
+    path: PurePosixPath  # of the image or its label file: only folders and stem are compared
+    labels: list[Label]
+    is_relative: bool = False
+
+    def in_pixels(self, width: int, height: int) -> list[Label]:
+        scale = (width, height, width, height) if self.is_relative else (1, 1, 1, 1)
+        return [
+            label._replace(xyxy=tuple(x * s for x, s in zip(label.xyxy, scale, strict=True)))
+            for label in self.labels
+        ]
+
+
+@dataclass
+class ExportImage:
+    """One image of an export."""
+
+    file: Path  # upright, under a name that is unique in the export
+    width: int
+    height: int
+    boxes: list[Box]
+    source: str  # the path in the result
+    frame: int | None
+    split: str = "train"
+
+
+Files = dict[str, str | Path]
+"""The content of an export by relative path: text, or a file to copy."""

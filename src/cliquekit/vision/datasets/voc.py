@@ -1,0 +1,74 @@
+"""PASCAL VOC: one XML file for each image, with 1-based corners that lie inside the box."""
+
+from pathlib import Path, PurePosixPath
+from xml.etree import ElementTree
+
+from cliquekit._io.errors import InputError
+from cliquekit.vision.datasets.records import (
+    AnnotatedImage,
+    ExportImage,
+    Files,
+    Label,
+    four_numbers,
+)
+
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+
+
+def read(path: Path) -> AnnotatedImage:
+    try:
+        root = ElementTree.parse(path).getroot()
+        labels = [_read_label(element) for element in root.findall("object")]
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise InputError(f"{path}: not a VOC annotation: {error}") from error
+    # The file's own name, since <filename> goes stale whenever people rename their photos.
+    return AnnotatedImage(PurePosixPath(path.as_posix()), labels)
+
+
+def _read_label(element: ElementTree.Element) -> Label:
+    def text(tag: str) -> str:
+        if not (found := element.findtext(tag, "").strip()):
+            raise ValueError(f"an <object> has no {tag}")
+        return found
+
+    left, top, right, bottom = four_numbers([text(f"bndbox/{corner}") for corner in _CORNERS])
+    difficult = element.findtext("difficult", "").strip().lower() in ("1", "true")
+    return Label(text("name"), (max(left - 1, 0), max(top - 1, 0), right, bottom), difficult)
+
+
+def files(images: list[ExportImage], names: list[str]) -> Files:
+    content: Files = {}
+    for image in images:
+        content[f"JPEGImages/{image.file.name}"] = image.file
+        content[f"Annotations/{image.file.stem}.xml"] = _as_xml(image, names)
+    for split in ("train", "val", "trainval"):
+        stems = (f"{image.file.stem}\n" for image in images if image.split in split)
+        content[f"ImageSets/Main/{split}.txt"] = "".join(stems)
+    return content
+
+
+def _as_xml(image: ExportImage, names: list[str]) -> str:
+    root = ElementTree.Element("annotation")
+    _fill(root, folder="JPEGImages", filename=image.file.name)
+    _fill(ElementTree.SubElement(root, "size"), width=image.width, height=image.height, depth=3)
+    for box in image.boxes:
+        element = ElementTree.SubElement(root, "object")
+        name = "".join(c if c.isprintable() else " " for c in names[box.object])  # as XML demands
+        _fill(element, name=name, pose="Unspecified", truncated=0, difficult=0)
+        left, top, right, bottom = map(round, box.xyxy)
+        corners = (
+            min(left + 1, max(right, 1)),
+            min(top + 1, max(bottom, 1)),
+            max(right, 1),
+            max(bottom, 1),
+        )
+        _fill(
+            ElementTree.SubElement(element, "bndbox"), **dict(zip(_CORNERS, corners, strict=True))
+        )
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, encoding="unicode") + "\n"
+
+
+def _fill(parent: ElementTree.Element, **children: object) -> None:
+    for tag, value in children.items():
+        ElementTree.SubElement(parent, tag).text = str(value)

@@ -1,0 +1,71 @@
+"""The record of boxes that the stages of the pipeline take and return."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cliquekit.vision import boxes
+from cliquekit.vision.arrays import Floats, Indices, Mask
+
+
+class Detections:
+    """Boxes, and what is known of each, as parallel arrays. One value may stand for a whole column.
+
+    Index it as you would an array. A number gives `Detections` of one box.
+    """
+
+    xyxy: Floats  # (k, 4) corners, from 0 to 1
+    scores: Floats  # higher is better; the stage that returns them says what they measure
+    classes: Indices  # places in a result's `names`
+    features: Floats  # (k, d) unit rows; d is 0 until the boxes are embedded
+    present: Mask  # whether the box is taken to show its object
+
+    def __init__(
+        self,
+        xyxy: ArrayLike,
+        scores: ArrayLike = 1.0,
+        classes: ArrayLike = 0,
+        features: Floats | None = None,
+        present: ArrayLike = True,
+    ) -> None:
+        self.xyxy = np.asarray(xyxy).reshape(-1, 4)
+        n_boxes = len(self.xyxy)
+        self.scores = np.broadcast_to(scores, n_boxes)
+        self.classes = np.broadcast_to(np.asarray(classes, np.int64), n_boxes)
+        self.present = np.broadcast_to(np.asarray(present, bool), n_boxes)
+        self.features = np.zeros((n_boxes, 0), np.float32) if features is None else features
+        if len(self.features) != n_boxes:
+            raise ValueError(f"{n_boxes} boxes cannot have {len(self.features)} rows of features")
+
+    @classmethod
+    def concatenate(cls, parts: Iterable["Detections"]) -> "Detections":
+        filled = [vars(part) for part in parts if len(part)]
+        if not filled:
+            return cls([])
+        return cls(**{name: np.concatenate([part[name] for part in filled]) for name in filled[0]})
+
+    def __len__(self) -> int:
+        return len(self.xyxy)
+
+    def __getitem__(self, index: int | slice | list[int] | Indices | Mask) -> "Detections":
+        rows = [index] if isinstance(index, int | np.integer) else index
+        return Detections(**{name: column[rows] for name, column in vars(self).items()})
+
+    def replace(self, **columns: Any) -> "Detections":
+        return Detections(**vars(self) | columns)
+
+    def ranking(self) -> Indices:
+        """The rows by falling score. Ties stay in order, so that runs repeat on any machine."""
+        return np.argsort(-self.scores, kind="stable")
+
+    def iou(self, others: "Detections") -> Floats:
+        return boxes.iou(self.xyxy, others.xyxy)
+
+    def ios(self, others: "Detections") -> Floats:
+        return boxes.ios(self.xyxy, others.xyxy)
+
+    def nms(self, max_iou: float, limit: int) -> "Detections":
+        """Up to `limit` boxes, best first, of which no two overlap by more than `max_iou`."""
+        return self[boxes.nms(self.scores, self.iou(self) > max_iou, limit)]

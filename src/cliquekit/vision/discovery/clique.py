@@ -1,0 +1,83 @@
+"""The similarity graph of the images' proposals: its node weights, and its heaviest clique."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cliquekit.graph import Graph
+from cliquekit.solvers import Interrupted, solve
+from cliquekit.vision import boxes
+from cliquekit.vision.arrays import Floats, Indices
+from cliquekit.vision.detections import Detections
+from cliquekit.vision.discovery.collection import ImageFeatures
+from cliquekit.vision.discovery.embedders import contrast
+from cliquekit.vision.discovery.params import CliqueParams, DiscoveryParams
+from cliquekit.vision.discovery.prototype import Exemplar
+
+Clique = list[int]
+"""For each image, the row of its chosen proposal."""
+
+
+def saliency(image: ImageFeatures, params: DiscoveryParams) -> Floats:
+    """How much each proposal looks like a thing, before any other image is considered.
+
+    Without this the best clique is the soil, the sky or the whole frame, which vary least.
+    """
+    xyxy, objectness, weights = image.proposals.xyxy, image.proposals.scores, params.clique
+    if image.patches is None:
+        return objectness
+    inside = boxes.box_means(image.patches, xyxy)
+    standing_out = np.linalg.norm(contrast(image.patches, xyxy, inside, params.embedding), axis=1)
+    n_borders = (np.abs(xyxy - [0, 0, 1, 1]) < weights.border_width).sum(axis=1)
+    penalty = weights.border_penalty * n_borders + weights.area_penalty * boxes.areas(xyxy)
+    return np.asarray(objectness + weights.contrast_weight * standing_out - penalty)
+
+
+@dataclass(frozen=True)
+class SimilarityGraph:
+    """Proposals are nodes, and those of different images are joined by their cosine."""
+
+    images: Sequence[ImageFeatures]
+    params: CliqueParams
+    method: str
+    seed: int
+
+    def heaviest_clique(self, node_weights: Sequence[Floats]) -> Clique:
+        """Pick a proposal of each image, for the best sum of node weights and similarities."""
+        pairs = zip(self.images, node_weights, strict=True)
+        weighed = [image.proposals.replace(scores=weights) for image, weights in pairs]
+        shortlists = [each.ranking()[: self.params.nodes_per_image] for each in weighed]
+        groups = [self._scaled(each[rows]) for each, rows in zip(weighed, shortlists, strict=True)]
+        nodes = Detections.concatenate(groups)
+        image_of = np.repeat(np.arange(len(groups)), [*map(len, groups)])
+        members = self._solve(Graph.from_features(nodes.features, image_of, nodes.scores))
+        clique = []
+        for image, (group, rows) in enumerate(zip(groups, shortlists, strict=True)):
+            # This repeats the solver's own choice, and serves an image that it left out.
+            others = nodes.features[members[image_of[members] != image]].sum(axis=0)
+            clique.append(int(rows[np.argmax(group.features @ others + group.scores)]))
+        return clique
+
+    def exemplars(self, clique: Clique) -> list[Exemplar]:
+        pairs = zip(self.images, clique, strict=True)
+        return [Exemplar(image, image.proposals[row]) for image, row in pairs]
+
+    def _scaled(self, nodes: Detections) -> Detections:
+        # A node has an edge to every other image, so its own weight must grow in step. Only
+        # differences within an image count, and a negative weight would leave the image out.
+        n_edges = max(len(self.images) - 1, 1)
+        return nodes.replace(scores=n_edges * (nodes.scores - nodes.scores.min()))
+
+    def _solve(self, graph: Graph) -> Indices:
+        # A step limit, unlike a time limit, gives the same boxes on every machine.
+        steps = self.params.steps_per_image * len(self.images)
+        # A step of coordinate ascent weighs all nodes of an image; other methods move one node.
+        steps *= 1 if self.method == "auto" else self.params.nodes_per_image
+        try:
+            result = solve(
+                graph, method=self.method, time_limit=None, max_steps=steps, seed=self.seed
+            )
+        except Interrupted as interruption:
+            raise KeyboardInterrupt from interruption  # its result is rows, of no use to the caller
+        return np.array(result.nodes, np.int64)

@@ -1,0 +1,94 @@
+"""The user's own box around the object that is meant."""
+
+import os
+import re
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any
+
+from cliquekit._io.errors import InputError
+from cliquekit.vision import boxes
+from cliquekit.vision.detections import Detections
+from cliquekit.vision.media import finding
+from cliquekit.vision.media.images import ImageRef, identify
+from cliquekit.vision.media.photos import UnreadableError
+
+_SYNTAX = "[NAME=]FILE[@FRAME]:X1,Y1,X2,Y2"
+
+
+@dataclass(frozen=True)
+class Example:
+    """A box around the object that you mean, for `discover`.
+
+    Parameters
+    ----------
+    image : str, path-like, PIL.Image.Image or numpy.ndarray
+        It need not be part of the collection.
+    xyxy : tuple of float
+        Left, top, right and bottom, in pixels of the upright image.
+    name : str, optional
+        Examples with one name show the same object.
+    frame : int, optional
+        For a video. It counts decoded frames from 0.
+
+    Examples
+    --------
+    >>> from cliquekit import vision
+    >>> example = vision.Example("photos/0.png", (8, 16, 40, 48), name="tile")
+    >>> vision.discover("photos/", examples=[example]).names
+    ['tile']
+    """
+
+    image: Any
+    xyxy: tuple[float, float, float, float]
+    _: KW_ONLY
+    name: str | None = None
+    frame: int | None = None
+
+
+def parse(text: str, root: Path | None) -> Example:
+    """Read the command line's form. FILE may also be relative to the collection's folder."""
+    file, _, corners = text.rpartition(":")
+    try:
+        x1, y1, x2, y2 = map(float, corners.split(","))
+    except ValueError:
+        raise InputError(f"the example {text!r} is not of the form {_SYNTAX}") from None
+    name = frame = None
+    # A file's own name may hold "=" or "@", so they separate only where no such file exists.
+    if not _locate(file, root).exists() and (numbered := re.fullmatch(r"(.+)@(\d+)", file)):
+        file, frame = numbered[1], int(numbered[2])
+    if not _locate(file, root).exists() and "=" in file:
+        name, file = file.split("=", 1)
+    return Example(file, (x1, y1, x2, y2), name=name or None, frame=frame)
+
+
+def ref_of(example: Example, root: Path | None) -> ImageRef:
+    image = example.image
+    if isinstance(image, str | os.PathLike):
+        image = _locate(image, root)
+        if not image.is_file():
+            raise InputError(f"{example.image}: the example's file does not exist. Check the path")
+    source = finding.collect(image)[0]
+    if finding.is_video(source) != (example.frame is not None):
+        raise InputError(f"{example.image}: give a frame (FILE@FRAME) for a video, and only then")
+    try:
+        return identify(source, example.frame)
+    except UnreadableError as error:
+        raise InputError(f"the example {example.image} cannot be read: {error}") from error
+
+
+def box_of(example: Example, ref: ImageRef, width: int, height: int) -> Detections:
+    x1, y1, x2, y2 = example.xyxy
+    # A box drawn by hand may stick out a little; far more means it was measured on another size.
+    fits = min(x1 / width, y1 / height) >= -0.05 and max(x2 / width, y2 / height) <= 1.05
+    if not (fits and x2 - x1 >= 2 and y2 - y1 >= 2):
+        raise InputError(
+            f"the example box {x1:g},{y1:g},{x2:g},{y2:g} does not fit {ref}, which is "
+            f"{width} x {height}. Give left, top, right and bottom, in pixels"
+        )
+    return Detections(boxes.from_pixels([example.xyxy], width, height))
+
+
+def _locate(file: str | os.PathLike[str], root: Path | None) -> Path:
+    path = Path(file).expanduser()
+    return root / path if root and not path.exists() else path

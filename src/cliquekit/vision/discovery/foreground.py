@@ -1,0 +1,74 @@
+"""Foreground maps: how much each patch of an image looks like the object, from 0 to 1."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cliquekit.vision import boxes
+from cliquekit.vision.arrays import Floats, ramp
+from cliquekit.vision.detections import Detections
+from cliquekit.vision.discovery.params import ForegroundParams
+
+
+@dataclass(frozen=True)
+class PatchClassifier:
+    direction: Floats
+    offset: float
+
+    def foreground(self, patches: Floats) -> Floats:
+        return np.clip(patches @ self.direction - self.offset, 0, 1)
+
+
+class FisherDiscriminant:
+    """Learns linear classifiers of patches that ignore what varies anyway in a collection."""
+
+    def __init__(self, patch_maps: Sequence[Floats], params: ForegroundParams) -> None:
+        rows = np.concatenate([each.reshape(-1, each.shape[-1])[::3] for each in patch_maps])
+        self._mean, self._noise_floor = rows.mean(axis=0), params.noise_floor
+        covariance = np.cov(rows, rowvar=False, bias=True)
+        ridge = params.shrinkage * covariance.diagonal().mean() + 1e-9
+        covariance += ridge * np.eye(len(covariance))
+        self._precision = np.linalg.inv(covariance).astype(np.float32)
+
+    def fit(self, patch_maps: Sequence[Floats], shown: Detections) -> PatchClassifier:
+        """Learn from one box in each of `patch_maps`."""
+        pairs = zip(patch_maps, shown.xyxy, strict=True)
+        insides = np.concatenate([boxes.box_means(patches, box[None]) for patches, box in pairs])
+        wholes = np.array([patches.mean(axis=(0, 1)) for patches in patch_maps])
+        area, inside = boxes.areas(shown.xyxy), insides.mean(axis=0)
+        outside = (wholes.sum(axis=0) - area @ insides) / max((1 - area).sum(), 1e-3)
+        direction = self._precision @ (inside - self._mean)
+        direction /= max((inside - outside) @ direction, 1e-6) * (1 - self._noise_floor)
+        offset = outside @ direction + self._noise_floor / (1 - self._noise_floor)
+        return PatchClassifier(direction.astype(np.float32), float(offset))
+
+    def uniqueness(self, patches: Floats, proposals: Detections) -> Floats:
+        """For each box, the soft IoU with a foreground map learnt from that box alone."""
+        n_rows, n_columns, n_channels = patches.shape
+        shares = boxes.cell_shares(proposals.xyxy, n_rows, n_columns)
+        rows = patches.reshape(-1, n_channels)
+        responses = (shares @ rows - self._mean) @ self._precision @ rows.T
+        area = boxes.areas(proposals.xyxy)[:, None]
+        inside = (shares * responses).sum(axis=1, keepdims=True)
+        overall = responses.mean(axis=1, keepdims=True)
+        outside = (overall - area * inside) / np.maximum(1 - area, 1e-3)
+        levels = (responses - outside) / np.maximum(inside - outside, 1e-6)
+        foreground = ramp(levels, self._noise_floor, 1)
+        held = (shares * foreground).sum(axis=1) * area[:, 0]
+        return np.asarray(held / (area[:, 0] + foreground.mean(axis=1) - held))
+
+
+def amount_in(foreground: Floats, xyxy: Floats) -> Floats:
+    """The foreground in each box, as a share of the frame."""
+    return boxes.box_means(foreground, xyxy) * boxes.areas(xyxy)
+
+
+def soft_iou(foreground: Floats, xyxy: Floats, within: Floats | None = None) -> Floats:
+    """The IoU of each box with the foreground: all of it, or what is `within` a larger box each.
+
+    A part leaves foreground outside, and a group has gaps inside.
+    """
+    inside = amount_in(foreground, xyxy)
+    total = foreground.mean() if within is None else amount_in(foreground, within)
+    return np.asarray(inside / (boxes.areas(xyxy) + total - inside))

@@ -1,0 +1,74 @@
+"""Boxing a known object in any image, one image at a time."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cliquekit.vision import boxes
+from cliquekit.vision.arrays import Floats, Mask
+from cliquekit.vision.detections import Detections
+from cliquekit.vision.discovery.collection import ImageFeatures
+from cliquekit.vision.discovery.hint import Hint
+from cliquekit.vision.discovery.params import DiscoveryParams
+from cliquekit.vision.discovery.prototype import Exemplar, Prototype
+
+Prior = Callable[[ImageFeatures], Floats]
+"""Scores each proposal by what is known apart from the similarities within the collection."""
+
+_LAST_RESORT = 10  # a penalty that no score makes up for
+
+
+class Localiser:
+    def __init__(
+        self, prototype: Prototype, prior: Prior, hint: Hint | None, params: DiscoveryParams
+    ) -> None:
+        self.prototype = prototype
+        self._prior, self._hint, self._params = prior, hint, params
+        own, presence = [*map(prototype.similarity, prototype.exemplars)], params.presence
+        self.typical_similarity = max(float(np.quantile(own, presence.typical_quantile)), 1e-3)
+        self._min_similarity = max(
+            presence.similarity_share * self.typical_similarity, presence.min_similarity
+        )
+
+    def best(self, image: ImageFeatures) -> Exemplar:
+        ranks, _ = self._score(image)
+        row = int(np.argmax(ranks))
+        return Exemplar(image, image.proposals.replace(present=self._shows_object(image))[row])
+
+    def confident_exemplars(self, images: Sequence[ImageFeatures]) -> list[Exemplar]:
+        return [best for best in map(self.best, images) if best.box.present[0]]
+
+    def localise(
+        self, image: ImageFeatures, taken: Detections, *, all_instances: bool
+    ) -> tuple[Detections, Detections]:
+        """Return the object's boxes, best first, and alternatives for a reviewer to pick.
+
+        Their scores run from 0 to 1. `taken` holds the boxes of other objects in this image.
+        """
+        proposals, params = image.proposals, self._params.instances
+        ranks, scores = self._score(image)
+        is_taken = (proposals.iou(taken) > boxes.SAME_IOU).any(axis=1)
+        ranks = ranks - _LAST_RESORT * is_taken
+        iou = proposals.iou(proposals)
+        suppresses = (iou > params.nms_iou) | (proposals.ios(proposals) > params.nms_ios) | is_taken
+        first, *further = boxes.nms(ranks, suppresses, params.max_instances if all_instances else 1)
+
+        scores = scores / params.top_score
+        scores = np.clip(scores, 0, np.clip(scores[first], 0, 1))
+        is_present = self._shows_object(image)
+        is_present &= is_present[first] & (scores >= params.present_share * scores[first])
+        scored = proposals.replace(scores=scores, present=is_present)
+
+        further = [row for row in further if scores[row] > params.listed_share * scores[first]]
+        rows = [first, *sorted(further, key=lambda row: -scores[row])]
+        others = boxes.nms(ranks, iou > params.alternative_iou, len(rows) + params.n_alternatives)
+        return scored[rows], scored[others[~np.isin(others, rows)]].replace(present=False)
+
+    def _shows_object(self, image: ImageFeatures) -> Mask:
+        is_similar = self.prototype.similarities(image) >= self._min_similarity
+        return is_similar & (self._hint is None or self._hint.fits(image))
+
+    def _score(self, image: ImageFeatures) -> tuple[Floats, Floats]:
+        """For each proposal: its rank within the image, and a score to compare across images."""
+        scores = self.prototype.match(image, self._params.foreground) + image.proposals.scores
+        return scores + self._params.instances.prior_share * self._prior(image), scores

@@ -1,0 +1,249 @@
+"""`discover`, step by step: images, networks, objects, boxes, result."""
+
+import logging
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from numbers import Real
+from typing import Any, TypeVar
+
+from cliquekit._io.arguments import check_count, check_executor, count_jobs
+from cliquekit._io.errors import InputError
+from cliquekit.vision.discovery.collection import Collection
+from cliquekit.vision.discovery.examples import Example
+from cliquekit.vision.discovery.guidance import Guidance, guidance_for
+from cliquekit.vision.discovery.labelling import Labeller
+from cliquekit.vision.discovery.localiser import Localiser
+from cliquekit.vision.discovery.objects import ObjectFinder
+from cliquekit.vision.discovery.queries import Query, queries_for
+from cliquekit.vision.discovery.recipes import Recipe, build_recipe
+from cliquekit.vision.discovery.worklist import Entry, Worklist
+from cliquekit.vision.features import networks
+from cliquekit.vision.features.cache import Cache
+from cliquekit.vision.features.extraction import Callback, Extractor
+from cliquekit.vision.features.scheduling import Resources
+from cliquekit.vision.labels import checksum_of
+from cliquekit.vision.media import finding
+from cliquekit.vision.media.images import ImageRef, common_folder
+from cliquekit.vision.result import Discovery, load
+
+logger = logging.getLogger(__name__)
+
+_Item = TypeVar("_Item")
+
+_ITEMS_PER_NOTICE = 2000
+
+
+class DiscoveryInterrupted(KeyboardInterrupt):
+    """Ctrl-C came in the middle of a run. `result` covers the images that were done."""
+
+    result: Discovery
+
+
+def discover(
+    images: Any,
+    *,
+    n_objects: int = 1,
+    all_instances: bool = False,
+    examples: Sequence[Example | str] = (),
+    hint: str | None = None,
+    keep: Discovery | str | os.PathLike[str] | None = None,
+    name: str | None = None,
+    fps: float = 1,
+    recipe: str | Recipe = "default",
+    proposer: str | None = None,
+    ranking: str | None = None,
+    embedder: str | None = None,
+    solver: str | None = None,
+    device: str = "auto",
+    cache_dir: str | os.PathLike[str] | None = None,
+    n_jobs: int | None = None,
+    executor: Executor | None = None,
+    seed: int = 0,
+    callback: Callable[[int, int], object] | None = None,
+) -> Discovery:
+    """Find the object that the images have in common, and box it in each of them.
+
+    Parameters
+    ----------
+    images : str, path-like or list
+        A folder, or a list of folders, photos, videos, PIL images and RGB arrays. Together they
+        form one collection. Folders are searched at any depth.
+    n_objects : int, default 1
+        How many different objects to find, at least.
+    all_instances : bool, default False
+        Box every instance in an image, not only the best.
+    examples : sequence of Example or str
+        Boxes around the objects meant. A string is "[NAME=]FILE[@FRAME]:X1,Y1,X2,Y2".
+    hint : str, optional
+        A few words that describe the first object.
+    keep : Discovery, str or path-like, optional
+        An earlier result or its file. Its boxes stay, and new images get the same objects.
+    name : str, optional
+        The first object's label, "object" by default.
+    fps : float, default 1
+        How many frames of a video to use for each second.
+    recipe : {"default", "paper", "detector-free"}
+        The proposers, the features and the solver. `Recipe` objects are not public.
+    proposer : str, optional
+        Another detector: a Hugging Face name, "fasterrcnn" or its .pth file.
+    ranking : {"objectness", "entropy"}, optional
+        How the detector's proposals are ranked.
+    embedder : str, optional
+        Replaces the recipe's features with crop embeddings: a timm or Hugging Face name, or a file
+        from `cliquekit train-embedding`.
+    solver : str, optional
+        Replaces the recipe's method for `solve`.
+    device : str, default "auto"
+        Where the networks run: "auto", or a torch device such as "cpu" or "cuda:1".
+    cache_dir : str or path-like, optional
+        Where features are cached; by default $CLIQUEKIT_CACHE_DIR or the user's cache.
+    n_jobs : int, optional
+        How many cores the networks use, all by default; with `executor`, its workers.
+    executor : concurrent.futures.Executor, optional
+        Runs the networks instead. Its workers must find the photos under the same paths.
+    seed : int, default 0
+        For the clique search.
+    callback : callable, optional
+        Gets the number of images done and their total, as the networks go along.
+
+    Returns
+    -------
+    Discovery
+        The boxes of each image. A file that cannot be decoded is listed there as skipped, after a
+        warning.
+
+    Raises
+    ------
+    InputError
+        If an argument cannot be used, or too few images can be read.
+    ModelError
+        If a network cannot be downloaded.
+    KeyboardInterrupt
+        On Ctrl-C. If enough images were done, it has their `result`.
+
+    References
+    ----------
+    Rao, Fan, Su and Latecki, "Common Object Discovery as Local Search for Maximum Weight Cliques
+    in a Global Object Similarity Graph", DGCI 2019.
+
+    Examples
+    --------
+    >>> from cliquekit import vision
+    >>> found = vision.discover("photos/", name="tile")
+    >>> found.images[0].path, found.images[0].boxes[0].xyxy
+    ('0.png', (8.0, 16.0, 40.0, 48.0))
+    """
+    # 1. Check the options.
+    check_count("the number of objects", n_objects, least=1)
+    if not (isinstance(fps, Real) and fps > 0):
+        raise InputError(f"fps must be more than 0, not {fps!r}")
+    check_executor(executor)
+    resources = Resources(device, None if n_jobs is None else count_jobs(n_jobs), executor)
+    parts = {"proposer": proposer, "ranking": ranking, "embedder": embedder, "solver": solver}
+    parts = {part: os.fspath(choice) for part, choice in parts.items() if choice}
+    if isinstance(recipe, str):
+        recipe = build_recipe(recipe, **parts)
+    if hint:
+        recipe = replace(recipe, text_stage=networks.owl())
+    kept = keep if keep is None or isinstance(keep, Discovery) else load(keep)
+    # With one box each, new photos would teach a trainer that the other instances are background.
+    all_instances = bool(all_instances or (kept and kept.settings.get("all_instances")))
+    settings = {"recipe": recipe.name, **parts, "hint": hint, "all_instances": all_instances}
+    settings |= {"fps": float(fps) if fps < float("inf") else None, "seed": int(seed)}
+
+    # 2. List the images, beside those of the kept result, and the objects that are asked for.
+    extractor = Extractor(recipe.stages, Cache(cache_dir), resources)
+    sources = _with_notices(finding.collect(images), "Read %d of %d files.")
+    refs = [ref for source in sources for ref in extractor.refs_of(source, fps)]
+    kept_names = kept.names if kept else []
+    queries = queries_for(n_objects, name, examples, hint, kept_names, common_folder(refs))
+    worklist = Worklist(refs, kept, extractor)
+    _require_enough(refs, queries, extractor)
+
+    # 3. Run the networks. Examples come first, so that a faulty one is refused before the wait.
+    collection = Collection(recipe, extractor)
+    guidance = guidance_for(queries, worklist, collection)
+    due = worklist.mark_due(len(queries), shown={ref for each in guidance for ref in each.refs})
+    is_whole = _extract_features(due, extractor, callback)
+    _require_enough(refs, queries, extractor)
+
+    doubts: list[str] = []
+    if ready := [entry for entry in due if entry.ref in extractor.done]:
+        # 4. Decide what each object is, from the heaviest cliques in a sample of the images.
+        finder = ObjectFinder(collection.sample([entry.ref for entry in ready]), recipe, int(seed))
+        objects, doubts = _find_objects(guidance, finder)
+        # 5. Box the objects in every image, one image at a time.
+        labeller = Labeller(objects, collection, all_instances=all_instances)
+        is_whole &= _label_images(ready, labeller, worklist)
+
+    # 6. Gather the result.
+    root, labelled, skipped = worklist.listing()
+    names = [query.name for query in queries]
+    found = Discovery(root, names, settings, labelled, skipped, doubts, _cache=extractor.cache)
+    found.checksum = None if kept and kept.is_edited else checksum_of(found)
+    if not is_whole:
+        interruption = DiscoveryInterrupted()
+        interruption.result = found
+        raise interruption
+    return found
+
+
+def _require_enough(refs: list[ImageRef], queries: list[Query], extractor: Extractor) -> None:
+    usable = (ref for ref in refs if ref not in extractor.failures)
+    n_images = len({ref.identity for ref in usable})  # copies of one photo say nothing
+    if n_images < (1 if any(query.is_guided for query in queries) else 2):
+        raise InputError(
+            f"found {'only one' if n_images else 'no'} usable image, and it takes at least two "
+            "to have an object in common. Give more photos of it (five or more work best), or "
+            "for a video a higher --fps"
+        )
+
+
+def _extract_features(due: list[Entry], extractor: Extractor, callback: Callback | None) -> bool:
+    """Return False after Ctrl-C, if enough was done to go on with."""
+    try:
+        extractor.extract([entry.ref for entry in due], callback)
+    except KeyboardInterrupt:
+        if len(extractor.done) < 2:
+            raise
+        logger.info("Interrupted. Boxing the images that were done; a rerun resumes.")
+        return False
+    return True
+
+
+def _find_objects(
+    guidance: list[Guidance], finder: ObjectFinder
+) -> tuple[list[tuple[Localiser, Guidance]], list[str]]:
+    """Return the objects, and the warnings about them."""
+    objects, doubts = [], []
+    for each in guidance:
+        objects.append((localiser := finder.next_object(each), each))
+        if doubt := finder.doubt_about(localiser, each):
+            warnings.warn(doubt, stacklevel=3)
+            doubts.append(doubt)
+    return objects, doubts
+
+
+def _label_images(ready: list[Entry], labeller: Labeller, worklist: Worklist) -> bool:
+    """Return False after Ctrl-C, if any was done. An entry changes once it has all its boxes."""
+    try:
+        for entry in _with_notices(ready, "Boxed %d of %d images."):
+            entry.labels = labeller.label(entry, worklist.settled_objects(entry))
+            entry.is_due = False
+    except KeyboardInterrupt:
+        if ready[0].is_due:
+            raise
+        logger.info("Interrupted. Keeping the images that were boxed.")
+        return False
+    return True
+
+
+def _with_notices(items: Sequence[_Item], notice: str) -> Iterator[_Item]:
+    """Log the count now and then, in steps that are quick unless the collection is large."""
+    for n_done, item in enumerate(items, start=1):
+        yield item
+        if n_done % _ITEMS_PER_NOTICE == 0:
+            logger.info(notice, n_done, len(items))

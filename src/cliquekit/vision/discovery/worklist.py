@@ -1,0 +1,117 @@
+"""The images of a run, with the labels that each has so far: an earlier result's, or new ones."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path, PurePosixPath
+
+from cliquekit._io.hashing import file_hash
+from cliquekit.vision.features.extraction import Extractor
+from cliquekit.vision.labels import (
+    INTERRUPTED,
+    LabelledCollection,
+    LabelledImage,
+    Skipped,
+    ref_of,
+    was_interrupted,
+)
+from cliquekit.vision.media.images import Identity, ImageRef, common_folder
+
+
+@dataclass(slots=True)
+class Entry:
+    ref: ImageRef
+    labels: LabelledImage | None
+    is_due: bool = False  # it is still to be labelled in this run
+
+
+class Worklist:
+    def __init__(
+        self, refs: Sequence[ImageRef], kept: LabelledCollection | None, extractor: Extractor
+    ) -> None:
+        self.entries = _merged(kept, refs)
+        self._extractor = extractor
+        self._n_kept_objects = len(kept.names) if kept else 0
+        self._resumes = kept is not None and was_interrupted(kept)
+
+    def mark_due(self, n_objects: int, shown: Container[ImageRef]) -> list[Entry]:
+        """Return the entries that lack an object, or are `shown` to the run as exemplars."""
+        for entry in self.entries:
+            is_wanted = len(self.settled_objects(entry)) < n_objects or entry.ref in shown
+            entry.is_due = is_wanted and self.is_to_hand(entry.ref)
+        return [entry for entry in self.entries if entry.is_due]
+
+    def settled_objects(self, entry: Entry) -> list[int]:
+        """The kept objects. Having no box of one is a person's choice, unless Ctrl-C caused it."""
+        labels, kept = entry.labels, range(self._n_kept_objects)
+        return [n for n in kept if labels and (labels.boxes_of(n) or not self._resumes)]
+
+    def is_to_hand(self, ref: ImageRef) -> bool:
+        exists = ref.pixels is not None or (ref.path is not None and ref.path.exists())
+        return exists or self._extractor.has_outputs(ref)
+
+    def listing(self) -> tuple[Path | None, list[LabelledImage], list[Skipped]]:
+        """The root, and the images with paths from it. A kept image that is due is also skipped."""
+        reasons, images = dict(self._extractor.failures), []
+        root = common_folder([*reasons, *(entry.ref for entry in self.entries)])
+
+        def relative(ref: ImageRef) -> str | None:
+            return ref.path.relative_to(root).as_posix() if ref.path and root else None
+
+        for entry in self.entries:
+            ref, labels = entry.ref, entry.labels
+            if labels is None or entry.is_due:
+                reasons.setdefault(ref, INTERRUPTED)
+            if labels is not None:
+                images.append(
+                    replace(labels, path=relative(ref), content=ref.content, pixels=ref.pixels)
+                )
+        return root, images, [Skipped(relative(ref), reason) for ref, reason in reasons.items()]
+
+
+def _merged(kept: LabelledCollection | None, refs: Sequence[ImageRef]) -> list[Entry]:
+    """List the earlier images, then the new ones.
+
+    A photo that was moved or renamed keeps its boxes. One whose content changed loses them.
+    """
+    given = {ref.identity for ref in refs}
+    copies: dict[Identity, list[LabelledImage]] = defaultdict(list)
+    entries: list[Entry] = []
+    for ref, labels, content_now in _earlier(kept) if kept else ():
+        copies[ref.identity].append(labels)
+        if content_now != ref.content and ref.identity in given:
+            continue  # it has moved, and gets its boxes back below
+        if content_now in (ref.content, None):
+            entries.append(Entry(ref, _copy(labels)))
+        else:
+            warnings.warn(f"{ref} has changed, so its earlier boxes are dropped", stacklevel=2)
+    listed = {entry.ref for entry in entries if entry.ref.path}
+    for ref in (ref for ref in refs if ref not in listed):
+        known = max(copies[ref.identity], key=partial(_claim, ref), default=None)
+        entries.append(Entry(ref, known and _copy(known)))
+    return entries
+
+
+def _earlier(kept: LabelledCollection) -> Iterator[tuple[ImageRef, LabelledImage, str | None]]:
+    """Yield each image with the hash of the file that is at its path now, if there is one."""
+    hash_of = cache(file_hash)  # a video is hashed once
+    for labels in kept.images:
+        ref = ref_of(kept, labels)
+        content_now = hash_of(ref.path) if ref.path and ref.path.is_file() else None
+        # A result that another program wrote has no hashes.
+        yield replace(ref, content=ref.content or content_now or ""), labels, content_now
+
+
+def _claim(ref: ImageRef, labels: LabelledImage) -> tuple[bool, bool]:
+    """Of several copies of a photo, the one of the same name has the say, then a reviewed one."""
+    name = PurePosixPath(labels.path or "").name
+    return ref.path is not None and ref.path.name == name, labels.reviewed
+
+
+def _copy(labels: LabelledImage) -> LabelledImage:
+    return replace(
+        labels, boxes=[*map(copy, labels.boxes)], alternatives=[*map(copy, labels.alternatives)]
+    )

@@ -1,0 +1,196 @@
+"""The labels of a collection, in pixels: what a result stores, and a data set is made of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from cliquekit._io.hashing import value_hash
+from cliquekit.vision.arrays import Indices
+from cliquekit.vision.detections import Detections
+from cliquekit.vision.media.images import ImageRef
+
+INTERRUPTED = "the run was interrupted"  # as a reason for skipping
+
+
+@dataclass(slots=True)
+class Box:
+    """One box of a `Discovery`.
+
+    Attributes
+    ----------
+    object : int
+        The place of its name in `Discovery.names`.
+    xyxy : tuple of float
+        Left, top, right and bottom, in pixels of the upright image, from 0.
+    score : float
+        From 0 to 1, how well it matches the object.
+    present : bool
+        Whether it is taken to show the object. Only such boxes are exported.
+
+    Examples
+    --------
+    >>> from cliquekit import vision
+    >>> box = vision.discover("photos/").images[0].boxes[0]
+    >>> box.xyxy, box.present
+    ((8.0, 16.0, 40.0, 48.0), True)
+    """
+
+    object: int
+    xyxy: tuple[float, ...]
+    score: float
+    present: bool
+
+
+@dataclass
+class LabelledImage:
+    """One image of a `Discovery`, with its boxes.
+
+    Attributes
+    ----------
+    path : str or None
+        Relative to `Discovery.root`. None for an image that was given in memory.
+    frame : int or None
+        For a video, the number of the frame, from 0.
+    width, height : int
+        Of the upright image.
+    boxes : list of Box
+        For each object, its best box comes first.
+    alternatives : list of Box
+        Other boxes, for a reviewer to pick from.
+    reviewed : bool
+        Whether a person drew, picked or rejected a box.
+    content : str
+        A hash of the file, by which it is known again after a move.
+    pixels : PIL.Image.Image or None
+        An image that was given in memory. It is not stored in result.json.
+
+    Examples
+    --------
+    >>> from cliquekit import vision
+    >>> image = vision.discover("photos/").images[0]
+    >>> image.path, image.width, image.height
+    ('0.png', 160, 120)
+    """
+
+    path: str | None
+    frame: int | None
+    width: int
+    height: int
+    boxes: list[Box]
+    alternatives: list[Box] = field(default_factory=list)
+    reviewed: bool = False
+    content: str = ""
+    pixels: Image.Image | None = field(default=None, repr=False, compare=False)
+
+    def boxes_of(self, number: int) -> list[Box]:
+        """Pick the boxes of one object.
+
+        Parameters
+        ----------
+        number : int
+            The place of the object in `Discovery.names`.
+
+        Returns
+        -------
+        list of Box
+            Best first, whether or not they are `present`.
+
+        Examples
+        --------
+        >>> from cliquekit import vision
+        >>> image = vision.discover("photos/").images[0]
+        >>> [box.object for box in image.boxes_of(0)]
+        [0]
+        """
+        return [box for box in self.boxes if box.object == number]
+
+
+@dataclass
+class Skipped:
+    """A file or an image that a `Discovery` has no boxes for.
+
+    Attributes
+    ----------
+    path : str or None
+        As in `LabelledImage`.
+    reason : str
+        Why it was skipped.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from cliquekit import vision
+    >>> Path("photos/empty.jpg").touch()
+    >>> [skipped.path for skipped in vision.discover("photos/").skipped]
+    ['empty.jpg']
+    """
+
+    path: str | None
+    reason: str
+
+
+@dataclass
+class LabelledCollection:
+    """The keys of result.json. Users get it as a `Discovery`, which describes them."""
+
+    root: Path | None
+    names: list[str]
+    settings: dict[str, Any]
+    images: list[LabelledImage] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    checksum: str | None = None
+
+
+def to_boxes(detections: Detections, image: LabelledImage) -> list[Box]:
+    """In the image's pixels, and at least one pixel wide and high."""
+
+    def corners(xyxy: list[float]) -> tuple[float, ...]:
+        x1, y1, x2, y2 = (round(value, 1) for value in xyxy)
+        return min(x1, max(x2 - 1, 0.0)), min(y1, max(y2 - 1, 0.0)), max(x2, 1.0), max(y2, 1.0)
+
+    in_pixels = detections.xyxy * _scale_of(image)
+    columns = (detections.classes, in_pixels, detections.scores, detections.present)
+    return [
+        Box(number, corners(xyxy), round(score, 4), present)
+        for number, xyxy, score, present in zip(*(each.tolist() for each in columns), strict=True)
+    ]
+
+
+def to_detections(boxes: Sequence[Box], image: LabelledImage) -> Detections:
+    return Detections(
+        np.reshape([box.xyxy for box in boxes], (-1, 4)) / _scale_of(image),
+        scores=[box.score for box in boxes],
+        classes=[box.object for box in boxes],
+        present=[box.present for box in boxes],
+    )
+
+
+def _scale_of(image: LabelledImage) -> Indices:
+    return np.array([image.width, image.height, image.width, image.height])
+
+
+def ref_of(found: LabelledCollection, image: LabelledImage) -> ImageRef:
+    path = None if found.root is None or image.path is None else found.root / image.path
+    return ImageRef(path, image.frame, image.content, image.pixels)
+
+
+def is_edited(found: LabelledCollection) -> bool:
+    return found.checksum != checksum_of(found)
+
+
+def was_interrupted(found: LabelledCollection) -> bool:
+    return any(entry.reason == INTERRUPTED for entry in found.skipped)
+
+
+def checksum_of(found: LabelledCollection) -> str:
+    labels = [
+        (image.path, image.frame, box.object, *map(float, box.xyxy), box.present)
+        for image in found.images
+        for box in image.boxes
+    ]
+    return value_hash(found.names, labels)

@@ -1,0 +1,182 @@
+"""`Discovery`: a collection's labels, which save and export themselves and lose no one's work."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+from cliquekit._io.atomic import write_atomically
+from cliquekit._io.errors import InputError
+from cliquekit.vision.datasets.export import export
+from cliquekit.vision.features.cache import Cache
+from cliquekit.vision.labels import LabelledCollection, checksum_of, is_edited, was_interrupted
+from cliquekit.vision.result import file
+from cliquekit.vision.review import report
+
+_RESULT_NAME, _REPORT_NAME = "result.json", "report.html"
+
+
+@dataclass
+class Discovery(LabelledCollection):
+    """The boxes of one collection. The attributes mirror the keys of result.json.
+
+    Attributes
+    ----------
+    root : pathlib.Path or None
+        The folder that the images' paths start from. None if all were given in memory.
+    names : list of str
+        The name of each object.
+    settings : dict
+        The options of the run.
+    images : list of LabelledImage
+        Each image, with its boxes.
+    skipped : list of Skipped
+        What could not be read, or was not reached before Ctrl-C.
+    warnings : list of str
+        Doubts about the objects, such as that the images have nothing in common.
+    checksum : str or None
+        Of the boxes as `discover` made them. None if it did not make all.
+
+    Examples
+    --------
+    >>> from cliquekit import vision
+    >>> found = vision.discover("photos/", name="tile")
+    >>> found.names, len(found.images)
+    (['tile'], 6)
+    """
+
+    # Never stored. It spares the report from decoding the photos again.
+    _cache: Cache | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether a person or another program has changed a box or a name.
+
+        Returns
+        -------
+        bool
+            False if all is as `discover` made it.
+
+        Examples
+        --------
+        >>> from cliquekit import vision
+        >>> found = vision.discover("photos/")
+        >>> found.images[0].boxes[0].present = False
+        >>> found.is_edited
+        True
+        """
+        return is_edited(self)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write result.json and report.html, and for a large result its thumbnails.
+
+        Parameters
+        ----------
+        folder : str or path-like
+            It is made if need be. A result.json there that a person has edited is kept, under
+            another name.
+
+        Examples
+        --------
+        >>> import os
+        >>> from cliquekit import vision
+        >>> vision.discover("photos/").save("out/")
+        >>> sorted(os.listdir("out/"))
+        ['report.html', 'result.json']
+        """
+        folder = Path(folder).expanduser()
+        folder.mkdir(parents=True, exist_ok=True)
+        result_path, report_path = folder / _RESULT_NAME, folder / _REPORT_NAME
+        if result_path.exists():
+            _protect(result_path, self)
+        if report_path.exists() and not report.is_report(report_path):
+            _set_aside(report_path, "edited", "is someone's own page")
+        stored = file.as_json(self)
+        file.write(stored, result_path)
+        # The report's download may land in any folder, so its copy keeps the absolute root.
+        report.write(self, stored, report_path, self._cache)
+
+    def export(
+        self, folder: str | os.PathLike[str], formats: str | Iterable[str], *, val: float = 0.2
+    ) -> int:
+        """Write a data set for training a detector, images included.
+
+        Boxes that are not `present` are left out, and so are images with no box left. An earlier
+        export is replaced only if nothing in it was changed.
+
+        Parameters
+        ----------
+        folder : str or path-like
+            Gets a folder for each format, named like it.
+        formats : str or iterable of str
+            Any of "coco", "voc", "yolo" and "csv", in a list or with commas.
+        val : float, default 0.2
+            The share of images to set aside for validation.
+
+        Returns
+        -------
+        int
+            The number of images exported.
+
+        Examples
+        --------
+        >>> from cliquekit import vision
+        >>> vision.discover("photos/").export("out/", "coco,yolo", val=0)
+        6
+        """
+        return export(self, Path(folder).expanduser(), formats, val)
+
+
+def load(path: str | os.PathLike[str]) -> Discovery:
+    """Open a stored result.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A result.json, or the folder that holds one.
+
+    Returns
+    -------
+    Discovery
+        With any corrections that were made in the file.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, or from a newer cliquekit.
+
+    Examples
+    --------
+    >>> from cliquekit import vision
+    >>> vision.discover("photos/", name="tile").save("out/")
+    >>> vision.load("out/").names
+    ['tile']
+    """
+    path = Path(path).expanduser()
+    return Discovery(**vars(file.read(path / _RESULT_NAME if path.is_dir() else path)))
+
+
+def _protect(path: Path, successor: Discovery) -> None:
+    try:
+        earlier = load(path)
+    except InputError:
+        _set_aside(path, "edited", "is damaged, or not from cliquekit")
+        return
+    if earlier.is_edited and checksum_of(earlier) != checksum_of(successor):
+        _set_aside(path, "edited", "holds someone's own work")
+    elif was_interrupted(successor) and _n_boxed(earlier) > _n_boxed(successor):
+        _set_aside(path, "earlier", "covers more images than the interrupted run")
+
+
+def _n_boxed(found: Discovery) -> int:
+    """Count the pairs of an image and an object."""
+    return sum(len({box.object for box in image.boxes}) for image in found.images)
+
+
+def _set_aside(path: Path, mark: str, reason: str) -> None:
+    names = (path.with_stem(f"{path.stem}-{mark}-{number}") for number in count(1))
+    copy = next(name for name in names if not name.exists())
+    write_atomically(copy, path.read_bytes())
+    warnings.warn(f"{path} {reason}, so it is kept as {copy.name}", stacklevel=2)

@@ -1,0 +1,112 @@
+"""result.json: writing it, and reading it back with checks."""
+
+import json
+import math
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from cliquekit._io.atomic import write_atomically
+from cliquekit._io.errors import InputError
+from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, Skipped
+
+_FORMAT = 1
+
+
+def write(stored: dict[str, Any], path: Path) -> None:
+    """Write what `as_json` gave. The root is relative, so photos and results can move together."""
+    root, folder = stored["root"], path.parent.resolve()
+    if root is not None and Path(root).drive == folder.drive:
+        root = Path(os.path.relpath(root, folder)).as_posix()
+    write_atomically(path, _as_text(stored | {"root": root}).encode())
+
+
+def read(path: Path) -> LabelledCollection:
+    try:
+        stored = json.loads(path.read_bytes())
+        if int(stored["format"]) <= _FORMAT:
+            return _from_json(stored, path.parent)
+    except KeyError as error:
+        raise InputError(f"{path}: not a result of discover: the key {error} is missing") from error
+    except (AttributeError, OverflowError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: not a usable result of discover: {error}") from error
+    raise InputError(f"{path}: written by a newer cliquekit; upgrade to open it")
+
+
+def as_json(found: LabelledCollection) -> dict[str, Any]:
+    return {
+        "format": _FORMAT,
+        "root": found.root and found.root.as_posix(),
+        "names": found.names,
+        "settings": found.settings,
+        "warnings": found.warnings,
+        "images": [
+            {
+                "path": image.path,
+                "frame": image.frame,
+                "width": image.width,
+                "height": image.height,
+                "boxes": [*map(_box_as_json, image.boxes)],
+                "alternatives": [*map(_box_as_json, image.alternatives)],
+                "reviewed": image.reviewed,
+                "content": image.content,
+            }
+            for image in found.images
+        ],
+        "skipped": [asdict(skipped) for skipped in found.skipped],
+        "checksum": found.checksum,
+    }
+
+
+def _box_as_json(box: Box) -> dict[str, Any]:
+    return {"object": box.object, "xyxy": box.xyxy, "score": box.score, "present": box.present}
+
+
+def _as_text(stored: dict[str, Any]) -> str:
+    """One line for each image: indenting all the way would triple the size and the time."""
+    images = ",\n  ".join(map(json.dumps, stored["images"]))
+    values = {
+        key: f"[\n  {images}\n ]" if key == "images" else json.dumps(stored[key]) for key in stored
+    }
+    return "{\n" + ",\n".join(f' "{key}": {value}' for key, value in values.items()) + "\n}\n"
+
+
+def _from_json(stored: dict[str, Any], folder: Path) -> LabelledCollection:
+    names = [str(name) for name in stored["names"]]
+    return LabelledCollection(
+        root=None if stored["root"] is None else (folder / stored["root"]).resolve(),
+        names=names,
+        settings=dict(stored.get("settings", {})),
+        images=[_image_from_json(image, len(names)) for image in stored["images"]],
+        skipped=[Skipped(entry["path"], entry["reason"]) for entry in stored.get("skipped", [])],
+        warnings=list(stored.get("warnings", [])),
+        checksum=stored.get("checksum"),
+    )
+
+
+def _image_from_json(stored: dict[str, Any], n_objects: int) -> LabelledImage:
+    path, width, height = stored["path"], int(stored["width"]), int(stored["height"])
+
+    def read_box(box: dict[str, Any]) -> Box:
+        x1, y1, x2, y2 = map(float, box["xyxy"])
+        xyxy = (max(x1, 0.0), max(y1, 0.0), min(x2, float(width)), min(y2, float(height)))
+        score, present = float(box["score"]), box["present"]
+        if not (xyxy[0] < xyxy[2] and xyxy[1] < xyxy[3] and math.isfinite(score)):
+            raise ValueError(f"{path}: {box['xyxy']} is no box in a {width} x {height} image")
+        if box["object"] not in range(n_objects):
+            raise ValueError(f"{path}: object {box['object']!r} has no entry in 'names'")
+        if not isinstance(present, bool):
+            raise ValueError(f"{path}: 'present' must be true or false, not {present!r}")
+        return Box(int(box["object"]), xyxy, score, present)
+
+    return LabelledImage(
+        path=None if path is None else str(path),
+        frame=None if stored.get("frame") is None else int(stored["frame"]),
+        width=width,
+        height=height,
+        boxes=[read_box(box) for box in stored["boxes"]],
+        alternatives=[read_box(box) for box in stored.get("alternatives", [])],
+        reviewed=bool(stored.get("reviewed")),
+        content=str(stored.get("content", "")),
+    )

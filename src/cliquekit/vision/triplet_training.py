@@ -1,0 +1,173 @@
+"""Training a crop embedding on annotated boxes, with validation and a checkpoint to resume from."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from cliquekit._io.archive import read_archive, write_archive
+from cliquekit._io.errors import InputError, needing_extra
+from cliquekit._io.hashing import value_hash
+from cliquekit.vision.arrays import Indices
+from cliquekit.vision.datasets.ground_truth import pair_up, read_ground_truth
+from cliquekit.vision.datasets.records import AnnotatedImage
+from cliquekit.vision.media import finding
+from cliquekit.vision.media.images import ImageRef, decode_all
+
+if TYPE_CHECKING:
+    from cliquekit.vision.models.embedding import Embedding
+
+_KIND, _VERSION = "training checkpoint", 1
+_MIN_SIDE = 16  # pixels
+# With this many classes, whole classes are held out: the embedding is for objects it never saw.
+_MANY_CLASSES = 10
+_VALIDATION_SHARE = 0.2
+
+
+class Settings(NamedTuple):
+    backbone: str
+    tune_backbone: bool
+    max_per_class: int  # crops are held in memory
+    seed: int
+
+
+class Epoch(NamedTuple):
+    number: int  # 0 is before any training
+    training_loss: float | None
+    validation_loss: float
+    validation_accuracy: float
+    is_best: bool
+
+
+def train_embedding(
+    annotations: Path,
+    images: Path,
+    model_path: Path,
+    settings: Settings,
+    *,
+    n_epochs: int,
+    resume: bool,
+    device: str,
+    callback: Callable[[int, int], object],
+) -> Iterator[Epoch]:
+    """Yield each epoch once it is saved. `model_path` always holds the best one so far."""
+    annotated = _annotated_photos(annotations, images)
+    checkpoint = model_path.with_name(f"{model_path.name}.resume")
+    _check_destination(model_path, checkpoint, resume=resume)
+    with needing_extra("vision"):
+        from cliquekit.vision.models.embedding import Embedding, save_embedding
+        from cliquekit.vision.models.triplets import Trainer
+
+    embedding = Embedding(settings.backbone)
+    crops, classes, image_of = _cut_crops(annotated, embedding, settings, callback)
+    is_validation = _hold_out(classes, image_of, np.random.default_rng(settings.seed))
+    trainer = Trainer(
+        embedding,
+        crops,
+        classes,
+        is_validation,
+        tune_backbone=settings.tune_backbone,
+        device=device,
+    )
+    run = value_hash(settings, classes.tobytes(), crops[:, 0].tobytes())
+    first_epoch, best_loss = 0, np.inf
+    if resume and checkpoint.exists():
+        header, state = read_archive(checkpoint, _KIND, _VERSION)
+        if header["run"] != run:
+            raise InputError(f"{checkpoint} is from other data or settings. Leave out --resume")
+        trainer.restore(state)
+        first_epoch = header["epoch"] + 1
+        best_loss = header["best_loss"] if model_path.exists() else np.inf
+    elif model_path.exists():
+        previous = model_path.replace(model_path.with_name(f"{model_path.name}.previous"))
+        warnings.warn(f"the model that was at {model_path} is now {previous.name}", stacklevel=2)
+
+    model_path.parent.mkdir(parents=True, exist_ok=True)
+    for number in range(first_epoch, n_epochs + 1):
+        # A stream for each epoch makes a resumed run equal to an unbroken one.
+        random = np.random.default_rng([settings.seed, number])
+        training_loss = trainer.train_epoch(random) if number else None
+        loss, accuracy = trainer.validate()
+        if is_best := loss < best_loss:
+            best_loss = loss
+            save_embedding(embedding, model_path, {"epoch": number, "validation_loss": loss})
+        progress = {"run": run, "epoch": number, "best_loss": best_loss}
+        write_archive(checkpoint, _KIND, _VERSION, progress, trainer.state())
+        yield Epoch(number, training_loss, loss, accuracy, is_best)
+
+
+def _check_destination(model_path: Path, checkpoint: Path, *, resume: bool) -> None:
+    for path, kind in ((model_path, "embedding model"), (checkpoint, _KIND)):
+        try:
+            if path.exists():
+                read_archive(path, kind, _VERSION)
+        except InputError as error:
+            raise InputError(f"{path} exists and is no {kind}. Choose another -o") from error
+    if resume and model_path.exists() and not checkpoint.exists():
+        raise InputError(f"cannot resume without {checkpoint}. Leave out --resume to start afresh")
+
+
+def _annotated_photos(annotations: Path, images: Path) -> list[tuple[Path, AnnotatedImage]]:
+    truth = read_ground_truth(annotations)
+    if not images.is_dir():
+        raise InputError(f"{images} is not a folder. Give the folder of the annotated images")
+    paths = list(filter(finding.is_photo, finding.files_below(images)))
+    paired = pair_up(paths, truth)
+    if not paired:
+        raise InputError(f"no image in {images} has the name of an annotation in {annotations}")
+    return [(paths[place], paired[place]) for place in sorted(paired)]
+
+
+def _cut_crops(
+    annotated: list[tuple[Path, AnnotatedImage]],
+    embedding: "Embedding",
+    settings: Settings,
+    callback: Callable[[int, int], object],
+) -> tuple[NDArray[np.uint8], Indices, Indices]:
+    """Return the crops, the class number of each, and the number of its image."""
+    crops: list[NDArray[np.uint8]] = []
+    names, image_of = [], []
+    room: dict[str, int] = {}
+    order = np.random.default_rng(settings.seed).permutation(len(annotated))
+    for number, (path, entry) in enumerate(annotated[place] for place in order):
+        callback(number, len(annotated))
+        if not any(room.get(label.name, 1) for label in entry.labels):
+            continue
+        image = next(decode_all([ImageRef(path)]))
+        if not isinstance(image, Image.Image):
+            warnings.warn(f"skipped {path}: {image}", stacklevel=2)
+            continue
+        scale = np.tile(image.size, 2)
+        for label in entry.in_pixels(*image.size):
+            box = np.clip(label.xyxy, 0, scale)
+            has_room = room.setdefault(label.name, settings.max_per_class) > 0
+            if has_room and not label.difficult and min(box[2:] - box[:2]) >= _MIN_SIDE:
+                room[label.name] -= 1
+                crops.append(embedding.crops(image, box[None] / scale)[0])
+                names.append(label.name)
+                image_of.append(number)
+    callback(len(annotated), len(annotated))
+    return np.array(crops), np.unique(names, return_inverse=True)[1], np.array(image_of)
+
+
+def _hold_out(
+    classes: Indices, image_of: Indices, random: np.random.Generator
+) -> NDArray[np.bool_]:
+    def repeated(numbers: Indices) -> Indices:
+        return np.flatnonzero(np.bincount(numbers) > 1)
+
+    by_class = len(repeated(classes)) >= _MANY_CLASSES
+    owners, options = (classes, repeated(classes)) if by_class else (image_of, np.unique(image_of))
+    for _ in range(100):
+        held_out = random.permutation(options)[: max(2, round(_VALIDATION_SHARE * len(options)))]
+        is_validation = np.isin(owners, held_out)
+        if all(len(repeated(classes[side])) >= 2 for side in (is_validation, ~is_validation)):
+            return is_validation
+    raise InputError(
+        "too few boxes to train and validate on: triplets need two classes or more, each with "
+        f"about ten boxes of at least {_MIN_SIDE} pixels, in several images"
+    )

@@ -1,0 +1,156 @@
+import csv
+import shutil
+
+import numpy as np
+import pytest
+import supervision
+import yaml
+from PIL import Image
+from pycocotools.coco import COCO
+
+from cliquekit import InputError
+from cliquekit.vision.datasets.evaluation import evaluate
+from cliquekit.vision.datasets.ground_truth import read_ground_truth
+
+from scenes import SLOTS, photo, write_photos, write_video
+
+NAME = '=no: <é> & "q"'
+
+
+@pytest.fixture
+def found(discover, tmp_path):
+    """Equal file names, a rotated JPEG, a video, an image in memory, and a stranger."""
+    root = tmp_path / "in"
+    write_photos(root / "a", [0, 1])
+    (root / "b").mkdir()
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    photo(red=2).transpose(Image.Transpose.ROTATE_90).save(
+        root / "b/0.jpg", exif=exif, subsampling=0
+    )
+    photo(white=1).save(root / "b/stranger.png")
+    write_video(root / "clip.mp4", [photo(red=3 + i // 5, black=0) for i in range(10)])
+    found = discover([root, photo(red=5)], name=NAME)
+    found.export(tmp_path / "out", "coco,voc,yolo,csv")
+    return found
+
+
+def assert_boxes_cover_the_red_squares(pairs):
+    """Checked against the exported pixels, as a trainer that ignores EXIF would see them."""
+    assert len(pairs) == 6
+    for path, [box] in pairs:
+        pixels = np.asarray(Image.open(path), int)
+        rows, columns = np.nonzero((pixels[..., 0] > 190) & (pixels[..., 1:].max(axis=2) < 70))
+        red = (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)
+        assert box == pytest.approx(red, abs=1)
+    assert sorted(tuple(np.rint(box)) for _, [box] in pairs) == sorted(SLOTS)
+
+
+def test_pycocotools_loads_the_same_boxes(found, tmp_path):
+    coco = COCO(tmp_path / "out/coco/annotations.json")
+    assert [category["name"] for category in coco.cats.values()] == [NAME]
+    pairs = []
+    for entry in coco.anns.values():
+        x, y, width, height = entry["bbox"]
+        path = tmp_path / "out/coco/images" / coco.imgs[entry["image_id"]]["file_name"]
+        pairs.append((path, [(x, y, x + width, y + height)]))
+    assert_boxes_cover_the_red_squares(pairs)
+
+
+@pytest.mark.parametrize("form", ["coco", "voc", "yolo"])
+def test_supervision_loads_the_same_boxes(found, tmp_path, form):
+    folder, load = tmp_path / "out" / form, supervision.DetectionDataset
+    if form == "coco":
+        parts = [load.from_coco(f"{folder}/images", f"{folder}/annotations.json")]
+    elif form == "voc":
+        parts = [load.from_pascal_voc(f"{folder}/JPEGImages", f"{folder}/Annotations")]
+    else:
+        parts = [
+            load.from_yolo(
+                f"{folder}/images/{side}", f"{folder}/labels/{side}", f"{folder}/data.yaml"
+            )
+            for side in ("train", "val")
+        ]
+    assert all(part.classes == [NAME] for part in parts)
+    pairs = [
+        (path, part.annotations[path].xyxy.tolist()) for part in parts for path in part.image_paths
+    ]
+    assert_boxes_cover_the_red_squares(pairs)
+
+
+def test_csv_holds_no_formula(found, tmp_path):
+    with (tmp_path / "out/csv/boxes.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert {row["class"] for row in rows} == {f"'{NAME}"}
+    corners = [[float(row[key]) for key in ("xmin", "ymin", "xmax", "ymax")] for row in rows]
+    paths = [tmp_path / "out/csv" / row["filename"] for row in rows]
+    assert_boxes_cover_the_red_squares([(p, [box]) for p, box in zip(paths, corners, strict=True)])
+
+
+@pytest.mark.parametrize(
+    "truth", ["coco/annotations.json", "coco", "voc", "yolo", "yolo/data.yaml"]
+)
+def test_an_export_reads_back_as_truth(found, tmp_path, truth):
+    [score] = evaluate(found, read_ground_truth(tmp_path / "out" / truth), None)
+    assert score == (NAME, NAME, 100, pytest.approx(100), 6)
+
+
+@pytest.mark.parametrize("val", [0.05, 0.3, 0.5])
+def test_a_video_or_a_burst_stays_on_one_side(discover, photos, tmp_path, val):
+    write_video(photos / "clip.mp4", [photo(red=i // 5, white=i // 5 + 3) for i in range(20)])
+    for shot in range(4):
+        photo(red=1, black=[3, 5]).point(lambda x, d=shot: x + d).save(photos / f"burst{shot}.png")
+    discover(photos).export(tmp_path, ["yolo"], val=val)
+    sides = [
+        [path.stem for path in (tmp_path / "yolo/images" / side).iterdir()]
+        for side in ("train", "val")
+    ]
+    assert all(sides)
+    for prefix in ("clip", "burst"):
+        assert sorted(sum(stem.startswith(prefix) for stem in side) for side in sides) == [0, 4]
+
+
+def test_a_single_video_gives_no_val(discover, tmp_path):
+    found = discover(write_video(tmp_path / "clip.mp4", [photo(red=i) for i in range(11)]))
+    with pytest.warns(UserWarning, match="one video"):
+        found.export(tmp_path, "yolo")
+    assert yaml.safe_load((tmp_path / "yolo/data.yaml").read_text())["val"] == "images/train"
+
+
+def test_exporting_again_leaves_nothing_stale_and_is_not_input(discover, photos):
+    found = discover(photos)
+    found.export(photos / "out", "voc")
+    found.images[0].boxes[0].present = False
+    found.export(photos / "out", "voc")
+    assert len(list((photos / "out/voc").rglob("*.xml"))) == 5
+    assert len(discover(photos).images) == 6
+
+
+@pytest.mark.parametrize("users_file", ["voc/Annotations/0.xml", "voc/JPEGImages/mine.jpg"])
+def test_the_users_files_are_never_overwritten(discover, photos, tmp_path, users_file):
+    found = discover(photos)
+    found.export(tmp_path, "voc")
+    (tmp_path / users_file).write_text("mine")
+    with pytest.raises(InputError, match="would be lost"):
+        found.export(tmp_path, "csv,voc")
+    assert (tmp_path / users_file).read_text() == "mine"
+    assert not (tmp_path / "csv").exists()
+
+
+def test_bad_exports(discover, photos, tmp_path):
+    found = discover(photos)
+    with pytest.raises(InputError, match="not 'xml'"):
+        found.export(tmp_path / "out", "xml")
+    shutil.rmtree(photos)
+    with pytest.raises(InputError, match=r"0\.png.*correct 'root'"):
+        found.export(tmp_path / "out", "coco")
+    assert list((tmp_path / "out").iterdir()) == []
+
+
+def test_photos_that_changed_or_went_are_left_out(discover, photos, tmp_path):
+    found = discover(photos)
+    (photos / "0.png").unlink()
+    photo(red=4).save(photos / "1.png")
+    with pytest.warns(UserWarning, match="left out") as caught:
+        assert found.export(tmp_path / "out", "coco") == 4
+    assert "1.png: it has changed" in str(caught[1].message)

@@ -1,0 +1,37 @@
+"""The default recipe on real photos: the synthetic ones would pass with a broken objective."""
+
+import warnings
+
+import pytest
+
+from cliquekit import vision
+from cliquekit.vision.datasets.evaluation import evaluate
+from cliquekit.vision.datasets.ground_truth import read_ground_truth
+
+N_PHOTOS = 10
+
+
+def tuning_photos(folder, listing):
+    """The held-out half, every second photo, stays unseen."""
+    if listing is None:
+        return sorted((folder / "JPEGImages").iterdir())[::2][:N_PHOTOS]
+    stems = sorted((folder / "ImageSets/Collections" / listing).read_text().split())
+    return [folder / f"JPEGImages/{stem}.jpg" for stem in stems[::2][:N_PHOTOS]]
+
+
+@pytest.mark.parametrize(
+    ("collection", "listing", "true_class", "least_corloc"),
+    [
+        ("novel/bloodcell", None, "WBC", 90),  # one white cell among many red ones
+        ("novel/sugar_beet", None, None, 90),  # soil varies less than the plant
+        ("novel/circuit_board", None, None, 80),  # cluttered desks
+        ("voc07", "horse.txt", "horse", 80),  # riders recur too
+    ],
+)
+def test_corloc_of_the_default_recipe(data, collection, listing, true_class, least_corloc):
+    folder = data / "images" / collection
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        found = vision.discover(tuning_photos(folder, listing))
+    [score] = evaluate(found, read_ground_truth(folder / "Annotations"), true_class)
+    assert score.n_images == N_PHOTOS
+    assert score.corloc >= least_corloc
