@@ -25,7 +25,7 @@ from pathlib import Path
 import cliquekit as ck
 from cliquekit import svm
 from cliquekit.formats import arrays, edge_list, matrix_market
-from cliquekit.svm.data.reading import read_training_data
+from cliquekit.svm.tabular.reading import read_training_data
 from cliquekit.vision.media import photos
 
 in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()

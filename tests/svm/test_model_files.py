@@ -15,9 +15,9 @@ from sklearn.preprocessing import StandardScaler
 from cliquekit import InputError, svm
 from cliquekit._io.archive import read_archive, write_archive
 from cliquekit.svm import CliqueSVC, NuCliqueSVC
-from cliquekit.svm.data.reading import read_training_data
-from cliquekit.svm.onnx_export import export_onnx
-from cliquekit.svm.training import Training
+from cliquekit.svm.onnx import export_onnx
+from cliquekit.svm.tabular.reading import read_training_data
+from cliquekit.svm.tabular.training import Training
 
 X, Y = load_iris(return_X_y=True)
 X = X.astype(np.float32).astype(float)

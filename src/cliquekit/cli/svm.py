@@ -12,7 +12,7 @@ from cliquekit._io.errors import InputError, naming
 from cliquekit.cli import options, terminal
 
 if TYPE_CHECKING:
-    from cliquekit.svm.accuracy import Accuracy
+    from cliquekit.svm.estimators.cross_validation import Accuracy
 
 _Number = TypeVar("_Number", int, float)
 
@@ -70,8 +70,8 @@ def train(
 ) -> None:
     """Train a classifier, and measure it on held-out rows."""
     from cliquekit import svm
-    from cliquekit.svm.data.reading import read_training_data
-    from cliquekit.svm.training import Training
+    from cliquekit.svm.tabular.reading import read_training_data
+    from cliquekit.svm.tabular.training import Training
 
     classifier = svm.CliqueSVC(
         C=1.0 if cost is None else _positive("--C", cost, float),
@@ -114,8 +114,8 @@ def train(
 def predict(model_path: ModelFile, path: DataFile, output: Output) -> None:
     """Write a prediction for each row, as CSV."""
     from cliquekit import svm
-    from cliquekit.svm.data.reading import read_data_for
-    from cliquekit.svm.predictions import write_predictions
+    from cliquekit.svm.tabular.predictions import write_predictions
+    from cliquekit.svm.tabular.reading import read_data_for
 
     options.prepare_output_file(output, inputs=[model_path, path])
     model = svm.load(model_path)
@@ -129,7 +129,7 @@ def predict(model_path: ModelFile, path: DataFile, output: Output) -> None:
 def export(model_path: ModelFile, output: Output) -> None:
     """Write the model, with its preprocessing, as ONNX."""
     from cliquekit import svm
-    from cliquekit.svm.onnx_export import export_onnx
+    from cliquekit.svm.onnx import export_onnx
 
     options.prepare_output_file(output, inputs=[model_path])
     export_onnx(svm.load(model_path), output)

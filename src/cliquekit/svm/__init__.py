@@ -1,7 +1,17 @@
 """Kernel SVMs with few support vectors, for scikit-learn, and their model files."""
 
-from cliquekit.svm.clique_svc import CliqueSVC
+from cliquekit._io.pickles import alias_modules
+from cliquekit.svm.estimators.clique_svc import CliqueSVC
+from cliquekit.svm.estimators.nu_clique_svc import NuCliqueSVC
 from cliquekit.svm.model_file import load, save
-from cliquekit.svm.nu_clique_svc import NuCliqueSVC
 
 __all__ = ["CliqueSVC", "NuCliqueSVC", "load", "save"]
+
+alias_modules(
+    __name__,
+    {
+        "clique_svc": "estimators.clique_svc",
+        "nu_clique_svc": "estimators.nu_clique_svc",
+        "table_columns": "tabular.table_columns",
+    },
+)

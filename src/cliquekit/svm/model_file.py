@@ -15,11 +15,11 @@ from sklearn.utils.validation import check_is_fitted
 from cliquekit._io.archive import Arrays, read_archive, write_archive
 from cliquekit._io.errors import InputError
 from cliquekit._io.sparse_indices import check_indices
-from cliquekit.svm import pipelines
-from cliquekit.svm.base import count_scores
-from cliquekit.svm.clique_svc import CliqueSVC
-from cliquekit.svm.nu_clique_svc import NuCliqueSVC
-from cliquekit.svm.table_columns import TableColumns
+from cliquekit.svm.estimators.base import count_scores
+from cliquekit.svm.estimators.clique_svc import CliqueSVC
+from cliquekit.svm.estimators.nu_clique_svc import NuCliqueSVC
+from cliquekit.svm.tabular import pipelines
+from cliquekit.svm.tabular.table_columns import TableColumns
 
 _KIND, _VERSION = "classifier model", 1
 _CLASSIFIERS = {"CliqueSVC": CliqueSVC, "NuCliqueSVC": NuCliqueSVC}

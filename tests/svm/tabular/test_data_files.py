@@ -12,9 +12,9 @@ from sklearn.preprocessing import StandardScaler
 
 from cliquekit import InputError
 from cliquekit.svm import CliqueSVC
-from cliquekit.svm.data.reading import read_data_for, read_training_data
-from cliquekit.svm.predictions import write_predictions
-from cliquekit.svm.training import Training
+from cliquekit.svm.tabular.predictions import write_predictions
+from cliquekit.svm.tabular.reading import read_data_for, read_training_data
+from cliquekit.svm.tabular.training import Training
 
 pytestmark = pytest.mark.filterwarnings("ignore:column 'c")
 

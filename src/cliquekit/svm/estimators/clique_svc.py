@@ -8,15 +8,14 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
-from cliquekit.svm import settings
-from cliquekit.svm.base import KernelClassifier, count_scores
 from cliquekit.svm.budgeted.growth import grow
 from cliquekit.svm.budgeted.spaces import space_for
-from cliquekit.svm.calibration import fit_sharpness, log_probabilities
-from cliquekit.svm.folds import held_out_folds
-from cliquekit.svm.linear import fit_linear
+from cliquekit.svm.estimators import settings
+from cliquekit.svm.estimators.base import KernelClassifier, Progress, count_scores
+from cliquekit.svm.estimators.calibration import fit_sharpness, log_probabilities
+from cliquekit.svm.estimators.cross_validation import held_out_folds
+from cliquekit.svm.estimators.linear import fit_linear
 from cliquekit.svm.matrices import Array, Matrix
-from cliquekit.svm.progress import Progress
 
 _THREAD_POOLS = ThreadpoolController()
 

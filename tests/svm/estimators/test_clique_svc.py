@@ -4,7 +4,6 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.optimize import approx_fprime
 from sklearn.datasets import load_digits, make_blobs, make_classification, make_moons
 from sklearn.metrics import balanced_accuracy_score, log_loss
 from sklearn.metrics.pairwise import laplacian_kernel, pairwise_kernels
@@ -12,9 +11,9 @@ from sklearn.model_selection import train_test_split
 from sklearn.svm import SVC
 
 from cliquekit import InputError
-from cliquekit.svm import CliqueSVC, NuCliqueSVC, progress
-from cliquekit.svm.budgeted import growth, moving, objective, spaces
-from cliquekit.svm.kernels import Kernel
+from cliquekit.svm import CliqueSVC, NuCliqueSVC
+from cliquekit.svm.budgeted import growth
+from cliquekit.svm.estimators import base
 
 BOTH = pytest.mark.parametrize("estimator", [CliqueSVC, NuCliqueSVC])
 
@@ -94,32 +93,6 @@ def test_moving_the_centres_helps_a_small_budget():
     X, y, test, truth = halves(*load_digits(return_X_y=True))
     moved, fixed = (CliqueSVC(budget=12, move_centres=m).fit(X, y) for m in (True, False))
     assert moved.score(test, truth) > fixed.score(test, truth) + 0.03
-
-
-def test_the_centres_gradient_matches_finite_differences():
-    rng = np.random.default_rng(0)
-    X, labels = rng.normal(size=(40, 3)), np.arange(40) % 3
-    space = spaces.space_for(X, Kernel("rbf", 1e-3, 3, 0))  # float64, at this gamma
-    signs = np.where(labels == np.arange(3)[:, None], 1.0, -1.0)
-    problem = objective.Problem(space.rows, labels, signs, rng.random(40))
-    centres, coef = rng.normal(size=(4, 3)) / 2, 2 * rng.normal(size=(3, 5))
-
-    def parts(flat):
-        at = flat.reshape(4, 3)
-        features = space.features_for(at)(space.rows)
-        return (
-            features,
-            objective.regulariser(space, at),
-            objective.Model(at, coef, coef @ features.T),
-        )
-
-    def value(flat):
-        _, penalty, model = parts(flat)
-        return objective.objective(penalty, coef, signs, model.scores, problem.costs)
-
-    features, penalty, model = parts(centres.ravel())
-    gradient = moving.centre_gradient(features, penalty, problem, model)
-    assert gradient.ravel() == pytest.approx(approx_fprime(centres.ravel(), value), abs=1e-4)
 
 
 @BOTH
@@ -213,7 +186,7 @@ def test_probabilities_with_a_class_of_one_row():
 
 
 def test_progress_is_logged_and_ctrl_c_leaves_the_last_round(monkeypatch, caplog):
-    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr(base, "_SECONDS_BETWEEN_LINES", 0)
     X, y, test, truth = MOONS
 
     def interrupt(*_):

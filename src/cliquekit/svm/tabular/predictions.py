@@ -8,10 +8,10 @@ import pandas as pd
 
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.formulas import inert
-from cliquekit.svm.accuracy import Accuracy, accuracy_of
-from cliquekit.svm.data.labels import are_same
-from cliquekit.svm.data.reading import Data
-from cliquekit.svm.pipelines import class_names_of, is_calibrated
+from cliquekit.svm.estimators.cross_validation import Accuracy, accuracy_of
+from cliquekit.svm.tabular.labels import are_same
+from cliquekit.svm.tabular.pipelines import class_names_of, is_calibrated
+from cliquekit.svm.tabular.reading import Data
 
 
 def write_predictions(model: Any, data: Data, path: Path) -> Accuracy | None:

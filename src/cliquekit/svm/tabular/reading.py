@@ -13,18 +13,18 @@ from cliquekit._io.errors import InputError, naming
 from cliquekit._io.layout import Layout, find_column, name_key, read_layout
 from cliquekit._io.numbers import as_numbers, cell_error, is_gap, is_number
 from cliquekit._io.table import read_table
-from cliquekit.svm.data import libsvm
-from cliquekit.svm.data.columns import holds_numbers, useful_columns
-from cliquekit.svm.data.labels import label_key
 from cliquekit.svm.matrices import Array
-from cliquekit.svm.pipelines import (
+from cliquekit.svm.tabular import libsvm
+from cliquekit.svm.tabular.column_types import holds_numbers, useful_columns
+from cliquekit.svm.tabular.labels import label_key
+from cliquekit.svm.tabular.pipelines import (
     FileFacts,
     class_names_of,
     file_facts_of,
     number_steps_of,
     table_columns_of,
 )
-from cliquekit.svm.table_columns import TableColumns
+from cliquekit.svm.tabular.table_columns import TableColumns
 
 logger = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from sklearn.utils.extmath import row_norms
 
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError, needing_extra
-from cliquekit.svm import pipelines
 from cliquekit.svm.kernels import Kernel
 from cliquekit.svm.matrices import Array, Matrix, dense, narrowed, used_columns
+from cliquekit.svm.tabular import pipelines
 
 with needing_extra("onnx"):
     from onnx import TensorProto, helper, numpy_helper

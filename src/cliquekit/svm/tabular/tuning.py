@@ -7,9 +7,8 @@ from collections.abc import Collection
 import numpy as np
 from sklearn.base import clone
 
-from cliquekit.svm.accuracy import cross_validate
-from cliquekit.svm.clique_svc import CliqueSVC
-from cliquekit.svm.folds import held_out_folds
+from cliquekit.svm.estimators.clique_svc import CliqueSVC
+from cliquekit.svm.estimators.cross_validation import cross_validate, held_out_folds
 from cliquekit.svm.kernels import gamma_for
 from cliquekit.svm.matrices import Array, Matrix
 

@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from cliquekit._io.errors import InputError
-from cliquekit.svm.table_columns import TableColumns
+from cliquekit.svm.tabular.table_columns import TableColumns
 
 # With more categories than this in all, the encoded table is sparse.
 _MAX_DENSE_CATEGORIES = 256

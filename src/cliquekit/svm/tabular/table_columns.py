@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from cliquekit._io.errors import InputError
 from cliquekit._io.layout import find_column
 from cliquekit._io.numbers import as_numbers, is_gap
-from cliquekit.svm.data.labels import label_key
+from cliquekit.svm.tabular.labels import label_key
 
 
 class TableColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]

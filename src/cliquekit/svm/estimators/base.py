@@ -1,5 +1,7 @@
-"""What the two estimators share: checking input, and predicting from support vectors."""
+"""What the estimators share: checking input, logging progress, and predicting."""
 
+import logging
+import time
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,11 +14,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.sparse_indices import check_indices
-from cliquekit.svm import settings
+from cliquekit.svm.estimators import settings
 from cliquekit.svm.kernels import KERNELS, Kernel, gamma_for
 from cliquekit.svm.matrices import Array, Matrix, blocks
 
+logger = logging.getLogger("cliquekit.svm")
+
 _FLOATS = (np.float64, np.float32)
+_SECONDS_BETWEEN_LINES = 2.0
 
 
 class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -113,6 +118,19 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+class Progress:
+    """Log lines for fits that take a while."""
+
+    def __init__(self) -> None:
+        self._started = self._last_line = time.monotonic()
+
+    def report(self, state: str) -> None:
+        now = time.monotonic()
+        if now - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            logger.info("Training: %s after %.0f s", state, now - self._started)
 
 
 def count_scores(n_classes: int) -> int:

@@ -1,17 +1,16 @@
 """NuCliqueSVC: Brendel and Marujo's method, corrected. docs/svm-method.md derives it."""
 
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from cliquekit.svm import settings
-from cliquekit.svm.base import KernelClassifier
+from cliquekit.svm.estimators import settings
+from cliquekit.svm.estimators.base import KernelClassifier, Progress
 from cliquekit.svm.kernels import DISTANCES, Kernel, check_finite
 from cliquekit.svm.matrices import Array, Matrix
-from cliquekit.svm.progress import Progress
-from cliquekit.svm.starts import greedy_start, random_start
 
 if TYPE_CHECKING:
     from cliquekit.solvers.simplex import Simplex
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 # Python gets control back, to report and to see Ctrl-C, after about this many array entries.
 _SLICE_WORK = 2_000_000
 _DIAGONAL_BLOCK = 128  # small, since a whole square is computed for its diagonal
+_START_SIZE = 10  # as in the paper's experiments
 
 
 class NuCliqueSVC(KernelClassifier):
@@ -123,9 +123,9 @@ class NuCliqueSVC(KernelClassifier):
         simplex = Simplex(row_of, diagonal, labels, use_smo=use_smo, cache_bytes=cache_bytes)
         rng = self._new_rng()
         if self.init == "greedy":
-            rows = greedy_start(labels, simplex.row, diagonal, affinity, rng)
+            rows = _greedy_start(labels, simplex.row, diagonal, affinity, rng)
         else:
-            rows = random_start(labels, rng)
+            rows = _random_start(labels, rng)
         n_rows_in_class = np.bincount(labels[rows])[labels[rows]]
         simplex.restart(rows, self.nu / n_classes / n_rows_in_class, self.tol)
         self._ascend(simplex)
@@ -167,3 +167,47 @@ def _own_similarity(kernel: Kernel, X: Matrix) -> Array:
         return np.full(X.shape[0], kernel.against(X[:1])(X[:1])[0, 0])
     pieces = (X[start : start + _DIAGONAL_BLOCK] for start in range(0, X.shape[0], _DIAGONAL_BLOCK))
     return np.concatenate([kernel.against(piece)(piece).diagonal() for piece in pieces])
+
+
+def _random_start(labels: Array, rng: np.random.Generator) -> Array:
+    """The rows that hold all the mass at first. Every class gets some."""
+    members = _members(labels)
+    count = max(1, _START_SIZE // len(members))
+    return np.concatenate([rng.permutation(rows)[:count] for rows in members])
+
+
+def _greedy_start(
+    labels: Array,
+    payoffs_of: Callable[[int], Array],
+    diagonal: Array,
+    affinity: Array,
+    rng: np.random.Generator,
+) -> Array:
+    """Section III-B: pairs that are near across the classes, and far from the earlier pairs.
+
+    Each class in turn gives its row that is farthest from all the chosen ones. That row's nearest
+    rival, and the rival's nearest row of the first class, are the next pair.
+    """
+
+    def distances_from(row: int) -> Array:
+        """Squared, in the kernel's own space."""
+        return np.asarray(
+            2 * payoffs_of(row) / affinity[labels[row], labels] - diagonal - diagonal[row]
+        )
+
+    members = _members(labels)
+    remoteness = rng.random(len(labels))
+    chosen: list[int] = []
+    for turn in range(max(_START_SIZE // 2, len(members))):
+        own = members[turn % len(members)]
+        rivals = np.flatnonzero(labels != turn % len(members))
+        seed = own[remoteness[own].argmax()]
+        rival = rivals[distances_from(seed)[rivals].argmin()]
+        from_rival = distances_from(rival)
+        remoteness = np.minimum(remoteness, from_rival) if chosen else from_rival
+        chosen += [rival, own[from_rival[own].argmin()]]
+    return np.unique(chosen)
+
+
+def _members(labels: Array) -> list[Array]:
+    return [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]

@@ -10,14 +10,13 @@ import pandas as pd
 from sklearn.base import clone
 
 from cliquekit._io.errors import InputError
-from cliquekit.svm import pipelines
-from cliquekit.svm.accuracy import Accuracy, cross_validate
-from cliquekit.svm.clique_svc import CliqueSVC
-from cliquekit.svm.data.labels import parse_labels
-from cliquekit.svm.data.reading import Data
-from cliquekit.svm.folds import held_out_folds
-from cliquekit.svm.table_columns import columns_for
-from cliquekit.svm.tuning import tune
+from cliquekit.svm.estimators.clique_svc import CliqueSVC
+from cliquekit.svm.estimators.cross_validation import Accuracy, cross_validate, held_out_folds
+from cliquekit.svm.tabular import pipelines
+from cliquekit.svm.tabular.labels import parse_labels
+from cliquekit.svm.tabular.reading import Data
+from cliquekit.svm.tabular.table_columns import columns_for
+from cliquekit.svm.tabular.tuning import tune
 
 logger = logging.getLogger(__name__)
 

@@ -1,1 +1,0 @@
-"""Training and prediction data from files: CSV tables and LIBSVM's format."""

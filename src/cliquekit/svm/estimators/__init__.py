@@ -1,0 +1,1 @@
+"""The scikit-learn estimators, and what they need beside the budgeted solver."""
