@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 
-from cliquekit.svm.budgeted import moving, objective, spaces
+from cliquekit.svm.budgeted import losses, moving, objective, spaces
 from cliquekit.svm.kernels import Kernel
 
 
@@ -10,8 +10,9 @@ def test_the_centres_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
     X, labels = rng.normal(size=(40, 3)), np.arange(40) % 3
     space = spaces.space_for(X, Kernel("rbf", 1e-3, 3, 0))  # float64, at this gamma
-    signs = np.where(labels == np.arange(3)[:, None], 1.0, -1.0)
-    problem = objective.Problem(space.rows, labels, signs, rng.random(40))
+    loss = losses.SquaredHinge(3)
+    targets = loss.targets(labels, np.float64)
+    problem = objective.Problem(loss, space.rows, targets, labels, rng.random(40))
     centres, coef = rng.normal(size=(4, 3)) / 2, 2 * rng.normal(size=(3, 5))
 
     def parts(flat):
@@ -19,13 +20,13 @@ def test_the_centres_gradient_matches_finite_differences():
         features = space.features_for(at)(space.rows)
         return (
             features,
-            objective.regulariser(space, at),
+            objective.penalty_matrix(space, at),
             objective.Model(at, coef, coef @ features.T),
         )
 
     def value(flat):
         _, penalty, model = parts(flat)
-        return objective.objective(penalty, coef, signs, model.scores, problem.costs)
+        return problem.objective(penalty, coef, model.scores)
 
     features, penalty, model = parts(centres.ravel())
     gradient = moving.centre_gradient(features, penalty, problem, model)

@@ -1,12 +1,14 @@
 """The outer loop: rounds that each add centres, fit their coefficients, and move them."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
+from cliquekit.svm.budgeted.losses import Loss
 from cliquekit.svm.budgeted.moving import move_centres
 from cliquekit.svm.budgeted.newton import fit_coefficients, step_towards
-from cliquekit.svm.budgeted.objective import Model, Problem, objective, regulariser
+from cliquekit.svm.budgeted.objective import Model, Problem, penalty_matrix
 from cliquekit.svm.budgeted.sampling import draw_sample
 from cliquekit.svm.budgeted.schedule import AutoBudget, FixedBudget
 from cliquekit.svm.budgeted.selection import add_centres
@@ -25,21 +27,18 @@ _FINAL_TOLERANCE = 0.01
 
 def grow(
     space: Space,
-    labels: Array,
-    n_classes: int,
+    loss: Loss,
+    y: Array,
     costs: Array,
     budget: int | None,
     may_move: bool,
     rng: np.random.Generator,
 ) -> Iterator[Model]:
     """Yield better and better models, each usable. A `budget` of None finds its own size."""
-    scored_classes = np.arange(n_classes) if n_classes > 2 else np.array([1])
-    signs = np.where(labels == scored_classes[:, None], space.dtype(1), space.dtype(-1))
-    # SVC parts one class from one other. Parting it from all others needs a longer vector, which
-    # the same C would penalise more.
-    problem = Problem(space.rows, labels, signs, costs * np.sqrt(n_classes - 1))
-    intercept = (signs @ costs / costs.sum())[:, None]
-    scores = np.repeat(intercept.astype(space.dtype), len(labels), axis=1)
+    targets = loss.targets(y, space.dtype)
+    problem = Problem(loss, space.rows, targets, loss.strata(y), costs * loss.cost_scale)
+    intercept = loss.start_intercept(targets, costs)[:, None]
+    scores = np.repeat(intercept.astype(space.dtype), len(y), axis=1)
     model = Model(space.centres_at(np.zeros(0, np.int64)), intercept, scores)
 
     schedule = AutoBudget(space, problem, rng) if budget is None else FixedBudget(budget)
@@ -57,7 +56,7 @@ def grow(
             trial = _refit(space, sample, trial, _ROUND_NEWTON_STEPS)
         model = _scored(space, trial)
         yield model
-    if not len(model.centres):  # the kernel is 0 on every row
+    if not len(model.centres):  # the kernel is 0 on every row, or no row is active
         any_centre = space.centres_at(np.zeros(1, np.int64))
         yield Model(any_centre, np.pad(intercept, ((0, 0), (0, 1))), scores)
         return
@@ -68,22 +67,19 @@ def grow(
 
 
 def _converge(space: Space, problem: Problem, model: Model, rng: np.random.Generator) -> Model:
-    """Fit the coefficients to every row near the margin, until the other rows agree."""
-    penalty = regulariser(space, model.centres)
+    """Fit the coefficients to every row that matters to the loss, until the other rows agree."""
+    penalty = penalty_matrix(space, model.centres)
     model = Model(model.centres, model.coef.copy(), model.scores.copy())
-
-    def value_of(coef: Array, scores: Array) -> float:
-        return objective(penalty, coef, problem.signs, scores, problem.costs)
-
+    value_of = partial(problem.objective, penalty)
     value = value_of(model.coef, model.scores)
     for _ in range(_MAX_FINAL_PASSES):
         _, sample, trial = draw_sample(problem, model, _max_rows(space, len(model.centres)), rng)
         trial = _refit(space, sample, trial, _FINAL_NEWTON_STEPS)
-        promised = objective(penalty, trial.coef, sample.signs, trial.scores, sample.costs)
+        promised = sample.objective(penalty, trial.coef, trial.scores)
         goal, previous = _scored(space, trial), value
         value = step_towards(goal.coef, goal.scores, model.coef, model.scores, value, value_of)
-        rows_agree = value < (1 + _FINAL_TOLERANCE) * promised
-        has_stalled = value > (1 - _FINAL_TOLERANCE) * previous
+        rows_agree = value - promised < _FINAL_TOLERANCE * abs(promised)
+        has_stalled = previous - value < _FINAL_TOLERANCE * abs(previous)
         if rows_agree or has_stalled:
             break
     return model
@@ -91,7 +87,9 @@ def _converge(space: Space, problem: Problem, model: Model, rng: np.random.Gener
 
 def _refit(space: Space, sample: Problem, model: Model, max_steps: int) -> Model:
     features = space.features_for(model.centres)(sample.rows)
-    return fit_coefficients(features, regulariser(space, model.centres), sample, model, max_steps)
+    return fit_coefficients(
+        features, penalty_matrix(space, model.centres), sample, model, max_steps
+    )
 
 
 def _scored(space: Space, model: Model) -> Model:

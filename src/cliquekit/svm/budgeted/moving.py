@@ -11,7 +11,7 @@ from scipy.linalg.lapack import dtrtri
 from scipy.optimize import minimize
 
 from cliquekit.svm.budgeted.newton import fit_coefficients
-from cliquekit.svm.budgeted.objective import Model, Problem, objective, pulls, regulariser
+from cliquekit.svm.budgeted.objective import Model, Problem, penalty_matrix
 from cliquekit.svm.budgeted.spaces import Space
 from cliquekit.svm.matrices import Array
 
@@ -28,10 +28,10 @@ class _OutOfEvaluations(Exception):
 def move_centres(space: Space, sample: Problem, start: Model, n_evaluations: int) -> Model:
     """Fit the coefficients of `start` to `sample`, then improve its centres by L-BFGS."""
     features = space.features_for(start.centres)(sample.rows)
-    penalty = regulariser(space, start.centres)
+    penalty = penalty_matrix(space, start.centres)
     best = fit_coefficients(features, penalty, sample, start, _NEWTON_STEPS + 1)
     best_value = np.inf
-    metric = _preconditioner(features, penalty, sample, best)
+    whitening = _preconditioner(features, penalty, sample, best)
 
     def evaluate(shift: Array) -> tuple[float, Array]:
         nonlocal best, best_value, features, penalty, n_evaluations
@@ -40,16 +40,16 @@ def move_centres(space: Space, sample: Problem, start: Model, n_evaluations: int
             if n_evaluations == 0:
                 raise _OutOfEvaluations
             n_evaluations -= 1
-            centres = start.centres + metric.T @ shift.reshape(start.centres.shape)
+            centres = start.centres + whitening.T @ shift.reshape(start.centres.shape)
             features = space.features_for(centres)(sample.rows)
-            penalty, guess = regulariser(space, centres), best._replace(centres=centres)
+            penalty, guess = penalty_matrix(space, centres), best._replace(centres=centres)
             model = fit_coefficients(
                 features, penalty, sample, guess, _NEWTON_STEPS, has_moved=True
             )
-        value = objective(penalty, model.coef, sample.signs, model.scores, sample.costs)
+        value = sample.objective(penalty, model.coef, model.scores)
         if value < best_value:
             best, best_value = model, value
-        return value, (metric @ centre_gradient(features, penalty, sample, model)).ravel()
+        return value, (whitening @ centre_gradient(features, penalty, sample, model)).ravel()
 
     with suppress(_OutOfEvaluations):
         minimize(evaluate, np.zeros(start.centres.size), jac=True, method="L-BFGS-B")
@@ -58,8 +58,8 @@ def move_centres(space: Space, sample: Problem, start: Model, n_evaluations: int
 
 def centre_gradient(features: Array, penalty: Array, sample: Problem, model: Model) -> Array:
     """The objective's gradient in the centres. That of exp(-|x - z|^2) is 2 (x - z) times it."""
-    force = -pulls(sample.signs, model.scores) * sample.signs * sample.costs
-    weights = np.dot(force.T.astype(features.dtype), model.coef.astype(features.dtype))
+    score_gradient = -sample.residuals(model.scores) * sample.costs
+    weights = np.dot(score_gradient.T.astype(features.dtype), model.coef.astype(features.dtype))
     weights *= features
     moments = (sample.rows.T @ weights).T[1:]  # a row ends in |x|^2 and 1
     mutual = (np.dot(model.coef.T, model.coef) * penalty)[1:, 1:]
@@ -70,7 +70,7 @@ def centre_gradient(features: Array, penalty: Array, sample: Problem, model: Mod
 
 def _preconditioner(features: Array, penalty: Array, sample: Problem, model: Model) -> Array:
     """Whiten the centres' moves, whose Hessian is about the coefficients' times coef' coef."""
-    weights = (sample.signs * model.scores < 1).mean(axis=0) * sample.costs
+    weights = (sample.residuals(model.scores) != 0).mean(axis=0) * sample.costs
     active = np.flatnonzero(weights)
     scaled = features.take(active, axis=0) * np.sqrt(weights[active])[:, None]
     hessian = ((penalty + scaled.T @ scaled) * np.dot(model.coef.T, model.coef))[1:, 1:]

@@ -1,11 +1,12 @@
 """The best coefficients for given centres, by Newton's method."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from cliquekit.svm.budgeted.objective import MAX_PULL, Model, Problem, objective
+from cliquekit.svm.budgeted.objective import Model, Problem
 from cliquekit.svm.matrices import Array, blocks
 
 _TOLERANCE = 1e-4
@@ -24,22 +25,17 @@ def fit_coefficients(
 ) -> Model:
     """With `has_moved`, `start.scores` are those of other centres: a guess at which rows count."""
     coef, scores = start.coef.copy(), start.scores.copy()
-    for signs, own_coef, own_scores in zip(problem.signs, coef, scores, strict=True):
-        equations = _NormalEquations(features, penalty, signs)
-
-        def value_of(coef: Array, scores: Array, signs: Array = signs) -> float:
-            return objective(penalty, coef, signs, scores, problem.costs)
-
+    for targets, own_coef, own_scores in zip(problem.targets, coef, scores, strict=True):
+        equations = _NormalEquations(features, penalty, targets, problem.loss.intercept_cost)
+        value_of = partial(problem._replace(targets=targets).objective, penalty)
         value = np.inf if has_moved else value_of(own_coef, own_scores)
         for _ in range(max_steps):
-            slack = 1 - signs * own_scores
-            # Past MAX_PULL the loss has no curvature; this weight gives its slope, and stays safe.
-            weights = (slack > 0) * (MAX_PULL / np.maximum(slack, MAX_PULL)) * problem.costs
-            goal = equations.solve(weights)
+            weights, working_targets = problem.loss.newton_step(targets, own_scores)
+            goal = equations.solve(weights * problem.costs, working_targets)
             goal_scores = features @ goal.astype(features.dtype)
             previous = value
             value = step_towards(goal, goal_scores, own_coef, own_scores, value, value_of)
-            if value > (1 - _TOLERANCE) * previous:
+            if previous - value < _TOLERANCE * abs(previous):
                 break
     return Model(start.centres, coef, scores)
 
@@ -62,16 +58,21 @@ def step_towards(
 
 
 class _NormalEquations:
-    """Weighted ridge regression on the signs. Only rows whose weight changed cost any time."""
+    """Weighted ridge regression. Only rows whose weight or target changed cost any time."""
 
-    def __init__(self, features: Array, penalty: Array, signs: Array) -> None:
-        self._features, self._signs = features, signs
-        self._weights = np.zeros(len(signs))
+    def __init__(
+        self, features: Array, penalty: Array, targets: Array, intercept_cost: float
+    ) -> None:
+        self._features, self._targets = features, targets
+        self._weights = np.zeros(len(targets))
         # In float64 whatever the features are, since this squares their condition number.
         self._matrix = penalty.copy()
         self._right_side = np.zeros(len(penalty))
+        self._right_side[0] -= intercept_cost
 
-    def solve(self, weights: Array) -> Array:
+    def solve(self, weights: Array, targets: Array) -> Array:
+        if targets is not self._targets:
+            self._retarget(targets)
         change, self._weights = weights - self._weights, weights
         for apply, is_changed in ((np.add, change > 0), (np.subtract, change < 0)):
             changed = np.flatnonzero(is_changed)
@@ -81,8 +82,16 @@ class _NormalEquations:
                 scaled = self._features.take(rows, axis=0).astype(np.float64, copy=False)
                 scaled *= root[:, None]
                 apply(self._matrix, scaled.T @ scaled, out=self._matrix)
-                apply(self._right_side, (root * self._signs[rows]) @ scaled, out=self._right_side)
+                apply(self._right_side, (root * targets[rows]) @ scaled, out=self._right_side)
         return solve_positive(self._matrix, self._right_side)
+
+    def _retarget(self, targets: Array) -> None:
+        """Change the targets under the present weights, which leaves the matrix as it is."""
+        change = self._weights * np.subtract(targets, self._targets, dtype=np.float64)
+        changed, self._targets = np.flatnonzero(change), targets
+        for block in blocks(len(changed), len(self._matrix)):
+            rows = changed[block]
+            self._right_side += change[rows] @ self._features.take(rows, axis=0)
 
 
 def solve_positive(matrix: Array, right_side: Array) -> Array:

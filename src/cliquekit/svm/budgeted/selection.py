@@ -4,14 +4,14 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from cliquekit.svm.budgeted.newton import solve_positive
-from cliquekit.svm.budgeted.objective import Model, Problem, pulls, regulariser
-from cliquekit.svm.budgeted.sampling import share_by_class
+from cliquekit.svm.budgeted.objective import Model, Problem, penalty_matrix
+from cliquekit.svm.budgeted.sampling import share_by_stratum
 from cliquekit.svm.budgeted.spaces import Space
 from cliquekit.svm.matrices import Array
 
 _MIN_EXTRA_CANDIDATES = 64
 _MAX_EXTRA_CANDIDATES = 512
-_MIN_JUDGING_ROWS = 2000
+_MIN_SUBSAMPLE = 2000  # active rows, on which the candidates' gains are estimated
 # A curvature that has shrunk to this share of what it was, or to this size, is rounding error.
 _RELATIVE_NOISE, _ABSOLUTE_NOISE = 1e-12, 1e-100
 _MIN_NEW_DIRECTION = 100  # in jitters
@@ -26,25 +26,27 @@ def add_centres(
     rng: np.random.Generator,
 ) -> Model:
     """Add up to `count` centres, with coefficients of 0. `indices` says where the sample is."""
-    pull = pulls(sample.signs, model.scores)
-    active = np.flatnonzero(pull.any(axis=0))
+    residuals = sample.residuals(model.scores)
+    active = np.flatnonzero(residuals.any(axis=0))
     if not len(active):
         return model
-    # Rows are drawn by their weight in the clique, which has an equal mass in each class.
-    share = share_by_class((pull.sum(axis=0) * sample.costs)[active], sample.labels[active])
+    # Rows are drawn by their dual weight, with an equal total in each stratum, as in the clique.
+    mass = np.abs(residuals).sum(axis=0) * sample.costs
+    share = share_by_stratum(mass[active], sample.strata[active])
     n_candidates = count + np.clip(2 * count, _MIN_EXTRA_CANDIDATES, _MAX_EXTRA_CANDIDATES)
     candidates = active[np.argsort(rng.exponential(size=len(active)) / share)[:n_candidates]]
     pool = np.concatenate([model.centres, space.centres_at(indices[candidates])])
 
-    judges = rng.permutation(active)[: max(_MIN_JUDGING_ROWS, 2 * len(pool))]
-    costs, pull = sample.costs[judges] * (len(active) / len(judges)), pull[:, judges]
-    # The classes share one Hessian, their mean: one each would cost more than all the rest.
-    root = np.sqrt(costs * (pull > 0).mean(axis=0))
-    scaled = space.features_for(pool)(sample.rows[judges]) * root[:, None]
-    penalty, n_old = regulariser(space, pool), model.coef.shape[1]
+    subsample = rng.permutation(active)[: max(_MIN_SUBSAMPLE, 2 * len(pool))]
+    costs = sample.costs[subsample] * (len(active) / len(subsample))
+    residuals = residuals[:, subsample]
+    # The k scores share one Hessian, their mean: one each would cost more than all the rest.
+    root = np.sqrt(costs * (residuals != 0).mean(axis=0))
+    scaled = space.features_for(pool)(sample.rows[subsample]) * root[:, None]
+    penalty, n_old = penalty_matrix(space, pool), model.coef.shape[1]
     hessian = penalty + scaled.T @ scaled
-    force = pull * sample.signs[:, judges] * (costs / root)
-    gradient = penalty[:, :n_old] @ model.coef.T - scaled.T @ force.T
+    gradient = penalty[:, :n_old] @ model.coef.T - scaled.T @ (residuals * (costs / root)).T
+    gradient[0] += sample.loss.intercept_cost
 
     # What is left of each, once the old coefficients have adapted to a new one.
     adaptation = solve_positive(hessian[:n_old, :n_old], hessian[:n_old, n_old:]).T
@@ -84,12 +86,12 @@ def _independent(chosen: Array, penalty: Array, n_old: int, jitter: float) -> Ar
     chosen = chosen[penalty[chosen, chosen] > 0]
     if not len(chosen):
         return chosen
-    residual, cross = penalty[np.ix_(chosen, chosen)], penalty[1:n_old, chosen]
+    remainder, cross = penalty[np.ix_(chosen, chosen)], penalty[1:n_old, chosen]
     if n_old > 1:
-        residual -= cross.T @ solve_positive(penalty[1:n_old, 1:n_old], cross)
+        remainder -= cross.T @ solve_positive(penalty[1:n_old, 1:n_old], cross)
     lengths, tolerance = np.sqrt(penalty[chosen, chosen]), _MIN_NEW_DIRECTION * jitter
-    residual /= np.outer(lengths, lengths)
-    if residual.diagonal().max() <= tolerance:  # LAPACK spares its first pivot this test
+    remainder /= np.outer(lengths, lengths)
+    if remainder.diagonal().max() <= tolerance:  # LAPACK spares its first pivot this test
         return chosen[:0]
-    _, order, rank, _ = dpstrf(residual, tol=tolerance)
+    _, order, rank, _ = dpstrf(remainder, tol=tolerance)
     return np.asarray(chosen[np.sort(order[:rank] - 1)])

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from cliquekit.svm.budgeted.growth import grow
+from cliquekit.svm.budgeted.losses import SquaredHinge
 from cliquekit.svm.budgeted.spaces import space_for
 from cliquekit.svm.estimators import settings
 from cliquekit.svm.estimators.base import KernelClassifier, Progress, count_scores
@@ -122,7 +123,7 @@ class CliqueSVC(KernelClassifier):
             fit_linear(X, labels, costs, lambda vectors, bias: adopt(vectors, identity, bias))
             return
         space = space_for(X, self._kernel())
-        rounds = grow(space, labels, n_classes, costs, budget, self.move_centres, rng)
+        rounds = grow(space, SquaredHinge(n_classes), labels, costs, budget, self.move_centres, rng)
         for centres, coef, _ in rounds:
             adopt(space.support_vectors(centres), coef[:, 1:].copy(), coef[:, 0].copy())
 
