@@ -138,8 +138,8 @@ def compare(name):
     report("**CliqueSVC**", f"{C}, {ours.gamma}", ours.budget, *measure(ours, name, repeats=5))
     for method, build in (("Nystroem", nystroem), ("k-means", KMeansCentres)):
         options = {build(C, g, ours.budget): g for g in gammas}
-        rival = most_accurate_on_validation(name, options)
-        report(method, f"{C}, {options[rival]}", ours.budget, *measure(rival, name, repeats=3))
+        peer = most_accurate_on_validation(name, options)
+        report(method, f"{C}, {options[peer]}", ours.budget, *measure(peer, name, repeats=3))
 
 
 if __name__ == "__main__":

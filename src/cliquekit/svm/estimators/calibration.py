@@ -17,11 +17,11 @@ def log_probabilities(scores: Array, sharpness: float) -> Array:
 def fit_sharpness(scores: Array, labels: Array, weights: Array) -> float:
     """Maximise the likelihood of rows that the scoring model was not trained on."""
     # As in Platt's method: n rows without an error do not show that there are none.
-    doubt = 1 / (len(labels) + 2)
+    smoothing = 1 / (len(labels) + 2)
 
     def loss(log_sharpness: float) -> float:
         logs = log_probabilities(scores, np.exp(log_sharpness))
         own = logs[np.arange(len(labels)), labels]
-        return float(-weights @ ((1 - doubt) * own + doubt * logs.mean(axis=1)))
+        return float(-weights @ ((1 - smoothing) * own + smoothing * logs.mean(axis=1)))
 
     return float(np.exp(minimize_scalar(loss, bounds=_LOG_SHARPNESS_RANGE).x))

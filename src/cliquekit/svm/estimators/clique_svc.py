@@ -1,4 +1,4 @@
-"""CliqueSVC: the estimator around the training in budgeted/ and linear.py."""
+"""CliqueSVC: the estimator around the budgeted solver and linear.py."""
 
 from typing import Any, ClassVar, Self
 
@@ -130,14 +130,14 @@ class CliqueSVC(KernelClassifier):
     def _calibrate(
         self, X: Matrix, labels: Array, weights: Array, rng: np.random.Generator
     ) -> float:
-        twin = clone(self).set_params(
+        fold_model = clone(self).set_params(
             gamma=self.gamma_, budget=self.dual_coef_.shape[1], class_weight=None, probability=False
         )
         rows, scores = [], []
         for held_out in held_out_folds(labels, rng):
-            twin.fit(X[~held_out], labels[~held_out], weights[~held_out])
+            fold_model.fit(X[~held_out], labels[~held_out], weights[~held_out])
             rows.append(np.flatnonzero(held_out))
-            scores.append(twin.decision_function(X[held_out]))
+            scores.append(fold_model.decision_function(X[held_out]))
         if not rows:  # every class has just one row
             return 1.0
         scored = np.concatenate(rows)

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from cliquekit.svm.kernels import check_finite
 from cliquekit.svm.matrices import Array, Matrix, narrowed, used_columns, widened
 
-_SOFTNESS = 0.15  # rounds off the hinge's corner, for L-BFGS
+_SMOOTHING = 0.15  # rounds off the hinge's corner, for L-BFGS
 _OPTIONS = {"maxiter": 1000, "ftol": 1e-9, "gtol": 0, "maxcor": 20}
 
 
@@ -41,14 +41,15 @@ def fit_linear(
         slack = 1 + scores - scores[rows, labels, None]
         slack[rows, labels] = 0
         worst = slack.max(axis=1, keepdims=True)
-        force = np.exp((slack - worst) / _SOFTNESS)
-        spread = force.sum(axis=1, keepdims=True)
-        value = np.vdot(vectors, vectors) / 2 + costs @ (worst + _SOFTNESS * np.log(spread))[:, 0]
-        force *= costs[:, None] / spread
-        force[rows, labels] -= costs
-        total = force.sum(axis=0)
-        gradient = np.vstack([vectors + X.T @ force - np.outer(moments.mean_, total), total])
-        return value, (gradient * units).ravel()
+        score_gradient = np.exp((slack - worst) / _SMOOTHING)
+        normaliser = score_gradient.sum(axis=1, keepdims=True)
+        losses = (worst + _SMOOTHING * np.log(normaliser))[:, 0]
+        value = np.vdot(vectors, vectors) / 2 + costs @ losses
+        score_gradient *= costs[:, None] / normaliser
+        score_gradient[rows, labels] -= costs
+        total = score_gradient.sum(axis=0)
+        gradient = vectors + X.T @ score_gradient - np.outer(moments.mean_, total)
+        return value, (np.vstack([gradient, total]) * units).ravel()
 
     def report(flat: Array) -> None:
         vectors, intercept = unpack(flat)

@@ -186,7 +186,7 @@ def _greedy_start(
     """Section III-B: pairs that are near across the classes, and far from the earlier pairs.
 
     Each class in turn gives its row that is farthest from all the chosen ones. That row's nearest
-    rival, and the rival's nearest row of the first class, are the next pair.
+    neighbour in another class, and the neighbour's nearest row of the first, are the next pair.
     """
 
     def distances_from(row: int) -> Array:
@@ -196,16 +196,16 @@ def _greedy_start(
         )
 
     members = _members(labels)
-    remoteness = rng.random(len(labels))
+    to_chosen = rng.random(len(labels))
     chosen: list[int] = []
     for turn in range(max(_START_SIZE // 2, len(members))):
         own = members[turn % len(members)]
-        rivals = np.flatnonzero(labels != turn % len(members))
-        seed = own[remoteness[own].argmax()]
-        rival = rivals[distances_from(seed)[rivals].argmin()]
-        from_rival = distances_from(rival)
-        remoteness = np.minimum(remoteness, from_rival) if chosen else from_rival
-        chosen += [rival, own[from_rival[own].argmin()]]
+        others = np.flatnonzero(labels != turn % len(members))
+        seed = own[to_chosen[own].argmax()]
+        neighbour = others[distances_from(seed)[others].argmin()]
+        from_neighbour = distances_from(neighbour)
+        to_chosen = np.minimum(to_chosen, from_neighbour) if chosen else from_neighbour
+        chosen += [neighbour, own[from_neighbour[own].argmin()]]
     return np.unique(chosen)
 
 

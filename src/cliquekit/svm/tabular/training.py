@@ -53,9 +53,9 @@ class Training:
         self._fit()
         if folds:
             logger.info("Measuring the accuracy on held-out rows.")
-            twin = clone(self.model)
-            pipelines.classifier_of(twin).set_params(probability=False)
-            self.accuracy = cross_validate(twin, self._X, self._y, folds)
+            fold_model = clone(self.model)
+            pipelines.classifier_of(fold_model).set_params(probability=False)
+            self.accuracy = cross_validate(fold_model, self._X, self._y, folds)
 
     def _fit(self) -> None:
         classifier = self._classifier

@@ -38,7 +38,7 @@ def tune(
         return {"C": model.C * _FACTOR ** point[0], "gamma": gamma * _FACTOR ** point[1]}
 
     @functools.cache
-    def merit(point: tuple[int, int]) -> float:
+    def score(point: tuple[int, int]) -> float:
         trial.set_params(**settings_at(point))
         accuracy = cross_validate(trial, X, y, folds)
         value = accuracy.plain if model.class_weight is None else accuracy.balanced
@@ -53,7 +53,7 @@ def tune(
     best = (0, 0)
     for _ in range(_MAX_STEPS if folds else 0):
         options = [best, *((best[0] + step[0], best[1] + step[1]) for step in steps)]
-        best, previous = max(options, key=merit), best
+        best, previous = max(options, key=score), best
         if best == previous:
             break
     return {name: value for name, value in settings_at(best).items() if name in free}
