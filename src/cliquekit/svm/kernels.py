@@ -7,10 +7,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import pairwise_distances
-from sklearn.utils.extmath import row_norms
 
 from cliquekit._io.errors import InputError
-from cliquekit.svm.matrices import Array, Matrix, dense, narrowed, used_columns, variance
+from cliquekit.svm.matrices import (
+    Array,
+    Matrix,
+    dense,
+    narrowed,
+    squared_norms,
+    used_columns,
+    variance,
+)
 
 KERNELS = ("rbf", "linear", "poly", "laplacian")
 DISTANCES = ("difference", "reciprocal", "ratio")
@@ -77,13 +84,13 @@ def _squared_distances_to(vectors: Matrix) -> Similarity:
     # Far from the origin, |x|^2 + |z|^2 - 2 x.z would cancel to noise.
     origin = None if sparse.issparse(vectors) else vectors.mean(axis=0, dtype=np.float64)
     vectors = vectors.astype(np.float64) if origin is None else vectors - origin
-    products, lengths = _products_with(-2 * vectors), row_norms(vectors, squared=True)
+    products, lengths = _products_with(-2 * vectors), squared_norms(vectors)
 
     def squared_distances(rows: Matrix) -> Array:
         rows = rows.astype(np.float64, copy=False) if origin is None else dense(rows) - origin
         squares = products(rows)
         squares += lengths
-        squares += row_norms(rows, squared=True)[:, None]
+        squares += squared_norms(rows)[:, None]
         np.maximum(squares, 0, out=squares)
         return squares
 

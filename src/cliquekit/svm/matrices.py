@@ -53,6 +53,17 @@ def widened(matrix: Matrix, columns: Array, width: int) -> Matrix:
     return sparse.csr_array((rows.data, columns[rows.indices], rows.indptr), shape=shape)
 
 
+def squared_norms(matrix: Matrix) -> Array:
+    """Each row's sum of squares, in the matrix's own type."""
+    if not sparse.issparse(matrix):
+        return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
+    sums = np.zeros(matrix.shape[0], matrix.dtype)
+    row_of_entry = np.arange(len(sums)).repeat(matrix.indptr[1:] - matrix.indptr[:-1])
+    with np.errstate(over="ignore"):  # as for dense rows; training names the trouble itself
+        np.add.at(sums, row_of_entry, np.square(matrix.data))
+    return sums
+
+
 def variance(matrix: Matrix) -> float:
     """The variance of all entries together, which scikit-learn's gamma="scale" is defined by."""
     n_rows, width = matrix.shape

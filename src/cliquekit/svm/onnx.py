@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import row_norms
 
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError, needing_extra
 from cliquekit.svm.kernels import Kernel
-from cliquekit.svm.matrices import Array, Matrix, dense, narrowed, used_columns
+from cliquekit.svm.matrices import Array, Matrix, dense, narrowed, squared_norms, used_columns
 from cliquekit.svm.tabular import pipelines
 
 with needing_extra("onnx"):
@@ -153,7 +152,7 @@ def _squared_distances(op: _Graph, rows: str, vectors: Matrix) -> str:
     if not sparse.issparse(vectors):
         origin = vectors.mean(axis=0)
         rows, vectors = op("Sub", rows, origin), vectors - origin
-    lengths = op("Add", op("ReduceSumSquare", rows, axes=[1]), row_norms(vectors, squared=True))
+    lengths = op("Add", op("ReduceSumSquare", rows, axes=[1]), squared_norms(vectors))
     return op("Max", op("Add", _products(op, rows, -2 * vectors), lengths), 0.0)
 
 

@@ -5,10 +5,18 @@ from typing import Protocol
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import row_norms
 
 from cliquekit.svm.kernels import Kernel, check_finite
-from cliquekit.svm.matrices import Array, Matrix, blocks, dense, narrowed, used_columns, widened
+from cliquekit.svm.matrices import (
+    Array,
+    Matrix,
+    blocks,
+    dense,
+    narrowed,
+    squared_norms,
+    used_columns,
+    widened,
+)
 
 # A moved centre is dense, so sparse rows that use more columns than this keep theirs in place.
 _MAX_MOVABLE_WIDTH = 2048
@@ -103,13 +111,13 @@ class GaussianSpace:
     def _lifted(self, X: Matrix, dtype: type[np.floating]) -> tuple[Matrix, Array]:
         if sparse.issparse(X):
             scaled = X.astype(dtype) * dtype(self._scale)
-            squares = row_norms(scaled, squared=True)
+            squares = squared_norms(scaled)
             extra = sparse.csr_array(np.column_stack([squares, np.ones_like(squares)]))
             return sparse.hstack([scaled, extra], format="csr"), squares
         rows = np.ones((X.shape[0], X.shape[1] + 2), dtype)
         for block in blocks(*X.shape):
             rows[block, :-2] = (X[block] - self._origin) * self._scale
-        rows[:, -2] = row_norms(rows[:, :-2], squared=True)
+        rows[:, -2] = squared_norms(rows[:, :-2])
         return rows, rows[:, -2]
 
     def centres_at(self, indices: Array) -> Array:
