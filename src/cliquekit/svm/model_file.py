@@ -29,7 +29,27 @@ _CSR_PARTS = ("data", "indices", "indptr")
 def save(model: CliqueSVC | NuCliqueSVC | Pipeline, path: str | os.PathLike[str]) -> None:
     """Write a fitted model, atomically and without pickle.
 
-    It may be either estimator, alone or after a StandardScaler, or a Pipeline from `load`.
+    Parameters
+    ----------
+    model : CliqueSVC, NuCliqueSVC or Pipeline
+        Either estimator, alone or after a StandardScaler, or a Pipeline from `load`.
+    path : str or path
+        The file to write.
+
+    Raises
+    ------
+    InputError
+        For any other model, and for a kernel or a metric that is a function.
+    NotFittedError
+        If the model is not fitted.
+
+    Examples
+    --------
+    >>> from cliquekit import svm
+    >>> model = svm.CliqueSVC(budget=2).fit([[0], [1], [4], [5]], ["low", "low", "high", "high"])
+    >>> svm.save(model, "model.npz")
+    >>> svm.load("model.npz")
+    CliqueSVC(budget=2)
     """
     classifier = pipelines.classifier_of(model)
     if type(classifier) not in _CLASSIFIERS.values():
@@ -46,7 +66,31 @@ def save(model: CliqueSVC | NuCliqueSVC | Pipeline, path: str | os.PathLike[str]
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open what `save` or 'cliquekit svm train' wrote. A table's model takes raw DataFrames."""
+    """Open what `save` or 'cliquekit svm train' wrote.
+
+    Parameters
+    ----------
+    path : str or path
+        The model file.
+
+    Returns
+    -------
+    model : CliqueSVC, NuCliqueSVC or Pipeline
+        The fitted model. A table's model is a Pipeline that takes raw DataFrames.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, is not a model, or has a newer format.
+
+    Examples
+    --------
+    >>> from cliquekit import svm
+    >>> model = svm.CliqueSVC().fit([[0], [1], [4], [5]], ["low", "low", "high", "high"])
+    >>> svm.save(model, "model.npz")
+    >>> svm.load("model.npz").predict([[0.5], [4.5]]).tolist()
+    ['low', 'high']
+    """
     header, arrays = read_archive(Path(path), _KIND, _VERSION)
     try:
         return _build(header, arrays)

@@ -57,7 +57,25 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     gamma_: float
 
     def decision_function(self, X: Any) -> Array:
-        """Return (n,) scores for two classes, and (n, n_classes) for more."""
+        """Score each row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+            The rows, with the features of training.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_rows,) for two classes, else (n_rows, n_classes)
+            With two classes, a positive score stands for `classes_[1]`. Else the largest wins.
+
+        Examples
+        --------
+        >>> from cliquekit.svm import CliqueSVC
+        >>> X, y = [[0], [1], [4], [5]], ["low", "low", "high", "high"]
+        >>> (CliqueSVC().fit(X, y).decision_function([[0.5], [4.5]]) > 0).tolist()
+        [True, False]
+        """
         check_is_fitted(self)
         check_indices(X, "X")
         X = _canonical(validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False))
@@ -68,7 +86,25 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Array:
-        """Return the class of each row, as one of `classes_`."""
+        """Classify each row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+            The rows, with the features of training.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_rows,)
+            The class of each row, as one of `classes_`.
+
+        Examples
+        --------
+        >>> from cliquekit.svm import CliqueSVC
+        >>> X, y = [[0], [1], [4], [5]], ["low", "low", "high", "high"]
+        >>> CliqueSVC().fit(X, y).predict([[0.5], [4.5]]).tolist()
+        ['low', 'high']
+        """
         scores = self.decision_function(X)
         return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 

@@ -32,21 +32,62 @@ class CliqueSVC(KernelClassifier):
 
     Long fits log their progress at level INFO. Ctrl-C leaves the model of the last whole round.
 
-    Args:
-        C, kernel, gamma, degree, coef0, class_weight: As in scikit-learn's SVC. The kernel is
-            "rbf", "linear", "poly", "laplacian", or a function of two matrices.
-        budget: The most support vectors allowed; "auto" adds them until more stop helping.
-        move_centres: Lets support vectors leave the training rows, so that far fewer are needed.
-            It applies to "linear", and to "rbf" unless sparse data uses over 2,048 columns.
-        probability: Calibrates `predict_proba`, on held-out rows, with one to five more fits.
-        random_state: Seeds the sampling of rows.
+    Parameters
+    ----------
+    C : float, default=1.0
+        The cost of errors, as in scikit-learn's SVC.
+    kernel : {"rbf", "linear", "poly", "laplacian"} or callable, default="rbf"
+        A function takes two matrices, and gives a value for each pair of their rows.
+    gamma : {"scale", "auto"} or float, default="scale"
+        The kernel's coefficient, as in SVC.
+    degree : int, default=3
+        The degree of "poly", as in SVC.
+    coef0 : float, default=0.0
+        The constant term of "poly", as in SVC.
+    budget : int or "auto", default="auto"
+        The most support vectors allowed; "auto" adds them until more stop helping.
+    move_centres : bool, default=True
+        Lets support vectors leave the training rows, so that far fewer are needed.
+        It applies to "linear", and to "rbf" unless sparse data uses over 2,048 columns.
+    class_weight : dict or "balanced", optional
+        Multiplies C for each class, as in SVC.
+    probability : bool, default=False
+        Calibrates `predict_proba`, on held-out rows, with one to five more fits.
+    random_state : int, RandomState or None, default=0
+        Seeds the sampling of rows.
 
-    Attributes:
-        support_vectors_: (m, n_features), sparse if the training rows were.
-        dual_coef_: (1, m) for two classes, else (n_classes, m).
-        intercept_: One for each row of `dual_coef_`.
-        gamma_: The value that `gamma` came to.
-        sharpness_: With `probability`, the factor on the scores before their softmax.
+    Attributes
+    ----------
+    support_vectors_ : ndarray or sparse matrix of shape (n_vectors, n_features)
+        Sparse if the training rows were.
+    dual_coef_ : ndarray of shape (1, n_vectors) for two classes, else (n_classes, n_vectors)
+        The weight of each support vector in each score.
+    intercept_ : ndarray
+        One for each row of `dual_coef_`.
+    gamma_ : float
+        The value that `gamma` came to.
+    sharpness_ : float
+        With `probability`, the factor on the scores before their softmax.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    n_features_in_ : int
+        The number of features in training.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if the training rows were a DataFrame with names that are all strings.
+
+    References
+    ----------
+    Keerthi, Chapelle and DeCoste, "Building Support Vector Machines with Reduced Classifier
+    Complexity", JMLR 2006.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from cliquekit.svm import CliqueSVC
+    >>> X, y = make_moons(1000, noise=0.1, random_state=0)
+    >>> model = CliqueSVC(budget=10).fit(X, y)
+    >>> len(model.support_vectors_), model.score(X, y) > 0.98
+    (10, True)
     """
 
     _rules: ClassVar[dict[str, list[settings.Rule]]] = {
@@ -83,7 +124,34 @@ class CliqueSVC(KernelClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """A row's weight multiplies its C; a weight of 0 leaves the row out."""
+        """Train on labelled rows.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+            The training rows. Scale their features first, as for SVC.
+        y : array of shape (n_rows,)
+            The labels, of two or more classes.
+        sample_weight : array of shape (n_rows,) or float, optional
+            A row's weight multiplies its C; a weight of 0 leaves the row out.
+
+        Returns
+        -------
+        self : CliqueSVC
+            The fitted estimator.
+
+        Raises
+        ------
+        ValueError
+            If a setting or the data is invalid, or fewer than two classes have any weight.
+
+        Examples
+        --------
+        >>> from cliquekit.svm import CliqueSVC
+        >>> X, y = [[0], [1], [4], [5]], ["low", "low", "high", "high"]
+        >>> CliqueSVC().fit(X, y, sample_weight=[1, 2, 2, 1]).score(X, y)
+        1.0
+        """
         X, labels, weights, _ = self._begin_fit(X, y, sample_weight)
         rng = self._new_rng()
         # NumPy and SciPy each bring a pool of BLAS threads, which spin while the other one works.
@@ -96,12 +164,60 @@ class CliqueSVC(KernelClassifier):
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
-        """Return (n, n_classes) probabilities. The largest in a row is the class of `predict`."""
+        """Estimate the probability of each class.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+            The rows, with the features of training.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`. The largest in a row is the class of `predict`.
+
+        Raises
+        ------
+        AttributeError
+            Without a finished fit with `probability=True`.
+
+        Examples
+        --------
+        >>> from cliquekit.svm import CliqueSVC
+        >>> X, y = [[0], [1], [4], [5]] * 5, ["low", "low", "high", "high"] * 5
+        >>> model = CliqueSVC(probability=True).fit(X, y)
+        >>> model.classes_.tolist(), model.predict_proba([[0.5]]).round().tolist()
+        (['high', 'low'], [[0.0, 1.0]])
+        """
         return np.asarray(np.exp(self.predict_log_proba(X)))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Array:
-        """Return the logarithms of `predict_proba`, also where that rounds to 0."""
+        """Give the logarithms of `predict_proba`, also where that rounds to 0.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+            The rows, with the features of training.
+
+        Returns
+        -------
+        log_probabilities : ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`.
+
+        Raises
+        ------
+        AttributeError
+            Without a finished fit with `probability=True`.
+
+        Examples
+        --------
+        >>> from cliquekit.svm import CliqueSVC
+        >>> X, y = [[0], [1], [4], [5]] * 5, ["low", "low", "high", "high"] * 5
+        >>> model = CliqueSVC(probability=True).fit(X, y)
+        >>> model.classes_[model.predict_log_proba([[0.5], [4.5]]).argmax(axis=1)].tolist()
+        ['low', 'high']
+        """
         check_is_fitted(self)
         if not hasattr(self, "sharpness_"):
             raise AttributeError("probabilities need a finished fit with probability=True")

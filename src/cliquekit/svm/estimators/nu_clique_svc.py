@@ -27,29 +27,66 @@ class NuCliqueSVC(KernelClassifier):
     It maximises a'Ha / 2 over masses a >= 0 that add up to `nu`, equally shared among the classes.
     Run to convergence it is the SVM with a squared hinge loss. For real work use `CliqueSVC`.
 
-    Args:
-        nu: The total mass; not NuSVC's fraction. Only `tol / nu` matters.
-        C: The diagonal D is 1 / C. With `inf` there is none, as in the paper: a hard margin.
-        tol: Stop when no two payoffs in a class differ by more. Larger gives fewer vectors.
-        solver: "smo", or "dynamics" for infection and immunization.
-        init: "random" rows, or "greedy" pairs of near rows from different classes.
-        distance: The paper's distance kernel. "difference" is v - K and "reciprocal" is
-            1 / (v + K), both of Eq. 7; "ratio" is d / (v + d), of Eq. 9.
-        kernel, gamma, degree, coef0: The K of Eq. 7, as in `CliqueSVC`.
-        metric: The d of Eq. 9: a function of two rows, or a name that scikit-learn's
-            `pairwise_distances` takes without further arguments.
-        v: The constant of those kernels.
-        cache_size: Megabytes for rows of H.
-        max_iter: The most steps to take.
-        class_weight: Multiplies C for each class, as in SVC.
-        random_state: Seeds the start.
+    Parameters
+    ----------
+    nu : float, default=0.1
+        The total mass; not NuSVC's fraction. Only `tol / nu` matters.
+    C : float, default=1.0
+        The diagonal D is 1 / C. With `inf` there is none, as in the paper: a hard margin.
+    tol : float, default=1e-5
+        Stop when no two payoffs in a class differ by more. Larger gives fewer vectors.
+    solver : {"smo", "dynamics"}, default="smo"
+        Sequential minimal optimisation, or infection and immunization.
+    init : {"random", "greedy"}, default="random"
+        Start from random rows, or from pairs of near rows from different classes.
+    distance : {"difference", "reciprocal", "ratio"}, default="difference"
+        The paper's distance kernel. "difference" is v - K and "reciprocal" is 1 / (v + K), both
+        of Eq. 7; "ratio" is d / (v + d), of Eq. 9.
+    kernel, gamma, degree, coef0
+        The K of Eq. 7, as in `CliqueSVC`, and with its defaults.
+    metric : str or callable, default="euclidean"
+        The d of Eq. 9: a function of two rows, or a name that scikit-learn's
+        `pairwise_distances` takes without further arguments.
+    v : float, default=1.0
+        The constant of the distance kernels.
+    cache_size : float, default=200
+        Megabytes for rows of H.
+    max_iter : int, default=1_000_000
+        The most steps to take.
+    class_weight : dict or "balanced", optional
+        Multiplies C for each class, as in SVC.
+    random_state : int, RandomState or None, default=0
+        Seeds the start.
 
-    Attributes:
-        support_: The indices of the support vectors among the training rows.
-        alpha_: Their masses.
-        support_vectors_, dual_coef_, intercept_, gamma_: As in `CliqueSVC`. Scores are scaled to
-            put the margin at 1.
-        n_iter_: The steps taken.
+    Attributes
+    ----------
+    support_ : ndarray of shape (n_vectors,)
+        The indices of the support vectors among the training rows.
+    alpha_ : ndarray of shape (n_vectors,)
+        Their masses.
+    support_vectors_, dual_coef_, intercept_, gamma_
+        As in `CliqueSVC`. Scores are scaled to put the margin at 1.
+    n_iter_ : int
+        The steps taken.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    n_features_in_ : int
+        The number of features in training.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if the training rows were a DataFrame with names that are all strings.
+
+    References
+    ----------
+    Brendel and Marujo, "Support Vector Machine As Graph Theory Problems".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from cliquekit.svm import NuCliqueSVC
+    >>> X, y = make_moons(200, noise=0.1, random_state=0)
+    >>> model = NuCliqueSVC(nu=0.5, C=10).fit(X, y)
+    >>> round(float(model.alpha_.sum()), 6), model.score(X, y) > 0.98
+    (0.5, True)
     """
 
     _rules: ClassVar[dict[str, list[settings.Rule]]] = {
@@ -104,7 +141,39 @@ class NuCliqueSVC(KernelClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """A row's weight multiplies its C; a weight of 0 leaves the row out."""
+        """Train on labelled rows.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+            The training rows. Scale their features first, as for SVC.
+        y : array of shape (n_rows,)
+            The labels, of two or more classes.
+        sample_weight : array of shape (n_rows,) or float, optional
+            A row's weight multiplies its C; a weight of 0 leaves the row out.
+
+        Returns
+        -------
+        self : NuCliqueSVC
+            The fitted estimator.
+
+        Raises
+        ------
+        ValueError
+            If a setting or the data is invalid, or fewer than two classes have any weight.
+
+        Warns
+        -----
+        ConvergenceWarning
+            If it stops at `max_iter`.
+
+        Examples
+        --------
+        >>> from cliquekit.svm import NuCliqueSVC
+        >>> X, y = [[0], [1], [4], [5]], ["low", "low", "high", "high"]
+        >>> NuCliqueSVC().fit(X, y, sample_weight=[1, 2, 2, 1]).score(X, y)
+        1.0
+        """
         from cliquekit.solvers.simplex import Simplex  # predicting should not wait for Numba
 
         X, labels, weights, kept_rows = self._begin_fit(X, y, sample_weight)
