@@ -19,6 +19,8 @@ from cliquekit.svm.onnx import export_onnx
 from cliquekit.svm.tabular.reading import read_training_data
 from cliquekit.svm.tabular.training import Training
 
+from helpers import python
+
 X, Y = load_iris(return_X_y=True)
 X = X.astype(np.float32).astype(float)
 NAMES = np.array(["ä", "=b", "NA"])[Y]
@@ -115,3 +117,13 @@ def test_damaged_files_are_refused(tmp_path):
     write_archive(path, "classifier model", 2, {}, {})
     with pytest.raises(InputError, match="newer"):
         svm.load(path)
+
+
+def test_predicting_does_not_wait_for_numba(tmp_path):
+    svm.save(NuCliqueSVC().fit(X, Y), tmp_path / "model.npz")
+    script = """
+import sys
+from cliquekit import svm
+print(svm.load("model.npz").predict([[5, 3.5, 1.4, 0.2]]), "numba" in sys.modules)
+"""
+    assert python("-c", script, cwd=tmp_path).stdout == "[0] False\n"

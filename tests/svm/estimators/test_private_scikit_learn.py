@@ -23,6 +23,5 @@ def test_the_check_of_class_labels_is_as_the_estimators_expect():
             pytest.fail(ADVICE)
         return True
 
-    assert [accepts(y) for y in ([0, 1], ["a", "b", "c"], [0.5, 1.5])] == [True, True, False], (
-        ADVICE
-    )
+    verdicts = [accepts(y) for y in ([0, 1], ["a", "b", "c"], [0.5, 1.5])]
+    assert verdicts == [True, True, False], ADVICE

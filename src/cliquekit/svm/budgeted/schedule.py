@@ -87,7 +87,7 @@ class AutoBudget:
         effective_count = weights.sum() ** 2 / (weights @ weights) if weights.any() else 0
         n_active = np.count_nonzero(weights)
         limit = min(_SHARE_OF_EFFECTIVE * effective_count, _SHARE_OF_ACTIVE * n_active)
-        # Where it takes nearly every row to get them all correct, so does an exact SVM.
+        # Where it takes nearly every row to get all correct, an exact SVM keeps nearly all too.
         is_correct = problem.loss.is_correct(problem.targets, model.scores)
         if np.delete(is_correct, self.held_out).mean() > _NEARLY_ALL:
             limit = max(limit, _SHARE_IF_CORRECT * n_active * (n_active / len(weights)) ** 2)
