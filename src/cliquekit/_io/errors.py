@@ -6,7 +6,17 @@ from os import PathLike
 
 
 class InputError(ValueError):
-    """A file or an argument cannot be used. The message says where and why."""
+    """A file or an argument cannot be used. The message says where and why.
+
+    Examples
+    --------
+    >>> import cliquekit as ck
+    >>> try:
+    ...     ck.Graph.from_edges([(0, 5)], n_nodes=2)
+    ... except ck.InputError as error:
+    ...     print(error)
+    an edge names node 5, but n_nodes is 2 and indices start at 0
+    """
 
 
 class MissingExtraError(ImportError):
@@ -14,7 +24,17 @@ class MissingExtraError(ImportError):
 
 
 class ModelError(OSError):
-    """A pretrained network cannot be downloaded or opened."""
+    """A pretrained network cannot be downloaded or opened. The message says what to try.
+
+    Examples
+    --------
+    >>> from cliquekit import vision
+    >>> try:
+    ...     print(len(vision.discover("photos/").images), "images")
+    ... except vision.ModelError as error:
+    ...     print("The first run needs a connection:", error)
+    6 images
+    """
 
 
 @contextmanager

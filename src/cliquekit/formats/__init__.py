@@ -9,22 +9,10 @@ from cliquekit._io.arguments import check_choice
 from cliquekit._io.compression import open_unpacked
 from cliquekit._io.errors import naming
 from cliquekit.formats.listing import Listing
-from cliquekit.formats.recognition import format_of
+from cliquekit.formats.registry import FORMATS, format_of
 from cliquekit.graph import Graph
 
 __all__ = ["read_graph"]
-
-# A reader is imported when it is needed, since pandas, SciPy and networkx are slow to load.
-_MODULES = {
-    "dimacs": "dimacs",
-    "edgelist": "edge_list",
-    "mtx": "matrix_market",
-    "metis": "metis",
-    "graphml": "graphml",
-    "gml": "gml",
-    "npy": "arrays",
-    "npz": "arrays",
-}
 
 
 def read_graph(
@@ -35,19 +23,38 @@ def read_graph(
 ) -> Graph:
     """Read a graph file, plain or compressed with gzip, bzip2 or xz. Nodes keep the file's labels.
 
-    Args:
-        path: The file, or "-" for standard input.
-        format: "dimacs", "edgelist", "mtx", "metis", "graphml", "gml", "npy" or "npz". None goes
-            by the content and the name.
-        node_weights: A second file, with a node and its weight on each line.
+    Parameters
+    ----------
+    path : str or path-like
+        The file, or "-" for standard input.
+    format : str, optional
+        "edgelist", "mtx", "graphml", "gml", "dimacs", "metis", "npy" or "npz". By default the
+        content and the name decide.
+    node_weights : str or path-like, optional
+        A second file, with a node and its weight on each line.
 
-    Raises:
-        InputError: Naming the file, line and cause, if the content is broken or ambiguous.
+    Returns
+    -------
+    Graph
+        Directions are dropped.
+
+    Raises
+    ------
+    InputError
+        Naming the file, line and cause, if the content is broken or ambiguous.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import cliquekit as ck
+    >>> _ = Path("friends.csv").write_text("source,target\\nAda,Bo\\nBo,Cy\\n")
+    >>> ck.read_graph("friends.csv").labels
+    ['Ada', 'Bo', 'Cy']
     """
-    check_choice("format", format, _MODULES)
+    check_choice("format", format, FORMATS)
     with naming(_name(path)):
         content = _content(path)
-        module = _MODULES[format or format_of(content, Path(path).name)]
+        module = FORMATS[format or format_of(content, Path(path).name)].module
         listing: Listing = import_module(f"{__name__}.{module}").read(content)
         if node_weights is None:
             return listing.graph()

@@ -1,0 +1,62 @@
+"""The graph formats, and telling which a file has. The content has the say, not the name."""
+
+import re
+from typing import NamedTuple
+
+from cliquekit._io.errors import InputError
+from cliquekit.formats import dimacs_binary, metis
+from cliquekit.formats.conventions import ascii_text
+
+
+class Format(NamedTuple):
+    # In this package, with a function `read(content: bytes) -> Listing`. It is imported when it is
+    # needed, since pandas, SciPy and networkx are slow to load.
+    module: str
+    sign: str | None = None  # a regular expression that the opening of such a file matches
+    suffixes: tuple[str, ...] = ()  # for a file that has no format's sign
+
+
+# By the names that `--format` takes. The first sign that matches counts.
+FORMATS = {
+    "edgelist": Format("edge_list"),
+    "mtx": Format("matrix_market", r"^[ \t]*%+ ?MatrixMarket", ("mtx",)),
+    "graphml": Format("graphml", r"<(\w+:)?graphml\b", ("graphml",)),
+    "gml": Format("gml", r"^[ \t]*graph\s*\[", ("gml",)),
+    "dimacs": Format(
+        "dimacs",
+        # Three e lines, for a file that lacks its header. One could be an edge from a node "e".
+        r"^[ \t]*p[ \t]+[a-z]+[ \t]+\d+[ \t]+\d+[ \t]*$|^p (edges?|col|clq) +\d"
+        r"|(^e \d+ \d+.*\n){3}",
+    ),
+    "metis": Format("metis", suffixes=("graph", "metis")),
+    "npy": Format("arrays"),
+    "npz": Format("arrays"),
+}
+
+_OPENING_BYTES = 2**18
+_FOREIGN_SIGNS = {
+    "Pajek": r"^\*vertices\b",
+    "DOT": r"^(strict )?(di)?graph\b.*\{",
+    "a bipartite KONECT file, whose two sides share ids": r"\A% bip ",
+    "JSON": r"\A\s*[\[{]\s*[\[{\"]",
+    "XML or a web page": r"\A\s*<(\?xml|!doctype|html|gexf)",
+}
+
+
+def format_of(content: bytes, name: str) -> str:
+    if content.startswith((b"\x93NUMPY", b"PK\x03\x04")):
+        return "npy"
+    if content[257:262] == b"ustar":
+        raise InputError("this is a tar archive. Unpack it, and give the graph file inside")
+    if dimacs_binary.recognises(content):
+        return "dimacs"
+    opening = ascii_text(content[:_OPENING_BYTES])
+    for format, (_, sign, _) in FORMATS.items():
+        if sign and re.search(sign, opening, re.IGNORECASE | re.MULTILINE):
+            return format
+    for kind, sign in _FOREIGN_SIGNS.items():
+        if re.search(sign, opening, re.IGNORECASE | re.MULTILINE):
+            raise InputError(f"this looks like {kind}. Save the graph as an edge list or GraphML")
+    suffix = re.sub(r"\.(gz|bz2|xz)$", "", name.lower()).rpartition(".")[2]
+    by_suffix = next((format for format in FORMATS if suffix in FORMATS[format].suffixes), None)
+    return by_suffix or ("metis" if metis.recognises(content) else "edgelist")
