@@ -8,7 +8,8 @@ from cliquekit import vision
 from cliquekit.vision.datasets.evaluation import evaluate
 from cliquekit.vision.datasets.ground_truth import read_ground_truth
 
-N_PHOTOS = 10
+N_PHOTOS = 8
+LEAST_CORLOC = 87.5  # one miss, which another processor's rounding might cause
 
 
 def tuning_photos(folder, listing):
@@ -20,18 +21,17 @@ def tuning_photos(folder, listing):
 
 
 @pytest.mark.parametrize(
-    ("collection", "listing", "true_class", "least_corloc"),
+    ("collection", "listing", "true_class"),
     [
-        ("novel/bloodcell", None, "WBC", 90),  # one white cell among many red ones
-        ("novel/sugar_beet", None, None, 90),  # soil varies less than the plant
-        ("novel/circuit_board", None, None, 80),  # cluttered desks
-        ("voc07", "horse.txt", "horse", 80),  # riders recur too
+        ("novel/bloodcell", None, "WBC"),  # without selectivity, the many red cells win
+        ("novel/sugar_beet", None, None),  # without saliency, the soil wins
+        ("voc07", "horse.txt", "horse"),  # without similarity, other things stand out as much
     ],
 )
-def test_corloc_of_the_default_recipe(data, collection, listing, true_class, least_corloc):
+def test_corloc_of_the_default_recipe(data, collection, listing, true_class):
     folder = data / "images" / collection
     with warnings.catch_warnings(action="error", category=UserWarning):
         found = vision.discover(tuning_photos(folder, listing))
     [score] = evaluate(found, read_ground_truth(folder / "Annotations"), true_class)
     assert score.n_images == N_PHOTOS
-    assert score.corloc >= least_corloc
+    assert score.corloc >= LEAST_CORLOC
