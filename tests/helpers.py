@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 import cliquekit as ck
-from cliquekit.solvers.plans import Plan
-from cliquekit.solvers.task import task_for
+from cliquekit.solvers.presolve.fixing import fix_nodes
+from cliquekit.solvers.schedule import Schedule
 
 PROJECT = Path(__file__).parents[1]
 
@@ -56,8 +56,8 @@ def feature_problem(features, groups, node_weight):
 
 
 def first_search(graph, method):
-    [search] = Plan(
-        task_for(graph, None, None, None, graph.n_nodes), method, 1, 0, np.inf
+    [search] = Schedule(
+        fix_nodes(graph, None, None, None, graph.n_nodes), method, 1, 0, np.inf
     ).next_searches(0)
     return search
 

@@ -120,7 +120,7 @@ def test_solve_on_a_cluster_from_the_command_line(cluster, tmp_path):
     path = write_dimacs(tmp_path / "a.clq", problem)
     finished = cliquekit("solve", path, "--json", "--scheduler", client.scheduler.address)
     assert json.loads(finished.stdout)["weight"] == problem.optimum(), finished.stderr
-    assert any(client.run(lambda: "cliquekit.solvers.spreading" in sys.modules).values())
+    assert any(client.run(lambda: "cliquekit.solvers.distributed" in sys.modules).values())
     assert_clear_error(cliquekit("solve", path, "--scheduler", "no://where"), "dask scheduler")
     with pytest.raises(ck.InputError, match="get_executor"):
         ck.solve(problem.graph(), executor=client)

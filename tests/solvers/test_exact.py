@@ -7,7 +7,7 @@ import pytest
 import cliquekit as ck
 from cliquekit.graph import Adjacency
 from cliquekit.solvers.bounds import colours_of
-from cliquekit.solvers.exact import Proof
+from cliquekit.solvers.exact import BranchAndBound
 from cliquekit.solvers.exact.roots import roots_of
 
 from helpers import random_problem
@@ -21,13 +21,13 @@ def network(problem):
 
 def branch_and_bound_alone(graph, weight_to_beat):
     """Without a local search, which would hide a bound that prunes too much."""
-    proof = Proof(graph, colours_of(graph), 1)
-    [(ledger, run_slice, _)] = proof.searches
-    ledger.tally.weight_to_beat, ledger.tally.step_limit = weight_to_beat, 10**9
+    proof = BranchAndBound(graph, colours_of(graph), 1)
+    [(monitor, run_slice, _)] = proof.searches
+    monitor.counters.weight_to_beat, monitor.counters.step_limit = weight_to_beat, 10**9
     while not proof.is_done(0):
-        ledger.tally.has_news, ledger.tally.work_left = False, 10**6
+        monitor.counters.has_new_incumbent, monitor.counters.work_left = False, 10**6
         run_slice()
-    return ledger.tally.weight_to_beat
+    return monitor.counters.weight_to_beat
 
 
 @pytest.mark.parametrize("nodes", [(1, 1), (1, 3), (1, 200)])

@@ -24,7 +24,7 @@ def test_cached_code_is_reused_until_a_kernel_file_changes_or_it_is_damaged(tmp_
 
     assert compiles()
     assert not compiles()
-    with (package / "solvers" / "node_set.py").open("a") as helper_file:
+    with (package / "solvers/kernels/node_set.py").open("a") as helper_file:
         helper_file.write("# edited\n")
     assert compiles()
     for entry in (tmp_path / "cache").rglob("*.nbi"):
@@ -36,8 +36,8 @@ def test_works_with_nowhere_to_cache(tmp_path):
     ignore = shutil.ignore_patterns("__pycache__")
     package = shutil.copytree(Path(ck.__file__).parent, tmp_path / "cliquekit", ignore=ignore)
     # A file in place of each cache folder stops root too, which permissions would not.
-    for folder in ("solvers/local", "solvers/exact", "solvers"):
-        blocked = package / folder / "__pycache__"
+    for folder in list(package.glob("solvers/**/")):
+        blocked = folder / "__pycache__"
         blocked.touch()
     nowhere = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"], str(blocked))
     finished = python("-c", SOLVE, cwd=tmp_path, **nowhere)

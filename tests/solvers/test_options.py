@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cliquekit as ck
-from cliquekit.solvers.plans import METHODS
+from cliquekit.solvers import METHODS
 
 from helpers import Problem, feature_problem, random_problem
 

@@ -6,10 +6,15 @@ import numpy as np
 import pytest
 
 import cliquekit as ck
-from cliquekit.solvers import plans
-from cliquekit.solvers.local import annealing, kicks, roving, transversal
-from cliquekit.solvers.local.links import links_of
-from cliquekit.solvers.partition import groups_of
+from cliquekit.solvers import schedule
+from cliquekit.solvers.local import (
+    dynamic_local_search,
+    iterated_local_search,
+    min_conflicts,
+    simulated_annealing,
+)
+from cliquekit.solvers.local.neighbourhoods.layout import layout_of
+from cliquekit.solvers.presolve.partition import groups_of
 
 from helpers import Problem, random_problem
 
@@ -18,11 +23,11 @@ SEED = np.random.SeedSequence(0)
 
 def best_of(search, problem, n_steps=20_000):
     """Run a search, and check that the weight it claims is that of a true clique."""
-    tally = search.ledger.tally
-    tally.step_limit, tally.work_left = n_steps, 10**9
+    counters = search.monitor.counters
+    counters.step_limit, counters.work_left = n_steps, 10**9
     search.run_slice()
-    found = search.ledger.best_nodes[: tally.best_size].tolist()
-    assert problem.weigh(found) == tally.weight_to_beat
+    found = search.monitor.incumbent[: counters.incumbent_size].tolist()
+    assert problem.weigh(found) == counters.weight_to_beat
     return found
 
 
@@ -38,12 +43,12 @@ def constraint_problem(n_groups, group_size, seed):
     return Problem([1] * n_nodes, dict.fromkeys(pairs, 0)), group
 
 
-@pytest.mark.parametrize("search", [annealing, kicks])
+@pytest.mark.parametrize("search", [simulated_annealing, iterated_local_search])
 def test_pushing_searches_find_the_optimum(search):
     for seed in range(10):
         problem = random_problem(40, 0.8, seed, nodes=(-10, 100))
         graph = problem.graph()
-        found = best_of(search.start(graph, links_of(graph).lists, SEED), problem)
+        found = best_of(search.start(graph, layout_of(graph).lists, SEED), problem)
         assert problem.weigh(found) == ck.solve(graph).weight
 
 
@@ -54,17 +59,19 @@ def test_roving_finds_a_planted_clique(edges):
         planted = range(0, 60, 5)
         problem.edge_weight |= dict.fromkeys(itertools.combinations(planted, 2), edges[1])
         graph = problem.graph()
-        assert set(best_of(roving.start(graph, links_of(graph), SEED), problem)) >= set(planted)
+        assert set(
+            best_of(dynamic_local_search.start(graph, layout_of(graph), SEED), problem)
+        ) >= set(planted)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_groups_are_recovered_and_a_transversal_is_found(seed):
     problem, true_group = constraint_problem(15, 12, seed)
-    rivals = links_of(problem.graph()).lists
-    group_of = groups_of(rivals, max_groups=20)
+    non_neighbours = layout_of(problem.graph()).lists
+    group_of = groups_of(non_neighbours, max_groups=20)
     assert len(set(zip(group_of, true_group, strict=True))) == 15
-    assert groups_of(rivals, max_groups=14) is None
-    assert len(best_of(transversal.start(group_of, rivals, 1.0, SEED), problem)) == 15
+    assert groups_of(non_neighbours, max_groups=14) is None
+    assert len(best_of(min_conflicts.start(group_of, non_neighbours, 1.0, SEED), problem)) == 15
 
 
 def test_a_transversal_proves_itself_optimal():
@@ -85,7 +92,7 @@ def test_every_mix_of_searches_returns_true_cliques(density, weights):
 
 
 def test_with_no_time_to_prepare_the_result_and_bound_still_hold(monkeypatch):
-    monkeypatch.setattr(plans, "_PREPARATION_SECONDS_PER_NODE", 100)
+    monkeypatch.setattr(schedule, "_PREPARATION_SECONDS_PER_NODE", 100)
     for seed in range(10):
         problem = random_problem(15, 0.6, seed, nodes=(-9, 9), edges=(-9, 9))
         result = ck.solve(problem.graph(), max_steps=20_000)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cliquekit as ck
-from cliquekit.solvers.local import links
+from cliquekit.solvers.local.neighbourhoods import layout
 
 from helpers import Problem, feature_problem, first_search, random_problem
 
@@ -68,8 +68,8 @@ def test_gains_stay_true_over_a_long_search(method, density, edges):
     problem = random_problem(150, density, nodes=(-10, 100), edges=edges)
     graph = problem.graph()
     search = first_search(graph, method)
-    search.ledger.tally.step_limit = search.ledger.tally.work_left = 10**9
-    search.ledger.tally.weight_to_beat, search.ledger.tally.step_limit = np.inf, 20_000
+    search.monitor.counters.step_limit = search.monitor.counters.work_left = 10**9
+    search.monitor.counters.weight_to_beat, search.monitor.counters.step_limit = np.inf, 20_000
     search.run_slice()
     clique = search.run_slice.args[0]
     members, addable, swappable = (
@@ -111,7 +111,7 @@ def test_independent_sets_match_brute_force(method):
     [("auto", 0), ("tabu", 99), ("tabu", 0), ("lsmwc", 99), ("exact", 0)],
 )
 def test_feature_graphs_match_brute_force(method, max_tabulated, monkeypatch):
-    monkeypatch.setattr(links, "_MAX_TABULATED_ROWS", max_tabulated)
+    monkeypatch.setattr(layout, "_MAX_TABULATED_ROWS", max_tabulated)
     for seed in range(60):
         rng = np.random.default_rng(seed)
         features, groups = rng.normal(size=(13, 3)), rng.integers(0, 1 + seed % 8, 13)

@@ -92,7 +92,7 @@ class Adjacency:
         weight = None if self.weight is None else self.weight[is_inner]
         return Adjacency(offsets, number_of[self.neighbours[is_inner]], weight)
 
-    def ties_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
+    def edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
         """For every node, the number of its edges to `nodes`, and their total weight."""
         starts, lengths = self.offsets[nodes], self.offsets[nodes + 1] - self.offsets[nodes]
         n_before = np.cumsum(lengths) - lengths
@@ -128,8 +128,8 @@ class Complement:
     def among(self, nodes: NDArray[np.int64]) -> "Complement":
         return Complement(self.missing.among(nodes))
 
-    def ties_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
-        n_missing, zeros = self.missing.ties_to(nodes)
+    def edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
+        n_missing, zeros = self.missing.edges_to(nodes)
         n_missing[nodes] += 1  # a node has no edge to itself
         return len(nodes) - n_missing, zeros
 

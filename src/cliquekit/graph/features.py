@@ -51,7 +51,7 @@ class GroupedFeatures:
         _, group_of = np.unique(self.group_of[nodes], return_inverse=True)
         return self._grouped(self.vectors[nodes], group_of)
 
-    def ties_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    def edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[Any]]:
         """The sums are right for rows whose group is not among those of `nodes`."""
         in_own_group = np.bincount(self.group_of[nodes], minlength=self.n_groups)[self.group_of]
         return len(nodes) - in_own_group, self.vectors @ self.vectors[nodes].sum(0, np.float64)

@@ -9,9 +9,9 @@ import numpy as np
 
 from cliquekit.graph import Adjacency, Complement, Graph, GroupedFeatures
 from cliquekit.graph.weights import add_up
-from cliquekit.solvers.jit import kernel
-from cliquekit.solvers.lists import Lists, list_of, lists_of
-from cliquekit.solvers.node_set import Floats, Integers, Nodes
+from cliquekit.solvers.kernels.jit import kernel
+from cliquekit.solvers.kernels.lists import Lists, list_of, lists_of
+from cliquekit.solvers.kernels.node_set import Floats, Integers, Nodes
 
 
 class Colours(NamedTuple):
@@ -36,9 +36,9 @@ def colours_of(graph: Graph) -> Colours:
         # No cosine exceeds 1, and each is shared by two rows.
         return Colours(edges.group_of.astype(np.uint32) + 1, worth + (edges.n_groups - 1) / 2)
     if isinstance(edges, Complement):
-        rivals = lists_of(edges.missing)
-        heaviest_first = np.lexsort((rivals.stop - rivals.start, -worth))
-        return Colours(colour_by_rivals(rivals, heaviest_first), worth)
+        non_neighbours = lists_of(edges.missing)
+        heaviest_first = np.lexsort((non_neighbours.stop - non_neighbours.start, -worth))
+        return Colours(colour_by_non_neighbours(non_neighbours, heaviest_first), worth)
     lists, n_nodes = lists_of(edges), graph.n_nodes
     colour_of = np.zeros(n_nodes, np.uint32)
     heaviest_first = np.lexsort((lists.start - lists.stop, -worth))
@@ -49,10 +49,10 @@ def colours_of(graph: Graph) -> Colours:
     return Colours(colour_of, worth)
 
 
-def colour_by_rivals(rivals: Lists, order: Integers) -> Nodes:
+def colour_by_non_neighbours(non_neighbours: Lists, order: Integers) -> Nodes:
     """Colour greedily, given each node's non-neighbours."""
-    colour_of, class_size, n_rivals = np.zeros((3, len(order) + 1), np.uint32)
-    _colour_by_rivals(rivals, order, colour_of, class_size, n_rivals)
+    colour_of, class_size, n_conflicts = np.zeros((3, len(order) + 1), np.uint32)
+    _colour_by_non_neighbours(non_neighbours, order, colour_of, class_size, n_conflicts)
     return colour_of[:-1]
 
 
@@ -78,20 +78,20 @@ def _colour_by_neighbours(
 
 
 @kernel
-def _colour_by_rivals(
-    rivals: Lists, order: Integers, colour_of: Nodes, class_size: Nodes, n_rivals: Nodes
+def _colour_by_non_neighbours(
+    non_neighbours: Lists, order: Integers, colour_of: Nodes, class_size: Nodes, n_conflicts: Nodes
 ) -> None:
-    """Give each node in turn the first colour that only its rivals have."""
+    """Give each node in turn the first colour that only its non-neighbours have."""
     n_colours = 0
     for node in order:
         colour = n_colours + 1
-        for rival in list_of(rivals, node):
-            option = colour_of[rival]
-            n_rivals[option] += 1
-            if n_rivals[option] == class_size[option]:
+        for other in list_of(non_neighbours, node):
+            option = colour_of[other]
+            n_conflicts[option] += 1
+            if n_conflicts[option] == class_size[option]:
                 colour = min(colour, option)
-        for rival in list_of(rivals, node):
-            n_rivals[colour_of[rival]] = 0
+        for other in list_of(non_neighbours, node):
+            n_conflicts[colour_of[other]] = 0
         colour_of[node] = colour
         class_size[colour] += 1
         n_colours = max(n_colours, colour)

@@ -10,10 +10,10 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from cliquekit.solvers.ledger import NO_LIMIT, Search
-from cliquekit.solvers.plans import Plan
+from cliquekit.solvers.incumbent import Progress
+from cliquekit.solvers.kernels.monitor import NO_LIMIT, Search
 from cliquekit.solvers.result import Result, StopReason
-from cliquekit.solvers.scoreboard import Scoreboard
+from cliquekit.solvers.schedule import Schedule
 
 # A few milliseconds. A slice is measured in work, so the clock cannot alter a search's path.
 _SLICE_WORK = 1_000_000
@@ -28,63 +28,73 @@ MAX_UNLIMITED_PATIENCE = 50_000_000
 class Driver:
     """One run in this process."""
 
-    def __init__(self, board: Scoreboard) -> None:
-        self._board = board
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
         self._slice_work = _FIRST_SLICE_WORK
         self._running: list[Search] = []
 
     def run(self, method: str, n_jobs: int, seed: int | None) -> Result:
-        board = self._board
+        progress = self._progress
         try:
-            plan = Plan(board.task, method, n_jobs, seed, board.limits.seconds)
-            if plan.task is not board.task:
-                board.begin(plan.task)
-            board.tighten(plan.bound())
+            schedule = Schedule(progress.problem, method, n_jobs, seed, progress.limits.seconds)
+            if schedule.problem is not progress.problem:
+                progress.begin(schedule.problem)
+            progress.tighten(schedule.bound())
             with ThreadPoolExecutor(n_jobs) if n_jobs > 1 else nullcontext() as threads:
-                reason: StopReason | None = "proof" if board.is_proved() else None
+                reason: StopReason | None = "proof" if progress.is_proved() else None
                 while reason is None:
-                    reason = self._advance(plan, threads)
-            return board.result(reason)
+                    reason = self._advance(schedule, threads)
+            return progress.result(reason)
         except KeyboardInterrupt:
             self._collect()
-            raise board.interruption() from None
+            raise progress.interruption() from None
 
-    def _advance(self, plan: Plan, threads: ThreadPoolExecutor | None) -> StopReason | None:
+    def _advance(self, schedule: Schedule, threads: ThreadPoolExecutor | None) -> StopReason | None:
         """Run one slice on each thread, and say why the run is over, if it is."""
-        board, n_jobs = self._board, plan.n_jobs
-        self._running = searches = plan.next_searches(board.weight_to_beat())
-        steps_left = int(min(self._stall_step(plan), board.limits.steps, NO_LIMIT)) - board.n_steps
-        work = max(self._slice_work, _SLICE_WORK_PER_NODE * board.task.graph.n_nodes)
+        progress, n_jobs = self._progress, schedule.n_jobs
+        self._running = searches = schedule.next_searches(progress.weight_to_beat())
+        steps_left = (
+            int(min(self._stall_step(schedule), progress.limits.steps, NO_LIMIT)) - progress.n_steps
+        )
+        work = max(self._slice_work, _SLICE_WORK_PER_NODE * progress.problem.graph.n_nodes)
         self._slice_work = min(int(_SLICE_GROWTH * self._slice_work), _SLICE_WORK)
-        steps_before = sum(int(search.ledger.tally.step) for search in searches)
+        steps_before = sum(int(search.monitor.counters.step) for search in searches)
         for worker, search in enumerate(searches):
-            tally = search.ledger.tally
-            tally.weight_to_beat, tally.max_size = board.weight_to_beat(), board.task.max_size
-            if threads and tally.step == 0:  # compiles on this thread, whose clock knows of it
-                tally.work_left = 0
+            counters = search.monitor.counters
+            counters.weight_to_beat, counters.max_size = (
+                progress.weight_to_beat(),
+                progress.problem.max_size,
+            )
+            if threads and counters.step == 0:  # compiles on this thread, whose clock knows of it
+                counters.work_left = 0
                 search.run_slice()
-            tally.step_limit = tally.step + (steps_left + n_jobs - 1 - worker) // n_jobs
-            tally.work_left = work * (_THREADED_SLICES if threads else 1)
+            counters.step_limit = counters.step + (steps_left + n_jobs - 1 - worker) // n_jobs
+            counters.work_left = work * (_THREADED_SLICES if threads else 1)
         list((threads.map if threads else map)(lambda search: search.run_slice(), searches))
-        board.n_steps += sum(int(search.ledger.tally.step) for search in searches) - steps_before
+        progress.n_steps += (
+            sum(int(search.monitor.counters.step) for search in searches) - steps_before
+        )
         has_improved = self._collect()
-        board.tighten(plan.bound())
-        has_stalled = board.n_steps >= self._stall_step(plan)
-        return board.verdict(has_improved=has_improved, has_stalled=has_stalled)
+        progress.tighten(schedule.bound())
+        has_stalled = progress.n_steps >= self._stall_step(schedule)
+        return progress.stop_reason(has_improved=has_improved, has_stalled=has_stalled)
 
-    def _stall_step(self, plan: Plan) -> float:
-        patience, limits, best = plan.patience(), self._board.limits, self._board.best
-        if plan.may_give_up and limits.seconds == limits.steps == math.inf:
+    def _stall_step(self, schedule: Schedule) -> float:
+        patience, limits = schedule.patience(), self._progress.limits
+        if schedule.may_give_up and limits.seconds == limits.steps == math.inf:
             patience = min(patience, MAX_UNLIMITED_PATIENCE)
-        return best.step + max(patience, best.step)
+        last_improvement = self._progress.incumbent.step
+        return last_improvement + max(patience, last_improvement)
 
     def _collect(self) -> bool:
-        """Pass on the kernels' best cliques, and return whether one was an improvement."""
+        """Pass on the searches' new incumbents, and return whether one was an improvement."""
         has_improved = False
-        for ledger, _, _ in self._running:
-            tally = ledger.tally
-            if tally.has_news:
-                clique = ledger.best_nodes[: tally.best_size].astype(np.int64)
-                has_improved |= self._board.offer(clique, int(tally.step - tally.best_step))
-                tally.has_news = False
+        for monitor, _, _ in self._running:
+            counters = monitor.counters
+            if counters.has_new_incumbent:
+                clique = monitor.incumbent[: counters.incumbent_size].astype(np.int64)
+                has_improved |= self._progress.offer(
+                    clique, int(counters.step - counters.incumbent_step)
+                )
+                counters.has_new_incumbent = False
         return has_improved

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cliquekit.solvers.jit import helper, kernel, new_record
-from cliquekit.solvers.node_set import Floats, Integers
+from cliquekit.solvers.kernels.jit import helper, kernel, new_record
+from cliquekit.solvers.kernels.node_set import Floats, Integers
 
 _NONE = -1
 # Where A is not concave along a step, this makes the step as long as the masses allow.

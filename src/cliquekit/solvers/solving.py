@@ -1,4 +1,4 @@
-"""`solve` and `top_cliques`: checking the options, and wiring task, plan and driver together."""
+"""`solve` and `top_cliques`: checking the options, and passing the problem to a driver."""
 
 import dataclasses
 import math
@@ -10,13 +10,13 @@ from typing import Any
 from cliquekit._io.arguments import check_choice, check_count, check_executor, count_jobs
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
+from cliquekit.solvers.distributed import solve_on_executor
 from cliquekit.solvers.driver import Driver
-from cliquekit.solvers.ledger import NO_LIMIT
-from cliquekit.solvers.plans import METHODS
+from cliquekit.solvers.incumbent import Callback, Limits, Progress
+from cliquekit.solvers.kernels.monitor import NO_LIMIT
+from cliquekit.solvers.presolve.fixing import as_labels, fix_nodes
 from cliquekit.solvers.result import Interrupted, Result
-from cliquekit.solvers.scoreboard import Callback, Limits, Scoreboard
-from cliquekit.solvers.spreading import spread
-from cliquekit.solvers.task import as_labels, task_for
+from cliquekit.solvers.schedule import METHODS
 
 
 def solve(
@@ -76,12 +76,12 @@ def solve(
     limits = Limits(
         *(math.inf if given is None else given for given in (time_limit, max_steps, target))
     )
-    board = Scoreboard(graph, limits, callback)
+    progress = Progress(graph, limits, callback)
     size_limit = NO_LIMIT if max_size is None else min(max_size, NO_LIMIT)
-    board.begin(task_for(graph, include, exclude, initial, size_limit))
+    progress.begin(fix_nodes(graph, include, exclude, initial, size_limit))
     if executor is None:
-        return Driver(board).run(method, n_jobs, seed)
-    return spread(board, executor, method, n_jobs, seed)
+        return Driver(progress).run(method, n_jobs, seed)
+    return solve_on_executor(progress, executor, method, n_jobs, seed)
 
 
 def top_cliques(

@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.solvers.bitsets import (
+from cliquekit.solvers.exact.covering import Cover, choose_branches, spare_light_branches
+from cliquekit.solvers.exact.roots import Roots
+from cliquekit.solvers.exact.subproblem import Subproblem, build
+from cliquekit.solvers.kernels.bitsets import (
     Words,
     has_any,
     highest,
@@ -15,20 +18,17 @@ from cliquekit.solvers.bitsets import (
     take,
     without_lowest,
 )
-from cliquekit.solvers.exact.covering import Cover, choose_branches, spare_light_branches
-from cliquekit.solvers.exact.roots import Roots
-from cliquekit.solvers.exact.subproblem import Subproblem, build
-from cliquekit.solvers.jit import helper, kernel, new_record
-from cliquekit.solvers.ledger import Ledger, record_if_best, take_step
-from cliquekit.solvers.node_set import Nodes
+from cliquekit.solvers.kernels.jit import helper, kernel, new_record
+from cliquekit.solvers.kernels.monitor import Monitor, take_step, update_incumbent
+from cliquekit.solvers.kernels.node_set import Nodes
 
 _BETWEEN_ROOTS = -1
 
 
 class Position:
     depth: int  # nodes in the clique besides the root
-    turn: int  # the current root's place in the queue
-    stride: int  # the number of workers, who take the roots in turn
+    rank: int  # the current root's place in the queue
+    stride: int  # the number of workers, each of which takes every so many roots
     is_done: bool
 
 
@@ -45,7 +45,7 @@ class Stack(NamedTuple):
 
 def new_stack(sub: Subproblem, max_depth: int, worker: int, n_workers: int) -> Stack:
     position, capacity = new_record(Position), len(sub.node_of)
-    position.depth, position.turn, position.stride = _BETWEEN_ROOTS, worker, n_workers
+    position.depth, position.rank, position.stride = _BETWEEN_ROOTS, worker, n_workers
     sets = np.empty((2, max_depth + 1, n_words_for(capacity)), np.uint64)
     gain = np.empty((max_depth + 1 if len(sub.edge_weight) else 1, capacity))
     return Stack(
@@ -59,39 +59,39 @@ def new_stack(sub: Subproblem, max_depth: int, worker: int, n_workers: int) -> S
 
 
 @kernel
-def run(roots: Roots, sub: Subproblem, stack: Stack, cover: Cover, ledger: Ledger) -> None:
-    position, tally = stack.position, ledger.tally
+def run(roots: Roots, sub: Subproblem, stack: Stack, cover: Cover, monitor: Monitor) -> None:
+    position, counters = stack.position, monitor.counters
     while True:
         while position.depth != _BETWEEN_ROOTS and not has_any(
             stack.branches[position.depth], sub.extent.n_words
         ):
             position.depth -= 1
-            position.turn += position.stride * (position.depth == _BETWEEN_ROOTS)
-        is_past_the_end = position.turn >= len(roots.queue)
+            position.rank += position.stride * (position.depth == _BETWEEN_ROOTS)
+        is_past_the_end = position.rank >= len(roots.queue)
         position.is_done = (
-            is_past_the_end or roots.bound[roots.queue[position.turn]] <= tally.weight_to_beat
+            is_past_the_end or roots.bound[roots.queue[position.rank]] <= counters.weight_to_beat
         )
-        if position.is_done or not take_step(tally):
+        if position.is_done or not take_step(counters):
             return
         if position.depth == _BETWEEN_ROOTS:
-            tally.work_left -= _enter_root(roots, sub, stack)
+            counters.work_left -= _enter_root(roots, sub, stack)
         else:
             _enter_branch(sub, stack)
         position.depth += 1
         depth = position.depth
-        record_if_best(ledger, stack.clique[: depth + 1], stack.weight[depth])
+        update_incumbent(monitor, stack.clique[: depth + 1], stack.weight[depth])
         candidates, branches = stack.candidates[depth], stack.branches[depth]
         gain = stack.gain[min(depth, len(stack.gain) - 1)]
-        gap = tally.weight_to_beat - stack.weight[depth]
-        tally.work_left -= choose_branches(sub, cover, candidates, gain, gap, branches)
-        if tally.max_size < len(roots.queue):
-            n_places = tally.max_size - depth - 1
+        gap = counters.weight_to_beat - stack.weight[depth]
+        counters.work_left -= choose_branches(sub, cover, candidates, gain, gap, branches)
+        if counters.max_size < len(roots.queue):
+            n_places = counters.max_size - depth - 1
             spare_light_branches(cover, sub.extent.n_words, candidates, gap, n_places, branches)
 
 
 @helper
 def _enter_root(roots: Roots, sub: Subproblem, stack: Stack) -> int:
-    root = roots.queue[stack.position.turn]
+    root = roots.queue[stack.position.rank]
     work = build(sub, roots, root, stack.gain[0])
     stack.clique[0], stack.weight[0] = root, roots.node_weight[root]
     for place in range(sub.extent.n_words):

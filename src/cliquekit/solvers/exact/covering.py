@@ -2,7 +2,7 @@
 
 A clique holds at most one node of an independent set, a *class*. Give each class a capacity, and
 pay each node's worth from classes that hold it, as Tavares does: then no clique of the paid nodes
-is worth more than all the capacities. If that is within the gap to the best clique, a better one
+is worth more than all the capacities. If that is within the gap to the incumbent, a better one
 must use one of the other nodes. Conflicts between classes pay for more, as in Jiang, Li, Liu and
 Manya's two-stage MaxSAT reasoning.
 """
@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.solvers.bitsets import (
+from cliquekit.solvers.exact.subproblem import Subproblem
+from cliquekit.solvers.kernels.bitsets import (
     ZERO,
     Words,
     has,
@@ -23,9 +24,8 @@ from cliquekit.solvers.bitsets import (
     take,
     without_lowest,
 )
-from cliquekit.solvers.exact.subproblem import Subproblem
-from cliquekit.solvers.jit import helper, routine
-from cliquekit.solvers.node_set import Floats, Nodes, signed
+from cliquekit.solvers.kernels.jit import helper, routine
+from cliquekit.solvers.kernels.node_set import Floats, Nodes, signed
 
 _NOBODY, _SEVERAL = -1, -2
 # With thousands of classes, trying every conflict would make one step take seconds.

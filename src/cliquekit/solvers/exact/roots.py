@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from cliquekit.graph import Adjacency
 from cliquekit.solvers.bounds import Colours
-from cliquekit.solvers.jit import kernel
-from cliquekit.solvers.lists import Lists, list_of, lists_of
-from cliquekit.solvers.node_set import Nodes, signed
+from cliquekit.solvers.kernels.jit import kernel
+from cliquekit.solvers.kernels.lists import Lists, list_of, lists_of
+from cliquekit.solvers.kernels.node_set import Nodes, signed
 
 
 class Roots(NamedTuple):

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.solvers.bitsets import Words, n_words_for, put
 from cliquekit.solvers.exact.roots import Roots
-from cliquekit.solvers.jit import new_record, routine
-from cliquekit.solvers.node_set import Nodes
+from cliquekit.solvers.kernels.bitsets import Words, n_words_for, put
+from cliquekit.solvers.kernels.jit import new_record, routine
+from cliquekit.solvers.kernels.node_set import Nodes
 
 _OUTSIDE = -1
 

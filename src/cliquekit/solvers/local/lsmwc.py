@@ -11,21 +11,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.graph import Graph
-from cliquekit.solvers.jit import helper, kernel, new_record
-from cliquekit.solvers.ledger import Ledger, Search, begin_step, new_ledger
-from cliquekit.solvers.local import moves
-from cliquekit.solvers.local.clique import Clique, can_grow, drop_all, new_clique
-from cliquekit.solvers.local.links import Links, are_adjacent
-from cliquekit.solvers.local.moves import History, Move
-from cliquekit.solvers.node_set import NO_NODE, NodeSet, insert, items, new_node_set, remove, size
-from cliquekit.solvers.randomness import Random, below, new_random, scramble
+from cliquekit.solvers.kernels.jit import helper, kernel, new_record
+from cliquekit.solvers.kernels.monitor import Monitor, Search, begin_step, new_monitor
+from cliquekit.solvers.kernels.node_set import (
+    NO_NODE,
+    NodeSet,
+    insert,
+    items,
+    new_node_set,
+    remove,
+    size,
+)
+from cliquekit.solvers.kernels.randomness import Random, below, new_random, scramble
+from cliquekit.solvers.local.neighbourhoods import moves
+from cliquekit.solvers.local.neighbourhoods.clique import Clique, can_grow, drop_all, new_clique
+from cliquekit.solvers.local.neighbourhoods.layout import GraphLayout, are_adjacent
+from cliquekit.solvers.local.neighbourhoods.moves import History, Move
 
 _NEVER = 2**62
 # A newer optimum overwrites an older one, and a mark expires, so the table never fills up.
 _TABLE_SLOTS = 2**16
 _MARK_LIFETIME = 2**20
 # Single-node starts count as used up after this many climbs in a row that met nothing new.
-_BARREN_CLIMBS = 16
+_STAGNANT_CLIMBS = 16
 # A climb that neither improves nor repeats itself for this many steps is given up.
 _WANDER_STEPS = 4000
 
@@ -38,7 +46,7 @@ class Climb:
     found_new_optimum: bool
     peak_weight: float
     peak_step: int
-    n_barren_before: int
+    n_stagnant_before: int
 
 
 class Memory(NamedTuple):
@@ -50,8 +58,8 @@ class Memory(NamedTuple):
     random: Random
 
 
-def start(graph: Graph, links: Links, seed: np.random.SeedSequence) -> Search:
-    ledger = new_ledger(graph.n_nodes)
+def start(graph: Graph, layout: GraphLayout, seed: np.random.SeedSequence) -> Search:
+    monitor = new_monitor(graph.n_nodes)
     memory = Memory(
         history=moves.new_history(graph.n_nodes),
         unchanged=new_node_set(graph.n_nodes),
@@ -60,14 +68,14 @@ def start(graph: Graph, links: Links, seed: np.random.SeedSequence) -> Search:
         climb=new_record(Climb),
         random=new_random(seed),
     )
-    run_slice = partial(_run, new_clique(graph, links, ledger.tally), memory, ledger)
-    return Search(ledger, run_slice, moves.patience_for(graph))
+    run_slice = partial(_run, new_clique(graph, layout, monitor.counters), memory, monitor)
+    return Search(monitor, run_slice, moves.patience_for(graph))
 
 
 @kernel
-def _run(clique: Clique, memory: Memory, ledger: Ledger) -> None:
+def _run(clique: Clique, memory: Memory, monitor: Monitor) -> None:
     climb = memory.climb
-    while begin_step(ledger.tally):
+    while begin_step(monitor.counters):
         climb.is_building_start &= can_grow(clique)
         chosen = moves.no_move()
         if size(clique.members) and not climb.is_building_start:
@@ -76,17 +84,17 @@ def _run(clique: Clique, memory: Memory, ledger: Ledger) -> None:
             if not climb.is_building_start:
                 _restart(clique, memory)
             chosen = moves.random_add(clique, memory.random)  # line 4
-        moves.make(chosen, clique, memory.history, ledger)
+        moves.make(chosen, clique, memory.history, monitor)
         _check_configuration(chosen, clique, memory)  # line 29
         if clique.totals.weight > climb.peak_weight:
-            climb.peak_weight, climb.peak_step = clique.totals.weight, ledger.tally.step
+            climb.peak_weight, climb.peak_step = clique.totals.weight, monitor.counters.step
 
 
 @helper
 def _choose(clique: Clique, memory: Memory) -> Move:
     """Lines 5 to 28. No move means: restart."""
     climb = memory.climb
-    if clique.tally.step - climb.peak_step > _WANDER_STEPS:
+    if clique.counters.step - climb.peak_step > _WANDER_STEPS:
         return moves.no_move()
     add = moves.best_add(clique, memory.history)
     swap = moves.best_swap(clique, memory.history) if size(clique.members) > 1 else moves.no_move()
@@ -108,10 +116,10 @@ def _mark_if_new(clique: Clique, memory: Memory) -> bool:
     for member in items(clique.members):
         clique_hash += scramble(np.uint64(member + 1))
     slot = clique_hash % np.uint64(_TABLE_SLOTS)
-    if memory.marked_hash[slot] == clique_hash and memory.marked_until[slot] > clique.tally.step:
+    if memory.marked_hash[slot] == clique_hash and memory.marked_until[slot] > clique.counters.step:
         return False
     memory.marked_hash[slot] = clique_hash
-    memory.marked_until[slot] = clique.tally.step + _MARK_LIFETIME
+    memory.marked_until[slot] = clique.counters.step + _MARK_LIFETIME
     memory.climb.found_new_optimum = True
     return True
 
@@ -122,8 +130,8 @@ def _restart(clique: Clique, memory: Memory) -> None:
     while size(memory.unchanged):
         _allow(int(memory.unchanged.nodes[0]), memory)
     climb = memory.climb
-    if climb.n_barren_before < _BARREN_CLIMBS:
-        climb.n_barren_before = 0 if climb.found_new_optimum else climb.n_barren_before + 1
+    if climb.n_stagnant_before < _STAGNANT_CLIMBS:
+        climb.n_stagnant_before = 0 if climb.found_new_optimum else climb.n_stagnant_before + 1
     else:
         # A random maximal clique; now and then still one node, as a best clique may be small.
         climb.is_building_start = below(memory.random, 8) > 0
@@ -142,7 +150,7 @@ def _check_configuration(made: Move, clique: Clique, memory: Memory) -> None:
     # Backwards, because a removal moves the last node into the gap.
     for place in range(size(memory.unchanged) - 1, -1, -1):
         node = int(memory.unchanged.nodes[place])
-        if are_adjacent(clique.links, made.entering, node):
+        if are_adjacent(clique.layout, made.entering, node):
             _allow(node, memory)
 
 

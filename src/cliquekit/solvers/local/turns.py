@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cliquekit.solvers.ledger import Search
+from cliquekit.solvers.kernels.monitor import Search
 
 _MEMORY = 60  # slices
 # The "leader" is the search whose recent slices reached the heaviest cliques. "Next" goes round,
@@ -35,7 +35,7 @@ def take_turns(entrants: Iterator[Entrant]) -> Iterator[Search]:
         if may_lead:
             contenders.append(len(searches))
         searches.append(search)
-        merits.append(float(search.ledger.tally.slice_peak))
+        merits.append(float(search.monitor.counters.slice_peak))
     n_slices = [0] * len(searches)
     rounds = {
         "next": itertools.cycle(range(len(searches))),
@@ -44,10 +44,10 @@ def take_turns(entrants: Iterator[Entrant]) -> Iterator[Search]:
     opening = _TURNS * _N_EARLY_CYCLES + _MIDDLE_TURNS * _N_MIDDLE_CYCLES if long_shots else ()
     for turn in itertools.chain(opening, itertools.cycle(_LATE_TURNS if long_shots else _TURNS)):
         chosen = max(contenders, key=merits.__getitem__) if turn == "leader" else next(rounds[turn])
-        tally = searches[chosen].ledger.tally
-        tally.slice_peak = 0
+        counters = searches[chosen].monitor.counters
+        counters.slice_peak = 0
         yield searches[chosen]
         n_slices[chosen] += 1
         # Later slices count for more, since the first are short and start from nothing.
         share = 2 / (min(n_slices[chosen], _MEMORY) + 1)
-        merits[chosen] += share * (tally.slice_peak - merits[chosen])
+        merits[chosen] += share * (counters.slice_peak - merits[chosen])

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.graph import Adjacency
-from cliquekit.solvers.jit import helper, kernel, view_helper
-from cliquekit.solvers.node_set import Nodes
+from cliquekit.solvers.kernels.jit import helper, kernel, view_helper
+from cliquekit.solvers.kernels.node_set import Nodes
 
 
 class Lists(NamedTuple):

@@ -11,9 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.graph import Graph, GroupedFeatures
-from cliquekit.solvers.jit import dot, helper, kernel, new_record
-from cliquekit.solvers.ledger import Ledger, Search, begin_step, new_ledger, record_if_best
-from cliquekit.solvers.node_set import (
+from cliquekit.solvers.kernels.jit import dot, helper, kernel, new_record
+from cliquekit.solvers.kernels.monitor import (
+    Monitor,
+    Search,
+    begin_step,
+    new_monitor,
+    update_incumbent,
+)
+from cliquekit.solvers.kernels.node_set import (
     Nodes,
     NodeSet,
     empty,
@@ -23,7 +29,7 @@ from cliquekit.solvers.node_set import (
     remove,
     signed,
 )
-from cliquekit.solvers.randomness import Random, below, new_random
+from cliquekit.solvers.kernels.randomness import Random, below, new_random
 
 _NO_ROW = -1
 # A climb takes about four sweeps, so this is some 250 fresh starts that found nothing better.
@@ -47,7 +53,7 @@ class Rows(NamedTuple):
 class Climb:
     """The search since the last restart."""
 
-    opening: int
+    construction: int
     template: int
     n_steps: int
     n_steps_unchanged: int
@@ -77,15 +83,15 @@ def start(graph: Graph, seed: np.random.SeedSequence) -> Search:
         climb=new_record(Climb),
         random=new_random(seed),
     )
-    ledger = new_ledger(graph.n_nodes)
+    monitor = new_monitor(graph.n_nodes)
     patience = 5000 + _PATIENCE_SWEEPS * features.n_groups
-    return Search(ledger, partial(_run, rows, choice, ledger), patience)
+    return Search(monitor, partial(_run, rows, choice, monitor), patience)
 
 
 @kernel
-def _run(rows: Rows, choice: Choice, ledger: Ledger) -> None:
+def _run(rows: Rows, choice: Choice, monitor: Monitor) -> None:
     climb, n_groups = choice.climb, len(choice.group_order)
-    while begin_step(ledger.tally):
+    while begin_step(monitor.counters):
         if climb.n_steps == 0 or climb.n_steps_unchanged >= n_groups:
             _restart(rows, choice)
         group = choice.group_order[climb.n_steps % n_groups]
@@ -94,7 +100,7 @@ def _run(rows: Rows, choice: Choice, ledger: Ledger) -> None:
         if previous != _NO_ROW:
             _unchoose(previous, rows, choice)
         if climb.n_steps < n_groups:
-            row = _opening_row(candidates, rows, choice)
+            row = _constructed_row(candidates, rows, choice)
         else:
             row = _best_row(candidates, previous, rows, choice)
         if row != _NO_ROW:
@@ -103,9 +109,9 @@ def _run(rows: Rows, choice: Choice, ledger: Ledger) -> None:
         is_settled = row == previous and climb.n_steps >= n_groups
         climb.n_steps_unchanged = climb.n_steps_unchanged + 1 if is_settled else 0
         climb.n_steps += 1
-        ledger.tally.work_left -= (len(candidates) + 4) * (1 + len(choice.vector_sum) // 4)
+        monitor.counters.work_left -= (len(candidates) + 4) * (1 + len(choice.vector_sum) // 4)
         if row != previous:
-            record_if_best(ledger, items(choice.chosen), climb.weight)
+            update_incumbent(monitor, items(choice.chosen), climb.weight)
 
 
 @helper
@@ -121,16 +127,18 @@ def _restart(rows: Rows, choice: Choice) -> None:
     climb.weight = 0.0
     climb.n_steps = climb.n_steps_unchanged = 0
     # On photos the template finds the best clique most often; the others add variety.
-    climb.opening = (_LIKE_TEMPLATE, _LIKE_TEMPLATE, _GREEDILY, _AT_RANDOM)[below(choice.random, 4)]
+    climb.construction = (_LIKE_TEMPLATE, _LIKE_TEMPLATE, _GREEDILY, _AT_RANDOM)[
+        below(choice.random, 4)
+    ]
     climb.template = below(choice.random, len(rows.weight))
 
 
 @helper
-def _opening_row(candidates: Nodes, rows: Rows, choice: Choice) -> int:
+def _constructed_row(candidates: Nodes, rows: Rows, choice: Choice) -> int:
     climb = choice.climb
-    if climb.opening == _GREEDILY and climb.n_steps > 0:
+    if climb.construction == _GREEDILY and climb.n_steps > 0:
         return _best_row(candidates, _NO_ROW, rows, choice)
-    if climb.opening != _LIKE_TEMPLATE:
+    if climb.construction != _LIKE_TEMPLATE:
         return signed(candidates[below(choice.random, len(candidates))])
     template, n_other_groups = rows.vectors[climb.template], len(choice.group_order) - 1
     best, best_gain = _NO_ROW, 0.0

@@ -1,4 +1,4 @@
-"""One run's best clique, bound and clock, and the results that are made of them."""
+"""The incumbent, which is the best clique so far, with the run's bound, clock and limits."""
 
 import math
 import time
@@ -9,10 +9,10 @@ from typing import NamedTuple
 from cliquekit.graph import Graph
 from cliquekit.graph.graph import clique_weight
 from cliquekit.solvers.bounds import trivial_bound
-from cliquekit.solvers.jit import compile_clock
-from cliquekit.solvers.node_set import Integers
+from cliquekit.solvers.kernels.jit import compile_clock
+from cliquekit.solvers.kernels.node_set import Integers
+from cliquekit.solvers.problem import NO_NODES, Problem
 from cliquekit.solvers.result import Interrupted, Result, StopReason
-from cliquekit.solvers.task import NO_NODES, Task
 
 Callback = Callable[[Result], bool | None]
 
@@ -30,7 +30,7 @@ class Limits:
     target: float
 
 
-class Best(NamedTuple):
+class Incumbent(NamedTuple):
     """Replaced as a whole, so that Ctrl-C never sees half an update."""
 
     indices: Integers
@@ -39,12 +39,14 @@ class Best(NamedTuple):
     seconds: float
 
 
-class Scoreboard:
-    task: Task
+class Progress:
+    """How far a run has come. Every search offers its cliques here, and results are made here."""
+
+    problem: Problem
 
     def __init__(self, graph: Graph, limits: Limits, callback: Callback | None) -> None:
         self.limits = limits
-        self.best = Best(NO_NODES, -math.inf, step=0, seconds=0.0)
+        self.incumbent = Incumbent(NO_NODES, -math.inf, step=0, seconds=0.0)
         self.n_steps = 0
         self._graph, self._callback = graph, callback
         self._started = time.perf_counter() - compile_clock.seconds
@@ -53,44 +55,46 @@ class Scoreboard:
         self._trace: list[tuple[float, float, float]] = []
         self._unbounded: list[tuple[float, float]] = []  # improvements that still lack a bound
 
-    def begin(self, task: Task) -> None:
-        """From now on, cliques and bounds are those of `task`."""
-        self.task = task
+    def begin(self, problem: Problem) -> None:
+        """From now on, cliques and bounds are those of `problem`."""
+        self.problem = problem
         self.offer(NO_NODES)
-        if len(task.initial):
-            self.offer(task.initial)
+        if len(problem.initial):
+            self.offer(problem.initial)
 
     def offer(self, clique: Integers, steps_ago: int = 0) -> bool:
-        """Take a clique if, weighed from scratch, it is an improvement."""
-        indices = self.task.lift(clique)
+        """Make a clique the incumbent if, weighed from scratch, it is an improvement."""
+        indices = self.problem.lift(clique)
         weight = clique_weight(self._graph, indices)
-        if weight <= self.best.weight:
+        if weight <= self.incumbent.weight:
             return False
-        self.best = Best(indices, weight, self.n_steps - steps_ago, self.elapsed())
+        self.incumbent = Incumbent(indices, weight, self.n_steps - steps_ago, self.elapsed())
         if len(indices):
-            self._unbounded.append((self.best.seconds, weight))
+            self._unbounded.append((self.incumbent.seconds, weight))
         return True
 
     def weight_to_beat(self) -> float:
-        best, offset = self.best.weight, self.task.offset
+        best, offset = self.incumbent.weight, self.problem.offset
         drift = 0 if isinstance(best, int) else _FLOAT_DRIFT * max(abs(best), abs(offset))
         return best - offset + drift
 
-    def tighten(self, task_bound: float) -> None:
+    def tighten(self, problem_bound: float) -> None:
         """Take a bound on the cliques that are still to be searched."""
-        best = self.best.weight
-        if task_bound <= self.weight_to_beat():
+        best = self.incumbent.weight
+        if problem_bound <= self.weight_to_beat():
             self._bound = best
         else:
-            padded = int(task_bound) if isinstance(best, int) else task_bound * (1 + _FLOAT_DRIFT)
-            self._bound = min(self._bound, padded + self.task.offset)
+            padded = (
+                int(problem_bound) if isinstance(best, int) else problem_bound * (1 + _FLOAT_DRIFT)
+            )
+            self._bound = min(self._bound, padded + self.problem.offset)
         self._trace += [(*point, max(self._bound, best)) for point in self._unbounded]
         self._unbounded.clear()
 
     def is_proved(self) -> bool:
-        return self.best.weight >= self._bound
+        return self.incumbent.weight >= self._bound
 
-    def verdict(self, *, has_improved: bool, has_stalled: bool) -> StopReason | None:
+    def stop_reason(self, *, has_improved: bool, has_stalled: bool) -> StopReason | None:
         """Call back if it is due, and say why the run is over, if it is."""
         wants_stop = False
         if self._callback and (has_improved or self.elapsed() >= self._next_callback):
@@ -98,7 +102,7 @@ class Scoreboard:
             wants_stop = bool(self._callback(self.result(None)))
         if self.is_proved():
             return "proof"
-        if self.best.weight >= self.limits.target:
+        if self.incumbent.weight >= self.limits.target:
             return "target"
         if wants_stop:
             return "callback"
@@ -116,11 +120,11 @@ class Scoreboard:
 
     def interruption(self) -> Interrupted:
         if self._bound == math.inf:
-            self.tighten(trivial_bound(self.task.graph))
+            self.tighten(trivial_bound(self.problem.graph))
         return Interrupted(self.result("interrupt"))
 
     def result(self, stopped_by: StopReason | None) -> Result:
-        best, labels = self.best, self._graph.labels
+        best, labels = self.incumbent, self._graph.labels
         upper_bound = max(self._bound, best.weight)
         return Result(
             nodes=[labels[index] for index in best.indices.tolist()],

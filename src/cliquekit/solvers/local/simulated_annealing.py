@@ -1,6 +1,6 @@
 """Simulated annealing for node weights on very dense graphs, and so for sparse independent sets.
 
-Its one move pushes a node in and that node's non-neighbours out. A rejected move costs a single
+Its one move forces a node in and that node's non-neighbours out. A rejected move costs a single
 comparison, and no step looks at all the moves, so it also suits millions of nodes.
 """
 
@@ -12,11 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.graph import Graph
-from cliquekit.solvers.jit import helper, kernel, new_record
-from cliquekit.solvers.ledger import Ledger, Search, new_ledger, record_if_best
-from cliquekit.solvers.lists import Lists, list_of
-from cliquekit.solvers.local.pushing import Pushing, enter, is_member, leave, new_pushing
-from cliquekit.solvers.node_set import (
+from cliquekit.solvers.kernels.jit import helper, kernel, new_record
+from cliquekit.solvers.kernels.lists import Lists, list_of
+from cliquekit.solvers.kernels.monitor import Monitor, Search, new_monitor, update_incumbent
+from cliquekit.solvers.kernels.node_set import (
     NodeSet,
     contains,
     empty,
@@ -26,12 +25,19 @@ from cliquekit.solvers.node_set import (
     remove,
     size,
 )
-from cliquekit.solvers.randomness import Random, below, new_random
+from cliquekit.solvers.kernels.randomness import Random, below, new_random
+from cliquekit.solvers.local.neighbourhoods.forced_insertion import (
+    InsertionClique,
+    enter,
+    is_member,
+    leave,
+    new_insertion_clique,
+)
 
 _HOTTEST, _COLDEST = 0.2, 0.1  # as shares of the members' mean weight
 _MIN_SWEEPS, _MAX_SWEEPS = 16, 100  # many short coolings, combined, beat a few long ones
 _N_DRAWS = 4096
-# Recording the best clique copies it, which may take a quarter of the time and no more.
+# Recording an incumbent copies it, which may take a quarter of the time and no more.
 _COPY_COST, _MAX_SAVED_COPIES = 4, 64
 
 
@@ -55,56 +61,58 @@ class Memory(NamedTuple):
     random: Random
 
 
-def start(graph: Graph, rivals: Lists, seed: np.random.SeedSequence) -> Search:
-    ledger, cooling = new_ledger(graph.n_nodes), new_record(Cooling)
+def start(graph: Graph, non_neighbours: Lists, seed: np.random.SeedSequence) -> Search:
+    monitor, cooling = new_monitor(graph.n_nodes), new_record(Cooling)
     cooling.n_sweeps, cooling.next_node = _MIN_SWEEPS, graph.n_nodes
     cooling.copy_credit = _MAX_SAVED_COPIES * _COPY_COST * graph.n_nodes
     draws = -np.random.default_rng(seed).exponential(size=graph.n_nodes + _N_DRAWS)
     kept, region = new_node_set(graph.n_nodes), new_node_set(graph.n_nodes)
     memory = Memory(kept, region, draws, cooling, new_random(seed))
-    clique = new_pushing(graph, rivals, ledger.tally)
-    return Search(ledger, partial(_run, clique, memory, ledger), math.inf)
+    clique = new_insertion_clique(graph, non_neighbours, monitor.counters)
+    return Search(monitor, partial(_run, clique, memory, monitor), math.inf)
 
 
 @kernel
-def _run(clique: Pushing, memory: Memory, ledger: Ledger) -> None:
-    cooling, tally, gain = memory.cooling, ledger.tally, clique.gain
+def _run(clique: InsertionClique, memory: Memory, monitor: Monitor) -> None:
+    cooling, counters, gain = memory.cooling, monitor.counters, clique.gain
     max_credit = _MAX_SAVED_COPIES * _COPY_COST * len(gain)
-    while tally.work_left > 0 and tally.step < tally.step_limit:
+    while counters.work_left > 0 and counters.step < counters.step_limit:
         if cooling.next_node == len(gain):
             if cooling.sweep == cooling.n_sweeps:
                 _keep_better_regions(clique, memory)
-                record_if_best(ledger, items(memory.kept), cooling.kept_weight)
+                update_incumbent(monitor, items(memory.kept), cooling.kept_weight)
             _begin_sweep(clique, memory)
-        node, temperature, work_before = cooling.next_node, cooling.temperature, tally.work_left
+        node, temperature, work_before = cooling.next_node, cooling.temperature, counters.work_left
         draws = memory.draws[cooling.first_draw :]
         while node < len(gain) and gain[np.uint64(node)] < temperature * draws[np.uint64(node)]:
             node += 1
-        tally.work_left -= 10 + (node - cooling.next_node) // 2
+        counters.work_left -= 10 + (node - cooling.next_node) // 2
         cooling.next_node = min(node + 1, len(gain))
-        tally.step += 1
+        counters.step += 1
         if node < len(gain):
             if gain[node] < 0:
-                _record(clique, cooling, ledger)
-            for rival in list_of(clique.rivals, node):
-                if is_member(clique, rival):
-                    leave(clique, rival)
+                _record(clique, cooling, monitor)
+            for other in list_of(clique.non_neighbours, node):
+                if is_member(clique, other):
+                    leave(clique, other)
             enter(clique, node)
-        cooling.copy_credit = min(cooling.copy_credit + work_before - tally.work_left, max_credit)
-    record_if_best(ledger, items(clique.members), clique.total.weight)
+        cooling.copy_credit = min(
+            cooling.copy_credit + work_before - counters.work_left, max_credit
+        )
+    update_incumbent(monitor, items(clique.members), clique.total.weight)
 
 
 @helper
-def _record(clique: Pushing, cooling: Cooling, ledger: Ledger) -> None:
+def _record(clique: InsertionClique, cooling: Cooling, monitor: Monitor) -> None:
     weight = clique.total.weight
-    ledger.tally.slice_peak = max(ledger.tally.slice_peak, weight)
-    if weight > ledger.tally.weight_to_beat and cooling.copy_credit > 0:
-        record_if_best(ledger, items(clique.members), weight)
+    monitor.counters.slice_peak = max(monitor.counters.slice_peak, weight)
+    if weight > monitor.counters.weight_to_beat and cooling.copy_credit > 0:
+        update_incumbent(monitor, items(clique.members), weight)
         cooling.copy_credit -= (_COPY_COST + 1) * size(clique.members)  # copying earns 1 back
 
 
 @helper
-def _keep_better_regions(clique: Pushing, memory: Memory) -> None:
+def _keep_better_regions(clique: InsertionClique, memory: Memory) -> None:
     """Where this cooling differs from the kept clique, the differences fall into regions that do
     not exclude each other's nodes. So each region can go its better way.
     """
@@ -119,7 +127,7 @@ def _keep_better_regions(clique: Pushing, memory: Memory) -> None:
         while place < size(region):
             node = region.nodes[place]
             gain += clique.node_weight[node] * (-1 if contains(kept, node) else 1)
-            for other in list_of(clique.rivals, node):
+            for other in list_of(clique.non_neighbours, node):
                 differs = contains(kept, other) != contains(members, other)
                 if differs and not contains(region, other):
                     insert(region, other)
@@ -134,7 +142,7 @@ def _keep_better_regions(clique: Pushing, memory: Memory) -> None:
 
 
 @helper
-def _begin_sweep(clique: Pushing, memory: Memory) -> None:
+def _begin_sweep(clique: InsertionClique, memory: Memory) -> None:
     cooling = memory.cooling
     if cooling.sweep == cooling.n_sweeps:
         cooling.sweep = 0

@@ -1,7 +1,8 @@
-"""Looking for a clique with a node from every group of non-neighbours. None can be larger.
+"""Min-conflicts search for a clique with a node from every group of non-neighbours.
 
-Each group always has a chosen node, and a step repairs a random conflict between two choices.
-The rule is that of Rosin's unweighted stochastic local search for constraint problems.
+No clique can be larger. Each group always has a chosen node, and a step repairs a random conflict
+between two choices. The rule is that of Rosin's unweighted stochastic local search for constraint
+problems.
 """
 
 import math
@@ -12,12 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.graph import Adjacency
-from cliquekit.solvers.bitsets import ONE, ZERO, Words, lowest
-from cliquekit.solvers.jit import helper, kernel, new_record, routine
-from cliquekit.solvers.ledger import Ledger, Search, new_ledger, record_if_best, take_step
-from cliquekit.solvers.lists import Lists, list_of, lists_of
-from cliquekit.solvers.node_set import Nodes, signed
-from cliquekit.solvers.randomness import Random, below, new_random
+from cliquekit.solvers.kernels.bitsets import ONE, ZERO, Words, lowest
+from cliquekit.solvers.kernels.jit import helper, kernel, new_record, routine
+from cliquekit.solvers.kernels.lists import Lists, list_of, lists_of
+from cliquekit.solvers.kernels.monitor import (
+    Monitor,
+    Search,
+    new_monitor,
+    take_step,
+    update_incumbent,
+)
+from cliquekit.solvers.kernels.node_set import Nodes, signed
+from cliquekit.solvers.kernels.randomness import Random, below, new_random
 
 MAX_GROUP_SIZE = 64  # a group's nodes are the bits of one word
 MAX_GROUPS = 256
@@ -29,8 +36,8 @@ class Groups(NamedTuple):
 
     first: NDArray[np.int64]  # each group's first number
     node_of: Nodes
-    bans: Words  # (groups, numbers): the nodes of a group that are rivals of a node
-    tied: Lists  # the other groups that hold any rival of a group's nodes
+    bans: Words  # (groups, numbers): the nodes of a group that conflict with a node
+    constrained: Lists  # the other groups that have any conflict with a group's nodes
     node_weight: float
 
 
@@ -56,9 +63,12 @@ class Option(NamedTuple):
 
 
 def start(
-    group_of: NDArray[np.int64], rivals: Lists, node_weight: float, seed: np.random.SeedSequence
+    group_of: NDArray[np.int64],
+    non_neighbours: Lists,
+    node_weight: float,
+    seed: np.random.SeedSequence,
 ) -> Search:
-    groups = _groups(group_of, rivals, node_weight)
+    groups = _groups(group_of, non_neighbours, node_weight)
     n_groups = len(groups.bans)
     state = State(
         choice=np.full(n_groups, len(group_of), np.uint32),
@@ -68,40 +78,42 @@ def start(
         counts=new_record(Counts),
         random=new_random(seed),
     )
-    ledger = new_ledger(n_groups)
-    return Search(ledger, partial(_run, groups, state, ledger), math.inf)
+    monitor = new_monitor(n_groups)
+    return Search(monitor, partial(_run, groups, state, monitor), math.inf)
 
 
-def _groups(group_of: NDArray[np.int64], rivals: Lists, node_weight: float) -> Groups:
+def _groups(group_of: NDArray[np.int64], non_neighbours: Lists, node_weight: float) -> Groups:
     node_of = group_of.argsort(kind="stable")
     number_of, first = node_of.argsort(), np.append(0, np.bincount(group_of).cumsum())
     bit_of = ONE << (number_of - first[group_of]).astype(np.uint64)
-    owners = np.repeat(np.arange(len(group_of)), rivals.stop - rivals.start)
+    owners = np.repeat(np.arange(len(group_of)), non_neighbours.stop - non_neighbours.start)
     bans = np.zeros((len(first) - 1, len(group_of) + 1), np.uint64)
-    places = group_of[rivals.listed] * bans.shape[1] + number_of[owners]
-    np.add.at(bans.reshape(-1), places, bit_of[rivals.listed])
-    is_tied = np.logical_or.reduceat(bans, first[:-1], axis=1)
-    np.fill_diagonal(is_tied, False)
-    tied = lists_of(Adjacency.from_mask(is_tied))
-    return Groups(first, node_of.astype(np.uint32), bans, tied, node_weight)
+    places = group_of[non_neighbours.listed] * bans.shape[1] + number_of[owners]
+    np.add.at(bans.reshape(-1), places, bit_of[non_neighbours.listed])
+    is_constrained = np.logical_or.reduceat(bans, first[:-1], axis=1)
+    np.fill_diagonal(is_constrained, False)
+    constrained = lists_of(Adjacency.from_mask(is_constrained))
+    return Groups(first, node_of.astype(np.uint32), bans, constrained, node_weight)
 
 
 @kernel
-def _run(groups: Groups, state: State, ledger: Ledger) -> None:
-    tally, counts, n_groups = ledger.tally, state.counts, len(state.choice)
-    while (tally.step < n_groups or counts.n_conflicts) and take_step(tally):
-        if tally.step <= n_groups:
-            option = _best_option(groups, state, tally.step - 1)
+def _run(groups: Groups, state: State, monitor: Monitor) -> None:
+    counters, counts, n_groups = monitor.counters, state.counts, len(state.choice)
+    while (counters.step < n_groups or counts.n_conflicts) and take_step(counters):
+        if counters.step <= n_groups:
+            option = _best_option(groups, state, counters.step - 1)
         else:
             option = _repair(groups, state)
         counts.last_changed = option.group
-        state.changed_at[option.group] = tally.step
+        state.changed_at[option.group] = counters.step
         if option.nodes:
             _choose(groups, state, option)
-        tally.work_left -= 2 * len(list_of(groups.tied, option.group)) + counts.n_conflicts
+        counters.work_left -= (
+            2 * len(list_of(groups.constrained, option.group)) + counts.n_conflicts
+        )
         promised = groups.node_weight * (n_groups - counts.n_conflicts)
-        if promised > tally.slice_peak and tally.step >= n_groups:
-            _record(groups, state, ledger)
+        if promised > counters.slice_peak and counters.step >= n_groups:
+            _record(groups, state, monitor)
 
 
 @helper
@@ -127,7 +139,7 @@ def _best_option(groups: Groups, state: State, group: int) -> Option:
     """Conflicts are counted for all of the group's nodes at once, up to three."""
     once = twice = thrice = ZERO
     bans = groups.bans[group]
-    for other in list_of(groups.tied, group):
+    for other in list_of(groups.constrained, group):
         banned = bans[state.choice[other]]
         thrice |= twice & banned
         twice |= once & banned
@@ -162,14 +174,14 @@ def _choose(groups: Groups, state: State, option: Option) -> None:
         conflicts[end, 0], conflicts[end, 1] = one, other
         end += np.uint64((one != group) & (other != group))
     if option.n_conflicts:
-        for other in list_of(groups.tied, group):
+        for other in list_of(groups.constrained, group):
             conflicts[end, 0], conflicts[end, 1] = group, other
             end += (bans[state.choice[other]] >> place) & ONE
     state.counts.n_conflicts = signed(end)
 
 
 @routine
-def _record(groups: Groups, state: State, ledger: Ledger) -> None:
+def _record(groups: Groups, state: State, monitor: Monitor) -> None:
     """Leaving out one group of each conflict gives a clique."""
     n_members = 0
     for group in range(len(state.choice)):
@@ -179,4 +191,4 @@ def _record(groups: Groups, state: State, ledger: Ledger) -> None:
         if not is_left_out:
             state.clique[n_members] = groups.node_of[state.choice[group]]
             n_members += 1
-    record_if_best(ledger, state.clique[:n_members], n_members * groups.node_weight)
+    update_incumbent(monitor, state.clique[:n_members], n_members * groups.node_weight)

@@ -6,47 +6,49 @@ The graphs of constraint and matching problems have one group for each variable 
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.solvers.bounds import colour_by_rivals
-from cliquekit.solvers.jit import kernel
-from cliquekit.solvers.lists import Lists, list_of
-from cliquekit.solvers.node_set import Nodes, signed
+from cliquekit.solvers.bounds import colour_by_non_neighbours
+from cliquekit.solvers.kernels.jit import kernel
+from cliquekit.solvers.kernels.lists import Lists, list_of
+from cliquekit.solvers.kernels.node_set import Nodes, signed
 
 _UNGROUPED = -1
 _N_TRIAL_GROUPS = 4  # the first may be mere fragments
 _N_REPAIRS = 3
 
 
-def groups_of(rivals: Lists, max_groups: int) -> NDArray[np.int64] | None:
+def groups_of(non_neighbours: Lists, max_groups: int) -> NDArray[np.int64] | None:
     """Number each node's group, from 0; or give up on seeing that too many groups are needed."""
-    n_nodes = len(rivals.start)
+    n_nodes = len(non_neighbours.start)
     group_of, is_candidate = np.full(n_nodes, _UNGROUPED), np.zeros(n_nodes, np.uint8)
     largest = 0
     for group in range(2 * max_groups):
         candidates = np.flatnonzero(group_of == _UNGROUPED).astype(np.uint32)
         if len(candidates) == 0:
-            return _repaired(rivals, group_of, max_groups)
+            return _repaired(non_neighbours, group_of, max_groups)
         is_hopeless = len(candidates) > 2 * largest * (max_groups - group)
         if is_hopeless and _N_TRIAL_GROUPS <= group < max_groups:
             break
-        largest = max(largest, _grow_group(rivals, candidates, is_candidate, group_of, group))
+        largest = max(
+            largest, _grow_group(non_neighbours, candidates, is_candidate, group_of, group)
+        )
     return None
 
 
 def _repaired(
-    rivals: Lists, group_of: NDArray[np.int64], max_groups: int
+    non_neighbours: Lists, group_of: NDArray[np.int64], max_groups: int
 ) -> NDArray[np.int64] | None:
     """Recolouring group by group never needs more colours, as Culberson saw. With the smallest
     first, fragments take back their nodes from a group that mixed them.
     """
     for _ in range(_N_REPAIRS):
         smallest_first = np.lexsort((group_of, np.bincount(group_of)[group_of]))
-        group_of = colour_by_rivals(rivals, smallest_first).astype(np.int64) - 1
+        group_of = colour_by_non_neighbours(non_neighbours, smallest_first).astype(np.int64) - 1
     return group_of if group_of.max() < max_groups else None
 
 
 @kernel
 def _grow_group(
-    rivals: Lists,
+    non_neighbours: Lists,
     candidates: Nodes,
     is_candidate: NDArray[np.uint8],
     group_of: NDArray[np.int64],
@@ -59,9 +61,9 @@ def _grow_group(
     while n_candidates:
         group_of[chosen] = group
         n_members += 1
-        # Doubling the rivals' marks and then halving all leaves only the rivals, with no branch.
-        for rival in list_of(rivals, chosen):
-            is_candidate[rival] *= 2
+        # Doubling the non-neighbours' marks and then halving all leaves only them, with no branch.
+        for other in list_of(non_neighbours, chosen):
+            is_candidate[other] *= 2
         earlier, n_candidates = candidates[:n_candidates], 0
         for node in earlier:
             is_candidate[node] //= 2
@@ -70,8 +72,8 @@ def _grow_group(
         most = -1
         for node in candidates[:n_candidates]:
             count = 0
-            for rival in list_of(rivals, node):
-                count += is_candidate[rival]
+            for other in list_of(non_neighbours, node):
+                count += is_candidate[other]
             if count > most:
                 chosen, most = signed(node), count
     return n_members

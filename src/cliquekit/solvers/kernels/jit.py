@@ -20,6 +20,8 @@ _Record = TypeVar("_Record")
 
 logger = logging.getLogger(__name__)
 
+_PACKAGE = "cliquekit.solvers."
+
 # Kernels allocate nothing, so they can do without reference counts (`_nrt`), which would
 # otherwise be updated for every array in a NamedTuple at every call of a helper.
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -98,7 +100,7 @@ def _field(name: str) -> property:
 @functools.cache
 def _source_digest() -> str:
     digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 
@@ -126,7 +128,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     _is_due = True
 
     def on_start(self, compilation: Any) -> None:
-        if self._is_due and compilation.data["dispatcher"].__module__.startswith(__package__):
+        if self._is_due and compilation.data["dispatcher"].__module__.startswith(_PACKAGE):
             self._is_due = False
             logger.info("Compiling the search. This takes some seconds, on first use only.")
 

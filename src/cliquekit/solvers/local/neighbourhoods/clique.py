@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.graph import Graph
-from cliquekit.solvers.jit import dot, helper, new_record
-from cliquekit.solvers.ledger import Tally
-from cliquekit.solvers.lists import list_of
-from cliquekit.solvers.local.links import Links
-from cliquekit.solvers.node_set import (
+from cliquekit.solvers.kernels.jit import dot, helper, new_record
+from cliquekit.solvers.kernels.lists import list_of
+from cliquekit.solvers.kernels.monitor import Counters
+from cliquekit.solvers.kernels.node_set import (
     NO_NODE,
     NodeList,
     NodeSet,
@@ -29,6 +28,7 @@ from cliquekit.solvers.node_set import (
     signed,
     size,
 )
+from cliquekit.solvers.local.neighbourhoods.layout import GraphLayout
 
 # Added to a member's count, to keep it out of the addable and swappable lists.
 _MEMBER_MARK = np.uint64(2)
@@ -41,7 +41,7 @@ class Totals:
 
 
 class Clique(NamedTuple):
-    links: Links
+    layout: GraphLayout
     members: NodeSet
     addable: NodeList
     swappable: NodeList
@@ -50,21 +50,21 @@ class Clique(NamedTuple):
     listed_by: NDArray[np.uint64]
     gain: NDArray[np.float64]  # a node's weight plus its edge weights to the members
     totals: Totals
-    tally: Tally
+    counters: Counters
 
 
-def new_clique(graph: Graph, links: Links, tally: Tally) -> Clique:
+def new_clique(graph: Graph, layout: GraphLayout, counters: Counters) -> Clique:
     n_nodes = graph.n_nodes
     return Clique(
-        links=links,
+        layout=layout,
         members=new_node_set(n_nodes),
         # One place to spare, for a node that is written but not kept.
-        addable=new_node_list(n_nodes + 1, 0 if links.is_sparse else n_nodes),
+        addable=new_node_list(n_nodes + 1, 0 if layout.is_sparse else n_nodes),
         swappable=new_node_list(n_nodes + 1),
         listed_by=np.zeros(n_nodes, np.uint64),
         gain=graph.node_weight.astype(np.float64),
         totals=new_record(Totals),
-        tally=tally,
+        counters=counters,
     )
 
 
@@ -73,17 +73,17 @@ def partner_of(clique: Clique, node: int) -> int:
     listers = np.uint32(clique.listed_by[node] >> _SUM_SHIFT)
     # A sparse graph lists neighbours, so there the partner is the one member that is left out.
     left_out = np.uint32(clique.totals.members_sum - listers)
-    return signed(left_out if clique.links.is_sparse else listers)
+    return signed(left_out if clique.layout.is_sparse else listers)
 
 
 @helper
 def is_addable(clique: Clique, node: int) -> bool:
-    return _count(clique, node) == (size(clique.members) if clique.links.is_sparse else 0)
+    return _count(clique, node) == (size(clique.members) if clique.layout.is_sparse else 0)
 
 
 @helper
 def can_grow(clique: Clique) -> bool:
-    return size(clique.addable) > 0 and size(clique.members) < clique.tally.max_size
+    return size(clique.addable) > 0 and size(clique.members) < clique.counters.max_size
 
 
 @helper
@@ -93,11 +93,11 @@ def move(clique: Clique, leaving: int, entering: int) -> None:
         _leave(clique, leaving)
     if entering != NO_NODE:
         _enter(clique, entering)
-    if clique.links.is_sparse:
+    if clique.layout.is_sparse:
         _collect_sparse_moves(clique)
     else:
         _sort_dense_moves(clique)
-    clique.tally.work_left -= size(clique.addable) + size(clique.swappable)
+    clique.counters.work_left -= size(clique.addable) + size(clique.swappable)
 
 
 @helper
@@ -123,9 +123,9 @@ def _enter(clique: Clique, node: int) -> None:
     insert(clique.members, node)
     clique.totals.members_sum += node
     listed_by, signature = clique.listed_by, _signature(node)
-    for other in list_of(clique.links.lists, node):
+    for other in list_of(clique.layout.lists, node):
         listed_by[other] += signature
-    if not clique.links.is_sparse:
+    if not clique.layout.is_sparse:
         listed_by[node] += _MEMBER_MARK
     _reweigh(clique, node, 1.0)
 
@@ -135,14 +135,14 @@ def _leave(clique: Clique, node: int) -> None:
     remove(clique.members, node)
     clique.totals.members_sum -= node
     listed_by, signature = clique.listed_by, _signature(node)
-    if clique.links.is_sparse:
-        for other in list_of(clique.links.lists, node):
+    if clique.layout.is_sparse:
+        for other in list_of(clique.layout.lists, node):
             listed_by[other] -= signature
     else:
         # Here and below, a node is always written and sometimes kept. A branch would be
         # mispredicted so often that it took most of the time.
         swappable, end = clique.swappable.nodes, np.uint64(size(clique.swappable))
-        for other in list_of(clique.links.lists, node):
+        for other in list_of(clique.layout.lists, node):
             remaining = listed_by[other] - signature
             listed_by[other], swappable[end] = remaining, other
             end += np.uint64(np.uint32(remaining) == 1)
@@ -170,22 +170,22 @@ def _sort_dense_moves(clique: Clique) -> None:
 @helper
 def _reweigh(clique: Clique, node: int, sign: float) -> None:
     """Update the totals and the gains for a node that enters (+1) or leaves (-1)."""
-    links, lists, gain = clique.links, clique.links.lists, clique.gain
+    layout, lists, gain = clique.layout, clique.layout.lists, clique.gain
     clique.totals.weight += sign * gain[node]
-    clique.tally.work_left -= lists.stop[node] - lists.start[node]
-    if len(links.weight_matrix):
-        row = links.weight_matrix[node]
+    clique.counters.work_left -= lists.stop[node] - lists.start[node]
+    if len(layout.weight_matrix):
+        row = layout.weight_matrix[node]
         for other in range(len(gain)):
             gain[other] += sign * row[other]
-        clique.tally.work_left -= len(gain) // 4
-    elif len(links.listed_weight):
+        clique.counters.work_left -= len(gain) // 4
+    elif len(layout.listed_weight):
         for place in range(lists.start[node], lists.stop[node]):
-            gain[lists.listed[place]] += sign * links.listed_weight[place]
-    elif len(links.vectors):
+            gain[lists.listed[place]] += sign * layout.listed_weight[place]
+    elif len(layout.vectors):
         for other in range(len(gain)):
             if lists.start[other] != lists.start[node]:  # a group shares one list
-                gain[other] += sign * dot(links.vectors[other], links.vectors[node])
-        clique.tally.work_left -= links.vectors.size
+                gain[other] += sign * dot(layout.vectors[other], layout.vectors[node])
+        clique.counters.work_left -= layout.vectors.size
 
 
 @helper
@@ -196,13 +196,13 @@ def _collect_sparse_moves(clique: Clique) -> None:
     n_members = size(clique.members)
     first, second = _two_with_shortest_lists(clique)
     if first != NO_NODE:
-        for node in list_of(clique.links.lists, first):
+        for node in list_of(clique.layout.lists, first):
             if _count(clique, node) == n_members:
                 append(clique.addable, node)
             elif _count(clique, node) == n_members - 1 and not contains(clique.members, node):
                 append(clique.swappable, node)
     if second != NO_NODE:
-        for node in list_of(clique.links.lists, second):
+        for node in list_of(clique.layout.lists, second):
             lacks_one = _count(clique, node) == n_members - 1
             if lacks_one and node != first and partner_of(clique, node) == first:
                 append(clique.swappable, node)
@@ -213,7 +213,7 @@ def _two_with_shortest_lists(clique: Clique) -> tuple[int, int]:
     first = second = NO_NODE
     shortest = next_shortest = len(clique.gain)
     for member in items(clique.members):
-        length = len(list_of(clique.links.lists, member))
+        length = len(list_of(clique.layout.lists, member))
         if length < shortest:
             second, next_shortest = first, shortest
             first, shortest = member, length

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.graph import Graph
-from cliquekit.solvers.jit import helper
-from cliquekit.solvers.ledger import Ledger, record_if_best
-from cliquekit.solvers.local.clique import Clique, can_grow, move, partner_of
-from cliquekit.solvers.node_set import NO_NODE, NodeList, NodeSet, items, signed, size
-from cliquekit.solvers.randomness import Random, below
+from cliquekit.solvers.kernels.jit import helper
+from cliquekit.solvers.kernels.monitor import Monitor, update_incumbent
+from cliquekit.solvers.kernels.node_set import NO_NODE, NodeList, NodeSet, items, signed, size
+from cliquekit.solvers.kernels.randomness import Random, below
+from cliquekit.solvers.local.neighbourhoods.clique import Clique, can_grow, move, partner_of
 
 
 class Move(NamedTuple):
@@ -67,7 +67,7 @@ def best_swap(clique: Clique, history: History) -> Move:
 
 @helper
 def _may_replace(clique: Clique, history: History, best: Move, node: int, gain: float) -> bool:
-    if history.allowed_from[node] > clique.tally.step:
+    if history.allowed_from[node] > clique.counters.step:
         return False
     return bool(gain > best.gain or history.moved_at[node] < history.moved_at[best.entering])
 
@@ -100,13 +100,13 @@ def random_node(group: NodeList | NodeSet, random: Random) -> int:
 
 
 @helper
-def make(chosen: Move, clique: Clique, history: History, ledger: Ledger) -> None:
+def make(chosen: Move, clique: Clique, history: History, monitor: Monitor) -> None:
     """Carry out a move. Every clique is a candidate, since a heavy one need not be maximal."""
-    tally = clique.tally
-    tally.work_left -= size(clique.members)
+    counters = clique.counters
+    counters.work_left -= size(clique.members)
     move(clique, chosen.leaving, chosen.entering)
     if chosen.leaving != NO_NODE:
-        history.moved_at[chosen.leaving] = tally.step
+        history.moved_at[chosen.leaving] = counters.step
     if chosen.entering != NO_NODE:
-        history.moved_at[chosen.entering] = tally.step
-    record_if_best(ledger, items(clique.members), clique.totals.weight)
+        history.moved_at[chosen.entering] = counters.step
+    update_incumbent(monitor, items(clique.members), clique.totals.weight)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cliquekit.solvers.jit import helper, new_record
+from cliquekit.solvers.kernels.jit import helper, new_record
 
 
 class Random:

@@ -7,7 +7,7 @@ from numba import boolean
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from cliquekit.solvers.jit import helper
+from cliquekit.solvers.kernels.jit import helper
 
 Words = NDArray[np.uint64]
 ZERO, ONE = np.uint64(0), np.uint64(1)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.solvers.jit import helper, view_helper
+from cliquekit.solvers.kernels.jit import helper, view_helper
 
 # Unsigned, so that indexing by a node needs no check for a negative index.
 Nodes = NDArray[np.uint32]

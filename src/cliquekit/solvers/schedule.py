@@ -10,10 +10,10 @@ from cliquekit.graph import Adjacency, Complement, Graph, GroupedFeatures
 from cliquekit.graph.graph import density_of
 from cliquekit.solvers import exact
 from cliquekit.solvers.bounds import Colours, colouring_bound, colours_of, trivial_bound
-from cliquekit.solvers.ledger import Search
-from cliquekit.solvers.local.portfolio import SPARSE_DENSITY, Portfolio
-from cliquekit.solvers.reductions import reduced
-from cliquekit.solvers.task import Task
+from cliquekit.solvers.kernels.monitor import Search
+from cliquekit.solvers.portfolio import SPARSE_DENSITY, Portfolio
+from cliquekit.solvers.presolve.reductions import reduced
+from cliquekit.solvers.problem import Problem
 
 METHODS = ("auto", "tabu", "lsmwc", "exact", "dynamics")
 
@@ -29,22 +29,24 @@ _PREPARATION_SECONDS_PER_NODE, _PREPARATION_SECONDS_PER_EDGE = 1e-6, 5e-8
 _UNNOTICED_SECONDS = 0.002
 
 
-class Plan:
+class Schedule:
     def __init__(
-        self, task: Task, method: str, n_jobs: int, seed: int | None, seconds: float
+        self, problem: Problem, method: str, n_jobs: int, seed: int | None, seconds: float
     ) -> None:
-        graph = task.graph
-        lacks_time = _preparation_seconds(graph) > max(seconds, _UNNOTICED_SECONDS)
+        graph = problem.graph
+        lacks_time = _presolve_seconds(graph) > max(seconds, _UNNOTICED_SECONDS)
         # With no room for a node, it is the colouring's bound that ends the run.
-        is_hurried = lacks_time and task.max_size > 0
-        is_mixed = method in ("auto", "exact") and not is_hurried
-        if is_mixed and isinstance(graph.edges, Complement) and task.max_size >= graph.n_nodes:
-            task = reduced(task)
-            graph = task.graph
-        self.task, self.n_jobs, self.may_give_up = task, n_jobs, method != "exact"
+        skips_presolve = lacks_time and problem.max_size > 0
+        is_mixed = method in ("auto", "exact") and not skips_presolve
+        if is_mixed and isinstance(graph.edges, Complement) and problem.max_size >= graph.n_nodes:
+            problem = reduced(problem)
+            graph = problem.graph
+        self.problem, self.n_jobs, self.may_give_up = problem, n_jobs, method != "exact"
         self._is_exact = method == "exact"
         self._static_bound = (
-            trivial_bound(graph) if is_hurried else colouring_bound(self._colours, task.max_size)
+            trivial_bound(graph)
+            if skips_presolve
+            else colouring_bound(self._colours, problem.max_size)
         )
         wants_proof = is_mixed and (self._is_exact or not isinstance(graph.edges, GroupedFeatures))
         self._seeks_proof = wants_proof and exact.is_within_reach(graph)
@@ -53,9 +55,9 @@ class Plan:
                 f"method 'exact' takes a complement or a feature graph of at most "
                 f"{exact.MAX_UNLISTED_NODES:,} undecided nodes, not {graph.n_nodes:,}. Use 'auto'"
             )
-        self._portfolio = Portfolio(task, method, seed)
-        self._proof: exact.Proof | None = None
-        self._workers = [self._schedule(worker) for worker in range(n_jobs)]
+        self._portfolio = Portfolio(problem, method, seed)
+        self._tree: exact.BranchAndBound | None = None
+        self._workers = [self._thread_schedule(worker) for worker in range(n_jobs)]
         self._patience = math.inf
 
     def next_searches(self, weight_to_beat: float) -> list[Search]:
@@ -65,8 +67,8 @@ class Plan:
         return searches
 
     def bound(self) -> float:
-        """No clique of the task that is still to be searched is heavier."""
-        unsearched = self._proof.bound() if self._proof else math.inf
+        """No clique of the problem that is still to be searched is heavier."""
+        unsearched = self._tree.bound() if self._tree else math.inf
         return min(self._static_bound, self._portfolio.bound(), unsearched)
 
     def patience(self) -> float:
@@ -75,37 +77,37 @@ class Plan:
 
     @functools.cached_property
     def _colours(self) -> Colours:
-        return colours_of(self.task.graph)
+        return colours_of(self.problem.graph)
 
-    def _schedule(self, worker: int) -> Iterator[Search]:
+    def _thread_schedule(self, worker: int) -> Iterator[Search]:
         local = self._portfolio.searches(worker)
         if not self._seeks_proof:
             yield from local
-        graph, n_exact = self.task.graph, 0
+        graph, n_exact = self.problem.graph, 0
         starts_exact = graph.n_nodes <= _SMALL_NODES or density_of(graph) < SPARSE_DENSITY
         if not starts_exact:
             # Setting up a proof takes time for each edge, in which an easy graph can be solved.
             n_first = _WARM_UP_SLICES + min(graph.n_edges // _EDGES_PER_SLICE, _MAX_WARM_UP_SLICES)
             yield from itertools.islice(local, 2 if self._is_exact else n_first)
-        if self._proof is None:
-            self._proof = exact.Proof(graph, self._colours, self.n_jobs)
+        if self._tree is None:
+            self._tree = exact.BranchAndBound(graph, self._colours, self.n_jobs)
         credit = _HEAD_START if starts_exact or self._is_exact else 1
         for n_slices in itertools.count(1):
-            if credit >= 1 and not self._proof.is_done(worker):
+            if credit >= 1 and not self._tree.is_done(worker):
                 credit, n_exact = credit - 1, n_exact + 1
-                yield self._proof.searches[worker]
+                yield self._tree.searches[worker]
             else:
                 yield next(local)
-            credit += self._exact_share(self._proof, n_exact, n_slices)
+            credit += self._exact_share(self._tree, n_exact, n_slices)
 
-    def _exact_share(self, proof: exact.Proof, n_exact: int, n_slices: int) -> float:
+    def _exact_share(self, tree: exact.BranchAndBound, n_exact: int, n_slices: int) -> float:
         if self._is_exact:
             return _EXACT_METHOD_SHARE
-        is_in_sight = n_exact < 10 * n_slices * proof.share_done(self._portfolio.weight_to_beat)
+        is_in_sight = n_exact < 10 * n_slices * tree.share_done(self._portfolio.weight_to_beat)
         return _EAGER_SHARE if is_in_sight else _PATIENT_SHARE
 
 
-def _preparation_seconds(graph: Graph) -> float:
+def _presolve_seconds(graph: Graph) -> float:
     edges = graph.edges.missing if isinstance(graph.edges, Complement) else graph.edges
     if not isinstance(edges, Adjacency):
         return 0

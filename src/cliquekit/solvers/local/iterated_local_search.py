@@ -1,8 +1,8 @@
-"""Iterated descent for node weights on very dense graphs, which are packing problems.
+"""Iterated local search for node weights on very dense graphs, which are packing problems.
 
-A *kick* pushes a random node in. The best pushes that this makes possible follow, and then the
-whole chain is kept or undone by the Metropolis rule. So it crosses valleys in which dozens of
-members must give way before any gain shows, as no search by single moves does.
+A *perturbation* forces a random node in. A descent makes the best insertions that this allows, and
+then the whole chain is kept or undone by the Metropolis rule. So it crosses valleys in which dozens
+of members must give way before any gain shows, as no search by single moves does.
 """
 
 import math
@@ -12,11 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from cliquekit.graph import Graph
-from cliquekit.solvers.jit import helper, kernel, new_record, routine
-from cliquekit.solvers.ledger import Ledger, Search, new_ledger, record_if_best, take_step
-from cliquekit.solvers.lists import Lists, holds, list_of
-from cliquekit.solvers.local.pushing import Pushing, enter, is_member, leave, new_pushing
-from cliquekit.solvers.node_set import (
+from cliquekit.solvers.kernels.jit import helper, kernel, new_record, routine
+from cliquekit.solvers.kernels.lists import Lists, holds, list_of
+from cliquekit.solvers.kernels.monitor import (
+    Monitor,
+    Search,
+    new_monitor,
+    take_step,
+    update_incumbent,
+)
+from cliquekit.solvers.kernels.node_set import (
     NO_NODE,
     NodeList,
     NodeSet,
@@ -30,10 +35,17 @@ from cliquekit.solvers.node_set import (
     signed,
     size,
 )
-from cliquekit.solvers.randomness import Random, below, new_random, uniform
+from cliquekit.solvers.kernels.randomness import Random, below, new_random, uniform
+from cliquekit.solvers.local.neighbourhoods.forced_insertion import (
+    InsertionClique,
+    enter,
+    is_member,
+    leave,
+    new_insertion_clique,
+)
 
 # The right temperature depends on how weights differ, and that varies a hundredfold. So it is
-# steered by the share of kicks that end in an accepted loss, which falls in each cooling.
+# steered by the share of perturbations that end in an accepted loss, which falls in each cooling.
 _HOT_SHARE, _COLD_SHARE = 3e-3, 1e-4
 _STEERING = 0.03
 _MIN_SWEEPS, _MAX_SWEEPS = 16, 512
@@ -45,38 +57,38 @@ class Cooling:
     loss_share: float
     n_sweeps: int
     sweep: int
-    kicks_left: int  # in this sweep
+    perturbations_left: int  # in this sweep
 
 
 class Memory(NamedTuple):
-    flipped: NodeList  # the nodes that entered or left since the kick, in order
+    flipped: NodeList  # the nodes that entered or left since the perturbation, in order
     freed: NodeSet  # the nodes that gained by it
     cooling: Cooling
     random: Random
 
 
-def start(graph: Graph, rivals: Lists, seed: np.random.SeedSequence) -> Search:
-    ledger, cooling = new_ledger(graph.n_nodes), new_record(Cooling)
-    clique = new_pushing(graph, rivals, ledger.tally)
+def start(graph: Graph, non_neighbours: Lists, seed: np.random.SeedSequence) -> Search:
+    monitor, cooling = new_monitor(graph.n_nodes), new_record(Cooling)
+    clique = new_insertion_clique(graph, non_neighbours, monitor.counters)
     cooling.first_temperature = 0.1 * np.maximum(clique.node_weight, 0).mean()
     flipped, freed = new_node_list(2 * graph.n_nodes), new_node_set(graph.n_nodes)
     memory = Memory(flipped, freed, cooling, new_random(seed))
-    return Search(ledger, partial(_run, clique, memory, ledger), math.inf)
+    return Search(monitor, partial(_run, clique, memory, monitor), math.inf)
 
 
 @kernel
-def _run(clique: Pushing, memory: Memory, ledger: Ledger) -> None:
+def _run(clique: InsertionClique, memory: Memory, monitor: Monitor) -> None:
     cooling = memory.cooling
-    while take_step(ledger.tally):
-        if cooling.kicks_left == 0:
+    while take_step(monitor.counters):
+        if cooling.perturbations_left == 0:
             _begin_sweep(clique, memory)
-        cooling.kicks_left -= 1
-        kicked = below(memory.random, len(clique.gain))
-        if clique.gain[kicked] == -np.inf:
+        cooling.perturbations_left -= 1
+        forced = below(memory.random, len(clique.gain))
+        if clique.gain[forced] == -np.inf:
             continue
         weight_before = clique.total.weight
-        _push_and_descend(kicked, clique, memory)
-        record_if_best(ledger, items(clique.members), clique.total.weight)
+        _perturb_and_descend(forced, clique, memory)
+        update_incumbent(monitor, items(clique.members), clique.total.weight)
         cooling.temperature *= 1 + _STEERING * cooling.loss_share
         loss = weight_before - clique.total.weight
         if loss > 0 and loss < -cooling.temperature * math.log(uniform(memory.random)):
@@ -88,7 +100,7 @@ def _run(clique: Pushing, memory: Memory, ledger: Ledger) -> None:
 
 
 @helper
-def _begin_sweep(clique: Pushing, memory: Memory) -> None:
+def _begin_sweep(clique: InsertionClique, memory: Memory) -> None:
     cooling = memory.cooling
     if cooling.sweep == cooling.n_sweeps:
         # A cooling's first sweeps settle its rough shape, so most start afresh and end soon.
@@ -99,40 +111,40 @@ def _begin_sweep(clique: Pushing, memory: Memory) -> None:
             cooling.n_sweeps *= 2
         cooling.temperature = cooling.first_temperature
     cooling.sweep += 1
-    cooling.kicks_left = len(clique.gain)
+    cooling.perturbations_left = len(clique.gain)
     progress = cooling.sweep / cooling.n_sweeps
     cooling.loss_share = _HOT_SHARE * (_COLD_SHARE / _HOT_SHARE) ** progress
     cooling.temperature = min(cooling.temperature, 10 * cooling.first_temperature)
 
 
 @helper
-def _push_and_descend(kicked: int, clique: Pushing, memory: Memory) -> None:
+def _perturb_and_descend(forced: int, clique: InsertionClique, memory: Memory) -> None:
     flipped, freed = memory.flipped, memory.freed
     empty(flipped)
     empty(freed)
-    node = kicked
+    node = forced
     while node != NO_NODE and size(flipped) < len(clique.gain):
         first = size(flipped)
-        for rival in list_of(clique.rivals, node):
-            if is_member(clique, rival):
-                append(flipped, rival)
+        for other in list_of(clique.non_neighbours, node):
+            if is_member(clique, other):
+                append(flipped, other)
         append(flipped, node)
         for mover in items(flipped)[first:]:
             _flip(signed(mover), clique)
         for leaver in items(flipped)[first:-1]:
-            for other in list_of(clique.rivals, leaver):
+            for other in list_of(clique.non_neighbours, leaver):
                 is_new = clique.gain[other] > 0 and not contains(freed, other)
-                if is_new and not holds(list_of(clique.rivals, kicked), other):
+                if is_new and not holds(list_of(clique.non_neighbours, forced), other):
                     insert(freed, other)
         node, best_gain = NO_NODE, 0.0
         for other in items(freed):
             if clique.gain[other] > best_gain:
                 node, best_gain = signed(other), clique.gain[other]
-        clique.tally.work_left -= 20 + size(freed)
+        clique.counters.work_left -= 20 + size(freed)
 
 
 @routine
-def _flip(node: int, clique: Pushing) -> None:
+def _flip(node: int, clique: InsertionClique) -> None:
     if is_member(clique, node):
         leave(clique, node)
     else:

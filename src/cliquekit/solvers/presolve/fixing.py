@@ -1,35 +1,25 @@
-"""The problem that the searches get: what is left of a graph once some nodes are decided."""
+"""Checking `include`, `exclude` and `initial`, and leaving the nodes that are still free."""
 
-from collections.abc import Callable, Hashable, Iterable
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
 from cliquekit.graph.graph import clique_weight
-from cliquekit.solvers.node_set import Integers
-
-NO_NODES: Integers = np.zeros(0, np.int64)
-
-
-class Task(NamedTuple):
-    graph: Graph
-    max_size: int
-    lift: Callable[[Integers], Integers]  # from a clique of `graph` to a sorted one of the user's
-    offset: float  # the weight that lifting adds
-    initial: Integers = NO_NODES  # a clique of `graph` to start from
+from cliquekit.solvers.kernels.node_set import Integers
+from cliquekit.solvers.problem import Problem
 
 
-def task_for(
+def fix_nodes(
     graph: Graph,
     include: Iterable[Hashable] | None,
     exclude: Iterable[Hashable] | None,
     initial: Iterable[Hashable] | None,
     max_size: int,
-) -> Task:
+) -> Problem:
     if include is None and exclude is None and initial is None:
-        return Task(graph, max_size, np.sort, 0)
+        return Problem(graph, max_size, np.sort, 0)
     index_of = {label: index for index, label in enumerate(graph.labels)}
     included = _indices(include, index_of, "include")
     excluded = _indices(exclude, index_of, "exclude")
@@ -37,12 +27,12 @@ def task_for(
     for name, nodes in (("include", included), ("initial", started)):
         _check_clique(graph, nodes, excluded, max_size, name)
 
-    n_ties, tie_weight = graph.edges.ties_to(included)
-    is_free = n_ties == len(included)
+    n_edges, edge_weight = graph.edges.edges_to(included)
+    is_free = n_edges == len(included)
     is_free[excluded] = False
     free = np.flatnonzero(is_free)
-    rest = Graph(range(len(free)), graph.edges.among(free), (graph.node_weight + tie_weight)[free])
-    return Task(
+    rest = Graph(range(len(free)), graph.edges.among(free), (graph.node_weight + edge_weight)[free])
+    return Problem(
         graph=rest,
         max_size=max_size - len(included),
         lift=lambda clique: np.union1d(free[clique], included),
@@ -75,9 +65,9 @@ def _check_clique(
         raise InputError(f"node {graph.labels[both[0]]!r} is in both {name} and exclude")
     if len(nodes) > max_size:
         raise InputError(f"{name} has {len(nodes)} nodes, more than max_size={max_size}")
-    is_short_of_ties = graph.edges.ties_to(nodes)[0][nodes] < len(nodes) - 1
-    if is_short_of_ties.any():
-        one = nodes[is_short_of_ties][:1]
-        other = nodes[(graph.edges.ties_to(one)[0][nodes] == 0) & (nodes != one)][0]
+    lacks_an_edge = graph.edges.edges_to(nodes)[0][nodes] < len(nodes) - 1
+    if lacks_an_edge.any():
+        one = nodes[lacks_an_edge][:1]
+        other = nodes[(graph.edges.edges_to(one)[0][nodes] == 0) & (nodes != one)][0]
         pair = f"{graph.labels[one[0]]!r} and {graph.labels[other]!r}"
         raise InputError(f"{name} is not a clique: {pair} are not adjacent")

@@ -1,4 +1,4 @@
-"""Tabu search over adds, swaps and drops, after Wu, Hao and Glover's multi-neighbourhood search.
+"""Multi-neighbourhood tabu search over adds, swaps and drops, after Wu, Hao and Glover.
 
 No one setting suits all graphs, so each round draws its length, tenure and randomness by a style.
 """
@@ -8,15 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cliquekit.solvers.jit import helper, kernel, new_record
-from cliquekit.solvers.ledger import Ledger, Search, begin_step, new_ledger
-from cliquekit.solvers.local import moves
-from cliquekit.solvers.local.clique import Clique, can_grow, drop_all, new_clique, partner_of
-from cliquekit.solvers.local.links import Links
-from cliquekit.solvers.local.moves import History, Move
-from cliquekit.solvers.node_set import NO_NODE, Integers, size
-from cliquekit.solvers.randomness import Random, below, new_random
-from cliquekit.solvers.task import Task
+from cliquekit.solvers.kernels.jit import helper, kernel, new_record
+from cliquekit.solvers.kernels.monitor import Monitor, Search, begin_step, new_monitor
+from cliquekit.solvers.kernels.node_set import NO_NODE, Integers, size
+from cliquekit.solvers.kernels.randomness import Random, below, new_random
+from cliquekit.solvers.local.neighbourhoods import moves
+from cliquekit.solvers.local.neighbourhoods.clique import (
+    Clique,
+    can_grow,
+    drop_all,
+    new_clique,
+    partner_of,
+)
+from cliquekit.solvers.local.neighbourhoods.layout import GraphLayout
+from cliquekit.solvers.local.neighbourhoods.moves import History, Move
+from cliquekit.solvers.problem import Problem
 
 
 class Style(NamedTuple):
@@ -58,36 +64,38 @@ class Memory(NamedTuple):
     initial: Integers  # the first round starts with these nodes
 
 
-def start(task: Task, links: Links, style: Style, seed: np.random.SeedSequence) -> Search:
-    graph, ledger = task.graph, new_ledger(task.graph.n_nodes)
+def start(
+    problem: Problem, layout: GraphLayout, style: Style, seed: np.random.SeedSequence
+) -> Search:
+    graph, monitor = problem.graph, new_monitor(problem.graph.n_nodes)
     history = moves.new_history(graph.n_nodes)
-    memory = Memory(style, history, new_record(Round), new_random(seed), task.initial)
-    run_slice = partial(_run, new_clique(graph, links, ledger.tally), memory, ledger)
-    return Search(ledger, run_slice, moves.patience_for(graph))
+    memory = Memory(style, history, new_record(Round), new_random(seed), problem.initial)
+    run_slice = partial(_run, new_clique(graph, layout, monitor.counters), memory, monitor)
+    return Search(monitor, run_slice, moves.patience_for(graph))
 
 
 @kernel
-def _run(clique: Clique, memory: Memory, ledger: Ledger) -> None:
-    this_round, tally = memory.round, ledger.tally
-    while begin_step(tally):
-        n_idle = tally.step - max(this_round.peak_step, len(memory.initial))
+def _run(clique: Clique, memory: Memory, monitor: Monitor) -> None:
+    this_round, counters = memory.round, monitor.counters
+    while begin_step(counters):
+        n_idle = counters.step - max(this_round.peak_step, len(memory.initial))
         if size(clique.members) == 0 or n_idle > this_round.patience:
             _restart(clique, memory)
         chosen = _choose(clique, memory)
         if chosen.leaving != NO_NODE:
-            memory.history.allowed_from[chosen.leaving] = tally.step + _tenure(
+            memory.history.allowed_from[chosen.leaving] = counters.step + _tenure(
                 chosen, clique, memory
             )
-        moves.make(chosen, clique, memory.history, ledger)
+        moves.make(chosen, clique, memory.history, monitor)
         if clique.totals.weight > this_round.peak_weight:
-            this_round.peak_weight, this_round.peak_step = clique.totals.weight, tally.step
+            this_round.peak_weight, this_round.peak_step = clique.totals.weight, counters.step
 
 
 @helper
 def _choose(clique: Clique, memory: Memory) -> Move:
     this_round = memory.round
-    if clique.tally.step <= len(memory.initial):
-        node = memory.initial[clique.tally.step - 1]
+    if clique.counters.step <= len(memory.initial):
+        node = memory.initial[clique.counters.step - 1]
         return Move(NO_NODE, node, clique.gain[node])
     this_round.is_building_start &= can_grow(clique)
     if this_round.is_building_start or size(clique.members) == 0:

@@ -11,8 +11,8 @@ from cliquekit.solvers.exact import branching
 from cliquekit.solvers.exact.covering import new_cover
 from cliquekit.solvers.exact.roots import roots_of
 from cliquekit.solvers.exact.subproblem import new_subproblem
-from cliquekit.solvers.ledger import Search, new_ledger
-from cliquekit.solvers.lists import inverted
+from cliquekit.solvers.kernels.lists import inverted
+from cliquekit.solvers.kernels.monitor import Search, new_monitor
 
 # The edges of a complement or a feature graph must be listed first, which takes n x n entries.
 MAX_UNLISTED_NODES = 5000
@@ -22,7 +22,7 @@ def is_within_reach(graph: Graph) -> bool:
     return isinstance(graph.edges, Adjacency) or graph.n_nodes <= MAX_UNLISTED_NODES
 
 
-class Proof:
+class BranchAndBound:
     def __init__(self, graph: Graph, colours: Colours, n_workers: int) -> None:
         edges = graph.edges
         if isinstance(edges, Complement):
@@ -36,24 +36,24 @@ class Proof:
         self.searches: list[Search] = []
         self._positions = []
         for worker in range(n_workers):
-            sub, ledger = new_subproblem(roots, capacity), new_ledger(capacity + 1)
+            sub, monitor = new_subproblem(roots, capacity), new_monitor(capacity + 1)
             stack = branching.new_stack(sub, capacity, worker, n_workers)
-            run_slice = partial(branching.run, roots, sub, stack, new_cover(capacity), ledger)
-            self.searches.append(Search(ledger, run_slice, math.inf))
+            run_slice = partial(branching.run, roots, sub, stack, new_cover(capacity), monitor)
+            self.searches.append(Search(monitor, run_slice, math.inf))
             self._positions.append(stack.position)
 
     def bound(self) -> float:
         """No clique that is still to be searched is heavier."""
         queue = self._roots.queue
-        turns = [position.turn for position in self._positions if not position.is_done]
-        turn = min(turns, default=len(queue))
-        return float(self._roots.bound[queue[turn]]) if turn < len(queue) else -math.inf
+        ranks = [position.rank for position in self._positions if not position.is_done]
+        rank = min(ranks, default=len(queue))
+        return float(self._roots.bound[queue[rank]]) if rank < len(queue) else -math.inf
 
     def is_done(self, worker: int) -> bool:
         return bool(self._positions[worker].is_done)
 
-    def share_done(self, best_weight: float) -> float:
+    def share_done(self, weight_to_beat: float) -> float:
         """The share of the roots that must be searched which have been."""
-        n_beaten = int(self._rising_bounds.searchsorted(best_weight, "right"))
+        n_beaten = int(self._rising_bounds.searchsorted(weight_to_beat, "right"))
         n_open = len(self._rising_bounds) - n_beaten
-        return float(min(position.turn for position in self._positions) / max(n_open, 1))
+        return float(min(position.rank for position in self._positions) / max(n_open, 1))

@@ -1,0 +1,64 @@
+"""A clique with node weights, into which any node can be forced: its non-neighbours then leave."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cliquekit.graph import Graph
+from cliquekit.solvers.kernels.jit import helper, new_record
+from cliquekit.solvers.kernels.lists import Lists, list_of
+from cliquekit.solvers.kernels.monitor import Counters
+from cliquekit.solvers.kernels.node_set import NodeSet, insert, new_node_set, remove
+
+
+class Total:
+    weight: float
+
+
+class InsertionClique(NamedTuple):
+    non_neighbours: Lists
+    node_weight: NDArray[np.float64]
+    gain: NDArray[np.float64]  # of forcing a node in; -inf for members and for worthless nodes
+    members: NodeSet
+    total: Total
+    counters: Counters
+
+
+def new_insertion_clique(
+    graph: Graph, non_neighbours: Lists, counters: Counters
+) -> InsertionClique:
+    weight = graph.node_weight.astype(np.float64)
+    gain = np.where(weight > 0, weight, -np.inf)
+    return InsertionClique(
+        non_neighbours, weight, gain, new_node_set(graph.n_nodes), new_record(Total), counters
+    )
+
+
+@helper
+def is_member(clique: InsertionClique, node: int) -> bool:
+    return bool(clique.gain[node] == -np.inf and clique.node_weight[node] > 0)
+
+
+@helper
+def enter(clique: InsertionClique, node: int) -> None:
+    """None of the node's non-neighbours may be a member."""
+    _reweigh(clique, node, clique.node_weight[node])
+    clique.gain[node] = -np.inf
+    insert(clique.members, node)
+
+
+@helper
+def leave(clique: InsertionClique, node: int) -> None:
+    _reweigh(clique, node, -clique.node_weight[node])
+    clique.gain[node] = clique.node_weight[node]
+    remove(clique.members, node)
+
+
+@helper
+def _reweigh(clique: InsertionClique, node: int, change: float) -> None:
+    non_neighbours = list_of(clique.non_neighbours, node)
+    for other in non_neighbours:
+        clique.gain[other] -= change
+    clique.total.weight += change
+    clique.counters.work_left -= len(non_neighbours)

@@ -1,0 +1,1 @@
+"""Work before a search: fixing nodes, reducing the graph, and finding its structure."""

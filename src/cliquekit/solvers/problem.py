@@ -1,0 +1,19 @@
+"""The problem that the searches get: what is left of a graph once some nodes are decided."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cliquekit.graph import Graph
+from cliquekit.solvers.kernels.node_set import Integers
+
+NO_NODES: Integers = np.zeros(0, np.int64)
+
+
+class Problem(NamedTuple):
+    graph: Graph
+    max_size: int
+    lift: Callable[[Integers], Integers]  # from a clique of `graph` to a sorted one of the user's
+    offset: float  # the weight that lifting adds
+    initial: Integers = NO_NODES  # a clique of `graph` to start from
