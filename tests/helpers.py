@@ -7,9 +7,13 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 
 import cliquekit as ck
+from cliquekit.solvers.bounds import colours_of
+from cliquekit.solvers.exact import BranchAndBound
+from cliquekit.solvers.local.base import Context
 from cliquekit.solvers.presolve.fixing import fix_nodes
 from cliquekit.solvers.schedule import Schedule
 
@@ -60,6 +64,50 @@ def first_search(graph, method):
         fix_nodes(graph, None, None, None, graph.n_nodes), method, 1, 0, np.inf
     ).next_searches(0)
     return search
+
+
+def context_of(graph):
+    return Context(fix_nodes(graph, None, None, None, graph.n_nodes))
+
+
+def best_of(local_search, problem, n_steps=20_000):
+    """Run a search, and check that the weight it claims is that of a true clique."""
+    search = local_search.start(np.random.SeedSequence(0))
+    counters = search.monitor.counters
+    counters.step_limit, counters.work_left = n_steps, 10**9
+    search.run_slice()
+    found = search.monitor.incumbent[: counters.incumbent_size].tolist()
+    assert problem.weigh(found) == counters.weight_to_beat
+    return found
+
+
+def network(problem):
+    graph = nx.Graph(list(problem.edge_weight))
+    graph.add_nodes_from((node, {"weight": w}) for node, w in enumerate(problem.node_weight))
+    return graph
+
+
+def branch_and_bound_alone(graph, weight_to_beat):
+    """Without a local search, which would hide a bound that prunes too much."""
+    tree = BranchAndBound(graph, colours_of(graph), 1)
+    [(monitor, run_slice, _)] = tree.searches
+    monitor.counters.weight_to_beat, monitor.counters.step_limit = weight_to_beat, 10**9
+    while not tree.is_done(0):
+        monitor.counters.has_new_incumbent, monitor.counters.work_left = False, 10**6
+        run_slice()
+    return monitor.counters.weight_to_beat
+
+
+def constraint_problem(n_groups, group_size, seed):
+    """Groups of non-neighbours, random conflicts, one hidden transversal, and shuffled nodes."""
+    rng, n_nodes = np.random.default_rng(seed), n_groups * group_size
+    group, place = np.divmod(rng.permutation(n_nodes), group_size)
+    pairs = [
+        (u, v)
+        for u, v in itertools.combinations(range(n_nodes), 2)
+        if group[u] != group[v] and (place[u] == place[v] == 0 or rng.random() > 0.15)
+    ]
+    return Problem([1] * n_nodes, dict.fromkeys(pairs, 0)), group
 
 
 def write_dimacs(path, problem):

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 import cliquekit as ck
 from cliquekit.solvers.local.neighbourhoods import layout
+from cliquekit.solvers.params import LayoutParams
 
-from helpers import Problem, feature_problem, first_search, random_problem
+from helpers import Problem, feature_problem, random_problem
 
 METHODS = ["auto", "tabu", "lsmwc", "exact"]
 
@@ -61,30 +62,6 @@ def test_the_bound_holds_however_early_the_search_stops(problem):
     assert not result.optimal or result.weight == pytest.approx(optimum)
 
 
-@pytest.mark.parametrize("method", ["tabu", "lsmwc"])
-@pytest.mark.parametrize("density", [0.03, 0.2, 0.5, 0.97])
-@pytest.mark.parametrize("edges", [(0, 0), (-50, 100)])
-def test_gains_stay_true_over_a_long_search(method, density, edges):
-    problem = random_problem(150, density, nodes=(-10, 100), edges=edges)
-    graph = problem.graph()
-    search = first_search(graph, method)
-    search.monitor.counters.step_limit = search.monitor.counters.work_left = 10**9
-    search.monitor.counters.weight_to_beat, search.monitor.counters.step_limit = np.inf, 20_000
-    search.run_slice()
-    clique = search.run_slice.args[0]
-    members, addable, swappable = (
-        set(group.nodes[: group.length[0]].tolist())
-        for group in (clique.members, clique.addable, clique.swappable)
-    )
-    assert clique.totals.weight == problem.weigh(members)
-    for node in set(range(150)) - members if len(members) > 1 else ():
-        joined = [(min(node, m), max(node, m)) for m in members]
-        n_missing = sum(pair not in problem.edge_weight for pair in joined)
-        assert (node in addable, node in swappable) == (n_missing == 0, n_missing == 1)
-        pull = sum(problem.edge_weight.get(pair, 0) for pair in joined)
-        assert clique.gain[node] == problem.node_weight[node] + pull
-
-
 @pytest.mark.parametrize("density", [0.1, 0.5, 0.9])
 def test_dynamics_round_to_cliques_and_find_node_weighted_optima(density):
     for seed in range(4):
@@ -111,7 +88,7 @@ def test_independent_sets_match_brute_force(method):
     [("auto", 0), ("tabu", 99), ("tabu", 0), ("lsmwc", 99), ("exact", 0)],
 )
 def test_feature_graphs_match_brute_force(method, max_tabulated, monkeypatch):
-    monkeypatch.setattr(layout, "_MAX_TABULATED_ROWS", max_tabulated)
+    monkeypatch.setattr(layout, "_PARAMS", LayoutParams(max_tabulated_rows=max_tabulated))
     for seed in range(60):
         rng = np.random.default_rng(seed)
         features, groups = rng.normal(size=(13, 3)), rng.integers(0, 1 + seed % 8, 13)

@@ -9,6 +9,7 @@ import typer
 
 import cliquekit as ck
 from cliquekit.cli import cluster, options, terminal
+from cliquekit.solvers import METHODS
 
 if TYPE_CHECKING:
     from cliquekit import Graph, Result
@@ -31,12 +32,10 @@ _STOP_REASONS = {
 }
 
 
-class Method(StrEnum):
-    AUTO = "auto"
-    TABU = "tabu"
-    LSMWC = "lsmwc"
-    EXACT = "exact"
-    DYNAMICS = "dynamics"
+if TYPE_CHECKING:
+    Method = str  # mypy follows only an enum whose members are written out
+else:
+    Method = StrEnum("Method", METHODS)
 
 
 class WeightScheme(StrEnum):
@@ -53,7 +52,7 @@ def solve(
             metavar="GRAPH", help="A graph file, plain or compressed; - for standard input."
         ),
     ],
-    method: Annotated[Method, typer.Option(help="The search method.")] = Method.AUTO,
+    method: Annotated[Method, typer.Option(help="The search method.")] = "auto",
     time_limit: Annotated[
         float, typer.Option(min=0, metavar="S", help="Seconds to search; inf for no limit.")
     ] = 10,

@@ -10,12 +10,13 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from cliquekit.solvers.driver import MAX_UNLIMITED_PATIENCE, Driver
+from cliquekit.solvers.driver import Driver
 from cliquekit.solvers.incumbent import Limits, Progress
+from cliquekit.solvers.params import RoundParams, StallParams
 from cliquekit.solvers.problem import Problem
 from cliquekit.solvers.result import Result, StopReason
 
-_FIRST_ROUND_STEPS, _ROUND_GROWTH = 100_000, 3
+_ROUNDS, _STALL = RoundParams(), StallParams()
 
 
 def solve_on_executor(
@@ -25,13 +26,13 @@ def solve_on_executor(
     graph.labels = range(graph.n_nodes)  # the user's labels need not survive pickling
     problem = Problem(graph, progress.problem.max_size, np.sort, 0, progress.problem.initial)
     random, reason = np.random.default_rng(seed), None
-    round_steps: float = _FIRST_ROUND_STEPS
+    round_steps: float = _ROUNDS.first_steps
     try:
         while reason is None:
             seeds = random.integers(2**63, size=n_jobs).tolist()
             problem, reason = _round(progress, executor, problem, method, seeds, round_steps)
             # A proof cannot be carried over from one round to the next.
-            round_steps *= math.inf if method == "exact" else _ROUND_GROWTH
+            round_steps *= math.inf if method == "exact" else _ROUNDS.growth
     except KeyboardInterrupt:
         raise progress.interruption() from None
     return progress.result(reason)
@@ -70,7 +71,7 @@ def _round(
     progress.tighten(min(result.upper_bound for result in results))
     has_stalled = all(result.stopped_by == "stalled" for result in results)
     if limits.seconds == limits.steps == math.inf:
-        has_stalled |= steps > MAX_UNLIMITED_PATIENCE and not has_improved
+        has_stalled |= steps > _STALL.max_unlimited_steps and not has_improved
     return problem, progress.stop_reason(has_improved=has_improved, has_stalled=has_stalled)
 
 

@@ -1,7 +1,7 @@
 """Running searches in short slices, to watch the clock, report progress and see Ctrl-C.
 
-Threads go in lockstep, one slice each, and compare their cliques in between. So a run with
-several threads repeats exactly too.
+A slice is measured in work, so the clock cannot alter a search's path. Threads go in lockstep,
+one slice each, and compare their cliques in between. So a run with several threads repeats too.
 """
 
 import math
@@ -12,17 +12,11 @@ import numpy as np
 
 from cliquekit.solvers.incumbent import Progress
 from cliquekit.solvers.kernels.monitor import NO_LIMIT, Search
+from cliquekit.solvers.params import SliceParams, StallParams
 from cliquekit.solvers.result import Result, StopReason
 from cliquekit.solvers.schedule import Schedule
 
-# A few milliseconds. A slice is measured in work, so the clock cannot alter a search's path.
-_SLICE_WORK = 1_000_000
-# The first slices are shorter, so that an easy graph soon meets the search that suits it.
-_FIRST_SLICE_WORK, _SLICE_GROWTH = 200_000, 1.1
-# Threads lose time at the end of each slice, and weighing a clique takes time for each node.
-_THREADED_SLICES, _SLICE_WORK_PER_NODE = 5, 20
-# With no limit of any kind, a local search must still end: about a minute after its last success.
-MAX_UNLIMITED_PATIENCE = 50_000_000
+_SLICES, _STALL = SliceParams(), StallParams()
 
 
 class Driver:
@@ -30,7 +24,7 @@ class Driver:
 
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
-        self._slice_work = _FIRST_SLICE_WORK
+        self._slice_work = _SLICES.first_work
         self._running: list[Search] = []
 
     def run(self, method: str, n_jobs: int, seed: int | None) -> Result:
@@ -56,8 +50,8 @@ class Driver:
         steps_left = (
             int(min(self._stall_step(schedule), progress.limits.steps, NO_LIMIT)) - progress.n_steps
         )
-        work = max(self._slice_work, _SLICE_WORK_PER_NODE * progress.problem.graph.n_nodes)
-        self._slice_work = min(int(_SLICE_GROWTH * self._slice_work), _SLICE_WORK)
+        work = max(self._slice_work, _SLICES.min_work_per_node * progress.problem.graph.n_nodes)
+        self._slice_work = min(int(_SLICES.growth * self._slice_work), _SLICES.work)
         steps_before = sum(int(search.monitor.counters.step) for search in searches)
         for worker, search in enumerate(searches):
             counters = search.monitor.counters
@@ -69,7 +63,7 @@ class Driver:
                 counters.work_left = 0
                 search.run_slice()
             counters.step_limit = counters.step + (steps_left + n_jobs - 1 - worker) // n_jobs
-            counters.work_left = work * (_THREADED_SLICES if threads else 1)
+            counters.work_left = work * (_SLICES.threaded_factor if threads else 1)
         list((threads.map if threads else map)(lambda search: search.run_slice(), searches))
         progress.n_steps += (
             sum(int(search.monitor.counters.step) for search in searches) - steps_before
@@ -82,7 +76,7 @@ class Driver:
     def _stall_step(self, schedule: Schedule) -> float:
         patience, limits = schedule.patience(), self._progress.limits
         if schedule.may_give_up and limits.seconds == limits.steps == math.inf:
-            patience = min(patience, MAX_UNLIMITED_PATIENCE)
+            patience = min(patience, _STALL.max_unlimited_steps)
         last_improvement = self._progress.incumbent.step
         return last_improvement + max(patience, last_improvement)
 

@@ -1,106 +1,96 @@
-"""Which local searches suit a graph."""
+"""The portfolio: the local searches that suit a problem, and how they share a thread's slices."""
 
 import functools
 import itertools
 import math
+import pkgutil
 from collections.abc import Iterator
 
-import numpy as np
-from numpy.typing import NDArray
-
-from cliquekit.graph import GroupedFeatures
-from cliquekit.graph.graph import density_of
 from cliquekit.solvers.kernels.monitor import Search
-from cliquekit.solvers.local import (
-    coordinate_ascent,
-    dynamic_local_search,
-    infection_immunization,
-    iterated_local_search,
-    lsmwc,
-    min_conflicts,
-    simulated_annealing,
-    tabu_search,
-)
-from cliquekit.solvers.local.neighbourhoods.layout import GraphLayout, layout_of
-from cliquekit.solvers.local.turns import Entrant, take_turns
-from cliquekit.solvers.presolve.partition import groups_of
+from cliquekit.solvers.local.base import Context, LocalSearch, Seed
+from cliquekit.solvers.local.registry import LOCAL_SEARCHES, MIXED_METHODS, Entry
+from cliquekit.solvers.params import PortfolioParams, Slot
 from cliquekit.solvers.problem import Problem
 
-SPARSE_DENSITY = 0.1
-_ROVING_DENSITY = 0.8  # below it cliques are small enough for short walks to find a planted one
-_KICKING_DENSITY, _ANNEALING_DENSITY = 0.9, 0.99
-_MAX_TABU_NODES = 5000
-# A clique that meets every group is in reach if a few milliseconds find this share of one.
-_GROUPS_MET = 0.6
+_PARAMS = PortfolioParams()
+
+# Imported now, or a run's clock would count it.
+_CLASSES: dict[Entry, type[LocalSearch]] = {
+    entry: pkgutil.resolve_name(f"{__package__}.local.{entry.where}") for entry in LOCAL_SEARCHES
+}
 
 
 class Portfolio:
     def __init__(self, problem: Problem, method: str, seed: int | None) -> None:
-        self._problem, self._graph, self._method, self._seed = problem, problem.graph, method, seed
-        self._density = density_of(problem.graph)
-        self._is_unlimited = problem.max_size >= problem.graph.n_nodes
-        self.weight_to_beat = 0.0
-        self._n_groups: int | None = None
+        self.context = Context(problem)
+        self._method, self._seed = method, seed
+        self._joined: set[LocalSearch] = set()
 
     def bound(self) -> float:
-        """Once groups of non-neighbours are known, a clique has at most a node of each."""
-        if self._n_groups is None:
-            return math.inf
-        return self._n_groups * float(self._graph.node_weight[0])
+        return min((each.bound() for each in self._joined), default=math.inf)
 
     def searches(self, worker: int) -> Iterator[Search]:
-        """Yield the search for each slice. Each is set up, and compiled, at its first turn."""
-        seeds = np.random.SeedSequence(self._seed, spawn_key=(worker,) if worker else ())
-        graph, is_mixed = self._graph, self._method in ("auto", "exact")
-        if is_mixed and isinstance(graph.edges, GroupedFeatures) and self._is_unlimited:
-            yield from itertools.repeat(coordinate_ascent.start(graph, seeds))
-        elif self._method in ("lsmwc", "dynamics"):
-            start = lsmwc.start if self._method == "lsmwc" else infection_immunization.start
-            yield from itertools.repeat(start(graph, self._layout, seeds))
-        elif not is_mixed or self._density < SPARSE_DENSITY:
-            yield from itertools.repeat(
-                tabu_search.start(self._problem, self._layout, tabu_search.STYLES[0], seeds)
-            )
+        """Yield the search for each slice. Each is set up, and compiled, for its first slice."""
+        seed = Seed(self._seed, spawn_key=(worker,) if worker else ())
+        for candidate in self._candidates:
+            if self._method not in MIXED_METHODS or candidate.runs_alone():
+                yield from itertools.repeat(candidate.start(seed))
+        yield from _share_slices(self._start_all(seed))
+
+    @functools.cached_property
+    def _candidates(self) -> list[LocalSearch]:
+        return [
+            search_class(self.context)
+            for entry, search_class in _CLASSES.items()
+            if self._method in (entry.method, *MIXED_METHODS)
+        ]
+
+    def _start_all(self, seed: Seed) -> Iterator[tuple[LocalSearch, Search]]:
+        for candidate in self._candidates:
+            if candidate.joins_portfolio():
+                self._joined.add(candidate)
+                for start in candidate.variants():
+                    yield candidate, start(*seed.spawn(1))
+
+
+def _share_slices(started: Iterator[tuple[LocalSearch, Search]]) -> Iterator[Search]:
+    """Yield the search for each slice: every one once, and then by the slots.
+
+    A search's *score* is a moving average of the heaviest clique of each of its slices.
+    """
+    searches: list[Search] = []
+    scores: list[float] = []
+    reserved: list[int] = []
+    possible_leaders: list[int] = []
+    for index, (kind, search) in enumerate(started):
+        yield search
+        if kind.has_reserved_share:
+            reserved.append(index)
+        if kind.may_lead:
+            possible_leaders.append(index)
+        searches.append(search)
+        scores.append(float(search.monitor.counters.slice_peak))
+    n_slices = [0] * len(searches)
+    cycles = {"any": itertools.cycle(range(len(searches))), "reserved": itertools.cycle(reserved)}
+    for slot in _slots(has_reserved=bool(reserved)):
+        if slot == "leader":
+            chosen = max(possible_leaders, key=scores.__getitem__)
         else:
-            yield from take_turns(self._mix(seeds))
+            chosen = next(cycles[slot])
+        counters = searches[chosen].monitor.counters
+        counters.slice_peak = 0
+        yield searches[chosen]
+        n_slices[chosen] += 1
+        # Later slices count for more, since the first are short and start from nothing.
+        share = 2 / (min(n_slices[chosen], _PARAMS.score_memory) + 1)
+        scores[chosen] += share * (counters.slice_peak - scores[chosen])
 
-    def _mix(self, seeds: np.random.SeedSequence) -> Iterator[Entrant]:
-        graph, layout = self._graph, self._layout
-        can_push = self._is_unlimited and not graph.has_edge_weights
-        if can_push and self._density > _ANNEALING_DENSITY:
-            yield Entrant(simulated_annealing.start(graph, layout.lists, *seeds.spawn(1)))
-            if graph.n_nodes > _MAX_TABU_NODES:
-                return  # a tabu_search step looks at every possible move, and there are too many
-        for style in tabu_search.STYLES:
-            yield Entrant(tabu_search.start(self._problem, layout, style, *seeds.spawn(1)))
-        if self._suits_roving():
-            # Its many walks reach good cliques, but it cannot polish one.
-            search = dynamic_local_search.start(graph, layout, *seeds.spawn(1))
-            yield Entrant(search, is_long_shot=True, may_lead=False)
-        if can_push and self._density > _KICKING_DENSITY:
-            yield Entrant(iterated_local_search.start(graph, layout.lists, *seeds.spawn(1)))
-        if can_push and self._group_of is not None:
-            weight = float(graph.node_weight[0])
-            self._n_groups = int(self._group_of.max()) + 1
-            search = min_conflicts.start(self._group_of, layout.lists, weight, *seeds.spawn(1))
-            yield Entrant(search, is_long_shot=True)
 
-    def _suits_roving(self) -> bool:
-        fits = self._is_unlimited and self._graph.n_nodes <= dynamic_local_search.MAX_NODES
-        return fits and self._density < _ROVING_DENSITY and not self._layout.is_sparse
-
-    @functools.cached_property
-    def _layout(self) -> GraphLayout:
-        return layout_of(self._graph)
-
-    @functools.cached_property
-    def _group_of(self) -> NDArray[np.int64] | None:
-        """Groups for a min_conflicts, if all nodes weigh the same and one is in reach."""
-        weight = self._graph.node_weight
-        if self._layout.is_sparse or not 0 < weight.min() == weight.max():
-            return None
-        max_groups = int(self.weight_to_beat / weight[0] / _GROUPS_MET)
-        group_of = groups_of(self._layout.lists, min(max_groups, min_conflicts.MAX_GROUPS))
-        if group_of is None or np.bincount(group_of).max() > min_conflicts.MAX_GROUP_SIZE:
-            return None
-        return group_of
+def _slots(*, has_reserved: bool) -> Iterator[Slot]:
+    if not has_reserved:
+        return itertools.cycle(_PARAMS.early_slots)
+    return itertools.chain(
+        _PARAMS.early_slots * _PARAMS.n_early_cycles,
+        _PARAMS.middle_slots * _PARAMS.n_middle_cycles,
+        itertools.cycle(_PARAMS.late_slots),
+    )

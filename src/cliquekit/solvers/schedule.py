@@ -1,4 +1,4 @@
-"""Which search runs next on each thread: local searches, or a mix of them that ends in a proof."""
+"""Presolve, and then which search runs next on each thread: the portfolio, or branch and bound."""
 
 import functools
 import itertools
@@ -11,22 +11,13 @@ from cliquekit.graph.graph import density_of
 from cliquekit.solvers import exact
 from cliquekit.solvers.bounds import Colours, colouring_bound, colours_of, trivial_bound
 from cliquekit.solvers.kernels.monitor import Search
-from cliquekit.solvers.portfolio import SPARSE_DENSITY, Portfolio
+from cliquekit.solvers.local.registry import MIXED_METHODS
+from cliquekit.solvers.params import SPARSE_DENSITY, PresolveParams, ScheduleParams
+from cliquekit.solvers.portfolio import Portfolio
 from cliquekit.solvers.presolve.reductions import reduced
 from cliquekit.solvers.problem import Problem
 
-METHODS = ("auto", "tabu", "lsmwc", "exact", "dynamics")
-
-# Branch and bound usually ends such a graph, or a sparse one, before a local search is set up.
-_SMALL_NODES = 100
-# Branch and bound's share of the slices: while a proof is far off, and once it is in sight.
-_PATIENT_SHARE, _EAGER_SHARE = 0.06, 0.5
-_EXACT_METHOD_SHARE = 0.9
-_WARM_UP_SLICES, _HEAD_START = 4, 16.0  # the first slices, for local search or for branch and bound
-_EDGES_PER_SLICE, _MAX_WARM_UP_SLICES = 20_000, 40
-# Roughly what colouring, reducing and ordering take. They cannot be cut short.
-_PREPARATION_SECONDS_PER_NODE, _PREPARATION_SECONDS_PER_EDGE = 1e-6, 5e-8
-_UNNOTICED_SECONDS = 0.002
+_PARAMS, _PRESOLVE = ScheduleParams(), PresolveParams()
 
 
 class Schedule:
@@ -34,10 +25,10 @@ class Schedule:
         self, problem: Problem, method: str, n_jobs: int, seed: int | None, seconds: float
     ) -> None:
         graph = problem.graph
-        lacks_time = _presolve_seconds(graph) > max(seconds, _UNNOTICED_SECONDS)
+        lacks_time = _presolve_seconds(graph) > max(seconds, _PRESOLVE.unnoticed_seconds)
         # With no room for a node, it is the colouring's bound that ends the run.
         skips_presolve = lacks_time and problem.max_size > 0
-        is_mixed = method in ("auto", "exact") and not skips_presolve
+        is_mixed = method in MIXED_METHODS and not skips_presolve
         if is_mixed and isinstance(graph.edges, Complement) and problem.max_size >= graph.n_nodes:
             problem = reduced(problem)
             graph = problem.graph
@@ -61,7 +52,7 @@ class Schedule:
         self._patience = math.inf
 
     def next_searches(self, weight_to_beat: float) -> list[Search]:
-        self._portfolio.weight_to_beat = weight_to_beat
+        self._portfolio.context.weight_to_beat = weight_to_beat
         searches = [next(worker) for worker in self._workers]
         self._patience = min(self._patience, searches[0].patience)
         return searches
@@ -84,14 +75,12 @@ class Schedule:
         if not self._seeks_proof:
             yield from local
         graph, n_exact = self.problem.graph, 0
-        starts_exact = graph.n_nodes <= _SMALL_NODES or density_of(graph) < SPARSE_DENSITY
+        starts_exact = graph.n_nodes <= _PARAMS.small_nodes or density_of(graph) < SPARSE_DENSITY
         if not starts_exact:
-            # Setting up a proof takes time for each edge, in which an easy graph can be solved.
-            n_first = _WARM_UP_SLICES + min(graph.n_edges // _EDGES_PER_SLICE, _MAX_WARM_UP_SLICES)
-            yield from itertools.islice(local, 2 if self._is_exact else n_first)
+            yield from itertools.islice(local, self._n_warm_up_slices())
         if self._tree is None:
             self._tree = exact.BranchAndBound(graph, self._colours, self.n_jobs)
-        credit = _HEAD_START if starts_exact or self._is_exact else 1
+        credit = _PARAMS.head_start if starts_exact or self._is_exact else 1
         for n_slices in itertools.count(1):
             if credit >= 1 and not self._tree.is_done(worker):
                 credit, n_exact = credit - 1, n_exact + 1
@@ -100,16 +89,23 @@ class Schedule:
                 yield next(local)
             credit += self._exact_share(self._tree, n_exact, n_slices)
 
+    def _n_warm_up_slices(self) -> int:
+        if self._is_exact:
+            return _PARAMS.exact_warm_up_slices
+        for_edges = self.problem.graph.n_edges // _PARAMS.edges_per_warm_up_slice
+        return _PARAMS.warm_up_slices + min(for_edges, _PARAMS.max_edge_warm_up_slices)
+
     def _exact_share(self, tree: exact.BranchAndBound, n_exact: int, n_slices: int) -> float:
         if self._is_exact:
-            return _EXACT_METHOD_SHARE
-        is_in_sight = n_exact < 10 * n_slices * tree.share_done(self._portfolio.weight_to_beat)
-        return _EAGER_SHARE if is_in_sight else _PATIENT_SHARE
+            return _PARAMS.exact_share
+        share_done = tree.share_done(self._portfolio.context.weight_to_beat)
+        is_near = n_exact < _PARAMS.near_horizon * n_slices * share_done
+        return _PARAMS.near_share if is_near else _PARAMS.far_share
 
 
 def _presolve_seconds(graph: Graph) -> float:
     edges = graph.edges.missing if isinstance(graph.edges, Complement) else graph.edges
     if not isinstance(edges, Adjacency):
         return 0
-    for_nodes = _PREPARATION_SECONDS_PER_NODE * edges.n_nodes
-    return for_nodes + _PREPARATION_SECONDS_PER_EDGE * edges.n_edges
+    for_nodes = _PRESOLVE.seconds_per_node * edges.n_nodes
+    return for_nodes + _PRESOLVE.seconds_per_edge * edges.n_edges

@@ -14,9 +14,9 @@ from cliquekit.solvers.distributed import solve_on_executor
 from cliquekit.solvers.driver import Driver
 from cliquekit.solvers.incumbent import Callback, Limits, Progress
 from cliquekit.solvers.kernels.monitor import NO_LIMIT
+from cliquekit.solvers.local.registry import METHODS
 from cliquekit.solvers.presolve.fixing import as_labels, fix_nodes
 from cliquekit.solvers.result import Interrupted, Result
-from cliquekit.solvers.schedule import METHODS
 
 
 def solve(

@@ -13,9 +13,9 @@ from cliquekit.solvers.exact.roots import roots_of
 from cliquekit.solvers.exact.subproblem import new_subproblem
 from cliquekit.solvers.kernels.lists import inverted
 from cliquekit.solvers.kernels.monitor import Search, new_monitor
+from cliquekit.solvers.params import BranchAndBoundParams
 
-# The edges of a complement or a feature graph must be listed first, which takes n x n entries.
-MAX_UNLISTED_NODES = 5000
+MAX_UNLISTED_NODES = BranchAndBoundParams().max_unlisted_nodes
 
 
 def is_within_reach(graph: Graph) -> bool:

@@ -24,12 +24,12 @@ from cliquekit.solvers.kernels.bitsets import (
     take,
     without_lowest,
 )
-from cliquekit.solvers.kernels.jit import helper, routine
+from cliquekit.solvers.kernels.jit import constants, helper, routine
 from cliquekit.solvers.kernels.node_set import Floats, Nodes, signed
+from cliquekit.solvers.params import BranchAndBoundParams
 
+_PARAMS = constants(BranchAndBoundParams())
 _NOBODY, _SEVERAL = -1, -2
-# With thousands of classes, trying every conflict would make one step take seconds.
-_MAX_CONFLICT_WORK = 1_000_000
 
 
 class Cover(NamedTuple):
@@ -134,7 +134,7 @@ def _pay_from_conflicts(sub: Subproblem, cover: Cover, n_classes: int, branches:
             cover.classes[number, place] &= ~branches[place]
     for place in range(n_words):
         word = branches[place]
-        while word and work < _MAX_CONFLICT_WORK:
+        while word and work < _PARAMS.max_conflict_work:
             node, word = lowest(place, word), without_lowest(word)
             due, n_tests = _due_after_conflicts(sub, cover, n_classes, node)
             work += (2 * n_classes + n_tests) * (1 + n_words)
@@ -163,7 +163,7 @@ def _due_after_conflicts(
             due -= cover.capacity[number]
     for first in range(n_classes):
         neighbour = cover.neighbour_in[first]
-        if neighbour < 0 or n_tests * n_words > _MAX_CONFLICT_WORK:
+        if neighbour < 0 or n_tests * n_words > _PARAMS.max_conflict_work:
             continue
         for second in range(n_classes):
             if due <= 0 or cover.spare[first] <= 0:

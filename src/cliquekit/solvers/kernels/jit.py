@@ -5,6 +5,7 @@ import hashlib
 import logging
 import threading
 import time
+from collections import namedtuple
 from collections.abc import Callable
 from contextlib import suppress
 from operator import itemgetter, setitem
@@ -77,6 +78,15 @@ def dot(left: Any, right: Any) -> float:
     for index in range(len(left)):
         total += left[index] * right[index]
     return total
+
+
+def constants(params: _Record) -> _Record:
+    """Copy a dataclass for a module's kernels, which compile its fields in as constants.
+
+    Numba does that for a global named tuple, and cannot read a dataclass.
+    """
+    fields = vars(params)
+    return cast(_Record, cast(Any, namedtuple)(type(params).__name__, fields)(**fields))
 
 
 def new_record(layout: type[_Record]) -> _Record:

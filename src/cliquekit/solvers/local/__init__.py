@@ -1,1 +1,3 @@
-"""Local searches: each finds heavy cliques, and none proves anything."""
+"""Local searches, one in each module. To add one, subclass `base.LocalSearch` in a new module, and
+list it in `registry.py`.
+"""

@@ -4,13 +4,14 @@ A row's cosines to the chosen rows add up to its dot product with their sum. So 
 a group its best row, or none, in the time it takes to read that group's features.
 """
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.graph import Graph, GroupedFeatures
+from cliquekit.graph import GroupedFeatures
 from cliquekit.solvers.kernels.jit import dot, helper, kernel, new_record
 from cliquekit.solvers.kernels.monitor import (
     Monitor,
@@ -30,10 +31,20 @@ from cliquekit.solvers.kernels.node_set import (
     signed,
 )
 from cliquekit.solvers.kernels.randomness import Random, below, new_random
+from cliquekit.solvers.local.base import LocalSearch, Seed
+
+
+@dataclass(frozen=True)
+class AscentParams:
+    base_patience: int = 5000
+    """The steps without a new incumbent after which it has stalled, for any graph."""
+    patience_sweeps: int = 1000
+    """Further sweeps. A climb takes about four, so this is some 250 starts that found nothing."""
+
+
+_PARAMS = AscentParams()
 
 _NO_ROW = -1
-# A climb takes about four sweeps, so this is some 250 fresh starts that found nothing better.
-_PATIENCE_SWEEPS = 1000
 # Smaller gains are rounding errors, and chasing them might never end.
 _MIN_RELATIVE_GAIN = 1e-12
 
@@ -69,23 +80,32 @@ class Choice(NamedTuple):
     random: Random
 
 
-def start(graph: Graph, seed: np.random.SeedSequence) -> Search:
-    features = graph.edges
-    assert isinstance(features, GroupedFeatures)
-    rows = Rows(
-        features.vectors, graph.node_weight.astype(np.float64), features.offsets, features.members
-    )
-    choice = Choice(
-        row_of_group=np.full(features.n_groups, _NO_ROW),
-        chosen=new_node_set(graph.n_nodes),
-        vector_sum=np.zeros(features.vectors.shape[1]),
-        group_order=np.arange(features.n_groups),
-        climb=new_record(Climb),
-        random=new_random(seed),
-    )
-    monitor = new_monitor(graph.n_nodes)
-    patience = 5000 + _PATIENCE_SWEEPS * features.n_groups
-    return Search(monitor, partial(_run, rows, choice, monitor), patience)
+class CoordinateAscent(LocalSearch):
+    def runs_alone(self) -> bool:
+        has_features = isinstance(self.context.graph.edges, GroupedFeatures)
+        return has_features and not self.context.has_size_limit
+
+    def start(self, seed: Seed) -> Search:
+        graph = self.context.graph
+        features = graph.edges
+        assert isinstance(features, GroupedFeatures)
+        rows = Rows(
+            features.vectors,
+            graph.node_weight.astype(np.float64),
+            features.offsets,
+            features.members,
+        )
+        choice = Choice(
+            row_of_group=np.full(features.n_groups, _NO_ROW),
+            chosen=new_node_set(graph.n_nodes),
+            vector_sum=np.zeros(features.vectors.shape[1]),
+            group_order=np.arange(features.n_groups),
+            climb=new_record(Climb),
+            random=new_random(seed),
+        )
+        monitor = new_monitor(graph.n_nodes)
+        patience = _PARAMS.base_patience + _PARAMS.patience_sweeps * features.n_groups
+        return Search(monitor, partial(_run, rows, choice, monitor), patience)
 
 
 @kernel

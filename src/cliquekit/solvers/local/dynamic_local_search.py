@@ -9,14 +9,14 @@ number. One SIMD pass updates the keys and finds the least, which is the next mo
 """
 
 import math
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.graph import Graph
-from cliquekit.solvers.kernels.jit import helper, kernel, new_record
+from cliquekit.solvers.kernels.jit import constants, helper, kernel, new_record
 from cliquekit.solvers.kernels.lists import Lists, list_of
 from cliquekit.solvers.kernels.monitor import (
     Monitor,
@@ -35,13 +35,23 @@ from cliquekit.solvers.kernels.node_set import (
     size,
 )
 from cliquekit.solvers.kernels.randomness import Random, below, new_random
-from cliquekit.solvers.local.neighbourhoods.layout import GraphLayout
+from cliquekit.solvers.local.base import LocalSearch, Seed
 
-MAX_NODES = 4094  # so that a count of conflicts, plus the mark of a taken node, fits into 12 bits
+
+@dataclass(frozen=True)
+class DynamicSearchParams:
+    max_density: float = 0.8
+    """Below it, cliques are small enough for short walks to find a planted one."""
+    max_swaps: int = 8
+    """The swaps after which a walk ends."""
+
+
+_PARAMS = constants(DynamicSearchParams())
+
+_MAX_NODES = 4094  # so that a count of conflicts, plus the mark of a taken node, fits into 12 bits
 _ONE_PENALTY, _ONE_CONFLICT = 2**12, 2**20
 _MAX_PENALTY = 255
 _TAKEN = 2 * _ONE_CONFLICT  # keeps a node from entering twice in one walk
-_MAX_SWAPS = 8
 
 
 class Walk:
@@ -62,22 +72,32 @@ class State(NamedTuple):
     random: Random
 
 
-def start(graph: Graph, layout: GraphLayout, seed: np.random.SeedSequence) -> Search:
-    n_nodes, walk = graph.n_nodes, new_record(Walk)
-    walk.least_key = _TAKEN
-    state = State(
-        in_conflict=np.zeros((n_nodes + 1, n_nodes), np.uint8),
-        node_weight=graph.node_weight.astype(np.float64),
-        edge_weight=layout.weight_matrix,
-        members=new_node_set(n_nodes),
-        key=np.empty(n_nodes, np.uint32),
-        penalty=np.zeros(n_nodes, np.uint8),
-        walk=walk,
-        random=new_random(seed),
-    )
-    _tabulate(layout.lists, state.in_conflict)
-    monitor = new_monitor(n_nodes)
-    return Search(monitor, partial(_run, state, monitor), math.inf)
+class DynamicLocalSearch(LocalSearch):
+    has_reserved_share = True
+    may_lead = False  # its many walks reach good cliques, but it cannot polish one
+
+    def joins_portfolio(self) -> bool:
+        context = self.context
+        fits = not context.has_size_limit and context.graph.n_nodes <= _MAX_NODES
+        return fits and context.density < _PARAMS.max_density and not context.layout.is_sparse
+
+    def start(self, seed: Seed) -> Search:
+        graph, layout = self.context.graph, self.context.layout
+        n_nodes, walk = graph.n_nodes, new_record(Walk)
+        walk.least_key = _TAKEN
+        state = State(
+            in_conflict=np.zeros((n_nodes + 1, n_nodes), np.uint8),
+            node_weight=graph.node_weight.astype(np.float64),
+            edge_weight=layout.weight_matrix,
+            members=new_node_set(n_nodes),
+            key=np.empty(n_nodes, np.uint32),
+            penalty=np.zeros(n_nodes, np.uint8),
+            walk=walk,
+            random=new_random(seed),
+        )
+        _tabulate(layout.lists, state.in_conflict)
+        monitor = new_monitor(n_nodes)
+        return Search(monitor, partial(_run, state, monitor), math.inf)
 
 
 @kernel
@@ -91,7 +111,7 @@ def _tabulate(non_neighbours: Lists, in_conflict: NDArray[np.uint8]) -> None:
 def _run(state: State, monitor: Monitor) -> None:
     walk, members, counters, nobody = state.walk, state.members, monitor.counters, len(state.key)
     while take_step(counters):
-        if walk.least_key >= _TAKEN or walk.n_swaps == _MAX_SWAPS:
+        if walk.least_key >= _TAKEN or walk.n_swaps == _PARAMS.max_swaps:
             _restart(state)
         entering, leaving = walk.least_key % _ONE_PENALTY ^ walk.salt, nobody
         if walk.least_key >= _ONE_CONFLICT:

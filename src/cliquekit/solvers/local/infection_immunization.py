@@ -6,12 +6,15 @@ without one. The strict local maxima of x'Ax on the simplex are then the maximal
 clique of weight W scores -1 / (2W). Each climb starts at a few random nodes and is rounded.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from cliquekit.graph import Adjacency, Graph, GroupedFeatures
 from cliquekit.solvers.kernels.jit import kernel
 from cliquekit.solvers.kernels.monitor import Monitor, Search, new_monitor, update_incumbent
 from cliquekit.solvers.kernels.node_set import NO_NODE, Floats, Integers, items, signed, size
+from cliquekit.solvers.local.base import LocalSearch, Seed
 from cliquekit.solvers.local.neighbourhoods import moves
 from cliquekit.solvers.local.neighbourhoods.clique import (
     Clique,
@@ -24,18 +27,31 @@ from cliquekit.solvers.local.neighbourhoods.clique import (
 from cliquekit.solvers.local.neighbourhoods.layout import GraphLayout
 from cliquekit.solvers.simplex import Simplex
 
-_CACHE_BYTES = 200e6
-_MAX_START_NODES = 10
+
+@dataclass(frozen=True)
+class DynamicsParams:
+    cache_bytes: float = 200e6
+    """For rows of A."""
+    max_start_nodes: int = 10
+    """A climb starts with its mass on up to this many random nodes."""
+    base_steps: int = 200
+    """Of a climb. Rounding needs only the order of the masses, so a climb need not converge."""
+    steps_per_member: int = 20
+    """Further steps for each node of the incumbent."""
+    min_worth: float = 1e-3
+    """The form needs a positive weight for every node; rounding judges them by their true ones."""
+
+
+_PARAMS = DynamicsParams()
+
 _TOLERANCE = 1e-4  # as a share of the smallest c
-# Rounding needs only the order of the masses, so a climb need not converge.
-_BASE_STEPS, _STEPS_PER_MEMBER = 200, 20
-# Nodes that weigh nothing or less still need a positive weight here; rounding judges them truly.
-_MIN_WORTH = 1e-3
 
 
-def start(graph: Graph, layout: GraphLayout, seed: np.random.SeedSequence) -> Search:
-    climbs = _Climbs(graph, layout, np.random.default_rng(seed))
-    return Search(climbs.monitor, climbs.run_slice, moves.patience_for(graph))
+class InfectionImmunization(LocalSearch):
+    def start(self, seed: Seed) -> Search:
+        graph, layout = self.context.graph, self.context.layout
+        climbs = _Climbs(graph, layout, np.random.default_rng(seed))
+        return Search(climbs.monitor, climbs.run_slice, moves.patience_for(graph))
 
 
 class _Climbs:
@@ -46,7 +62,7 @@ class _Climbs:
         self._cost = 1 / (2 * _worth(graph))
         one_group = np.zeros(graph.n_nodes, np.int64)
         self._simplex = Simplex(
-            self._row, -self._cost, one_group, use_smo=False, cache_bytes=_CACHE_BYTES
+            self._row, -self._cost, one_group, use_smo=False, cache_bytes=_PARAMS.cache_bytes
         )
         self._steps_left = 0
 
@@ -78,11 +94,13 @@ class _Climbs:
 
     def _restart(self) -> None:
         n_nodes = len(self._cost)
-        count = self._rng.integers(1, min(_MAX_START_NODES, n_nodes), endpoint=True)
+        count = self._rng.integers(1, min(_PARAMS.max_start_nodes, n_nodes), endpoint=True)
         nodes = self._rng.choice(n_nodes, count, replace=False)
         masses = self._rng.dirichlet(np.ones(count))
         self._simplex.restart(nodes, masses, _TOLERANCE * self._cost.min())
-        self._steps_left = _BASE_STEPS + _STEPS_PER_MEMBER * self.monitor.counters.incumbent_size
+        self._steps_left = (
+            _PARAMS.base_steps + _PARAMS.steps_per_member * self.monitor.counters.incumbent_size
+        )
 
     def _row(self, node: int) -> Floats:
         layout = self._clique.layout
@@ -102,7 +120,7 @@ def _worth(graph: Graph) -> Floats:
         worth += np.log2(graph.n_nodes) * totals / np.maximum(np.diff(edges.offsets), 1)
     elif isinstance(edges, GroupedFeatures):
         worth += edges.n_groups / 2 * (edges.vectors @ edges.vectors.mean(axis=0))
-    return np.asarray(np.maximum(worth / (np.abs(worth).max() or 1), _MIN_WORTH))
+    return np.asarray(np.maximum(worth / (np.abs(worth).max() or 1), _PARAMS.min_worth))
 
 
 @kernel

@@ -6,14 +6,14 @@ of members must give way before any gain shows, as no search by single moves doe
 """
 
 import math
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from cliquekit.graph import Graph
-from cliquekit.solvers.kernels.jit import helper, kernel, new_record, routine
-from cliquekit.solvers.kernels.lists import Lists, holds, list_of
+from cliquekit.solvers.kernels.jit import constants, helper, kernel, new_record, routine
+from cliquekit.solvers.kernels.lists import holds, list_of
 from cliquekit.solvers.kernels.monitor import (
     Monitor,
     Search,
@@ -36,6 +36,7 @@ from cliquekit.solvers.kernels.node_set import (
     size,
 )
 from cliquekit.solvers.kernels.randomness import Random, below, new_random, uniform
+from cliquekit.solvers.local.base import LocalSearch, Seed
 from cliquekit.solvers.local.neighbourhoods.forced_insertion import (
     InsertionClique,
     enter,
@@ -44,11 +45,34 @@ from cliquekit.solvers.local.neighbourhoods.forced_insertion import (
     new_insertion_clique,
 )
 
-# The right temperature depends on how weights differ, and that varies a hundredfold. So it is
-# steered by the share of perturbations that end in an accepted loss, which falls in each cooling.
-_HOT_SHARE, _COLD_SHARE = 3e-3, 1e-4
-_STEERING = 0.03
-_MIN_SWEEPS, _MAX_SWEEPS = 16, 512
+
+@dataclass(frozen=True)
+class IteratedSearchParams:
+    """The right temperature depends on how weights differ, and that varies a hundredfold. So it is
+    steered by the share of perturbations that end in an accepted loss, which falls in each cooling.
+    """
+
+    min_density: float = 0.9
+    """Above it, forcing a node in costs only a few members."""
+    hot_share: float = 3e-3
+    """The share of accepted losses at the start of a cooling."""
+    cold_share: float = 1e-4
+    """And at its end."""
+    steering: float = 0.03
+    """The share by which an accepted loss lowers the temperature."""
+    first_temperature: float = 0.1
+    """As a share of the nodes' mean weight."""
+    max_heating: int = 10
+    """A sweep starts at no more than this many times the first temperature."""
+    min_sweeps: int = 16
+    """The shortest cooling. A sweep has as many perturbations as there are nodes."""
+    max_sweeps: int = 512
+    """The longest."""
+    doubling_odds: int = 3
+    """One cooling in this many is twice as long, and so on."""
+
+
+_PARAMS = constants(IteratedSearchParams())
 
 
 class Cooling:
@@ -67,13 +91,19 @@ class Memory(NamedTuple):
     random: Random
 
 
-def start(graph: Graph, non_neighbours: Lists, seed: np.random.SeedSequence) -> Search:
-    monitor, cooling = new_monitor(graph.n_nodes), new_record(Cooling)
-    clique = new_insertion_clique(graph, non_neighbours, monitor.counters)
-    cooling.first_temperature = 0.1 * np.maximum(clique.node_weight, 0).mean()
-    flipped, freed = new_node_list(2 * graph.n_nodes), new_node_set(graph.n_nodes)
-    memory = Memory(flipped, freed, cooling, new_random(seed))
-    return Search(monitor, partial(_run, clique, memory, monitor), math.inf)
+class IteratedLocalSearch(LocalSearch):
+    def joins_portfolio(self) -> bool:
+        return self.context.is_node_packing and self.context.density > _PARAMS.min_density
+
+    def start(self, seed: Seed) -> Search:
+        graph, non_neighbours = self.context.graph, self.context.layout.lists
+        monitor, cooling = new_monitor(graph.n_nodes), new_record(Cooling)
+        clique = new_insertion_clique(graph, non_neighbours, monitor.counters)
+        mean_weight = np.maximum(clique.node_weight, 0).mean()
+        cooling.first_temperature = _PARAMS.first_temperature * mean_weight
+        flipped, freed = new_node_list(2 * graph.n_nodes), new_node_set(graph.n_nodes)
+        memory = Memory(flipped, freed, cooling, new_random(seed))
+        return Search(monitor, partial(_run, clique, memory, monitor), math.inf)
 
 
 @kernel
@@ -89,10 +119,10 @@ def _run(clique: InsertionClique, memory: Memory, monitor: Monitor) -> None:
         weight_before = clique.total.weight
         _perturb_and_descend(forced, clique, memory)
         update_incumbent(monitor, items(clique.members), clique.total.weight)
-        cooling.temperature *= 1 + _STEERING * cooling.loss_share
+        cooling.temperature *= 1 + _PARAMS.steering * cooling.loss_share
         loss = weight_before - clique.total.weight
         if loss > 0 and loss < -cooling.temperature * math.log(uniform(memory.random)):
-            cooling.temperature *= 1 - _STEERING
+            cooling.temperature *= 1 - _PARAMS.steering
         elif loss > 0:
             for node in items(memory.flipped)[::-1]:
                 _flip(signed(node), clique)
@@ -106,15 +136,18 @@ def _begin_sweep(clique: InsertionClique, memory: Memory) -> None:
         # A cooling's first sweeps settle its rough shape, so most start afresh and end soon.
         while size(clique.members):
             _flip(signed(clique.members.nodes[0]), clique)
-        cooling.sweep, cooling.n_sweeps = 0, _MIN_SWEEPS
-        while cooling.n_sweeps < _MAX_SWEEPS and below(memory.random, 3) == 0:
+        cooling.sweep, cooling.n_sweeps = 0, _PARAMS.min_sweeps
+        while (
+            cooling.n_sweeps < _PARAMS.max_sweeps
+            and below(memory.random, _PARAMS.doubling_odds) == 0
+        ):
             cooling.n_sweeps *= 2
         cooling.temperature = cooling.first_temperature
     cooling.sweep += 1
     cooling.perturbations_left = len(clique.gain)
     progress = cooling.sweep / cooling.n_sweeps
-    cooling.loss_share = _HOT_SHARE * (_COLD_SHARE / _HOT_SHARE) ** progress
-    cooling.temperature = min(cooling.temperature, 10 * cooling.first_temperature)
+    cooling.loss_share = _PARAMS.hot_share * (_PARAMS.cold_share / _PARAMS.hot_share) ** progress
+    cooling.temperature = min(cooling.temperature, _PARAMS.max_heating * cooling.first_temperature)
 
 
 @helper

@@ -4,14 +4,14 @@ Weight Cliques in a Global Object Similarity Graph". Line numbers refer to it.
 docs/clique-methods.md lists the corrections and their reasons.
 """
 
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.graph import Graph
-from cliquekit.solvers.kernels.jit import helper, kernel, new_record
+from cliquekit.solvers.kernels.jit import constants, helper, kernel, new_record
 from cliquekit.solvers.kernels.monitor import Monitor, Search, begin_step, new_monitor
 from cliquekit.solvers.kernels.node_set import (
     NO_NODE,
@@ -23,19 +23,30 @@ from cliquekit.solvers.kernels.node_set import (
     size,
 )
 from cliquekit.solvers.kernels.randomness import Random, below, new_random, scramble
+from cliquekit.solvers.local.base import LocalSearch, Seed
 from cliquekit.solvers.local.neighbourhoods import moves
 from cliquekit.solvers.local.neighbourhoods.clique import Clique, can_grow, drop_all, new_clique
-from cliquekit.solvers.local.neighbourhoods.layout import GraphLayout, are_adjacent
+from cliquekit.solvers.local.neighbourhoods.layout import are_adjacent
 from cliquekit.solvers.local.neighbourhoods.moves import History, Move
 
+
+@dataclass(frozen=True)
+class LSMWCParams:
+    table_slots: int = 2**16
+    """For the hashes of local optima. A newer one overwrites an older, so it never fills up."""
+    mark_lifetime: int = 2**20
+    """The steps after which the mark of an optimum expires."""
+    stagnant_climbs: int = 16
+    """Single-node starts count as used up after this many climbs in a row that met nothing new."""
+    single_node_odds: int = 8
+    """After that, one start in this many is still a single node."""
+    patience: int = 4000
+    """A climb that neither improves nor repeats itself for this many steps is given up."""
+
+
+_PARAMS = constants(LSMWCParams())
+
 _NEVER = 2**62
-# A newer optimum overwrites an older one, and a mark expires, so the table never fills up.
-_TABLE_SLOTS = 2**16
-_MARK_LIFETIME = 2**20
-# Single-node starts count as used up after this many climbs in a row that met nothing new.
-_STAGNANT_CLIMBS = 16
-# A climb that neither improves nor repeats itself for this many steps is given up.
-_WANDER_STEPS = 4000
 
 
 class Climb:
@@ -58,18 +69,20 @@ class Memory(NamedTuple):
     random: Random
 
 
-def start(graph: Graph, layout: GraphLayout, seed: np.random.SeedSequence) -> Search:
-    monitor = new_monitor(graph.n_nodes)
-    memory = Memory(
-        history=moves.new_history(graph.n_nodes),
-        unchanged=new_node_set(graph.n_nodes),
-        marked_hash=np.zeros(_TABLE_SLOTS, np.uint64),
-        marked_until=np.zeros(_TABLE_SLOTS, np.int64),
-        climb=new_record(Climb),
-        random=new_random(seed),
-    )
-    run_slice = partial(_run, new_clique(graph, layout, monitor.counters), memory, monitor)
-    return Search(monitor, run_slice, moves.patience_for(graph))
+class LSMWC(LocalSearch):
+    def start(self, seed: Seed) -> Search:
+        graph, layout = self.context.graph, self.context.layout
+        monitor = new_monitor(graph.n_nodes)
+        memory = Memory(
+            history=moves.new_history(graph.n_nodes),
+            unchanged=new_node_set(graph.n_nodes),
+            marked_hash=np.zeros(_PARAMS.table_slots, np.uint64),
+            marked_until=np.zeros(_PARAMS.table_slots, np.int64),
+            climb=new_record(Climb),
+            random=new_random(seed),
+        )
+        run_slice = partial(_run, new_clique(graph, layout, monitor.counters), memory, monitor)
+        return Search(monitor, run_slice, moves.patience_for(graph))
 
 
 @kernel
@@ -94,7 +107,7 @@ def _run(clique: Clique, memory: Memory, monitor: Monitor) -> None:
 def _choose(clique: Clique, memory: Memory) -> Move:
     """Lines 5 to 28. No move means: restart."""
     climb = memory.climb
-    if clique.counters.step - climb.peak_step > _WANDER_STEPS:
+    if clique.counters.step - climb.peak_step > _PARAMS.patience:
         return moves.no_move()
     add = moves.best_add(clique, memory.history)
     swap = moves.best_swap(clique, memory.history) if size(clique.members) > 1 else moves.no_move()
@@ -115,11 +128,11 @@ def _mark_if_new(clique: Clique, memory: Memory) -> bool:
     clique_hash = np.uint64(0)
     for member in items(clique.members):
         clique_hash += scramble(np.uint64(member + 1))
-    slot = clique_hash % np.uint64(_TABLE_SLOTS)
+    slot = clique_hash % np.uint64(_PARAMS.table_slots)
     if memory.marked_hash[slot] == clique_hash and memory.marked_until[slot] > clique.counters.step:
         return False
     memory.marked_hash[slot] = clique_hash
-    memory.marked_until[slot] = clique.counters.step + _MARK_LIFETIME
+    memory.marked_until[slot] = clique.counters.step + _PARAMS.mark_lifetime
     memory.climb.found_new_optimum = True
     return True
 
@@ -130,11 +143,11 @@ def _restart(clique: Clique, memory: Memory) -> None:
     while size(memory.unchanged):
         _allow(int(memory.unchanged.nodes[0]), memory)
     climb = memory.climb
-    if climb.n_stagnant_before < _STAGNANT_CLIMBS:
+    if climb.n_stagnant_before < _PARAMS.stagnant_climbs:
         climb.n_stagnant_before = 0 if climb.found_new_optimum else climb.n_stagnant_before + 1
     else:
         # A random maximal clique; now and then still one node, as a best clique may be small.
-        climb.is_building_start = below(memory.random, 8) > 0
+        climb.is_building_start = below(memory.random, _PARAMS.single_node_odds) > 0
     climb.found_new_optimum = False
     climb.last_step_improved = True
     climb.peak_weight = -np.inf

@@ -6,7 +6,8 @@ problems.
 """
 
 import math
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,9 +26,21 @@ from cliquekit.solvers.kernels.monitor import (
 )
 from cliquekit.solvers.kernels.node_set import Nodes, signed
 from cliquekit.solvers.kernels.randomness import Random, below, new_random
+from cliquekit.solvers.local.base import LocalSearch, Seed
+from cliquekit.solvers.presolve.partition import groups_of
 
-MAX_GROUP_SIZE = 64  # a group's nodes are the bits of one word
-MAX_GROUPS = 256
+
+@dataclass(frozen=True)
+class MinConflictsParams:
+    min_share_met: float = 0.6
+    """A clique that meets every group is in reach if a few milliseconds find this share of one."""
+    max_groups: int = 256
+    """Its tables grow with the groups times the nodes."""
+
+
+_PARAMS = MinConflictsParams()
+
+_MAX_GROUP_SIZE = 64  # a group's nodes are the bits of one word
 _NO_WAY = 100  # conflicts, for a group that has no other node
 
 
@@ -62,27 +75,46 @@ class Option(NamedTuple):
     change: int  # in the number of all conflicts
 
 
-def start(
-    group_of: NDArray[np.int64],
-    non_neighbours: Lists,
-    node_weight: float,
-    seed: np.random.SeedSequence,
-) -> Search:
-    groups = _groups(group_of, non_neighbours, node_weight)
-    n_groups = len(groups.bans)
-    state = State(
-        choice=np.full(n_groups, len(group_of), np.uint32),
-        changed_at=np.zeros(n_groups, np.int64),
-        conflicts=np.empty((n_groups**2, 2), np.uint32),
-        clique=np.empty(n_groups, np.uint32),
-        counts=new_record(Counts),
-        random=new_random(seed),
-    )
-    monitor = new_monitor(n_groups)
-    return Search(monitor, partial(_run, groups, state, monitor), math.inf)
+class MinConflicts(LocalSearch):
+    has_reserved_share = True
+
+    def joins_portfolio(self) -> bool:
+        return self.context.is_node_packing and self._groups is not None
+
+    def bound(self) -> float:
+        """A clique has at most one node of each group."""
+        assert self._groups is not None
+        return len(self._groups.bans) * self._groups.node_weight
+
+    def start(self, seed: Seed) -> Search:
+        groups = self._groups
+        assert groups is not None
+        n_groups = len(groups.bans)
+        state = State(
+            choice=np.full(n_groups, len(groups.node_of), np.uint32),
+            changed_at=np.zeros(n_groups, np.int64),
+            conflicts=np.empty((n_groups**2, 2), np.uint32),
+            clique=np.empty(n_groups, np.uint32),
+            counts=new_record(Counts),
+            random=new_random(seed),
+        )
+        monitor = new_monitor(n_groups)
+        return Search(monitor, partial(_run, groups, state, monitor), math.inf)
+
+    @cached_property
+    def _groups(self) -> Groups | None:
+        """The groups, if all nodes weigh the same and a clique that meets them all is in reach."""
+        layout, weight = self.context.layout, self.context.graph.node_weight
+        if layout.is_sparse or not 0 < weight.min() == weight.max():
+            return None
+        max_groups = int(self.context.weight_to_beat / weight[0] / _PARAMS.min_share_met)
+        group_of = groups_of(layout.lists, min(max_groups, _PARAMS.max_groups))
+        if group_of is None or np.bincount(group_of).max() > _MAX_GROUP_SIZE:
+            return None
+        return _tabulate(group_of, layout.lists, float(weight[0]))
 
 
-def _groups(group_of: NDArray[np.int64], non_neighbours: Lists, node_weight: float) -> Groups:
+def _tabulate(group_of: NDArray[np.int64], non_neighbours: Lists, node_weight: float) -> Groups:
     node_of = group_of.argsort(kind="stable")
     number_of, first = node_of.argsort(), np.append(0, np.bincount(group_of).cumsum())
     bit_of = ONE << (number_of - first[group_of]).astype(np.uint64)
@@ -147,7 +179,7 @@ def _best_option(groups: Groups, state: State, group: int) -> Option:
     n_nodes = groups.first[group + 1] - groups.first[group]
     place = state.choice[group] - groups.first[group]
     current = ONE << np.uint64(place) if place < n_nodes else ZERO
-    all_nodes = ~ZERO >> np.uint64(MAX_GROUP_SIZE - n_nodes)
+    all_nodes = ~ZERO >> np.uint64(_MAX_GROUP_SIZE - n_nodes)
     others = all_nodes & ~current
     nodes, fewest, at_present = others, 3 if others else _NO_WAY, 0
     for too_many in (thrice, twice, once):

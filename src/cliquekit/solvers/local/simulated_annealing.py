@@ -5,15 +5,15 @@ comparison, and no step looks at all the moves, so it also suits millions of nod
 """
 
 import math
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.graph import Graph
-from cliquekit.solvers.kernels.jit import helper, kernel, new_record
-from cliquekit.solvers.kernels.lists import Lists, list_of
+from cliquekit.solvers.kernels.jit import constants, helper, kernel, new_record
+from cliquekit.solvers.kernels.lists import list_of
 from cliquekit.solvers.kernels.monitor import Monitor, Search, new_monitor, update_incumbent
 from cliquekit.solvers.kernels.node_set import (
     NodeSet,
@@ -26,6 +26,7 @@ from cliquekit.solvers.kernels.node_set import (
     size,
 )
 from cliquekit.solvers.kernels.randomness import Random, below, new_random
+from cliquekit.solvers.local.base import LocalSearch, Seed
 from cliquekit.solvers.local.neighbourhoods.forced_insertion import (
     InsertionClique,
     enter,
@@ -34,11 +35,32 @@ from cliquekit.solvers.local.neighbourhoods.forced_insertion import (
     new_insertion_clique,
 )
 
-_HOTTEST, _COLDEST = 0.2, 0.1  # as shares of the members' mean weight
-_MIN_SWEEPS, _MAX_SWEEPS = 16, 100  # many short coolings, combined, beat a few long ones
-_N_DRAWS = 4096
-# Recording an incumbent copies it, which may take a quarter of the time and no more.
-_COPY_COST, _MAX_SAVED_COPIES = 4, 64
+
+@dataclass(frozen=True)
+class AnnealingParams:
+    min_density: float = 0.99
+    """Above it a node has few non-neighbours, so that a move is cheap."""
+    max_portfolio_nodes: int = 5000
+    """With more it runs alone: a tabu step looks at every possible move, and there are too many."""
+    hottest: float = 0.2
+    """The first temperature of a cooling, as a share of the members' mean weight."""
+    coldest: float = 0.1
+    """The temperature that it falls towards."""
+    quench_rate: int = 10
+    """In the last of this many parts of a cooling, the temperature goes on down to 0."""
+    min_sweeps: int = 16
+    """Coolings grow from this length, by half each time."""
+    max_sweeps: int = 100
+    """Many short coolings, combined, beat a few long ones."""
+    n_offsets: int = 4096
+    """All sweeps read the same random numbers, each from one of this many offsets."""
+    copy_cost: int = 4
+    """Recording an incumbent copies it, which may take one part in this many of the time."""
+    max_saved_copies: int = 64
+    """The copies for which time can be saved up."""
+
+
+_PARAMS = constants(AnnealingParams())
 
 
 class Cooling:
@@ -61,21 +83,31 @@ class Memory(NamedTuple):
     random: Random
 
 
-def start(graph: Graph, non_neighbours: Lists, seed: np.random.SeedSequence) -> Search:
-    monitor, cooling = new_monitor(graph.n_nodes), new_record(Cooling)
-    cooling.n_sweeps, cooling.next_node = _MIN_SWEEPS, graph.n_nodes
-    cooling.copy_credit = _MAX_SAVED_COPIES * _COPY_COST * graph.n_nodes
-    draws = -np.random.default_rng(seed).exponential(size=graph.n_nodes + _N_DRAWS)
-    kept, region = new_node_set(graph.n_nodes), new_node_set(graph.n_nodes)
-    memory = Memory(kept, region, draws, cooling, new_random(seed))
-    clique = new_insertion_clique(graph, non_neighbours, monitor.counters)
-    return Search(monitor, partial(_run, clique, memory, monitor), math.inf)
+class SimulatedAnnealing(LocalSearch):
+    def runs_alone(self) -> bool:
+        return self.joins_portfolio() and self.context.graph.n_nodes > _PARAMS.max_portfolio_nodes
+
+    def joins_portfolio(self) -> bool:
+        return self.context.is_node_packing and self.context.density > _PARAMS.min_density
+
+    def start(self, seed: Seed) -> Search:
+        if self.runs_alone():
+            [seed] = seed.spawn(1)  # the one that it has as the first of a portfolio
+        graph, non_neighbours = self.context.graph, self.context.layout.lists
+        monitor, cooling = new_monitor(graph.n_nodes), new_record(Cooling)
+        cooling.n_sweeps, cooling.next_node = _PARAMS.min_sweeps, graph.n_nodes
+        cooling.copy_credit = _PARAMS.max_saved_copies * _PARAMS.copy_cost * graph.n_nodes
+        draws = -np.random.default_rng(seed).exponential(size=graph.n_nodes + _PARAMS.n_offsets)
+        kept, region = new_node_set(graph.n_nodes), new_node_set(graph.n_nodes)
+        memory = Memory(kept, region, draws, cooling, new_random(seed))
+        clique = new_insertion_clique(graph, non_neighbours, monitor.counters)
+        return Search(monitor, partial(_run, clique, memory, monitor), math.inf)
 
 
 @kernel
 def _run(clique: InsertionClique, memory: Memory, monitor: Monitor) -> None:
     cooling, counters, gain = memory.cooling, monitor.counters, clique.gain
-    max_credit = _MAX_SAVED_COPIES * _COPY_COST * len(gain)
+    max_credit = _PARAMS.max_saved_copies * _PARAMS.copy_cost * len(gain)
     while counters.work_left > 0 and counters.step < counters.step_limit:
         if cooling.next_node == len(gain):
             if cooling.sweep == cooling.n_sweeps:
@@ -108,7 +140,8 @@ def _record(clique: InsertionClique, cooling: Cooling, monitor: Monitor) -> None
     monitor.counters.slice_peak = max(monitor.counters.slice_peak, weight)
     if weight > monitor.counters.weight_to_beat and cooling.copy_credit > 0:
         update_incumbent(monitor, items(clique.members), weight)
-        cooling.copy_credit -= (_COPY_COST + 1) * size(clique.members)  # copying earns 1 back
+        # The work of copying earns 1 back.
+        cooling.copy_credit -= (_PARAMS.copy_cost + 1) * size(clique.members)
 
 
 @helper
@@ -146,9 +179,10 @@ def _begin_sweep(clique: InsertionClique, memory: Memory) -> None:
     cooling = memory.cooling
     if cooling.sweep == cooling.n_sweeps:
         cooling.sweep = 0
-        cooling.n_sweeps = min(3 * cooling.n_sweeps // 2, _MAX_SWEEPS)
+        cooling.n_sweeps = min(3 * cooling.n_sweeps // 2, _PARAMS.max_sweeps)
     cooling.sweep += 1
     progress = cooling.sweep / cooling.n_sweeps
-    share = _HOTTEST * (_COLDEST / _HOTTEST) ** progress * min(1.0, 10 * (1 - progress))
+    quench = min(1.0, _PARAMS.quench_rate * (1 - progress))
+    share = _PARAMS.hottest * (_PARAMS.coldest / _PARAMS.hottest) ** progress * quench
     cooling.temperature = share * clique.total.weight / max(1, size(clique.members))
-    cooling.next_node, cooling.first_draw = 0, below(memory.random, _N_DRAWS)
+    cooling.next_node, cooling.first_draw = 0, below(memory.random, _PARAMS.n_offsets)

@@ -3,6 +3,8 @@
 No one setting suits all graphs, so each round draws its length, tenure and randomness by a style.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ from cliquekit.solvers.kernels.jit import helper, kernel, new_record
 from cliquekit.solvers.kernels.monitor import Monitor, Search, begin_step, new_monitor
 from cliquekit.solvers.kernels.node_set import NO_NODE, Integers, size
 from cliquekit.solvers.kernels.randomness import Random, below, new_random
+from cliquekit.solvers.local.base import LocalSearch, Seed
 from cliquekit.solvers.local.neighbourhoods import moves
 from cliquekit.solvers.local.neighbourhoods.clique import (
     Clique,
@@ -20,9 +23,8 @@ from cliquekit.solvers.local.neighbourhoods.clique import (
     new_clique,
     partner_of,
 )
-from cliquekit.solvers.local.neighbourhoods.layout import GraphLayout
 from cliquekit.solvers.local.neighbourhoods.moves import History, Move
-from cliquekit.solvers.problem import Problem
+from cliquekit.solvers.params import SPARSE_DENSITY
 
 
 class Style(NamedTuple):
@@ -33,16 +35,22 @@ class Style(NamedTuple):
     random_move_odds: tuple[int, int]
 
 
-STYLES = (
-    # Varied. Sparse graphs and planted cliques want many short rounds; random graphs, long ones.
-    Style(patience=(32, 8192), tenure=(5, 14), random_move_odds=(32, 1024)),
-    # Restless, for many different weights, among which greedy moves get stuck.
-    Style(patience=(65536, 262144), tenure=(4, 6), random_move_odds=(8, 14)),
-    # Staying close, for wide plateaus.
-    Style(patience=(8192, 32768), tenure=(2, 4), random_move_odds=(100, 300)),
-    # With a long memory, for nodes that have many near twins.
-    Style(patience=(2048, 32768), tenure=(20, 40), random_move_odds=(200, 1000)),
-)
+@dataclass(frozen=True)
+class TabuParams:
+    styles: tuple[Style, ...] = (
+        # Varied. Sparse graphs and planted cliques want many short rounds; random ones, long.
+        Style(patience=(32, 8192), tenure=(5, 14), random_move_odds=(32, 1024)),
+        # Diversifying, for many different weights, among which greedy moves get stuck.
+        Style(patience=(65536, 262144), tenure=(4, 6), random_move_odds=(8, 14)),
+        # Intensifying, for wide plateaus.
+        Style(patience=(8192, 32768), tenure=(2, 4), random_move_odds=(100, 300)),
+        # With a long tenure, for nodes that have many near twins.
+        Style(patience=(2048, 32768), tenure=(20, 40), random_move_odds=(200, 1000)),
+    )
+    """The portfolio runs each of them. Alone, the search takes the first."""
+
+
+_PARAMS = TabuParams()
 
 
 class Round:
@@ -64,14 +72,22 @@ class Memory(NamedTuple):
     initial: Integers  # the first round starts with these nodes
 
 
-def start(
-    problem: Problem, layout: GraphLayout, style: Style, seed: np.random.SeedSequence
-) -> Search:
-    graph, monitor = problem.graph, new_monitor(problem.graph.n_nodes)
-    history = moves.new_history(graph.n_nodes)
-    memory = Memory(style, history, new_record(Round), new_random(seed), problem.initial)
-    run_slice = partial(_run, new_clique(graph, layout, monitor.counters), memory, monitor)
-    return Search(monitor, run_slice, moves.patience_for(graph))
+class MultiNeighbourhoodTabuSearch(LocalSearch):
+    def runs_alone(self) -> bool:
+        return self.context.density < SPARSE_DENSITY
+
+    def joins_portfolio(self) -> bool:
+        return True
+
+    def variants(self) -> list[Callable[[Seed], Search]]:
+        return [partial(self.start, style=style) for style in _PARAMS.styles]
+
+    def start(self, seed: Seed, style: Style = _PARAMS.styles[0]) -> Search:
+        graph, monitor = self.context.graph, new_monitor(self.context.graph.n_nodes)
+        history = moves.new_history(graph.n_nodes)
+        memory = Memory(style, history, new_record(Round), new_random(seed), self.context.initial)
+        clique = new_clique(graph, self.context.layout, monitor.counters)
+        return Search(monitor, partial(_run, clique, memory, monitor), moves.patience_for(graph))
 
 
 @kernel

@@ -10,10 +10,10 @@ from cliquekit.solvers.bounds import colour_by_non_neighbours
 from cliquekit.solvers.kernels.jit import kernel
 from cliquekit.solvers.kernels.lists import Lists, list_of
 from cliquekit.solvers.kernels.node_set import Nodes, signed
+from cliquekit.solvers.params import PartitionParams
 
+_PARAMS = PartitionParams()
 _UNGROUPED = -1
-_N_TRIAL_GROUPS = 4  # the first may be mere fragments
-_N_REPAIRS = 3
 
 
 def groups_of(non_neighbours: Lists, max_groups: int) -> NDArray[np.int64] | None:
@@ -26,7 +26,7 @@ def groups_of(non_neighbours: Lists, max_groups: int) -> NDArray[np.int64] | Non
         if len(candidates) == 0:
             return _repaired(non_neighbours, group_of, max_groups)
         is_hopeless = len(candidates) > 2 * largest * (max_groups - group)
-        if is_hopeless and _N_TRIAL_GROUPS <= group < max_groups:
+        if is_hopeless and _PARAMS.n_trial_groups <= group < max_groups:
             break
         largest = max(
             largest, _grow_group(non_neighbours, candidates, is_candidate, group_of, group)
@@ -40,7 +40,7 @@ def _repaired(
     """Recolouring group by group never needs more colours, as Culberson saw. With the smallest
     first, fragments take back their nodes from a group that mixed them.
     """
-    for _ in range(_N_REPAIRS):
+    for _ in range(_PARAMS.n_repairs):
         smallest_first = np.lexsort((group_of, np.bincount(group_of)[group_of]))
         group_of = colour_by_non_neighbours(non_neighbours, smallest_first).astype(np.int64) - 1
     return group_of if group_of.max() < max_groups else None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cliquekit.graph import Complement, Graph
 from cliquekit.graph.weights import add_up
-from cliquekit.solvers.kernels.jit import helper, kernel
+from cliquekit.solvers.kernels.jit import constants, helper, kernel
 from cliquekit.solvers.kernels.lists import Lists, holds, list_of, lists_of
 from cliquekit.solvers.kernels.node_set import (
     Integers,
@@ -23,13 +23,10 @@ from cliquekit.solvers.kernels.node_set import (
     remove,
     size,
 )
+from cliquekit.solvers.params import ReductionParams
 from cliquekit.solvers.problem import Problem
 
-# Comparing neighbours takes the square of their number, and rarely succeeds with many.
-_MAX_COMPARED = 16
-# A hub is visited whenever one of its neighbours changes, so its visits are limited.
-_MAX_HUB_VISITS = 8
-_SLICE_NODES = 50_000
+_PARAMS = constants(ReductionParams())
 
 
 class Reduction(NamedTuple):
@@ -54,7 +51,7 @@ def reduced(problem: Problem) -> Problem:
         n_visits=np.zeros(n_nodes, np.int64),
         pending=new_node_set(n_nodes, full=True),
         deferred=new_node_set(n_nodes),
-        neighbours=np.empty(_MAX_COMPARED, np.uint32),
+        neighbours=np.empty(_PARAMS.max_compared, np.uint32),
     )
     while state.pending.length[0]:
         _reduce(state)
@@ -75,7 +72,7 @@ def reduced(problem: Problem) -> Problem:
 
 @kernel
 def _reduce(state: Reduction) -> None:
-    for _ in range(_SLICE_NODES):
+    for _ in range(_PARAMS.visits_per_call):
         if size(state.pending) == 0:
             return
         node = items(state.pending)[-1]
@@ -90,11 +87,11 @@ def _apply_rules(node: int, state: Reduction) -> None:
     n_neighbours, their_weight, own = 0, 0.0, state.weight[node]
     for neighbour in list_of(state.lists, node):
         if not state.is_gone[neighbour]:
-            state.neighbours[min(n_neighbours, _MAX_COMPARED - 1)] = neighbour
+            state.neighbours[min(n_neighbours, _PARAMS.max_compared - 1)] = neighbour
             n_neighbours += 1
             their_weight += max(0.0, state.weight[neighbour])
     is_settled = own <= 0 or own >= their_weight
-    if not is_settled and n_neighbours <= _MAX_COMPARED:
+    if not is_settled and n_neighbours <= _PARAMS.max_compared:
         # If its neighbours all exclude each other, the set holds either the node or one of them.
         is_settled = True
         for neighbour in state.neighbours[:n_neighbours]:
@@ -126,8 +123,8 @@ def _excludes_all(node: int, others: Nodes, lists: Lists) -> bool:
 def _discard(node: int, state: Reduction) -> None:
     state.is_gone[node] = True
     for neighbour in list_of(state.lists, node):
-        is_hub = len(list_of(state.lists, neighbour)) > _MAX_COMPARED * _MAX_COMPARED
-        is_spent = is_hub and state.n_visits[neighbour] >= _MAX_HUB_VISITS
+        is_hub = len(list_of(state.lists, neighbour)) > _PARAMS.hub_degree
+        is_spent = is_hub and state.n_visits[neighbour] >= _PARAMS.max_hub_visits
         if not (state.is_gone[neighbour] or is_spent or contains(state.pending, neighbour)):
             insert(state.pending, neighbour)
 

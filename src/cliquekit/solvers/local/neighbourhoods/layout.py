@@ -9,12 +9,9 @@ from cliquekit.graph import Complement, Graph, GroupedFeatures
 from cliquekit.graph.graph import density_of
 from cliquekit.solvers.kernels.jit import helper
 from cliquekit.solvers.kernels.lists import Lists, holds, inverted, list_of, lists_of
+from cliquekit.solvers.params import LayoutParams
 
-# Neighbour lists must be walked again to find the next moves, so they pay only below this density.
-_NEIGHBOUR_LIST_DENSITY = 0.25
-# Up to here the cosines of a feature graph are computed once (512 MB); beyond, at each move.
-_MAX_TABULATED_ROWS = 8192
-
+_PARAMS = LayoutParams()
 _NO_MATRIX = np.zeros((0, 0))
 
 
@@ -36,7 +33,7 @@ def layout_of(graph: Graph) -> GraphLayout:
         return _feature_layout(edges)
     if isinstance(edges, Complement):
         return GraphLayout(False, lists_of(edges.missing))
-    if density_of(graph) < _NEIGHBOUR_LIST_DENSITY:
+    if density_of(graph) < _PARAMS.neighbour_list_density:
         layout = GraphLayout(True, lists_of(edges))
         if edges.weight is None:
             return layout
@@ -53,7 +50,7 @@ def _feature_layout(features: GroupedFeatures) -> GraphLayout:
     groups, offsets = features.group_of, features.offsets
     layout = GraphLayout(False, Lists(offsets[groups], offsets[groups + 1], features.members))
     vectors = features.vectors.astype(np.float64, copy=False)
-    if len(vectors) > _MAX_TABULATED_ROWS:
+    if len(vectors) > _PARAMS.max_tabulated_rows:
         return layout._replace(vectors=vectors)
     cosines = vectors @ vectors.T
     cosines[groups[:, None] == groups] = 0

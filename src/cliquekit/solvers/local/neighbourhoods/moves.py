@@ -11,6 +11,9 @@ from cliquekit.solvers.kernels.monitor import Monitor, update_incumbent
 from cliquekit.solvers.kernels.node_set import NO_NODE, NodeList, NodeSet, items, signed, size
 from cliquekit.solvers.kernels.randomness import Random, below
 from cliquekit.solvers.local.neighbourhoods.clique import Clique, can_grow, move, partner_of
+from cliquekit.solvers.params import StallParams
+
+_STALL = StallParams()
 
 
 class Move(NamedTuple):
@@ -29,12 +32,9 @@ def new_history(n_nodes: int) -> History:
 
 
 def patience_for(graph: Graph) -> int:
-    """How many steps without a better clique show that a local search has seen enough.
-
-    Milliseconds for 30 nodes, a second or two for 200 at density 0.5, and from 400 nodes on more
-    than the default time limit, because planted cliques of that size can hide for that long.
-    """
-    return 5000 + 50 * graph.n_nodes + int(4 * graph.n_edges**1.5)
+    """How many steps without a new incumbent show that a local search has seen enough."""
+    for_edges = int(_STALL.edge_factor * graph.n_edges**_STALL.edge_exponent)
+    return _STALL.base_steps + _STALL.steps_per_node * graph.n_nodes + for_edges
 
 
 @helper

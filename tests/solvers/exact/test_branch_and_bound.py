@@ -7,27 +7,9 @@ import pytest
 import cliquekit as ck
 from cliquekit.graph import Adjacency
 from cliquekit.solvers.bounds import colours_of
-from cliquekit.solvers.exact import BranchAndBound
 from cliquekit.solvers.exact.roots import roots_of
 
-from helpers import random_problem
-
-
-def network(problem):
-    graph = nx.Graph(list(problem.edge_weight))
-    graph.add_nodes_from((node, {"weight": w}) for node, w in enumerate(problem.node_weight))
-    return graph
-
-
-def branch_and_bound_alone(graph, weight_to_beat):
-    """Without a local search, which would hide a bound that prunes too much."""
-    proof = BranchAndBound(graph, colours_of(graph), 1)
-    [(monitor, run_slice, _)] = proof.searches
-    monitor.counters.weight_to_beat, monitor.counters.step_limit = weight_to_beat, 10**9
-    while not proof.is_done(0):
-        monitor.counters.has_new_incumbent, monitor.counters.work_left = False, 10**6
-        run_slice()
-    return monitor.counters.weight_to_beat
+from helpers import branch_and_bound_alone, network, random_problem
 
 
 @pytest.mark.parametrize("nodes", [(1, 1), (1, 3), (1, 200)])
@@ -63,37 +45,6 @@ def test_subproblems_are_no_larger_than_the_densest_core():
         assert isinstance(graph.edges, Adjacency)
         roots = roots_of(graph.edges, np.ones(400), colours_of(graph))
         assert np.diff(roots.offsets).max() == max(nx.core_number(network).values())
-
-
-@pytest.mark.parametrize("nodes", [(1, 1), (-5, 20), (1, 200)])
-@pytest.mark.parametrize("density", [0.03, 0.07, 0.15])
-def test_reductions_keep_an_optimal_independent_set(nodes, density):
-    for seed in range(10):
-        problem = random_problem(40, density, seed, nodes=nodes)
-        listed = ck.Graph.from_edges(
-            nx.complement(network(problem)).edges, node_weight=problem.node_weight
-        )
-        result = ck.solve(problem.graph().complement())
-        assert (result.weight, result.optimal) == (branch_and_bound_alone(listed, 0), True)
-        assert not network(problem).subgraph(result.nodes).edges
-
-
-def test_a_large_tree_is_solved_by_reductions_alone():
-    rng, n_nodes = np.random.default_rng(0), 50_000
-    parents, weight = rng.integers(np.arange(1, n_nodes)), rng.integers(1, 100, n_nodes)
-    tree = ck.Graph.from_edges(
-        np.column_stack([parents, np.arange(1, n_nodes)]), node_weight=weight
-    )
-    with_it, without_it = weight.tolist(), [0] * n_nodes
-    for child in range(n_nodes - 1, 0, -1):
-        with_it[parents[child - 1]] += without_it[child]
-        without_it[parents[child - 1]] += max(with_it[child], without_it[child])
-    result = ck.solve(tree.complement())
-    assert (result.weight, result.optimal, result.steps) == (
-        max(with_it[0], without_it[0]),
-        True,
-        0,
-    )
 
 
 def test_exact_refuses_a_complement_that_it_cannot_list_and_auto_anneals_it():

@@ -7,6 +7,7 @@ import pytest
 import cliquekit as ck
 from cliquekit.graph.reweighting import reweighted
 from cliquekit.solvers import driver
+from cliquekit.solvers.params import SliceParams
 
 from helpers import random_problem
 
@@ -32,8 +33,7 @@ def test_step_limit_and_seed(solve):
 
 def test_slice_length_does_not_change_the_search(solve, monkeypatch):
     expected = solve(max_steps=5000, time_limit=None)
-    monkeypatch.setattr(driver, "_SLICE_WORK", 777)
-    monkeypatch.setattr(driver, "_FIRST_SLICE_WORK", 777)
+    monkeypatch.setattr(driver, "_SLICES", SliceParams(work=777, first_work=777))
     assert solve(max_steps=5000, time_limit=None).nodes == expected.nodes
 
 
