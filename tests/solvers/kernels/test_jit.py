@@ -24,9 +24,10 @@ def test_cached_code_is_reused_until_a_kernel_file_changes_or_it_is_damaged(tmp_
 
     assert compiles()
     assert not compiles()
-    with (package / "solvers/kernels/node_set.py").open("a") as helper_file:
-        helper_file.write("# edited\n")
-    assert compiles()
+    for name in ("kernels/node_set.py", "params.py"):
+        with (package / "solvers" / name).open("a") as source:
+            source.write("# edited\n")
+        assert compiles()
     for entry in (tmp_path / "cache").rglob("*.nbi"):
         entry.write_bytes(entry.read_bytes()[:40])
     assert compiles()
@@ -42,6 +43,17 @@ def test_works_with_nowhere_to_cache(tmp_path):
     nowhere = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"], str(blocked))
     finished = python("-c", SOLVE, cwd=tmp_path, **nowhere)
     assert finished.stdout == "proof\n", finished.stderr
+
+
+def test_a_users_function_without_a_module_still_compiles():
+    # In a fresh process, since the notice looks at no function after the first kernel.
+    script = """
+import numba, cliquekit.solvers.kernels.jit
+exec("def double(x): return 2 * x", names := {})
+print(names["double"].__module__, numba.njit(names["double"])(4))
+"""
+    finished = python("-c", script)
+    assert finished.stdout == "None 8\n", finished.stderr
 
 
 def test_calling_a_kernel_runs_no_python_code():

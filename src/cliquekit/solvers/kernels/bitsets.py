@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import boolean
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from cliquekit.solvers.kernels.jit import helper
+from cliquekit.solvers.kernels.numba_internals import leading_zeros, trailing_zeros
 
 Words = NDArray[np.uint64]
 ZERO, ONE = np.uint64(0), np.uint64(1)
@@ -17,29 +16,15 @@ def n_words_for(n_members: int) -> int:
     return max(1, (n_members + 63) >> 6)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _trailing_zeros(_: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, _, words: builder.cttz(
-        words[0], context.get_constant(boolean, True)
-    )
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _leading_zeros(_: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, _, words: builder.ctlz(
-        words[0], context.get_constant(boolean, True)
-    )
-
-
 @helper
 def lowest(place: int, word: np.uint64) -> np.uint64:
     """The smallest member in `word`, which is word number `place` of a set and not empty."""
-    return np.uint64(place << 6) + np.uint64(_trailing_zeros(word))
+    return np.uint64(place << 6) + np.uint64(trailing_zeros(word))
 
 
 @helper
 def highest(place: int, word: np.uint64) -> np.uint64:
-    return np.uint64((place << 6) + 63) - np.uint64(_leading_zeros(word))
+    return np.uint64((place << 6) + 63) - np.uint64(leading_zeros(word))
 
 
 @helper

@@ -7,63 +7,44 @@ import threading
 import time
 from collections import namedtuple
 from collections.abc import Callable
-from contextlib import suppress
 from operator import itemgetter, setitem
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, event
+
+from cliquekit.solvers.kernels import numba_internals as internals
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Record = TypeVar("_Record")
 
 logger = logging.getLogger(__name__)
 
-_PACKAGE = "cliquekit.solvers."
-
-# Kernels allocate nothing, so they can do without reference counts (`_nrt`), which would
-# otherwise be updated for every array in a NamedTuple at every call of a helper.
-_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    **internals.NO_REFERENCE_COUNTS,
+    **internals.NO_C_WRAPPER,
+}
+_INNER_OPTIONS = _OPTIONS | internals.NO_PYTHON_WRAPPER
 
 
 def kernel(function: _Function) -> _Function:
     """Compile, on first use and through the disk cache, a function that Python calls."""
-    # Numba watches only the function's own file. The name is part of the cache key, so this
-    # makes it notice a changed helper in another file too.
-    function.__qualname__ += f"_{_source_digest()}"
     compiled = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # no writable cache folder
-        compiled._cache = _ForgivingCache(function)
+    internals.cache_on_disk(compiled, key=_source_digest())
     return cast(_Function, compiled)
-
-
-class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
-    """What `cache=True` sets up, except that a damaged file or a full disk only costs a compile."""
-
-    def load_overload(self, *key: Any) -> Any:
-        try:
-            return super().load_overload(*key)
-        except Exception:  # a damaged pickle can raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, *entry: Any) -> None:
-        with suppress(Exception):
-            super().save_overload(*entry)
 
 
 def helper(function: _Function) -> _Function:
     """Compile a function that only kernels call. Inlining spares passing dozens of arrays."""
-    compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    return cast(_Function, compiled)
+    return cast(_Function, numba.njit(forceinline=True, **_INNER_OPTIONS)(function))
 
 
 def routine(function: _Function) -> _Function:
     """Like `helper`, for a long function: left out of line, it is optimised only once."""
-    return cast(_Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(_Function, numba.njit(**_INNER_OPTIONS)(function))
 
 
 def view_helper(function: _Function) -> _Function:
@@ -71,7 +52,7 @@ def view_helper(function: _Function) -> _Function:
     return cast(_Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
-@numba.njit(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True, **_OPTIONS)  # type: ignore[untyped-decorator]
+@numba.njit(fastmath={"reassoc", "contract"}, **_INNER_OPTIONS)  # type: ignore[untyped-decorator]
 def dot(left: Any, right: Any) -> float:
     """Dot product. It is the one sum that may be reordered, which lets it use SIMD."""
     total = 0.0
@@ -109,43 +90,41 @@ def _field(name: str) -> property:
 
 @functools.cache
 def _source_digest() -> str:
-    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
+    """Numba watches only a kernel's own file, and would miss a changed helper or parameter."""
+    digest = hashlib.sha256(str(internals.checks_bounds()).encode())
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 
 
-class _CompileClock(event.Listener, threading.local):  # type: ignore[misc]
+class _CompileClock(threading.local):
     """Adds up the seconds that this thread spends compiling kernels or loading cached ones."""
 
     seconds = 0.0
     _depth = 0
 
-    def on_start(self, _: Any) -> None:
+    def start(self) -> None:
         if self._depth == 0:
             self._since = time.perf_counter()
         self._depth += 1
 
-    def on_end(self, _: Any) -> None:
+    def stop(self) -> None:
         self._depth -= 1
         if self._depth == 0:
             self.seconds += time.perf_counter() - self._since
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the pause of a first run. Numba reports no compile event for cached code."""
+class _CompileNotice:
+    """Explains the pause of a first run."""
 
     _is_due = True
 
-    def on_start(self, compilation: Any) -> None:
-        if self._is_due and compilation.data["dispatcher"].__module__.startswith(_PACKAGE):
+    def __call__(self, module: str) -> None:
+        if self._is_due and module.startswith("cliquekit.solvers."):
             self._is_due = False
             logger.info("Compiling the search. This takes some seconds, on first use only.")
 
-    def on_end(self, _: Any) -> None:
-        pass
-
 
 compile_clock = _CompileClock()
-event.register("numba:compiler_lock", compile_clock)
-event.register("numba:compile", _CompileNotice())
+internals.watch_compiler(compile_clock.start, compile_clock.stop)
+internals.watch_compiles(_CompileNotice())

@@ -1,0 +1,97 @@
+"""Each undocumented part of Numba that the solver uses still does what the solver needs."""
+
+import re
+from contextlib import contextmanager
+
+import numba
+import numpy as np
+import pytest
+
+from helpers import PROJECT
+
+
+@contextmanager
+def relying_on(what):
+    try:
+        from cliquekit.solvers.kernels import numba_internals
+
+        yield numba_internals
+    except Exception as error:
+        pytest.fail(
+            f"Numba {numba.__version__} has changed {what}: "
+            f"adapt solvers/kernels/numba_internals.py. {error!r}"
+        )
+
+
+def new_function():
+    def first(values):
+        return values[0]
+
+    return first
+
+
+def test_reference_counts_can_be_turned_off():
+    with relying_on("the option _nrt") as internals:
+        compiled = numba.njit(**internals.NO_REFERENCE_COUNTS)(new_function())
+        assert compiled(np.ones(1)) == 1
+        with pytest.raises(Exception, match="NRT"):
+            numba.njit(**internals.NO_REFERENCE_COUNTS)(lambda: np.empty(1))()
+
+
+@pytest.mark.parametrize(
+    ("option", "wrapper"), [("NO_C_WRAPPER", "@cfunc."), ("NO_PYTHON_WRAPPER", "@_ZN7cpython")]
+)
+def test_wrappers_can_be_left_out(option, wrapper):
+    def code(**options):
+        compiled = numba.njit("float64(float64[:])", **options)(new_function())
+        return compiled.inspect_llvm(compiled.signatures[0])
+
+    with relying_on("the options no_cfunc_wrapper and no_cpython_wrapper") as internals:
+        assert wrapper in code()
+        assert wrapper not in code(**getattr(internals, option))
+
+
+def test_the_setting_for_bounds_checks_can_be_read():
+    with relying_on("config.BOUNDSCHECK") as internals:
+        assert internals.checks_bounds()  # conftest.py turns them on
+
+
+def test_the_cache_follows_its_key_and_forgives_damage(tmp_path, monkeypatch):
+    def is_loaded(key):
+        compiled = numba.njit(new_function())
+        internals.cache_on_disk(compiled, key)
+        assert compiled(np.ones(1)) == 1
+        return bool(compiled.stats.cache_hits)
+
+    with relying_on("FunctionCache, Dispatcher._cache or the names of cache files") as internals:
+        monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+        assert [is_loaded(key) for key in "aab"] == [False, True, False]
+        for index in tmp_path.rglob("*.nbi"):
+            index.write_bytes(index.read_bytes()[:40])
+        assert [is_loaded(key) for key in "aa"] == [False, True]
+
+
+def test_the_compiler_reports_its_work(monkeypatch):
+    with relying_on("the events numba:compiler_lock and numba:compile") as internals:
+        listeners, steps, modules = [], [], []
+        # Installed for one compile, and not for good.
+        monkeypatch.setattr(internals.event, "register", lambda *pair: listeners.append(pair))
+        internals.watch_compiler(lambda: steps.append(1), lambda: steps.append(-1))
+        internals.watch_compiles(modules.append)
+        monkeypatch.undo()
+        install = internals.event.install_listener
+        with install(*listeners[0]), install(*listeners[1]):
+            numba.njit(new_function())(np.ones(1))
+        assert (steps[0], sum(steps), modules[0]) == (1, 0, __name__)
+
+
+def test_zeros_are_counted():
+    with relying_on("how an intrinsic makes LLVM instructions") as internals:
+        leading, trailing = internals.leading_zeros, internals.trailing_zeros
+        assert numba.njit(lambda word: (leading(word), trailing(word)))(np.uint64(40)) == (58, 3)
+
+
+def test_no_other_module_reaches_into_numba():
+    inner = re.compile(r"from numba\b|numba\.(?!njit\b)\w|_nrt|no_c\w+_wrapper")
+    sources = (PROJECT / "src").rglob("*.py")
+    assert [p.name for p in sources if inner.search(p.read_text())] == ["numba_internals.py"]
