@@ -10,13 +10,35 @@ from typing import Any, NamedTuple
 def max_weight_clique(G: Any, weight: str | None = "weight") -> tuple[list[Hashable], float]:
     """Return a maximum weight clique of a networkx graph, and its weight, however long it takes.
 
-    As in networkx, only nodes have weights, and `weight=None` gives each the weight 1. Floats are
-    allowed too.
+    Parameters
+    ----------
+    G : networkx.Graph
+        An undirected graph. As in networkx, only nodes have weights.
+    weight : str or None, default "weight"
+        The node attribute that holds them; floats are allowed too. None gives each the weight 1.
 
-    Raises:
-        NetworkXNotImplemented: If the graph is directed.
-        KeyError: If a node lacks the attribute.
-        ValueError: If a weight is not a number.
+    Returns
+    -------
+    clique : list
+        Its nodes.
+    weight : int or float
+        Their total weight.
+
+    Raises
+    ------
+    NetworkXNotImplemented
+        If the graph is directed.
+    KeyError
+        If a node lacks the attribute.
+    ValueError
+        If a weight is not a number.
+
+    Examples
+    --------
+    >>> import cliquekit as ck
+    >>> import networkx as nx
+    >>> ck.max_weight_clique(nx.lollipop_graph(3, 2), weight=None)
+    ([0, 1, 2], 3)
     """
     import networkx
 

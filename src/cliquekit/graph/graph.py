@@ -26,6 +26,29 @@ class Graph:
 
     Build one with a `from_*` constructor or `read_graph`. They copy their input. `labels`,
     `n_nodes` and `n_edges` are public; the other attributes serve the solvers and may change.
+
+    Parameters
+    ----------
+    labels : sequence of hashable
+        The name of each node.
+    edges : Adjacency, Complement or GroupedFeatures
+        The edges, in one of the forms that the constructors make.
+    node_weight : array-like of shape (n_nodes,), optional
+        The weight of each node.
+
+    Attributes
+    ----------
+    labels : sequence of hashable
+        The nodes' names, in the graph's order. Results and options name nodes by these.
+
+    Examples
+    --------
+    >>> import cliquekit as ck
+    >>> graph = ck.Graph.from_edges([(0, 1), (1, 2)], node_weight=[4, 1, 2])
+    >>> graph
+    <Graph: 3 nodes, 2 edges, node weights>
+    >>> list(graph.labels)
+    [0, 1, 2]
     """
 
     def __init__(
@@ -56,10 +79,35 @@ class Graph:
         node_weight: ArrayLike | None = None,
         edge_weight: ArrayLike | None = None,
     ) -> "Graph":
-        """Build from pairs of node indices, counted from 0, and one `edge_weight` for each pair.
+        """Build from pairs of node indices. Self-loops and repeated edges are ignored.
 
-        `n_nodes` defaults to the length of `node_weight`, or else to the largest index plus 1.
-        Self-loops and repeated edges are ignored; an edge with two weights is an error.
+        Parameters
+        ----------
+        edges : iterable of pairs, or array of shape (n_pairs, 2)
+            The two nodes of each edge, counted from 0.
+        n_nodes : int, optional
+            Defaults to the length of `node_weight`, or else to the largest index plus 1.
+        node_weight : array-like of shape (n_nodes,), optional
+            The weight of each node.
+        edge_weight : array-like of shape (n_pairs,), optional
+            One weight for each pair.
+
+        Returns
+        -------
+        Graph
+            Its labels are the indices.
+
+        Raises
+        ------
+        InputError
+            If an index or a weight cannot be used, or an edge has two weights.
+
+        Examples
+        --------
+        >>> import cliquekit as ck
+        >>> graph = ck.Graph.from_edges([(0, 1), (1, 2)], edge_weight=[3, 5])
+        >>> ck.solve(graph).nodes
+        [1, 2]
         """
         pairs = conversions.as_pairs(edges)
         needed = int(pairs.max(initial=-1)) + 1
@@ -81,10 +129,32 @@ class Graph:
         node_weight: ArrayLike | None = None,
         edge_weight: Any = None,
     ) -> "Graph":
-        """Build from a square NumPy or SciPy matrix, in which a non-zero entry is an edge.
+        """Build from a square matrix, in which a non-zero entry is an edge.
 
-        `edge_weight` is a second matrix, or True for the values of `matrix`. The diagonal is
-        ignored, and one triangle is enough; triangles that disagree are an error.
+        Parameters
+        ----------
+        matrix : NumPy or SciPy matrix of shape (n_nodes, n_nodes)
+            The diagonal is ignored, and one triangle is enough.
+        node_weight : array-like of shape (n_nodes,), optional
+            The weight of each node.
+        edge_weight : matrix or bool, optional
+            A second matrix, or True for the values of `matrix`.
+
+        Returns
+        -------
+        Graph
+            Its labels are the row indices.
+
+        Raises
+        ------
+        InputError
+            If a matrix is not square, its triangles disagree, or a weight cannot be used.
+
+        Examples
+        --------
+        >>> import cliquekit as ck
+        >>> ck.Graph.from_adjacency([[0, 2, 0], [2, 0, 7], [0, 7, 0]], edge_weight=True)
+        <Graph: 3 nodes, 2 edges, edge weights>
         """
         n_nodes, pairs, weights = conversions.matrix_edges(matrix, edge_weight)
         return labelled_graph(range(n_nodes), pairs, node_weight, weights)
@@ -93,10 +163,35 @@ class Graph:
     def from_networkx(
         cls, G: Any, node_weight: str | None = "weight", edge_weight: str | None = None
     ) -> "Graph":
-        """Build from an undirected networkx graph, given the names of its weight attributes.
+        """Build from a networkx graph, given the names of its weight attributes.
 
-        A named attribute must be on every node or edge. The one exception is the default: a graph
-        in which no node has a "weight" has no node weights.
+        Parameters
+        ----------
+        G : networkx.Graph
+            An undirected graph.
+        node_weight : str or None, default "weight"
+            An attribute of every node. The one exception is the default: a graph in which no node
+            has a "weight" has no node weights.
+        edge_weight : str, optional
+            An attribute of every edge.
+
+        Returns
+        -------
+        Graph
+            Its labels are the nodes of `G`.
+
+        Raises
+        ------
+        InputError
+            If `G` is directed, or a named attribute is missing somewhere or is not a number.
+
+        Examples
+        --------
+        >>> import cliquekit as ck
+        >>> import networkx as nx
+        >>> G = nx.Graph([("a", "b", {"trust": 2}), ("b", "c", {"trust": 9})])
+        >>> ck.solve(ck.Graph.from_networkx(G, edge_weight="trust")).nodes
+        ['b', 'c']
         """
         labels, pairs = conversions.networkx_edges(G)
         if node_weight == "weight" and not any("weight" in data for data in G.nodes.values()):
@@ -114,8 +209,34 @@ class Graph:
     ) -> "Graph":
         """Build the graph in which a clique picks similar rows, at most one from each group.
 
-        Each row of the (n, d) `features` is a node. Rows with different `groups` labels are joined
-        by an edge that weighs their cosine. No n x n matrix is stored.
+        Rows of different groups are joined by an edge that weighs their cosine. No n x n matrix is
+        stored.
+
+        Parameters
+        ----------
+        features : array-like of shape (n_nodes, n_features)
+            Each row is a node.
+        groups : array-like of shape (n_nodes,)
+            The label of each row's group.
+        node_weight : array-like of shape (n_nodes,), optional
+            The weight of each row.
+
+        Returns
+        -------
+        Graph
+            Its labels are the row indices.
+
+        Raises
+        ------
+        InputError
+            If a row is all zeros or not finite, has no group, or has a weight that cannot be used.
+
+        Examples
+        --------
+        >>> import cliquekit as ck
+        >>> rows = [[1, 0], [0, 1], [-1, 1], [1, 9]]
+        >>> ck.solve(ck.Graph.from_features(rows, groups=["a", "a", "b", "b"])).nodes
+        [1, 3]
         """
         edges = GroupedFeatures.from_rows(features, groups)
         return cls(range(len(edges.vectors)), edges, node_weight)
@@ -123,7 +244,23 @@ class Graph:
     def complement(self) -> "Graph":
         """Return the graph whose cliques are this graph's independent sets, without listing edges.
 
-        Labels and node weights carry over (1 where none were given). Edge weights cannot.
+        Returns
+        -------
+        Graph
+            Labels and node weights carry over (1 where none were given). Edge weights cannot, and
+            are dropped with a warning.
+
+        Raises
+        ------
+        InputError
+            For a feature graph, whose independent sets are its groups.
+
+        Examples
+        --------
+        >>> import cliquekit as ck
+        >>> path = ck.Graph.from_edges([(0, 1), (1, 2)])
+        >>> ck.solve(path.complement()).nodes
+        [0, 2]
         """
         edges = self.edges
         if isinstance(edges, GroupedFeatures):
@@ -139,10 +276,37 @@ class Graph:
 
     @property
     def n_nodes(self) -> int:
+        """The number of nodes.
+
+        Returns
+        -------
+        int
+            Nodes without an edge count too.
+
+        Examples
+        --------
+        >>> import cliquekit as ck
+        >>> ck.Graph.from_edges([(0, 3)]).n_nodes
+        4
+        """
         return len(self.labels)
 
     @property
     def n_edges(self) -> int:
+        """The number of edges.
+
+        Returns
+        -------
+        int
+            Each counts once, whether it is listed or not.
+
+        Examples
+        --------
+        >>> import cliquekit as ck
+        >>> graph = ck.Graph.from_edges([(0, 3), (3, 0)])
+        >>> graph.n_edges, graph.complement().n_edges
+        (1, 5)
+        """
         return self.edges.n_edges
 
     def __repr__(self) -> str:

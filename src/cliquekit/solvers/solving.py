@@ -40,28 +40,60 @@ def solve(
     The search ends with a proof, at the first limit that it meets, or when a local search has
     stalled. Equal arguments give equal results, unless the clock ends the run.
 
-    Args:
-        graph: A `Graph`, or a networkx graph, which goes through `Graph.from_networkx`.
-        method: "auto" mixes local searches with branch and bound, and "exact" gives the latter
-            most of the time. "tabu", "lsmwc" (Algorithm 1 of Rao et al.) and "dynamics"
-            (infection and immunization on the Motzkin-Straus form) are single local searches.
-        time_limit: Seconds for preparation and search, without compiling. None sets no limit.
-        max_steps: The most moves and branches, over all threads.
-        target: Stop at a clique of at least this weight.
-        seed: None draws a fresh one.
-        initial: A clique to start from. The result is no lighter.
-        include: Nodes that the clique must hold.
-        exclude: Nodes that it must not.
-        max_size: The most nodes that it may have, counting `include`.
-        n_jobs: The number of threads; -1 for one on each core.
-        executor: Runs the searches instead, `n_jobs` at a time, and should have that many workers.
-            They go in rounds, and the callback comes after each.
-        callback: Gets a `Result` after each improvement, and ten times a second between them.
-            Returning True stops the search.
+    Parameters
+    ----------
+    graph : Graph or networkx.Graph
+        A networkx graph goes through `Graph.from_networkx`.
+    method : str, default "auto"
+        "auto" mixes local searches with branch and bound, and "exact" gives the latter most of the
+        time. "tabu", "lsmwc" (Algorithm 1 of Rao et al.) and "dynamics" (infection and
+        immunization on the Motzkin-Straus form) are single local searches.
+    time_limit : float or None, default 10
+        Seconds for preparation and search, without compiling. None sets no limit.
+    max_steps : int, optional
+        The most moves and branches, over all threads.
+    target : float, optional
+        Stop at a clique of at least this weight.
+    seed : int or None, default 0
+        None draws a fresh one.
+    initial : iterable of nodes, optional
+        A clique to start from. The result is no lighter.
+    include : iterable of nodes, optional
+        Nodes that the clique must hold.
+    exclude : iterable of nodes, optional
+        Nodes that it must not.
+    max_size : int, optional
+        The most nodes that it may have, counting `include`.
+    n_jobs : int, default 1
+        The number of threads; -1 for one on each core.
+    executor : concurrent.futures.Executor, optional
+        Runs the searches instead, `n_jobs` at a time, and should have that many workers. They go
+        in rounds, and the callback comes after each.
+    callback : callable, optional
+        Gets a `Result` after each improvement, and ten times a second between them. Returning True
+        stops the search.
 
-    Raises:
-        Interrupted: On Ctrl-C. It is a `KeyboardInterrupt` whose `result` is the best so far.
-        InputError: If an argument cannot be used.
+    Returns
+    -------
+    Result
+        The heaviest clique found, an upper bound, and why the search ended.
+
+    Raises
+    ------
+    Interrupted
+        On Ctrl-C. It is a `KeyboardInterrupt` whose `result` is the best so far.
+    InputError
+        If an argument cannot be used.
+
+    Examples
+    --------
+    >>> import cliquekit as ck
+    >>> graph = ck.Graph.from_edges([(0, 1), (1, 2), (0, 2), (2, 3)], node_weight=[1, 1, 1, 5])
+    >>> result = ck.solve(graph)
+    >>> result.nodes, result.weight, result.optimal
+    ([2, 3], 6, True)
+    >>> ck.solve(graph, include=[0]).nodes
+    [0, 1, 2]
     """
     check_choice("method", str(method), METHODS)
     if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
@@ -94,12 +126,38 @@ def top_cliques(
 ) -> list[Result]:
     """Find up to `k` non-empty cliques that share no node, the heaviest first.
 
-    Each is the best that `solve` finds without the nodes of those before it, and its `optimal` and
-    `upper_bound` are about that rest of the graph. `time_limit` is for all of them together. Other
-    options go to `solve`, except that `include` and `initial` cannot hold for several cliques.
+    Parameters
+    ----------
+    graph : Graph or networkx.Graph
+        As for `solve`.
+    k : int, default 5
+        The most cliques.
+    time_limit : float or None, default 10
+        Seconds for all of them together. None sets no limit.
+    exclude : iterable of nodes, optional
+        Nodes that none of them may hold.
+    **options
+        These go to `solve`, except that `include` and `initial` cannot hold for several cliques.
 
-    Raises:
-        Interrupted: On Ctrl-C. Its `results` are the cliques so far, and `result` is the best.
+    Returns
+    -------
+    list of Result
+        Each is the best that `solve` finds without the nodes of those before it, and its `optimal`
+        and `upper_bound` are about that rest of the graph.
+
+    Raises
+    ------
+    Interrupted
+        On Ctrl-C. Its `results` are the cliques so far, and `result` is the best.
+    InputError
+        If an argument cannot be used.
+
+    Examples
+    --------
+    >>> import cliquekit as ck
+    >>> graph = ck.Graph.from_edges([(0, 1), (1, 2), (0, 2), (2, 3)], node_weight=[1, 1, 1, 5])
+    >>> [result.nodes for result in ck.top_cliques(graph)]
+    [[2, 3], [0, 1]]
     """
     check_count("k", k, least=1)
     if refused := options.keys() & {"include", "initial"}:
