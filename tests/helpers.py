@@ -99,7 +99,7 @@ def branch_and_bound_alone(graph, weight_to_beat):
 
 
 def constraint_problem(n_groups, group_size, seed):
-    """Groups of non-neighbours, random conflicts, one hidden transversal, and shuffled nodes."""
+    """Groups of non-neighbours, random conflicts, a clique that meets all, shuffled nodes."""
     rng, n_nodes = np.random.default_rng(seed), n_groups * group_size
     group, place = np.divmod(rng.permutation(n_nodes), group_size)
     pairs = [

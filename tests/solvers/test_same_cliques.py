@@ -1,4 +1,4 @@
-"""For the same `seed` and `max_steps`, the solver finds the cliques that release 0.1.0 found.
+"""For the same `seed` and `max_steps`, the solver finds the cliques that it found at cb83b63.
 
 Each case stops long before its search has settled, so that its answer depends on the search's path.
 None depends on the CPU: SIMD sums are exact here, and the order of ties in a sort does not matter.

@@ -47,27 +47,22 @@ class Driver:
         """Run one slice on each thread, and say why the run is over, if it is."""
         progress, n_jobs = self._progress, schedule.n_jobs
         self._running = searches = schedule.next_searches(progress.weight_to_beat())
-        steps_left = (
-            int(min(self._stall_step(schedule), progress.limits.steps, NO_LIMIT)) - progress.n_steps
-        )
+        last_step = int(min(self._stall_step(schedule), progress.limits.steps, NO_LIMIT))
+        steps_left = last_step - progress.n_steps
         work = max(self._slice_work, _SLICES.min_work_per_node * progress.problem.graph.n_nodes)
         self._slice_work = min(int(_SLICES.growth * self._slice_work), _SLICES.work)
-        steps_before = sum(int(search.monitor.counters.step) for search in searches)
+        steps_before = _steps_of(searches)
         for worker, search in enumerate(searches):
             counters = search.monitor.counters
-            counters.weight_to_beat, counters.max_size = (
-                progress.weight_to_beat(),
-                progress.problem.max_size,
-            )
+            counters.weight_to_beat = progress.weight_to_beat()
+            counters.max_size = progress.problem.max_size
             if threads and counters.step == 0:  # compiles on this thread, whose clock knows of it
                 counters.work_left = 0
                 search.run_slice()
             counters.step_limit = counters.step + (steps_left + n_jobs - 1 - worker) // n_jobs
             counters.work_left = work * (_SLICES.threaded_factor if threads else 1)
         list((threads.map if threads else map)(lambda search: search.run_slice(), searches))
-        progress.n_steps += (
-            sum(int(search.monitor.counters.step) for search in searches) - steps_before
-        )
+        progress.n_steps += _steps_of(searches) - steps_before
         has_improved = self._collect()
         progress.tighten(schedule.bound())
         has_stalled = progress.n_steps >= self._stall_step(schedule)
@@ -87,8 +82,11 @@ class Driver:
             counters = monitor.counters
             if counters.has_new_incumbent:
                 clique = monitor.incumbent[: counters.incumbent_size].astype(np.int64)
-                has_improved |= self._progress.offer(
-                    clique, int(counters.step - counters.incumbent_step)
-                )
+                steps_ago = int(counters.step - counters.incumbent_step)
+                has_improved |= self._progress.offer(clique, steps_ago)
                 counters.has_new_incumbent = False
         return has_improved
+
+
+def _steps_of(searches: list[Search]) -> int:
+    return sum(int(search.monitor.counters.step) for search in searches)

@@ -78,15 +78,13 @@ class Progress:
         drift = 0 if isinstance(best, int) else _FLOAT_DRIFT * max(abs(best), abs(offset))
         return best - offset + drift
 
-    def tighten(self, problem_bound: float) -> None:
-        """Take a bound on the cliques that are still to be searched."""
+    def tighten(self, bound: float) -> None:
+        """Take a bound on the problem's cliques that are still to be searched."""
         best = self.incumbent.weight
-        if problem_bound <= self.weight_to_beat():
+        if bound <= self.weight_to_beat():
             self._bound = best
         else:
-            padded = (
-                int(problem_bound) if isinstance(best, int) else problem_bound * (1 + _FLOAT_DRIFT)
-            )
+            padded = int(bound) if isinstance(best, int) else bound * (1 + _FLOAT_DRIFT)
             self._bound = min(self._bound, padded + self.problem.offset)
         self._trace += [(*point, max(self._bound, best)) for point in self._unbounded]
         self._unbounded.clear()

@@ -63,7 +63,7 @@ class Schedule:
         return min(self._static_bound, self._portfolio.bound(), unsearched)
 
     def patience(self) -> float:
-        """Steps without a better clique after which more are unlikely to help."""
+        """Steps without a new incumbent after which more are unlikely to help."""
         return math.inf if self._seeks_proof else self._patience * self.n_jobs
 
     @functools.cached_property

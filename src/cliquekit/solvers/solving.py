@@ -49,7 +49,7 @@ def solve(
         time. "tabu", "lsmwc" (Algorithm 1 of Rao et al.) and "dynamics" (infection and
         immunization on the Motzkin-Straus form) are single local searches.
     time_limit : float or None, default 10
-        Seconds for preparation and search, without compiling. None sets no limit.
+        Seconds for presolve and search, without compiling. None sets no limit.
     max_steps : int, optional
         The most moves and branches, over all threads.
     target : float, optional

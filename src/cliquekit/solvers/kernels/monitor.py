@@ -34,7 +34,7 @@ class Search(NamedTuple):
 
     monitor: Monitor
     run_slice: Callable[[], None]
-    patience: float  # steps without a better clique after which more are unlikely to help
+    patience: float  # steps without a new incumbent after which more are unlikely to help
 
 
 def new_monitor(n_nodes: int) -> Monitor:

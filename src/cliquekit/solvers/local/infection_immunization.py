@@ -68,11 +68,9 @@ class _Climbs:
 
     def run_slice(self) -> None:
         counters, simplex, n_nodes = self.monitor.counters, self._simplex, len(self._cost)
-        while (
-            counters.work_left > 0
-            and counters.step < counters.step_limit
-            and not counters.has_new_incumbent
-        ):
+        while counters.work_left > 0 and counters.step < counters.step_limit:
+            if counters.has_new_incumbent:
+                return
             if self._steps_left == 0:
                 self._restart()
             affordable = 1 + counters.work_left // (4 * n_nodes)
@@ -83,11 +81,8 @@ class _Climbs:
             counters.step += taken
             counters.work_left -= 4 * n_nodes * taken + 50_000
             self._steps_left = 0 if simplex.status.has_converged else self._steps_left - taken
-            if (
-                self._steps_left == 0
-                or counters.step >= counters.step_limit
-                or counters.incumbent_size == 0
-            ):
+            is_over = self._steps_left == 0 or counters.step >= counters.step_limit
+            if is_over or counters.incumbent_size == 0:
                 held = np.flatnonzero(simplex.mass)
                 order = held[np.argsort(-simplex.mass[held], kind="stable")]
                 _round(self._clique, self._history, order, self.monitor)
@@ -98,9 +93,8 @@ class _Climbs:
         nodes = self._rng.choice(n_nodes, count, replace=False)
         masses = self._rng.dirichlet(np.ones(count))
         self._simplex.restart(nodes, masses, _TOLERANCE * self._cost.min())
-        self._steps_left = (
-            _PARAMS.base_steps + _PARAMS.steps_per_member * self.monitor.counters.incumbent_size
-        )
+        n_members = self.monitor.counters.incumbent_size
+        self._steps_left = _PARAMS.base_steps + _PARAMS.steps_per_member * n_members
 
     def _row(self, node: int) -> Floats:
         layout = self._clique.layout

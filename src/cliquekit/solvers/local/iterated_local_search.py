@@ -137,10 +137,8 @@ def _begin_sweep(clique: InsertionClique, memory: Memory) -> None:
         while size(clique.members):
             _flip(signed(clique.members.nodes[0]), clique)
         cooling.sweep, cooling.n_sweeps = 0, _PARAMS.min_sweeps
-        while (
-            cooling.n_sweeps < _PARAMS.max_sweeps
-            and below(memory.random, _PARAMS.doubling_odds) == 0
-        ):
+        odds = _PARAMS.doubling_odds
+        while cooling.n_sweeps < _PARAMS.max_sweeps and below(memory.random, odds) == 0:
             cooling.n_sweeps *= 2
         cooling.temperature = cooling.first_temperature
     cooling.sweep += 1

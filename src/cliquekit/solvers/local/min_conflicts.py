@@ -136,13 +136,11 @@ def _run(groups: Groups, state: State, monitor: Monitor) -> None:
             option = _best_option(groups, state, counters.step - 1)
         else:
             option = _repair(groups, state)
-        counts.last_changed = option.group
-        state.changed_at[option.group] = counters.step
+        counts.last_changed = group = option.group
+        state.changed_at[group] = counters.step
         if option.nodes:
             _choose(groups, state, option)
-        counters.work_left -= (
-            2 * len(list_of(groups.constrained, option.group)) + counts.n_conflicts
-        )
+        counters.work_left -= 2 * len(list_of(groups.constrained, group)) + counts.n_conflicts
         promised = groups.node_weight * (n_groups - counts.n_conflicts)
         if promised > counters.slice_peak and counters.step >= n_groups:
             _record(groups, state, monitor)

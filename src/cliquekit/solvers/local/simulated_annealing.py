@@ -128,9 +128,8 @@ def _run(clique: InsertionClique, memory: Memory, monitor: Monitor) -> None:
                 if is_member(clique, other):
                     leave(clique, other)
             enter(clique, node)
-        cooling.copy_credit = min(
-            cooling.copy_credit + work_before - counters.work_left, max_credit
-        )
+        credit = cooling.copy_credit + work_before - counters.work_left
+        cooling.copy_credit = min(credit, max_credit)
     update_incumbent(monitor, items(clique.members), clique.total.weight)
 
 

@@ -99,9 +99,8 @@ def _run(clique: Clique, memory: Memory, monitor: Monitor) -> None:
             _restart(clique, memory)
         chosen = _choose(clique, memory)
         if chosen.leaving != NO_NODE:
-            memory.history.allowed_from[chosen.leaving] = counters.step + _tenure(
-                chosen, clique, memory
-            )
+            allowed_from = counters.step + _tenure(chosen, clique, memory)
+            memory.history.allowed_from[chosen.leaving] = allowed_from
         moves.make(chosen, clique, memory.history, monitor)
         if clique.totals.weight > this_round.peak_weight:
             this_round.peak_weight, this_round.peak_step = clique.totals.weight, counters.step

@@ -28,9 +28,8 @@ def groups_of(non_neighbours: Lists, max_groups: int) -> NDArray[np.int64] | Non
         is_hopeless = len(candidates) > 2 * largest * (max_groups - group)
         if is_hopeless and _PARAMS.n_trial_groups <= group < max_groups:
             break
-        largest = max(
-            largest, _grow_group(non_neighbours, candidates, is_candidate, group_of, group)
-        )
+        size = _grow_group(non_neighbours, candidates, is_candidate, group_of, group)
+        largest = max(largest, size)
     return None
 
 
