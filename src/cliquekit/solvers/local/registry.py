@@ -25,7 +25,4 @@ LOCAL_SEARCHES = (
 
 # These run the portfolio beside branch and bound.
 MIXED_METHODS = ("auto", "exact")
-
-_SINGLE_METHODS = [entry.method for entry in LOCAL_SEARCHES if entry.method]
-# In the order in which help and error messages list them.
-METHODS = ("auto", *_SINGLE_METHODS[:2], "exact", *_SINGLE_METHODS[2:])
+METHODS = (*MIXED_METHODS, *(entry.method for entry in LOCAL_SEARCHES if entry.method))

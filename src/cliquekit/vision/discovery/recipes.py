@@ -8,7 +8,7 @@ import numpy as np
 
 from cliquekit._io.arguments import check_choice
 from cliquekit._io.errors import InputError
-from cliquekit.solvers.plans import METHODS
+from cliquekit.solvers import METHODS
 from cliquekit.vision.discovery.embedders import (
     Centred,
     Embedder,
