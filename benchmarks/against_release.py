@@ -12,23 +12,23 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from common import data_folder, print_header, print_row, timed
 
-N_TURNS = 7
+N_TURNS = 25
 # The graph, whether its independent sets are wanted, the method, and the steps.
 SEARCHES = [
-    ("dimacs/C1000.9.clq.b", False, "auto", 500_000),
-    ("dimacs/C1000.9.clq.b", False, "tabu", 500_000),
-    ("dimacs/C1000.9.clq.b", False, "lsmwc", 500_000),
-    ("dimacs/C250.9.clq", False, "dynamics", 50_000),
-    ("dimacs/brock800_2.clq.b", False, "auto", 500_000),
-    ("dimacs/brock400_2.clq.b", False, "exact", 100_000),
-    ("bhoslib/frb53-24-1.clq.b", False, "auto", 500_000),
-    ("dimacs/MANN_a45.clq.b", False, "auto", 1_000_000),
-    ("kidney/079.wclq", False, "auto", 200_000),
-    ("uai_mis/Grids_26.mwvc", True, "auto", 1_000_000),
+    ("dimacs/C1000.9.clq.b", False, "auto", 200_000),
+    ("dimacs/C1000.9.clq.b", False, "tabu", 200_000),
+    ("dimacs/C1000.9.clq.b", False, "lsmwc", 200_000),
+    ("dimacs/C250.9.clq", False, "dynamics", 10_000),
+    ("dimacs/brock800_2.clq.b", False, "auto", 200_000),
+    ("dimacs/brock400_2.clq.b", False, "exact", 50_000),
+    ("bhoslib/frb53-24-1.clq.b", False, "auto", 200_000),
+    ("dimacs/MANN_a45.clq.b", False, "auto", 400_000),
+    ("kidney/079.wclq", False, "auto", 100_000),
+    ("uai_mis/Grids_26.mwvc", True, "auto", 400_000),
 ]
 FITS = [
     *(("CliqueSVC", name) for name in ("a9a", "w8a.train", "cod-rna.train", "ijcnn1.tr")),
@@ -67,10 +67,10 @@ def seconds_to_fit(estimator, name):
     return timed(getattr(svm, estimator)().fit, *load(name))[1]
 
 
-def best_times(versions, work, case):
-    """The least of each version's turns, which leaves out compiling and most noise."""
+def compare(versions, work, case):
+    """Each version's median time, and the median of the turns' ratios, which is the steadier."""
     turns = [[each.submit(work, *case).result() for each in versions] for _ in range(N_TURNS)]
-    return [min(times) for times in zip(*turns, strict=True)]
+    return *map(median, zip(*turns, strict=True)), median(here / there for there, here in turns)
 
 
 def main():
@@ -84,16 +84,16 @@ def main():
     print_header("Graph", "Method", "Thousand steps a second, there", "Here", "Ratio")
     ratios = []
     for case in SEARCHES:
-        there, here = best_times(versions, seconds_per_step, case)
-        ratios.append(there / here)
+        there, here, ratio = compare(versions, seconds_per_step, case)
+        ratios.append(1 / ratio)
         print_row(case[0], case[2], 1e-3 / there, 1e-3 / here, f"{ratios[-1]:.3f}")
     print_row("Geometric mean", "", "", "", f"{geometric_mean(ratios):.3f}")
     print()
     print_header("Estimator", "Data", "Milliseconds to fit, there", "Here", "Ratio")
     ratios = []
     for case in FITS:
-        there, here = best_times(versions, seconds_to_fit, case)
-        ratios.append(here / there)
+        there, here, ratio = compare(versions, seconds_to_fit, case)
+        ratios.append(ratio)
         print_row(*case, 1e3 * there, 1e3 * here, f"{ratios[-1]:.3f}")
     print_row("Geometric mean", "", "", "", f"{geometric_mean(ratios):.3f}")
 

@@ -18,7 +18,7 @@ def test_every_local_search_is_registered():
 
 
 def test_methods_keep_their_order():
-    assert METHODS[:5] == ("auto", "tabu", "lsmwc", "exact", "dynamics")
+    assert METHODS[:5] == ("auto", "exact", "tabu", "lsmwc", "dynamics")
 
 
 @pytest.mark.parametrize("suits", [False, True])

@@ -43,6 +43,8 @@ def test_one_value_stands_for_a_column_and_the_original_stays():
 def test_columns_of_another_length_are_refused():
     with pytest.raises(ValueError, match="broadcast"):
         THREE.replace(scores=[1, 2])
+    with pytest.raises(ValueError, match="reshape"):
+        Detections(np.zeros((4, 5)))
     with pytest.raises(ValueError, match="3 boxes"):
         THREE.replace(features=np.eye(2))
 

@@ -1,4 +1,4 @@
-"""The record of boxes that the stages of the pipeline take and return."""
+"""The record of boxes that the steps of the pipeline take and return."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -13,11 +13,12 @@ from cliquekit.vision.arrays import Floats, Indices, Mask
 class Detections:
     """Boxes, and what is known of each, as parallel arrays. One value may stand for a whole column.
 
-    Index it as you would an array. A number gives `Detections` of one box.
+    Index it as you would an array; a number gives `Detections` of one box. To change a column, use
+    `replace`.
     """
 
     xyxy: Floats  # (k, 4) corners, from 0 to 1
-    scores: Floats  # higher is better; the stage that returns them says what they measure
+    scores: Floats  # higher is better; the step that returns them says what they measure
     classes: Indices  # places in a result's `names`
     features: Floats  # (k, d) unit rows; d is 0 until the boxes are embedded
     present: Mask  # whether the box is taken to show its object
@@ -30,8 +31,9 @@ class Detections:
         features: Floats | None = None,
         present: ArrayLike = True,
     ) -> None:
-        self.xyxy = np.asarray(xyxy).reshape(-1, 4)
-        n_boxes = len(self.xyxy)
+        corners = np.asarray(xyxy)
+        n_boxes = len(corners)
+        self.xyxy = corners.reshape(n_boxes, 4)
         self.scores = np.broadcast_to(scores, n_boxes)
         self.classes = np.broadcast_to(np.asarray(classes, np.int64), n_boxes)
         self.present = np.broadcast_to(np.asarray(present, bool), n_boxes)
@@ -56,7 +58,7 @@ class Detections:
     def replace(self, **columns: Any) -> "Detections":
         return Detections(**vars(self) | columns)
 
-    def ranking(self) -> Indices:
+    def argsort(self) -> Indices:
         """The rows by falling score. Ties stay in order, so that runs repeat on any machine."""
         return np.argsort(-self.scores, kind="stable")
 

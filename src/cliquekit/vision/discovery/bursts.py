@@ -35,7 +35,7 @@ def _are_one_burst(one: ImageFeatures, other: ImageFeatures, params: BurstParams
 
 
 def _best_recur(proposals: Detections, others: Detections, params: BurstParams) -> bool:
-    best = proposals[proposals.ranking()[: params.n_compared]]
+    best = proposals[proposals.argsort()[: params.n_compared]]
     best = best[best.scores >= best.scores[0] / 2]
     is_in_place = best.iou(others) > SAME_IOU
     is_similar = best.features @ others.features.T > params.min_similarity

@@ -24,14 +24,14 @@ def saliency(image: ImageFeatures, params: DiscoveryParams) -> Floats:
 
     Without this the best clique is the soil, the sky or the whole frame, which vary least.
     """
-    xyxy, objectness, weights = image.proposals.xyxy, image.proposals.scores, params.clique
+    xyxy, objectness, terms = image.proposals.xyxy, image.objectness, params.clique
     if image.patches is None:
         return objectness
     inside = boxes.box_means(image.patches, xyxy)
     standing_out = np.linalg.norm(contrast(image.patches, xyxy, inside, params.embedding), axis=1)
-    n_borders = (np.abs(xyxy - [0, 0, 1, 1]) < weights.border_width).sum(axis=1)
-    penalty = weights.border_penalty * n_borders + weights.area_penalty * boxes.areas(xyxy)
-    return np.asarray(objectness + weights.contrast_weight * standing_out - penalty)
+    n_borders = (np.abs(xyxy - [0, 0, 1, 1]) < terms.border_width).sum(axis=1)
+    penalty = terms.border_penalty * n_borders + terms.area_penalty * boxes.areas(xyxy)
+    return np.asarray(objectness + terms.contrast_weight * standing_out - penalty)
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class SimilarityGraph:
         """Pick a proposal of each image, for the best sum of node weights and similarities."""
         pairs = zip(self.images, node_weights, strict=True)
         weighed = [image.proposals.replace(scores=weights) for image, weights in pairs]
-        shortlists = [each.ranking()[: self.params.nodes_per_image] for each in weighed]
+        shortlists = [each.argsort()[: self.params.nodes_per_image] for each in weighed]
         groups = [self._scaled(each[rows]) for each, rows in zip(weighed, shortlists, strict=True)]
         nodes = Detections.concatenate(groups)
         image_of = np.repeat(np.arange(len(groups)), [*map(len, groups)])

@@ -28,6 +28,10 @@ class ImageFeatures:
     def embed(self, detections: Detections) -> Detections:
         return embed(self._recipe.embedders, self.outputs, detections)
 
+    @property
+    def objectness(self) -> Floats:
+        return self.proposals.scores
+
     @cached_property
     def patches(self) -> Floats | None:
         """(rows, columns, channels), each patch of unit length."""

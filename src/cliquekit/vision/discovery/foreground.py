@@ -31,12 +31,12 @@ class FisherDiscriminant:
         covariance += ridge * np.eye(len(covariance))
         self._precision = np.linalg.inv(covariance).astype(np.float32)
 
-    def fit(self, patch_maps: Sequence[Floats], shown: Detections) -> PatchClassifier:
+    def fit(self, patch_maps: Sequence[Floats], exemplars: Detections) -> PatchClassifier:
         """Learn from one box in each of `patch_maps`."""
-        pairs = zip(patch_maps, shown.xyxy, strict=True)
+        pairs = zip(patch_maps, exemplars.xyxy, strict=True)
         insides = np.concatenate([boxes.box_means(patches, box[None]) for patches, box in pairs])
         wholes = np.array([patches.mean(axis=(0, 1)) for patches in patch_maps])
-        area, inside = boxes.areas(shown.xyxy), insides.mean(axis=0)
+        area, inside = boxes.areas(exemplars.xyxy), insides.mean(axis=0)
         outside = (wholes.sum(axis=0) - area @ insides) / max((1 - area).sum(), 1e-3)
         direction = self._precision @ (inside - self._mean)
         direction /= max((inside - outside) @ direction, 1e-6) * (1 - self._noise_floor)

@@ -21,14 +21,14 @@ KeptBoxes = list[tuple[ImageRef, Detections]]
 
 class Guidance(NamedTuple):
     name: str
-    drawn: list[Exemplar]  # the examples
+    examples: list[Exemplar]
     kept: list[Exemplar]  # from an earlier result
     hint: Hint | None
     refs: set[ImageRef]  # the images of both kinds of exemplar
 
     @property
     def exemplars(self) -> list[Exemplar]:
-        return self.drawn + self.kept
+        return self.examples + self.kept
 
 
 def guidance_for(
@@ -36,10 +36,14 @@ def guidance_for(
 ) -> list[Guidance]:
     """This puts the images that show the objects through the networks."""
     kept = [_kept_boxes(number, worklist) if q.is_kept else [] for number, q in enumerate(queries)]
-    shown = [ref for query in queries for ref, _ in query.examples]
-    shown += [ref for each in kept for ref, _ in each]
-    collection.extractor.extract(list(dict.fromkeys(shown)))
-    return [_guidance(*each, collection) for each in zip(queries, kept, strict=True)]
+    refs = [ref for query in queries for ref, _ in query.examples]
+    refs += [ref for each in kept for ref, _ in each]
+    collection.extractor.extract(list(dict.fromkeys(refs)))
+    guidance = [_guidance(*each, collection) for each in zip(queries, kept, strict=True)]
+    # Last, since a new hint loads a network.
+    params = collection.recipe.params
+    hints = (query.hint and Hint(query.hint, collection.extractor, params) for query in queries)
+    return [each._replace(hint=hint or None) for each, hint in zip(guidance, hints, strict=True)]
 
 
 def _kept_boxes(number: int, worklist: Worklist) -> KeptBoxes:
@@ -61,17 +65,16 @@ def _guidance(query: Query, kept: KeptBoxes, collection: Collection) -> Guidance
         image = collection.hold(ref)
         return Exemplar(image, image.embed(box))
 
-    drawn = []
+    given = []
     for ref, example in query.examples:
         if ref in extractor.failures:
             raise InputError(f"the example {ref} cannot be read: {extractor.failures[ref]}")
-        drawn.append(exemplar(ref, examples.box_of(example, ref, *collection.hold(ref).size)))
+        given.append(exemplar(ref, examples.box_of(example, ref, *collection.hold(ref).size)))
     kept = [(ref, box) for ref, box in kept if ref in extractor.done]
-    if query.is_kept and not (kept or drawn):
+    if query.is_kept and not (kept or given):
         raise InputError(
             f"the kept result has no box of {query.name!r} to learn from: each is "
             "absent, or its photo has gone. Give those photos too, or add an example box"
         )
-    hint = Hint(query.hint, extractor, collection.recipe.params) if query.hint else None
     refs = {ref for ref, _ in [*query.examples, *kept]}
-    return Guidance(query.name, drawn, [exemplar(*each) for each in kept], hint, refs)
+    return Guidance(query.name, given, [exemplar(*each) for each in kept], None, refs)

@@ -9,7 +9,7 @@ from cliquekit.vision.discovery.collection import Collection
 from cliquekit.vision.discovery.guidance import Guidance
 from cliquekit.vision.discovery.localiser import Localiser
 from cliquekit.vision.discovery.worklist import Entry
-from cliquekit.vision.labels import LabelledImage, to_boxes, to_detections
+from cliquekit.vision.labels import Box, LabelledImage, to_boxes, to_detections
 
 
 class Labeller:
@@ -30,26 +30,40 @@ class Labeller:
         if kept:
             labels = replace(kept, width=width, height=height, boxes=list(kept.boxes))
         for number, (localiser, guidance) in enumerate(self._objects):
-            drawn = Detections.concatenate(e.box for e in guidance.drawn if e.image is image)
-            own = labels.boxes_of(number)
-            if own and kept and kept.reviewed:  # corrections stand, and an example only adds
-                is_new = drawn.iou(to_detections(own, labels)).max(axis=1) <= SAME_IOU
-                labels.boxes += to_boxes(drawn[is_new].replace(classes=number), labels)
-            elif drawn or number not in settled:
-                others = [box for box in labels.boxes if box.object != number]
-                taken = to_detections([box for box in others if box.present], labels)
-                found, offered = localiser.localise(image, taken, all_instances=self._all_instances)
-                if drawn:
-                    found, labels.reviewed = self._around(drawn, found), True
-                labels.boxes = others + to_boxes(found.replace(classes=number), labels)
-                labels.alternatives = [box for box in labels.alternatives if box.object != number]
-                labels.alternatives += to_boxes(offered.replace(classes=number), labels)
+            examples = Detections.concatenate(e.box for e in guidance.examples if e.image is image)
+            if kept and kept.reviewed and labels.boxes_of(number):
+                _add_examples(labels, number, examples)
+            elif examples or number not in settled:
+                taken = [box for box in labels.boxes if box.object != number and box.present]
+                found, alternatives = localiser.localise(
+                    image, to_detections(taken, labels), all_instances=self._all_instances
+                )
+                if examples:
+                    found, labels.reviewed = self._around(examples, found), True
+                _replace_boxes(labels, number, found, alternatives)
         labels.boxes.sort(key=lambda box: box.object)
         return labels
 
-    def _around(self, drawn: Detections, found: Detections) -> Detections:
+    def _around(self, examples: Detections, found: Detections) -> Detections:
         """The user's boxes stand as drawn, ahead of any other instances."""
         if not self._all_instances:
-            return drawn
+            return examples
         max_ios = self._collection.recipe.params.instances.max_ios_with_example
-        return Detections.concatenate([drawn, found[found.ios(drawn).max(axis=1) < max_ios]])
+        return Detections.concatenate([examples, found[found.ios(examples).max(axis=1) < max_ios]])
+
+
+def _add_examples(labels: LabelledImage, number: int, examples: Detections) -> None:
+    """Corrections stand, so an example is added only where there is no box yet."""
+    is_new = examples.iou(to_detections(labels.boxes_of(number), labels)).max(axis=1) <= SAME_IOU
+    labels.boxes += to_boxes(examples[is_new].replace(classes=number), labels)
+
+
+def _replace_boxes(
+    labels: LabelledImage, number: int, found: Detections, alternatives: Detections
+) -> None:
+    def replaced(boxes: list[Box], new: Detections) -> list[Box]:
+        others = [box for box in boxes if box.object != number]
+        return others + to_boxes(new.replace(classes=number), labels)
+
+    labels.boxes = replaced(labels.boxes, found)
+    labels.alternatives = replaced(labels.alternatives, alternatives)

@@ -31,8 +31,8 @@ class Localiser:
         )
 
     def best(self, image: ImageFeatures) -> Exemplar:
-        ranks, _ = self._score(image)
-        row = int(np.argmax(ranks))
+        priorities, _ = self._score(image)
+        row = int(np.argmax(priorities))
         return Exemplar(image, image.proposals.replace(present=self._shows_object(image))[row])
 
     def confident_exemplars(self, images: Sequence[ImageFeatures]) -> list[Exemplar]:
@@ -46,12 +46,14 @@ class Localiser:
         Their scores run from 0 to 1. `taken` holds the boxes of other objects in this image.
         """
         proposals, params = image.proposals, self._params.instances
-        ranks, scores = self._score(image)
+        priorities, scores = self._score(image)
         is_taken = (proposals.iou(taken) > boxes.SAME_IOU).any(axis=1)
-        ranks = ranks - _LAST_RESORT * is_taken
+        priorities = priorities - _LAST_RESORT * is_taken
         iou = proposals.iou(proposals)
         suppresses = (iou > params.nms_iou) | (proposals.ios(proposals) > params.nms_ios) | is_taken
-        first, *further = boxes.nms(ranks, suppresses, params.max_instances if all_instances else 1)
+        first, *further = boxes.nms(
+            priorities, suppresses, params.max_instances if all_instances else 1
+        )
 
         scores = scores / params.top_score
         scores = np.clip(scores, 0, np.clip(scores[first], 0, 1))
@@ -61,14 +63,16 @@ class Localiser:
 
         further = [row for row in further if scores[row] > params.listed_share * scores[first]]
         rows = [first, *sorted(further, key=lambda row: -scores[row])]
-        others = boxes.nms(ranks, iou > params.alternative_iou, len(rows) + params.n_alternatives)
-        return scored[rows], scored[others[~np.isin(others, rows)]].replace(present=False)
+        spare = boxes.nms(
+            priorities, iou > params.alternative_iou, len(rows) + params.n_alternatives
+        )
+        return scored[rows], scored[spare[~np.isin(spare, rows)]].replace(present=False)
 
     def _shows_object(self, image: ImageFeatures) -> Mask:
         is_similar = self.prototype.similarities(image) >= self._min_similarity
         return is_similar & (self._hint is None or self._hint.fits(image))
 
     def _score(self, image: ImageFeatures) -> tuple[Floats, Floats]:
-        """For each proposal: its rank within the image, and a score to compare across images."""
-        scores = self.prototype.match(image, self._params.foreground) + image.proposals.scores
+        """For each proposal: its priority within the image, and a score to compare across images."""
+        scores = self.prototype.match(image, self._params.foreground) + image.objectness
         return scores + self._params.instances.prior_share * self._prior(image), scores

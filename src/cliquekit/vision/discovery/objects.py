@@ -34,26 +34,27 @@ class ObjectFinder:
 
     def next_object(self, guidance: Guidance) -> Localiser:
         """Find an object that fits the guidance or, with none, one unlike those found before."""
-        prior, shown = self._prior(guidance), guidance.exemplars
+        prior, given = self._prior(guidance), guidance.exemplars
+        hint = None if given else guidance.hint  # boxes are the surer test of what is present
 
         def localiser_for(exemplars: Sequence[Exemplar]) -> Localiser:
             prototype = Prototype(exemplars, self._discriminant)
-            return Localiser(prototype, prior, None if shown else guidance.hint, self._params)
+            return Localiser(prototype, prior, hint, self._params)
 
-        exemplars = shown
-        if len(shown) < self._params.examples.n_enough:
-            if shown:
-                rough = shown + self._clique_like(shown, prior)
+        exemplars = given
+        if len(given) < self._params.examples.n_enough:
+            if given:
+                rough = given + self._clique_like(given, prior)
             else:
-                rough = self._common_clique(guidance.hint, prior)
+                rough = self._common_clique(hint, prior)
             # A clique includes images that lack the object. Learn from the boxes that its
             # prototype is sure of.
-            exemplars = (shown + localiser_for(rough).confident_exemplars(self._sample)) or rough
+            exemplars = (given + localiser_for(rough).confident_exemplars(self._sample)) or rough
         self._found.append(localiser_for(exemplars))
         return self._found[-1]
 
-    def doubt_about(self, localiser: Localiser, guidance: Guidance) -> str | None:
-        """A warning for the user, if what was found is unlikely to be what was wanted."""
+    def warning_about(self, localiser: Localiser, guidance: Guidance) -> str | None:
+        """Say so if what was found is unlikely to be what was wanted."""
         if guidance.exemplars or guidance.hint:
             if localiser.confident_exemplars(self._sample):
                 return None
@@ -67,9 +68,9 @@ class ObjectFinder:
             "are hardly alike. Check the report, or give an example"
         )
 
-    def _clique_like(self, shown: Sequence[Exemplar], prior: Prior) -> list[Exemplar]:
-        graph, prototype = self._graph_of(self._sample), Prototype(shown)
-        clique = graph.heaviest_clique([i.proposals.scores + prior(i) for i in self._sample])
+    def _clique_like(self, given: Sequence[Exemplar], prior: Prior) -> list[Exemplar]:
+        graph, prototype = self._graph_of(self._sample), Prototype(given)
+        clique = graph.heaviest_clique([image.objectness + prior(image) for image in self._sample])
         least = self._params.examples.min_similarity
         return [each for each in graph.exemplars(clique) if prototype.similarity(each) >= least]
 
@@ -90,15 +91,17 @@ class ObjectFinder:
 
     def _prior(self, guidance: Guidance) -> Prior:
         params, hint = self._params, guidance.hint
-        shown = Prototype(guidance.exemplars, self._discriminant) if guidance.exemplars else None
+        prototype = (
+            Prototype(guidance.exemplars, self._discriminant) if guidance.exemplars else None
+        )
 
         @lru_cache(maxsize=len(self._sample))
         def prior(image: ImageFeatures) -> Floats:
-            if shown is None and hint is None:
+            if prototype is None and hint is None:
                 return -params.background.penalty * self._background.share_in_proposals(image)
             terms = [hint.scores(image)] if hint else []
-            if shown:
-                terms.append(params.examples.weight * shown.match(image, params.foreground))
+            if prototype:
+                terms.append(params.examples.weight * prototype.match(image, params.foreground))
             return np.asarray(np.sum(terms, axis=0))
 
         return prior

@@ -1,7 +1,7 @@
 """The tuned constants of discovery. benchmarks/refit_discovery.py refits them.
 
 A *weight* or a *penalty* is in the units of a similarity: a box's mean cosine to the other boxes
-of the clique. Lengths are shares of the frame.
+of the clique. Lengths are shares of the image's sides.
 """
 
 from dataclasses import dataclass
@@ -79,7 +79,7 @@ class CliqueParams:
 
     contrast_weight: float = 0.1
     area_penalty: float = 0.12  # a large box averages more patches, which raises all its cosines
-    border_penalty: float = 0.05  # for each side of the frame that a box touches
+    border_penalty: float = 0.05  # for each side of the image that a box touches
     border_width: float = 0.02
     nodes_per_image: int = 60
     steps_per_image: int = 120  # of coordinate ascent

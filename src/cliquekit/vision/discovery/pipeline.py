@@ -166,15 +166,17 @@ def discover(
     # 3. Run the networks. Examples come first, so that a faulty one is refused before the wait.
     collection = Collection(recipe, extractor)
     guidance = guidance_for(queries, worklist, collection)
-    due = worklist.mark_due(len(queries), shown={ref for each in guidance for ref in each.refs})
+    due = worklist.mark_due(
+        len(queries), exemplar_refs={ref for each in guidance for ref in each.refs}
+    )
     is_whole = _extract_features(due, extractor, callback)
-    _require_enough(refs, queries, extractor)
+    _require_enough(refs, queries, extractor)  # again, since some may have failed to decode
 
-    doubts: list[str] = []
+    messages: list[str] = []
     if ready := [entry for entry in due if entry.ref in extractor.done]:
         # 4. Decide what each object is, from the heaviest cliques in a sample of the images.
         finder = ObjectFinder(collection.sample([entry.ref for entry in ready]), recipe, int(seed))
-        objects, doubts = _find_objects(guidance, finder)
+        objects, messages = _find_objects(guidance, finder)
         # 5. Box the objects in every image, one image at a time.
         labeller = Labeller(objects, collection, all_instances=all_instances)
         is_whole &= _label_images(ready, labeller, worklist)
@@ -182,7 +184,7 @@ def discover(
     # 6. Gather the result.
     root, labelled, skipped = worklist.listing()
     names = [query.name for query in queries]
-    found = Discovery(root, names, settings, labelled, skipped, doubts, _cache=extractor.cache)
+    found = Discovery(root, names, settings, labelled, skipped, messages, _cache=extractor.cache)
     found.checksum = None if kept and kept.is_edited else checksum_of(found)
     if not is_whole:
         interruption = DiscoveryInterrupted()
@@ -218,13 +220,13 @@ def _find_objects(
     guidance: list[Guidance], finder: ObjectFinder
 ) -> tuple[list[tuple[Localiser, Guidance]], list[str]]:
     """Return the objects, and the warnings about them."""
-    objects, doubts = [], []
+    objects, messages = [], []
     for each in guidance:
         objects.append((localiser := finder.next_object(each), each))
-        if doubt := finder.doubt_about(localiser, each):
-            warnings.warn(doubt, stacklevel=3)
-            doubts.append(doubt)
-    return objects, doubts
+        if message := finder.warning_about(localiser, each):
+            warnings.warn(message, stacklevel=3)
+            messages.append(message)
+    return objects, messages
 
 
 def _label_images(ready: list[Entry], labeller: Labeller, worklist: Worklist) -> bool:

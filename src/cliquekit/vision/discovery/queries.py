@@ -1,4 +1,4 @@
-"""From the user's options to the objects to box: kept ones, shown ones, then unknown ones."""
+"""From the user's options to the objects to box: kept ones, those of examples, then others."""
 
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -29,14 +29,14 @@ class Query(NamedTuple):
 def queries_for(
     n_objects: int,
     name: str | None,
-    shown: Sequence[Example | str],
+    given: Sequence[Example | str],
     hint: str | None,
     kept_names: list[str],
     root: Path | None,
 ) -> list[Query]:
-    if isinstance(shown, str | Example):
-        shown = [shown]
-    parsed = [examples.parse(each, root) if isinstance(each, str) else each for each in shown]
+    if isinstance(given, str | Example):
+        given = [given]
+    parsed = [examples.parse(each, root) if isinstance(each, str) else each for each in given]
     # An example without a name shows the object called `name`, or else the first kept one.
     unnamed = name or (kept_names[0] if kept_names else _DEFAULT_NAME)
     examples_of: dict[str, list[tuple[ImageRef, Example]]] = {}

@@ -29,7 +29,7 @@ class Recipe:
     name: str
     proposers: tuple[Proposer, ...]
     embedders: tuple[tuple[Embedder, float], ...]  # each with its share of the cosine
-    params: DiscoveryParams = DEFAULT
+    params: DiscoveryParams = DEFAULT  # the proposers and embedders have theirs from when made
     solver: str = "auto"
     # Gives "patches". Without it, nothing but cosines and objectness picks a box.
     patch_stage: Stage | None = None

@@ -37,10 +37,10 @@ class Worklist:
         self._n_kept_objects = len(kept.names) if kept else 0
         self._resumes = kept is not None and was_interrupted(kept)
 
-    def mark_due(self, n_objects: int, shown: Container[ImageRef]) -> list[Entry]:
-        """Return the entries that lack an object, or are `shown` to the run as exemplars."""
+    def mark_due(self, n_objects: int, exemplar_refs: Container[ImageRef]) -> list[Entry]:
+        """Return the entries that lack an object, or that hold an exemplar."""
         for entry in self.entries:
-            is_wanted = len(self.settled_objects(entry)) < n_objects or entry.ref in shown
+            is_wanted = len(self.settled_objects(entry)) < n_objects or entry.ref in exemplar_refs
             entry.is_due = is_wanted and self.is_to_hand(entry.ref)
         return [entry for entry in self.entries if entry.is_due]
 
