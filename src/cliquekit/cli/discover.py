@@ -76,7 +76,10 @@ def discover(
     solver: Annotated[
         str | None, Option(metavar="METHOD", help="A method of solve.", rich_help_panel=_HOW)
     ] = None,
-    fps: Annotated[float, Option(metavar="N", help="Video frames per second; inf for all.")] = 1,
+    fps: Annotated[
+        float,
+        Option(metavar="N", help="Video frames per second; inf for all. A TIFF gives every page."),
+    ] = 1,
     export: Annotated[
         str | None, Option(metavar="FORMATS", help="Any of coco,voc,yolo,csv, written into OUT.")
     ] = None,

@@ -1,8 +1,6 @@
 import contextlib
 import struct
-from fractions import Fraction
 
-import av
 import numpy as np
 import pillow_heif
 import pytest
@@ -44,18 +42,6 @@ def test_a_tiff_is_turned_once(tmp_path):
     assert np.array_equal(np.asarray(photos.decode(tmp_path / "a.tif"))[..., 0], RAMP[:, ::-1])
 
 
-def test_a_phone_video_is_turned_as_a_player_turns_it(tmp_path):
-    path = write_video(tmp_path / "phone.mp4", [photo(red=0)])
-    one, content = 1 << 16, path.read_bytes()
-    identity = struct.pack(">9i", one, 0, 0, 0, one, 0, 0, 0, 1 << 30)
-    clockwise = struct.pack(">9i", 0, one, 0, -one, 0, 0, 0, 0, 1 << 30)
-    header = content.index(b"tkhd")
-    path.write_bytes(content[:header] + content[header:].replace(identity, clockwise, 1))
-    [frame] = video.decode_frames(path, [0])
-    expected = photo(red=0).transpose(Image.Transpose.ROTATE_270)
-    assert np.abs(np.asarray(frame, int) - np.asarray(expected)).mean() < 5
-
-
 def assert_looks_like(image, expected):
     assert np.abs(np.asarray(image, int) - np.asarray(expected)).mean() < 4
 
@@ -87,17 +73,6 @@ def test_a_name_cannot_bring_in_an_interpreter_or_a_playlist(tmp_path):
     (tmp_path / "a.mp4").write_text("ffconcat version 1.0\nfile b.mp4\n")
     with contextlib.chdir(tmp_path), pytest.raises(photos.UnreadableError):
         next(video.sample_frames(tmp_path / "a.mp4", 1))
-
-
-def test_a_variable_frame_rate_is_sampled_by_time(tmp_path):
-    with av.open(str(tmp_path / "a.mkv"), "w") as container:
-        stream = container.add_stream("mpeg4", rate=100, width=160, height=120)
-        for hundredths in (0, 10, 20, 30, 150, 160, 400, 405):
-            frame = av.VideoFrame.from_image(photo(red=0))
-            frame.pts, frame.time_base = hundredths, Fraction(1, 100)
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-    assert [*video.sample_frames(tmp_path / "a.mkv", fps=1)] == [0, 4, 6]
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -9,7 +9,7 @@ from typing import Any
 from cliquekit._io.errors import InputError
 from cliquekit.vision import boxes
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import finding, stacks
 from cliquekit.vision.media.images import ImageRef, identify
 from cliquekit.vision.media.photos import UnreadableError
 
@@ -29,7 +29,7 @@ class Example:
     name : str, optional
         Examples with one name show the same object.
     frame : int, optional
-        For a video. It counts decoded frames from 0.
+        For a video, or a TIFF stack, whose first page is the default. It counts from 0.
 
     Examples
     --------
@@ -69,10 +69,16 @@ def ref_of(example: Example, root: Path | None) -> ImageRef:
         if not image.is_file():
             raise InputError(f"{example.image}: the example's file does not exist. Check the path")
     source = finding.collect(image)[0]
-    if finding.is_video(source) != (example.frame is not None):
-        raise InputError(f"{example.image}: give a frame (FILE@FRAME) for a video, and only then")
+    frame = example.frame
+    if isinstance(source, Path) and stacks.count_pages(source) > 1:
+        frame = frame or 0
+    elif finding.is_video(source) != (frame is not None):
+        raise InputError(
+            f"{example.image}: give a frame (FILE@FRAME) for a TIFF stack or for a video, "
+            "and only then"
+        )
     try:
-        return identify(source, example.frame)
+        return identify(source, frame)
     except UnreadableError as error:
         raise InputError(f"the example {example.image} cannot be read: {error}") from error
 

@@ -13,7 +13,7 @@ from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.scheduling import Resources, Scheduler
 from cliquekit.vision.features.stages import PREVIEW, Outputs, Stage
 from cliquekit.vision.features.worker import Job, Outcome
-from cliquekit.vision.media import finding, video
+from cliquekit.vision.media import finding, stacks, video
 from cliquekit.vision.media.images import ImageRef, identify
 from cliquekit.vision.media.photos import UnreadableError
 
@@ -33,28 +33,36 @@ class Extractor:
         self._scheduler = Scheduler(self._stages, resources, self._cached, self._store)
 
     def refs_of(self, source: finding.Source, fps: float) -> list[ImageRef]:
-        """Return one image for a photo, several for a video, and none for what cannot be read."""
+        """Return one image for a photo, several for a video or a stack, or none if unreadable."""
         path = source if isinstance(source, Path) else None
         try:
             ref = identify(source)
         except UnreadableError as error:
             self._skip(ImageRef(path), error)
             return []
-        if path is None or not finding.is_video(path):
+        if path is None:
             return [ref]
-        return [ImageRef(path, n, ref.content) for n in self._frames(path, ref.content, fps)]
+        if finding.is_video(path):
+            return [ImageRef(path, n, ref.content) for n in self._frames(path, ref.content, fps)]
+        n_pages = stacks.count_pages(path)
+        return [ImageRef(path, n, ref.content) for n in range(n_pages)] if n_pages > 1 else [ref]
 
     def _frames(self, path: Path, content: str, fps: float) -> list[int]:
-        key = (content, "frames", float(fps))
+        key = (content, "frames 2", float(fps))
         if cached := self.cache.get(key):
-            return [*map(int, cached["numbers"])]
-        numbers: list[int] = []
-        try:
-            numbers.extend(video.sample_frames(path, fps))
-            self.cache.put(key, {"numbers": np.array(numbers)})
-        except UnreadableError as error:
-            partly = f"all after frame {numbers[-1]}: " if numbers else ""
-            self._skip(ImageRef(path), UnreadableError(f"{partly}{error}"))
+            numbers, fault = [*map(int, cached["numbers"])], str(cached["fault"])
+        else:
+            numbers, fault, is_lasting = [], "", True
+            try:
+                numbers.extend(video.sample_frames(path, fps))
+            except UnreadableError as error:
+                # An error with a cause, such as a failing disk, may be gone in the next run.
+                fault, is_lasting = str(error), error.__cause__ is None
+            if numbers and is_lasting:
+                self.cache.put(key, {"numbers": np.array(numbers), "fault": np.array(fault)})
+        if fault:
+            rest = ". Its other frames are used" if numbers else ""
+            self._skip(ImageRef(path), UnreadableError(fault + rest), partly=bool(numbers))
         return numbers
 
     def extract(self, refs: Sequence[ImageRef], callback: Callback | None = None) -> None:
@@ -98,6 +106,6 @@ class Extractor:
                 self.cache.put(stage.key_for(ref), arrays)
             self.done.add(ref)
 
-    def _skip(self, ref: ImageRef, error: UnreadableError) -> None:
-        warnings.warn(f"skipped {ref}: {error}", stacklevel=2)
+    def _skip(self, ref: ImageRef, error: UnreadableError, *, partly: bool = False) -> None:
+        warnings.warn(f"skipped {'part of ' if partly else ''}{ref}: {error}", stacklevel=2)
         self.failures[ref] = str(error)

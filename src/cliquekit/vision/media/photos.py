@@ -2,22 +2,27 @@
 
 import functools
 import io
+import os
 import re
 import struct
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from cliquekit._io.errors import InputError, install_advice
 from cliquekit._io.limits import PIXELS
+from cliquekit.vision.media import deep_colour
+from cliquekit.vision.media.stretching import stretched_to_bytes
 
 # Not all that Pillow knows: it would hand PostScript, whatever its name, to an interpreter.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000", "HEIF")
-_DECODER_ERRORS = (
+_DEEP_FORMATS = ("PNG", "TIFF", "PPM", "JPEG2000")
+DECODER_ERRORS = (
     *(ArithmeticError, EOFError, LookupError, OSError, RuntimeError, SyntaxError, TypeError),
     *(ValueError, struct.error),
 )
@@ -37,17 +42,57 @@ class UnreadableError(InputError):
     """One photo or video cannot be decoded. The message is the reason, without the path."""
 
 
-def decode(source: Path | Image.Image) -> Image.Image:
-    try:
-        if isinstance(source, Image.Image):
-            return _upright_rgb(source)
-        with _open(source) as image:
-            return _upright_rgb(image)
-    except UnidentifiedImageError as error:
-        raise UnreadableError(_why_unknown(Path(str(source)))) from error
-    except _DECODER_ERRORS as error:
-        reason = "the file is cut short" if "truncated" in str(error).lower() else str(error)
-        raise UnreadableError(getattr(error, "strerror", None) or reason or "damaged") from error
+class Reader:
+    """Decodes the images of one file. It stays open, since a TIFF is walked from its start."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._last_place = path, -1
+        self._openings: list[ImageFile.ImageFile] = []
+
+    def decode(self, place: int) -> Image.Image:
+        """`place` counts all the images in the file, thumbnails too."""
+        if place <= self._last_place:
+            self.close()
+        self._last_place = place
+        try:
+            with _giving_reasons(self._path):
+                image = self._opening(0, place)
+                if not deep_colour.is_deep(image):
+                    return _upright_rgb(image)
+                return _upright_rgb(image, deep_colour.read(image, self._opening(1, place)))
+        except UnreadableError:
+            self.close()  # Pillow may be left halfway
+            raise
+
+    def close(self) -> None:
+        while self._openings:
+            self._openings.pop().close()
+
+    def _opening(self, number: int, place: int) -> ImageFile.ImageFile:
+        if number == len(self._openings):
+            self._openings.append(_open(self._path))
+        image = self._openings[number]
+        if place:  # an animation or a HEIC may open at another image than its first
+            image.seek(place)
+            PIXELS.check(image.width * image.height)
+        return image
+
+
+def decode(source: Path | Image.Image, place: int = 0) -> Image.Image:
+    if isinstance(source, Path):
+        with closing(Reader(source)) as reader:
+            return reader.decode(place)
+    with _giving_reasons(Path()):
+        if deep_colour.is_deep(source) and (name := getattr(source, "filename", None)):
+            return decode(Path(os.fsdecode(name)), source.tell())
+        return _upright_rgb(source)
+
+
+def is_deep(path: Path) -> bool:
+    """Whether the header tells of more than 8 bits a channel."""
+    with suppress(*DECODER_ERRORS), _open(path, _DEEP_FORMATS) as image:
+        return image.mode.startswith(("I", "F")) or deep_colour.is_deep(image)
+    return False
 
 
 def is_plain_jpeg(path: Path) -> bool:
@@ -61,7 +106,7 @@ def from_array(array: NDArray[Any]) -> Image.Image:
     pixels = array[..., 0] if array.shape[2:] == (1,) else array
     if pixels.size == 0 or not (pixels.ndim == 2 or pixels.shape[2:] in ((3,), (4,))):
         raise InputError(f"an image array is height x width (x 3 or 4 channels), not {array.shape}")
-    return Image.fromarray(pixels if pixels.dtype == np.uint8 else _stretched_to_bytes(pixels))
+    return Image.fromarray(pixels if pixels.dtype == np.uint8 else stretched_to_bytes(pixels))
 
 
 def as_jpeg(image: Image.Image, quality: int) -> bytes:
@@ -76,11 +121,23 @@ def thumbnail(image: Image.Image) -> bytes:
     return as_jpeg(small, quality=75)
 
 
-def _open(path: Path) -> Image.Image:
+@contextmanager
+def _giving_reasons(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnidentifiedImageError as error:
+        raise UnreadableError(_why_unknown(path)) from error
+    except DECODER_ERRORS as error:
+        is_cut = re.search("truncated|missing dimensions|not large enough", str(error), re.I)
+        reason = "the file is cut short" if is_cut else str(error)
+        raise UnreadableError(getattr(error, "strerror", None) or reason or "damaged") from error
+
+
+def _open(path: Path, formats: tuple[str, ...] = _FORMATS) -> ImageFile.ImageFile:
     if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below a 200-megapixel phone
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, PIXELS.value)
     try:
-        image = Image.open(path, formats=_known_formats())
+        image = Image.open(path, formats=[name for name in _known_formats() if name in formats])
     except Image.DecompressionBombError as error:
         PIXELS.check(int(re.findall(r"\d+", str(error))[0]))
         raise UnreadableError(str(error)) from error
@@ -106,22 +163,19 @@ def _why_unknown(path: Path) -> str:
     return "not in a known image format, or damaged; save it as JPEG or PNG"
 
 
-def _upright_rgb(image: Image.Image) -> Image.Image:
+def _upright_rgb(image: Image.Image, deep: NDArray[Any] | None = None) -> Image.Image:
+    """`deep` holds the image's pixels, where Pillow cannot."""
     # Not ImageOps.exif_transpose: it writes the tags back, and fails on any that is malformed.
     image.load()  # first, since TIFF turns itself upright on loading
-    if (turn := _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
-        image = image.transpose(turn)
+    turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     if image.mode.startswith(("I", "F")):  # Pillow would clip these to white
-        image = Image.fromarray(_stretched_to_bytes(np.asarray(image)))
+        deep = np.asarray(image)
+    if deep is not None:
+        image = Image.fromarray(stretched_to_bytes(deep))
+    if turn is not None:
+        image = image.transpose(turn)
     if image.has_transparency_data:  # on white, as viewers show it
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     upright = image.convert("RGB")
     upright.info.clear()  # or its orientation would be applied again
     return upright
-
-
-def _stretched_to_bytes(pixels: NDArray[Any]) -> NDArray[np.uint8]:
-    """Scale by the range in use, since a 16-bit file may hold 10, 12 or 14 bits of signal."""
-    values = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
-    values -= min(values.min(), 0)
-    return np.asarray(np.rint(values * (255 / (values.max() or 1))), np.uint8)

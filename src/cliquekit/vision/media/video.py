@@ -3,71 +3,64 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import av
 from PIL import Image
 
-from cliquekit._io.limits import PIXELS, LimitError
+from cliquekit.vision.media.display import Display, display_of
+from cliquekit.vision.media.packets import Frame, read_frames
 from cliquekit.vision.media.photos import UnreadableError
 
-# Containers only. A playlist, whatever its name, would make FFmpeg open other files and URLs.
-_CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,ogg,h264,hevc,m4v"
-_OPENING: dict[str, Any] = {"options": {"format_whitelist": _CONTAINERS}}
-# Earlier versions fail on a title that is not UTF-8. Later ones do not, and refuse this argument.
-if int(av.__version__.partition(".")[0]) < 19:
-    _OPENING["metadata_errors"] = "ignore"
+# In some containers, stamps come in the order of decoding, and so step back a little.
+_MAX_SECONDS_BACK = 0.5
 
 
 def sample_frames(path: Path, fps: float) -> Iterator[int]:
-    """Number the first frame in each 1 / `fps` seconds, by the frames' own time stamps."""
+    """Number the first frame in each 1 / `fps` seconds, by the frames' own time stamps.
+
+    For a damaged video, the error comes after all the frames that there are.
+    """
     last_slot = -math.inf
-    for number, (_, seconds) in enumerate(_timed_frames(path)):
+    for number, seconds in enumerate(_playing_times(read_frames(path))):
         # Time stamps are rounded, often to milliseconds.
         slot = number if fps == math.inf else math.floor((seconds + 0.001) * fps)
         if slot > last_slot:
             yield number
             last_slot = slot
-    if last_slot == -math.inf:
-        raise UnreadableError("the video has no frames")
 
 
 def decode_frames(path: Path, numbers: list[int]) -> Iterator[Image.Image | UnreadableError]:
     # Seeking would lose count of the frames, so every frame is decoded on the way.
-    frames, position = enumerate(_timed_frames(path)), -1
+    frames, position = enumerate(read_frames(path)), -1
     for wanted in numbers:
         if wanted <= position:
-            frames = enumerate(_timed_frames(path))
+            frames = enumerate(read_frames(path))
         position = wanted
         try:
-            frame = next(frame for number, (frame, _) in frames if number == wanted)
+            frame = next(frame for number, frame in frames if number == wanted)
         except StopIteration:
             yield UnreadableError(f"the video has no frame {wanted}")
         except UnreadableError as error:
             yield error
         else:
-            image = Image.fromarray(frame.to_ndarray(format="rgb24"))
-            # Phones store frames sideways, with the angle by which a player turns them.
-            yield image.rotate(frame.rotation, expand=True)
+            yield display_of(frame.stored, frame.stretch).show(frame.stored)
 
 
-def _timed_frames(path: Path) -> Iterator[tuple[av.VideoFrame, float]]:
-    try:
-        # A file object, because FFmpeg would read a name such as "a:b.mp4" as a URL.
-        with path.open("rb") as file, av.open(file, "r", **_OPENING) as container:
-            if not container.streams.video:
-                raise UnreadableError("the file holds no video")
-            stream = container.streams.video[0]
-            if (codec := stream.codec_context) is None:
-                raise UnreadableError("the video's codec is unknown")
-            PIXELS.check(codec.width * codec.height)
-            codec.thread_type = "AUTO"
-            start = None
-            for number, frame in enumerate(container.decode(stream)):
-                seconds = number / (stream.guessed_rate or 25) if frame.pts is None else frame.time
-                start = seconds if start is None else start
-                yield frame, float(seconds - start)
-    except LimitError as error:
-        raise UnreadableError(str(error)) from None
-    except (av.FFmpegError, OSError) as error:
-        raise UnreadableError(f"the video cannot be decoded ({error.strerror})") from error
+def first_display(path: Path) -> Display:
+    frame = next(read_frames(path))
+    return display_of(frame.stored, frame.stretch)
+
+
+def _playing_times(frames: Iterator[Frame]) -> Iterator[float]:
+    """Seconds from the start. Where the stamps restart, as in joined clips, the time runs on."""
+    offset, latest = 0.0, 0.0
+    stamps: set[float] = set()  # since the last restart
+    for number, frame in enumerate(frames):
+        stamp = number * frame.usual_seconds if frame.stored.pts is None else frame.stored.time
+        if not stamps:
+            offset = -stamp
+        elif stamp in stamps or stamp + offset < latest - _MAX_SECONDS_BACK:
+            offset = latest + frame.usual_seconds - stamp
+            stamps.clear()
+        stamps.add(stamp)
+        latest = max(latest, stamp + offset)
+        yield stamp + offset

@@ -1,0 +1,41 @@
+"""Showing a video's stored frame as a player does."""
+
+import struct
+from contextlib import suppress
+from fractions import Fraction
+from typing import NamedTuple
+
+import av
+from av.sidedata.sidedata import SideDataContainer
+from PIL import Image, ImageOps
+
+
+class Display(NamedTuple):
+    """The steps, in their order."""
+
+    stretch: Fraction  # of the width, for pixels that are not square
+    is_mirrored: bool  # top to bottom
+    degrees: int  # anticlockwise
+
+    def width_for(self, stored_width: int) -> int:
+        return max(round(stored_width * self.stretch), 1)
+
+    def show(self, frame: av.VideoFrame) -> Image.Image:
+        image = Image.fromarray(frame.to_ndarray(format="rgb24"))
+        image = image.resize((self.width_for(image.width), image.height))
+        if self.is_mirrored:
+            image = ImageOps.flip(image)
+        return image.rotate(self.degrees, expand=True)
+
+
+def display_of(frame: av.VideoFrame, stretch: Fraction) -> Display:
+    return Display(stretch, _is_mirrored(frame), frame.rotation)
+
+
+def _is_mirrored(frame: av.VideoFrame) -> bool:
+    with suppress(ValueError):  # older PyAV fails on kinds of side data that it does not know
+        # Not frame.side_data, whose reference cycle would hold on to the frame's memory.
+        if matrix := SideDataContainer(frame).get("DISPLAYMATRIX"):  # type: ignore[call-arg]
+            a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+            return bool(a * d < b * c)
+    return False

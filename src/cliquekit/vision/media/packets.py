@@ -1,0 +1,141 @@
+"""Reading a video's packets into frames: all that can be had, and then what was wrong."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import av
+from av.container import InputContainer
+
+from cliquekit._io.limits import PIXELS, LimitError
+from cliquekit.vision.media.photos import UnreadableError
+
+# Containers only. A playlist, whatever its name, would make FFmpeg open other files and URLs.
+_CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,ogg,h264,hevc,m4v"
+# With "options", PyAV 14 crashes on MPEG and FLV files.
+_OPENING: dict[str, Any] = {"container_options": {"format_whitelist": _CONTAINERS}}
+# Earlier versions fail on a title that is not UTF-8. Later ones do not, and refuse this argument.
+if int(av.__version__.partition(".")[0]) < 19:
+    _OPENING["metadata_errors"] = "ignore"
+# A whole file's packets may end this much before its stated length.
+_SLACK_SECONDS, _SLACK_FRAMES = 0.1, 2
+# A transport stream states no length, but is made of blocks of one of these sizes.
+_TRANSPORT_BLOCKS = (188, 192, 204)
+
+
+class Frame(NamedTuple):
+    stored: av.VideoFrame
+    stretch: Fraction  # a pixel's width over its height
+    usual_seconds: float  # from one frame to the next
+
+
+def read_frames(path: Path) -> Iterator[Frame]:
+    """Yield at least one frame, or raise. For a damaged file, raise after the last."""
+    with _opened(path) as container:
+        reading = _Reading(container, threads="AUTO")
+        yield from reading.frames()
+        is_transport_stream = container.format.name == "mpegts"
+        is_ragged = is_transport_stream and all(path.stat().st_size % n for n in _TRANSPORT_BLOCKS)
+    if reading.n_frames < reading.n_packets:
+        # Threads that work on several frames drop the last few after a bad packet, without a
+        # word. How many depends on the cores, and the frames must be the same on any machine.
+        with _opened(path) as container:
+            n_given, reading = reading.n_frames, _Reading(container, threads="SLICE")
+            yield from islice(reading.frames(), n_given, None)
+    reading.ends_badly |= is_ragged
+    if fault := reading.fault:
+        raise UnreadableError(fault)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[InputContainer]:
+    try:
+        # A file object, because FFmpeg would read a name such as "a:b.mp4" as a URL.
+        with path.open("rb") as file, av.open(file, "r", **_OPENING) as container:
+            yield container
+    except LimitError as error:
+        raise UnreadableError(str(error)) from None
+    except (av.FFmpegError, OSError) as error:
+        reason = f"the video cannot be decoded ({error.strerror})"
+        if isinstance(error, av.InvalidDataError):
+            reason += "; it may be cut short"
+        raise UnreadableError(reason) from error
+
+
+class _Reading:
+    """One pass over a video, which keeps count of the damage."""
+
+    def __init__(self, container: InputContainer, threads: str) -> None:
+        if not container.streams.video:
+            raise UnreadableError("the file holds no video")
+        self._container, self._stream = container, container.streams.video[0]
+        if (codec := self._stream.codec_context) is None:
+            raise UnreadableError("the video's codec is unknown")
+        self._stretch = Fraction(1)
+        if ratio := self._stream.sample_aspect_ratio:
+            self._stretch = Fraction(ratio.numerator, ratio.denominator)
+        PIXELS.check(int(codec.width * codec.height * max(float(self._stretch), 1)))
+        codec.thread_type = threads
+        self._usual_seconds = 1 / float(self._stream.guessed_rate or 25)
+        self.n_frames = self.n_packets = self._n_bad_packets = self._n_patched_frames = 0
+        self._end_seconds, self._stated_seconds = 0.0, _stated_seconds(container, self._stream)
+        self.ends_badly = False
+
+    def frames(self) -> Iterator[Frame]:
+        for packet in self._packets():
+            try:
+                frames = self._stream.decode(packet)
+            except av.FFmpegError:
+                self._n_bad_packets += 1
+                continue
+            for frame in frames:
+                self.n_frames += 1
+                self._n_patched_frames += frame.is_corrupt
+                yield Frame(frame, self._stretch, self._usual_seconds)
+
+    @property
+    def fault(self) -> str | None:
+        slack = _SLACK_SECONDS + _SLACK_FRAMES * self._usual_seconds
+        if self.ends_badly or self._end_seconds + slack < self._stated_seconds:
+            return f"the video is cut short, after {self.n_frames} frames"
+        if not self.n_frames:
+            return "the video has no frames that can be decoded"
+        if self._n_bad_packets:
+            return f"the video is damaged: {self._n_bad_packets} of its packets cannot be decoded"
+        if self._n_patched_frames:
+            return f"the video is damaged: {self._n_patched_frames} of its frames are incomplete"
+        return None
+
+    def _packets(self) -> Iterator[Any]:
+        """The video's, and then an empty one, which drains the decoder."""
+        try:
+            # Of every stream, since the stated length is that of the longest.
+            for packet in self._container.demux():
+                if not packet.size:
+                    continue
+                self.ends_badly = packet.is_corrupt
+                if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+                    end = float((stamp + (packet.duration or 0)) * packet.time_base)
+                    self._end_seconds = max(self._end_seconds, end)
+                if packet.stream.index == self._stream.index:
+                    self.n_packets += not packet.is_discard
+                    yield packet
+        except av.FFmpegError:
+            self.ends_badly = True
+        except IndexError:  # PyAV's, at the end of a file in which a stream began midway
+            pass
+        drain = av.Packet()
+        if time_base := self._stream.time_base:
+            drain.time_base = time_base  # the last frames take theirs from it
+        yield drain
+
+
+def _stated_seconds(container: InputContainer, stream: av.VideoStream) -> float:
+    """0 unless the header has a length. For other containers FFmpeg only estimates one."""
+    kind = container.format.name.partition(",")[0]
+    if kind == "avi":
+        return float(stream.frames * (stream.time_base or 0))
+    return (container.duration or 0) / av.time_base if kind in ("mov", "matroska", "flv") else 0
