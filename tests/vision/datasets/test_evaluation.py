@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -26,11 +27,11 @@ def result(**box_of_path):
     return Discovery(Path("/photos"), ["object"], {}, images)
 
 
-def write(folder, files):
+def write(folder, files, given="."):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(content, encoding="utf-8")
-    return read_ground_truth(folder)
+    return read_ground_truth(folder / given)
 
 
 def test_corloc():
@@ -122,3 +123,103 @@ def test_coco_numbers_may_be_text_but_must_be_finite(tmp_path):
     assert write(tmp_path, {"a.json": coco})[0].labels == [Label("cat", RIGHT, difficult=False)]
     with pytest.raises(InputError, match="four finite numbers"):
         write(tmp_path, {"a.json": coco.replace("100", "NaN")})
+
+
+def test_corners_come_in_either_order(tmp_path):
+    swapped = VOC_OBJECT.format("cat", 0, 100, 51).replace("ymin", "y").replace("ymax", "ymin")
+    xml = f"<annotation>{swapped.replace('y>', 'ymax>')}</annotation>"
+    assert write(tmp_path / "voc", {"a.xml": xml})[0].labels == [Label("cat", RIGHT)]
+    coco = {"images": [{"id": 1, "file_name": "a.jpg"}], "categories": [{"id": 1, "name": "cat"}]}
+    coco["annotations"] = [{"image_id": 1, "category_id": 1, "bbox": [100, 100, -50, -100]}]
+    assert write(tmp_path / "coco", {"a.json": json.dumps(coco)})[0].labels == [Label("cat", RIGHT)]
+
+
+@pytest.mark.parametrize(
+    ("declared", "encoding", "name"),
+    [
+        ("GB2312", "gb2312", "猫"),
+        ("gb2312", "gbk", "貓"),
+        ("Shift_JIS", "shift_jis", "ねこ"),
+        ("Big5", "big5", "貓"),
+        ("windows-1251", "cp1251", "кот"),
+        ("UTF-16", "utf-16", "猫"),
+        ("utf-8", "utf-8-sig", "猫"),
+    ],
+)
+def test_voc_in_its_declared_encoding(tmp_path, declared, encoding, name):
+    xml = f"<annotation>{VOC_OBJECT.format(name, 0, 1, 50)}</annotation>"
+    (tmp_path / "a.xml").write_text(f"<?xml version='1.0' encoding='{declared}'?>{xml}", encoding)
+    assert read_ground_truth(tmp_path)[0].labels == [Label(name, LEFT)]
+
+
+def test_voc_in_an_undeclared_encoding(tmp_path):
+    (tmp_path / "a.xml").write_text("<annotation>桌面</annotation>", "gbk")
+    with pytest.raises(InputError, match="encoding that its first line declares"):
+        read_ground_truth(tmp_path)
+
+
+BOX = "0 .25 .5 .5 1"
+POSE = f"{BOX} .2 .4 .3 .4"
+
+
+@pytest.mark.parametrize(
+    ("line", "shape"),
+    [
+        (POSE, "kpt_shape: [2, 2]"),
+        (f"{POSE} 0.9", "kpt_shape: [2, 2]"),
+        (f"{BOX} .2 .4 1 -1 -1 0", "kpt_shape:\n- 2\n- 3"),
+        (f"{BOX} .2 .4 2 0 0 0", ""),
+    ],
+)
+@pytest.mark.parametrize("given", ["data.yaml", "labels"])
+def test_key_points_are_not_part_of_the_box(tmp_path, line, shape, given):
+    [image] = write(tmp_path, {"labels/a.txt": line, "data.yaml": f"names: [cat]\n{shape}"}, given)
+    assert image.in_pixels(100, 100) == [Label("cat", LEFT)]
+
+
+def test_labels_that_could_be_key_points_or_polygons(tmp_path):
+    with pytest.raises(InputError, match=r"a\.txt: line 1: .*kpt_shape: \[2, 2\]"):
+        write(tmp_path, {"a.txt": POSE})
+    with pytest.warns(UserWarning, match="read as polygons"):
+        assert write(tmp_path, {"data.yaml": "nc: 1"})[0].labels[0].xyxy == (0.2, 0.4, 0.5, 1)
+    with pytest.raises(InputError, match="6 numbers for the key points"):
+        write(tmp_path, {"data.yaml": "nc: 1\nkpt_shape: [3, 2]"})
+    with pytest.raises(InputError, match="'kpt_shape' must be"):
+        write(tmp_path, {"data.yaml": "nc: 1\nkpt_shape: 17"})
+
+
+@pytest.mark.parametrize(
+    ("place", "settings"),
+    [
+        ("cfg", "path: ../sets/ds\ntrain: images/train\nval: images/val\ntest:"),
+        ("cfg", "path: ROOT/sets/ds\ntrain: [images/train, images/val]\nval: images/val"),
+        ("cfg", "train: ROOT/sets/ds/images/train\ntest: ..\\sets\\ds\\images\\val"),
+        ("cfg", "path: sets/ds  # from the working folder\ntrain: train.txt\nval: val.txt"),
+        ("cfg", "path: ds  # from Ultralytics's folder\ntrain: images/train\nval: images/val"),
+        ("sets/ds", "train: ../images/train\nval: ../images/val"),
+        ("sets/ds", "path: /where/it/was\ntrain: images/train\nval: images/val"),
+    ],
+)
+def test_data_yaml_says_where_the_labels_are(tmp_path, monkeypatch, place, settings):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("YOLO_CONFIG_DIR", str(tmp_path))
+    files = {f"sets/ds/labels/{name}.txt": BOX for name in ("train/a", "val/b", "unused/c")}
+    files |= {
+        "sets/ds/train.txt": "./images/train/a.jpg\n./images/train/background.jpg",
+        "sets/ds/val.txt": str(tmp_path / "sets/ds/images/val/b.png"),
+        "Ultralytics/settings.json": json.dumps({"datasets_dir": str(tmp_path / "sets")}),
+        f"{place}/my.yaml": f"names: [cat]\n{settings.replace('ROOT', str(tmp_path))}",
+    }
+    truth = write(tmp_path, files, f"{place}/my.yaml")
+    assert [(image.path.stem, image.labels[0].name) for image in truth] == [
+        ("a", "cat"),
+        ("b", "cat"),
+    ]
+
+
+def test_data_yaml_with_paths_that_lead_nowhere(tmp_path):
+    settings = {"cfg/data.yaml": "nc: 1\npath: ../ds\ntrain: images/train\nval: images/val"}
+    with pytest.raises(InputError, match=r"no labels for images/train, images/val in .*ds.*'path'"):
+        write(tmp_path, settings, "cfg/data.yaml")
+    with pytest.warns(UserWarning, match="no labels for 'images/val'"):
+        assert len(write(tmp_path, {"ds/labels/train/a.txt": BOX}, "cfg/data.yaml")) == 1

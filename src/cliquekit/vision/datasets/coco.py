@@ -1,7 +1,8 @@
-"""COCO: one JSON file, with boxes as left, top, width and height."""
+"""COCO: JSON files, with boxes as left, top, width and height."""
 
 import json
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from cliquekit._io.errors import InputError
 from cliquekit.vision.datasets.records import (
@@ -9,8 +10,10 @@ from cliquekit.vision.datasets.records import (
     ExportImage,
     Files,
     Label,
+    box_around,
     four_numbers,
 )
+from cliquekit.vision.labels import Box
 
 
 def read(path: Path) -> list[AnnotatedImage]:
@@ -23,7 +26,7 @@ def read(path: Path) -> list[AnnotatedImage]:
         }
         for entry in stored["annotations"]:
             left, top, width, height = four_numbers(entry["bbox"])
-            xyxy = (left, top, left + width, top + height)
+            xyxy = box_around((left, top, left + width, top + height))
             label = Label(name_of[entry["category_id"]], xyxy, entry.get("iscrowd") in (1, "1"))
             images[entry["image_id"]].labels.append(label)
     except KeyError as error:
@@ -36,30 +39,40 @@ def read(path: Path) -> list[AnnotatedImage]:
 
 
 def files(images: list[ExportImage], names: list[str]) -> Files:
+    """An image and its boxes have the same ids in the file of all and in that of their split."""
     listed, annotations = [], []
     for image_id, image in enumerate(images, start=1):
         size = {"width": image.width, "height": image.height}
         listed.append({"id": image_id, "file_name": image.file.name, **size})
-        for box in image.boxes:
-            left, top, right, bottom = box.xyxy
-            width, height = round(right - left, 2), round(bottom - top, 2)
-            annotations.append(
-                {
-                    "image_id": image_id,
-                    "category_id": box.object + 1,
-                    "bbox": [left, top, width, height],
-                    "area": round(width * height, 2),
-                    "iscrowd": 0,
-                    "score": box.score,
-                }
-            )
-    stored = {
+        annotations += [{"image_id": image_id, **_annotation(box)} for box in image.boxes]
+    annotations = [{"id": n, **entry} for n, entry in enumerate(annotations, start=1)]
+    whole = {
         "info": {"description": "Model-labelled with cliquekit"},
         "licenses": [],
         "categories": [{"id": number, "name": name} for number, name in enumerate(names, start=1)],
         "images": listed,
-        "annotations": [{"id": n, **entry} for n, entry in enumerate(annotations, start=1)],
+        "annotations": annotations,
     }
-    return {"annotations.json": json.dumps(stored)} | {
-        f"images/{s.file.name}": s.file for s in images
+    content: Files = {"annotations.json": json.dumps(whole)}
+    for split in ("train", "val"):
+        ids = {n for n, image in enumerate(images, start=1) if image.split == split}
+        part = {
+            "images": [entry for entry in listed if entry["id"] in ids],
+            "annotations": [entry for entry in annotations if entry["image_id"] in ids],
+        }
+        content[f"annotations/instances_{split}.json"] = json.dumps(whole | part)
+    return content | {f"images/{image.file.name}": image.file for image in images}
+
+
+def _annotation(box: Box) -> dict[str, Any]:
+    left, top, right, bottom = box.xyxy
+    width, height = round(right - left, 2), round(bottom - top, 2)
+    return {
+        "category_id": box.object + 1,
+        "bbox": [left, top, width, height],
+        "area": round(width * height, 2),
+        # The box's outline, since pycocotools cannot make a mask of an empty list.
+        "segmentation": [[left, top, right, top, right, bottom, left, bottom]],
+        "iscrowd": 0,
+        "score": box.score,
     }

@@ -1,7 +1,7 @@
 """Scoring a result against true boxes: CorLoc and AP50, as PASCAL VOC defines them."""
 
 from collections.abc import Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ from cliquekit.vision.arrays import Floats
 from cliquekit.vision.datasets.export import unique_stems
 from cliquekit.vision.datasets.ground_truth import pair_up
 from cliquekit.vision.datasets.records import AnnotatedImage, Label
-from cliquekit.vision.labels import Box, LabelledCollection, ref_of
+from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, ref_of
+from cliquekit.vision.media.finding import is_video
 
 _MIN_IOU = 0.5
 
@@ -93,7 +94,7 @@ def _labels_by_image(
     """Images without an entry in the truth are left out, since nobody may have looked at them."""
     as_exported = [PurePath(f"{stem}.jpg") for stem in unique_stems(found.images)]
     as_given = [
-        exported if image.frame is not None else ref_of(found, image).path or exported
+        ref_of(found, image).path or exported if _goes_by_file_name(image) else exported
         for image, exported in zip(found.images, as_exported, strict=True)
     ]
     paired = pair_up(as_exported, truth) | pair_up(as_given, truth)
@@ -106,3 +107,8 @@ def _labels_by_image(
         place: annotated.in_pixels(found.images[place].width, found.images[place].height)
         for place, annotated in paired.items()
     }
+
+
+def _goes_by_file_name(image: LabelledImage) -> bool:
+    """Labelling tools show the first page of a stack, as if it were a photo."""
+    return image.frame is None or (image.frame == 0 and not is_video(Path(image.path or "")))

@@ -6,7 +6,7 @@ from itertools import takewhile
 from pathlib import Path, PurePath
 
 from cliquekit._io.errors import InputError
-from cliquekit.vision.datasets import coco, voc, yolo
+from cliquekit.vision.datasets import coco, voc, yolo, yolo_settings
 from cliquekit.vision.datasets.records import AnnotatedImage
 from cliquekit.vision.media.finding import files_below
 
@@ -15,22 +15,27 @@ def read_ground_truth(path: Path) -> list[AnnotatedImage]:
     """Read a COCO file, a YOLO data.yaml, or a folder with VOC, COCO or YOLO files at any depth."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder. Check the path")
-    is_yolo_settings = path.suffix.lower() in (".yaml", ".yml")
-    folder = path.parent if is_yolo_settings else path
-    files = list(files_below(folder)) if folder.is_dir() else [path]
+    is_yaml = yolo_settings.is_yaml(path)
+    settings = yolo_settings.read_settings(path) if is_yaml else None
+    if is_yaml:
+        files = yolo_settings.files_of_splits(path)
+    else:
+        files = list(files_below(path)) if path.is_dir() else [path]
 
     def ending_in(suffix: str) -> list[Path]:
-        return [] if is_yolo_settings else [file for file in files if file.suffix.lower() == suffix]
+        return [file for file in files if file.suffix.lower() == suffix]
 
     if xml_files := ending_in(".xml"):
         return [voc.read(file) for file in xml_files]
     # Labelling tools leave JSON notes beside YOLO labels, so those count only without such labels.
     label_files = [file for file in files if yolo.is_label_file(file)]
     if any(file.stat().st_size for file in label_files):
-        names = yolo.class_names((path if is_yolo_settings else label_files[0].parent).absolute())
-        return [yolo.read(file, names) for file in label_files]
+        folder = label_files[0].parent.absolute()
+        return yolo.read(label_files, settings or yolo_settings.settings_near(folder))
     if json_files := ending_in(".json"):
-        return [image for file in json_files for image in coco.read(file)]
+        # An image is listed twice where a file of all lies beside those of the splits.
+        images = (image for file in json_files for image in coco.read(file))
+        return list({(image.path, *image.labels): image for image in images}.values())
     raise InputError(
         f"{path}: no annotations here. Give VOC (.xml), COCO (.json) or YOLO (.txt) files"
     )

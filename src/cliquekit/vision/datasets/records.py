@@ -1,6 +1,7 @@
 """What the annotation formats read into, and write from."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -21,6 +22,12 @@ def four_numbers(values: Any) -> tuple[float, ...]:
         if len(numbers := tuple(map(float, values))) == 4 and all(map(math.isfinite, numbers)):
             return numbers
     raise ValueError(f"a box needs four finite numbers, not {values!r}")
+
+
+def box_around(points: Sequence[float]) -> tuple[float, ...]:
+    """From x, y, x, y and so on. A box that was dragged up or to the left has its ends swapped."""
+    xs, ys = points[0::2], points[1::2]
+    return min(xs), min(ys), max(xs), max(ys)
 
 
 class AnnotatedImage(NamedTuple):

@@ -1,5 +1,6 @@
 """PASCAL VOC: one XML file for each image, with 1-based corners that lie inside the box."""
 
+import re
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
@@ -9,20 +10,37 @@ from cliquekit.vision.datasets.records import (
     ExportImage,
     Files,
     Label,
+    box_around,
     four_numbers,
 )
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""")
+# What Windows writes under the name GB2312 is a superset of it.
+_MEANT_BY = {"gb2312": "gb18030"}
 
 
 def read(path: Path) -> AnnotatedImage:
     try:
-        root = ElementTree.parse(path).getroot()
+        root = ElementTree.fromstring(_decoded(path.read_bytes()))
         labels = [_read_label(element) for element in root.findall("object")]
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
+    except (ElementTree.ParseError, LookupError, UnicodeError) as error:
+        raise InputError(
+            f"{path}: not a VOC annotation: {error}. It must be whole XML, in UTF-8 or in the "
+            "encoding that its first line declares"
+        ) from error
+    except ValueError as error:
         raise InputError(f"{path}: not a VOC annotation: {error}") from error
     # The file's own name, since <filename> goes stale whenever people rename their photos.
     return AnnotatedImage(PurePosixPath(path.as_posix()), labels)
+
+
+def _decoded(content: bytes) -> str | bytes:
+    """The parser knows UTF-8 and UTF-16, but no other encoding of several bytes a character."""
+    if not (declared := _DECLARED_ENCODING.match(content)):
+        return content
+    encoding = declared[1].decode().lower()
+    return content.decode(_MEANT_BY.get(encoding, encoding))
 
 
 def _read_label(element: ElementTree.Element) -> Label:
@@ -31,7 +49,8 @@ def _read_label(element: ElementTree.Element) -> Label:
             raise ValueError(f"an <object> has no {tag}")
         return found
 
-    left, top, right, bottom = four_numbers([text(f"bndbox/{corner}") for corner in _CORNERS])
+    corners = four_numbers([text(f"bndbox/{corner}") for corner in _CORNERS])
+    left, top, right, bottom = box_around(corners)
     difficult = element.findtext("difficult", "").strip().lower() in ("1", "true")
     return Label(text("name"), (max(left - 1, 0), max(top - 1, 0), right, bottom), difficult)
 

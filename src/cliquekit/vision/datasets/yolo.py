@@ -1,84 +1,119 @@
 """YOLO: one text file for each image, with a class number, centre and size from 0 to 1 per line."""
 
+import math
 import re
+import warnings
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 import yaml
 
 from cliquekit._io.errors import InputError
-from cliquekit.vision.datasets.records import AnnotatedImage, ExportImage, Files, Label
+from cliquekit.vision.datasets.records import AnnotatedImage, ExportImage, Files, Label, box_around
+from cliquekit.vision.datasets.yolo_settings import Settings, lines_of
 
-_NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names")
 _LABEL_LINE = re.compile(r"[\s,;]*\S+([\s,;]+[-+.\deE]+){4}")
+
+
+class _Line(NamedTuple):
+    place: str
+    text: str
+    class_number: float
+    numbers: list[float]
 
 
 def is_label_file(path: Path) -> bool:
     """Tell labels, even faulty ones, from the notes and lists that lie among them."""
     if path.suffix.lower() != ".txt":
         return False
-    lines = [line for line in _lines(path) if line.partition("#")[0].strip()]
+    lines = [line for line in lines_of(path) if line.partition("#")[0].strip()]
     is_listing = path.stem.lower() in ("classes", "train", "val", "valid", "test", "trainval")
-    starts_with_number = not lines or lines[0].lstrip()[0].isdigit()
+    starts_with_number = not lines or lines[0][0].isdigit()
     return any(map(_LABEL_LINE.match, lines)) or (starts_with_number and not is_listing)
 
 
-def class_names(path: Path) -> dict[int, str]:
-    """Read the names in `path`, or in the usual file in that folder or up to two above it."""
-    nearby = (folder / name for folder in (path, *path.parents[:2]) for name in _NAME_FILES)
-    file = path if path.is_file() else next((each for each in nearby if each.is_file()), None)
-    if file is None:
-        return {}
-    if file.suffix not in (".yaml", ".yml"):
-        return dict(enumerate(line.strip() for line in _lines(file) if line.strip()))
-    try:
-        # The base loader leaves names such as "no" or "007" as text.
-        names = yaml.load(file.read_bytes(), yaml.BaseLoader)["names"]
-        return {
-            int(n): str(name)
-            for n, name in (enumerate(names) if isinstance(names, list) else names.items())
-        }
-    except (AttributeError, KeyError, TypeError, ValueError, yaml.YAMLError) as error:
-        raise InputError(f"{file}: expected YAML with a list 'names' ({error})") from error
+def read(paths: list[Path], settings: Settings) -> list[AnnotatedImage]:
+    lines_in = {path: list(_parsed_lines(path)) for path in paths}
+    all_lines = [line for lines in lines_in.values() for line in lines]
+    n_extra = settings.n_key_point_numbers or _n_key_point_numbers(all_lines, settings)
+    return [
+        AnnotatedImage(
+            PurePosixPath(path.as_posix()),
+            [_label(line, n_extra, settings.names) for line in lines],
+            is_relative=True,
+        )
+        for path, lines in lines_in.items()
+    ]
 
 
-def read(path: Path, names: dict[int, str]) -> AnnotatedImage:
-    labels = []
-    for number, line in enumerate(_lines(path), start=1):
-        if not (words := line.partition("#")[0].split()):
-            continue
-        try:
-            class_number, xyxy = _read_line([float(word) for word in words])
-        except ValueError:
+def _parsed_lines(path: Path) -> Iterator[_Line]:
+    for number, text in enumerate(lines_of(path), start=1):
+        if words := text.partition("#")[0].split():
+            try:
+                class_number, *numbers = map(float, words)
+            except ValueError:
+                class_number, numbers = math.nan, []
+            yield _Line(f"{path}: line {number}", text[:60], class_number, numbers)
+
+
+def _n_key_point_numbers(lines: list[_Line], settings: Settings) -> int:
+    """Without `kpt_shape`, only a visibility of 2 tells key points from a polygon's corners."""
+    lengths = {len(line.numbers) for line in lines}
+    if len(lengths) != 1 or (n_extra := lengths.pop() - 4) < 2:
+        return 0
+    flags = {flag for line in lines for flag in line.numbers[6::3]}
+    has_flags = n_extra % 3 == 0 and flags <= {0, 1, 2}
+    if has_flags and (2 in flags or n_extra % 2):
+        return n_extra
+    if n_extra % 2 == 0 and all(_looks_like_pose(line, 3 if has_flags else 2) for line in lines):
+        doubt = f"{lines[0].place}: these labels could be polygons, or boxes with key points"
+        shape = [n_extra // 3, 3] if has_flags else [n_extra // 2, 2]
+        if settings.file is None:
             raise InputError(
-                f"{path}: line {number}: expected 'CLASS X Y WIDTH HEIGHT' or a polygon, "
-                f"from 0 to 1, but the line is {line.strip()[:60]!r}"
-            ) from None
-        labels.append(Label(names.get(class_number, str(class_number)), xyxy))
-    return AnnotatedImage(PurePosixPath(path.as_posix()), labels, is_relative=True)
+                f"{doubt}. Give a data.yaml: with 'kpt_shape: {shape}' for key points, or "
+                "without it for polygons"
+            )
+        warnings.warn(
+            f"{doubt}. They are read as polygons, since {settings.file} has no 'kpt_shape'",
+            stacklevel=2,
+        )
+    return 0
 
 
-def _read_line(values: list[float]) -> tuple[int, tuple[float, ...]]:
-    class_number, *numbers = values
-    if not (class_number.is_integer() and all(-0.5 <= value <= 1.5 for value in numbers)):
-        raise ValueError
-    if len(numbers) in (4, 5):  # the fifth is a confidence
-        x, y, width, height = numbers[:4]
-        return int(class_number), (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
-    if len(numbers) < 6 or len(numbers) % 2:
-        raise ValueError
-    xs, ys = numbers[0::2], numbers[1::2]
-    return int(class_number), (min(xs), min(ys), max(xs), max(ys))
+def _looks_like_pose(line: _Line, n_each: int) -> bool:
+    """Whether it starts with a box within the image, and most of its points lie in that box."""
+    left, top, right, bottom = _corners(*line.numbers[:4])
+    points = zip(line.numbers[4::n_each], line.numbers[5::n_each], strict=True)
+    inside = [left <= x <= right and top <= y <= bottom for x, y in points if x > 0 or y > 0]
+    is_in_image = min(left, top) >= -0.01 and max(right, bottom) <= 1.01
+    return is_in_image and 2 * sum(inside) >= len(inside)
 
 
-def _lines(path: Path) -> list[str]:
-    try:
-        return path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text; save it in that encoding") from error
+def _label(line: _Line, n_extra: int, names: dict[int, str]) -> Label:
+    numbers = line.numbers
+    if len(numbers) in (4, 5, 4 + n_extra, 5 + n_extra):  # one more is a confidence
+        numbers = numbers[:4]
+    is_polygon = not n_extra and len(numbers) >= 6 and len(numbers) % 2 == 0
+    is_in_range = all(-0.5 <= value <= 1.5 for value in numbers)
+    if not (line.class_number.is_integer() and is_in_range and (is_polygon or len(numbers) == 4)):
+        other = f"and {n_extra} numbers for the key points" if n_extra else "or a polygon"
+        advice = ". For key points, give a data.yaml with 'kpt_shape'"
+        raise InputError(
+            f"{line.place}: expected 'CLASS X Y WIDTH HEIGHT' {other}, from 0 to 1, but the line "
+            f"is {line.text!r}{advice if len(numbers) > 5 and not n_extra else ''}"
+        )
+    class_number = int(line.class_number)
+    xyxy = box_around(numbers if is_polygon else _corners(*numbers))
+    return Label(names.get(class_number, str(class_number)), xyxy)
+
+
+def _corners(x: float, y: float, width: float, height: float) -> tuple[float, ...]:
+    return x - width / 2, y - height / 2, x + width / 2, y + height / 2
 
 
 def files(images: list[ExportImage], names: list[str]) -> Files:
-    # Trainers refuse an empty validation folder.
+    # Trainers refuse an empty validation folder. With no "path", they start from the YAML's own.
     val = "val" if any(image.split == "val" for image in images) else "train"
     settings = {"train": "images/train", "val": f"images/{val}", "nc": len(names), "names": names}
     content: Files = {"data.yaml": yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)}
