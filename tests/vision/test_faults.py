@@ -103,6 +103,18 @@ def test_two_runs_share_a_cache(discover, photos):
     assert [slots(image) for image in one.images] == [[i] for i in range(6)]
 
 
+def test_exports_to_one_folder_take_turns(discover, photos, tmp_path):
+    results = [discover(photos, name=name) for name in "abcd"]
+    wholes = []
+    for found in results:
+        found.export(tmp_path / "alone", "voc,yolo")
+        wholes.append(contents(tmp_path / "alone"))
+    with ThreadPoolExecutor(4) as runs:
+        counts = runs.map(lambda found: found.export(tmp_path / "out", "voc,yolo"), results * 3)
+        assert set(counts) == {6}
+    assert contents(tmp_path / "out") in wholes
+
+
 def test_names_from_a_result_cannot_leave_the_export_folder(discover, photos, tmp_path):
     found = discover(photos, name="../../escape")
     for image in found.images:

@@ -57,6 +57,16 @@ def test_pycocotools_loads_the_same_boxes(found, tmp_path):
     assert_boxes_cover_the_red_squares(pairs)
 
 
+def test_coco_is_split_as_the_others_are_and_has_outlines(found, tmp_path):
+    whole = COCO(tmp_path / "out/coco/annotations.json")
+    for side in ("train", "val"):
+        part = COCO(tmp_path / f"out/coco/annotations/instances_{side}.json")
+        expected = {path.name for path in (tmp_path / "out/yolo/images" / side).iterdir()}
+        assert {image["file_name"] for image in part.imgs.values()} == expected
+        assert list(part.anns.values()) == whole.loadAnns(whole.getAnnIds(list(part.imgs)))
+    assert all(whole.annToMask(entry).sum() == entry["area"] for entry in whole.anns.values())
+
+
 @pytest.mark.parametrize("form", ["coco", "voc", "yolo"])
 def test_supervision_loads_the_same_boxes(found, tmp_path, form):
     folder, load = tmp_path / "out" / form, supervision.DetectionDataset
@@ -126,14 +136,36 @@ def test_exporting_again_leaves_nothing_stale_and_is_not_input(discover, photos)
     assert len(discover(photos).images) == 6
 
 
-@pytest.mark.parametrize("users_file", ["voc/Annotations/0.xml", "voc/JPEGImages/mine.jpg"])
-def test_the_users_files_are_never_overwritten(discover, photos, tmp_path, users_file):
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("labels/train/0.txt", "changed"),
+        ("images/train/0.jpg", "changed"),  # as Ultralytics repairs a JPEG
+        ("images/train/0.npy", "added"),  # its two caches
+        ("labels/train.cache", "added"),
+    ],
+)
+def test_an_export_that_was_changed_is_kept_aside(discover, photos, name, change):
     found = discover(photos)
-    found.export(tmp_path, "voc")
-    (tmp_path / users_file).write_text("mine")
+    found.export(photos, "yolo", val=0)
+    for number in (1, 2):
+        (photos / "yolo" / name).write_text(f"mine {number}")
+        with pytest.warns(UserWarning, match=f"{name} was {change}.* kept as .*-edited-{number}"):
+            found.export(photos, "yolo", val=0)
+    assert [(photos / f"yolo-edited-{n}" / name).read_text() for n in (1, 2)] == [
+        "mine 1",
+        "mine 2",
+    ]
+    assert len(discover(photos).images) == 6
+
+
+@pytest.mark.parametrize("folder", ["voc", "voc.previous"])
+def test_the_users_own_folder_is_left_alone(discover, photos, tmp_path, folder):
+    (mine := tmp_path / folder / "notes/a.txt").parent.mkdir(parents=True)
+    mine.write_text("mine")
     with pytest.raises(InputError, match="would be lost"):
-        found.export(tmp_path, "csv,voc")
-    assert (tmp_path / users_file).read_text() == "mine"
+        discover(photos).export(tmp_path, "csv,voc")
+    assert mine.read_text() == "mine"
     assert not (tmp_path / "csv").exists()
 
 

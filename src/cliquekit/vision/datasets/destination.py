@@ -1,58 +1,60 @@
-"""An export's folder, which is replaced only while all that is in it is our own."""
+"""An export's folder, which one run writes at a time, and in which nobody's work is lost."""
 
 import json
+import os
 import shutil
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
+
+from filelock import FileLock
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import file_hash
 from cliquekit.vision.datasets.records import Files
 from cliquekit.vision.media.finding import EXPORT_MANIFEST, files_below
 
+# File browsers leave these behind, and make them again.
+_LITTER = (".DS_Store", "Thumbs.db")
+
 
 def check(folder: Path) -> None:
-    _check_replaceable(folder)
-    _check_replaceable(_parking_of(folder))
+    """Refuse a place that holds something other than an export. It takes no lock."""
+    for place in (folder, _parking_of(folder)):
+        if place.is_file() or place.is_symlink():
+            raise InputError(f"{place} is in the way. Export to another folder")
+        for parent, _, names in os.walk(place):
+            if EXPORT_MANIFEST in names and Path(parent) == place:
+                break
+            if own := [name for name in names if name not in _LITTER]:
+                raise InputError(
+                    f"{Path(parent, own[0])} is not from an export, and would be lost. Move it, "
+                    "or export to another folder"
+                )
 
 
 @contextmanager
 def scratch_in(folder: Path) -> Iterator[Path]:
-    """Its name is fixed, so that a rerun clears what a killed run left."""
-    scratch = folder / ".export-draft"
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir(parents=True)
-    try:
-        yield scratch
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    """Wait for any other export to `folder`. The name is fixed, so a rerun clears a killed one."""
+    folder.mkdir(parents=True, exist_ok=True)
+    scratch, lock = folder / ".export-draft", folder / ".export-lock"
+    with FileLock(lock):
+        try:
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir()
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            # While it is held, so that a run that waits notices. On Windows filelock does this.
+            with suppress(OSError):
+                lock.unlink()
 
 
 def _parking_of(folder: Path) -> Path:
     """Folders cannot be swapped in one step. If a run dies in between, the old export is here."""
     return folder.with_name(f"{folder.name}.previous")
-
-
-def _check_replaceable(folder: Path) -> None:
-    if folder.is_file() or folder.is_symlink():
-        raise InputError(f"{folder} is in the way. Export to another folder")
-    try:
-        written = dict(json.loads((folder / EXPORT_MANIFEST).read_bytes()))
-    except (OSError, TypeError, ValueError):
-        written = {}
-    for file in folder.rglob("*"):
-        name = file.relative_to(folder).as_posix()
-        if file.is_file() and not _is_litter(file) and written.get(name) != file_hash(file):
-            fault = "was changed since the export" if name in written else "is not from an export"
-            raise InputError(
-                f"{file} {fault}, and would be lost. Move it, or export to another folder"
-            )
-
-
-def _is_litter(file: Path) -> bool:
-    """File browsers and YOLO trainers leave these behind, and make them again."""
-    return file.name in (EXPORT_MANIFEST, ".DS_Store", "Thumbs.db") or file.suffix == ".cache"
 
 
 def replace(folder: Path, content: Files, scratch: Path) -> None:
@@ -66,11 +68,35 @@ def replace(folder: Path, content: Files, scratch: Path) -> None:
             (draft / name).write_bytes(source.encode(errors="replace"))
     manifest = {file.relative_to(draft).as_posix(): file_hash(file) for file in files_below(draft)}
     (draft / EXPORT_MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
-    parked = _parking_of(folder)
     if folder.exists():
-        if parked.exists():
-            parked.rename(scratch / f"older-{folder.name}")
-        folder.rename(parked)
+        _clear_parking(folder, scratch / f"older-{folder.name}")
+        folder.rename(_parking_of(folder))
     draft.rename(folder)
-    if parked.exists():
-        parked.rename(scratch / f"old-{folder.name}")
+    _clear_parking(folder, scratch / f"old-{folder.name}")
+
+
+def _clear_parking(folder: Path, waste: Path) -> None:
+    if not (parked := _parking_of(folder)).exists():
+        return
+    if (change := _first_change(parked)) is None:
+        parked.rename(waste)
+        return
+    names = (folder.with_name(f"{folder.name}-edited-{number}") for number in count(1))
+    aside = parked.rename(next(name for name in names if not os.path.lexists(name)))
+    warnings.warn(f"in {folder}, {change}, so the earlier export is kept as {aside}", stacklevel=2)
+
+
+def _first_change(folder: Path) -> str | None:
+    try:
+        written = dict(json.loads((folder / EXPORT_MANIFEST).read_bytes()))
+    except (OSError, TypeError, ValueError):
+        written = {}
+    for file in sorted(folder.rglob("*")):
+        name = file.relative_to(folder).as_posix()
+        if file.name in (EXPORT_MANIFEST, *_LITTER) or (file.is_dir() and not file.is_symlink()):
+            continue
+        if name not in written:
+            return f"{name} was added"
+        if file.is_symlink() or written[name] != file_hash(file):
+            return f"{name} was changed"
+    return None

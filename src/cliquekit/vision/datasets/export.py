@@ -5,7 +5,7 @@ import re
 import shutil
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import compress
 from pathlib import Path, PurePosixPath
 
@@ -17,8 +17,8 @@ from cliquekit._io.hashing import file_hash, value_hash
 from cliquekit.vision.datasets import coco, csv, destination, splits, voc, yolo
 from cliquekit.vision.datasets.records import ExportImage
 from cliquekit.vision.labels import LabelledCollection, LabelledImage, ref_of
-from cliquekit.vision.media import photos
-from cliquekit.vision.media.images import ImageRef, decode_all
+from cliquekit.vision.media import finding, photos
+from cliquekit.vision.media.images import REVISED, ImageRef, content_of, decode_all
 from cliquekit.vision.media.near_duplicates import sketch
 from cliquekit.vision.media.photos import UnreadableError
 
@@ -41,9 +41,9 @@ def export(
     chosen = check_formats(folder, formats)
     if not 0 <= val < 1:
         raise InputError(f"val is a share of the images, from 0 to under 1, not {val!r}")
+    sources = {path.parent for image in found.images if (path := ref_of(found, image).path)}
     for name in chosen:
-        sources = (ref_of(found, image).path for image in found.images)
-        if any(path and path.is_relative_to((folder / name).resolve()) for path in sources):
+        if any(source.is_relative_to((folder / name).resolve()) for source in sources):
             raise InputError(
                 f"{folder / name} holds this result's photos. Export to another folder"
             )
@@ -77,20 +77,20 @@ def _stage_images(found: LabelledCollection, folder: Path, val: float) -> list[E
     folder.mkdir()
     refs = [ref_of(found, image) for image, _ in boxed]
     exported, hashes, sketches, faults = [], [], [], []
-    hash_of = functools.cache(file_hash)  # a video is hashed once
+    hash_of = functools.cache(content_of)  # a video is hashed once
     for (image, stem), ref, pixels in zip(boxed, refs, decode_all(refs), strict=True):
         if isinstance(pixels, UnreadableError):
             faults.append(f"{ref}: {pixels}")
             continue
-        is_other_file = ref.path and image.content and hash_of(ref.path) != image.content
-        if is_other_file or pixels.size != (image.width, image.height):
-            faults.append(f"{ref}: it has changed since it was labelled")
+        if change := _change_in(image, ref, pixels, hash_of):
+            faults.append(f"{ref}: {change}")
             continue
         file = _write_image(ref, pixels, folder / stem)
         present = [box for box in image.boxes if box.present]
         exported.append(ExportImage(file, *pixels.size, present, image.path or "", image.frame))
         is_frame = image.frame is not None
-        hashes.append(value_hash(image.content or image.path) if is_frame else file_hash(file))
+        source = image.content.removesuffix(REVISED) or image.path
+        hashes.append(value_hash(source) if is_frame else file_hash(file))
         sketches.append(sketch(pixels))
     if not exported:
         raise InputError(
@@ -101,11 +101,29 @@ def _stage_images(found: LabelledCollection, folder: Path, val: float) -> list[E
     is_val = splits.validation_mask(hashes, sketches, val)
     if val and not is_val.any():
         warnings.warn(
-            "all images are from one video or burst, so none is set aside for val", stacklevel=2
+            "all images are from one video, stack or burst, so none is set aside for val",
+            stacklevel=2,
         )
     for each in compress(exported, is_val):
         each.split = "val"
     return exported
+
+
+def _change_in(
+    image: LabelledImage, ref: ImageRef, pixels: Image.Image, hash_of: Callable[[Path], str]
+) -> str | None:
+    """Why the boxes would not fit these pixels."""
+    if ref.path and image.content and (content := hash_of(ref.path)) != image.content:
+        if content != image.content + REVISED:
+            return "it has changed since it was labelled"
+        if finding.is_video(ref.path):
+            return "it was labelled in another orientation than a player shows. Label it again"
+    if pixels.size != (image.width, image.height):
+        return (
+            f"it was labelled at {image.width} x {image.height}, but is {pixels.width} x "
+            f"{pixels.height}. Label it again"
+        )
+    return None
 
 
 def _write_image(ref: ImageRef, upright: Image.Image, stem: Path) -> Path:
