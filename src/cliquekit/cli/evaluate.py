@@ -24,8 +24,9 @@ def evaluate(
     from cliquekit import vision
     from cliquekit.vision.datasets import evaluation
     from cliquekit.vision.datasets.ground_truth import read_ground_truth
+    from cliquekit.vision.result.carrying import carried_over
 
-    found = vision.load(result)
+    found = carried_over(vision.load(result))
     scores = evaluation.evaluate(found, read_ground_truth(truth), true_class)
     if as_json:
         means = {"corloc": mean(s.corloc for s in scores), "ap50": mean(s.ap50 for s in scores)}

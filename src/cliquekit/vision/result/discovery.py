@@ -13,6 +13,7 @@ from cliquekit.vision.datasets.export import export
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.labels import LabelledCollection, checksum_of, is_edited, was_interrupted
 from cliquekit.vision.result import file
+from cliquekit.vision.result.carrying import carried_over
 from cliquekit.vision.review import report
 
 _RESULT_NAME, _REPORT_NAME = "result.json", "report.html"
@@ -89,14 +90,15 @@ class Discovery(LabelledCollection):
         folder = Path(folder).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
         result_path, report_path = folder / _RESULT_NAME, folder / _REPORT_NAME
+        found = carried_over(self)
         if result_path.exists():
-            _protect(result_path, self)
+            _protect(result_path, found)
         if report_path.exists() and not report.is_report(report_path):
             _set_aside(report_path, "edited", "is someone's own page")
-        stored = file.as_json(self)
+        stored = file.as_json(found)
         file.write(stored, result_path)
         # The report's download may land in any folder, so its copy keeps the absolute root.
-        report.write(self, stored, report_path, self._cache)
+        report.write(found, stored, report_path, self._cache)
 
     def export(
         self, folder: str | os.PathLike[str], formats: str | Iterable[str], *, val: float = 0.2
@@ -104,7 +106,7 @@ class Discovery(LabelledCollection):
         """Write a data set for training a detector, images included.
 
         Boxes that are not `present` are left out, and so are images with no box left. An earlier
-        export is replaced only if nothing in it was changed.
+        export is replaced or, if anything in it was changed or added, kept under another name.
 
         Parameters
         ----------
@@ -126,7 +128,7 @@ class Discovery(LabelledCollection):
         >>> vision.discover("photos/").export("out/", "coco,yolo", val=0)
         6
         """
-        return export(self, Path(folder).expanduser(), formats, val)
+        return export(carried_over(self), Path(folder).expanduser(), formats, val)
 
 
 def load(path: str | os.PathLike[str]) -> Discovery:
