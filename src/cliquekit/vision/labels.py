@@ -54,7 +54,7 @@ class LabelledImage:
     path : str or None
         Relative to `Discovery.root`. None for an image that was given in memory.
     frame : int or None
-        For a video, the number of the frame, from 0.
+        For a video or a TIFF stack, the number of the frame or page, from 0.
     width, height : int
         Of the upright image.
     boxes : list of Box

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
-from cliquekit._io.hashing import file_hash
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.labels import (
     INTERRUPTED,
@@ -18,7 +17,8 @@ from cliquekit.vision.labels import (
     ref_of,
     was_interrupted,
 )
-from cliquekit.vision.media.images import Identity, ImageRef, common_folder
+from cliquekit.vision.media.images import Identity, ImageRef, common_folder, content_of
+from cliquekit.vision.result.carrying import ready_to_keep
 
 
 @dataclass(slots=True)
@@ -32,7 +32,7 @@ class Worklist:
     def __init__(
         self, refs: Sequence[ImageRef], kept: LabelledCollection | None, extractor: Extractor
     ) -> None:
-        self.entries = _merged(kept, refs)
+        self.entries = _merged(kept and ready_to_keep(kept, refs), refs)
         self._extractor = extractor
         self._n_kept_objects = len(kept.names) if kept else 0
         self._resumes = kept is not None and was_interrupted(kept)
@@ -97,7 +97,7 @@ def _merged(kept: LabelledCollection | None, refs: Sequence[ImageRef]) -> list[E
 
 def _earlier(kept: LabelledCollection) -> Iterator[tuple[ImageRef, LabelledImage, str | None]]:
     """Yield each image with the hash of the file that is at its path now, if there is one."""
-    hash_of = cache(file_hash)  # a video is hashed once
+    hash_of = cache(content_of)  # a video is hashed once
     for labels in kept.images:
         ref = ref_of(kept, labels)
         content_now = hash_of(ref.path) if ref.path and ref.path.is_file() else None

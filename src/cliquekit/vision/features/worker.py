@@ -10,9 +10,8 @@ from typing import NamedTuple
 from PIL import Image
 
 from cliquekit._io.errors import needing_extra
-from cliquekit._io.hashing import file_hash
 from cliquekit.vision.features.stages import Network, Outputs, Stage
-from cliquekit.vision.media.images import ImageRef, decode_all
+from cliquekit.vision.media.images import ImageRef, content_of, decode_all
 from cliquekit.vision.media.photos import UnreadableError
 
 Decoded = Image.Image | UnreadableError
@@ -64,7 +63,7 @@ def _image_of(ref: ImageRef, decoded: Decoded | None) -> Decoded:
     if ref.path and ref.frame is None:
         # Or the cache would hold, for good, the features of other pixels.
         with suppress(OSError):  # decoding reports that
-            if file_hash(ref.path) != ref.content:
+            if content_of(ref.path) != ref.content:
                 return UnreadableError("it is not the file that the run began with")
     return next(decode_all([ref])) if decoded is None else decoded
 
