@@ -8,6 +8,7 @@ import zipfile
 import zlib
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from scipy import sparse
@@ -24,6 +25,7 @@ import json, resource, sys, time, warnings
 from pathlib import Path
 import cliquekit as ck
 from cliquekit import svm
+import openpyxl, pyarrow.parquet
 from cliquekit.formats import arrays, edge_list, matrix_market
 from cliquekit.svm.tabular.reading import read_training_data
 from cliquekit.vision.media import photos
@@ -31,7 +33,7 @@ from cliquekit.vision.media import photos
 in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + 400_000_000,) * 2)
 readers = {".png": photos.decode, ".model": svm.load}
-readers[".svm"] = lambda path: read_training_data(path, None, [])
+readers[".svm"] = readers[".data"] = lambda path: read_training_data(path, None, [])
 seconds = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_utime
 refusals = {}
 for path in Path(sys.argv[1]).iterdir():
@@ -55,15 +57,16 @@ def png_claiming(side):
     )
 
 
-def zip_claiming_4_gb():
+def zip_claiming_4_gb(member="edges.npy"):
     with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("edges.npy", bytes(1000))
+        archive.writestr(member, bytes(1000))
     return stream.getvalue().replace(struct.pack("<I", 1000), struct.pack("<I", 4 * 10**9))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
 def test_past_a_limit_the_refusal_is_quick_and_takes_no_memory(tmp_path):
     sparse.save_npz(huge := io.BytesIO(), sparse.coo_array((10**12, 10**12)))
+    zeros = pd.DataFrame(np.zeros((20_000_000, 2), np.int8), columns=["a", "b"])
     files = {
         "a.clq": (b"p edge 1000000000000 1\n", "MAX_NODES"),
         "a.clq.b": (b"19\np edge 100000000 1\n", "cut short"),
@@ -76,6 +79,12 @@ def test_past_a_limit_the_refusal_is_quick_and_takes_no_memory(tmp_path):
         "a.gz": (gzip.compress(bytes(10**7)) * 500, "MAX_UNPACKED_BYTES"),
         "a.bz2": (bz2.compress(bytes(10**7)) * 500, "MAX_UNPACKED_BYTES"),
         "a.svm": (b"1 1:1\n0 2000000000:1\n", "line 2: 2,000,000,000 features"),
+        "b.svm": (gzip.compress(b"1 1:1\n0\n" * 12_000_000), "MAX_UNPACKED_BYTES"),
+        "a.data": (gzip.compress(b"1,0\n" * 25_000_000), "MAX_UNPACKED_BYTES"),
+        "b.data": (gzip.compress(b"0," * 50_000_000), "MAX_UNPACKED_BYTES"),
+        "c.data": (gzip.compress(b"1,0," * 9000 + b"\n" * 10**6 + b"1"), "MAX_UNPACKED_BYTES"),
+        "a.parquet": (zeros.to_parquet(compression="zstd"), "MAX_UNPACKED_BYTES"),
+        "a.xlsx": (zip_claiming_4_gb("xl/workbook.xml"), "MAX_UNPACKED_BYTES"),
         "a.png": (png_claiming(17_000), "MAX_PIXELS"),
         "b.png": (png_claiming(100_000), "MAX_PIXELS"),
     }

@@ -99,3 +99,24 @@ def test_help_loads_nothing_heavy():
     loaded = {line.split("|")[-1].strip() for line in finished.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numba", "numpy", "torch", "sklearn"}
+
+
+def test_the_options_for_tables(tmp_path):
+    content = "Kosten:Von:Nach\n1,125:é:b\n1:b:c\n"
+    (tmp_path / "g.txt").write_bytes(content.encode("cp1252"))
+    options = "--separator : --header --decimal , --encoding cp1252 --columns Von,3,Kosten"
+    finished = cliquekit("solve", tmp_path / "g.txt", "--json", *options.split())
+    assert json.loads(finished.stdout)["weight"] == 1.125
+    assert "columns 'Von', 'Nach'" in finished.stderr
+    assert "column 'Kosten'" in finished.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "weight"),
+    [("--weights unit", 3), ("--weights unit --independent-set", 1), ("--independent-set", 1)],
+)
+def test_weights_that_go_unused_are_not_refused(options, weight):
+    edges = "1 2 5\n2 1 3\n2 3 1\n1 3 1\n"
+    finished = cliquekit("solve", "-", *options.split(), stdin=edges)
+    assert f"weight   {weight} (optimal)" in finished.stdout
+    assert ("clique" in finished.stdout + finished.stderr) != ("independent" in options)

@@ -52,6 +52,8 @@ def test_files_as_people_save_them(read, content):
     [
         (b"n 1 1\nn 2 1\nn 3 68753039360\ne 1 2\ne 2 3", ([2, 3], 68753039361)),
         (b"e 1 2\ne 2 3\nv 1 2.5\nv 2 -1e-1\nv 3 1", ([1], 2.5)),
+        (b"n 1 5\ne 1 2\ne 2 3", ([1, 2], 6)),
+        (b"d 2 L2\nx seed 7\nn 3 2\ne 1 2\ne 2 3", ([2, 3], 3)),
         (b"e 1 2 7\ne 2 3 -4", ([1, 2], 7)),
         (b"e 0 1 7,5\ne 1 2 0,125", ([0, 1], 7.5)),
         (b"n 1 1\nn 2 1\nn 3 9\ne 1 2 7\ne 2 3 1", ([2, 3], 11)),
@@ -85,7 +87,6 @@ def test_node_weights_in_a_binary_preamble(read):
         (TEXT + b"n 1 nan", "line 7: expected a finite number"),
         (TEXT + b"n 1 2,500", "line 7: .*not '2,500'"),
         (TEXT + b"n 1 2\nn 1 3", "line 8: node 1 already has"),
-        (TEXT + b"n 1 2", "node 2 has no weight"),
         (TEXT + TEXT, "line 8: expected an edge"),
         (b"p edge 2 1\ne 1 2 5\n\ne 2 1 6", "lines 2 and 4: .* two weights"),
         (TEXT[:-6], "promises 4 edges, but the file has 3"),
@@ -104,3 +105,8 @@ def test_published_text_and_binary_files_agree(data, name):
     text, binary = (ck.read_graph(data / f"graphs/dimacs/{name}.{e}.xz") for e in ("clq", "clq.b"))
     assert np.array_equal(text.edges.offsets, binary.edges.offsets)
     assert np.array_equal(text.edges.neighbours, binary.edges.neighbours)
+
+
+def test_a_node_without_a_line_weighs_1_and_generator_lines_are_skipped(read):
+    graph = read("p edge 3 2\nd 2 L2\nx SEED 7\nn 1 5\ne 1 2\ne 2 3\n")
+    assert (graph.node_weight.tolist(), graph.n_edges) == ([5, 1, 1], 2)

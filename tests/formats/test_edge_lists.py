@@ -1,4 +1,5 @@
 import gzip
+from contextlib import nullcontext
 
 import pytest
 
@@ -95,7 +96,7 @@ def test_labels_stay_as_written(read, content, labels):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("person,friend\n" + NAMED, "row 1 is read as an edge between 'person' and 'friend'"),
+        ("person,friend\nAl,Bo\nBo,Cy\n", "row 1 is read as an edge between 'person' and 'friend'"),
         ("3 2\n1 2\n1 3\n", "the first line is read as an edge"),
         ("hub,1\n" + PLAIN, "'hub' is read as a node"),
         ("a,b,4\nc,d\nd,e\nc,e\n", "row 1 is skipped"),
@@ -111,14 +112,15 @@ def test_a_doubt_is_voiced(read, content, message):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("# nothing\n", "no graph here"),
+        ("# nothing\n", "only comments"),
         (WEIGHTED + "\n2,1,3\n", "lines 1 and 6: .* two weights"),
         (WEIGHTED + "2,9,NaN\n", "row 5, column '3': 'NaN' is no number"),
         ("1,9,nan\n" + WEIGHTED, "row 1, column '3'"),
         (WEIGHTED + "2,9,inf\n", "row 5"),
         ("8,9,5kg\n" + WEIGHTED, "row 1, column '3'"),
+        ("source,target,weight\nx,y,about 5\n" + WEIGHTED, "row 2, column 'weight'"),
         ("(1, 2)\n(2, 3)\n", "no brackets"),
-        ("source,target\n", "no row below"),
+        ("source,target\n", "no rows below"),
         ("source,weight\na,1\nb,2\n", "second column of nodes"),
         ("% sym unweighted\n% 8 4 4\n" + PLAIN, "promises 8 edges"),
         (WEIGHTED + "2,9,\n", "row 5"),
@@ -130,7 +132,7 @@ def test_a_doubt_is_voiced(read, content, message):
         ("40 9\n" + WEIGHTED.replace(",", " "), "promises 9 edges"),
         ("1 2 1 99\n2 3 1 98\n", "row 1: .* not 4 cells"),
         (NAMED.encode("latin-1"), "UTF-8"),
-        ("*Vertices 2\n*Edges\n1 2\n", "looks like Pajek"),
+        ("graph {\na -- b\n}\n", "looks like DOT"),
     ],
 )
 def test_errors_name_file_row_and_cause(read, content, message):
@@ -181,3 +183,89 @@ def test_bad_node_weights(read, weights, message):
 def test_a_count_line_among_comments_is_no_edge(read, top):
     graph = read(f"{top}\n1 2\n1 3 # a remark\n1 4\n2 3\n2 4\n")
     assert (graph.n_nodes, graph.n_edges) == (4, 5)
+
+
+TRIANGLE = {("a", "b"): 5, ("b", "c"): 6, ("a", "c"): 7}
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "is_weighted"),
+    [
+        ('"","from","to","weight","year"', '"{n}","{0}","{1}",{2},201{n}', True),
+        ('"from","to","weight","year"', '"{n}","{0}","{1}",{2},201{n}', True),
+        ("source,target,paid", "{0},{1},{2}", True),
+        ("source,target,valid,edgeId", "{0},{1},{2},{n}", True),
+        ("source,target,created_at", "{0},{1},170000000{n}", False),
+        ("source,target,startDate", "{0},{1},2024010{n}", False),
+        ("source,target,price,count", "{0},{1},{2},{n}", False),
+    ],
+)
+def test_which_column_holds_the_weights(read, header, row, is_weighted):
+    rows = [row.format(*ends, w, n=n) for n, (ends, w) in enumerate(TRIANGLE.items(), start=1)]
+    expected = TRIANGLE if is_weighted else dict.fromkeys(TRIANGLE)
+    with nullcontext() if is_weighted else pytest.warns(UserWarning, match="no weights"):
+        assert edges_of(read("\n".join([header, *rows]))) == expected
+
+
+def test_numbers_like_time_stamps_need_the_option(read):
+    content = "source,target,x\na,b,1700000001\nb,c,1700000300\n"
+    with pytest.raises(ck.InputError, match=r"weights or time stamps\. Give --columns"):
+        read(content)
+    assert not read(content, columns=["source", "target"]).has_edge_weights
+    assert edges_of(read(content, columns=[1, 2, 3]))["a", "b"] == 1700000001
+
+
+@pytest.mark.parametrize("columns", [["P", "q", "cost"], [4, 2, 1], "p,2,cost"])
+def test_columns_by_name_or_by_number(read, columns):
+    content = "cost,q,weight,p\n5,b,1,a\n6,c,1,b\n7,c,1,a\n"
+    assert edges_of(read(content, columns=columns)) == TRIANGLE
+    with pytest.raises(ck.InputError, match=r"no column 'r'\. The columns are cost, q"):
+        read(content, columns=["p", "r"])
+
+
+@pytest.mark.parametrize(
+    ("content", "labels", "n_edges"),
+    [
+        ("source,target\nRoom # 1,Room # 2\nRoom # 2,Hall\n", ["Room # 1", "Room # 2", "Hall"], 2),
+        ("Ann,{x}\n{x},Bo\nAnn,Bo\n", ["Ann", "{x}", "Bo"], 3),
+        ("graph theory {},sets\nsets,logic\n", ["graph theory {}", "sets", "logic"], 2),
+        ("3 6\n10 20\n20 10\n20 30\n30 20\n10 30\n30 10\n", [10, 20, 30], 3),
+        (
+            "% sym unweighted\n% 3 3 3\n1 2 1 1246255220\n2 3 1 1246255240\n1 2 1 1246255280\n",
+            [1, 2, 3],
+            2,
+        ),
+    ],
+)
+def test_lists_that_could_mislead(read, content, labels, n_edges):
+    graph = read(content)
+    assert (list(graph.labels), graph.n_edges, graph.has_edge_weights) == (labels, n_edges, False)
+
+
+def test_another_column_has_no_say_in_the_ids(read):
+    with pytest.warns(UserWarning, match="no weights"):
+        assert list(read("source,target,at\n1,2.0,10:05\n2,3,10:06\n").labels) == [1, 2, 3]
+
+
+def test_a_total_is_no_node(read):
+    with pytest.warns(UserWarning, match="'Total', adds up"):
+        graph = read("source,target\na,b\nb,c\n", weights="id,weight\na,1\nb,2\nc,3\nTotal,6\n")
+    assert ck.solve(graph).nodes == ["b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("content", "edges"),
+    [
+        (",a,b,c\na,0,5,7\nb,5,0,6\nc,7,6,0\n", TRIANGLE),
+        ("name;a;b;c\na;1;5;7\nb;5;1;6\nc;7;6;1\n", TRIANGLE),
+        (",a,b,c\na,,5,7\nb,,,6\nc,,,\n", TRIANGLE),
+        (",a,b,c,\na,0,5,7,\nb,5,0,6,\nc,7,6,0,\n", TRIANGLE),
+        (",c,b,a\na,7,5,0\nb,6,0,5\nc,0,6,7\n", TRIANGLE),
+        ('"a" "b" "c"\n"a" 0 5 7\n"b" 5 0 6\n"c" 7 6 0\n', TRIANGLE),
+        ("a,b,c\n0,5,7\n5,0,6\n7,6,0\n", TRIANGLE),
+        ("a,0,5,7\nb,5,0,6\nc,7,6,0\n", TRIANGLE),
+        ("0 1 1\n1 0 1\n1 1 0\n", dict.fromkeys([(0, 1), (0, 2), (1, 2)])),
+    ],
+)
+def test_an_adjacency_matrix(read, content, edges):
+    assert edges_of(read(content)) == edges

@@ -117,7 +117,7 @@ def out_of_range():
         ("a.graph", METIS[:-14], "cut short"),
         ("a.graph", METIS.replace("\n3 7", "\n\n3 7"), "line 5: node 3 lists 4, but not the"),
         ("a.graph", METIS.replace("3 7", "3 8"), "lines 5 and 6: .* two weights"),
-        ("a.graph", METIS.replace("3 7", "0 7"), "line 6: METIS numbers these nodes 1 to 5"),
+        ("a.graph", METIS.replace("3 7", "0 7"), "line 6: the nodes are numbered 1 to 5"),
         ("a.graph", "1 2\n2 3\n", "line 2"),
         ("a.mtx", MARKET[:-6], "line 2 promises 4 entries, but the file has 3"),
         ("a.mtx", MARKET.replace("3 4 7", "3 6 7"), "Line 6: .* 1 to 5"),
@@ -197,3 +197,22 @@ def test_graphml_edges_with_one_key_do_not_overwrite_each_other(read):
     edge = '<edge source="b" target="c"><data key="k">0</data><data key="w">{}</data></edge>'
     with pytest.raises(ck.InputError, match="two weights"):
         read(graphml(keys, edge.format(1) + edge.format(9)))
+
+
+def test_a_graphml_key_without_a_name_goes_by_its_id(read):
+    content = """<graphml><key id="weight" for="edge"/><key id="d1" for="node"/><graph>
+        <node id="a"><data key="d1">x</data></node><node id="b"/>
+        <edge source="a" target="b"><data key="weight">2.5</data></edge></graph></graphml>"""
+    assert edges_of(read(content)) == {("a", "b"): 2.5}
+
+
+def test_matrix_market_takes_any_exponent_that_fits(read):
+    content = "%%MatrixMarket matrix coordinate real symmetric\n2 2 1\n2 1 1.0e+100\n"
+    assert edges_of(read(content)) == {(1, 2): 1e100}
+    with pytest.raises(ck.InputError, match="line 3: the value is too large"):
+        read(content.replace("100", "400"))
+
+
+def test_options_for_tables_are_not_ignored_in_silence(read):
+    with pytest.raises(ck.InputError, match="read as dimacs, which takes no options for tables"):
+        read("p edge 2 1\ne 1 2\n", decimal=",")

@@ -8,6 +8,37 @@ import typer
 
 from cliquekit._io.errors import InputError
 
+_TABLES = "Tables: each overrules a guess"
+
+Separator = Annotated[
+    str | None,
+    typer.Option(metavar="CHAR", help="Between cells; or tab, or space.", rich_help_panel=_TABLES),
+]
+Header = Annotated[
+    bool | None,
+    typer.Option(
+        "--header/--no-header",
+        help="Whether the first row names the columns.",
+        rich_help_panel=_TABLES,
+    ),
+]
+Decimal = Annotated[
+    str | None, typer.Option(metavar="MARK", help="A point or a comma.", rich_help_panel=_TABLES)
+]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="Such as cp1252 or utf-16. Default: UTF-8.", rich_help_panel=_TABLES
+    ),
+]
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        metavar="SOURCE,TARGET[,WEIGHT]",
+        help="By name, or by number from 1.",
+        rich_help_panel=_TABLES,
+    ),
+]
 Device = Annotated[
     str, typer.Option(metavar="D", help="auto, or a torch device such as cpu or cuda:1.")
 ]

@@ -1,18 +1,22 @@
 """cliquekit solve"""
 
 import json
+import warnings
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import cliquekit as ck
+from cliquekit._io.source import ReadOptions
 from cliquekit.cli import cluster, options, terminal
 from cliquekit.solvers import METHODS
 
 if TYPE_CHECKING:
     from cliquekit import Graph, Result
+    from cliquekit.formats.listing import Listing
 
 _JSON_KEYS = (
     "nodes",
@@ -24,7 +28,7 @@ _JSON_KEYS = (
     "seconds_to_best",
 )
 _STOP_REASONS = {
-    "proof": "no clique can be heavier",
+    "proof": "no {kind} can be heavier",
     "target": "the target was reached",
     "time": "the time limit was reached",
     "stalled": "the search had stopped improving",
@@ -66,7 +70,7 @@ def solve(
     ] = None,
     top: Annotated[
         int | None,
-        typer.Option(min=1, metavar="K", help="Find up to K cliques that share no node."),
+        typer.Option(min=1, metavar="K", help="Find up to K answers that share no node."),
     ] = None,
     independent_set: Annotated[
         bool, typer.Option("--independent-set", help="Find an independent set, not a clique.")
@@ -82,15 +86,22 @@ def solve(
         typer.Option(
             "--format",
             metavar="F",
-            help="dimacs, edgelist, mtx, metis, graphml, gml, npy or npz, if the guess is wrong.",
+            help="edgelist, dimacs, metis, mtx, graphml, gexf, gml, pajek, graph6, npy or npz, if "
+            "the guess is wrong.",
         ),
     ] = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the weight and the bound over time.")
     ] = None,
     as_json: options.Json = False,
+    separator: options.Separator = None,
+    header: options.Header = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    columns: options.Columns = None,
 ) -> None:
     """Find a maximum weight clique in a graph file."""
+    from cliquekit.formats import read_with
     from cliquekit.graph.graph import describe_weights
     from cliquekit.graph.reweighting import reweighted
 
@@ -105,7 +116,9 @@ def solve(
 
         plotting.check_plot_path(plot)
         options.prepare_output_file(plot, inputs=[path])
-    graph = reweighted(ck.read_graph(path, file_format, node_weights=node_weights), weights)
+    reading = ReadOptions(separator, header, decimal, encoding, columns)
+    adjust = partial(_without_unused_weights, scheme=weights, independent_set=independent_set)
+    graph = reweighted(read_with(path, file_format, node_weights, reading, adjust), weights)
     size = f"{graph.n_nodes:,} nodes, {graph.n_edges:,} edges"
     if independent_set:
         graph = graph.complement()
@@ -113,19 +126,31 @@ def solve(
     with cluster.workers(scheduler, jobs) as where:
         results, points = _search(graph, top, **settings, **where)
     cliques = [result for result in results if result.nodes]
-    objective = f"heaviest {'independent set' if independent_set else 'clique'}"
-    problem = f"{objective} ({describe_weights(graph)}) in {size}"
+    kind = "independent set" if independent_set else "clique"
+    problem = f"heaviest {kind} ({describe_weights(graph)}) in {size}"
     if as_json:
         terminal.say(f"Solved for the {problem}.")
         listed = {} if top is None else {"cliques": [_as_json(result) for result in cliques]}
         print(json.dumps(_as_json(results[0]) | listed))
     else:
         print(f"problem  {problem}")
-        print("\n\n".join(map(_summary, cliques or results)))
+        print("\n\n".join(_summary(result, kind) for result in cliques or results))
     if plot is not None:
         plotting.write_plot(points, plot)
     if any(result.stopped_by == "interrupt" for result in results):
         raise typer.Exit(terminal.INTERRUPTED)
+
+
+def _without_unused_weights(
+    listing: "Listing", *, scheme: WeightScheme, independent_set: bool
+) -> "Listing":
+    """So that a file is not refused over weights that would go unused."""
+    if scheme != WeightScheme.FILE:
+        return listing._replace(node_weight=None, edge_weight=None)
+    if independent_set and listing.edge_weight is not None:
+        warnings.warn("an independent set has no edges: any edge weights are dropped", stacklevel=2)
+        return listing._replace(edge_weight=None)
+    return listing
 
 
 def _search(
@@ -157,12 +182,13 @@ def _as_word(label: object) -> str:
     return text if text.isprintable() and " " not in text else repr(text)
 
 
-def _summary(result: "Result") -> str:
+def _summary(result: "Result", kind: str) -> str:
     verdict = "optimal" if result.optimal else f"not proved optimal; at most {result.upper_bound}"
+    reason = _STOP_REASONS[str(result.stopped_by)].format(kind=kind)
     return (
         f"weight   {result.weight} ({verdict})\n"
         f"size     {len(result.nodes)}\n"
         f"nodes    {' '.join(map(_as_word, result.nodes))}\n"
         f"found    after {result.seconds_to_best:.2f} s\n"
-        f"stopped  after {result.seconds:.2f} s: {_STOP_REASONS[str(result.stopped_by)]}"
+        f"stopped  after {result.seconds:.2f} s: {reason}"
     )

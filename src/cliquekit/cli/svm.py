@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from cliquekit._io.errors import InputError, naming
+from cliquekit._io.source import ReadOptions
 from cliquekit.cli import options, terminal
 
 if TYPE_CHECKING:
@@ -19,7 +20,8 @@ _Number = TypeVar("_Number", int, float)
 app = typer.Typer(help="Train and use kernel SVMs with few support vectors.", no_args_is_help=True)
 
 DataFile = Annotated[
-    Path, typer.Argument(metavar="DATA", help="A CSV table or a LIBSVM file, plain or compressed.")
+    Path,
+    typer.Argument(metavar="DATA", help="A table (CSV, Parquet, Excel or ARFF) or a LIBSVM file."),
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model from train or svm.save.")]
 Output = Annotated[Path, typer.Option("-o", "--out", metavar="FILE", help="The file to write.")]
@@ -67,6 +69,10 @@ def train(
         bool, typer.Option("--probability", help="Calibrate probabilities for predict.")
     ] = False,
     seed: options.Seed = 0,
+    separator: options.Separator = None,
+    header: options.Header = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Train a classifier, and measure it on held-out rows."""
     from cliquekit import svm
@@ -88,7 +94,9 @@ def train(
         raise InputError("--tune has nothing to choose: leave out --C or --gamma")
     options.prepare_output_file(output, inputs=[path])
     ignored = [name for names in ignore or [] for name in names.split(",") if name.strip()]
-    data, facts = read_training_data(path, target, ignored)
+    data, facts = read_training_data(
+        path, target, ignored, ReadOptions(separator, header, decimal, encoding)
+    )
     with naming(path):
         training = Training(data, facts, classifier)
     try:
@@ -111,7 +119,15 @@ def train(
 
 
 @app.command()
-def predict(model_path: ModelFile, path: DataFile, output: Output) -> None:
+def predict(
+    model_path: ModelFile,
+    path: DataFile,
+    output: Output,
+    separator: options.Separator = None,
+    header: options.Header = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+) -> None:
     """Write a prediction for each row, as CSV."""
     from cliquekit import svm
     from cliquekit.svm.tabular.predictions import write_predictions
@@ -119,7 +135,7 @@ def predict(model_path: ModelFile, path: DataFile, output: Output) -> None:
 
     options.prepare_output_file(output, inputs=[model_path, path])
     model = svm.load(model_path)
-    data = read_data_for(model, path)
+    data = read_data_for(model, path, ReadOptions(separator, header, decimal, encoding))
     accuracy = write_predictions(model, data, output)
     print(f"predictions        {len(data.labels):,} rows in {output}")
     _print_accuracy(accuracy, "labelled rows")

@@ -1,13 +1,12 @@
 """Reading graph files."""
 
 import os
-import sys
+from collections.abc import Callable, Sequence
 from importlib import import_module
-from pathlib import Path
 
 from cliquekit._io.arguments import check_choice
-from cliquekit._io.compression import open_unpacked
-from cliquekit._io.errors import naming
+from cliquekit._io.errors import InputError, naming
+from cliquekit._io.source import ReadOptions, name_of, open_source
 from cliquekit.formats.listing import Listing
 from cliquekit.formats.registry import FORMATS, format_of
 from cliquekit.graph import Graph
@@ -20,6 +19,11 @@ def read_graph(
     format: str | None = None,
     *,
     node_weights: str | os.PathLike[str] | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    columns: Sequence[str | int] | None = None,
 ) -> Graph:
     """Read a graph file, plain or compressed with gzip, bzip2 or xz. Nodes keep the file's labels.
 
@@ -28,10 +32,21 @@ def read_graph(
     path : str or path-like
         The file, or "-" for standard input.
     format : str, optional
-        "edgelist", "mtx", "graphml", "gml", "dimacs", "metis", "npy" or "npz". By default the
-        content and the name decide.
+        "edgelist" (any table), "mtx", "graphml", "gexf", "gml", "pajek", "graph6", "dimacs",
+        "metis", "npy" or "npz". By default the content and the name decide.
     node_weights : str or path-like, optional
         A second file, with a node and its weight on each line.
+    separator : str, optional
+        The character between a table's cells; " " is any run of spaces and tabs. This and the next
+        three overrule a guess, in both files.
+    header : bool, optional
+        Whether a table's first row names its columns.
+    decimal : {".", ","}, optional
+        A table's decimal mark.
+    encoding : str, optional
+        Of text that is not UTF-8, such as "cp1252" or "utf-16".
+    columns : sequence of str or int, optional
+        An edge list's source, target and perhaps weight, by name or by number from 1.
 
     Returns
     -------
@@ -51,27 +66,33 @@ def read_graph(
     >>> ck.read_graph("friends.csv").labels
     ['Ada', 'Bo', 'Cy']
     """
+    options = ReadOptions(separator, header, decimal, encoding, columns)
+    return read_with(path, format, node_weights, options)
+
+
+def read_with(
+    path: str | os.PathLike[str],
+    format: str | None,
+    node_weights: str | os.PathLike[str] | None,
+    options: ReadOptions,
+    adjust: Callable[[Listing], Listing] = lambda listing: listing,
+) -> Graph:
+    """`adjust` may drop weights that will not be used, before they are checked."""
     check_choice("format", format, FORMATS)
-    with naming(_name(path)):
-        content = _content(path)
-        module = FORMATS[format or format_of(content, Path(path).name)].module
-        listing: Listing = import_module(f"{__name__}.{module}").read(content)
-        if node_weights is None:
-            return listing.graph()
-    from cliquekit.formats.node_weights import with_node_weights
+    with naming(name_of(path)):
+        source = open_source(path, options)
+        format = format or ("edgelist" if options.columns else format_of(source))
+        is_for_tables = (options.separator, options.header, options.decimal) != (None,) * 3
+        if format != "edgelist" and (options.columns or (is_for_tables and node_weights is None)):
+            raise InputError(
+                f"this is read as {format}, which takes no options for tables. Leave them out, or "
+                "give --format edgelist"
+            )
+        listing: Listing = import_module(f"{__name__}.{FORMATS[format].module}").read(source)
+    if node_weights is not None:
+        from cliquekit.formats.node_weights import with_node_weights
 
-    with naming(_name(node_weights)):
-        listing = with_node_weights(listing, _content(node_weights))
-    with naming(_name(path)):
-        return listing.graph()
-
-
-def _name(path: str | os.PathLike[str]) -> str:
-    return "standard input" if os.fspath(path) == "-" else os.fspath(path)
-
-
-def _content(path: str | os.PathLike[str]) -> bytes:
-    is_piped = os.fspath(path) == "-"
-    packed = sys.stdin.buffer.read() if is_piped else Path(path).expanduser().read_bytes()
-    with open_unpacked(packed) as stream:
-        return stream.read()
+        with naming(name_of(node_weights)):
+            listing = with_node_weights(listing, open_source(node_weights, options))
+    with naming(source.name):
+        return adjust(listing).graph()

@@ -10,13 +10,15 @@ from scipy import sparse
 from cliquekit._io.archive import NUMPY_ERRORS, Arrays, read_npz
 from cliquekit._io.errors import InputError
 from cliquekit._io.limits import check_node_count
+from cliquekit._io.source import Source
 from cliquekit.formats.listing import Listing, are_whole, listing_of_ids, listing_of_matrix
 from cliquekit.graph.conversions import as_pairs, matrix_edges
 
 _EDGE_NAMES, _MATRIX_NAMES = ("edges", "edge_index", "edge_list"), ("adjacency", "adj", "matrix")
 
 
-def read(content: bytes) -> Listing:
+def read(source: Source) -> Listing:
+    content = source.content
     try:
         if not content.startswith(b"PK"):
             arrays = {"": np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)}
@@ -30,7 +32,7 @@ def read(content: bytes) -> Listing:
     except (*NUMPY_ERRORS, AttributeError, KeyError, TypeError) as error:
         raise InputError(f"not a NumPy file of numbers, or a damaged one ({error})") from error
     if not arrays:
-        raise InputError("this is a zip archive or a workbook. Unpack it, or save the edges as CSV")
+        raise InputError("this is a zip archive. Unpack it, and give the graph file inside")
     return _listing_of_arrays(arrays)
 
 

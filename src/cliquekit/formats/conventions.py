@@ -1,6 +1,5 @@
 """What the line-based formats share."""
 
-import io
 import math
 import re
 
@@ -33,6 +32,7 @@ def line_error(number: int, line: str, fault: object) -> InputError:
     return InputError(f"line {number}: {fault}; the line is {line.strip()[:60]!r}")
 
 
-def ascii_text(content: bytes) -> str:
-    """For formats in which only comments may hold other characters, whatever their encoding."""
-    return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read()
+def parse_node(word: str, n_nodes: int) -> int:
+    if not (word.isdecimal() and len(word) < 20 and 1 <= int(word) <= n_nodes):
+        raise InputError(f"the nodes are numbered 1 to {n_nodes}, so {word[:20]!r} is none")
+    return int(word)

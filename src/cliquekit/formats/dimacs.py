@@ -1,16 +1,16 @@
 """DIMACS: `p edge NODES EDGES`, then `n NODE WEIGHT` and `e NODE NODE [WEIGHT]` lines."""
 
-import io
 import warnings
 from array import array
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.limits import check_node_count
+from cliquekit._io.source import Source
 from cliquekit.formats import dimacs_binary
-from cliquekit.formats.conventions import ascii_text, check_edge_count, line_error, parse_number
+from cliquekit.formats.conventions import check_edge_count, line_error, parse_number
 from cliquekit.formats.listing import Listing
 
 _HEADER = "'p edge NODES EDGES'"
@@ -33,15 +33,15 @@ class _Lines:
         return 0 if self.line_with_zero else 1
 
 
-def read(content: bytes) -> Listing:
-    if dimacs_binary.recognises(content):
-        preamble, triangle = dimacs_binary.split(content)
-        lines = _parse(preamble)
+def read(source: Source) -> Listing:
+    if dimacs_binary.recognises(source.content):
+        preamble, triangle = dimacs_binary.split(source.content)
+        lines = _parse(replace(source, content=preamble))
         if lines.edge_lines:
             raise InputError(f"line {lines.edge_lines[0]}: a binary file cannot list edges as text")
         ends = dimacs_binary.pairs_in(triangle, lines.n_nodes) + lines.first_node
     else:
-        lines = _parse(content)
+        lines = _parse(source)
         ends = np.array(lines.edge_ends, np.int64).reshape(-1, 2)
         _check_whole(lines.n_declared_edges, len(ends))
     first = lines.first_node
@@ -51,7 +51,7 @@ def read(content: bytes) -> Listing:
             f"line {lines.line_with_zero}: nodes are numbered 1 to {lines.n_nodes}, or from 0 to "
             "one less, but the file has both ends. Correct the node or the header"
         )
-    node_weight = _in_order(lines.node_weight, labels) if lines.node_weight else None
+    node_weight = [lines.node_weight.get(v, 1) for v in labels] if lines.node_weight else None
     return Listing(labels, ends - first, node_weight, lines.edge_weight or None, lines.edge_lines)
 
 
@@ -66,18 +66,9 @@ def _check_whole(n_declared: int, n_found: int) -> None:
         check_edge_count(n_declared, n_found)
 
 
-def _in_order(weight_of: dict[int, float], nodes: range) -> list[float]:
-    for node in nodes:
-        if node not in weight_of:
-            raise InputError(
-                f"node {node} has no weight, though other nodes have: add a line 'n {node} WEIGHT'"
-            )
-    return [weight_of[node] for node in nodes]
-
-
-def _parse(content: bytes) -> _Lines:
+def _parse(source: Source) -> _Lines:
     lines = None
-    for number, line in enumerate(io.StringIO(ascii_text(content)), start=1):
+    for number, line in enumerate(source.lines("replace"), start=1):
         words = line.partition("#")[0].split()
         try:
             if not words or words[0][0] in "cC%":
@@ -89,7 +80,7 @@ def _parse(content: bytes) -> _Lines:
                 _read_edge(lines, words, number)
             elif words[0] in ("n", "v", "N", "V"):
                 _read_node(lines, words, number)
-            else:
+            elif words[0] not in ("d", "x", "D", "X"):  # these say how the graph was generated
                 raise InputError("expected an edge (e), a node weight (n) or a comment (c)")
         except InputError as error:
             raise line_error(number, line, error) from None

@@ -1,88 +1,140 @@
-"""Edge lists: two nodes and perhaps a weight in each row."""
+"""Edge lists: two nodes and perhaps a weight in each row of a table."""
 
+import logging
 import re
+import unicodedata
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from cliquekit._io.layout import Layout
-from cliquekit._io.numbers import is_number
-from cliquekit._io.table import read_table
-from cliquekit._io.text import read_text
-from cliquekit.formats.columns import edge_columns, is_edge_header
+from cliquekit._io.source import Source
+from cliquekit._io.tables import Table, read_table
+from cliquekit._io.tables.cells import is_number, whole_number
+from cliquekit._io.tables.table import listed
+from cliquekit.formats import adjacency_table
+from cliquekit.formats.columns import (
+    EDGE_HEADER,
+    edge_weight_column,
+    end_columns,
+    names_in,
+    weights_in,
+)
 from cliquekit.formats.conventions import check_edge_count
-from cliquekit.formats.counts import edge_count_in_comments, without_count_line
-from cliquekit.formats.delimited import content_and_layout, names_in, weights_in
-from cliquekit.formats.listing import Listing, are_whole, listing_of_ids, typed_labels
+from cliquekit.formats.listing import Listing, are_whole, listing_of_ids
 
+logger = logging.getLogger(__name__)
+
+_KONECT = re.compile(r"% a?sym (?P<kind>\w+).*\n(% (?P<edges>\d{1,20}) \d)?")
+_SNAP = re.compile(r"^# Nodes: \d+ Edges: (?P<edges>\d{1,20})", re.MULTILINE)
+# networkx writes an edge's attributes after its nodes, as a dict.
+_ATTRIBUTES = re.compile(
+    r"^( *+[^{\s,;]++[ \t,;][^{\n]+?)([ \t,;])\{(|['\"].*:.*)\}$", re.MULTILINE
+)
 _WEIGHT_ATTRIBUTE = re.compile(r"""['"]weight['"]: *(?:np\.\w+\()?([^,()}]+)""", re.IGNORECASE)
-# As in 007 or +7, which name other nodes than 7 does.
-_PADDED_NUMBER = re.compile(rb"0(?<![\d.+-]0)\d|\+(?<![eE]\+)")
+_MAX_COMPARED_NAMES = 10_000
 
 
-def read(content: bytes) -> Listing:
-    text = read_text(content)
-    if "}" in text:
-        text = "\n".join(map(_without_attributes, text.split("\n")))
-    content, layout = content_and_layout(without_count_line(text), is_edge_header)
-    ends, weight = edge_columns(layout)
-    table = _read_rows(content, layout, ends)
-    if all(map(pd.api.types.is_numeric_dtype, table[ends].dtypes)):
-        listing = listing_of_ids(table[ends].to_numpy())
-        if any(map(pd.api.types.is_float_dtype, table[ends].dtypes)):
-            _warn_of_rounded_ids(content)
-    else:
-        listing = _listing_of_names(table[ends], layout)
-    check_edge_count(edge_count_in_comments(text), len(table))
-    edge_weight = None if weight is None else weights_in(table[weight], layout)
-    return listing._replace(edge_weight=edge_weight, edge_lines=table.index)
+def read(source: Source) -> Listing:
+    opening, columns = source.opening(), source.options.columns
+    if "\0" not in opening and _ATTRIBUTES.search(opening):
+        text = _ATTRIBUTES.sub(_with_weight_only, source.text())
+        source = replace(
+            source, content=text.encode(), options=replace(source.options, encoding=None)
+        )
+    table, konect = read_table(source, EDGE_HEADER), _KONECT.match(opening)
+    if konect and not columns:  # its fourth column is a time
+        columns = table.names[: 2 if konect["kind"] == "unweighted" else 3]
+    if not columns and adjacency_table.recognises(table):
+        return adjacency_table.read(table)
+    chosen = [*map(table.column, columns or ())]
+    ends, others = (chosen[:2], chosen[2:]) if chosen else end_columns(table)
+    logger.info("%s has %s. The nodes are in columns %s.", source.name, table.form, listed(ends))
+    if (counted := konect or _SNAP.search(opening)) and counted["edges"]:
+        check_edge_count(int(counted["edges"]), len(table.frame))
+    _drop_count_line(table, ends)
+    edge_weight = partial(_weights, table, others, is_given=bool(chosen)) if others else None
+    return _listing_of(table, ends)._replace(edge_weight=edge_weight, edge_lines=table.frame.index)
 
 
-def _read_rows(content: bytes, layout: Layout, ends: list[str]) -> pd.DataFrame:
-    """`ends` come as whole numbers where that is safe, which is several times faster than text."""
-    first_edge = [cell for name in ends for cell in layout.sample_of(name)[:1]]
-    if all(map(is_number, first_edge)) and not _PADDED_NUMBER.search(content):
-        table = read_table(content, layout, text_columns=())
-        if are_whole(table[ends].to_numpy()):
-            return table
-    return read_table(content, layout, text_columns=ends)
+def _with_weight_only(edge: re.Match[str]) -> str:
+    weight = _WEIGHT_ATTRIBUTE.search(edge[3])
+    return edge[1] + edge[2] + weight[1] if weight else edge[1]
 
 
-def _without_attributes(line: str) -> str:
-    """networkx writes them after the nodes, as a dict."""
-    nodes, _, attributes = line.partition("{")
-    if not (line.endswith("}") and nodes.endswith((" ", "\t", ",", ";"))):
-        return line
-    found = _WEIGHT_ATTRIBUTE.search(attributes)
-    return nodes + found[1] if found else nodes[:-1]
+def _weights(table: Table, others: list[str], *, is_given: bool) -> NDArray[Any] | None:
+    if (name := others[0] if is_given else edge_weight_column(table, others)) is None:
+        return None
+    logger.info("The edge weights are in column %r.", name)
+    return weights_in(table, name)
 
 
-def _warn_of_rounded_ids(content: bytes) -> None:
-    if found := re.search(rb"(?m)^\d\.\d{1,5}E\+1\d", content):
-        message = f"a spreadsheet seems to have rounded ids, as in {found[0].decode()}"
-        warnings.warn(f"{message}, so different nodes may have become one", stacklevel=2)
+def _drop_count_line(table: Table, ends: list[str]) -> None:
+    """A first line `NODES EDGES` is checked against the rows, and goes if it cannot be an edge."""
+    if table.has_header or table.separator != " " or table.source.options.header is False:
+        return
+    if len(table.names) > 2:
+        if table.titles and re.fullmatch(r"\d+ \d{1,20}", " ".join(table.titles[-1])):
+            check_edge_count(int(table.titles[-1][1]), len(table.frame))
+        return
+    n_nodes, n_edges = (whole_number(str(cell)) for cell in table.frame[ends].iloc[0])
+    rest = table.frame[ends].iloc[1:]
+    if n_nodes is None or n_edges is None or n_edges < len(rest) or rest.empty:
+        return
+    nodes = {*map(str, pd.unique(rest.to_numpy().ravel()))}
+    ids = [whole_number(node) for node in nodes]
+    are_within = all(each is not None and each <= n_nodes for each in ids)
+    are_as_many = len(nodes) == n_nodes and not {n_nodes, n_edges} & {*ids}
+    is_no_edge = (are_within or are_as_many) and (n_edges > n_nodes or not any(ids))
+    if n_edges == len(rest) and is_no_edge:
+        table.frame = table.frame.iloc[1:]
+    elif (are_within or are_as_many) and (n_edges == len(rest) or n_edges > 2 * n_nodes):
+        warnings.warn(
+            f"the first line is read as an edge. If it counts {n_nodes:,} nodes and {n_edges:,} "
+            f"edges, delete it; {len(rest):,} rows follow",
+            stacklevel=2,
+        )
 
 
-def _listing_of_names(ends: pd.DataFrame, layout: Layout) -> Listing:
+def _listing_of(table: Table, ends: list[str]) -> Listing:
     """Integers are put in order, and other names stay in the order in which they first come."""
-    indices, names = pd.factorize(np.column_stack([names_in(ends[name]) for name in ends]).ravel())
-    labels, pairs = typed_labels(names.tolist()), indices.reshape(-1, 2).astype(np.int64)
-    if isinstance(labels[0], int):
-        return listing_of_ids(np.array(labels, object)[pairs])
-    is_first_edge_apart = len(pairs) > 2 and pairs[1:].min() > pairs[0].max()
-    if is_first_edge_apart and not layout.has_header:
+    if not any(map(table.is_text, ends)) and are_whole(ids := table.frame[ends].to_numpy()):
+        listing = listing_of_ids(ids)
+    else:
+        indices, names = pd.factorize(np.column_stack([names_in(table, e) for e in ends]).ravel())
+        listing = Listing(names.tolist(), indices.reshape(-1, 2), lists_all_nodes=False)
+        numbers = [whole_number(name, table.decimal_mark) for name in names]
+        if None in numbers:
+            _warn_of_odd_names(names.tolist(), listing, table)
+            return listing
+        listing = listing_of_ids(np.array(numbers, object)[listing.pairs])
+    if found := re.search(r"(?m)^\d\.\d{1,5}E\+1\d", table.source.opening()):
+        message = f"a spreadsheet seems to have rounded ids, as in {found[0]}"
+        warnings.warn(f"{message}, so different nodes may have become one", stacklevel=2)
+    return listing
+
+
+def _warn_of_odd_names(names: Sequence[str], listing: Listing, table: Table) -> None:
+    pairs, is_guessed = listing.pairs, table.source.options.header is None
+    if is_guessed and not table.has_header and len(pairs) > 2 and pairs[1:].min() > pairs[0].max():
         warnings.warn(
-            f"row {ends.index[0]} is read as an edge between {labels[0]!r} and "
-            f"{labels[pairs[0, 1]]!r}. If it is a header, name the columns source and target",
+            f"row {table.frame.index[0]} is read as an edge between {names[0]!r} and "
+            f"{names[pairs[0, 1]]!r}. If it is a header, give --header",
             stacklevel=2,
         )
-    sampled = names[:10_000]
-    words = [name for name in sampled if not is_number(name)]
-    if len(words) in (1, 2) and len(sampled) - len(words) > 2:
-        warnings.warn(
-            f"{words[0]!r} is read as a node, among numbered ones. If it is a title or a total, "
-            "delete its row",
-            stacklevel=2,
-        )
-    return Listing(labels, pairs, lists_all_nodes=False)
+    names = names[:_MAX_COMPARED_NAMES]
+    words = [name for name in names if not is_number(name)]
+    if len(words) in (1, 2) and len(names) - len(words) > 2:
+        message = f"{words[0]!r} is read as a node, among numbered ones"
+        warnings.warn(f"{message}. If it is a title or a total, delete its row", stacklevel=2)
+    spellings: dict[str, str] = {}
+    for word in (name for name in names if len(name) > 1 or not name.isascii() or name.isdigit()):
+        key = re.sub(r"\.$| +# \D.*", "", unicodedata.normalize("NFKC", word).casefold())
+        if (other := spellings.setdefault(key, word)) != word:
+            warnings.warn(f"{other!r} and {word!r} count as two nodes", stacklevel=2)
+            return

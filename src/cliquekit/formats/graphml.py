@@ -1,25 +1,24 @@
 """GraphML."""
 
 import re
-from collections import Counter
 from xml.etree import ElementTree
 
 import networkx
 
 from cliquekit._io.errors import InputError
-from cliquekit.formats.attributes import listing_of_network
+from cliquekit._io.source import Source
+from cliquekit.formats.attributes import NETWORKX_ERRORS, check_xml, listing_of_network
 from cliquekit.formats.listing import Listing
 
-_FAULTS = (networkx.NetworkXError, SyntaxError, AttributeError, LookupError, TypeError, ValueError)
 
-
-def read(content: bytes) -> Listing:
+def read(source: Source) -> Listing:
     try:
-        root = ElementTree.fromstring(content.lstrip())
+        root = ElementTree.fromstring(source.content.lstrip())
+        check_xml(root)
         _prepare(root)
         text = ElementTree.tostring(root, encoding="unicode")
         network = networkx.parse_graphml(text, force_multigraph=True)
-    except _FAULTS as error:
+    except NETWORKX_ERRORS as error:
         raise InputError(f"not usable GraphML, or cut short: {error}") from error
     shared = _shared_defaults(root)
     for name in ("node_default", "edge_default"):
@@ -36,20 +35,11 @@ def _shared_defaults(root: ElementTree.Element) -> dict[str | None, str]:
 
 
 def _prepare(root: ElementTree.Element) -> None:
-    """Refuse or mend what networkx would drop in silence, or refuse without need."""
-    if (n_graphs := len(root.findall(".//{*}graph"))) != 1:
-        raise ValueError(f"it holds {n_graphs} graphs, not one")
-    ids = Counter(node.get("id") for node in root.findall(".//{*}node"))
-    if None in ids:
-        raise ValueError("a node has no id")
-    if repeated := [name for name, count in ids.items() if count > 1]:
-        raise ValueError(f"two nodes have the id {repeated[0]!r}")
+    """Mend what networkx would refuse without need."""
     for edge in root.findall(".//{*}edge"):
-        if None in (edge.get("source"), edge.get("target")):
-            raise ValueError("an edge lacks its source or its target")
-        edge.attrib.pop("id", None)  # of two edges with one id, only the last would count
         edge.attrib.pop("directed", None)
     for key in root.findall("{*}key"):
         key.set("attr.type", "string")  # weights are parsed later, and nothing else is needed
+        key.attrib.setdefault("attr.name", key.get("id", ""))
         if key.get("attr.name") == "key":  # networkx would use it as the edge's id
             key.set("attr.name", "unused")

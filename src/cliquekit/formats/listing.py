@@ -19,6 +19,7 @@ _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 class Listing(NamedTuple):
     labels: Sequence[Hashable]
     pairs: Pairs  # indices into `labels`
+    # Either may be a function, so that weights which go unused are neither read nor refused.
     node_weight: Any = None
     edge_weight: Any = None
     edge_lines: Any = None  # the line of each pair, in formats that have such lines
@@ -26,8 +27,9 @@ class Listing(NamedTuple):
 
     def graph(self) -> Graph:
         check_node_count(len(self.labels))
+        weights = [w() if callable(w) else w for w in (self.node_weight, self.edge_weight)]
         try:
-            return labelled_graph(self.labels, self.pairs, self.node_weight, self.edge_weight)
+            return labelled_graph(self.labels, self.pairs, *weights)
         except ConflictingEdgeError as error:
             if self.edge_lines is None:
                 raise

@@ -9,17 +9,18 @@ from numpy.typing import NDArray
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.limits import check_node_count
-from cliquekit.formats.conventions import DECIMAL_COMMA, ascii_text, line_error
+from cliquekit._io.source import Source
+from cliquekit.formats.conventions import DECIMAL_COMMA, line_error
 from cliquekit.formats.listing import Listing, listing_of_matrix, weights_of_entries
 
 # Some collections write one % too few.
 _BANNER = re.compile(r"%+ ?MatrixMarket\s+matrix\s+(\w+)\s+(\w+)\s+([\w-]+)", re.IGNORECASE)
 _SIZE = re.compile(r"^ *(\d{1,20}) +(\d{1,20})(?: +(\d{1,20}))? *$", re.MULTILINE | re.ASCII)
-_VALUE = r"-?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE](?:-\d+|\+?0?\d\d?))?"
+_VALUE = r"-?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 
 
-def read(content: bytes) -> Listing:
-    text = ascii_text(content).replace("\t", " ").replace(" +", " ")
+def read(source: Source) -> Listing:
+    text = source.lines("replace").read().replace("\t", " ").replace(" +", " ")
     banner = _BANNER.search(text)
     kind, field, symmetry = map(str.lower, banner.groups()) if banner else ("coordinate", "", "")
     if field == "complex" or symmetry not in ("", "general", "symmetric"):
@@ -55,6 +56,8 @@ def read(content: bytes) -> Listing:
     if kind == "array":
         return listing_of_matrix(matrix)._replace(labels=labels)
     is_edge = matrix.data != 0
+    if not (is_finite := np.isfinite(matrix.data)).all():
+        raise InputError(f"line {lines[is_finite.argmin()]}: the value is too large to hold")
     pairs, weight = np.column_stack(matrix.coords).astype(np.int64)[is_edge], matrix.data[is_edge]
     return Listing(labels, pairs, None, weights_of_entries(weight), lines[is_edge])
 

@@ -12,7 +12,8 @@ import numpy as np
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.limits import check_node_count
-from cliquekit.formats.conventions import ascii_text, line_error, parse_number
+from cliquekit._io.source import Source
+from cliquekit.formats.conventions import line_error, parse_node, parse_number
 from cliquekit.formats.listing import Listing
 
 _ADVICE = "If this is an edge list, give the format 'edgelist'"
@@ -26,20 +27,21 @@ class _Header(NamedTuple):
     has_edge_weights: bool
 
 
-def recognises(content: bytes) -> bool:
+def recognises(source: Source) -> bool:
     """The format has no mark, but an edge list does not pass its checks by chance."""
+    content = source.content
     counts = re.match(rb"(\xef\xbb\xbf)?(\s|%.*\n)*(\d{1,10})[ \t]+[1-9]", content)
     if not counts or abs(content.count(b"\n") - int(counts[3])) > content.count(b"%") + 100:
         return False
     try:
-        read(content)
+        read(source)
     except InputError:
         return False
     return True
 
 
-def read(content: bytes) -> Listing:
-    numbered = enumerate(ascii_text(content).split("\n"), start=1)
+def read(source: Source) -> Listing:
+    numbered = enumerate(source.lines("replace").read().split("\n"), start=1)
     lines = (
         (number, line) for number, line in numbered if not line.lstrip().startswith(("%", "#"))
     )
@@ -98,13 +100,7 @@ def _read_node(words: list[str], header: _Header) -> tuple[list[float], list[int
         if len(words) % 2:
             raise InputError("by the header, each neighbour is followed by a weight")
         edge_weights, words = [*map(parse_number, words[1::2])], words[::2]
-    return own_weight, [_node(word, header.n_nodes) for word in words], edge_weights
-
-
-def _node(word: str, n_nodes: int) -> int:
-    if not (word.isdecimal() and len(word) < 20 and 1 <= int(word) <= n_nodes):
-        raise InputError(f"METIS numbers these nodes 1 to {n_nodes}, so {word[:20]!r} is none")
-    return int(word)
+    return own_weight, [parse_node(word, header.n_nodes) for word in words], edge_weights
 
 
 def _check_whole(listing: Listing, header: _Header, n_lines: int) -> None:

@@ -1,24 +1,27 @@
 """A second file with node weights: a node and its weight in each row, or just weights in order."""
 
-import re
+import logging
 import warnings
 from collections.abc import Hashable
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.table import read_table
-from cliquekit._io.text import read_text
-from cliquekit.formats.columns import is_node_header, node_columns
-from cliquekit.formats.delimited import content_and_layout, names_in, weights_in
+from cliquekit._io.source import Source
+from cliquekit._io.tables import read_table
+from cliquekit._io.tables.cells import whole_number
+from cliquekit.formats.columns import NODE_HEADER, names_in, node_columns, weights_in
 from cliquekit.formats.listing import Listing, typed_labels
 
+logger = logging.getLogger(__name__)
 
-def with_node_weights(listing: Listing, content: bytes) -> Listing:
+
+def with_node_weights(listing: Listing, source: Source) -> Listing:
     """Replace any node weights. An edge list also gains the nodes that have no edge."""
-    content, layout = content_and_layout(read_text(content), is_node_header)
-    known = {*map(str, listing.labels)}
-    node_column, weight_column = node_columns(layout, known)
-    table = read_table(content, layout, [node_column] if node_column else [])
-    weights = weights_in(table[weight_column], layout).tolist()
+    table, known = read_table(source, NODE_HEADER), {*map(str, listing.labels)}
+    node_column, weight_column = node_columns(table, known)
+    nodes = "in the graph's order" if node_column is None else f"in column {node_column!r}"
+    message = "%s has %s. The nodes are %s, and their weights in column %r."
+    logger.info(message, source.name, table.form, nodes, weight_column)
+    weights = weights_in(table, weight_column).tolist()
     if node_column is None:
         if len(weights) != len(listing.labels) or isinstance(listing.labels[0], str):
             raise InputError(
@@ -27,8 +30,10 @@ def with_node_weights(listing: Listing, content: bytes) -> Listing:
             )
         return listing._replace(node_weight=weights)
     weight_of: dict[str, float] = {}
-    for row, name, weight in zip(table.index, names_in(table[node_column]), weights, strict=True):
-        name = name if name in known else _as_id(name)
+    rows = zip(table.frame.index, names_in(table, node_column), weights, strict=True)
+    for row, name, weight in rows:
+        if name not in known and (number := whole_number(name, table.decimal_mark)) is not None:
+            name = str(number)  # spreadsheets and NumPy may write 7 as 7.0
         if name not in known and listing.lists_all_nodes:
             raise InputError(f"row {row}: the graph has no node {name!r}")
         if weight_of.setdefault(name, weight) != weight:
@@ -44,10 +49,3 @@ def with_node_weights(listing: Listing, content: bytes) -> Listing:
         )
         labels = [*typed_labels([*map(str, labels), *edgeless])]
     return listing._replace(labels=labels, node_weight=[weight_of[str(v)] for v in labels])
-
-
-def _as_id(name: str) -> str:
-    """Spreadsheets and NumPy may write 7 as 7.0."""
-    if re.fullmatch(r"\d{1,15}\.\d+(e\+\d\d)?", name) and float(name).is_integer():
-        return str(int(float(name)))
-    return name

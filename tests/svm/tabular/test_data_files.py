@@ -1,5 +1,6 @@
 import contextlib
 import gzip
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -252,3 +253,42 @@ def test_damage_gives_data_or_a_clear_error(write, content, edits):
     with contextlib.suppress(InputError):
         (features, labels), _ = read_training_data(write(content), None, [])
         assert features.shape[0] == len(labels) > 0
+
+
+def test_labels_that_differ_as_text_are_classes(write):
+    sizes = ["1", "10", "1,000", "10,000"] * 5
+    path = write("x;size\n" + "".join(f"{n % 4}.5;{size}\n" for n, size in enumerate(sizes)))
+    assert predictions(trained(path), path)[0] == ["1", "10", '"1,000"', '"10,000"'] * 5
+
+
+def test_spaces_and_tabs_in_one_row(write):
+    path = write("".join(f'1{n}.5   4   10{n}.0   {n % 2}\t"make {n % 3} van"\n' for n in range(9)))
+    (features, labels), _ = read_training_data(path, "4", [])
+    assert (list(features), labels[:2].tolist()) == (["1", "2", "3", "5"], ["0", "1"])
+
+
+def test_a_nominal_attribute_is_a_category_and_a_question_mark_a_gap(write):
+    header = "@relation r\n@attribute a numeric\n@attribute b {1,2}\n@attribute c {no,yes}\n@data\n"
+    (features, labels), _ = read_training_data(write(header + "1,2,no\n?,1,yes\n"), None, [])
+    assert features["a"].tolist() == pytest.approx([1, np.nan], nan_ok=True)
+    assert (features["b"].tolist(), labels.tolist()) == (["2", "1"], ["no", "yes"])
+
+
+def test_labels_that_training_never_saw_are_named(write):
+    model = trained(write("x,y\n" + "1.5,low\n9.5,high\n" * 5))
+    with pytest.warns(UserWarning, match=r"the labels 'high\.', 'low\.' are no classes"):
+        assert predictions(model, write("x,y\n1.5,low.\n9.5,high.\n"))[1].plain == 0
+
+
+@pytest.mark.parametrize(("mark", "value"), [(",", 1.125), (".", 1125)])
+def test_a_file_to_predict_has_the_training_files_decimal_mark(write, mark, value):
+    model = trained(write("x\ty\n" + f"1{mark}5\ta\n9{mark}25\tb\n" * 3))
+    assert read_data_for(model, write("x\ty\n1,125\ta\n")).features["x"].tolist() == [value]
+
+
+@pytest.mark.filterwarnings("error")
+def test_categories_and_labels_match_in_either_unicode_form(write):
+    table = "café,y\n" + "crème,é\nthé,ü\n" * 5
+    model = trained(write(table))
+    predicted, accuracy = predictions(model, write(unicodedata.normalize("NFD", table)))
+    assert (predicted[:2], accuracy.plain) == (["é", "ü"], 1)

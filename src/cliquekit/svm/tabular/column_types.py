@@ -8,7 +8,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from cliquekit._io.numbers import as_numbers, is_gap, is_number
+from cliquekit._io.tables import Table
+from cliquekit._io.tables.cells import is_gap, is_number, is_word
 
 # With more distinct numbers than this, a few words among them are typing errors ("12 kg"); with
 # fewer, they are categories ("3+").
@@ -18,7 +19,7 @@ _FEW_VALUES = 20
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|index|key|unnamed: 0)|.*[a-z](Id|ID)")
 
 
-def holds_numbers(cells: Iterable[str]) -> bool:
+def _holds_numbers(cells: Iterable[str]) -> bool:
     counts = {cell: count for cell, count in Counter(cells).items() if not is_gap(cell)}
     numbers = [cell for cell in counts if is_number(cell)]
     is_padded = [bool(re.fullmatch(r"0\d+", cell.strip())) for cell in numbers]
@@ -29,28 +30,28 @@ def holds_numbers(cells: Iterable[str]) -> bool:
     return bool(numbers) and (n_words == 0 or (is_mostly and n_words <= _MAX_CODES < len(numbers)))
 
 
-def useful_columns(table: pd.DataFrame, decimal_mark: str | None) -> pd.DataFrame:
-    """Return `table` with its numbers parsed, and without empty or id-like columns."""
+def useful_columns(table: Table, names: Iterable[str]) -> pd.DataFrame:
+    """Return those columns with their numbers parsed, and without empty or id-like ones."""
     kept = {}
-    for name, column in table.items():
-        is_parsed = pd.api.types.is_numeric_dtype(column)
-        is_text = not (is_parsed or holds_numbers(map(str, column.dropna())))
+    for name in names:
+        column = table.frame[name]
+        is_text = name in table.categorical or (table.is_text(name) and not _holds_numbers(column))
         if not is_text:
-            column = pd.Series(as_numbers(column, decimal_mark), table.index)
-        values = column.dropna()
-        if _is_like_an_id(str(name), values, is_text=is_text):
+            column = pd.Series(table.numbers(name), column.index)
+        values = column[column != ""] if is_text else column.dropna()
+        if _is_like_an_id(name, values, is_text=is_text):
             message = f"column {name!r} is left out: like an id, it has a new value in most rows"
             warnings.warn(message, stacklevel=2)
         elif len(values):
             kept[name] = column
-            if is_text:
-                _warn_of_words_among_numbers(str(name), values)
-    return pd.DataFrame(kept, table.index)
+            if is_text and name not in table.categorical:
+                _warn_of_words_among_numbers(name, values)
+    return pd.DataFrame(kept, table.frame.index)
 
 
 def _warn_of_words_among_numbers(name: str, values: pd.Series) -> None:
     counts = values.value_counts()
-    words = [cell for cell in counts.index if not (is_number(cell) or is_gap(cell))]
+    words = [cell for cell in counts.index if is_word(cell)]
     if words and 2 * counts[words].sum() < sum(n for cell, n in counts.items() if is_number(cell)):
         message = f"column {name!r} counts as text, not as numbers, because it holds {words[0]!r}"
         warnings.warn(message, stacklevel=2)

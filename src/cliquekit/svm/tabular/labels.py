@@ -1,24 +1,23 @@
-"""Labels as a file spells them, and as a model in Python gives them."""
+"""Labels and categories as a file spells them, and as a model in Python gives them."""
 
-import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cliquekit._io.tables.cells import canonical, whole_number
 from cliquekit.svm.matrices import Array
 
-_WHOLE_NUMBER = r"[-+]?(0|[1-9]\d{0,14})([.,]0*)?"
 _TRUTH = {"false": False, "true": True}
 
 
 def label_key(text: str) -> Any:
     """The same for all spellings of one label: 1, +1 and 1.0; TRUE and True. 007 stays apart."""
-    if found := re.fullmatch(_WHOLE_NUMBER, text):
-        return int(text[: found.end(1)])
-    if re.fullmatch(r"[-+]?\d\.\d+e\+\d\d", text) and float(text).is_integer():  # NumPy's savetxt
-        return int(float(text))
-    return _TRUTH.get(text.casefold(), text)
+    number = whole_number(text.removeprefix("+"))
+    if number is not None and abs(number) < 10**15:
+        return number
+    return _TRUTH.get(text.casefold(), canonical(text))
 
 
 def parse_labels(texts: Array) -> tuple[Array, dict[Any, str]]:
@@ -26,11 +25,16 @@ def parse_labels(texts: Array) -> tuple[Array, dict[Any, str]]:
     codes, distinct = pd.factorize(texts)
     keys = [label_key(text) for text in distinct]
     is_typed = {type(key) for key in keys} in ({int}, {bool})
-    values = np.array(keys) if is_typed else np.array(distinct, object)
+    # Beside 1, the label 1.000 is more likely a thousand than another spelling.
+    is_typed &= len({*keys}) == len(keys) or not any(text.endswith(".000") for text in distinct)
+    values = np.array(keys) if is_typed else respelled(distinct, distinct, canonical)
     first_spellings = dict(zip(values.tolist()[::-1], distinct[::-1], strict=True))
     return values[codes], first_spellings
 
 
-def are_same(texts: Array, others: Array) -> Array:
-    keys = {text: label_key(text) for text in {*texts, *others}}
-    return np.array([keys[text] == keys[other] for text, other in zip(texts, others, strict=True)])
+def respelled(cells: Array, known: Sequence[str], key: Callable[[str], Any]) -> Array:
+    """Spell each cell as the known text that looks the same, or else that has the same `key`."""
+    same, alike = ({by(text): text for text in reversed(known)} for by in (canonical, key))
+    codes, distinct = pd.factorize(cells)
+    spellings = [same.get(canonical(cell), alike.get(key(cell), cell)) for cell in distinct]
+    return np.asarray(np.array(spellings, object)[codes])

@@ -4,7 +4,6 @@ import io
 import itertools
 import re
 import warnings
-from pathlib import Path
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +11,7 @@ from sklearn.datasets import load_svmlight_file
 
 from cliquekit._io.errors import InputError, naming
 from cliquekit._io.limits import FEATURES
-from cliquekit._io.text import open_text
+from cliquekit._io.source import Source
 from cliquekit.svm.matrices import Array, Matrix
 
 _FEATURE = r"\d+:[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
@@ -20,20 +19,19 @@ _LINE = re.compile(rf"([^\s:]+\s+)?(qid:\d+\s+)?{_FEATURE}(\s+{_FEATURE})*")
 _SAMPLED_LINES = 200
 
 
-def is_libsvm(path: Path) -> bool:
+def is_libsvm(source: Source) -> bool:
     """Whether most of the first lines that hold more than a label are in this format."""
-    with open_text(path) as stream:
-        lines = map(_content, stream)
-        telling = (line for line in lines if re.search(r"[\s,;|:]", line))
-        fits = [bool(_LINE.fullmatch(line)) for line in itertools.islice(telling, _SAMPLED_LINES)]
+    lines = map(_content, source.opening().splitlines())
+    telling = (line for line in lines if re.search(r"[\s,;|:]", line))
+    fits = [bool(_LINE.fullmatch(line)) for line in itertools.islice(telling, _SAMPLED_LINES)]
     return 2 * sum(fits) > len(fits)
 
 
-def read_libsvm(path: Path) -> tuple[Matrix, Array]:
+def read_libsvm(source: Source) -> tuple[Matrix, Array]:
     """Return the rows, in which a column's number is the file's index, and labels as written."""
     # scikit-learn's reader would turn the labels into floats, and name no line in its errors.
     labels, numbers, unlabelled = [], [], io.BytesIO()
-    with open_text(path) as stream:
+    with source.decoding() as stream:
         for number, line in enumerate(map(_content, stream), start=1):
             if line:
                 first_word = line.split(maxsplit=1)[0]

@@ -1,5 +1,6 @@
 """A model's predictions for a data file, as CSV."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,9 @@ import pandas as pd
 
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.formulas import inert
+from cliquekit._io.tables.table import listed
 from cliquekit.svm.estimators.cross_validation import Accuracy, accuracy_of
-from cliquekit.svm.tabular.labels import are_same
+from cliquekit.svm.tabular.labels import label_key, respelled
 from cliquekit.svm.tabular.pipelines import class_names_of, is_calibrated
 from cliquekit.svm.tabular.reading import Data
 
@@ -28,5 +30,11 @@ def write_predictions(model: Any, data: Data, path: Path) -> Accuracy | None:
     is_labelled = data.labels != ""
     if not is_labelled.any():
         return None
-    truth = data.labels[is_labelled]
-    return accuracy_of(are_same(np.array(names, object)[classes[is_labelled]], truth), truth)
+    truth = respelled(data.labels[is_labelled], names, label_key)
+    if unseen := sorted({*truth} - {*names}):
+        warnings.warn(
+            f"the labels {listed(unseen)} are no classes of the model, so their rows count as "
+            f"wrong. Its classes are {listed(names)}",
+            stacklevel=2,
+        )
+    return accuracy_of(np.array(names, object)[classes[is_labelled]] == truth, truth)

@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from cliquekit._io.errors import InputError, naming
-from cliquekit._io.layout import Layout, find_column, name_key, read_layout
-from cliquekit._io.numbers import as_numbers, cell_error, is_gap, is_number
-from cliquekit._io.table import read_table
+from cliquekit._io.source import ReadOptions, Source, open_source
+from cliquekit._io.tables import Table, read_table
+from cliquekit._io.tables.cells import cell_error, is_gap, is_number
+from cliquekit._io.tables.table import find_column, listed, name_key
 from cliquekit.svm.matrices import Array
 from cliquekit.svm.tabular import libsvm
-from cliquekit.svm.tabular.column_types import holds_numbers, useful_columns
+from cliquekit.svm.tabular.column_types import useful_columns
+from cliquekit.svm.tabular.header import FeatureHeader
 from cliquekit.svm.tabular.labels import label_key
 from cliquekit.svm.tabular.pipelines import (
     FileFacts,
@@ -35,127 +37,147 @@ class Data(NamedTuple):
 
 
 def read_training_data(
-    path: Path, target: str | None, ignored: Sequence[str]
+    path: Path, target: str | None, ignored: Sequence[str], options: ReadOptions | None = None
 ) -> tuple[Data, FileFacts]:
     with naming(path):
-        if libsvm.is_libsvm(path):
-            if target is not None or ignored:
-                raise InputError("a LIBSVM file has no named columns to target or to ignore")
-            rows, labels = libsvm.read_libsvm(path)
-            first_index = libsvm.first_index_of(rows)
-            return _labelled(Data(rows[:, first_index:], labels)), {"first_index": first_index}
-        layout = read_layout(path)
-        target = _last_column(layout) if target is None else _required(target, layout)
-        ignored = [_required(name, layout) for name in ignored]
-        if target in ignored:
-            raise InputError(
-                f"column {target!r} is the target, so it cannot be ignored. "
-                "Name another with --target"
-            )
-        samples = zip(layout.names, layout.sample, strict=True)
-        texts = [name for name, cells in samples if not holds_numbers(cells)]
-        table = read_table(path, layout, [*texts, target])
-        rows, labels = _labelled(
-            Data(table.drop(columns=[target, *ignored]), _labels(table[target]))
-        )
-        features = useful_columns(rows, layout.decimal_mark)
-        if features.columns.empty:
-            raise InputError(f"there is no column to predict {target!r} from")
-        return Data(features, labels), {
-            "target": target,
-            "columns": layout.names,
-            "decimal_mark": layout.decimal_mark,
-        }
+        source = _open(path, options)
+        if not _is_libsvm(source):
+            return _training_table(read_table(source, FeatureHeader()), target, ignored)
+        if target is not None or ignored:
+            raise InputError("a LIBSVM file has no named columns to target or to ignore")
+        rows, labels = libsvm.read_libsvm(source)
+        first_index, is_labelled = libsvm.first_index_of(rows), _labelled_rows(labels)
+        data = Data(rows[is_labelled, first_index:], labels[is_labelled])
+        return data, {"first_index": first_index}
 
 
-def _last_column(layout: Layout) -> str:
-    filled = [name for name, cells in zip(layout.names, layout.sample, strict=True) if any(cells)]
-    name = (filled or layout.names)[-1]
-    kind = "last column" if layout.has_header else "last column of a table without a header"
-    logger.info("Predicting the %s, %r. Choose another with --target.", kind, name)
-    return name
-
-
-def read_data_for(model: Any, path: Path) -> Data:
+def read_data_for(model: Any, path: Path, options: ReadOptions | None = None) -> Data:
     columns, facts = table_columns_of(model), file_facts_of(model)
     with naming(path):
-        if libsvm.is_libsvm(path):
-            if columns is not None:
-                raise InputError("this is a LIBSVM file, but the model was trained on a table")
-            rows, labels = libsvm.read_libsvm(path)
-            rows = libsvm.aligned(rows, facts.get("first_index"), model.n_features_in_)
-            _, scaler = number_steps_of(model)
-            needs_dense_rows = scaler is not None and scaler.with_mean
-            return Data(rows.toarray() if needs_dense_rows else rows, labels)
-        if columns is None:
-            return _plain_numbers_for(model, path)
-        return _table_for(columns, facts, path)
+        source = _open(path, options)
+        if not _is_libsvm(source):
+            return (
+                _numbers_for(model, source)
+                if columns is None
+                else _table_for(columns, facts, source)
+            )
+        if columns is not None:
+            raise InputError("this is a LIBSVM file, but the model was trained on a table")
+        rows, labels = libsvm.read_libsvm(source)
+        rows = libsvm.aligned(rows, facts.get("first_index"), model.n_features_in_)
+        _, scaler = number_steps_of(model)
+        needs_dense_rows = scaler is not None and scaler.with_mean
+        return Data(rows.toarray() if needs_dense_rows else rows, labels)
 
 
-def _table_for(columns: TableColumns, facts: FileFacts, path: Path) -> Data:
-    known_names = facts.get("columns", [*columns.numbers, *columns.texts])
-    targets = [facts["target"]] if "target" in facts else []
-    layout = read_layout(path, [name for name in known_names if not is_number(name)])
-    names = _names_in_training(layout, facts)
-    texts = {name_key(name) for name in [*columns.texts, *targets]}
-    kept = [given for given, name in names.items() if name_key(name) in texts]
-    table = _rows_to_predict(path, layout, kept).rename(columns=names)
-    target = find_column(targets[0], table.columns) if targets else None
-    labels = np.full(len(table), "", object) if target is None else _labels(table[target])
-    return Data(columns.select(table, layout.decimal_mark or facts.get("decimal_mark")), labels)
+def _open(path: Path, options: ReadOptions | None) -> Source:
+    source = open_source(path, options or ReadOptions())
+    source.check_cells(sum(map(source.content.count, b"\n:")))  # a table's are counted later
+    return source
 
 
-def _rows_to_predict(path: Path, layout: Layout, text_columns: list[str]) -> pd.DataFrame:
-    table = read_table(path, layout, text_columns)
-    if (is_after_gap := np.diff(table.index) > 1).any():
-        first = table.index[is_after_gap.argmax()] + 1
+def _is_libsvm(source: Source) -> bool:
+    return source.options.separator is None and libsvm.is_libsvm(source)
+
+
+def _training_table(
+    table: Table, target: str | None, ignored: Sequence[str]
+) -> tuple[Data, FileFacts]:
+    if (is_repeated := pd.Index(map(name_key, table.names)).duplicated()).any():
+        name = name_key(table.names[is_repeated.argmax()])
+        raise InputError(f"two columns are named {name!r}. Rename one")
+    choice = "" if target else ", the last one; choose another with --target"
+    filled = (name for name in reversed(table.names) if not table.is_empty(name))
+    target = next(filled, table.names[-1]) if target is None else table.column(target)
+    ignored = [*map(table.column, ignored)]
+    if target in ignored:
+        raise InputError(
+            f"column {target!r} is the target, so it cannot be ignored. Name another with --target"
+        )
+    logger.info(
+        "%s has %s. The labels are in column %r%s.", table.source.name, table.form, target, choice
+    )
+    labels = _labels(table, target)
+    table.frame = table.frame[is_labelled := _labelled_rows(labels)]
+    features = useful_columns(
+        table, [name for name in table.names if name not in (target, *ignored)]
+    )
+    if features.columns.empty:
+        raise InputError(f"there is no column to predict {target!r} from")
+    numbers = [name for name in features if features[name].dtype.kind == "f"]
+    for use, names in (
+        ("Numbers", numbers),
+        ("Categories", [name for name in features if name not in numbers]),
+        ("Left out", [name for name in table.names if name not in (target, *features)]),
+    ):
+        if names:
+            logger.info("%s: %s.", use, listed(names))
+    facts = FileFacts(target=target, columns=table.names, decimal_mark=table.decimal_mark)
+    return Data(features, labels[is_labelled]), facts
+
+
+def _table_for(columns: TableColumns, facts: FileFacts, source: Source) -> Data:
+    table = _table_to_predict(source, facts.get("columns", [*columns.numbers, *columns.texts]))
+    table.usual_mark = facts.get("decimal_mark")
+    in_file = dict(zip(_names_in_training(table, facts), table.names, strict=True))
+    found = {name: in_file[match] for name, match in columns.find_in(in_file).items()}
+    target = find_column(facts["target"], in_file) if "target" in facts else None
+    numbers = {name: table.numbers(found[name]) for name in columns.numbers}
+    texts = {name: table.text(found[name]) for name in columns.texts}
+    features = pd.DataFrame(numbers | texts, table.frame.index)
+    return _data_to_predict(table, features, [*found.values()], target and in_file[target])
+
+
+def _names_in_training(table: Table, facts: FileFacts) -> list[str]:
+    """A file without a header must have the training file's columns, with or without the target."""
+    if table.has_header or "columns" not in facts:
+        return table.names
+    for names in (facts["columns"], [n for n in facts["columns"] if n != facts["target"]]):
+        if len(names) == len(table.names):
+            return names
+    raise InputError(
+        "the table has no header, and not the training file's number of columns. If its first row "
+        "names them, give --header"
+    )
+
+
+def _numbers_for(model: Any, source: Source) -> Data:
+    """For a model that was fitted in Python. A further column that holds its classes is labels."""
+    names, width = list(getattr(model, "feature_names_in_", [])), model.n_features_in_
+    table = _table_to_predict(source, names)
+    used = [*map(table.column, names)] or table.names[:width]
+    classes = {label_key(name) for name in ["", *class_names_of(model)]}
+    others = (name for name in reversed(table.names) if name not in used)
+    target = next((n for n in others if {*map(label_key, {*_labels(table, n)})} <= classes), None)
+    if not names and len(table.names) != width + (target is not None):
+        raise InputError(f"the table has {len(table.names)} columns, but the model takes {width}")
+    numbers = np.column_stack([*map(table.numbers, used)])
+    for name, is_missing in zip(used, np.isnan(numbers).T, strict=True):
+        if is_missing.any():
+            raise cell_error(table.text(name), is_missing, "is a gap, which this model cannot fill")
+    features = pd.DataFrame(numbers, columns=names) if names else numbers
+    return _data_to_predict(table, features, used, target)
+
+
+def _table_to_predict(source: Source, known_names: Sequence[str]) -> Table:
+    table = read_table(source, FeatureHeader(known_names))
+    if (is_after_gap := np.diff(table.frame.index) > 1).any():
+        first = table.frame.index[is_after_gap.argmax()] + 1
         warnings.warn(f"empty rows get no prediction; the first is row {first}", stacklevel=2)
     return table
 
 
-def _names_in_training(layout: Layout, facts: FileFacts) -> dict[str, str]:
-    """A file without a header must have the training file's columns, with or without the target."""
-    names = layout.names
-    if not layout.has_header and "columns" in facts:
-        names = facts["columns"]
-        if len(names) != len(layout.names):
-            names = [name for name in names if name != facts["target"]]
-        if len(names) != len(layout.names):
-            raise InputError(
-                "the table has no header, and not the training file's number of columns"
-            )
-    return dict(zip(layout.names, names, strict=True))
+def _data_to_predict(table: Table, features: Any, used: list[str], target: str | None) -> Data:
+    labelled = "none holds labels" if target is None else f"the labels are in column {target!r}"
+    message = "%s has %s. The features are in columns %s; %s."
+    logger.info(message, table.source.name, table.form, listed(used), labelled)
+    no_labels = np.full(len(table.frame), "", object)
+    return Data(features, no_labels if target is None else _labels(table, target))
 
 
-def _plain_numbers_for(model: Any, path: Path) -> Data:
-    """For a model that was fitted in Python. A further column that holds its classes is labels."""
-    names, width = list(getattr(model, "feature_names_in_", [])), model.n_features_in_
-    layout = read_layout(path, names)
-    used = [_required(name, layout) for name in names] or layout.names[:width]
-    others = [name for name in layout.names if name not in used]
-    table = _rows_to_predict(path, layout, others)
-    classes = {label_key(name) for name in ["", *class_names_of(model)]}
-    options = (_labels(table[name]) for name in reversed(others))
-    labels = next((cells for cells in options if {*map(label_key, set(cells))} <= classes), None)
-    if not names and table.shape[1] != width + (labels is not None):
-        raise InputError(f"the table has {table.shape[1]} columns, but the model takes {width}")
-    numbers = np.column_stack([as_numbers(table[name], layout.decimal_mark) for name in used])
-    for name, is_missing in zip(used, np.isnan(numbers).T, strict=True):
-        if is_missing.any():
-            raise cell_error(table[name], is_missing, "is a gap, which this model cannot fill")
-    features = pd.DataFrame(numbers, columns=names) if names else numbers
-    return Data(features, np.full(len(table), "", object) if labels is None else labels)
-
-
-def _required(name: str, layout: Layout) -> str:
-    if (found := find_column(name, layout.names)) is None:
-        raise InputError(f"there is no column {name!r}. The columns are {', '.join(layout.names)}")
-    return found
-
-
-def _labels(column: pd.Series) -> Array:
+def _labels(table: Table, name: str) -> Array:
     """Among two or more numbers, NA and the like are gaps. Among words they may be a class."""
-    texts = column.fillna("").astype(str).str.strip()
+    texts = table.text(name)
     gaps = [text for text in texts.unique() if is_gap(text)]
     others = texts[~texts.isin(gaps)].unique()
     if len(others) > 1 and all(map(is_number, others)):
@@ -163,11 +185,10 @@ def _labels(column: pd.Series) -> Array:
     return np.asarray(texts, object)
 
 
-def _labelled(data: Data) -> Data:
-    has_label = data.labels != ""
-    if has_label.all():
-        return data
+def _labelled_rows(labels: Array) -> Array:
+    has_label: Array = labels != ""
     if not has_label.any():
         raise InputError("no row has a label")
-    warnings.warn(f"rows without a label are left out: {(~has_label).sum():,}", stacklevel=2)
-    return Data(data.features[has_label], data.labels[has_label])
+    if not has_label.all():
+        warnings.warn(f"rows without a label are left out: {(~has_label).sum():,}", stacklevel=2)
+    return has_label

@@ -1,6 +1,7 @@
 """The first step of a table's model, which lets it take raw DataFrames."""
 
 import warnings
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -8,9 +9,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.layout import find_column
-from cliquekit._io.numbers import as_numbers, is_gap
-from cliquekit.svm.tabular.labels import label_key
+from cliquekit._io.tables.cells import as_numbers, canonical, is_gap
+from cliquekit._io.tables.table import find_column, stripped
+from cliquekit.svm.tabular.labels import label_key, respelled
 
 
 class TableColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -31,52 +32,47 @@ class TableColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> pd.DataFrame:
-        table = self.select(X)
-        for name, known in self.texts.items():
-            table[name] = _as_categories(table[name], known)
-        return table
+        if not isinstance(X, pd.DataFrame):
+            wanted = ", ".join([*self.numbers, *self.texts])
+            raise InputError(f"this model takes a DataFrame with the columns {wanted}")
+        X = X.rename(columns=str)
+        found = self.find_in(X.columns)
+        numbers = {name: as_numbers(X[found[name]]) for name in self.numbers}
+        texts = {
+            name: _as_categories(X[found[name]], name, known) for name, known in self.texts.items()
+        }
+        return pd.DataFrame(numbers | texts, X.index)
 
-    def select(self, table: Any, decimal_mark: str | None = ".") -> pd.DataFrame:
-        """Pick the columns by name, and parse the numbers."""
-        wanted = [*self.numbers, *self.texts]
-        if not isinstance(table, pd.DataFrame):
-            raise InputError(f"this model takes a DataFrame with the columns {', '.join(wanted)}")
-        table = table.rename(columns=str)
-        found = {name: find_column(name, table.columns) for name in wanted}
-        if missing := [repr(name) for name in wanted if found[name] is None]:
+    def find_in(self, names: Iterable[str]) -> dict[str, str]:
+        """Map each column of the model to the one of `names` that stands for it."""
+        names, wanted = list(names), [*self.numbers, *self.texts]
+        found = {name: match for name in wanted if (match := find_column(name, names)) is not None}
+        if missing := [repr(name) for name in wanted if name not in found]:
             raise InputError(
-                f"the model needs the column {', '.join(missing)}. "
-                f"The table has {', '.join(table.columns)}"
+                f"the model needs the column {', '.join(missing)}. The table has {', '.join(names)}"
             )
-        numbers = {name: as_numbers(table[found[name]], decimal_mark) for name in self.numbers}
-        texts = {name: table[found[name]].array for name in self.texts}
-        return pd.DataFrame(numbers | texts, table.index)
+        return found
 
 
-def _as_categories(column: pd.Series, known: list[str]) -> pd.Series:
+def _as_categories(column: pd.Series, name: str, known: list[str]) -> pd.Series:
     """Spell each cell as in training: pandas may have read 007 as 7, TRUE as True, or NA as NaN."""
-    exact, alike = set(known), {_loosely(category): category for category in reversed(known)}
-    codes, distinct = pd.factorize(_stripped(column))
-    cells = [cell if cell in exact else alike.get(_loosely(cell), cell) for cell in distinct]
-    if unseen := [cell for cell in cells if cell and cell not in exact]:
+    cells, seen = respelled(stripped(column).to_numpy(), known, _loosely), {"", *known}
+    if unseen := [cell for cell in pd.unique(cells) if cell not in seen]:
         more = f" and {len(unseen) - 1:,} more" if len(unseen) > 1 else ""
         warnings.warn(
-            f"column {column.name!r} has values that training did not, which count as no "
+            f"column {name!r} has values that training did not, which count as no "
             f"category: {unseen[0]!r}{more}",
             stacklevel=2,
         )
-    return pd.Series(np.array(cells, object)[codes], column.index, object)
+    return pd.Series(cells, column.index, object)
 
 
 def _loosely(cell: str) -> Any:
     return "" if is_gap(cell) else label_key((cell.lstrip("0") or "0").casefold())
 
 
-def _stripped(column: pd.Series) -> pd.Series:
-    return column.astype("string").fillna("").str.strip()
-
-
 def columns_for(table: pd.DataFrame) -> TableColumns:
     numbers = [name for name in table if pd.api.types.is_float_dtype(table[name])]
-    texts = {name: sorted(_stripped(table[name]).unique()) for name in table if name not in numbers}
+    spellings = {name: stripped(table[name]).unique() for name in table if name not in numbers}
+    texts = {name: sorted({*respelled(each, each, canonical)}) for name, each in spellings.items()}
     return TableColumns(numbers, texts)

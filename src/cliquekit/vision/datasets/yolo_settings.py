@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import platformdirs
 import yaml
 
-from cliquekit._io.errors import InputError, naming
-from cliquekit._io.text import read_text
+from cliquekit._io.errors import InputError
 from cliquekit.vision.media.finding import files_below
 
 _YAML_NAMES = ("data.yaml", "data.yml", "dataset.yaml")
@@ -80,8 +79,10 @@ def files_of_splits(file: Path) -> list[Path]:
 
 
 def lines_of(path: Path) -> list[str]:
-    with naming(path):
-        return [line.strip() for line in read_text(path).splitlines()]
+    try:
+        return [line.strip() for line in path.read_text("utf-8-sig").splitlines()]
+    except UnicodeError as error:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8") from error
 
 
 def _load(file: Path) -> dict[str, Any]:

@@ -73,6 +73,6 @@ class Localiser:
         return is_similar & (self._hint is None or self._hint.fits(image))
 
     def _score(self, image: ImageFeatures) -> tuple[Floats, Floats]:
-        """For each proposal: its priority within the image, and a score to compare across images."""
+        """For each proposal: its priority in the image, and a score to compare across images."""
         scores = self.prototype.match(image, self._params.foreground) + image.objectness
         return scores + self._params.instances.prior_share * self._prior(image), scores

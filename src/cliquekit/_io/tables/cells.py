@@ -1,8 +1,10 @@
-"""Numbers as they are written in a table's cells."""
+"""Numbers, gaps and names, as they are written in a table's cells."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -13,9 +15,12 @@ from cliquekit._io.errors import InputError
 
 _GAPS = re.compile(r"|-+|[?.]|#?n/?a|<na>|nan|null|none|missing|#[a-z/0]+[!?]", re.IGNORECASE)
 _SPELLINGS = str.maketrans(
-    {"\N{MINUS SIGN}": "-", "\xa0": " ", "\u202f": " ", "\u2019": "'"} | dict.fromkeys("$€£¥", "")
+    {"\N{MINUS SIGN}": "-", "\xa0": " ", "\u202f": " ", "\u2019": "'", "\uff0e": "."}
+    | dict.fromkeys("$€£¥", "")
 )
 _ACCOUNTANTS_MINUS = re.compile(r"^\((\d.*)\)$|^(\d.*)-$")
+_INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+_UNPADDED = re.compile(r"-?(0|[1-9]\d{0,99})(?:([.,])(\d*))?([eE]\+\d\d)?", re.ASCII)
 # Squares of larger numbers overflow.
 _LARGEST = 1e150
 
@@ -35,12 +40,30 @@ def _plain(cell: str) -> str:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_WITH_POINT.fullmatch(_plain(cell)) or _WITH_COMMA.fullmatch(_plain(cell)))
+    return bool(_WITH_POINT.fullmatch(plain := _plain(cell)) or _WITH_COMMA.fullmatch(plain))
 
 
 def is_gap(cell: str) -> bool:
     """Whether this is what people and spreadsheets write for a number that they do not have."""
     return bool(_GAPS.fullmatch(cell.strip()))
+
+
+def is_word(cell: str) -> bool:
+    return not (is_number(cell) or is_gap(cell))
+
+
+def canonical(cell: str) -> str:
+    """Text that looks the same is the same, however its accents and spaces were typed."""
+    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip()
+
+
+def whole_number(cell: str, decimal_mark: str | None = ".") -> int | None:
+    """7 for 7, 7.0 and 7.0e+00. None for 007 and +7, and for 7,000 unless the mark says so."""
+    found = _UNPADDED.fullmatch(cell)
+    if not found or (found[3] == "000" and not found[4] and found[2] != decimal_mark):
+        return None
+    value = Decimal(cell.replace(",", "."))
+    return int(value) if value == int(value) else None
 
 
 def decimal_mark_of(cells: Iterable[str]) -> str | None:
@@ -55,17 +78,19 @@ def decimal_mark_of(cells: Iterable[str]) -> str | None:
     return "." if n_point >= n_comma else ","
 
 
-def as_numbers(column: pd.Series, decimal_mark: str | None = ".") -> NDArray[np.float64]:
+def as_numbers(
+    column: pd.Series, decimal_mark: str | None = ".", *, is_given: bool = False
+) -> NDArray[np.float64]:
     """Read a column, with NaN for gaps. Errors name the row by the column's index.
 
-    `decimal_mark` counts only if the column's own cells show none.
+    A mark that the column's own cells show comes before one that the user has not given.
     """
     if pd.api.types.is_numeric_dtype(column):
         numbers = column.to_numpy(np.float64, na_value=np.nan)
     else:
         codes, distinct = pd.factorize(column.astype("string").fillna(""))
-        cells = distinct.tolist()
-        mark, values = decimal_mark_of(cells) or decimal_mark, np.empty(len(cells))
+        cells, values = distinct.tolist(), np.empty(len(distinct))
+        mark = decimal_mark if is_given else decimal_mark_of(cells) or decimal_mark
         for code, cell in enumerate(cells):
             try:
                 values[code] = _parse(_plain(cell), mark)
@@ -81,11 +106,14 @@ def _parse(cell: str, decimal_mark: str | None) -> float:
     if is_gap(cell):
         return np.nan
     if not (_WITH_COMMA if decimal_mark == "," else _WITH_POINT).fullmatch(cell):
-        raise InputError("is not a number like the others. Correct it, or leave it empty")
+        if _INFINITY.fullmatch(cell):
+            return np.inf
+        kind = f"with the decimal mark {decimal_mark!r}" if is_number(cell) else "like the others"
+        raise InputError(f"is not a number {kind}. Correct it, or leave it empty")
     if decimal_mark is None and ("," in cell or "." in cell):
         raise InputError(
-            "could have a decimal mark or a thousands separator. Leave separators out, and save "
-            "the table with commas between its cells"
+            "could have a decimal mark or a thousands separator. Give the file's decimal mark, as "
+            "--decimal , or --decimal ."
         )
     digits = cell.translate(_FROM_COMMA if decimal_mark == "," else _FROM_POINT)
     return float(digits) / (100 if cell.endswith("%") else 1)

@@ -1,0 +1,125 @@
+"""A user's file, unpacked, with what the user has said about how to read it."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cliquekit._io.errors import InputError
+from cliquekit._io.limits import check_unpacked_size
+
+# By content, since browsers unpack a download and keep its name.
+_OPENERS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh[1-9]": bz2.open,  # the letters alone could start a name
+    b"\xfd7zXZ": lzma.open,
+}
+_CHUNK_BYTES = 2**20
+_OPENING_CHARACTERS = 2**18
+_BYTES_PER_CELL = 8
+_SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
+
+
+@dataclass
+class ReadOptions:
+    """Each overrules a guess. None leaves it to the file."""
+
+    separator: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    columns: Sequence[str | int] | None = None  # of an edge list
+
+    def __post_init__(self) -> None:
+        if self.separator is not None:
+            self.separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
+            if not re.fullmatch(r"[\0-\t\v\f\x0e-!#-\x7f]", str(self.separator)):
+                raise InputError(
+                    f"separator must be one ASCII character, tab or space, not {self.separator!r}"
+                )
+        if self.header not in (None, True, False):
+            raise InputError(f"header must be True or False, not {self.header!r}")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, TypeError, ValueError):
+            raise InputError(
+                f"encoding must be a name such as cp1252 or utf-16, not {self.encoding!r}"
+            ) from None
+        if isinstance(self.columns, str):
+            self.columns = self.columns.split(",")
+        if self.columns is not None and len(self.columns) not in (2, 3):
+            raise InputError("columns must name the source, the target and perhaps the weight")
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # for messages
+    content: bytes
+    n_packed: int
+    options: ReadOptions
+
+    def lines(self, errors: str = "strict") -> io.TextIOWrapper:
+        """`errors="replace"` suits formats in which only comments may be other than ASCII."""
+        encoding = self.options.encoding or "utf-8-sig"
+        return io.TextIOWrapper(io.BytesIO(self.content), encoding, errors)
+
+    @contextmanager
+    def decoding(self) -> Iterator[io.TextIOWrapper]:
+        try:
+            yield self.lines()
+        except UnicodeError as error:
+            raise self.encoding_error() from error
+
+    def text(self) -> str:
+        with self.decoding() as stream:
+            return stream.read()
+
+    def opening(self) -> str:
+        """Enough of the text to tell its format by."""
+        return self.lines("replace").read(_OPENING_CHARACTERS)
+
+    def encoding_error(self) -> InputError:
+        return InputError(
+            f"this is not {self.options.encoding or 'UTF-8'} text. Save it as UTF-8, or name its "
+            "encoding, as in --encoding cp1252 or --encoding utf-16"
+        )
+
+    def check_cells(self, n_cells: int) -> None:
+        """A short cell takes more memory than its text, so that is what the limit must count."""
+        check_unpacked_size(_BYTES_PER_CELL * n_cells, self.n_packed)
+
+
+def name_of(path: str | os.PathLike[str]) -> str:
+    return "standard input" if os.fspath(path) == "-" else os.fspath(path)
+
+
+def open_source(path: str | os.PathLike[str], options: ReadOptions) -> Source:
+    """Read a plain, gzip, bzip2 or xz file; "-" is standard input."""
+    is_piped = os.fspath(path) == "-"
+    packed = sys.stdin.buffer.read() if is_piped else Path(path).expanduser().read_bytes()
+    return Source(name_of(path), _unpacked(packed), len(packed), options)
+
+
+def _unpacked(packed: bytes) -> bytes:
+    unpack = next((opener for magic, opener in _OPENERS.items() if re.match(magic, packed)), None)
+    if unpack is None:
+        return packed
+    raw, content = io.BytesIO(packed), io.BytesIO()
+    try:
+        with unpack(raw) as stream:
+            while content.write(stream.read(_CHUNK_BYTES)):
+                check_unpacked_size(content.tell(), raw.tell())  # before a bomb is all out
+    except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"the compressed data is damaged or cut short ({error})") from error
+    return content.getvalue()

@@ -1,0 +1,29 @@
+"""graph6 and sparse6, as nauty writes them: a graph on one line. Nodes count from 0."""
+
+import re
+
+import networkx
+
+from cliquekit._io.errors import InputError
+from cliquekit._io.limits import check_node_count
+from cliquekit._io.source import Source
+from cliquekit.formats.attributes import NETWORKX_ERRORS, listing_of_network
+from cliquekit.formats.listing import Listing
+
+# The number of nodes comes first, in one, three or six characters of six bits each.
+_GRAPH = re.compile(r"(?:>>(?:graph|sparse)6<<)?(:)?(?:~~([?-~]{6})|~([?-~]{3})|([?-}]))[?-~]*")
+
+
+def read(source: Source) -> Listing:
+    lines = source.text().split()
+    if len(lines) > 1:
+        raise InputError(f"this holds {len(lines):,} graphs, not one. Give one line at a time")
+    if not (found := _GRAPH.fullmatch("".join(lines))):
+        raise InputError("this is not graph6 or sparse6")
+    digits = reversed(found[2] or found[3] or found[4])
+    check_node_count(sum((ord(digit) - ord("?")) << 6 * p for p, digit in enumerate(digits)))
+    parse = networkx.from_sparse6_bytes if found[1] else networkx.from_graph6_bytes
+    try:
+        return listing_of_network(parse(found[0].encode()), [], [])
+    except NETWORKX_ERRORS as error:
+        raise InputError(f"not usable graph6, or cut short: {error}") from error

@@ -1,0 +1,38 @@
+"""Whether the first row of a table of features is its header."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+from cliquekit._io.tables.cells import is_number, is_word
+from cliquekit._io.tables.header import Row, column_of
+from cliquekit._io.tables.table import name_key
+
+
+class FeatureHeader:
+    """Categories come again further down, and the names of columns do not."""
+
+    def __init__(self, known_names: Iterable[str] = ()) -> None:
+        self._known = {name_key(name) for name in known_names if not is_number(name)}
+
+    def knows(self, row: Row, below: list[Row]) -> bool:
+        words = [name_key(cell) for cell in row if is_word(cell)]
+        return 2 * sum(word in self._known for word in words) > len(words)
+
+    def prefers_header(self, row: Row, below: list[Row]) -> bool:
+        columns = [column_of(below, place) for place in range(len(row))]
+        names = row if row[0] else row[1:]
+        if len(names) > 2 and names[:-1] == [str(place) for place in range(len(names) - 1)]:
+            is_name = is_word(row[-1]) or row[-1] == str(len(names) - 1)  # as pandas numbers them
+            return is_name and (len(names) > 3 or row[-1] not in columns[-1])
+        words = [(cell, cells) for cell, cells in zip(row, columns, strict=True) if is_word(cell)]
+        new = [cells for cell, cells in words if cell not in cells]
+        if any(cells and all(map(is_number, cells)) for cells in new):
+            return True
+        if len(words) < len(row) and self._known:
+            return False
+        numbers = [cell for cell in row if is_number(cell)]
+        # A new word is usual among names or ids. Years, say, would count up beside it.
+        counts_up = len(numbers) > 1 and all(map(str.isdecimal, numbers))
+        counts_up = counts_up and len({int(b) - int(a) for a, b in pairwise(numbers)}) == 1
+        is_telling = not numbers or counts_up or any(len({*cells}) < len(cells) for cells in new)
+        return bool(new) and is_telling and (len(new) == len(words) or 2 * len(new) > len(row))
