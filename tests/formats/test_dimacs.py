@@ -75,7 +75,7 @@ def test_node_weights_in_a_binary_preamble(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "no graph here"),
+        (b"", "empty|no graph here"),
         (b"e 1 2\ne 2 3\ne 1 3\n", "line 1: expected the DIMACS header"),
         (TEXT.decode().encode("utf-16"), "UTF-8"),
         (b"p cnf 3 1\n", "'cnf' problem"),

@@ -118,7 +118,7 @@ def test_a_doubt_is_voiced(read, content, message):
         ("1,9,nan\n" + WEIGHTED, "row 1, column '3'"),
         (WEIGHTED + "2,9,inf\n", "row 5"),
         ("8,9,5kg\n" + WEIGHTED, "row 1, column '3'"),
-        ("source,target,weight\nx,y,about 5\n" + WEIGHTED, "row 2, column 'weight'"),
+        ("source,target,weight\n8,9,about 5\n" + WEIGHTED, "row 2, column 'weight'"),
         ("(1, 2)\n(2, 3)\n", "no brackets"),
         ("source,target\n", "no rows below"),
         ("source,weight\na,1\nb,2\n", "second column of nodes"),

@@ -223,3 +223,11 @@ def test_data_yaml_with_paths_that_lead_nowhere(tmp_path):
         write(tmp_path, settings, "cfg/data.yaml")
     with pytest.warns(UserWarning, match="no labels for 'images/val'"):
         assert len(write(tmp_path, {"ds/labels/train/a.txt": BOX}, "cfg/data.yaml")) == 1
+
+
+def test_class_names_match_however_they_were_typed(tmp_path):
+    objects = VOC_OBJECT.format("cafe\u0301\xa0noir", 0, 1, 50) + VOC_OBJECT.format("x", 0, 51, 99)
+    truth = write(tmp_path, {"a.xml": f"<annotation>{objects}</annotation>"})
+    found = result(a=RIGHT)
+    found.names = ["café noir"]
+    assert evaluate(found, truth, None)[0][1:3] == ("café noir", 0)

@@ -15,13 +15,13 @@ from cliquekit._io.source import Source
 from cliquekit.svm.matrices import Array, Matrix
 
 _FEATURE = r"\d+:[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
-_LINE = re.compile(rf"([^\s:]+\s+)?(qid:\d+\s+)?{_FEATURE}(\s+{_FEATURE})*")
+_LINE = re.compile(rf"([^\s:]++\s+)?(qid:\d+\s+)?{_FEATURE}(\s+{_FEATURE})*")
 _SAMPLED_LINES = 200
 
 
 def is_libsvm(source: Source) -> bool:
     """Whether most of the first lines that hold more than a label are in this format."""
-    lines = map(_content, source.opening().splitlines())
+    lines = map(_content, source.lines("replace"))
     telling = (line for line in lines if re.search(r"[\s,;|:]", line))
     fits = [bool(_LINE.fullmatch(line)) for line in itertools.islice(telling, _SAMPLED_LINES)]
     return 2 * sum(fits) > len(fits)

@@ -11,7 +11,7 @@ from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.datasets.export import unique_stems
 from cliquekit.vision.datasets.ground_truth import pair_up
-from cliquekit.vision.datasets.records import AnnotatedImage, Label
+from cliquekit.vision.datasets.records import AnnotatedImage, Label, class_key
 from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, ref_of
 from cliquekit.vision.media.finding import is_video
 
@@ -35,13 +35,14 @@ def evaluate(
     """Score each object against `true_class`, the class of its own name, or else all classes."""
     labels = _labels_by_image(found, truth)
     classes = sorted({label.name for each in labels.values() for label in each})
+    true_class = true_class and class_key(true_class)
     if true_class is not None and true_class not in classes:
         raise InputError(
             f"these images have no class {true_class!r}; they have: {', '.join(classes)}"
         )
     scores = []
     for number, name in enumerate(found.names):
-        wanted = true_class or (name if name in classes else None)
+        wanted = true_class or (class_key(name) if class_key(name) in classes else None)
         judged = [
             (found.images[place].boxes_of(number), [t for t in each if wanted in (None, t.name)])
             for place, each in labels.items()

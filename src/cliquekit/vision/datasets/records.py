@@ -1,6 +1,8 @@
 """What the annotation formats read into, and write from."""
 
 import math
+import operator
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +16,11 @@ class Label(NamedTuple):
     name: str
     xyxy: tuple[float, ...]  # 0-based pixels, or shares of the frame if the image `is_relative`
     difficult: bool = False
+
+
+def class_key(name: str) -> str:
+    """Names that look the same are one class, whichever system or tool typed them."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def four_numbers(values: Any) -> tuple[float, ...]:
@@ -38,8 +45,8 @@ class AnnotatedImage(NamedTuple):
     def in_pixels(self, width: int, height: int) -> list[Label]:
         scale = (width, height, width, height) if self.is_relative else (1, 1, 1, 1)
         return [
-            label._replace(xyxy=tuple(x * s for x, s in zip(label.xyxy, scale, strict=True)))
-            for label in self.labels
+            Label(class_key(name), tuple(map(operator.mul, xyxy, scale)), difficult)
+            for name, xyxy, difficult in self.labels
         ]
 
 
