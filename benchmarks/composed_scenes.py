@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from cliquekit.vision.datasets.evaluation import corloc
+from cliquekit.vision.datasets.metrics import corloc
 from cliquekit.vision.datasets.records import Label
 
 import photo_collections

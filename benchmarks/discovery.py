@@ -4,7 +4,7 @@ from statistics import mean
 
 import numpy as np
 
-from cliquekit.vision.datasets.evaluation import ap50, corloc
+from cliquekit.vision.datasets.metrics import ap50, corloc
 
 import photo_collections
 from common import print_header, print_row

@@ -8,7 +8,7 @@ from statistics import mean
 from unittest.mock import patch
 
 from cliquekit._io.hashing import value_hash
-from cliquekit.vision.datasets.evaluation import corloc
+from cliquekit.vision.datasets.metrics import corloc
 from cliquekit.vision.discovery import collection
 from cliquekit.vision.discovery.labelling import Labeller
 from cliquekit.vision.discovery.params import DiscoveryParams, SampleParams

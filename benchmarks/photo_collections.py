@@ -10,7 +10,7 @@ import numpy as np
 
 from cliquekit import vision
 from cliquekit.vision.datasets import voc
-from cliquekit.vision.datasets.evaluation import corloc
+from cliquekit.vision.datasets.metrics import corloc
 from cliquekit.vision.datasets.records import Label
 
 from common import data_folder, print_row

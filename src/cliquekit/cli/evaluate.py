@@ -2,12 +2,13 @@
 
 import json
 from pathlib import Path
-from statistics import mean
 from typing import Annotated
 
 import typer
 
 from cliquekit.cli import options
+
+_TITLES = {"corloc": "CorLoc", "ap50": "AP50", "ap50_95": "AP50:95", "f1": "F1"}
 
 
 def evaluate(
@@ -20,7 +21,7 @@ def evaluate(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score a result against true boxes: CorLoc and AP50, in per cent."""
+    """Score a result against true boxes: CorLoc, AP, precision, recall and F1, in per cent."""
     from cliquekit import vision
     from cliquekit.vision.datasets import evaluation
     from cliquekit.vision.datasets.ground_truth import read_ground_truth
@@ -29,12 +30,23 @@ def evaluate(
     found = carried_over(vision.load(result))
     scores = evaluation.evaluate(found, read_ground_truth(truth), true_class)
     if as_json:
-        means = {"corloc": mean(s.corloc for s in scores), "ap50": mean(s.ap50 for s in scores)}
-        print(json.dumps(means | {"objects": [score._asdict() for score in scores]}))
+        objects = [
+            {"name": score.name, "true_class": score.true_class, "n_images": score.n_images}
+            | evaluation.figures_of([score])
+            for score in scores
+        ]
+        print(json.dumps(evaluation.figures_of(scores) | {"objects": objects}))
         return
     for score in scores:
         against = "every true box" if score.true_class is None else f"class {score.true_class!r}"
         print(
-            f"{score.name!r} against {against}: CorLoc {score.corloc:.1f}, AP50 {score.ap50:.1f} "
+            f"{score.name!r} against {against}: {_listed(evaluation.figures_of([score]))} "
             f"({score.n_images} of {len(found.images)} images have a true box)"
         )
+    if len(scores) > 1:
+        print(f"All together: {_listed(evaluation.figures_of(scores))}")
+
+
+def _listed(figures: dict[str, float | None]) -> str:
+    known = {key: value for key, value in figures.items() if value is not None}
+    return ", ".join(f"{_TITLES.get(key, key)} {value:.1f}" for key, value in known.items())

@@ -65,6 +65,16 @@ def nms(scores: Floats, suppresses: Mask, limit: int) -> Indices:
     return np.array(kept, np.int64)
 
 
+def match(overlaps: Floats, min_overlap: float = SAME_IOU) -> Indices:
+    """For each row in turn, the free column that it overlaps most, or -1: COCO's matching."""
+    matches, is_free = np.full(len(overlaps), -1), np.ones(overlaps.shape[1], bool)
+    for row in np.flatnonzero(overlaps.max(axis=1, initial=0) >= min_overlap):
+        column = np.argmax(overlaps[row] * is_free)
+        if is_free[column] and overlaps[row, column] >= min_overlap:
+            matches[row], is_free[column] = column, False
+    return matches
+
+
 def box_means(grid: Floats, xyxy: Floats) -> Floats:
     """Average a (rows, columns, ...) grid in each box, weighing cells by their share of it."""
     n_rows, n_columns = grid.shape[:2]

@@ -1,11 +1,15 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
 
 from cliquekit import InputError
-from cliquekit.vision.datasets.evaluation import ap50, corloc, evaluate
+from cliquekit.vision.datasets.evaluation import evaluate, figures_of
 from cliquekit.vision.datasets.ground_truth import read_ground_truth
+from cliquekit.vision.datasets.metrics import ap50, corloc
 from cliquekit.vision.datasets.records import Label
 from cliquekit.vision.result import Box, Discovery, LabelledImage
 
@@ -60,7 +64,8 @@ def test_classes_and_images_without_truth(tmp_path):
     assert truth[0].labels == [Label("cat", LEFT), Label("dog", RIGHT)]
     found = result(a=LEFT, b=RIGHT, c=LEFT)
     assert evaluate(found, truth, None)[0].corloc == 100
-    assert evaluate(found, truth, "cat")[0][2:] == (50, 50, 2)
+    [cat] = evaluate(found, truth, "cat")
+    assert (cat.corloc, cat.ap50, cat.n_images, cat.counts) == (50, 50, 2, (1, 2, 2))
     with pytest.raises(InputError, match="they have: cat, dog"):
         evaluate(found, truth, "Cat")
     with pytest.raises(InputError, match="no annotation has the same name"):
@@ -230,4 +235,54 @@ def test_class_names_match_however_they_were_typed(tmp_path):
     truth = write(tmp_path, {"a.xml": f"<annotation>{objects}</annotation>"})
     found = result(a=RIGHT)
     found.names = ["café noir"]
-    assert evaluate(found, truth, None)[0][1:3] == ("café noir", 0)
+    [score] = evaluate(found, truth, None)
+    assert (score.true_class, score.corloc) == ("café noir", 0)
+
+
+def test_a_class_that_the_truth_lacks_only_costs_precision(tmp_path):
+    truth = write(tmp_path, {"a.txt": "0 .25 .5 .5 1\n1 .75 .5 .5 1"})
+    found = result(a=LEFT)
+    found.names = ["0", "shark"]
+    found.images[0].boxes.append(Box(1, RIGHT, 1, True))
+    scores = evaluate(found, truth, None)
+    assert (scores[1].ap50, scores[1].counts) == (None, (0, 1, 0))
+    assert [figures_of(scores)[key] for key in ("ap50", "precision", "recall")] == [100, 50, 100]
+    found.settings = {"recipe": "default"}
+    assert evaluate(found, truth, None)[1].corloc == 100
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_figures_are_those_of_pycocotools(tmp_path, seed):
+    rng, names = np.random.default_rng(seed), ["a", "b", "c"]
+    found, annotations, guesses = Discovery(tmp_path, names, {}, []), [], []
+    for image in range(8):
+        found.images.append(LabelledImage(f"{image}.jpg", None, 200, 200, []))
+        for _ in range(rng.integers(12)):
+            number, bbox = int(rng.integers(3)), rng.uniform(20, 80, 4)
+            entry = {"image_id": image, "category_id": number, "bbox": bbox.tolist(), "area": 1}
+            annotations.append(entry | {"id": len(annotations) + 1, "iscrowd": int(bbox[0] > 72)})
+            for x, y, w, h in (bbox * rng.uniform(0.85, 1.15, (rng.integers(3), 4))).tolist():
+                score = rng.random()
+                found.images[-1].boxes.append(Box(number, (x, y, x + w, y + h), score, score > 0.4))
+                guesses.append(entry | {"bbox": [x, y, w, h], "score": score})
+    stored = {
+        "info": {},
+        "images": [{"id": n, "file_name": f"{n}.jpg"} for n in range(8)],
+        "categories": [{"id": n, "name": name} for n, name in enumerate(names)],
+        "annotations": annotations,
+    }
+    truth = write(tmp_path, {"truth.json": json.dumps(stored)})
+    figures, coco = figures_of(evaluate(found, truth, None)), COCO(tmp_path / "truth.json")
+
+    def judged(guesses):
+        peer = COCOeval(coco, coco.loadRes(guesses), "bbox")
+        peer.evaluate(), peer.accumulate(), peer.summarize()
+        return peer
+
+    assert figures["ap50_95"] == pytest.approx(100 * judged(guesses).stats[0])
+    peer = judged([guess for guess in guesses if guess["score"] > 0.4])
+    images = [each for each in peer.evalImgs if each and each["aRng"] == peer.params.areaRng[0]]
+    hits = np.concatenate([each["dtMatches"][0][~each["dtIgnore"][0]] > 0 for each in images])
+    assert figures["precision"] == pytest.approx(100 * hits.mean())
+    n_true = sum(not entry["iscrowd"] for entry in annotations)
+    assert figures["recall"] == pytest.approx(100 * hits.sum() / n_true)

@@ -27,7 +27,8 @@ def read(path: Path) -> list[AnnotatedImage]:
         for entry in stored["annotations"]:
             left, top, width, height = four_numbers(entry["bbox"])
             xyxy = box_around((left, top, left + width, top + height))
-            label = Label(name_of[entry["category_id"]], xyxy, entry.get("iscrowd") in (1, "1"))
+            is_crowd = entry.get("iscrowd") in (1, "1")
+            label = Label(name_of[entry["category_id"]], xyxy, is_crowd, is_crowd)
             images[entry["image_id"]].labels.append(label)
     except KeyError as error:
         raise InputError(

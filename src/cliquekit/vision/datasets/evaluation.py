@@ -1,32 +1,29 @@
-"""Scoring a result against true boxes: CorLoc and AP50, as PASCAL VOC defines them."""
+"""Scoring a result against true boxes."""
 
 from collections.abc import Sequence
 from pathlib import Path, PurePath
+from statistics import mean
 from typing import NamedTuple
 
-import numpy as np
-
 from cliquekit._io.errors import InputError
-from cliquekit.vision import boxes
-from cliquekit.vision.arrays import Floats
+from cliquekit.vision.datasets import metrics
 from cliquekit.vision.datasets.export import unique_stems
 from cliquekit.vision.datasets.ground_truth import pair_up
+from cliquekit.vision.datasets.metrics import Counts
 from cliquekit.vision.datasets.records import AnnotatedImage, Label, class_key
-from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, ref_of
+from cliquekit.vision.labels import LabelledCollection, LabelledImage, ref_of
 from cliquekit.vision.media.finding import is_video
-
-_MIN_IOU = 0.5
-
-Judged = Sequence[tuple[Sequence[Box], Sequence[Label]]]
-"""For each image: one object's boxes, best first, and the true ones."""
 
 
 class Score(NamedTuple):
     name: str
     true_class: str | None  # None: every true box counts
-    corloc: float  # per cent
-    ap50: float  # per cent
     n_images: int  # with a true box that is not marked difficult
+    counts: Counts  # of the present boxes
+    # In per cent, or None for a class that has no true box.
+    corloc: float | None = None
+    ap50: float | None = None
+    ap50_95: float | None = None
 
 
 def evaluate(
@@ -40,53 +37,34 @@ def evaluate(
         raise InputError(
             f"these images have no class {true_class!r}; they have: {', '.join(classes)}"
         )
+    names = [*map(class_key, found.names)]
+    # A detector's names are classes, even those that these images lack. Discovery's may be none.
+    are_classes = "recipe" not in found.settings and not {*names}.isdisjoint(classes)
     scores = []
-    for number, name in enumerate(found.names):
-        wanted = true_class or (class_key(name) if class_key(name) in classes else None)
+    for number, name in enumerate(names):
+        wanted = true_class or (name if are_classes or name in classes else None)
         judged = [
             (found.images[place].boxes_of(number), [t for t in each if wanted in (None, t.name)])
             for place, each in labels.items()
         ]
         n_images = sum(any(not label.difficult for label in true) for _, true in judged)
-        if n_images == 0:
-            raise InputError("these images have no true box that is not marked difficult")
-        scores.append(Score(name, wanted, corloc(judged), ap50(judged), n_images))
+        ranked = (metrics.corloc, metrics.ap50, metrics.ap50_95) if n_images else ()
+        figures = (measure(judged) for measure in ranked)
+        counts = metrics.count_present(judged)
+        scores.append(Score(found.names[number], wanted, n_images, counts, *figures))
+    if not any(score.n_images for score in scores):
+        raise InputError("these images have no true box that is not marked difficult")
     return scores
 
 
-def corloc(judged: Judged) -> float:
-    """The share of images whose first box hits a true one, whatever `present` says."""
-    hits = []
-    for found, true in judged:
-        if easy := [label for label in true if not label.difficult]:
-            hits.append(bool(found) and _overlaps(found[0], easy).max() > _MIN_IOU)
-    return 100 * float(np.mean(hits))
-
-
-def ap50(judged: Judged) -> float:
-    """The area under the interpolated precision-recall curve of all boxes, ranked by score."""
-    ranked = sorted(
-        ((box, image) for image, (found, _) in enumerate(judged) for box in found),
-        key=lambda entry: -entry[0].score,
-    )
-    claimed, is_hit = set(), []
-    for box, image in ranked:
-        true = judged[image][1]
-        overlaps = _overlaps(box, true)
-        if overlaps.max(initial=0) <= _MIN_IOU:
-            is_hit.append(False)
-        elif not true[best := int(np.argmax(overlaps))].difficult:
-            is_hit.append((image, best) not in claimed)
-            claimed.add((image, best))
-    precision = np.cumsum(is_hit) / np.arange(1, len(is_hit) + 1)
-    envelope = np.maximum.accumulate(precision[::-1])[::-1]
-    n_true = sum(not label.difficult for _, true in judged for label in true)
-    return 100 * float(envelope @ np.array(is_hit, float)) / n_true
-
-
-def _overlaps(box: Box, true: Sequence[Label]) -> Floats:
-    true_xyxy = np.reshape([label.xyxy for label in true], (-1, 4))
-    return np.asarray(boxes.iou(np.array([box.xyxy]), true_xyxy)[0])
+def figures_of(scores: Sequence[Score]) -> dict[str, float | None]:
+    """Precision, recall and F1 count all boxes alike. The others are means over the objects."""
+    figures: dict[str, float | None] = {}
+    for key in ("corloc", "ap50", "ap50_95"):
+        values = [getattr(score, key) for score in scores if score.n_images]
+        figures[key] = mean(values) if values else None
+    counts = Counts(*map(sum, zip(*(score.counts for score in scores), strict=True)))
+    return figures | {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1}
 
 
 def _labels_by_image(

@@ -16,6 +16,7 @@ class Label(NamedTuple):
     name: str
     xyxy: tuple[float, ...]  # 0-based pixels, or shares of the frame if the image `is_relative`
     difficult: bool = False
+    is_crowd: bool = False  # it holds many instances, and is `difficult` too
 
 
 def class_key(name: str) -> str:
@@ -45,8 +46,8 @@ class AnnotatedImage(NamedTuple):
     def in_pixels(self, width: int, height: int) -> list[Label]:
         scale = (width, height, width, height) if self.is_relative else (1, 1, 1, 1)
         return [
-            Label(class_key(name), tuple(map(operator.mul, xyxy, scale)), difficult)
-            for name, xyxy, difficult in self.labels
+            Label(class_key(name), tuple(map(operator.mul, xyxy, scale)), *flags)
+            for name, xyxy, *flags in self.labels
         ]
 
 
