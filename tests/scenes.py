@@ -1,5 +1,7 @@
 """Synthetic photos of coloured squares, and a recipe that sees them without any network."""
 
+from dataclasses import replace
+
 import av
 import numpy as np
 from PIL import Image, ImageDraw
@@ -11,6 +13,7 @@ from cliquekit.vision.discovery.params import EmbeddingParams, ProposerParams
 from cliquekit.vision.discovery.proposals import Proposer
 from cliquekit.vision.discovery.recipes import Recipe
 from cliquekit.vision.features.stages import Stage
+from cliquekit.vision.learning import params
 
 SIZE = (160, 120)
 PALETTE = {
@@ -92,11 +95,14 @@ def _noise(colour_of, colours):
 
 
 class SquareRecipe:
-    """Keeps the images that its stage has seen."""
+    """Keeps the images that its stage has seen. Two colours may be given similar embeddings."""
 
-    def __init__(self):
-        self.seen = []
-        stage = Stage("squares", self._load)
+    def __init__(self, look_alikes=("red", "red")):
+        self.seen, self._mixing = [], np.eye(len(PALETTE), dtype=np.float32)
+        one, other = map(list(PALETTE).index, look_alikes)
+        if one != other:
+            self._mixing[other, [one, other]] = 0.92, 0.39
+        stage = Stage("squares" if one == other else f"squares {look_alikes}", self._load)
         embedders = ((NearestRegion(stage), 0.9), (PatchContrast(stage, EmbeddingParams()), 0.1))
         proposers = (Proposer(stage, ProposerParams(objectness_weight=0.3)),)
         self.recipe = Recipe("squares", proposers, embedders, patch_stage=stage)
@@ -106,4 +112,18 @@ class SquareRecipe:
 
     def _run(self, images, earlier):
         self.seen.extend(images)
-        return [see_squares(image) for image in images]
+        found = [see_squares(image) for image in images]
+        return [e | {key: e[key] @ self._mixing for key in ("embedding", "patches")} for e in found]
+
+
+def learn_quickly(monkeypatch):
+    """Squares need few views and few boxes, and small images."""
+    quick = replace(
+        params.DEFAULT,
+        scale=replace(
+            params.DEFAULT.scale, object_pixels=32, long_sides=(160, 320), patch_counts=(10, 14)
+        ),
+        views=replace(params.DEFAULT.views, n_patches=1500),
+        head=replace(params.DEFAULT.head, n_boxes=700, n_anchors=6),
+    )
+    monkeypatch.setattr(params, "DEFAULT", quick)

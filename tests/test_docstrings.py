@@ -10,7 +10,7 @@ import pytest
 from cliquekit import vision
 
 from interface import parameters_of, public_objects
-from scenes import SquareRecipe, write_photos
+from scenes import SquareRecipe, learn_quickly, write_photos
 
 PUBLIC = public_objects()
 
@@ -43,6 +43,7 @@ def test_the_parameters_and_the_result_are_described(name):
 def test_the_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_photos(tmp_path / "photos")
+    learn_quickly(monkeypatch)
     monkeypatch.setattr(vision, "discover", partial(vision.discover, recipe=SquareRecipe().recipe))
     text = sections_of(PUBLIC[name])["Examples"]
     example = doctest.DocTestParser().get_doctest(text, {}, name, None, 0)

@@ -10,7 +10,7 @@ from cliquekit import vision
 
 from helpers import PROJECT, python
 from interface import MODULES, commands
-from scenes import SquareRecipe, write_photos
+from scenes import SquareRecipe, learn_quickly, write_photos
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
@@ -24,6 +24,7 @@ def blocks(page, language):
 def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_photos(tmp_path / "photos")
+    learn_quickly(monkeypatch)
     monkeypatch.setattr(vision, "discover", partial(vision.discover, recipe=SquareRecipe().recipe))
     for example in blocks(page, "python"):
         exec(example, names := {})

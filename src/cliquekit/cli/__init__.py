@@ -7,7 +7,17 @@ from typing import Annotated
 import typer
 
 from cliquekit._io.errors import InputError, MissingExtraError
-from cliquekit.cli import discover, evaluate, export, solve, svm, terminal, train_embedding
+from cliquekit.cli import (
+    detect,
+    discover,
+    evaluate,
+    export,
+    learn,
+    solve,
+    svm,
+    terminal,
+    train_embedding,
+)
 
 app = typer.Typer(
     help="Maximum weight cliques, the object that photos have in common, and small, fast SVMs.",
@@ -17,6 +27,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(discover.discover)
+app.command()(learn.learn)
+app.command()(detect.detect)
 app.command()(export.export)
 app.command()(evaluate.evaluate)
 app.command()(train_embedding.train_embedding)

@@ -1,28 +1,42 @@
 """cliquekit export"""
 
+import zipfile
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cliquekit.cli import options
+from cliquekit._io.atomic import write_atomically
+from cliquekit._io.errors import InputError
+from cliquekit.cli import options, terminal
 
 
 def export(
     result: Annotated[
-        Path, typer.Argument(metavar="RESULT.json", help="From discover, or from its report.")
+        Path, typer.Argument(metavar="RESULT.json|MODEL", help="From discover, detect or learn.")
     ],
     out: Annotated[
-        Path, typer.Option("--out", "-o", metavar="DIR", help="Gets one folder for each format.")
+        Path, typer.Option("--out", "-o", metavar="OUT", help="A folder, or the ONNX file.")
     ],
     formats: Annotated[
-        str, typer.Option("--format", metavar="FORMATS", help="Any of coco,voc,yolo,csv.")
+        str, typer.Option("--format", metavar="FORMATS", help="Any of coco,voc,yolo,csv; or onnx.")
     ],
     val: options.Val = 0.2,
 ) -> None:
-    """Write a result as a data set for training a detector, images included."""
+    """Write a result as a data set with its images, or a detector as ONNX."""
     from cliquekit import vision
 
+    if formats.strip().lower() == "onnx":
+        from cliquekit.vision.learning.model import read_model
+
+        model = read_model(result)
+        options.prepare_output_file(out, inputs=[result])
+        terminal.say("Tracing the networks. This takes a few minutes.")
+        write_atomically(out, model.as_onnx())
+        print(f"Wrote {out}")
+        return
+    if zipfile.is_zipfile(result):
+        raise InputError(f"{result} is no result.json. For a detector, give --format onnx")
     found = vision.load(result)
     n_exported = found.export(out, formats, val=val)
     print(f"Exported {n_exported} of {len(found.images)} images to {out}")

@@ -42,6 +42,21 @@ Columns = Annotated[
 Device = Annotated[
     str, typer.Option(metavar="D", help="auto, or a torch device such as cpu or cuda:1.")
 ]
+CacheDir = Annotated[Path | None, typer.Option(metavar="DIR", help="Where to cache features.")]
+Cores = Annotated[
+    int | None, typer.Option(metavar="N", help="Cores for the networks; all of them by default.")
+]
+Export = Annotated[
+    str | None, typer.Option(metavar="FORMATS", help="Any of coco,voc,yolo,csv, written into OUT.")
+]
+Fps = Annotated[float, typer.Option(metavar="N", help="Video frames per second; inf for all.")]
+Images = Annotated[
+    list[Path],
+    typer.Argument(metavar="PATH...", help="Folders, photos or videos: together, one collection."),
+]
+ResultFolder = Annotated[
+    Path, typer.Option("--out", "-o", metavar="OUT", help="Folder for the results.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed for the random choices.")]
 Val = Annotated[

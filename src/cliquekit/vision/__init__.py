@@ -1,12 +1,22 @@
-"""Finding and boxing the object that a set of photos or a video has in common."""
+"""Boxing the object that photos have in common, and learning a detector from a few labels."""
 
 from cliquekit._io.errors import ModelError, needing_extra
 from cliquekit._io.pickles import alias_modules
 
 with needing_extra("vision"):
     from cliquekit.vision.discovery import Example, discover
+    from cliquekit.vision.learning import Detector, learn, load_detector
     from cliquekit.vision.result import Discovery, load
 
-__all__ = ["Discovery", "Example", "ModelError", "discover", "load"]
+__all__ = [
+    "Detector",
+    "Discovery",
+    "Example",
+    "ModelError",
+    "discover",
+    "learn",
+    "load",
+    "load_detector",
+]
 
 alias_modules(__name__, {"examples": "discovery.examples"})

@@ -7,6 +7,7 @@ from cliquekit.vision.arrays import Floats, Indices, Mask
 
 SAME_IOU = 0.5  # above it, two boxes count as being around the same thing
 _MIN_SIDE = 0.002
+_NEAR_IOU, _MOSTLY = 0.3, 0.8
 
 
 def from_centres(centre_and_size: Floats) -> Floats:
@@ -52,6 +53,17 @@ def iou(these: Floats, those: Floats) -> Floats:
 def ios(these: Floats, those: Floats) -> Floats:
     """Intersection over smaller: the share of the smaller box that lies inside the larger."""
     return intersections(these, those) / np.minimum(areas(these)[:, None], areas(those))
+
+
+def share_inside(these: Floats, those: Floats) -> Floats:
+    """For each of these, the greatest share of it that lies inside one of those."""
+    return np.asarray(intersections(these, those).max(axis=1, initial=0) / areas(these))
+
+
+def is_on(these: Floats, ignored: Floats) -> Mask:
+    """Whether each box is near an ignored one, or inside it, as one of a crowd is."""
+    is_near = iou(these, ignored).max(axis=1, initial=0) > _NEAR_IOU
+    return np.asarray(is_near | (share_inside(these, ignored) > _MOSTLY))
 
 
 def nms(scores: Floats, suppresses: Mask, limit: int) -> Indices:

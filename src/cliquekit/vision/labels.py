@@ -10,10 +10,12 @@ from PIL import Image
 
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision.arrays import Indices
+from cliquekit.vision.boxes import SAME_IOU
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.media.images import ImageRef
 
 INTERRUPTED = "the run was interrupted"  # as a reason for skipping
+_PRESENT_SHARE = 0.82  # of an image's best score, as discovery has it
 
 
 @dataclass(slots=True)
@@ -27,7 +29,7 @@ class Box:
     xyxy : tuple of float
         Left, top, right and bottom, in pixels of the upright image, from 0.
     score : float
-        From 0 to 1, how well it matches the object.
+        From 0 to 1: how well it matches the object or, from `detect`, the chance that it is right.
     present : bool
         Whether it is taken to show the object. Only such boxes are exported.
 
@@ -67,6 +69,10 @@ class LabelledImage:
         A hash of the file, by which it is known again after a move.
     pixels : PIL.Image.Image or None
         An image that was given in memory. It is not stored in result.json.
+    done : bool
+        Whether a person has boxed every object, so that the rest is background.
+    cuts : sequence of float or None
+        From `detect`: for each object, the score from which it marked these boxes present.
 
     Examples
     --------
@@ -85,6 +91,8 @@ class LabelledImage:
     reviewed: bool = False
     content: str = ""
     pixels: Image.Image | None = field(default=None, repr=False, compare=False)
+    done: bool = False
+    cuts: Sequence[float | None] = ()
 
     def boxes_of(self, number: int) -> list[Box]:
         """Pick the boxes of one object.
@@ -144,6 +152,7 @@ class LabelledCollection:
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     checksum: str | None = None
+    suggested: tuple[int, ...] = field(default=(), kw_only=True)
 
 
 def to_boxes(detections: Detections, image: LabelledImage) -> list[Box]:
@@ -179,6 +188,17 @@ def ref_of(found: LabelledCollection, image: LabelledImage) -> ImageRef:
     return ImageRef(path, image.frame, image.content, image.pixels)
 
 
+def was_rejected(box: Box, image: LabelledImage) -> bool:
+    """Not if it was absent from the start, or only gave way to a better box of the same thing."""
+    if box.present or not (image.reviewed or image.done):
+        return False
+    cut = image.cuts[box.object] if box.object < len(image.cuts) else None
+    if cut is None:
+        cut = _PRESENT_SHARE * max(each.score for each in image.boxes_of(box.object))
+    present = to_detections([each for each in image.boxes if each.present], image)
+    return box.score >= cut and not (to_detections([box], image).iou(present) > SAME_IOU).any()
+
+
 def is_edited(found: LabelledCollection) -> bool:
     return found.checksum != checksum_of(found)
 
@@ -193,4 +213,5 @@ def checksum_of(found: LabelledCollection) -> str:
         for image in found.images
         for box in image.boxes
     ]
-    return value_hash(found.names, labels)
+    done = [(image.path, image.frame) for image in found.images if image.done]
+    return value_hash(found.names, labels + done)

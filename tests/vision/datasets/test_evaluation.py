@@ -247,6 +247,7 @@ def test_a_class_that_the_truth_lacks_only_costs_precision(tmp_path):
     scores = evaluate(found, truth, None)
     assert (scores[1].ap50, scores[1].counts) == (None, (0, 1, 0))
     assert [figures_of(scores)[key] for key in ("ap50", "precision", "recall")] == [100, 50, 100]
+    assert figures_of(evaluate(found, truth, "0"))["f1"] == 100
     found.settings = {"recipe": "default"}
     assert evaluate(found, truth, None)[1].corloc == 100
 

@@ -1,9 +1,9 @@
 import pytest
 
-from cliquekit import InputError
+from cliquekit import InputError, vision
 from cliquekit.vision import Example
 
-from scenes import RED_AND_BLUE, SLOTS, photo, slots, write_video
+from scenes import RED_AND_BLUE, SLOTS, SquareRecipe, photo, slots, write_video
 
 
 def test_examples_choose_and_name_the_objects(discover, tmp_path):
@@ -53,3 +53,21 @@ def test_an_example_on_a_video_frame(discover, tmp_path):
     assert [slots(image) for image in found.images] == [[1], [0], [5]]
     with pytest.raises(InputError, match="no frame 99"), pytest.warns(UserWarning, match="skipped"):
         discover(clip, examples=[f"{clip}@99:120,16,152,48"])
+
+
+def test_a_tiny_example_costs_a_warning(discover, photos):
+    with pytest.warns(UserWarning, match="20,30,22,31 in .*0.png is under 2 pixels"):
+        found = discover(photos, examples=["0.png:20,30,22,31", "1.png:64,16,96,48"])
+    assert [slots(image) for image in found.images[1:]] == [[1], [2], [3], [4], [5]]
+
+
+def test_named_examples_compete_for_look_alikes(tmp_path):
+    examples = [Example(photo(**{name: 0}), SLOTS[0], name=name) for name in ("red", "magenta")]
+    images = [photo(red=1), photo(magenta=2), photo(red=[3, 4], magenta=5)]
+    recipe = SquareRecipe(look_alikes=("red", "magenta")).recipe
+    options = {"recipe": recipe, "all_instances": True, "cache_dir": tmp_path}
+    alone = vision.discover(images, examples=examples[:1], **options)
+    assert slots(alone.images[1]) == [2]
+    found = vision.discover(images, examples=examples, **options)
+    assert [sorted(slots(image, 0)) for image in found.images] == [[1], [], [3, 4]]
+    assert [slots(image, 1) for image in found.images] == [[], [2], [5]]

@@ -2,10 +2,10 @@ import shutil
 
 import pytest
 
-from cliquekit import InputError
+from cliquekit import InputError, vision
 from cliquekit.vision import Example
 
-from scenes import RED_AND_BLUE, SLOTS, photo, slots
+from scenes import RED_AND_BLUE, SLOTS, SquareRecipe, photo, slots
 
 
 @pytest.mark.parametrize("old_photos", ["given again", "not given", "moved", "deleted"])
@@ -69,3 +69,17 @@ def test_keep_with_a_new_object(discover):
     ]
     with pytest.raises(InputError, match="keep their names"):
         discover(RED_AND_BLUE, keep=earlier, name="sky")
+
+
+def test_keep_learns_from_a_rejected_box(tmp_path):
+    recipe = SquareRecipe(look_alikes=("red", "magenta")).recipe
+    options = {"recipe": recipe, "cache_dir": tmp_path}
+    old = [photo(red=n) for n in range(5)] + [photo(magenta=n) for n in range(2)]
+    earlier, new = vision.discover(old, **options), [photo(magenta=3), photo(red=5)]
+
+    def slots_in_new():
+        return [slots(image) for image in vision.discover(new, keep=earlier, **options).images[7:]]
+
+    assert slots_in_new() == [[3], [5]]
+    earlier.images[5].boxes[0].present, earlier.images[5].reviewed = False, True
+    assert slots_in_new() == [[], [5]]

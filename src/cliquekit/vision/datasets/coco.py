@@ -12,6 +12,7 @@ from cliquekit.vision.datasets.records import (
     Label,
     box_around,
     four_numbers,
+    stated_size,
 )
 from cliquekit.vision.labels import Box
 
@@ -20,8 +21,14 @@ def read(path: Path) -> list[AnnotatedImage]:
     try:
         stored = json.loads(path.read_bytes())
         name_of = {category["id"]: str(category["name"]) for category in stored["categories"]}
+        classes = [*name_of.values()]
         images = {
-            image["id"]: AnnotatedImage(PurePosixPath(image["file_name"].replace("\\", "/")), [])
+            image["id"]: AnnotatedImage(
+                PurePosixPath(image["file_name"].replace("\\", "/")),
+                [],
+                size=stated_size(image.get("width"), image.get("height")),
+                classes=classes,
+            )
             for image in stored["images"]
         }
         for entry in stored["annotations"]:

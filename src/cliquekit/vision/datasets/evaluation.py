@@ -42,6 +42,8 @@ def evaluate(
     are_classes = "recipe" not in found.settings and not {*names}.isdisjoint(classes)
     scores = []
     for number, name in enumerate(names):
+        if are_classes and true_class in names and name != true_class:
+            continue
         wanted = true_class or (name if are_classes or name in classes else None)
         judged = [
             (found.images[place].boxes_of(number), [t for t in each if wanted in (None, t.name)])
@@ -63,7 +65,10 @@ def figures_of(scores: Sequence[Score]) -> dict[str, float | None]:
     for key in ("corloc", "ap50", "ap50_95"):
         values = [getattr(score, key) for score in scores if score.n_images]
         figures[key] = mean(values) if values else None
-    counts = Counts(*map(sum, zip(*(score.counts for score in scores), strict=True)))
+    # Objects that are scored against the same true boxes share them.
+    n_true = sum({score.true_class: score.counts.n_true for score in scores}.values())
+    n_right = min(sum(score.counts.n_right for score in scores), n_true)
+    counts = Counts(n_right, sum(score.counts.n_found for score in scores), n_true)
     return figures | {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1}
 
 

@@ -93,8 +93,8 @@ def _hits(judged: Judged, min_iou: float) -> list[bool]:
         hard = _corners([label for label in true if label.difficult and not label.is_crowd])
         crowds = _corners([label for label in true if label.is_crowd])
         is_hit = boxes.match(boxes.iou(xyxy, easy), min_iou) >= 0
-        in_crowd = boxes.intersections(xyxy, crowds) / boxes.areas(xyxy)[:, None]
-        is_excused = (np.hstack([boxes.iou(xyxy, hard), in_crowd]) >= min_iou).any(axis=1)
+        is_excused = (boxes.iou(xyxy, hard) >= min_iou).any(axis=1)
+        is_excused |= boxes.share_inside(xyxy, crowds) >= min_iou
         verdicts += [(ranked[r].score, is_hit[r]) for r in np.flatnonzero(is_hit | ~is_excused)]
     return [bool(is_hit) for _, is_hit in sorted(verdicts, key=lambda verdict: -verdict[0])]
 

@@ -32,6 +32,14 @@ def four_numbers(values: Any) -> tuple[float, ...]:
     raise ValueError(f"a box needs four finite numbers, not {values!r}")
 
 
+def stated_size(width: Any, height: Any) -> tuple[int, int] | None:
+    """Tools also write 0, or nothing."""
+    with suppress(OverflowError, TypeError, ValueError):
+        size = int(float(width)), int(float(height))
+        return size if min(size) > 0 else None
+    return None
+
+
 def box_around(points: Sequence[float]) -> tuple[float, ...]:
     """From x, y, x, y and so on. A box that was dragged up or to the left has its ends swapped."""
     xs, ys = points[0::2], points[1::2]
@@ -42,6 +50,8 @@ class AnnotatedImage(NamedTuple):
     path: PurePosixPath  # of the image or its label file: only folders and stem are compared
     labels: list[Label]
     is_relative: bool = False
+    size: tuple[int, int] | None = None  # of the image that was labelled, if that is stated
+    classes: Sequence[str] = ()  # that the data set declares, in its order
 
     def in_pixels(self, width: int, height: int) -> list[Label]:
         scale = (width, height, width, height) if self.is_relative else (1, 1, 1, 1)

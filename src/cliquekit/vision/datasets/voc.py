@@ -12,6 +12,7 @@ from cliquekit.vision.datasets.records import (
     Label,
     box_around,
     four_numbers,
+    stated_size,
 )
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
@@ -32,7 +33,8 @@ def read(path: Path) -> AnnotatedImage:
     except ValueError as error:
         raise InputError(f"{path}: not a VOC annotation: {error}") from error
     # The file's own name, since <filename> goes stale whenever people rename their photos.
-    return AnnotatedImage(PurePosixPath(path.as_posix()), labels)
+    size = stated_size(root.findtext("size/width"), root.findtext("size/height"))
+    return AnnotatedImage(PurePosixPath(path.as_posix()), labels, size=size)
 
 
 def _decoded(content: bytes) -> str | bytes:

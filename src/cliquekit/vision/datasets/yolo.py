@@ -37,11 +37,13 @@ def read(paths: list[Path], settings: Settings) -> list[AnnotatedImage]:
     lines_in = {path: list(_parsed_lines(path)) for path in paths}
     all_lines = [line for lines in lines_in.values() for line in lines]
     n_extra = settings.n_key_point_numbers or _n_key_point_numbers(all_lines, settings)
+    classes = [name for _, name in sorted(settings.names.items())]
     return [
         AnnotatedImage(
             PurePosixPath(path.as_posix()),
             [_label(line, n_extra, settings.names) for line in lines],
             is_relative=True,
+            classes=classes,
         )
         for path, lines in lines_in.items()
     ]
@@ -95,7 +97,7 @@ def _label(line: _Line, n_extra: int, names: dict[int, str]) -> Label:
     if len(numbers) in (4, 5, 4 + n_extra, 5 + n_extra):  # one more is a confidence
         numbers = numbers[:4]
     is_polygon = not n_extra and len(numbers) >= 6 and len(numbers) % 2 == 0
-    is_in_range = all(-0.5 <= value <= 1.5 for value in numbers)
+    is_in_range = all(-2 <= value <= 3 for value in numbers)  # beyond that, they are pixels
     if not (line.class_number.is_integer() and is_in_range and (is_polygon or len(numbers) == 4)):
         other = f"and {n_extra} numbers for the key points" if n_extra else "or a polygon"
         advice = ". For key points, give a data.yaml with 'kpt_shape'"

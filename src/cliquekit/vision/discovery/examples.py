@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
@@ -87,10 +88,17 @@ def box_of(example: Example, ref: ImageRef, width: int, height: int) -> Detectio
     x1, y1, x2, y2 = example.xyxy
     # A box drawn by hand may stick out a little; far more means it was measured on another size.
     fits = min(x1 / width, y1 / height) >= -0.05 and max(x2 / width, y2 / height) <= 1.05
-    if not (fits and x2 - x1 >= 2 and y2 - y1 >= 2):
+    is_in_shares = max(x2, y2) <= 1
+    if not (fits and x1 <= x2 and y1 <= y2) or is_in_shares:
         raise InputError(
             f"the example box {x1:g},{y1:g},{x2:g},{y2:g} does not fit {ref}, which is "
             f"{width} x {height}. Give left, top, right and bottom, in pixels"
+        )
+    if min(x2 - x1, y2 - y1) < 2:
+        warnings.warn(
+            f"the example box {x1:g},{y1:g},{x2:g},{y2:g} in {ref} is under 2 pixels wide or "
+            "high, and shows little. Check it",
+            stacklevel=2,
         )
     return Detections(boxes.from_pixels([example.xyxy], width, height))
 

@@ -11,20 +11,27 @@ from cliquekit.vision.discovery.collection import Collection
 from cliquekit.vision.discovery.hint import Hint
 from cliquekit.vision.discovery.prototype import Exemplar
 from cliquekit.vision.discovery.queries import Query
-from cliquekit.vision.discovery.worklist import Worklist
+from cliquekit.vision.discovery.rivals import is_like_rejected
+from cliquekit.vision.labels import was_rejected
 from cliquekit.vision.media.images import ImageRef
+from cliquekit.vision.worklist import Worklist
 
 _MAX_KEPT_EXEMPLARS = 50
 
-KeptBoxes = list[tuple[ImageRef, Detections]]
+
+class KeptBox(NamedTuple):
+    ref: ImageRef
+    box: Detections  # not `present` if it was rejected
+    is_checked: bool  # by a person
 
 
 class Guidance(NamedTuple):
     name: str
     examples: list[Exemplar]
     kept: list[Exemplar]  # from an earlier result
+    rejected: list[Exemplar]  # there, by a person
     hint: Hint | None
-    refs: set[ImageRef]  # the images of both kinds of exemplar
+    refs: set[ImageRef]  # the images of all those boxes
 
     @property
     def exemplars(self) -> list[Exemplar]:
@@ -37,7 +44,7 @@ def guidance_for(
     """This puts the images that show the objects through the networks."""
     kept = [_kept_boxes(number, worklist) if q.is_kept else [] for number, q in enumerate(queries)]
     refs = [ref for query in queries for ref, _ in query.examples]
-    refs += [ref for each in kept for ref, _ in each]
+    refs += [ref for each in kept for ref, *_ in each]
     collection.extractor.extract(list(dict.fromkeys(refs)))
     guidance = [_guidance(*each, collection) for each in zip(queries, kept, strict=True)]
     # Last, since a new hint loads a network.
@@ -46,19 +53,23 @@ def guidance_for(
     return [each._replace(hint=hint or None) for each, hint in zip(guidance, hints, strict=True)]
 
 
-def _kept_boxes(number: int, worklist: Worklist) -> KeptBoxes:
-    """Pick boxes of an object, reviewed ones first, in images that are still to hand."""
-    picked: KeptBoxes = []
+def _kept_boxes(number: int, worklist: Worklist) -> list[KeptBox]:
+    """Pick boxes of an object, checked ones first, in images that are still to hand."""
+    picked: dict[bool, list[KeptBox]] = {True: [], False: []}
     labelled = [(entry.ref, entry.labels) for entry in worklist.entries if entry.labels]
-    for ref, labels in sorted(labelled, key=lambda pair: not pair[1].reviewed):
-        box = next((box for box in labels.boxes_of(number) if box.present), None)
-        if box and len(picked) < _MAX_KEPT_EXEMPLARS and worklist.is_to_hand(ref):
-            xyxy = boxes.from_pixels([box.xyxy], labels.width, labels.height)
-            picked.append((ref, Detections(xyxy)))
-    return picked
+    for ref, labels in sorted(labelled, key=lambda pair: not (pair[1].reviewed or pair[1].done)):
+        own = labels.boxes_of(number)
+        present = [box for box in own if box.present]
+        rejected = [box for box in own if was_rejected(box, labels)]
+        for box in present[:1] + rejected:
+            if len(picked[box.present]) < _MAX_KEPT_EXEMPLARS and worklist.is_to_hand(ref):
+                xyxy = boxes.from_pixels([box.xyxy], labels.width, labels.height)
+                found = Detections(xyxy, present=box.present)
+                picked[box.present].append(KeptBox(ref, found, labels.reviewed or labels.done))
+    return picked[True] + picked[False]
 
 
-def _guidance(query: Query, kept: KeptBoxes, collection: Collection) -> Guidance:
+def _guidance(query: Query, kept: list[KeptBox], collection: Collection) -> Guidance:
     extractor = collection.extractor
 
     def exemplar(ref: ImageRef, box: Detections) -> Exemplar:
@@ -70,11 +81,16 @@ def _guidance(query: Query, kept: KeptBoxes, collection: Collection) -> Guidance
         if ref in extractor.failures:
             raise InputError(f"the example {ref} cannot be read: {extractor.failures[ref]}")
         given.append(exemplar(ref, examples.box_of(example, ref, *collection.hold(ref).size)))
-    kept = [(ref, box) for ref, box in kept if ref in extractor.done]
-    if query.is_kept and not (kept or given):
+    kept = [each for each in kept if each.ref in extractor.done]
+    present = [each for each in kept if each.box.present[0]]
+    if query.is_kept and not (present or given):
         raise InputError(
             f"the kept result has no box of {query.name!r} to learn from: each is "
             "absent, or its photo has gone. Give those photos too, or add an example box"
         )
-    refs = {ref for ref, _ in [*query.examples, *kept]}
-    return Guidance(query.name, given, [exemplar(*each) for each in kept], None, refs)
+    rejected = [exemplar(ref, box) for ref, box, _ in kept if not box.present[0]]
+    exemplars = [exemplar(ref, box) for ref, box, _ in present]
+    is_suspect = is_like_rejected(exemplars, rejected, collection.recipe.params.examples)
+    trusted = [e for n, e in enumerate(exemplars) if present[n].is_checked or not is_suspect[n]]
+    refs = {ref for ref, _ in query.examples} | {each.ref for each in kept}
+    return Guidance(query.name, given, trusted, rejected, None, refs)

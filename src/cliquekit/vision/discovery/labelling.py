@@ -1,5 +1,6 @@
 """Giving an image its boxes, around those that the user has already settled."""
 
+import warnings
 from collections.abc import Container, Sequence
 from dataclasses import replace
 
@@ -8,8 +9,8 @@ from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.collection import Collection
 from cliquekit.vision.discovery.guidance import Guidance
 from cliquekit.vision.discovery.localiser import Localiser
-from cliquekit.vision.discovery.worklist import Entry
 from cliquekit.vision.labels import Box, LabelledImage, to_boxes, to_detections
+from cliquekit.vision.worklist import Entry
 
 
 class Labeller:
@@ -31,7 +32,7 @@ class Labeller:
             labels = replace(kept, width=width, height=height, boxes=list(kept.boxes))
         for number, (localiser, guidance) in enumerate(self._objects):
             examples = Detections.concatenate(e.box for e in guidance.examples if e.image is image)
-            if kept and kept.reviewed and labels.boxes_of(number):
+            if kept and (kept.reviewed or kept.done) and labels.boxes_of(number):
                 _add_examples(labels, number, examples)
             elif examples or number not in settled:
                 taken = [box for box in labels.boxes if box.object != number and box.present]
@@ -41,6 +42,10 @@ class Labeller:
                 if examples:
                     found, labels.reviewed = self._around(examples, found), True
                 _replace_boxes(labels, number, found, alternatives)
+                if labels.done:
+                    message = "images that were done are no longer, since an object is new"
+                    warnings.warn(message, stacklevel=2)
+                    labels.done, labels.reviewed = False, True
         labels.boxes.sort(key=lambda box: box.object)
         return labels
 

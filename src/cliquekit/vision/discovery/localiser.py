@@ -11,6 +11,7 @@ from cliquekit.vision.discovery.collection import ImageFeatures
 from cliquekit.vision.discovery.hint import Hint
 from cliquekit.vision.discovery.params import DiscoveryParams
 from cliquekit.vision.discovery.prototype import Exemplar, Prototype
+from cliquekit.vision.discovery.rivals import Rivals
 
 Prior = Callable[[ImageFeatures], Floats]
 """Scores each proposal by what is known apart from the similarities within the collection."""
@@ -20,10 +21,15 @@ _LAST_RESORT = 10  # a penalty that no score makes up for
 
 class Localiser:
     def __init__(
-        self, prototype: Prototype, prior: Prior, hint: Hint | None, params: DiscoveryParams
+        self,
+        prototype: Prototype,
+        prior: Prior,
+        hint: Hint | None,
+        rivals: Rivals,
+        params: DiscoveryParams,
     ) -> None:
         self.prototype = prototype
-        self._prior, self._hint, self._params = prior, hint, params
+        self._prior, self._hint, self._rivals, self._params = prior, hint, rivals, params
         own, presence = [*map(prototype.similarity, prototype.exemplars)], params.presence
         self.typical_similarity = max(float(np.quantile(own, presence.typical_quantile)), 1e-3)
         self._min_similarity = max(
@@ -70,6 +76,7 @@ class Localiser:
 
     def _shows_object(self, image: ImageFeatures) -> Mask:
         is_similar = self.prototype.similarities(image) >= self._min_similarity
+        is_similar &= self._rivals.lead(image) == 0
         return is_similar & (self._hint is None or self._hint.fits(image))
 
     def _score(self, image: ImageFeatures) -> tuple[Floats, Floats]:

@@ -19,6 +19,7 @@ from cliquekit.vision.discovery.hypotheses import HypothesisSearch
 from cliquekit.vision.discovery.localiser import Localiser, Prior
 from cliquekit.vision.discovery.prototype import Exemplar, Prototype
 from cliquekit.vision.discovery.recipes import Recipe
+from cliquekit.vision.discovery.rivals import Rivals
 
 
 class ObjectFinder:
@@ -32,14 +33,16 @@ class ObjectFinder:
         self._discriminant = FisherDiscriminant(maps, self._params.foreground) if maps else None
         self._found: list[Localiser] = []
 
-    def next_object(self, guidance: Guidance) -> Localiser:
+    def next_object(self, guidance: Guidance, others: Sequence[Guidance] = ()) -> Localiser:
         """Find an object that fits the guidance or, with none, one unlike those found before."""
-        prior, given = self._prior(guidance), guidance.exemplars
+        given, against = guidance.exemplars, [e for other in others for e in other.exemplars]
+        rivals = Rivals(given, against + guidance.rejected, self._params.examples)
+        prior = self._prior(guidance, rivals)
         hint = None if given else guidance.hint  # boxes are the surer test of what is present
 
         def localiser_for(exemplars: Sequence[Exemplar]) -> Localiser:
             prototype = Prototype(exemplars, self._discriminant)
-            return Localiser(prototype, prior, hint, self._params)
+            return Localiser(prototype, prior, hint, rivals, self._params)
 
         exemplars = given
         if len(given) < self._params.examples.n_enough:
@@ -89,7 +92,7 @@ class ObjectFinder:
     def _graph_of(self, images: Sequence[ImageFeatures]) -> SimilarityGraph:
         return SimilarityGraph(images, self._params.clique, self._method, self._seed)
 
-    def _prior(self, guidance: Guidance) -> Prior:
+    def _prior(self, guidance: Guidance, rivals: Rivals) -> Prior:
         params, hint = self._params, guidance.hint
         prototype = (
             Prototype(guidance.exemplars, self._discriminant) if guidance.exemplars else None
@@ -102,6 +105,7 @@ class ObjectFinder:
             terms = [hint.scores(image)] if hint else []
             if prototype:
                 terms.append(params.examples.weight * prototype.match(image, params.foreground))
+                terms.append(-params.examples.rival_penalty * rivals.lead(image))
             return np.asarray(np.sum(terms, axis=0))
 
         return prior

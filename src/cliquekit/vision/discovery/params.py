@@ -121,6 +121,8 @@ class ExampleParams:
     n_enough: int = 8  # this many describe an object better than a clique would
     # Boxes less similar to the examples are not learnt from, or a commoner thing would take over.
     min_similarity: float = 0.42
+    rival_margin: float = 0.02  # by which another object's box, or a rejected one, must be nearer
+    rival_penalty: float = 5.0  # for each unit of similarity beyond that
 
 
 @dataclass(frozen=True)

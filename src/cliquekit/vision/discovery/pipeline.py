@@ -3,14 +3,14 @@
 import logging
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
-from cliquekit._io.arguments import check_count, check_executor, count_jobs
+from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
+from cliquekit.vision import runs
 from cliquekit.vision.discovery.collection import Collection
 from cliquekit.vision.discovery.examples import Example
 from cliquekit.vision.discovery.guidance import Guidance, guidance_for
@@ -19,27 +19,15 @@ from cliquekit.vision.discovery.localiser import Localiser
 from cliquekit.vision.discovery.objects import ObjectFinder
 from cliquekit.vision.discovery.queries import Query, queries_for
 from cliquekit.vision.discovery.recipes import Recipe, build_recipe
-from cliquekit.vision.discovery.worklist import Entry, Worklist
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Callback, Extractor
-from cliquekit.vision.features.scheduling import Resources
 from cliquekit.vision.labels import checksum_of
-from cliquekit.vision.media import finding
 from cliquekit.vision.media.images import ImageRef, common_folder
 from cliquekit.vision.result import Discovery, load
+from cliquekit.vision.worklist import Entry, Worklist
 
 logger = logging.getLogger(__name__)
-
-_Item = TypeVar("_Item")
-
-_ITEMS_PER_NOTICE = 2000
-
-
-class DiscoveryInterrupted(KeyboardInterrupt):
-    """Ctrl-C came in the middle of a run. `result` covers the images that were done."""
-
-    result: Discovery
 
 
 def discover(
@@ -138,10 +126,7 @@ def discover(
     """
     # 1. Check the options.
     check_count("the number of objects", n_objects, least=1)
-    if not (isinstance(fps, Real) and fps > 0):
-        raise InputError(f"fps must be more than 0, not {fps!r}")
-    check_executor(executor)
-    resources = Resources(device, None if n_jobs is None else count_jobs(n_jobs), executor)
+    resources = runs.resources_for(device, n_jobs, executor)
     parts = {"proposer": proposer, "ranking": ranking, "embedder": embedder, "solver": solver}
     parts = {part: os.fspath(choice) for part, choice in parts.items() if choice}
     if isinstance(recipe, str):
@@ -151,13 +136,13 @@ def discover(
     kept = keep if keep is None or isinstance(keep, Discovery) else load(keep)
     # With one box each, new photos would teach a trainer that the other instances are background.
     all_instances = bool(all_instances or (kept and kept.settings.get("all_instances")))
-    settings = {"recipe": recipe.name, **parts, "hint": hint, "all_instances": all_instances}
-    settings |= {"fps": float(fps) if fps < float("inf") else None, "seed": int(seed)}
+    settings: dict[str, Any] = {"recipe": recipe.name, **parts, "hint": hint}
+    settings["all_instances"] = all_instances
+    settings |= {"fps": runs.fps_setting(fps), "seed": int(seed)}
 
     # 2. List the images, beside those of the kept result, and the objects that are asked for.
     extractor = Extractor(recipe.stages, Cache(cache_dir), resources)
-    sources = _with_notices(finding.collect(images), "Read %d of %d files.")
-    refs = [ref for source in sources for ref in extractor.refs_of(source, fps)]
+    refs = runs.list_images(images, fps, extractor)
     kept_names = kept.names if kept else []
     queries = queries_for(n_objects, name, examples, hint, kept_names, common_folder(refs))
     worklist = Worklist(refs, kept, extractor)
@@ -186,11 +171,7 @@ def discover(
     names = [query.name for query in queries]
     found = Discovery(root, names, settings, labelled, skipped, messages, _cache=extractor.cache)
     found.checksum = None if kept and kept.is_edited else checksum_of(found)
-    if not is_whole:
-        interruption = DiscoveryInterrupted()
-        interruption.result = found
-        raise interruption
-    return found
+    return runs.finished(found, is_whole=is_whole)
 
 
 def _require_enough(refs: list[ImageRef], queries: list[Query], extractor: Extractor) -> None:
@@ -222,7 +203,8 @@ def _find_objects(
     """Return the objects, and the warnings about them."""
     objects, messages = [], []
     for each in guidance:
-        objects.append((localiser := finder.next_object(each), each))
+        localiser = finder.next_object(each, [other for other in guidance if other is not each])
+        objects.append((localiser, each))
         if message := finder.warning_about(localiser, each):
             warnings.warn(message, stacklevel=3)
             messages.append(message)
@@ -232,7 +214,7 @@ def _find_objects(
 def _label_images(ready: list[Entry], labeller: Labeller, worklist: Worklist) -> bool:
     """Return False after Ctrl-C, if any was done. An entry changes once it has all its boxes."""
     try:
-        for entry in _with_notices(ready, "Boxed %d of %d images."):
+        for entry in runs.with_notices(ready, "Boxed %d of %d images."):
             entry.labels = labeller.label(entry, worklist.settled_objects(entry))
             entry.is_due = False
     except KeyboardInterrupt:
@@ -241,11 +223,3 @@ def _label_images(ready: list[Entry], labeller: Labeller, worklist: Worklist) ->
         logger.info("Interrupted. Keeping the images that were boxed.")
         return False
     return True
-
-
-def _with_notices(items: Sequence[_Item], notice: str) -> Iterator[_Item]:
-    """Log the count now and then, in steps that are quick unless the collection is large."""
-    for n_done, item in enumerate(items, start=1):
-        yield item
-        if n_done % _ITEMS_PER_NOTICE == 0:
-            logger.info(notice, n_done, len(items))

@@ -65,9 +65,9 @@ def _load_detector(name: str, device: str) -> Network:
         from cliquekit.vision.models.rcnn import RegionProposals
 
         return RegionProposals(None if name == FASTER_RCNN else Path(name), device)
-    from cliquekit.vision.models.detector import Detector
+    from cliquekit.vision.models.detr import PretrainedDetector
 
-    return Detector(name, device)
+    return PretrainedDetector(name, device)
 
 
 def _load_owl(device: str) -> Network:

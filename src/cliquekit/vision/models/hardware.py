@@ -1,5 +1,6 @@
 """Where the networks run, and how images share that device."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -30,6 +31,17 @@ def keep_to_one_core() -> None:
 
 
 @contextmanager
+def using(n_cores: int | None) -> Iterator[None]:
+    """Give each of torch's operations so many cores. None leaves it as it is."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(min(n_cores or before, os.cpu_count() or 1))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
 def sharing(device: str, n_cores: int | None) -> Iterator[tuple[int, int]]:
     """Yield how many batches to work on at once, and their size.
 
@@ -39,13 +51,9 @@ def sharing(device: str, n_cores: int | None) -> Iterator[tuple[int, int]]:
     if pick_device(device).type != "cpu":
         yield 1, _GPU_BATCH
         return
-    n_threads = torch.get_num_threads()
-    n_cores = n_cores or n_threads
+    n_cores = n_cores or torch.get_num_threads()
     n_workers = max(n for n in range(1, _MAX_CPU_WORKERS + 1) if n_cores % n == 0)
-    torch.set_num_threads(n_cores // n_workers)
-    try:
-        # NumPy's threads spin for a while after each product, on the cores that torch needs.
-        with ThreadpoolController().select(internal_api="openblas").limit(limits=1):
-            yield n_workers, 1
-    finally:
-        torch.set_num_threads(n_threads)
+    # NumPy's threads spin for a while after each product, on the cores that torch needs.
+    blas = ThreadpoolController().select(internal_api="openblas")
+    with using(n_cores // n_workers), blas.limit(limits=1):
+        yield n_workers, 1

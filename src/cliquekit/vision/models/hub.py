@@ -4,8 +4,10 @@ import functools
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
+import huggingface_hub
 import transformers
 
 from cliquekit._io.errors import ModelError
@@ -15,13 +17,18 @@ logger = logging.getLogger(__name__)
 
 
 def load_pretrained(
-    loader: Any, name: str, is_whole: Callable[[Any], bool] = lambda _: True
+    loader: Any,
+    name: str,
+    is_whole: Callable[[Any], bool] = lambda _: True,
+    revision: str | None = None,
 ) -> Any:
     """Load from the Hugging Face cache, which needs no network, or else download."""
 
     def load(**options: bool) -> Any:
         # Left to itself, transformers would offer to run code that comes with a model.
-        loaded = loader.from_pretrained(name, trust_remote_code=False, **options)
+        loaded = loader.from_pretrained(
+            name, revision=revision or "main", trust_remote_code=False, **options
+        )
         if not is_whole(loaded):
             raise FileNotFoundError("some of its files are missing")
         return loaded
@@ -31,6 +38,12 @@ def load_pretrained(
     _announce_download(name)
     with fetching(name):
         return load()
+
+
+def revision_of(name: str) -> str:
+    """The commit of a model that has been loaded. The cache names a folder by it."""
+    config = huggingface_hub.try_to_load_from_cache(name, "config.json")
+    return Path(config).parent.name if isinstance(config, str) else "main"
 
 
 def for_inference(model: Any, device: str) -> Any:

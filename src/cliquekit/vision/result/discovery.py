@@ -39,6 +39,8 @@ class Discovery(LabelledCollection):
         Doubts about the objects, such as that the images have nothing in common.
     checksum : str or None
         Of the boxes as `discover` made them. None if it did not make all.
+    suggested : tuple of int
+        From `detect`: the places in `images` of those that are most worth labelling next.
 
     Examples
     --------

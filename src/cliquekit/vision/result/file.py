@@ -35,6 +35,7 @@ def read(path: Path) -> LabelledCollection:
 
 
 def as_json(found: LabelledCollection) -> dict[str, Any]:
+    usual_cuts = found.settings.get("cuts", [])
     return {
         "format": _FORMAT,
         "root": found.root and found.root.as_posix(),
@@ -50,11 +51,14 @@ def as_json(found: LabelledCollection) -> dict[str, Any]:
                 "boxes": [*map(_box_as_json, image.boxes)],
                 "alternatives": [*map(_box_as_json, image.alternatives)],
                 "reviewed": image.reviewed,
+                "done": image.done,
                 "content": image.content,
             }
+            | ({} if list(image.cuts) == usual_cuts else {"cuts": list(image.cuts)})
             for image in found.images
         ],
         "skipped": [asdict(skipped) for skipped in found.skipped],
+        "suggested": list(found.suggested),
         "checksum": found.checksum,
     }
 
@@ -74,19 +78,26 @@ def _as_text(stored: dict[str, Any]) -> str:
 
 def _from_json(stored: dict[str, Any], folder: Path) -> LabelledCollection:
     names = [str(name) for name in stored["names"]]
+    usual = {"cuts": stored.get("settings", {}).get("cuts", [])}
     return LabelledCollection(
         root=None if stored["root"] is None else (folder / stored["root"]).resolve(),
         names=names,
         settings=dict(stored.get("settings", {})),
-        images=[_image_from_json(image, len(names)) for image in stored["images"]],
+        images=[_image_from_json(usual | image, len(names)) for image in stored["images"]],
         skipped=[Skipped(entry["path"], entry["reason"]) for entry in stored.get("skipped", [])],
         warnings=list(stored.get("warnings", [])),
         checksum=stored.get("checksum"),
+        suggested=tuple(
+            n for n in stored.get("suggested", ()) if n in range(len(stored["images"]))
+        ),
     )
 
 
 def _image_from_json(stored: dict[str, Any], n_objects: int) -> LabelledImage:
     path, width, height = stored["path"], int(stored["width"]), int(stored["height"])
+
+    if not isinstance(done := stored.get("done", False), bool):
+        raise ValueError(f"{path}: 'done' must be true or false, not {done!r}")
 
     def read_box(box: dict[str, Any]) -> Box:
         x1, y1, x2, y2 = map(float, box["xyxy"])
@@ -109,4 +120,6 @@ def _image_from_json(stored: dict[str, Any], n_objects: int) -> LabelledImage:
         alternatives=[read_box(box) for box in stored.get("alternatives", [])],
         reviewed=bool(stored.get("reviewed")),
         content=str(stored.get("content", "")),
+        done=done,
+        cuts=tuple(None if cut is None else float(cut) for cut in stored["cuts"]),
     )

@@ -10,7 +10,8 @@ const tabs = [...document.querySelectorAll("[role=tab]")];
 const slider = document.getElementById("threshold");
 const thresholds = result.names.map(() => 0);
 // The threshold does not overrule a box that the reviewer has decided on.
-const decided = new Set(result.images.flatMap((image) => (image.reviewed ? image.boxes : [])));
+const decided = new Set(result.images.flatMap((image) => (image.reviewed || image.done ? image.boxes : [])));
+const touched = new Set();
 let object = 0;
 let order = []; // of all images, by index
 let cards = []; // of this page
@@ -30,6 +31,7 @@ function rectangle(box, style) {
 function decide(card, box, present) {
   box.present = present;
   decided.add(box);
+  touched.add(box);
   card.image.reviewed = hasUnsavedWork = true;
   drawCard(card);
   drawHeader();
@@ -39,7 +41,9 @@ function drawCard(card) {
   const boxes = ofObject(card.image.boxes);
   const area = ({ xyxy }) => (xyxy[2] - xyxy[0]) * (xyxy[3] - xyxy[1]);
   // Small boxes go on top, where they can be clicked.
-  const rects = [...boxes].sort((a, b) => area(b) - area(a)).map((box) => {
+  // A detector also lists boxes that it all but rules out.
+  const least = (result.settings.cuts?.[object] ?? 0) / 2;
+  const rects = boxes.filter((box) => box.present || touched.has(box) || box.score >= least).sort((a, b) => area(b) - area(a)).map((box) => {
     const rect = rectangle(box, isKept(box) ? "kept" : "dropped");
     rect.tabIndex = 0;
     rect.onclick = () => decide(card, box, !isKept(box));
@@ -63,8 +67,10 @@ function offer(card, box) {
   button.onmouseleave = button.onblur = () => outline.remove();
   button.onclick = () => {
     const { boxes, alternatives } = card.image;
-    const first = boxes.findIndex((each) => each.object === object);
+    // Where an image has many instances, the box joins them.
+    const first = result.settings.cuts ? -1 : boxes.findIndex((each) => each.object === object);
     const replaced = first < 0 ? (boxes.push(box), []) : boxes.splice(first, 1, box);
+    if (first < 0) boxes.sort((a, b) => a.object - b.object || b.score - a.score);
     alternatives.splice(alternatives.indexOf(box), 1, ...replaced);
     decide(card, box, true);
   };
@@ -93,7 +99,8 @@ function showObject(number) {
   object = number;
   slider.value = thresholds[object];
   tabs.forEach((tab, index) => (tab.ariaSelected = index === object));
-  const certainty = result.images.map((image) => (ofObject(image.boxes)[0]?.score ?? 0) + image.reviewed);
+  const certainty = result.images.map((image) => (ofObject(image.boxes)[0]?.score ?? 0) + (image.reviewed || image.done));
+  result.suggested.forEach((index, turn) => (certainty[index] = turn - result.suggested.length));
   order = [...certainty.keys()].sort((a, b) => certainty[a] - certainty[b]);
   showPage(1);
   drawHeader();

@@ -14,7 +14,7 @@ from cliquekit.vision.models import hub, tensors
 _LONG_SIDE = 500
 
 
-class Detector:
+class PretrainedDetector:
     def __init__(self, name: str, device: str) -> None:
         model = hub.load_pretrained(AutoModelForObjectDetection, name)
         # Convolutions run faster in this layout, with the same result.

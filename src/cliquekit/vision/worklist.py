@@ -3,6 +3,7 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -17,8 +18,12 @@ from cliquekit.vision.labels import (
     ref_of,
     was_interrupted,
 )
-from cliquekit.vision.media.images import Identity, ImageRef, common_folder, content_of
+from cliquekit.vision.media.finding import Source
+from cliquekit.vision.media.images import Identity, ImageRef, common_folder, content_of, identify
+from cliquekit.vision.media.photos import UnreadableError
 from cliquekit.vision.result.carrying import ready_to_keep
+
+_CHANGED = "{} has changed, so its earlier boxes are dropped"
 
 
 @dataclass(slots=True)
@@ -47,7 +52,9 @@ class Worklist:
     def settled_objects(self, entry: Entry) -> list[int]:
         """The kept objects. Having no box of one is a person's choice, unless Ctrl-C caused it."""
         labels, kept = entry.labels, range(self._n_kept_objects)
-        return [n for n in kept if labels and (labels.boxes_of(n) or not self._resumes)]
+        return [
+            n for n in kept if labels and (labels.boxes_of(n) or labels.done or not self._resumes)
+        ]
 
     def is_to_hand(self, ref: ImageRef) -> bool:
         exists = ref.pixels is not None or (ref.path is not None and ref.path.exists())
@@ -72,6 +79,26 @@ class Worklist:
         return root, images, [Skipped(relative(ref), reason) for ref, reason in reasons.items()]
 
 
+def labelled_refs(
+    found: LabelledCollection, given: Sequence[Source]
+) -> list[tuple[ImageRef, LabelledImage]]:
+    """Pair a result's images with their files, which may have moved to among those `given`."""
+    moved: dict[str, ImageRef] = {}
+    for source in given:
+        with suppress(UnreadableError):
+            ref = identify(source)
+            moved[ref.content] = ref
+    pairs = []
+    for ref, labels, content_now in _earlier(ready_to_keep(found, [*moved.values()])):
+        if content_now != ref.content and ref.content in moved:
+            pairs.append((replace(moved[ref.content], frame=ref.frame), labels))
+        elif content_now in (ref.content, None):
+            pairs.append((ref, labels))
+        else:
+            warnings.warn(_CHANGED.format(ref), stacklevel=2)
+    return pairs
+
+
 def _merged(kept: LabelledCollection | None, refs: Sequence[ImageRef]) -> list[Entry]:
     """List the earlier images, then the new ones.
 
@@ -87,7 +114,7 @@ def _merged(kept: LabelledCollection | None, refs: Sequence[ImageRef]) -> list[E
         if content_now in (ref.content, None):
             entries.append(Entry(ref, _copy(labels)))
         else:
-            warnings.warn(f"{ref} has changed, so its earlier boxes are dropped", stacklevel=2)
+            warnings.warn(_CHANGED.format(ref), stacklevel=2)
     listed = {entry.ref for entry in entries if entry.ref.path}
     for ref in (ref for ref in refs if ref not in listed):
         known = max(copies[ref.identity], key=partial(_claim, ref), default=None)
@@ -108,7 +135,7 @@ def _earlier(kept: LabelledCollection) -> Iterator[tuple[ImageRef, LabelledImage
 def _claim(ref: ImageRef, labels: LabelledImage) -> tuple[bool, bool]:
     """Of several copies of a photo, the one of the same name has the say, then a reviewed one."""
     name = PurePosixPath(labels.path or "").name
-    return ref.path is not None and ref.path.name == name, labels.reviewed
+    return ref.path is not None and ref.path.name == name, labels.done or labels.reviewed
 
 
 def _copy(labels: LabelledImage) -> LabelledImage:

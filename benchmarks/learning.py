@@ -1,0 +1,128 @@
+"""How well `learn` and `detect` do, and how long they take. Each section resumes."""
+
+import argparse
+import tempfile
+import warnings
+from functools import partial
+from statistics import median
+
+import numpy as np
+
+from cliquekit import vision
+from cliquekit.vision.datasets.metrics import ap50
+
+import photo_collections
+from common import print_header, print_row, timed
+from labelled_collections import Labelled, collection_names, remembered
+
+
+def measured(collection, labelled, scored):
+    """With an empty cache, so that the times are a first run's."""
+    with tempfile.TemporaryDirectory() as cache:
+        learn = partial(collection.learn, labelled, cache_dir=cache)
+        detector, first = timed(learn)
+        again = timed(learn)[1] if len(labelled) == 5 else None
+        found, seconds = timed(partial(detector.detect, collection.paths(scored), cache_dir=cache))
+    figures = {"f1": collection.figures(found)["f1"], "best_f1": collection.best_f1(found)}
+    return figures | {"learn": first, "cached": again, "detect": seconds / len(scored)}
+
+
+def figures_for(name, n_labelled):
+    collection = Labelled(name)
+    measure = partial(measured, collection, collection.pool[:n_labelled], collection.test)
+    return remembered(f"{name} {n_labelled}", measure)
+
+
+def print_table(titles, names, row_of):
+    print_header("Collection", *titles)
+    rows = []
+    for name in names:
+        rows.append([*map(float, row_of(name))])
+        print_row(name, *rows[-1])
+    print_row("Mean", *np.mean(rows, axis=0))
+    print_row("Median", *np.median(rows, axis=0))
+
+
+def five(names):
+    titles = ("F1", "At the best cut", "Seconds to learn", "Cached", "To detect in an image")
+    print_table(titles, names, lambda name: figures_for(name, 5).values())
+
+
+def twenty(names):
+    keys, titles = ("f1", "best_f1", "learn"), ("F1", "At the best cut", "Seconds to learn")
+    print_table(titles, names, lambda name: map(figures_for(name, 20).get, keys))
+
+
+def tuning(names):
+    """Within the 20 images that are never scored. Compare designs here, and only here."""
+
+    def row_of(name):
+        collection = Labelled(name)
+        pool = collection.pool
+        found = collection.learn(pool[5:10]).detect(collection.paths(pool[:5] + pool[10:]))
+        return collection.figures(found)["f1"], collection.best_f1(found)
+
+    print_table(("F1", "At the best cut"), names, row_of)
+
+
+def suggested(names):
+    """Five images, and then the first five that their detector suggests of the other fifteen."""
+
+    def measure(collection):
+        first, rest = collection.pool[:5], collection.pool[5:]
+        places = collection.learn(first).detect(collection.paths(rest)).suggested[:5]
+        return measured(collection, first + [rest[place] for place in places], collection.test)
+
+    def row_of(name):
+        chosen = remembered(f"{name} suggested", partial(measure, Labelled(name)))
+        return chosen["f1"], figures_for(name, 10)["f1"]
+
+    print_table(("F1, suggested", "At random"), names, row_of)
+
+
+def distilled(_):
+    """No labels: discover on one half of a kind, learn from that, and detect on the other."""
+    seen, unseen = map(photo_collections.load, ("tuning", "held-out"))
+
+    def measure(name):
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            detector = vision.learn(vision.discover([photo.path for photo in seen[name]]))
+        found = detector.detect([photo.path for photo in unseen[name]])
+        pairs = zip(found.images, unseen[name], strict=True)
+        return [ap50([(image.boxes, photo.truth) for image, photo in pairs])]
+
+    names = photo_collections.UNLIKE_COCO + photo_collections.NEAR_COCO
+    print_table(("AP50",), names, lambda n: remembered(f"{n} distilled", partial(measure, n)))
+
+
+def cost(names):
+    """The times of `five`, in units of what `discover` takes for a photo. Run the two together."""
+
+    def measure():
+        collections = map(Labelled, collection_names())
+        photos = [path for each in collections for path in each.paths(each.pool[:3])][:30]
+        with tempfile.TemporaryDirectory() as cache, warnings.catch_warnings(action="ignore"):
+            return timed(partial(vision.discover, photos, cache_dir=cache))[1] / 30
+
+    unit = remembered("discover", measure)
+    print_header("Step", "Median seconds", "Slowest", "Median, in photos", "Slowest")
+    print_row("discover, a photo", f"{unit:.2f}", "", "", "")
+    for key in ("learn", "cached", "detect"):
+        times = [figures_for(name, 5)[key] for name in names]
+        figures = (median(times), max(times), median(times) / unit, max(times) / unit)
+        print_row(key, *(f"{figure:.2f}" for figure in figures))
+
+
+def main():
+    sections = {each.__name__: each for each in (five, cost, twenty, suggested, distilled, tuning)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="+", choices=sections)
+    parser.add_argument("--collections", nargs="+", metavar="NAME", help="all by default")
+    options = parser.parse_args()
+    for section in options.sections:
+        sections[section](options.collections or collection_names())
+        print()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+"""Saving, exporting and summing up what discover or detect finds, also after Ctrl-C."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from cliquekit.cli import options, terminal
+
+if TYPE_CHECKING:
+    from cliquekit.vision import Discovery
+
+
+def write(run: Callable[[], "Discovery"], out: Path, export: str | None, val: float) -> None:
+    from cliquekit.vision.datasets.export import check_formats
+    from cliquekit.vision.runs import DiscoveryInterrupted
+
+    options.check_writable(out)
+    formats = check_formats(out, export) if export else []
+    try:
+        found = run()
+    except DiscoveryInterrupted as interruption:
+        _save(interruption.result, out)
+        raise typer.Exit(terminal.INTERRUPTED) from None
+    _save(found, out)
+    if formats:
+        found.export(out, formats, val=val)
+        print(f"Export: {', '.join(str(out / each) for each in formats)}")
+
+
+def _save(found: "Discovery", out: Path) -> None:
+    found.save(out)
+    for number, name in enumerate(found.names):
+        counts = [sum(box.present for box in image.boxes_of(number)) for image in found.images]
+        print(f"{name!r}: {sum(counts)} boxes, in {sum(map(bool, counts))} of {len(counts)} images")
+    if found.skipped:
+        print(f"Skipped: {len(found.skipped)}, listed in the report")
+    if found.suggested:
+        print("Worth labelling next:")
+    for image in (found.images[place] for place in found.suggested):
+        print(f"  {image.path!r}" + ("" if image.frame is None else f", frame {image.frame}"))
+    print(f"Boxes:  {out / 'result.json'}")
+    print(f"Report: {out / 'report.html'}")

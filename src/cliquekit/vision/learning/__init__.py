@@ -1,0 +1,6 @@
+"""From a few labelled images to a detector. pipeline.py is `learn`, and detection.py `detect`."""
+
+from cliquekit.vision.learning.detector import Detector, load_detector
+from cliquekit.vision.learning.pipeline import learn
+
+__all__ = ["Detector", "learn", "load_detector"]

@@ -1,0 +1,168 @@
+"""`Detector`: what `learn` gives."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import replace
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from cliquekit._io.arguments import check_count
+from cliquekit._io.errors import InputError
+from cliquekit.vision import runs
+from cliquekit.vision.features.cache import Cache
+from cliquekit.vision.features.extraction import Extractor
+from cliquekit.vision.learning import detection
+from cliquekit.vision.learning.model import Model, check_destination, detection_stage, read_model
+from cliquekit.vision.learning.report import ClassReport
+from cliquekit.vision.result import Discovery, load
+
+
+class Detector:
+    """Boxes the classes that it has learnt, in any images. `learn` and `load_detector` give one.
+
+    Attributes
+    ----------
+    names : list of str
+        The classes.
+    cuts : list of float
+        For each class, the score from which a box is `present`.
+    report : list of dict
+        For each class: its `name`; the `n_boxes` and `n_images` that it was learnt from; its
+        cross-validated `precision` and `recall` in per cent, or None; and the classes that it is
+        `confused_with`.
+
+    Examples
+    --------
+    >>> from cliquekit import vision
+    >>> detector = vision.learn(vision.discover("photos/", name="tile"))
+    >>> detector.names, detector.report[0]["n_boxes"]
+    (['tile'], 6)
+    """
+
+    def __init__(self, _model: Model, _file: Path | None = None) -> None:
+        self._model, self._file = _model, _file
+        self.names: list[str] = [*_model.header.names]
+        self.cuts: list[float] = [*_model.header.cuts]
+        self.report: list[ClassReport] = _model.header.report
+
+    def __repr__(self) -> str:
+        return f"<Detector of {', '.join(self.names)}>"
+
+    def detect(
+        self,
+        images: Any,
+        *,
+        keep: Discovery | str | os.PathLike[str] | None = None,
+        min_score: float | None = None,
+        fps: float = 1,
+        device: str = "auto",
+        cache_dir: str | os.PathLike[str] | None = None,
+        n_jobs: int | None = None,
+        executor: Executor | None = None,
+        seed: int = 0,
+        callback: Callable[[int, int], object] | None = None,
+    ) -> Discovery:
+        """Box every instance of the classes.
+
+        Parameters
+        ----------
+        images : str, path-like or list
+            A folder, or a list of folders, photos, videos, PIL images and RGB arrays.
+        keep : Discovery, str or path-like, optional
+            An earlier result or its file. What a person set there stays, and its other images are
+            labelled again.
+        min_score : float, optional
+            Replaces the cut of every class.
+        fps : float, default 1
+            How many frames of a video to use for each second.
+        device, cache_dir, n_jobs, executor, callback
+            As for `discover`.
+        seed : int, default 0
+            For the choice of the images to label next.
+
+        Returns
+        -------
+        Discovery
+            A box's score estimates the chance that it is right. `suggested` has the images that
+            are most worth labelling next.
+
+        Raises
+        ------
+        InputError
+            If an argument cannot be used, or no image can be read.
+        ModelError
+            If a network cannot be downloaded.
+        KeyboardInterrupt
+            On Ctrl-C. If any image was done, it has their `result`.
+
+        Examples
+        --------
+        >>> from cliquekit import vision
+        >>> detector = vision.learn(vision.discover("photos/", name="tile"))
+        >>> found = detector.detect("photos/")
+        >>> found.names, found.images[0].boxes[0].present
+        (['tile'], True)
+        """
+        check_count("seed", seed, least=0)
+        if not (min_score is None or (isinstance(min_score, Real) and 0 <= min_score <= 1)):
+            raise InputError(f"min_score must be from 0 to 1, not {min_score!r}")
+        cuts = self.cuts if min_score is None else [float(min_score)] * len(self.cuts)
+        stage = detection_stage(self._model, None if executor is None else self._file)
+        extractor = Extractor(
+            [stage], Cache(cache_dir), runs.resources_for(device, n_jobs, executor)
+        )
+        kept = keep if keep is None or isinstance(keep, Discovery) else load(keep)
+        header = replace(self._model.header, names=self.names, cuts=cuts)
+        return detection.detect(images, header, stage, extractor, kept, fps, int(seed), callback)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file, which needs neither the labelled images nor the cache.
+
+        Parameters
+        ----------
+        path : str or path-like
+            An earlier detector there is replaced, and any other file refused.
+
+        Examples
+        --------
+        >>> import os
+        >>> from cliquekit import vision
+        >>> vision.learn(vision.discover("photos/")).save("model.npz")
+        >>> os.path.exists("model.npz")
+        True
+        """
+        check_destination(path := Path(path).expanduser())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        header = replace(self._model.header, names=self.names, cuts=[*map(float, self.cuts)])
+        replace(self._model, header=header).write(path)
+
+
+def load_detector(path: str | os.PathLike[str]) -> Detector:
+    """Open a model file.
+
+    Parameters
+    ----------
+    path : str or path-like
+        From `Detector.save` or `cliquekit learn`.
+
+    Returns
+    -------
+    Detector
+        Its backbone is downloaded when it first detects.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, of another kind, or from a newer cliquekit.
+
+    Examples
+    --------
+    >>> from cliquekit import vision
+    >>> vision.learn(vision.discover("photos/", name="tile")).save("model.npz")
+    >>> vision.load_detector("model.npz").names
+    ['tile']
+    """
+    path = Path(path).expanduser()
+    return Detector(read_model(path), path.absolute())

@@ -1,0 +1,158 @@
+"""`learn`, step by step: labels, views, backbone, head, calibration."""
+
+import json
+import logging
+import os
+import warnings
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+
+from cliquekit._io.archive import Arrays
+from cliquekit._io.arguments import check_count
+from cliquekit._io.errors import needing_extra
+from cliquekit.vision import runs
+from cliquekit.vision.detections import Detections
+from cliquekit.vision.features.cache import Cache
+from cliquekit.vision.features.extraction import Extractor
+from cliquekit.vision.learning import params
+from cliquekit.vision.learning.calibration import Trial, calibrate, cut_for, trial_of
+from cliquekit.vision.learning.detector import Detector
+from cliquekit.vision.learning.model import Header, Model, mark_of, view_stage
+from cliquekit.vision.learning.report import advice_on, report_on
+from cliquekit.vision.learning.sources import sources_of
+from cliquekit.vision.learning.training_set import TrainingSet, training_set_of
+from cliquekit.vision.learning.views import Scale, View, growth_for, scale_for, views_of
+from cliquekit.vision.media.images import identify
+from cliquekit.vision.result import Discovery
+
+logger = logging.getLogger(__name__)
+
+
+def learn(
+    labels: Discovery | str | os.PathLike[str],
+    images: Any = None,
+    *,
+    device: str = "auto",
+    cache_dir: str | os.PathLike[str] | None = None,
+    n_jobs: int | None = None,
+    executor: Executor | None = None,
+    seed: int = 0,
+    callback: Callable[[int, int], object] | None = None,
+) -> Detector:
+    """Learn a detector from a few labelled images.
+
+    Parameters
+    ----------
+    labels : Discovery, str or path-like
+        A COCO file, a folder of VOC or YOLO files, a data.yaml, or a result or its file. An image
+        that annotations list is fully labelled. In a result, those that are `done` are; elsewhere
+        only what a person decided counts. Without corrections, its surest boxes do.
+    images : str, path-like or list, optional
+        Where the photos are, unless they lie beside the annotations or where the result says.
+    device, cache_dir, n_jobs, executor
+        As for `discover`. They concern the backbone: the head is fitted on this machine's CPU.
+    seed : int, default 0
+        For the views of the images, and the boxes in them, that are drawn to learn from.
+    callback : callable, optional
+        Gets the number of views done and their total, as the backbone goes along.
+
+    Returns
+    -------
+    Detector
+        Its `report` has each class's cross-validated precision and recall. Untidy labels, and
+        classes that are confused or too rare, give warnings.
+
+    Raises
+    ------
+    InputError
+        If an argument cannot be used, or no box can.
+    ModelError
+        If a network cannot be downloaded.
+
+    Examples
+    --------
+    >>> from cliquekit import vision
+    >>> _ = vision.discover("photos/", name="tile").export("data/", "coco")
+    >>> vision.learn("data/coco/annotations.json").names
+    ['tile']
+    """
+    # 1. Read the labels, and choose how large the objects are to be seen.
+    check_count("seed", seed, least=0)
+    resources, tuned = runs.resources_for(device, n_jobs, executor), params.DEFAULT
+    training = training_set_of(*sources_of(labels, images), tuned.views.max_images)
+    scale = scale_for(training.images, tuned.scale)
+    logger.info(
+        "Learning from %d images, at a long side of %d pixels.",
+        len(training.images),
+        scale.long_side,
+    )
+
+    # 2. Run the backbone on views of the images.
+    views, stage = [*views_of(training, scale, tuned.views, seed)], view_stage(scale.density)
+    refs = [identify(view.pixels) for view in views]
+    extractor = Extractor([stage], Cache(cache_dir), resources)
+    extractor.extract(refs, callback)
+    maps = [extractor.outputs(ref)[stage] for ref in refs]
+
+    # 3. Fit the head, and try it on each image that a fit has left out.
+    logger.info("Fitting and cross-validating.")
+    weights, trials = _fit(training, views, maps, scale, resources.n_jobs, seed)
+
+    # 4. Turn its outputs into chances, choose the cut, and measure each class.
+    calibration = calibrate(trials, tuned.calibration)
+    cut = round(cut_for(trials, calibration, tuned.calibration), 3)
+    report = report_on(training, trials, calibration, cut)
+    for advice in advice_on(report):
+        warnings.warn(advice, stacklevel=2)
+    backbone, names = json.loads(str(maps[0]["networks"])), training.names
+    marks = [mark_of(image.ref) for image in training.images if image.is_complete]
+    cuts = [cut] * len(names)
+    header = Header(names, cuts, backbone, scale.long_side, scale.density, report, marks)
+    return Detector(Model(header, weights | {"calibration": np.array(calibration, np.float32)}))
+
+
+def _fit(
+    training: TrainingSet,
+    views: list[View],
+    maps: list[Arrays],
+    scale: Scale,
+    n_jobs: int | None,
+    seed: int,
+) -> tuple[Arrays, list[Trial]]:
+    with needing_extra("vision"):
+        from cliquekit.vision.models import hardware
+        from cliquekit.vision.models.few_shot.fitting import fit_head
+        from cliquekit.vision.models.few_shot.sampling import LabelledView
+    tuned, n_images = params.DEFAULT, len(training.images)
+    labelled = [
+        LabelledView(
+            packed,
+            np.divide(view.pixels.size, scale.long_side),
+            view.objects,
+            view.ignored,
+            training.images[view.image].is_complete,
+            # Neighbours stay together, since frames of a video would vouch for each other.
+            view.image * tuned.head.n_folds // n_images,
+            view.zoom,
+            view.is_upright,
+            view.is_whole,
+        )
+        for view, packed in zip(views, maps, strict=True)
+    ]
+    n_boxes = int(tuned.head.n_boxes * growth_for(n_images, tuned.views))
+    with hardware.using(n_jobs):
+        weights, held_out = fit_head(
+            labelled, len(training.names), n_boxes, scale.long_side, tuned.head, seed
+        )
+    return weights, [
+        trial_of(
+            Detections(xyxy, objectness, features=class_scores),
+            view.objects,
+            view.ignored,
+            is_complete=view.is_complete,
+        )
+        for view, xyxy, objectness, class_scores in held_out
+    ]

@@ -1,0 +1,64 @@
+"""How well each class was learnt, by cross-validation."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TypedDict
+
+from cliquekit._io.tables.table import listed
+from cliquekit.vision.learning.calibration import Calibration, Trial
+from cliquekit.vision.learning.training_set import TrainingSet
+
+_ENOUGH_BOXES, _ENOUGH_IMAGES = 5, 2
+_CONFUSED_SHARE = 0.2  # of a class's objects that were found
+
+
+class ClassReport(TypedDict):
+    name: str
+    n_boxes: int
+    n_images: int
+    precision: float | None  # per cent; None if nothing was there to measure it on
+    recall: float | None
+    confused_with: list[str]
+
+
+def report_on(
+    training: TrainingSet, trials: Sequence[Trial], calibration: Calibration, cut: float
+) -> list[ClassReport]:
+    verdicts: Counter[tuple[int, int]] = Counter()  # by true class, or -1, and the class given
+    for trial in (trial for trial in trials if len(trial.found)):
+        scored = calibration.scored(trial.found)
+        pairs = zip(trial.true_classes.tolist(), scored.classes.tolist(), strict=True)
+        verdicts.update(p for p, score in zip(pairs, scored.scores, strict=True) if score >= cut)
+    n_tried = Counter(number for trial in trials for number in trial.objects.classes.tolist())
+    labels = [image.objects.classes[image.objects.present].tolist() for image in training.images]
+
+    def report(number: int, name: str) -> ClassReport:
+        n_found = sum(n for (_, given), n in verdicts.items() if given == number)
+        taken_for = Counter({given: n for (true, given), n in verdicts.items() if true == number})
+        often = max(2, _CONFUSED_SHARE * taken_for.total())
+        others = [given for given, n in taken_for.most_common() if given != number and n >= often]
+        return ClassReport(
+            name=name,
+            n_boxes=sum(each.count(number) for each in labels),
+            n_images=sum(number in each for each in labels),
+            precision=100 * taken_for[number] / n_found if n_found else None,
+            recall=100 * taken_for[number] / n_tried[number] if n_tried[number] else None,
+            confused_with=[training.names[other] for other in others],
+        )
+
+    return [report(*each) for each in enumerate(training.names)]
+
+
+def advice_on(report: Sequence[ClassReport]) -> Iterator[str]:
+    if rare := [
+        row["name"]
+        for row in report
+        if row["n_boxes"] < _ENOUGH_BOXES or row["n_images"] < _ENOUGH_IMAGES
+    ]:
+        yield (
+            f"seen too rarely: {listed(rare)}. Label at least {_ENOUGH_BOXES} boxes of each, in "
+            f"{_ENOUGH_IMAGES} images or more"
+        )
+    for row in report:
+        if others := row["confused_with"]:
+            yield f"{row['name']!r} is confused with {listed(others)}. Label more of each"

@@ -1,0 +1,157 @@
+"""From feature maps to boxes: a linear filter proposes them, and kernel machines judge them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torchvision.ops import nms
+
+from cliquekit.vision.models.few_shot import regions
+from cliquekit.vision.models.few_shot.regions import N_BINS, N_INNER_BINS
+
+Weights = Mapping[str, Tensor]
+
+_BIN_LINES = [(line - 1) / N_INNER_BINS for line in range(N_BINS + 1)]
+_CORE_LINES = [0.1, 0.9]
+_PROPOSAL_IOU = 0.6
+# Every proposal above this score is judged, and at least so many.
+_PROMISING, _MIN_PROPOSALS = 0.2, 80
+_N_MOVES = 2
+_NEVER = -1e4  # as a score
+
+
+class Canvas(NamedTuple):
+    """An image or a view, ready for pooling."""
+
+    fine: list[Tensor]  # the integrals of each map's first few components
+    deep: list[Tensor]  # of more components, which are only averaged over a whole box
+    extent: Tensor  # its width and height, as shares of the long side that whole images get
+
+
+class Features(NamedTuple):
+    """Of some boxes."""
+
+    bins: Tensor
+    means: Tensor
+    log_sides: Tensor
+
+
+class Verdicts(NamedTuple):
+    xyxy: Tensor
+    objectness: Tensor  # about 0 for background, and 1 for a perfect box
+    class_scores: Tensor  # (boxes, classes), likewise
+    means: Tensor
+
+
+def canvas_of(weights: Weights, maps: Sequence[Tensor], extent: Tensor) -> Canvas:
+    fine, deep = [], []
+    for n, values in enumerate(maps):
+        components = values @ weights[f"basis{n}"] - weights[f"centre{n}"]
+        deep.append(regions.integral_of(components))
+        fine.append(deep[-1][:, : weights[f"filter{n}"].shape[0]])
+    return Canvas(fine, deep, extent)
+
+
+def features_of(canvas: Canvas, xyxy: Tensor) -> Features:
+    return Features(
+        regions.pooled(canvas.fine, xyxy, _BIN_LINES) / N_BINS,
+        regions.pooled(canvas.deep, xyxy, _CORE_LINES),
+        (regions.sides_of(xyxy) * canvas.extent).log(),
+    )
+
+
+def joined(parts: Sequence[Tensor], scales: Tensor) -> Tensor:
+    return torch.cat([part * scales[n] for n, part in enumerate(parts)], dim=1)
+
+
+def rbf(products: Tensor, row_norms: Tensor, column_norms: Tensor) -> Tensor:
+    """The kernel, from inner products and squared norms. The features carry its gamma."""
+    return (2 * products).sub_(row_norms[:, None]).sub_(column_norms).exp_()
+
+
+def propose(
+    weights: Weights, canvas: Canvas, anchors: list[list[float]], span: Sequence[float]
+) -> tuple[Tensor, Tensor]:
+    """Slide the filter over the image in each anchor's shape. Return its peaks, best first.
+
+    `span` is at least the canvas's extent. As plain numbers, it fixes the sizes of the grids.
+    """
+    size = canvas.fine[1].shape[2:]
+    # Not a convolution, which a GPU rounds too coarsely for differences of an integral.
+    votes = [
+        torch.einsum("bchw,ck->bkhw", integral, weights[f"filter{n}"])
+        for n, integral in enumerate(canvas.fine)
+    ]
+    # One integral of each bin's vote, on the finest map.
+    merged = torch.stack(
+        [functional.interpolate(each, size, mode="bilinear", align_corners=True) for each in votes]
+    ).sum(dim=0)
+    peaks = []
+    for n, anchor in enumerate(anchors):
+        n_steps = [
+            math.ceil(1.5 * max(s / a - 1, 0)) + 1 for s, a in zip(span, anchor, strict=True)
+        ]
+        sides = (weights["anchors"][n] / canvas.extent).clamp(max=1.0)
+        found, scores = _slide(merged, sides, n_steps)
+        peaks.append((found, scores / N_BINS + weights["anchor_bias"][n]))
+    xyxy, scores = (torch.cat(each) for each in zip(*peaks, strict=True))
+    xyxy, scores = _promising(xyxy, scores, 4 * _MIN_PROPOSALS)
+    kept = nms(xyxy, scores, _PROPOSAL_IOU)
+    return xyxy[kept], scores[kept]
+
+
+def _slide(votes: Tensor, sides: Tensor, n_steps: list[int]) -> tuple[Tensor, Tensor]:
+    """Try the boxes up to `n_steps` bins from the centre. Only local maxima keep their score."""
+    bin_sides = sides / N_INNER_BINS
+    steps = [torch.arange(-n, n + N_BINS + 1, device=sides.device) - N_BINS / 2 for n in n_steps]
+    xs, ys = (0.5 + each * bin_sides[axis] for axis, each in enumerate(steps))
+    cells = regions.cell_means(votes, xs[None], ys[None])
+    own_bin = torch.eye(N_BINS**2, device=sides.device).reshape(1, -1, N_BINS, N_BINS)
+    scores = functional.conv2d(cells.transpose(0, 1), own_bin)[0]
+    across, down = ((lines[2:-3] + lines[3:-2]) / 2 for lines in (xs, ys))
+    centres = regions.grid_of(across[None], down[None])[0]
+    is_inside = ((centres - 0.5).abs() <= (1 - sides) / 2 + 0.6 * bin_sides).all(dim=2)
+    scores = torch.where(is_inside, scores, _NEVER)
+    scores = torch.where(scores == functional.max_pool2d(scores, 3, 1, 1), scores, _NEVER)
+    return regions.boxes_at(centres.flatten(0, 1), sides), scores.flatten()
+
+
+def _promising(xyxy: Tensor, scores: Tensor, at_least: int) -> tuple[Tensor, Tensor]:
+    padded = functional.pad(scores, (0, at_least), value=_NEVER / 100)
+    is_kept = scores >= padded.topk(at_least).values[-1].clamp(_NEVER / 100, _PROMISING)
+    return xyxy[is_kept], scores[is_kept]
+
+
+class Head(nn.Module):
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self._anchors = weights["anchors"].tolist()
+        self._nms_iou = float(weights["nms_iou"])
+        for name, values in weights.items():
+            self.register_buffer(name, values.float())
+        for name in ("box", "class"):
+            self.register_buffer(
+                f"{name}_norms", weights[f"{name}_vectors"].float().square().sum(1)
+            )
+
+    def forward(self, canvas: Canvas, span: Sequence[float]) -> Verdicts:
+        weights = dict(self.named_buffers())
+        xyxy, _ = _promising(*propose(weights, canvas, self._anchors, span), _MIN_PROPOSALS)
+        for _ in range(_N_MOVES):
+            deltas = _predict(weights, "box", features_of(canvas, xyxy))[:, 1:]
+            xyxy = regions.moved(xyxy, deltas)
+        features = features_of(canvas, xyxy)
+        objectness = _predict(weights, "box", features)[:, 0]
+        # Whatever their classes, so that these compete for each object.
+        kept = nms(xyxy, objectness, self._nms_iou)
+        class_scores = _predict(weights, "class", features[1:])
+        return Verdicts(xyxy[kept], objectness[kept], class_scores[kept], features.means[kept])
+
+
+def _predict(weights: Weights, name: str, features: Sequence[Tensor]) -> Tensor:
+    rows = joined(features, weights[f"{name}_scales"]) - weights[f"{name}_centre"]
+    products = rows @ weights[f"{name}_vectors"].T
+    return rbf(products, rows.square().sum(1), weights[f"{name}_norms"]) @ weights[f"{name}_duals"]

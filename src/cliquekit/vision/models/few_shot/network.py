@@ -1,0 +1,81 @@
+"""The whole detector as one module: what `detect` runs, and what is exported to ONNX."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor, nn
+
+from cliquekit._io.archive import Arrays
+from cliquekit.vision.models import tensors
+from cliquekit.vision.models.few_shot import head
+from cliquekit.vision.models.few_shot.backbone import Backbone
+from cliquekit.vision.models.few_shot.sizes import resized
+
+_LEAST_SCORE = 0.02  # of a box that is listed
+_OPSET = 18
+
+
+class Network(nn.Module):
+    def __init__(
+        self, backbone: Backbone, weights: Arrays, cuts: list[float], long_side: int
+    ) -> None:
+        super().__init__()
+        self.backbone, self._long_side = backbone, long_side
+        self.head = head.Head({name: torch.tensor(values) for name, values in weights.items()})
+        self.cuts = nn.Buffer(torch.tensor(cuts))
+        self.to(backbone.mean.device).eval()
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        xyxy, scores, classes, _ = self._detect(image, span=(1, 1))
+        return xyxy, scores, classes, scores >= self.cuts[classes]
+
+    def run(self, images: Sequence[Image.Image], _: object) -> list[Arrays]:
+        return [*map(self._run_on, images)]
+
+    def _run_on(self, image: Image.Image) -> Arrays:
+        image = resized(image, self._long_side)
+        pixels = torch.from_numpy(np.array(image))
+        span = [side / self._long_side for side in image.size]
+        xyxy, scores, classes, means = self._detect(pixels.to(self.backbone.mean.device), span)
+        # What the detector is unsure of here, by which images are compared.
+        doubts = (scores * (1 - scores)) @ means
+        found = {"xyxy": xyxy, "scores": scores, "classes": classes, "doubts": doubts.half()}
+        return {name: tensors.as_array(values) for name, values in found.items()}
+
+    def _detect(self, image: Tensor, span: Sequence[float]) -> tuple[Tensor, ...]:
+        weights = dict(self.head.named_buffers())
+        sides = [torch.full((), image.shape[axis], device=image.device) for axis in (1, 0)]
+        canvas = head.canvas_of(weights, self.backbone(image), torch.stack(sides) / self._long_side)
+        found = self.head(canvas, span)
+        slope, intercept, sharpness = weights["calibration"].unbind()
+        share, classes = (sharpness * found.class_scores).softmax(dim=1).max(dim=1)
+        scores = (slope * found.objectness + intercept).sigmoid() * share
+        is_listed = scores >= _LEAST_SCORE
+        return tuple(each[is_listed] for each in (found.xyxy, scores, classes, found.means))
+
+    def as_onnx(self, metadata: dict[str, str]) -> bytes:
+        example = torch.from_numpy(np.array(resized(Image.new("RGB", (4, 3)), self._long_side)))
+        free = torch.export.Dim.DYNAMIC
+        logging.disable(logging.WARNING)  # the exporter has much to say about its own internals
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                program = torch.onnx.export(
+                    self,
+                    (example,),
+                    dynamo=True,
+                    dynamic_shapes=[{0: free, 1: free}],
+                    input_names=["image"],
+                    output_names=["xyxy", "scores", "classes", "present"],
+                    opset_version=_OPSET,
+                    optimize=False,  # it takes minutes, and a runtime optimises anyway
+                    verbose=False,
+                )
+        finally:
+            logging.disable(logging.NOTSET)
+        assert program is not None
+        program.model.metadata_props.update(metadata)
+        return bytes(program.model_proto.SerializeToString())

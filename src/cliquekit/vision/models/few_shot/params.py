@@ -1,0 +1,36 @@
+"""The tuned constants of the head. benchmarks/learning.py measures a change on the tuning split."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class HeadParams:
+    # Principal components of each feature map: for a box's bins, and for its mean.
+    n_components: tuple[int, ...] = (48, 12, 24, 24)
+    n_mean_components: tuple[int, ...] = (320, 16, 48, 64)
+    map_weights: tuple[float, ...] = (1, 0.6, 0.6, 0.6)
+    whitening: float = 0.25  # 0.5 would give all components one variance
+
+    n_anchors: int = 24
+    anchor_step: float = 0.45  # between the logarithms of their sides
+    anchor_prior: float = 0.03  # the weight of a shape's log frequency in a proposal's score
+
+    n_boxes: int = 3600  # to fit to, from five images; time grows with the cube
+    jittered_share: float = 0.4
+    mined_share: float = 0.35  # the rest lie at random
+    max_jitter: float = 0.6
+    # Objectness rises from 0 to 1 between these IoUs. Boxes above the first learn to move.
+    iou_range: tuple[float, float] = (0.25, 0.75)
+    class_iou: float = 0.6
+    # Where labels are partial, a box that scores more may be an object, so it is no negative.
+    max_unknown_score: float = 0.3
+
+    proposal_ridge: float = 2.0
+    ridge: float = 0.3
+    class_ridge: float = 0.1
+    gamma: float = 1.0  # over the mean squared distance between boxes
+    mean_weight: float = 0.4
+    size_weight: float = 0.08
+    class_size_weights: tuple[float, ...] = (0.3, 0.05, 0.8)  # cross-validation picks one
+
+    n_folds: int = 5

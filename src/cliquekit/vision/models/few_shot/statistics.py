@@ -1,0 +1,68 @@
+"""What the head takes from the labels before any fit: components, anchors and its NMS threshold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cliquekit.vision import boxes
+from cliquekit.vision.models.few_shot.backbone import unpacked_maps
+from cliquekit.vision.models.few_shot.params import HeadParams
+from cliquekit.vision.models.few_shot.regions import N_BINS
+from cliquekit.vision.models.few_shot.sampling import LabelledView, as_tensor
+
+_N_POINTS = 6000
+_MIN_ANCHOR_PIXELS = 7
+_NMS_IOUS = (0.3, 0.6)
+
+
+def components_of(
+    views: Sequence[LabelledView], params: HeadParams, random: np.random.Generator
+) -> dict[str, Tensor]:
+    """Principal components of points of which two in three lie on objects, however small."""
+    n_each, points = _N_POINTS // len(views) + 1, []
+    for view in views:
+        xyxy = view.objects.xyxy if len(view.objects) else np.array([[0, 0, 1, 1]])
+        xyxy = xyxy[random.integers(len(xyxy), size=n_each)]
+        near = xyxy[:, :2] + boxes.sides(xyxy) * random.uniform(-0.1, 1.1, (n_each, 2))
+        xs, ys = as_tensor(np.vstack([near, random.random((n_each // 2, 2))]).clip(0, 0.999)).T
+        maps = unpacked_maps(view.packed_maps)
+        points.append([m[(ys * m.shape[0]).long(), (xs * m.shape[1]).long()] for m in maps])
+    weights: dict[str, Tensor] = {}
+    for n, parts in enumerate(zip(*points, strict=True)):
+        rows, n_fine = torch.cat(parts), params.n_components[n]
+        spread = (rows.var(0) + 0.1 * rows.var(0).mean() + 1e-8).sqrt()
+        variances, axes = torch.linalg.eigh(torch.cov((rows / spread).T))
+        variances, axes = variances.flip(0).clamp(min=1e-6), axes.flip(1)
+        total = (variances[:n_fine] ** (1 - 2 * params.whitening)).sum()
+        basis = axes * variances**-params.whitening / spread[:, None]
+        basis = basis[:, : params.n_mean_components[n]] * params.map_weights[n] / total.sqrt()
+        weights |= {f"basis{n}": basis, f"centre{n}": rows.mean(0) @ basis}
+        weights[f"filter{n}"] = torch.zeros(n_fine, N_BINS**2)
+    return weights
+
+
+def anchors_of(
+    views: Sequence[LabelledView], long_side: int, params: HeadParams
+) -> tuple[Tensor, Tensor]:
+    """The commonest shapes on a lattice, and their log frequencies. New images may be nearer."""
+    sides = [boxes.sides(v.objects.xyxy[v.objects.present]) * v.extent for v in views]
+    logs = np.log(np.concatenate(sides).clip(_MIN_ANCHOR_PIXELS / long_side))
+    cells = np.rint((logs - logs.mean(axis=0)) / params.anchor_step)
+    cells, counts = np.unique(
+        np.vstack([*[cells] * 4, cells + 1, cells - 1]), axis=0, return_counts=True
+    )
+    anchors = np.exp(cells * params.anchor_step + logs.mean(axis=0))
+    anchors = anchors.clip(_MIN_ANCHOR_PIXELS / long_side, 1)
+    best = np.argsort(-counts, kind="stable")[: params.n_anchors]
+    return as_tensor(anchors[best]), as_tensor(np.log(counts[best] / counts.max()))
+
+
+def nms_iou_of(views: Sequence[LabelledView]) -> Tensor:
+    """Loose enough for nineteen in twenty of the labelled objects to survive their neighbours."""
+    overlaps = [np.zeros(1)]
+    for view in (view for view in views if view.is_whole):
+        objects = view.objects[view.objects.present]
+        overlaps.append(np.triu(objects.iou(objects), 1).max(axis=1, initial=0))
+    return as_tensor(np.clip(np.quantile(np.concatenate(overlaps), 0.95), *_NMS_IOUS))

@@ -1,0 +1,131 @@
+"""Which images and boxes `learn` takes from its labels. No network runs here."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from cliquekit import InputError
+from cliquekit.vision.learning.sources import sources_of
+from cliquekit.vision.learning.training_set import training_set_of
+from cliquekit.vision.result import Box
+
+from scenes import SIZE, SLOTS, photo
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+def training_set(labels, images=None, max_images=200):
+    return training_set_of(*sources_of(labels, images), max_images)
+
+
+def in_pixels(image, present=True):
+    return np.rint(image.objects.xyxy[image.objects.present == present] * (SIZE * 2)).tolist()
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        *("coco", "coco/annotations.json", "coco/annotations", "voc", "voc/Annotations"),
+        *("yolo", "yolo/data.yaml", "yolo/labels"),
+    ],
+)
+def test_each_format_finds_its_photos(discover, photos, tmp_path, given):
+    discover(photos, name="tile").export(tmp_path / "data", "coco,voc,yolo")
+    names, images = training_set(tmp_path / "data" / given)
+    assert names == ["tile"]
+    assert sorted(tuple(*in_pixels(image)) for image in images) == sorted(SLOTS)
+    assert all(image.is_complete for image in images)
+
+
+def test_an_empty_yolo_file_is_background_and_a_missing_one_unlabelled(photos, tmp_path):
+    (labels := tmp_path / "txt").mkdir()
+    (labels / "0.txt").write_text("0 0.15 0.25 0.2 0.25")
+    (labels / "1.txt").touch()
+    with pytest.raises(InputError, match="--images"):
+        training_set(labels)
+    _, images = training_set(labels, photos)
+    assert [(len(image.objects), image.is_complete) for image in images] == [(1, True), (0, True)]
+
+
+def test_untidy_labels_are_named_and_the_rest_is_used(write_coco, tmp_path):
+    def spoil(stored):
+        for bbox in ([5, 5, 1, 1], [500, 5, 20, 20], [140, 60, 60, 20]):
+            stored["annotations"].append({"image_id": 0, "category_id": "red", "bbox": bbox})
+        stored["images"].append({"id": 9, "file_name": "gone.png"})
+        stored["images"][1] |= {"width": 320, "height": 240}
+
+    labels = write_coco(tmp_path, spoil)
+    (tmp_path / "images/4.png").write_bytes(b"damaged")
+    with pytest.warns(UserWarning, match="png") as caught:
+        _, images = training_set(labels)
+    said = [str(each.message) for each in caught]
+    for cause, place in [
+        ("no photo", "gone.png"),
+        ("under 2 pixels", "0.png:5,5,6,6"),
+        ("outside their image", "0.png:500,5,520,25"),
+        ("clipped", "0.png:140,60,200,80"),
+        ("scaled to fit", "1.png"),
+        ("skipped", "4.png"),
+    ]:
+        assert any(cause in message and place in message for message in said), cause
+    assert [len(image.objects) for image in images] == [4, 3, 3, 3]
+    assert in_pixels(images[1])[0] == [32, 8, 48, 24]
+
+
+def test_no_usable_box_is_an_error(write_coco, tmp_path):
+    with pytest.raises(InputError, match="no usable box"):
+        training_set(write_coco(tmp_path, lambda stored: stored["annotations"].clear()))
+    with pytest.raises(InputError, match="a path or a Discovery, not dict"):
+        training_set({})
+
+
+def test_of_too_many_images_those_with_a_rare_class_stay(tmp_path):
+    for number in range(40):
+        photo().save(tmp_path / f"{number}.png")
+        (tmp_path / f"{number}.txt").write_text(f"{int(number == 33)} .5 .5 .2 .2")
+    with pytest.warns(UserWarning, match="only 20 of the 40"):
+        names, images = training_set(tmp_path, max_images=20)
+    assert (names, len(images)) == (["0", "1"], 20)
+
+
+def test_an_uncorrected_result_gives_its_surest_boxes(discover, photos):
+    found = discover(photos)
+    found.images[5].boxes[0].score = 0.1
+    _, images = training_set(found)
+    assert [tuple(*in_pixels(image)) for image in images] == SLOTS[:5]
+    assert not any(image.is_complete for image in images)
+
+
+def test_in_a_corrected_result_only_a_persons_work_counts(discover, photos, tmp_path):
+    found = discover(photos)
+    found.images[0].done = found.images[1].reviewed = found.images[2].reviewed = True
+    found.images[2].boxes[0].present = False
+    found.images[2].boxes.append(Box(0, SLOTS[5], 0.1, False))  # as discovery left it
+    found.save(tmp_path / "out")
+    shutil.move(photos, tmp_path / "moved")
+    _, images = training_set(tmp_path / "out", tmp_path / "moved")
+    assert [image.is_complete for image in images] == [True, False, False]
+    assert [len(in_pixels(image)) for image in images] == [1, 1, 0]
+    assert in_pixels(images[2], present=False) == [list(SLOTS[2])]
+
+
+def test_with_only_rejections_the_other_boxes_stand_in(discover, photos):
+    found = discover(photos)
+    found.images[0].boxes[0].present, found.images[0].reviewed = False, True
+    assert [len(in_pixels(image)) for image in training_set(found).images] == [0, 1, 1, 1, 1, 1]
+
+
+def test_a_coco_file_named_like_a_result_and_masks_named_like_photos(write_coco, tmp_path):
+    write_coco(tmp_path).rename(tmp_path / "result.json")
+    shutil.copytree(tmp_path / "images", tmp_path / "SegmentationClass")
+    names, images = training_set(tmp_path)
+    assert names == ["red", "blue"]
+    assert {image.ref.path.parent.name for image in images} == {"images"}
+
+
+def test_yolo_classes_keep_their_order(tmp_path):
+    photo().save(tmp_path / "a.png")
+    (tmp_path / "a.txt").write_text("10 .5 .5 .2 .2\n2 .2 .2 .2 .2\n2 1.6 .5 .1 .1")
+    with pytest.warns(UserWarning, match="outside their image"):
+        assert training_set(tmp_path).names == ["2", "10"]
