@@ -102,7 +102,7 @@ def test_csv_holds_no_formula(found, tmp_path):
 )
 def test_an_export_reads_back_as_truth(found, tmp_path, truth):
     [score] = evaluate(found, read_ground_truth(tmp_path / "out" / truth), None)
-    assert score == (NAME, NAME, 100, pytest.approx(100), 6)
+    assert score == (NAME, NAME, 6, (6, 6, 6), 100, pytest.approx(100), pytest.approx(100))
 
 
 @pytest.mark.parametrize("val", [0.05, 0.3, 0.5])

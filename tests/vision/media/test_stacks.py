@@ -37,7 +37,8 @@ def test_pages_are_frames_from_discovery_to_export(discover, tmp_path):
     annotations = sorted((tmp_path / "out/voc/Annotations").iterdir())
     assert [path.stem for path in annotations] == ["a_000000", "a_000001", "a_000002"]
     annotations[0].rename(annotations[0].with_stem("a"))
-    assert evaluate(found, read_ground_truth(tmp_path / "out/voc"), None)[0][2:] == (100, 100, 3)
+    [score] = evaluate(found, read_ground_truth(tmp_path / "out/voc"), None)
+    assert (score.corloc, score.ap50, score.n_images) == (100, 100, 3)
     assert discover([tmp_path / "a.tif", photo(red=4)], keep=found).images[:3] == found.images
 
 
