@@ -21,7 +21,6 @@ from cliquekit.vision.media.stretching import stretched_to_bytes
 
 # Not all that Pillow knows: it would hand PostScript, whatever its name, to an interpreter.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000", "HEIF")
-_DEEP_FORMATS = ("PNG", "TIFF", "PPM", "JPEG2000")
 DECODER_ERRORS = (
     *(ArithmeticError, EOFError, LookupError, OSError, RuntimeError, SyntaxError, TypeError),
     *(ValueError, struct.error),
@@ -90,7 +89,7 @@ def decode(source: Path | Image.Image, place: int = 0) -> Image.Image:
 
 def is_deep(path: Path) -> bool:
     """Whether the header tells of more than 8 bits a channel."""
-    with suppress(*DECODER_ERRORS), _open(path, _DEEP_FORMATS) as image:
+    with suppress(*DECODER_ERRORS), _open(path) as image:
         return image.mode.startswith(("I", "F")) or deep_colour.is_deep(image)
     return False
 
@@ -133,11 +132,11 @@ def _giving_reasons(path: Path) -> Iterator[None]:
         raise UnreadableError(getattr(error, "strerror", None) or reason or "damaged") from error
 
 
-def _open(path: Path, formats: tuple[str, ...] = _FORMATS) -> ImageFile.ImageFile:
+def _open(path: Path) -> ImageFile.ImageFile:
     if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below a 200-megapixel phone
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, PIXELS.value)
     try:
-        image = Image.open(path, formats=[name for name in _known_formats() if name in formats])
+        image = Image.open(path, formats=_known_formats())
     except Image.DecompressionBombError as error:
         PIXELS.check(int(re.findall(r"\d+", str(error))[0]))
         raise UnreadableError(str(error)) from error
