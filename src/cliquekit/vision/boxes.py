@@ -6,8 +6,9 @@ from numpy.typing import ArrayLike
 from cliquekit.vision.arrays import Floats, Indices, Mask
 
 SAME_IOU = 0.5  # above it, two boxes count as being around the same thing
+NEAR_IOU = 0.3  # above it, a label says something about a box
 _MIN_SIDE = 0.002
-_NEAR_IOU, _MOSTLY = 0.3, 0.8
+_MOSTLY = 0.8
 
 
 def from_centres(centre_and_size: Floats) -> Floats:
@@ -62,7 +63,7 @@ def share_inside(these: Floats, those: Floats) -> Floats:
 
 def is_on(these: Floats, ignored: Floats) -> Mask:
     """Whether each box is near an ignored one, or inside it, as one of a crowd is."""
-    is_near = iou(these, ignored).max(axis=1, initial=0) > _NEAR_IOU
+    is_near = iou(these, ignored).max(axis=1, initial=0) > NEAR_IOU
     return np.asarray(is_near | (share_inside(these, ignored) > _MOSTLY))
 
 

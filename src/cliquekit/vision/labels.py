@@ -15,7 +15,7 @@ from cliquekit.vision.detections import Detections
 from cliquekit.vision.media.images import ImageRef
 
 INTERRUPTED = "the run was interrupted"  # as a reason for skipping
-_PRESENT_SHARE = 0.82  # of an image's best score, as discovery has it
+PRESENT_SHARE = 0.82  # of an image's best score, from which discovery marks an instance present
 
 
 @dataclass(slots=True)
@@ -194,7 +194,7 @@ def was_rejected(box: Box, image: LabelledImage) -> bool:
         return False
     cut = image.cuts[box.object] if box.object < len(image.cuts) else None
     if cut is None:
-        cut = _PRESENT_SHARE * max(each.score for each in image.boxes_of(box.object))
+        cut = PRESENT_SHARE * max(each.score for each in image.boxes_of(box.object))
     present = to_detections([each for each in image.boxes if each.present], image)
     return box.score >= cut and not (to_detections([box], image).iou(present) > SAME_IOU).any()
 

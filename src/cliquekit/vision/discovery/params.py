@@ -6,6 +6,8 @@ of the clique. Lengths are shares of the image's sides.
 
 from dataclasses import dataclass
 
+from cliquekit.vision.labels import PRESENT_SHARE
+
 
 @dataclass(frozen=True)
 class ProposerParams:
@@ -166,7 +168,7 @@ class InstanceParams:
     top_score: float = 1.5  # about what an exact copy of the exemplars gets; it is reported as 1
     # A further instance is listed, and counts as present, from these shares of the first's score.
     listed_share: float = 0.65
-    present_share: float = 0.82
+    present_share: float = PRESENT_SHARE
     max_instances: int = 100
     nms_iou: float = 0.4
     nms_ios: float = 0.7

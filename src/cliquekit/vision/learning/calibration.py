@@ -41,7 +41,7 @@ def trial_of(found: Detections, labels: Detections, ignored: Floats, *, is_compl
     objects = labels[labels.present]
     matches = boxes.match(found.iou(objects))
     is_known = is_complete | (found.scores < _MAX_UNKNOWN_OBJECTNESS)
-    is_known |= found.iou(labels).max(axis=1, initial=0) > 0.3
+    is_known |= found.iou(labels).max(axis=1, initial=0) > boxes.NEAR_IOU
     is_known &= ~boxes.is_on(found.xyxy, ignored)
     is_known |= matches >= 0
     true_classes = np.append(objects.classes, -1)[matches]

@@ -50,7 +50,7 @@ def fit_head(
 
     sampler = Sampler(views, canvases, n_boxes, params, random)
     samples = sampler.first(anchors)
-    first = _Filter(samples, samples.bins @ samples.bins.T, params)
+    first = _Filter(samples, params)
     everything = torch.ones(len(samples.ious), dtype=torch.bool)
     samples = sampling.concatenated([samples, sampler.mined(first.weights(everything, shared))])
     is_like_an_object = first.scores(everything, samples.bins) > params.max_unknown_score
@@ -86,8 +86,9 @@ def _duals(kernel: Tensor, targets: Tensor, is_used: Tensor, ridge: float) -> Te
 class _Filter:
     """Linear objectness, solved in the dual, since there are about as many boxes as features."""
 
-    def __init__(self, samples: Samples, products: Tensor, params: HeadParams) -> None:
+    def __init__(self, samples: Samples, params: HeadParams) -> None:
         self._bins, self._targets = samples.bins, _objectness_of(samples, params)
+        products = samples.bins @ samples.bins.T
         self._constant = float(products.diagonal().mean()) + 1e-6  # a feature, for the intercept
         self._kernel, self._ridge = (
             products + self._constant,
@@ -145,7 +146,7 @@ class _Fit:
     ) -> None:
         self._samples, self._shared, self._params = samples, shared, params
         self.folds = torch.tensor([view.fold for view in views])[samples.views]
-        self._filter = _Filter(samples, samples.bins @ samples.bins.T, params)
+        self._filter = _Filter(samples, params)
         self._boxes = _Space(samples[:3], (1, params.mean_weight, params.size_weight), params.gamma)
         self._is_object = samples.ious > params.class_iou
         self._classes = _Classes(samples.rows(self._is_object), views, n_classes, params)

@@ -18,7 +18,6 @@ from cliquekit.vision.models.few_shot.head import Canvas, Weights
 from cliquekit.vision.models.few_shot.params import HeadParams
 
 _SHIFT_SHARE = 0.6  # a box is shifted by less than it is stretched
-_NEAR_IOU = 0.3
 _COPIES_OF_REJECTED = 6
 
 
@@ -133,7 +132,7 @@ class Sampler:
             ious,
             regions.deltas_to(objects[nearest] if has_objects else xyxy, xyxy),
             torch.tensor(view.objects.classes[is_true])[nearest] if has_objects else nearest,
-            (ious > _NEAR_IOU) | on_rejected | view.is_complete,
+            (ious > boxes.NEAR_IOU) | on_rejected | view.is_complete,
             torch.full_like(nearest, number),
         ).rows(is_clear)
 
