@@ -1,9 +1,11 @@
 """What a user would do instead of `learn`: fine-tune a small pretrained detector on the images.
 
-It gets the time that `learn` took, and ten times that, and then the cut that suits the test best.
+It gets the processor time that `learn` takes, and ten times that, both on one thread, and then the
+cut that suits the test best.
 """
 
 import argparse
+import tempfile
 import time
 from functools import partial
 
@@ -19,7 +21,7 @@ from cliquekit.vision.labels import LabelledImage, to_boxes
 from cliquekit.vision.models import tensors
 
 from labelled_collections import Labelled, collection_names, remembered
-from learning import figures_for, print_table
+from learning import from_five, print_table
 
 PEER = "facebook/detr-resnet-50"
 LONG_SIDE, STRIDE, LEARNING_RATE = 640, 32, 1e-4
@@ -53,10 +55,19 @@ def detected(model, path):
     return labels
 
 
+def seconds_to_learn(collection, files):
+    with tempfile.TemporaryDirectory() as cache:
+        started = time.process_time()
+        collection.learn(files, cache_dir=cache, n_jobs=1)
+        return time.process_time() - started
+
+
 def fine_tuned(name):
     collection, random = Labelled(name), np.random.default_rng(0)
     files = collection.pool[:5]
     names = sorted({str(row[4]) for file in files for row in collection.truth[file]})
+    seconds = seconds_to_learn(collection, files)
+    torch.set_num_threads(1)
     torch.manual_seed(0)
     model = AutoModelForObjectDetection.from_pretrained(
         PEER, num_labels=len(names), ignore_mismatched_sizes=True
@@ -69,8 +80,8 @@ def fine_tuned(name):
     optimiser, spent, f1s = torch.optim.AdamW(groups, LEARNING_RATE), 0, []
     for factor in TIME_FACTORS:
         model.train()
-        while spent < factor * figures_for(name, 5)["learn"]:
-            started, file = time.perf_counter(), random.choice(files)
+        while spent < factor * seconds:
+            started, file = time.process_time(), random.choice(files)
             pixels, labels = example(
                 *collection.paths([file]), collection.truth[file], names, random
             )
@@ -78,14 +89,14 @@ def fine_tuned(name):
             torch.nn.utils.clip_grad_norm_(model.parameters(), 0.1)
             optimiser.step()
             optimiser.zero_grad()
-            spent += time.perf_counter() - started
+            spent += time.process_time() - started
         images = [detected(model.eval(), path) for path in collection.paths(collection.test)]
         f1s.append(collection.best_f1(Discovery(collection.folder / "images", names, {}, images)))
     return f1s
 
 
 def row_of(name):
-    return figures_for(name, 5)["f1"], *remembered(f"{name} fine-tuned", partial(fine_tuned, name))
+    return from_five(name)["f1"], *remembered(f"{name} fine-tuned", partial(fine_tuned, name))
 
 
 if __name__ == "__main__":

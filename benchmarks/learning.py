@@ -16,21 +16,33 @@ from common import print_header, print_row, timed
 from labelled_collections import Labelled, collection_names, remembered
 
 
-def measured(collection, labelled, scored):
+def accuracy(collection, found):
+    return {"f1": collection.figures(found)["f1"], "best_f1": collection.best_f1(found)}
+
+
+def from_five(name):
     """With an empty cache, so that the times are a first run's."""
-    with tempfile.TemporaryDirectory() as cache:
-        learn = partial(collection.learn, labelled, cache_dir=cache)
-        detector, first = timed(learn)
-        again = timed(learn)[1] if len(labelled) == 5 else None
-        found, seconds = timed(partial(detector.detect, collection.paths(scored), cache_dir=cache))
-    figures = {"f1": collection.figures(found)["f1"], "best_f1": collection.best_f1(found)}
-    return figures | {"learn": first, "cached": again, "detect": seconds / len(scored)}
+
+    def measure(collection):
+        with tempfile.TemporaryDirectory() as cache:
+            learn = partial(collection.learn, collection.pool[:5], cache_dir=cache)
+            (detector, first), (_, again) = timed(learn), timed(learn)
+            photos = collection.paths(collection.test)
+            found, seconds = timed(partial(detector.detect, photos, cache_dir=cache))
+        times = {"learn": first, "cached": again, "detect": seconds / len(photos)}
+        return accuracy(collection, found) | times
+
+    return remembered(f"{name} 5", partial(measure, Labelled(name)))
 
 
-def figures_for(name, n_labelled):
-    collection = Labelled(name)
-    measure = partial(measured, collection, collection.pool[:n_labelled], collection.test)
-    return remembered(f"{name} {n_labelled}", measure)
+def untimed(name, title, choose):
+    """`choose` takes the collection, and gives the images to learn from."""
+
+    def measure(collection):
+        detector = collection.learn(choose(collection))
+        return accuracy(collection, detector.detect(collection.paths(collection.test)))
+
+    return remembered(f"{name} {title}", partial(measure, Labelled(name)))
 
 
 def print_table(titles, names, row_of):
@@ -45,12 +57,14 @@ def print_table(titles, names, row_of):
 
 def five(names):
     titles = ("F1", "At the best cut", "Seconds to learn", "Cached", "To detect in an image")
-    print_table(titles, names, lambda name: figures_for(name, 5).values())
+    print_table(titles, names, lambda name: from_five(name).values())
 
 
 def twenty(names):
-    keys, titles = ("f1", "best_f1", "learn"), ("F1", "At the best cut", "Seconds to learn")
-    print_table(titles, names, lambda name: map(figures_for(name, 20).get, keys))
+    def row_of(name):
+        return untimed(name, "20", lambda collection: collection.pool[:20]).values()
+
+    print_table(("F1", "At the best cut"), names, row_of)
 
 
 def tuning(names):
@@ -60,7 +74,7 @@ def tuning(names):
         collection = Labelled(name)
         pool = collection.pool
         found = collection.learn(pool[5:10]).detect(collection.paths(pool[:5] + pool[10:]))
-        return collection.figures(found)["f1"], collection.best_f1(found)
+        return accuracy(collection, found).values()
 
     print_table(("F1", "At the best cut"), names, row_of)
 
@@ -68,14 +82,14 @@ def tuning(names):
 def suggested(names):
     """Five images, and then the first five that their detector suggests of the other fifteen."""
 
-    def measure(collection):
+    def choose(collection):
         first, rest = collection.pool[:5], collection.pool[5:]
         places = collection.learn(first).detect(collection.paths(rest)).suggested[:5]
-        return measured(collection, first + [rest[place] for place in places], collection.test)
+        return first + [rest[place] for place in places]
 
     def row_of(name):
-        chosen = remembered(f"{name} suggested", partial(measure, Labelled(name)))
-        return chosen["f1"], figures_for(name, 10)["f1"]
+        at_random = untimed(name, "10", lambda collection: collection.pool[:10])
+        return untimed(name, "suggested", choose)["f1"], at_random["f1"]
 
     print_table(("F1, suggested", "At random"), names, row_of)
 
@@ -108,7 +122,7 @@ def cost(names):
     print_header("Step", "Median seconds", "Slowest", "Median, in photos", "Slowest")
     print_row("discover, a photo", f"{unit:.2f}", "", "", "")
     for key in ("learn", "cached", "detect"):
-        times = [figures_for(name, 5)[key] for name in names]
+        times = [from_five(name)[key] for name in names]
         figures = (median(times), max(times), median(times) / unit, max(times) / unit)
         print_row(key, *(f"{figure:.2f}" for figure in figures))
 

@@ -130,6 +130,10 @@ class Head(nn.Module):
         super().__init__()
         self._anchors = weights["anchors"].tolist()
         self._nms_iou = float(weights["nms_iou"])
+        # Only the vectors near an object move boxes. They come first, so a move skips the rest.
+        is_near = weights["box_duals"][:, 1:].any(dim=1)
+        self._n_near, order = max(int(is_near.sum()), 1), (~is_near).argsort(stable=True)
+        weights = {**weights, **{key: weights[key][order] for key in ("box_vectors", "box_duals")}}
         for name, values in weights.items():
             self.register_buffer(name, values.float())
         for name in ("box", "class"):
@@ -141,7 +145,7 @@ class Head(nn.Module):
         weights = dict(self.named_buffers())
         xyxy, _ = _promising(*propose(weights, canvas, self._anchors, span), _MIN_PROPOSALS)
         for _ in range(_N_MOVES):
-            deltas = _predict(weights, "box", features_of(canvas, xyxy))[:, 1:]
+            deltas = _predict(weights, "box", features_of(canvas, xyxy), self._n_near)[:, 1:]
             xyxy = regions.moved(xyxy, deltas)
         features = features_of(canvas, xyxy)
         objectness = _predict(weights, "box", features)[:, 0]
@@ -151,7 +155,11 @@ class Head(nn.Module):
         return Verdicts(xyxy[kept], objectness[kept], class_scores[kept], features.means[kept])
 
 
-def _predict(weights: Weights, name: str, features: Sequence[Tensor]) -> Tensor:
+def _predict(
+    weights: Weights, name: str, features: Sequence[Tensor], n_vectors: int | None = None
+) -> Tensor:
     rows = joined(features, weights[f"{name}_scales"]) - weights[f"{name}_centre"]
-    products = rows @ weights[f"{name}_vectors"].T
-    return rbf(products, rows.square().sum(1), weights[f"{name}_norms"]) @ weights[f"{name}_duals"]
+    vectors, norms, duals = (
+        weights[f"{name}_{part}"][:n_vectors] for part in ("vectors", "norms", "duals")
+    )
+    return rbf(rows @ vectors.T, rows.square().sum(1), norms) @ duals
