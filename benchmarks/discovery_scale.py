@@ -3,7 +3,7 @@
 python discovery_scale.py FOLDER      FOLDER takes 18 GB of features and results
 
 The features are those of the paper's recipe, in its cache format: 20 proposals x 2,048 numbers
-an image. The report is then timed in Chromium, which must be on the PATH.
+an image.
 """
 
 import os
@@ -16,7 +16,6 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 from cliquekit import vision
 from cliquekit.vision.discovery.recipes import build_recipe
@@ -74,31 +73,6 @@ def share_right(out):
     return np.isclose([image.boxes[0].xyxy for image in images], truth).all(axis=1).mean()
 
 
-def seconds_in_browser(out):
-    """To open the report, turn a page, reject a box, move the slider, and download the result."""
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.set_default_timeout(300_000)
-
-        def download():
-            with page.expect_download() as downloading:
-                page.click("#download")
-            downloading.value.path()
-
-        def until_painted(action):
-            action()
-            page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
-
-        actions = (
-            partial(page.goto, (out / "report.html").resolve().as_uri()),
-            partial(page.dispatch_event, "#next", "click"),
-            partial(page.dispatch_event, "main rect", "click"),
-            partial(page.fill, "#threshold", "0.3"),
-            download,
-        )
-        return [f"{timed(until_painted, action)[1]:.2f}" for action in actions]
-
-
 if __name__ == "__main__":
     [folder] = map(Path, sys.argv[1:])
     with ProcessPoolExecutor() as pool:
@@ -111,7 +85,3 @@ if __name__ == "__main__":
         peak, seconds = timed(peak_bytes_of_run, folder, n_images, out)
         megabytes = (out / "report.html").stat().st_size / 1e6
         print_row(f"{n_images:,}", seconds, f"{peak / 1e9:.2f}", 100 * share_right(out), megabytes)
-    print()
-    print_header("Images", "Open, s", "Turn a page", "Reject a box", "Move the slider", "Download")
-    for n_images in SIZES:
-        print_row(f"{n_images:,}", *seconds_in_browser(folder / f"out-{n_images}"))

@@ -1,12 +1,15 @@
 """Synthetic photos of coloured squares, and a recipe that sees them without any network."""
 
 from dataclasses import replace
+from functools import partial
 
 import av
 import numpy as np
+import pytest
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
+from cliquekit.vision import discovery
 from cliquekit.vision.arrays import unit_rows
 from cliquekit.vision.discovery.embedders import NearestRegion, PatchContrast
 from cliquekit.vision.discovery.params import EmbeddingParams, ProposerParams
@@ -14,6 +17,7 @@ from cliquekit.vision.discovery.proposals import Proposer
 from cliquekit.vision.discovery.recipes import Recipe
 from cliquekit.vision.features.stages import Stage
 from cliquekit.vision.learning import params
+from cliquekit.vision.review import tasks
 
 SIZE = (160, 120)
 PALETTE = {
@@ -127,3 +131,10 @@ def learn_quickly(monkeypatch):
         head=replace(params.DEFAULT.head, n_boxes=700, n_anchors=6),
     )
     monkeypatch.setattr(params, "DEFAULT", quick)
+
+
+def on_squares(task, *arguments):
+    """Run one of the editor's jobs, in its own process, with the stand-ins of this file."""
+    learn_quickly(pytest.MonkeyPatch())
+    discovery.discover = partial(discovery.discover, recipe=SquareRecipe().recipe)
+    return getattr(tasks, task)(*arguments)

@@ -1,6 +1,8 @@
+import shutil
 from functools import partial
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from cliquekit import vision
 
@@ -22,3 +24,31 @@ def discover(squares, tmp_path):
 @pytest.fixture
 def photos(tmp_path):
     return write_photos(tmp_path / "photos")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("Chromium is not on the PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a tab. A script's error, or an alert from a name, fails the test."""
+    context, trouble = browser.new_context(), []
+
+    def open_tab(address):
+        page = context.new_page()
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("dialog", lambda d: d.accept() if d.type == "beforeunload" else trouble.append(d))
+        page.goto(address)
+        expect(page.locator("#done-count")).to_contain_text("done")
+        return page
+
+    yield open_tab
+    context.close()
+    assert trouble == []

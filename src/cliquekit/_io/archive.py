@@ -42,6 +42,15 @@ def write_archive(
     write_atomically(path, content.getvalue(), durable=durable)
 
 
+def check_replaceable(path: Path, kind: str, newest_version: int) -> None:
+    """Refuse a place that holds any other file than an archive of this kind."""
+    try:
+        if path.exists():
+            read_archive(path, kind, newest_version)
+    except InputError as error:
+        raise InputError(f"{path} exists and is no {kind}. Choose another name") from error
+
+
 def read_npz(stream: BinaryIO) -> Arrays:
     """Members that are no arrays are left out."""
     archive = np.lib.npyio.NpzFile(stream, allow_pickle=False)

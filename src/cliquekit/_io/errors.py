@@ -37,6 +37,18 @@ class ModelError(OSError):
     """
 
 
+USER_ERRORS = (InputError, MemoryError, MissingExtraError, OSError)
+
+
+def describe(error: Exception) -> str:
+    """The message for one of `USER_ERRORS`."""
+    if isinstance(error, FileNotFoundError) and error.filename:
+        return f"{error.filename}: no such file or folder. Check the path"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return f"out of memory. {error}" if isinstance(error, MemoryError) else str(error)
+
+
 @contextmanager
 def naming(place: str | PathLike[str]) -> Iterator[None]:
     """Say which file, or which part of one, an error is about."""

@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
-from cliquekit._io.errors import InputError, MissingExtraError
+from cliquekit._io.errors import USER_ERRORS, describe
 from cliquekit.cli import (
     detect,
     discover,
     evaluate,
     export,
     learn,
+    review,
     solve,
     svm,
     terminal,
@@ -27,6 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(discover.discover)
+app.command()(review.review)
 app.command()(learn.learn)
 app.command()(detect.detect)
 app.command()(export.export)
@@ -59,14 +61,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="cliquekit")
-    except (InputError, MemoryError, MissingExtraError, OSError) as error:
-        terminal.say(f"error: {_describe(error)}")
+    except USER_ERRORS as error:
+        terminal.say(f"error: {describe(error)}")
         sys.exit(2)
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, FileNotFoundError) and error.filename:
-        return f"{error.filename}: no such file or folder. Check the path"
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    return f"out of memory. {error}" if isinstance(error, MemoryError) else str(error)

@@ -1,7 +1,8 @@
 """The labels of a collection, in pixels: what a result stores, and a data set is made of."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from cliquekit.vision.detections import Detections
 from cliquekit.vision.media.images import ImageRef
 
 INTERRUPTED = "the run was interrupted"  # as a reason for skipping
+# A key of `settings`. The editor marks what a person removes, so there no box means not looked at.
+FROM_EDITOR = "from_editor"
 PRESENT_SHARE = 0.82  # of an image's best score, from which discovery marks an instance present
 
 
@@ -32,6 +35,8 @@ class Box:
         From 0 to 1: how well it matches the object or, from `detect`, the chance that it is right.
     present : bool
         Whether it is taken to show the object. Only such boxes are exported.
+    checked : bool
+        Whether a person drew, changed, confirmed or rejected this very box.
 
     Examples
     --------
@@ -45,6 +50,11 @@ class Box:
     xyxy: tuple[float, ...]
     score: float
     present: bool
+    checked: bool = False
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        # Slots have no defaults, and a pickle of version 0.1.0 lacks `checked`.
+        Box.__init__(self, **state[1])
 
 
 @dataclass
@@ -64,7 +74,7 @@ class LabelledImage:
     alternatives : list of Box
         Other boxes, for a reviewer to pick from.
     reviewed : bool
-        Whether a person drew, picked or rejected a box.
+        Whether a person drew, picked or rejected a box. If none is `checked`, all count as such.
     content : str
         A hash of the file, by which it is known again after a move.
     pixels : PIL.Image.Image or None
@@ -188,15 +198,44 @@ def ref_of(found: LabelledCollection, image: LabelledImage) -> ImageRef:
     return ImageRef(path, image.frame, image.content, image.pixels)
 
 
-def was_rejected(box: Box, image: LabelledImage) -> bool:
-    """Not if it was absent from the start, or only gave way to a better box of the same thing."""
-    if box.present or not (image.reviewed or image.done):
-        return False
+def checked_boxes(image: LabelledImage) -> list[Box]:
+    """Those that a person has decided on. Other programs mark only the image, not its boxes."""
+    if not (image.reviewed or image.done):
+        return [box for box in image.boxes if box.checked]
+    if any(box.checked for box in image.boxes):
+        return [box for box in image.boxes if box.checked or (image.done and box.present)]
+    return [box for box in image.boxes if box.present or _was_switched_off(box, image)]
+
+
+def with_marks(image: LabelledImage) -> LabelledImage:
+    """The same, with `checked` set on each of its `checked_boxes`."""
+    if not (marked := {*map(id, checked_boxes(image))}):
+        return image
+    boxes = [replace(box, checked=id(box) in marked) for box in image.boxes]
+    return replace(image, boxes=boxes, reviewed=True)
+
+
+def rejected_boxes(image: LabelledImage) -> list[Box]:
+    """Not one that only gave way to a better box of the same thing."""
+    if not (absent := [box for box in checked_boxes(image) if not box.present]):
+        return []
+    present = to_detections([box for box in image.boxes if box.present], image)
+    overlaps = to_detections(absent, image).iou(present).max(axis=1, initial=0)
+    return [*compress(absent, overlaps <= SAME_IOU)]
+
+
+def _was_switched_off(box: Box, image: LabelledImage) -> bool:
+    """Whether an absent box scores so high that it began as present."""
     cut = image.cuts[box.object] if box.object < len(image.cuts) else None
     if cut is None:
         cut = PRESENT_SHARE * max(each.score for each in image.boxes_of(box.object))
-    present = to_detections([each for each in image.boxes if each.present], image)
-    return box.score >= cut and not (to_detections([box], image).iou(present) > SAME_IOU).any()
+    return box.score >= cut
+
+
+def has_unmarked_edits(found: LabelledCollection) -> bool:
+    """Whether someone has changed boxes, and left no sign of which."""
+    is_marked = found.settings.get(FROM_EDITOR) or any(i.done or i.reviewed for i in found.images)
+    return not is_marked and is_edited(found)
 
 
 def is_edited(found: LabelledCollection) -> bool:
@@ -214,4 +253,5 @@ def checksum_of(found: LabelledCollection) -> str:
         for box in image.boxes
     ]
     done = [(image.path, image.frame) for image in found.images if image.done]
-    return value_hash(found.names, labels + done)
+    checked = [(*map(float, b.xyxy),) for image in found.images for b in image.boxes if b.checked]
+    return value_hash(found.names, [*labels, *done, *checked])

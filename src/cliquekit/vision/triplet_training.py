@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from cliquekit._io.archive import read_archive, write_archive
+from cliquekit._io.archive import check_replaceable, read_archive, write_archive
 from cliquekit._io.errors import InputError, needing_extra
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision.arrays import Indices
@@ -101,12 +101,8 @@ def train_embedding(
 
 
 def _check_destination(model_path: Path, checkpoint: Path, *, resume: bool) -> None:
-    for path, kind in ((model_path, "embedding model"), (checkpoint, _KIND)):
-        try:
-            if path.exists():
-                read_archive(path, kind, _VERSION)
-        except InputError as error:
-            raise InputError(f"{path} exists and is no {kind}. Choose another -o") from error
+    check_replaceable(model_path, "embedding model", _VERSION)
+    check_replaceable(checkpoint, _KIND, _VERSION)
     if resume and model_path.exists() and not checkpoint.exists():
         raise InputError(f"cannot resume without {checkpoint}. Leave out --resume to start afresh")
 

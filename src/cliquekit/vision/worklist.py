@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.labels import (
+    FROM_EDITOR,
     INTERRUPTED,
     LabelledCollection,
     LabelledImage,
@@ -23,6 +24,8 @@ from cliquekit.vision.media.images import Identity, ImageRef, common_folder, con
 from cliquekit.vision.media.photos import UnreadableError
 from cliquekit.vision.result.carrying import ready_to_keep
 
+UNSOUGHT = "unsought"  # in `settings`: the objects that a run could not look for
+_LASTING_SETTINGS = ("rounds", "saved_edits")  # of the editor
 _CHANGED = "{} has changed, so its earlier boxes are dropped"
 
 
@@ -39,8 +42,10 @@ class Worklist:
     ) -> None:
         self.entries = _merged(kept and ready_to_keep(kept, refs), refs)
         self._extractor = extractor
-        self._n_kept_objects = len(kept.names) if kept else 0
-        self._resumes = kept is not None and was_interrupted(kept)
+        names, settings = (kept.names, kept.settings) if kept else ([], {})
+        is_partial = kept is not None and (was_interrupted(kept) or FROM_EDITOR in settings)
+        self._was_sought = [not (is_partial or n in settings.get(UNSOUGHT, ())) for n in names]
+        self.kept_settings = {key: settings[key] for key in _LASTING_SETTINGS if key in settings}
 
     def mark_due(self, n_objects: int, exemplar_refs: Container[ImageRef]) -> list[Entry]:
         """Return the entries that lack an object, or that hold an exemplar."""
@@ -50,11 +55,9 @@ class Worklist:
         return [entry for entry in self.entries if entry.is_due]
 
     def settled_objects(self, entry: Entry) -> list[int]:
-        """The kept objects. Having no box of one is a person's choice, unless Ctrl-C caused it."""
-        labels, kept = entry.labels, range(self._n_kept_objects)
-        return [
-            n for n in kept if labels and (labels.boxes_of(n) or labels.done or not self._resumes)
-        ]
+        """The kept objects. Having no box of one that was sought is a person's choice."""
+        labels, kept = entry.labels, enumerate(self._was_sought)
+        return [n for n, sought in kept if labels and (sought or labels.done or labels.boxes_of(n))]
 
     def is_to_hand(self, ref: ImageRef) -> bool:
         exists = ref.pixels is not None or (ref.path is not None and ref.path.exists())

@@ -83,3 +83,25 @@ def test_keep_learns_from_a_rejected_box(tmp_path):
     assert slots_in_new() == [[3], [5]]
     earlier.images[5].boxes[0].present, earlier.images[5].reviewed = False, True
     assert slots_in_new() == [[], [5]]
+
+
+def test_keep_goes_on_when_every_box_of_an_object_was_rejected(discover):
+    examples = [Example(photo(**{name: 0}), SLOTS[0], name=name) for name in ("red", "blue")]
+    earlier = discover(RED_AND_BLUE[:3], examples=examples)
+    for image in earlier.images:
+        image.boxes[0].present, image.reviewed = False, True
+    with pytest.warns(UserWarning, match="no box of 'red'"):
+        found = discover(RED_AND_BLUE[3:4], keep=earlier)
+    assert [image.boxes for image in found.images[:3]] == [image.boxes for image in earlier.images]
+    assert (slots(found.images[3], 0), slots(found.images[3], 1)) == ([], [4])
+    assert slots(discover(RED_AND_BLUE[3:4], keep=found, examples=examples[:1]).images[3]) == [3]
+
+
+@pytest.mark.parametrize("is_marked", [False, True])
+def test_an_example_overrules_a_rejected_box(discover, photos, is_marked):
+    earlier = discover(photos)
+    box, earlier.images[0].reviewed = earlier.images[0].boxes[0], True
+    box.present, box.checked = False, is_marked
+    found = discover(photos, keep=earlier, examples=["0.png:9,17,40,48"])
+    [box] = found.images[0].boxes
+    assert (box.xyxy, box.present, box.checked) == ((9, 17, 40, 48), True, True)

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from cliquekit import InputError, vision
-from cliquekit.vision.labels import was_rejected
+from cliquekit.vision.labels import rejected_boxes
 from cliquekit.vision.models.few_shot.backbone import Backbone
 from cliquekit.vision.result import Box
 
@@ -91,6 +91,16 @@ def test_keep_never_alters_what_a_person_set(detector, discover, tmp_path):
     assert found.is_edited
 
 
+def test_keep_fills_in_around_checked_boxes(detector):
+    image = photo(red=[0, 1, 2])
+    earlier = detector.detect(image)
+    checked = [Box(1, SLOTS[0], 1, True, checked=True), Box(0, SLOTS[1], 0.9, False, checked=True)]
+    earlier.images[0].boxes = [*checked, Box(0, SLOTS[5], 0.9, True)]
+    [kept] = detector.detect(image, keep=earlier).images
+    assert (slots(kept, 0), slots(kept, 1)) == ([2], [0])
+    assert all(box in kept.boxes for box in checked)
+
+
 def test_a_rejection_outlasts_a_change_of_the_cut(detector, tmp_path):
     earlier = detector.detect(write_photos(tmp_path / "photos", range(2)), min_score=0.3)
     image = earlier.images[0]
@@ -98,7 +108,7 @@ def test_a_rejection_outlasts_a_change_of_the_cut(detector, tmp_path):
     for cut in (0.05, 0.5):
         detector.detect([], keep=earlier, min_score=cut).save(tmp_path / str(cut))
         kept = vision.load(tmp_path / str(cut)).images[0]
-        assert [was_rejected(box, kept) for box in kept.boxes] == [True, False]
+        assert rejected_boxes(kept) == kept.boxes[:1]
         assert kept.alternatives[0].xyxy == pytest.approx(SLOTS[0], abs=4)
 
 

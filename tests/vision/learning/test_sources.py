@@ -110,6 +110,14 @@ def test_in_a_corrected_result_only_a_persons_work_counts(discover, photos, tmp_
     assert in_pixels(images[2], present=False) == [list(SLOTS[2])]
 
 
+def test_a_checked_box_vouches_for_no_other(discover, photos):
+    found = discover(photos)
+    found.images[0].boxes.append(Box(0, SLOTS[5], 1, True, checked=True))
+    found.images[0].reviewed = True
+    [image] = training_set(found).images
+    assert (in_pixels(image), len(image.ignored)) == ([list(SLOTS[5])], 1)
+
+
 def test_with_only_rejections_the_other_boxes_stand_in(discover, photos):
     found = discover(photos)
     found.images[0].boxes[0].present, found.images[0].reviewed = False, True

@@ -12,7 +12,7 @@ from cliquekit.vision.discovery.hint import Hint
 from cliquekit.vision.discovery.prototype import Exemplar
 from cliquekit.vision.discovery.queries import Query
 from cliquekit.vision.discovery.rivals import is_like_rejected
-from cliquekit.vision.labels import was_rejected
+from cliquekit.vision.labels import checked_boxes, rejected_boxes
 from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.worklist import Worklist
 
@@ -32,6 +32,7 @@ class Guidance(NamedTuple):
     rejected: list[Exemplar]  # there, by a person
     hint: Hint | None
     refs: set[ImageRef]  # the images of all those boxes
+    is_unknown: bool  # it is a kept object, but nothing says what it looks like
 
     @property
     def exemplars(self) -> list[Exemplar]:
@@ -58,14 +59,13 @@ def _kept_boxes(number: int, worklist: Worklist) -> list[KeptBox]:
     picked: dict[bool, list[KeptBox]] = {True: [], False: []}
     labelled = [(entry.ref, entry.labels) for entry in worklist.entries if entry.labels]
     for ref, labels in sorted(labelled, key=lambda pair: not (pair[1].reviewed or pair[1].done)):
-        own = labels.boxes_of(number)
-        present = [box for box in own if box.present]
-        rejected = [box for box in own if was_rejected(box, labels)]
+        present = [box for box in labels.boxes_of(number) if box.present]
+        rejected = [box for box in rejected_boxes(labels) if box.object == number]
         for box in present[:1] + rejected:
             if len(picked[box.present]) < _MAX_KEPT_EXEMPLARS and worklist.is_to_hand(ref):
                 xyxy = boxes.from_pixels([box.xyxy], labels.width, labels.height)
                 found = Detections(xyxy, present=box.present)
-                picked[box.present].append(KeptBox(ref, found, labels.reviewed or labels.done))
+                picked[box.present].append(KeptBox(ref, found, box in checked_boxes(labels)))
     return picked[True] + picked[False]
 
 
@@ -83,14 +83,10 @@ def _guidance(query: Query, kept: list[KeptBox], collection: Collection) -> Guid
         given.append(exemplar(ref, examples.box_of(example, ref, *collection.hold(ref).size)))
     kept = [each for each in kept if each.ref in extractor.done]
     present = [each for each in kept if each.box.present[0]]
-    if query.is_kept and not (present or given):
-        raise InputError(
-            f"the kept result has no box of {query.name!r} to learn from: each is "
-            "absent, or its photo has gone. Give those photos too, or add an example box"
-        )
     rejected = [exemplar(ref, box) for ref, box, _ in kept if not box.present[0]]
     exemplars = [exemplar(ref, box) for ref, box, _ in present]
     is_suspect = is_like_rejected(exemplars, rejected, collection.recipe.params.examples)
     trusted = [e for n, e in enumerate(exemplars) if present[n].is_checked or not is_suspect[n]]
     refs = {ref for ref, _ in query.examples} | {each.ref for each in kept}
-    return Guidance(query.name, given, trusted, rejected, None, refs)
+    is_unknown = query.is_kept and not (present or given or query.hint)
+    return Guidance(query.name, given, trusted, rejected, None, refs, is_unknown)

@@ -1,22 +1,23 @@
 """Giving an image its boxes, around those that the user has already settled."""
 
 import warnings
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping
 from dataclasses import replace
+from itertools import compress
 
 from cliquekit.vision.boxes import SAME_IOU
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.collection import Collection
 from cliquekit.vision.discovery.guidance import Guidance
 from cliquekit.vision.discovery.localiser import Localiser
-from cliquekit.vision.labels import Box, LabelledImage, to_boxes, to_detections
+from cliquekit.vision.labels import Box, LabelledImage, to_boxes, to_detections, with_marks
 from cliquekit.vision.worklist import Entry
 
 
 class Labeller:
     def __init__(
         self,
-        objects: Sequence[tuple[Localiser, Guidance]],
+        objects: Mapping[int, tuple[Localiser, Guidance]],
         collection: Collection,
         *,
         all_instances: bool,
@@ -28,9 +29,11 @@ class Labeller:
         image, kept = self._collection.get(entry.ref), entry.labels
         width, height = image.size
         labels = LabelledImage(None, entry.ref.frame, width, height, [])
+        if kept and any(e.image is image for _, g in self._objects.values() for e in g.examples):
+            kept = with_marks(kept)  # or the example would pass for its only checked box
         if kept:
             labels = replace(kept, width=width, height=height, boxes=list(kept.boxes))
-        for number, (localiser, guidance) in enumerate(self._objects):
+        for number, (localiser, guidance) in self._objects.items():
             examples = Detections.concatenate(e.box for e in guidance.examples if e.image is image)
             if kept and (kept.reviewed or kept.done) and labels.boxes_of(number):
                 _add_examples(labels, number, examples)
@@ -40,8 +43,9 @@ class Labeller:
                     image, to_detections(taken, labels), all_instances=self._all_instances
                 )
                 if examples:
-                    found, labels.reviewed = self._around(examples, found), True
+                    found, labels.reviewed = self._others_than(examples, found), True
                 _replace_boxes(labels, number, found, alternatives)
+                _add_examples(labels, number, examples)
                 if labels.done:
                     message = "images that were done are no longer, since an object is new"
                     warnings.warn(message, stacklevel=2)
@@ -49,18 +53,24 @@ class Labeller:
         labels.boxes.sort(key=lambda box: box.object)
         return labels
 
-    def _around(self, examples: Detections, found: Detections) -> Detections:
-        """The user's boxes stand as drawn, ahead of any other instances."""
+    def _others_than(self, examples: Detections, found: Detections) -> Detections:
         if not self._all_instances:
-            return examples
+            return Detections([])
         max_ios = self._collection.recipe.params.instances.max_ios_with_example
-        return Detections.concatenate([examples, found[found.ios(examples).max(axis=1) < max_ios]])
+        return found[found.ios(examples).max(axis=1) < max_ios]
 
 
 def _add_examples(labels: LabelledImage, number: int, examples: Detections) -> None:
-    """Corrections stand, so an example is added only where there is no box yet."""
-    is_new = examples.iou(to_detections(labels.boxes_of(number), labels)).max(axis=1) <= SAME_IOU
-    labels.boxes += to_boxes(examples[is_new].replace(classes=number), labels)
+    """They come first, as drawn. A corrected box stands, but a rejected one gives way."""
+    if not examples:
+        return
+    own = labels.boxes_of(number)
+    boxes = to_detections(own, labels)
+    new = examples[examples.iou(boxes[boxes.present]).max(axis=1, initial=0) <= SAME_IOU]
+    drawn = to_boxes(new.replace(classes=number), labels)
+    covered = [*compress(own, boxes.iou(new).max(axis=1, initial=0) > SAME_IOU)]
+    rest = [box for box in labels.boxes if box not in covered]
+    labels.boxes = [replace(box, checked=True) for box in drawn] + rest
 
 
 def _replace_boxes(

@@ -25,9 +25,14 @@ from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.labels import checksum_of
 from cliquekit.vision.media.images import ImageRef, common_folder
 from cliquekit.vision.result import Discovery, load
-from cliquekit.vision.worklist import Entry, Worklist
+from cliquekit.vision.worklist import UNSOUGHT, Entry, Worklist
 
 logger = logging.getLogger(__name__)
+
+_UNKNOWN = (
+    "new images get no box of {!r}, since the kept result has none to learn from: each is "
+    "rejected, or its photo has gone. Add an example box, or give those photos too"
+)
 
 
 def discover(
@@ -169,6 +174,9 @@ def discover(
     # 6. Gather the result.
     root, labelled, skipped = worklist.listing()
     names = [query.name for query in queries]
+    settings |= worklist.kept_settings
+    if unknown := [each.name for each in guidance if each.is_unknown]:
+        settings[UNSOUGHT] = unknown
     found = Discovery(root, names, settings, labelled, skipped, messages, _cache=extractor.cache)
     found.checksum = None if kept and kept.is_edited else checksum_of(found)
     return runs.finished(found, is_whole=is_whole)
@@ -199,13 +207,16 @@ def _extract_features(due: list[Entry], extractor: Extractor, callback: Callback
 
 def _find_objects(
     guidance: list[Guidance], finder: ObjectFinder
-) -> tuple[list[tuple[Localiser, Guidance]], list[str]]:
-    """Return the objects, and the warnings about them."""
-    objects, messages = [], []
-    for each in guidance:
-        localiser = finder.next_object(each, [other for other in guidance if other is not each])
-        objects.append((localiser, each))
-        if message := finder.warning_about(localiser, each):
+) -> tuple[dict[int, tuple[Localiser, Guidance]], list[str]]:
+    """Return the objects by their numbers, and the warnings about them."""
+    objects, messages = {}, []
+    for number, each in enumerate(guidance):
+        message: str | None = _UNKNOWN.format(each.name)
+        if not each.is_unknown:
+            localiser = finder.next_object(each, [other for other in guidance if other is not each])
+            objects[number] = localiser, each
+            message = finder.warning_about(localiser, each)
+        if message:
             warnings.warn(message, stacklevel=3)
             messages.append(message)
     return objects, messages

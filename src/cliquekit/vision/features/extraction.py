@@ -38,7 +38,7 @@ class Extractor:
         try:
             ref = identify(source)
         except UnreadableError as error:
-            self._skip(ImageRef(path), error)
+            self.skip(ImageRef(path), error)
             return []
         if path is None:
             return [ref]
@@ -62,7 +62,7 @@ class Extractor:
                 self.cache.put(key, {"numbers": np.array(numbers), "fault": np.array(fault)})
         if fault:
             rest = ". Its other frames are used" if numbers else ""
-            self._skip(ImageRef(path), UnreadableError(fault + rest), partly=bool(numbers))
+            self.skip(ImageRef(path), UnreadableError(fault + rest), partly=bool(numbers))
         return numbers
 
     def extract(self, refs: Sequence[ImageRef], callback: Callback | None = None) -> None:
@@ -100,12 +100,12 @@ class Extractor:
     def _store(self, outcomes: list[Outcome]) -> None:
         for ref, fresh in outcomes:
             if isinstance(fresh, UnreadableError):
-                self._skip(ref, fresh)
+                self.skip(ref, fresh)
                 continue
             for stage, arrays in fresh.items():
                 self.cache.put(stage.key_for(ref), arrays)
             self.done.add(ref)
 
-    def _skip(self, ref: ImageRef, error: UnreadableError, *, partly: bool = False) -> None:
+    def skip(self, ref: ImageRef, error: UnreadableError, *, partly: bool = False) -> None:
         warnings.warn(f"skipped {'part of ' if partly else ''}{ref}: {error}", stacklevel=2)
         self.failures[ref] = str(error)

@@ -21,6 +21,7 @@ from cliquekit.vision.features.stages import Network, Outputs, Stage
 DETR = "facebook/detr-resnet-50"
 DINO = "facebook/dinov2-small"
 OWL = "google/owlvit-base-patch32"
+SAM = "facebook/sam2.1-hiera-tiny"
 RESNET = "timm/resnet50.a1_in1k"
 FASTER_RCNN = "fasterrcnn"
 

@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,16 +18,18 @@ from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.features.stages import PREVIEW, Stage
 from cliquekit.vision.labels import (
+    Box,
     LabelledImage,
+    checked_boxes,
     checksum_of,
+    has_unmarked_edits,
     to_boxes,
     to_detections,
-    was_rejected,
 )
 from cliquekit.vision.learning.model import Header, mark_of
 from cliquekit.vision.learning.suggestions import Shortlist
 from cliquekit.vision.result import Discovery
-from cliquekit.vision.worklist import Entry, Worklist
+from cliquekit.vision.worklist import Worklist
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +49,7 @@ def detect(
     cuts = tuple(map(dict(zip(numbers, header.cuts, strict=True)).get, range(len(names))))
     settings = {"fps": runs.fps_setting(fps), "seed": seed, "all_instances": True, "cuts": [*cuts]}
     worklist = Worklist(runs.list_images(images, fps, extractor), kept, extractor)
-    is_unmarked = kept and kept.is_edited and not any(i.done or i.reviewed for i in kept.images)
+    is_unmarked = kept and has_unmarked_edits(kept)
     if is_unmarked:
         warnings.warn(
             "the kept result was edited, but no image is marked done or reviewed, so all keep "
@@ -74,8 +77,10 @@ def detect(
         for entry in runs.with_notices(worklist.entries, "Boxed %d of %d images."):
             if entry.is_due and entry.ref in extractor.done:
                 outputs = extractor.outputs(entry.ref)
-                boxes = _cut(outputs[stage], header.cuts, numbers)
-                entry.labels = _labelled(entry, outputs[PREVIEW]["size"].tolist(), boxes, cuts)
+                width, height = outputs[PREVIEW]["size"].tolist()
+                labels = LabelledImage(None, entry.ref.frame, width, height, [], cuts=cuts)
+                labels.boxes = boxes_of(outputs[stage], labels, header.cuts, numbers)
+                entry.labels = _beside(entry.labels, labels) if entry.labels else labels
                 entry.is_due = False
                 if mark_of(entry.ref) not in header.learnt_from:
                     shortlist.offer(place, entry.ref.identity, outputs[stage])
@@ -90,6 +95,7 @@ def detect(
     root, labelled, skipped = worklist.listing()
     if not labelled:
         raise InputError("found no usable image. Give photos or a video that can be read")
+    settings |= worklist.kept_settings
     result = Discovery(root, names, settings, labelled, skipped, _cache=extractor.cache)
     result.checksum = None if kept and kept.is_edited else checksum_of(result)
     result.suggested = suggested
@@ -103,22 +109,33 @@ def _merged_names(kept: list[str], own: list[str]) -> tuple[list[str], list[int]
     return names, [keys.index(class_key(name)) for name in own]
 
 
-def _cut(found: Arrays, cuts: list[float], numbers: list[int]) -> Detections:
+def boxes_of(
+    found: Arrays, image: LabelledImage, cuts: list[float], numbers: Sequence[int]
+) -> list[Box]:
+    """From the network's output. `numbers` gives each of its classes a place in the result."""
     scores, classes = found["scores"].astype(float).round(4), found["classes"]  # as they are stored
     is_present = scores >= np.array(cuts)[classes]
     boxes = Detections(found["xyxy"], scores, np.array(numbers)[classes], present=is_present)
-    return boxes[boxes.argsort()]
+    return sorted(to_boxes(boxes[boxes.argsort()], image), key=lambda box: box.object)
 
 
-def _labelled(
-    entry: Entry, size: list[int], boxes: Detections, cuts: Sequence[float | None]
-) -> LabelledImage:
-    if (kept := entry.labels) and kept.reviewed:
-        # Among a person's boxes, the detector's would pass for checked. So they are only offered.
-        decided = [box for box in kept.boxes if box.present or was_rejected(box, kept)]
-        is_new = boxes.iou(to_detections(decided, kept)).max(axis=1, initial=0) <= SAME_IOU
-        offered = boxes[is_new & boxes.present].replace(present=False)
-        return replace(kept, alternatives=to_boxes(offered, kept))
-    labels = LabelledImage(None, entry.ref.frame, size[0], size[1], [], cuts=cuts)
-    labels.boxes = sorted(to_boxes(boxes, labels), key=lambda box: box.object)
-    return labels
+def relabelled(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
+    """The `checked` boxes stay, and the new ones fill in around them."""
+    checked = [box for box in kept.boxes if box.checked]
+    boxes = sorted(checked + _apart_from(checked, new), key=lambda b: (b.object, not b.present))
+    return replace(kept, boxes=boxes, alternatives=new.alternatives, cuts=new.cuts)
+
+
+def _beside(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
+    if any(box.checked for box in kept.boxes):
+        return relabelled(kept, new)
+    if not kept.reviewed:
+        return new
+    # Among boxes that carry no marks, the detector's would pass for checked. So they are offered.
+    offered = [box for box in _apart_from(checked_boxes(kept), new) if box.present]
+    return replace(kept, alternatives=[replace(box, present=False) for box in offered])
+
+
+def _apart_from(decided: list[Box], image: LabelledImage) -> list[Box]:
+    ious = to_detections(image.boxes, image).iou(to_detections(decided, image))
+    return [*compress(image.boxes, ious.max(axis=1, initial=0) <= SAME_IOU)]

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cliquekit._io.archive import Arrays, read_archive, write_archive
+from cliquekit._io.archive import Arrays, check_replaceable, read_archive, write_archive
 from cliquekit._io.errors import InputError, needing_extra
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision.features import networks, stages
@@ -82,11 +82,7 @@ def read_model(path: Path) -> Model:
 
 
 def check_destination(path: Path) -> None:
-    try:
-        if path.exists():
-            read_archive(path, _KIND, _VERSION)
-    except InputError as error:
-        raise InputError(f"{path} exists and is no {_KIND}. Choose another name") from error
+    check_replaceable(path, _KIND, _VERSION)
 
 
 def view_stage(density: int) -> Stage:

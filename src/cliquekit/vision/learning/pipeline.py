@@ -104,7 +104,8 @@ def learn(
     # 4. Turn its outputs into chances, choose the cut, and measure each class.
     calibration = calibrate(trials, tuned.calibration)
     cut = round(cut_for(trials, calibration, tuned.calibration), 3)
-    report = report_on(training, trials, calibration, cut)
+    complete = [trial for trial in trials if trial.is_complete]  # only they show every false box
+    report = report_on(training, complete or trials, calibration, cut)
     for advice in advice_on(report):
         warnings.warn(advice, stacklevel=2)
     backbone, names = json.loads(str(maps[0]["networks"])), training.names

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TypedDict
+from statistics import fmean
+from typing import Literal, TypedDict
 
 from cliquekit._io.tables.table import listed
 from cliquekit.vision.learning.calibration import Calibration, Trial
@@ -47,6 +48,16 @@ def report_on(
         )
 
     return [report(*each) for each in enumerate(training.names)]
+
+
+def overall(report: Sequence[ClassReport]) -> dict[str, float | None]:
+    """The classes' means, each by its number of boxes."""
+
+    def mean(key: Literal["precision", "recall"]) -> float | None:
+        known = [(share, row["n_boxes"]) for row in report if (share := row[key]) is not None]
+        return fmean(*zip(*known, strict=True)) if known else None
+
+    return {"precision": mean("precision"), "recall": mean("recall")}
 
 
 def advice_on(report: Sequence[ClassReport]) -> Iterator[str]:

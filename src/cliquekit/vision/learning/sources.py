@@ -15,7 +15,13 @@ from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
 from cliquekit.vision.datasets.ground_truth import pair_up, read_ground_truth
 from cliquekit.vision.datasets.records import AnnotatedImage, Label
-from cliquekit.vision.labels import Box, LabelledCollection, is_edited, was_rejected
+from cliquekit.vision.labels import (
+    Box,
+    LabelledCollection,
+    checked_boxes,
+    is_edited,
+    rejected_boxes,
+)
 from cliquekit.vision.learning.training_set import LabelledSource
 from cliquekit.vision.media import finding
 from cliquekit.vision.media.images import ImageRef
@@ -91,7 +97,7 @@ def _from_result(found: LabelledCollection, given: list[finding.Source]) -> list
     pairs = labelled_refs(found, given)
     is_corrected = is_edited(found) or any(image.done for _, image in pairs)
     checked = [image for _, image in pairs if image.done or image.reviewed] if is_corrected else []
-    shown = {box.object for image in checked for box in image.boxes if box.present}
+    shown = {box.object for image in checked for box in checked_boxes(image) if box.present}
     # A person who only rejected boxes still wants the object that the others show.
     lacking = [] if any(image.done for image in checked) else range(len(found.names))
     boxed = {box.object for _, image in pairs for box in image.boxes if box.present}
@@ -103,17 +109,18 @@ def _from_result(found: LabelledCollection, given: list[finding.Source]) -> list
     def label(box: Box, *, is_doubtful: bool = False) -> Label:
         return Label(found.names[box.object], box.xyxy, is_doubtful)
 
+    def is_sure(box: Box) -> bool:
+        return box.score >= sure.get(box.object, math.inf)
+
     sources = []
     for ref, image in pairs:
-        present, rejected = [box for box in image.boxes if box.present], []
-        if image.done or image.reviewed:
-            labels = [*map(label, present)]
-            rejected = [label(box) for box in image.boxes if was_rejected(box, image)]
-        else:
-            labels = [
-                label(box, is_doubtful=box.score < sure.get(box.object, math.inf))
-                for box in present
-            ]
+        decided = {*map(id, checked_boxes(image))}
+        labels = [
+            label(box, is_doubtful=id(box) not in decided and not is_sure(box))
+            for box in image.boxes
+            if box.present
+        ]
+        rejected = [*map(label, rejected_boxes(image))]
         if image.done or rejected or not all(each.difficult for each in labels):
             annotated = AnnotatedImage(PurePosixPath(), labels, size=(image.width, image.height))
             sources.append(LabelledSource(ref, annotated, image.done, rejected))

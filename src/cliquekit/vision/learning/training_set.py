@@ -81,17 +81,18 @@ def _numbers_first(name: str) -> tuple[float, str]:
 
 
 def _chosen(sources: Sequence[LabelledSource], n_wanted: int) -> Sequence[LabelledSource]:
-    """If there are too many, draw those with rare classes first. More labels move few draws."""
+    """If there are too many, complete ones go first, then rare classes. Draws seldom change."""
     if len(sources) <= n_wanted:
         return sources
     names = [{label.name for label in each.annotated.labels} or {""} for each in sources]
     n_images = Counter(name for each in names for name in each)
 
-    def turn(place: int) -> float:
+    def turn(place: int) -> tuple[bool, float]:
         ref = sources[place].ref
         name = ref.path.name if ref.path else ref.content
         chance = (int(value_hash(name, ref.frame)[:8], 16) + 0.5) / 16**8
-        return -math.log(chance) * min(n_images[name] for name in names[place])
+        n_alike = min(n_images[name] for name in names[place])
+        return not sources[place].is_complete, -math.log(chance) * n_alike
 
     warnings.warn(f"only {n_wanted} of the {len(sources):,} labelled images are used", stacklevel=4)
     return [sources[place] for place in sorted(sorted(range(len(sources)), key=turn)[:n_wanted])]

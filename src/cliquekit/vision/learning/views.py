@@ -9,7 +9,7 @@ from PIL import Image, ImageEnhance
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision import boxes
-from cliquekit.vision.arrays import Floats
+from cliquekit.vision.arrays import Floats, Mask
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.learning.params import ScaleParams, ViewParams
 from cliquekit.vision.learning.training_set import TrainingImage, TrainingSet
@@ -62,7 +62,8 @@ def views_of(training: TrainingSet, scale: Scale, params: ViewParams, seed: int)
     shares = np.maximum(shares, 0.2 * shares.mean())
     budgets = params.n_patches * growth_for(len(images), params) * shares / shares.sum()
     n_wholes = np.clip(params.max_whole_pixels // scale.long_side**2, 5, params.max_whole_images)
-    wholes = np.linspace(0, len(images) - 1, n_wholes).round()
+    is_complete = np.array([image.is_complete for image in images])
+    wholes = _spread(is_complete, n_wholes) + _spread(~is_complete, n_wholes - is_complete.sum())
     per_pixel = max((scale.density / PATCHES_PER) ** 2, 1 / params.max_pixels_per_patch)
     for n, pixels in enumerate(decode_all(image.ref for image in images)):
         if not isinstance(pixels, Image.Image):
@@ -77,6 +78,12 @@ def views_of(training: TrainingSet, scale: Scale, params: ViewParams, seed: int)
             view = _window(images[n], pixels, n, scale, params, random)
             budgets[n] -= np.prod(view.pixels.size) * per_pixel
             yield _augmented(view, params, random)
+
+
+def _spread(is_eligible: Mask, n_wanted: int) -> list[int]:
+    places = np.flatnonzero(is_eligible)
+    n_chosen = np.clip(n_wanted, 0, len(places))
+    return [int(places[round(each)]) for each in np.linspace(0, len(places) - 1, n_chosen)]
 
 
 def _sizes_of(image: TrainingImage) -> Floats:

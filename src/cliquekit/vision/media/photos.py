@@ -7,6 +7,7 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_THUMBNAIL_SIDE = 480
+THUMBNAIL_SIDE = 480
 
 
 class UnreadableError(InputError):
@@ -94,6 +95,24 @@ def is_deep(path: Path) -> bool:
     return False
 
 
+def upright_size(path: Path, place: int) -> tuple[int, int]:
+    """From a JPEG's header. Other formats have their own ways to turn, so they are decoded."""
+    with _giving_reasons(path), _open(path) as image:
+        if image.format in ("JPEG", "MPO"):
+            is_turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+            return (image.height, image.width) if is_turned else image.size
+    return decode(path, place).size
+
+
+def decode_small(path: Path, place: int, shrinking: float) -> Image.Image:
+    """Smaller by up to that factor, where that is quicker."""
+    with _giving_reasons(path), _open(path) as image:
+        if image.format in ("JPEG", "MPO"):
+            image.draft(None, (ceil(image.width / shrinking), ceil(image.height / shrinking)))
+            return _upright_rgb(image)
+    return decode(path, place)
+
+
 def is_plain_jpeg(path: Path) -> bool:
     """Whether every program would decode this readable photo to the same pixels."""
     with _open(path) as image:
@@ -116,7 +135,7 @@ def as_jpeg(image: Image.Image, quality: int) -> bytes:
 
 def thumbnail(image: Image.Image) -> bytes:
     small = image.copy()
-    small.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE), Image.Resampling.BILINEAR)
+    small.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BILINEAR)
     return as_jpeg(small, quality=75)
 
 

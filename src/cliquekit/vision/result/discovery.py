@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
@@ -11,12 +11,18 @@ from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError
 from cliquekit.vision.datasets.export import export
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.labels import LabelledCollection, checksum_of, is_edited, was_interrupted
+from cliquekit.vision.labels import (
+    LabelledCollection,
+    checksum_of,
+    is_edited,
+    was_interrupted,
+    with_marks,
+)
+from cliquekit.vision.page import report
 from cliquekit.vision.result import file
 from cliquekit.vision.result.carrying import carried_over
-from cliquekit.vision.review import report
 
-_RESULT_NAME, _REPORT_NAME = "result.json", "report.html"
+RESULT_NAME, _REPORT_NAME = "result.json", "report.html"
 
 
 @dataclass
@@ -91,16 +97,16 @@ class Discovery(LabelledCollection):
         """
         folder = Path(folder).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
-        result_path, report_path = folder / _RESULT_NAME, folder / _REPORT_NAME
+        result_path, report_path = folder / RESULT_NAME, folder / _REPORT_NAME
         found = carried_over(self)
         if result_path.exists():
             _protect(result_path, found)
         if report_path.exists() and not report.is_report(report_path):
-            _set_aside(report_path, "edited", "is someone's own page")
-        stored = file.as_json(found)
-        file.write(stored, result_path)
+            set_aside(report_path, "edited", "is someone's own page")
+        file.write(file.as_json(found), result_path)
         # The report's download may land in any folder, so its copy keeps the absolute root.
-        report.write(found, stored, report_path, self._cache)
+        marked = replace(found, images=[*map(with_marks, found.images)])
+        report.write(found, file.as_json(marked), report_path, self._cache)
 
     def export(
         self, folder: str | os.PathLike[str], formats: str | Iterable[str], *, val: float = 0.2
@@ -159,19 +165,19 @@ def load(path: str | os.PathLike[str]) -> Discovery:
     ['tile']
     """
     path = Path(path).expanduser()
-    return Discovery(**vars(file.read(path / _RESULT_NAME if path.is_dir() else path)))
+    return Discovery(**vars(file.read(path / RESULT_NAME if path.is_dir() else path)))
 
 
 def _protect(path: Path, successor: Discovery) -> None:
     try:
         earlier = load(path)
     except InputError:
-        _set_aside(path, "edited", "is damaged, or not from cliquekit")
+        set_aside(path, "edited", "is damaged, or not from cliquekit")
         return
     if earlier.is_edited and checksum_of(earlier) != checksum_of(successor):
-        _set_aside(path, "edited", "holds someone's own work")
+        set_aside(path, "edited", "holds someone's own work")
     elif was_interrupted(successor) and _n_boxed(earlier) > _n_boxed(successor):
-        _set_aside(path, "earlier", "covers more images than the interrupted run")
+        set_aside(path, "earlier", "covers more images than the interrupted run")
 
 
 def _n_boxed(found: Discovery) -> int:
@@ -179,7 +185,7 @@ def _n_boxed(found: Discovery) -> int:
     return sum(len({box.object for box in image.boxes}) for image in found.images)
 
 
-def _set_aside(path: Path, mark: str, reason: str) -> None:
+def set_aside(path: Path, mark: str, reason: str) -> None:
     names = (path.with_stem(f"{path.stem}-{mark}-{number}") for number in count(1))
     copy = next(name for name in names if not name.exists())
     write_atomically(copy, path.read_bytes())

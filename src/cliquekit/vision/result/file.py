@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,23 @@ _FORMAT = 1
 
 
 def write(stored: dict[str, Any], path: Path) -> None:
-    """Write what `as_json` gave. The root is relative, so photos and results can move together."""
-    root, folder = stored["root"], path.parent.resolve()
+    """Write what `as_json` gave."""
+    write_lines(stored, map(json.dumps, stored["images"]), path)
+
+
+def write_lines(header: dict[str, Any], images: Iterable[str], path: Path) -> None:
+    """One line of JSON for each image: indenting all the way would triple the size and the time.
+
+    The root is relative, so photos and results can move together.
+    """
+    root, folder = header["root"], path.parent.resolve()
     if root is not None and Path(root).drive == folder.drive:
         root = Path(os.path.relpath(root, folder)).as_posix()
-    write_atomically(path, _as_text(stored | {"root": root}).encode())
+    header = header | {"root": root, "images": []}
+    values = {key: json.dumps(value) for key, value in header.items()}
+    values["images"] = "[\n  " + ",\n  ".join(images) + "\n ]"
+    text = "{\n" + ",\n".join(f' "{key}": {value}' for key, value in values.items()) + "\n}\n"
+    write_atomically(path, text.encode())
 
 
 def read(path: Path) -> LabelledCollection:
@@ -42,38 +55,30 @@ def as_json(found: LabelledCollection) -> dict[str, Any]:
         "names": found.names,
         "settings": found.settings,
         "warnings": found.warnings,
-        "images": [
-            {
-                "path": image.path,
-                "frame": image.frame,
-                "width": image.width,
-                "height": image.height,
-                "boxes": [*map(_box_as_json, image.boxes)],
-                "alternatives": [*map(_box_as_json, image.alternatives)],
-                "reviewed": image.reviewed,
-                "done": image.done,
-                "content": image.content,
-            }
-            | ({} if list(image.cuts) == usual_cuts else {"cuts": list(image.cuts)})
-            for image in found.images
-        ],
+        "images": [image_as_json(image, usual_cuts) for image in found.images],
         "skipped": [asdict(skipped) for skipped in found.skipped],
         "suggested": list(found.suggested),
         "checksum": found.checksum,
     }
 
 
+def image_as_json(image: LabelledImage, usual_cuts: list[float | None]) -> dict[str, Any]:
+    return {
+        "path": image.path,
+        "frame": image.frame,
+        "width": image.width,
+        "height": image.height,
+        "boxes": [*map(_box_as_json, image.boxes)],
+        "alternatives": [*map(_box_as_json, image.alternatives)],
+        "reviewed": image.reviewed,
+        "done": image.done,
+        "content": image.content,
+    } | ({} if list(image.cuts) == usual_cuts else {"cuts": list(image.cuts)})
+
+
 def _box_as_json(box: Box) -> dict[str, Any]:
-    return {"object": box.object, "xyxy": box.xyxy, "score": box.score, "present": box.present}
-
-
-def _as_text(stored: dict[str, Any]) -> str:
-    """One line for each image: indenting all the way would triple the size and the time."""
-    images = ",\n  ".join(map(json.dumps, stored["images"]))
-    values = {
-        key: f"[\n  {images}\n ]" if key == "images" else json.dumps(stored[key]) for key in stored
-    }
-    return "{\n" + ",\n".join(f' "{key}": {value}' for key, value in values.items()) + "\n}\n"
+    stored = {"object": box.object, "xyxy": box.xyxy, "score": box.score, "present": box.present}
+    return stored | ({"checked": True} if box.checked else {})
 
 
 def _from_json(stored: dict[str, Any], folder: Path) -> LabelledCollection:
@@ -83,7 +88,7 @@ def _from_json(stored: dict[str, Any], folder: Path) -> LabelledCollection:
         root=None if stored["root"] is None else (folder / stored["root"]).resolve(),
         names=names,
         settings=dict(stored.get("settings", {})),
-        images=[_image_from_json(usual | image, len(names)) for image in stored["images"]],
+        images=[image_from_json(usual | image, len(names)) for image in stored["images"]],
         skipped=[Skipped(entry["path"], entry["reason"]) for entry in stored.get("skipped", [])],
         warnings=list(stored.get("warnings", [])),
         checksum=stored.get("checksum"),
@@ -93,7 +98,7 @@ def _from_json(stored: dict[str, Any], folder: Path) -> LabelledCollection:
     )
 
 
-def _image_from_json(stored: dict[str, Any], n_objects: int) -> LabelledImage:
+def image_from_json(stored: dict[str, Any], n_objects: int) -> LabelledImage:
     path, width, height = stored["path"], int(stored["width"]), int(stored["height"])
 
     if not isinstance(done := stored.get("done", False), bool):
@@ -109,7 +114,7 @@ def _image_from_json(stored: dict[str, Any], n_objects: int) -> LabelledImage:
             raise ValueError(f"{path}: object {box['object']!r} has no entry in 'names'")
         if not isinstance(present, bool):
             raise ValueError(f"{path}: 'present' must be true or false, not {present!r}")
-        return Box(int(box["object"]), xyxy, score, present)
+        return Box(int(box["object"]), xyxy, score, present, bool(box.get("checked")))
 
     return LabelledImage(
         path=None if path is None else str(path),

@@ -1,1 +1,1 @@
-"""The page on which a person reviews and corrects the boxes."""
+"""`cliquekit review`: the server behind the page, which saves edits and runs the long jobs."""

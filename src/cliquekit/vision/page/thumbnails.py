@@ -29,7 +29,7 @@ def thumbnail_urls(
         return [_data_url(jpegs[ref]) if ref in jpegs else None for ref in refs]
     (folder / _FOLDER).mkdir(exist_ok=True)
     (folder / _FOLDER / EXPORT_MANIFEST).touch()
-    lacking = [ref for ref in refs if not (folder / _url(ref)).exists()]
+    lacking = [ref for ref in dict.fromkeys(refs) if not (folder / _url(ref)).exists()]
     gone = set(lacking)
     for ref, jpeg in _jpegs(lacking, cache):
         file = folder / _url(ref)

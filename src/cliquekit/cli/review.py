@@ -1,0 +1,48 @@
+"""cliquekit review"""
+
+import threading
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cliquekit._io.errors import needing_extra
+from cliquekit.cli import options, terminal
+
+
+def review(
+    path: Annotated[
+        Path,
+        typer.Argument(metavar="PATH", help="A result or its folder; with -o, photos or a video."),
+    ],
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="OUT", help="Folder for the labels.")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, metavar="N", help="A free one by default.")
+    ] = None,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the address.")
+    ] = False,
+    fps: Annotated[
+        float | None, typer.Option(metavar="N", help="Video frames per second; 1 at first.")
+    ] = None,
+    device: options.Device = "auto",
+    cache_dir: options.CacheDir = None,
+) -> None:
+    """Draw and correct boxes in the browser, teach a detector with them, and export."""
+    with needing_extra("vision"):
+        from cliquekit.vision.review.server import server_for
+        from cliquekit.vision.review.tasks import Options
+
+    if out:
+        options.check_writable(out)
+    with server_for(path, out, port, fps, Options(device, cache_dir)) as server:
+        print(server.address, flush=True)
+        terminal.say(f"Edits are saved to {server.path} as you go. Ctrl-C stops the server.")
+        if not no_browser:  # some browsers do not return until they are closed
+            threading.Thread(target=webbrowser.open, args=(server.address,), daemon=True).start()
+        with suppress(KeyboardInterrupt):
+            server.run()

@@ -1,0 +1,66 @@
+/** The edits for what a person does to boxes. Each marks those that it leaves as `checked`. */
+
+import { boxStep, named } from "page/edits.js";
+
+const DRAWN_SCORE = 1;
+
+/** @type {(result: Result, place: number, xyxy: number[], name: string) => Edit} */
+export function drawing(result, place, xyxy, name) {
+  const box = { name, xyxy, score: DRAWN_SCORE, present: true, checked: true };
+  const step = boxStep(result, place, [], [box]);
+  return result.names.includes(name) ? [step] : [{ kind: "add class", name }, step];
+}
+
+/** @type {(result: Result, boxes: Placed[], change?: Partial<NamedBox>) => Edit} */
+export const changing = (result, boxes, change = {}) =>
+  replacing(result, boxes, (box) => [{ ...box, present: true, checked: true, ...change }]);
+
+/**
+ * A machine's box stays as a rejected one, to learn from. A slip of the hand teaches nothing.
+ * @type {(result: Result, boxes: Placed[]) => Edit}
+ */
+export const deleting = (result, boxes) =>
+  replacing(result, boxes, (box) =>
+    box.checked && box.score === DRAWN_SCORE ? [] : [{ ...box, present: false, checked: true }],
+  );
+
+/**
+ * For boxes that nobody has looked at, so they stay unchecked.
+ * @type {(result: Result, boxes: Placed[]) => Edit}
+ */
+export const switchingOff = (result, boxes) =>
+  replacing(result, boxes, (box) => [{ ...box, present: false }]);
+
+/**
+ * Where discovery boxed one instance an image, the picked box takes the place of its choice.
+ * @type {(result: Result, picked: Placed) => Edit}
+ */
+export function picking(result, { place, box }) {
+  const { boxes } = result.images[place];
+  const isOusted = (/** @type {Box} */ each) =>
+    !result.settings.all_instances && each.object === box.object && each.present && !each.checked;
+  const ousted = boxes.filter(isOusted).map((each) => ({ place, box: each }));
+  const add = [{ ...named(box, result), present: true, checked: true }];
+  const remove = boxes.filter((each) => each === box);
+  return [...switchingOff(result, ousted), boxStep(result, place, remove, add)];
+}
+
+/** @type {(result: Result, place: number, done: boolean) => Edit} */
+export function marking(result, place, done) {
+  const unchecked = result.images[place].boxes.filter((box) => done && box.present && !box.checked);
+  const add = unchecked.map((box) => ({ ...named(box, result), checked: true }));
+  return [{ ...boxStep(result, place, unchecked, add), done }];
+}
+
+/** @type {(result: Result, boxes: Placed[], heirsOf: (box: NamedBox) => NamedBox[]) => Edit} */
+function replacing(result, boxes, heirsOf) {
+  return [...Map.groupBy(boxes, ({ place }) => place)].map(([place, own]) => {
+    const remove = own.map(({ box }) => box);
+    return boxStep(
+      result,
+      place,
+      remove,
+      remove.flatMap((box) => heirsOf(named(box, result))),
+    );
+  });
+}

@@ -1,0 +1,76 @@
+/** How boxes and images look, in every view. */
+
+import { html, svg } from "page/dom.js";
+import { clamp, sidesOf } from "page/geometry.js";
+import { loadWhenSeen } from "page/loading.js";
+
+const FIRST_HUES = [135, 52, 190, 315, 25, 220, 85, 0, 275];
+const GOLDEN_ANGLE = 137.5;
+const CROP_MARGIN = 1.3;
+
+/** @param {number} number */
+export const colourOf = (number) =>
+  `hsl(${FIRST_HUES[number] ?? (number * GOLDEN_ANGLE) % 360} 100% ${number < FIRST_HUES.length ? 62 : 78}%)`;
+
+/** @type {(result: Result, place: number) => string} */
+export function titleOf({ images }, place) {
+  const { path, frame } = images[place];
+  return (path ?? `image ${place + 1}`) + (frame === null ? "" : `, frame ${frame}`);
+}
+
+/** @type {(result: Result, place: number) => HTMLElement} */
+export function stateOf({ images, suggested }, place) {
+  const { done, reviewed } = images[place];
+  const state = done
+    ? "done"
+    : reviewed
+      ? "corrected"
+      : suggested.includes(place)
+        ? "suggested"
+        : "";
+  return html("span", { className: `state ${state}` }, state);
+}
+
+/** @type {(xyxy: number[], attributes: Record<string, string | number>) => SVGElement} */
+export function rectangle(xyxy, attributes) {
+  const [width, height] = sidesOf(xyxy);
+  return svg("rect", { x: xyxy[0], y: xyxy[1], width, height, ...attributes });
+}
+
+/** @param {Box} box With a dark halo, so that it shows on any colour. */
+export function outline({ xyxy, object, present }) {
+  const halo = rectangle(xyxy, { class: present ? "halo" : "halo dashed" });
+  const line = rectangle(xyxy, { stroke: colourOf(object), class: present ? "present" : "dashed" });
+  return svg("g", {}, halo, line);
+}
+
+/** @param {Box} box */
+export const scoreOf = (box) => (box.checked && box.present ? "✓" : box.score.toFixed(2));
+
+/**
+ * A square button that shows a box with a little of its surround.
+ * @type {(result: Result, placed: Placed, pictures: Pictures) => HTMLButtonElement}
+ */
+export function tile(result, { place, box }, pictures) {
+  const size = [result.images[place].width, result.images[place].height];
+  const side = Math.max(...sidesOf(box.xyxy), 12) * CROP_MARGIN;
+  const [x, y] = [0, 1].map((axis) => (box.xyxy[axis] + box.xyxy[axis + 2] - side) / 2);
+  const region = [x, y, x + side, y + side].map((value, n) =>
+    clamp(Math.round(value), 0, size[n % 2]),
+  );
+  const { url, xyxy } = pictures.part(place, region);
+  const [width, height] = sidesOf(xyxy);
+  const picture = svg("image", {
+    x: xyxy[0],
+    y: xyxy[1],
+    width,
+    height,
+    preserveAspectRatio: "none",
+  });
+  const crop = svg("svg", { viewBox: `${x} ${y} ${side} ${side}` }, picture, outline(box));
+  loadWhenSeen(picture, url);
+  const checked = box.checked ? "checked" : `score ${box.score.toFixed(2)}`;
+  const title = `${result.names[box.object]} in ${titleOf(result, place)}, ${checked}`;
+  const badge = html("span", {}, scoreOf(box));
+  return html("button", { className: "tile", title, ariaLabel: title }, crop, badge);
+}

@@ -1,0 +1,76 @@
+/** The result as the page shows it: what is saved, and then the outbox. It fires "change". */
+
+import { applied, inverse } from "page/edits.js";
+
+/** @import { Outbox } from "page/outbox.js" */
+
+const RUN_MS = 1000;
+
+export class Store extends EventTarget {
+  /** @type {Edit[]} */
+  undos = [];
+  /** @type {Edit[]} */
+  redos = [];
+  #run = { name: "", until: 0 };
+
+  /**
+   * @param {Result} saved
+   * @param {Outbox} outbox
+   */
+  constructor(saved, outbox) {
+    super();
+    this.saved = saved;
+    this.outbox = outbox;
+    this.result = applied(saved, outbox.steps);
+  }
+
+  /**
+   * @param {Edit} edit
+   * @param {string} run Edits of one run, such as those of a held key, are undone together.
+   */
+  edit(edit, run = "") {
+    if (!edit.length) return;
+    const goesOn = run && run === this.#run.name && Date.now() < this.#run.until;
+    this.undos.push([...inverse(this.result, edit), ...((goesOn && this.undos.pop()) || [])]);
+    this.redos = [];
+    this.#run = { name: run, until: Date.now() + RUN_MS };
+    this.#apply(edit);
+  }
+
+  undo() {
+    return this.#step(this.undos, this.redos);
+  }
+
+  redo() {
+    return this.#step(this.redos, this.undos);
+  }
+
+  forget() {
+    this.undos = [];
+    this.redos = [];
+  }
+
+  /** @param {Result} saved */
+  rebase(saved) {
+    this.saved = saved;
+    this.result = applied(saved, this.outbox.steps);
+    this.dispatchEvent(new Event("change"));
+  }
+
+  /** @type {(from: Edit[], to: Edit[]) => Edit} */
+  #step(from, to) {
+    const edit = from.pop();
+    if (!edit) return [];
+    to.push(inverse(this.result, edit));
+    this.#run.until = 0;
+    this.#apply(edit);
+    return edit;
+  }
+
+  /** @param {Edit} edit */
+  #apply(edit) {
+    this.outbox.add(edit);
+    this.result = applied(this.result, edit);
+    this.dispatchEvent(new Event("change"));
+  }
+}

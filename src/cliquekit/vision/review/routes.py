@@ -1,0 +1,165 @@
+"""What the page may ask of the server. These routes are private to the two."""
+
+import json
+import secrets
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from cliquekit._io.errors import USER_ERRORS, InputError, describe
+from cliquekit._io.hashing import value_hash
+from cliquekit.vision.datasets.export import check_formats
+from cliquekit.vision.features.cache import Cache
+from cliquekit.vision.labels import LabelledCollection, LabelledImage
+from cliquekit.vision.learning.model import check_destination
+from cliquekit.vision.page import html
+from cliquekit.vision.review import tasks, teaching
+from cliquekit.vision.review.clicks import Segmenter
+from cliquekit.vision.review.jobs import Jobs
+from cliquekit.vision.review.pictures import Pictures
+from cliquekit.vision.review.store import OutdatedError, Store
+
+Asked = dict[str, Any]
+"""A request's query and its JSON, as one."""
+
+_SPARE_BYTES = 8_000_000
+_SAM_SIDE = 1024
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+}
+_POLICY = (
+    "default-src 'none'; script-src 'nonce-{0}'; style-src 'nonce-{0}'; img-src 'self' data:; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+
+
+class Routes:
+    def __init__(self, store: Store, jobs: Jobs, options: tasks.Options) -> None:
+        self._store, self._jobs, self._options = store, jobs, options
+        self._pictures = Pictures(Cache(options.cache_dir))
+        self._segmenter = Segmenter(options.device)
+        self._model_path = store.path.with_name(f"{store.path.stem}-model.npz")
+
+    def app(self) -> Starlette:
+        gets = (self.changes, self.picture, self.thumbnail, self.crop, self.model)
+        posts = (self.save, self.click, self.discover, self.learn, self.export, self.cancel)
+        routes = [Route("/", self._endpoint(self.page))]
+        for method, handlers in (("GET", gets), ("POST", posts)):
+            routes += [
+                Route(f"/{h.__name__}", self._endpoint(h), methods=[method]) for h in handlers
+            ]
+        return Starlette(routes=routes)
+
+    def page(self, _: Asked) -> Response:
+        nonce, path = secrets.token_urlsafe(), self._store.path
+        page = html.render({"key": value_hash(str(path)), "file": str(path)}, nonce=nonce)
+        return Response(page, 200, {"Content-Security-Policy": _POLICY.format(nonce)}, "text/html")
+
+    def changes(self, asked: Asked) -> Response:
+        # The job comes first, so that the page never sees its end before its last boxes.
+        job = json.dumps(self._jobs.status and asdict(self._jobs.status))
+        changes = self._store.changes_since(asked["since"])
+        return Response(f'{{"job": {job}, "changes": {changes}}}', media_type="application/json")
+
+    def save(self, asked: Asked) -> Response:
+        return _as_json(self._store.save(asked))
+
+    def picture(self, asked: Asked) -> Response:
+        return _as_jpeg(self._pictures.whole(*self._image(asked)))
+
+    def thumbnail(self, asked: Asked) -> Response:
+        return _as_jpeg(self._pictures.thumbnail(*self._image(asked)))
+
+    def crop(self, asked: Asked) -> Response:
+        region = [*map(float, asked["region"].split(","))]
+        return _as_jpeg(self._pictures.crop(*self._image(asked), region))
+
+    def click(self, asked: Asked) -> Response:
+        (found, image), region = self._image(asked), [*map(float, asked["region"])]
+        x, y = map(float, asked["point"])
+        pixels = partial(self._pictures.part, found, image, region, _SAM_SIDE)
+        identity = tasks.key_of(found, image), image.content
+        return _as_json(self._segmenter.boxes_at((x, y), region, identity, pixels))
+
+    def discover(self, asked: Asked) -> Response:
+        return self._start("Discovery", tasks.discover, asked, self._options)
+
+    def learn(self, _: Asked) -> Response:
+        check_destination(self._model_path)
+        return self._start("Learning", tasks.learn, self._model_path, self._options)
+
+    def export(self, asked: Asked) -> Response:
+        folder = self._store.path.parent
+        if not (formats := check_formats(folder, asked["formats"])):
+            raise InputError("choose at least one format")
+        return self._start("Export", tasks.export, folder, asked | {"formats": formats})
+
+    def cancel(self, _: Asked) -> Response:
+        self._jobs.cancel()
+        return _as_json(None)
+
+    def model(self, _: Asked) -> Response:
+        return Response(self._model_path.read_bytes(), media_type="application/octet-stream")
+
+    def _start(self, title: str, task: Callable[..., str], *arguments: object) -> Response:
+        with self._store.latest() as found:
+            work = partial(task, found, *arguments)
+        self._jobs.start(title, work, partial(teaching.receive, self._store))
+        return _as_json(None)
+
+    def _image(self, asked: Asked) -> tuple[LabelledCollection, LabelledImage]:
+        """Images go by their place, so no request names a file."""
+        found = self._store.found
+        return found, found.images[range(len(found.images)).index(int(asked["place"]))]
+
+    def _endpoint(
+        self, handler: Callable[[Asked], Response]
+    ) -> Callable[[Request], Awaitable[Response]]:
+        def respond(query: Asked, body: bytes) -> Response:
+            try:
+                return handler(query | (json.loads(body) if body else {}))
+            except OutdatedError:
+                return _refusal(409, "the result has changed meanwhile")
+            except USER_ERRORS as error:
+                return _refusal(422 if isinstance(error, InputError) else 503, describe(error))
+            except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+                return _refusal(400, f"a faulty request: {error!r}")
+
+        async def endpoint(request: Request) -> Response:
+            # Removing a class renumbers, and so sends, every box.
+            limit, body = _SPARE_BYTES + 2 * self._store.n_bytes, bytearray()
+            try:
+                async for chunk in request.stream():
+                    body += chunk
+                    if len(body) > limit:
+                        return _refusal(413, f"a request may have {limit:,} bytes")
+            except ClientDisconnect:
+                return _refusal(400, "the request is cut short")
+            response = await run_in_threadpool(respond, {**request.query_params}, bytes(body))
+            for name, value in _HEADERS.items():
+                response.headers.setdefault(name, value)
+            return response
+
+        return endpoint
+
+
+def _as_json(value: object) -> Response:
+    return Response(json.dumps(value), media_type="application/json")
+
+
+def _as_jpeg(jpeg: bytes) -> Response:
+    return Response(jpeg, 200, {"Cache-Control": "private, max-age=600"}, "image/jpeg")
+
+
+def _refusal(status: int, message: str) -> Response:
+    return Response(message.encode(errors="replace"), status, media_type="text/plain")

@@ -1,0 +1,69 @@
+"""Opening a result, and serving it on the loopback address."""
+
+import errno
+import secrets
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import uvicorn
+
+from cliquekit._io.errors import InputError
+from cliquekit._io.hashing import value_hash
+from cliquekit.vision.features.cache import Cache
+from cliquekit.vision.features.extraction import Extractor
+from cliquekit.vision.features.scheduling import Resources
+from cliquekit.vision.review import opening
+from cliquekit.vision.review.guard import Guard
+from cliquekit.vision.review.jobs import Jobs
+from cliquekit.vision.review.routes import Routes
+from cliquekit.vision.review.store import Store
+from cliquekit.vision.review.tasks import Options
+
+_HOST = "127.0.0.1"
+_USUAL_PORTS = range(20_000, 30_000)
+
+
+class Server:
+    """It listens from the start, so a browser may be sent to `address` before `run`."""
+
+    def __init__(self, store: Store, jobs: Jobs, listener: socket.socket, options: Options) -> None:
+        token = secrets.token_urlsafe(24)
+        self.path, self._listener = store.path, listener
+        self.address = f"http://{_HOST}:{listener.getsockname()[1]}/?token={token}"
+        app = Guard(Routes(store, jobs, options).app(), token)
+        config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, log_level="error")
+        self._uvicorn = uvicorn.Server(config)
+
+    def run(self) -> None:
+        self._uvicorn.run([self._listener])
+
+    def stop(self) -> None:
+        self._uvicorn.should_exit = True
+
+
+@contextmanager
+def server_for(
+    given: Path, out: Path | None, port: int | None, fps: float | None, options: Options
+) -> Iterator[Server]:
+    extractor = Extractor([], Cache(options.cache_dir), Resources(options.device))
+    with opening.opened(given, out, fps, extractor) as path, _listener(path, port) as listener:
+        jobs = Jobs()
+        try:
+            yield Server(Store(path), jobs, listener, options)
+        finally:
+            jobs.cancel()
+
+
+def _listener(path: Path, port: int | None) -> socket.socket:
+    if port is None:
+        # A result keeps its port, since a browser keeps unsaved edits for each port apart.
+        usual = _USUAL_PORTS[int(value_hash(str(path)), 16) % len(_USUAL_PORTS)]
+        with suppress(OSError):
+            return socket.create_server((_HOST, usual))
+    try:
+        return socket.create_server((_HOST, port or 0))
+    except OSError as error:
+        reason = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
+        raise InputError(f"cannot listen on port {port}: {reason}. Choose another") from error

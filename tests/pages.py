@@ -1,0 +1,46 @@
+"""Working the page in Chromium, by mouse and keyboard."""
+
+from playwright.sync_api import expect
+
+MARKUP = "<img src=x onerror=alert(1)><!--<script>"
+
+
+def on_screen(page, x, y):
+    script = "([x, y]) => new DOMPoint(x, y).matrixTransform(boxes.getScreenCTM()).toJSON()"
+    point = page.evaluate(script, [x, y])
+    return point["x"], point["y"]
+
+
+def click(page, x, y):
+    page.mouse.click(*on_screen(page, x, y))
+
+
+def drag(page, x1, y1, x2, y2, button="left", release=True):
+    """In the image's pixels."""
+    start, end = on_screen(page, x1, y1), on_screen(page, x2, y2)
+    page.mouse.move(*start)
+    page.mouse.down(button=button)
+    page.mouse.move(*end, steps=2)
+    if release:
+        page.mouse.up(button=button)
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def edit(page, file_name):
+    page.get_by_role("link", name="Images").click()
+    page.locator(".card", has_text=file_name).click()
+    expect(page.locator("#image-name")).to_contain_text(file_name)
+
+
+def add_class(page, name):
+    page.get_by_label("Name of a new class").fill(name)
+    press(page, "Enter", "Escape")
+
+
+def present(found, place):
+    boxes = (box for box in found.images[place].boxes if box.present)
+    return sorted((found.names[box.object], *map(round, box.xyxy)) for box in boxes)

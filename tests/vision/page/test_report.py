@@ -1,0 +1,105 @@
+import copy
+
+import pytest
+from playwright.sync_api import expect
+
+from cliquekit import vision
+from cliquekit.vision.media import finding
+
+from pages import MARKUP, click, drag, edit, present, press
+from scenes import photo, slots
+
+
+@pytest.fixture
+def page(visit, discover, tmp_path):
+    """A report of two objects in six photos, of which the last lacks the first object."""
+    folder = tmp_path / "photos #1"
+    folder.mkdir()
+    for number in range(6):
+        red = {"red": number} if number < 5 else {}
+        image = photo(blue=number + 1, green=number + 2, **red)
+        image.save(folder / f"{number} {MARKUP * (number == 4)}.png")
+    examples = [vision.Example(photo(red=0), (8, 16, 40, 48), name=f"</script>{MARKUP}")]
+    examples.append(vision.Example(photo(blue=0), (8, 16, 40, 48), name="sky"))
+    found = discover(folder, examples=examples)
+    found.images[2].boxes[0].score = found.images[3].boxes[0].score = 0.3
+    found.save(tmp_path / "out")
+    return visit((tmp_path / "out/report.html").as_uri())
+
+
+def download(page, tmp_path):
+    with page.expect_download() as downloading:
+        page.get_by_role("button", name="Download corrected result").click()
+    # Far from the output folder, as a browser would save it.
+    downloading.value.save_as(tmp_path / "home/Downloads/result.json")
+    return vision.load(tmp_path / "home/Downloads/result.json")
+
+
+def test_shows_every_image_offline_with_the_least_certain_first(page):
+    expect(page.locator("img[src^='data:image/jpeg']")).to_have_count(6)
+    assert page.locator("rect.present").count() == 11
+    assert page.locator(".path").all_text_contents()[:2] == ["2 .png", "3 .png"]
+    assert page.locator("#classes .name").all_text_contents() == [f"</script>{MARKUP}", "sky"]
+    edit(page, f"4 {MARKUP}.png")
+    page.wait_for_function("picture.lastChild.naturalWidth && picture.lastChild.src[0] == 'f'")
+
+
+def test_corrections_outlast_a_reload_and_reach_the_export(page, tmp_path):
+    edit(page, "0 .png")
+    click(page, 24, 32)
+    press(page, "Delete")
+    page.reload()
+    edit(page, "1 .png")
+    page.get_by_role("button", name="Other boxes").click()
+    page.locator("#others").get_by_role("button", name="sky in").first.click()
+    page.reload()
+    expect(page.get_by_role("log")).to_contain_text("Restored 2 earlier edits")
+    corrected = download(page, tmp_path)
+    assert [slots(image, 0) for image in corrected.images] == [[], [1], [2], [3], [4], []]
+    sky = [slots(image, 1) for image in corrected.images]
+    assert sky.pop(1) in ([1], [3])
+    assert sky == [[1], [3], [4], [5], [0]]
+    assert [image.reviewed for image in corrected.images] == [True, True, *[False] * 4]
+    corrected.export(tmp_path / "export", "csv")
+    assert len((tmp_path / "export/csv/boxes.csv").read_text().splitlines()) == 1 + 4 + 6
+
+
+def test_two_tabs_add_up(page, visit, tmp_path):
+    other = visit(page.url)
+    for tab, left in ((page, 50), (other, 100)):
+        edit(tab, "5 .png")
+        press(tab, "2")
+        drag(tab, left, 52, left + 10, 62)
+    expect(page.locator("#boxes rect.present")).to_have_count(3)
+    drawn = present(download(page, tmp_path), 5)[1:]
+    assert drawn == [("sky", 50, 52, 60, 62), ("sky", 100, 52, 110, 62)]
+
+
+def test_dropping_low_scores_spares_checked_boxes(page, tmp_path):
+    edit(page, "2 .png")
+    click(page, 136, 32)
+    press(page, "v", "g")
+    page.get_by_label("Lowest score").fill("0.4")
+    page.get_by_role("button", name="Drop 1 box under 0.4").click()
+    corrected = download(page, tmp_path)
+    assert [slots(image, 0) for image in corrected.images] == [[0], [1], [2], [], [4], []]
+
+
+def test_a_large_result_comes_in_pages_with_its_pictures_beside_it(visit, discover, photos):
+    found = discover(photos)
+    found.images = [copy.deepcopy(image) for image in found.images * 175]
+    found.save(photos / "out")
+    assert len(finding.collect(photos)) == 6
+    page = visit((photos / "out/report.html").as_uri())
+    assert page.locator(".card").count() == 60
+    page.wait_for_function("document.images[0].naturalWidth == 160")
+    assert "base64" not in page.get_attribute("img", "src")
+    page.get_by_role("spinbutton", name="Page").fill("99")
+    press(page, "Enter")
+    assert page.locator(".card").count() == 30
+    page.locator(".card").last.click()
+    expect(page.locator("#stage")).to_be_focused()
+    press(page, "w", "Delete")
+    corrected = download(page, photos.parent)
+    assert sum(not image.boxes[0].present for image in corrected.images) == 1
+    assert len(corrected.images) == 1050

@@ -1,0 +1,108 @@
+from dataclasses import replace
+from functools import partial
+
+import pytest
+from playwright.sync_api import expect
+
+from cliquekit import InputError, vision
+from cliquekit.vision.labels import Box
+from cliquekit.vision.review import tasks, teaching
+from cliquekit.vision.review.store import Store
+
+from pages import add_class, drag, edit, present, press
+from scenes import SLOTS, on_squares, photo, slots
+
+PATIENCE = 300_000
+
+
+@pytest.fixture(autouse=True)
+def quickly(monkeypatch):
+    for task in ("discover", "learn"):
+        monkeypatch.setattr(tasks, task, partial(on_squares, task))
+
+
+def wait_for(page, notice):
+    expect(page.get_by_role("log")).to_contain_text(notice, timeout=PATIENCE)
+
+
+def test_from_bare_photos_to_a_detector_and_a_data_set(serve, visit, saved, tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    for n in range(8):
+        photo(red=n, blue=n + 1, green=n + 2 + n // 6).save(folder / f"{n}.png")
+    page = visit(serve(folder, tmp_path / "out"))
+    for name in ("red", "blue"):
+        add_class(page, name)
+    page.get_by_role("button", name="Draw the first boxes").click()
+    expect(page.locator("#stage")).to_be_focused()
+    for n in range(5):
+        for key, slot in (("1", n), ("2", n + 1)):
+            press(page, key)
+            drag(page, *SLOTS[slot])
+        press(page, "d")
+    before = saved(page)
+
+    page.get_by_role("button", name="Learn").click()
+    page.get_by_role("button", name="Cancel").click()
+    wait_for(page, "Learning was cancelled")
+    assert saved(page).images == before.images
+
+    page.get_by_role("button", name="Learn").click()
+    expect(page.get_by_label("Progress of the job")).to_be_visible()
+    edit(page, "6.png")
+    drag(page, 10, 18, 38, 46)  # while it learns: on the red square, but as blue
+    wait_for(page, "Learnt, and relabelled 3 images")
+    found = saved(page)
+    assert [image.boxes for image in found.images[:5]] == [i.boxes for i in before.images[:5]]
+    assert [(slots(found.images[n], 0), slots(found.images[n], 1)) for n in (5, 6, 7)] == [
+        ([5], [0]),
+        ([], [0, 1]),
+        ([1], [2]),
+    ]
+    assert ("blue", 10, 18, 38, 46) in present(found, 6)
+    assert sorted(found.suggested) == [5, 6, 7]
+    expect(page.locator("#scores")).to_contain_text("Cross-validated on 5 done images")
+    expect(page.get_by_role("row", name="red")).to_have_text("red100%100%")
+    press(page, "d")
+    expect(page.locator("#image-name")).to_contain_text(
+        f"suggested{next(n for n in found.suggested if n != 6)}.png"
+    )
+
+    with page.expect_download() as downloading:
+        page.get_by_role("button", name="Save model").click()
+    assert vision.load_detector(downloading.value.path()).names == ["red", "blue"]
+    page.get_by_role("button", name="Export").click()
+    page.get_by_label("Only images that are done").check()
+    press(page, "Enter")
+    wait_for(page, "Exported 6 of 8 images")
+    assert len([*(tmp_path / "out/yolo/labels").glob("*/*.txt")]) == 6
+
+
+def test_bare_photos_are_offered_discovery(serve, visit, saved, photos, tmp_path):
+    page = visit(serve(photos, tmp_path / "out"))
+    page.locator("#begin").get_by_label("Name").fill("tile")
+    page.get_by_role("button", name="Discover").click()
+    wait_for(page, "Found 'tile' in 6 of 6 images")
+    expect(page.locator("#begin")).to_be_hidden()
+    found = saved(page)
+    assert (found.names, [*map(slots, found.images)]) == (["tile"], [[n] for n in range(6)])
+
+
+def test_boxes_for_other_pixels_or_a_renamed_class_are_not_taken(out):
+    store = Store(out / "result.json")
+    before = store.found
+    turned = replace(
+        before.images[0], width=120, height=160, boxes=[Box(0, (0, 130, 9, 150), 1, True)]
+    )
+    images = {tasks.key_of(before, turned): turned}
+    teaching.receive(store, tasks.Labels(["tile"], images, {}))
+    with pytest.raises(InputError, match="'sky' was renamed"):
+        teaching.receive(store, tasks.Labels(["sky"], images, {}))
+    assert vision.load(out).images == before.images
+
+
+def test_a_job_that_fails_says_why(serve, visit, photos, tmp_path):
+    page = visit(serve(photos, tmp_path / "out"))
+    add_class(page, "tile")
+    page.get_by_role("button", name="Learn").click()
+    wait_for(page, "Learning failed: there is no usable box")
+    expect(page.get_by_role("button", name="Learn")).to_be_enabled()
