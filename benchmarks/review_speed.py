@@ -131,7 +131,7 @@ def as_cell(seconds):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", type=int, default=[10_000, 100_000], metavar="IMAGES")
+    parser.add_argument("sizes", nargs="*", type=int, default=[10_000], metavar="IMAGES")
     sizes = parser.parse_args().sizes
     print_header("Images", "Milliseconds", "review", "report.html", "Bare page", "review / bare")
     with sync_playwright() as playwright:

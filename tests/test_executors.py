@@ -22,7 +22,7 @@ from cliquekit import svm, vision
 from cliquekit.vision.features.stages import Stage
 
 from helpers import assert_clear_error, cliquekit, random_problem, write_dimacs
-from scenes import SquareRecipe, photo, slots, write_photos, write_video
+from scenes import SquareRecipe, learn_quickly, photo, slots, write_photos, write_video
 
 
 @pytest.fixture(scope="module")
@@ -142,6 +142,17 @@ def test_a_real_network_gives_the_same_boxes_on_a_cluster(cluster, tmp_path):
     finished = cliquekit("discover", photos, *options, "--scheduler", cluster[0].scheduler.address)
     assert finished.returncode == 0, finished.stderr
     assert vision.load(tmp_path).images == local.images
+
+
+def test_learning_and_detecting_on_a_cluster(cluster, tmp_path, monkeypatch):
+    learn_quickly(monkeypatch)
+    photos, executor = write_photos(tmp_path / "photos", range(3)), cluster[0].get_executor()
+    found = vision.discover(photos, recipe=SquareRecipe().recipe)
+    vision.learn(found, executor=executor, cache_dir=tmp_path).save(model := tmp_path / "model.npz")
+    options = ["--cache-dir", tmp_path, "-o", tmp_path, "--scheduler", cluster[0].scheduler.address]
+    finished = cliquekit("detect", model, photos, *options)
+    assert finished.returncode == 0, finished.stderr
+    assert [*map(slots, vision.load(tmp_path).images)] == [[0], [1], [2]]
 
 
 def test_the_same_boxes_when_a_worker_is_killed_halfway(cluster, tmp_path):

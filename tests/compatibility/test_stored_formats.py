@@ -27,6 +27,15 @@ def test_a_result_opens_whole_and_can_be_saved_and_exported(tmp_path):
     assert found.export(tmp_path, "csv") == 3
 
 
+def test_the_detector_detects_as_it_did():
+    detector = vision.load_detector(STORED / "detector.npz")
+    [image] = detector.detect(photo(red=4, blue=0, green=2)).images
+    assert {detector.names[box.object]: box.xyxy for box in image.boxes if box.present} == {
+        "red": pytest.approx((63.8, 72.4, 94.8, 103.2), abs=0.5),
+        "blue": pytest.approx((9.0, 17.2, 39.4, 48.0), abs=0.5),
+    }
+
+
 def test_the_classifiers_predict_as_they_did():
     table = pd.DataFrame({"size": [1.0, np.nan, 9.0], "kind": ["a", "007", "b"]})
     model = svm.load(STORED / "table-model.npz")

@@ -2,11 +2,13 @@
 
 import { byId, svg } from "page/dom.js";
 import { colourOf, outline, rectangle, scoreOf } from "page/drawing.js";
+import { sidesOf } from "page/geometry.js";
 
 /** @import { Viewport } from "page/viewport.js" */
 
 // In screen pixels.
 const FONT_SIZE = 13;
+const LETTER_WIDTH = 7.5;
 const HANDLE = 4;
 const MAX_LABELS = 40; // more would hide the picture
 
@@ -55,12 +57,12 @@ export class Layers {
         present && x1 < right && x2 > left && y1 < bottom && y2 > top,
     );
     this.#labels.replaceChildren(
-      ...(inView.length > MAX_LABELS ? [] : inView.map((box) => this.#label(box))),
+      ...(inView.length > MAX_LABELS ? [] : inView.map((box) => this.#label(box, true))),
     );
   }
 
-  /** @param {Box} box */
-  #label(box) {
+  /** @type {(box: Box, isTight?: boolean) => SVGElement} A tight one keeps to its box's width. */
+  #label(box, isTight = false) {
     const size = FONT_SIZE / this.#viewport.scale;
     const [left, top] = this.#viewport.corners;
     const attributes = {
@@ -68,7 +70,10 @@ export class Layers {
       transform: `translate(${Math.max(box.xyxy[0], left)} ${Math.max(box.xyxy[1] - size / 3, top + size)}) scale(${size / FONT_SIZE})`,
       fill: colourOf(box.object),
     };
-    return svg("text", attributes, `${this.#names[box.object] ?? ""} ${scoreOf(box)}`);
+    const room = isTight ? (sidesOf(box.xyxy)[0] * this.#viewport.scale) / LETTER_WIDTH : Infinity;
+    const [name, score] = [this.#names[box.object] ?? "", scoreOf(box)];
+    const text = [`${name} ${score}`, name].find((each) => each.length <= room) ?? score;
+    return svg("text", attributes, text);
   }
 
   /** @param {number[]} xyxy */
