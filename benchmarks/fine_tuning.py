@@ -21,7 +21,7 @@ from cliquekit.vision.labels import LabelledImage, to_boxes
 from cliquekit.vision.models import tensors
 
 from labelled_collections import Labelled, collection_names, remembered
-from learning import from_five, print_table
+from learning import print_table
 
 PEER = "facebook/detr-resnet-50"
 LONG_SIDE, STRIDE, LEARNING_RATE = 640, 32, 1e-4
@@ -55,18 +55,20 @@ def detected(model, path):
     return labels
 
 
-def seconds_to_learn(collection, files):
+def learnt(collection, files):
+    """The F1 of `learn`, and its processor time."""
     with tempfile.TemporaryDirectory() as cache:
         started = time.process_time()
-        collection.learn(files, cache_dir=cache, n_jobs=1)
-        return time.process_time() - started
+        detector = collection.learn(files, cache_dir=cache, n_jobs=1)
+        seconds = time.process_time() - started
+    return collection.figures(detector.detect(collection.paths(collection.test)))["f1"], seconds
 
 
 def fine_tuned(name):
     collection, random = Labelled(name), np.random.default_rng(0)
     files = collection.pool[:5]
     names = sorted({str(row[4]) for file in files for row in collection.truth[file]})
-    seconds = seconds_to_learn(collection, files)
+    own_f1, seconds = learnt(collection, files)
     torch.set_num_threads(1)
     torch.manual_seed(0)
     model = AutoModelForObjectDetection.from_pretrained(
@@ -77,7 +79,7 @@ def fine_tuned(name):
     fresh = [p for key, p in model.named_parameters() if "class_labels" in key]
     rest = [p for key, p in model.named_parameters() if "class_labels" not in key]
     groups = [{"params": fresh, "lr": 10 * LEARNING_RATE}, {"params": rest}]
-    optimiser, spent, f1s = torch.optim.AdamW(groups, LEARNING_RATE), 0, []
+    optimiser, spent, f1s = torch.optim.AdamW(groups, LEARNING_RATE), 0, [own_f1]
     for factor in TIME_FACTORS:
         model.train()
         while spent < factor * seconds:
@@ -96,7 +98,7 @@ def fine_tuned(name):
 
 
 def row_of(name):
-    return from_five(name)["f1"], *remembered(f"{name} fine-tuned", partial(fine_tuned, name))
+    return remembered(f"{name} fine-tuned", partial(fine_tuned, name))
 
 
 if __name__ == "__main__":

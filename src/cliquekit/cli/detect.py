@@ -19,6 +19,8 @@ def detect(
     min_score: Annotated[
         float | None, typer.Option(min=0, max=1, metavar="S", help="Replaces the model's cuts.")
     ] = None,
+    masks: options.Masks = False,
+    track: options.Track = False,
     fps: options.Fps = 1,
     export: options.Export = None,
     val: options.Val = 0.2,
@@ -39,6 +41,8 @@ def detect(
                 paths,
                 keep=keep,
                 min_score=min_score,
+                masks=masks,
+                track=track,
                 fps=fps,
                 device=device,
                 cache_dir=cache_dir,

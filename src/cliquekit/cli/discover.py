@@ -67,6 +67,8 @@ def discover(
     solver: Annotated[
         str | None, Option(metavar="METHOD", help="A method of solve.", rich_help_panel=_HOW)
     ] = None,
+    masks: options.Masks = False,
+    track: options.Track = False,
     fps: options.Fps = 1,
     export: options.Export = None,
     val: options.Val = 0.2,
@@ -89,6 +91,8 @@ def discover(
                 hint=hint,
                 keep=keep,
                 name=name,
+                masks=masks,
+                track=track,
                 fps=fps,
                 recipe=recipe,
                 proposer=proposer,

@@ -19,9 +19,18 @@ def export(
         Path, typer.Option("--out", "-o", metavar="OUT", help="A folder, or the ONNX file.")
     ],
     formats: Annotated[
-        str, typer.Option("--format", metavar="FORMATS", help="Any of coco,voc,yolo,csv; or onnx.")
+        str,
+        typer.Option(
+            "--format", metavar="FORMATS", help="Any of coco,voc,yolo,csv,mot,preview; or onnx."
+        ),
     ],
     val: options.Val = 0.2,
+    min_score: Annotated[
+        float, typer.Option(min=0, max=1, metavar="S", help="Leave out unchecked boxes under it.")
+    ] = 0,
+    backgrounds: Annotated[
+        bool, typer.Option("--backgrounds", help="Include done images that have no box.")
+    ] = False,
 ) -> None:
     """Write a result as a data set with its images, or a detector as ONNX."""
     from cliquekit import vision
@@ -38,5 +47,5 @@ def export(
     if zipfile.is_zipfile(result):
         raise InputError(f"{result} is no result.json. For a detector, give --format onnx")
     found = vision.load(result)
-    n_exported = found.export(out, formats, val=val)
+    n_exported = found.export(out, formats, val=val, min_score=min_score, backgrounds=backgrounds)
     print(f"Exported {n_exported} of {len(found.images)} images to {out}")

@@ -47,7 +47,8 @@ Cores = Annotated[
     int | None, typer.Option(metavar="N", help="Cores for the networks; all of them by default.")
 ]
 Export = Annotated[
-    str | None, typer.Option(metavar="FORMATS", help="Any of coco,voc,yolo,csv, written into OUT.")
+    str | None,
+    typer.Option(metavar="FORMATS", help="Any of coco,voc,yolo,csv,mot,preview, into OUT."),
 ]
 Fps = Annotated[float, typer.Option(metavar="N", help="Video frames per second; inf for all.")]
 Images = Annotated[
@@ -56,6 +57,10 @@ Images = Annotated[
 ]
 ResultFolder = Annotated[
     Path, typer.Option("--out", "-o", metavar="OUT", help="Folder for the results.")
+]
+Masks = Annotated[bool, typer.Option("--masks", help="Give each box a mask, from SAM 2.1.")]
+Track = Annotated[
+    bool, typer.Option("--track", help="Link boxes through a video. Give a higher --fps with it.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed for the random choices.")]

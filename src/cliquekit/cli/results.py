@@ -30,10 +30,11 @@ def write(run: Callable[[], "Discovery"], out: Path, export: str | None, val: fl
 
 
 def _save(found: "Discovery", out: Path) -> None:
+    from cliquekit.vision.result.notebook import summary_of
+
     found.save(out)
-    for number, name in enumerate(found.names):
-        counts = [sum(box.present for box in image.boxes_of(number)) for image in found.images]
-        print(f"{name!r}: {sum(counts)} boxes, in {sum(map(bool, counts))} of {len(counts)} images")
+    for line in summary_of(found):
+        print(line)
     if found.skipped:
         print(f"Skipped: {len(found.skipped)}, listed in the report")
     if found.suggested:

@@ -1,9 +1,11 @@
 """The labels of a collection, in pixels: what a result stores, and a data set is made of."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from cliquekit._io.hashing import value_hash
 from cliquekit.vision.arrays import Indices
 from cliquekit.vision.boxes import SAME_IOU
 from cliquekit.vision.detections import Detections
+from cliquekit.vision.masks import RunLengths
 from cliquekit.vision.media.images import ImageRef
 
 INTERRUPTED = "the run was interrupted"  # as a reason for skipping
@@ -37,6 +40,10 @@ class Box:
         Whether it is taken to show the object. Only such boxes are exported.
     checked : bool
         Whether a person drew, changed, confirmed or rejected this very box.
+    mask : dict or None
+        With `masks`: the object's pixels, in COCO's run-length form.
+    track : int or None
+        With `track`: the number that this instance has in every frame.
 
     Examples
     --------
@@ -51,9 +58,11 @@ class Box:
     score: float
     present: bool
     checked: bool = False
+    mask: RunLengths | None = field(default=None, repr=False)
+    track: int | None = None
 
     def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        # Slots have no defaults, and a pickle of version 0.1.0 lacks `checked`.
+        # Slots have no defaults, and a pickle of version 0.1.0 lacks the later ones.
         Box.__init__(self, **state[1])
 
 
@@ -196,6 +205,21 @@ def _scale_of(image: LabelledImage) -> Indices:
 def ref_of(found: LabelledCollection, image: LabelledImage) -> ImageRef:
     path = None if found.root is None or image.path is None else found.root / image.path
     return ImageRef(path, image.frame, image.content, image.pixels)
+
+
+def sequences_of(found: LabelledCollection) -> dict[str, list[LabelledImage]]:
+    """The frames of each video or stack, and the photos of each folder, in the order of time."""
+
+    def turn(image: LabelledImage) -> tuple[list[str | int], int]:
+        parts = re.split(r"([0-9]+)", image.path or "")  # so that 9.png comes before 10.png
+        return [int(part) if n % 2 else part for n, part in enumerate(parts)], image.frame or 0
+
+    sequences = defaultdict(list)
+    for image in sorted(found.images, key=turn):
+        path = PurePosixPath(found.root.name, image.path) if found.root and image.path else None
+        name = "images" if path is None else path.parent if image.frame is None else path
+        sequences[str(name)].append(image)
+    return sequences
 
 
 def checked_boxes(image: LabelledImage) -> list[Box]:

@@ -4,15 +4,18 @@ import logging
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from cliquekit._io.arguments import check_executor, count_jobs
 from cliquekit._io.errors import InputError
-from cliquekit.vision.features.extraction import Extractor
+from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.features.scheduling import Resources
+from cliquekit.vision.labels import checksum_of
 from cliquekit.vision.media import finding
 from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.result import Discovery
+from cliquekit.vision.segmenting import add_masks
+from cliquekit.vision.tracking import add_tracks
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +30,36 @@ class DiscoveryInterrupted(KeyboardInterrupt):
     result: Discovery
 
 
-def finished(found: Discovery, *, is_whole: bool) -> Discovery:
+class Extras(NamedTuple):
+    """What a run adds once it has the boxes."""
+
+    masks: bool
+    track: bool
+
+
+def finished(
+    found: Discovery,
+    kept: Discovery | None,
+    extras: Extras,
+    extractor: Extractor,
+    callback: Callback | None,
+    *,
+    is_whole: bool,
+) -> Discovery:
+    """Add the extras, those of a kept result too, and the checksum. After Ctrl-C, raise."""
+    earlier = kept.settings if kept else {}
+    found.settings |= {
+        key: True for key, value in extras._asdict().items() if value or earlier.get(key)
+    }
+    try:
+        if is_whole and "track" in found.settings:  # first, since it adds and removes boxes
+            add_tracks(found, found.settings["seed"])
+        if is_whole and "masks" in found.settings:
+            add_masks(found, extractor.cache, extractor.device, callback)
+    except KeyboardInterrupt:
+        logger.info("Interrupted. Keeping the boxes; a rerun resumes.")
+        is_whole = False
+    found.checksum = None if kept and kept.is_edited else checksum_of(found)
     if is_whole:
         return found
     interruption = DiscoveryInterrupted()

@@ -1,5 +1,9 @@
+import numpy as np
 import pytest
 from playwright.sync_api import expect
+
+from cliquekit import vision
+from cliquekit.vision import masks
 
 from pages import MARKUP, add_class, click, drag, edit, on_screen, present, press
 
@@ -152,3 +156,18 @@ def test_a_click_gives_the_objects_box(page, saved):
     click(page, 136, 32)
     expect(page.locator("#boxes rect.present")).to_have_count(2, timeout=300_000)
     assert present(saved(page), 0)[1][1:] == pytest.approx((120, 16, 152, 48), abs=2)
+
+
+def test_masks_are_shown_and_a_corrected_box_gets_a_new_one(serve, visit, saved, out):
+    found, pixels = vision.load(out), np.zeros((120, 160), bool)
+    pixels[16:30, 8:40] = True
+    found[0].boxes[0].mask, found.settings["masks"] = masks.encoded(pixels), True
+    found.save(out)
+    page = visit(serve(out))
+    edit(page, "0.png")
+    corners = "path => (({x, y, width, height}) => [x, y, x + width, y + height])(path.getBBox())"
+    assert page.locator(".mask").evaluate(corners) == [8, 16, 40, 30]
+    drag(page, 24, 32, 136, 32)
+    expect(page.locator(".mask")).to_have_count(1, timeout=300_000)
+    assert page.locator(".mask").evaluate(corners) == pytest.approx([120, 16, 152, 48], abs=1)
+    assert masks.area_of(saved(page)[0].boxes[0].mask) == pytest.approx(32 * 32, rel=0.1)

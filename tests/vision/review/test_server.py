@@ -10,7 +10,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from cliquekit import InputError, vision
-from cliquekit.vision.review.clicks import box_around
+from cliquekit.vision.review.segmenter import box_around
 
 from helpers import assert_clear_error, cliquekit
 from scenes import PALETTE, photo, slots, write_photos, write_video

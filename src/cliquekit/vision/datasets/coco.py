@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from cliquekit._io.errors import InputError
+from cliquekit.vision import masks
 from cliquekit.vision.datasets.records import (
     AnnotatedImage,
     ExportImage,
@@ -75,12 +76,13 @@ def files(images: list[ExportImage], names: list[str]) -> Files:
 def _annotation(box: Box) -> dict[str, Any]:
     left, top, right, bottom = box.xyxy
     width, height = round(right - left, 2), round(bottom - top, 2)
+    # Without a mask the box's outline, since pycocotools cannot make one of an empty list.
+    outline = [[left, top, right, top, right, bottom, left, bottom]]
     return {
         "category_id": box.object + 1,
         "bbox": [left, top, width, height],
-        "area": round(width * height, 2),
-        # The box's outline, since pycocotools cannot make a mask of an empty list.
-        "segmentation": [[left, top, right, top, right, bottom, left, bottom]],
+        "area": masks.area_of(box.mask) if box.mask else round(width * height, 2),
+        "segmentation": [masks.polygon_of(box.mask).ravel().tolist()] if box.mask else outline,
         "iscrowd": 0,
         "score": box.score,
-    }
+    } | ({} if box.track is None else {"track_id": box.track})

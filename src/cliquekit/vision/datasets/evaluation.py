@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from cliquekit._io.errors import InputError
 from cliquekit.vision.datasets import metrics
-from cliquekit.vision.datasets.export import unique_stems
 from cliquekit.vision.datasets.ground_truth import pair_up
 from cliquekit.vision.datasets.metrics import Counts
+from cliquekit.vision.datasets.naming import unique_stems
 from cliquekit.vision.datasets.records import AnnotatedImage, Label, class_key
 from cliquekit.vision.labels import LabelledCollection, LabelledImage, ref_of
 from cliquekit.vision.media.finding import is_video

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+import numpy as np
 import yaml
 
 from cliquekit._io.errors import InputError
+from cliquekit.vision import masks
 from cliquekit.vision.datasets.records import AnnotatedImage, ExportImage, Files, Label, box_around
 from cliquekit.vision.datasets.yolo_settings import Settings, lines_of
 
@@ -119,17 +121,25 @@ def files(images: list[ExportImage], names: list[str]) -> Files:
     val = "val" if any(image.split == "val" for image in images) else "train"
     settings = {"train": "images/train", "val": f"images/{val}", "nc": len(names), "names": names}
     content: Files = {"data.yaml": yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)}
+    # Trainers drop all polygons of a data set that has plain boxes among them.
+    has_masks = any(box.mask for image in images for box in image.boxes)
     for image in images:
         content[f"images/{image.split}/{image.file.name}"] = image.file
-        content[f"labels/{image.split}/{image.file.stem}.txt"] = _as_text(image)
+        content[f"labels/{image.split}/{image.file.stem}.txt"] = _as_text(
+            image, as_polygons=has_masks
+        )
     return content
 
 
-def _as_text(image: ExportImage) -> str:
+def _as_text(image: ExportImage, *, as_polygons: bool) -> str:
     lines = []
     for box in image.boxes:
-        left, right = (x / image.width for x in box.xyxy[0::2])
-        top, bottom = (y / image.height for y in box.xyxy[1::2])
-        numbers = ((left + right) / 2, (top + bottom) / 2, right - left, bottom - top)
-        lines.append(f"{box.object} {' '.join(f'{number:.6f}' for number in numbers)}\n")
+        left, top, right, bottom = box.xyxy
+        points = np.array([[(left + right) / 2, (top + bottom) / 2], [right - left, bottom - top]])
+        if box.mask:
+            points = masks.polygon_of(box.mask)
+        elif as_polygons:
+            points = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+        shares = (points / (image.width, image.height)).ravel()
+        lines.append(f"{box.object} {' '.join(f'{share:.6f}' for share in shares)}\n")
     return "".join(lines)

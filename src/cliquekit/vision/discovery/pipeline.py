@@ -22,7 +22,6 @@ from cliquekit.vision.discovery.recipes import Recipe, build_recipe
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Callback, Extractor
-from cliquekit.vision.labels import checksum_of
 from cliquekit.vision.media.images import ImageRef, common_folder
 from cliquekit.vision.result import Discovery, load
 from cliquekit.vision.worklist import UNSOUGHT, Entry, Worklist
@@ -44,6 +43,8 @@ def discover(
     hint: str | None = None,
     keep: Discovery | str | os.PathLike[str] | None = None,
     name: str | None = None,
+    masks: bool = False,
+    track: bool = False,
     fps: float = 1,
     recipe: str | Recipe = "default",
     proposer: str | None = None,
@@ -76,6 +77,11 @@ def discover(
         An earlier result or its file. Its boxes stay, and new images get the same objects.
     name : str, optional
         The first object's label, "object" by default.
+    masks : bool, default False
+        Give each present box a `mask`, from SAM 2.1.
+    track : bool, default False
+        Link the boxes through each video, or folder of frames, and give each its `track`. Short
+        gaps get boxes, and one that shows in a single frame is marked absent.
     fps : float, default 1
         How many frames of a video to use for each second.
     recipe : {"default", "paper", "detector-free"}
@@ -178,8 +184,8 @@ def discover(
     if unknown := [each.name for each in guidance if each.is_unknown]:
         settings[UNSOUGHT] = unknown
     found = Discovery(root, names, settings, labelled, skipped, messages, _cache=extractor.cache)
-    found.checksum = None if kept and kept.is_edited else checksum_of(found)
-    return runs.finished(found, is_whole=is_whole)
+    extras = runs.Extras(masks, track)
+    return runs.finished(found, kept, extras, extractor, callback, is_whole=is_whole)
 
 
 def _require_enough(refs: list[ImageRef], queries: list[Query], extractor: Extractor) -> None:

@@ -21,7 +21,6 @@ from cliquekit.vision.labels import (
     Box,
     LabelledImage,
     checked_boxes,
-    checksum_of,
     has_unmarked_edits,
     to_boxes,
     to_detections,
@@ -40,6 +39,7 @@ def detect(
     stage: Stage,
     extractor: Extractor,
     kept: Discovery | None,
+    extras: runs.Extras,
     fps: float,
     seed: int,
     callback: Callback | None,
@@ -97,9 +97,8 @@ def detect(
         raise InputError("found no usable image. Give photos or a video that can be read")
     settings |= worklist.kept_settings
     result = Discovery(root, names, settings, labelled, skipped, _cache=extractor.cache)
-    result.checksum = None if kept and kept.is_edited else checksum_of(result)
     result.suggested = suggested
-    return runs.finished(result, is_whole=is_whole)
+    return runs.finished(result, kept, extras, extractor, callback, is_whole=is_whole)
 
 
 def _merged_names(kept: list[str], own: list[str]) -> tuple[list[str], list[int]]:

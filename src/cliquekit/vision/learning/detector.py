@@ -56,6 +56,8 @@ class Detector:
         *,
         keep: Discovery | str | os.PathLike[str] | None = None,
         min_score: float | None = None,
+        masks: bool = False,
+        track: bool = False,
         fps: float = 1,
         device: str = "auto",
         cache_dir: str | os.PathLike[str] | None = None,
@@ -75,6 +77,11 @@ class Detector:
             labelled again.
         min_score : float, optional
             Replaces the cut of every class.
+        masks : bool, default False
+            Give each present box a `mask`, from SAM 2.1.
+        track : bool, default False
+            Link the boxes through each video, or folder of frames, and give each its `track`. Short
+            gaps get boxes, and one that shows in a single frame is marked absent.
         fps : float, default 1
             How many frames of a video to use for each second.
         device, cache_dir, n_jobs, executor, callback
@@ -115,7 +122,10 @@ class Detector:
         )
         kept = keep if keep is None or isinstance(keep, Discovery) else load(keep)
         header = replace(self._model.header, names=self.names, cuts=cuts)
-        return detection.detect(images, header, stage, extractor, kept, fps, int(seed), callback)
+        extras = runs.Extras(masks, track)
+        return detection.detect(
+            images, header, stage, extractor, kept, extras, fps, int(seed), callback
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, which needs neither the labelled images nor the cache.

@@ -1,5 +1,8 @@
-"""SAM 2.1: the masks that a point in an image may stand for."""
+"""SAM 2.1: the mask of a box, and those that a point may stand for."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import torch
 from PIL import Image
 from torch.nn import functional
@@ -28,3 +31,19 @@ class Sam:
         found = self._model(image_embeddings=embedding, input_points=point, multimask_output=True)
         logits = functional.interpolate(found.pred_masks[0], (_SIDE, _SIDE), mode="bilinear")
         return tensors.as_array(logits[0, found.iou_scores[0, 0].argsort(descending=True)] > 0)
+
+    def mask_in(self, embedding: Embedding, xyxy: Sequence[float], width: int, height: int) -> Mask:
+        """The object of a box, in the image's pixels. It is never empty, and stays in the box."""
+        size = np.array([width, height] * 2)
+        prompt = torch.tensor([[(xyxy / size * _SIDE).tolist()]], device=self._model.device)
+        found = self._model(image_embeddings=embedding, input_boxes=prompt, multimask_output=False)
+        logits = Image.fromarray(tensors.as_array(found.pred_masks[0, 0, 0].float()))
+        corners = np.hstack([np.floor(xyxy[:2]), np.ceil(xyxy[2:])]).clip(0, size).astype(int)
+        left, top, right, bottom = corners.tolist()
+        x1, y1, x2, y2 = corners / size * logits.width
+        part = logits.resize(
+            (right - left, bottom - top), Image.Resampling.BICUBIC, (x1, y1, x2, y2)
+        )
+        inside, mask = np.asarray(part) > 0, np.zeros((height, width), bool)
+        mask[top:bottom, left:right] = inside if inside.any() else True
+        return mask

@@ -2,24 +2,27 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
+from typing import Any, overload
 
+from cliquekit._io.arguments import check_count
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError
 from cliquekit.vision.datasets.export import export
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.labels import (
     LabelledCollection,
+    LabelledImage,
     checksum_of,
     is_edited,
     was_interrupted,
     with_marks,
 )
 from cliquekit.vision.page import report
-from cliquekit.vision.result import file
+from cliquekit.vision.result import file, notebook
 from cliquekit.vision.result.carrying import carried_over
 
 RESULT_NAME, _REPORT_NAME = "result.json", "report.html"
@@ -28,6 +31,8 @@ RESULT_NAME, _REPORT_NAME = "result.json", "report.html"
 @dataclass
 class Discovery(LabelledCollection):
     """The boxes of one collection. The attributes mirror the keys of result.json.
+
+    As a sequence it gives its `images`, and in Jupyter it shows some of them.
 
     Attributes
     ----------
@@ -58,6 +63,25 @@ class Discovery(LabelledCollection):
 
     # Never stored. It spares the report from decoding the photos again.
     _cache: Cache | None = field(default=None, repr=False, compare=False)
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __bool__(self) -> bool:
+        return True  # even with no image, as programs for version 0.1.0 expect
+
+    def __iter__(self) -> Iterator[LabelledImage]:
+        return iter(self.images)
+
+    @overload
+    def __getitem__(self, place: int) -> LabelledImage: ...
+    @overload
+    def __getitem__(self, place: slice) -> list[LabelledImage]: ...
+    def __getitem__(self, place: int | slice) -> LabelledImage | list[LabelledImage]:
+        return self.images[place]
+
+    def _repr_html_(self) -> str:
+        return notebook.as_html(carried_over(self))
 
     @property
     def is_edited(self) -> bool:
@@ -109,7 +133,13 @@ class Discovery(LabelledCollection):
         report.write(found, file.as_json(marked), report_path, self._cache)
 
     def export(
-        self, folder: str | os.PathLike[str], formats: str | Iterable[str], *, val: float = 0.2
+        self,
+        folder: str | os.PathLike[str],
+        formats: str | Iterable[str],
+        *,
+        val: float = 0.2,
+        min_score: float = 0,
+        backgrounds: bool = False,
     ) -> int:
         """Write a data set for training a detector, images included.
 
@@ -121,9 +151,14 @@ class Discovery(LabelledCollection):
         folder : str or path-like
             Gets a folder for each format, named like it.
         formats : str or iterable of str
-            Any of "coco", "voc", "yolo" and "csv", in a list or with commas.
+            Any of "coco", "voc", "yolo" and "csv", in a list or with commas. Also "mot", for tracks
+            as MOTChallenge text, and "preview", for all images with their boxes drawn.
         val : float, default 0.2
             The share of images to set aside for validation.
+        min_score : float, default 0
+            Also leave out the boxes that score less, unless a person has checked them.
+        backgrounds : bool, default False
+            Include the images that are `done` and have no box.
 
         Returns
         -------
@@ -136,7 +171,70 @@ class Discovery(LabelledCollection):
         >>> vision.discover("photos/").export("out/", "coco,yolo", val=0)
         6
         """
-        return export(carried_over(self), Path(folder).expanduser(), formats, val)
+        return export(
+            carried_over(self),
+            Path(folder).expanduser(),
+            formats,
+            val,
+            min_score,
+            backgrounds=backgrounds,
+        )
+
+    def plot(self, *, max_images: int = 12) -> Any:
+        """Show images from all over the collection, with their boxes. It needs the extra `plot`.
+
+        Parameters
+        ----------
+        max_images : int, default 12
+            How many to show.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            It is pyplot's current figure.
+
+        Examples
+        --------
+        >>> from cliquekit import vision
+        >>> len(vision.discover("photos/").plot(max_images=4).axes)
+        4
+        """
+        check_count("max_images", max_images, least=1)
+        return notebook.as_figure(carried_over(self), max_images)
+
+    def to_pandas(self) -> Any:
+        """List the boxes, also those that are not `present`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each box: the place of its `image`, and that one's `path`, `frame`, `width`,
+            `height` and `done`; and its `object`, `name`, `x1`, `y1`, `x2`, `y2`, `score`,
+            `present`, `checked` and `track`.
+
+        Examples
+        --------
+        >>> from cliquekit import vision
+        >>> vision.discover("photos/", name="tile").to_pandas().loc[0, ["name", "x1"]].tolist()
+        ['tile', ...8.0...]
+        """
+        return notebook.as_table(self)
+
+    def to_supervision(self) -> list[Any]:
+        """Give the present boxes to Roboflow's supervision, which must be installed.
+
+        Returns
+        -------
+        list of supervision.Detections
+            One for each image, with `class_name` in its `data`, and any masks and tracks.
+
+        Examples
+        --------
+        >>> from cliquekit import vision
+        >>> vision.discover("photos/").to_supervision()[0].xyxy.tolist()
+        [[8.0, 16.0, 40.0, 48.0]]
+        """
+        return notebook.as_supervision(carried_over(self))
 
 
 def load(path: str | os.PathLike[str]) -> Discovery:

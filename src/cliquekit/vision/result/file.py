@@ -10,6 +10,7 @@ from typing import Any
 
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError
+from cliquekit.vision import masks
 from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, Skipped
 
 _FORMAT = 1
@@ -78,7 +79,8 @@ def image_as_json(image: LabelledImage, usual_cuts: list[float | None]) -> dict[
 
 def _box_as_json(box: Box) -> dict[str, Any]:
     stored = {"object": box.object, "xyxy": box.xyxy, "score": box.score, "present": box.present}
-    return stored | ({"checked": True} if box.checked else {})
+    extras = {"checked": box.checked or None, "track": box.track, "mask": box.mask}
+    return stored | {key: value for key, value in extras.items() if value is not None}
 
 
 def _from_json(stored: dict[str, Any], folder: Path) -> LabelledCollection:
@@ -114,7 +116,9 @@ def image_from_json(stored: dict[str, Any], n_objects: int) -> LabelledImage:
             raise ValueError(f"{path}: object {box['object']!r} has no entry in 'names'")
         if not isinstance(present, bool):
             raise ValueError(f"{path}: 'present' must be true or false, not {present!r}")
-        return Box(int(box["object"]), xyxy, score, present, bool(box.get("checked")))
+        mask = masks.from_json(box["mask"], width, height) if box.get("mask") else None
+        track = None if box.get("track") is None else int(box["track"])
+        return Box(int(box["object"]), xyxy, score, present, bool(box.get("checked")), mask, track)
 
     return LabelledImage(
         path=None if path is None else str(path),

@@ -21,16 +21,16 @@ from cliquekit.vision.labels import LabelledCollection, LabelledImage
 from cliquekit.vision.learning.model import check_destination
 from cliquekit.vision.page import html
 from cliquekit.vision.review import tasks, teaching
-from cliquekit.vision.review.clicks import Segmenter
 from cliquekit.vision.review.jobs import Jobs
+from cliquekit.vision.review.masking import Masking
 from cliquekit.vision.review.pictures import Pictures
+from cliquekit.vision.review.segmenter import Segmenter
 from cliquekit.vision.review.store import OutdatedError, Store
 
 Asked = dict[str, Any]
 """A request's query and its JSON, as one."""
 
 _SPARE_BYTES = 8_000_000
-_SAM_SIDE = 1024
 _HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
@@ -47,7 +47,9 @@ class Routes:
     def __init__(self, store: Store, jobs: Jobs, options: tasks.Options) -> None:
         self._store, self._jobs, self._options = store, jobs, options
         self._pictures = Pictures(Cache(options.cache_dir))
-        self._segmenter = Segmenter(options.device)
+        self._segmenter = Segmenter(self._pictures, options.device)
+        self._masking = Masking(store, self._segmenter)
+        self._masking.catch_up()
         self._model_path = store.path.with_name(f"{store.path.stem}-model.npz")
 
     def app(self) -> Starlette:
@@ -72,7 +74,9 @@ class Routes:
         return Response(f'{{"job": {job}, "changes": {changes}}}', media_type="application/json")
 
     def save(self, asked: Asked) -> Response:
-        return _as_json(self._store.save(asked))
+        revision = self._store.save(asked)
+        self._masking.catch_up()
+        return _as_json(revision)
 
     def picture(self, asked: Asked) -> Response:
         return _as_jpeg(self._pictures.whole(*self._image(asked)))
@@ -85,11 +89,8 @@ class Routes:
         return _as_jpeg(self._pictures.crop(*self._image(asked), region))
 
     def click(self, asked: Asked) -> Response:
-        (found, image), region = self._image(asked), [*map(float, asked["region"])]
-        x, y = map(float, asked["point"])
-        pixels = partial(self._pictures.part, found, image, region, _SAM_SIDE)
-        identity = tasks.key_of(found, image), image.content
-        return _as_json(self._segmenter.boxes_at((x, y), region, identity, pixels))
+        region, (x, y) = [*map(float, asked["region"])], map(float, asked["point"])
+        return _as_json(self._segmenter.boxes_at(*self._image(asked), region, (x, y)))
 
     def discover(self, asked: Asked) -> Response:
         return self._start("Discovery", tasks.discover, asked, self._options)

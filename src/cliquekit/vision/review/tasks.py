@@ -128,6 +128,8 @@ def export(found: LabelledCollection, folder: Path, asked: dict[str, Any], send:
     if not images:
         raise InputError("no image is done yet")
     result = Discovery(**vars(replace(found, images=images)))
-    n_exported = result.export(folder, asked["formats"], val=asked["val"])
+    n_exported = result.export(
+        folder, asked["formats"], val=asked["val"], backgrounds=bool(asked["backgrounds"])
+    )
     places = ", ".join(str(folder / each) for each in asked["formats"])
     return f"Exported {n_exported:,} of {len(found.images):,} images to {places}."

@@ -13,7 +13,10 @@ export function drawing(result, place, xyxy, name) {
 
 /** @type {(result: Result, boxes: Placed[], change?: Partial<NamedBox>) => Edit} */
 export const changing = (result, boxes, change = {}) =>
-  replacing(result, boxes, (box) => [{ ...box, present: true, checked: true, ...change }]);
+  replacing(result, boxes, ({ mask, ...box }) => [
+    // The server makes a new mask for new corners.
+    { ...box, mask: change.xyxy ? undefined : mask, present: true, checked: true, ...change },
+  ]);
 
 /**
  * A machine's box stays as a rejected one, to learn from. A slip of the hand teaches nothing.

@@ -176,7 +176,7 @@ export class Editor {
     this.#layers.drawOverlay({
       ...pointer,
       hovered,
-      selected: xyxy ? { ...base, xyxy } : this.selected,
+      selected: xyxy ? { ...base, xyxy, mask: undefined } : this.selected,
     });
   }
 

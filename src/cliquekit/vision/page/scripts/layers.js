@@ -3,6 +3,7 @@
 import { byId, svg } from "page/dom.js";
 import { colourOf, outline, rectangle, scoreOf } from "page/drawing.js";
 import { sidesOf } from "page/geometry.js";
+import { pathOf } from "page/masks.js";
 
 /** @import { Viewport } from "page/viewport.js" */
 
@@ -11,6 +12,10 @@ const FONT_SIZE = 13;
 const LETTER_WIDTH = 7.5;
 const HANDLE = 4;
 const MAX_LABELS = 40; // more would hide the picture
+
+/** @param {Box} box */
+const shading = ({ mask, present, object }) =>
+  mask && present ? [svg("path", { class: "mask", d: pathOf(mask), fill: colourOf(object) })] : [];
 
 export class Layers {
   #viewport;
@@ -30,7 +35,7 @@ export class Layers {
   drawResting(boxes, names) {
     this.#boxes = boxes;
     this.#names = names;
-    byId("boxes").replaceChildren(...boxes.map(outline), this.#labels);
+    byId("boxes").replaceChildren(...boxes.flatMap(shading), ...boxes.map(outline), this.#labels);
     this.#drawLabels();
   }
 
@@ -39,7 +44,7 @@ export class Layers {
     const parts = [hovered, selected].flatMap((box) => {
       if (!box) return [];
       const tint = rectangle(box.xyxy, { class: "tint" });
-      return [tint, outline(box), this.#label(box)];
+      return [tint, ...(box === selected ? shading(box) : []), outline(box), this.#label(box)];
     });
     if (selected) parts.push(...this.#handles(selected.xyxy));
     if (crosshair) {
@@ -71,7 +76,10 @@ export class Layers {
       fill: colourOf(box.object),
     };
     const room = isTight ? (sidesOf(box.xyxy)[0] * this.#viewport.scale) / LETTER_WIDTH : Infinity;
-    const [name, score] = [this.#names[box.object] ?? "", scoreOf(box)];
+    const [name, score] = [
+      this.#names[box.object] ?? "",
+      box.track ? `#${box.track}` : scoreOf(box),
+    ];
     const text = [`${name} ${score}`, name].find((each) => each.length <= room) ?? score;
     return svg("text", attributes, text);
   }

@@ -46,7 +46,12 @@ export class Teaching {
       if (submitter?.getAttribute("value") === "cancel") return;
       const form = new FormData(/** @type {HTMLFormElement} */ (target));
       const [formats, val] = [form.getAll("format"), Number(form.get("val"))];
-      this.#ask("export", { formats, val, only_done: form.has("only-done") });
+      this.#ask("export", {
+        formats,
+        val,
+        only_done: form.has("only-done"),
+        backgrounds: form.has("backgrounds"),
+      });
     };
     sync.addEventListener("job", () => this.#drawJob());
   }

@@ -5,6 +5,13 @@ interface Box {
   score: number;
   present: boolean;
   checked?: boolean;
+  mask?: Mask;
+  track?: number;
+}
+
+interface Mask {
+  size: number[];
+  counts: string;
 }
 
 interface LabelledImage {

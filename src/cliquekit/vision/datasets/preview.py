@@ -1,0 +1,60 @@
+"""The photos, and the labelled frames of each video as a film, with their boxes drawn."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from itertools import chain, groupby
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image, ImageOps
+
+from cliquekit.vision.datasets.naming import unique_stems, unique_stems_of
+from cliquekit.vision.datasets.reading import readable
+from cliquekit.vision.datasets.records import Files
+from cliquekit.vision.drawing import drawn
+from cliquekit.vision.labels import LabelledCollection, ref_of
+from cliquekit.vision.media import finding, photos
+from cliquekit.vision.media.packets import read_frames
+
+_LONG_SIDE = 1920
+
+
+def files(found: LabelledCollection, folder: Path) -> Files:
+    """They are written to `folder`."""
+    folder.mkdir()
+    stems = dict(zip(map(id, found.images), unique_stems(found.images), strict=True))
+    paths = [*dict.fromkeys(ref_of(found, image).path for image in found.images)]
+    videos = [path for path in paths if path and finding.is_video(path)]
+    films = dict(
+        zip(videos, unique_stems_of([(each.as_posix(), None) for each in videos]), strict=True)
+    )
+    turns = {path: turn for turn, path in enumerate(paths)}
+    images = sorted(found.images, key=lambda i: (turns[ref_of(found, i).path], i.frame or 0))
+    for path, group in groupby(readable(found, images), key=lambda each: each.ref.path):
+        pictures = ((i, drawn(pixels, i, found.names, _LONG_SIDE)) for i, _, pixels in group)
+        if path in films:
+            frames = ((image.frame or 0, picture) for image, picture in pictures)
+            _write_film(
+                folder / f"{films[path]}.mp4", frames, next(read_frames(path)).usual_seconds
+            )
+        else:
+            for image, picture in pictures:
+                (folder / f"{stems[id(image)]}.jpg").write_bytes(
+                    photos.as_jpeg(picture, quality=90)
+                )
+    return {file.name: file for file in folder.iterdir()}
+
+
+def _write_film(path: Path, frames: Iterable[tuple[int, Image.Image]], seconds: float) -> None:
+    """Each frame keeps its time, so the film is as long as the video."""
+    rest, tick = iter(frames), Fraction(seconds).limit_denominator(60_000)
+    first = next(rest)
+    width, height = (side + side % 2 for side in first[1].size)  # as the codec demands
+    with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
+        stream = container.add_stream("libx264", rate=1 / tick, width=width, height=height)
+        for number, picture in chain([first], rest):
+            frame = av.VideoFrame.from_ndarray(np.asarray(ImageOps.pad(picture, (width, height))))
+            frame.pts, frame.time_base = number, tick
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())

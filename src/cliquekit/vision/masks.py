@@ -1,0 +1,77 @@
+"""Masks in COCO's run-length form, as result.json holds them."""
+
+from typing import Any, TypedDict
+
+import contourpy
+import numpy as np
+from pycocotools import mask as coco
+
+from cliquekit.vision.arrays import Floats, Mask
+
+# Each letter holds five bits of a number, and says whether more follow and what its sign is.
+_FIRST_LETTER, _N_BITS, _MORE, _NEGATIVE = ord("0"), 5, 0x20, 0x10
+
+
+class RunLengths(TypedDict):
+    size: list[int]  # height and width
+    counts: str
+
+
+def encoded(mask: Mask) -> RunLengths:
+    stored = coco.encode(np.asfortranarray(mask, np.uint8))
+    return {"size": [*mask.shape], "counts": bytes(stored["counts"]).decode()}
+
+
+def decoded(mask: RunLengths) -> Mask:
+    runs = _runs_of(mask["counts"])
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(mask["size"], order="F")
+
+
+def area_of(mask: RunLengths) -> int:
+    return sum(_runs_of(mask["counts"])[1::2])
+
+
+def from_json(stored: Any, width: int, height: int) -> RunLengths:
+    """Raises ValueError. pycocotools would write beyond its array for runs that are too long."""
+    runs = _runs_of(stored["counts"]) if isinstance(stored["counts"], str) else [-1]
+    if (
+        [*stored["size"]] != [height, width]
+        or min(runs, default=0) < 0
+        or sum(runs) != width * height
+    ):
+        raise ValueError(f"a mask is not COCO's compressed run lengths for {width} x {height}")
+    if not any(runs[1::2]):
+        raise ValueError("a mask is empty")
+    return {"size": [height, width], "counts": stored["counts"]}
+
+
+def polygon_of(mask: RunLengths) -> Floats:
+    """The corners of one outline, in pixels. Lines of no width join its pieces and its holes."""
+    pixels = decoded(mask)
+    rows, columns = (np.flatnonzero(pixels.any(axis=axis)) for axis in (1, 0))
+    part = np.pad(pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], 1)
+    lines: Any = contourpy.contour_generator(z=part, line_type="Separate").lines(0.5)
+    outline, *others = sorted(map(_without_straights, lines), key=len, reverse=True)
+    for ring in others:
+        place = np.abs(outline - ring[0]).sum(axis=1).argmin()
+        outline = np.vstack([outline[: place + 1], ring, ring[:1], outline[place:]])
+    return np.asarray(outline + np.array([columns[0], rows[0]]) - 0.5)
+
+
+def _without_straights(ring: Floats) -> Floats:
+    steps = np.sign(np.diff(ring, axis=0))
+    return np.asarray(ring[:-1][(steps != np.roll(steps, 1, axis=0)).any(axis=1)])
+
+
+def _runs_of(counts: str) -> list[int]:
+    """Down the columns, from a run outside the mask. Later ones are stored as differences."""
+    runs: list[int] = []
+    value = shift = 0
+    for letter in counts:
+        bits = ord(letter) - _FIRST_LETTER
+        value, shift = value | (bits & (_MORE - 1)) << shift, shift + _N_BITS
+        if not bits & _MORE:
+            value -= (1 << shift) * bool(bits & _NEGATIVE)
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return runs

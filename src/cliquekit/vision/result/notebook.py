@@ -1,0 +1,120 @@
+"""A result in a notebook: as pictures, as a table, and as supervision's detections."""
+
+import base64
+import html
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from cliquekit._io.errors import MissingExtraError, needing_extra
+from cliquekit.vision import masks
+from cliquekit.vision.arrays import Mask
+from cliquekit.vision.drawing import drawn
+from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, ref_of
+from cliquekit.vision.media import photos
+from cliquekit.vision.media.images import decode_all
+
+_N_SHOWN, _SIDE, _INCHES = 8, 640, 3.5
+_COLUMNS = {
+    **{"image": int, "path": object, "frame": "Int64", "width": int, "height": int},
+    **{"object": int, "name": object, **dict.fromkeys(("x1", "y1", "x2", "y2", "score"), float)},
+    **{"present": bool, "checked": bool, "done": bool, "track": "Int64"},
+}
+
+
+def as_html(found: LabelledCollection) -> str:
+    lines = [f"<b>{len(found.images):,} images</b>", *map(html.escape, summary_of(found))]
+    lines += [html.escape(f"Warning: {warning}") for warning in found.warnings]
+    figures = (
+        '<figure style="margin: 0; width: 220px; overflow-wrap: anywhere"><img alt="" width="220" '
+        f'src="data:image/jpeg;base64,{base64.b64encode(photos.thumbnail(picture)).decode()}">'
+        f"<figcaption>{html.escape(title)}</figcaption></figure>"
+        for title, picture in _pictures(found, _N_SHOWN)
+    )
+    row = f'<div style="display: flex; flex-wrap: wrap; gap: 8px">{"".join(figures)}</div>'
+    return f"<p>{'<br>'.join(lines)}</p>{row}"
+
+
+def summary_of(found: LabelledCollection) -> Iterator[str]:
+    for number, name in enumerate(found.names):
+        counts = [sum(box.present for box in image.boxes_of(number)) for image in found.images]
+        yield f"{name!r}: {sum(counts)} boxes, in {sum(map(bool, counts))} of {len(counts)} images"
+
+
+def as_figure(found: LabelledCollection, max_images: int) -> Any:
+    with needing_extra("plot"):
+        from matplotlib import pyplot
+    pictures = [*_pictures(found, max_images)]
+    n_columns = min(max(len(pictures), 1), 4)
+    n_rows = max(math.ceil(len(pictures) / n_columns), 1)
+    size = _INCHES * n_columns, 0.85 * _INCHES * n_rows
+    figure = pyplot.figure(figsize=size, layout="constrained")
+    for number, (title, picture) in enumerate(pictures, start=1):
+        axes = figure.add_subplot(n_rows, n_columns, number)
+        axes.imshow(picture)
+        axes.set_title(title[-40:], fontsize="small", parse_math=False)
+        axes.set_axis_off()
+    return figure
+
+
+def as_table(found: LabelledCollection) -> Any:
+    import pandas as pd
+
+    rows = [
+        (
+            *(place, image.path, image.frame, image.width, image.height),
+            *(box.object, found.names[box.object], *box.xyxy, box.score),
+            *(box.present, box.checked, image.done, box.track),
+        )
+        for place, image in enumerate(found.images)
+        for box in image.boxes
+    ]
+    return pd.DataFrame(rows, columns=[*_COLUMNS]).astype(_COLUMNS)
+
+
+def as_supervision(found: LabelledCollection) -> list[Any]:
+    try:
+        import supervision
+    except ModuleNotFoundError as error:
+        raise MissingExtraError("this needs supervision: pip install supervision") from error
+
+    def detections(image: LabelledImage) -> Any:
+        boxes = [box for box in image.boxes if box.present]
+        has_masks, has_tracks = any(b.mask for b in boxes), any(b.track is not None for b in boxes)
+        return supervision.Detections(
+            xyxy=np.array([box.xyxy for box in boxes], float).reshape(-1, 4),
+            mask=np.array([_pixels_of(box, image) for box in boxes]) if has_masks else None,
+            confidence=np.array([box.score for box in boxes], float),
+            class_id=np.array([box.object for box in boxes], int),
+            tracker_id=np.array([-1 if b.track is None else b.track for b in boxes])
+            if has_tracks
+            else None,
+            data={"class_name": np.array([found.names[box.object] for box in boxes], str)},
+        )
+
+    return [*map(detections, found.images)]
+
+
+def _pixels_of(box: Box, image: LabelledImage) -> Mask:
+    """Without a mask, all of the box."""
+    if box.mask:
+        return masks.decoded(box.mask)
+    left, top, right, bottom = map(round, box.xyxy)
+    pixels = np.zeros((image.height, image.width), bool)
+    pixels[top:bottom, left:right] = True
+    return pixels
+
+
+def _pictures(found: LabelledCollection, n_wanted: int) -> Iterator[tuple[str, Image.Image]]:
+    """From all over the collection. One whose photo has gone shows its boxes on grey."""
+    places = np.linspace(0, len(found.images) - 1, min(n_wanted, len(found.images))).astype(int)
+    images = [found.images[place] for place in places]
+    decoded = decode_all(ref_of(found, image) for image in images)
+    for place, image, pixels in zip(places, images, decoded, strict=True):
+        ground = pixels if isinstance(pixels, Image.Image) else Image.new("RGB", (1, 1), "grey")
+        title = (image.path or f"image {place + 1}").encode(errors="replace").decode()
+        title += "" if image.frame is None else f", frame {image.frame}"
+        yield title, drawn(ground, image, found.names, _SIDE)

@@ -1,0 +1,64 @@
+"""SAM for the editor: the box of a click, and the mask of a box."""
+
+import threading
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from cliquekit.vision.arrays import Mask
+from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, ref_of
+from cliquekit.vision.masks import RunLengths
+from cliquekit.vision.review.pictures import Pictures
+from cliquekit.vision.segmenting import mask_in, sam_on
+
+_SAM_SIDE = 1024
+_N_EMBEDDINGS = 8  # of 17 MB each
+_SPECK = 0.1  # of the largest piece's area
+
+
+class Segmenter:
+    """Loads SAM on first use, and remembers the last few views that it has seen."""
+
+    def __init__(self, pictures: Pictures, device: str) -> None:
+        self._pictures, self._device, self._lock = pictures, device, threading.Lock()
+        self._embeddings: dict[Hashable, Any] = {}
+
+    def boxes_at(
+        self,
+        found: LabelledCollection,
+        image: LabelledImage,
+        region: Sequence[float],
+        point: Sequence[float],
+    ) -> list[list[float]]:
+        """Likeliest first, in the image's pixels. Only the region is looked at."""
+        start, sides = np.array(region[:2]), np.subtract(region[2:], region[:2])
+        embedding = self._embedding(found, image, region)
+        masks = sam_on(self._device).masks_at(embedding, *((point - start) / sides).tolist())
+        shares = (box_around(mask) for mask in masks if mask.any())
+        return [(np.tile(start, 2) + np.tile(sides, 2) * each).tolist() for each in shares]
+
+    def mask_of(self, found: LabelledCollection, image: LabelledImage, box: Box) -> RunLengths:
+        embedding = self._embedding(found, image, (0, 0, image.width, image.height))
+        return mask_in(sam_on(self._device), embedding, box, image)
+
+    def _embedding(
+        self, found: LabelledCollection, image: LabelledImage, region: Sequence[float]
+    ) -> Any:
+        key = (ref_of(found, image), *region)
+        with self._lock:
+            if (embedding := self._embeddings.pop(key, None)) is None:
+                pixels = self._pictures.part(found, image, region, _SAM_SIDE)
+                embedding = sam_on(self._device).embed(pixels)
+            self._embeddings = dict([*self._embeddings.items()][1 - _N_EMBEDDINGS :])
+            return self._embeddings.setdefault(key, embedding)
+
+
+def box_around(mask: Mask) -> list[float]:
+    """From 0 to 1. An object may come in pieces, but stray specks would stretch its box."""
+    pieces = ndimage.label(mask)[0]
+    areas = np.bincount(pieces[mask])
+    rows, columns = np.nonzero((areas >= _SPECK * areas.max())[pieces])
+    corners = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
+    return [float(each) for each in np.divide(corners, mask.shape[::-1] * 2)]
