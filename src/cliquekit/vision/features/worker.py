@@ -3,12 +3,14 @@
 import multiprocessing
 import os
 import threading
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from PIL import Image
 
+from cliquekit._io.archive import Arrays
 from cliquekit._io.errors import needing_extra
 from cliquekit.vision.features.stages import Network, Outputs, Stage
 from cliquekit.vision.media.images import ImageRef, content_of, decode_all
@@ -33,6 +35,7 @@ class Worker:
     def __init__(self) -> None:
         self._networks: dict[tuple[Stage, str], Network] = {}
         self._loading = threading.Lock()
+        self._batch_limits: dict[tuple[Stage, str], int] = {}  # since the device ran out of memory
 
     def run(self, stages: Sequence[Stage], device: str, jobs: Sequence[Job]) -> list[Outcome]:
         outcomes: list[Outcome] = []
@@ -47,10 +50,33 @@ class Worker:
             if lacking := [entry for entry in batch if stage not in entry[1]]:
                 images = [image for image, _, _ in lacking]
                 earlier = [known | fresh for _, known, fresh in lacking]
-                results = self._network(stage, device)(images, earlier)
+                results = self._within_memory(stage, device, images, earlier)
                 for (_, _, fresh), arrays in zip(lacking, results, strict=True):
                     fresh[stage] = arrays
         return outcomes
+
+    def _within_memory(
+        self, stage: Stage, device: str, images: list[Image.Image], earlier: list[Outputs]
+    ) -> list[Arrays]:
+        """Halve the batches until they fit. At 0, the stage moves to the CPU."""
+        results: list[Arrays] = []
+        while len(results) < len(images):
+            limit = self._batch_limits.get((stage, device), len(images))
+            part = slice(len(results), len(results) + max(limit, 1))
+            try:
+                network = self._network(stage, device if limit else "cpu")
+                results += network(images[part], earlier[part])
+            except RuntimeError as error:
+                # By its words, since MPS has no class of error for it.
+                if "out of memory" not in str(error) or not limit:
+                    raise
+                self._batch_limits[stage, device] = len(images[part]) // 2
+                if len(images[part]) == 1:
+                    self._networks.pop((stage, device), None)
+                    warnings.warn(
+                        "the GPU is out of memory, so a network runs on the CPU", stacklevel=1
+                    )
+        return results
 
     def _network(self, stage: Stage, device: str) -> Network:
         with self._loading, needing_extra("vision"):

@@ -100,8 +100,8 @@ def detection_stage(model: Model, file: Path | None) -> Stage:
 def _load_backbone(density: int, device: str) -> stages.Network:
     from cliquekit.vision.models.few_shot.backbone import PackedMaps
 
-    latest: list[Any] = [(name, None) for name in _BACKBONE]
-    return PackedMaps(latest, density, device)
+    pinned: list[Any] = [(name, None) for name in _BACKBONE]
+    return PackedMaps(pinned, density, device)
 
 
 def _load_network(source: Path | Model, digest: str, device: str) -> stages.Network:

@@ -9,16 +9,17 @@ from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
 from cliquekit._io.archive import Arrays
 from cliquekit.vision import boxes
-from cliquekit.vision.models import hub, tensors
+from cliquekit.vision.models import hardware, hub, tensors
 
 _LONG_SIDE = 500
 
 
 class PretrainedDetector:
     def __init__(self, name: str, device: str) -> None:
-        model = hub.load_pretrained(AutoModelForObjectDetection, name)
+        model = hub.load_network(AutoModelForObjectDetection, name)
         # Convolutions run faster in this layout, with the same result.
         self.model = hub.for_inference(model, device).to(memory_format=torch.channels_last)
+        hardware.lower_precision(self.model.base_model)
         processor = hub.load_pretrained(AutoImageProcessor, name)
         self._normalisation = tensors.Normalisation((0, 0, 0), (1, 1, 1))
         if processor.do_normalize:

@@ -7,14 +7,15 @@ from PIL import Image
 from transformers import AutoModel
 
 from cliquekit._io.archive import Arrays
-from cliquekit.vision.models import hub, tensors
+from cliquekit.vision.models import hardware, hub, tensors
 
 _LONG_SIDE = 392
 
 
 class Dino:
     def __init__(self, name: str, device: str) -> None:
-        self.model = hub.for_inference(hub.load_pretrained(AutoModel, name), device)
+        self.model = hub.for_inference(hub.load_network(AutoModel, name), device)
+        hardware.lower_precision(self.model)
         self._patch = self.model.config.patch_size
 
     def __call__(self, images: Sequence[Image.Image], _: object) -> list[Arrays]:

@@ -30,7 +30,7 @@ class Embedding(torch.nn.Module):
         super().__init__()
         self.backbone_name = backbone_name
         name = _hub_name(backbone_name)
-        model = hub.load_pretrained(AutoModel, name)
+        model = hub.load_network(AutoModel, name)
         self.backbone = getattr(model, "vision_model", model)  # CLIP and its kin have two towers
         self.head: torch.nn.Module = torch.nn.Identity()
         self.side, normalisation = _input_form(hub.load_pretrained(AutoImageProcessor, name))

@@ -1,8 +1,10 @@
 """Where the networks run, and how images share that device."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from threadpoolctl import ThreadpoolController
@@ -10,19 +12,67 @@ from threadpoolctl import ThreadpoolController
 from cliquekit._io.errors import InputError
 
 _GPU_BATCH = 8
+_AMPERE = (8, 0)
 _MAX_CPU_WORKERS = 4
 
 
 def pick_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if name != "auto":
+        return _tried(name)
+    gpu = (
+        "cuda"
+        if torch.cuda.is_available()
+        else "mps"
+        if torch.backends.mps.is_available()
+        else None
+    )
     try:
-        return torch.zeros(1, device=name).device
+        return _tried(gpu or "cpu")
+    except InputError as error:
+        reason = _first_line(error.__cause__)
+        warnings.warn(f"using the CPU, since torch cannot use the GPU ({reason})", stacklevel=1)
+        return torch.device("cpu")
+
+
+def _tried(name: str) -> torch.device:
+    """A GPU that this build of torch has no code for fails only when it has to compute."""
+    try:
+        (ones := torch.ones(1, device=name)).add(1).item()
     except (AssertionError, ImportError, RuntimeError) as error:
-        reason = str(error).splitlines()[0]
         raise InputError(
-            f"cannot use the device {name!r}; try 'cpu' or 'auto' ({reason})"
+            f"cannot use the device {name!r}; try 'cpu' or 'auto' ({_first_line(error)})"
         ) from error
+    return ones.device
+
+
+def _first_line(error: BaseException | None) -> str:
+    return str(error).partition("\n")[0]
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= _AMPERE
+    is_allowed = (
+        torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    )
+    return bool(device.type == "cpu" and is_allowed and torch.cpu._is_avx512_bf16_supported())
+
+
+def lower_precision(trunk: Any) -> None:
+    """Run it in bfloat16, if that is faster. The heads after it keep float32, for exact corners."""
+    device, exact = next(trunk.parameters()).device, trunk.forward
+
+    def forward(*arguments: Any, **options: Any) -> Any:
+        with torch.autocast(device.type, torch.bfloat16):
+            outputs = exact(*arguments, **options)
+        for name, values in list(outputs.items()):
+            if isinstance(values, torch.Tensor) and values.is_floating_point():
+                outputs[name] = values.float()
+        return outputs
+
+    if has_bfloat16(device):
+        trunk.forward = forward
 
 
 def keep_to_one_core() -> None:

@@ -4,10 +4,9 @@ import functools
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
-import huggingface_hub
+import torch
 import transformers
 
 from cliquekit._io.errors import ModelError
@@ -16,18 +15,45 @@ from cliquekit.vision.models.hardware import pick_device
 logger = logging.getLogger(__name__)
 
 
+# The commits that the defaults were measured with. A publisher may change a model at any time.
+REVISIONS = {
+    "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "facebook/sam2.1-hiera-tiny": "de431c4043854a71d8101e17995dfe596bf101a5",
+    "google/owlvit-base-patch32": "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+    "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
+}
+
+
+def load_network(loader: Any, name: str, revision: str | None = None) -> Any:
+    """In float32, however it is stored. transformers would fill missing weights at random."""
+    model, report = load_pretrained(
+        loader, name, revision=revision, dtype=torch.float32, output_loading_info=True
+    )
+    # Classifiers' checkpoints leave out the pooler, which nothing here uses.
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        raise ModelError(
+            f"the model {name} lacks {len(missing)} of the weights of a {type(model).__name__}, "
+            f"such as {missing[0]}. Is it complete, and trained for this task?"
+        )
+    return model
+
+
 def load_pretrained(
     loader: Any,
     name: str,
     is_whole: Callable[[Any], bool] = lambda _: True,
     revision: str | None = None,
+    **settings: Any,
 ) -> Any:
     """Load from the Hugging Face cache, which needs no network, or else download."""
+    revision = revision or REVISIONS.get(name, "main")
 
     def load(**options: bool) -> Any:
         # Left to itself, transformers would offer to run code that comes with a model.
         loaded = loader.from_pretrained(
-            name, revision=revision or "main", trust_remote_code=False, **options
+            name, revision=revision, trust_remote_code=False, **settings, **options
         )
         if not is_whole(loaded):
             raise FileNotFoundError("some of its files are missing")
@@ -36,14 +62,12 @@ def load_pretrained(
     with _quietly(), suppress(Exception):  # the second try reports whatever is wrong
         return load(local_files_only=True)
     _announce_download(name)
-    with fetching(name):
+    advice = (
+        f"run `hf download {name} --revision {revision}` on a machine that is online and copy its "
+        "~/.cache/huggingface folder here"
+    )
+    with fetching(name, advice):
         return load()
-
-
-def revision_of(name: str) -> str:
-    """The commit of a model that has been loaded. The cache names a folder by it."""
-    config = huggingface_hub.try_to_load_from_cache(name, "config.json")
-    return Path(config).parent.name if isinstance(config, str) else "main"
 
 
 def for_inference(model: Any, device: str) -> Any:
@@ -51,12 +75,8 @@ def for_inference(model: Any, device: str) -> Any:
 
 
 @contextmanager
-def fetching(name: str, advice: str | None = None) -> Iterator[None]:
+def fetching(name: str, advice: str) -> Iterator[None]:
     """Turn any failure to get a model into one message."""
-    advice = advice or (
-        f"run `hf download {name}` on a machine that is online and copy its "
-        "~/.cache/huggingface folder here"
-    )
     try:
         with _quietly():
             yield

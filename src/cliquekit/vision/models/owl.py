@@ -9,7 +9,7 @@ from transformers import AutoTokenizer, OwlViTForObjectDetection
 
 from cliquekit._io.archive import Arrays
 from cliquekit.vision import boxes
-from cliquekit.vision.models import hub, tensors
+from cliquekit.vision.models import hardware, hub, tensors
 
 _CLIP = tensors.Normalisation(
     (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
@@ -27,7 +27,8 @@ _N_BOXES = 120
 
 class Owl:
     def __init__(self, name: str, device: str) -> None:
-        self.model = hub.for_inference(hub.load_pretrained(OwlViTForObjectDetection, name), device)
+        self.model = hub.for_inference(hub.load_network(OwlViTForObjectDetection, name), device)
+        hardware.lower_precision(self.model.owlvit.vision_model)
         # Without its files, a tokenizer loads in silence and knows no word.
         n_words = self.model.config.text_config.vocab_size
         self._tokenizer = hub.load_pretrained(AutoTokenizer, name, lambda t: len(t) >= n_words)

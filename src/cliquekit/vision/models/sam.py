@@ -18,7 +18,7 @@ Embedding = list[torch.Tensor]
 
 class Sam:
     def __init__(self, name: str, device: str) -> None:
-        self._model = hub.for_inference(hub.load_pretrained(Sam2Model, name), device)
+        self._model = hub.for_inference(hub.load_network(Sam2Model, name), device)
 
     def embed(self, image: Image.Image) -> Embedding:
         """The slow part, which serves every point in the image."""

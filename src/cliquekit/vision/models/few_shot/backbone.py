@@ -18,7 +18,7 @@ from cliquekit.vision.models import hub, tensors
 from cliquekit.vision.models.few_shot.sizes import PATCHES_PER
 
 Networks = Sequence[Sequence[Any]]
-"""The name and the revision of the transformer and of the ResNet. None is the latest."""
+"""The name and the revision of the transformer and of the ResNet. None is the pinned one."""
 
 _DINO_LAYERS = (6, 9, 12)
 _N_MAPS = 4
@@ -33,7 +33,7 @@ class Backbone(nn.Module):
         resnet = wrapper.timm_model
         self.stem = nn.Sequential(resnet.conv1, resnet.bn1, resnet.act1, resnet.maxpool)
         self.blocks = nn.ModuleList([resnet.layer1, resnet.layer2, resnet.layer3])
-        self.networks = [(name, revision or hub.revision_of(name)) for name, revision in networks]
+        self.networks = [(name, revision or hub.REVISIONS[name]) for name, revision in networks]
         self._density = density
         self.mean, self.std = (
             nn.Buffer(255 * torch.tensor(values, device=self.dino.device))
@@ -68,7 +68,7 @@ class Backbone(nn.Module):
 
 @functools.cache
 def _pretrained(name: str, revision: str | None, device: str) -> Any:
-    model = hub.load_pretrained(AutoModel, name, revision=revision)
+    model = hub.load_network(AutoModel, name, revision)
     return hub.for_inference(model, device).to(memory_format=torch.channels_last)
 
 
