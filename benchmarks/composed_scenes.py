@@ -1,10 +1,10 @@
-"""Small objects and a fixed camera: the demo's cut-outs, pasted onto held-out VOC photos."""
+"""Small objects, a fixed camera, bars and overlays, composed from held-out photos."""
 
 import runpy
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from cliquekit.vision.datasets.metrics import corloc
 from cliquekit.vision.datasets.records import Label
@@ -15,6 +15,8 @@ from common import print_header, print_row
 paste = runpy.run_path(Path(__file__).parents[1] / "examples/demo_photos.py")["paste"]
 SIZE = (1200, 900)
 N_IMAGES = 8
+OVERLAID = ("circuit_board", "bottle")
+WORDS = ("we", "never", "saw", "that", "come", "here", "look", "again", "why", "now")
 
 
 def compose(backgrounds, cutout, share, random):
@@ -31,19 +33,81 @@ def compose(backgrounds, cutout, share, random):
     return photos
 
 
+def small_objects(collections, share):
+    """A collection for each cut-out."""
+    random, classes = np.random.default_rng(0), photo_collections.voc_classes(collections)
+    for cutout in ("cup", "cat"):
+        names = random.choice(classes, N_IMAGES, replace=False)
+        yield compose([collections[n][random.integers(20)] for n in names], cutout, share, random)
+
+
+def on_carriers(collections):
+    """Each cut-out lies somewhere on a thing that is in every photo too."""
+    random = np.random.default_rng(0)
+    for cutout, carrier in (("cup", "sofa"), ("cat", "bus")):
+        photos = []
+        for photo in collections[carrier][:N_IMAGES]:
+            scene = Image.open(photo.path).convert("RGB")
+            x1, y1, x2, y2 = max((each.xyxy for each in photo.truth), key=lambda b: b[2] - b[0])
+            width = round(0.2 * min(x2 - x1, y2 - y1))
+            left, top = (
+                int(random.uniform(a + width / 2, b - 2 * width)) for a, b in ((x1, x2), (y1, y2))
+            )
+            xyxy = paste(scene, cutout, left, top, width, random.uniform(-25, 25))
+            photos.append(photo_collections.Photo(scene, [Label(cutout, xyxy)]))
+        yield photos
+
+
+def with_bars(image, random):
+    across, down = (round(side * random.uniform(0.12, 0.2)) for side in image.size)
+    corner = (across, 0) if image.width < 1.4 * image.height else (0, down)
+    return ImageOps.expand(image, corner * 2), corner
+
+
+def with_watermark(image, _):
+    layer, unit = Image.new("RGBA", image.size), image.width / 100
+    pen, bottom = ImageDraw.Draw(layer), 0.95 * image.height
+    pen.ellipse((62 * unit, bottom - 10 * unit, 72 * unit, bottom), (230, 30, 30, 190))
+    pen.text(
+        (74 * unit, bottom - 5 * unit), "PixBank", "#ffffffc0", anchor="lm", font_size=6 * unit
+    )
+    return Image.alpha_composite(image.convert("RGBA"), layer).convert("RGB"), (0, 0)
+
+
+def with_caption(image, random):
+    words = " ".join(random.choice(WORDS, random.integers(3, 7))).capitalize()
+    style = {"font_size": image.height / 14, "stroke_width": 2, "stroke_fill": "black"}
+    place = image.width / 2, 0.92 * image.height
+    ImageDraw.Draw(image).text(place, words, "yellow", anchor="mm", **style)
+    return image, (0, 0)
+
+
+def overlaid(photos, overlay):
+    random, changed = np.random.default_rng(0), []
+    for photo in photos[:N_IMAGES]:
+        image, corner = overlay(Image.open(photo.path).convert("RGB"), random)
+        truth = [Label(each.name, tuple(np.add(each.xyxy, corner * 2))) for each in photo.truth]
+        changed.append(photo_collections.Photo(image, truth))
+    return changed
+
+
+def mean_corloc(collections):
+    return np.mean([corloc(photo_collections.judge(photos)) for photos in collections])
+
+
 def main():
     collections, random = photo_collections.load("held-out"), np.random.default_rng(0)
-    classes = photo_collections.voc_classes(collections)
     print_header("Scenes", "Width of the object", "CorLoc")
     for share in (0.02, 0.04, 0.08):
-        scores = []
-        for cutout in ("cup", "cat"):
-            names = random.choice(classes, N_IMAGES, replace=False)
-            backgrounds = [collections[name][random.integers(20)] for name in names]
-            scores.append(
-                corloc(photo_collections.judge(compose(backgrounds, cutout, share, random)))
-            )
-        print_row("Two objects, each among unrelated photos", f"{share:.0%}", np.mean(scores))
+        score = mean_corloc(small_objects(collections, share))
+        print_row("Two objects, each among unrelated photos", f"{share:.0%}", score)
+    print_row("The same, each on a larger thing", "", mean_corloc(on_carriers(collections)))
+    print_row(
+        "Two kinds, as they are", "", mean_corloc(collections[n][:N_IMAGES] for n in OVERLAID)
+    )
+    for overlay in (with_bars, with_watermark, with_caption):
+        score = mean_corloc(overlaid(collections[name], overlay) for name in OVERLAID)
+        print_row(f"The same, {overlay.__name__.replace('_', ' ')}", "", score)
     judged = []
     for name, cutout in (("sofa", "cat"), ("bus", "cup"), ("person", "cat")):
         view = collections[name][:1] * (N_IMAGES - 3)

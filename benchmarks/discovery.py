@@ -1,18 +1,23 @@
 """How well the default recipe boxes the common object: alone, guided, and among strangers."""
 
+import warnings
 from statistics import mean
 
 import numpy as np
 
+from cliquekit import vision
 from cliquekit.vision.datasets.metrics import ap50, corloc
+from cliquekit.vision.datasets.records import Label
 
 import photo_collections
 from common import print_header, print_row
+from labelled_collections import Labelled, collection_names
 from photo_collections import (
     NEAR_COCO,
     NOVEL,
     UNLIKE_COCO,
     VIDEOS,
+    Photo,
     corloc_with_example,
     judge,
     only_present,
@@ -33,6 +38,22 @@ def unguided(collections):
     }
     photo_collections.print_scores(scores)
     print("VOC classes:", ", ".join(f"{n} {scores[n][0]:.0f}" for n in voc_classes(collections)))
+
+
+def labelled(_):
+    """The first box may match any true box. The constants were chosen on the other 20 images."""
+    print_header("Collection", "CorLoc", "With the best runner-up")
+    rows = []
+    for name in collection_names():
+        collection = Labelled(name)
+        truths = ([Label("", tuple(r[:4])) for r in collection.truth[f]] for f in collection.test)
+        photos = [*map(Photo, collection.paths(collection.test), truths)]
+        with warnings.catch_warnings(action="ignore"):
+            n_others = len(vision.discover([photo.path for photo in photos]).runners_up)
+        scores = [corloc(judge(photos, runner_up=number)) for number in range(1 + n_others)]
+        rows.append((scores[0], max(scores)))
+        print_row(name, *rows[-1])
+    print_row("Mean", *np.mean(rows, axis=0))
 
 
 def with_example(collections):
@@ -81,7 +102,15 @@ def voc_only(collections):
 
 
 if __name__ == "__main__":
-    all_sections = [unguided, with_example, all_instances, with_strangers, few_images, voc_only]
+    all_sections = [
+        unguided,
+        labelled,
+        with_example,
+        all_instances,
+        with_strangers,
+        few_images,
+        voc_only,
+    ]
     sections, collections = photo_collections.parse_options(__doc__, all_sections)
     for section in sections:
         section(collections)

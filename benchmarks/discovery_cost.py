@@ -1,68 +1,49 @@
-"""The whole `discover` command, first run and cached, beside the networks' bare forward passes."""
+"""The whole `discover` command on 200 photos, beside another version's.
+
+python discovery_cost.py CHECKOUT      a clone of that version, such as the last release
+"""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
-from collections import Counter
 from functools import partial
+from pathlib import Path
 
-from cliquekit.vision.features import networks
-from cliquekit.vision.media import photos
+from discovery_sample import photos_showing
 
-import photo_collections
+from cliquekit import vision
+from cliquekit.vision.datasets.metrics import corloc
+
 from common import print_header, print_row, timed
 
 N_IMAGES = 200
 
 
-def forward_seconds(paths):
-    seconds = Counter()
-    stages = {
-        "DETR": networks.detector(networks.DETR),
-        "DINOv2": networks.dino(),
-        "OWL-ViT": networks.owl(),
-    }
-    for name, stage in stages.items():
-        network = stage.load("cpu")
-        network.forward(network.prepare(photos.decode(paths[0]))[None])  # warms up
-        for path in paths:
-            pixels = network.prepare(photos.decode(path))[None]
-            seconds[name] += timed(network.forward, pixels)[1]
-    return seconds
-
-
-def command_seconds(paths, out, cache):
-    command = [sys.executable, "-m", "cliquekit", "discover", *paths, "-o", out, "--device", "cpu"]
-    run = partial(subprocess.run, check=True, capture_output=True)
-    return timed(run, [*command, "--cache-dir", cache])[1]
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache-dir", help="an empty folder in which to keep the features")
-    options = parser.parse_args()
-    collections = photo_collections.load("held-out")
-    voc = (
-        photo.path
-        for name in photo_collections.voc_classes(collections)
-        for photo in collections[name]
-    )
-    paths = list(dict.fromkeys(voc))[-N_IMAGES:]
-    with tempfile.TemporaryDirectory() as scratch:
-        # Every fourth image, half before and half after, so that a drifting machine evens out.
-        sampled = forward_seconds(paths[0::8])
-        first, cached = (
-            command_seconds(paths, scratch, options.cache_dir or scratch) for _ in range(2)
+def figures_of(checkout, photos, cache):
+    """The seconds of a first run and of a cached one, and the CorLoc."""
+    with tempfile.TemporaryDirectory() as out:
+        command = [sys.executable, "-m", "cliquekit", "discover", *(p.path for p in photos)]
+        command += ["-o", out, "--device", "cpu", "--cache-dir", cache]
+        environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
+        run = partial(subprocess.run, command, env=environment, check=True, capture_output=True)
+        seconds, pairs = (
+            [timed(run)[1] for _ in range(2)],
+            zip(vision.load(out), photos, strict=True),
         )
-        sampled += forward_seconds(paths[4::8])
-    bare = 4 * sampled.total()
-    print_header(f"{len(paths)} images", "Seconds", "Ratio")
-    for name, seconds in sampled.items():
-        print_row(f"{name} forward passes", 4 * seconds, "")
-    print_row("First run", first, f"{first / bare:.2f} of the forward passes")
-    print_row("Cached run", cached, f"{cached / first:.1%} of the first run")
+    return *seconds, corloc([(image.boxes, photo.truth) for image, photo in pairs])
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkout", type=Path)
+    parser.add_argument("--cache-dir", type=Path, help="an empty folder in which to keep features")
+    options, photos = parser.parse_args(), photos_showing("person")[:N_IMAGES]
+    print_header("Version", "First run, s", "Cached run, s", "CorLoc")
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for title, checkout in (("This", Path(__file__).parents[1]), ("Other", options.checkout)):
+            rows.append(figures_of(checkout, photos, Path(options.cache_dir or scratch, title)))
+            print_row(title, *rows[-1])
+    print(f"\nThe first run is {rows[1][0] / rows[0][0]:.2f} times as fast.")

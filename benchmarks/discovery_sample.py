@@ -3,13 +3,10 @@
 A collection is every VOC photo of the data that shows a class. Each draw is another sample.
 """
 
-from functools import partial
 from statistics import mean
 from unittest.mock import patch
 
-from cliquekit._io.hashing import value_hash
 from cliquekit.vision.datasets.metrics import corloc
-from cliquekit.vision.discovery import collection
 from cliquekit.vision.discovery.labelling import Labeller
 from cliquekit.vision.discovery.params import DiscoveryParams, SampleParams
 from cliquekit.vision.discovery.recipes import default_recipe
@@ -29,8 +26,8 @@ def photos_showing(name):
 
 
 def sampled_corloc(photos, draw):
-    with patch.object(collection, "value_hash", partial(value_hash, draw)):
-        return corloc(judge(photos))
+    params = DiscoveryParams(sample=SampleParams(seed=draw))
+    return corloc(judge(photos, recipe=default_recipe(params=params)))
 
 
 def whole_corloc(photos):

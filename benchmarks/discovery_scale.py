@@ -20,7 +20,7 @@ from PIL import Image
 from cliquekit import vision
 from cliquekit.vision.discovery.recipes import build_recipe
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.features.stages import PREVIEW
+from cliquekit.vision.features.stages import PICTURE, PREVIEW
 from cliquekit.vision.media.images import identify
 from cliquekit.vision.media.photos import thumbnail
 
@@ -37,7 +37,7 @@ def write_batch(folder, batch):
     if (photos / "done").exists():
         return
     photos.mkdir(parents=True, exist_ok=True)
-    rng, (detector, crops) = np.random.default_rng(batch), build_recipe("paper").stages
+    rng, (_, detector, crops) = np.random.default_rng(batch), build_recipe("paper").stages
     common = np.random.default_rng(0).normal(size=2048)
     others = rng.normal(size=(2000, 2048)).astype(np.float16)
     with Image.open(Path(__file__).parents[1] / "docs/demo.jpg") as demo:
@@ -50,7 +50,16 @@ def write_batch(folder, batch):
         objectness, entropy = rng.random((2, 20), np.float32)
         ref = identify(path)
         for stage, arrays in {
-            PREVIEW: {"size": np.array(SIZE), "thumbnail": jpeg, "sketch": sketch},
+            PREVIEW: {
+                "size": np.array(SIZE),
+                "thumbnail": np.append(jpeg, sketch[0]),
+                "sketch": sketch,
+            },
+            PICTURE: {
+                "xyxy": np.array((0, 0, *SIZE)),
+                "has_bars": np.array(False),
+                "sketch": sketch,
+            },
             detector: {"xyxy": xyxy, "objectness": objectness, "entropy": entropy},
             crops: {"xyxy": xyxy, "embedding": embedding},
         }.items():

@@ -1,7 +1,6 @@
 """Synthetic photos of coloured squares, and a recipe that sees them without any network."""
 
 from dataclasses import replace
-from functools import partial
 
 import av
 import numpy as np
@@ -107,14 +106,17 @@ class SquareRecipe:
         if one != other:
             self._mixing[other, [one, other]] = 0.92, 0.39
         stage = Stage("squares" if one == other else f"squares {look_alikes}", self._load)
+        self.recipe = self.with_stage(stage)
+
+    def with_stage(self, stage):
         embedders = ((NearestRegion(stage), 0.9), (PatchContrast(stage, EmbeddingParams()), 0.1))
         proposers = (Proposer(stage, ProposerParams(objectness_weight=0.3)),)
-        self.recipe = Recipe("squares", proposers, embedders, patch_stage=stage)
+        return Recipe("squares", proposers, embedders, patch_stage=stage)
 
     def _load(self, device):
-        return self._run
+        return self.run
 
-    def _run(self, images, earlier):
+    def run(self, images, earlier):
         self.seen.extend(images)
         found = [see_squares(image) for image in images]
         return [e | {key: e[key] @ self._mixing for key in ("embedding", "patches")} for e in found]
@@ -136,5 +138,6 @@ def learn_quickly(monkeypatch):
 def on_squares(task, *arguments):
     """Run one of the editor's jobs, in its own process, with the stand-ins of this file."""
     learn_quickly(pytest.MonkeyPatch())
-    discovery.discover = partial(discovery.discover, recipe=SquareRecipe().recipe)
+    discover, squares = discovery.discover, {"recipe": SquareRecipe().recipe}
+    discovery.discover = lambda *images, **options: discover(*images, **options | squares)
     return getattr(tasks, task)(*arguments)

@@ -28,6 +28,15 @@ def discover(
         str | None,
         Option(metavar="TEXT", help="A few words for the object.", rich_help_panel=_WHAT),
     ] = None,
+    runner_up: Annotated[
+        int,
+        Option(
+            min=0,
+            metavar="N",
+            help="Box this runner-up of the same command's report instead.",
+            rich_help_panel=_WHAT,
+        ),
+    ] = 0,
     keep: Annotated[
         Path | None,
         Option(
@@ -89,6 +98,7 @@ def discover(
                 all_instances=all_instances,
                 examples=example or (),
                 hint=hint,
+                runner_up=runner_up,
                 keep=keep,
                 name=name,
                 masks=masks,

@@ -37,6 +37,9 @@ def _save(found: "Discovery", out: Path) -> None:
         print(line)
     if found.skipped:
         print(f"Skipped: {len(found.skipped)}, listed in the report")
+    if found.runners_up:
+        choices = " or ".join(str(each.number) for each in found.runners_up)
+        print(f"Not what you meant? The report shows what --runner-up {choices} would box.")
     if found.suggested:
         print("Worth labelling next:")
     for image in (found.images[place] for place in found.suggested):

@@ -161,6 +161,28 @@ class Skipped:
 
 
 @dataclass
+class RunnerUp:
+    """Something else that the images have in common, such as a part of the object.
+
+    Attributes
+    ----------
+    number : int
+        Pass it to `discover` as `runner_up`, to have this boxed instead.
+    boxes : list of tuple
+        A few typical ones: the place of an image in `Discovery.images`, and the `xyxy` there.
+
+    Examples
+    --------
+    >>> from cliquekit import vision
+    >>> [each.number for each in vision.discover("photos/").runners_up]
+    []
+    """
+
+    number: int
+    boxes: list[tuple[int, tuple[float, ...]]]
+
+
+@dataclass
 class LabelledCollection:
     """The keys of result.json. Users get it as a `Discovery`, which describes them."""
 
@@ -172,6 +194,7 @@ class LabelledCollection:
     warnings: list[str] = field(default_factory=list)
     checksum: str | None = None
     suggested: tuple[int, ...] = field(default=(), kw_only=True)
+    runners_up: tuple[RunnerUp, ...] = field(default=(), kw_only=True)
 
 
 def to_boxes(detections: Detections, image: LabelledImage) -> list[Box]:

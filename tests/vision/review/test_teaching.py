@@ -106,3 +106,26 @@ def test_a_job_that_fails_says_why(serve, visit, photos, tmp_path):
     page.get_by_role("button", name="Learn").click()
     wait_for(page, "Learning failed: there is no usable box")
     expect(page.get_by_role("button", name="Learn")).to_be_enabled()
+
+
+def test_one_click_switches_to_a_runner_up_and_another_back(
+    discover, serve, visit, saved, tmp_path
+):
+    (folder := tmp_path / "photos").mkdir()
+    for n in range(6):
+        photo(red=n, blue=n + 1).save(folder / f"{n}.png")
+    (first := discover(folder, name="tile")).save(tmp_path / "out")
+    report = visit((tmp_path / "out/report.html").as_uri())
+    expect(report.get_by_role("group", name="Did you mean")).to_contain_text("--runner-up 1")
+
+    page = visit(serve(tmp_path / "out"))
+    page.get_by_role("button", name="Box runner-up 1").click()
+    back = page.get_by_role("button", name="Back to the first choice")
+    expect(back).to_be_enabled(timeout=PATIENCE)
+    switched = saved(page)
+    assert switched.names == ["tile"]
+    for number, (old, new) in enumerate(zip(first, switched, strict=True)):
+        assert {*slots(old), *slots(new)} == {number, (number + 1) % 6}
+    back.click()
+    expect(page.get_by_role("button", name="Box runner-up 1")).to_be_enabled(timeout=PATIENCE)
+    assert [image.boxes for image in saved(page)] == [image.boxes for image in first]

@@ -1,4 +1,4 @@
-"""What stays in place from image to image, and would otherwise be the most common thing of all."""
+"""A fixed camera's background, which would otherwise be the most common thing of all."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,6 @@ class Background:
     def __init__(self, images: Sequence[ImageFeatures], params: BackgroundParams) -> None:
         self._images, self._params = images, params
         self._details = np.array([_fine_detail(image) for image in images])
-        self._overlay = _overlay(images, params)
 
     def without_empty_frames(self) -> Sequence[ImageFeatures]:
         """Leave out those frames of a fixed camera that have only background to offer."""
@@ -26,16 +25,13 @@ class Background:
         return [*compress(self._images, (each is None or _is_event(each) for each in changes))]
 
     def share_in_proposals(self, image: ImageFeatures) -> Floats:
-        """For each proposal, from 0 to 1, how much of it is an overlay or a fixed background."""
-        params, xyxy = self._params, image.proposals.xyxy
-        overlaid = boxes.box_means(self._overlay, xyxy)
-        share = ramp(overlaid, params.partly_overlay, params.all_overlay)
-        change = self._change(image)
+        """For each proposal, from 0 to 1, how much of it is a fixed background."""
+        xyxy, change = image.proposals.xyxy, self._change(image)
         # With no real change, as in a burst or for an object at rest, nothing is set apart.
-        if change is not None and _is_event(change):
-            # An object seldom fills more than half of its box.
-            share = np.maximum(share, 1 - 2 * boxes.box_means(change, xyxy))
-        return share
+        if change is None or not _is_event(change):
+            return np.zeros(len(xyxy), np.float32)
+        # An object seldom fills more than half of its box.
+        return np.maximum(1 - 2 * boxes.box_means(change, xyxy), 0)
 
     def _change(self, image: ImageFeatures) -> Floats | None:
         """For each patch, from 0 to 1, how it differs from the usual; None if the view is rare."""
@@ -57,14 +53,6 @@ class Background:
 def _is_event(change: Floats) -> bool:
     """Whether some patch has changed in full."""
     return bool(change.max() == 1)
-
-
-def _overlay(images: Sequence[ImageFeatures], params: BackgroundParams) -> Floats:
-    """Mark black bars and logos: pixels that stay the same while most of the image changes."""
-    sketches = np.array([image.sketch for image in images], np.float32)
-    spread = np.quantile(np.abs(sketches - np.median(sketches, axis=0)), 0.75, axis=0)
-    most_changes = len(images) >= 4 and np.median(spread) > params.changing_grey
-    return np.asarray((spread < params.constant_grey) & most_changes, np.float32)
 
 
 def _fine_detail(image: ImageFeatures) -> Floats:

@@ -12,7 +12,7 @@ from cliquekit.vision.arrays import Floats, Indices
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.collection import ImageFeatures
 from cliquekit.vision.discovery.embedders import contrast
-from cliquekit.vision.discovery.params import CliqueParams, DiscoveryParams
+from cliquekit.vision.discovery.params import CliqueParams, DiscoveryParams, EmbeddingParams
 from cliquekit.vision.discovery.prototype import Exemplar
 
 Clique = list[int]
@@ -27,11 +27,18 @@ def saliency(image: ImageFeatures, params: DiscoveryParams) -> Floats:
     xyxy, objectness, terms = image.proposals.xyxy, image.objectness, params.clique
     if image.patches is None:
         return objectness
-    inside = boxes.box_means(image.patches, xyxy)
-    standing_out = np.linalg.norm(contrast(image.patches, xyxy, inside, params.embedding), axis=1)
     n_borders = (np.abs(xyxy - [0, 0, 1, 1]) < terms.border_width).sum(axis=1)
     penalty = terms.border_penalty * n_borders + terms.area_penalty * boxes.areas(xyxy)
-    return np.asarray(objectness + terms.contrast_weight * standing_out - penalty)
+    bonus = terms.contrast_weight * standing_out(image, xyxy, params.embedding)
+    return np.asarray(objectness + bonus - penalty)
+
+
+def standing_out(image: ImageFeatures, xyxy: Floats, params: EmbeddingParams) -> Floats:
+    """How far each box's patches are from those of its surround."""
+    if image.patches is None:
+        return np.zeros(len(xyxy), np.float32)
+    inside = boxes.box_means(image.patches, xyxy)
+    return np.asarray(np.linalg.norm(contrast(image.patches, xyxy, inside, params), axis=1))
 
 
 @dataclass(frozen=True)

@@ -1,32 +1,46 @@
 """A collection's proposals and features: a sample in memory, and the rest read from the cache."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit._io.hashing import value_hash
+from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.embedders import embed
 from cliquekit.vision.discovery.proposals import propose
 from cliquekit.vision.discovery.recipes import Recipe
 from cliquekit.vision.features.extraction import Extractor
-from cliquekit.vision.features.stages import PREVIEW, Outputs
+from cliquekit.vision.features.stages import PICTURE, PREVIEW, Outputs
 from cliquekit.vision.media.images import Identity, ImageRef
-from cliquekit.vision.media.near_duplicates import are_near_duplicates
 
 
 class ImageFeatures:
-    """What a recipe makes of one image. Its `proposals` are embedded, and scored by objectness."""
+    """What a recipe makes of one image. Its `proposals` are embedded, and scored by objectness.
+
+    Boxes and patches span the picture, which is the image without any bars.
+    """
 
     def __init__(self, recipe: Recipe, outputs: Outputs) -> None:
         self.outputs, self._recipe = outputs, recipe
         self.proposals = self.embed(propose(recipe.proposers, outputs))
 
     def embed(self, detections: Detections) -> Detections:
-        return embed(self._recipe.embedders, self.outputs, detections)
+        within = detections.replace(xyxy=boxes.within_frame(detections.xyxy))
+        return embed(self._recipe.embedders, self.outputs, within).replace(xyxy=detections.xyxy)
+
+    def to_picture(self, detections: Detections) -> Detections:
+        start, sides = self._picture()
+        return detections.replace(xyxy=(detections.xyxy - start) / sides)
+
+    def to_image(self, detections: Detections) -> Detections:
+        start, sides = self._picture()
+        return detections.replace(xyxy=start + detections.xyxy * sides)
+
+    def _picture(self) -> tuple[Floats, Floats]:
+        [xyxy] = boxes.from_pixels([self.outputs[PICTURE]["xyxy"]], *self.size)
+        return np.tile(xyxy[:2], 2), np.tile(xyxy[2:] - xyxy[:2], 2)
 
     @property
     def objectness(self) -> Floats:
@@ -46,7 +60,7 @@ class ImageFeatures:
 
     @property
     def sketch(self) -> NDArray[np.uint8]:
-        return self.outputs[PREVIEW]["sketch"]
+        return self.outputs[PICTURE]["sketch"]
 
 
 class Collection:
@@ -62,13 +76,5 @@ class Collection:
         """From now on, `get` gives this very object for the image and its copies."""
         return self._held.setdefault(ref.identity, self.get(ref))
 
-    def sample(self, refs: Sequence[ImageRef]) -> list[ImageFeatures]:
-        """Choose by content: names and order do not matter, and copies count once."""
-        params = self.recipe.params.sample
-        distinct = {value_hash(ref.identity): ref for ref in refs}
-        pool = [distinct[key] for key in sorted(distinct)[: params.pool_size]]
-        is_near = are_near_duplicates([self.extractor.preview(ref)["sketch"] for ref in pool])
-        # Near duplicates come last, so that a long burst cannot crowd out the other photos.
-        n_earlier = np.tril(is_near, k=-1).sum(axis=1)
-        chosen = np.sort(np.argsort(n_earlier, kind="stable")[: params.size])
-        return [self.hold(pool[place]) for place in chosen]
+    def holds(self, ref: ImageRef) -> bool:
+        return ref.identity in self._held

@@ -74,7 +74,7 @@ def _guidance(query: Query, kept: list[KeptBox], collection: Collection) -> Guid
 
     def exemplar(ref: ImageRef, box: Detections) -> Exemplar:
         image = collection.hold(ref)
-        return Exemplar(image, image.embed(box))
+        return Exemplar(image, image.embed(image.to_picture(box)))
 
     given = []
     for ref, example in query.examples:

@@ -1,15 +1,15 @@
 """Giving an image its boxes, around those that the user has already settled."""
 
 import warnings
-from collections.abc import Container, Mapping
+from collections.abc import Container
 from dataclasses import replace
 from itertools import compress
 
 from cliquekit.vision.boxes import SAME_IOU
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.discovery.collection import Collection
-from cliquekit.vision.discovery.guidance import Guidance
-from cliquekit.vision.discovery.localiser import Localiser
+from cliquekit.vision.discovery.collection import ImageFeatures
+from cliquekit.vision.discovery.objects import Objects
+from cliquekit.vision.discovery.params import DiscoveryParams
 from cliquekit.vision.labels import Box, LabelledImage, to_boxes, to_detections, with_marks
 from cliquekit.vision.worklist import Entry
 
@@ -17,17 +17,16 @@ from cliquekit.vision.worklist import Entry
 class Labeller:
     def __init__(
         self,
-        objects: Mapping[int, tuple[Localiser, Guidance]],
-        collection: Collection,
+        objects: Objects,
+        params: DiscoveryParams,
         *,
         all_instances: bool,
     ) -> None:
-        self._objects, self._collection, self._all_instances = objects, collection, all_instances
+        self._objects, self._params, self._all_instances = objects, params, all_instances
 
-    def label(self, entry: Entry, settled: Container[int]) -> LabelledImage:
+    def label(self, entry: Entry, image: ImageFeatures, settled: Container[int]) -> LabelledImage:
         """The entry's labels, with boxes for each object that is not `settled` there."""
-        image, kept = self._collection.get(entry.ref), entry.labels
-        width, height = image.size
+        kept, (width, height) = entry.labels, image.size
         labels = LabelledImage(None, entry.ref.frame, width, height, [])
         if kept and any(e.image is image for _, g in self._objects.values() for e in g.examples):
             kept = with_marks(kept)  # or the example would pass for its only checked box
@@ -35,13 +34,17 @@ class Labeller:
             labels = replace(kept, width=width, height=height, boxes=list(kept.boxes))
         for number, (localiser, guidance) in self._objects.items():
             examples = Detections.concatenate(e.box for e in guidance.examples if e.image is image)
+            examples = image.to_image(examples)
             if kept and (kept.reviewed or kept.done) and labels.boxes_of(number):
                 _add_examples(labels, number, examples)
             elif examples or number not in settled:
                 taken = [box for box in labels.boxes if box.object != number and box.present]
-                found, alternatives = localiser.localise(
-                    image, to_detections(taken, labels), all_instances=self._all_instances
+                in_picture = localiser.localise(
+                    image,
+                    image.to_picture(to_detections(taken, labels)),
+                    all_instances=self._all_instances,
                 )
+                found, alternatives = map(image.to_image, in_picture)
                 if examples:
                     found, labels.reviewed = self._others_than(examples, found), True
                 _replace_boxes(labels, number, found, alternatives)
@@ -56,7 +59,7 @@ class Labeller:
     def _others_than(self, examples: Detections, found: Detections) -> Detections:
         if not self._all_instances:
             return Detections([])
-        max_ios = self._collection.recipe.params.instances.max_ios_with_example
+        max_ios = self._params.instances.max_ios_with_example
         return found[found.ios(examples).max(axis=1) < max_ios]
 
 

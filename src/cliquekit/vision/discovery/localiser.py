@@ -28,8 +28,9 @@ class Localiser:
         rivals: Rivals,
         params: DiscoveryParams,
     ) -> None:
-        self.prototype = prototype
+        self.prototype, self.top_score = prototype, params.instances.top_score
         self._prior, self._hint, self._rivals, self._params = prior, hint, rivals, params
+        self._side = np.quantile([_sides_of(box) for _, box in prototype.exemplars], 0.9)
         own, presence = [*map(prototype.similarity, prototype.exemplars)], params.presence
         self.typical_similarity = max(float(np.quantile(own, presence.typical_quantile)), 1e-3)
         self._min_similarity = max(
@@ -43,6 +44,10 @@ class Localiser:
 
     def confident_exemplars(self, images: Sequence[ImageFeatures]) -> list[Exemplar]:
         return [best for best in map(self.best, images) if best.box.present[0]]
+
+    def typical_score(self) -> float:
+        """Of the exemplars' images, before it is scaled to `top_score`."""
+        return float(np.median([self._score(e.image)[1].max() for e in self.prototype.exemplars]))
 
     def localise(
         self, image: ImageFeatures, taken: Detections, *, all_instances: bool
@@ -61,7 +66,7 @@ class Localiser:
             priorities, suppresses, params.max_instances if all_instances else 1
         )
 
-        scores = scores / params.top_score
+        scores = scores / self.top_score
         scores = np.clip(scores, 0, np.clip(scores[first], 0, 1))
         is_present = self._shows_object(image)
         is_present &= is_present[first] & (scores >= params.present_share * scores[first])
@@ -82,4 +87,17 @@ class Localiser:
     def _score(self, image: ImageFeatures) -> tuple[Floats, Floats]:
         """For each proposal: its priority in the image, and a score to compare across images."""
         scores = self.prototype.match(image, self._params.foreground) + image.objectness
+        scores = scores - self._size_penalty(image)
         return scores + self._params.instances.prior_share * self._prior(image), scores
+
+    def _size_penalty(self, image: ImageFeatures) -> Floats:
+        """Without it, the box of a small thing drifts to a group of them, which looks the same."""
+        params, sides = self._params.instances, _sides_of(image.proposals)
+        if len(self.prototype.exemplars) < params.min_for_size or self._side > params.small_side:
+            return np.zeros_like(sides)
+        penalty = params.size_penalty * np.log(sides / self._side)
+        return np.asarray(np.clip(penalty, 0, params.max_size_penalty))
+
+
+def _sides_of(found: Detections) -> Floats:
+    return np.sqrt(boxes.areas(found.xyxy))

@@ -10,16 +10,20 @@ from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.background import Background
 from cliquekit.vision.discovery.bursts import thin_bursts
+from cliquekit.vision.discovery.choosing import Chooser
 from cliquekit.vision.discovery.clique import SimilarityGraph, saliency
 from cliquekit.vision.discovery.collection import ImageFeatures
 from cliquekit.vision.discovery.foreground import FisherDiscriminant
 from cliquekit.vision.discovery.guidance import Guidance
-from cliquekit.vision.discovery.hint import Hint
 from cliquekit.vision.discovery.hypotheses import HypothesisSearch
 from cliquekit.vision.discovery.localiser import Localiser, Prior
+from cliquekit.vision.discovery.overlays import Overlays
 from cliquekit.vision.discovery.prototype import Exemplar, Prototype
 from cliquekit.vision.discovery.recipes import Recipe
 from cliquekit.vision.discovery.rivals import Rivals
+
+Objects = dict[int, tuple[Localiser, Guidance]]
+"""By their numbers."""
 
 
 class ObjectFinder:
@@ -27,34 +31,50 @@ class ObjectFinder:
         self._params, self._method, self._seed = recipe.params, recipe.solver, seed
         self._sample = thin_bursts(sample, self._params.bursts)
         self._background = Background(sample, self._params.background)
+        self._overlays = Overlays(self._sample, self._params.overlays)
         filled = [each for each in self._background.without_empty_frames() if each in self._sample]
         self._non_empty = filled if len(filled) > 1 else self._sample
         maps = [image.patches for image in self._sample if image.patches is not None]
         self._discriminant = FisherDiscriminant(maps, self._params.foreground) if maps else None
         self._found: list[Localiser] = []
 
-    def next_object(self, guidance: Guidance, others: Sequence[Guidance] = ()) -> Localiser:
-        """Find an object that fits the guidance or, with none, one unlike those found before."""
-        given, against = guidance.exemplars, [e for other in others for e in other.exemplars]
-        rivals = Rivals(given, against + guidance.rejected, self._params.examples)
-        prior = self._prior(guidance, rivals)
-        hint = None if given else guidance.hint  # boxes are the surer test of what is present
+    def hypotheses(self, guidance: Guidance) -> list[list[Exemplar]]:
+        """For an object with no exemplars: the best, unlike those found before, and runners-up."""
+        hint, params = guidance.hint, self._params
+        prior = self._prior(guidance, Rivals([], [], params.examples))
+        graph = self._graph_of(hint.best_fitting(self._sample) if hint else self._non_empty)
+        weights = [
+            saliency(image, params) + prior(image) - self._penalty_for_earlier_objects(image)
+            for image in graph.images
+        ]
+        if self._discriminant is None:
+            return [graph.exemplars(graph.heaviest_clique(weights))]
+        search = HypothesisSearch(graph, weights, self._discriminant, params.hypotheses)
+        return [graph.exemplars(each.clique) for each in Chooser(search, params).ranked()]
 
-        def localiser_for(exemplars: Sequence[Exemplar]) -> Localiser:
-            prototype = Prototype(exemplars, self._discriminant)
-            return Localiser(prototype, prior, hint, rivals, self._params)
-
-        exemplars = given
+    def next_object(
+        self, guidance: Guidance, others: Sequence[Guidance] = (), chosen: Sequence[Exemplar] = ()
+    ) -> Localiser:
+        """Learn the object of the exemplars, else of a `chosen` hypothesis, else of the best."""
+        exemplars = given = guidance.exemplars
         if len(given) < self._params.examples.n_enough:
             if given:
-                rough = given + self._clique_like(given, prior)
+                rough = given + self._clique_like(guidance, others)
             else:
-                rough = self._common_clique(hint, prior)
+                rough = [*chosen] or self.hypotheses(guidance)[0]
             # A clique includes images that lack the object. Learn from the boxes that its
             # prototype is sure of.
-            exemplars = (given + localiser_for(rough).confident_exemplars(self._sample)) or rough
-        self._found.append(localiser_for(exemplars))
+            confident = self.localiser_of(rough, guidance, others).confident_exemplars(self._sample)
+            exemplars = (given + confident) or rough
+        self._found.append(self.localiser_of(exemplars, guidance, others))
         return self._found[-1]
+
+    def localiser_of(
+        self, exemplars: Sequence[Exemplar], guidance: Guidance, others: Sequence[Guidance]
+    ) -> Localiser:
+        rivals, prototype = self._rivals(guidance, others), Prototype(exemplars, self._discriminant)
+        hint = None if guidance.exemplars else guidance.hint  # boxes are the surer test of presence
+        return Localiser(prototype, self._prior(guidance, rivals), hint, rivals, self._params)
 
     def warning_about(self, localiser: Localiser, guidance: Guidance) -> str | None:
         """Say so if what was found is unlikely to be what was wanted."""
@@ -71,23 +91,16 @@ class ObjectFinder:
             "are hardly alike. Check the report, or give an example"
         )
 
-    def _clique_like(self, given: Sequence[Exemplar], prior: Prior) -> list[Exemplar]:
-        graph, prototype = self._graph_of(self._sample), Prototype(given)
+    def _clique_like(self, guidance: Guidance, others: Sequence[Guidance]) -> list[Exemplar]:
+        graph, prototype = self._graph_of(self._sample), Prototype(guidance.exemplars)
+        prior = self._prior(guidance, self._rivals(guidance, others))
         clique = graph.heaviest_clique([image.objectness + prior(image) for image in self._sample])
         least = self._params.examples.min_similarity
         return [each for each in graph.exemplars(clique) if prototype.similarity(each) >= least]
 
-    def _common_clique(self, hint: Hint | None, prior: Prior) -> list[Exemplar]:
-        graph = self._graph_of(hint.best_fitting(self._sample) if hint else self._non_empty)
-        params = self._params
-        weights = [
-            saliency(image, params) + prior(image) - self._penalty_for_earlier_objects(image)
-            for image in graph.images
-        ]
-        if self._discriminant is None:
-            return graph.exemplars(graph.heaviest_clique(weights))
-        search = HypothesisSearch(graph, weights, self._discriminant, params.hypotheses)
-        return graph.exemplars(search.best_clique())
+    def _rivals(self, guidance: Guidance, others: Sequence[Guidance]) -> Rivals:
+        against = [exemplar for other in others for exemplar in other.exemplars]
+        return Rivals(guidance.exemplars, against + guidance.rejected, self._params.examples)
 
     def _graph_of(self, images: Sequence[ImageFeatures]) -> SimilarityGraph:
         return SimilarityGraph(images, self._params.clique, self._method, self._seed)
@@ -101,7 +114,10 @@ class ObjectFinder:
         @lru_cache(maxsize=len(self._sample))
         def prior(image: ImageFeatures) -> Floats:
             if prototype is None and hint is None:
-                return -params.background.penalty * self._background.share_in_proposals(image)
+                shares = (
+                    each.share_in_proposals(image) for each in (self._background, self._overlays)
+                )
+                return np.asarray(-params.background.penalty * np.maximum(*shares))
             terms = [hint.scores(image)] if hint else []
             if prototype:
                 terms.append(params.examples.weight * prototype.match(image, params.foreground))

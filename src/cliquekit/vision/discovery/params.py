@@ -4,7 +4,7 @@ A *weight* or a *penalty* is in the units of a similarity: a box's mean cosine t
 of the clique. Lengths are shares of the image's sides.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cliquekit.vision.labels import PRESENT_SHARE
 
@@ -37,8 +37,22 @@ class EmbeddingParams:
 class SampleParams:
     """The images that decide what the object is."""
 
-    size: int = 64  # more hardly change the object, and the cost of deciding stays bounded
+    size: int = 40  # more hardly change the object, and the cost of deciding stays bounded
     pool_size: int = 4000  # from which the sample is chosen
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class ShortcutParams:
+    """When the images beyond the sample get fewer networks."""
+
+    min_images: int = 8  # fewer do not repay the trial
+    # On the sample, this share of the boxes that a shortcut is sure of may miss this IoU with the
+    # boxes of all the networks.
+    tolerance: float = 0.05
+    same_iou: float = 0.7
+    max_cost: float = 0.9  # the images that it doubts are decoded twice
+    detector_weight: float = 0.25  # of its objectness, when OWL-ViT gives none
 
 
 @dataclass(frozen=True)
@@ -55,9 +69,9 @@ class BurstParams:
 
 @dataclass(frozen=True)
 class BackgroundParams:
-    """What stays in place: the background of a fixed camera, and overlays."""
+    """The background of a fixed camera."""
 
-    penalty: float = 0.8
+    penalty: float = 0.8  # for overlays too
     # Two images are from one fixed camera if the fine detail of their sketches correlates this
     # well. Near duplicates would include a camera that shakes, whose patches do not line up.
     same_camera: float = 0.5
@@ -67,12 +81,28 @@ class BackgroundParams:
     # changed below the second. Light, noise and a change of pose mostly stay above.
     still_similarity: float = 0.8
     changed_similarity: float = 0.5
+
+
+@dataclass(frozen=True)
+class OverlayParams:
+    """Logos, watermarks and captions."""
+
+    min_images: int = 4
+    max_images: int = 16  # that are compared
     # How far a pixel of the sketches strays from its median, in an overlay and elsewhere.
     constant_grey: float = 2
     changing_grey: float = 10
     # A box begins to count as an overlay, and fully counts, with these shares of it covered.
     partly_overlay: float = 0.625
     all_overlay: float = 0.875
+    # A box that is this small, and this far from the middle, is one if it recurs in place.
+    max_area: float = 0.12
+    off_centre: float = 0.25
+    min_similarity: float = 0.5
+    min_share_of_images: float = 0.5
+    lead: float = 0.2  # of that similarity over any elsewhere in the image
+    line_aspect: float = 2.5
+    slip: float = 0.025  # by which the lines of a caption may be out of line
 
 
 @dataclass(frozen=True)
@@ -96,11 +126,37 @@ class HypothesisParams:
     n_per_series: int = 3
     n_enclosed: int = 3  # the best hypotheses, around whose boxes larger ones are tried
     max_refinements: int = 6
-    whole_bonus: float = 0.03  # how much worse a whole may rate, and still beat its part
     # A whole has this many times its part's area, and this IoS with it.
     whole_area: float = 1.4
     whole_ios: float = 0.8
+    # Small hypotheses: in each series, their number and the further weight of objectness.
+    n_small: int = 2
+    small_objectness: float = 1.0
+    small_side: float = 0.12
+    carrier_area: float = 5.0  # times that of a thing on it, at least
+
+
+@dataclass(frozen=True)
+class ChoiceParams:
+    """When another hypothesis than the best rated is the object, and which are runners-up."""
+
+    whole_bonus: float = 0.03  # how much worse a whole may rate, and still beat its part
     part_foreground: float = 0.6  # the part's share of that in the whole; less in a group
+    # How much less contents may weigh, and their nodes alone, and still beat a carrier or a heap.
+    contents_bonus: float = 0.08
+    saliency_slack: float = 0.03
+    min_share_inside: float = 0.8  # of the images
+    foreign_likeness: float = 0.55  # to a carrier, as a share of the contents' own similarity
+    # A heap has this many members, which are this similar, near in area, and overlap little.
+    heap_size: int = 12
+    member_similarity: float = 0.8
+    member_area: float = 4.0
+    member_iou: float = 0.2
+    texture_contrast: float = 0.23
+    n_runners_up: int = 3
+    # Two hypotheses are one if their mean features have this cosine, and their areas this ratio.
+    same_kind: float = 0.85
+    same_area: float = 2.5
 
 
 @dataclass(frozen=True)
@@ -165,6 +221,12 @@ class InstanceParams:
 
     # The prior picks the object. In an image it only has to keep the choice from drifting.
     prior_share: float = 0.3
+    # Where the exemplars' sides stay under `small_side`, a box has a penalty for each factor of e
+    # by which its side exceeds theirs.
+    small_side: float = 0.2
+    size_penalty: float = 0.3
+    max_size_penalty: float = 0.2
+    min_for_size: int = 5  # exemplars
     top_score: float = 1.5  # about what an exact copy of the exemplars gets; it is reported as 1
     # A further instance is listed, and counts as present, from these shares of the first's score.
     listed_share: float = 0.65
@@ -186,10 +248,13 @@ class DiscoveryParams:
     segments: ProposerParams = ProposerParams(nms_iou=0.7)
     embedding: EmbeddingParams = EmbeddingParams()
     sample: SampleParams = SampleParams()
+    shortcuts: ShortcutParams = ShortcutParams()
     bursts: BurstParams = BurstParams()
     background: BackgroundParams = BackgroundParams()
+    overlays: OverlayParams = OverlayParams()
     clique: CliqueParams = CliqueParams()
     hypotheses: HypothesisParams = HypothesisParams()
+    choice: ChoiceParams = ChoiceParams()
     foreground: ForegroundParams = ForegroundParams()
     examples: ExampleParams = ExampleParams()
     hint: HintParams = HintParams()
@@ -201,6 +266,14 @@ class DiscoveryParams:
 DEFAULT = DiscoveryParams()
 # Tiny crops all look alike, so with node weights of 0 they would make the best clique.
 PAPER = DiscoveryParams(detector=ProposerParams(min_side=0.1))
+# A tiny box's patches are mostly its surround. OWL-ViT's cosines are higher by chance.
+TILED = DiscoveryParams(
+    owl=replace(DEFAULT.owl, n_boxes=300),
+    embedding=EmbeddingParams(dino_share=0.05, owl_share=0.7, contrast_share=0.25),
+    sample=SampleParams(size=8),
+    clique=CliqueParams(nodes_per_image=200),
+    presence=PresenceParams(min_common_similarity=0.35),
+)
 DETECTOR_FREE = DiscoveryParams(
     segments=ProposerParams(60, nms_iou=0.8, objectness_weight=0.4),
     embedding=EmbeddingParams(dino_share=0.6, owl_share=0, contrast_share=0.4),

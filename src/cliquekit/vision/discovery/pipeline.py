@@ -1,8 +1,6 @@
 """`discover`, step by step: images, networks, objects, boxes, result."""
 
-import logging
 import os
-import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -12,26 +10,20 @@ from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
 from cliquekit.vision import runs
 from cliquekit.vision.discovery.collection import Collection
+from cliquekit.vision.discovery.deciding import decide, runners_up_in
 from cliquekit.vision.discovery.examples import Example
-from cliquekit.vision.discovery.guidance import Guidance, guidance_for
-from cliquekit.vision.discovery.labelling import Labeller
-from cliquekit.vision.discovery.localiser import Localiser
-from cliquekit.vision.discovery.objects import ObjectFinder
+from cliquekit.vision.discovery.guidance import guidance_for
+from cliquekit.vision.discovery.passes import Passes
 from cliquekit.vision.discovery.queries import Query, queries_for
 from cliquekit.vision.discovery.recipes import Recipe, build_recipe
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.features.extraction import Callback, Extractor
+from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.media.images import ImageRef, common_folder
 from cliquekit.vision.result import Discovery, load
-from cliquekit.vision.worklist import UNSOUGHT, Entry, Worklist
+from cliquekit.vision.worklist import UNSOUGHT, Worklist
 
-logger = logging.getLogger(__name__)
-
-_UNKNOWN = (
-    "new images get no box of {!r}, since the kept result has none to learn from: each is "
-    "rejected, or its photo has gone. Add an example box, or give those photos too"
-)
+TILES = "tiles"  # in `settings`: the object is tiny, so new images are searched in tiles too
 
 
 def discover(
@@ -41,6 +33,7 @@ def discover(
     all_instances: bool = False,
     examples: Sequence[Example | str] = (),
     hint: str | None = None,
+    runner_up: int = 0,
     keep: Discovery | str | os.PathLike[str] | None = None,
     name: str | None = None,
     masks: bool = False,
@@ -73,6 +66,8 @@ def discover(
         Boxes around the objects meant. A string is "[NAME=]FILE[@FRAME]:X1,Y1,X2,Y2".
     hint : str, optional
         A few words that describe the first object.
+    runner_up : int, default 0
+        Box this one of the `runners_up` that the same call without it lists, instead.
     keep : Discovery, str or path-like, optional
         An earlier result or its file. Its boxes stay, and new images get the same objects.
     name : str, optional
@@ -137,45 +132,48 @@ def discover(
     """
     # 1. Check the options.
     check_count("the number of objects", n_objects, least=1)
+    check_count("the runner-up", runner_up, least=0)
     resources = runs.resources_for(device, n_jobs, executor)
     parts = {"proposer": proposer, "ranking": ranking, "embedder": embedder, "solver": solver}
     parts = {part: os.fspath(choice) for part, choice in parts.items() if choice}
     if isinstance(recipe, str):
         recipe = build_recipe(recipe, **parts)
+    kept = keep if keep is None or isinstance(keep, Discovery) else load(keep)
+    if in_tiles := bool(kept and kept.settings.get(TILES) and recipe.tiled):
+        recipe = replace(recipe.tiled or recipe, solver=recipe.solver)
     if hint:
         recipe = replace(recipe, text_stage=networks.owl())
-    kept = keep if keep is None or isinstance(keep, Discovery) else load(keep)
     # With one box each, new photos would teach a trainer that the other instances are background.
     all_instances = bool(all_instances or (kept and kept.settings.get("all_instances")))
     settings: dict[str, Any] = {"recipe": recipe.name, **parts, "hint": hint}
     settings["all_instances"] = all_instances
     settings |= {"fps": runs.fps_setting(fps), "seed": int(seed)}
+    settings |= {"runner_up": int(runner_up)} if runner_up else {}
 
     # 2. List the images, beside those of the kept result, and the objects that are asked for.
     extractor = Extractor(recipe.stages, Cache(cache_dir), resources)
     refs = runs.list_images(images, fps, extractor)
     kept_names = kept.names if kept else []
     queries = queries_for(n_objects, name, examples, hint, kept_names, common_folder(refs))
+    if runner_up and (len(queries) > 1 or kept or examples):
+        raise InputError("there are runners-up only for one object, with no example or kept result")
     worklist = Worklist(refs, kept, extractor)
     _require_enough(refs, queries, extractor)
 
-    # 3. Run the networks. Examples come first, so that a faulty one is refused before the wait.
+    # 3. Run the networks on a sample. Examples come first, so that a faulty one is refused at once.
     collection = Collection(recipe, extractor)
     guidance = guidance_for(queries, worklist, collection)
     due = worklist.mark_due(
         len(queries), exemplar_refs={ref for each in guidance for ref in each.refs}
     )
-    is_whole = _extract_features(due, extractor, callback)
+    passes = Passes(due, worklist, callback, all_instances=all_instances)
+    sample = passes.sample(collection)
     _require_enough(refs, queries, extractor)  # again, since some may have failed to decode
 
-    messages: list[str] = []
-    if ready := [entry for entry in due if entry.ref in extractor.done]:
-        # 4. Decide what each object is, from the heaviest cliques in a sample of the images.
-        finder = ObjectFinder(collection.sample([entry.ref for entry in ready]), recipe, int(seed))
-        objects, messages = _find_objects(guidance, finder)
-        # 5. Box the objects in every image, one image at a time.
-        labeller = Labeller(objects, collection, all_instances=all_instances)
-        is_whole &= _label_images(ready, labeller, worklist)
+    # 4. Decide what each object is, from the heaviest cliques in the sample.
+    decision = decide(guidance, sample, collection, passes, runner_up, int(seed))
+    # 5. Box the objects in every image, with the networks that they need.
+    passes.label(decision.objects, decision.collection, decision.sample)
 
     # 6. Gather the result.
     root, labelled, skipped = worklist.listing()
@@ -183,9 +181,14 @@ def discover(
     settings |= worklist.kept_settings
     if unknown := [each.name for each in guidance if each.is_unknown]:
         settings[UNSOUGHT] = unknown
-    found = Discovery(root, names, settings, labelled, skipped, messages, _cache=extractor.cache)
+    if in_tiles or decision.collection is not collection:
+        settings[TILES] = True
+    found = Discovery(
+        root, names, settings, labelled, skipped, decision.warnings, _cache=extractor.cache
+    )
+    found.runners_up = runners_up_in(labelled, decision)
     extras = runs.Extras(masks, track)
-    return runs.finished(found, kept, extras, extractor, callback, is_whole=is_whole)
+    return runs.finished(found, kept, extras, extractor, callback, is_whole=passes.is_whole)
 
 
 def _require_enough(refs: list[ImageRef], queries: list[Query], extractor: Extractor) -> None:
@@ -197,46 +200,3 @@ def _require_enough(refs: list[ImageRef], queries: list[Query], extractor: Extra
             "to have an object in common. Give more photos of it (five or more work best), or "
             "for a video a higher --fps"
         )
-
-
-def _extract_features(due: list[Entry], extractor: Extractor, callback: Callback | None) -> bool:
-    """Return False after Ctrl-C, if enough was done to go on with."""
-    try:
-        extractor.extract([entry.ref for entry in due], callback)
-    except KeyboardInterrupt:
-        if len(extractor.done) < 2:
-            raise
-        logger.info("Interrupted. Boxing the images that were done; a rerun resumes.")
-        return False
-    return True
-
-
-def _find_objects(
-    guidance: list[Guidance], finder: ObjectFinder
-) -> tuple[dict[int, tuple[Localiser, Guidance]], list[str]]:
-    """Return the objects by their numbers, and the warnings about them."""
-    objects, messages = {}, []
-    for number, each in enumerate(guidance):
-        message: str | None = _UNKNOWN.format(each.name)
-        if not each.is_unknown:
-            localiser = finder.next_object(each, [other for other in guidance if other is not each])
-            objects[number] = localiser, each
-            message = finder.warning_about(localiser, each)
-        if message:
-            warnings.warn(message, stacklevel=3)
-            messages.append(message)
-    return objects, messages
-
-
-def _label_images(ready: list[Entry], labeller: Labeller, worklist: Worklist) -> bool:
-    """Return False after Ctrl-C, if any was done. An entry changes once it has all its boxes."""
-    try:
-        for entry in runs.with_notices(ready, "Boxed %d of %d images."):
-            entry.labels = labeller.label(entry, worklist.settled_objects(entry))
-            entry.is_due = False
-    except KeyboardInterrupt:
-        if ready[0].is_due:
-            raise
-        logger.info("Interrupted. Keeping the images that were boxed.")
-        return False
-    return True

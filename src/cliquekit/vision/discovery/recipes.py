@@ -16,12 +16,13 @@ from cliquekit.vision.discovery.embedders import (
     PatchContrast,
     PatchMean,
 )
-from cliquekit.vision.discovery.params import DEFAULT, DETECTOR_FREE, PAPER, DiscoveryParams
+from cliquekit.vision.discovery.params import DEFAULT, DETECTOR_FREE, PAPER, TILED, DiscoveryParams
 from cliquekit.vision.discovery.proposals import Proposer, propose
-from cliquekit.vision.features import networks
-from cliquekit.vision.features.stages import Stage
+from cliquekit.vision.features import networks, tiles
+from cliquekit.vision.features.stages import PICTURE, Stage
 
 _MAX_CROPS_PER_PROPOSER = 20  # each costs a pass through the backbone
+_OWL_COST, _DETECTOR_COST = 0.6, 0.2  # as shares of the default networks' time
 
 
 @dataclass(frozen=True)
@@ -34,28 +35,46 @@ class Recipe:
     # Gives "patches". Without it, nothing but cosines and objectness picks a box.
     patch_stage: Stage | None = None
     text_stage: Stage | None = None  # gives regions that words can be matched against
+    shortcuts: tuple["Recipe", ...] = ()  # with some of its stages
+    cost: float = 1  # of a shortcut: its share of the networks' time
+    tiled: "Recipe | None" = None  # for tiny objects
 
     @property
     def stages(self) -> list[Stage]:
         """In running order: a stage may read the outputs of those before it."""
         proposing = (proposer.stage for proposer in self.proposers)
         embedding = (embedder.stage for embedder, _ in self.embedders)
-        stages = [self.patch_stage, *proposing, *embedding, self.text_stage]
+        stages = [PICTURE, self.patch_stage, *proposing, *embedding, self.text_stage]
         return list(dict.fromkeys(stage for stage in stages if stage))
 
 
 def default_recipe(
     detector: str = networks.DETR, ranking: str = "objectness", params: DiscoveryParams = DEFAULT
 ) -> Recipe:
+    whole = _with_owl(networks.owl(), detector, ranking, params)
+    detecting, owl, segments = whole.proposers
+    surer = replace(params.detector, objectness_weight=params.shortcuts.detector_weight)
+    without_owl = replace(
+        whole,
+        proposers=(replace(detecting, params=surer), segments),
+        embedders=tuple(each for each in whole.embedders if each[0].stage != owl.stage),
+        cost=1 - _OWL_COST,
+    )
+    without_detector = replace(whole, proposers=(owl, segments), cost=1 - _DETECTOR_COST)
+    tiled = _with_owl(tiles.tiled(owl.stage), detector, ranking, TILED)
+    return replace(whole, shortcuts=(without_owl, without_detector), tiled=tiled)
+
+
+def _with_owl(owl: Stage, detector: str, ranking: str, params: DiscoveryParams) -> Recipe:
     dino, shares = networks.dino(), params.embedding
     proposers = (
         Proposer(networks.detector(detector), params.detector, ranking),
-        Proposer(networks.owl(), params.owl),
+        Proposer(owl, params.owl),
         Proposer(networks.segmenter(dino), params.segments),
     )
     embedders = (
         (_centred("dino"), shares.dino_share),
-        (_centred("owl"), shares.owl_share),
+        (_centred("owl", NearestRegion(owl)), shares.owl_share),
         (PatchContrast(dino, shares), shares.contrast_share),
     )
     return Recipe("default", proposers, embedders, params, patch_stage=dino)
@@ -111,7 +130,8 @@ def _embedding_crops(recipe: Recipe, backbone: str) -> Recipe:
     proposers = tuple(map(with_fewer_boxes, recipe.proposers))
     keys = [proposer.key for proposer in proposers]
     crops = networks.crop_embedder(backbone, partial(propose, proposers), keys)
-    return replace(recipe, proposers=proposers, embedders=((NearestRegion(crops), 1.0),))
+    embedders = ((NearestRegion(crops), 1.0),)
+    return replace(recipe, proposers=proposers, embedders=embedders, shortcuts=(), tiled=None)
 
 
 def uncentred_embedders() -> dict[str, Embedder]:
@@ -119,6 +139,6 @@ def uncentred_embedders() -> dict[str, Embedder]:
     return {"dino": PatchMean(networks.dino()), "owl": NearestRegion(networks.owl())}
 
 
-def _centred(name: str) -> Embedder:
+def _centred(name: str, embedder: Embedder | None = None) -> Embedder:
     with (resources.files(__package__) / "means.npz").open("rb") as file, np.load(file) as means:
-        return Centred(uncentred_embedders()[name], means[name])
+        return Centred(embedder or uncentred_embedders()[name], means[name])

@@ -9,10 +9,10 @@ import numpy as np
 
 from cliquekit._io.archive import Arrays
 from cliquekit._io.errors import InputError
-from cliquekit.vision.features.cache import Cache
+from cliquekit.vision.features.cache import Cache, Key
 from cliquekit.vision.features.scheduling import Resources, Scheduler
-from cliquekit.vision.features.stages import PREVIEW, Outputs, Stage
-from cliquekit.vision.features.worker import Job, Outcome
+from cliquekit.vision.features.stages import PICTURE, PREVIEW, Outputs, Stage, crop_of
+from cliquekit.vision.features.worker import Job, Outcome, Worker
 from cliquekit.vision.media import finding, stacks, video
 from cliquekit.vision.media.images import ImageRef, identify
 from cliquekit.vision.media.photos import UnreadableError
@@ -24,13 +24,31 @@ Callback = Callable[[int, int], object]
 class Extractor:
     """Lists the images of each file, and turns images into cached outputs."""
 
-    def __init__(self, stages: Sequence[Stage], cache: Cache, resources: Resources) -> None:
+    def __init__(
+        self,
+        stages: Sequence[Stage],
+        cache: Cache,
+        resources: Resources,
+        worker: Worker | None = None,
+    ) -> None:
         self.cache = cache
         self.device = resources.device
         self.failures: dict[ImageRef, str] = {}
         self.done: set[ImageRef] = set()
-        self._stages = [PREVIEW, *stages]
-        self._scheduler = Scheduler(self._stages, resources, self._cached, self._store)
+        self._stages, self._resources, self._worker = (
+            [PREVIEW, *stages],
+            resources,
+            worker or Worker(),
+        )
+        self._scheduler = Scheduler(
+            self._stages, resources, self._worker, self._cached, self._store
+        )
+
+    def with_stages(self, stages: Sequence[Stage]) -> "Extractor":
+        """It shares the loaded networks, and the failures."""
+        other = Extractor(stages, self.cache, self._resources, self._worker)
+        other.failures = self.failures
+        return other
 
     def refs_of(self, source: finding.Source, fps: float) -> list[ImageRef]:
         """Return one image for a photo, several for a video or a stack, or none if unreadable."""
@@ -68,7 +86,7 @@ class Extractor:
     def extract(self, refs: Sequence[ImageRef], callback: Callback | None = None) -> None:
         """Fill the cache. `done` and `failures` are up to date even if this is interrupted."""
         self.done.update(ref for ref in refs if self.has_outputs(ref))
-        missing = [ref for ref in refs if ref not in self.done]
+        missing = [ref for ref in refs if ref not in self.done and ref not in self.failures]
         if not missing:
             return
         n_done = len(refs) - len(missing)
@@ -79,7 +97,7 @@ class Extractor:
                     callback(n_done, len(refs))
 
     def has_outputs(self, ref: ImageRef) -> bool:
-        return all(self.cache.has(s.key_for(ref)) for s in self._stages)
+        return all(map(self.cache.has, self._keys(ref, {}).values()))
 
     def outputs(self, ref: ImageRef) -> Outputs:
         outputs = self._cached(ref)
@@ -93,8 +111,18 @@ class Extractor:
     def preview(self, ref: ImageRef) -> Arrays:
         return self.cache.get(PREVIEW.key_for(ref)) or self.outputs(ref)[PREVIEW]
 
+    def _keys(self, ref: ImageRef, fresh: Outputs) -> dict[Stage, Key]:
+        """What a stage gave for a part of the image is kept apart."""
+        keys: dict[Stage, Key] = {}
+        crop = None
+        for stage in self._stages:
+            keys[stage] = (*stage.key_for(ref), *(crop or ()))
+            if stage == PICTURE and (picture := fresh.get(stage) or self.cache.get(keys[stage])):
+                crop = crop_of({stage: picture})
+        return keys
+
     def _cached(self, ref: ImageRef) -> Outputs:
-        entries = {s: self.cache.get(s.key_for(ref)) for s in self._stages}
+        entries = {stage: self.cache.get(key) for stage, key in self._keys(ref, {}).items()}
         return {stage: arrays for stage, arrays in entries.items() if arrays is not None}
 
     def _store(self, outcomes: list[Outcome]) -> None:
@@ -102,8 +130,9 @@ class Extractor:
             if isinstance(fresh, UnreadableError):
                 self.skip(ref, fresh)
                 continue
+            keys = self._keys(ref, fresh)
             for stage, arrays in fresh.items():
-                self.cache.put(stage.key_for(ref), arrays)
+                self.cache.put(keys[stage], arrays)
             self.done.add(ref)
 
     def skip(self, ref: ImageRef, error: UnreadableError, *, partly: bool = False) -> None:

@@ -26,11 +26,12 @@ class Scheduler:
         self,
         stages: Sequence[Stage],
         resources: Resources,
+        worker: Worker,
         known: Callable[[ImageRef], Outputs],
         store: Callable[[list[Outcome]], None],
     ) -> None:
         self._stages, self._resources, self._known, self._store = stages, resources, known, store
-        self._worker = Worker()
+        self._worker = worker
 
     def run(self, refs: Sequence[ImageRef]) -> Generator[int, None, None]:
         """Store each batch as it is finished, and yield its size."""

@@ -8,6 +8,7 @@ from PIL import Image
 
 from cliquekit._io.archive import Arrays
 from cliquekit.vision.features.cache import Key
+from cliquekit.vision.media.bars import Rectangle, picture_in
 from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.media.near_duplicates import sketch
 from cliquekit.vision.media.photos import thumbnail
@@ -46,3 +47,29 @@ def _load_preview(device: str) -> Network:
 
 # With this in the cache, a rerun decodes nothing.
 PREVIEW = Stage("preview 1", _load_preview)
+
+
+def _pictures(images: Sequence[Image.Image], _: Sequence[Outputs]) -> list[Arrays]:
+    found = [(image, picture_in(image)) for image in images]
+    return [
+        {
+            "xyxy": np.array(xyxy),
+            "has_bars": np.array(xyxy != (0, 0, *image.size)),
+            "sketch": sketch(image.crop(xyxy)),
+        }
+        for image, xyxy in found
+    ]
+
+
+def _load_pictures(device: str) -> Network:
+    return _pictures
+
+
+# The stages after this one see only the picture between any bars.
+PICTURE = Stage("picture 1", _load_pictures)
+
+
+def crop_of(outputs: Outputs) -> Rectangle | None:
+    """The corners to which an image is cut, if it is."""
+    picture = outputs.get(PICTURE)
+    return tuple(picture["xyxy"].tolist()) if picture and picture["has_bars"] else None

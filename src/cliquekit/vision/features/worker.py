@@ -12,7 +12,7 @@ from PIL import Image
 
 from cliquekit._io.archive import Arrays
 from cliquekit._io.errors import needing_extra
-from cliquekit.vision.features.stages import Network, Outputs, Stage
+from cliquekit.vision.features.stages import PICTURE, Network, Outputs, Stage, crop_of
 from cliquekit.vision.media.images import ImageRef, content_of, decode_all
 from cliquekit.vision.media.photos import UnreadableError
 
@@ -53,6 +53,8 @@ class Worker:
                 results = self._within_memory(stage, device, images, earlier)
                 for (_, _, fresh), arrays in zip(lacking, results, strict=True):
                     fresh[stage] = arrays
+            if stage == PICTURE:
+                batch = [_cropped(*entry) for entry in batch]
         return outcomes
 
     def _within_memory(
@@ -83,6 +85,15 @@ class Worker:
             if (stage, device) not in self._networks:
                 self._networks[stage, device] = stage.load(device)
             return self._networks[stage, device]
+
+
+def _cropped(
+    image: Image.Image, known: Outputs, fresh: Outputs
+) -> tuple[Image.Image, Outputs, Outputs]:
+    if not (crop := crop_of(known | fresh)):
+        return image, known, fresh
+    # What was looked up before the bars were known is of the whole image.
+    return image.crop(crop), {} if PICTURE in fresh else known, fresh
 
 
 def _image_of(ref: ImageRef, decoded: Decoded | None) -> Decoded:

@@ -26,13 +26,13 @@ def sketch(image: Image.Image) -> NDArray[np.uint8]:
 
 def are_near_duplicates(sketches: Sketches) -> Mask:
     """For each pair."""
-    rows = _outlines(sketches)
+    rows = outlines_of(sketches)
     return np.asarray(rows @ rows.T > _CORRELATION)
 
 
 def merge_near_duplicates(sketches: Sketches, group_of: Indices) -> Indices:
     """Merge the groups that any such pair links, and number them afresh."""
-    rows = _outlines(sketches)
+    rows = outlines_of(sketches)
     for start in range(0, len(rows), _BLOCK):
         block, stop = slice(start, start + _BLOCK), start + _BLOCK
         is_link = rows[block] @ rows[:stop].T > _CORRELATION
@@ -43,7 +43,8 @@ def merge_near_duplicates(sketches: Sketches, group_of: Indices) -> Indices:
     return group_of
 
 
-def _outlines(sketches: Sketches) -> Floats:
+def outlines_of(sketches: Sketches) -> Floats:
+    """Unit rows, whose products are correlations."""
     cells = (sketch.reshape(_SIDE, len(sketch) // _SIDE, _SIDE, -1) for sketch in sketches)
     coarse = np.array([each.mean(axis=(1, 3), dtype=np.float32).ravel() for each in cells])
     return unit_rows(coarse - coarse.mean(axis=1, keepdims=True))

@@ -52,6 +52,8 @@ class Discovery(LabelledCollection):
         Of the boxes as `discover` made them. None if it did not make all.
     suggested : tuple of int
         From `detect`: the places in `images` of those that are most worth labelling next.
+    runners_up : tuple of RunnerUp
+        What else may have been meant, if `discover` looked for one object with no example.
 
     Examples
     --------

@@ -11,7 +11,7 @@ from typing import Any
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError
 from cliquekit.vision import masks
-from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, Skipped
+from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, RunnerUp, Skipped
 
 _FORMAT = 1
 
@@ -59,6 +59,10 @@ def as_json(found: LabelledCollection) -> dict[str, Any]:
         "images": [image_as_json(image, usual_cuts) for image in found.images],
         "skipped": [asdict(skipped) for skipped in found.skipped],
         "suggested": list(found.suggested),
+        "runners_up": [
+            {"number": each.number, "boxes": [{"image": n, "xyxy": xyxy} for n, xyxy in each.boxes]}
+            for each in found.runners_up
+        ],
         "checksum": found.checksum,
     }
 
@@ -97,7 +101,16 @@ def _from_json(stored: dict[str, Any], folder: Path) -> LabelledCollection:
         suggested=tuple(
             n for n in stored.get("suggested", ()) if n in range(len(stored["images"]))
         ),
+        runners_up=tuple(
+            _runner_up_from_json(each, len(stored["images"]))
+            for each in stored.get("runners_up", ())
+        ),
     )
+
+
+def _runner_up_from_json(stored: dict[str, Any], n_images: int) -> RunnerUp:
+    boxes = [(int(box["image"]), tuple(map(float, box["xyxy"]))) for box in stored["boxes"]]
+    return RunnerUp(int(stored["number"]), [box for box in boxes if box[0] in range(n_images)])
 
 
 def image_from_json(stored: dict[str, Any], n_objects: int) -> LabelledImage:

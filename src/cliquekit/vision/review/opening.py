@@ -86,6 +86,10 @@ def _add_photos(given: Path, path: Path, fps: float | None, extractor: Extractor
     names, warnings = (kept.names, kept.warnings) if kept else ([], [])
     settings |= {FROM_EDITOR: True, "listed": stamp}
     found = LabelledCollection(root, names, settings, images, skipped, warnings)
+    if kept and [(i.content, i.frame) for i in images] == [
+        (i.content, i.frame) for i in kept.images
+    ]:
+        found.suggested, found.runners_up = kept.suggested, kept.runners_up  # they go by place
     found.checksum = None if kept and is_edited(kept) else checksum_of(found)
     if kept and len(worklist.entries) - len(new) < len(kept.images):
         set_aside(path, "earlier", "has boxes in photos that have changed")

@@ -12,7 +12,7 @@ from cliquekit.vision import discovery, learning
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.scheduling import Resources
-from cliquekit.vision.labels import LabelledCollection, LabelledImage, ref_of
+from cliquekit.vision.labels import LabelledCollection, LabelledImage, RunnerUp, ref_of
 from cliquekit.vision.learning.detection import boxes_of
 from cliquekit.vision.learning.model import detection_stage, mark_of, read_model
 from cliquekit.vision.learning.report import overall
@@ -25,6 +25,7 @@ from cliquekit.vision.worklist import labelled_refs
 Key = tuple[Path | None, int | None]
 """An image's file and frame. Its place may change while a job runs."""
 
+_OPTIONS_OF_RUN = ("recipe", "proposer", "ranking", "embedder", "solver", "seed", "masks", "track")
 _LEAST_SHARE = 0.5  # of the cut. Boxes that the detector all but rules out would only be clutter.
 _IMAGES_PER_SECOND_OF_WAIT = 300  # each delivery rewrites the whole result
 
@@ -45,6 +46,7 @@ class Labels:
     images: dict[Key, LabelledImage]
     settings: dict[str, Any]
     is_discovery: bool = False  # so its names are new
+    runners_up: tuple[RunnerUp, ...] = ()
 
 
 @dataclass
@@ -58,17 +60,28 @@ def key_of(found: LabelledCollection, image: LabelledImage) -> Key:
 
 def discover(found: LabelledCollection, asked: dict[str, Any], options: Options, send: Send) -> str:
     paths = dict.fromkeys(path for i in found.images if (path := ref_of(found, i).path))
+    # A runner-up's number holds for the options that it was found with.
+    earlier = {key: found.settings[key] for key in _OPTIONS_OF_RUN if key in found.settings}
     result = discovery.discover(
         [path for path in paths if path.exists()],
         name=str(asked["name"]).strip() or None,
         hint=str(asked["hint"]).strip() or None,
+        runner_up=(runner_up := int(asked.get("runner_up", 0))),
         all_instances=bool(asked["all_instances"]),
         fps=found.settings.get("fps", 1) or math.inf,
         callback=lambda done, total: send(Progress("Looking at the images", done, total)),
+        **earlier,
         **options._asdict(),
     )
     images = {key_of(result, image): image for image in result.images}
-    send(Labels(result.names, images, result.settings, is_discovery=True))
+    place_of = {key_of(found, image): place for place, image in enumerate(found.images)}
+    places = [place_of.get(key_of(result, image)) for image in result.images]
+    runners_up = tuple(
+        replace(each, boxes=[(at, xyxy) for n, xyxy in each.boxes if (at := places[n]) is not None])
+        for each in result.runners_up
+    )
+    settings = result.settings | {"runner_up": runner_up}
+    send(Labels(result.names, images, settings, is_discovery=True, runners_up=runners_up))
     n_boxed = sum(any(box.present for box in image.boxes) for image in result.images)
     return f"Found {result.names[0]!r} in {n_boxed:,} of {len(images):,} images."
 

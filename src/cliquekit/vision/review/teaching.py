@@ -56,7 +56,7 @@ def _take_labels(store: Store, found: LabelledCollection, labels: Labels) -> Non
     settings = found.settings | labels.settings
     if "cuts" in labels.settings:
         settings["cuts"] = cuts_by_number(labels.settings["cuts"])
-    store.commit(images, names=names, settings=settings)
+    store.commit(images, names=names, settings=settings, runners_up=labels.runners_up)
 
 
 def _is_same_picture(kept: LabelledImage, new: LabelledImage) -> bool:

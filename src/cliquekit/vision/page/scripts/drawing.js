@@ -48,12 +48,12 @@ export function outline({ xyxy, object, present }) {
 export const scoreOf = (box) => (box.checked && box.present ? "✓" : box.score.toFixed(2));
 
 /**
- * A square button that shows a box with a little of its surround.
- * @type {(result: Result, placed: Placed, pictures: Pictures) => HTMLButtonElement}
+ * A square around a box, `margin` times its size.
+ * @type {(result: Result, placed: Placed, pictures: Pictures, margin: number) => SVGElement}
  */
-export function tile(result, { place, box }, pictures) {
+export function cropOf(result, { place, box }, pictures, margin) {
   const size = [result.images[place].width, result.images[place].height];
-  const side = Math.max(...sidesOf(box.xyxy), 12) * CROP_MARGIN;
+  const side = Math.max(...sidesOf(box.xyxy), 12) * margin;
   const [x, y] = [0, 1].map((axis) => (box.xyxy[axis] + box.xyxy[axis + 2] - side) / 2);
   const region = [x, y, x + side, y + side].map((value, n) =>
     clamp(Math.round(value), 0, size[n % 2]),
@@ -67,8 +67,13 @@ export function tile(result, { place, box }, pictures) {
     height,
     preserveAspectRatio: "none",
   });
-  const crop = svg("svg", { viewBox: `${x} ${y} ${side} ${side}` }, picture, outline(box));
   loadWhenSeen(picture, url);
+  return svg("svg", { viewBox: `${x} ${y} ${side} ${side}` }, picture, outline(box));
+}
+
+/** @type {(result: Result, placed: Placed, pictures: Pictures) => HTMLButtonElement} */
+export function tile(result, { place, box }, pictures) {
+  const crop = cropOf(result, { place, box }, pictures, CROP_MARGIN);
   const checked = box.checked ? "checked" : `score ${box.score.toFixed(2)}`;
   const title = `${result.names[box.object]} in ${titleOf(result, place)}, ${checked}`;
   const badge = html("span", {}, scoreOf(box));

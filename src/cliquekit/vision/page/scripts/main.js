@@ -12,6 +12,7 @@ import { listenToKeys } from "page/keys.js";
 import { messageOf, showSaving } from "page/notices.js";
 import { Queue } from "page/queue.js";
 import { openReport } from "page/report.js";
+import { RunnersUp } from "page/runners-up.js";
 import { Server } from "page/server.js";
 import { Sync } from "page/sync.js";
 import { Teaching } from "page/teaching.js";
@@ -35,7 +36,8 @@ class Page {
     this.#store = store;
     this.classes = new Classes(store);
     this.editor = new Editor(store, pictures, queue, this.classes);
-    this.panels = [this.classes];
+    this.runnersUp = new RunnersUp(store, pictures);
+    this.panels = [this.classes, this.runnersUp];
     const [grid, crops] = [new Grid(store, pictures, queue), new Crops(store, pictures)];
     this.#views = { grid, editor: this.editor, crops };
     this.classes.onChoice = (name) => {
@@ -130,7 +132,9 @@ async function pageFor({ key, report }) {
     server.pictures((place) => store.result.images[place]),
   );
   page.editor.clicks = new Clicks(store, server, page.editor, page.classes);
-  page.panels.push(new Teaching(server, sync, page.classes));
+  const teaching = new Teaching(server, sync, page.classes);
+  page.runnersUp.onChoice = (number) => teaching.switchTo(number);
+  page.panels.push(teaching);
   return page;
 }
 

@@ -73,6 +73,17 @@ export class Teaching {
     this.#drawJob();
   }
 
+  /** @param {number} number Of a runner-up. */
+  switchTo(number) {
+    const { names, settings } = this.#sync.store.result;
+    const [name, hint, all_instances] = [
+      names[0] ?? "",
+      settings.hint ?? "",
+      !!settings.all_instances,
+    ];
+    this.#ask("discover", { name, hint, all_instances, runner_up: number });
+  }
+
   /** @type {(route: string, asked?: object) => Promise<void>} */
   async #ask(route, asked) {
     try {
@@ -90,6 +101,7 @@ export class Teaching {
     byId("job").hidden = !isRunning;
     control("learn").disabled = isRunning || !this.#sync.store.result.names.length;
     control("discover").disabled = control("show-export").disabled = isRunning;
+    control("runners-up").disabled = isRunning;
     const warnings = job?.warnings ?? [];
     if (warnings.join("") !== byId("job-warnings").textContent) {
       byId("job-warnings").replaceChildren(

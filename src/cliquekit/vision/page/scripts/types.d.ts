@@ -32,6 +32,7 @@ interface Result {
   settings: {
     cuts?: (number | null)[];
     all_instances?: boolean;
+    hint?: string | null;
     rounds?: Round[];
     saved_edits?: string[];
   };
@@ -39,6 +40,12 @@ interface Result {
   warnings: string[];
   skipped: { path: string | null; reason: string }[];
   suggested: number[];
+  runners_up: RunnerUp[];
+}
+
+interface RunnerUp {
+  number: number;
+  boxes: { image: number; xyxy: number[] }[];
 }
 
 /** What one run of Learn measured. */
