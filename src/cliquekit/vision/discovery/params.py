@@ -47,12 +47,13 @@ class ShortcutParams:
     """When the images beyond the sample get fewer networks."""
 
     min_images: int = 8  # fewer do not repay the trial
-    # On the sample, this share of the boxes that a shortcut is sure of may miss this IoU with the
-    # boxes of all the networks.
-    tolerance: float = 0.05
-    same_iou: float = 0.7
+    # On the sample, the boxes that a shortcut is sure of must match those of all the networks.
+    max_misses: float = 0.03
+    min_mean_iou: float = 0.88
     max_cost: float = 0.9  # the images that it doubts are decoded twice
-    detector_weight: float = 0.25  # of its objectness, when OWL-ViT gives none
+    # Without OWL-ViT, the detector has all the say on objectness, and most of the boxes.
+    detector: ProposerParams = ProposerParams(30, nms_iou=0.7, objectness_weight=0.25)
+    dino_share: float = 0.75  # beside the contrast's
 
 
 @dataclass(frozen=True)

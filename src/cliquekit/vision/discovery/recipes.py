@@ -53,11 +53,12 @@ def default_recipe(
 ) -> Recipe:
     whole = _with_owl(networks.owl(), detector, ranking, params)
     detecting, owl, segments = whole.proposers
-    surer = replace(params.detector, objectness_weight=params.shortcuts.detector_weight)
+    (patch_mean, _), _, (patch_contrast, _) = whole.embedders
+    lean = params.shortcuts
     without_owl = replace(
         whole,
-        proposers=(replace(detecting, params=surer), segments),
-        embedders=tuple(each for each in whole.embedders if each[0].stage != owl.stage),
+        proposers=(replace(detecting, params=lean.detector), segments),
+        embedders=((patch_mean, lean.dino_share), (patch_contrast, 1 - lean.dino_share)),
         cost=1 - _OWL_COST,
     )
     without_detector = replace(whole, proposers=(owl, segments), cost=1 - _DETECTOR_COST)

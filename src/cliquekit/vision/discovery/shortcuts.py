@@ -84,7 +84,7 @@ def _tried(
 
     params, finder = recipe.params.shortcuts, ObjectFinder([*map(lean, wanted)], recipe, seed=0)
     guidance = {number: guided(each) for number, (_, each) in objects.items()}
-    shortcut, agrees = Shortcut(recipe, {}, all_instances), np.ones(len(wanted), bool)
+    shortcut, ious = Shortcut(recipe, {}, all_instances), np.ones(len(wanted))
     for number, (full, _) in objects.items():
         own, others = guidance[number], [each for n, each in guidance.items() if n != number]
         localiser = finder.localiser_of(again(full.prototype.exemplars), own, others)
@@ -93,16 +93,23 @@ def _tried(
         shortcut.objects[number] = localiser, own
         for place, (image, true) in enumerate(wanted.items()):
             found = _instances(localiser, lean(image), every=all_instances)
-            is_match = found.iou(true[number]) > params.same_iou
-            agrees[place] &= is_match.any(axis=1).all()
-            agrees[place] &= not all_instances or is_match.any(axis=0).all()
+            ious[place] = min(ious[place], _least_match(found, true[number], all_instances))
     certainties = np.array([shortcut.certainty(lean(image)) for image in wanted])
     order = np.argsort(-certainties, kind="stable")
-    certainties, agrees, counts = certainties[order], agrees[order], np.arange(len(order)) + 1
-    is_safe = agrees & np.isfinite(certainties) & (np.cumsum(~agrees) <= params.tolerance * counts)
+    certainties, ious, counts = certainties[order], ious[order], np.arange(len(order)) + 1
+    is_miss = ious <= boxes.SAME_IOU
+    is_safe = ~is_miss & np.isfinite(certainties) & (is_miss.cumsum() <= params.max_misses * counts)
+    is_safe &= ious.cumsum() >= params.min_mean_iou * counts
     if (n_sure := int((is_safe * counts).max())) == 0:
         return shortcut
     return shortcut._replace(min_certainty=certainties[n_sure - 1], sure_share=n_sure / len(order))
+
+
+def _least_match(found: Detections, wanted: Detections, is_each_wanted: bool) -> float:
+    """The IoU of the box that has the worst partner. One box may be on any instance."""
+    ious = found.iou(wanted)
+    axes = (1, 0) if is_each_wanted else (1,)
+    return min(float(ious.max(axis=axis, initial=0).min(initial=1)) for axis in axes)
 
 
 def _instances(localiser: Localiser, image: ImageFeatures, *, every: bool = True) -> Detections:
