@@ -67,6 +67,8 @@ MEASURES = {
     "instances": all_instances,
     "further_objects": two_objects,
 }
+# These act only on collections that are larger than the tuning half's.
+UNMEASURED = ("sample", "shortcuts")
 
 
 class Scorer:
@@ -139,7 +141,12 @@ def main():
     parser.add_argument("--min-gain", type=float, default=0.5, help="in points; less is noise")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    every = [(group.name, field) for group in fields(DEFAULT) for field in fields(group.type)]
+    every = [
+        (group.name, field)
+        for group in fields(DEFAULT)
+        if group.name not in UNMEASURED
+        for field in fields(group.type)
+    ]
     parameters = [] if options.chosen else every
     for chosen in options.chosen:
         matching = [(group, f) for group, f in every if chosen in (group, f"{group}.{f.name}")]

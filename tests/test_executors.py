@@ -89,9 +89,10 @@ def test_work_in_flight_is_bounded_and_cached_as_it_arrives(tmp_path):
 
     def check(done, total):
         assert executor.n_submitted - done < 4
-        assert len(list((tmp_path / "cache").rglob("*.npz"))) == 2 * done
+        assert len(list((tmp_path / "cache").rglob("*.npz"))) == n_stages * done
 
     options = {"recipe": SquareRecipe().recipe, "cache_dir": tmp_path / "cache", "n_jobs": 2}
+    n_stages = 1 + len(options["recipe"].stages)  # with the preview
     with Counting(2) as executor:
         photos = write_photos(tmp_path / "photos", range(20))
         vision.discover(photos, executor=executor, callback=check, **options)

@@ -281,7 +281,10 @@ def _was_switched_off(box: Box, image: LabelledImage) -> bool:
 
 def has_unmarked_edits(found: LabelledCollection) -> bool:
     """Whether someone has changed boxes, and left no sign of which."""
-    is_marked = found.settings.get(FROM_EDITOR) or any(i.done or i.reviewed for i in found.images)
+    is_marked = found.settings.get(FROM_EDITOR) or any(
+        image.done or image.reviewed or any(box.checked for box in image.boxes)
+        for image in found.images
+    )
     return not is_marked and is_edited(found)
 
 

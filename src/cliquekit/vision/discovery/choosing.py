@@ -22,7 +22,9 @@ class Chooser:
         first, *others = search.of_any_size()
         best = first
         for each in others:
-            if each.rating > first.rating - params.whole_bonus and self._is_part_of(best, each):
+            is_close = each.rating > first.rating - params.whole_bonus
+            # Any large patch of the ground holds a lone thing, as its whole would.
+            if is_close and self._is_part_of(best, each) and not self._is_texture(each):
                 best = each
         usual, inside, outside, small = (
             best,

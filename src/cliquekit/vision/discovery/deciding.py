@@ -1,5 +1,6 @@
 """Settling a run's objects: in whole images or in tiles, with runners-up and warnings."""
 
+import logging
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,6 +17,8 @@ from cliquekit.vision.discovery.passes import Passes
 from cliquekit.vision.discovery.prototype import Exemplar, Prototype
 from cliquekit.vision.labels import LabelledImage, RunnerUp, to_boxes
 from cliquekit.vision.media.images import ImageRef
+
+logger = logging.getLogger(__name__)
 
 _UNKNOWN = (
     "new images get no box of {!r}, since the kept result has none to learn from: each is "
@@ -57,6 +60,7 @@ def decide(
             other = ObjectFinder([*map(closer.hold, probe)], tiled, seed)
             found = other.hypotheses(guidance[0])
             if _is_common(found[0], closer) and _is_small(found[0], closer):
+                logger.info("The object is small, so all images are tiled, which takes longer.")
                 collection, sample, finder, hypotheses = closer, probe, other, found
 
     if runner_up >= len(hypotheses):
