@@ -65,12 +65,17 @@ def lower_precision(trunk: Any) -> None:
         with torch.autocast(device.type, torch.bfloat16):
             outputs = exact(*arguments, **options)
         for name, values in list(outputs.items()):
-            if isinstance(values, torch.Tensor) and values.is_floating_point():
-                outputs[name] = values.float()
+            outputs[name] = _in_float32(values)
         return outputs
 
     if has_bfloat16(device):
         trunk.forward = forward
+
+
+def _in_float32(values: Any) -> Any:
+    if isinstance(values, tuple):
+        return tuple(map(_in_float32, values))
+    return values.float() if getattr(values, "dtype", None) is torch.bfloat16 else values
 
 
 def keep_to_one_core() -> None:

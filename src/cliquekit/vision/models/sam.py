@@ -9,7 +9,7 @@ from torch.nn import functional
 from transformers import Sam2Model
 
 from cliquekit.vision.arrays import Mask
-from cliquekit.vision.models import hub, tensors
+from cliquekit.vision.models import hardware, hub, tensors
 
 _SIDE = 1024
 
@@ -19,6 +19,7 @@ Embedding = list[torch.Tensor]
 class Sam:
     def __init__(self, name: str, device: str) -> None:
         self._model = hub.for_inference(hub.load_network(Sam2Model, name), device)
+        hardware.lower_precision(self._model.vision_encoder)
 
     def embed(self, image: Image.Image) -> Embedding:
         """The slow part, which serves every point in the image."""
@@ -36,6 +37,7 @@ class Sam:
         """The object of a box, in the image's pixels. It is never empty, and stays in the box."""
         size = np.array([width, height] * 2)
         prompt = torch.tensor([[(xyxy / size * _SIDE).tolist()]], device=self._model.device)
+        # The union of SAM's several masks would join a rider to a bicycle, but a spoon to its bowl.
         found = self._model(image_embeddings=embedding, input_boxes=prompt, multimask_output=False)
         logits = Image.fromarray(tensors.as_array(found.pred_masks[0, 0, 0].float()))
         corners = np.hstack([np.floor(xyxy[:2]), np.ceil(xyxy[2:])]).clip(0, size).astype(int)
