@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from cliquekit._networkx import max_weight_clique
     from cliquekit.formats import read_graph
     from cliquekit.graph import Graph
-    from cliquekit.solvers import Interrupted, Result, solve, top_cliques
+    from cliquekit.solvers import Interrupted, Result, maximal_cliques, solve, top_cliques
 
 __all__ = [
     "Graph",
@@ -16,6 +16,7 @@ __all__ = [
     "Interrupted",
     "Result",
     "max_weight_clique",
+    "maximal_cliques",
     "read_graph",
     "solve",
     "top_cliques",
@@ -28,6 +29,7 @@ _HOMES = {
     "Interrupted": "solvers",
     "Result": "solvers",
     "max_weight_clique": "_networkx",
+    "maximal_cliques": "solvers",
     "read_graph": "formats",
     "solve": "solvers",
     "top_cliques": "solvers",

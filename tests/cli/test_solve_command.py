@@ -120,3 +120,21 @@ def test_weights_that_go_unused_are_not_refused(options, weight):
     finished = cliquekit("solve", "-", *options.split(), stdin=edges)
     assert f"weight   {weight} (optimal)" in finished.stdout
     assert ("clique" in finished.stdout + finished.stderr) != ("independent" in options)
+
+
+def test_sizes_fixed_nodes_and_overlapping_answers(graph, tmp_path):
+    def solved(path, *options):
+        return json.loads(cliquekit("solve", path, "--json", *options).stdout)
+
+    assert solved(graph, "--include", "2", "--max-size", "2", "--exclude", "4, 3")["nodes"] == [
+        1,
+        2,
+    ]
+    listed = solved(graph, "--top", "5", "--overlapping", "--include", "3")["cliques"]
+    assert [clique["nodes"] for clique in listed] == [[3, 4], [1, 2, 3]]
+    (names := tmp_path / "names.csv").write_text('source,target\n"Lee, Ann",Bo\nBo,Cy\nCy,Di\n')
+    options = ("--include", "Lee, Ann", "--exclude", "Cy", "--exclude", "Di")
+    assert solved(names, *options)["nodes"] == ["Lee, Ann", "Bo"]
+    assert_clear_error(cliquekit("solve", graph, "--include", "9"), "'9', which is not a node")
+    assert_clear_error(cliquekit("solve", graph, "--overlapping"), "--top")
+    assert_clear_error(cliquekit("solve", graph, "--top", "2", "--include", "3"), "--overlapping")

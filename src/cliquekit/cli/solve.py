@@ -2,8 +2,10 @@
 
 import json
 import warnings
+from collections.abc import Hashable
 from enum import StrEnum
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -72,6 +74,18 @@ def solve(
         int | None,
         typer.Option(min=1, metavar="K", help="Find up to K answers that share no node."),
     ] = None,
+    overlapping: Annotated[
+        bool, typer.Option("--overlapping", help="With --top: the K heaviest maximal answers.")
+    ] = False,
+    max_size: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="The most nodes in an answer.")
+    ] = None,
+    include: Annotated[
+        list[str] | None, typer.Option(metavar="NODES", help="Nodes that it must hold, as a,b,c.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="NODES", help="Nodes that it must not.")
+    ] = None,
     independent_set: Annotated[
         bool, typer.Option("--independent-set", help="Find an independent set, not a clique.")
     ] = False,
@@ -111,6 +125,12 @@ def solve(
         raise ck.InputError(f"--weights {weights} would replace --node-weights: leave out one")
     if plot is not None and top is not None:
         raise ck.InputError("--plot draws one search: leave out --top")
+    if overlapping and top is None:
+        raise ck.InputError("--overlapping is about several answers: give --top K too")
+    if include and top is not None and not overlapping:
+        raise ck.InputError(
+            "the answers of --top share no node: to --include any, add --overlapping"
+        )
     if plot is not None:
         from cliquekit.solvers import plotting
 
@@ -123,8 +143,9 @@ def solve(
     if independent_set:
         graph = graph.complement()
     settings = {"method": method, "time_limit": time_limit, "target": target, "seed": seed}
+    settings |= {"max_size": max_size, **_named_nodes(graph, include=include, exclude=exclude)}
     with cluster.workers(scheduler, jobs) as where:
-        results, points = _search(graph, top, **settings, **where)
+        results, points = _search(graph, top, not overlapping, **settings, **where)
     cliques = [result for result in results if result.nodes]
     kind = "independent set" if independent_set else "clique"
     problem = f"heaviest {kind} ({describe_weights(graph)}) in {size}"
@@ -153,8 +174,20 @@ def _without_unused_weights(
     return listing
 
 
+def _named_nodes(graph: "Graph", **given: list[str] | None) -> dict[str, Any]:
+    """Commas part the names, unless the whole is one. `solve` refuses those that are unknown."""
+    lists = {option: texts for option, texts in given.items() if texts}
+    label_of = {str(label): label for label in graph.labels} if lists else {}
+
+    def labels_in(text: str) -> list[Hashable]:
+        names = [text] if text in label_of else filter(None, map(str.strip, text.split(",")))
+        return [label_of.get(name, name) for name in names]
+
+    return {option: [*chain(*map(labels_in, texts))] for option, texts in lists.items()}
+
+
 def _search(
-    graph: "Graph", top: int | None, **settings: Any
+    graph: "Graph", top: int | None, disjoint: bool, **settings: Any
 ) -> tuple[list["Result"], list[tuple[float, float, float]]]:
     """Return at least one result, and the course of the search."""
     points: list[tuple[float, float, float]] = []
@@ -164,9 +197,10 @@ def _search(
             points.append((best.seconds, best.weight, best.upper_bound))
             status.update("Searching for {:.1f} s: weight {}, at most {}".format(*points[-1]))
 
+        settings["callback"] = show
         try:
-            results = ck.top_cliques(graph, top, callback=show, **settings) if top else []
-            results = results or [ck.solve(graph, callback=show, **settings)]
+            results = ck.top_cliques(graph, top, disjoint=disjoint, **settings) if top else []
+            results = results or [ck.solve(graph, **settings)]
         except ck.Interrupted as interruption:
             results = interruption.results
     return results, [*points, (results[0].seconds, results[0].weight, results[0].upper_bound)]

@@ -324,6 +324,23 @@ def labelled_graph(
     return Graph(labels, Adjacency.from_pairs(pairs, weights, labels), node_weight)
 
 
+def as_graph(given: Graph | Any) -> Graph:
+    """The other libraries are told by their methods, so that neither has to be imported."""
+    if isinstance(given, Graph):
+        return given
+    if hasattr(given, "get_edgelist"):
+        if given.is_directed():
+            raise InputError("cliques need an undirected graph: pass graph.as_undirected()")
+        weights = given.vs["weight"] if "weight" in given.vs.attributes() else None
+        return Graph.from_edges(given.get_edgelist(), given.vcount(), weights)
+    if not hasattr(given, "is_directed"):
+        raise InputError(
+            f"expected a Graph, or one of networkx or igraph, not {type(given).__name__}: "
+            "build one with read_graph, Graph.from_edges or Graph.from_adjacency"
+        )
+    return Graph.from_networkx(given)
+
+
 def clique_weight(graph: Graph, clique: NDArray[np.int64]) -> float:
     """Weigh a clique, given as sorted indices, from scratch. Integer weights give an int."""
     return add_up(graph.node_weight[clique]) + graph.edges.weight_within(clique)

@@ -7,13 +7,17 @@ from cliquekit.solvers.local.registry import METHODS
 from cliquekit.solvers.result import Interrupted, Result
 
 if TYPE_CHECKING:
-    from cliquekit.solvers.solving import solve, top_cliques
+    from cliquekit.solvers.maximal import maximal_cliques
+    from cliquekit.solvers.solving import solve
+    from cliquekit.solvers.top import top_cliques
 
-__all__ = ["METHODS", "Interrupted", "Result", "solve", "top_cliques"]
+__all__ = ["METHODS", "Interrupted", "Result", "maximal_cliques", "solve", "top_cliques"]
+
+# These load on first use, so that `METHODS` can be read without waiting for Numba.
+_HOMES = {"maximal_cliques": "maximal", "solve": "solving", "top_cliques": "top"}
 
 
 def __getattr__(name: str) -> Any:
-    # These two load on first use, so that `METHODS` can be read without waiting for Numba.
-    if name not in ("solve", "top_cliques"):
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.solving"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

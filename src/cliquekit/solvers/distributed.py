@@ -46,7 +46,7 @@ def _round(
     seeds: list[int],
     steps: float,
 ) -> tuple[Problem, StopReason | None]:
-    limits, started, futures = progress.limits, progress.elapsed(), []
+    limits, started, futures = progress.limits, progress.clock.elapsed(), []
     results, has_improved = [], False
     try:
         for place, seed in enumerate(seeds):
@@ -58,7 +58,7 @@ def _round(
         for future in futures:  # in a fixed order, so that ties go the same way in every run
             results.append(result := future.result())
             progress.n_steps += result.steps
-            progress.set_clock(started + result.seconds_to_best)
+            progress.clock.set(started + result.seconds_to_best)
             if progress.offer(clique := np.array(result.nodes, np.int64)):
                 problem, has_improved = problem._replace(initial=clique), True
             if result.stopped_by in ("proof", "target"):
@@ -67,7 +67,7 @@ def _round(
         for future in futures:
             future.cancel()
     # As in a local run, the time that workers take to load and compile does not count.
-    progress.set_clock(started + max(result.seconds for result in results))
+    progress.clock.set(started + max(result.seconds for result in results))
     progress.tighten(min(result.upper_bound for result in results))
     has_stalled = all(result.stopped_by == "stalled" for result in results)
     if limits.seconds == limits.steps == math.inf:

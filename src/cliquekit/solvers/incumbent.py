@@ -18,7 +18,7 @@ Callback = Callable[[Result], bool | None]
 
 _CALLBACK_SECONDS = 0.1
 # A kernel's running sum of floats drifts, which must not pass for an improvement.
-_FLOAT_DRIFT = 1e-11
+FLOAT_DRIFT = 1e-11
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,25 @@ class Incumbent(NamedTuple):
     seconds: float
 
 
+class Clock:
+    """It leaves out the time spent compiling."""
+
+    def __init__(self) -> None:
+        self._started = time.perf_counter() - compile_clock.seconds
+        self._next_callback = 0.0
+
+    def elapsed(self) -> float:
+        return time.perf_counter() - compile_clock.seconds - self._started
+
+    def set(self, seconds: float) -> None:
+        self._started += self.elapsed() - seconds
+
+    def is_callback_due(self, *, has_news: bool = False) -> bool:
+        if is_due := has_news or self.elapsed() >= self._next_callback:
+            self._next_callback = self.elapsed() + _CALLBACK_SECONDS
+        return is_due
+
+
 class Progress:
     """How far a run has come. Every search offers its cliques here, and results are made here."""
 
@@ -48,9 +67,8 @@ class Progress:
         self.limits = limits
         self.incumbent = Incumbent(NO_NODES, -math.inf, step=0, seconds=0.0)
         self.n_steps = 0
+        self.clock = Clock()
         self._graph, self._callback = graph, callback
-        self._started = time.perf_counter() - compile_clock.seconds
-        self._next_callback = 0.0
         self._bound = math.inf
         self._trace: list[tuple[float, float, float]] = []
         self._unbounded: list[tuple[float, float]] = []  # improvements that still lack a bound
@@ -68,14 +86,14 @@ class Progress:
         weight = clique_weight(self._graph, indices)
         if weight <= self.incumbent.weight:
             return False
-        self.incumbent = Incumbent(indices, weight, self.n_steps - steps_ago, self.elapsed())
+        self.incumbent = Incumbent(indices, weight, self.n_steps - steps_ago, self.clock.elapsed())
         if len(indices):
             self._unbounded.append((self.incumbent.seconds, weight))
         return True
 
     def weight_to_beat(self) -> float:
         best, offset = self.incumbent.weight, self.problem.offset
-        drift = 0 if isinstance(best, int) else _FLOAT_DRIFT * max(abs(best), abs(offset))
+        drift = 0 if isinstance(best, int) else FLOAT_DRIFT * max(abs(best), abs(offset))
         return best - offset + drift
 
     def tighten(self, bound: float) -> None:
@@ -84,7 +102,7 @@ class Progress:
         if bound <= self.weight_to_beat():
             self._bound = best
         else:
-            padded = int(bound) if isinstance(best, int) else bound * (1 + _FLOAT_DRIFT)
+            padded = int(bound) if isinstance(best, int) else bound * (1 + FLOAT_DRIFT)
             self._bound = min(self._bound, padded + self.problem.offset)
         self._trace += [(*point, max(self._bound, best)) for point in self._unbounded]
         self._unbounded.clear()
@@ -95,8 +113,7 @@ class Progress:
     def stop_reason(self, *, has_improved: bool, has_stalled: bool) -> StopReason | None:
         """Call back if it is due, and say why the run is over, if it is."""
         wants_stop = False
-        if self._callback and (has_improved or self.elapsed() >= self._next_callback):
-            self._next_callback = self.elapsed() + _CALLBACK_SECONDS
+        if self._callback and self.clock.is_callback_due(has_news=has_improved):
             wants_stop = bool(self._callback(self.result(None)))
         if self.is_proved():
             return "proof"
@@ -108,13 +125,7 @@ class Progress:
             return "steps"
         if has_stalled:
             return "stalled"
-        return "time" if self.elapsed() >= self.limits.seconds else None
-
-    def elapsed(self) -> float:
-        return time.perf_counter() - compile_clock.seconds - self._started
-
-    def set_clock(self, seconds: float) -> None:
-        self._started += self.elapsed() - seconds
+        return "time" if self.clock.elapsed() >= self.limits.seconds else None
 
     def interruption(self) -> Interrupted:
         if self._bound == math.inf:
@@ -131,7 +142,7 @@ class Progress:
             upper_bound=upper_bound,
             stopped_by=stopped_by,
             steps=self.n_steps,
-            seconds=self.elapsed(),
+            seconds=self.clock.elapsed(),
             seconds_to_best=best.seconds,
             trace=self._trace + [(*point, upper_bound) for point in self._unbounded],
         )

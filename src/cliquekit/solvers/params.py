@@ -153,6 +153,18 @@ class LayoutParams:
 
 
 @dataclass(frozen=True)
+class OverlapParams:
+    """The search for the heaviest maximal cliques."""
+
+    first_share: float = 0.5
+    """Of the time limit, for the heaviest clique. A proof leaves more to the others."""
+    n_insertions: int = 20
+    """The nodes that are forced, one at a time, into each of the cliques."""
+    steps_per_insertion: int = 2000
+    """They take about as long as setting up their search."""
+
+
+@dataclass(frozen=True)
 class BranchAndBoundParams:
     """Limits on the memory and the time of branch and bound."""
 

@@ -1,6 +1,5 @@
-"""`solve` and `top_cliques`: checking the options, and passing the problem to a driver."""
+"""`solve`: checking the options, and passing the problem to a driver."""
 
-import dataclasses
 import math
 from collections.abc import Hashable, Iterable
 from concurrent.futures import Executor
@@ -10,13 +9,14 @@ from typing import Any
 from cliquekit._io.arguments import check_choice, check_count, check_executor, count_jobs
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
+from cliquekit.graph.graph import as_graph
 from cliquekit.solvers.distributed import solve_on_executor
 from cliquekit.solvers.driver import Driver
 from cliquekit.solvers.incumbent import Callback, Limits, Progress
 from cliquekit.solvers.kernels.monitor import NO_LIMIT
 from cliquekit.solvers.local.registry import METHODS
-from cliquekit.solvers.presolve.fixing import as_labels, fix_nodes
-from cliquekit.solvers.result import Interrupted, Result
+from cliquekit.solvers.presolve.fixing import fix_nodes
+from cliquekit.solvers.result import Result
 
 
 def solve(
@@ -42,8 +42,9 @@ def solve(
 
     Parameters
     ----------
-    graph : Graph or networkx.Graph
-        A networkx graph goes through `Graph.from_networkx`.
+    graph : Graph, networkx.Graph or igraph.Graph
+        A networkx graph goes through `Graph.from_networkx`. The labels of an igraph graph are its
+        vertex indices, and its node weights the vertex attribute "weight", if it has one.
     method : str, default "auto"
         "auto" mixes local searches with branch and bound, and "exact" gives the latter most of the
         time. "tabu", "lsmwc" (Algorithm 1 of Rao et al.) and "dynamics" (infection and
@@ -104,7 +105,7 @@ def solve(
         if count is not None:
             check_count(name, count, least=0)
     check_executor(executor)
-    n_jobs, graph = count_jobs(n_jobs), _as_graph(graph)
+    n_jobs, graph = count_jobs(n_jobs), as_graph(graph)
     limits = Limits(
         *(math.inf if given is None else given for given in (time_limit, max_steps, target))
     )
@@ -114,97 +115,3 @@ def solve(
     if executor is None:
         return Driver(progress).run(method, n_jobs, seed)
     return solve_on_executor(progress, executor, method, n_jobs, seed)
-
-
-def top_cliques(
-    graph: Graph | Any,
-    k: int = 5,
-    *,
-    time_limit: float | None = 10,
-    exclude: Iterable[Hashable] | None = None,
-    **options: Any,
-) -> list[Result]:
-    """Find up to `k` non-empty cliques that share no node, the heaviest first.
-
-    Parameters
-    ----------
-    graph : Graph or networkx.Graph
-        As for `solve`.
-    k : int, default 5
-        The most cliques.
-    time_limit : float or None, default 10
-        Seconds for all of them together. None sets no limit.
-    exclude : iterable of nodes, optional
-        Nodes that none of them may hold.
-    **options
-        These go to `solve`, except that `include` and `initial` cannot hold for several cliques.
-
-    Returns
-    -------
-    list of Result
-        Each is the best that `solve` finds without the nodes of those before it, and its `optimal`
-        and `upper_bound` are about that rest of the graph.
-
-    Raises
-    ------
-    Interrupted
-        On Ctrl-C. Its `results` are the cliques so far, and `result` is the best.
-    InputError
-        If an argument cannot be used.
-
-    Examples
-    --------
-    >>> import cliquekit as ck
-    >>> graph = ck.Graph.from_edges([(0, 1), (1, 2), (0, 2), (2, 3)], node_weight=[1, 1, 1, 5])
-    >>> [result.nodes for result in ck.top_cliques(graph)]
-    [[2, 3], [0, 1]]
-    """
-    check_count("k", k, least=1)
-    if refused := options.keys() & {"include", "initial"}:
-        raise InputError(f"top_cliques takes no {min(refused)}: its cliques share no node")
-    graph, taken, results = _as_graph(graph), as_labels(exclude, "exclude"), list[Result]()
-    for n_left in range(k, 0, -1):
-        share = time_limit
-        if isinstance(time_limit, Real) and time_limit > 0:
-            share = max(0, time_limit - sum(result.seconds for result in results)) / n_left
-        try:
-            result = solve(graph, time_limit=share, exclude=taken or None, **options)
-        except KeyboardInterrupt as interruption:
-            if isinstance(interruption, Interrupted):
-                results.append(interruption.result)
-            elif results:  # it came between two searches
-                results[-1] = dataclasses.replace(results[-1], stopped_by="interrupt")
-            else:
-                raise
-            found = _best_first(results)
-            raise Interrupted(found[0], found) from None
-        if not result.nodes:
-            break
-        results.append(result)
-        taken += result.nodes
-    return _best_first(results)
-
-
-def _best_first(results: list[Result]) -> list[Result]:
-    """A clique that moves up takes over the bound of its new place, which covers more nodes."""
-    ranked = sorted(results, key=lambda result: -result.weight)
-    for place, (result, displaced) in enumerate(zip(ranked, results, strict=True)):
-        if result is not displaced:
-            bound = displaced.upper_bound
-            ranked[place:] = [
-                dataclasses.replace(later, upper_bound=bound, optimal=later.weight >= bound)
-                for later in ranked[place:]
-            ]
-            break
-    return ranked
-
-
-def _as_graph(graph: Graph | Any) -> Graph:
-    if isinstance(graph, Graph):
-        return graph
-    if not hasattr(graph, "is_directed"):
-        raise InputError(
-            f"solve needs a Graph or a networkx graph, not {type(graph).__name__}: "
-            "build one with read_graph, Graph.from_edges or Graph.from_adjacency"
-        )
-    return Graph.from_networkx(graph)

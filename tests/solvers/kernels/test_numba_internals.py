@@ -85,10 +85,12 @@ def test_the_compiler_reports_its_work(monkeypatch):
         assert (steps[0], sum(steps), modules[0]) == (1, 0, __name__)
 
 
-def test_zeros_are_counted():
+def test_bits_are_counted():
     with relying_on("how an intrinsic makes LLVM instructions") as internals:
         leading, trailing = internals.leading_zeros, internals.trailing_zeros
         assert numba.njit(lambda word: (leading(word), trailing(word)))(np.uint64(40)) == (58, 3)
+        ones = internals.count_ones
+        assert numba.njit(lambda word: ones(word))(np.uint64(2**63 + 40)) == 3
 
 
 def test_no_other_module_reaches_into_numba():

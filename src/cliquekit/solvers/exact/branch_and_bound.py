@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from cliquekit.graph import Adjacency, Complement, Graph
+from cliquekit.graph import Adjacency, Complement, Graph, GroupedFeatures
 from cliquekit.solvers.bounds import Colours, colours_of
 from cliquekit.solvers.exact import branching
 from cliquekit.solvers.exact.covering import new_cover
-from cliquekit.solvers.exact.roots import roots_of
+from cliquekit.solvers.exact.roots import Roots, roots_of
 from cliquekit.solvers.exact.subproblem import new_subproblem
 from cliquekit.solvers.kernels.lists import inverted
 from cliquekit.solvers.kernels.monitor import Search, new_monitor
@@ -22,15 +22,23 @@ def is_within_reach(graph: Graph) -> bool:
     return isinstance(graph.edges, Adjacency) or graph.n_nodes <= MAX_UNLISTED_NODES
 
 
+def listed_edges(graph: Graph) -> Adjacency:
+    edges = graph.edges
+    if isinstance(edges, Complement):
+        return inverted(edges.missing)
+    return edges if isinstance(edges, Adjacency) else edges.listed()
+
+
+def listed_roots(graph: Graph, colours: Colours) -> tuple[Adjacency, Roots]:
+    edges = listed_edges(graph)
+    if isinstance(graph.edges, GroupedFeatures):
+        colours = colours_of(Graph(graph.labels, edges, graph.node_weight))
+    return edges, roots_of(edges, graph.node_weight.astype(np.float64), colours)
+
+
 class BranchAndBound:
     def __init__(self, graph: Graph, colours: Colours, n_workers: int) -> None:
-        edges = graph.edges
-        if isinstance(edges, Complement):
-            edges = inverted(edges.missing)
-        elif not isinstance(edges, Adjacency):
-            edges = edges.listed()
-            colours = colours_of(Graph(graph.labels, edges, graph.node_weight))
-        self._roots = roots = roots_of(edges, graph.node_weight.astype(np.float64), colours)
+        self._roots = roots = listed_roots(graph, colours)[1]
         capacity = int((roots.offsets[1:] - roots.offsets[:-1]).max(initial=0))
         self._rising_bounds = roots.bound[roots.queue[::-1]]
         self.searches: list[Search] = []

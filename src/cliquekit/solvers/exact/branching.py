@@ -18,11 +18,11 @@ from cliquekit.solvers.kernels.bitsets import (
     take,
     without_lowest,
 )
-from cliquekit.solvers.kernels.jit import helper, kernel, new_record
-from cliquekit.solvers.kernels.monitor import Monitor, take_step, update_incumbent
+from cliquekit.solvers.kernels.jit import helper, kernel, new_record, view_helper
+from cliquekit.solvers.kernels.monitor import Counters, Monitor, take_step, update_incumbent
 from cliquekit.solvers.kernels.node_set import Nodes
 
-_BETWEEN_ROOTS = -1
+BETWEEN_ROOTS = -1
 
 
 class Position:
@@ -45,7 +45,7 @@ class Stack(NamedTuple):
 
 def new_stack(sub: Subproblem, max_depth: int, worker: int, n_workers: int) -> Stack:
     position, capacity = new_record(Position), len(sub.node_of)
-    position.depth, position.rank, position.stride = _BETWEEN_ROOTS, worker, n_workers
+    position.depth, position.rank, position.stride = BETWEEN_ROOTS, worker, n_workers
     sets = np.empty((2, max_depth + 1, n_words_for(capacity)), np.uint64)
     gain = np.empty((max_depth + 1 if len(sub.edge_weight) else 1, capacity))
     return Stack(
@@ -61,36 +61,45 @@ def new_stack(sub: Subproblem, max_depth: int, worker: int, n_workers: int) -> S
 @kernel
 def run(roots: Roots, sub: Subproblem, stack: Stack, cover: Cover, monitor: Monitor) -> None:
     position, counters = stack.position, monitor.counters
-    while True:
-        while position.depth != _BETWEEN_ROOTS and not has_any(
-            stack.branches[position.depth], sub.extent.n_words
-        ):
-            position.depth -= 1
-            position.rank += position.stride * (position.depth == _BETWEEN_ROOTS)
-        is_past_the_end = position.rank >= len(roots.queue)
-        position.is_done = (
-            is_past_the_end or roots.bound[roots.queue[position.rank]] <= counters.weight_to_beat
-        )
-        if position.is_done or not take_step(counters):
-            return
-        if position.depth == _BETWEEN_ROOTS:
-            counters.work_left -= _enter_root(roots, sub, stack)
+    while has_more(roots, sub, stack, counters) and take_step(counters):
+        if position.depth == BETWEEN_ROOTS:
+            counters.work_left -= enter_root(roots, sub, stack)
         else:
-            _enter_branch(sub, stack)
+            enter_branch(sub, stack)
         position.depth += 1
         depth = position.depth
         update_incumbent(monitor, stack.clique[: depth + 1], stack.weight[depth])
         candidates, branches = stack.candidates[depth], stack.branches[depth]
-        gain = stack.gain[min(depth, len(stack.gain) - 1)]
         gap = counters.weight_to_beat - stack.weight[depth]
-        counters.work_left -= choose_branches(sub, cover, candidates, gain, gap, branches)
+        counters.work_left -= choose_branches(sub, cover, candidates, gain_at(stack), gap, branches)
         if counters.max_size < len(roots.queue):
             n_places = counters.max_size - depth - 1
             spare_light_branches(cover, sub.extent.n_words, candidates, gap, n_places, branches)
 
 
 @helper
-def _enter_root(roots: Roots, sub: Subproblem, stack: Stack) -> int:
+def has_more(roots: Roots, sub: Subproblem, stack: Stack, counters: Counters) -> bool:
+    """Back up to the next branch or root, if there is one."""
+    position = stack.position
+    while position.depth != BETWEEN_ROOTS and not has_any(
+        stack.branches[position.depth], sub.extent.n_words
+    ):
+        position.depth -= 1
+        position.rank += position.stride * (position.depth == BETWEEN_ROOTS)
+    is_past_the_end = position.rank >= len(roots.queue)
+    position.is_done = (
+        is_past_the_end or roots.bound[roots.queue[position.rank]] <= counters.weight_to_beat
+    )
+    return not position.is_done
+
+
+@view_helper
+def gain_at(stack: Stack) -> NDArray[np.float64]:
+    return stack.gain[min(stack.position.depth, len(stack.gain) - 1)]
+
+
+@helper
+def enter_root(roots: Roots, sub: Subproblem, stack: Stack) -> int:
     root = roots.queue[stack.position.rank]
     work = build(sub, roots, root, stack.gain[0])
     stack.clique[0], stack.weight[0] = root, roots.node_weight[root]
@@ -102,15 +111,15 @@ def _enter_root(roots: Roots, sub: Subproblem, stack: Stack) -> int:
 
 
 @helper
-def _enter_branch(sub: Subproblem, stack: Stack) -> None:
-    """Add the branch node from the outermost core. Its siblings will not meet it again."""
+def enter_branch(sub: Subproblem, stack: Stack) -> np.uint64:
+    """Add and return the branch node from the outermost core. No sibling will meet it again."""
     depth, last = stack.position.depth, sub.extent.n_words - 1
     while not stack.branches[depth, last]:
         last -= 1
     chosen = highest(last, stack.branches[depth, last])
     take(stack.branches[depth], chosen)
     take(stack.candidates[depth], chosen)
-    gain = stack.gain[min(depth, len(stack.gain) - 1)]
+    gain = gain_at(stack)
     stack.clique[depth + 1] = sub.node_of[chosen]
     stack.weight[depth + 1] = stack.weight[depth] + gain[chosen]
     for place in range(sub.extent.n_words):
@@ -119,3 +128,4 @@ def _enter_branch(sub: Subproblem, stack: Stack) -> None:
         while word and len(sub.edge_weight):
             node, word = lowest(place, word), without_lowest(word)
             stack.gain[depth + 1, node] = gain[node] + sub.edge_weight[chosen, node]
+    return chosen

@@ -10,7 +10,7 @@ from cliquekit.solvers.kernels.bitsets import Words, n_words_for, put
 from cliquekit.solvers.kernels.jit import new_record, routine
 from cliquekit.solvers.kernels.node_set import Nodes
 
-_OUTSIDE = -1
+OUTSIDE = -1
 
 
 class Extent:
@@ -31,7 +31,7 @@ def new_subproblem(roots: Roots, capacity: int) -> Subproblem:
     return Subproblem(
         extent=new_record(Extent),
         node_of=np.empty(capacity, np.uint32),
-        number_of=np.full(len(roots.bound), _OUTSIDE, np.int32),
+        number_of=np.full(len(roots.bound), OUTSIDE, np.int32),
         adjacent=np.empty((capacity, n_words_for(capacity)), np.uint64),
         edge_weight=np.empty((n_weighted, n_weighted)),
     )
@@ -58,7 +58,7 @@ def build(sub: Subproblem, roots: Roots, root: int, gain: NDArray[np.float64]) -
         node = sub.node_of[number]
         for entry in range(roots.offsets[node], roots.offsets[node + 1]):
             other = sub.number_of[roots.later[entry]]
-            if other != _OUTSIDE:
+            if other != OUTSIDE:
                 put(sub.adjacent[number], other)
                 put(sub.adjacent[other], number)
                 if has_edge_weights:
@@ -66,5 +66,5 @@ def build(sub: Subproblem, roots: Roots, root: int, gain: NDArray[np.float64]) -
                     sub.edge_weight[other, number] = roots.edge_weight[entry]
         work += roots.offsets[node + 1] - roots.offsets[node]
     for number in range(n_nodes):
-        sub.number_of[sub.node_of[number]] = _OUTSIDE
+        sub.number_of[sub.node_of[number]] = OUTSIDE
     return int(work)

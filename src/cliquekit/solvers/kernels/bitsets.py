@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.solvers.kernels.jit import helper
-from cliquekit.solvers.kernels.numba_internals import leading_zeros, trailing_zeros
+from cliquekit.solvers.kernels.numba_internals import count_ones, leading_zeros, trailing_zeros
 
 Words = NDArray[np.uint64]
 ZERO, ONE = np.uint64(0), np.uint64(1)
@@ -38,6 +38,14 @@ def has_any(words: Words, n_words: int) -> bool:
     for place in range(n_words):
         union |= words[place]
     return bool(union)
+
+
+@helper
+def count_common(one: Words, other: Words, n_words: int) -> int:
+    count = 0
+    for place in range(n_words):
+        count += np.int64(count_ones(one[place] & other[place]))
+    return count
 
 
 @helper

@@ -81,6 +81,11 @@ def trailing_zeros(_: Any, word: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def count_ones(_: Any, word: Any) -> Any:
+    return word(word), lambda _, builder, __, words: builder.ctpop(words[0])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def leading_zeros(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, _, words: builder.ctlz(
         words[0], context.get_constant(numba.boolean, True)

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 
 from cliquekit._io.errors import InputError
-from cliquekit.graph import Graph
+from cliquekit.graph import Complement, Graph
 from cliquekit.graph.graph import clique_weight
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.problem import Problem
@@ -70,4 +70,5 @@ def _check_clique(
         one = nodes[lacks_an_edge][:1]
         other = nodes[(graph.edges.edges_to(one)[0][nodes] == 0) & (nodes != one)][0]
         pair = f"{graph.labels[one[0]]!r} and {graph.labels[other]!r}"
-        raise InputError(f"{name} is not a clique: {pair} are not adjacent")
+        where = " in the complement" if isinstance(graph.edges, Complement) else ""
+        raise InputError(f"{name} is not a clique: {pair} are not adjacent{where}")

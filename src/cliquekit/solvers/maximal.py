@@ -1,0 +1,91 @@
+"""`maximal_cliques`"""
+
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from itertools import compress, pairwise
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from cliquekit._io.arguments import check_count
+from cliquekit._io.errors import InputError
+from cliquekit.graph import Graph
+from cliquekit.graph.graph import as_graph, clique_weight
+from cliquekit.solvers import exact
+from cliquekit.solvers.bounds import trivial_bound
+from cliquekit.solvers.incumbent import FLOAT_DRIFT
+
+
+def maximal_cliques(
+    graph: Graph | Any, min_size: int | None = None, min_weight: float | None = None
+) -> Iterator[list[Hashable]]:
+    """Iterate over the cliques that no node can be added to.
+
+    They are found as they are asked for, in an order that is the same at every run. Either limit
+    prunes the search, which is far faster than filtering afterwards.
+
+    Parameters
+    ----------
+    graph : Graph, networkx.Graph or igraph.Graph
+        As for `solve`. Its complement gives the maximal independent sets.
+    min_size : int, optional
+        Leave out the cliques of fewer nodes.
+    min_weight : float, optional
+        Leave out the lighter ones.
+
+    Returns
+    -------
+    iterator of list
+        Each clique once, as the graph's own labels, in the graph's order.
+
+    Raises
+    ------
+    InputError
+        If an argument cannot be used.
+
+    Examples
+    --------
+    >>> import cliquekit as ck
+    >>> graph = ck.Graph.from_edges([(0, 1), (1, 2), (0, 2), (2, 3)], node_weight=[1, 1, 1, 5])
+    >>> sorted(ck.maximal_cliques(graph))
+    [[0, 1, 2], [2, 3]]
+    >>> list(ck.maximal_cliques(graph, min_weight=4))
+    [[2, 3]]
+    """
+    if min_size is not None:
+        check_count("min_size", min_size, least=0)
+    if min_weight is not None and not (isinstance(min_weight, Real) and min_weight == min_weight):
+        raise InputError(f"min_weight must be a number, not {min_weight!r}")
+    graph, min_size = as_graph(graph), min_size or 0
+    if not exact.is_within_reach(graph):
+        raise InputError(
+            f"maximal_cliques takes a complement or a feature graph of at most "
+            f"{exact.MAX_UNLISTED_NODES:,} nodes, not {graph.n_nodes:,}"
+        )
+    if min_weight is None or min_weight == -math.inf:
+        # A size is a weight to the bounds, which prune far more than counting candidates would.
+        unweighted = Graph(graph.labels, replace(exact.listed_edges(graph), weight=None))
+        return _listed(unweighted, min_size, min_size)
+    return _listed(graph, min_size, min_weight)
+
+
+def _listed(graph: Graph, min_size: int, min_weight: float) -> Iterator[list[Hashable]]:
+    if min_weight > (most := trivial_bound(graph)) * (1 + FLOAT_DRIFT):
+        return
+    if isinstance(clique_weight(graph, np.zeros(0, np.int64)), int):
+        too_light = heavy_enough = math.ceil(min_weight) - 1.0
+    else:  # those in between are weighed from scratch
+        drift = FLOAT_DRIFT * (most + abs(min_weight))
+        too_light, heavy_enough = math.nextafter(min_weight - drift, -math.inf), min_weight + drift
+    lister, labels = exact.Lister(graph), np.fromiter(graph.labels, object, graph.n_nodes)
+    while not lister.is_done:
+        nodes, offsets, weights = lister.next_batch(too_light)
+        is_wanted = np.diff(offsets) >= min_size
+        for number in np.flatnonzero(is_wanted & (weights <= heavy_enough)):
+            clique = nodes[offsets[number] : offsets[number + 1]].astype(np.int64)
+            is_wanted[number] = clique_weight(graph, clique) >= min_weight
+        named = labels[nodes].tolist()
+        spans = compress(pairwise(offsets.tolist()), is_wanted.tolist())
+        yield from [named[start:stop] for start, stop in spans]

@@ -1,0 +1,186 @@
+"""The heaviest maximal cliques, which may share nodes.
+
+Listing finds them with a proof, and prunes by the lightest of those that are known. Forcing one
+more node into each known clique finds heavy ones early, and is all that a hard graph has time for.
+"""
+
+import math
+from collections.abc import Iterator
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cliquekit.graph import Graph
+from cliquekit.graph.graph import clique_weight
+from cliquekit.solvers import exact
+from cliquekit.solvers.incumbent import FLOAT_DRIFT, Clock
+from cliquekit.solvers.kernels.monitor import NO_LIMIT
+from cliquekit.solvers.kernels.node_set import Integers
+from cliquekit.solvers.params import OverlapParams
+from cliquekit.solvers.presolve.fixing import as_labels, fix_nodes
+from cliquekit.solvers.problem import NO_NODES
+from cliquekit.solvers.result import Interrupted, Result, StopReason
+from cliquekit.solvers.solving import solve
+
+_PARAMS = OverlapParams()
+_PASSED_ON = {"exclude", "max_size", "seed"}
+
+
+class Known(NamedTuple):
+    weight: float
+    seconds: float  # at which it was found
+    clique: tuple[int, ...]
+
+
+def heaviest_maximal(
+    graph: Graph, k: int, time_limit: float | None, options: dict[str, Any]
+) -> list[Result]:
+    """`options` are those of `solve`."""
+    fixed = {
+        name: as_labels(options[name], name)  # an iterator can be read only once
+        for name in ("include", "exclude")
+        if options.get(name) is not None
+    }
+    options, clock, share = options | fixed, Clock(), time_limit
+    if isinstance(time_limit, Real) and time_limit > 0:
+        share = time_limit * _PARAMS.first_share
+    try:
+        first = solve(graph, time_limit=share, **options)
+    except Interrupted as interruption:
+        first = interruption.result
+    search = OverlapSearch(graph, k, first, clock, options)
+    try:
+        reason = search.run(math.inf if time_limit is None else time_limit)
+    except KeyboardInterrupt:
+        reason = "interrupt"
+    results = search.results(reason)
+    if reason == "interrupt":
+        raise Interrupted((results or [first])[0], results or None)
+    return results
+
+
+class OverlapSearch:
+    def __init__(
+        self, graph: Graph, k: int, first: Result, clock: Clock, options: dict[str, Any]
+    ) -> None:
+        self._graph, self._k, self._first, self._clock = graph, k, first, clock
+        self._options, self._n_steps = options, first.steps
+        size = options.get("max_size")
+        self._max_size = NO_LIMIT if size is None else min(size, NO_LIMIT)
+        self._problem = problem = fix_nodes(
+            graph, options.get("include"), options.get("exclude"), None, self._max_size
+        )
+        self._included = problem.lift(NO_NODES)
+        self._allowed = problem.lift(np.arange(problem.graph.n_nodes))
+        self._known: list[Known] = []  # the heaviest first
+        self._index_of = {label: index for index, label in enumerate(graph.labels)}
+        self._offer([self._completed(first)], first.seconds_to_best)
+
+    def run(self, seconds: float) -> StopReason:
+        first, problem, options = self._first, self._problem, self._options
+        if first.stopped_by in ("interrupt", "callback"):
+            return first.stopped_by
+        if problem.max_size == 0:
+            return "proof"
+        is_listable = exact.is_within_reach(problem.graph)
+        lister = exact.Lister(problem.graph, problem.max_size) if is_listable else None
+        insertions, callback = self._insertions(), options.get("callback")
+        max_steps = math.inf if options.get("max_steps") is None else options["max_steps"]
+        while True:
+            if lister:
+                self._list_more(lister)
+                if lister.is_done:
+                    return "proof"
+            if self._n_steps - first.steps >= max_steps:
+                return "steps"
+            if (time_left := seconds - self._clock.elapsed()) <= 0:
+                return "time"
+            if insertion := next(insertions, None):
+                self._insert(*insertion, time_left)
+            elif not (lister and first.optimal):  # listing takes longer than that proof would
+                return "stalled"
+            if callback and self._clock.is_callback_due() and callback(self.results(None, 1)[0]):
+                return "callback"
+
+    def results(self, reason: StopReason | None, most: int | None = None) -> list[Result]:
+        results = []
+        for weight, seconds, clique in self._known[:most]:
+            bound = weight if reason == "proof" else max(weight, self._first.upper_bound)
+            results.append(
+                Result(
+                    nodes=[self._graph.labels[index] for index in clique],
+                    weight=weight,
+                    optimal=weight >= bound,
+                    upper_bound=bound,
+                    stopped_by=reason,
+                    steps=self._n_steps,
+                    seconds=self._clock.elapsed(),
+                    seconds_to_best=seconds,
+                    trace=[(seconds, weight, bound)],
+                )
+            )
+        return results
+
+    def _offer(self, cliques: list[Integers], seconds: float) -> None:
+        fresh = {tuple(each.tolist()): each for each in cliques if len(each)}
+        for known in self._known:
+            fresh.pop(known.clique, None)
+        weighed = [Known(clique_weight(self._graph, c), seconds, key) for key, c in fresh.items()]
+        # The sort is stable, so that a tie displaces nothing.
+        self._known = sorted(self._known + weighed, key=lambda each: -each.weight)[: self._k]
+
+    def _list_more(self, lister: exact.Lister) -> None:
+        offset, before, to_beat = self._problem.offset, lister.n_steps, -math.inf
+        if len(self._known) == self._k:
+            lightest = self._known[-1].weight
+            drift = (
+                0 if isinstance(lightest, int) else FLOAT_DRIFT * max(abs(lightest), abs(offset))
+            )
+            to_beat = lightest - offset + drift
+        nodes, offsets, weights = lister.next_batch(to_beat)
+        self._n_steps += lister.n_steps - before
+        heaviest = np.argsort(-weights, kind="stable")[: self._k]
+        cliques = (nodes[offsets[n] : offsets[n + 1]].astype(np.int64) for n in heaviest)
+        self._offer([*map(self._problem.lift, cliques)], self._clock.elapsed())
+
+    def _insertions(self) -> Iterator[tuple[Integers, int]]:
+        """For each known clique, the heaviest first, the nodes that would push out the fewest."""
+        tried: set[tuple[int, ...]] = set()
+        while known := next((each for each in self._known if each.clique not in tried), None):
+            tried.add(known.clique)
+            clique = np.array(known.clique, np.int64)
+            n_edges, edge_weight = self._graph.edges.edges_to(clique)
+            others = np.setdiff1d(self._allowed, clique, assume_unique=True)
+            gain = (self._graph.node_weight + edge_weight)[others]
+            for node in others[np.lexsort((-gain, -n_edges[others]))[: _PARAMS.n_insertions]]:
+                yield clique, int(node)
+
+    def _insert(self, clique: Integers, node: int, seconds: float) -> None:
+        """Search briefly among the cliques that hold `node`, from what it leaves of `clique`."""
+        held, labels = np.append(self._included, node), self._graph.labels
+        is_neighbour = self._graph.edges.edges_to(held[-1:])[0] > 0
+        kept = np.setdiff1d(clique[is_neighbour[clique]], held)[: self._max_size - len(held)]
+        result = solve(
+            self._graph,
+            method="tabu",
+            time_limit=seconds,
+            max_steps=_PARAMS.steps_per_insertion,
+            initial=[labels[index] for index in kept],
+            include=[labels[index] for index in held],
+            **{key: self._options[key] for key in self._options.keys() & _PASSED_ON},
+        )
+        self._n_steps += result.steps
+        self._offer([self._completed(result)], self._clock.elapsed())
+
+    def _completed(self, result: Result) -> Integers:
+        """A heaviest clique leaves out the nodes that add nothing, but a maximal one has them."""
+        edges, nodes = self._graph.edges, [self._index_of[label] for label in result.nodes]
+        n_edges, edge_weight = edges.edges_to(np.array(nodes, np.int64))
+        gain = self._graph.node_weight + edge_weight
+        free = self._allowed[n_edges[self._allowed] == len(nodes)]
+        while len(free) and len(nodes) < self._max_size:
+            nodes.append(free[gain[free].argmax()])
+            n_edges, edge_weight = edges.edges_to(np.array(nodes[-1:]))
+            gain, free = gain + edge_weight, free[n_edges[free] > 0]
+        return np.sort(np.array(nodes, np.int64))
