@@ -102,13 +102,35 @@ def point_matches():
     print_row("95% wrong", 50 * slow, 50 * fast, slow / fast)
 
 
-def power_law(n_nodes):
+def listing():
+    import igraph
+
+    rng, graphs = np.random.default_rng(0), {}
+    for n_nodes, density in ((100, 0.7), (300, 0.4), (2000, 0.08)):
+        pairs = np.argwhere(np.triu(rng.random((n_nodes, n_nodes)) < density, 1))
+        graphs[f"Random: {n_nodes:,} nodes, density {density}"] = n_nodes, pairs
+    graphs["Power law: 100,000 nodes"] = 100_000, power_law_edges(100_000)
+    next(ck.maximal_cliques(ck.Graph.from_edges([(0, 1)])))  # compiles
+    print_header("Graph", "Maximal cliques", "igraph, s", "Iterating, s", "Ratio", "To a list")
+    for name, (n_nodes, pairs) in graphs.items():
+        ours, theirs = ck.Graph.from_edges(pairs, n_nodes), igraph.Graph(n_nodes, pairs).simplify()
+        count, slow = timed(lambda graph: len(graph.maximal_cliques()), theirs)
+        own_count, fast = timed(lambda graph: sum(1 for _ in ck.maximal_cliques(graph)), ours)
+        _, keeping = timed(lambda graph: len([*ck.maximal_cliques(graph)]), ours)
+        assert own_count == count
+        print_row(name, f"{count:,}", f"{slow:.2f}", f"{fast:.2f}", slow / fast, slow / keeping)
+
+
+def power_law_edges(n_nodes):
     """Chung and Lu's graph with exponent 2.5 and 10 edges a node, and a planted clique of 100."""
     rng = np.random.default_rng(0)
     ends = (n_nodes * rng.random((10 * n_nodes, 2)) ** 3).astype(np.int64)
     planted = rng.choice(n_nodes, 100, replace=False)[np.column_stack(np.triu_indices(100, 1))]
-    pairs = rng.permutation(n_nodes)[np.concatenate([ends, planted])]
-    del ends
+    return rng.permutation(n_nodes)[np.concatenate([ends, planted])]
+
+
+def power_law(n_nodes):
+    pairs = power_law_edges(n_nodes)
     ck.solve(ck.Graph.from_edges([(v, (v + 1) % 5) for v in range(5)]))
     graph, building = timed(ck.Graph.from_edges, pairs)
     result = ck.solve(graph, time_limit=None)
@@ -187,6 +209,7 @@ SECTIONS = [
     beside_networkx,
     small_graphs,
     point_matches,
+    listing,
     large_sparse,
     independent_sets,
     limits,

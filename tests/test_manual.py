@@ -69,6 +69,12 @@ def test_links_lead_somewhere():
                 assert anchor in anchors, (page.name, file, anchor)
 
 
+def test_the_diverse_items_example_has_a_proof(tmp_path):
+    printed = python(PROJECT / "examples/diverse_items.py", tmp_path / "picture.png").stdout
+    assert "Proved optimal: True" in printed
+    assert (tmp_path / "picture.png").exists()
+
+
 def test_the_point_matching_example_keeps_just_the_right_matches():
     printed = python(PROJECT / "examples/point_matching.py").stdout
     assert "50 of the 50 kept matches are right" in printed

@@ -112,14 +112,18 @@ def test_bad_arguments_are_refused_before_the_first_clique():
 
 @pytest.mark.parametrize("weights", WEIGHTS)
 @pytest.mark.parametrize(
-    ("max_size", "include", "exclude"), [(99, [], []), (3, [], [1]), (4, [0], [2]), (1, [0], [])]
+    ("sizes", "include", "exclude"),
+    [((0, 99), [], []), ((0, 3), [], [1]), ((4, 4), [0], [2]), ((1, 1), [0], []), ((5, 9), [], [])],
 )
-def test_overlapping_cliques_are_the_heaviest_maximal_ones(weights, max_size, include, exclude):
+def test_overlapping_cliques_are_the_heaviest_maximal_ones(weights, sizes, include, exclude):
+    min_size, max_size = sizes
     for seed, k in itertools.product(range(6), (1, 7, 500)):
         problem = random_problem(15, 0.6, seed, **WEIGHTS[weights])
-        wanted = unextendable(problem, max_size, include, exclude)
+        wanted = [
+            c for c in unextendable(problem, max_size, include, exclude) if len(c) >= min_size
+        ]
         options = {"max_size": max_size, "include": iter(include), "exclude": iter(exclude)}
-        results = ck.top_cliques(problem.graph(), k, disjoint=False, **options)
+        results = ck.top_cliques(problem.graph(), k, disjoint=False, min_size=min_size, **options)
         assert [r.weight for r in results] == sorted(map(problem.weigh, wanted), reverse=True)[:k]
         assert len({tuple(r.nodes) for r in results}) == len(results)
         assert all(r.nodes in wanted and r.weight == problem.weigh(r.nodes) for r in results)

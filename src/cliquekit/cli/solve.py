@@ -77,6 +77,9 @@ def solve(
     overlapping: Annotated[
         bool, typer.Option("--overlapping", help="With --top: the K heaviest maximal answers.")
     ] = False,
+    min_size: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="The fewest nodes in an answer.")
+    ] = None,
     max_size: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="The most nodes in an answer.")
     ] = None,
@@ -143,7 +146,8 @@ def solve(
     if independent_set:
         graph = graph.complement()
     settings = {"method": method, "time_limit": time_limit, "target": target, "seed": seed}
-    settings |= {"max_size": max_size, **_named_nodes(graph, include=include, exclude=exclude)}
+    settings |= {"min_size": min_size, "max_size": max_size}
+    settings |= _named_nodes(graph, include=include, exclude=exclude)
     with cluster.workers(scheduler, jobs) as where:
         results, points = _search(graph, top, not overlapping, **settings, **where)
     cliques = [result for result in results if result.nodes]
@@ -152,7 +156,8 @@ def solve(
     if as_json:
         terminal.say(f"Solved for the {problem}.")
         listed = {} if top is None else {"cliques": [_as_json(result) for result in cliques]}
-        print(json.dumps(_as_json(results[0]) | listed))
+        sized = {} if min_size is None else {"feasible": results[0].feasible}
+        print(json.dumps(_as_json(results[0]) | sized | listed))
     else:
         print(f"problem  {problem}")
         print("\n\n".join(_summary(result, kind) for result in cliques or results))
@@ -217,12 +222,16 @@ def _as_word(label: object) -> str:
 
 
 def _summary(result: "Result", kind: str) -> str:
+    if not result.feasible and result.optimal:
+        return f"answer   none: no {kind} has that many nodes"
     verdict = "optimal" if result.optimal else f"not proved optimal; at most {result.upper_bound}"
     reason = _STOP_REASONS[str(result.stopped_by)].format(kind=kind)
+    stop = f"stopped  after {result.seconds:.2f} s: {reason}"
+    if not result.feasible:
+        return f"answer   none found with that many nodes, though there may be one\n{stop}"
     return (
         f"weight   {result.weight} ({verdict})\n"
         f"size     {len(result.nodes)}\n"
         f"nodes    {' '.join(map(_as_word, result.nodes))}\n"
-        f"found    after {result.seconds_to_best:.2f} s\n"
-        f"stopped  after {result.seconds:.2f} s: {reason}"
+        f"found    after {result.seconds_to_best:.2f} s\n{stop}"
     )

@@ -12,6 +12,9 @@ from cliquekit.graph.weights import add_up
 from cliquekit.solvers.kernels.jit import kernel
 from cliquekit.solvers.kernels.lists import Lists, list_of, lists_of
 from cliquekit.solvers.kernels.node_set import Floats, Integers, Nodes
+from cliquekit.solvers.kernels.selection import best_sum
+
+MAX_EXACT_HALVES = 2.0**51  # beyond it, sums of half edges may be rounded down
 
 
 class Colours(NamedTuple):
@@ -56,11 +59,38 @@ def colour_by_non_neighbours(non_neighbours: Lists, order: Integers) -> Nodes:
     return colour_of[:-1]
 
 
-def colouring_bound(colours: Colours, max_size: int) -> float:
-    """Sum, over the `max_size` best colours, the most that a node of that colour is worth."""
-    maxima = np.zeros(colours.colour_of.max(initial=0) + 1)
-    np.maximum.at(maxima, colours.colour_of, colours.worth)
-    return add_up(maxima if max_size >= len(maxima) else np.sort(maxima)[len(maxima) - max_size :])
+def colouring_bound(graph: Graph, colours: Colours, min_size: int, max_size: int) -> float:
+    """Sum, over the best colours, the most that a node of each is worth. -inf if too few."""
+    worths = [colours.worth]
+    if graph.has_edge_weights and (min_size > 1 or 0 < max_size < graph.n_nodes):
+        worths.append(_sized_worth(graph, max(min_size - 1, 0), max_size - 1))
+    bounds = []
+    for worth in worths:
+        maxima = np.full(colours.colour_of.max(initial=0) + 1, -np.inf)
+        np.maximum.at(maxima, colours.colour_of, worth)
+        best = np.sort(maxima)[::-1][:max_size]
+        best[min_size:] = np.maximum(best[min_size:], 0)
+        bounds.append(add_up(best) if len(best) >= min_size else -np.inf)
+    return min(bounds)
+
+
+def _sized_worth(graph: Graph, least: int, most: int) -> Floats:
+    """A member has `least` to `most` edges in a clique, and shares each with its other end."""
+    edges, totals = graph.edges, np.full(graph.n_nodes, float(most))  # no cosine exceeds 1
+    if isinstance(edges, Adjacency) and edges.weight is not None:
+        _sum_best_edges(edges.offsets, edges.weight.astype(np.float64), least, most, totals)
+    worth: Floats = graph.node_weight + totals / 2
+    is_rounded = np.isfinite(worth) & (np.abs(worth) >= MAX_EXACT_HALVES)
+    worth[is_rounded] = np.nextafter(worth[is_rounded], np.inf)
+    return worth
+
+
+@kernel
+def _sum_best_edges(
+    offsets: Integers, weight: Floats, least: int, most: int, totals: Floats
+) -> None:
+    for node in range(len(totals)):
+        totals[node] = best_sum(weight[offsets[node] : offsets[node + 1]], least, most)
 
 
 @kernel

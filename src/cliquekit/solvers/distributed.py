@@ -24,7 +24,7 @@ def solve_on_executor(
 ) -> Result:
     graph = copy.copy(progress.problem.graph)
     graph.labels = range(graph.n_nodes)  # the user's labels need not survive pickling
-    problem = Problem(graph, progress.problem.max_size, np.sort, 0, progress.problem.initial)
+    problem = progress.problem._replace(graph=graph, lift=np.sort, offset=0)
     random, reason = np.random.default_rng(seed), None
     round_steps: float = _ROUNDS.first_steps
     try:
@@ -68,7 +68,8 @@ def _round(
             future.cancel()
     # As in a local run, the time that workers take to load and compile does not count.
     progress.clock.set(started + max(result.seconds for result in results))
-    progress.tighten(min(result.upper_bound for result in results))
+    is_impossible = any(result.optimal and not result.feasible for result in results)
+    progress.tighten(-math.inf if is_impossible else min(each.upper_bound for each in results))
     has_stalled = all(result.stopped_by == "stalled" for result in results)
     if limits.seconds == limits.steps == math.inf:
         has_stalled |= steps > _STALL.max_unlimited_steps and not has_improved

@@ -55,6 +55,7 @@ class Driver:
         for worker, search in enumerate(searches):
             counters = search.monitor.counters
             counters.weight_to_beat = progress.weight_to_beat()
+            counters.min_size = progress.problem.min_size
             counters.max_size = progress.problem.max_size
             if threads and counters.step == 0:  # compiles on this thread, whose clock knows of it
                 counters.work_left = 0

@@ -39,6 +39,12 @@ class Incumbent(NamedTuple):
     seconds: float
 
 
+def weight_to_beat(best: float, offset: float) -> float:
+    """What a problem's clique must exceed, to be heavier than `best` once it is lifted."""
+    is_exact = isinstance(best, int) or best == -math.inf
+    return best - offset + (0 if is_exact else FLOAT_DRIFT * max(abs(best), abs(offset)))
+
+
 class Clock:
     """It leaves out the time spent compiling."""
 
@@ -69,7 +75,7 @@ class Progress:
         self.n_steps = 0
         self.clock = Clock()
         self._graph, self._callback = graph, callback
-        self._bound = math.inf
+        self._bound, self._zero = math.inf, clique_weight(graph, NO_NODES)
         self._trace: list[tuple[float, float, float]] = []
         self._unbounded: list[tuple[float, float]] = []  # improvements that still lack a bound
 
@@ -82,6 +88,8 @@ class Progress:
 
     def offer(self, clique: Integers, steps_ago: int = 0) -> bool:
         """Make a clique the incumbent if, weighed from scratch, it is an improvement."""
+        if len(clique) < self.problem.min_size:
+            return False
         indices = self.problem.lift(clique)
         weight = clique_weight(self._graph, indices)
         if weight <= self.incumbent.weight:
@@ -92,9 +100,7 @@ class Progress:
         return True
 
     def weight_to_beat(self) -> float:
-        best, offset = self.incumbent.weight, self.problem.offset
-        drift = 0 if isinstance(best, int) else FLOAT_DRIFT * max(abs(best), abs(offset))
-        return best - offset + drift
+        return weight_to_beat(self.incumbent.weight, self.problem.offset)
 
     def tighten(self, bound: float) -> None:
         """Take a bound on the problem's cliques that are still to be searched."""
@@ -102,7 +108,8 @@ class Progress:
         if bound <= self.weight_to_beat():
             self._bound = best
         else:
-            padded = int(bound) if isinstance(best, int) else bound * (1 + FLOAT_DRIFT)
+            is_integral = isinstance(self._zero, int)
+            padded = math.floor(bound) if is_integral else bound + FLOAT_DRIFT * abs(bound)
             self._bound = min(self._bound, padded + self.problem.offset)
         self._trace += [(*point, max(self._bound, best)) for point in self._unbounded]
         self._unbounded.clear()
@@ -134,12 +141,13 @@ class Progress:
 
     def result(self, stopped_by: StopReason | None) -> Result:
         best, labels = self.incumbent, self._graph.labels
-        upper_bound = max(self._bound, best.weight)
+        upper_bound, is_feasible = max(self._bound, best.weight), best.weight > -math.inf
         return Result(
             nodes=[labels[index] for index in best.indices.tolist()],
-            weight=best.weight,
+            weight=best.weight if is_feasible else self._zero,
+            feasible=is_feasible,
             optimal=self.is_proved(),
-            upper_bound=upper_bound,
+            upper_bound=upper_bound if upper_bound > -math.inf else self._zero,
             stopped_by=stopped_by,
             steps=self.n_steps,
             seconds=self.clock.elapsed(),

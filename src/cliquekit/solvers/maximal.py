@@ -3,7 +3,6 @@
 import math
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from itertools import compress, pairwise
 from numbers import Real
 from typing import Any
 
@@ -16,6 +15,7 @@ from cliquekit.graph.graph import as_graph, clique_weight
 from cliquekit.solvers import exact
 from cliquekit.solvers.bounds import trivial_bound
 from cliquekit.solvers.incumbent import FLOAT_DRIFT
+from cliquekit.solvers.kernels.monitor import NO_LIMIT
 
 
 def maximal_cliques(
@@ -58,16 +58,16 @@ def maximal_cliques(
         check_count("min_size", min_size, least=0)
     if min_weight is not None and not (isinstance(min_weight, Real) and min_weight == min_weight):
         raise InputError(f"min_weight must be a number, not {min_weight!r}")
-    graph, min_size = as_graph(graph), min_size or 0
+    graph, min_size = as_graph(graph), min(min_size or 0, NO_LIMIT)
     if not exact.is_within_reach(graph):
         raise InputError(
             f"maximal_cliques takes a complement or a feature graph of at most "
             f"{exact.MAX_UNLISTED_NODES:,} nodes, not {graph.n_nodes:,}"
         )
     if min_weight is None or min_weight == -math.inf:
-        # A size is a weight to the bounds, which prune far more than counting candidates would.
+        # As a weight, the size also dismisses most roots before they are built.
         unweighted = Graph(graph.labels, replace(exact.listed_edges(graph), weight=None))
-        return _listed(unweighted, min_size, min_size)
+        return _listed(unweighted, 0, min_size)
     return _listed(graph, min_size, min_weight)
 
 
@@ -79,13 +79,13 @@ def _listed(graph: Graph, min_size: int, min_weight: float) -> Iterator[list[Has
     else:  # those in between are weighed from scratch
         drift = FLOAT_DRIFT * (most + abs(min_weight))
         too_light, heavy_enough = math.nextafter(min_weight - drift, -math.inf), min_weight + drift
-    lister, labels = exact.Lister(graph), np.fromiter(graph.labels, object, graph.n_nodes)
+    lister, labels = exact.Lister(graph, min_size), np.fromiter(graph.labels, object, graph.n_nodes)
     while not lister.is_done:
         nodes, offsets, weights = lister.next_batch(too_light)
-        is_wanted = np.diff(offsets) >= min_size
-        for number in np.flatnonzero(is_wanted & (weights <= heavy_enough)):
+        is_wanted = weights > heavy_enough
+        for number in np.flatnonzero(~is_wanted):
             clique = nodes[offsets[number] : offsets[number + 1]].astype(np.int64)
             is_wanted[number] = clique_weight(graph, clique) >= min_weight
-        named = labels[nodes].tolist()
-        spans = compress(pairwise(offsets.tolist()), is_wanted.tolist())
-        yield from [named[start:stop] for start, stop in spans]
+        # Making the lists takes longer than finding the cliques, so no Python code runs for each.
+        spans = map(slice, offsets[:-1][is_wanted].tolist(), offsets[1:][is_wanted].tolist())
+        yield from map(labels[nodes].tolist().__getitem__, spans)

@@ -14,8 +14,7 @@ import numpy as np
 from cliquekit.graph import Graph
 from cliquekit.graph.graph import clique_weight
 from cliquekit.solvers import exact
-from cliquekit.solvers.incumbent import FLOAT_DRIFT, Clock
-from cliquekit.solvers.kernels.monitor import NO_LIMIT
+from cliquekit.solvers.incumbent import Clock, weight_to_beat
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.params import OverlapParams
 from cliquekit.solvers.presolve.fixing import as_labels, fix_nodes
@@ -24,7 +23,7 @@ from cliquekit.solvers.result import Interrupted, Result, StopReason
 from cliquekit.solvers.solving import solve
 
 _PARAMS = OverlapParams()
-_PASSED_ON = {"exclude", "max_size", "seed"}
+_PASSED_ON = {"exclude", "min_size", "max_size", "seed"}
 
 
 class Known(NamedTuple):
@@ -66,25 +65,27 @@ class OverlapSearch:
     ) -> None:
         self._graph, self._k, self._first, self._clock = graph, k, first, clock
         self._options, self._n_steps = options, first.steps
-        size = options.get("max_size")
-        self._max_size = NO_LIMIT if size is None else min(size, NO_LIMIT)
-        self._problem = problem = fix_nodes(
-            graph, options.get("include"), options.get("exclude"), None, self._max_size
+        include, exclude, max_size, min_size = map(
+            options.get, ("include", "exclude", "max_size", "min_size")
         )
+        self._problem = problem = fix_nodes(graph, include, exclude, None, max_size, min_size)
         self._included = problem.lift(NO_NODES)
+        self._max_size = problem.max_size + len(self._included)
         self._allowed = problem.lift(np.arange(problem.graph.n_nodes))
         self._known: list[Known] = []  # the heaviest first
         self._index_of = {label: index for index, label in enumerate(graph.labels)}
-        self._offer([self._completed(first)], first.seconds_to_best)
+        if first.feasible:
+            self._offer([self._completed(first)], first.seconds_to_best)
 
     def run(self, seconds: float) -> StopReason:
         first, problem, options = self._first, self._problem, self._options
         if first.stopped_by in ("interrupt", "callback"):
             return first.stopped_by
-        if problem.max_size == 0:
+        if problem.max_size == 0 or (first.optimal and not first.feasible):
             return "proof"
-        is_listable = exact.is_within_reach(problem.graph)
-        lister = exact.Lister(problem.graph, problem.max_size) if is_listable else None
+        lister = None
+        if exact.is_within_reach(problem.graph):
+            lister = exact.Lister(problem.graph, problem.min_size, problem.max_size)
         insertions, callback = self._insertions(), options.get("callback")
         max_steps = math.inf if options.get("max_steps") is None else options["max_steps"]
         while True:
@@ -100,7 +101,8 @@ class OverlapSearch:
                 self._insert(*insertion, time_left)
             elif not (lister and first.optimal):  # listing takes longer than that proof would
                 return "stalled"
-            if callback and self._clock.is_callback_due() and callback(self.results(None, 1)[0]):
+            is_due = self._known and self._clock.is_callback_due()
+            if callback and is_due and callback(self.results(None, 1)[0]):
                 return "callback"
 
     def results(self, reason: StopReason | None, most: int | None = None) -> list[Result]:
@@ -131,14 +133,9 @@ class OverlapSearch:
         self._known = sorted(self._known + weighed, key=lambda each: -each.weight)[: self._k]
 
     def _list_more(self, lister: exact.Lister) -> None:
-        offset, before, to_beat = self._problem.offset, lister.n_steps, -math.inf
-        if len(self._known) == self._k:
-            lightest = self._known[-1].weight
-            drift = (
-                0 if isinstance(lightest, int) else FLOAT_DRIFT * max(abs(lightest), abs(offset))
-            )
-            to_beat = lightest - offset + drift
-        nodes, offsets, weights = lister.next_batch(to_beat)
+        lightest = self._known[-1].weight if len(self._known) == self._k else -math.inf
+        before = lister.n_steps
+        nodes, offsets, weights = lister.next_batch(weight_to_beat(lightest, self._problem.offset))
         self._n_steps += lister.n_steps - before
         heaviest = np.argsort(-weights, kind="stable")[: self._k]
         cliques = (nodes[offsets[n] : offsets[n + 1]].astype(np.int64) for n in heaviest)
@@ -171,7 +168,8 @@ class OverlapSearch:
             **{key: self._options[key] for key in self._options.keys() & _PASSED_ON},
         )
         self._n_steps += result.steps
-        self._offer([self._completed(result)], self._clock.elapsed())
+        if result.feasible:
+            self._offer([self._completed(result)], self._clock.elapsed())
 
     def _completed(self, result: Result) -> Integers:
         """A heaviest clique leaves out the nodes that add nothing, but a maximal one has them."""

@@ -33,7 +33,9 @@ class Portfolio:
         """Yield the search for each slice. Each is set up, and compiled, for its first slice."""
         seed = Seed(self._seed, spawn_key=(worker,) if worker else ())
         for candidate in self._candidates:
-            if self._method not in MIXED_METHODS or candidate.runs_alone():
+            # Only tabu search gives up weight for size, so the others must leave room for it.
+            is_alone = candidate.runs_alone() and self.context.min_size == 0
+            if self._method not in MIXED_METHODS or is_alone:
                 yield from itertools.repeat(candidate.start(seed))
         yield from _share_slices(self._start_all(seed))
 

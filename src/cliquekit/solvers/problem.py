@@ -17,3 +17,8 @@ class Problem(NamedTuple):
     lift: Callable[[Integers], Integers]  # from a clique of `graph` to a sorted one of the user's
     offset: float  # the weight that lifting adds
     initial: Integers = NO_NODES  # a clique of `graph` to start from
+    min_size: int = 0
+
+    @property
+    def is_sized(self) -> bool:
+        return self.min_size > 0 or self.max_size < self.graph.n_nodes

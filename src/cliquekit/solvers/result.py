@@ -14,11 +14,15 @@ class Result:
     Attributes
     ----------
     nodes : list
-        The graph's own labels, in the graph's order. Empty if no clique weighs more than 0.
+        The graph's own labels, in the graph's order. Without `min_size`, it is empty if no clique
+        weighs more than 0.
     weight : int or float
         An int if all of the graph's weights are integers.
+    feasible : bool
+        False if no clique of `min_size` was found. Then `nodes` is empty, and `weight` is 0.
     optimal : bool
         True only with a proof that no clique is heavier; with floats, by over 1 part in 10^11.
+        If not `feasible`, it says that there is none of that size.
     upper_bound : int or float
         No clique is heavier than this.
     stopped_by : str or None
@@ -43,6 +47,7 @@ class Result:
 
     nodes: list[Hashable]
     weight: float
+    feasible: bool = True
     optimal: bool
     upper_bound: float
     stopped_by: StopReason | None

@@ -29,7 +29,7 @@ class Schedule:
         # With no room for a node, it is the colouring's bound that ends the run.
         skips_presolve = lacks_time and problem.max_size > 0
         is_mixed = method in MIXED_METHODS and not skips_presolve
-        if is_mixed and isinstance(graph.edges, Complement) and problem.max_size >= graph.n_nodes:
+        if is_mixed and isinstance(graph.edges, Complement) and not problem.is_sized:
             problem = reduced(problem)
             graph = problem.graph
         self.problem, self.n_jobs, self.may_give_up = problem, n_jobs, method != "exact"
@@ -37,7 +37,7 @@ class Schedule:
         self._static_bound = (
             trivial_bound(graph)
             if skips_presolve
-            else colouring_bound(self._colours, problem.max_size)
+            else colouring_bound(graph, self._colours, problem.min_size, problem.max_size)
         )
         wants_proof = is_mixed and (self._is_exact or not isinstance(graph.edges, GroupedFeatures))
         self._seeks_proof = wants_proof and exact.is_within_reach(graph)
@@ -79,7 +79,9 @@ class Schedule:
         if not starts_exact:
             yield from itertools.islice(local, self._n_warm_up_slices())
         if self._tree is None:
-            self._tree = exact.BranchAndBound(graph, self._colours, self.n_jobs)
+            self._tree = exact.BranchAndBound(
+                graph, self._colours, self.n_jobs, is_sized=self.problem.is_sized
+            )
         credit = _PARAMS.head_start if starts_exact or self._is_exact else 1
         for n_slices in itertools.count(1):
             if credit >= 1 and not self._tree.is_done(worker):

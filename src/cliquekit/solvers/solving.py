@@ -13,7 +13,6 @@ from cliquekit.graph.graph import as_graph
 from cliquekit.solvers.distributed import solve_on_executor
 from cliquekit.solvers.driver import Driver
 from cliquekit.solvers.incumbent import Callback, Limits, Progress
-from cliquekit.solvers.kernels.monitor import NO_LIMIT
 from cliquekit.solvers.local.registry import METHODS
 from cliquekit.solvers.presolve.fixing import fix_nodes
 from cliquekit.solvers.result import Result
@@ -30,6 +29,7 @@ def solve(
     initial: Iterable[Hashable] | None = None,
     include: Iterable[Hashable] | None = None,
     exclude: Iterable[Hashable] | None = None,
+    min_size: int | None = None,
     max_size: int | None = None,
     n_jobs: int = 1,
     executor: Executor | None = None,
@@ -58,13 +58,15 @@ def solve(
     seed : int or None, default 0
         None draws a fresh one.
     initial : iterable of nodes, optional
-        A clique to start from. The result is no lighter.
+        A clique to start from. The result is no lighter, unless this one is under `min_size`.
     include : iterable of nodes, optional
         Nodes that the clique must hold.
     exclude : iterable of nodes, optional
         Nodes that it must not.
+    min_size : int, optional
+        The fewest nodes that it may have, counting `include`. See `Result.feasible`.
     max_size : int, optional
-        The most nodes that it may have, counting `include`.
+        The most.
     n_jobs : int, default 1
         The number of threads; -1 for one on each core.
     executor : concurrent.futures.Executor, optional
@@ -101,17 +103,19 @@ def solve(
         raise InputError(f"time_limit must be 0 or more seconds, not {time_limit!r}")
     if target is not None and not (isinstance(target, Real) and target == target):
         raise InputError(f"target must be a number, not {target!r}")
-    for name, count in (("max_steps", max_steps), ("seed", seed), ("max_size", max_size)):
+    counts = {"max_steps": max_steps, "seed": seed, "min_size": min_size, "max_size": max_size}
+    for name, count in counts.items():
         if count is not None:
             check_count(name, count, least=0)
+    if min_size and max_size is not None and min_size > max_size:
+        raise InputError(f"min_size={min_size} is more than max_size={max_size}")
     check_executor(executor)
     n_jobs, graph = count_jobs(n_jobs), as_graph(graph)
     limits = Limits(
         *(math.inf if given is None else given for given in (time_limit, max_steps, target))
     )
     progress = Progress(graph, limits, callback)
-    size_limit = NO_LIMIT if max_size is None else min(max_size, NO_LIMIT)
-    progress.begin(fix_nodes(graph, include, exclude, initial, size_limit))
+    progress.begin(fix_nodes(graph, include, exclude, initial, max_size, min_size))
     if executor is None:
         return Driver(progress).run(method, n_jobs, seed)
     return solve_on_executor(progress, executor, method, n_jobs, seed)

@@ -10,6 +10,7 @@ from cliquekit.solvers.bounds import Colours, colours_of
 from cliquekit.solvers.exact import branching
 from cliquekit.solvers.exact.covering import new_cover
 from cliquekit.solvers.exact.roots import Roots, roots_of
+from cliquekit.solvers.exact.sizing import new_sizing
 from cliquekit.solvers.exact.subproblem import new_subproblem
 from cliquekit.solvers.kernels.lists import inverted
 from cliquekit.solvers.kernels.monitor import Search, new_monitor
@@ -37,7 +38,9 @@ def listed_roots(graph: Graph, colours: Colours) -> tuple[Adjacency, Roots]:
 
 
 class BranchAndBound:
-    def __init__(self, graph: Graph, colours: Colours, n_workers: int) -> None:
+    def __init__(
+        self, graph: Graph, colours: Colours, n_workers: int, *, is_sized: bool = False
+    ) -> None:
         self._roots = roots = listed_roots(graph, colours)[1]
         capacity = int((roots.offsets[1:] - roots.offsets[:-1]).max(initial=0))
         self._rising_bounds = roots.bound[roots.queue[::-1]]
@@ -46,7 +49,8 @@ class BranchAndBound:
         for worker in range(n_workers):
             sub, monitor = new_subproblem(roots, capacity), new_monitor(capacity + 1)
             stack = branching.new_stack(sub, capacity, worker, n_workers)
-            run_slice = partial(branching.run, roots, sub, stack, new_cover(capacity), monitor)
+            scratch = new_cover(capacity), new_sizing(capacity) if is_sized else None
+            run_slice = partial(branching.run, roots, sub, stack, *scratch, monitor)
             self.searches.append(Search(monitor, run_slice, math.inf))
             self._positions.append(stack.position)
 

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.solvers.exact.covering import Cover, choose_branches, spare_light_branches
+from cliquekit.solvers.exact.covering import Cover, choose_branches
 from cliquekit.solvers.exact.roots import Roots
+from cliquekit.solvers.exact.sizing import Sizing, narrow_branches
 from cliquekit.solvers.exact.subproblem import Subproblem, build
 from cliquekit.solvers.kernels.bitsets import (
     Words,
+    assign,
     has_any,
     highest,
     lowest,
@@ -59,7 +61,14 @@ def new_stack(sub: Subproblem, max_depth: int, worker: int, n_workers: int) -> S
 
 
 @kernel
-def run(roots: Roots, sub: Subproblem, stack: Stack, cover: Cover, monitor: Monitor) -> None:
+def run(
+    roots: Roots,
+    sub: Subproblem,
+    stack: Stack,
+    cover: Cover,
+    sizing: Sizing | None,
+    monitor: Monitor,
+) -> None:
     position, counters = stack.position, monitor.counters
     while has_more(roots, sub, stack, counters) and take_step(counters):
         if position.depth == BETWEEN_ROOTS:
@@ -70,11 +79,16 @@ def run(roots: Roots, sub: Subproblem, stack: Stack, cover: Cover, monitor: Moni
         depth = position.depth
         update_incumbent(monitor, stack.clique[: depth + 1], stack.weight[depth])
         candidates, branches = stack.candidates[depth], stack.branches[depth]
-        gap = counters.weight_to_beat - stack.weight[depth]
-        counters.work_left -= choose_branches(sub, cover, candidates, gain_at(stack), gap, branches)
-        if counters.max_size < len(roots.queue):
-            n_places = counters.max_size - depth - 1
-            spare_light_branches(cover, sub.extent.n_words, candidates, gap, n_places, branches)
+        gain, gap = gain_at(stack), counters.weight_to_beat - stack.weight[depth]
+        if gap >= 0:
+            counters.work_left -= choose_branches(sub, cover, candidates, gain, gap, branches)
+        else:  # the clique is heavy enough, but too small
+            assign(branches, candidates, sub.extent.n_words)
+        if sizing is not None:
+            least, most = counters.min_size - depth - 1, counters.max_size - depth - 1
+            counters.work_left -= narrow_branches(
+                sub, cover, sizing, candidates, gain, gap, least, most, branches
+            )
 
 
 @helper
@@ -95,7 +109,7 @@ def has_more(roots: Roots, sub: Subproblem, stack: Stack, counters: Counters) ->
 
 @view_helper
 def gain_at(stack: Stack) -> NDArray[np.float64]:
-    return stack.gain[min(stack.position.depth, len(stack.gain) - 1)]
+    return stack.gain[min(stack.position.depth, len(stack.gain) - 1), :]
 
 
 @helper

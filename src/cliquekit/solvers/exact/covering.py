@@ -219,22 +219,3 @@ def _credit_edges(sub: Subproblem, cover: Cover, candidates: Words, gain: Floats
                 cover.worth[node] += heaviest
                 work += 2 + size
     return work
-
-
-@routine
-def spare_light_branches(
-    cover: Cover, n_words: int, candidates: Words, gap: float, n_places: int, branches: Words
-) -> None:
-    """With few places left, a better clique needs a node worth over its share of the gap."""
-    n_heavy = n_branches = 0
-    for place in range(n_words):
-        cover.left[place], word = ZERO, candidates[place]
-        while word:
-            node, word = lowest(place, word), without_lowest(word)
-            n_branches += has(branches, node)
-            if cover.worth[node] * n_places > gap:
-                put(cover.left, node)
-                n_heavy += 1
-    if n_heavy < n_branches:
-        for place in range(n_words):
-            branches[place] = cover.left[place]

@@ -20,15 +20,18 @@ from cliquekit.solvers.exact.branching import (
     has_more,
     new_stack,
 )
-from cliquekit.solvers.exact.covering import Cover, choose_branches, new_cover, spare_light_branches
+from cliquekit.solvers.exact.covering import Cover, choose_branches, new_cover
 from cliquekit.solvers.exact.roots import Roots
+from cliquekit.solvers.exact.sizing import Sizing, narrow_branches, new_sizing
 from cliquekit.solvers.exact.subproblem import OUTSIDE, Subproblem, new_subproblem
 from cliquekit.solvers.kernels.bitsets import (
-    ZERO,
     Words,
+    assign,
+    clear,
     count_common,
     has,
     has_any,
+    keep_smaller,
     lowest,
     put,
     without_lowest,
@@ -71,7 +74,7 @@ class Batch(NamedTuple):
 class Lister:
     """A clique of `max_size` nodes counts as maximal."""
 
-    def __init__(self, graph: Graph, max_size: int = NO_LIMIT) -> None:
+    def __init__(self, graph: Graph, min_size: int = 0, max_size: int = NO_LIMIT) -> None:
         edges, roots = listed_roots(graph, colours_of(graph))
         capacity, degree = (
             int(np.diff(each).max(initial=0)) for each in (roots.offsets, edges.offsets)
@@ -92,9 +95,10 @@ class Lister:
             weights=np.empty(_BATCH_NODES),
         )
         self._counters = counters = new_record(Counters)
-        counters.max_size, counters.step_limit = max_size, NO_LIMIT
+        counters.min_size, counters.max_size, counters.step_limit = min_size, max_size, NO_LIMIT
         self._position = stack.position
-        self._state = roots, lists_of(edges), sub, stack, spent, new_cover(capacity)
+        sizing = new_sizing(capacity) if min_size > 1 or max_size < graph.n_nodes else None
+        self._state = roots, lists_of(edges), sub, stack, spent, new_cover(capacity), sizing
 
     @property
     def is_done(self) -> bool:
@@ -123,6 +127,7 @@ def _run(
     stack: Stack,
     spent: Spent,
     cover: Cover,
+    sizing: Sizing | None,
     counters: Counters,
     batch: Batch,
 ) -> None:
@@ -139,12 +144,12 @@ def _run(
         depth, n_words = position.depth, sub.extent.n_words
         is_full = depth + 1 >= counters.max_size
         if has_any(stack.candidates[depth], n_words) and not is_full:
-            _choose_branches(sub, stack, spent, cover, counters)
+            _choose_branches(sub, stack, spent, cover, sizing, counters)
             continue
-        for place in range(n_words):
-            stack.branches[depth, place] = ZERO
+        clear(stack.branches[depth], n_words)
         is_maximal = spent.n_outer[depth] == 0 and not has_any(spent.inner[depth], n_words)
-        if (is_maximal or is_full) and stack.weight[depth] > counters.weight_to_beat:
+        is_enough = depth + 1 >= counters.min_size and stack.weight[depth] > counters.weight_to_beat
+        if (is_maximal or is_full) and is_enough:
             _add_to(batch, stack.clique[: depth + 1], stack.weight[depth])
 
 
@@ -157,8 +162,7 @@ def _spend_earlier(roots: Roots, lists: Lists, sub: Subproblem, root: int, spent
     for node in list_of(lists, root):
         if sub.number_of[node] == OUTSIDE:
             row = spent.adjacent[n_outer]
-            for place in range(n_words):
-                row[place] = ZERO
+            clear(row, n_words)
             for later in roots.later[roots.offsets[node] : roots.offsets[node + 1]]:
                 if sub.number_of[later] != OUTSIDE:
                     put(row, sub.number_of[later])
@@ -167,8 +171,7 @@ def _spend_earlier(roots: Roots, lists: Lists, sub: Subproblem, root: int, spent
             n_outer += n_nodes == 0 or has_any(row, n_words)  # else it is gone after any branch
     for number in range(n_nodes):
         sub.number_of[sub.node_of[number]] = OUTSIDE
-    for place in range(n_words):
-        spent.inner[0, place] = ZERO
+    clear(spent.inner[0], n_words)
     spent.n_outer[0] = n_outer
     return work
 
@@ -190,7 +193,12 @@ def _spend_branch(sub: Subproblem, spent: Spent, depth: int, chosen: np.uint64) 
 
 @helper
 def _choose_branches(
-    sub: Subproblem, stack: Stack, spent: Spent, cover: Cover, counters: Counters
+    sub: Subproblem,
+    stack: Stack,
+    spent: Spent,
+    cover: Cover,
+    sizing: Sizing | None,
+    counters: Counters,
 ) -> None:
     """Every wanted clique has a non-neighbour of the pivot, and also a node that the bound leaves
     unpaid. So the fewer of the two will do.
@@ -198,21 +206,19 @@ def _choose_branches(
     depth, n_words = stack.position.depth, sub.extent.n_words
     candidates, branches = stack.candidates[depth], stack.branches[depth]
     n_candidates = count_common(candidates, candidates, n_words)
-    n_places = counters.max_size - depth - 1
-    for place in range(n_words):
-        branches[place] = candidates[place]
-    if n_candidates < n_places:  # or a full clique might consist of the pivot's neighbours
+    least, most = counters.min_size - depth - 1, counters.max_size - depth - 1
+    assign(branches, candidates, n_words)
+    if n_candidates < most:  # or a full clique might consist of the pivot's neighbours
         _spare_pivots_neighbours(sub, spent, depth, branches, n_candidates)
         counters.work_left -= (n_candidates + spent.n_outer[depth]) * n_words
-    gap = counters.weight_to_beat - stack.weight[depth]
+    gain, gap = gain_at(stack), counters.weight_to_beat - stack.weight[depth]
     if gap >= 0 and has_any(branches, n_words):
-        unpaid = spent.scratch
-        counters.work_left -= choose_branches(sub, cover, candidates, gain_at(stack), gap, unpaid)
-        if n_places < n_candidates:
-            spare_light_branches(cover, n_words, candidates, gap, n_places, unpaid)
-        if count_common(unpaid, unpaid, n_words) < count_common(branches, branches, n_words):
-            for place in range(n_words):
-                branches[place] = unpaid[place]
+        counters.work_left -= choose_branches(sub, cover, candidates, gain, gap, spent.scratch)
+        keep_smaller(branches, spent.scratch, n_words)
+    if sizing is not None:
+        counters.work_left -= narrow_branches(
+            sub, cover, sizing, candidates, gain, gap, least, most, branches
+        )
 
 
 @helper

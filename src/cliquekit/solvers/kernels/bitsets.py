@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.solvers.kernels.jit import helper
+from cliquekit.solvers.kernels.node_set import signed
 from cliquekit.solvers.kernels.numba_internals import count_ones, leading_zeros, trailing_zeros
 
 Words = NDArray[np.uint64]
@@ -44,8 +45,26 @@ def has_any(words: Words, n_words: int) -> bool:
 def count_common(one: Words, other: Words, n_words: int) -> int:
     count = 0
     for place in range(n_words):
-        count += np.int64(count_ones(one[place] & other[place]))
+        count += signed(count_ones(one[place] & other[place]))
     return count
+
+
+@helper
+def assign(words: Words, other: Words, n_words: int) -> None:
+    for place in range(n_words):
+        words[place] = other[place]
+
+
+@helper
+def keep_smaller(words: Words, other: Words, n_words: int) -> None:
+    if count_common(other, other, n_words) < count_common(words, words, n_words):
+        assign(words, other, n_words)
+
+
+@helper
+def clear(words: Words, n_words: int) -> None:
+    for place in range(n_words):
+        words[place] = ZERO
 
 
 @helper

@@ -17,6 +17,7 @@ class Counters:
     step_limit: int
     work_left: int  # in array entries visited, which follows time far better than steps do
     weight_to_beat: float
+    min_size: int
     max_size: int
     slice_peak: float  # the heaviest clique of this slice, which shows how well a search suits
     incumbent_step: int
@@ -63,6 +64,8 @@ def take_step(counters: Counters) -> bool:
 @helper
 def update_incumbent(monitor: Monitor, nodes: Nodes, weight: float) -> None:
     counters = monitor.counters
+    if len(nodes) < counters.min_size:
+        return
     counters.slice_peak = max(counters.slice_peak, weight)
     if weight > counters.weight_to_beat:
         for place in range(len(nodes)):

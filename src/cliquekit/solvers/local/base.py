@@ -22,7 +22,8 @@ class Context:
         self.graph, self.initial = problem.graph, problem.initial
         self.density = density_of(problem.graph)
         self.has_size_limit = problem.max_size < problem.graph.n_nodes
-        self.weight_to_beat = 0.0  # follows the incumbent
+        self.min_size = problem.min_size
+        self.weight_to_beat = 0.0  # follows the incumbent; -inf while `min_size` is not met
 
     @functools.cached_property
     def layout(self) -> GraphLayout:

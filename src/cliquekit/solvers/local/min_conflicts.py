@@ -107,7 +107,8 @@ class MinConflicts(LocalSearch):
         layout, weight = self.context.layout, self.context.graph.node_weight
         if layout.is_sparse or not 0 < weight.min() == weight.max():
             return None
-        max_groups = int(self.context.weight_to_beat / weight[0] / _PARAMS.min_share_met)
+        n_met = max(self.context.weight_to_beat / weight[0], self.context.min_size)
+        max_groups = min(int(n_met / _PARAMS.min_share_met), len(weight))
         group_of = groups_of(layout.lists, min(max_groups, _PARAMS.max_groups))
         if group_of is None or np.bincount(group_of).max() > _MAX_GROUP_SIZE:
             return None

@@ -120,8 +120,9 @@ def _choose(clique: Clique, memory: Memory) -> Move:
         return _random_move(clique, memory.random)
     add = moves.best_add(clique, memory.history)
     swap = moves.best_swap(clique, memory.history)
-    best = add if add.gain >= swap.gain else swap
-    if best.gain > 0:
+    n_spare = size(clique.members) - clique.counters.min_size  # size comes before weight
+    best = add if add.gain >= swap.gain or (n_spare < 0 and add.entering != NO_NODE) else swap
+    if best.gain > 0 or (n_spare <= 0 and best.entering != NO_NODE):
         return best
     drop = moves.best_drop(clique, memory.history)
     return drop if drop.gain > best.gain else best

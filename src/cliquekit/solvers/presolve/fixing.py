@@ -7,6 +7,7 @@ import numpy as np
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Complement, Graph
 from cliquekit.graph.graph import clique_weight
+from cliquekit.solvers.kernels.monitor import NO_LIMIT
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.problem import Problem
 
@@ -16,10 +17,13 @@ def fix_nodes(
     include: Iterable[Hashable] | None,
     exclude: Iterable[Hashable] | None,
     initial: Iterable[Hashable] | None,
-    max_size: int,
+    max_size: int | None,
+    min_size: int | None = None,
 ) -> Problem:
+    max_size = NO_LIMIT if max_size is None else min(int(max_size), NO_LIMIT)
+    min_size = min(int(min_size or 0), NO_LIMIT)
     if include is None and exclude is None and initial is None:
-        return Problem(graph, max_size, np.sort, 0)
+        return Problem(graph, max_size, np.sort, 0, min_size=min_size)
     index_of = {label: index for index, label in enumerate(graph.labels)}
     included = _indices(include, index_of, "include")
     excluded = _indices(exclude, index_of, "exclude")
@@ -38,6 +42,7 @@ def fix_nodes(
         lift=lambda clique: np.union1d(free[clique], included),
         offset=clique_weight(graph, included),
         initial=np.flatnonzero(np.isin(free, started)),
+        min_size=max(min_size - len(included), 0),
     )
 
 
