@@ -132,7 +132,7 @@ def test_sizes_fixed_nodes_and_overlapping_answers(graph, tmp_path):
     ]
     assert solved(graph, "--min-size", "3")["nodes"] == [1, 2, 3]
     assert solved(graph, "--min-size", "4", "--top", "2")["feasible"] is False
-    assert "no clique has that many" in cliquekit("solve", graph, "--min-size", "4").stdout
+    assert "no clique of that size" in cliquekit("solve", graph, "--min-size", "4").stdout
     listed = solved(graph, "--top", "5", "--overlapping", "--include", "3")["cliques"]
     assert [clique["nodes"] for clique in listed] == [[3, 4], [1, 2, 3]]
     (names := tmp_path / "names.csv").write_text('source,target\n"Lee, Ann",Bo\nBo,Cy\nCy,Di\n')

@@ -10,6 +10,8 @@ import pytest
 import cliquekit as ck
 from cliquekit.solvers.bounds import colouring_bound, colours_of
 from cliquekit.solvers.exact import BranchAndBound
+from cliquekit.solvers.portfolio import Portfolio
+from cliquekit.solvers.presolve.fixing import fix_nodes
 
 from helpers import Problem, feature_problem, network, random_problem
 
@@ -127,6 +129,43 @@ def test_every_search_runs_without_an_incumbent(density, method):
     least = len(ck.solve(graph, max_steps=50_000).nodes) + 3
     result = ck.solve(graph, method=method, min_size=least, max_steps=300_000, time_limit=0.5)
     assert (result.feasible, result.nodes, result.weight) == (False, [], 0)
+
+
+def test_an_interrupted_search_without_a_clique_does_not_outrank_a_light_one():
+    problem = random_problem(150, 0.5, nodes=(-1, -1))
+    problem.edge_weight |= dict.fromkeys(itertools.combinations(range(13), 2), 0)
+    weights = []
+
+    def interrupt_the_second(best):
+        weights.append(best.weight)
+        if not best.feasible and -13 in weights:
+            raise KeyboardInterrupt
+
+    with pytest.raises(ck.Interrupted) as caught:
+        ck.top_cliques(problem.graph(), 2, min_size=13, callback=interrupt_the_second)
+    first, second = caught.value.results
+    assert (first.weight, second.feasible, second.optimal) == (-13, False, False)
+
+
+@pytest.mark.parametrize("disjoint", [True, False])
+def test_the_first_of_several_cliques_gets_all_the_time_if_it_needs_it(disjoint, monkeypatch):
+    def solve(graph, **options):
+        limits.append(options["time_limit"])
+        return real_solve(graph, **options | {"time_limit": 0})
+
+    limits, real_solve = [], ck.solve
+    monkeypatch.setattr("cliquekit.solvers.solving.solve", solve)
+    graph = random_problem(200, 0.9).graph()
+    assert not ck.top_cliques(graph, 2, disjoint=disjoint, min_size=50, time_limit=1000)
+    assert limits == [500, pytest.approx(1000, abs=100)]
+
+
+def test_feature_graphs_keep_coordinate_ascent():
+    rows = np.random.default_rng(0).normal(size=(2000, 16))
+    graph = ck.Graph.from_features(rows, np.arange(2000) // 40)
+    problem = fix_nodes(graph, None, None, None, None, min_size=1)
+    first = next(Portfolio(problem, "auto", 0).searches(0))
+    assert first.run_slice.func.__module__.endswith("coordinate_ascent")
 
 
 def test_the_bound_respects_the_size():

@@ -195,6 +195,8 @@ def _search(
     graph: "Graph", top: int | None, disjoint: bool, **settings: Any
 ) -> tuple[list["Result"], list[tuple[float, float, float]]]:
     """Return at least one result, and the course of the search."""
+    from cliquekit.solvers.incumbent import Clock
+
     points: list[tuple[float, float, float]] = []
     with terminal.console.status("Searching") as status:
 
@@ -202,10 +204,12 @@ def _search(
             points.append((best.seconds, best.weight, best.upper_bound))
             status.update("Searching for {:.1f} s: weight {}, at most {}".format(*points[-1]))
 
-        settings["callback"] = show
+        settings["callback"], clock = show, Clock()
         try:
             results = ck.top_cliques(graph, top, disjoint=disjoint, **settings) if top else []
-            results = results or [ck.solve(graph, **settings)]
+            if not results:  # a result must still say whether that is proved
+                settings["time_limit"] = max(settings["time_limit"] - clock.elapsed(), 0)
+                results = [ck.solve(graph, **settings)]
         except ck.Interrupted as interruption:
             results = interruption.results
     return results, [*points, (results[0].seconds, results[0].weight, results[0].upper_bound)]
@@ -223,7 +227,7 @@ def _as_word(label: object) -> str:
 
 def _summary(result: "Result", kind: str) -> str:
     if not result.feasible and result.optimal:
-        return f"answer   none: no {kind} has that many nodes"
+        return f"answer   none: no {kind} of that size meets the options"
     verdict = "optimal" if result.optimal else f"not proved optimal; at most {result.upper_bound}"
     reason = _STOP_REASONS[str(result.stopped_by)].format(kind=kind)
     stop = f"stopped  after {result.seconds:.2f} s: {reason}"

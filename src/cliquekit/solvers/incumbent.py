@@ -124,7 +124,7 @@ class Progress:
             wants_stop = bool(self._callback(self.result(None)))
         if self.is_proved():
             return "proof"
-        if self.incumbent.weight >= self.limits.target:
+        if self.incumbent.weight >= self.limits.target and self.incumbent.weight > -math.inf:
             return "target"
         if wants_stop:
             return "callback"

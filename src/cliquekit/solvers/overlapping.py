@@ -6,7 +6,6 @@ more node into each known clique finds heavy ones early, and is all that a hard 
 
 import math
 from collections.abc import Iterator
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from cliquekit.solvers.params import OverlapParams
 from cliquekit.solvers.presolve.fixing import as_labels, fix_nodes
 from cliquekit.solvers.problem import NO_NODES
 from cliquekit.solvers.result import Interrupted, Result, StopReason
-from cliquekit.solvers.solving import solve
+from cliquekit.solvers.solving import solve, solve_in_share
 
 _PARAMS = OverlapParams()
 _PASSED_ON = {"exclude", "min_size", "max_size", "seed"}
@@ -41,11 +40,9 @@ def heaviest_maximal(
         for name in ("include", "exclude")
         if options.get(name) is not None
     }
-    options, clock, share = options | fixed, Clock(), time_limit
-    if isinstance(time_limit, Real) and time_limit > 0:
-        share = time_limit * _PARAMS.first_share
+    options, clock = options | fixed, Clock()
     try:
-        first = solve(graph, time_limit=share, **options)
+        first = solve_in_share(graph, _PARAMS.first_share, time_limit, **options)
     except Interrupted as interruption:
         first = interruption.result
     search = OverlapSearch(graph, k, first, clock, options)

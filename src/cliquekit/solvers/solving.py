@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable
 from concurrent.futures import Executor
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -119,3 +120,22 @@ def solve(
     if executor is None:
         return Driver(progress).run(method, n_jobs, seed)
     return solve_on_executor(progress, executor, method, n_jobs, seed)
+
+
+def solve_in_share(graph: Graph, share: float, seconds: float | None, **options: Any) -> Result:
+    """Spend a share of the time, or all of it if that yields no clique of `min_size`."""
+    if not (isinstance(seconds, Real) and 0 < seconds < math.inf):
+        return solve(graph, time_limit=seconds, **options)
+    first = solve(graph, time_limit=share * seconds, **options)
+    if first.feasible or first.stopped_by != "time" or first.seconds >= seconds:
+        return first
+    seed = options.pop("seed", 0)
+    other_seed = None if seed is None else seed + 1  # or it would take the same steps again
+    second = solve(graph, time_limit=seconds - first.seconds, seed=other_seed, **options)
+    return replace(
+        second,
+        steps=first.steps + second.steps,
+        seconds=first.seconds + second.seconds,
+        seconds_to_best=first.seconds + second.seconds_to_best,
+        trace=[(first.seconds + when, weight, bound) for when, weight, bound in second.trace],
+    )

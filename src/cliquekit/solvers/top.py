@@ -12,7 +12,7 @@ from cliquekit.graph.graph import as_graph
 from cliquekit.solvers.overlapping import heaviest_maximal
 from cliquekit.solvers.presolve.fixing import as_labels
 from cliquekit.solvers.result import Interrupted, Result
-from cliquekit.solvers.solving import solve
+from cliquekit.solvers.solving import solve_in_share
 
 
 def top_cliques(
@@ -71,11 +71,11 @@ def top_cliques(
         raise InputError(f"top_cliques takes no {min(refused)}: its cliques share no node")
     graph, taken, results = as_graph(graph), as_labels(exclude, "exclude"), list[Result]()
     for n_left in range(k, 0, -1):
-        share = time_limit
+        seconds = time_limit
         if isinstance(time_limit, Real) and time_limit > 0:
-            share = max(0, time_limit - sum(result.seconds for result in results)) / n_left
+            seconds = max(0, time_limit - sum(result.seconds for result in results))
         try:
-            result = solve(graph, time_limit=share, exclude=taken or None, **options)
+            result = solve_in_share(graph, 1 / n_left, seconds, exclude=taken or None, **options)
         except KeyboardInterrupt as interruption:
             if isinstance(interruption, Interrupted):
                 results.append(interruption.result)
@@ -94,12 +94,14 @@ def top_cliques(
 
 def _best_first(results: list[Result]) -> list[Result]:
     """A clique that moves up takes over the bound of its new place, which covers more nodes."""
-    ranked = sorted(results, key=lambda result: -result.weight)
+    ranked = sorted(results, key=lambda result: (not result.feasible, -result.weight))
     for place, (result, displaced) in enumerate(zip(ranked, results, strict=True)):
         if result is not displaced:
             bound = displaced.upper_bound
             ranked[place:] = [
-                dataclasses.replace(later, upper_bound=bound, optimal=later.weight >= bound)
+                dataclasses.replace(
+                    later, upper_bound=bound, optimal=later.feasible and later.weight >= bound
+                )
                 for later in ranked[place:]
             ]
             break
