@@ -92,28 +92,28 @@ def overlaid(photos, overlay):
 
 
 def mean_corloc(collections):
-    return np.mean([corloc(photo_collections.judge(photos)) for photos in collections])
+    return np.mean([*map(photo_collections.corloc_with_runners_up, collections)], axis=0)
 
 
 def main():
     collections, random = photo_collections.load("held-out"), np.random.default_rng(0)
-    print_header("Scenes", "Width of the object", "CorLoc")
+    print_header("Scenes", "Width of the object", "CorLoc", "With the best runner-up")
     for share in (0.02, 0.04, 0.08):
         score = mean_corloc(small_objects(collections, share))
-        print_row("Two objects, each among unrelated photos", f"{share:.0%}", score)
-    print_row("The same, each on a larger thing", "", mean_corloc(on_carriers(collections)))
+        print_row("Two objects, each among unrelated photos", f"{share:.0%}", *score)
+    print_row("The same, each on a larger thing", "", *mean_corloc(on_carriers(collections)))
     print_row(
-        "Two kinds, as they are", "", mean_corloc(collections[n][:N_IMAGES] for n in OVERLAID)
+        "Two kinds, as they are", "", *mean_corloc(collections[n][:N_IMAGES] for n in OVERLAID)
     )
     for overlay in (with_bars, with_watermark, with_caption):
         score = mean_corloc(overlaid(collections[name], overlay) for name in OVERLAID)
-        print_row(f"The same, {overlay.__name__.replace('_', ' ')}", "", score)
+        print_row(f"The same, {overlay.__name__.replace('_', ' ')}", "", *score)
     judged = []
     for name, cutout in (("sofa", "cat"), ("bus", "cup"), ("person", "cat")):
         view = collections[name][:1] * (N_IMAGES - 3)
         frames = compose(view, cutout, 0.15, random) + compose(view, cutout, 0, random)
         judged += photo_collections.judge(frames)
-    print_row("Three fixed cameras, with half of the frames empty", "15%", corloc(judged))
+    print_row("Three fixed cameras, with half of the frames empty", "15%", corloc(judged), "")
     n_right = sum(found[0].present == bool(truth) for found, truth in judged)
     print(f"Fixed cameras: 'present' is right in {n_right} of {len(judged)} frames")
 

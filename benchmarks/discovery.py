@@ -1,11 +1,9 @@
 """How well the default recipe boxes the common object: alone, guided, and among strangers."""
 
-import warnings
 from statistics import mean
 
 import numpy as np
 
-from cliquekit import vision
 from cliquekit.vision.datasets.metrics import ap50, corloc
 from cliquekit.vision.datasets.records import Label
 
@@ -48,10 +46,7 @@ def labelled(_):
         collection = Labelled(name)
         truths = ([Label("", tuple(r[:4])) for r in collection.truth[f]] for f in collection.test)
         photos = [*map(Photo, collection.paths(collection.test), truths)]
-        with warnings.catch_warnings(action="ignore"):
-            n_others = len(vision.discover([photo.path for photo in photos]).runners_up)
-        scores = [corloc(judge(photos, runner_up=number)) for number in range(1 + n_others)]
-        rows.append((scores[0], max(scores)))
+        rows.append(photo_collections.corloc_with_runners_up(photos))
         print_row(name, *rows[-1])
     print_row("Mean", *np.mean(rows, axis=0))
 

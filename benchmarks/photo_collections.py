@@ -84,6 +84,14 @@ def only_present(judged):
     return [([box for box in found if box.present], truth) for found, truth in judged]
 
 
+def corloc_with_runners_up(photos):
+    """That of the object, and the best of it and its runners-up."""
+    with warnings.catch_warnings(action="ignore"):
+        n_others = len(vision.discover([photo.path for photo in photos]).runners_up)
+    scores = [corloc(judge(photos, runner_up=number)) for number in range(1 + n_others)]
+    return scores[0], max(scores)
+
+
 def corloc_with_example(photos, **options):
     """The mean over random example boxes, whose own images are not scored."""
     usable, runs = [place for place, photo in enumerate(photos) if photo.truth], []

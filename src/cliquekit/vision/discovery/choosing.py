@@ -26,24 +26,31 @@ class Chooser:
             # Any large patch of the ground holds a lone thing, as its whole would.
             if is_close and self._is_part_of(best, each) and not self._is_texture(each):
                 best = each
-        usual, inside, outside, small = (
-            best,
-            search.inside(best),
-            search.outside(best),
-            search.small(),
-        )
-        if best.similarity < self._min_similarity:
-            # Each photo's own subject outweighs a small thing that is in all of them.
-            best = max([best, *self._common(small)], key=lambda each: each.similarity)
-        elif contents := [each for each in self._common(inside) if self._outdoes(each, best)]:
-            best = max(contents, key=lambda each: each.node_weight)
-        elif self._is_texture(best):
-            best = max([best, *outside], key=lambda each: each.weight)
+        usual, inside = best, search.inside(best)
+        outside, small = search.outside(best), search.small()
+        if len(search.images) >= params.min_images:
+            best = self._overruled(usual, inside, outside, small)
         rest = sorted([first, *others, *outside, *small], key=lambda h: -h.weight)
         # What was passed over, and the best part, are the likeliest to be meant.
         return [*self._distinct(best, [usual, inside[0], *rest, *inside])][
             : 1 + params.n_runners_up
         ]
+
+    def _overruled(
+        self,
+        best: Hypothesis,
+        inside: list[Hypothesis],
+        outside: list[Hypothesis],
+        small: list[Hypothesis],
+    ) -> Hypothesis:
+        if best.similarity < self._min_similarity:
+            # Each photo's own subject outweighs a small thing that is in all of them.
+            return max([best, *self._common(small)], key=lambda each: each.similarity)
+        if contents := [each for each in self._common(inside) if self._outdoes(each, best)]:
+            return max(contents, key=lambda each: each.node_weight)
+        if self._is_texture(best):
+            return max([best, *outside], key=lambda each: each.weight)
+        return best
 
     def _common(self, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
         return [each for each in hypotheses if each.similarity >= self._min_similarity]

@@ -24,7 +24,6 @@ _UNKNOWN = (
     "new images get no box of {!r}, since the kept result has none to learn from: each is "
     "rejected, or its photo has gone. Add an example box, or give those photos too"
 )
-_MIN_FOR_TILES = 5  # fewer images have something tiny in common by chance
 _N_SHOWN = 4  # boxes of a runner-up
 
 
@@ -51,12 +50,13 @@ def decide(
     is_open = not any(each.exemplars or each.is_unknown for each in guidance)
     hypotheses = finder.hypotheses(guidance[0]) if is_open else [[]]
 
-    may_look_closer = is_open and not guidance[0].hint and len(sample) >= _MIN_FOR_TILES
+    min_images = recipe.params.choice.min_images
+    may_look_closer = is_open and not guidance[0].hint and len(sample) >= min_images
     if recipe.tiled and may_look_closer and not _is_common(hypotheses[0], collection):
         tiled = replace(recipe.tiled, solver=recipe.solver)
         closer = Collection(tiled, collection.extractor.with_stages(tiled.stages))
         probe = passes.in_tiles(sample, closer)
-        if passes.is_whole and len(probe) >= _MIN_FOR_TILES:
+        if passes.is_whole and len(probe) >= min_images:
             other = ObjectFinder([*map(closer.hold, probe)], tiled, seed)
             found = other.hypotheses(guidance[0])
             if _is_common(found[0], closer) and _is_small(found[0], closer):

@@ -143,6 +143,7 @@ class ChoiceParams:
 
     whole_bonus: float = 0.03  # how much worse a whole may rate, and still beat its part
     part_foreground: float = 0.6  # the part's share of that in the whole; less in a group
+    min_images: int = 5  # for the rules below, and for tiles: fewer share small things by chance
     # How much less contents may weigh, and their nodes alone, and still beat a carrier or a heap.
     contents_bonus: float = 0.08
     saliency_slack: float = 0.03
