@@ -7,8 +7,8 @@ from statistics import mean
 from unittest.mock import patch
 
 from cliquekit.vision.datasets.metrics import corloc
-from cliquekit.vision.discovery.labelling import Labeller
 from cliquekit.vision.discovery.params import DiscoveryParams, SampleParams
+from cliquekit.vision.discovery.passes import Passes
 from cliquekit.vision.discovery.recipes import default_recipe
 
 import photo_collections
@@ -37,16 +37,14 @@ def whole_corloc(photos):
 
 def seconds_to_box(photos):
     """For each image of a cached run, without the search for the object, whose cost is fixed."""
-    times, label = [], Labeller.label
+    times, label = [], Passes._label
 
     def timed_label(*arguments):
-        image, seconds = timed(label, *arguments)
-        times.append(seconds)
-        return image
+        times.append(timed(label, *arguments)[1])
 
-    with patch.object(Labeller, "label", timed_label):
+    with patch.object(Passes, "_label", timed_label):
         judge(photos)
-    return mean(times)
+    return sum(times) / len(photos)
 
 
 if __name__ == "__main__":
