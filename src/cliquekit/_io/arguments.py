@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 from concurrent.futures import Executor
-from numbers import Integral
+from numbers import Integral, Real
 
 from cliquekit._io.errors import InputError
 
@@ -16,6 +16,11 @@ def check_choice(name: str, value: str | None, choices: Collection[str]) -> None
 def check_count(name: str, value: int, least: int) -> None:
     if not (isinstance(value, Integral) and value >= least):
         raise InputError(f"{name} must be a whole number from {least}, not {value!r}")
+
+
+def check_number(name: str, value: float | None) -> None:
+    if value is not None and not (isinstance(value, Real) and value == value):
+        raise InputError(f"{name} must be a number, not {value!r}")
 
 
 def count_jobs(n_jobs: int) -> int:

@@ -346,6 +346,11 @@ def clique_weight(graph: Graph, clique: NDArray[np.int64]) -> float:
     return add_up(graph.node_weight[clique]) + graph.edges.weight_within(clique)
 
 
+def has_integer_weights(graph: Graph) -> bool:
+    """Float edge weights make the node weights floats too, unless they are cosines."""
+    return graph.node_weight.dtype.kind == "i" and not isinstance(graph.edges, GroupedFeatures)
+
+
 def density_of(graph: Graph) -> float:
     """The filled share of the adjacency matrix."""
     return 2 * graph.n_edges / max(1, graph.n_nodes**2)

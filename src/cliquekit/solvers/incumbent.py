@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cliquekit.graph import Graph
-from cliquekit.graph.graph import clique_weight
+from cliquekit.graph.graph import clique_weight, has_integer_weights
 from cliquekit.solvers.bounds import trivial_bound
 from cliquekit.solvers.kernels.jit import compile_clock
 from cliquekit.solvers.kernels.node_set import Integers
@@ -37,6 +37,10 @@ class Incumbent(NamedTuple):
     weight: float
     step: int
     seconds: float
+
+    @property
+    def is_feasible(self) -> bool:
+        return self.weight > -math.inf
 
 
 def weight_to_beat(best: float, offset: float) -> float:
@@ -75,7 +79,7 @@ class Progress:
         self.n_steps = 0
         self.clock = Clock()
         self._graph, self._callback = graph, callback
-        self._bound, self._zero = math.inf, clique_weight(graph, NO_NODES)
+        self._bound = math.inf
         self._trace: list[tuple[float, float, float]] = []
         self._unbounded: list[tuple[float, float]] = []  # improvements that still lack a bound
 
@@ -108,7 +112,7 @@ class Progress:
         if bound <= self.weight_to_beat():
             self._bound = best
         else:
-            is_integral = isinstance(self._zero, int)
+            is_integral = has_integer_weights(self._graph)
             padded = math.floor(bound) if is_integral else bound + FLOAT_DRIFT * abs(bound)
             self._bound = min(self._bound, padded + self.problem.offset)
         self._trace += [(*point, max(self._bound, best)) for point in self._unbounded]
@@ -124,7 +128,7 @@ class Progress:
             wants_stop = bool(self._callback(self.result(None)))
         if self.is_proved():
             return "proof"
-        if self.incumbent.weight >= self.limits.target and self.incumbent.weight > -math.inf:
+        if self.incumbent.is_feasible and self.incumbent.weight >= self.limits.target:
             return "target"
         if wants_stop:
             return "callback"
@@ -141,13 +145,14 @@ class Progress:
 
     def result(self, stopped_by: StopReason | None) -> Result:
         best, labels = self.incumbent, self._graph.labels
-        upper_bound, is_feasible = max(self._bound, best.weight), best.weight > -math.inf
+        upper_bound = max(self._bound, best.weight)
+        zero = 0 if has_integer_weights(self._graph) else 0.0
         return Result(
             nodes=[labels[index] for index in best.indices.tolist()],
-            weight=best.weight if is_feasible else self._zero,
-            feasible=is_feasible,
+            weight=best.weight if best.is_feasible else zero,
+            feasible=best.is_feasible,
             optimal=self.is_proved(),
-            upper_bound=upper_bound if upper_bound > -math.inf else self._zero,
+            upper_bound=upper_bound if upper_bound > -math.inf else zero,
             stopped_by=stopped_by,
             steps=self.n_steps,
             seconds=self.clock.elapsed(),

@@ -3,15 +3,14 @@
 import math
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from cliquekit._io.arguments import check_count
+from cliquekit._io.arguments import check_count, check_number
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
-from cliquekit.graph.graph import as_graph, clique_weight
+from cliquekit.graph.graph import as_graph, clique_weight, has_integer_weights
 from cliquekit.solvers import exact
 from cliquekit.solvers.bounds import trivial_bound
 from cliquekit.solvers.incumbent import FLOAT_DRIFT
@@ -56,8 +55,7 @@ def maximal_cliques(
     """
     if min_size is not None:
         check_count("min_size", min_size, least=0)
-    if min_weight is not None and not (isinstance(min_weight, Real) and min_weight == min_weight):
-        raise InputError(f"min_weight must be a number, not {min_weight!r}")
+    check_number("min_weight", min_weight)
     graph, min_size = as_graph(graph), min(min_size or 0, NO_LIMIT)
     if not exact.is_within_reach(graph):
         raise InputError(
@@ -74,7 +72,7 @@ def maximal_cliques(
 def _listed(graph: Graph, min_size: int, min_weight: float) -> Iterator[list[Hashable]]:
     if min_weight > (most := trivial_bound(graph)) * (1 + FLOAT_DRIFT):
         return
-    if isinstance(clique_weight(graph, np.zeros(0, np.int64)), int):
+    if has_integer_weights(graph):
         too_light = heavy_enough = math.ceil(min_weight) - 1.0
     else:  # those in between are weighed from scratch
         drift = FLOAT_DRIFT * (most + abs(min_weight))

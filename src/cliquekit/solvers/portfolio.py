@@ -49,7 +49,7 @@ class Portfolio:
 
     def _start_all(self, seed: Seed) -> Iterator[tuple[LocalSearch, Search]]:
         for candidate in self._candidates:
-            if candidate.joins_portfolio():
+            if candidate.runs_alone() or candidate.joins_portfolio():
                 self._joined.add(candidate)
                 for start in candidate.variants():
                     yield candidate, start(*seed.spawn(1))

@@ -7,7 +7,13 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-from cliquekit._io.arguments import check_choice, check_count, check_executor, count_jobs
+from cliquekit._io.arguments import (
+    check_choice,
+    check_count,
+    check_executor,
+    check_number,
+    count_jobs,
+)
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
 from cliquekit.graph.graph import as_graph
@@ -102,8 +108,7 @@ def solve(
     check_choice("method", str(method), METHODS)
     if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
         raise InputError(f"time_limit must be 0 or more seconds, not {time_limit!r}")
-    if target is not None and not (isinstance(target, Real) and target == target):
-        raise InputError(f"target must be a number, not {target!r}")
+    check_number("target", target)
     counts = {"max_steps": max_steps, "seed": seed, "min_size": min_size, "max_size": max_size}
     for name, count in counts.items():
         if count is not None:

@@ -12,6 +12,7 @@ from cliquekit.solvers.exact.subproblem import Subproblem, build
 from cliquekit.solvers.kernels.bitsets import (
     Words,
     assign,
+    clear,
     has_any,
     highest,
     lowest,
@@ -117,8 +118,7 @@ def enter_root(roots: Roots, sub: Subproblem, stack: Stack) -> int:
     root = roots.queue[stack.position.rank]
     work = build(sub, roots, root, stack.gain[0])
     stack.clique[0], stack.weight[0] = root, roots.node_weight[root]
-    for place in range(sub.extent.n_words):
-        stack.candidates[0, place] = 0
+    clear(stack.candidates[0], sub.extent.n_words)
     for number in range(sub.extent.n_nodes):
         put(stack.candidates[0], number)
     return work

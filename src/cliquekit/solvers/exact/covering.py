@@ -16,6 +16,8 @@ from cliquekit.solvers.exact.subproblem import Subproblem
 from cliquekit.solvers.kernels.bitsets import (
     ZERO,
     Words,
+    assign,
+    clear,
     has,
     has_any,
     lowest,
@@ -95,8 +97,7 @@ def choose_branches(
 def _next_class(sub: Subproblem, cover: Cover, nodes: Words) -> int:
     """Put a greedy independent set of `nodes` in `cover.members`, and return its size."""
     n_words, size = sub.extent.n_words, 0
-    for place in range(n_words):
-        cover.open[place] = nodes[place]
+    assign(cover.open, nodes, n_words)
     for place in range(n_words):
         word = cover.open[place]
         while word:
@@ -116,8 +117,7 @@ def _pay(cover: Cover, size: int, gap: float, number: int, n_words: int, unpaid:
     for node in members:
         capacity = min(capacity, cover.unpaid[node])
     cover.capacity[number] = capacity
-    for place in range(n_words):
-        cover.classes[number, place] = ZERO
+    clear(cover.classes[number], n_words)
     for node in members:
         put(cover.classes[number], node)
         cover.unpaid[node] -= capacity

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.solvers.exact.roots import Roots
-from cliquekit.solvers.kernels.bitsets import Words, n_words_for, put
+from cliquekit.solvers.kernels.bitsets import Words, clear, n_words_for, put
 from cliquekit.solvers.kernels.jit import new_record, routine
 from cliquekit.solvers.kernels.node_set import Nodes
 
@@ -47,8 +47,7 @@ def build(sub: Subproblem, roots: Roots, root: int, gain: NDArray[np.float64]) -
         node = roots.later[first + number]
         sub.node_of[number], sub.number_of[node] = node, number
         gain[number] = roots.node_weight[node]
-        for place in range(sub.extent.n_words):
-            sub.adjacent[number, place] = 0
+        clear(sub.adjacent[number], sub.extent.n_words)
         if has_edge_weights:
             gain[number] += roots.edge_weight[first + number]
             for other in range(n_nodes):

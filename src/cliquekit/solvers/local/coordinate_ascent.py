@@ -85,9 +85,6 @@ class CoordinateAscent(LocalSearch):
         has_features = isinstance(self.context.graph.edges, GroupedFeatures)
         return has_features and not self.context.has_size_limit
 
-    def joins_portfolio(self) -> bool:
-        return self.runs_alone()  # which `min_size` does not let it
-
     def start(self, seed: Seed) -> Search:
         graph = self.context.graph
         features = graph.edges

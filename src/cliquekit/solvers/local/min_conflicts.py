@@ -108,7 +108,7 @@ class MinConflicts(LocalSearch):
         if layout.is_sparse or not 0 < weight.min() == weight.max():
             return None
         n_met = max(self.context.weight_to_beat / weight[0], self.context.min_size)
-        max_groups = min(int(n_met / _PARAMS.min_share_met), len(weight))
+        max_groups = int(n_met / _PARAMS.min_share_met)
         group_of = groups_of(layout.lists, min(max_groups, _PARAMS.max_groups))
         if group_of is None or np.bincount(group_of).max() > _MAX_GROUP_SIZE:
             return None
