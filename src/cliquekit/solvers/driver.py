@@ -10,13 +10,19 @@ from contextlib import nullcontext
 
 import numpy as np
 
+from cliquekit.graph import Complement
+from cliquekit.solvers.bounds import trivial_bound
 from cliquekit.solvers.incumbent import Progress
 from cliquekit.solvers.kernels.monitor import NO_LIMIT, Search
-from cliquekit.solvers.params import SliceParams, StallParams
+from cliquekit.solvers.kernels.node_set import Integers
+from cliquekit.solvers.local.registry import MIXED_METHODS
+from cliquekit.solvers.params import PresolveParams, SliceParams, StallParams
+from cliquekit.solvers.presolve.passes import presolved
 from cliquekit.solvers.result import Result, StopReason
-from cliquekit.solvers.schedule import Schedule
+from cliquekit.solvers.schedule import Schedule, SmallSchedule, lacks_time
+from cliquekit.solvers.tasks import Meter, finish
 
-_SLICES, _STALL = SliceParams(), StallParams()
+_PRESOLVE, _SLICES, _STALL = PresolveParams(), SliceParams(), StallParams()
 
 
 class Driver:
@@ -26,27 +32,56 @@ class Driver:
         self._progress = progress
         self._slice_work = _SLICES.first_work
         self._running: list[Search] = []
+        self._incumbent: Integers | None = None  # if the last slices found one
 
     def run(self, method: str, n_jobs: int, seed: int | None) -> Result:
-        progress = self._progress
+        progress, reason = self._progress, None
         try:
-            schedule = Schedule(progress.problem, method, n_jobs, seed, progress.limits.seconds)
-            if schedule.problem is not progress.problem:
-                progress.begin(schedule.problem)
-            progress.tighten(schedule.bound())
-            with ThreadPoolExecutor(n_jobs) if n_jobs > 1 else nullcontext() as threads:
-                reason: StopReason | None = "proof" if progress.is_proved() else None
-                while reason is None:
-                    reason = self._advance(schedule, threads)
+            if SmallSchedule.suits(progress.problem, method):
+                reason = self._search(SmallSchedule(progress.problem.graph))
+            if reason is None:
+                seconds = progress.limits.seconds - self._presolve(method)
+                reason = self._search(Schedule(progress.problem, method, n_jobs, seed, seconds))
             return progress.result(reason)
         except KeyboardInterrupt:
             self._collect()
             raise progress.interruption() from None
 
-    def _advance(self, schedule: Schedule, threads: ThreadPoolExecutor | None) -> StopReason | None:
+    def _presolve(self, method: str) -> float:
+        """Reduce an independent set problem, in a share of the time that is measured in work."""
+        progress, problem, meter = self._progress, self._progress.problem, Meter()
+        is_suited = isinstance(problem.graph.edges, Complement) and problem.is_node_packing
+        if (
+            is_suited
+            and method in MIXED_METHODS
+            and not lacks_time(problem, progress.limits.seconds)
+        ):
+            max_work = _PRESOLVE.time_share * progress.limits.seconds / _PRESOLVE.seconds_per_work
+
+            def must_stop() -> bool:
+                return meter.work > max_work or progress.is_out_of_time()
+
+            progress.tighten(trivial_bound(problem.graph))
+            progress.begin(finish(meter.run(presolved(problem, must_stop))))
+            self._incumbent = None
+        return 0
+
+    def _search(self, schedule: Schedule | SmallSchedule) -> StopReason | None:
+        progress, n_jobs, n_slices = self._progress, schedule.n_jobs, 0
+        progress.tighten(schedule.bound())
+        with ThreadPoolExecutor(n_jobs - 1) if n_jobs > 1 else nullcontext() as threads:
+            reason: StopReason | None = "proof" if progress.is_proved() else None
+            while reason is None and n_slices < schedule.max_slices:
+                reason, n_slices = self._advance(schedule, threads), n_slices + 1
+        return reason
+
+    def _advance(
+        self, schedule: Schedule | SmallSchedule, threads: ThreadPoolExecutor | None
+    ) -> StopReason | None:
         """Run one slice on each thread, and say why the run is over, if it is."""
         progress, n_jobs = self._progress, schedule.n_jobs
-        self._running = searches = schedule.next_searches(progress.weight_to_beat())
+        searches = schedule.next_searches(progress.weight_to_beat(), self._incumbent)
+        self._running, self._incumbent = searches, None
         last_step = int(min(self._stall_step(schedule), progress.limits.steps, NO_LIMIT))
         steps_left = last_step - progress.n_steps
         work = max(self._slice_work, _SLICES.min_work_per_node * progress.problem.graph.n_nodes)
@@ -62,14 +97,19 @@ class Driver:
                 search.run_slice()
             counters.step_limit = counters.step + (steps_left + n_jobs - 1 - worker) // n_jobs
             counters.work_left = work * (_SLICES.threaded_factor if threads else 1)
-        list((threads.map if threads else map)(lambda search: search.run_slice(), searches))
+        others = [threads.submit(each.run_slice) for each in searches[1:]] if threads else []
+        try:
+            searches[0].run_slice()  # here, as the packing solver compiles as it goes
+        finally:
+            for other in others:
+                other.result()
         progress.n_steps += _steps_of(searches) - steps_before
         has_improved = self._collect()
         progress.tighten(schedule.bound())
         has_stalled = progress.n_steps >= self._stall_step(schedule)
         return progress.stop_reason(has_improved=has_improved, has_stalled=has_stalled)
 
-    def _stall_step(self, schedule: Schedule) -> float:
+    def _stall_step(self, schedule: Schedule | SmallSchedule) -> float:
         patience, limits = schedule.patience(), self._progress.limits
         if schedule.may_give_up and limits.seconds == limits.steps == math.inf:
             patience = min(patience, _STALL.max_unlimited_steps)
@@ -84,7 +124,8 @@ class Driver:
             if counters.has_new_incumbent:
                 clique = monitor.incumbent[: counters.incumbent_size].astype(np.int64)
                 steps_ago = int(counters.step - counters.incumbent_step)
-                has_improved |= self._progress.offer(clique, steps_ago)
+                if self._progress.offer(clique, steps_ago):
+                    has_improved, self._incumbent = True, clique
                 counters.has_new_incumbent = False
         return has_improved
 

@@ -136,7 +136,10 @@ class Progress:
             return "steps"
         if has_stalled:
             return "stalled"
-        return "time" if self.clock.elapsed() >= self.limits.seconds else None
+        return "time" if self.is_out_of_time() else None
+
+    def is_out_of_time(self) -> bool:
+        return self.clock.elapsed() >= self.limits.seconds
 
     def interruption(self) -> Interrupted:
         if self._bound == math.inf:

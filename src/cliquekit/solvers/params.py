@@ -6,7 +6,7 @@ stay beside their code. Kernels read these classes through `jit.constants`.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 # Who gets a slice. "leader": the search with the best score. "any": all in rotation, so that none
 # is ever given up. "reserved": those that have a reserved share, in rotation.
@@ -116,20 +116,81 @@ class PresolveParams:
     """And for each listed edge."""
     unnoticed_seconds: float = 0.002
     """So short a presolve runs whatever the time limit."""
+    time_share: float = 0.4
+    """Reductions end after this share of the time limit."""
+    seconds_per_work: float = 4e-9
+    """That is reckoned in work, so that the clock has no say in the result."""
+
+
+class StructionLimits(NamedTuple):
+    """The heavier sets that may replace a node and its neighbours."""
+
+    max_sets: int
+    extra_sets: int  # beyond the number of neighbours: with 1, the graph need not shrink
+
+
+@dataclass(frozen=True)
+class PassParams:
+    """The passes of reductions. Cheap structions go first, since costly ones would spoil them."""
+
+    first: StructionLimits = StructionLimits(1, 0)
+    """Before the minimum cut."""
+    later: tuple[StructionLimits, ...] = (
+        StructionLimits(4, 0),
+        StructionLimits(16, 0),
+        *[StructionLimits(60, 1)] * 8,
+    )
+    """After it."""
+    min_gain: float = 0.2
+    """A pass with extra sets is the last, unless it removes this share of the nodes."""
+    node_exponent: int = 3
+    """A pass is kept if it lowers the edges times the nodes to this power."""
 
 
 @dataclass(frozen=True)
 class ReductionParams:
-    """The effort spent on reducing an independent set problem."""
+    """The effort spent in one pass of reductions."""
 
-    max_compared: int = 16
-    """Comparing neighbours takes the square of their number, and rarely succeeds with many."""
+    max_compared: int = 1024
+    """Comparing a node's neighbours takes the square of their number."""
+    max_listed: int = 500
+    """The independent sets of a neighbourhood that a struction looks at."""
     hub_degree: int = 256
     """A node with more neighbours than this is a hub."""
+    hub_ratio: int = 4
+    """A node reads no hub's list that is this many times as long as its own."""
     max_hub_visits: int = 8
     """A hub would otherwise be visited whenever one of its neighbours changes."""
-    visits_per_call: int = 50_000
+    folds_per_node: int = 2
+    """Room for new nodes."""
+    arcs_per_arc: int = 3
+    """And for new edges."""
+    work_per_entry: int = 48
+    """A pass may do this work for each entry of the lists, however little it achieves."""
+    work_per_node: int = 5000
+    """And this for each node."""
+    visits_per_removal: int = 12
+    """Each node that goes earns the work of so many visits to nodes of its degree."""
+    work_per_visit: int = 200
+    """Apart from the entries that a visit reads."""
+    copying_work: int = 12
+    """For each entry, to set a pass up and renumber what it leaves."""
+    work_per_call: int = 1_000_000
     """Between calls of the kernel, Python can see Ctrl-C."""
+
+
+@dataclass(frozen=True)
+class CutParams:
+    """The effort spent on the minimum cut."""
+
+    max_mean_degree: int = 6
+    """A denser component seldom has a critical set, and is tried only if it is bipartite."""
+    max_waves: int = 2000
+    """A grid of a million nodes takes a few hundred."""
+    max_critical_waves: int = 40
+    """With no bipartite component. Later waves mostly even out flows, and strand nothing."""
+    work_per_entry: int = 8
+    """In one wave."""
 
 
 @dataclass(frozen=True)
@@ -172,3 +233,109 @@ class BranchAndBoundParams:
     """The edges of a complement or a feature graph must be listed, which takes n x n entries."""
     max_conflict_work: int = 1_000_000
     """With thousands of classes, trying every conflict would make one step take seconds."""
+
+
+@dataclass(frozen=True)
+class SmallParams:
+    """The plain branch and bound, which is quick to compile and to set up."""
+
+    max_nodes: int = 128
+    """A graph of this size tries it first."""
+    max_slices: int = 12
+    """The slices that it then gets."""
+
+
+@dataclass(frozen=True)
+class LinearParams:
+    """The linear relaxation, its cuts, and the search that branches on it."""
+
+    max_rows_per_node: int = 6
+    """If more cliques are needed to cover the edges, they are too small to bound well."""
+    max_uniform_ratio: float = 1.3
+    """It is given up if spreading each clique evenly yields this many times the best set."""
+    max_right: int = 1000
+    """The largest right-hand side. Cuts of cuts grow, and the program's precision falls."""
+    min_violation: float = 0.02
+    """Of a cut."""
+    max_slack: float = 0.4
+    """Of the rows that a cut is made of."""
+    max_cuts_per_node: int = 2
+    """In a round, a node that so many cuts hold starts no search for another."""
+    n_fruitless_seeds: int = 40
+    """Nor do this many of the nodes nearest to a search that found none."""
+    max_idle_rounds: int = 2
+    """A cut that has been slack for longer is dropped."""
+    root_stall: tuple[int, float] = (4, 0.08)
+    """Cutting ends once this many rounds close less than this share of the gap."""
+    branch_stall: tuple[int, float] = (1, 0.15)
+    """The same after a branch."""
+    min_fixed_share: float = 0.25
+    """Once reduced costs decide this share of the nodes, the others are solved afresh."""
+    core_share: float = 0.5
+    """The work for the core, as a share of that for the root."""
+    call_work: int = 150_000
+    """Of a call of HiGHS, or of a search for cuts, however small the program."""
+    round_work: int = 400_000
+    """Of the rest of a round."""
+    work_per_entry: int = 30
+    """And for each entry of the rows."""
+    step_work: int = 8000
+    """Of a simplex step."""
+    step_work_per_pair: int = 100
+    """And for the square of a column's mean length, since the basis fills in."""
+    work_per_call: int = 1_000_000
+    """Of the kernel that grows cliques."""
+    entries_per_call: int = 100_000
+    """The room for what it finds."""
+    run_work: int = 8_000_000
+    """Between pauses of HiGHS."""
+
+
+@dataclass(frozen=True)
+class PackingParams:
+    """How components are solved, and how that shares the slices with the other searches."""
+
+    min_density: float = 0.5
+    """A graph with listed edges must be this dense. Its conflicts are then no more to list."""
+    max_reduced_degree: int = 64
+    """With more conflicts a node, its relaxation is far quicker than its reductions."""
+    max_open: int = 8
+    """The components that are worked on in turn."""
+    max_small_nodes: int = 256
+    """A component of this size runs the plain branch and bound beside branch and cut."""
+    small_head_start: int = 10_000_000
+    """Its work before branch and cut begins."""
+    head_start_per_node: int = 60_000
+    """In a large component, the work of the windows or of branch and cut before the other begins."""
+    work_per_pause: int = 20_000
+    """Of the bookkeeping."""
+    report_work: int = 4
+    """For each entry of the lists, to lift a set and combine it with another."""
+    work_between_reports: int = 40
+    """Likewise."""
+    window_work_per_entry: int = 2
+    """Of the component's lists, to cut a window out."""
+    first_window: int = 1000
+    """The nodes that are re-solved at a time. It grows after a proof and shrinks without one."""
+    min_window: int = 100
+    """The fewest."""
+    max_window: int = 4000
+    """The most."""
+    window_work: int = 40_000
+    """For each of its nodes."""
+    max_direct_nodes: int = 30_000
+    """A larger component has its windows swept once before the linear program starts."""
+    promising_gap: float = 0.1
+    """The bound is promising if it is within this share of the incumbent, and still falling."""
+    patience: int = 100_000_000
+    """The least work after which a gap that has not narrowed has stalled."""
+    patience_per_node: int = 20_000
+    """For a large problem."""
+    narrowing: float = 0.9
+    """A gap has narrowed when it is under this share of what it was."""
+    promising_share: float = 0.85
+    """Of the slices."""
+    trial_share: float = 0.4
+    """While the bound is not promising, and has not stalled."""
+    stalled_share: float = 0.05
+    """Once it has."""

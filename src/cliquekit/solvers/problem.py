@@ -22,3 +22,8 @@ class Problem(NamedTuple):
     @property
     def is_sized(self) -> bool:
         return self.min_size > 0 or self.max_size < self.graph.n_nodes
+
+    @property
+    def is_node_packing(self) -> bool:
+        """Whether only nodes have weights, and only conflicts keep a node out of a clique."""
+        return not (self.is_sized or self.graph.has_edge_weights)

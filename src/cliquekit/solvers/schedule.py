@@ -1,37 +1,73 @@
-"""Presolve, and then which search runs next on each thread: the portfolio, or branch and bound."""
+"""Which search runs next on each thread: the portfolio, branch and bound, or the packing solver."""
 
 import functools
 import itertools
 import math
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, cast
 
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Adjacency, Complement, Graph, GroupedFeatures
 from cliquekit.graph.graph import density_of
 from cliquekit.solvers import exact
 from cliquekit.solvers.bounds import Colours, colouring_bound, colours_of, trivial_bound
+from cliquekit.solvers.exact.small import SmallSearch
+from cliquekit.solvers.kernels.jit import not_timed
 from cliquekit.solvers.kernels.monitor import Search
+from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.local.registry import MIXED_METHODS
-from cliquekit.solvers.params import SPARSE_DENSITY, PresolveParams, ScheduleParams
+from cliquekit.solvers.params import (
+    SPARSE_DENSITY,
+    PackingParams,
+    PresolveParams,
+    ScheduleParams,
+    SmallParams,
+)
 from cliquekit.solvers.portfolio import Portfolio
-from cliquekit.solvers.presolve.reductions import reduced
 from cliquekit.solvers.problem import Problem
 
+if TYPE_CHECKING:
+    from cliquekit.solvers.packing.search import Packing
+
 _PARAMS, _PRESOLVE = ScheduleParams(), PresolveParams()
+_PACKING, _SMALL = PackingParams(), SmallParams()
+
+
+class SmallSchedule:
+    """A first try at a small graph, which mostly ends before anything else has been compiled."""
+
+    n_jobs, may_give_up, max_slices = 1, False, _SMALL.max_slices
+
+    def __init__(self, graph: Graph) -> None:
+        edges, are_conflicts = graph.edges, isinstance(graph.edges, Complement)
+        listed = cast(Adjacency, edges.missing if isinstance(edges, Complement) else edges)
+        self._small = SmallSearch(listed, graph.node_weight, are_conflicts=are_conflicts)
+        self._graph = graph
+
+    @staticmethod
+    def suits(problem: Problem, method: str) -> bool:
+        is_small = problem.graph.n_nodes <= _SMALL.max_nodes
+        return is_small and method in MIXED_METHODS and problem.is_node_packing
+
+    def next_searches(self, weight_to_beat: float, incumbent: Integers | None) -> list[Search]:
+        return [self._small.search]
+
+    def bound(self) -> float:
+        return -math.inf if self._small.is_done else trivial_bound(self._graph)
+
+    def patience(self) -> float:
+        return math.inf
 
 
 class Schedule:
+    max_slices = math.inf
+
     def __init__(
         self, problem: Problem, method: str, n_jobs: int, seed: int | None, seconds: float
     ) -> None:
         graph = problem.graph
-        lacks_time = _presolve_seconds(graph) > max(seconds, _PRESOLVE.unnoticed_seconds)
-        # With no room for a node, it is the colouring's bound that ends the run.
-        skips_presolve = lacks_time and problem.max_size > 0
+        skips_presolve = lacks_time(problem, seconds)
         is_mixed = method in MIXED_METHODS and not skips_presolve
-        if is_mixed and isinstance(graph.edges, Complement) and not problem.is_sized:
-            problem = reduced(problem)
-            graph = problem.graph
         self.problem, self.n_jobs, self.may_give_up = problem, n_jobs, method != "exact"
         self._is_exact = method == "exact"
         self._static_bound = (
@@ -41,18 +77,31 @@ class Schedule:
         )
         wants_proof = is_mixed and (self._is_exact or not isinstance(graph.edges, GroupedFeatures))
         self._seeks_proof = wants_proof and exact.is_within_reach(graph)
-        if self._is_exact and wants_proof and not self._seeks_proof:
+        has_few_conflicts = (
+            isinstance(graph.edges, Complement) or density_of(graph) >= _PACKING.min_density
+        )
+        self._may_pack = is_mixed and problem.is_node_packing and has_few_conflicts
+        if self._is_exact and wants_proof and not (self._seeks_proof or self._may_pack):
             raise InputError(
-                f"method 'exact' takes a complement or a feature graph of at most "
-                f"{exact.MAX_UNLISTED_NODES:,} undecided nodes, not {graph.n_nodes:,}. Use 'auto'"
+                f"method 'exact' takes a feature graph, or a complement with a limit on size, of at "
+                f"most {exact.MAX_UNLISTED_NODES:,} undecided nodes, not {graph.n_nodes:,}. Use 'auto'"
             )
         self._portfolio = Portfolio(problem, method, seed)
         self._tree: exact.BranchAndBound | None = None
+        self._packing: Packing | None = None
+        self._incumbent = problem.initial
         self._workers = [self._thread_schedule(worker) for worker in range(n_jobs)]
+        if self._may_pack:
+            self._workers[0] = self._with_packing(self._workers[0])
         self._patience = math.inf
 
-    def next_searches(self, weight_to_beat: float) -> list[Search]:
+    def next_searches(self, weight_to_beat: float, incumbent: Integers | None) -> list[Search]:
+        """`incumbent` is given if the last slices found one."""
         self._portfolio.context.weight_to_beat = weight_to_beat
+        if incumbent is not None:
+            self._incumbent = incumbent
+            if self._packing:
+                self._packing.incumbent = incumbent
         searches = [next(worker) for worker in self._workers]
         self._patience = min(self._patience, searches[0].patience)
         return searches
@@ -60,7 +109,25 @@ class Schedule:
     def bound(self) -> float:
         """No clique of the problem that is still to be searched is heavier."""
         unsearched = self._tree.bound() if self._tree else math.inf
-        return min(self._static_bound, self._portfolio.bound(), unsearched)
+        linear = self._packing.bound if self._packing else math.inf
+        return min(self._static_bound, self._portfolio.bound(), unsearched, linear)
+
+    def _with_packing(self, others: Iterator[Search]) -> Iterator[Search]:
+        is_presolved = isinstance(self.problem.graph.edges, Complement)
+        if not is_presolved:
+            yield from itertools.islice(others, self._n_warm_up_slices() + int(_PARAMS.head_start))
+        with not_timed():
+            from cliquekit.solvers.packing.search import Packing
+        self._packing = packing = Packing(self.problem._replace(initial=self._incumbent))
+        credit = _PARAMS.head_start if is_presolved else 1
+        while not packing.is_done:
+            if credit >= 1:
+                credit -= 1
+                yield packing.search
+            else:
+                yield next(others)
+            credit += packing.share(self._portfolio.context.weight_to_beat)
+        yield from others
 
     def patience(self) -> float:
         """Steps without a new incumbent after which more are unlikely to help."""
@@ -103,6 +170,12 @@ class Schedule:
         share_done = tree.share_done(self._portfolio.context.weight_to_beat)
         is_near = n_exact < _PARAMS.near_horizon * n_slices * share_done
         return _PARAMS.near_share if is_near else _PARAMS.far_share
+
+
+def lacks_time(problem: Problem, seconds: float) -> bool:
+    """With no room for a node, it is the colouring's bound that ends the run."""
+    is_short = _presolve_seconds(problem.graph) > max(seconds, _PRESOLVE.unnoticed_seconds)
+    return is_short and problem.max_size > 0
 
 
 def _presolve_seconds(graph: Graph) -> float:

@@ -6,7 +6,8 @@ import logging
 import threading
 import time
 from collections import namedtuple
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from operator import itemgetter, setitem
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -123,6 +124,16 @@ class _CompileNotice:
         if self._is_due and module.startswith("cliquekit.solvers."):
             self._is_due = False
             logger.info("Compiling the search. This takes some seconds, on first use only.")
+
+
+@contextmanager
+def not_timed() -> Iterator[None]:
+    """For a late import, which like compiling is no part of the search."""
+    compile_clock.start()
+    try:
+        yield
+    finally:
+        compile_clock.stop()
 
 
 compile_clock = _CompileClock()

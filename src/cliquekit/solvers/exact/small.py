@@ -1,0 +1,139 @@
+"""A plain branch and bound for a few hundred nodes with weights.
+
+Its bound is the first stage of the one in `covering.py`. Without that search's roots, edge weights
+and second stage, it takes microseconds to set up, and a fifth of the time to compile.
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from cliquekit.graph import Adjacency
+from cliquekit.solvers.kernels.bitsets import (
+    ZERO,
+    Words,
+    highest,
+    lowest,
+    n_words_for,
+    put,
+    take,
+    without_lowest,
+)
+from cliquekit.solvers.kernels.jit import kernel, new_record, routine
+from cliquekit.solvers.kernels.monitor import (
+    Monitor,
+    Search,
+    new_monitor,
+    take_step,
+    update_incumbent,
+)
+from cliquekit.solvers.kernels.node_set import Floats, Integers, Nodes
+
+_ADJACENT, _CANDIDATES, _BRANCHES, _SCRATCH = range(4)  # the bitsets, by node or by depth
+_WEIGHT, _TOTAL, _UNPAID = range(3)
+_NODE_OF, _CLIQUE, _PLACE = range(3)
+
+
+class Position:
+    depth: int  # the clique's size; -1 at the end
+
+
+class SmallSearch:
+    def __init__(self, edges: Adjacency, weight: Floats, *, are_conflicts: bool) -> None:
+        n_nodes, self._position = len(weight), new_record(Position)
+        sets = np.zeros((4, n_nodes + 1, n_words_for(n_nodes)), np.uint64)
+        floats, nodes = np.zeros((3, n_nodes + 1)), np.empty((3, n_nodes), np.uint32)
+        degree = edges.offsets[1:] - edges.offsets[:-1]
+        n_conflicts = degree if are_conflicts else n_nodes - 1 - degree
+        # Light nodes with few conflicts are paid for first, and so branched on last.
+        order = (n_conflicts * np.sqrt(np.sqrt(np.abs(weight)))).argsort(kind="stable")
+        nodes[_NODE_OF], floats[_WEIGHT, :n_nodes] = order, weight[order]
+        _tabulate(edges.offsets, edges.neighbours, are_conflicts, nodes, sets)
+        monitor = new_monitor(n_nodes)
+        self.search = Search(
+            monitor, partial(_run, sets, floats, nodes, self._position, monitor), math.inf
+        )
+
+    @property
+    def is_done(self) -> bool:
+        return bool(self._position.depth < 0)
+
+
+@kernel
+def _tabulate(
+    offsets: Integers, listed: Nodes, are_conflicts: bool, nodes: Nodes, sets: Words
+) -> None:
+    node_of, place_of, everyone = nodes[_NODE_OF], nodes[_PLACE], sets[_CANDIDATES, 0]
+    for place in range(len(node_of)):
+        place_of[node_of[place]] = place
+        put(everyone, np.uint64(place))
+    for node in range(len(node_of)):
+        adjacent = sets[_ADJACENT, place_of[node]]
+        for entry in range(offsets[node], offsets[node + 1]):
+            put(adjacent, np.uint64(place_of[listed[entry]]))
+        for word in range(len(everyone)):
+            adjacent[word] ^= everyone[word] if are_conflicts else ZERO
+            sets[_BRANCHES, 0, word] = everyone[word]
+        take(adjacent, np.uint64(place_of[node]))
+
+
+@kernel
+def _run(sets: Words, floats: Floats, nodes: Nodes, position: Position, monitor: Monitor) -> None:
+    counters, depth, n_words = monitor.counters, position.depth, sets.shape[2]
+    while depth >= 0:
+        last = n_words - 1
+        while last >= 0 and not sets[_BRANCHES, depth, last]:
+            last -= 1
+        if last < 0:
+            depth -= 1
+            continue
+        if not take_step(counters):
+            break
+        chosen = highest(last, sets[_BRANCHES, depth, last])
+        take(sets[_BRANCHES, depth], chosen)
+        take(sets[_CANDIDATES, depth], chosen)
+        for word in range(n_words):
+            common = sets[_CANDIDATES, depth, word] & sets[_ADJACENT, chosen, word]
+            sets[_CANDIDATES, depth + 1, word] = sets[_BRANCHES, depth + 1, word] = common
+        nodes[_CLIQUE, depth] = nodes[_NODE_OF, chosen]
+        total = floats[_TOTAL, depth + 1] = floats[_TOTAL, depth] + floats[_WEIGHT, chosen]
+        depth += 1
+        update_incumbent(monitor, nodes[_CLIQUE][:depth], total)
+        gap = counters.weight_to_beat - total
+        counters.work_left -= _leave_unpaid(
+            sets, floats, nodes[_PLACE], sets[_BRANCHES, depth], gap
+        )
+    position.depth = depth
+
+
+@routine
+def _leave_unpaid(sets: Words, floats: Floats, members: Nodes, branches: Words, gap: float) -> int:
+    """Pay for nodes from independent sets whose capacities fill the gap. Return the work done."""
+    unpaid, free, n_words, work = floats[_UNPAID], sets[_SCRATCH, 0], len(branches), 0
+    for place in range(n_words):
+        word = branches[place]
+        while word:
+            node, word = lowest(place, word), without_lowest(word)
+            unpaid[node] = floats[_WEIGHT, node]
+            if unpaid[node] <= 0:
+                take(branches, node)
+    size = 1
+    while gap > 0 and size:
+        size, capacity = 0, gap
+        for place in range(n_words):
+            free[place] = branches[place]
+        for place in range(n_words):
+            word = free[place]
+            while word:
+                node = lowest(place, word)
+                members[size], size, capacity = node, size + 1, min(capacity, unpaid[node])
+                word = without_lowest(word) & ~sets[_ADJACENT, node, place]
+                for later in range(place + 1, n_words):
+                    free[later] &= ~sets[_ADJACENT, node, later]
+        for member in range(size):
+            unpaid[members[member]] -= capacity
+            if unpaid[members[member]] <= 0:
+                take(branches, np.uint64(members[member]))
+        gap, work = gap - capacity, work + 4 + size * (2 + n_words)
+    return work

@@ -1,0 +1,1 @@
+"""Node weights under conflicts, solved component by component. `search.py` is the way in."""

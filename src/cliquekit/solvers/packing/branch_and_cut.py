@@ -1,0 +1,128 @@
+"""Proving one component's optimum by its linear relaxation."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from cliquekit.solvers.conflicts import Mask, Reduced, mask_of, restricted
+from cliquekit.solvers.packing.clique_rows import violated_cliques
+from cliquekit.solvers.packing.record import Record
+from cliquekit.solvers.packing.relaxation import Dual, Relaxation
+from cliquekit.solvers.packing.rows import Rows
+from cliquekit.solvers.packing.zero_half import zero_half_cuts
+from cliquekit.solvers.params import LinearParams
+from cliquekit.solvers.tasks import Meter, Task
+
+_PARAMS = LinearParams()
+
+# Spends some work on a part of a record's problem, offers what it finds, and returns whether that
+# part is solved. With no limit on the work, the part must hold every set above the record's level.
+PartSolver = Callable[[Record, Reduced, float], Task[bool]]
+
+
+class BranchAndCut:
+    def __init__(self, record: Record, solve_part: PartSolver) -> None:
+        self._record, self._solve_part, self._conflicts = record, solve_part, record.conflicts
+        self._relaxation = Relaxation(record.conflicts.weight)
+        self._random = np.random.default_rng(0)
+        self._meter = Meter()
+
+    def run(self) -> Task[None]:
+        """It ends with a proof, or as soon as the relaxation looks too weak for one."""
+        for work in self._meter.run(self._run()):
+            yield work
+            if self._record.is_proved:
+                return
+
+    def _run(self) -> Task[None]:
+        record, relaxation = self._record, self._relaxation
+        cover = yield from violated_cliques(self._conflicts, relaxation.value)
+        if cover is None or self._uniform_weight(cover) > _PARAMS.max_uniform_ratio * record.level:
+            return
+        relaxation.add(cover)
+        dual = yield from self._cut(*_PARAMS.root_stall, is_root=True)
+        yield 0
+        # The core: the nodes that the relaxation or the best set uses.
+        core = restricted(self._conflicts, (relaxation.value > 0) | record.chosen)
+        if core.rest.n_nodes <= (1 - _PARAMS.min_fixed_share) * self._conflicts.n_nodes:
+            yield from self._solve_part(record, core, _PARAMS.core_share * self._meter.work)
+        record.tighten(dual.bound)
+        yield 0
+        is_taken, is_barred = dual.decided(record.needed)
+        is_barred |= self._conflicts.neighbours_of(is_taken)
+        if (is_taken & is_barred).any():
+            record.tighten(-math.inf)
+        elif (is_taken | is_barred).mean() >= _PARAMS.min_fixed_share:
+            rest = restricted(self._conflicts, ~(is_taken | is_barred), is_taken)
+            yield from self._solve_part(record, rest, math.inf)
+        yield 0
+        yield from self._branch(is_taken, is_barred)
+
+    def _uniform_weight(self, cover: Rows) -> float:
+        """What a fractional set weighs that gives each node an even share of its largest clique."""
+        sizes, largest = np.diff(cover.left.indptr), np.ones(self._conflicts.n_nodes, np.int64)
+        np.maximum.at(largest, cover.left.indices, sizes.repeat(sizes))
+        return float((self._conflicts.weight / largest).sum())
+
+    def _cut(self, n_rounds: int, min_closed: float, *, is_root: bool = False) -> Task[Dual]:
+        """Solve and add cuts, until so many rounds close less than this share of the gap."""
+        record, relaxation, bounds = self._record, self._relaxation, []
+        while True:
+            has_ended = False
+            while not has_ended:
+                work, has_ended = relaxation.advance()
+                dual = relaxation.dual()
+                if is_root:
+                    record.tighten(dual.bound)
+                yield work
+                if dual.bound < record.needed:
+                    return dual
+            by_value = np.lexsort((-dual.profit, -relaxation.value))
+            record.offer(self._conflicts.greedy_set(by_value))
+            bounds.append(dual.bound)
+            gap = dual.bound - record.needed
+            if gap < 0 or (
+                len(bounds) > n_rounds and bounds[-1 - n_rounds] - dual.bound < min_closed * gap
+            ):
+                return dual
+            cuts = yield from self._violated_rows()
+            if len(cuts.right) == 0:
+                return dual
+            relaxation.drop_idle_cuts()
+            relaxation.add(cuts)
+
+    def _violated_rows(self) -> Task[Rows]:
+        relaxation = self._relaxation
+        cliques = yield from violated_cliques(self._conflicts, relaxation.value % 1)
+        odd_sums = yield from zero_half_cuts(relaxation.rows, relaxation.value, self._random)
+        yield _PARAMS.round_work + _PARAMS.work_per_entry * self._conflicts.extent
+        return Rows.join(odd_sums, relaxation.size_cut(), *([cliques] if cliques else []))
+
+    def _branch(self, always_taken: Mask, always_barred: Mask) -> Task[None]:
+        """The subproblem with the highest bound goes next, so that the record's bound falls."""
+        record, relaxation, n_nodes = self._record, self._relaxation, self._conflicts.n_nodes
+        newest_first = itertools.count(0, -1)
+        queue: list[tuple[float, int, tuple[int, ...], tuple[int, ...]]] = [
+            (-record.bound, 0, (), ())
+        ]
+        while queue:
+            negated_bound, _, taken, barred = heapq.heappop(queue)
+            record.tighten(-negated_bound)
+            is_taken = always_taken | mask_of(np.array(taken, np.int64), n_nodes)
+            is_barred = always_barred | mask_of(np.array(barred, np.int64), n_nodes)
+            is_barred |= self._conflicts.neighbours_of(is_taken)
+            relaxation.restrict(is_taken, is_barred)
+            dual = yield from self._cut(*_PARAMS.branch_stall)
+            free = np.flatnonzero(~(is_taken | is_barred))
+            if len(free) == 0:
+                record.offer(is_taken)
+            elif dual.bound >= record.needed:
+                value = relaxation.value[free]
+                node = int(free[np.argmax(value * (1 - value) * self._conflicts.weight[free])])
+                key = max(negated_bound, -dual.bound)
+                heapq.heappush(queue, (key, next(newest_first), taken, (*barred, node)))
+                heapq.heappush(queue, (key, next(newest_first), (*taken, node), barred))
+        record.tighten(-math.inf)

@@ -1,0 +1,137 @@
+"""Cliques of the conflict graph, of which a set can hold one node each."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from cliquekit.solvers.conflicts import Conflicts, Mask
+from cliquekit.solvers.kernels.jit import constants, kernel, new_record, routine
+from cliquekit.solvers.kernels.lists import Lists, list_of
+from cliquekit.solvers.kernels.node_set import Floats, Integers, signed
+from cliquekit.solvers.packing.rows import Rows
+from cliquekit.solvers.params import LinearParams
+from cliquekit.solvers.tasks import Task
+
+_PARAMS = constants(LinearParams())
+
+
+class Sweep:
+    node: int
+    n_cliques: int
+    work: int
+    stamp: int
+
+
+class Growth(NamedTuple):
+    lists: Lists
+    value: Floats  # of each node in the linear program
+    is_covered: Mask  # for each entry of the lists
+    marks: Integers  # a node is marked if it has the current stamp
+    candidates: Integers
+    key: Floats
+    members: Integers  # of the cliques of one call
+    ends: Integers
+    sweep: Sweep
+
+
+def violated_cliques(conflicts: Conflicts, value: Floats) -> Task[Rows | None]:
+    """Grow one from each edge that no earlier one covers, or give up if there are too many.
+
+    With all values 1, they cover every edge.
+    """
+    n_nodes, sweep = conflicts.n_nodes, new_record(Sweep)
+    marks, candidates = np.zeros((2, n_nodes), np.int64)
+    growth = Growth(
+        conflicts.lists,
+        value,
+        np.zeros(len(conflicts.edges.neighbours), bool),
+        marks,
+        candidates,
+        np.empty(n_nodes),
+        *np.zeros((2, 2 * n_nodes + _PARAMS.entries_per_call), np.int64),
+        sweep,
+    )
+    members, sizes = [], []
+    while sweep.node < n_nodes:
+        _grow_cliques(growth)
+        ends = growth.ends[: sweep.n_cliques + 1]
+        members.append(growth.members[: ends[-1]].copy())
+        sizes.append(np.diff(ends))
+        yield int(sweep.work)
+        if sum(map(len, sizes)) > _PARAMS.max_rows_per_node * n_nodes:
+            return None
+    columns, starts = np.concatenate(members), np.concatenate([[0], *sizes]).cumsum()
+    left = sparse.csr_array((np.ones_like(columns), columns, starts), (len(starts) - 1, n_nodes))
+    return Rows(left, np.ones(left.shape[0], np.int64))
+
+
+@kernel
+def _grow_cliques(growth: Growth) -> None:
+    lists, sweep, value = growth.lists, growth.sweep, growth.value
+    sweep.n_cliques = sweep.work = 0
+    while sweep.node < len(value):
+        node = sweep.node
+        for entry in range(lists.start[node], lists.stop[node] if value[node] > 0 else 0):
+            if growth.is_covered[entry] or value[lists.listed[entry]] <= 0:
+                continue
+            is_full = growth.ends[sweep.n_cliques] + len(value) > len(growth.members)
+            if is_full or sweep.work > _PARAMS.work_per_call:
+                return
+            growth.is_covered[entry] = True
+            _grow_clique(growth, node, signed(lists.listed[entry]))
+        sweep.node += 1
+
+
+@routine
+def _grow_clique(growth: Growth, node: int, chosen: int) -> None:
+    """Add candidates of high value, and among equals those with most others as neighbours."""
+    lists, sweep, marks, value = growth.lists, growth.sweep, growth.marks, growth.value
+    first = end = growth.ends[sweep.n_cliques]
+    growth.members[end], total, n_candidates = node, value[node], 0
+    for other in list_of(lists, node):
+        growth.candidates[n_candidates] = other
+        n_candidates += 1
+    while n_candidates:
+        end, total = end + 1, total + value[chosen]
+        growth.members[end] = chosen
+        sweep.stamp += 1
+        for other in list_of(lists, chosen):
+            marks[other] = sweep.stamp
+        sweep.work += 20 + len(list_of(lists, chosen)) + n_candidates
+        earlier, n_candidates, most = growth.candidates[:n_candidates], 0, total
+        for other in earlier:
+            if marks[other] == sweep.stamp:
+                growth.candidates[n_candidates] = other
+                n_candidates, most = n_candidates + 1, most + value[other]
+        if most < 1 + _PARAMS.min_violation:
+            return
+        if end == first + 1:
+            _rank_candidates(growth, n_candidates)
+        best = -1.0
+        for other in growth.candidates[:n_candidates]:
+            if growth.key[other] > best:
+                chosen, best = other, growth.key[other]
+    sweep.n_cliques += 1
+    growth.ends[sweep.n_cliques] = end + 1
+    sweep.stamp += 1
+    for member in growth.members[first : end + 1]:
+        marks[member] = sweep.stamp
+    for member in growth.members[first : end + 1]:
+        for entry in range(lists.start[member], lists.stop[member]):
+            growth.is_covered[entry] |= marks[lists.listed[entry]] == sweep.stamp
+        sweep.work += lists.stop[member] - lists.start[member]
+
+
+@routine
+def _rank_candidates(growth: Growth, n_candidates: int) -> None:
+    sweep = growth.sweep
+    sweep.stamp += 1
+    for node in growth.candidates[:n_candidates]:
+        growth.marks[node] = sweep.stamp
+    for node in growth.candidates[:n_candidates]:
+        n_shared = 0
+        for other in list_of(growth.lists, node):
+            n_shared += growth.marks[other] == sweep.stamp
+        growth.key[node] = growth.value[node] + 1e-9 * n_shared
+        sweep.work += len(list_of(growth.lists, node)) // 2

@@ -1,0 +1,149 @@
+"""Solving a reduced problem one component at a time, each by the methods that suit its size."""
+
+import math
+
+import numpy as np
+
+from cliquekit.solvers.bounds import colour_by_non_neighbours
+from cliquekit.solvers.conflicts import Mask, Reduced, mask_of
+from cliquekit.solvers.exact.small import SmallSearch
+from cliquekit.solvers.kernels.monitor import NO_LIMIT
+from cliquekit.solvers.kernels.node_set import Floats
+from cliquekit.solvers.packing.branch_and_cut import BranchAndCut
+from cliquekit.solvers.packing.record import Record, combined
+from cliquekit.solvers.packing.windows import sweep_windows
+from cliquekit.solvers.params import PackingParams, SliceParams
+from cliquekit.solvers.presolve.passes import presolve
+from cliquekit.solvers.tasks import Meter, Task, in_turn
+
+_PARAMS, _SLICES = PackingParams(), SliceParams()
+
+
+class Components:
+    """Its weights are those of the whole problem: they include the reduction's offset."""
+
+    def __init__(self, reduced: Reduced) -> None:
+        self.cutoff = -math.inf  # a set that is no heavier is of no use
+        self._reduced, rest = reduced, reduced.rest
+        degree = np.diff(rest.edges.offsets)
+        self._chosen = rest.greedy_set((-rest.weight / (degree + 1)).argsort(kind="stable"))
+        self._weights, self._bounds = self._weigh(), _colouring_bounds(reduced)
+        self._open: dict[int, Record] = {}
+
+    @property
+    def weight(self) -> float:
+        return self._reduced.offset + float(self._weights.sum())
+
+    @property
+    def bound(self) -> float:
+        return self._reduced.offset + float(self._bounds.sum())
+
+    def lifted(self) -> Mask:
+        return self._reduced.lift(self._chosen)
+
+    def offer(self, lifted: Mask) -> None:
+        self._chosen = combined(self._reduced.rest, self._chosen, self._reduced.projection(lifted))
+        self._weights = self._weigh()
+        for index, record in self._open.items():
+            record.offer(self._chosen[self._nodes(index)])
+
+    def solve(self) -> Task[None]:
+        """The smallest go first. A few are open at once, so that a hard one holds none up."""
+        by_size = np.diff(self._reduced.starts).argsort(kind="stable").tolist()
+        return in_turn(((0, self._solve_one(index)) for index in by_size), _PARAMS.max_open)
+
+    def _solve_one(self, index: int) -> Task[None]:
+        nodes, bounds = self._nodes(index), self._bounds
+        conflicts = self._reduced.rest.between(nodes.start, nodes.stop)
+        self._open[index] = record = Record(conflicts, self._chosen[nodes].copy(), bounds[index])
+        race = _race(record, is_alone=len(bounds) == 1)
+        work: int | None = 0
+        while work is not None:
+            record.raise_cutoff(self.cutoff - (self.bound - bounds[index]))
+            work = None if record.is_proved else next(race, None)
+            if record.weight > self._weights[index]:
+                self._chosen[nodes], self._weights[index] = record.chosen, record.weight
+            bounds[index] = record.bound
+            yield (work or 0) + _PARAMS.work_per_pause
+        del self._open[index]
+
+    def _nodes(self, index: int) -> slice:
+        return slice(*self._reduced.starts[index : index + 2].tolist())
+
+    def _weigh(self) -> Floats:
+        return np.add.reduceat(self._reduced.rest.weight * self._chosen, self._reduced.starts[:-1])
+
+
+def _colouring_bounds(reduced: Reduced) -> Floats:
+    rest, starts = reduced.rest, reduced.starts
+    colour_of = colour_by_non_neighbours(rest.lists, (-rest.weight).argsort(kind="stable"))
+    heaviest, component = np.zeros(rest.n_nodes + 1), np.zeros(rest.n_nodes + 1, np.int64)
+    np.maximum.at(heaviest, colour_of, rest.weight)
+    component[colour_of] = np.arange(len(starts) - 1).repeat(np.diff(starts))
+    return np.bincount(component, heaviest)[: len(starts) - 1]
+
+
+def _race(record: Record, *, is_alone: bool) -> Task[None]:
+    n_nodes = record.conflicts.n_nodes
+    linear = _branch_and_cut(record, is_alone=is_alone)
+    if n_nodes <= _PARAMS.max_small_nodes:
+        entrants = [(0, _branch_and_bound(record)), (_PARAMS.small_head_start, linear)]
+    elif n_nodes <= 2 * _PARAMS.first_window:
+        entrants = [(0, linear)]
+    else:
+        delay, windows = _PARAMS.head_start_per_node * n_nodes, sweep_windows(record, _solve_part)
+        first, second = (
+            (linear, windows) if n_nodes <= _PARAMS.max_direct_nodes else (windows, linear)
+        )
+        entrants = [(0, first), (delay, second)]
+    return in_turn(entrants, len(entrants))
+
+
+def _branch_and_cut(record: Record, *, is_alone: bool) -> Task[None]:
+    yield from BranchAndCut(record, _solve_part).run()
+    # One component alone is left to the schedule's own branch and bound, which is stronger.
+    if (
+        not is_alone
+        and _PARAMS.max_small_nodes < record.conflicts.n_nodes <= 2 * _PARAMS.first_window
+    ):
+        yield from _branch_and_bound(record)
+
+
+def _branch_and_bound(record: Record) -> Task[None]:
+    small = SmallSearch(*record.conflicts, are_conflicts=True)
+    (counters, clique), run_slice, _ = small.search
+    counters.step_limit = NO_LIMIT
+    while not small.is_done:
+        counters.work_left, counters.weight_to_beat = _SLICES.work, record.level
+        run_slice()
+        if counters.has_new_incumbent:
+            counters.has_new_incumbent = False
+            record.replace(mask_of(clique[: counters.incumbent_size], record.conflicts.n_nodes))
+        if small.is_done:
+            record.tighten(-math.inf)
+        yield _SLICES.work - int(counters.work_left)
+
+
+def _solve_part(record: Record, part: Reduced, max_work: float) -> Task[bool]:
+    """See `PartSolver`."""
+    meter, extent = Meter(), record.conflicts.extent
+    reduced = yield from meter.run(presolve(part.rest, lambda: meter.work > max_work))
+    components = Components(part.then(reduced))
+    components.offer(record.chosen)
+    holds_all, next_report = max_work == math.inf, 0
+    components.cutoff = record.level if holds_all else record.weight
+    for work in meter.run(components.solve()):
+        if meter.work >= next_report and holds_all:
+            next_report = meter.work + _PARAMS.work_between_reports * extent
+            if components.weight > record.weight:
+                record.offer(components.lifted())
+            record.tighten(components.bound)
+        components.cutoff = record.level if holds_all else record.weight
+        if meter.work > max_work or components.bound <= components.cutoff:
+            break
+        yield work
+    record.offer(components.lifted())
+    if holds_all:
+        record.tighten(components.bound)
+    yield _PARAMS.report_work * extent
+    return meter.work <= max_work and components.bound < record.needed

@@ -1,0 +1,81 @@
+"""The components' solvers as one `Search`, and the share of the slices that it deserves."""
+
+import math
+
+import numpy as np
+
+from cliquekit.graph import Complement
+from cliquekit.solvers.conflicts import Conflicts, mask_of, restricted
+from cliquekit.solvers.kernels.monitor import Search, new_monitor
+from cliquekit.solvers.kernels.node_set import Integers
+from cliquekit.solvers.packing.components import Components
+from cliquekit.solvers.params import PackingParams
+from cliquekit.solvers.presolve.passes import presolve
+from cliquekit.solvers.problem import Problem
+from cliquekit.solvers.tasks import Meter, Task
+
+_PARAMS = PackingParams()
+
+
+class Packing:
+    def __init__(self, problem: Problem) -> None:
+        self.search = Search(new_monitor(problem.graph.n_nodes), self._run_slice, math.inf)
+        self.is_done, self.bound = False, math.inf
+        self.incumbent: Integers | None = problem.initial  # another search's, not yet seen here
+        self._graph, self._meter = problem.graph, Meter()
+        self._task = self._meter.run(self._solve())
+        self._is_presolved = isinstance(problem.graph.edges, Complement)
+        self._debt = 0
+        self._gap, self._narrowed_at = math.inf, 0
+
+    def share(self, weight_to_beat: float) -> float:
+        gap, work = self.bound - weight_to_beat, self._meter.work
+        if gap < _PARAMS.narrowing * self._gap:
+            self._gap, self._narrowed_at = gap, work
+        if work - self._narrowed_at > max(
+            _PARAMS.patience, _PARAMS.patience_per_node * self._graph.n_nodes, self._narrowed_at
+        ):
+            return _PARAMS.stalled_share
+        is_new = self._is_presolved and work < _PARAMS.patience_per_node * self._graph.n_nodes
+        is_promising = is_new or gap <= _PARAMS.promising_gap * weight_to_beat
+        return _PARAMS.promising_share if is_promising else _PARAMS.trial_share
+
+    def _run_slice(self) -> None:
+        """A pause counts as a step. Work beyond the slice is taken from the next ones."""
+        counters = self.search.monitor.counters
+        work_left = int(counters.work_left) - self._debt
+        while work_left > 0 and counters.step < counters.step_limit and not self.is_done:
+            counters.step += 1
+            work = next(self._task, None)
+            work_left, self.is_done = work_left - (work or 0), work is None
+        self._debt = max(-work_left, 0)
+
+    def _solve(self) -> Task[None]:
+        conflicts, counters = Conflicts.of(self._graph), self.search.monitor.counters
+        if self._is_presolved or conflicts.extent > _PARAMS.max_reduced_degree * conflicts.n_nodes:
+            reduced = restricted(conflicts, conflicts.weight > 0)
+        else:
+            reduced = yield from presolve(conflicts)
+        components, next_exchange = Components(reduced), 0
+        yield self._exchange(components, conflicts)
+        for work in components.solve():
+            components.cutoff, self.bound = counters.weight_to_beat, components.bound
+            if self._meter.work >= next_exchange:
+                next_exchange = self._meter.work + _PARAMS.work_between_reports * conflicts.extent
+                work += self._exchange(components, conflicts)
+            yield work
+        self._exchange(components, conflicts)
+
+    def _exchange(self, components: Components, conflicts: Conflicts) -> int:
+        """Take the others' incumbent, and give them any better one. Return the work."""
+        (counters, clique), work = self.search.monitor, 0
+        if self.incumbent is not None:
+            components.offer(mask_of(self.incumbent, conflicts.n_nodes))
+            self.incumbent, work = None, _PARAMS.report_work * conflicts.extent
+        if components.weight > counters.weight_to_beat:
+            members = np.flatnonzero(components.lifted())
+            clique[: len(members)], counters.incumbent_size = members, len(members)
+            counters.weight_to_beat, counters.incumbent_step = components.weight, counters.step
+            counters.has_new_incumbent = True
+        components.cutoff, self.bound = counters.weight_to_beat, components.bound
+        return work

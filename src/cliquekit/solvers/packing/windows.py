@@ -1,0 +1,43 @@
+"""Improving a set in a large component, by solving one window of nearby nodes at a time."""
+
+import numpy as np
+
+from cliquekit.solvers.conflicts import Mask, restricted
+from cliquekit.solvers.kernels.jit import kernel
+from cliquekit.solvers.kernels.lists import Lists, list_of
+from cliquekit.solvers.kernels.node_set import Integers
+from cliquekit.solvers.packing.branch_and_cut import PartSolver
+from cliquekit.solvers.packing.record import Record
+from cliquekit.solvers.params import PackingParams
+from cliquekit.solvers.tasks import Task
+
+_PARAMS = PackingParams()
+
+
+def sweep_windows(record: Record, solve_part: PartSolver) -> Task[None]:
+    """Each window is centred on a node that few have covered. It never ends."""
+    conflicts, random = record.conflicts, np.random.default_rng(0)
+    size, n_covers = _PARAMS.first_window, random.random(conflicts.n_nodes)
+    while True:
+        nodes, is_inside = np.empty(size, np.int64), np.zeros(conflicts.n_nodes, bool)
+        n_inside = _grow_ball(conflicts.lists, int(n_covers.argmin()), nodes, is_inside)
+        n_covers[nodes[:n_inside]] += np.linspace(1, 0, n_inside)
+        is_taken = record.chosen & ~is_inside
+        window = restricted(conflicts, is_inside & ~conflicts.neighbours_of(is_taken), is_taken)
+        yield _PARAMS.window_work_per_entry * conflicts.extent
+        is_solved = yield from solve_part(record, window, _PARAMS.window_work * size)
+        size = size * 9 // 8 if is_solved else size * 3 // 4
+        size = min(max(size, _PARAMS.min_window), _PARAMS.max_window, conflicts.n_nodes // 2)
+
+
+@kernel
+def _grow_ball(lists: Lists, centre: int, nodes: Integers, is_inside: Mask) -> int:
+    nodes[0], is_inside[centre] = centre, True
+    n_inside, n_expanded = 1, 0
+    while n_expanded < n_inside:
+        for other in list_of(lists, nodes[n_expanded]):
+            if not is_inside[other] and n_inside < len(nodes):
+                nodes[n_inside], is_inside[other] = other, True
+                n_inside += 1
+        n_expanded += 1
+    return n_inside

@@ -1,0 +1,124 @@
+"""Deciding nodes by a minimum cut: all of a bipartite component, and a critical set of any other.
+
+Each node has a *supply*, which it sends to its neighbours, and a *demand*, which it takes from
+them. In a bipartite component, one side supplies its weights and the other demands them, and the
+minimum cut is the lightest vertex cover. Elsewhere each node does both, and some optimum agrees
+with the cut wherever a node's two roles do, as Nemhauser and Trotter showed.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cliquekit.solvers.conflicts import Mask, Reduced, restricted
+from cliquekit.solvers.kernels.jit import kernel
+from cliquekit.solvers.kernels.lists import Lists, list_of
+from cliquekit.solvers.kernels.node_set import Floats, Integers, signed
+from cliquekit.solvers.params import CutParams
+from cliquekit.solvers.tasks import Task
+
+_PARAMS = CutParams()
+_STRANDED = -1  # the level of a role that can reach no open demand
+
+
+class Network(NamedTuple):
+    """Role 2v is node v as it demands, and role 2v + 1 is v as it supplies."""
+
+    lists: Lists
+    mirror: Integers  # for each entry of the lists, the one that lists its owner
+    inflow: Floats  # what each entry has sent to its owner
+    excess: Floats  # of each role; negative for an open demand
+    level: Integers  # each role's distance from an open demand
+    order: Integers  # the roles by rising level
+
+
+def cut(reduced: Reduced, must_stop: Callable[[], bool]) -> Task[Reduced]:
+    conflicts, starts = reduced.rest, reduced.starts
+    if conflicts.n_nodes == 0:
+        return reduced
+    is_odd, has_odd_cycle = np.zeros((2, conflicts.n_nodes), bool)
+    _colour_sides(conflicts.lists, is_odd, has_odd_cycle)
+    sizes, n_arcs = np.diff(starts), np.diff(conflicts.edges.offsets[starts])
+    is_bipartite = ~np.logical_or.reduceat(has_odd_cycle, starts[:-1])
+    does_both = (~is_bipartite & (n_arcs <= _PARAMS.max_mean_degree * sizes)).repeat(sizes)
+    is_bipartite = is_bipartite.repeat(sizes)
+    demands, supplies = does_both | (is_bipartite & is_odd), does_both | (is_bipartite & ~is_odd)
+    if not demands.any():
+        return reduced
+    network = Network(
+        conflicts.lists,
+        np.empty(len(conflicts.edges.neighbours), np.int64),
+        np.zeros(len(conflicts.edges.neighbours)),
+        np.column_stack([-conflicts.weight * demands, conflicts.weight * supplies]).ravel(),
+        *np.empty((2, 2 * conflicts.n_nodes), np.int64),
+    )
+    _find_mirrors(network.lists, network.lists.start.copy(), network.mirror)
+    for _ in range(_PARAMS.max_waves if is_bipartite.any() else _PARAMS.max_critical_waves):
+        has_moved = _wave(network)
+        yield _PARAMS.work_per_entry * conflicts.extent
+        if not has_moved or must_stop():
+            break
+    # A stranded role stays so, and its side of the cut is known before the flow is complete.
+    demand_is_met, supply_is_left = (network.level == _STRANDED).reshape(-1, 2).T
+    is_taken = supplies & supply_is_left & ~(demands & demand_is_met)
+    if not has_moved:
+        is_taken |= demands & ~supplies & ~demand_is_met
+    is_kept = ~(is_taken | conflicts.neighbours_of(is_taken))
+    return reduced.then(restricted(conflicts, is_kept, is_taken)) if is_taken.any() else reduced
+
+
+@kernel
+def _colour_sides(lists: Lists, is_odd: Mask, has_odd_cycle: Mask) -> None:
+    """The nodes are numbered breadth first, so each has an earlier neighbour, or starts anew."""
+    for node in range(len(is_odd)):
+        neighbours = list_of(lists, node)
+        if len(neighbours) and neighbours[0] < node:
+            is_odd[node] = not is_odd[neighbours[0]]
+        for other in neighbours:
+            has_odd_cycle[node] |= other < node and is_odd[other] == is_odd[node]
+
+
+@kernel
+def _find_mirrors(lists: Lists, next_entry: Integers, mirror: Integers) -> None:
+    for entry in range(len(mirror)):
+        mirror[entry] = next_entry[lists.listed[entry]]
+        next_entry[lists.listed[entry]] += 1
+
+
+@kernel
+def _wave(network: Network) -> bool:
+    """Find the levels, and push every excess down them as far as it goes. Return if any moved."""
+    lists, excess, level, order = network.lists, network.excess, network.level, network.order
+    n_reached = n_expanded = 0
+    for role in range(len(level)):
+        level[role], order[n_reached] = 0 if excess[role] < 0 else _STRANDED, role
+        n_reached += excess[role] < 0
+    while n_expanded < n_reached:
+        role, n_expanded = order[n_expanded], n_expanded + 1
+        for entry in range(lists.start[role // 2], lists.stop[role // 2]):
+            source = 2 * signed(lists.listed[entry]) + 1 - role % 2
+            if level[source] == _STRANDED and (
+                role % 2 == 0 or network.inflow[network.mirror[entry]] > 0
+            ):
+                level[source], order[n_reached] = level[role] + 1, source
+                n_reached += 1
+    has_moved = False
+    for place in range(n_reached - 1, -1, -1):
+        role = order[place]
+        for entry in range(lists.start[role // 2], lists.stop[role // 2]):
+            if excess[role] <= 0 or level[role] == 0:
+                break
+            target = 2 * signed(lists.listed[entry]) + 1 - role % 2
+            if level[target] != level[role] - 1:
+                continue
+            if role % 2:
+                amount = excess[role]
+                network.inflow[network.mirror[entry]] += amount
+            else:  # a demand that has got too much sends some back
+                amount = min(excess[role], network.inflow[entry])
+                network.inflow[entry] -= amount
+            excess[role] -= amount
+            excess[target] += amount
+            has_moved = True
+    return has_moved
