@@ -48,7 +48,9 @@ def king_grid(n_nodes, rng):
 
 
 def intervals(n_nodes, rng, lengths=(2, 20)):
-    return overlapping_boxes(rng.random((n_nodes, 1)) * n_nodes, rng.uniform(*lengths, (n_nodes, 1)))
+    return overlapping_boxes(
+        rng.random((n_nodes, 1)) * n_nodes, rng.uniform(*lengths, (n_nodes, 1))
+    )
 
 
 def schedule(n_nodes, rng):

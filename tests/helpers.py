@@ -60,9 +60,8 @@ def feature_problem(features, groups, node_weight):
 
 
 def first_search(graph, method):
-    [search] = Schedule(
-        fix_nodes(graph, None, None, None, graph.n_nodes), method, 1, 0, np.inf
-    ).next_searches(0)
+    problem = fix_nodes(graph, None, None, None, graph.n_nodes)
+    [search] = Schedule(problem, method, 1, 0, np.inf, lambda: np.inf).next_searches(0, None)
     return search
 
 

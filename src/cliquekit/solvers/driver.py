@@ -10,16 +10,14 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from cliquekit.graph import Complement
 from cliquekit.solvers.bounds import trivial_bound
 from cliquekit.solvers.incumbent import Progress
 from cliquekit.solvers.kernels.monitor import NO_LIMIT, Search
 from cliquekit.solvers.kernels.node_set import Integers
-from cliquekit.solvers.local.registry import MIXED_METHODS
 from cliquekit.solvers.params import PresolveParams, SliceParams, StallParams
 from cliquekit.solvers.presolve.passes import presolved
 from cliquekit.solvers.result import Result, StopReason
-from cliquekit.solvers.schedule import Schedule, SmallSchedule, lacks_time
+from cliquekit.solvers.schedule import Schedule, SmallSchedule, is_reducible
 from cliquekit.solvers.tasks import Meter, finish
 
 _PRESOLVE, _SLICES, _STALL = PresolveParams(), SliceParams(), StallParams()
@@ -40,31 +38,34 @@ class Driver:
             if SmallSchedule.suits(progress.problem, method):
                 reason = self._search(SmallSchedule(progress.problem.graph))
             if reason is None:
-                seconds = progress.limits.seconds - self._presolve(method)
-                reason = self._search(Schedule(progress.problem, method, n_jobs, seed, seconds))
+                if is_reducible(progress.problem, method, progress.limits.seconds):
+                    self._presolve()
+                reason = self._search(
+                    Schedule(
+                        progress.problem,
+                        method,
+                        n_jobs,
+                        seed,
+                        progress.limits.seconds,
+                        progress.seconds_left,
+                    )
+                )
             return progress.result(reason)
         except KeyboardInterrupt:
             self._collect()
             raise progress.interruption() from None
 
-    def _presolve(self, method: str) -> float:
-        """Reduce an independent set problem, in a share of the time that is measured in work."""
-        progress, problem, meter = self._progress, self._progress.problem, Meter()
-        is_suited = isinstance(problem.graph.edges, Complement) and problem.is_node_packing
-        if (
-            is_suited
-            and method in MIXED_METHODS
-            and not lacks_time(problem, progress.limits.seconds)
-        ):
-            max_work = _PRESOLVE.time_share * progress.limits.seconds / _PRESOLVE.seconds_per_work
+    def _presolve(self) -> None:
+        """It gets a share of the time, which is reckoned in work."""
+        progress, meter = self._progress, Meter()
+        max_work = _PRESOLVE.time_share * progress.limits.seconds / _PRESOLVE.seconds_per_work
 
-            def must_stop() -> bool:
-                return meter.work > max_work or progress.is_out_of_time()
+        def must_stop() -> bool:
+            return meter.work > max_work or progress.seconds_left() <= 0 or progress.call_back()
 
-            progress.tighten(trivial_bound(problem.graph))
-            progress.begin(finish(meter.run(presolved(problem, must_stop))))
-            self._incumbent = None
-        return 0
+        progress.tighten(trivial_bound(progress.problem.graph))
+        self._incumbent = None
+        progress.begin(finish(meter.run(presolved(progress.problem, must_stop))))
 
     def _search(self, schedule: Schedule | SmallSchedule) -> StopReason | None:
         progress, n_jobs, n_slices = self._progress, schedule.n_jobs, 0

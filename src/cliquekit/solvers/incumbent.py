@@ -79,7 +79,7 @@ class Progress:
         self.n_steps = 0
         self.clock = Clock()
         self._graph, self._callback = graph, callback
-        self._bound = math.inf
+        self._bound, self._wants_stop = math.inf, False
         self._trace: list[tuple[float, float, float]] = []
         self._unbounded: list[tuple[float, float]] = []  # improvements that still lack a bound
 
@@ -121,11 +121,19 @@ class Progress:
     def is_proved(self) -> bool:
         return self.incumbent.weight >= self._bound
 
+    def call_back(self, *, has_news: bool = False) -> bool:
+        """Do so if it is due, and return whether the callback has asked to stop."""
+        if (
+            self._callback
+            and not self._wants_stop
+            and self.clock.is_callback_due(has_news=has_news)
+        ):
+            self._wants_stop = bool(self._callback(self.result(None)))
+        return self._wants_stop
+
     def stop_reason(self, *, has_improved: bool, has_stalled: bool) -> StopReason | None:
         """Call back if it is due, and say why the run is over, if it is."""
-        wants_stop = False
-        if self._callback and self.clock.is_callback_due(has_news=has_improved):
-            wants_stop = bool(self._callback(self.result(None)))
+        wants_stop = self.call_back(has_news=has_improved)
         if self.is_proved():
             return "proof"
         if self.incumbent.is_feasible and self.incumbent.weight >= self.limits.target:
@@ -136,10 +144,10 @@ class Progress:
             return "steps"
         if has_stalled:
             return "stalled"
-        return "time" if self.is_out_of_time() else None
+        return "time" if self.seconds_left() <= 0 else None
 
-    def is_out_of_time(self) -> bool:
-        return self.clock.elapsed() >= self.limits.seconds
+    def seconds_left(self) -> float:
+        return self.limits.seconds - self.clock.elapsed()
 
     def interruption(self) -> Interrupted:
         if self._bound == math.inf:
@@ -148,10 +156,12 @@ class Progress:
 
     def result(self, stopped_by: StopReason | None) -> Result:
         best, labels = self.incumbent, self._graph.labels
-        upper_bound = max(self._bound, best.weight)
+        upper_bound, indices = max(self._bound, best.weight), best.indices.tolist()
         zero = 0 if has_integer_weights(self._graph) else 0.0
         return Result(
-            nodes=[labels[index] for index in best.indices.tolist()],
+            nodes=indices
+            if isinstance(labels, range) and labels == range(len(labels))
+            else [labels[index] for index in indices],
             weight=best.weight if best.is_feasible else zero,
             feasible=best.is_feasible,
             optimal=self.is_proved(),

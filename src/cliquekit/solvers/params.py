@@ -187,8 +187,10 @@ class CutParams:
     """A denser component seldom has a critical set, and is tried only if it is bipartite."""
     max_waves: int = 2000
     """A grid of a million nodes takes a few hundred."""
-    max_critical_waves: int = 40
-    """With no bipartite component. Later waves mostly even out flows, and strand nothing."""
+    patience: int = 3
+    """With no bipartite component, it ends once so many waves in a row have stranded few roles."""
+    few: float = 0.01
+    """As a share of the nodes."""
     work_per_entry: int = 8
     """In one wave."""
 
@@ -281,8 +283,12 @@ class LinearParams:
     """And for each entry of the rows."""
     step_work: int = 8000
     """Of a simplex step."""
-    step_work_per_pair: int = 100
-    """And for the square of a column's mean length, since the basis fills in."""
+    step_work_per_entry: int = 10
+    """And for each entry in the columns of the largest connected set of fractional nodes."""
+    min_steps: int = 50
+    """Between pauses. Each pause costs a factorisation."""
+    max_steps: int = 4000
+    """Steps can grow costly within one run."""
     work_per_call: int = 1_000_000
     """Of the kernel that grows cliques."""
     entries_per_call: int = 100_000
@@ -292,21 +298,45 @@ class LinearParams:
 
 
 @dataclass(frozen=True)
+class SmoothingParams:
+    """The rough solution of a large relaxation. Temperatures are shares of the mean weight."""
+
+    hottest: float = 0.3
+    """The first."""
+    coldest: float = 0.01
+    """The last. Colder ones need far more sweeps, and leave too few nodes in the core."""
+    n_temperatures: int = 20
+    """In even ratios."""
+    n_sweeps: int = 15
+    """At each."""
+    work_per_entry: int = 2
+    """In a sweep."""
+
+
+@dataclass(frozen=True)
 class PackingParams:
-    """How components are solved, and how that shares the slices with the other searches."""
+    """How components are solved, and parts of them."""
 
     min_density: float = 0.5
     """A graph with listed edges must be this dense. Its conflicts are then no more to list."""
     max_reduced_degree: int = 64
     """With more conflicts a node, its relaxation is far quicker than its reductions."""
-    max_open: int = 8
+    max_open: int = 128
     """The components that are worked on in turn."""
     max_small_nodes: int = 256
     """A component of this size runs the plain branch and bound beside branch and cut."""
     small_head_start: int = 10_000_000
     """Its work before branch and cut begins."""
-    head_start_per_node: int = 60_000
-    """In a large component, the work of the windows or of branch and cut before the other begins."""
+    max_medium_nodes: int = 2000
+    """A larger component is *large*: it gets smoothed values, a core and windows too."""
+    min_core_value: float = 0.01
+    """The smoothed value that puts a node in the core."""
+    core_work: int = 5000
+    """For each node of the component."""
+    head_start_per_node: int = 100_000
+    """Branch and cut's work before the windows begin. It falls with the gap, and turns negative."""
+    even_gap: float = 300
+    """Both begin together when the gap, as a share of the weight, times the nodes comes to this."""
     work_per_pause: int = 20_000
     """Of the bookkeeping."""
     report_work: int = 4
@@ -323,19 +353,25 @@ class PackingParams:
     """The most."""
     window_work: int = 40_000
     """For each of its nodes."""
-    max_direct_nodes: int = 30_000
-    """A larger component has its windows swept once before the linear program starts."""
-    promising_gap: float = 0.1
-    """The bound is promising if it is within this share of the incumbent, and still falling."""
-    patience: int = 100_000_000
-    """The least work after which a gap that has not narrowed has stalled."""
-    patience_per_node: int = 20_000
-    """For a large problem."""
+
+
+@dataclass(frozen=True)
+class ShareParams:
+    """The packing solver's share of the slices, which follows the *gap* from its bound."""
+
+    promising: float = 0.85
+    """While the gap is narrowing, or near to closing."""
+    doubtful: float = 0.3
+    """Otherwise."""
+    stalled: float = 0.05
+    """Once it has gone long without narrowing the gap or finding an incumbent."""
     narrowing: float = 0.9
     """A gap has narrowed when it is under this share of what it was."""
-    promising_share: float = 0.85
-    """Of the slices."""
-    trial_share: float = 0.4
-    """While the bound is not promising, and has not stalled."""
-    stalled_share: float = 0.05
-    """Once it has."""
+    grace_per_node: int = 15_000
+    """The work for which it then counts as narrowing, besides half of the work before."""
+    near_gap: float = 2.0
+    """Over the root of the nodes, as a share of the incumbent: cuts close less on large graphs."""
+    patience: int = 100_000_000
+    """The least work after which it has stalled."""
+    patience_per_node: int = 100_000
+    """For a large problem."""

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, cast
 
 from cliquekit._io.errors import InputError
@@ -63,10 +63,16 @@ class Schedule:
     max_slices = math.inf
 
     def __init__(
-        self, problem: Problem, method: str, n_jobs: int, seed: int | None, seconds: float
+        self,
+        problem: Problem,
+        method: str,
+        n_jobs: int,
+        seed: int | None,
+        seconds: float,
+        seconds_left: Callable[[], float],
     ) -> None:
         graph = problem.graph
-        skips_presolve = lacks_time(problem, seconds)
+        skips_presolve = _lacks_time(problem, seconds)
         is_mixed = method in MIXED_METHODS and not skips_presolve
         self.problem, self.n_jobs, self.may_give_up = problem, n_jobs, method != "exact"
         self._is_exact = method == "exact"
@@ -89,7 +95,7 @@ class Schedule:
         self._portfolio = Portfolio(problem, method, seed)
         self._tree: exact.BranchAndBound | None = None
         self._packing: Packing | None = None
-        self._incumbent = problem.initial
+        self._incumbent, self._seconds_left = problem.initial, seconds_left
         self._workers = [self._thread_schedule(worker) for worker in range(n_jobs)]
         if self._may_pack:
             self._workers[0] = self._with_packing(self._workers[0])
@@ -118,7 +124,9 @@ class Schedule:
             yield from itertools.islice(others, self._n_warm_up_slices() + int(_PARAMS.head_start))
         with not_timed():
             from cliquekit.solvers.packing.search import Packing
-        self._packing = packing = Packing(self.problem._replace(initial=self._incumbent))
+        self._packing = packing = Packing(
+            self.problem._replace(initial=self._incumbent), self._seconds_left
+        )
         credit = _PARAMS.head_start if is_presolved else 1
         while not packing.is_done:
             if credit >= 1:
@@ -172,7 +180,12 @@ class Schedule:
         return _PARAMS.near_share if is_near else _PARAMS.far_share
 
 
-def lacks_time(problem: Problem, seconds: float) -> bool:
+def is_reducible(problem: Problem, method: str, seconds: float) -> bool:
+    is_suited = isinstance(problem.graph.edges, Complement) and problem.is_node_packing
+    return is_suited and method in MIXED_METHODS and not _lacks_time(problem, seconds)
+
+
+def _lacks_time(problem: Problem, seconds: float) -> bool:
     """With no room for a node, it is the colouring's bound that ends the run."""
     is_short = _presolve_seconds(problem.graph) > max(seconds, _PRESOLVE.unnoticed_seconds)
     return is_short and problem.max_size > 0

@@ -1,6 +1,7 @@
 """Computations in Python that pause every few milliseconds, as a kernel does after a slice."""
 
 import heapq
+import math
 from collections.abc import Generator, Iterable
 from typing import TypeVar
 
@@ -34,7 +35,7 @@ def finish(task: Task[_Returned]) -> _Returned:
             return returned
 
 
-def in_turn(tasks: Iterable[tuple[int, Task[None]]], max_open: int) -> Task[None]:
+def in_turn(tasks: Iterable[tuple[int, Task[None]]], max_open: float = math.inf) -> Task[None]:
     """Run the open task that has done the least work. Each comes with a handicap, in work."""
     waiting, now = enumerate(tasks), 0
     queue: list[tuple[int, int, Task[None]]] = []

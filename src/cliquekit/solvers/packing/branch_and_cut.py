@@ -7,11 +7,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cliquekit.solvers.conflicts import Mask, Reduced, mask_of, restricted
+from cliquekit.solvers.conflicts import Conflicts, Mask, Reduced, mask_of, restricted
 from cliquekit.solvers.packing.clique_rows import violated_cliques
 from cliquekit.solvers.packing.record import Record
-from cliquekit.solvers.packing.relaxation import Dual, Relaxation
-from cliquekit.solvers.packing.rows import Rows
+from cliquekit.solvers.packing.relaxation import Relaxation
+from cliquekit.solvers.packing.rows import Dual, Rows
 from cliquekit.solvers.packing.zero_half import zero_half_cuts
 from cliquekit.solvers.params import LinearParams
 from cliquekit.solvers.tasks import Meter, Task
@@ -23,15 +23,29 @@ _PARAMS = LinearParams()
 PartSolver = Callable[[Record, Reduced, float], Task[bool]]
 
 
+def promising_cover(conflicts: Conflicts, best_weight: float) -> Task[Rows | None]:
+    """Cliques that cover every edge, unless their bound is sure to be far above this weight."""
+    cover = yield from violated_cliques(conflicts, np.ones(conflicts.n_nodes))
+    if cover is None:
+        return None
+    # The rows allow each node an even share of its largest clique.
+    sizes, largest = np.diff(cover.left.indptr), np.ones(conflicts.n_nodes, np.int64)
+    np.maximum.at(largest, cover.left.indices, sizes.repeat(sizes))
+    is_weak = (conflicts.weight / largest).sum() > _PARAMS.max_uniform_ratio * best_weight
+    return None if is_weak else cover
+
+
 class BranchAndCut:
-    def __init__(self, record: Record, solve_part: PartSolver) -> None:
+    def __init__(
+        self, record: Record, cover: Rows, solve_part: PartSolver, seconds_left: Callable[[], float]
+    ) -> None:
         self._record, self._solve_part, self._conflicts = record, solve_part, record.conflicts
-        self._relaxation = Relaxation(record.conflicts.weight)
+        self._relaxation = Relaxation(record.conflicts, seconds_left)
+        self._relaxation.add(cover)
         self._random = np.random.default_rng(0)
         self._meter = Meter()
 
     def run(self) -> Task[None]:
-        """It ends with a proof, or as soon as the relaxation looks too weak for one."""
         for work in self._meter.run(self._run()):
             yield work
             if self._record.is_proved:
@@ -39,10 +53,6 @@ class BranchAndCut:
 
     def _run(self) -> Task[None]:
         record, relaxation = self._record, self._relaxation
-        cover = yield from violated_cliques(self._conflicts, relaxation.value)
-        if cover is None or self._uniform_weight(cover) > _PARAMS.max_uniform_ratio * record.level:
-            return
-        relaxation.add(cover)
         dual = yield from self._cut(*_PARAMS.root_stall, is_root=True)
         yield 0
         # The core: the nodes that the relaxation or the best set uses.
@@ -60,12 +70,6 @@ class BranchAndCut:
             yield from self._solve_part(record, rest, math.inf)
         yield 0
         yield from self._branch(is_taken, is_barred)
-
-    def _uniform_weight(self, cover: Rows) -> float:
-        """What a fractional set weighs that gives each node an even share of its largest clique."""
-        sizes, largest = np.diff(cover.left.indptr), np.ones(self._conflicts.n_nodes, np.int64)
-        np.maximum.at(largest, cover.left.indices, sizes.repeat(sizes))
-        return float((self._conflicts.weight / largest).sum())
 
     def _cut(self, n_rounds: int, min_closed: float, *, is_root: bool = False) -> Task[Dual]:
         """Solve and add cuts, until so many rounds close less than this share of the gap."""

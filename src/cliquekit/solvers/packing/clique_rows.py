@@ -36,10 +36,7 @@ class Growth(NamedTuple):
 
 
 def violated_cliques(conflicts: Conflicts, value: Floats) -> Task[Rows | None]:
-    """Grow one from each edge that no earlier one covers, or give up if there are too many.
-
-    With all values 1, they cover every edge.
-    """
+    """Grow one from each edge that no earlier one covers, or give up if there are too many."""
     n_nodes, sweep = conflicts.n_nodes, new_record(Sweep)
     marks, candidates = np.zeros((2, n_nodes), np.int64)
     growth = Growth(

@@ -1,16 +1,19 @@
 """Solving a reduced problem one component at a time, each by the methods that suit its size."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from cliquekit.solvers.bounds import colour_by_non_neighbours
-from cliquekit.solvers.conflicts import Mask, Reduced, mask_of
+from cliquekit.solvers.conflicts import Mask, Reduced, mask_of, restricted
 from cliquekit.solvers.exact.small import SmallSearch
 from cliquekit.solvers.kernels.monitor import NO_LIMIT
 from cliquekit.solvers.kernels.node_set import Floats
-from cliquekit.solvers.packing.branch_and_cut import BranchAndCut
+from cliquekit.solvers.packing.branch_and_cut import BranchAndCut, promising_cover
 from cliquekit.solvers.packing.record import Record, combined
+from cliquekit.solvers.packing.rows import Rows
+from cliquekit.solvers.packing.smoothing import smoothed_values
 from cliquekit.solvers.packing.windows import sweep_windows
 from cliquekit.solvers.params import PackingParams, SliceParams
 from cliquekit.solvers.presolve.passes import presolve
@@ -22,7 +25,8 @@ _PARAMS, _SLICES = PackingParams(), SliceParams()
 class Components:
     """Its weights are those of the whole problem: they include the reduction's offset."""
 
-    def __init__(self, reduced: Reduced) -> None:
+    def __init__(self, reduced: Reduced, seconds_left: Callable[[], float]) -> None:
+        self._seconds_left = seconds_left
         self.cutoff = -math.inf  # a set that is no heavier is of no use
         self._reduced, rest = reduced, reduced.rest
         degree = np.diff(rest.edges.offsets)
@@ -56,7 +60,7 @@ class Components:
         nodes, bounds = self._nodes(index), self._bounds
         conflicts = self._reduced.rest.between(nodes.start, nodes.stop)
         self._open[index] = record = Record(conflicts, self._chosen[nodes].copy(), bounds[index])
-        race = _race(record, is_alone=len(bounds) == 1)
+        race = _Race(record, self._seconds_left).run(is_alone=len(bounds) == 1)
         work: int | None = 0
         while work is not None:
             record.raise_cutoff(self.cutoff - (self.bound - bounds[index]))
@@ -83,67 +87,83 @@ def _colouring_bounds(reduced: Reduced) -> Floats:
     return np.bincount(component, heaviest)[: len(starts) - 1]
 
 
-def _race(record: Record, *, is_alone: bool) -> Task[None]:
-    n_nodes = record.conflicts.n_nodes
-    linear = _branch_and_cut(record, is_alone=is_alone)
-    if n_nodes <= _PARAMS.max_small_nodes:
-        entrants = [(0, _branch_and_bound(record)), (_PARAMS.small_head_start, linear)]
-    elif n_nodes <= 2 * _PARAMS.first_window:
-        entrants = [(0, linear)]
-    else:
-        delay, windows = _PARAMS.head_start_per_node * n_nodes, sweep_windows(record, _solve_part)
-        first, second = (
-            (linear, windows) if n_nodes <= _PARAMS.max_direct_nodes else (windows, linear)
+class _Race:
+    """The methods for one component."""
+
+    def __init__(self, record: Record, seconds_left: Callable[[], float]) -> None:
+        self._record, self._seconds_left, self._n_nodes = (
+            record,
+            seconds_left,
+            record.conflicts.n_nodes,
         )
-        entrants = [(0, first), (delay, second)]
-    return in_turn(entrants, len(entrants))
 
+    def run(self, *, is_alone: bool) -> Task[None]:
+        if self._n_nodes <= _PARAMS.max_small_nodes:
+            entrants = [(0, self._branch_and_bound()), (_PARAMS.small_head_start, self._linear())]
+            yield from in_turn(entrants)
+        elif self._n_nodes <= _PARAMS.max_medium_nodes:
+            yield from self._linear()
+            if not is_alone:  # or the schedule's own branch and bound, which is stronger, has it
+                yield from self._branch_and_bound()
+        else:
+            yield from self._large()
 
-def _branch_and_cut(record: Record, *, is_alone: bool) -> Task[None]:
-    yield from BranchAndCut(record, _solve_part).run()
-    # One component alone is left to the schedule's own branch and bound, which is stronger.
-    if (
-        not is_alone
-        and _PARAMS.max_small_nodes < record.conflicts.n_nodes <= 2 * _PARAMS.first_window
-    ):
-        yield from _branch_and_bound(record)
+    def _linear(self) -> Task[None]:
+        if cover := (yield from promising_cover(self._record.conflicts, self._record.level)):
+            yield from self._branch_and_cut(cover)
 
+    def _large(self) -> Task[None]:
+        """The simplex method takes long to yield anything, and longer where the gap is wide."""
+        record, n_nodes = self._record, self._n_nodes
+        entrants = [(0, sweep_windows(record, self._solve_part))]
+        if cover := (yield from promising_cover(record.conflicts, record.level)):
+            value = yield from smoothed_values(record, cover)
+            record.offer(record.conflicts.greedy_set((-value).argsort(kind="stable")))
+            core = restricted(record.conflicts, (value > _PARAMS.min_core_value) | record.chosen)
+            yield from self._solve_part(record, core, _PARAMS.core_work * n_nodes)
+            size = n_nodes * (record.bound / record.level - 1) / _PARAMS.even_gap
+            handicap = int(_PARAMS.head_start_per_node * n_nodes * (size - 1))
+            entrants.append((handicap, self._branch_and_cut(cover)))
+        yield from in_turn(entrants)
 
-def _branch_and_bound(record: Record) -> Task[None]:
-    small = SmallSearch(*record.conflicts, are_conflicts=True)
-    (counters, clique), run_slice, _ = small.search
-    counters.step_limit = NO_LIMIT
-    while not small.is_done:
-        counters.work_left, counters.weight_to_beat = _SLICES.work, record.level
-        run_slice()
-        if counters.has_new_incumbent:
-            counters.has_new_incumbent = False
-            record.replace(mask_of(clique[: counters.incumbent_size], record.conflicts.n_nodes))
-        if small.is_done:
-            record.tighten(-math.inf)
-        yield _SLICES.work - int(counters.work_left)
+    def _branch_and_cut(self, cover: Rows) -> Task[None]:
+        yield from BranchAndCut(self._record, cover, self._solve_part, self._seconds_left).run()
 
+    def _branch_and_bound(self) -> Task[None]:
+        record = self._record
+        small = SmallSearch(*record.conflicts, are_conflicts=True)
+        (counters, clique), run_slice, _ = small.search
+        counters.step_limit = NO_LIMIT
+        while not small.is_done:
+            counters.work_left, counters.weight_to_beat = _SLICES.work, record.level
+            run_slice()
+            if counters.has_new_incumbent:
+                counters.has_new_incumbent = False
+                record.replace(mask_of(clique[: counters.incumbent_size], record.conflicts.n_nodes))
+            if small.is_done:
+                record.tighten(-math.inf)
+            yield _SLICES.work - int(counters.work_left)
 
-def _solve_part(record: Record, part: Reduced, max_work: float) -> Task[bool]:
-    """See `PartSolver`."""
-    meter, extent = Meter(), record.conflicts.extent
-    reduced = yield from meter.run(presolve(part.rest, lambda: meter.work > max_work))
-    components = Components(part.then(reduced))
-    components.offer(record.chosen)
-    holds_all, next_report = max_work == math.inf, 0
-    components.cutoff = record.level if holds_all else record.weight
-    for work in meter.run(components.solve()):
-        if meter.work >= next_report and holds_all:
-            next_report = meter.work + _PARAMS.work_between_reports * extent
-            if components.weight > record.weight:
-                record.offer(components.lifted())
-            record.tighten(components.bound)
+    def _solve_part(self, record: Record, part: Reduced, max_work: float) -> Task[bool]:
+        """See `PartSolver`."""
+        meter, extent = Meter(), record.conflicts.extent
+        reduced = yield from meter.run(presolve(part.rest, lambda: meter.work > max_work))
+        components = Components(part.then(reduced), self._seconds_left)
+        components.offer(record.chosen)
+        holds_all, next_report = max_work == math.inf, 0
         components.cutoff = record.level if holds_all else record.weight
-        if meter.work > max_work or components.bound <= components.cutoff:
-            break
-        yield work
-    record.offer(components.lifted())
-    if holds_all:
-        record.tighten(components.bound)
-    yield _PARAMS.report_work * extent
-    return meter.work <= max_work and components.bound < record.needed
+        for work in meter.run(components.solve()):
+            if meter.work >= next_report and holds_all:
+                next_report = meter.work + _PARAMS.work_between_reports * extent
+                if components.weight > record.weight:
+                    record.offer(components.lifted())
+                record.tighten(components.bound)
+            components.cutoff = record.level if holds_all else record.weight
+            if meter.work > max_work or components.bound <= components.cutoff:
+                break
+            yield work
+        record.offer(components.lifted())
+        if holds_all:
+            record.tighten(components.bound)
+        yield _PARAMS.report_work * extent
+        return meter.work <= max_work and components.bound < record.needed

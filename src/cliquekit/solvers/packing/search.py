@@ -1,6 +1,7 @@
 """The components' solvers as one `Search`, and the share of the slices that it deserves."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,36 +10,36 @@ from cliquekit.solvers.conflicts import Conflicts, mask_of, restricted
 from cliquekit.solvers.kernels.monitor import Search, new_monitor
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.packing.components import Components
-from cliquekit.solvers.params import PackingParams
+from cliquekit.solvers.params import PackingParams, ShareParams
 from cliquekit.solvers.presolve.passes import presolve
 from cliquekit.solvers.problem import Problem
 from cliquekit.solvers.tasks import Meter, Task
 
-_PARAMS = PackingParams()
+_PARAMS, _SHARES = PackingParams(), ShareParams()
 
 
 class Packing:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, seconds_left: Callable[[], float]) -> None:
         self.search = Search(new_monitor(problem.graph.n_nodes), self._run_slice, math.inf)
         self.is_done, self.bound = False, math.inf
         self.incumbent: Integers | None = problem.initial  # another search's, not yet seen here
         self._graph, self._meter = problem.graph, Meter()
         self._task = self._meter.run(self._solve())
         self._is_presolved = isinstance(problem.graph.edges, Complement)
-        self._debt = 0
-        self._gap, self._narrowed_at = math.inf, 0
+        self._seconds_left, self._debt = seconds_left, 0
+        self._gap, self._narrowed_at, self._improved_at = math.inf, 0, 0
 
     def share(self, weight_to_beat: float) -> float:
-        gap, work = self.bound - weight_to_beat, self._meter.work
-        if gap < _PARAMS.narrowing * self._gap:
+        gap, work, n_nodes = self.bound - weight_to_beat, self._meter.work, self._graph.n_nodes
+        if gap < _SHARES.narrowing * self._gap:
             self._gap, self._narrowed_at = gap, work
-        if work - self._narrowed_at > max(
-            _PARAMS.patience, _PARAMS.patience_per_node * self._graph.n_nodes, self._narrowed_at
-        ):
-            return _PARAMS.stalled_share
-        is_new = self._is_presolved and work < _PARAMS.patience_per_node * self._graph.n_nodes
-        is_promising = is_new or gap <= _PARAMS.promising_gap * weight_to_beat
-        return _PARAMS.promising_share if is_promising else _PARAMS.trial_share
+        if work <= 1.5 * self._narrowed_at + _SHARES.grace_per_node * n_nodes:
+            return _SHARES.promising
+        patience = max(_SHARES.patience, _SHARES.patience_per_node * n_nodes, self._narrowed_at)
+        if work > max(self._narrowed_at, self._improved_at) + patience:
+            return _SHARES.stalled
+        is_near = gap <= _SHARES.near_gap / math.sqrt(n_nodes) * weight_to_beat
+        return _SHARES.promising if is_near else _SHARES.doubtful
 
     def _run_slice(self) -> None:
         """A pause counts as a step. Work beyond the slice is taken from the next ones."""
@@ -56,7 +57,7 @@ class Packing:
             reduced = restricted(conflicts, conflicts.weight > 0)
         else:
             reduced = yield from presolve(conflicts)
-        components, next_exchange = Components(reduced), 0
+        components, next_exchange = Components(reduced, self._seconds_left), 0
         yield self._exchange(components, conflicts)
         for work in components.solve():
             components.cutoff, self.bound = counters.weight_to_beat, components.bound
@@ -76,6 +77,6 @@ class Packing:
             members = np.flatnonzero(components.lifted())
             clique[: len(members)], counters.incumbent_size = members, len(members)
             counters.weight_to_beat, counters.incumbent_step = components.weight, counters.step
-            counters.has_new_incumbent = True
+            counters.has_new_incumbent, self._improved_at = True, self._meter.work
         components.cutoff, self.bound = counters.weight_to_beat, components.bound
         return work

@@ -119,7 +119,9 @@ def _search_balls(
                 found[number, place] = row
                 for column in by_row.indices[by_row.starts[row] : by_row.starts[row + 1]]:
                     n_cuts[column] += 1
-        if not has_any(ball.sums[_BALL], len(ball.sums[_BALL])):  # nor would nearby seeds' balls have one
+        if not has_any(
+            ball.sums[_BALL], len(ball.sums[_BALL])
+        ):  # nor would nearby seeds' balls have one
             for column in ball.columns[: min(n_columns, _PARAMS.n_fruitless_seeds)]:
                 n_cuts[column] = _PARAMS.max_cuts_per_node
         for column in ball.columns[:n_columns]:

@@ -54,10 +54,16 @@ def cut(reduced: Reduced, must_stop: Callable[[], bool]) -> Task[Reduced]:
         *np.empty((2, 2 * conflicts.n_nodes), np.int64),
     )
     _find_mirrors(network.lists, network.lists.start.copy(), network.mirror)
-    for _ in range(_PARAMS.max_waves if is_bipartite.any() else _PARAMS.max_critical_waves):
+    patience, n_stranded = _PARAMS.max_waves if is_bipartite.any() else _PARAMS.patience, []
+    for _ in range(_PARAMS.max_waves):
         has_moved = _wave(network)
         yield _PARAMS.work_per_entry * conflicts.extent
-        if not has_moved or must_stop():
+        n_stranded.append(np.count_nonzero(network.level == _STRANDED))
+        is_idle = (
+            len(n_stranded) > patience
+            and n_stranded[-1] - n_stranded[-1 - patience] < _PARAMS.few * conflicts.n_nodes
+        )
+        if not has_moved or is_idle or must_stop():
             break
     # A stranded role stays so, and its side of the cut is known before the flow is complete.
     demand_is_met, supply_is_left = (network.level == _STRANDED).reshape(-1, 2).T
