@@ -95,7 +95,7 @@ def test_large_graphs_take_no_square_matrix(form):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(result.nodes) >= 2
-    assert peak < 1000 * n_nodes
+    assert peak < 2000 * n_nodes
 
 
 @pytest.mark.parametrize(

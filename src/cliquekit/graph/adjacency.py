@@ -29,17 +29,21 @@ class Adjacency:
         cls, pairs: NDArray[np.int64], weight: Weights | None, labels: Sequence[Hashable]
     ) -> "Adjacency":
         """Build from (m, 2) indices into `labels`, dropping self-loops and repeated edges."""
-        n_nodes = len(labels)
-        rows = np.flatnonzero(pairs[:, 0] != pairs[:, 1])
-        tails, heads = pairs.take(rows, axis=0).T
-        arcs = np.concatenate([tails * n_nodes + heads, heads * n_nodes + tails])
+        # An arc is its tail and its head in one word. Work in place, as fresh memory is slow.
+        arcs = np.left_shift(pairs.T, 32, order="C")
+        arcs |= pairs.T[::-1]
+        is_loop = arcs[0] == arcs[1]
+        arcs[:, is_loop] = -1
+        arcs, n_dropped = arcs.ravel(), 2 * np.count_nonzero(is_loop)
         if weight is None:
             arcs.sort()
+            arcs = arcs[n_dropped:]
         else:
-            order = np.argsort(arcs)
-            arcs, rows = arcs[order], np.tile(rows, 2)[order]
-        is_new = np.ones(len(arcs), bool)
-        is_new[1:] = arcs[1:] != arcs[:-1]
+            order = np.argsort(arcs)[n_dropped:]
+            arcs, rows = arcs[order], order % max(len(pairs), 1)
+        is_new = np.empty(len(arcs), bool)
+        is_new[:1] = True
+        np.not_equal(arcs[1:], arcs[:-1], out=is_new[1:])
         if weight is not None:
             conflicts = np.flatnonzero(~is_new[1:] & (np.diff(weight[rows]) != 0))
             if len(conflicts):
@@ -52,22 +56,17 @@ class Adjacency:
                 error.rows = (first, second)
                 raise error
             weight = weight[rows[is_new]]
-        return cls._from_arcs(arcs[is_new], n_nodes, weight)
+        if np.count_nonzero(is_new) < len(arcs):
+            arcs = arcs[is_new]
+        offsets = arcs.searchsorted(np.arange(0, (len(labels) + 1) << 32, 1 << 32))
+        return cls(offsets, arcs.astype(np.uint32), weight)
 
     @classmethod
     def from_mask(cls, is_edge: NDArray[np.bool_]) -> "Adjacency":
         """Build from a symmetric matrix with nothing on its diagonal."""
-        return cls._from_arcs(np.flatnonzero(is_edge), len(is_edge), None)
-
-    @classmethod
-    def _from_arcs(
-        cls, arcs: NDArray[np.int64], n_nodes: int, weight: Weights | None
-    ) -> "Adjacency":
-        """`arcs` are sorted places in the n x n matrix, and are used up."""
-        row_starts = np.arange(n_nodes + 1) * n_nodes
-        offsets = arcs.searchsorted(row_starts)
-        arcs -= row_starts[:-1].repeat(offsets[1:] - offsets[:-1])
-        return cls(offsets, arcs.astype(np.uint32), weight)
+        return cls(
+            np.append(0, is_edge.sum(axis=1).cumsum()), is_edge.nonzero()[1].astype(np.uint32)
+        )
 
     @property
     def n_nodes(self) -> int:
@@ -77,20 +76,24 @@ class Adjacency:
     def n_edges(self) -> int:
         return len(self.neighbours) // 2
 
+    def of(self, node: int) -> NDArray[np.uint32]:
+        return self.neighbours[self.offsets[node] : self.offsets[node + 1]]
+
     def owners(self) -> NDArray[np.int64]:
         """For each entry of `neighbours`, the node whose list it is in."""
         return np.repeat(np.arange(self.n_nodes), np.diff(self.offsets))
 
     def among(self, nodes: NDArray[np.int64]) -> "Adjacency":
         """The edges between the sorted `nodes`, which are renumbered from 0."""
-        is_kept = np.zeros(self.n_nodes, bool)
+        is_kept, degree = np.zeros(self.n_nodes, bool), np.diff(self.offsets)
         is_kept[nodes] = True
-        is_inner = is_kept[self.neighbours] & np.repeat(is_kept, np.diff(self.offsets))
-        n_before = np.concatenate([[0], np.cumsum(is_inner)])
-        offsets = np.append(n_before[self.offsets[nodes]], n_before[-1])
+        is_listed = is_kept.repeat(degree)
+        listed = self.neighbours[is_listed]
+        inner = np.flatnonzero(is_kept[listed])
+        offsets = inner.searchsorted(np.append(0, degree[nodes].cumsum()))
         number_of = (np.cumsum(is_kept) - 1).astype(np.uint32)
-        weight = None if self.weight is None else self.weight[is_inner]
-        return Adjacency(offsets, number_of[self.neighbours[is_inner]], weight)
+        weight = None if self.weight is None else self.weight[is_listed][inner]
+        return Adjacency(offsets, number_of[listed[inner]], weight)
 
     def edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
         """For every node, the number of its edges to `nodes`, and their total weight."""

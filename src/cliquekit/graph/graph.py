@@ -69,7 +69,8 @@ class Graph:
         )
         if listed_edge_weight is not None and listed_edge_weight.dtype.kind == "f":
             self.node_weight = self.node_weight.astype(np.float64)
-        check_total(self.node_weight, listed_edge_weight)
+        if self.has_node_weights or self.has_edge_weights:
+            check_total(self.node_weight, listed_edge_weight)
 
     @classmethod
     def from_edges(

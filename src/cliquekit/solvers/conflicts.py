@@ -85,7 +85,7 @@ class Reduced(NamedTuple):
         return self.rest.greedy_set(np.flatnonzero(np.append(chosen, False)[self.origin]))
 
 
-def mask_of(nodes: Integers, n_nodes: int) -> Mask:
+def mask_of(nodes: Integers | Nodes, n_nodes: int) -> Mask:
     mask = np.zeros(n_nodes, bool)
     mask[nodes] = True
     return mask
@@ -105,7 +105,7 @@ def restricted(conflicts: Conflicts, is_kept: Mask, is_taken: Mask | None = None
 
 
 def split(lists: Lists, weight: Floats, is_kept: Mask) -> tuple[Conflicts, Integers, Integers]:
-    """Number the kept nodes breadth first. Return `rest`, `starts` and `origin`, as in `Reduced`."""
+    """Number the kept nodes breadth first. Return `rest`, `starts` and `origin` of a `Reduced`."""
     number_of, n_kept = np.where(is_kept, _UNSEEN, _LEFT_OUT), np.count_nonzero(is_kept)
     order, starts, offsets = np.zeros((3, n_kept + 2), np.int64)
     n_components = _breadth_first(lists, number_of, order, starts, offsets)

@@ -10,17 +10,27 @@ from contextlib import nullcontext
 
 import numpy as np
 
+from cliquekit.graph import Complement
+from cliquekit.graph.graph import density_of
 from cliquekit.solvers.bounds import trivial_bound
 from cliquekit.solvers.incumbent import Progress
 from cliquekit.solvers.kernels.monitor import NO_LIMIT, Search
 from cliquekit.solvers.kernels.node_set import Integers
-from cliquekit.solvers.params import PresolveParams, SliceParams, StallParams
+from cliquekit.solvers.params import (
+    SPARSE_DENSITY,
+    PresolveParams,
+    PruningParams,
+    SliceParams,
+    StallParams,
+)
 from cliquekit.solvers.presolve.passes import presolved
+from cliquekit.solvers.presolve.pruning import pruned
 from cliquekit.solvers.result import Result, StopReason
-from cliquekit.solvers.schedule import Schedule, SmallSchedule, is_reducible
+from cliquekit.solvers.schedule import Schedule, SmallSchedule, may_presolve
 from cliquekit.solvers.tasks import Meter, finish
 
-_PRESOLVE, _SLICES, _STALL = PresolveParams(), SliceParams(), StallParams()
+_PRESOLVE, _PRUNING = PresolveParams(), PruningParams()
+_SLICES, _STALL = SliceParams(), StallParams()
 
 
 class Driver:
@@ -38,34 +48,34 @@ class Driver:
             if SmallSchedule.suits(progress.problem, method):
                 reason = self._search(SmallSchedule(progress.problem.graph))
             if reason is None:
-                if is_reducible(progress.problem, method, progress.limits.seconds):
-                    self._presolve()
-                reason = self._search(
-                    Schedule(
-                        progress.problem,
-                        method,
-                        n_jobs,
-                        seed,
-                        progress.limits.seconds,
-                        progress.seconds_left,
-                    )
-                )
+                seconds = progress.limits.seconds
+                if may_presolve(progress.problem, method, seconds):
+                    seconds -= self._presolve()
+                options = method, n_jobs, seed, seconds, progress.seconds_left
+                reason = self._search(Schedule(progress.problem, *options))
             return progress.result(reason)
         except KeyboardInterrupt:
             self._collect()
             raise progress.interruption() from None
 
-    def _presolve(self) -> None:
-        """It gets a share of the time, which is reckoned in work."""
-        progress, meter = self._progress, Meter()
+    def _presolve(self) -> float:
+        """Return the seconds that it has taken, as reckoned from its work and not by the clock."""
+        progress, problem, meter = self._progress, self._progress.problem, Meter()
         max_work = _PRESOLVE.time_share * progress.limits.seconds / _PRESOLVE.seconds_per_work
 
         def must_stop() -> bool:
             return meter.work > max_work or progress.seconds_left() <= 0 or progress.call_back()
 
-        progress.tighten(trivial_bound(progress.problem.graph))
-        self._incumbent = None
-        progress.begin(finish(meter.run(presolved(progress.problem, must_stop))))
+        if isinstance(problem.graph.edges, Complement):
+            progress.tighten(trivial_bound(problem.graph))  # for the callback
+            self._incumbent = None
+            progress.begin(finish(meter.run(presolved(problem, must_stop))))
+        elif (
+            problem.graph.n_nodes >= _PRUNING.min_nodes
+            and density_of(problem.graph) < SPARSE_DENSITY
+        ):
+            progress.begin(pruned(problem))
+        return meter.work * _PRESOLVE.seconds_per_work
 
     def _search(self, schedule: Schedule | SmallSchedule) -> StopReason | None:
         progress, n_jobs, n_slices = self._progress, schedule.n_jobs, 0
@@ -85,7 +95,13 @@ class Driver:
         self._running, self._incumbent = searches, None
         last_step = int(min(self._stall_step(schedule), progress.limits.steps, NO_LIMIT))
         steps_left = last_step - progress.n_steps
-        work = max(self._slice_work, _SLICES.min_work_per_node * progress.problem.graph.n_nodes)
+        for_nodes = _SLICES.min_work_per_node * progress.problem.graph.n_nodes
+        work = int(
+            max(
+                self._slice_work,
+                min(for_nodes, _SLICES.max_work_per_second * progress.limits.seconds),
+            )
+        )
         self._slice_work = min(int(_SLICES.growth * self._slice_work), _SLICES.work)
         steps_before = _steps_of(searches)
         for worker, search in enumerate(searches):

@@ -111,7 +111,7 @@ class Progress:
         best = self.incumbent.weight
         if bound <= self.weight_to_beat():
             self._bound = best
-        else:
+        elif bound < math.inf:
             is_integral = has_integer_weights(self._graph)
             padded = math.floor(bound) if is_integral else bound + FLOAT_DRIFT * abs(bound)
             self._bound = min(self._bound, padded + self.problem.offset)

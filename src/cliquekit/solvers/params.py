@@ -28,6 +28,8 @@ class SliceParams:
     """The ratio of one slice to the one before, until they have their full length."""
     min_work_per_node: int = 20
     """Weighing a clique after a slice takes time for each node."""
+    max_work_per_second: int = 2_000_000
+    """Of the time limit. Many nodes lengthen a slice no further, or it would overshoot."""
     threaded_factor: int = 5
     """Threads lose time at the end of each slice, so theirs are longer."""
 
@@ -122,6 +124,18 @@ class PresolveParams:
     """That is reckoned in work, so that the clock has no say in the result."""
 
 
+@dataclass(frozen=True)
+class PruningParams:
+    """Dropping the nodes of a large sparse graph that have too few neighbours."""
+
+    min_nodes: int = 20_000
+    """A smaller graph fits into the processor's cache, and is proved as fast without."""
+    n_seeds: int = 3
+    """The best-connected nodes, from each of which a greedy clique is grown."""
+    max_kept_share: float = 0.8
+    """Of the lists' entries. With more, the copy is not worth its time."""
+
+
 class StructionLimits(NamedTuple):
     """The heavier sets that may replace a node and its neighbours."""
 
@@ -133,7 +147,7 @@ class StructionLimits(NamedTuple):
 class PassParams:
     """The passes of reductions. Cheap structions go first, since costly ones would spoil them."""
 
-    first: StructionLimits = StructionLimits(1, 0)
+    first: StructionLimits = StructionLimits(1, 0)  # noqa: RUF009  (it is a tuple)
     """Before the minimum cut."""
     later: tuple[StructionLimits, ...] = (
         StructionLimits(4, 0),

@@ -42,7 +42,7 @@ class SmallSchedule:
         edges, are_conflicts = graph.edges, isinstance(graph.edges, Complement)
         listed = cast(Adjacency, edges.missing if isinstance(edges, Complement) else edges)
         self._small = SmallSearch(listed, graph.node_weight, are_conflicts=are_conflicts)
-        self._graph = graph
+        self._graph, self._has_begun = graph, False
 
     @staticmethod
     def suits(problem: Problem, method: str) -> bool:
@@ -50,10 +50,17 @@ class SmallSchedule:
         return is_small and method in MIXED_METHODS and problem.is_node_packing
 
     def next_searches(self, weight_to_beat: float, incumbent: Integers | None) -> list[Search]:
+        self._has_begun = True
         return [self._small.search]
 
     def bound(self) -> float:
-        return -math.inf if self._small.is_done else trivial_bound(self._graph)
+        if not self._has_begun:
+            return math.inf
+        return -math.inf if self._small.is_done else self._colouring_bound
+
+    @functools.cached_property
+    def _colouring_bound(self) -> float:
+        return colouring_bound(self._graph, colours_of(self._graph), 0, self._graph.n_nodes)
 
     def patience(self) -> float:
         return math.inf
@@ -89,8 +96,8 @@ class Schedule:
         self._may_pack = is_mixed and problem.is_node_packing and has_few_conflicts
         if self._is_exact and wants_proof and not (self._seeks_proof or self._may_pack):
             raise InputError(
-                f"method 'exact' takes a feature graph, or a complement with a limit on size, of at "
-                f"most {exact.MAX_UNLISTED_NODES:,} undecided nodes, not {graph.n_nodes:,}. Use 'auto'"
+                f"method 'exact' takes a feature graph, or a complement with a limit on size, "
+                f"of at most {exact.MAX_UNLISTED_NODES:,} nodes, not {graph.n_nodes:,}. Use 'auto'"
             )
         self._portfolio = Portfolio(problem, method, seed)
         self._tree: exact.BranchAndBound | None = None
@@ -180,9 +187,8 @@ class Schedule:
         return _PARAMS.near_share if is_near else _PARAMS.far_share
 
 
-def is_reducible(problem: Problem, method: str, seconds: float) -> bool:
-    is_suited = isinstance(problem.graph.edges, Complement) and problem.is_node_packing
-    return is_suited and method in MIXED_METHODS and not _lacks_time(problem, seconds)
+def may_presolve(problem: Problem, method: str, seconds: float) -> bool:
+    return problem.is_node_packing and method in MIXED_METHODS and not _lacks_time(problem, seconds)
 
 
 def _lacks_time(problem: Problem, seconds: float) -> bool:

@@ -47,11 +47,12 @@ def test_subproblems_are_no_larger_than_the_densest_core():
         assert np.diff(roots.offsets).max() == max(nx.core_number(network).values())
 
 
-def test_exact_refuses_a_complement_that_it_cannot_list_and_auto_anneals_it():
+def test_exact_refuses_a_large_complement_only_with_a_limit_on_size():
     grid = ck.Graph.from_networkx(nx.grid_2d_graph(80, 80, periodic=True)).complement()
     with pytest.raises(ck.InputError, match="Use 'auto'"):
-        ck.solve(grid, method="exact")
-    assert ck.solve(grid, max_steps=2_000_000, time_limit=None).weight > 0.9 * 3200
+        ck.solve(grid, method="exact", max_size=3000)
+    result = ck.solve(grid, method="exact")
+    assert (result.weight, result.optimal) == (3200, True)
 
 
 def test_the_bound_falls_but_stays_valid_when_exact_is_cut_short():

@@ -44,11 +44,8 @@ class SmallSearch:
         n_nodes, self._position = len(weight), new_record(Position)
         sets = np.zeros((4, n_nodes + 1, n_words_for(n_nodes)), np.uint64)
         floats, nodes = np.zeros((3, n_nodes + 1)), np.empty((3, n_nodes), np.uint32)
-        degree = edges.offsets[1:] - edges.offsets[:-1]
-        n_conflicts = degree if are_conflicts else n_nodes - 1 - degree
-        # Light nodes with few conflicts are paid for first, and so branched on last.
-        order = (n_conflicts * np.sqrt(np.sqrt(np.abs(weight)))).argsort(kind="stable")
-        nodes[_NODE_OF], floats[_WEIGHT, :n_nodes] = order, weight[order]
+        floats[_TOTAL, :n_nodes] = weight  # until they are ordered
+        _order(edges.offsets, are_conflicts, floats, nodes)
         _tabulate(edges.offsets, edges.neighbours, are_conflicts, nodes, sets)
         monitor = new_monitor(n_nodes)
         self.search = Search(
@@ -61,14 +58,31 @@ class SmallSearch:
 
 
 @kernel
+def _order(offsets: Integers, are_conflicts: bool, floats: Floats, nodes: Nodes) -> None:
+    """Light nodes with few conflicts are paid for first, and so branched on last."""
+    weight, keys, n_nodes = floats[_TOTAL], floats[_UNPAID], nodes.shape[1]
+    for node in range(n_nodes):
+        degree = offsets[node + 1] - offsets[node]
+        keys[node] = (degree if are_conflicts else n_nodes - 1 - degree) * np.sqrt(
+            np.sqrt(abs(weight[node]))
+        )
+    for node in range(n_nodes):
+        place = 0
+        for other in range(n_nodes):
+            place += (keys[other] < keys[node]) | ((keys[other] == keys[node]) & (other < node))
+        nodes[_NODE_OF, place], nodes[_PLACE, node] = node, place
+        floats[_WEIGHT, place] = weight[node]
+    floats[_TOTAL, 0] = 0
+
+
+@kernel
 def _tabulate(
     offsets: Integers, listed: Nodes, are_conflicts: bool, nodes: Nodes, sets: Words
 ) -> None:
-    node_of, place_of, everyone = nodes[_NODE_OF], nodes[_PLACE], sets[_CANDIDATES, 0]
-    for place in range(len(node_of)):
-        place_of[node_of[place]] = place
+    place_of, everyone = nodes[_PLACE], sets[_CANDIDATES, 0]
+    for place in range(len(place_of)):
         put(everyone, np.uint64(place))
-    for node in range(len(node_of)):
+    for node in range(len(place_of)):
         adjacent = sets[_ADJACENT, place_of[node]]
         for entry in range(offsets[node], offsets[node + 1]):
             put(adjacent, np.uint64(place_of[listed[entry]]))

@@ -39,6 +39,7 @@ def violated_cliques(conflicts: Conflicts, value: Floats) -> Task[Rows | None]:
     """Grow one from each edge that no earlier one covers, or give up if there are too many."""
     n_nodes, sweep = conflicts.n_nodes, new_record(Sweep)
     marks, candidates = np.zeros((2, n_nodes), np.int64)
+    room = 2 * n_nodes + _PARAMS.entries_per_call
     growth = Growth(
         conflicts.lists,
         value,
@@ -46,7 +47,8 @@ def violated_cliques(conflicts: Conflicts, value: Floats) -> Task[Rows | None]:
         marks,
         candidates,
         np.empty(n_nodes),
-        *np.zeros((2, 2 * n_nodes + _PARAMS.entries_per_call), np.int64),
+        np.empty(room, np.int64),
+        np.zeros(room, np.int64),
         sweep,
     )
     members, sizes = [], []

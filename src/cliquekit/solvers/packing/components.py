@@ -84,7 +84,7 @@ def _colouring_bounds(reduced: Reduced) -> Floats:
     heaviest, component = np.zeros(rest.n_nodes + 1), np.zeros(rest.n_nodes + 1, np.int64)
     np.maximum.at(heaviest, colour_of, rest.weight)
     component[colour_of] = np.arange(len(starts) - 1).repeat(np.diff(starts))
-    return np.bincount(component, heaviest)[: len(starts) - 1]
+    return np.bincount(component, heaviest)[: len(starts) - 1].astype(np.float64)
 
 
 class _Race:

@@ -8,7 +8,7 @@ import numpy as np
 from cliquekit.graph.weights import MAX_EXACT_TOTAL
 from cliquekit.solvers.conflicts import Conflicts, Mask, split
 
-# Float weights closer than this count as equal. Records nest, so it is well under a result's promise.
+# Float weights closer than this count as equal. Records nest, so a result promises less.
 TOLERANCE = 1e-12
 
 

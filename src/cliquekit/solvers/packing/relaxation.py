@@ -91,7 +91,7 @@ class Relaxation:
         """The basis fills in where fractional nodes hang together."""
         _, starts, _ = split(self._conflicts.lists, self.value, self.value % 1 > 0)
         n_entries = int(np.diff(starts).max(initial=0)) * self.rows.left.nnz // len(self.value)
-        return _PARAMS.step_work + _PARAMS.step_work_per_entry * n_entries
+        return _PARAMS.step_work + _PARAMS.step_work_per_entry * int(n_entries)
 
     def size_cut(self) -> Rows:
         """Gomory's cut for the number of nodes chosen, which is a whole number too."""

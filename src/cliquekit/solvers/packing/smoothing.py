@@ -23,6 +23,7 @@ def smoothed_values(record: Record, cliques: Rows) -> Task[Floats]:
     unit, left = record.conflicts.weight.mean(), cliques.left
     weight, prices = record.conflicts.weight / unit, np.zeros(len(cliques.right))
     starts, members = left.indptr.astype(np.int64), left.indices.astype(np.uint32)
+    value: Floats
     for temperature in np.geomspace(_PARAMS.hottest, _PARAMS.coldest, _PARAMS.n_temperatures):
         value, slack = (
             np.exp((exponent / temperature).clip(-_MAX_EXPONENT, _MAX_EXPONENT))

@@ -90,7 +90,7 @@ def _violated_sums(system: System, seeds: Integers) -> Task[tuple[Integers, Inte
     """The number of rows in each sum, and all of those rows."""
     columns, rows = np.empty((2, _BALL), np.int64)
     loss, pending = np.zeros((2, 64 * _N_WORDS))
-    places = (np.full(len(each), _OUTSIDE) for each in (system.value, system.slack))
+    places = np.full(len(system.value), _OUTSIDE), np.full(len(system.slack), _OUTSIDE)
     sums = np.empty((_BALL + 1, _N_WORDS), np.uint64)
     ball = Ball(columns, rows, *places, sums, loss, pending, np.empty(_BALL, bool))
     n_cuts, found = np.zeros(len(seeds), np.int64), [np.zeros((0, _BALL), np.int64)]
@@ -208,5 +208,5 @@ def _score(bits: Words, loss: Floats) -> float:
         word = bits[place]
         while word and violation > _PARAMS.min_violation:
             bit, word = lowest(place, word), without_lowest(word)
-            violation, n_rows = violation - loss[bit] / 2, n_rows + (bit >= _FIRST_ROW)
+            violation, n_rows = violation - loss[bit] / 2, n_rows + int(bit >= _FIRST_ROW)
     return violation / np.sqrt(n_rows) if violation > _PARAMS.min_violation else 0.0

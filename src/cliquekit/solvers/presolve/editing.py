@@ -121,11 +121,11 @@ def add_arc(graph: Editable, node: int, other: int) -> None:
 
 
 @routine
-def note(trail: NodeList, node: int, others: Nodes, is_fold: bool) -> None:
+def note(trail: NodeList, node: int, others: Nodes, is_fold: np.bool_) -> None:
     """A *fold* stands for `others`. Any other node will join the set unless one of them does."""
     for other in others:
         append(trail, signed(other))
-    append(trail, 2 * len(others) + is_fold)
+    append(trail, 2 * len(others) + int(is_fold))
     append(trail, node)
 
 

@@ -41,7 +41,7 @@ def presolve(conflicts: Conflicts, must_stop: Callable[[], bool] = lambda: False
 
 def _difficulty(conflicts: Conflicts) -> int:
     """A struction may trade a few nodes for many edges, which only slows the searches."""
-    return conflicts.n_nodes**_PARAMS.node_exponent * conflicts.edges.n_edges
+    return int(conflicts.n_nodes**_PARAMS.node_exponent) * conflicts.edges.n_edges
 
 
 def presolved(problem: Problem, must_stop: Callable[[], bool]) -> Task[Problem]:

@@ -41,7 +41,8 @@ def reduce(
     """Apply the rules while they pay. Also return whether that was until none applied."""
     graph, trail = new_editable(conflicts)
     usage, capacity = graph.usage, len(graph.weight)
-    marks = Marks(*np.zeros((2, capacity), np.int64), np.zeros(capacity, bool))
+    place, n_visits = np.zeros((2, capacity), np.int64)
+    marks = Marks(place, n_visits, np.zeros(capacity, bool))
     near = struction.new_neighbourhood(capacity)
     usage.credit = _PARAMS.work_per_entry * conflicts.extent + _PARAMS.work_per_node * usage.n_nodes
     while usage.n_visited < usage.n_queued and usage.work < usage.credit and not must_stop():
