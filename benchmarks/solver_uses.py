@@ -23,6 +23,7 @@ import cliquekit as ck
 
 from common import print_header, print_row, timed
 from graph_sets import graph_of, rows, shuffled
+from structured_graphs import generate
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 
@@ -64,24 +65,23 @@ def beside_networkx():
 
 
 def small_graphs():
-    print_header("200 graphs of 50 nodes, density", "networkx, ms each", "cliquekit", "Ratio")
-    for density in (0.3, 0.5, 0.7):
+    """From an array of edges to the size of the largest clique: igraph's takes no weights."""
+    import igraph
+
+    solvers = {
+        "cliquekit": lambda pairs: ck.solve(ck.Graph.from_edges(pairs, 50)).weight,
+        "igraph": lambda pairs: len(igraph.Graph(50, pairs).largest_cliques()[0]),
+        "networkx": lambda pairs: nx.max_weight_clique(nx.Graph(pairs.tolist()), None)[1],
+    }
+    print_header("50 nodes, density", "cliquekit, µs", "igraph's time over that", "networkx's")
+    for density in (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9):
         rng = np.random.default_rng(0)
-        edges = (np.argwhere(np.triu(rng.random((50, 50)) < density, 1)) for _ in range(200))
-        problems = [(rng.integers(1, 200, 50), pairs) for pairs in edges]
-
-        def ours(weight, pairs):
-            return ck.solve(ck.Graph.from_edges(pairs, node_weight=weight)).weight
-
-        def theirs(weight, pairs):
-            return nx.max_weight_clique(network(weight, pairs))[1]
-
-        ours(*problems[0])
-        (found, fast), (expected, slow) = (
-            timed(list, (f(*p) for p in problems)) for f in (ours, theirs)
-        )
-        assert found == expected
-        print_row(density, f"{5 * slow:.2f}", f"{5 * fast:.2f}", slow / fast)
+        graphs = [np.argwhere(np.triu(rng.random((50, 50)) < density, 1)) for _ in range(100)]
+        solvers["cliquekit"](graphs[0])  # compiles
+        runs = [[timed(list, map(solve, graphs)) for solve in solvers.values()] for _ in range(3)]
+        assert all(sizes == runs[0][0][0] for sizes, _ in runs[0])
+        ours, *theirs = np.median([[seconds for _, seconds in run] for run in runs], axis=0)
+        print_row(density, round(1e4 * ours), *(seconds / ours for seconds in theirs))
 
 
 def point_matches():
@@ -186,6 +186,23 @@ def limits():
         print_row(row.name, 1000 * seconds, 1000 * max(delays))
 
 
+def limits_on_large_graphs():
+    """How long a run with a limit of 1 s takes on 2 million edges."""
+    rng = np.random.default_rng(0)
+    problems = {
+        "Random, 200,000 nodes": (200_000, rng.integers(200_000, size=(2_000_000, 2))),
+        "Random, 1,000,000 nodes": (1_000_000, rng.integers(1_000_000, size=(2_000_000, 2))),
+        "Power law, 200,000 nodes": (200_000, power_law_edges(200_000)),
+        "King grid, 500,000 nodes": (len((grid := generate("king grid", 500_000, 1))[0]), grid[1]),
+    }
+    print_header("2 million edges", "Clique, worst s of 3", "Independent set")
+    for name, (n_nodes, pairs) in problems.items():
+        graph = ck.Graph.from_edges(pairs, node_weight=rng.integers(1, 200, n_nodes))
+        forms = graph, graph.complement()
+        runs = [[timed(ck.solve, form, time_limit=1)[1] for form in forms] for _ in range(4)]
+        print_row(name, *(f"{seconds:.2f}" for seconds in np.max(runs[1:], axis=0)))  # 0 compiles
+
+
 def start_up():
     with tempfile.TemporaryDirectory() as folder:
 
@@ -198,11 +215,14 @@ def start_up():
             finished.check_returncode()
             return elapsed
 
-        first = seconds(HARD_SCRIPT)
+        first, hard = seconds(TINY_SCRIPT), seconds(HARD_SCRIPT)
         runs = [(seconds(BARE_SCRIPT), seconds(TINY_SCRIPT)) for _ in range(10)][1:]
     bare, tiny = map(statistics.median, zip(*runs, strict=True))
-    print_header("First run on a hard graph, s", "Bare Numba script, s", "Tiny graph", "Ratio")
-    print_row(first, f"{bare:.2f}", f"{tiny:.2f}", f"{tiny / bare:.2f}")
+    print_header(
+        *("First run on a tiny graph, s", "Then on a hard one"),
+        *("Later runs: a bare Numba script", "The tiny graph", "Ratio"),
+    )
+    print_row(first, hard, f"{bare:.2f}", f"{tiny:.2f}", f"{tiny / bare:.2f}")
 
 
 SECTIONS = [
@@ -213,6 +233,7 @@ SECTIONS = [
     large_sparse,
     independent_sets,
     limits,
+    limits_on_large_graphs,
     start_up,
 ]
 

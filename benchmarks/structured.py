@@ -1,6 +1,7 @@
 """Structured independent set problems, beside two integer solvers and a local search.
 
-python structured.py [--seed N] [--rows REGEX] [--solvers NAME...]     needs: pip install chils ortools
+python structured.py [--seed N] [--rows REGEX] [--solvers NAME...]
+needs: pip install chils igraph ortools
 
 Each has one thread and 10 s. A run resumes. To measure again, delete its file in results/.
 """

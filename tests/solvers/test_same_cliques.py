@@ -1,17 +1,20 @@
-"""For the same `seed` and `max_steps`, the solver finds the cliques that it found at cb83b63.
+"""For the same `seed` and `max_steps`, the searches find the cliques that are recorded.
 
 Each case stops long before its search has settled, so that its answer depends on the search's path.
 None depends on the CPU: SIMD sums are exact here, and the order of ties in a sort does not matter.
+The packing solver is left out, since the path of HiGHS depends on its version.
 If a path must change, run this file to record the new cliques.
 """
 
 import json
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 import cliquekit as ck
+from cliquekit.solvers.schedule import Schedule
 
 RECORDED = Path(__file__).with_name("same_cliques.json")
 
@@ -105,14 +108,15 @@ def outcomes(case):
     name, max_steps, options = CASES[case]
     graph = GRAPHS[name]()
     for seed in SEEDS:
-        result = ck.solve(graph, seed=seed, max_steps=max_steps, time_limit=None, **options)
+        with patch.object(Schedule, "_with_packing", lambda _, others: others):
+            result = ck.solve(graph, seed=seed, max_steps=max_steps, time_limit=None, **options)
         weights = [weight for _, weight, _ in result.trace]
         nodes = result.nodes if len(result.nodes) < 50 else [len(result.nodes), sum(result.nodes)]
         yield {"nodes": nodes, "weights": weights}
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_the_cliques_are_those_of_the_release(case):
+def test_the_cliques_are_those_recorded(case):
     assert list(outcomes(case)) == json.loads(RECORDED.read_text())[case]
 
 

@@ -213,6 +213,10 @@ class CutParams:
 class PartitionParams:
     """The effort spent on finding groups of non-neighbours."""
 
+    min_share_met: float = 0.6
+    """A clique that meets every group is in reach if a few milliseconds find this share of one."""
+    max_groups: int = 256
+    """The searches that use them have tables of the groups times the nodes."""
     n_trial_groups: int = 4
     """The groups that are grown before their size can end the attempt: they may be fragments."""
     n_repairs: int = 3

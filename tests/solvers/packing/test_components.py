@@ -1,4 +1,4 @@
-"""Each way to a proof, alone, against brute force. A local search would hide a bound that is low."""
+"""Each way to a proof, alone, against brute force. A local search would hide too low a bound."""
 
 import dataclasses
 import math

@@ -9,10 +9,15 @@ import numpy as np
 
 from cliquekit.graph.graph import density_of
 from cliquekit.solvers.kernels.monitor import Search
+from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.local.neighbourhoods.layout import GraphLayout, layout_of
+from cliquekit.solvers.params import PartitionParams
+from cliquekit.solvers.presolve.partition import groups_of
 from cliquekit.solvers.problem import Problem
 
 Seed = np.random.SeedSequence
+
+_PARTITION = PartitionParams()
 
 
 class Context:
@@ -31,8 +36,18 @@ class Context:
 
     @property
     def is_node_packing(self) -> bool:
-        """Whether only nodes have weights, and only conflicts keep a node out of a clique."""
+        """As for `Problem`, but with any `min_size`: the monitor ignores smaller cliques."""
         return not (self.has_size_limit or self.graph.has_edge_weights)
+
+    @functools.cached_property
+    def groups(self) -> Integers | None:
+        """Each node's group of non-neighbours, if a clique that meets most groups is in reach."""
+        weight = self.graph.node_weight
+        if not self.is_node_packing or self.layout.is_sparse or weight.max() <= 0:
+            return None
+        n_met = max(self.weight_to_beat / weight[weight > 0].mean(), self.min_size)
+        max_groups = int(min(n_met / _PARTITION.min_share_met, _PARTITION.max_groups))
+        return groups_of(self.layout.lists, max_groups)
 
 
 class LocalSearch(ABC):

@@ -6,7 +6,6 @@ problems.
 """
 
 import math
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -27,18 +26,6 @@ from cliquekit.solvers.kernels.monitor import (
 from cliquekit.solvers.kernels.node_set import Nodes, signed
 from cliquekit.solvers.kernels.randomness import Random, below, new_random
 from cliquekit.solvers.local.base import LocalSearch, Seed
-from cliquekit.solvers.presolve.partition import groups_of
-
-
-@dataclass(frozen=True)
-class MinConflictsParams:
-    min_share_met: float = 0.6
-    """A clique that meets every group is in reach if a few milliseconds find this share of one."""
-    max_groups: int = 256
-    """Its tables grow with the groups times the nodes."""
-
-
-_PARAMS = MinConflictsParams()
 
 _MAX_GROUP_SIZE = 64  # a group's nodes are the bits of one word
 _NO_WAY = 100  # conflicts, for a group that has no other node
@@ -79,7 +66,7 @@ class MinConflicts(LocalSearch):
     has_reserved_share = True
 
     def joins_portfolio(self) -> bool:
-        return self.context.is_node_packing and self._groups is not None
+        return self._groups is not None
 
     def bound(self) -> float:
         """A clique has at most one node of each group."""
@@ -103,16 +90,11 @@ class MinConflicts(LocalSearch):
 
     @cached_property
     def _groups(self) -> Groups | None:
-        """The groups, if all nodes weigh the same and a clique that meets them all is in reach."""
-        layout, weight = self.context.layout, self.context.graph.node_weight
-        if layout.is_sparse or not 0 < weight.min() == weight.max():
-            return None
-        n_met = max(self.context.weight_to_beat / weight[0], self.context.min_size)
-        max_groups = int(n_met / _PARAMS.min_share_met)
-        group_of = groups_of(layout.lists, min(max_groups, _PARAMS.max_groups))
+        weight = self.context.graph.node_weight
+        group_of = self.context.groups if weight.min() == weight.max() else None
         if group_of is None or np.bincount(group_of).max() > _MAX_GROUP_SIZE:
             return None
-        return _tabulate(group_of, layout.lists, float(weight[0]))
+        return _tabulate(group_of, self.context.layout.lists, float(weight[0]))
 
 
 def _tabulate(group_of: NDArray[np.int64], non_neighbours: Lists, node_weight: float) -> Groups:

@@ -21,6 +21,7 @@ LOCAL_SEARCHES = (
     Entry("min_conflicts:MinConflicts"),
     Entry("lsmwc:LSMWC", method="lsmwc"),
     Entry("infection_immunization:InfectionImmunization", method="dynamics"),
+    Entry("heat_bath:HeatBath"),
 )
 
 # These run the portfolio beside branch and bound.
