@@ -81,7 +81,7 @@ def small_graphs():
         runs = [[timed(list, map(solve, graphs)) for solve in solvers.values()] for _ in range(3)]
         assert all(sizes == runs[0][0][0] for sizes, _ in runs[0])
         ours, *theirs = np.median([[seconds for _, seconds in run] for run in runs], axis=0)
-        print_row(density, round(1e4 * ours), *(seconds / ours for seconds in theirs))
+        print_row(str(density), round(1e4 * ours), *(seconds / ours for seconds in theirs))
 
 
 def point_matches():
@@ -195,11 +195,12 @@ def limits_on_large_graphs():
         "Power law, 200,000 nodes": (200_000, power_law_edges(200_000)),
         "King grid, 500,000 nodes": (len((grid := generate("king grid", 500_000, 1))[0]), grid[1]),
     }
+    solve = functools.partial(ck.solve, time_limit=1)
     print_header("2 million edges", "Clique, worst s of 3", "Independent set")
     for name, (n_nodes, pairs) in problems.items():
         graph = ck.Graph.from_edges(pairs, node_weight=rng.integers(1, 200, n_nodes))
         forms = graph, graph.complement()
-        runs = [[timed(ck.solve, form, time_limit=1)[1] for form in forms] for _ in range(4)]
+        runs = [[timed(solve, form)[1] for form in forms] for _ in range(4)]
         print_row(name, *(f"{seconds:.2f}" for seconds in np.max(runs[1:], axis=0)))  # 0 compiles
 
 

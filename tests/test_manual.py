@@ -69,8 +69,9 @@ def test_links_lead_somewhere():
                 assert anchor in anchors, (page.name, file, anchor)
 
 
-def test_the_diverse_items_example_has_a_proof(tmp_path):
-    printed = python(PROJECT / "examples/diverse_items.py", tmp_path / "picture.png").stdout
+@pytest.mark.parametrize("name", ["diverse_items", "map_labelling"])
+def test_an_example_with_a_picture_has_a_proof(tmp_path, name):
+    printed = python(PROJECT / f"examples/{name}.py", tmp_path / "picture.png").stdout
     assert "Proved optimal: True" in printed
     assert (tmp_path / "picture.png").exists()
 

@@ -26,7 +26,7 @@ from cliquekit.solvers.params import (
 from cliquekit.solvers.presolve.passes import presolved
 from cliquekit.solvers.presolve.pruning import pruned
 from cliquekit.solvers.result import Result, StopReason
-from cliquekit.solvers.schedule import Schedule, SmallSchedule, may_presolve
+from cliquekit.solvers.schedule import Schedule, SmallSchedule, may_presolve, presolve_work
 from cliquekit.solvers.tasks import Meter, finish
 
 _PRESOLVE, _PRUNING = PresolveParams(), PruningParams()
@@ -61,7 +61,7 @@ class Driver:
     def _presolve(self) -> float:
         """Return the seconds that it has taken, as reckoned from its work and not by the clock."""
         progress, problem, meter = self._progress, self._progress.problem, Meter()
-        max_work = _PRESOLVE.time_share * progress.limits.seconds / _PRESOLVE.seconds_per_work
+        max_work = presolve_work(problem, progress.limits.seconds)
 
         def must_stop() -> bool:
             return meter.work > max_work or progress.seconds_left() <= 0 or progress.call_back()

@@ -120,6 +120,10 @@ class PresolveParams:
     """So short a presolve runs whatever the time limit."""
     time_share: float = 0.4
     """Reductions end after this share of the time limit."""
+    copies: int = 2
+    """Less the time of so many readings of the edges, to renumber and colour what they leave."""
+    packing_share: float = 0.25
+    """The packing solver joins only if one such step takes under this share of the time left."""
     seconds_per_work: float = 4e-9
     """That is reckoned in work, so that the clock has no say in the result."""
 

@@ -93,8 +93,8 @@ class Schedule:
         has_few_conflicts = (
             isinstance(graph.edges, Complement) or density_of(graph) >= _PACKING.min_density
         )
-        self._may_pack = is_mixed and problem.is_node_packing and has_few_conflicts
-        if self._is_exact and wants_proof and not (self._seeks_proof or self._may_pack):
+        may_pack = is_mixed and problem.is_node_packing and has_few_conflicts
+        if self._is_exact and wants_proof and not (self._seeks_proof or may_pack):
             raise InputError(
                 f"method 'exact' takes a feature graph, or a complement with a limit on size, "
                 f"of at most {exact.MAX_UNLISTED_NODES:,} nodes, not {graph.n_nodes:,}. Use 'auto'"
@@ -104,7 +104,7 @@ class Schedule:
         self._packing: Packing | None = None
         self._incumbent, self._seconds_left = problem.initial, seconds_left
         self._workers = [self._thread_schedule(worker) for worker in range(n_jobs)]
-        if self._may_pack:
+        if may_pack and not _lacks_time(problem, _PRESOLVE.packing_share * seconds):
             self._workers[0] = self._with_packing(self._workers[0])
         self._patience = math.inf
 
@@ -191,6 +191,12 @@ def may_presolve(problem: Problem, method: str, seconds: float) -> bool:
     return problem.is_node_packing and method in MIXED_METHODS and not _lacks_time(problem, seconds)
 
 
+def presolve_work(problem: Problem, seconds: float) -> float:
+    """What the reductions may do. They leave time for the steps that cannot be cut short."""
+    seconds_left = _PRESOLVE.time_share * seconds - _PRESOLVE.copies * _edge_seconds(problem.graph)
+    return seconds_left / _PRESOLVE.seconds_per_work
+
+
 def _lacks_time(problem: Problem, seconds: float) -> bool:
     """With no room for a node, it is the colouring's bound that ends the run."""
     is_short = _presolve_seconds(problem.graph) > max(seconds, _PRESOLVE.unnoticed_seconds)
@@ -198,8 +204,11 @@ def _lacks_time(problem: Problem, seconds: float) -> bool:
 
 
 def _presolve_seconds(graph: Graph) -> float:
-    edges = graph.edges.missing if isinstance(graph.edges, Complement) else graph.edges
-    if not isinstance(edges, Adjacency):
+    if isinstance(graph.edges, GroupedFeatures):
         return 0
-    for_nodes = _PRESOLVE.seconds_per_node * edges.n_nodes
-    return for_nodes + _PRESOLVE.seconds_per_edge * edges.n_edges
+    return _PRESOLVE.seconds_per_node * graph.n_nodes + _edge_seconds(graph)
+
+
+def _edge_seconds(graph: Graph) -> float:
+    edges = graph.edges.missing if isinstance(graph.edges, Complement) else graph.edges
+    return _PRESOLVE.seconds_per_edge * edges.n_edges

@@ -64,7 +64,7 @@ def test_a_dense_graph_with_listed_edges_is_proved_too():
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_a_run_repeats_and_its_bound_is_close_without_a_proof(n_jobs):
     first, second = (
-        ck.solve(large_king_grid(), time_limit=None, max_steps=100_000, n_jobs=n_jobs) for _ in "12"
+        ck.solve(large_king_grid(), time_limit=None, max_steps=200_000, n_jobs=n_jobs) for _ in "12"
     )
     assert (first.nodes, first.upper_bound) == (second.nodes, second.upper_bound)
     assert first.weight < first.upper_bound < 1.05 * first.weight

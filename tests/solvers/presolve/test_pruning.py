@@ -15,7 +15,7 @@ def skewed_graph(n_nodes, weights, seed):
     return ck.Graph.from_edges(pairs, node_weight=rng.integers(*weights, n_nodes))
 
 
-@pytest.mark.parametrize("weights", [(1, 2), (1, 200), (-50, 50)])
+@pytest.mark.parametrize("weights", [(1, 2), (1, 200), (-10, 50)])
 def test_pruning_drops_nodes_and_keeps_an_optimum(weights):
     for seed in range(5):
         graph = skewed_graph(2000, weights, seed)

@@ -55,6 +55,7 @@ class Packing:
         conflicts, counters = Conflicts.of(self._graph), self.search.monitor.counters
         if self._is_presolved or conflicts.extent > _PARAMS.max_reduced_degree * conflicts.n_nodes:
             reduced = restricted(conflicts, conflicts.weight > 0)
+            yield _PARAMS.report_work * conflicts.extent
         else:
             reduced = yield from presolve(conflicts)
         components, next_exchange = Components(reduced, self._seconds_left), 0

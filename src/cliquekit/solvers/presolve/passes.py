@@ -20,6 +20,8 @@ def presolve(conflicts: Conflicts, must_stop: Callable[[], bool] = lambda: False
     """Keep one of the optima. Once `must_stop` says so, it ends with what it has."""
     reduced = restricted(conflicts, conflicts.weight > 0)
     yield _COPYING_WORK * conflicts.extent
+    if must_stop():
+        return reduced
     # The first pass keeps a bipartite graph bipartite, and the later ones would not.
     step, has_settled = yield from reduce(reduced.rest, _PARAMS.first, must_stop)
     reduced = reduced.then(step)
