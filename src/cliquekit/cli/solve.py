@@ -160,7 +160,9 @@ def solve(
         print(json.dumps(_as_json(results[0]) | sized | listed))
     else:
         print(f"problem  {problem}")
-        print("\n\n".join(_summary(result, kind) for result in cliques or results))
+        first, *later = cliques or results
+        summaries = _summary(first, kind), *(_summary(each, f"remaining {kind}") for each in later)
+        print("\n\n".join(summaries))
     if plot is not None:
         plotting.write_plot(points, plot)
     if any(result.stopped_by == "interrupt" for result in results):

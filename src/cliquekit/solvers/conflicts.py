@@ -57,8 +57,14 @@ class Conflicts(NamedTuple):
         is_neighbour[self.edges.neighbours[nodes.repeat(np.diff(self.edges.offsets))]] = True
         return is_neighbour
 
-    def greedy_set(self, order: Integers) -> Mask:
-        """Take each of these nodes in turn, unless a neighbour has been taken."""
+    def greedy_set(self, order: Integers | None = None) -> Mask:
+        """Take each of these nodes in turn, unless a neighbour has been taken.
+
+        By default, all with a positive weight, by falling weight for each node that they block.
+        """
+        if order is None:
+            order = (-self.weight / (np.diff(self.edges.offsets) + 1)).argsort(kind="stable")
+            order = order[: np.count_nonzero(self.weight > 0)]
         is_chosen, is_blocked = np.zeros((2, self.n_nodes), bool)
         _take_in_turn(self.lists, order, is_chosen, is_blocked)
         return is_chosen

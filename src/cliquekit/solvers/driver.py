@@ -4,15 +4,18 @@ A slice is measured in work, so the clock cannot alter a search's path. Threads 
 one slice each, and compare their cliques in between. So a run with several threads repeats too.
 """
 
+import copy
 import math
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 
 from cliquekit.graph import Complement
 from cliquekit.graph.graph import density_of
 from cliquekit.solvers.bounds import trivial_bound
+from cliquekit.solvers.conflicts import Conflicts
 from cliquekit.solvers.incumbent import Progress
 from cliquekit.solvers.kernels.monitor import NO_LIMIT, Search
 from cliquekit.solvers.kernels.node_set import Integers
@@ -25,8 +28,15 @@ from cliquekit.solvers.params import (
 )
 from cliquekit.solvers.presolve.passes import presolved
 from cliquekit.solvers.presolve.pruning import pruned
+from cliquekit.solvers.problem import Problem
 from cliquekit.solvers.result import Result, StopReason
-from cliquekit.solvers.schedule import Schedule, SmallSchedule, may_presolve, presolve_work
+from cliquekit.solvers.schedule import (
+    Schedule,
+    SmallSchedule,
+    may_presolve,
+    may_reduce,
+    presolve_work,
+)
 from cliquekit.solvers.tasks import Meter, finish
 
 _PRESOLVE, _PRUNING = PresolveParams(), PruningParams()
@@ -47,6 +57,8 @@ class Driver:
         try:
             if SmallSchedule.suits(progress.problem, method):
                 reason = self._search(SmallSchedule(progress.problem.graph))
+            if reason is None and may_reduce(progress.problem, method, progress.limits.seconds):
+                reason = self._start_greedily(method, n_jobs, seed)
             if reason is None:
                 seconds = progress.limits.seconds
                 if may_presolve(progress.problem, method, seconds):
@@ -58,6 +70,40 @@ class Driver:
             self._collect()
             raise progress.interruption() from None
 
+    def _start_greedily(self, method: str, n_jobs: int, seed: int | None) -> StopReason | None:
+        """Reductions may take seconds, and a run can be stopped at any time."""
+        progress, problem = self._progress, self._progress.problem
+        greedy = np.flatnonzero(Conflicts.of(problem.graph).greedy_set())
+        if not problem.fits(greedy):
+            return None
+        if problem.is_sized:
+            return self._ignore_size(method, n_jobs, seed)
+        if has_improved := progress.offer(greedy):
+            progress.problem = problem._replace(initial=greedy)
+        progress.tighten(trivial_bound(problem.graph))
+        return progress.stop_reason(has_improved=has_improved, has_stalled=False)
+
+    def _ignore_size(self, method: str, n_jobs: int, seed: int | None) -> StopReason | None:
+        """Reductions and linear programs know no limit on size, but serve until one is met."""
+        progress, problem, n_steps = self._progress, self._progress.problem, self._progress.n_steps
+
+        def pass_on(so_far: Result) -> bool:
+            clique, progress.n_steps = free.incumbent.indices, n_steps + so_far.steps
+            heaviest = np.argsort(-problem.graph.node_weight[clique], kind="stable")
+            trimmed = clique[heaviest[: problem.max_size]]
+            if has_improved := progress.offer(trimmed):
+                progress.problem = problem._replace(initial=trimmed)
+            progress.tighten(so_far.upper_bound)
+            is_over = progress.stop_reason(has_improved=has_improved, has_stalled=False)
+            return is_over is not None or not problem.fits(clique)
+
+        free = Progress(problem.graph, replace(progress.limits, target=math.inf), pass_on)
+        free.clock = copy.copy(progress.clock)
+        free.begin(Problem(problem.graph, problem.graph.n_nodes, np.sort, 0, problem.initial))
+        result = Driver(free).run(method, n_jobs, seed)
+        pass_on(result)
+        return progress.stop_reason(has_improved=False, has_stalled=result.stopped_by == "stalled")
+
     def _presolve(self) -> float:
         """Return the seconds that it has taken, as reckoned from its work and not by the clock."""
         progress, problem, meter = self._progress, self._progress.problem, Meter()
@@ -67,7 +113,6 @@ class Driver:
             return meter.work > max_work or progress.seconds_left() <= 0 or progress.call_back()
 
         if isinstance(problem.graph.edges, Complement):
-            progress.tighten(trivial_bound(problem.graph))  # for the callback
             self._incumbent = None
             progress.begin(finish(meter.run(presolved(problem, must_stop))))
         elif (

@@ -10,18 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cliquekit.graph import Graph
+from cliquekit.graph import Complement, Graph
 from cliquekit.graph.graph import clique_weight
 from cliquekit.solvers import exact
+from cliquekit.solvers.conflicts import Conflicts
 from cliquekit.solvers.incumbent import Clock, weight_to_beat
 from cliquekit.solvers.kernels.node_set import Integers
-from cliquekit.solvers.params import OverlapParams
+from cliquekit.solvers.params import OverlapParams, StallParams
 from cliquekit.solvers.presolve.fixing import as_labels, fix_nodes
 from cliquekit.solvers.problem import NO_NODES
 from cliquekit.solvers.result import Interrupted, Result, StopReason
 from cliquekit.solvers.solving import solve, solve_in_share
 
-_PARAMS = OverlapParams()
+_PARAMS, _STALL = OverlapParams(), StallParams()
 _PASSED_ON = {"exclude", "min_size", "max_size", "seed"}
 
 
@@ -90,6 +91,8 @@ class OverlapSearch:
                 self._list_more(lister)
                 if lister.is_done:
                     return "proof"
+            if len(self._known) == self._k and self._known[-1].weight >= first.upper_bound:
+                return "proof"
             if self._n_steps - first.steps >= max_steps:
                 return "steps"
             if (time_left := seconds - self._clock.elapsed()) <= 0:
@@ -98,6 +101,8 @@ class OverlapSearch:
                 self._insert(*insertion, time_left)
             elif not (lister and first.optimal):  # listing takes longer than that proof would
                 return "stalled"
+            elif seconds == math.inf and self._n_steps - first.steps > _STALL.max_unlimited_steps:
+                return "stalled"  # a proof by reductions says nothing of how long listing takes
             is_due = self._known and self._clock.is_callback_due()
             if callback and is_due and callback(self.results(None, 1)[0]):
                 return "callback"
@@ -174,6 +179,10 @@ class OverlapSearch:
         n_edges, edge_weight = edges.edges_to(np.array(nodes, np.int64))
         gain = self._graph.node_weight + edge_weight
         free = self._allowed[n_edges[self._allowed] == len(nodes)]
+        if isinstance(edges, Complement):  # in one pass, as such a clique can be huge
+            order = free[np.argsort(-gain[free], kind="stable")]
+            added = order[Conflicts.of(self._graph).greedy_set(order)[order]]
+            return np.sort(np.array([*nodes, *added][: self._max_size], np.int64))
         while len(free) and len(nodes) < self._max_size:
             nodes.append(free[gain[free].argmax()])
             n_edges, edge_weight = edges.edges_to(np.array(nodes[-1:]))

@@ -71,7 +71,7 @@ class ScheduleParams:
     small_nodes: int = 100
     """Branch and bound usually ends such a graph, or a sparse one, before a local search starts."""
     head_start: float = 16.0
-    """Branch and bound's slices in a row, on such a graph or for the method "exact"."""
+    """Branch and bound's first slices, on such a graph or for "exact"; the packing solver's too."""
     warm_up_slices: int = 4
     """On other graphs the portfolio goes first, for this many slices and more for the edges."""
     edges_per_warm_up_slice: int = 20_000
@@ -122,7 +122,7 @@ class PresolveParams:
     """Reductions end after this share of the time limit."""
     copies: int = 2
     """Less the time of so many readings of the edges, to renumber and colour what they leave."""
-    packing_share: float = 0.25
+    packing_share: float = 0.1
     """The packing solver joins only if one such step takes under this share of the time left."""
     seconds_per_work: float = 4e-9
     """That is reckoned in work, so that the clock has no say in the result."""

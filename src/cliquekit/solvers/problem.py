@@ -23,6 +23,9 @@ class Problem(NamedTuple):
     def is_sized(self) -> bool:
         return self.min_size > 0 or self.max_size < self.graph.n_nodes
 
+    def fits(self, clique: Integers) -> bool:
+        return self.min_size <= len(clique) <= self.max_size
+
     @property
     def is_node_packing(self) -> bool:
         """Whether only nodes have weights, and only conflicts keep a node out of a clique."""

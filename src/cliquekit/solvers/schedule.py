@@ -191,6 +191,12 @@ def may_presolve(problem: Problem, method: str, seconds: float) -> bool:
     return problem.is_node_packing and method in MIXED_METHODS and not _lacks_time(problem, seconds)
 
 
+def may_reduce(problem: Problem, method: str, seconds: float) -> bool:
+    """Whatever the limits on size."""
+    is_complement = isinstance(problem.graph.edges, Complement)
+    return is_complement and method in MIXED_METHODS and not _lacks_time(problem, seconds)
+
+
 def presolve_work(problem: Problem, seconds: float) -> float:
     """What the reductions may do. They leave time for the steps that cannot be cut short."""
     seconds_left = _PRESOLVE.time_share * seconds - _PRESOLVE.copies * _edge_seconds(problem.graph)

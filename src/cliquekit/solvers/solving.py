@@ -53,13 +53,15 @@ def solve(
         A networkx graph goes through `Graph.from_networkx`. The labels of an igraph graph are its
         vertex indices, and its node weights the vertex attribute "weight", if it has one.
     method : str, default "auto"
-        "auto" mixes local searches with branch and bound, and "exact" gives the latter most of the
-        time. "tabu", "lsmwc" (Algorithm 1 of Rao et al.) and "dynamics" (infection and
-        immunization on the Motzkin-Straus form) are single local searches.
+        "auto" mixes reductions, local searches, branch and bound, and linear programs. "exact"
+        gives branch and bound most of the local searches' time. "tabu", "lsmwc" (Algorithm 1 of
+        Rao et al.) and "dynamics" (infection and immunization on the Motzkin-Straus form) are
+        single local searches.
     time_limit : float or None, default 10
         Seconds for presolve and search, without compiling. None sets no limit.
     max_steps : int, optional
-        The most moves and branches, over all threads.
+        The most moves, branches and rounds of a linear program, over all threads. Presolve takes
+        none.
     target : float, optional
         Stop at a clique of at least this weight.
     seed : int or None, default 0

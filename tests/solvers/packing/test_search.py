@@ -10,6 +10,8 @@ import pytest
 from scipy import optimize, sparse
 
 import cliquekit as ck
+from cliquekit.solvers.packing.search import Packing
+from cliquekit.solvers.presolve.fixing import fix_nodes
 
 from conflict_graphs import conflict_graph, disc_pairs, grid_pairs, king_pairs, random_pairs
 
@@ -101,3 +103,51 @@ def test_the_hosts_own_use_of_highs_may_set_its_threads():
     assert ck.solve(graph, time_limit=None).optimal
     assert own_run() == highspy.HighsStatus.kOk
     assert ck.solve(graph, time_limit=None).optimal
+
+
+def test_a_run_that_is_stopped_before_the_reductions_end_has_a_good_set():
+    stopped = ck.solve(large_king_grid(), callback=lambda _: True)
+    assert stopped.weight > 0.85 * ck.solve(large_king_grid(), max_steps=200_000).weight
+    assert ck.solve(large_king_grid(), target=1000).nodes == stopped.nodes
+
+
+def test_float_weights_lose_no_proof_to_rounding():
+    parts = nx.disjoint_union_all(nx.gnp_random_graph(30, 0.3, 300 + i) for i in range(10))
+    weight = np.random.default_rng(3).random(300)
+    graph = ck.Graph.from_edges(list(nx.complement(parts).edges), node_weight=weight)
+    assert ck.solve(graph, time_limit=None, max_steps=10**6).optimal
+
+
+@pytest.mark.parametrize("limit", [{"min_size": 1}, {"max_size": 399}, {"min_size": 60}], ids=str)
+@pytest.mark.parametrize("method", ["auto", "exact"])
+def test_a_limit_on_size_that_is_never_met_costs_no_proof(limit, method):
+    graph, optimum = problem("king grid")
+    result = ck.solve(graph, method=method, time_limit=None, max_steps=10**6, **limit)
+    assert (result.weight, result.optimal) == (optimum, True)
+
+
+def test_a_limit_that_is_met_on_the_way_is_kept():
+    graph, optimum = problem("king grid")
+    most, sizes = len(ck.solve(graph).nodes) - 1, []
+    result = ck.solve(
+        graph, max_size=most, max_steps=50_000, callback=lambda r: sizes.append(len(r.nodes))
+    )
+    assert max(sizes) == len(result.nodes) == most
+    assert 0.98 * optimum < result.weight <= result.upper_bound
+
+
+def test_the_heaviest_of_overlapping_sets_needs_no_listing():
+    graph, optimum = problem("king grid")
+    [best] = ck.top_cliques(graph, k=1, disjoint=False, time_limit=None)
+    assert (best.weight, best.stopped_by) == (optimum, "proof")
+
+
+def test_giving_up_on_a_weak_relaxation_is_no_proof():
+    pairs = np.argwhere(np.triu(np.random.default_rng(0).random((400, 400)) < 0.25, 1))
+    graph = conflict_graph(pairs, np.random.default_rng(0).integers(1, 200, 400))
+    packing = Packing(fix_nodes(graph, None, None, None, graph.n_nodes), lambda: np.inf)
+    counters = packing.search.monitor.counters
+    counters.step_limit, counters.work_left = 10**4, 10**10
+    packing.search.run_slice()
+    assert packing.is_done
+    assert packing.bound > 1.5 * counters.weight_to_beat > 0

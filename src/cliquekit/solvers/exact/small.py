@@ -82,13 +82,13 @@ def _tabulate(
     place_of, everyone = nodes[_PLACE], sets[_CANDIDATES, 0]
     for place in range(len(place_of)):
         put(everyone, np.uint64(place))
+        put(sets[_BRANCHES, 0], np.uint64(place))
     for node in range(len(place_of)):
         adjacent = sets[_ADJACENT, place_of[node]]
         for entry in range(offsets[node], offsets[node + 1]):
             put(adjacent, np.uint64(place_of[listed[entry]]))
         for word in range(len(everyone)):
             adjacent[word] ^= everyone[word] if are_conflicts else ZERO
-            sets[_BRANCHES, 0, word] = everyone[word]
         take(adjacent, np.uint64(place_of[node]))
 
 

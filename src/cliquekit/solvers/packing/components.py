@@ -28,11 +28,10 @@ class Components:
     def __init__(self, reduced: Reduced, seconds_left: Callable[[], float]) -> None:
         self._seconds_left = seconds_left
         self.cutoff = -math.inf  # a set that is no heavier is of no use
-        self._reduced, rest = reduced, reduced.rest
-        degree = np.diff(rest.edges.offsets)
-        self._chosen = rest.greedy_set((-rest.weight / (degree + 1)).argsort(kind="stable"))
+        self._reduced, self._chosen = reduced, reduced.rest.greedy_set()
         self._weights, self._bounds = self._weigh(), _colouring_bounds(reduced)
         self._open: dict[int, Record] = {}
+        self.n_unproved = len(self._bounds)
 
     @property
     def weight(self) -> float:
@@ -69,7 +68,7 @@ class Components:
                 self._chosen[nodes], self._weights[index] = record.chosen, record.weight
             bounds[index] = record.bound
             yield (work or 0) + _PARAMS.work_per_pause
-        del self._open[index]
+        self.n_unproved -= self._open.pop(index).is_proved
 
     def _nodes(self, index: int) -> slice:
         return slice(*self._reduced.starts[index : index + 2].tolist())

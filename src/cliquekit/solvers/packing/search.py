@@ -67,6 +67,8 @@ class Packing:
                 work += self._exchange(components, conflicts)
             yield work
         self._exchange(components, conflicts)
+        if components.n_unproved == 0:  # though floats may add up to a hair above the cutoff
+            self.bound = -math.inf
 
     def _exchange(self, components: Components, conflicts: Conflicts) -> int:
         """Take the others' incumbent, and give them any better one. Return the work."""
