@@ -27,8 +27,6 @@ SEARCHES = [
     ("dimacs/brock400_2.clq.b", False, "exact", 50_000),
     ("bhoslib/frb53-24-1.clq.b", False, "auto", 200_000),
     ("dimacs/MANN_a45.clq.b", False, "auto", 400_000),
-    ("kidney/079.wclq", False, "auto", 100_000),
-    ("uai_mis/Grids_26.mwvc", True, "auto", 400_000),
 ]
 FITS = [
     *(("CliqueSVC", name) for name in ("a9a", "w8a.train", "cod-rna.train", "ijcnn1.tr")),

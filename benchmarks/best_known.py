@@ -114,9 +114,9 @@ def plot(path):
             "auto": seconds_to_best_known("auto"),
             "PbO-MWC": seconds_to_best_known("pbo"),
         },
-        ("Proofs", ""): {
+        ("Proofs, with node weights", r"^(?!bhoslib|.*edge-mod200)"): {
             "exact": seconds_to_proof("exact"),
-            "TSM-MWC or MEWCat": seconds_to_proof("tsm", "mewcat"),
+            "TSM-MWC": seconds_to_proof("tsm"),
         },
     }
     figure, axes = plt.subplots(1, 2, figsize=(9, 3.2), layout="constrained")
