@@ -139,7 +139,9 @@ def report(solvers, seed, pattern):
     print_header("Solver", "Proofs", f"Of those, by {solvers[0]} too", "Its time over that")
     for solver, own in proofs.items():
         ratios = [own[row] / first for row, first in proofs[solvers[0]].items() if row in own]
-        print_row(solver, len(own), len(ratios), statistics.geometric_mean(ratios) if ratios else "")
+        print_row(
+            solver, len(own), len(ratios), statistics.geometric_mean(ratios) if ratios else ""
+        )
 
 
 if __name__ == "__main__":

@@ -62,9 +62,13 @@ def test_a_model_from_python_predicts_files_of_both_kinds(tmp_path):
     [
         ("train table.csv -o m --target colour", ["no column 'colour'", "id, side, x, note"]),
         ("train table.csv -o m --target note", ["column 'note'", "one class"]),
-        ("train table.csv -o m --target x", ["400 different values", "--target"]),
+        ("train table.csv -o m --target x", ["400 different values", "--task regress"]),
         ("train table.csv -o m --ignore note", ["'note' is the target", "--target"]),
         ("train table.csv -o m --budget 0", ["--budget must be a whole number above 0"]),
+        ("train table.csv -o m --task regress --target side", ["'side'", "not a number"]),
+        ("train table.csv -o m --task regress --probability", ["is for --task classify"]),
+        ("train table.csv -o m --task outliers --tune", ["--tune is for --task classify or"]),
+        ("train table.csv -o m --task outliers --nu 2", ["nu must be above 0 and at most 1"]),
         ("train table.csv -o table.csv", ["would be lost"]),
         ("predict table.csv table.csv -o m", ["table.csv", "damaged"]),
     ],
@@ -90,3 +94,39 @@ cli.main()
         "left",
         "right",
     }
+
+
+def test_regression_in_the_targets_own_units(tmp_path):
+    rng = np.random.default_rng(0)
+    area, kind = rng.uniform(30, 200, 600), rng.choice(["flat", "house"], 600)
+    price = 3000 * area + 50_000 * (kind == "house") + rng.normal(0, 10_000, 600)
+    rows = pd.DataFrame({"price": price.round(2), "area": area, "kind": kind})
+    rows.loc[3, "price"] = np.nan
+    rows.to_csv(tmp_path / "homes.csv", index=False, sep=";", decimal=",")
+    words = "svm train homes.csv -o m --task regress --target price --tune --jobs 2"
+    trained = cliquekit(*words.split(), cwd=tmp_path)
+    assert "rows without a label are left out: 1" in trained.stderr
+    predicted = cliquekit("svm", "predict", "m", "homes.csv", "-o", "out.csv", cwd=tmp_path)
+    for finished in (trained, predicted):
+        assert float(re.search(r"R² +([\d.]+)", finished.stdout)[1]) > 0.99
+        assert 6000 < float(re.search(r"mean error +([\d.]+)", finished.stdout)[1]) < 11_000
+    written = pd.read_csv(tmp_path / "out.csv")["prediction"]
+    assert written.tolist() == pytest.approx(svm.load(tmp_path / "m").predict(rows))
+
+
+@pytest.mark.parametrize("has_labels", [False, True])
+def test_outliers_need_no_labels_but_are_measured_against_any(tmp_path, has_labels):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 3)), columns=list("xyz"))
+    rows.loc[:5, "z"] = [8, -9, 10, -11, 12, 1e6]
+    labels = {"kind": np.where(rows.index < 6, "fault", "fine")} if has_labels else {}
+    rows.assign(**labels).to_csv(tmp_path / "rows.csv", index=False)
+    words = "svm train rows.csv -o m --task outliers --nu 0.05" + " --target kind" * has_labels
+    trained = cliquekit(*words.split(), cwd=tmp_path)
+    assert ("3 features" in trained.stdout, "ROC AUC" in trained.stdout) == (True, has_labels)
+    predicted = cliquekit("svm", "predict", "m", "rows.csv", "-o", "out.csv", cwd=tmp_path)
+    assert bool(re.search(r"ROC AUC +(0\.99|1)", predicted.stdout)) == has_labels
+    written = pd.read_csv(tmp_path / "out.csv")
+    assert list(written) == ["prediction", "score"]
+    assert written["prediction"].tolist() == np.where(written["score"] < 0, -1, 1).tolist()
+    assert written["prediction"][:6].tolist() == [-1] * 6
+    assert (written["prediction"] == -1).sum() == pytest.approx(30, abs=1)

@@ -45,6 +45,16 @@ def test_the_classifiers_predict_as_they_did():
     assert scores == pytest.approx(np.array(EXPECTED["sparse scores"]))
 
 
+def test_format_2_models_predict_as_they_did():
+    stored = STORED.with_name("format-2")
+    expected = json.loads((stored / "outputs.json").read_text())
+    table = pd.DataFrame({"size": [1.0, np.nan, 900.0], "kind": ["a", "b", "b"]})
+    prices = svm.load(stored / "table-regressor.npz").predict(table)
+    assert prices == pytest.approx(expected["prices"])
+    scores = svm.load(stored / "scaled-outlier-model.npz").decision_function([[0, 0], [5, 5]])
+    assert scores == pytest.approx(expected["outlier scores"])
+
+
 def test_the_embedding_embeds_as_it_did():
     embedding = load_embedding(str(STORED / "embedding.npz"), "cpu")
     [row] = embedding.embed_boxes(photo(red=0), np.array([[0, 0, 0.5, 0.5]]))

@@ -6,15 +6,22 @@ import onnx
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.base import is_regressor
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import (
+    MaxAbsScaler,
+    MinMaxScaler,
+    Normalizer,
+    RobustScaler,
+    StandardScaler,
+)
 
 from cliquekit import InputError, svm
 from cliquekit._io.archive import read_archive, write_archive
-from cliquekit.svm import CliqueSVC, NuCliqueSVC
+from cliquekit.svm import CliqueOneClassSVM, CliqueSVC, CliqueSVR, NuCliqueSVC
 from cliquekit.svm.onnx import export_onnx
 from cliquekit.svm.tabular.reading import read_training_data
 from cliquekit.svm.tabular.training import Training
@@ -32,6 +39,12 @@ CASES = [
     (CliqueSVC(), sparse.csr_array(X * [1, 0, 1, 1]), NAMES.astype(object)),
     (CliqueSVC(kernel="laplacian"), pd.DataFrame(X, columns=list("wxyz")), Y),
     (make_pipeline(StandardScaler(), CliqueSVC(budget=np.int64(9))), X, Y),
+    (make_pipeline(StandardScaler(with_std=False), CliqueSVC()), X, np.arange(150) // 25),
+    (make_pipeline(MinMaxScaler((-1, 2), clip=True), CliqueSVR(epsilon=0)), X, 9e3 * X[:, 0]),
+    (make_pipeline(MaxAbsScaler(), CliqueSVR(kernel="linear")), sparse.csr_array(X), Y),
+    (make_pipeline(RobustScaler(quantile_range=(5, 95)), CliqueOneClassSVM(nu=0.21)), X, None),
+    (make_pipeline(RobustScaler(with_centering=False), CliqueSVC(move_centres=False)), X, Y),
+    *((make_pipeline(Normalizer(norm), CliqueSVC()), X, Y) for norm in ("l1", "l2", "max")),
     (NuCliqueSVC(C=np.inf, gamma=3), X, Y == 0),
     (NuCliqueSVC(distance="reciprocal"), X, Y),
     (NuCliqueSVC(distance="ratio", v=2), X, Y),
@@ -48,8 +61,11 @@ def run_onnx(model, path, inputs):
 
 
 def assert_same_outputs(outputs, model, rows):
-    assert outputs.pop("label").tolist() == model.predict(rows).tolist()
-    assert outputs.pop("scores") == pytest.approx(model.decision_function(rows), abs=1e-5)
+    if is_regressor(model):
+        assert outputs.pop("prediction") == pytest.approx(model.predict(rows), rel=1e-6, abs=1e-5)
+    else:
+        assert outputs.pop("label").tolist() == model.predict(rows).tolist()
+        assert outputs.pop("scores") == pytest.approx(model.decision_function(rows), abs=1e-5)
     if hasattr(model, "predict_proba"):
         assert outputs.pop("probabilities") == pytest.approx(model.predict_proba(rows), abs=1e-5)
     assert not outputs
@@ -60,7 +76,8 @@ def test_a_loaded_model_and_its_onnx_export_predict_the_same(model, rows, labels
     svm.save(model.fit(rows, labels), tmp_path / "model")
     loaded = svm.load(str(tmp_path / "model"))
     assert repr(loaded) == repr(model).replace("np.int64(9)", "9")
-    assert np.array_equal(loaded.decision_function(rows), model.decision_function(rows))
+    method = "predict" if is_regressor(model) else "decision_function"
+    assert np.array_equal(getattr(loaded, method)(rows), getattr(model, method)(rows))
     assert loaded.predict(rows).dtype == model.predict(rows).dtype
     numbers = np.asarray(rows.toarray() if sparse.issparse(rows) else rows, np.float32)
     assert_same_outputs(run_onnx(loaded, tmp_path / "m.onnx", {"X": numbers}), model, rows)
@@ -101,7 +118,7 @@ def test_what_a_file_cannot_hold_is_refused(tmp_path):
 def test_damaged_files_are_refused(tmp_path):
     path = tmp_path / "model.npz"
     svm.save(CliqueSVC().fit(sparse.csr_array(X), Y), path)
-    whole, (header, arrays) = path.read_bytes(), read_archive(path, "classifier model", 1)
+    whole, (header, arrays) = path.read_bytes(), read_archive(path, "classifier model", 2)
     pickled = io.BytesIO()
     np.savez(pickled, **{"header.json": np.array([object()])})
     flipped = whole.replace(arrays["classifier.intercept_"].tobytes(), bytes(24))
@@ -111,10 +128,10 @@ def test_damaged_files_are_refused(tmp_path):
             svm.load(path)
     indices = "classifier.support_vectors_.indices"
     for change in ({"classifier.intercept_": np.zeros(2)}, {indices: arrays[indices] + 99}):
-        write_archive(path, "classifier model", 1, header, arrays | change)
+        write_archive(path, "classifier model", 2, header, arrays | change)
         with pytest.raises(InputError, match="damaged"):
             svm.load(path)
-    write_archive(path, "classifier model", 2, {}, {})
+    write_archive(path, "classifier model", 3, {}, {})
     with pytest.raises(InputError, match="newer"):
         svm.load(path)
 

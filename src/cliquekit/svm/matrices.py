@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from cliquekit.svm.threads import for_each, mapped
+
 Array = NDArray[Any]
 Matrix = Any
 """A dense array or a CSR matrix, with one row for each sample."""
@@ -16,13 +18,26 @@ _BLOCK_ENTRIES = 2**17
 _MIN_BLOCK_ROWS = 512
 
 
-def blocks(n_rows: int, width: int) -> Iterator[slice]:
-    length = max(_MIN_BLOCK_ROWS, _BLOCK_ENTRIES // max(width, 1))
+def blocks(n_rows: int, width: int, least: int = 0) -> Iterator[slice]:
+    length = max(least, _MIN_BLOCK_ROWS, _BLOCK_ENTRIES // max(width, 1))
     return (slice(start, start + length) for start in range(0, n_rows, length))
 
 
 def dense(matrix: Matrix) -> Array:
     return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+
+
+def rows_at(matrix: Matrix, indices: Array) -> Matrix:
+    """`matrix[indices]`, on several threads."""
+    if sparse.issparse(matrix) or not matrix.flags.c_contiguous:  # `take` would copy it all
+        return matrix[indices]
+    rows = np.empty((len(indices), matrix.shape[1]), matrix.dtype)
+
+    def copy(block: slice) -> None:
+        matrix.take(indices[block], axis=0, out=rows[block], mode="clip")  # "raise" would buffer
+
+    for_each(copy, blocks(*rows.shape))
+    return rows
 
 
 def used_columns(matrix: Matrix) -> Array:
@@ -70,6 +85,21 @@ def variance(matrix: Matrix) -> float:
     if sparse.issparse(matrix):
         values, count = matrix.data.astype(np.float64, copy=False), float(n_rows) * width
         return float(values @ values / count - (values.sum() / count) ** 2)
-    mean = matrix.mean(dtype=np.float64)
-    squares = sum(np.square(matrix[block] - mean).sum() for block in blocks(n_rows, width))
-    return float(squares / matrix.size)
+    mean = column_means(matrix).mean()
+    squares = mapped(lambda block: np.square(matrix[block] - mean).sum(), blocks(n_rows, width))
+    return float(sum(squares) / matrix.size)
+
+
+def column_means(rows: Array) -> Array:
+    sums = mapped(lambda block: rows[block].sum(axis=0, dtype=np.float64), blocks(*rows.shape))
+    return np.asarray(sum(sums) / len(rows))
+
+
+def robust_moments(values: Array) -> tuple[float, float]:
+    """The median, and a standard deviation that a tenth of wild values does not change.
+
+    Values at the median do not count, so that a column of mostly 0 is measured by its others.
+    """
+    middle = np.median(values)
+    distances = np.abs(values[values != middle] - middle)
+    return float(middle), float(np.quantile(distances, 0.9) / 1.645) if len(distances) else 1.0

@@ -8,31 +8,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from cliquekit._io.archive import Arrays, read_archive, write_archive
 from cliquekit._io.errors import InputError
 from cliquekit._io.sparse_indices import check_indices
-from cliquekit.svm.estimators.base import count_scores
+from cliquekit.svm.estimators.base import KernelMachine, count_scores
+from cliquekit.svm.estimators.clique_one_class_svm import CliqueOneClassSVM
 from cliquekit.svm.estimators.clique_svc import CliqueSVC
+from cliquekit.svm.estimators.clique_svr import CliqueSVR
 from cliquekit.svm.estimators.nu_clique_svc import NuCliqueSVC
 from cliquekit.svm.tabular import pipelines
 from cliquekit.svm.tabular.table_columns import TableColumns
 
-_KIND, _VERSION = "classifier model", 1
-_CLASSIFIERS = {"CliqueSVC": CliqueSVC, "NuCliqueSVC": NuCliqueSVC}
+# Files call any estimator a classifier, as their first format did.
+_KIND, _VERSION = "classifier model", 2
+_ESTIMATORS = {
+    kind.__name__: kind for kind in (CliqueSVC, CliqueSVR, CliqueOneClassSVM, NuCliqueSVC)
+}
 _CSR_PARTS = ("data", "indices", "indptr")
 
 
-def save(model: CliqueSVC | NuCliqueSVC | Pipeline, path: str | os.PathLike[str]) -> None:
+def save(model: KernelMachine | Pipeline, path: str | os.PathLike[str]) -> None:
     """Write a fitted model, atomically and without pickle.
 
     Parameters
     ----------
-    model : CliqueSVC, NuCliqueSVC or Pipeline
-        Either estimator, alone or after a StandardScaler, or a Pipeline from `load`.
+    model : estimator or Pipeline
+        Any estimator of `cliquekit.svm`, alone or after a StandardScaler, MinMaxScaler,
+        MaxAbsScaler, RobustScaler or Normalizer; or a Pipeline from `load`.
     path : str or path
         The file to write.
 
@@ -51,15 +57,16 @@ def save(model: CliqueSVC | NuCliqueSVC | Pipeline, path: str | os.PathLike[str]
     >>> svm.load("model.npz")
     CliqueSVC(budget=2)
     """
-    classifier = pipelines.classifier_of(model)
-    if type(classifier) not in _CLASSIFIERS.values():
-        raise InputError(f"only CliqueSVC and NuCliqueSVC can be saved, not {classifier!r}")
-    check_is_fitted(classifier)
-    imputer, scaler = pipelines.number_steps_of(model)
+    estimator = pipelines.estimator_of(model)
+    if type(estimator) not in _ESTIMATORS.values():
+        raise InputError(f"only {', '.join(_ESTIMATORS)} can be saved, not {estimator!r}")
+    check_is_fitted(estimator)
+    steps = {"classifier": estimator} | pipelines.number_steps_of(model)
     arrays: Arrays = {}
-    header = {"type": type(classifier).__name__}
-    steps = {"classifier": classifier, "imputer": imputer, "scaler": scaler}
-    header |= {name: _pack(name, step, arrays) for name, step in steps.items() if step is not None}
+    header = {name: _pack(name, step, arrays) for name, step in steps.items()}
+    header["type"] = type(estimator).__name__
+    if "scaler" in steps:
+        header["scaler"]["type"] = type(steps["scaler"]).__name__
     if (columns := pipelines.table_columns_of(model)) is not None:
         header["columns"] = columns.get_params()
     write_archive(Path(path), _KIND, _VERSION, header, arrays)
@@ -75,7 +82,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    model : CliqueSVC, NuCliqueSVC or Pipeline
+    model : estimator or Pipeline
         The fitted model. A table's model is a Pipeline that takes raw DataFrames.
 
     Raises
@@ -126,6 +133,8 @@ def _setting(key: str, value: Any) -> Any:
         )
     if isinstance(value, dict):  # JSON would turn the classes into strings
         return [[_plain(label), _plain(weight)] for label, weight in value.items()]
+    if isinstance(value, tuple):
+        return [*map(_plain, value)]
     if isinstance(value, np.random.RandomState):
         return None
     return "inf" if value == math.inf else _plain(value)
@@ -136,30 +145,30 @@ def _plain(value: Any) -> Any:
 
 
 def _build(header: dict[str, Any], arrays: Arrays) -> Any:
-    classifier = _CLASSIFIERS[header["type"]]()
-    _unpack("classifier", classifier, header, arrays)
-    _check(classifier)
+    estimator = _unpack("classifier", _ESTIMATORS[header["type"]](), header, arrays)
+    _check(estimator)
     if "columns" in header:
         columns = TableColumns(**header["columns"])
-        model = pipelines.table_pipeline(columns, classifier)
+        model = pipelines.table_pipeline(columns, estimator, compresses="compressor" in header)
         # Fitting to one row sets the steps up; the stored values then replace what they learnt.
         texts = {name: categories[0] for name, categories in columns.texts.items()}
         example = pd.DataFrame([dict.fromkeys(columns.numbers, 0.0) | texts])
         model[:-1].fit(example)
-        for name, step in zip(("imputer", "scaler"), pipelines.number_steps_of(model), strict=True):
-            if step is not None:
-                _unpack(name, step, header, arrays)
+        for name, step in pipelines.number_steps_of(model).items():
+            _unpack(name, step, header, arrays)
         model.predict(example)  # raises if the steps do not fit together
         return model
     if "scaler" in header:
-        return make_pipeline(_unpack("scaler", StandardScaler(), header, arrays), classifier)
-    return classifier
+        scaler = pipelines.SCALERS[header["scaler"].get("type", "StandardScaler")]()
+        return make_pipeline(_unpack("scaler", scaler, header, arrays), estimator)
+    return estimator
 
 
 def _unpack(name: str, step: Any, header: dict[str, Any], arrays: Arrays) -> Any:
     entry = header[name]
     for key, value in entry["settings"].items():
-        value = dict(value) if isinstance(value, list) else value
+        if isinstance(value, list):
+            value = dict(value) if key == "class_weight" else tuple(value)
         step.set_params(**{key: math.inf if value == "inf" else value})
     learnt = entry["learnt"] | {
         key: np.array(items, object) for key, items in entry["lists"].items()
@@ -175,16 +184,17 @@ def _unpack(name: str, step: Any, header: dict[str, Any], arrays: Arrays) -> Any
     return step
 
 
-def _check(classifier: Any) -> None:
-    classifier._check_settings()
-    n_classes = len(classifier.classes_)
-    n_scores, n_vectors = count_scores(n_classes), classifier.support_vectors_.shape[0]
+def _check(estimator: Any) -> None:
+    estimator._check_settings()
+    n_scores, n_vectors, has_classes = 1, estimator.support_vectors_.shape[0], True
+    if is_classifier(estimator):
+        n_scores = count_scores(n_classes := len(estimator.classes_))
+        has_classes = 2 <= n_classes == len(pipelines.class_names_of(estimator))
     fits = (
-        n_classes >= 2
-        and classifier.support_vectors_.shape == (n_vectors, classifier.n_features_in_)
-        and classifier.dual_coef_.shape == (n_scores, n_vectors)
-        and classifier.intercept_.shape == (n_scores,)
-        and len(pipelines.class_names_of(classifier)) == n_classes
+        has_classes
+        and estimator.support_vectors_.shape == (n_vectors, estimator.n_features_in_)
+        and estimator.dual_coef_.shape == (n_scores, n_vectors)
+        and estimator.intercept_.shape == (n_scores,)
     )
-    if not (fits and np.isfinite(classifier.dual_coef_).all() and classifier.gamma_ > 0):
+    if not (fits and np.isfinite(estimator.dual_coef_).all() and estimator.gamma_ > 0):
         raise ValueError("its arrays do not fit together")

@@ -1,5 +1,6 @@
 """A model, with its preprocessing, as an ONNX graph. Inputs are float32; the sums are float64."""
 
+import functools
 import itertools
 import warnings
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import is_classifier, is_regressor
 
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError, needing_extra
@@ -21,7 +23,6 @@ with needing_extra("onnx"):
 _OPSET, _ML_OPSET, _IR_VERSION = 17, 2, 8
 _MAX_ENTRIES = 2**31 // 9  # an ONNX file holds 2 GB: 8 bytes an entry, and room for the rest
 _MAX_OFFSET = 1e4  # in standard deviations
-_OUTPUTS = ("label", "scores", "probabilities")
 _SUMMED_METRICS = {"manhattan", "cityblock", "l1"}
 
 
@@ -45,10 +46,6 @@ class _Graph:
         return str(self.constants[-1].name)
 
     def input(self, name: str, element: int, width: int) -> str:
-        if name in _OUTPUTS:
-            raise InputError(
-                f"column {name!r} has the name of an output. Rename it, and train again"
-            )
         self.inputs.append(helper.make_tensor_value_info(name, element, ["N", width]))
         return name
 
@@ -56,15 +53,38 @@ class _Graph:
         return self("Cast", self.input(name, TensorProto.FLOAT, width), to=TensorProto.DOUBLE)
 
     def output(self, name: str, value: str, dtype: Any, *shape: int) -> None:
+        if any(each.name == name for each in self.inputs):
+            raise InputError(
+                f"column {name!r} has the name of an output. Rename it, and train again"
+            )
         self.nodes.append(helper.make_node("Identity", [value], [name]))
         element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self.outputs.append(helper.make_tensor_value_info(name, element, ["N", *shape]))
 
 
 def export_onnx(model: Any, path: Path) -> None:
-    op, classifier = _Graph(), pipelines.classifier_of(model)
-    values = _kernel(op, classifier._kernel(), _features(op, model), classifier.support_vectors_)
-    scores = op("Add", op("MatMul", values, classifier.dual_coef_.T), classifier.intercept_)
+    op, estimator = _Graph(), pipelines.estimator_of(model)
+    values = _kernel(op, estimator._kernel(), _features(op, model), estimator.support_vectors_)
+    scores = op("Add", op("MatMul", values, estimator.dual_coef_.T), estimator.intercept_)
+    if is_classifier(estimator):
+        _add_classes(op, estimator, scores)
+    elif is_regressor(estimator):
+        op.output("prediction", op("Squeeze", scores, [1]), np.float64)
+    else:
+        scores = op("Squeeze", scores, [1])
+        op.output("label", op("Where", op("Less", scores, 0.0), -1, 1), np.int64)
+        op.output("scores", scores, np.float64)
+    graph = helper.make_graph(
+        op.nodes, type(estimator).__name__, op.inputs, op.outputs, op.constants
+    )
+    opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid("ai.onnx.ml", _ML_OPSET)]
+    proto = helper.make_model(
+        graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="cliquekit"
+    )
+    write_atomically(path, proto.SerializeToString())
+
+
+def _add_classes(op: _Graph, classifier: Any, scores: str) -> None:
     classes = classifier.classes_
     classes = classes.astype(str).astype(object) if classes.dtype.kind in "OUS" else classes
     is_binary = len(classes) == 2
@@ -78,25 +98,17 @@ def export_onnx(model: Any, path: Path) -> None:
     if pipelines.is_calibrated(classifier):
         probabilities = op("Softmax", op("Mul", by_class, classifier.sharpness_), axis=1)
         op.output("probabilities", probabilities, np.float64, len(classes))
-    graph = helper.make_graph(op.nodes, "classifier", op.inputs, op.outputs, op.constants)
-    opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid("ai.onnx.ml", _ML_OPSET)]
-    proto = helper.make_model(
-        graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="cliquekit"
-    )
-    write_atomically(path, proto.SerializeToString())
 
 
 def _features(op: _Graph, model: Any) -> str:
-    columns = pipelines.table_columns_of(model)
-    imputer, scaler = pipelines.number_steps_of(model)
+    columns, steps = pipelines.table_columns_of(model), pipelines.number_steps_of(model).values()
+    transform = functools.partial(_transformed, op)
     if columns is None:
-        return _scaled(op, op.numbers("X", model.n_features_in_), scaler)
+        return functools.reduce(transform, steps, op.numbers("X", model.n_features_in_))
     parts = []
-    if imputer is not None:
+    if columns.numbers:
         numbers = op("Concat", *(op.numbers(name, 1) for name in columns.numbers), axis=1)
-        is_present = op("Equal", numbers, numbers)  # false for NaN
-        numbers = op("Where", is_present, numbers, imputer.statistics_)
-        parts.append(_scaled(op, numbers, scaler))
+        parts.append(functools.reduce(transform, steps, numbers))
     for name, categories in columns.texts.items():
         places = np.arange(len(categories))
         place = op(
@@ -111,15 +123,48 @@ def _features(op: _Graph, model: Any) -> str:
     return op("Concat", *parts, axis=1)
 
 
-def _scaled(op: _Graph, numbers: str, scaler: Any) -> str:
-    if scaler is not None and scaler.with_mean:
-        if scaler.with_std and (np.abs(scaler.mean_) > _MAX_OFFSET * scaler.scale_).any():
+def _transformed(op: _Graph, numbers: str, step: Any) -> str:
+    match type(step).__name__:
+        case "SimpleImputer":
+            is_present = op("Equal", numbers, numbers)  # false for NaN
+            return op("Where", is_present, numbers, step.statistics_)
+        case "TailCompressor":  # runtimes lack Asinh for float64
+            numbers = _scaled(op, numbers, step.centre_, step.scale_)
+            root = op("Sqrt", op("Add", op("Mul", numbers, numbers), 1.0))
+            return op("Mul", op("Sign", numbers), op("Log", op("Add", op("Abs", numbers), root)))
+        case "StandardScaler":
+            return _scaled(op, numbers, step.mean_ if step.with_mean else None, step.scale_)
+        case "RobustScaler":
+            return _scaled(op, numbers, step.center_, step.scale_)
+        case "MinMaxScaler":
+            numbers = _scaled(op, numbers, -step.min_ / step.scale_, 1 / step.scale_)
+            return _clipped(op, numbers, *step.feature_range) if step.clip else numbers
+        case "MaxAbsScaler":
+            numbers = _scaled(op, numbers, None, step.scale_)
+            return _clipped(op, numbers, -1, 1) if step.get_params().get("clip") else numbers
+        case _:
+            return _normalised(op, numbers, step.norm)
+
+
+def _scaled(op: _Graph, numbers: str, centre: Array | None, scale: Array | None) -> str:
+    if centre is not None:
+        if scale is not None and (np.abs(centre) > _MAX_OFFSET * scale).any():
             message = (
                 "a column lies so far from 0 that float32 inputs blur it. Shift it, and train again"
             )
             warnings.warn(message, stacklevel=2)
-        numbers = op("Sub", numbers, scaler.mean_)
-    return op("Div", numbers, scaler.scale_) if scaler is not None and scaler.with_std else numbers
+        numbers = op("Sub", numbers, centre.astype(np.float64))
+    return numbers if scale is None else op("Div", numbers, scale.astype(np.float64))
+
+
+def _clipped(op: _Graph, numbers: str, low: float, high: float) -> str:
+    return op("Min", op("Max", numbers, float(low)), float(high))
+
+
+def _normalised(op: _Graph, rows: str, norm: str) -> str:
+    reduction = {"l1": "ReduceL1", "l2": "ReduceL2", "max": "ReduceMax"}[norm]
+    lengths = op(reduction, op("Abs", rows), axes=[1])
+    return op("Div", rows, op("Where", op("Equal", lengths, 0.0), 1.0, lengths))
 
 
 def _kernel(op: _Graph, kernel: Kernel, rows: str, vectors: Matrix) -> str:

@@ -21,7 +21,7 @@ def test_the_centres_gradient_matches_finite_differences():
         return (
             features,
             objective.penalty_matrix(space, at),
-            objective.Model(at, coef, coef @ features.T),
+            objective.Model(at, coef, coef @ features.T, np.full(len(at), -1)),
         )
 
     def value(flat):

@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from cliquekit.svm import CliqueSVC, NuCliqueSVC
+from cliquekit.svm import CliqueOneClassSVM, CliqueSVC, CliqueSVR, NuCliqueSVC
 
 # scikit-learn excuses its own SVC from these two.
 EXCUSED = dict.fromkeys(
@@ -22,6 +22,9 @@ EXCUSED = dict.fromkeys(
     [
         CliqueSVC(),
         CliqueSVC(probability=True, budget=8),
+        CliqueSVR(),
+        CliqueSVR(kernel="linear"),
+        CliqueOneClassSVM(),
         NuCliqueSVC(),
         NuCliqueSVC(solver="dynamics", init="greedy"),
     ],

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from cliquekit import InputError
-from cliquekit.svm import CliqueSVC
+from cliquekit.svm import CliqueOneClassSVM, CliqueSVC, CliqueSVR
 from cliquekit.svm.tabular.predictions import write_predictions
 from cliquekit.svm.tabular.reading import read_data_for, read_training_data
 from cliquekit.svm.tabular.training import Training
@@ -292,3 +292,57 @@ def test_categories_and_labels_match_in_either_unicode_form(write):
     model = trained(write(table))
     predicted, accuracy = predictions(model, write(unicodedata.normalize("NFD", table)))
     assert (predicted[:2], accuracy.plain) == (["é", "ü"], 1)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        lambda z: np.where(np.arange(len(z)) % 100, 4000 + z, 7e5),
+        lambda z: np.exp(3 * z),
+        lambda z: np.where(np.arange(len(z)) % 10 < 7, 0, 5000 + 100 * z),
+        lambda z: z > 1.8,
+    ],
+    ids=["spikes", "a heavy tail", "mostly 0", "a rare flag"],
+)
+def test_wild_values_do_not_flatten_a_column(write, column):
+    z, other = np.random.default_rng(0).normal(size=(2, 1500))
+    x = column(z).astype(float)
+    rows = pd.DataFrame({"x": x, "other": other, "label": x > np.quantile(x, 0.7)})
+    model = trained(write(rows.to_csv(index=False)))
+    assert model.score(rows, rows["label"]) > 0.96
+
+
+def test_a_libsvm_file_serves_every_task(write):
+    path = write("".join(f"{1000 + 2.5 * x} 1:{x / 10}\n" for x in range(1, 41)), "rows")
+    training = Training(*read_training_data(path, None, [], task="regress"), CliqueSVR(epsilon=0))
+    training.run(tuned=[])
+    written, errors = predictions(training.model, path)
+    assert (float(written[19]), errors.n_rows) == (pytest.approx(1050, abs=1), 40)
+    with pytest.raises(InputError, match=r"3.*'high'"):
+        read_training_data(write("1 1:2\n# note\nhigh 1:3\n", "bad"), None, [], task="regress")
+
+    path = write("".join(f"1:{x / 10}\n" for x in range(1, 41)), "unlabelled")
+    training = Training(*read_training_data(path, None, [], task="outliers"), CliqueOneClassSVM())
+    training.run(tuned=[])
+    written, flagged = predictions(training.model, path)
+    assert (written[0][:3], written[9][:2], flagged.auc) == ("-1,", "1,", None)
+
+
+def test_words_in_place_of_the_target_do_not_stop_a_regression(write):
+    path = write("size,price\n" + "".join(f"{x / 7},{2 * x}\n" for x in range(40)), "rows.csv")
+    training = Training(*read_training_data(path, None, [], task="regress"), CliqueSVR(C=10))
+    training.run(tuned=[])
+    with pytest.warns(UserWarning, match="not measured.*TBD"):
+        written, errors = predictions(training.model, write("size,price\n3.0,TBD\n", "new.csv"))
+    assert (float(written[0]), errors) == (pytest.approx(42, abs=4), None)
+
+
+def test_a_regressor_from_python_does_not_guess_which_column_is_spare(write):
+    model = CliqueSVR().fit([[0, 1], [1, 2], [2, 4]], [0, 1, 2])
+    with pytest.raises(InputError, match="has 3 columns, but the model takes 2"):
+        predictions(model, write("id,a,b\n1,0.5,1.5\n2,1.5,3\n", "new.csv"))
+
+
+def test_a_column_of_words_is_no_quantity(write):
+    with pytest.raises(InputError, match=r"'town' has no numbers.*--target"):
+        read_training_data(write("size,town\n1,Ely\n2,Rye\n", "rows.csv"), None, [], task="regress")

@@ -7,6 +7,12 @@ from scipy.special import expit
 
 from cliquekit.svm.matrices import Array
 
+_MAX_RESIDUAL = 2.0
+# A row this far outside the margin is a quarter as likely to be drawn as one on it.
+_NEARNESS = 0.25
+# Even the farthest rows get a chance, so that the model cannot go astray among them unseen.
+_MIN_IMPORTANCE = 0.01
+
 
 class Loss(ABC):
     """A convex, differentiable function of a score and its target, for n rows with k scores each.
@@ -24,6 +30,18 @@ class Loss(ABC):
 
     intercept_cost = 0.0
     """The objective's linear term in each intercept. The one-class SVM has one."""
+
+    is_coupled = False
+    """Whether a row has one value for all its scores. It then needs no `newton_step`."""
+
+    has_error = True
+    """Whether `error` tells a better model from a worse one. If not, the objective must."""
+
+    min_objective_gain = 0.03
+    """The share of the objective that a doubling of the centres must then save."""
+
+    negligible_loss = 0.0
+    """A row's loss that is added to that objective, so that saving most of little is no gain."""
 
     @abstractmethod
     def value(self, targets: Array, scores: Array) -> Array:
@@ -75,11 +93,6 @@ class SquaredHinge(Loss):
     times the row's cost, is the row's mass in the clique of Eq. 6.
     """
 
-    _MAX_RESIDUAL = 2.0
-    # A row this far outside the margin is a quarter as likely to be drawn as one on it.
-    _NEARNESS = 0.25
-    # Even the farthest rows get a chance, so that the model cannot go astray among them unseen.
-    _MIN_IMPORTANCE = 0.01
     _SMOOTHING = 0.1  # the margin over which a held-out row turns from wrong to right
 
     def __init__(self, n_classes: int) -> None:
@@ -90,14 +103,14 @@ class SquaredHinge(Loss):
 
     def value(self, targets: Array, scores: Array) -> Array:
         slack = 1 - targets * scores
-        clipped = np.clip(slack, 0, self._MAX_RESIDUAL)
+        clipped = np.clip(slack, 0, _MAX_RESIDUAL)
         return np.asarray(clipped * (slack - clipped / 2))
 
     def residuals(self, targets: Array, scores: Array) -> Array:
-        return np.asarray(np.clip(1 - targets * scores, 0, self._MAX_RESIDUAL) * targets)
+        return np.asarray(np.clip(1 - targets * scores, 0, _MAX_RESIDUAL) * targets)
 
     def newton_step(self, targets: Array, scores: Array) -> tuple[Array, Array]:
-        slack, limit = 1 - targets * scores, self._MAX_RESIDUAL
+        slack, limit = 1 - targets * scores, _MAX_RESIDUAL
         # Past the limit the loss has no curvature; this weight gives its slope, and stays safe.
         return (slack > 0) * (limit / np.maximum(slack, limit)), targets
 
@@ -108,11 +121,7 @@ class SquaredHinge(Loss):
         return y
 
     def importance(self, targets: Array, scores: Array) -> Array:
-        """Most for the rows near the margin or inside it."""
-        slack = 1 - (targets * scores).min(axis=0)
-        importance: Array = np.square(1 / (1 + np.square(np.minimum(slack, 0) / self._NEARNESS)))
-        importance += 2 * np.clip(slack, 0, self._MAX_RESIDUAL) + self._MIN_IMPORTANCE
-        return importance
+        return _hinge_importance(1 - (targets * scores).min(axis=0))
 
     def error(self, targets: Array, scores: Array) -> Array:
         """1 for a wrong class and 0 for the right one, smoothed in between to cut the noise."""
@@ -126,3 +135,135 @@ class SquaredHinge(Loss):
 
     def is_correct(self, targets: Array, scores: Array) -> Array:
         return np.asarray((targets * scores).min(axis=0) > 0)
+
+
+class Lead(Loss):
+    """Weston and Watkins's loss: each other class has a slack of 1 - (own score - its score).
+
+    The slacks' Euclidean norm goes through the function of `SquaredHinge`. Scores count from those
+    of a first model, which the targets hold as the lead that each class still lacks. A further
+    row of targets has the classes.
+    """
+
+    is_coupled, has_error, min_objective_gain = True, False, 0.15
+    negligible_loss = 0.15
+    cost_scale = 2.0  # so that a budget's loss of accuracy is made good
+
+    def __init__(self, first_scores: Array) -> None:
+        self._first_scores = first_scores
+        # Among so many boundaries, a far row is likely to meet one. Few rows are all taken.
+        self._least_importance = max(0.1, 1000 / first_scores.shape[1])
+
+    def value(self, targets: Array, scores: Array) -> Array:
+        _, norm = self._slacks(targets, scores)
+        clipped = np.minimum(norm, _MAX_RESIDUAL)
+        return np.asarray(clipped * (norm - clipped / 2))[None]
+
+    def residuals(self, targets: Array, scores: Array) -> Array:
+        residuals, norm = self._slacks(targets, scores)
+        residuals *= -_MAX_RESIDUAL / np.maximum(norm, _MAX_RESIDUAL)
+        residuals[_own(targets[-1])] = -residuals.sum(axis=0)
+        return residuals
+
+    def targets(self, y: Array, dtype: type[np.floating]) -> Array:
+        first = np.broadcast_to(self._first_scores, (len(self._first_scores), len(y)))
+        targets = np.empty((len(first) + 1, len(y)), dtype)
+        targets[:-1], targets[-1] = first - (first[_own(y)] - 1), y
+        targets[_own(y)] = -np.inf
+        return targets
+
+    def strata(self, y: Array) -> Array:
+        return y
+
+    def start_intercept(self, targets: Array, costs: Array) -> Array:
+        return np.zeros(len(targets) - 1)
+
+    def importance(self, targets: Array, scores: Array) -> Array:
+        return _hinge_importance(self._worst_slack(targets, scores)) + self._least_importance
+
+    def is_correct(self, targets: Array, scores: Array) -> Array:
+        return self._worst_slack(targets, scores) < 1
+
+    def _worst_slack(self, targets: Array, scores: Array) -> Array:
+        return np.asarray((targets[:-1] + scores).max(axis=0) - scores[_own(targets[-1])])
+
+    def _slacks(self, targets: Array, scores: Array) -> tuple[Array, Array]:
+        slacks = targets[:-1] + scores
+        slacks -= scores[_own(targets[-1])]
+        np.maximum(slacks, 0, out=slacks)
+        return slacks, np.sqrt(np.einsum("ij,ij->j", slacks, slacks))
+
+
+class RoundedHinge(Loss):
+    """A hinge whose corner is rounded off over some `width`, as in Huber's loss.
+
+    Beyond that, a row's dual weight is its cost, as in LIBSVM. A subclass says what is hinged.
+    """
+
+    def __init__(self, width: float) -> None:
+        self._width, self.cost_scale = width, 1 / width
+
+    @abstractmethod
+    def _excess(self, targets: Array, scores: Array) -> Array:
+        """How far each score must rise, or if negative fall, to have no loss."""
+
+    def value(self, targets: Array, scores: Array) -> Array:
+        excess = np.abs(self._excess(targets, scores))
+        clipped = np.minimum(excess, self._width)
+        return np.asarray(clipped * (excess - clipped / 2))
+
+    def residuals(self, targets: Array, scores: Array) -> Array:
+        return np.asarray(self._excess(targets, scores).clip(-self._width, self._width))
+
+    def newton_step(self, targets: Array, scores: Array) -> tuple[Array, Array]:
+        """The straight part gets about slope / excess: a power of 4, so that it seldom changes."""
+        excess = self._excess(targets, scores)
+        ratio = np.maximum(np.abs(excess) / self._width, 0.5)
+        weights = np.ldexp(1.0, -2 * ((np.frexp(ratio)[1] + 1) // 2))
+        return weights * (excess != 0), scores + excess.clip(-self._width, self._width) / weights
+
+
+class EpsilonInsensitive(RoundedHinge):
+    """SVR's loss, for targets whose spread is about 1."""
+
+    _WIDTH, _MANY_ROWS = 0.2, 10_000
+
+    def __init__(self, epsilon: float, n_rows: int) -> None:
+        # With far fewer centres than rows the fit is smoother, as if C were less. So the loss then
+        # stays a square for longer, until a row weighs up to half as much again.
+        heaviest = 1 + min(n_rows / self._MANY_ROWS, 1) / 2
+        super().__init__(heaviest * self._WIDTH)
+        self.cost_scale *= heaviest
+        self._reach = max(epsilon - self._WIDTH / 2, epsilon / 2)  # around the corner, if it fits
+
+    def _excess(self, targets: Array, scores: Array) -> Array:
+        errors = targets - scores
+        return np.asarray(errors - errors.clip(-self._reach, self._reach))
+
+    def error(self, targets: Array, scores: Array) -> Array:
+        """Its mean is about 1 - R^2. A wild target is capped, or it would drown the others."""
+        return np.asarray(np.minimum(np.square(targets - scores)[0], _MAX_RESIDUAL**2))
+
+
+class OneClass(RoundedHinge):
+    """Schölkopf, Platt, Shawe-Taylor, Smola and Williamson's: each score should reach 0.
+
+    The intercept is minus their offset, and its cost is what the dual weights add up to.
+    """
+
+    intercept_cost, has_error, min_objective_gain = 1.0, False, 0.002
+
+    def _excess(self, targets: Array, scores: Array) -> Array:
+        return np.asarray(np.maximum(-scores, 0))
+
+
+def _own(classes: Array) -> tuple[Array, Array]:
+    """Indexes each row's own score."""
+    return classes.astype(np.intp), np.arange(len(classes))
+
+
+def _hinge_importance(slack: Array) -> Array:
+    """Most for the rows near the margin or inside it."""
+    importance: Array = np.square(1 / (1 + np.square(np.minimum(slack, 0) / _NEARNESS)))
+    importance += 2 * np.clip(slack, 0, _MAX_RESIDUAL) + _MIN_IMPORTANCE
+    return importance

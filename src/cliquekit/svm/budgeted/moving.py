@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 from scipy.optimize import minimize
 
-from cliquekit.svm.budgeted.newton import fit_coefficients
+from cliquekit.svm.budgeted.newton import fit_coefficients, gram_matrix
 from cliquekit.svm.budgeted.objective import Model, Problem, penalty_matrix
 from cliquekit.svm.budgeted.spaces import Space
 from cliquekit.svm.matrices import Array
@@ -53,7 +53,7 @@ def move_centres(space: Space, sample: Problem, start: Model, n_evaluations: int
 
     with suppress(_OutOfEvaluations):
         minimize(evaluate, np.zeros(start.centres.size), jac=True, method="L-BFGS-B")
-    return best
+    return best._replace(origins=np.full_like(start.origins, -1))
 
 
 def centre_gradient(features: Array, penalty: Array, sample: Problem, model: Model) -> Array:
@@ -72,8 +72,8 @@ def _preconditioner(features: Array, penalty: Array, sample: Problem, model: Mod
     """Whiten the centres' moves, whose Hessian is about the coefficients' times coef' coef."""
     weights = (sample.residuals(model.scores) != 0).mean(axis=0) * sample.costs
     active = np.flatnonzero(weights)
-    scaled = features.take(active, axis=0) * np.sqrt(weights[active])[:, None]
-    hessian = ((penalty + scaled.T @ scaled) * np.dot(model.coef.T, model.coef))[1:, 1:]
+    hessian = penalty + gram_matrix(features, active, weights[active])
+    hessian = (hessian * np.dot(model.coef.T, model.coef))[1:, 1:]
     hessian /= hessian.diagonal().mean() or 1
     factor = np.linalg.cholesky(hessian + _DAMPING * np.eye(len(hessian)))
     return np.asarray(_FIRST_STEP * dtrtri(factor, lower=True)[0])

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy.linalg.lapack import dposv
+from scipy.linalg.lapack import dpotrf, dpotrs
 
 from cliquekit.svm.budgeted.objective import Model, Problem
 from cliquekit.svm.matrices import Array, blocks
+from cliquekit.svm.threads import mapped
 
-_TOLERANCE = 1e-4
+_TOLERANCE_FACTOR = 0.1
 _MAX_HALVINGS = 20
+_PRODUCT_ROWS = 16_384
 _DAMPINGS = (1e-13, 1e-10, 1e-7, 1e-4, 1.0)
 
 
@@ -26,18 +28,18 @@ def fit_coefficients(
     """With `has_moved`, `start.scores` are those of other centres: a guess at which rows count."""
     coef, scores = start.coef.copy(), start.scores.copy()
     for targets, own_coef, own_scores in zip(problem.targets, coef, scores, strict=True):
-        equations = _NormalEquations(features, penalty, targets, problem.loss.intercept_cost)
+        equations = _NormalEquations(features, penalty, problem.loss.intercept_cost)
         value_of = partial(problem._replace(targets=targets).objective, penalty)
         value = np.inf if has_moved else value_of(own_coef, own_scores)
         for _ in range(max_steps):
             weights, working_targets = problem.loss.newton_step(targets, own_scores)
             goal = equations.solve(weights * problem.costs, working_targets)
-            goal_scores = features @ goal.astype(features.dtype)
+            goal_scores = _product(features, goal.astype(features.dtype))
             previous = value
             value = step_towards(goal, goal_scores, own_coef, own_scores, value, value_of)
-            if previous - value < _TOLERANCE * abs(previous):
+            if previous - value < _TOLERANCE_FACTOR * problem.tolerance * abs(previous):
                 break
-    return Model(start.centres, coef, scores)
+    return start._replace(coef=coef, scores=scores)
 
 
 def step_towards(
@@ -60,46 +62,72 @@ def step_towards(
 class _NormalEquations:
     """Weighted ridge regression. Only rows whose weight or target changed cost any time."""
 
-    def __init__(
-        self, features: Array, penalty: Array, targets: Array, intercept_cost: float
-    ) -> None:
-        self._features, self._targets = features, targets
-        self._weights = np.zeros(len(targets))
-        # In float64 whatever the features are, since this squares their condition number.
-        self._matrix = penalty.copy()
-        self._right_side = np.zeros(len(penalty))
+    def __init__(self, features: Array, penalty: Array, intercept_cost: float) -> None:
+        self._features = features
+        self._weights, self._pulls = np.zeros((2, len(features)))
+        self._matrix, self._right_side = penalty.copy(), np.zeros(len(penalty))
         self._right_side[0] -= intercept_cost
 
     def solve(self, weights: Array, targets: Array) -> Array:
-        if targets is not self._targets:
-            self._retarget(targets)
-        change, self._weights = weights - self._weights, weights
-        for apply, is_changed in ((np.add, change > 0), (np.subtract, change < 0)):
-            changed = np.flatnonzero(is_changed)
-            for block in blocks(len(changed), len(self._matrix)):
-                rows = changed[block]
-                root = np.sqrt(np.abs(change[rows]))
-                scaled = self._features.take(rows, axis=0).astype(np.float64, copy=False)
-                scaled *= root[:, None]
-                apply(self._matrix, scaled.T @ scaled, out=self._matrix)
-                apply(self._right_side, (root * targets[rows]) @ scaled, out=self._right_side)
-        return solve_positive(self._matrix, self._right_side)
+        pulls = weights * targets
+        change, pull_change = weights - self._weights, pulls - self._pulls
+        self._weights, self._pulls = weights, pulls
 
-    def _retarget(self, targets: Array) -> None:
-        """Change the targets under the present weights, which leaves the matrix as it is."""
-        change = self._weights * np.subtract(targets, self._targets, dtype=np.float64)
-        changed, self._targets = np.flatnonzero(change), targets
-        for block in blocks(len(changed), len(self._matrix)):
-            rows = changed[block]
-            self._right_side += change[rows] @ self._features.take(rows, axis=0)
+        def sums(part: tuple[Array, float]) -> tuple[Array | None, Array]:
+            rows, sign = part
+            if not sign:
+                return None, pull_change[rows] @ self._features.take(rows, axis=0)
+            root = np.sqrt(np.abs(change[rows]))
+            scaled = _scaled_rows(self._features, rows, root)
+            return scaled.T @ scaled, (pull_change[rows] / root) @ scaled
+
+        kinds = change > 0, change < 0, (change == 0) & (pull_change != 0)
+        width = len(self._matrix)
+        parts = [
+            (rows[block], sign)
+            for sign, rows in zip((1, -1, 0), map(np.flatnonzero, kinds), strict=True)
+            for block in blocks(len(rows), width, least=width)
+        ]
+        for (_, sign), (square, pull) in zip(parts, mapped(sums, parts), strict=True):
+            self._right_side += pull
+            if square is not None:
+                (np.add if sign > 0 else np.subtract)(self._matrix, square, out=self._matrix)
+        return solver_for(self._matrix)(self._right_side)
 
 
-def solve_positive(matrix: Array, right_side: Array) -> Array:
-    """Solve by Cholesky, with as little damping as a nearly singular matrix needs."""
+def gram_matrix(features: Array, rows: Array, weights: Array) -> Array:
+    """The weighted sum of the outer products of some rows."""
+
+    def square(block: slice) -> Array:
+        scaled = _scaled_rows(features, rows[block], np.sqrt(weights[block]))
+        return np.asarray(scaled.T @ scaled)
+
+    total = np.zeros((width := features.shape[1], width))
+    for part in mapped(square, blocks(len(rows), width, least=width)):
+        total += part
+    return total
+
+
+def _scaled_rows(features: Array, rows: Array, factors: Array) -> Array:
+    """In float64 whatever the features are, since their products square the condition number."""
+    return np.asarray(np.multiply(features.take(rows, axis=0), factors[:, None], dtype=np.float64))
+
+
+def _product(features: Array, coef: Array) -> Array:
+    parts = blocks(len(features), len(coef), least=_PRODUCT_ROWS)
+    return np.concatenate([np.zeros(0, coef.dtype), *mapped(lambda b: features[b] @ coef, parts)])
+
+
+def solver_for(matrix: Array) -> Callable[[Array], Array]:
+    """Factorise by Cholesky, with as little damping as a nearly singular matrix needs."""
     for damping in _DAMPINGS:
         damped = matrix.copy()
         np.fill_diagonal(damped, np.abs(matrix.diagonal()) * (1 + damping) + damping)
-        _, solution, failure = dposv(damped.T, right_side, lower=True, overwrite_a=True)
+        factor, failure = dpotrf(damped.T, lower=True, clean=False, overwrite_a=True)
         if not failure:
-            return np.asarray(solution)
-    raise FloatingPointError("the kernel values are too large to train with. Scale the features")
+            break
+    else:
+        raise FloatingPointError(
+            "the kernel values are too large to train with. Scale the features"
+        )
+    return lambda right_side: np.asarray(dpotrs(factor, right_side, lower=True)[0])

@@ -3,13 +3,17 @@
 coef' K coef / 2 + sum of cost * loss(target, score) + intercept_cost * intercept
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from cliquekit.svm.budgeted.losses import Loss
 from cliquekit.svm.budgeted.spaces import Space
-from cliquekit.svm.matrices import Array, Matrix
+from cliquekit.svm.matrices import Array, Matrix, blocks
+from cliquekit.svm.threads import for_each, mapped
+
+_Result = TypeVar("_Result")
 
 
 class Problem(NamedTuple):
@@ -20,11 +24,17 @@ class Problem(NamedTuple):
     targets: Array  # (k, n)
     strata: Array  # (n,)
     costs: Array  # (n,)
+    tolerance: float = 1e-3  # the estimators' `tol`
 
     def objective(self, penalty: Array, coef: Array, scores: Array) -> float:
-        losses = np.sum(self.loss.value(self.targets, scores) @ self.costs)
+        losses = np.sum(np.hstack(self.by_blocks(self.loss.value, scores)) @ self.costs)
         linear_term = self.loss.intercept_cost * coef[..., 0].sum()
         return float(np.vdot(coef @ penalty, coef) / 2 + losses + linear_term)
+
+    def by_blocks(self, method: Callable[[Array, Array], _Result], scores: Array) -> list[_Result]:
+        """Apply one of the loss's methods to each block of rows."""
+        parts = blocks(len(self.costs), 2 * len(np.atleast_2d(scores)))
+        return list(mapped(lambda rows: method(self.targets[..., rows], scores[..., rows]), parts))
 
     def residuals(self, scores: Array) -> Array:
         return self.loss.residuals(self.targets, scores)
@@ -34,6 +44,7 @@ class Model(NamedTuple):
     centres: Array  # m of them
     coef: Array  # (k, 1 + m), the intercept first
     scores: Array  # (k, n), on the rows of a `Problem`
+    origins: Array  # the row that each centre is, or -1 once it has moved
 
 
 def penalty_matrix(space: Space, centres: Array) -> Array:
@@ -42,3 +53,15 @@ def penalty_matrix(space: Space, centres: Array) -> Array:
     matrix[1:, 1:] = space.among(centres)
     np.fill_diagonal(matrix, matrix.diagonal() * (1 + space.jitter))
     return matrix
+
+
+def scored(space: Space, model: Model) -> Model:
+    """Score every row, without holding their features."""
+    features, coef = space.features_for(model.centres), model.coef.astype(space.dtype)
+    scores = np.empty((len(coef), space.rows.shape[0]), space.dtype)
+
+    def score(block: slice) -> None:
+        scores[:, block] = coef @ features(space.rows[block]).T
+
+    for_each(score, blocks(scores.shape[1], coef.shape[1]))
+    return model._replace(scores=scores)

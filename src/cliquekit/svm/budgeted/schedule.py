@@ -14,15 +14,16 @@ _MIN_STOPPING_SIZE = 32
 # With fewer rows, a tenth of them is too noisy a measure, and the objective decides alone.
 _MIN_ROWS_TO_HOLD_OUT = 5000
 _MAX_HELD_OUT = 20_000
-_MIN_ERROR_GAIN = 0.002  # or a tenth of the error, if that is less
-_CHEAP_SIZE = 256  # beyond this, a doubling must gain more, in proportion to its size
-_MIN_OBJECTIVE_GAIN = 0.03
+# What a doubling must gain: more, in proportion, once it is no longer cheap. A tenth of the error
+# is always enough.
+_MIN_ERROR_GAIN, _AMPLE_ERROR_GAIN, _CHEAP_SIZE = 0.002, 0.006, 64
+_CHEAP_FEATURES = 500_000  # centres times rows: in so small a round, no loss is negligible
 _MIN_GROWTH = 1.2  # in centres: a smaller step is not worth a round
 _SPEEDING_UP = 1.2  # a gain this many times the one before shows that more is to come
 # The most centres, as a share of the rows that carry weight: counted by their weight, counted
 # plainly, and counted plainly once the model is correct on nearly all rows.
 _SHARE_OF_EFFECTIVE, _SHARE_OF_ACTIVE, _SHARE_IF_CORRECT = 0.75, 0.5, 0.85
-_NEARLY_ALL = 0.99
+_MOST, _NEARLY_ALL = 0.95, 0.99
 
 
 class FixedBudget:
@@ -34,6 +35,7 @@ class FixedBudget:
             self._sizes.append(self._sizes[-1] // 2)
 
     def next_size(self, model: Model) -> int:
+        self._sizes = [size for size in self._sizes if size > len(model.centres)]
         return self._sizes.pop() if self._sizes else 0
 
 
@@ -42,7 +44,8 @@ class AutoBudget:
 
     def __init__(self, space: Space, problem: Problem, rng: np.random.Generator) -> None:
         n_rows = len(problem.costs)
-        n_held_out = min(n_rows // 10, _MAX_HELD_OUT) if n_rows >= _MIN_ROWS_TO_HOLD_OUT else 0
+        holds_out = problem.loss.has_error and n_rows >= _MIN_ROWS_TO_HOLD_OUT
+        n_held_out = min(n_rows // 10, _MAX_HELD_OUT) if holds_out else 0
         self.held_out = np.sort(rng.choice(n_rows, n_held_out, replace=False))
         self._space, self._problem = space, problem
         self._measures: list[Array] = []
@@ -52,22 +55,47 @@ class AutoBudget:
         if size == 0:
             return max(2, int(self._problem.strata.max()) + 1)
         self._measures.append(self._errors(model) if len(self.held_out) else self._value(model))
-        if size >= _MIN_STOPPING_SIZE and len(self._measures) >= 3 and not self._has_helped(size):
+        if size >= _MIN_STOPPING_SIZE and self._can_judge(model) and not self._has_helped(model):
+            return 0
+        if self._has_little_left(model):
             return 0
         next_size = min(2 * size, self._fewer_than_exact(model), _MAX_AUTO_SIZE)
         return next_size if next_size > _MIN_GROWTH * size else 0
 
-    def _has_helped(self, size: int) -> bool:
-        oldest, before, after = self._measures[-3:]
+    def _can_judge(self, model: Model) -> bool:
+        """A model that is still mostly wrong gets a third round, to show if its gains grow."""
+        if len(self._measures) != 2:
+            return len(self._measures) > 2
+        return bool(self._problem.loss.is_correct(self._problem.targets, model.scores).mean() > 0.5)
+
+    def _has_helped(self, model: Model) -> bool:
+        size = len(model.centres)
+        *older, before, after = self._measures
         gain = float(np.mean(before - after))
         standard_error = np.std(before - after) / np.sqrt(len(after))
         # Narrow kernels cover little each, so their gains start small and grow.
-        if gain - 2 * standard_error > max(0, _SPEEDING_UP * np.mean(oldest - before)):
+        if older and gain - 2 * standard_error > max(0, _SPEEDING_UP * np.mean(older[-1] - before)):
             return True
         if not len(self.held_out):
-            return bool(gain > _MIN_OBJECTIVE_GAIN * abs(after.mean()))
-        worthwhile = min(_MIN_ERROR_GAIN, after.mean() / 10)
-        return bool(gain + standard_error > worthwhile * max(1, size / _CHEAP_SIZE))
+            return gain > self._worthwhile_saving(model)
+        worthwhile = min(_MIN_ERROR_GAIN * max(1, size / _CHEAP_SIZE), _AMPLE_ERROR_GAIN)
+        return bool(gain + standard_error / 2 > min(worthwhile, after.mean() / 10))
+
+    def _has_little_left(self, model: Model) -> bool:
+        """Whether even halving the objective would not be worth a round."""
+        half = abs(self._measures[-1].item(0)) / 2
+        return not len(self.held_out) and half < self._worthwhile_saving(model)
+
+    def _worthwhile_saving(self, model: Model) -> float:
+        loss, objective = self._problem.loss, abs(self._measures[-1].item(0))
+        costs, strata = self._problem.costs, self._problem.strata
+        if loss.negligible_loss and len(model.centres) * len(costs) > _CHEAP_FEATURES:
+            # A rare class adds little to the objective, however wrong it is.
+            is_correct = loss.is_correct(self._problem.targets, model.scores)
+            if np.mean(np.bincount(strata, is_correct) / np.bincount(strata)) > _MOST:
+                # A large C asks for a closer fit, so it does not make more negligible.
+                objective += loss.negligible_loss * min(costs.sum(), loss.cost_scale * len(costs))
+        return float(loss.min_objective_gain * objective)
 
     def _value(self, model: Model) -> Array:
         penalty = penalty_matrix(self._space, model.centres)
@@ -85,10 +113,14 @@ class AutoBudget:
         problem = self._problem
         weights = np.delete(np.abs(problem.residuals(model.scores)).sum(axis=0), self.held_out)
         effective_count = weights.sum() ** 2 / (weights @ weights) if weights.any() else 0
-        n_active = np.count_nonzero(weights)
+        n_active = int(np.count_nonzero(weights))
+        if len(self.held_out):  # they show whether more centres help, so this is only a backstop
+            return int(_SHARE_IF_CORRECT * n_active)
+        if problem.loss.is_coupled:  # SVC's pairs of classes keep far more rows than are active
+            return min(len(model.centres) + n_active, int(_SHARE_IF_CORRECT * len(weights)))
         limit = min(_SHARE_OF_EFFECTIVE * effective_count, _SHARE_OF_ACTIVE * n_active)
         # Where it takes nearly every row to get all correct, an exact SVM keeps nearly all too.
         is_correct = problem.loss.is_correct(problem.targets, model.scores)
         if np.delete(is_correct, self.held_out).mean() > _NEARLY_ALL:
             limit = max(limit, _SHARE_IF_CORRECT * n_active * (n_active / len(weights)) ** 2)
-        return int(limit)
+        return int(limit if problem.loss.has_error else max(limit, min(n_active * 2, _CHEAP_SIZE)))

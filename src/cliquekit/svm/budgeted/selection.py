@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
-from cliquekit.svm.budgeted.newton import solve_positive
+from cliquekit.svm.budgeted.newton import gram_matrix, solver_for
 from cliquekit.svm.budgeted.objective import Model, Problem, penalty_matrix
 from cliquekit.svm.budgeted.sampling import share_by_stratum
 from cliquekit.svm.budgeted.spaces import Space
@@ -14,6 +14,7 @@ _MAX_EXTRA_CANDIDATES = 512
 _MIN_SUBSAMPLE = 2000  # active rows, on which the candidates' gains are estimated
 # A curvature that has shrunk to this share of what it was, or to this size, is rounding error.
 _RELATIVE_NOISE, _ABSOLUTE_NOISE = 1e-12, 1e-100
+_MAX_GRADIENTS = 16
 _MIN_NEW_DIRECTION = 100  # in jitters
 
 
@@ -41,24 +42,28 @@ def add_centres(
     costs = sample.costs[subsample] * (len(active) / len(subsample))
     residuals = residuals[:, subsample]
     # The k scores share one Hessian, their mean: one each would cost more than all the rest.
-    root = np.sqrt(costs * (residuals != 0).mean(axis=0))
-    scaled = space.features_for(pool)(sample.rows[subsample]) * root[:, None]
-    penalty, n_old = penalty_matrix(space, pool), model.coef.shape[1]
-    hessian = penalty + scaled.T @ scaled
-    gradient = penalty[:, :n_old] @ model.coef.T - scaled.T @ (residuals * (costs / root)).T
+    curvature, coef = costs * (residuals != 0).mean(axis=0), model.coef
+    if len(coef) > _MAX_GRADIENTS:  # random sums of them rank the candidates about as well
+        mixing = rng.normal(size=(_MAX_GRADIENTS, len(coef)))
+        residuals, coef = mixing @ residuals, mixing @ coef
+    features = space.features_for(pool)(sample.rows[subsample])
+    penalty, n_old = penalty_matrix(space, pool), coef.shape[1]
+    hessian = penalty + gram_matrix(features, np.arange(len(features)), curvature)
+    gradient = penalty[:, :n_old] @ coef.T - features.T @ (residuals * costs).T
     gradient[0] += sample.loss.intercept_cost
 
     # What is left of each, once the old coefficients have adapted to a new one.
-    adaptation = solve_positive(hessian[:n_old, :n_old], hessian[:n_old, n_old:]).T
+    adaptation = solver_for(hessian[:n_old, :n_old])(hessian[:n_old, n_old:]).T
     chosen = n_old + _pick_greedily(
         hessian[n_old:, n_old:] - adaptation @ hessian[:n_old, n_old:],
         gradient[n_old:] - adaptation @ gradient[:n_old],
         _RELATIVE_NOISE * np.abs(hessian.diagonal()[n_old:]) + _ABSOLUTE_NOISE,
         count,
     )
-    chosen = _independent(chosen, penalty, n_old, space.jitter)
+    chosen = independent(chosen, penalty, n_old, space.jitter)
     centres = np.concatenate([model.centres, pool[chosen - 1]])  # feature 0 is the intercept's
-    return Model(centres, np.pad(model.coef, ((0, 0), (0, len(chosen)))), model.scores)
+    origins = np.concatenate([model.origins, indices[candidates[chosen - n_old]]])
+    return Model(centres, np.pad(model.coef, ((0, 0), (0, len(chosen)))), model.scores, origins)
 
 
 def _pick_greedily(hessian: Array, gradient: Array, noise: Array, count: int) -> Array:
@@ -81,14 +86,14 @@ def _pick_greedily(hessian: Array, gradient: Array, noise: Array, count: int) ->
     return np.array(chosen, np.int64)
 
 
-def _independent(chosen: Array, penalty: Array, n_old: int, jitter: float) -> Array:
+def independent(chosen: Array, penalty: Array, n_old: int, jitter: float) -> Array:
     """Leave out centres that add no direction: repeated rows, or any beyond a kernel's rank."""
     chosen = chosen[penalty[chosen, chosen] > 0]
     if not len(chosen):
         return chosen
     remainder, cross = penalty[np.ix_(chosen, chosen)], penalty[1:n_old, chosen]
     if n_old > 1:
-        remainder -= cross.T @ solve_positive(penalty[1:n_old, 1:n_old], cross)
+        remainder -= cross.T @ solver_for(penalty[1:n_old, 1:n_old])(cross)
     lengths, tolerance = np.sqrt(penalty[chosen, chosen]), _MIN_NEW_DIRECTION * jitter
     remainder /= np.outer(lengths, lengths)
     if remainder.diagonal().max() <= tolerance:  # LAPACK spares its first pivot this test

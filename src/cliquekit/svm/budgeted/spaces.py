@@ -11,12 +11,14 @@ from cliquekit.svm.matrices import (
     Array,
     Matrix,
     blocks,
+    column_means,
     dense,
     narrowed,
     squared_norms,
     used_columns,
     widened,
 )
+from cliquekit.svm.threads import for_each
 
 # A moved centre is dense, so sparse rows that use more columns than this keep theirs in place.
 _MAX_MOVABLE_WIDTH = 2048
@@ -74,8 +76,11 @@ class RowSpace:
 
         def features(rows: Matrix) -> Array:
             values = np.ones((rows.shape[0], 1 + len(centres)))
-            for block in blocks(*values.shape):
+
+            def fill(block: slice) -> None:
                 values[block, 1:] = check_finite(similarity(rows[block]))
+
+            for_each(fill, blocks(*values.shape))
             return values
 
         return features
@@ -98,7 +103,7 @@ class GaussianSpace:
         if columns is not None:
             X = narrowed(X, columns)
             X = X.toarray() if X.nnz >= _MIN_DENSE_SHARE * X.shape[0] * X.shape[1] else X
-        self._origin = np.zeros(X.shape[1]) if sparse.issparse(X) else X.mean(0, np.float64)
+        self._origin = np.zeros(X.shape[1]) if sparse.issparse(X) else column_means(X)
         with np.errstate(over="ignore"):
             self.rows, squares = self._lifted(X, np.float32)
         fits_float32 = _FLOAT32_RANGE[0] < squares.mean() and squares.max() < _FLOAT32_RANGE[1]
@@ -114,11 +119,16 @@ class GaussianSpace:
             squares = squared_norms(scaled)
             extra = sparse.csr_array(np.column_stack([squares, np.ones_like(squares)]))
             return sparse.hstack([scaled, extra], format="csr"), squares
-        rows = np.ones((X.shape[0], X.shape[1] + 2), dtype)
-        for block in blocks(*X.shape):
+        rows, squares = np.empty((len(X), X.shape[1] + 2), dtype), np.empty(len(X), dtype)
+
+        @np.errstate(over="ignore")
+        def lift(block: slice) -> None:
             rows[block, :-2] = (X[block] - self._origin) * self._scale
-        rows[:, -2] = squared_norms(rows[:, :-2])
-        return rows, rows[:, -2]
+            squares[block] = squared_norms(rows[block, :-2])
+            rows[block, -2], rows[block, -1] = squares[block], 1
+
+        for_each(lift, blocks(*X.shape))
+        return rows, squares
 
     def centres_at(self, indices: Array) -> Array:
         return dense(self.rows[indices])[:, :-2].astype(np.float64)
@@ -129,12 +139,20 @@ class GaussianSpace:
         factors[:-2, 1:], factors[-2, 1:], factors[-1, 1:] = 2 * centres.T, -1, -squares
         may_vanish = -((self._radius + np.sqrt(squares.max())) ** 2) < _MIN_EXPONENT
 
-        def features(rows: Matrix) -> Array:
-            exponents: Array = rows @ factors
+        def exponentiate(exponents: Array) -> Array:
             if may_vanish:
                 np.clip(exponents, _MIN_EXPONENT, 0, out=exponents)
-            np.exp(exponents, out=exponents)
-            return exponents
+            return np.asarray(np.exp(exponents, out=exponents))
+
+        def features(rows: Matrix) -> Array:
+            if sparse.issparse(rows):  # slicing them would cost more than it saves
+                return exponentiate(rows @ factors)
+            values = np.empty((len(rows), factors.shape[1]), self.dtype)
+            for_each(
+                lambda block: exponentiate(np.matmul(rows[block], factors, out=values[block])),
+                blocks(*values.shape),
+            )
+            return values
 
         return features
 

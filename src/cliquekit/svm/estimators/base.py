@@ -2,12 +2,13 @@
 
 import logging
 import time
-from typing import Any, ClassVar
+from contextlib import nullcontext
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_array, check_random_state, get_tags
 from sklearn.utils.class_weight import compute_class_weight
 
 # The only name used that scikit-learn's API reference lacks. No public one gives its messages.
@@ -19,6 +20,7 @@ from cliquekit._io.sparse_indices import check_indices
 from cliquekit.svm.estimators import settings
 from cliquekit.svm.kernels import KERNELS, Kernel, gamma_for
 from cliquekit.svm.matrices import Array, Matrix, blocks
+from cliquekit.svm.threads import for_each, using_threads
 
 logger = logging.getLogger("cliquekit.svm")
 
@@ -26,11 +28,17 @@ _FLOATS = (np.float64, np.float32)
 _SECONDS_BETWEEN_LINES = 2.0
 
 
-class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A class's score is `kernel(x, support_vectors_) @ dual_coef_.T + intercept_`.
+class Rows(NamedTuple):
+    """The training rows that have any weight."""
 
-    Two classes have one score, which is positive for `classes_[1]`.
-    """
+    X: Matrix
+    y: Array
+    weights: Array
+    indices: Array  # among those that `fit` was given
+
+
+class KernelMachine(BaseEstimator):  # type: ignore[misc]
+    """Its scores are `kernel(x, support_vectors_) @ dual_coef_.T + intercept_`."""
 
     # Each setting must meet one of its rules.
     _rules: ClassVar[dict[str, list[settings.Rule]]] = {
@@ -38,11 +46,6 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         "gamma": [settings.one_of("scale", "auto"), settings.POSITIVE],
         "degree": [settings.COUNT],
         "coef0": [settings.FINITE],
-        "class_weight": [
-            settings.one_of("balanced"),
-            settings.instance_of(dict, "a dict"),
-            settings.NONE,
-        ],
         "random_state": [
             settings.SEED,
             settings.instance_of(np.random.RandomState, "a RandomState"),
@@ -50,11 +53,88 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ],
     }
 
-    classes_: Array
+    n_jobs: int | None = None
     support_vectors_: Matrix
     dual_coef_: Array
     intercept_: Array
     gamma_: float
+
+    def _scores(self, X: Any) -> Array:
+        check_is_fitted(self)
+        check_indices(X, "X")
+        X = _canonical(validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False))
+        with nullcontext() if self.n_jobs is None else using_threads(self.n_jobs):
+            scores = self._sums(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def _sums(self, X: Matrix) -> Array:
+        similarity = self._kernel().against(self.support_vectors_)
+        scores = np.empty((X.shape[0], len(self.intercept_)))
+
+        def score(block: slice) -> None:
+            scores[block] = similarity(X[block]) @ self.dual_coef_.T + self.intercept_
+
+        for_each(score, blocks(X.shape[0], self.dual_coef_.shape[1]))
+        return scores
+
+    def _kernel(self) -> Kernel:
+        return Kernel(self.kernel, self.gamma_, self.degree, self.coef0)
+
+    def _new_rng(self) -> np.random.Generator:
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _check_settings(self) -> None:
+        for name, rules in self._rules.items():
+            settings.check(name, getattr(self, name), rules)
+
+    def _checked(
+        self, X: Any, y: Any, sample_weight: Any, **options: Any
+    ) -> tuple[Matrix, Array, Array]:
+        """Forget any earlier fit. Return the rows, their `y` and their weights."""
+        self._check_settings()
+        for learnt in [name for name in vars(self) if name.endswith("_")]:
+            del self.__dict__[learnt]  # or a fit that fails would leave a mix of two models
+        check_indices(X, "X")
+        options |= {"accept_sparse": "csr", "dtype": _FLOATS}
+        if get_tags(self).target_tags.required:
+            X, y = validate_data(self, X, y, **options)
+        else:
+            X = validate_data(self, X, **options)
+            y = np.zeros(X.shape[0])
+        return _canonical(X), y, _row_weights(sample_weight, len(y))
+
+    def _weighted(self, X: Matrix, y: Array, weights: Array) -> Rows:
+        """Leave out the rows that weigh nothing, and settle `gamma_` on the rest."""
+        indices = np.flatnonzero(weights)
+        if not len(indices):
+            raise InputError("training needs some rows, but found only zero weights")
+        if len(indices) < len(weights):
+            X, y, weights = X[indices], y[indices], weights[indices]
+        self.gamma_ = gamma_for(X, self.gamma)
+        return Rows(X, y, weights, indices)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "support_vectors_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
+    """Each class has a score. Two classes share one, which is positive for `classes_[1]`."""
+
+    _rules: ClassVar[dict[str, list[settings.Rule]]] = {
+        **KernelMachine._rules,
+        "class_weight": [
+            settings.one_of("balanced"),
+            settings.instance_of(dict, "a dict"),
+            settings.NONE,
+        ],
+    }
+
+    classes_: Array
 
     def decision_function(self, X: Any) -> Array:
         """Score each row.
@@ -76,14 +156,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         >>> (CliqueSVC().fit(X, y).decision_function([[0.5], [4.5]]) > 0).tolist()
         [True, False]
         """
-        check_is_fitted(self)
-        check_indices(X, "X")
-        X = _canonical(validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False))
-        similarity = self._kernel().against(self.support_vectors_)
-        scores = np.empty((X.shape[0], len(self.intercept_)))
-        for block in blocks(X.shape[0], self.dual_coef_.shape[1]):
-            scores[block] = similarity(X[block]) @ self.dual_coef_.T + self.intercept_
-        return scores[:, 0] if len(self.classes_) == 2 else scores
+        return self._scores(X)
 
     def predict(self, X: Any) -> Array:
         """Classify each row.
@@ -108,65 +181,38 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         scores = self.decision_function(X)
         return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
-    def _kernel(self) -> Kernel:
-        return Kernel(self.kernel, self.gamma_, self.degree, self.coef0)
-
-    def _new_rng(self) -> np.random.Generator:
-        return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-
-    def _check_settings(self) -> None:
-        for name, rules in self._rules.items():
-            value = getattr(self, name)
-            if not any(rule.accepts(value) for rule in rules):
-                allowed = " or ".join(rule.wording for rule in rules)
-                raise InputError(f"{name} must be {allowed}, not {value!r}")
-
-    def _begin_fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Matrix, Array, Array, Array]:
-        """Return the rows that have any weight, their class numbers, weights and indices."""
-        self._check_settings()
-        for learnt in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, learnt)  # or a fit that fails would leave a mix of two models
-        check_indices(X, "X")
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS)
-        X = _canonical(X)
+    def _begin_fit(self, X: Any, y: Any, sample_weight: Any) -> Rows:
+        """The result's `y` has class numbers, and its weights include the classes'."""
+        X, y, weights = self._checked(X, y, sample_weight)
         check_classification_targets(y)
-        classes, labels = np.unique(y, return_inverse=True)
-        weights = _row_weights(sample_weight, len(labels))
+        classes = np.unique(y)
+        labels = classes.searchsorted(y)
         if self.class_weight is not None:
             by_class = compute_class_weight(self.class_weight, classes=classes, y=y)
             if not (np.isfinite(by_class) & (by_class >= 0)).all():
                 raise InputError(f"class weights must be 0 or more, not {self.class_weight}")
             weights = weights * by_class[labels]
-        kept_rows = np.flatnonzero(weights)
-        if len(kept_rows) < len(weights):
-            X, weights = X[kept_rows], weights[kept_rows]
-            kept_classes, labels = np.unique(labels[kept_rows], return_inverse=True)
-            classes = classes[kept_classes]
-        if len(classes) < 2:
-            found = f"one class, {classes.tolist()[0]!r}" if len(classes) else "only zero weights"
+        rows = self._weighted(X, labels, weights)
+        is_kept = np.bincount(rows.y, minlength=len(classes)) > 0
+        if is_kept.sum() < 2:
+            found = f"one class, {classes[is_kept].tolist()[0]!r}"
             raise InputError(f"training needs rows of two or more classes, but found {found}")
-        self.classes_ = classes
-        self.gamma_ = gamma_for(X, self.gamma)
-        return X, labels, weights, kept_rows
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "support_vectors_")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+        self.classes_ = classes[is_kept]
+        return rows._replace(y=(is_kept.cumsum() - 1)[rows.y])
 
 
 class Progress:
-    """Log lines for fits that take a while."""
+    """Log lines for fits that take a while. If `verbose`, every line is printed instead."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, verbose: bool = False) -> None:
+        self._verbose = verbose
         self._started = self._last_line = time.monotonic()
 
     def report(self, state: str) -> None:
         now = time.monotonic()
-        if now - self._last_line >= _SECONDS_BETWEEN_LINES:
+        if self._verbose:
+            print(f"Training: {state} after {now - self._started:.2f} s", flush=True)  # noqa: T201
+        elif now - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._last_line = now
             logger.info("Training: %s after %.0f s", state, now - self._started)
 

@@ -6,28 +6,30 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController
 
-from cliquekit.svm.budgeted.growth import grow
+from cliquekit._io.errors import InputError
+from cliquekit.svm.budgeted.growth import grow, grow_many_classes
 from cliquekit.svm.budgeted.losses import SquaredHinge
-from cliquekit.svm.budgeted.spaces import space_for
-from cliquekit.svm.estimators import settings
-from cliquekit.svm.estimators.base import KernelClassifier, Progress, count_scores
+from cliquekit.svm.estimators import linear, settings
+from cliquekit.svm.estimators.base import KernelClassifier, Rows, count_scores
+from cliquekit.svm.estimators.budgeted_machine import BudgetedMachine, Keeper
 from cliquekit.svm.estimators.calibration import fit_sharpness, log_probabilities
 from cliquekit.svm.estimators.cross_validation import held_out_folds
-from cliquekit.svm.estimators.linear import fit_linear
-from cliquekit.svm.matrices import Array, Matrix
+from cliquekit.svm.matrices import Array
 
-_THREAD_POOLS = ThreadpoolController()
+# Up to so many classes, each is fitted apart. That is slower, but it can move the centres, which
+# is what makes a given budget go far.
+MAX_CLASSES_APART, _MAX_ON_A_BUDGET = 4, 64
+_SVCS_UNSET = "deprecated"  # what `SVC().get_params()` gives for `probability`
 
 
 def _has_probabilities(model: "CliqueSVC") -> bool:
-    if not model.probability:
+    if not model._calibrates():
         raise AttributeError("probabilities need a fit with probability=True")
     return True
 
 
-class CliqueSVC(KernelClassifier):
+class CliqueSVC(KernelClassifier, BudgetedMachine):
     """A kernel SVM with a budget of support vectors: about SVC's accuracy from far fewer.
 
     Long fits log their progress at level INFO. Ctrl-C leaves the model of the last whole round.
@@ -55,6 +57,20 @@ class CliqueSVC(KernelClassifier):
         Calibrates `predict_proba`, on held-out rows, with one to five more fits.
     random_state : int, RandomState or None, default=0
         Seeds the sampling of rows.
+    tol : float, default=1e-3
+        A smaller one fits the coefficients more exactly.
+    max_iter : int, default=-1
+        The most rounds; -1 for no limit. For the linear kernel, steps of L-BFGS; -1 for 1,000.
+    verbose : bool or int, default=False
+        Prints a line after each.
+    shrinking, cache_size
+        Accepted as in scikit-learn. They only tune LIBSVM's speed, and have no effect here.
+    n_jobs : int, optional
+        Threads for `fit` and `predict`; -1 for one on each core. The model does not depend on it.
+    decision_function_shape : {"ovr", "ovo"}, default="ovr"
+        There is one score for each class, so "ovo" is refused with more than two.
+    break_ties : bool, default=False
+        Accepted as in SVC. The largest score always wins.
 
     Attributes
     ----------
@@ -64,6 +80,8 @@ class CliqueSVC(KernelClassifier):
         The weight of each support vector in each score.
     intercept_ : ndarray
         One for each row of `dual_coef_`.
+    n_iter_ : ndarray
+        The rounds, for each row of `dual_coef_`.
     gamma_ : float
         The value that `gamma` came to.
     sharpness_ : float
@@ -92,11 +110,16 @@ class CliqueSVC(KernelClassifier):
 
     _rules: ClassVar[dict[str, list[settings.Rule]]] = {
         **KernelClassifier._rules,
+        **BudgetedMachine._rules,
         "C": [settings.POSITIVE],
-        "budget": [settings.one_of("auto"), settings.COUNT],
-        "move_centres": [settings.BOOLEAN],
-        "probability": [settings.BOOLEAN],
+        "probability": [settings.BOOLEAN, settings.one_of(_SVCS_UNSET)],
+        "decision_function_shape": [settings.one_of("ovr", "ovo")],
+        "break_ties": [settings.BOOLEAN],
     }
+
+    # For models that were pickled before these settings existed.
+    decision_function_shape: str = "ovr"
+    break_ties: bool = False
 
     def __init__(
         self,
@@ -111,6 +134,14 @@ class CliqueSVC(KernelClassifier):
         class_weight: dict[Any, float] | str | None = None,
         probability: bool = False,
         random_state: Any = 0,
+        tol: float = 1e-3,
+        max_iter: int = -1,
+        verbose: bool | int = False,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        n_jobs: int | None = None,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -122,6 +153,14 @@ class CliqueSVC(KernelClassifier):
         self.class_weight = class_weight
         self.probability = probability
         self.random_state = random_state
+        self.tol = tol
+        self.max_iter = max_iter
+        self.verbose = verbose
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.n_jobs = n_jobs
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on labelled rows.
@@ -152,14 +191,19 @@ class CliqueSVC(KernelClassifier):
         >>> CliqueSVC().fit(X, y, sample_weight=[1, 2, 2, 1]).score(X, y)
         1.0
         """
-        X, labels, weights, _ = self._begin_fit(X, y, sample_weight)
-        rng = self._new_rng()
-        # NumPy and SciPy each bring a pool of BLAS threads, which spin while the other one works.
-        # On these small products that makes two threads three times slower than one.
-        with _THREAD_POOLS.limit(limits=1, user_api="blas"):
-            self._train(X, labels, weights, rng)
-        if self.probability:
-            self.sharpness_ = self._calibrate(X, labels, weights, rng)
+        with self._threads():
+            rows, rng = self._begin_fit(X, y, sample_weight), self._new_rng()
+            n_classes = len(self.classes_)
+            if self.decision_function_shape == "ovo" and n_classes > 2:
+                raise InputError(
+                    "decision_function_shape='ovo' needs a model for each two classes, and this "
+                    "has one score for each class. Use 'ovr', and subtract two scores"
+                )
+            is_auto = isinstance(self.budget, str)
+            together = n_classes > (MAX_CLASSES_APART if is_auto else _MAX_ON_A_BUDGET)
+            self._train(rows, rng, together=together)
+            if self._calibrates():
+                self.sharpness_ = self._calibrate(rows, rng, together=together)
         return self
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
@@ -223,38 +267,32 @@ class CliqueSVC(KernelClassifier):
             raise AttributeError("probabilities need a finished fit with probability=True")
         return log_probabilities(self.decision_function(X), self.sharpness_)
 
-    def _train(self, X: Matrix, labels: Array, weights: Array, rng: np.random.Generator) -> None:
-        budget = None if isinstance(self.budget, str) else min(self.budget, len(labels))
-        n_classes, costs, progress = len(self.classes_), self.C * weights, Progress()
+    def _calibrates(self) -> bool:
+        return bool(self.probability) and self.probability != _SVCS_UNSET  # type: ignore[comparison-overlap]
 
-        def adopt(vectors: Matrix, coef: Array, intercept: Array) -> None:
-            # In one step, which Ctrl-C cannot split.
-            self.__dict__.update(support_vectors_=vectors, dual_coef_=coef, intercept_=intercept)
-            progress.report(f"{coef.shape[1]} support vectors")
+    def _train(self, rows: Rows, rng: np.random.Generator, *, together: bool) -> None:
+        n_classes, costs, effort = len(self.classes_), self.C * rows.weights, self._effort(rows)
+        keeper = Keeper(self, rows)
+        if self._is_one_vector_each(count_scores(n_classes)):
+            keeper.run_linear(linear.for_classes(rows.y, costs))
+        elif together:
+            keeper.run(lambda space: grow_many_classes(space, rows.y, costs, effort, rng))
+        else:
+            loss = SquaredHinge(n_classes)
+            keeper.run(lambda space: grow(space, loss, rows.y, costs, effort, rng))
 
-        n_scores = count_scores(n_classes)
-        affords_a_vector_per_score = budget is None or budget >= n_scores
-        if self.kernel == "linear" and self.move_centres and affords_a_vector_per_score:
-            identity = np.eye(n_scores)
-            fit_linear(X, labels, costs, lambda vectors, bias: adopt(vectors, identity, bias))
-            return
-        space = space_for(X, self._kernel())
-        rounds = grow(space, SquaredHinge(n_classes), labels, costs, budget, self.move_centres, rng)
-        for centres, coef, _ in rounds:
-            adopt(space.support_vectors(centres), coef[:, 1:].copy(), coef[:, 0].copy())
-
-    def _calibrate(
-        self, X: Matrix, labels: Array, weights: Array, rng: np.random.Generator
-    ) -> float:
+    def _calibrate(self, rows: Rows, rng: np.random.Generator, *, together: bool) -> float:
+        X, labels, weights, _ = rows
         fold_model = clone(self).set_params(
-            gamma=self.gamma_, budget=self.dual_coef_.shape[1], class_weight=None, probability=False
+            gamma=self.gamma_, budget=self.dual_coef_.shape[1], class_weight=None, verbose=False
         )
-        rows, scores = [], []
+        held, scores = [], []
         for held_out in held_out_folds(labels, rng):
-            fold_model.fit(X[~held_out], labels[~held_out], weights[~held_out])
-            rows.append(np.flatnonzero(held_out))
+            fold = fold_model._begin_fit(X[~held_out], labels[~held_out], weights[~held_out])
+            fold_model._train(fold, fold_model._new_rng(), together=together)
+            held.append(np.flatnonzero(held_out))
             scores.append(fold_model.decision_function(X[held_out]))
-        if not rows:  # every class has just one row
+        if not held:  # every class has just one row
             return 1.0
-        scored = np.concatenate(rows)
+        scored = np.concatenate(held)
         return fit_sharpness(np.concatenate(scores), labels[scored], weights[scored])

@@ -1,62 +1,104 @@
 """The linear kernel, for which one moved vector for each score is the whole solution."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 from sklearn.preprocessing import StandardScaler
 
+from cliquekit.svm.budgeted.losses import Loss
 from cliquekit.svm.kernels import check_finite
 from cliquekit.svm.matrices import Array, Matrix, narrowed, used_columns, widened
 
 _SMOOTHING = 0.15  # rounds off the hinge's corner, for L-BFGS
-_OPTIONS = {"maxiter": 1000, "ftol": 1e-9, "gtol": 0, "maxcor": 20}
+_MAX_STEPS, _MEMORY, _TOLERANCE_FACTOR = 1000, 20, 1e-6
+
+
+class Objective(NamedTuple):
+    """What is added to half the vectors' squared lengths."""
+
+    losses: Callable[[Array], tuple[float, Array]]  # from (n, k) scores; with their gradient
+    n_scores: int
+    curvature: float  # of the losses in a score, roughly
+    intercept_cost: float = 0
+
+
+def for_loss(loss: Loss, y: Array, costs: Array) -> Objective:
+    targets, costs = loss.targets(y, np.float64), costs * loss.cost_scale
+
+    def losses(scores: Array) -> tuple[float, Array]:
+        value = loss.value(targets, scores.T)[0] @ costs
+        return value, -(loss.residuals(targets, scores.T) * costs).T
+
+    return Objective(losses, 1, costs.sum(), loss.intercept_cost)
+
+
+def for_classes(labels: Array, costs: Array) -> Objective:
+    """A hinge on each row's lead over the best other class, as Crammer and Singer have it.
+
+    One class against the rest would fail: no plane parts a middle class from both its sides.
+    """
+    n_classes, rows = labels.max() + 1, np.arange(len(labels))
+    costs = costs / 2  # two classes' vectors are each half of SVC's one
+
+    def losses(scores: Array) -> tuple[float, Array]:
+        slack = 1 + scores - scores[rows, labels, None]
+        slack[rows, labels] = 0
+        worst = slack.max(axis=1, keepdims=True)
+        gradient = np.exp((slack - worst) / _SMOOTHING)
+        normaliser = gradient.sum(axis=1, keepdims=True)
+        gradient *= costs[:, None] / normaliser
+        gradient[rows, labels] -= costs
+        return costs @ (worst + _SMOOTHING * np.log(normaliser))[:, 0], gradient
+
+    return Objective(losses, n_classes, costs.sum() / n_classes)
 
 
 def fit_linear(
-    X: Matrix, labels: Array, costs: Array, on_step: Callable[[Matrix, Array], None]
-) -> None:
+    X: Matrix,
+    objective: Objective,
+    tolerance: float,
+    max_steps: int,
+    on_step: Callable[[Matrix, Array], None],
+) -> bool:
     """Call `on_step` with better and better (k, n_features) vectors and their intercepts.
 
-    The loss is a hinge on each row's lead over the best other class, as Crammer and Singer have it.
-    One class against the rest would fail: no plane parts a middle class from both its sides.
+    Return False if it was `max_steps` that ended it; -1 sets none.
     """
     width, columns = X.shape[1], used_columns(X) if sparse.issparse(X) else None
     X = (X if columns is None else narrowed(X, columns)).astype(np.float64, copy=False)
-    n_classes, rows = labels.max() + 1, np.arange(len(labels))
-    costs = costs / 2  # two classes' vectors are each half of SVC's one
     # L-BFGS works on centred features, in units that give each about the same curvature.
-    moments = StandardScaler(with_mean=False).fit(X)
-    curvature = costs.sum() / n_classes
+    moments, curvature = StandardScaler(with_mean=False).fit(X), objective.curvature
     units = 1 / np.sqrt(np.append(1 + curvature * check_finite(moments.var_), curvature))[:, None]
 
     def unpack(flat: Array) -> tuple[Array, Array]:
-        scaled = flat.reshape(-1, n_classes) * units
+        scaled = flat.reshape(-1, objective.n_scores) * units
         return scaled[:-1], scaled[-1] - moments.mean_ @ scaled[:-1]
 
     def evaluate(flat: Array) -> tuple[float, Array]:
         vectors, intercept = unpack(flat)
-        scores = X @ vectors + intercept
-        slack = 1 + scores - scores[rows, labels, None]
-        slack[rows, labels] = 0
-        worst = slack.max(axis=1, keepdims=True)
-        score_gradient = np.exp((slack - worst) / _SMOOTHING)
-        normaliser = score_gradient.sum(axis=1, keepdims=True)
-        losses = (worst + _SMOOTHING * np.log(normaliser))[:, 0]
-        value = np.vdot(vectors, vectors) / 2 + costs @ losses
-        score_gradient *= costs[:, None] / normaliser
-        score_gradient[rows, labels] -= costs
-        total = score_gradient.sum(axis=0)
+        value, score_gradient = objective.losses(X @ vectors + intercept)
+        value += np.vdot(vectors, vectors) / 2 + objective.intercept_cost * intercept.sum()
+        total = score_gradient.sum(axis=0) + objective.intercept_cost
         gradient = vectors + X.T @ score_gradient - np.outer(moments.mean_, total)
         return value, (np.vstack([gradient, total]) * units).ravel()
 
     def report(flat: Array) -> None:
         vectors, intercept = unpack(flat)
-        if n_classes == 2:
+        if objective.n_scores == 2:
             vectors, intercept = np.diff(vectors), np.diff(intercept)
         on_step(vectors.T if columns is None else widened(vectors.T, columns, width), intercept)
 
-    start = np.zeros(len(units) * n_classes)
-    end = minimize(evaluate, start, jac=True, method="L-BFGS-B", callback=report, options=_OPTIONS)
-    report(end.x)
+    options = {
+        "maxiter": _MAX_STEPS if max_steps == -1 else max_steps,
+        "ftol": _TOLERANCE_FACTOR * tolerance,
+        "gtol": 0,
+        "maxcor": _MEMORY,
+    }
+    start = np.zeros(len(units) * objective.n_scores)
+    end = minimize(evaluate, start, jac=True, method="L-BFGS-B", callback=report, options=options)
+    if end.nit == 0:
+        report(end.x)
+    return bool(end.nit != max_steps or end.success)

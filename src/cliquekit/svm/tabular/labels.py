@@ -38,3 +38,9 @@ def respelled(cells: Array, known: Sequence[str], key: Callable[[str], Any]) -> 
     codes, distinct = pd.factorize(cells)
     spellings = [same.get(canonical(cell), alike.get(key(cell), cell)) for cell in distinct]
     return np.asarray(np.array(spellings, object)[codes])
+
+
+def outlier_labels(cells: Array, spellings: Sequence[str]) -> Array:
+    """0 for the first spelling, 1 for the second, and NaN for any other."""
+    codes = pd.Index(spellings).get_indexer(respelled(cells, spellings, label_key))
+    return np.where(codes < 0, np.nan, codes)

@@ -6,12 +6,14 @@ import re
 import warnings
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
 from cliquekit._io.errors import InputError, naming
 from cliquekit._io.limits import FEATURES
 from cliquekit._io.source import Source
+from cliquekit._io.tables.cells import as_numbers
 from cliquekit.svm.matrices import Array, Matrix
 
 _FEATURE = r"\d+:[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
@@ -27,8 +29,11 @@ def is_libsvm(source: Source) -> bool:
     return 2 * sum(fits) > len(fits)
 
 
-def read_libsvm(source: Source) -> tuple[Matrix, Array]:
-    """Return the rows, in which a column's number is the file's index, and labels as written."""
+def read_libsvm(source: Source, *, has_numbers: bool = False) -> tuple[Matrix, Array]:
+    """Return the rows, in which a column's number is the file's index, and the labels.
+
+    Those are as written, unless it `has_numbers`.
+    """
     # scikit-learn's reader would turn the labels into floats, and name no line in its errors.
     labels, numbers, unlabelled = [], [], io.BytesIO()
     with source.decoding() as stream:
@@ -55,6 +60,8 @@ def read_libsvm(source: Source) -> tuple[Matrix, Array]:
     if rows.nnz:
         with naming(f"line {numbers[_row_of(rows, rows.indices.argmax())]}"):
             FEATURES.check(int(rows.indices.max()))
+    if has_numbers:
+        return sparse.csr_array(rows), as_numbers(pd.Series(labels, numbers, object, "label"))
     return sparse.csr_array(rows), np.array(labels, object)
 
 

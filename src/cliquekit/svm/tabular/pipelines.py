@@ -1,15 +1,29 @@
-"""A classifier with the preprocessing of a table in front, and the parts of such a model."""
+"""An estimator with the preprocessing of a table in front, and the parts of such a model."""
 
 from typing import Any, TypedDict
 
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import (
+    MaxAbsScaler,
+    MinMaxScaler,
+    Normalizer,
+    OneHotEncoder,
+    RobustScaler,
+    StandardScaler,
+)
 
 from cliquekit._io.errors import InputError
 from cliquekit.svm.tabular.table_columns import TableColumns
+from cliquekit.svm.tabular.tails import TailCompressor
 
+SCALERS = {
+    scaler.__name__: scaler
+    for scaler in (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler, Normalizer)
+}
+# From the names of a table's steps for numbers to those in a model file.
+_STEP_NAMES = {"fill": "imputer", "compress": "compressor", "scale": "scaler"}
 # With more categories than this in all, the encoded table is sparse.
 _MAX_DENSE_CATEGORIES = 256
 
@@ -24,26 +38,30 @@ class FileFacts(TypedDict, total=False):
     columns: list[str]
     decimal_mark: str | None
     first_index: int
-    spellings: list[str]  # of the classes
+    spellings: list[str]  # of the classes; for outliers, of the usual label and the rare one
 
 
-def table_pipeline(columns: TableColumns, classifier: Any) -> Pipeline:
-    """Gaps get the median, numbers are standardised, and each category gets a column of 0 and 1."""
-    fill = SimpleImputer(strategy="median", keep_empty_features=True)
+def table_pipeline(columns: TableColumns, estimator: Any, *, compresses: bool = True) -> Pipeline:
+    """Gaps get the median, numbers are scaled, and each category gets a column of 0 and 1."""
+    numbers = [
+        ("fill", SimpleImputer(strategy="median", keep_empty_features=True)),
+        *([("compress", TailCompressor())] if compresses else []),
+        ("scale", StandardScaler()),
+    ]
     categories = list(columns.texts.values())
     is_sparse = sum(map(len, categories)) > _MAX_DENSE_CATEGORIES
     one_hot = OneHotEncoder(categories=categories, handle_unknown="ignore", sparse_output=is_sparse)
     encode = ColumnTransformer(
         [
-            ("numbers", Pipeline([("fill", fill), ("scale", StandardScaler())]), columns.numbers),
+            ("numbers", Pipeline(numbers), columns.numbers),
             ("texts", one_hot, list(columns.texts)),
         ],
         sparse_threshold=float(is_sparse),
     )
-    return Pipeline([("columns", columns), ("encode", encode), ("svm", classifier)])
+    return Pipeline([("columns", columns), ("encode", encode), ("svm", estimator)])
 
 
-def classifier_of(model: Any) -> Any:
+def estimator_of(model: Any) -> Any:
     return model[-1] if isinstance(model, Pipeline) else model
 
 
@@ -52,29 +70,30 @@ def table_columns_of(model: Any) -> TableColumns | None:
     return first if isinstance(first, TableColumns) else None
 
 
-def number_steps_of(model: Any) -> tuple[SimpleImputer | None, StandardScaler | None]:
-    """The fitted steps that numbers pass before the classifier. Refuses any other pipeline."""
+def number_steps_of(model: Any) -> dict[str, Any]:
+    """The fitted steps that numbers pass before the estimator. Refuses any other pipeline."""
     if not isinstance(model, Pipeline) or len(model) == 1:
-        return None, None
+        return {}
     if (columns := table_columns_of(model)) is not None and len(model) == 3:
-        steps = model[1].named_transformers_["numbers"]
-        return (steps["fill"], steps["scale"]) if columns.numbers else (None, None)
-    if len(model) == 2 and type(model[0]) is StandardScaler:
-        return None, model[0]
+        steps = model[1].named_transformers_["numbers"].steps if columns.numbers else []
+        return {_STEP_NAMES[name]: step for name, step in steps}
+    if len(model) == 2 and type(model[0]) in SCALERS.values():
+        return {"scaler": model[0]}
     raise InputError(
-        "a model file can hold a classifier alone, one after a StandardScaler, or a pipeline "
-        f"from 'cliquekit svm train'; this pipeline starts with {type(model[0]).__name__}"
+        f"a model file can hold an estimator alone, one after a scaler ({', '.join(SCALERS)}), or "
+        f"a pipeline from 'cliquekit svm train'; this one starts with {type(model[0]).__name__}"
+        + (f" and has {len(model)} steps" if len(model) > 2 else "")
     )
 
 
 def is_calibrated(model: Any) -> bool:
     """`probability=True` does not show it: Ctrl-C may have ended the fit before the calibration."""
-    classifier = classifier_of(model)
+    classifier = estimator_of(model)
     return hasattr(classifier, "sharpness_") and bool(classifier.probability)
 
 
 def file_facts_of(model: Any) -> FileFacts:
-    return getattr(classifier_of(model), "file_facts_", FileFacts())
+    return getattr(estimator_of(model), "file_facts_", FileFacts())
 
 
 def class_names_of(model: Any) -> list[str]:

@@ -6,18 +6,40 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier, is_regressor
 
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.formulas import inert
 from cliquekit._io.tables.table import listed
-from cliquekit.svm.estimators.cross_validation import Accuracy, accuracy_of
-from cliquekit.svm.tabular.labels import label_key, respelled
-from cliquekit.svm.tabular.pipelines import class_names_of, is_calibrated
+from cliquekit.svm.tabular.labels import label_key, outlier_labels, respelled
+from cliquekit.svm.tabular.measures import Accuracy, Measures, accuracy_of, errors_of, flagged_by
+from cliquekit.svm.tabular.pipelines import class_names_of, file_facts_of, is_calibrated
 from cliquekit.svm.tabular.reading import Data
 
 
-def write_predictions(model: Any, data: Data, path: Path) -> Accuracy | None:
-    """Write a row for each row of `data`. Return the accuracy on those that have a label."""
+def write_predictions(model: Any, data: Data, path: Path) -> Measures | None:
+    """Write a row for each row of `data`. Return the measures, on those that have a label."""
+    if is_classifier(model):
+        return _write_classes(model, data, path)
+    if is_regressor(model):
+        predicted, is_labelled = model.predict(data.features), data.is_labelled
+        _write({"prediction": predicted}, path)
+        return (
+            errors_of(predicted[is_labelled], data.labels[is_labelled])
+            if is_labelled.any()
+            else None
+        )
+    scores = model.decision_function(data.features)
+    _write({"prediction": np.where(scores < 0, -1, 1), "score": scores}, path)
+    spellings = file_facts_of(model).get("spellings", [])
+    return flagged_by(scores, outlier_labels(data.labels, spellings))
+
+
+def _write(columns: dict[str, Any], path: Path) -> None:
+    write_atomically(path, pd.DataFrame(columns).to_csv(index=False, lineterminator="\n").encode())
+
+
+def _write_classes(model: Any, data: Data, path: Path) -> Accuracy | None:
     names, columns = class_names_of(model), {}
     if is_calibrated(model):
         probabilities = model.predict_proba(data.features)
@@ -25,10 +47,8 @@ def write_predictions(model: Any, data: Data, path: Path) -> Accuracy | None:
         classes = probabilities.argmax(axis=1)
     else:
         classes = np.searchsorted(model.classes_, model.predict(data.features))
-    table = pd.DataFrame({"prediction": np.array([*map(inert, names)])[classes], **columns})
-    write_atomically(path, table.to_csv(index=False, lineterminator="\n").encode())
-    is_labelled = data.labels != ""
-    if not is_labelled.any():
+    _write({"prediction": np.array([*map(inert, names)])[classes], **columns}, path)
+    if not (is_labelled := data.is_labelled).any():
         return None
     truth = respelled(data.labels[is_labelled], names, label_key)
     if unseen := sorted({*truth} - {*names}):

@@ -4,10 +4,12 @@ import logging
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import get_tags
 
 from cliquekit._io.errors import InputError, naming
 from cliquekit._io.source import ReadOptions, Source, open_source
@@ -33,22 +35,33 @@ logger = logging.getLogger(__name__)
 
 class Data(NamedTuple):
     features: Any  # a DataFrame, or a matrix
-    labels: Array  # as written; "" where a row has none
+    labels: Array  # as written, and "" where a row has none; for regression numbers, and NaN
+
+    @property
+    def is_labelled(self) -> Array:
+        labels = self.labels
+        return np.asarray(labels != "" if labels.dtype == object else ~np.isnan(labels))
+
+
+Task = Literal["classify", "regress", "outliers"]
 
 
 def read_training_data(
-    path: Path, target: str | None, ignored: Sequence[str], options: ReadOptions | None = None
+    path: Path,
+    target: str | None,
+    ignored: Sequence[str],
+    options: ReadOptions | None = None,
+    task: Task = "classify",
 ) -> tuple[Data, FileFacts]:
     with naming(path):
         source = _open(path, options)
         if not _is_libsvm(source):
-            return _training_table(read_table(source, FeatureHeader()), target, ignored)
+            return _training_table(read_table(source, FeatureHeader()), target, ignored, task)
         if target is not None or ignored:
             raise InputError("a LIBSVM file has no named columns to target or to ignore")
-        rows, labels = libsvm.read_libsvm(source)
-        first_index, is_labelled = libsvm.first_index_of(rows), _labelled_rows(labels)
-        data = Data(rows[is_labelled, first_index:], labels[is_labelled])
-        return data, {"first_index": first_index}
+        rows, labels = libsvm.read_libsvm(source, has_numbers=task == "regress")
+        first_index, is_kept = libsvm.first_index_of(rows), _training_rows(labels, task)
+        return Data(rows[is_kept, first_index:], labels[is_kept]), {"first_index": first_index}
 
 
 def read_data_for(model: Any, path: Path, options: ReadOptions | None = None) -> Data:
@@ -59,14 +72,14 @@ def read_data_for(model: Any, path: Path, options: ReadOptions | None = None) ->
             return (
                 _numbers_for(model, source)
                 if columns is None
-                else _table_for(columns, facts, source)
+                else _table_for(model, columns, source)
             )
         if columns is not None:
             raise InputError("this is a LIBSVM file, but the model was trained on a table")
-        rows, labels = libsvm.read_libsvm(source)
+        rows, labels = libsvm.read_libsvm(source, has_numbers=is_regressor(model))
         rows = libsvm.aligned(rows, facts.get("first_index"), model.n_features_in_)
-        _, scaler = number_steps_of(model)
-        needs_dense_rows = scaler is not None and scaler.with_mean
+        steps = number_steps_of(model).values()
+        needs_dense_rows = not all(get_tags(step).input_tags.sparse for step in steps)
         return Data(rows.toarray() if needs_dense_rows else rows, labels)
 
 
@@ -81,29 +94,34 @@ def _is_libsvm(source: Source) -> bool:
 
 
 def _training_table(
-    table: Table, target: str | None, ignored: Sequence[str]
+    table: Table, target: str | None, ignored: Sequence[str], task: Task
 ) -> tuple[Data, FileFacts]:
     if (is_repeated := pd.Index(map(name_key, table.names)).duplicated()).any():
         name = name_key(table.names[is_repeated.argmax()])
         raise InputError(f"two columns are named {name!r}. Rename one")
     choice = "" if target else ", the last one; choose another with --target"
-    filled = (name for name in reversed(table.names) if not table.is_empty(name))
-    target = next(filled, table.names[-1]) if target is None else table.column(target)
+    if target is not None:
+        target = table.column(target)
+    elif task != "outliers":
+        filled = (name for name in reversed(table.names) if not table.is_empty(name))
+        target = next(filled, table.names[-1])
     ignored = [*map(table.column, ignored)]
     if target in ignored:
         raise InputError(
             f"column {target!r} is the target, so it cannot be ignored. Name another with --target"
         )
-    logger.info(
-        "%s has %s. The labels are in column %r%s.", table.source.name, table.form, target, choice
-    )
-    labels = _labels(table, target)
-    table.frame = table.frame[is_labelled := _labelled_rows(labels)]
+    labelled = "" if target is None else f" The labels are in column {target!r}{choice}."
+    logger.info("%s has %s.%s", table.source.name, table.form, labelled)
+    if task == "regress" and target is not None and not any(map(is_number, table.text(target))):
+        raise InputError(f"column {target!r} has no numbers. Name a quantity with --target")
+    labels = _labels(table, target, are_numbers=task == "regress")
+    table.frame = table.frame[is_kept := _training_rows(labels, task)]
     features = useful_columns(
         table, [name for name in table.names if name not in (target, *ignored)]
     )
     if features.columns.empty:
-        raise InputError(f"there is no column to predict {target!r} from")
+        purpose = "find outliers in" if task == "outliers" else f"predict {target!r} from"
+        raise InputError(f"there is no column to {purpose}")
     numbers = [name for name in features if features[name].dtype.kind == "f"]
     for use, names in (
         ("Numbers", numbers),
@@ -112,11 +130,14 @@ def _training_table(
     ):
         if names:
             logger.info("%s: %s.", use, listed(names))
-    facts = FileFacts(target=target, columns=table.names, decimal_mark=table.decimal_mark)
-    return Data(features, labels[is_labelled]), facts
+    facts = FileFacts(columns=table.names, decimal_mark=table.decimal_mark)
+    if target is not None:
+        facts["target"] = target
+    return Data(features, labels[is_kept]), facts
 
 
-def _table_for(columns: TableColumns, facts: FileFacts, source: Source) -> Data:
+def _table_for(model: Any, columns: TableColumns, source: Source) -> Data:
+    facts = file_facts_of(model)
     table = _table_to_predict(source, facts.get("columns", [*columns.numbers, *columns.texts]))
     table.usual_mark = facts.get("decimal_mark")
     in_file = dict(zip(_names_in_training(table, facts), table.names, strict=True))
@@ -125,14 +146,14 @@ def _table_for(columns: TableColumns, facts: FileFacts, source: Source) -> Data:
     numbers = {name: table.numbers(found[name]) for name in columns.numbers}
     texts = {name: table.text(found[name]) for name in columns.texts}
     features = pd.DataFrame(numbers | texts, table.frame.index)
-    return _data_to_predict(table, features, [*found.values()], target and in_file[target])
+    return _data_to_predict(model, table, features, [*found.values()], target and in_file[target])
 
 
 def _names_in_training(table: Table, facts: FileFacts) -> list[str]:
     """A file without a header must have the training file's columns, with or without the target."""
     if table.has_header or "columns" not in facts:
         return table.names
-    for names in (facts["columns"], [n for n in facts["columns"] if n != facts["target"]]):
+    for names in (facts["columns"], [n for n in facts["columns"] if n != facts.get("target")]):
         if len(names) == len(table.names):
             return names
     raise InputError(
@@ -146,9 +167,11 @@ def _numbers_for(model: Any, source: Source) -> Data:
     names, width = list(getattr(model, "feature_names_in_", [])), model.n_features_in_
     table = _table_to_predict(source, names)
     used = [*map(table.column, names)] or table.names[:width]
-    classes = {label_key(name) for name in ["", *class_names_of(model)]}
-    others = (name for name in reversed(table.names) if name not in used)
-    target = next((n for n in others if {*map(label_key, {*_labels(table, n)})} <= classes), None)
+    others, target = [name for name in reversed(table.names) if name not in used], None
+    if is_classifier(model):
+        classes = {label_key(name) for name in ["", *class_names_of(model)]}
+        labels = (n for n in others if {*map(label_key, {*_labels(table, n)})} <= classes)
+        target = next(labels, None)
     if not names and len(table.names) != width + (target is not None):
         raise InputError(f"the table has {len(table.names)} columns, but the model takes {width}")
     numbers = np.column_stack([*map(table.numbers, used)])
@@ -156,7 +179,7 @@ def _numbers_for(model: Any, source: Source) -> Data:
         if is_missing.any():
             raise cell_error(table.text(name), is_missing, "is a gap, which this model cannot fill")
     features = pd.DataFrame(numbers, columns=names) if names else numbers
-    return _data_to_predict(table, features, used, target)
+    return _data_to_predict(model, table, features, used, target)
 
 
 def _table_to_predict(source: Source, known_names: Sequence[str]) -> Table:
@@ -167,16 +190,25 @@ def _table_to_predict(source: Source, known_names: Sequence[str]) -> Table:
     return table
 
 
-def _data_to_predict(table: Table, features: Any, used: list[str], target: str | None) -> Data:
+def _data_to_predict(
+    model: Any, table: Table, features: Any, used: list[str], target: str | None
+) -> Data:
     labelled = "none holds labels" if target is None else f"the labels are in column {target!r}"
     message = "%s has %s. The features are in columns %s; %s."
     logger.info(message, table.source.name, table.form, listed(used), labelled)
-    no_labels = np.full(len(table.frame), "", object)
-    return Data(features, no_labels if target is None else _labels(table, target))
+    try:
+        return Data(features, _labels(table, target, are_numbers=is_regressor(model)))
+    except InputError as error:  # predicting does not need them
+        warnings.warn(f"the predictions are not measured: {error}", stacklevel=2)
+        return Data(features, _labels(table, None))
 
 
-def _labels(table: Table, name: str) -> Array:
+def _labels(table: Table, name: str | None, *, are_numbers: bool = False) -> Array:
     """Among two or more numbers, NA and the like are gaps. Among words they may be a class."""
+    if name is None:
+        return np.full(len(table.frame), "", object)
+    if are_numbers:
+        return table.numbers(name)
     texts = table.text(name)
     gaps = [text for text in texts.unique() if is_gap(text)]
     others = texts[~texts.isin(gaps)].unique()
@@ -185,8 +217,8 @@ def _labels(table: Table, name: str) -> Array:
     return np.asarray(texts, object)
 
 
-def _labelled_rows(labels: Array) -> Array:
-    has_label: Array = labels != ""
+def _training_rows(labels: Array, task: Task) -> Array:
+    has_label: Array = Data(None, labels).is_labelled | (task == "outliers")
     if not has_label.any():
         raise InputError("no row has a label")
     if not has_label.all():

@@ -1,4 +1,4 @@
-"""From a data file's rows to a model that is ready to save, with its held-out accuracy."""
+"""From a data file's rows to a model that is ready to save, with its held-out measures."""
 
 import logging
 import warnings
@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier, is_regressor
 
 from cliquekit._io.errors import InputError
-from cliquekit.svm.estimators.clique_svc import CliqueSVC
-from cliquekit.svm.estimators.cross_validation import Accuracy, cross_validate, held_out_folds
+from cliquekit.svm.matrices import Array, robust_moments
 from cliquekit.svm.tabular import pipelines
-from cliquekit.svm.tabular.labels import parse_labels
+from cliquekit.svm.tabular.labels import outlier_labels, parse_labels
+from cliquekit.svm.tabular.measures import Measures, cross_validate, folds_for
 from cliquekit.svm.tabular.reading import Data
 from cliquekit.svm.tabular.table_columns import columns_for
 from cliquekit.svm.tabular.tuning import tune
@@ -28,59 +28,90 @@ _MAX_CLASSES = 1000
 class Training:
     """`model` is usable as soon as `has_model` is true, also after Ctrl-C."""
 
-    def __init__(self, data: Data, facts: pipelines.FileFacts, classifier: CliqueSVC) -> None:
-        self._X, self._facts, self._classifier = data.features, facts, classifier
-        self._y, self._spellings = parse_labels(data.labels)
-        self._check_classes()
-        self.model: Any = classifier
+    def __init__(self, data: Data, facts: pipelines.FileFacts, estimator: Any) -> None:
+        self._X, self._facts, self._estimator = data.features, facts.copy(), estimator
+        self._target = f"column {facts['target']!r}" if "target" in facts else "the label"
+        self.target_unit = 1.0  # of C and epsilon, as the user gives them
+        if is_classifier(estimator):
+            self._y = self._classes(data.labels)
+        elif is_regressor(estimator):
+            self._y = self._quantities(data.labels)
+        else:
+            self._y = self._outliers(data.labels)
+        self.model: Any = estimator
         if isinstance(self._X, pd.DataFrame):
-            self.model = pipelines.table_pipeline(columns_for(self._X), classifier)
-        self.accuracy: Accuracy | None = None
+            self.model = pipelines.table_pipeline(columns_for(self._X), estimator)
+        self.measures: Measures | None = None
 
     @property
     def has_model(self) -> bool:
-        return hasattr(self._classifier, "file_facts_")
+        return hasattr(self._estimator, "file_facts_")
 
     def run(self, tuned: Collection[str]) -> None:
         """Choose the `tuned` settings, fit to every row, then measure on held-out rows."""
-        rng = np.random.default_rng(self._classifier.random_state)
-        folds = list(held_out_folds(self._y, rng))
+        rng = np.random.default_rng(self._estimator.random_state)
+        folds = folds_for(self._estimator, self._y, rng)
         if tuned and folds:
             # Only the first fold is then new to the settings.
             folds, X, y = folds[:1], self._X[~folds[0]], self._y[~folds[0]]
-            X = X if self.model is self._classifier else clone(self.model[:-1]).fit_transform(X)
-            self._classifier.set_params(**tune(self._classifier, X, y, tuned, rng))
+            X = X if self.model is self._estimator else clone(self.model[:-1]).fit_transform(X)
+            self._estimator.set_params(**tune(self._estimator, X, y, tuned, rng, self.target_unit))
         self._fit()
         if folds:
-            logger.info("Measuring the accuracy on held-out rows.")
+            logger.info("Measuring on held-out rows.")
             fold_model = clone(self.model)
-            pipelines.classifier_of(fold_model).set_params(probability=False)
-            self.accuracy = cross_validate(fold_model, self._X, self._y, folds)
+            if is_classifier(fold_model):
+                pipelines.estimator_of(fold_model).set_params(probability=False)
+            self.measures = cross_validate(fold_model, self._X, self._y, folds)
 
     def _fit(self) -> None:
-        classifier = self._classifier
+        estimator = self._estimator
         try:
             self.model.fit(self._X, self._y)
         finally:  # Ctrl-C leaves a model too, though perhaps without its calibration
-            if classifier.__sklearn_is_fitted__():
-                classifier.set_params(probability=pipelines.is_calibrated(classifier))
-                spellings = [self._spellings[label] for label in classifier.classes_.tolist()]
-                classifier.file_facts_ = self._facts | {"spellings": spellings}
+            if estimator.__sklearn_is_fitted__():
+                if is_classifier(estimator):
+                    estimator.set_params(probability=pipelines.is_calibrated(estimator))
+                estimator.file_facts_ = self._facts
 
-    def _check_classes(self) -> None:
-        n_classes, n_rows = len(self._spellings), len(self._y)
-        target = f"column {self._facts['target']!r}" if "target" in self._facts else "the label"
-        if n_classes == 1:
-            [label] = self._spellings.values()
+    def _classes(self, labels: Array) -> Array:
+        y, spellings = parse_labels(labels)
+        if len(spellings) == 1:
             raise InputError(
-                f"{target} is {label!r} in every row: one class leaves nothing to learn"
+                f"{self._target} is {labels[0]!r} in every row: one class leaves nothing to learn"
             )
-        spellings: dict[str, str] = {}
-        for label in self._spellings.values():
-            if (other := spellings.setdefault(label.casefold(), label)) != label:
+        by_case: dict[str, str] = {}
+        for label in spellings.values():
+            if (other := by_case.setdefault(label.casefold(), label)) != label:
                 warnings.warn(f"{other!r} and {label!r} count as two classes", stacklevel=2)
-        if n_classes > min(_MAX_CLASSES, max(_MANY_CLASSES, n_rows / _FEW_ROWS)):
+        if len(spellings) > min(_MAX_CLASSES, max(_MANY_CLASSES, len(y) / _FEW_ROWS)):
             raise InputError(
-                f"{target} has {n_classes:,} different values in {n_rows:,} rows, like a quantity "
-                "or an id. A classifier needs classes: name their column with --target"
+                f"{self._target} has {len(spellings):,} different values in {len(y):,} rows, like "
+                "a quantity or an id. Name a column of classes with --target, or predict a "
+                "quantity with --task regress"
             )
+        self._facts["spellings"] = [spellings[label] for label in sorted(spellings)]
+        return y
+
+    def _quantities(self, y: Array) -> Array:
+        """Scaling C and epsilon is the same as scaling the target, and leaves nothing to undo."""
+        if y.min() == y.max():
+            raise InputError(f"{self._target} is {y[0]:g} in every row: there is nothing to learn")
+        estimator, (_, self.target_unit) = self._estimator, robust_moments(y)
+        estimator.set_params(
+            C=estimator.C * self.target_unit, epsilon=estimator.epsilon * self.target_unit
+        )
+        return y
+
+    def _outliers(self, labels: Array) -> Array:
+        """Labels play no part in training. Of two, the rarer marks outliers, to measure against."""
+        y, spellings = parse_labels(labels[labels != ""])
+        if len(spellings) != 2:
+            if "target" in self._facts:
+                warnings.warn(f"{self._target} needs two values to measure against", stacklevel=2)
+            return np.full(len(labels), np.nan)
+        values, counts = np.unique(y, return_counts=True)
+        usual, rare = (spellings[value] for value in values[np.argsort(-counts, stable=True)])
+        logger.info("Rows labelled %r are taken for outliers, but only to measure against.", rare)
+        self._facts["spellings"] = [usual, rare]
+        return outlier_labels(labels, [usual, rare])

@@ -1,16 +1,17 @@
 """Choosing C and gamma on held-out rows."""
 
-import functools
 import logging
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
-from cliquekit.svm.estimators.clique_svc import CliqueSVC
-from cliquekit.svm.estimators.cross_validation import cross_validate, held_out_folds
+from cliquekit.svm.estimators.clique_svc import MAX_CLASSES_APART
 from cliquekit.svm.kernels import gamma_for
 from cliquekit.svm.matrices import Array, Matrix
+from cliquekit.svm.tabular.measures import cross_validate, folds_for
+from cliquekit.svm.threads import mapped, using_threads
 
 logger = logging.getLogger(__name__)
 
@@ -24,25 +25,38 @@ _NEIGHBOURS = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, -1), (1, 1), (-1, 1))
 
 
 def tune(
-    model: CliqueSVC, X: Matrix, y: Array, free: Collection[str], rng: np.random.Generator
+    model: Any, X: Matrix, y: Array, free: Collection[str], rng: np.random.Generator, unit: float
 ) -> dict[str, float]:
-    """Climb from the model's settings, by factors of 4 in those of C and gamma that are `free`."""
+    """Climb from the model's settings, by factors of 4 in those of C and gamma that are `free`.
+
+    The log gives C in this `unit`.
+    """
     rows = np.sort(rng.permutation(len(y))[:_MAX_ROWS])
     X, y = X[rows], y[rows]
     gamma = gamma_for(X, model.gamma)
-    budget = _TRIAL_BUDGET if model.budget == "auto" and len(y) >= _MANY_ROWS else model.budget
-    trial = clone(model).set_params(probability=False, budget=budget)
-    folds = list(held_out_folds(y, rng))
+    trial, folds = clone(model).set_params(n_jobs=None), folds_for(model, y, rng)
+    # With many classes, a fixed budget would be the slower.
+    has_many_classes = is_classifier(model) and len(np.unique(y)) > MAX_CLASSES_APART
+    if model.budget == "auto" and len(y) >= _MANY_ROWS and not has_many_classes:
+        trial.set_params(budget=_TRIAL_BUDGET)
+    if is_classifier(model):
+        trial.set_params(probability=False)
+    is_balanced = getattr(model, "class_weight", None) is not None
 
     def settings_at(point: tuple[int, int]) -> dict[str, float]:
         return {"C": model.C * _FACTOR ** point[0], "gamma": gamma * _FACTOR ** point[1]}
 
-    @functools.cache
     def score(point: tuple[int, int]) -> float:
-        trial.set_params(**settings_at(point))
-        accuracy = cross_validate(trial, X, y, folds)
-        value = accuracy.plain if model.class_weight is None else accuracy.balanced
-        logger.info("Tuning: C %.3g, gamma %.3g: %.2f%%", trial.C, trial.gamma, 100 * value)
+        """The accuracy, the balanced one, or R²."""
+        settings = settings_at(point)
+        measures = cross_validate(clone(trial).set_params(**settings), X, y, folds)
+        value = float(
+            np.nan_to_num(measures[1] if is_balanced else measures[0])
+        )  # one row has no R²
+        shown = f"{value:.2%}" if is_classifier(model) else f"R² {value:.4f}"
+        logger.info(
+            "Tuning: C %.3g, gamma %.3g: %s", settings["C"] / unit, settings["gamma"], shown
+        )
         return value
 
     steps = [
@@ -50,10 +64,13 @@ def tune(
         for in_cost, in_gamma in _NEIGHBOURS
         if ("C" in free or not in_cost) and ("gamma" in free or not in_gamma)
     ]
-    best = (0, 0)
-    for _ in range(_MAX_STEPS if folds else 0):
-        options = [best, *((best[0] + step[0], best[1] + step[1]) for step in steps)]
-        best, previous = max(options, key=score), best
-        if best == previous:
-            break
+    best, scores = (0, 0), dict[tuple[int, int], float]()
+    with using_threads(model.n_jobs):
+        for _ in range(_MAX_STEPS if folds else 0):
+            options = [best, *((best[0] + step[0], best[1] + step[1]) for step in steps)]
+            untried = [point for point in options if point not in scores]
+            scores.update(zip(untried, mapped(score, untried), strict=True))
+            best, previous = max(options, key=scores.__getitem__), best
+            if best == previous:
+                break
     return {name: value for name, value in settings_at(best).items() if name in free}

@@ -1,0 +1,52 @@
+"""Sharing blocks of rows among threads. Results come in order, so their number has no say."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from joblib import effective_n_jobs
+from threadpoolctl import ThreadpoolController
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+_LIBRARIES = ThreadpoolController()
+# The pool's own threads do not see it, so a task within a task cannot wait for a free thread.
+_POOL: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
+# They see this one, so that after Ctrl-C a long task ends at its next block.
+_ABANDONED: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+
+
+@contextmanager
+def using_threads(n_jobs: int | None) -> Iterator[None]:
+    """`n_jobs` means what it does in scikit-learn."""
+    n_threads = 1 if n_jobs is None else effective_n_jobs(n_jobs)
+    pool, abandoned = None, threading.Event()
+    if n_threads > 1:
+        pool = ThreadPoolExecutor(n_threads, initializer=_ABANDONED.set, initargs=(abandoned,))
+    token = _POOL.set(pool)
+    try:
+        # NumPy and SciPy each bring a pool of BLAS threads, which spin while the other one works.
+        # On these small products that makes two of those threads three times slower than one.
+        with _LIBRARIES.limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _POOL.reset(token)
+        abandoned.set()
+        if pool:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def mapped(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    if (abandoned := _ABANDONED.get()) and abandoned.is_set():
+        raise CancelledError
+    pool, listed = _POOL.get(), list(items)
+    return pool.map(function, listed) if pool and len(listed) > 1 else map(function, listed)
+
+
+def for_each(function: Callable[[_Item], object], items: Iterable[_Item]) -> None:
+    for _ in mapped(function, items):
+        pass
