@@ -65,7 +65,7 @@ def test_a_model_from_python_predicts_files_of_both_kinds(tmp_path):
         ("train table.csv -o m --target x", ["400 different values", "--task regress"]),
         ("train table.csv -o m --ignore note", ["'note' is the target", "--target"]),
         ("train table.csv -o m --budget 0", ["--budget must be a whole number above 0"]),
-        ("train table.csv -o m --task regress --target side", ["'side'", "not a number"]),
+        ("train table.csv -o m --task regress --target side", ["'side'", "has no numbers"]),
         ("train table.csv -o m --task regress --probability", ["is for --task classify"]),
         ("train table.csv -o m --task outliers --tune", ["--tune is for --task classify or"]),
         ("train table.csv -o m --task outliers --nu 2", ["nu must be above 0 and at most 1"]),
