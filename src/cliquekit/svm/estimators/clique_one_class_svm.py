@@ -223,7 +223,8 @@ class CliqueOneClassSVM(OutlierMixin, BudgetedMachine):  # type: ignore[misc]
     def _set_offset(self, rows: Rows, some: Array) -> None:
         """The rounded loss leaves more than `nu` of the rows outside. A quantile does not."""
         scores, share = self._sums(rows.X[some])[:, 0] + self.offset_, self.contamination or self.nu
-        edge = np.quantile(scores, share, weights=rows.weights[some], method="inverted_cdf")
+        past = min(share + 1e-9, 1)  # so that the edge is the first row that is no outlier
+        edge = np.quantile(scores, past, weights=rows.weights[some], method="inverted_cdf")
         # Half way to the next lower score, or rounding would decide for that row and its copies.
         noise = _NOISE * np.abs(scores).max()
         lower = scores[scores < edge - noise]
