@@ -102,9 +102,7 @@ class SquaredHinge(Loss):
         self.cost_scale = np.sqrt(n_classes - 1)
 
     def value(self, targets: Array, scores: Array) -> Array:
-        slack = 1 - targets * scores
-        clipped = np.clip(slack, 0, _MAX_RESIDUAL)
-        return np.asarray(clipped * (slack - clipped / 2))
+        return _huber(1 - targets * scores, _MAX_RESIDUAL)
 
     def residuals(self, targets: Array, scores: Array) -> Array:
         return np.asarray(np.clip(1 - targets * scores, 0, _MAX_RESIDUAL) * targets)
@@ -156,8 +154,7 @@ class Lead(Loss):
 
     def value(self, targets: Array, scores: Array) -> Array:
         _, norm = self._slacks(targets, scores)
-        clipped = np.minimum(norm, _MAX_RESIDUAL)
-        return np.asarray(clipped * (norm - clipped / 2))[None]
+        return _huber(norm, _MAX_RESIDUAL)[None]
 
     def residuals(self, targets: Array, scores: Array) -> Array:
         residuals, norm = self._slacks(targets, scores)
@@ -208,9 +205,7 @@ class RoundedHinge(Loss):
         """How far each score must rise, or if negative fall, to have no loss."""
 
     def value(self, targets: Array, scores: Array) -> Array:
-        excess = np.abs(self._excess(targets, scores))
-        clipped = np.minimum(excess, self._width)
-        return np.asarray(clipped * (excess - clipped / 2))
+        return _huber(np.abs(self._excess(targets, scores)), self._width)
 
     def residuals(self, targets: Array, scores: Array) -> Array:
         return np.asarray(self._excess(targets, scores).clip(-self._width, self._width))
@@ -255,6 +250,12 @@ class OneClass(RoundedHinge):
 
     def _excess(self, targets: Array, scores: Array) -> Array:
         return np.asarray(np.maximum(-scores, 0))
+
+
+def _huber(excess: Array, limit: float) -> Array:
+    """0 up to 0, then excess^2 / 2, and a straight line from `limit` on."""
+    clipped = np.clip(excess, 0, limit)
+    return np.asarray(clipped * (excess - clipped / 2))
 
 
 def _own(classes: Array) -> tuple[Array, Array]:

@@ -112,15 +112,14 @@ class AutoBudget:
         """Stay under the number of rows that carry weight, about an exact SVM's support."""
         problem = self._problem
         weights = np.delete(np.abs(problem.residuals(model.scores)).sum(axis=0), self.held_out)
-        effective_count = weights.sum() ** 2 / (weights @ weights) if weights.any() else 0
         n_active = int(np.count_nonzero(weights))
         if len(self.held_out):  # they show whether more centres help, so this is only a backstop
             return int(_SHARE_IF_CORRECT * n_active)
         if problem.loss.is_coupled:  # SVC's pairs of classes keep far more rows than are active
             return min(len(model.centres) + n_active, int(_SHARE_IF_CORRECT * len(weights)))
+        effective_count = weights.sum() ** 2 / (weights @ weights) if weights.any() else 0
         limit = min(_SHARE_OF_EFFECTIVE * effective_count, _SHARE_OF_ACTIVE * n_active)
         # Where it takes nearly every row to get all correct, an exact SVM keeps nearly all too.
-        is_correct = problem.loss.is_correct(problem.targets, model.scores)
-        if np.delete(is_correct, self.held_out).mean() > _NEARLY_ALL:
+        if problem.loss.is_correct(problem.targets, model.scores).mean() > _NEARLY_ALL:
             limit = max(limit, _SHARE_IF_CORRECT * n_active * (n_active / len(weights)) ** 2)
         return int(limit if problem.loss.has_error else max(limit, min(n_active * 2, _CHEAP_SIZE)))
