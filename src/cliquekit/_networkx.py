@@ -72,5 +72,6 @@ class Backend:
     @staticmethod
     def max_weight_clique(G: _Reference, weight: str | None = "weight") -> Any:
         # Or the next call would warn of a cached graph, which here can do no harm.
-        getattr(G.graph, "__networkx_cache__", {}).get("backends", {}).pop("cliquekit", None)
+        cached = getattr(G.graph, "__networkx_cache__", None) or {}
+        cached.get("backends", {}).pop("cliquekit", None)
         return max_weight_clique(G.graph, weight)

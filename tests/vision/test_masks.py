@@ -41,7 +41,7 @@ def test_masks_follow_the_object_into_the_exports(discover, tmp_path, monkeypatc
     discover(path, **options).save(tmp_path / "out")
     found, truth = vision.load(tmp_path / "out"), masks.encoded(np.asarray(image)[..., 1] == 0)
     assert coco.iou([found[0].boxes[0].mask], [truth], [False]) > 0.93
-    monkeypatch.setattr(segmenting, "sam_on", None)
+    monkeypatch.setattr(segmenting, "load_sam", None)
     assert discover(path, **options).images == found.images  # from the cache
 
     found[0].boxes.append(vision.result.Box(0, (0, 0, 16, 12), 1, True))

@@ -1,6 +1,5 @@
 """Checks of the arguments that several functions take."""
 
-import os
 from collections.abc import Collection
 from concurrent.futures import Executor
 from numbers import Integral, Real
@@ -26,7 +25,11 @@ def check_number(name: str, value: float | None) -> None:
 def count_jobs(n_jobs: int) -> int:
     if not (isinstance(n_jobs, Integral) and (n_jobs >= 1 or n_jobs == -1)):
         raise InputError(f"n_jobs must be a whole number from 1, or -1, not {n_jobs!r}")
-    return (os.cpu_count() or 1) if n_jobs == -1 else int(n_jobs)
+    if n_jobs != -1:
+        return int(n_jobs)
+    from joblib import cpu_count  # unlike the standard library's, it heeds a container's quota
+
+    return int(cpu_count())
 
 
 def check_executor(executor: Executor | None) -> None:

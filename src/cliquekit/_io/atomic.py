@@ -2,8 +2,11 @@
 
 import os
 import shutil
+import time
 import uuid
 from pathlib import Path
+
+_N_TRIES = 20 if os.name == "nt" else 1
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
@@ -22,8 +25,18 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
                 os.fsync(stream.fileno())
         if target.exists():
             shutil.copymode(target, draft)
-        draft.replace(target)
+        rename(draft, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def rename(source: Path, target: Path) -> Path:
+    """Windows refuses while any program reads either one, as its virus scanner soon does."""
+    for _ in range(_N_TRIES - 1):
+        try:
+            return source.replace(target)
+        except PermissionError:
+            time.sleep(0.1)
+    return source.replace(target)

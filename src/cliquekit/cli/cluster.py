@@ -1,9 +1,10 @@
 """--jobs and --scheduler: local cores, or a Dask cluster."""
 
 import logging
+import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Annotated, Any
 
 import typer
@@ -17,6 +18,11 @@ Scheduler = Annotated[
 ]
 
 _CONNECT_SECONDS = 10
+_SECONDS_BETWEEN_LOOKS = 3
+_ADVICE = (
+    "The networks need about 3 GiB a worker, which its threads share: start one on each machine, "
+    "with --nworkers 1"
+)
 
 
 @contextmanager
@@ -38,7 +44,7 @@ def workers(scheduler: str | None, jobs: int | None) -> Iterator[dict[str, Any]]
         ) from error
     finally:
         logging.disable(logging.NOTSET)
-    with client:
+    with client, _watching(client):
         if not client.nthreads():
             terminal.say(f"Waiting for a worker. Start one with: dask worker {scheduler}")
             client.wait_for_workers(1)
@@ -49,3 +55,42 @@ def workers(scheduler: str | None, jobs: int | None) -> Iterator[dict[str, Any]]
         except (CancelledError, KilledWorker) as error:
             fault = "the cluster lost its scheduler, or keeps losing workers. See its logs"
             raise OSError(". ".join([fault, *getattr(error, "__notes__", ())])) from error
+
+
+@contextmanager
+def _watching(client: Any) -> Iterator[None]:
+    """Dask pauses or restarts a worker that is short of memory, and tells only its own log."""
+    is_over = threading.Event()
+
+    def watch() -> None:
+        before: dict[str, Any] = {}
+        while not is_over.is_set():
+            with suppress(Exception):  # the run itself reports a lost scheduler
+                now = client.scheduler_info(n_workers=-1)["workers"]
+                for news in _news(before, now):
+                    terminal.say(f"warning: {news}")
+                before = now
+            is_over.wait(_SECONDS_BETWEEN_LOOKS)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        is_over.set()
+
+
+def _news(before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
+    def limit_of(worker: dict[str, Any]) -> str:
+        return f"{worker['memory_limit'] / 2**30:.2f} GiB" if worker["memory_limit"] else "none"
+
+    for address, worker in now.items():
+        if worker["status"] == "paused" != before.get(address, {}).get("status"):
+            yield (
+                f"the worker {address} is paused, near its memory limit of {limit_of(worker)}, "
+                f"and takes no work. {_ADVICE}"
+            )
+    for address in before.keys() - now.keys():
+        yield (
+            f"the worker {address} has died or left, and {len(now)} remain. Its memory limit was "
+            f"{limit_of(before[address])}. {_ADVICE}"
+        )

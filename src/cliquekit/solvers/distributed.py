@@ -6,7 +6,7 @@ the last. Between rounds it can report, end, or be interrupted.
 
 import copy
 import math
-from concurrent.futures import Executor
+from concurrent.futures import Executor, wait
 
 import numpy as np
 
@@ -56,6 +56,8 @@ def _round(
             own = Limits(max(limits.seconds - started, 0), min(steps, share), target)
             futures.append(executor.submit(_search, problem, method, own, seed))
         for future in futures:  # in a fixed order, so that ties go the same way in every run
+            while not wait([future], timeout=1).done:
+                pass  # on Windows, Ctrl-C does not end a wait
             results.append(result := future.result())
             progress.n_steps += result.steps
             progress.clock.set(started + result.seconds_to_best)

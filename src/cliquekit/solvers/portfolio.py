@@ -16,7 +16,8 @@ _PARAMS = PortfolioParams()
 
 # Imported now, or a run's clock would count it.
 _CLASSES: dict[Entry, type[LocalSearch]] = {
-    entry: pkgutil.resolve_name(f"{__package__}.local.{entry.where}") for entry in LOCAL_SEARCHES
+    entry: pkgutil.resolve_name(f"cliquekit.solvers.local.{entry.where}")
+    for entry in LOCAL_SEARCHES
 }
 
 

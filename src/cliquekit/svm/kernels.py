@@ -59,10 +59,10 @@ class Kernel:
             return _checked(self.name, vectors)
         if self.name == "laplacian":
             distances = _distances_to(vectors, "manhattan")
-            return lambda rows: np.exp(-self.gamma * distances(rows))
+            return lambda rows: _decayed(self.gamma * distances(rows))
         if self.name == "rbf":
             squares = _squared_distances_to(vectors)
-            return lambda rows: np.exp(-self.gamma * squares(rows))
+            return lambda rows: _decayed(self.gamma * squares(rows))
         products = _products_with(vectors)
         if self.name == "poly":
             return lambda rows: (self.gamma * products(rows) + self.coef0) ** self.degree
@@ -147,3 +147,8 @@ def check_finite(kernel_values: Array) -> Array:
     if not np.isfinite(kernel_values).all():
         raise InputError("the kernel gave NaN or an infinite value. Scale the features")
     return kernel_values
+
+
+def _decayed(distances: Array) -> Array:
+    with np.errstate(under="ignore"):  # far rows are meant to give 0, whatever the caller has set
+        return np.asarray(np.exp(-distances))

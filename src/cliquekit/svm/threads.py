@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-from joblib import effective_n_jobs
-from threadpoolctl import ThreadpoolController
+from joblib import cpu_count
+
+from cliquekit._io.blas import single_threaded_blas
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-_LIBRARIES = ThreadpoolController()
 # The pool's own threads do not see it, so a task within a task cannot wait for a free thread.
 _POOL: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
 # They see this one, so that after Ctrl-C a long task ends at its next block.
@@ -22,22 +22,27 @@ _ABANDONED: ContextVar[threading.Event | None] = ContextVar("abandoned", default
 
 @contextmanager
 def using_threads(n_jobs: int | None) -> Iterator[None]:
-    """`n_jobs` means what it does in scikit-learn."""
-    n_threads = 1 if n_jobs is None else effective_n_jobs(n_jobs)
+    """None is one thread, -1 one for each core, and -2 one fewer."""
+    n_threads = cpu_count() + 1 + n_jobs if n_jobs and n_jobs < 0 else n_jobs or 1
     pool, abandoned = None, threading.Event()
     if n_threads > 1:
-        pool = ThreadPoolExecutor(n_threads, initializer=_ABANDONED.set, initargs=(abandoned,))
+        pool = ThreadPoolExecutor(n_threads, initializer=_start_thread, initargs=(abandoned,))
     token = _POOL.set(pool)
     try:
         # NumPy and SciPy each bring a pool of BLAS threads, which spin while the other one works.
         # On these small products that makes two of those threads three times slower than one.
-        with _LIBRARIES.limit(limits=1, user_api="blas"):
+        with single_threaded_blas():
             yield
     finally:
         _POOL.reset(token)
         abandoned.set()
         if pool:
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _start_thread(abandoned: threading.Event) -> None:
+    _POOL.set(None)  # a free-threaded Python hands its context on
+    _ABANDONED.set(abandoned)
 
 
 def mapped(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:

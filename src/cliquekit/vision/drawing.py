@@ -1,6 +1,8 @@
 """An image with its present boxes, names, tracks and masks drawn in."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
@@ -11,6 +13,7 @@ from cliquekit.vision.labels import LabelledImage
 _FIRST_HUES, _GOLDEN_ANGLE = (135, 52, 190, 315, 25, 220, 85, 0, 275), 137.5
 _MASK_OPACITY = 100
 _MAX_LABELS = 40
+_SYSTEM_FONTS = ("Arial Unicode.ttf", "arial.ttf", "DejaVuSans.ttf")  # macOS, Windows, Linux
 
 
 def drawn(
@@ -23,7 +26,7 @@ def drawn(
         (max(round(image.width * scale), 1), max(round(image.height * scale), 1))
     )
     unit, pen = max(round(max(picture.size) / 500), 1), ImageDraw.Draw(picture)
-    font = ImageFont.load_default(6 + 6 * unit)
+    font = _font(6 + 6 * unit, is_ascii="".join(names).isascii())
     present = [box for box in image.boxes if box.present]
     for box in present:
         colour = _colour_of(box.object if box.track is None else box.track - 1)
@@ -38,6 +41,15 @@ def drawn(
             place = left, max(top - 8 - 7 * unit, 0)
             pen.text(place, text, colour, font, stroke_width=unit, stroke_fill="black")
     return picture
+
+
+@cache
+def _font(size: int, *, is_ascii: bool) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Pillow's own has no accents and no other alphabet."""
+    for name in () if is_ascii else _SYSTEM_FONTS:
+        with suppress(OSError):
+            return ImageFont.truetype(name, size)
+    return ImageFont.load_default(size)
 
 
 def _colour_of(number: int) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """What `discover`, `learn` and `detect` do alike: resources, listing images, notices and Ctrl-C."""
 
 import logging
+import secrets
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from numbers import Real
@@ -70,6 +71,15 @@ def finished(
 def resources_for(device: str, n_jobs: int | None, executor: Executor | None) -> Resources:
     check_executor(executor)
     return Resources(device, None if n_jobs is None else count_jobs(n_jobs), executor)
+
+
+def seed_setting(seed: int | None) -> int:
+    """None draws one, so that result.json can say how to repeat the run."""
+    if seed is None:
+        return secrets.randbits(32)
+    if not (isinstance(seed, Real) and 0 <= seed < float("inf")):
+        raise InputError(f"seed must be a whole number from 0, or None, not {seed!r}")
+    return int(seed)
 
 
 def fps_setting(fps: float) -> float | None:

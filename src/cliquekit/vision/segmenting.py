@@ -1,6 +1,5 @@
 """A mask for each present box, from SAM."""
 
-import functools
 import logging
 import warnings
 from typing import TYPE_CHECKING
@@ -13,6 +12,7 @@ from cliquekit.vision import masks
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache, Key
 from cliquekit.vision.features.extraction import Callback
+from cliquekit.vision.features.worker import MOVED_TO_CPU, is_out_of_memory
 from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, ref_of
 from cliquekit.vision.masks import RunLengths
 from cliquekit.vision.media.images import decode_all
@@ -23,8 +23,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-@functools.cache
-def sam_on(device: str) -> "Sam":
+def load_sam(device: str) -> "Sam":
     with needing_extra("vision"):
         from cliquekit.vision.models.sam import Sam
     return Sam(networks.SAM, device)
@@ -49,10 +48,16 @@ def add_masks(
     if not (due := [*filter(lacking_masks, found.images)]):
         return
     logger.info("Making the masks.")
-    refs, sam = [ref_of(found, image) for image in due], sam_on(device)
+    refs, sam = [ref_of(found, image) for image in due], load_sam(device)
     for n_done, (image, pixels) in enumerate(zip(due, decode_all(refs), strict=True), start=1):
         if isinstance(pixels, Image.Image):
-            embedding = sam.embed(pixels)
+            try:
+                embedding = sam.embed(pixels)
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+                warnings.warn(MOVED_TO_CPU, stacklevel=1)
+                embedding = (sam := load_sam("cpu")).embed(pixels)
             for box in lacking_masks(image):
                 box.mask = mask_in(sam, embedding, box, image)
                 cache.put(_key_for(image, box), {"counts": np.array(box.mask["counts"])})

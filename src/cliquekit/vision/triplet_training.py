@@ -101,7 +101,9 @@ def train_embedding(
 
 
 def _check_destination(model_path: Path, checkpoint: Path, *, resume: bool) -> None:
-    check_replaceable(model_path, "embedding model", _VERSION)
+    with needing_extra("vision"):
+        from cliquekit.vision.models import embedding
+    embedding.check_destination(model_path)
     check_replaceable(checkpoint, _KIND, _VERSION)
     if resume and model_path.exists() and not checkpoint.exists():
         raise InputError(f"cannot resume without {checkpoint}. Leave out --resume to start afresh")

@@ -41,6 +41,7 @@ class Worklist:
         self, refs: Sequence[ImageRef], kept: LabelledCollection | None, extractor: Extractor
     ) -> None:
         self.entries = _merged(kept and ready_to_keep(kept, refs), refs)
+        common_folder(entry.ref for entry in self.entries)  # it may refuse: before the work
         self._extractor = extractor
         names, settings = (kept.names, kept.settings) if kept else ([], {})
         is_partial = kept is not None and (was_interrupted(kept) or FROM_EDITOR in settings)

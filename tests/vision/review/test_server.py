@@ -10,7 +10,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from cliquekit import InputError, vision
-from cliquekit.vision.review.segmenter import box_around
+from cliquekit.vision.review.segmenter import box_of_mask
 
 from helpers import assert_clear_error, cliquekit
 from scenes import PALETTE, photo, slots, write_photos, write_video
@@ -156,4 +156,4 @@ def test_the_command_names_what_is_wrong(out, photos):
 def test_a_masks_specks_do_not_stretch_its_box():
     mask = np.zeros((100, 200), bool)
     mask[10:30, 20:40] = mask[10:30, 50:60] = mask[90, 190] = True
-    assert box_around(mask) == [0.1, 0.1, 0.3, 0.3]
+    assert box_of_mask(mask) == [0.1, 0.1, 0.3, 0.3]

@@ -26,7 +26,7 @@ def split(lines: Iterable[str], separator: str) -> Iterator[Row]:
             yield [cell.strip() for cell in row]
     except csv.Error as error:
         raise InputError(
-            f"this is not a table, or a quotation mark is not closed ({error})"
+            f"this is not a table, a cell is too long, or a quotation mark is not closed ({error})"
         ) from error
 
 

@@ -39,7 +39,7 @@ def roots_of(edges: Adjacency, node_weight: NDArray[np.float64], colours: Colour
     roots = Roots(offsets, later, later_weight, node_weight, bound, no_queue)
     _list_later(lists, weight, order, place, roots)
     _bound_roots(roots, colours.colour_of, colours.worth, np.zeros(n_nodes + 1))
-    return roots._replace(queue=(-bound).argsort())
+    return roots._replace(queue=(-bound).argsort(kind="stable"))
 
 
 @kernel

@@ -35,6 +35,7 @@ def kernel(function: _Function) -> _Function:
     """Compile, on first use and through the disk cache, a function that Python calls."""
     compiled = numba.njit(**_OPTIONS)(function)
     internals.cache_on_disk(compiled, key=_source_digest())
+    internals.watch(compiled, around=not_timed, on_miss=_announce_compiling)
     return cast(_Function, compiled)
 
 
@@ -102,40 +103,21 @@ class _CompileClock(threading.local):
     """Adds up the seconds that this thread spends compiling kernels or loading cached ones."""
 
     seconds = 0.0
-    _depth = 0
-
-    def start(self) -> None:
-        if self._depth == 0:
-            self._since = time.perf_counter()
-        self._depth += 1
-
-    def stop(self) -> None:
-        self._depth -= 1
-        if self._depth == 0:
-            self.seconds += time.perf_counter() - self._since
 
 
-class _CompileNotice:
-    """Explains the pause of a first run."""
-
-    _is_due = True
-
-    def __call__(self, module: str) -> None:
-        if self._is_due and module.startswith("cliquekit.solvers."):
-            self._is_due = False
-            logger.info("Compiling the search. This takes some seconds, on first use only.")
+compile_clock = _CompileClock()
 
 
 @contextmanager
 def not_timed() -> Iterator[None]:
-    """For a late import, which like compiling is no part of the search."""
-    compile_clock.start()
+    """For compiling and late imports, which are no part of the search. Uses may nest."""
+    seconds, started = compile_clock.seconds, time.perf_counter()
     try:
         yield
     finally:
-        compile_clock.stop()
+        compile_clock.seconds = seconds + time.perf_counter() - started
 
 
-compile_clock = _CompileClock()
-internals.watch_compiler(compile_clock.start, compile_clock.stop)
-internals.watch_compiles(_CompileNotice())
+@functools.cache
+def _announce_compiling() -> None:
+    logger.info("Compiling the search. This takes some seconds, on first use only.")

@@ -4,11 +4,11 @@ tests/solvers/kernels/test_numba_internals.py says which part an upgrade has cha
 """
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 import numba
-from numba.core import caching, event
+from numba.core import caching
 from numba.extending import intrinsic
 
 # Kernels allocate nothing, so they can do without reference counts, which would otherwise be
@@ -17,6 +17,9 @@ NO_REFERENCE_COUNTS = {"_nrt": False}
 # Code for callers that never come would take time to compile.
 NO_C_WRAPPER = {"no_cfunc_wrapper": True}
 NO_PYTHON_WRAPPER = {"no_cpython_wrapper": True}
+
+if numba.config.DISABLE_JIT:
+    raise ImportError("cliquekit's solver runs only when compiled: unset NUMBA_DISABLE_JIT")
 
 
 def checks_bounds() -> bool:
@@ -47,29 +50,24 @@ class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
             super().save_overload(*entry)
 
 
-def watch_compiler(on_enter: Callable[[], None], on_leave: Callable[[], None]) -> None:
-    """Call back, on its thread, around each compile or load from the cache. They nest."""
-    event.register("numba:compiler_lock", _Listener(lambda _: on_enter(), on_leave))
+def watch(
+    compiled: Any, around: Callable[[], AbstractContextManager[None]], on_miss: Callable[[], None]
+) -> None:
+    """Enter `around` to compile it or load it from the cache. Call `on_miss` before compiling.
 
+    Numba's own events would report every function of the process, the user's too.
+    """
+    load_or_compile, compile_afresh = compiled.compile, compiled._compiler.compile
 
-def watch_compiles(on_compile: Callable[[str], None]) -> None:
-    """Call back with the module of any function, a user's too, that is compiled and not loaded."""
+    def watched(signature: Any) -> Any:
+        with around():
+            return load_or_compile(signature)
 
-    def on_start(data: Any) -> None:
-        on_compile(data["dispatcher"].__module__ or "")  # what `exec` defines may have none
+    def announced(*types: Any) -> Any:
+        on_miss()
+        return compile_afresh(*types)
 
-    event.register("numba:compile", _Listener(on_start, lambda: None))
-
-
-class _Listener(event.Listener):  # type: ignore[misc]
-    def __init__(self, on_start: Callable[[Any], None], on_end: Callable[[], None]) -> None:
-        self._on_start, self._on_end = on_start, on_end
-
-    def on_start(self, happening: Any) -> None:
-        self._on_start(happening.data)
-
-    def on_end(self, _: Any) -> None:
-        self._on_end()
+    compiled.compile, compiled._compiler.compile = watched, announced
 
 
 @intrinsic  # type: ignore[untyped-decorator]

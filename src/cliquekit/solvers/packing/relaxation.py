@@ -5,8 +5,8 @@ Nothing that HiGHS returns is trusted. Its values only guide the search, and its
 """
 
 import math
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 import highspy
 import numpy as np
@@ -77,10 +77,9 @@ class Relaxation:
         highs.setOptionValue("simplex_iteration_limit", n_steps)
         highs.setOptionValue("time_limit", highs.getRunTime() + max(self._seconds_left(), 0.0))
         # HiGHS fixes its number of threads for the thread that calls it, and users call it too.
-        thread = ThreadPoolExecutor(1)
-        running = thread.submit(highs.run)
-        thread.shutdown(wait=False)  # nor does Ctrl-C wait for it
-        running.result()
+        # With more than one, it could deadlock as this thread ends.
+        (thread := threading.Thread(target=highs.run)).start()
+        thread.join()  # which Ctrl-C can end
         solution, n_taken = highs.getSolution(), max(highs.getInfo().simplex_iteration_count, 0)
         value = np.nan_to_num(solution.col_value).clip(self._is_taken, ~self._is_barred)
         self.value = np.where(np.abs(value - value.round()) < _INTEGRALITY, value.round(), value)

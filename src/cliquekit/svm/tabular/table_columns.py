@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables.cells import as_numbers, canonical, is_gap
@@ -14,12 +14,10 @@ from cliquekit._io.tables.table import find_column, stripped
 from cliquekit.svm.tabular.labels import label_key, respelled
 
 
-class TableColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class TableColumns(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Finds the model's columns in a raw DataFrame, and cleans their cells.
 
-    Args:
-        numbers: The names of the columns of numbers.
-        texts: The categories of each text column. "" stands for a gap.
+    `numbers` names the columns of numbers. `texts` has each other's categories, with "" for a gap.
     """
 
     def __init__(self, numbers: list[str], texts: dict[str, list[str]]) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import clone, is_classifier
@@ -10,7 +10,7 @@ from sklearn.base import clone, is_classifier
 from cliquekit.svm.estimators.clique_svc import MAX_CLASSES_APART
 from cliquekit.svm.kernels import gamma_for
 from cliquekit.svm.matrices import Array, Matrix
-from cliquekit.svm.tabular.measures import cross_validate, folds_for
+from cliquekit.svm.tabular.measures import Accuracy, Errors, cross_validate, folds_for
 from cliquekit.svm.threads import mapped, using_threads
 
 logger = logging.getLogger(__name__)
@@ -50,9 +50,10 @@ def tune(
         """The accuracy, the balanced one, or R²."""
         settings = settings_at(point)
         measures = cross_validate(clone(trial).set_params(**settings), X, y, folds)
-        value = float(
-            np.nan_to_num(measures[1] if is_balanced else measures[0])
-        )  # one row has no R²
+        if isinstance(measures, Accuracy):
+            value = measures.balanced if is_balanced else measures.plain
+        else:
+            value = float(np.nan_to_num(cast(Errors, measures).r_squared))  # one row has none
         shown = f"{value:.2%}" if is_classifier(model) else f"R² {value:.4f}"
         logger.info(
             "Tuning: C %.3g, gamma %.3g: %s", settings["C"] / unit, settings["gamma"], shown

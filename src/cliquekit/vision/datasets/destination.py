@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import warnings
 from collections.abc import Iterator
@@ -11,24 +12,25 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from cliquekit._io.atomic import rename
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import file_hash
 from cliquekit.vision.datasets.records import Files
 from cliquekit.vision.media.finding import EXPORT_MANIFEST, files_below
 
 # File browsers leave these behind, and make them again.
-_LITTER = (".DS_Store", "Thumbs.db")
+_LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")
 
 
 def check(folder: Path) -> None:
     """Refuse a place that holds something other than an export. It takes no lock."""
-    for place in (folder, _parking_of(folder)):
+    for place in (folder, _previous_of(folder)):
         if place.is_file() or place.is_symlink():
             raise InputError(f"{place} is in the way. Export to another folder")
         for parent, _, names in os.walk(place):
             if EXPORT_MANIFEST in names and Path(parent) == place:
                 break
-            if own := [name for name in names if name not in _LITTER]:
+            if own := [name for name in names if not _LITTER.fullmatch(name)]:
                 raise InputError(
                     f"{Path(parent, own[0])} is not from an export, and would be lost. Move it, "
                     "or export to another folder"
@@ -52,7 +54,7 @@ def scratch_in(folder: Path) -> Iterator[Path]:
                 lock.unlink()
 
 
-def _parking_of(folder: Path) -> Path:
+def _previous_of(folder: Path) -> Path:
     """Folders cannot be swapped in one step. If a run dies in between, the old export is here."""
     return folder.with_name(f"{folder.name}.previous")
 
@@ -69,20 +71,20 @@ def replace(folder: Path, content: Files, scratch: Path) -> None:
     manifest = {file.relative_to(draft).as_posix(): file_hash(file) for file in files_below(draft)}
     (draft / EXPORT_MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
     if folder.exists():
-        _clear_parking(folder, scratch / f"older-{folder.name}")
-        folder.rename(_parking_of(folder))
-    draft.rename(folder)
-    _clear_parking(folder, scratch / f"old-{folder.name}")
+        _clear_previous(folder, scratch / f"older-{folder.name}")
+        rename(folder, _previous_of(folder))
+    rename(draft, folder)
+    _clear_previous(folder, scratch / f"old-{folder.name}")
 
 
-def _clear_parking(folder: Path, waste: Path) -> None:
-    if not (parked := _parking_of(folder)).exists():
+def _clear_previous(folder: Path, waste: Path) -> None:
+    if not (previous := _previous_of(folder)).exists():
         return
-    if (change := _first_change(parked)) is None:
-        parked.rename(waste)
+    if (change := _first_change(previous)) is None:
+        rename(previous, waste)
         return
     names = (folder.with_name(f"{folder.name}-edited-{number}") for number in count(1))
-    aside = parked.rename(next(name for name in names if not os.path.lexists(name)))
+    aside = rename(previous, next(name for name in names if not os.path.lexists(name)))
     warnings.warn(f"in {folder}, {change}, so the earlier export is kept as {aside}", stacklevel=2)
 
 
@@ -93,7 +95,8 @@ def _first_change(folder: Path) -> str | None:
         written = {}
     for file in sorted(folder.rglob("*")):
         name = file.relative_to(folder).as_posix()
-        if file.name in (EXPORT_MANIFEST, *_LITTER) or (file.is_dir() and not file.is_symlink()):
+        is_folder = file.is_dir() and not file.is_symlink()
+        if is_folder or file.name == EXPORT_MANIFEST or _LITTER.fullmatch(file.name):
             continue
         if name not in written:
             return f"{name} was added"

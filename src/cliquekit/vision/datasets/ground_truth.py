@@ -1,5 +1,6 @@
 """Reading annotations in any of the formats, and pairing them with images."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import takewhile
@@ -47,10 +48,10 @@ def pair_up(
     """Find the annotations of each path, by stem. Among equal stems, the folders' names decide."""
     places_of_stem = defaultdict(list)
     for place, path in enumerate(paths):
-        places_of_stem[path.stem].append(place)
+        places_of_stem[_composed(path).stem].append(place)
     claims = defaultdict(list)
     for annotated in truth:
-        if places := places_of_stem.get(annotated.path.stem):
+        if places := places_of_stem.get(_composed(annotated.path).stem):
             best = _most_similar(annotated.path, [paths[place] for place in places])
             claims[places[best]].append(annotated)
     return {
@@ -59,13 +60,20 @@ def pair_up(
     }
 
 
+def _composed(path: PurePath) -> PurePath:
+    """macOS may store an accent apart from its letter."""
+    return PurePath(unicodedata.normalize("NFC", str(path)))
+
+
 def _most_similar(path: PurePath, options: list[PurePath]) -> int:
+    path = _composed(path)
+
     def similarity(option: PurePath) -> tuple[int, int]:
         """How many folders above the file agree in a row, then how many names agree at all."""
         agreements = map(str.__eq__, path.parent.parts[::-1], option.parent.parts[::-1])
         return sum(takewhile(bool, agreements)), len(set(path.parts) & set(option.parts))
 
-    shared = [*map(similarity, options)]
+    shared = [similarity(_composed(option)) for option in options]
     best = [index for index, count in enumerate(shared) if count == max(shared)]
     if len(best) > 1:
         raise InputError(

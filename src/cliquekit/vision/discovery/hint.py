@@ -18,7 +18,7 @@ class Hint:
         self._stage, self._params, self._owl_params = networks.owl(), params.hint, params.owl
         key = (self._stage.key, "phrase", words)
         if (phrase := extractor.cache.get(key)) is None:
-            phrase = {"embedding": networks.embed_phrase(words, extractor.device)}
+            phrase = {"embedding": extractor.embed_phrase(words)}
             extractor.cache.put(key, phrase)
         self._embedding = phrase["embedding"]
 

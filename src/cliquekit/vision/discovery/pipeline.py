@@ -48,7 +48,7 @@ def discover(
     cache_dir: str | os.PathLike[str] | None = None,
     n_jobs: int | None = None,
     executor: Executor | None = None,
-    seed: int = 0,
+    seed: int | None = 0,
     callback: Callable[[int, int], object] | None = None,
 ) -> Discovery:
     """Find the object that the images have in common, and box it in each of them.
@@ -98,8 +98,8 @@ def discover(
         How many cores the networks use, all by default; with `executor`, its workers.
     executor : concurrent.futures.Executor, optional
         Runs the networks instead. Its workers must find the photos under the same paths.
-    seed : int, default 0
-        For the clique search.
+    seed : int or None, default 0
+        For the clique search. None draws one, which the result's `settings` hold.
     callback : callable, optional
         Gets the number of images done and their total, as the networks go along.
 
@@ -133,9 +133,10 @@ def discover(
     # 1. Check the options.
     check_count("the number of objects", n_objects, least=1)
     check_count("the runner-up", runner_up, least=0)
+    seed = runs.seed_setting(seed)
     resources = runs.resources_for(device, n_jobs, executor)
     parts = {"proposer": proposer, "ranking": ranking, "embedder": embedder, "solver": solver}
-    parts = {part: os.fspath(choice) for part, choice in parts.items() if choice}
+    parts = {part: os.path.expanduser(choice) for part, choice in parts.items() if choice}  # noqa: PTH111
     if isinstance(recipe, str):
         recipe = build_recipe(recipe, **parts)
     kept = keep if keep is None or isinstance(keep, Discovery) else load(keep)
@@ -147,7 +148,7 @@ def discover(
     all_instances = bool(all_instances or (kept and kept.settings.get("all_instances")))
     settings: dict[str, Any] = {"recipe": recipe.name, **parts, "hint": hint}
     settings["all_instances"] = all_instances
-    settings |= {"fps": runs.fps_setting(fps), "seed": int(seed)}
+    settings |= {"fps": runs.fps_setting(fps), "seed": seed}
     settings |= {"runner_up": int(runner_up)} if runner_up else {}
 
     # 2. List the images, beside those of the kept result, and the objects that are asked for.
@@ -171,7 +172,7 @@ def discover(
     _require_enough(refs, queries, extractor)  # again, since some may have failed to decode
 
     # 4. Decide what each object is, from the heaviest cliques in the sample.
-    decision = decide(guidance, sample, collection, passes, runner_up, int(seed))
+    decision = decide(guidance, sample, collection, passes, runner_up, seed)
     # 5. Box the objects in every image, with the networks that they need.
     passes.label(decision.objects, decision.collection, decision.sample)
 

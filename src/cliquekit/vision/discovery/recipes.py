@@ -141,5 +141,8 @@ def uncentred_embedders() -> dict[str, Embedder]:
 
 
 def _centred(name: str, embedder: Embedder | None = None) -> Embedder:
-    with (resources.files(__package__) / "means.npz").open("rb") as file, np.load(file) as means:
+    with (
+        (resources.files("cliquekit.vision.discovery") / "means.npz").open("rb") as file,
+        np.load(file) as means,
+    ):
         return Centred(embedder or uncentred_embedders()[name], means[name])

@@ -3,12 +3,15 @@
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from cliquekit._io.archive import Arrays
 from cliquekit._io.errors import InputError
+from cliquekit.vision.arrays import Floats
+from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache, Key
 from cliquekit.vision.features.scheduling import Resources, Scheduler
 from cliquekit.vision.features.stages import PICTURE, PREVIEW, Outputs, Stage, crop_of
@@ -95,6 +98,9 @@ class Extractor:
                 n_done += n_finished
                 if callback:
                     callback(n_done, len(refs))
+
+    def embed_phrase(self, words: str) -> Floats:
+        return self._scheduler.call(partial(networks.embed_phrase, words, self.device))
 
     def has_outputs(self, ref: ImageRef) -> bool:
         return all(map(self.cache.has, self._keys(ref, {}).values()))

@@ -6,17 +6,21 @@ Raise the number in a key whenever the stage's output changes, so that old cache
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from PIL import Image
 
 from cliquekit._io.archive import Arrays
-from cliquekit._io.errors import needing_extra
 from cliquekit._io.hashing import file_hash, value_hash
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features import segments
 from cliquekit.vision.features.stages import Network, Outputs, Stage
+from cliquekit.vision.features.worker import Worker
+
+if TYPE_CHECKING:
+    from cliquekit.vision.models.owl import Owl
 
 DETR = "facebook/detr-resnet-50"
 DINO = "facebook/dinov2-small"
@@ -54,11 +58,10 @@ def crop_embedder(name: str, propose: Propose, proposals_key: object) -> Stage:
     return Stage(f"crops 1 {_identity(name)} {proposals_key}", load)
 
 
-def embed_phrase(words: str, device: str) -> Floats:
+def embed_phrase(words: str, device: str, worker: Worker) -> Floats:
     """In the space of the regions that `owl` gives."""
-    with needing_extra("vision"):
-        from cliquekit.vision.models.owl import Owl
-    return Owl(OWL, device).embed_phrases([words])[0].cpu().numpy()
+    network = cast("Owl", worker.network(owl(), device))
+    return network.embed_phrases([words])[0].cpu().numpy()
 
 
 def _load_detector(name: str, device: str) -> Network:

@@ -1,18 +1,32 @@
 """Sharing images out among this machine's threads, or an executor's workers."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+import logging
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from functools import partial
-from itertools import islice
-from typing import NamedTuple
+from itertools import count, islice
+from typing import NamedTuple, TypeVar
 
 from cliquekit._io.arguments import count_jobs
 from cliquekit._io.errors import InputError, needing_extra
 from cliquekit.vision.features.stages import Outputs, Stage
-from cliquekit.vision.features.worker import Job, Outcome, Worker, run_resident
+from cliquekit.vision.features.worker import (
+    Job,
+    Outcome,
+    Process,
+    Worker,
+    run_resident,
+    this_process,
+)
 from cliquekit.vision.media.images import ImageRef, decode_all
 from cliquekit.vision.media.photos import UnreadableError
+
+logger = logging.getLogger(__name__)
+
+_Result = TypeVar("_Result")
+
+_STALL_SECONDS = 300
 
 
 class Resources(NamedTuple):
@@ -43,6 +57,13 @@ class Scheduler:
         self._store(outcomes)
         return outcomes
 
+    def call(self, task: Callable[[Worker], _Result]) -> _Result:
+        """Run it where the networks are."""
+        if (executor := self._resources.executor) is None:
+            return task(self._worker)
+        future = executor.submit(run_resident, this_process(), task)
+        return _first_finished([future]).pop().result()
+
     def _locally(self, refs: Sequence[ImageRef]) -> Generator[int, None, None]:
         """Work in threads while this one decodes the next batch."""
         with needing_extra("vision"):
@@ -67,7 +88,7 @@ class Scheduler:
             [Job(ref, self._known(ref), None if ref.frame is None else next(frames))]
             for ref in refs
         )
-        work = partial(run_resident, self._stages, self._resources.device)
+        work = partial(_run_remotely, this_process(), self._stages, self._resources.device)
         # Twice as many, so that a worker finds its next image waiting.
         n_in_flight = 2 * count_jobs(self._resources.n_jobs or -1)
         with closing(_as_finished(executor, work, batches, n_in_flight)) as finished:
@@ -78,12 +99,32 @@ class Scheduler:
                 yield 1
 
 
+def _run_remotely(
+    sender: Process, stages: Sequence[Stage], device: str, jobs: list[Job]
+) -> list[Outcome]:
+    return run_resident(sender, lambda worker: worker.run(stages, device, jobs))
+
+
 def _check_is_unreadable_here(ref: ImageRef, workers_error: UnreadableError) -> None:
     if not isinstance(next(decode_all([ref])), UnreadableError):
         raise InputError(
             f"a worker cannot read {ref}, though this machine can ({workers_error}). Workers "
             "need the same photos under the same paths, and the same extras of cliquekit"
         )
+
+
+def _first_finished(futures: Collection[Future[_Result]]) -> set[Future[_Result]]:
+    for n_seconds in count(1):
+        # In short waits, since on Windows Ctrl-C does not end one.
+        if done := wait(futures, timeout=1, return_when=FIRST_COMPLETED).done:
+            break
+        if n_seconds == _STALL_SECONDS:
+            logger.warning(
+                "No image has come back for %d minutes. Unless the networks are still being "
+                "downloaded, check that the workers are alive and not paused for lack of memory.",
+                _STALL_SECONDS // 60,
+            )
+    return done
 
 
 def _as_finished(
@@ -99,7 +140,7 @@ def _as_finished(
                 in_flight[executor.submit(work, batch)] = batch
             if not in_flight:
                 return
-            for future in wait(in_flight, return_when=FIRST_COMPLETED).done:
+            for future in _first_finished(in_flight):
                 batch = in_flight.pop(future)
                 if error := future.exception():  # one photo may be what kills every worker
                     error.add_note(f"It failed on {', '.join(str(job.ref) for job in batch)}")

@@ -2,11 +2,13 @@
 
 import multiprocessing
 import os
+import platform
 import threading
+import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from PIL import Image
 
@@ -17,6 +19,12 @@ from cliquekit.vision.media.images import ImageRef, content_of, decode_all
 from cliquekit.vision.media.photos import UnreadableError
 
 Decoded = Image.Image | UnreadableError
+Process = tuple[str, int]  # its machine and its number
+_Result = TypeVar("_Result")
+
+# A cluster's worker serves run after run, and would end up holding all their networks.
+_IDLE_SECONDS = 120
+MOVED_TO_CPU = "the GPU is out of memory, so a network runs on the CPU"
 
 
 class Job(NamedTuple):
@@ -34,10 +42,12 @@ class Worker:
 
     def __init__(self) -> None:
         self._networks: dict[tuple[Stage, str], Network] = {}
+        self._last_used: dict[Stage, float] = {}
         self._loading = threading.Lock()
         self._batch_limits: dict[tuple[Stage, str], int] = {}  # since the device ran out of memory
 
     def run(self, stages: Sequence[Stage], device: str, jobs: Sequence[Job]) -> list[Outcome]:
+        self._unload_idle(but=stages)
         outcomes: list[Outcome] = []
         batch: list[tuple[Image.Image, Outputs, Outputs]] = []
         for ref, known, decoded in jobs:
@@ -66,25 +76,34 @@ class Worker:
             limit = self._batch_limits.get((stage, device), len(images))
             part = slice(len(results), len(results) + max(limit, 1))
             try:
-                network = self._network(stage, device if limit else "cpu")
+                network = self.network(stage, device if limit else "cpu")
                 results += network(images[part], earlier[part])
             except RuntimeError as error:
-                # By its words, since MPS has no class of error for it.
-                if "out of memory" not in str(error) or not limit:
+                if not is_out_of_memory(error) or not limit:
                     raise
                 self._batch_limits[stage, device] = len(images[part]) // 2
                 if len(images[part]) == 1:
                     self._networks.pop((stage, device), None)
-                    warnings.warn(
-                        "the GPU is out of memory, so a network runs on the CPU", stacklevel=1
-                    )
+                    warnings.warn(MOVED_TO_CPU, stacklevel=1)
         return results
 
-    def _network(self, stage: Stage, device: str) -> Network:
+    def network(self, stage: Stage, device: str) -> Network:
         with self._loading, needing_extra("vision"):
             if (stage, device) not in self._networks:
                 self._networks[stage, device] = stage.load(device)
+            self._last_used[stage] = time.monotonic()
             return self._networks[stage, device]
+
+    def _unload_idle(self, but: Sequence[Stage]) -> None:
+        with self._loading:
+            for stage, device in list(self._networks):
+                if stage not in but and time.monotonic() - self._last_used[stage] > _IDLE_SECONDS:
+                    self._networks.pop((stage, device), None)
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """By its words, since MPS has no class of error for it."""
+    return "out of memory" in str(error)
 
 
 def _cropped(
@@ -108,10 +127,17 @@ def _image_of(ref: ImageRef, decoded: Decoded | None) -> Decoded:
 _RESIDENT = Worker()
 
 
-def run_resident(stages: Sequence[Stage], device: str, jobs: Sequence[Job]) -> list[Outcome]:
-    """For an executor: the networks stay loaded for as long as its process lives."""
-    if multiprocessing.parent_process() and "OMP_NUM_THREADS" not in os.environ:
-        with needing_extra("vision"):
-            from cliquekit.vision.models import hardware
-        hardware.keep_to_one_core()
-    return _RESIDENT.run(stages, device, jobs)
+def this_process() -> Process:
+    return platform.node(), os.getpid()
+
+
+def run_resident(sender: Process, task: Callable[[Worker], _Result]) -> _Result:
+    """For an executor, whose process keeps the networks loaded from one task to the next."""
+    if multiprocessing.parent_process() and this_process() != sender:
+        # A fork has none of its parent's OpenMP threads, and would wait for them for ever.
+        is_forked = multiprocessing.get_start_method(allow_none=True) == "fork"
+        if is_forked or "OMP_NUM_THREADS" not in os.environ:
+            with needing_extra("vision"):
+                from cliquekit.vision.models import hardware
+            hardware.keep_to_one_core()
+    return task(_RESIDENT)

@@ -8,7 +8,6 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
 from cliquekit.vision import runs
 from cliquekit.vision.features.cache import Cache
@@ -63,7 +62,7 @@ class Detector:
         cache_dir: str | os.PathLike[str] | None = None,
         n_jobs: int | None = None,
         executor: Executor | None = None,
-        seed: int = 0,
+        seed: int | None = 0,
         callback: Callable[[int, int], object] | None = None,
     ) -> Discovery:
         """Box every instance of the classes.
@@ -86,7 +85,7 @@ class Detector:
             How many frames of a video to use for each second.
         device, cache_dir, n_jobs, executor, callback
             As for `discover`.
-        seed : int, default 0
+        seed : int or None, default 0
             For the choice of the images to label next.
 
         Returns
@@ -112,7 +111,7 @@ class Detector:
         >>> found.names, found.images[0].boxes[0].present
         (['tile'], True)
         """
-        check_count("seed", seed, least=0)
+        seed = runs.seed_setting(seed)
         if not (min_score is None or (isinstance(min_score, Real) and 0 <= min_score <= 1)):
             raise InputError(f"min_score must be from 0 to 1, not {min_score!r}")
         cuts = self.cuts if min_score is None else [float(min_score)] * len(self.cuts)
@@ -123,9 +122,7 @@ class Detector:
         kept = keep if keep is None or isinstance(keep, Discovery) else load(keep)
         header = replace(self._model.header, names=self.names, cuts=cuts)
         extras = runs.Extras(masks, track)
-        return detection.detect(
-            images, header, stage, extractor, kept, extras, fps, int(seed), callback
-        )
+        return detection.detect(images, header, stage, extractor, kept, extras, fps, seed, callback)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, which needs neither the labelled images nor the cache.

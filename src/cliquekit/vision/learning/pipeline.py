@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from cliquekit._io.archive import Arrays
-from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import needing_extra
 from cliquekit.vision import runs
 from cliquekit.vision.detections import Detections
@@ -39,7 +38,7 @@ def learn(
     cache_dir: str | os.PathLike[str] | None = None,
     n_jobs: int | None = None,
     executor: Executor | None = None,
-    seed: int = 0,
+    seed: int | None = 0,
     callback: Callable[[int, int], object] | None = None,
 ) -> Detector:
     """Learn a detector from a few labelled images.
@@ -54,7 +53,7 @@ def learn(
         Where the photos are, unless they lie beside the annotations or where the result says.
     device, cache_dir, n_jobs, executor
         As for `discover`. They concern the backbone: the head is fitted on this machine's CPU.
-    seed : int, default 0
+    seed : int or None, default 0
         For the views of the images, and the boxes in them, that are drawn to learn from.
     callback : callable, optional
         Gets the number of views done and their total, as the backbone goes along.
@@ -80,7 +79,7 @@ def learn(
     ['tile']
     """
     # 1. Read the labels, and choose how large the objects are to be seen.
-    check_count("seed", seed, least=0)
+    seed = runs.seed_setting(seed)
     resources, tuned = runs.resources_for(device, n_jobs, executor), params.DEFAULT
     training = training_set_of(*sources_of(labels, images), tuned.views.max_images)
     scale = scale_for(training.images, tuned.scale)

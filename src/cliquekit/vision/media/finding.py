@@ -18,6 +18,8 @@ Source = Path | Image.Image
 # Marks a folder of our own, such as an export, whose copies of the photos are not input again.
 EXPORT_MANIFEST = ".cliquekit-export"
 
+# These hold thumbnails, deleted files and macOS's ._ twins.
+_HIDDEN = re.compile(r"\..*|\$RECYCLE\.BIN|System Volume Information|@eaDir|#recycle", re.I | re.S)
 _PHOTO_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|webp|avif|tiff?|bmp|gif|p[pg]m|hei[cf])", re.I)
 _VIDEO_SUFFIX = re.compile(r"\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m2?ts|wmv|flv|3gp|ogv)", re.I)
 
@@ -65,9 +67,8 @@ def files_below(folder: Path, *, skip_exports: bool = False) -> Iterator[Path]:
             folders.clear()
             continue
         visited.add(here.resolve())
-        # Hidden files and folders hold thumbnails and macOS's ._ twins.
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (here / name for name in sorted(files) if not name.startswith("."))
+        folders[:] = sorted(name for name in folders if not _HIDDEN.fullmatch(name))
+        yield from (here / name for name in sorted(files) if not _HIDDEN.fullmatch(name))
 
 
 def _files_at(path: Path) -> list[Path]:

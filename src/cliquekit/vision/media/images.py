@@ -9,6 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import file_hash, value_hash
 from cliquekit.vision.media import finding, photos, stacks, video
 from cliquekit.vision.media.photos import UnreadableError
@@ -66,6 +67,11 @@ def is_revised(path: Path) -> bool:
 
 def common_folder(refs: Iterable[ImageRef]) -> Path | None:
     folders = {ref.path.parent for ref in refs if ref.path}
+    if len(drives := {folder.drive.upper() for folder in folders}) > 1:
+        raise InputError(
+            f"the images lie on the drives {' and '.join(sorted(drives))}, but a result has one "
+            "root folder. Copy them to one drive, or give each drive's in a run of its own"
+        )
     return Path(os.path.commonpath(list(folders))) if folders else None
 
 

@@ -5,6 +5,7 @@ import io
 import os
 import re
 import struct
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from math import ceil
@@ -22,6 +23,7 @@ from cliquekit.vision.media.stretching import stretched_to_bytes
 
 # Not all that Pillow knows: it would hand PostScript, whatever its name, to an interpreter.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000", "HEIF")
+_PILLOWS_LIMIT = threading.Lock()
 DECODER_ERRORS = (
     *(ArithmeticError, EOFError, LookupError, OSError, RuntimeError, SyntaxError, TypeError),
     *(ValueError, struct.error),
@@ -152,16 +154,24 @@ def _giving_reasons(path: Path) -> Iterator[None]:
 
 
 def _open(path: Path) -> ImageFile.ImageFile:
-    if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below a 200-megapixel phone
-        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, PIXELS.value)
-    try:
-        image = Image.open(path, formats=_known_formats())
-    except Image.DecompressionBombError as error:
-        PIXELS.check(int(re.findall(r"\d+", str(error))[0]))
-        raise UnreadableError(str(error)) from error
-    if image.width * image.height > PIXELS.value:
-        image.close()
-        PIXELS.check(image.width * image.height)
+    """Pillow's own limit is below a 200-megapixel phone, and holds for the whole process.
+
+    It stays raised only for a photo that needs it, since loading and cropping check it again.
+    """
+    with _PILLOWS_LIMIT:
+        limit = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = limit and max(limit, PIXELS.value)
+        try:
+            image = Image.open(path, formats=_known_formats())
+            if (n_pixels := image.width * image.height) > PIXELS.value:
+                image.close()
+                PIXELS.check(n_pixels)
+            limit = limit and max(limit, n_pixels)
+        except Image.DecompressionBombError as error:
+            PIXELS.check(int(re.findall(r"\d+", str(error))[0]))
+            raise UnreadableError(str(error)) from error
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
     return image
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from transformers import AutoImageProcessor, AutoModel
 
-from cliquekit._io.archive import Arrays, read_archive, write_archive
+from cliquekit._io.archive import Arrays, check_replaceable, read_archive, write_archive
 from cliquekit._io.errors import InputError
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.models import hub, tensors
@@ -67,22 +67,31 @@ class Embedding(torch.nn.Module):
         return tensors.as_array(self.head(self.frozen_features(self.crops(image, xyxy))).half())
 
     def trained_weights(self) -> Arrays:
-        """Whatever is frozen still equals the published backbone, and need not be stored."""
+        """In training, what is frozen equals the published backbone, and need not be stored."""
         trained = ((n, weight) for n, weight in self.named_parameters() if weight.requires_grad)
         return {name: tensors.as_array(weight).copy() for name, weight in trained}
 
     def load_trained_weights(self, weights: Arrays) -> None:
         n_outputs, n_inputs = weights["head.weight"].shape
         if isinstance(self.head, torch.nn.Identity):
-            self.head = torch.nn.Linear(n_inputs, n_outputs)
+            self.head = blank_linear(n_inputs, n_outputs, torch.device("cpu"))
         state = {name: torch.from_numpy(weight) for name, weight in weights.items()}
         if unknown := self.load_state_dict(state, strict=False).unexpected_keys:
             raise KeyError(unknown[0])
 
 
+def blank_linear(n_inputs: int, n_outputs: int, device: torch.device) -> torch.nn.Linear:
+    """For weights to be loaded into. Random ones would advance the caller's generator."""
+    return torch.nn.Linear(n_inputs, n_outputs, device="meta").to_empty(device=device)
+
+
 def save_embedding(embedding: Embedding, path: Path, notes: Mapping[str, Any]) -> None:
     header = {"backbone": embedding.backbone_name, "side": embedding.side, **notes}
     write_archive(path, _KIND, _VERSION, header, embedding.trained_weights())
+
+
+def check_destination(path: Path) -> None:
+    check_replaceable(path, _KIND, _VERSION)
 
 
 def load_embedding(name: str, device: str) -> Any:

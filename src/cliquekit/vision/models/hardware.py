@@ -1,4 +1,4 @@
-"""Where the networks run, and how images share that device."""
+"""Where the networks run, in which precision, and how images share that device."""
 
 import os
 import warnings
@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from threadpoolctl import ThreadpoolController
 
+from cliquekit._io.blas import single_threaded_blas
 from cliquekit._io.errors import InputError
 
 _GPU_BATCH = 8
@@ -53,8 +53,11 @@ def has_bfloat16(device: torch.device) -> bool:
     """In hardware. Emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= _AMPERE
-    is_allowed = torch._C._has_mkldnn and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    return bool(device.type == "cpu" and is_allowed and torch.cpu._is_avx512_bf16_supported())
+    try:
+        is_allowed = torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        return bool(device.type == "cpu" and is_allowed and torch.cpu._is_avx512_bf16_supported())
+    except AttributeError:  # both are private, and a build without oneDNN lacks the first
+        return False
 
 
 def lower_precision(trunk: Any) -> None:
@@ -107,6 +110,6 @@ def sharing(device: str, n_cores: int | None) -> Iterator[tuple[int, int]]:
     n_cores = n_cores or torch.get_num_threads()
     n_workers = max(n for n in range(1, _MAX_CPU_WORKERS + 1) if n_cores % n == 0)
     # NumPy's threads spin for a while after each product, on the cores that torch needs.
-    blas = ThreadpoolController().select(internal_api="openblas")
-    with using(n_cores // n_workers), blas.limit(limits=1):
+    # A BLAS on OpenMP is torch's own, whose threads are set here already.
+    with using(n_cores // n_workers), single_threaded_blas(threading_layer="pthreads"):
         yield n_workers, 1

@@ -2,20 +2,29 @@
 
 import functools
 import logging
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import torch
 import transformers
+from huggingface_hub.utils.tqdm import (
+    are_progress_bars_disabled,
+    disable_progress_bars,
+    enable_progress_bars,
+)
 
 from cliquekit._io.errors import ModelError
 from cliquekit.vision.models.hardware import pick_device
 
 logger = logging.getLogger(__name__)
 
+_QUIET = threading.RLock()  # or a second thread would restore the first one's settings
+
 
 # The commits that the defaults were measured with. A publisher may change a model at any time.
+# After changing one, raise the number in the key of each stage that uses it.
 REVISIONS = {
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
@@ -43,7 +52,7 @@ def load_network(loader: Any, name: str, revision: str | None = None) -> Any:
 def load_pretrained(
     loader: Any,
     name: str,
-    is_whole: Callable[[Any], bool] = lambda _: True,
+    has_all_files: Callable[[Any], bool] = lambda _: True,
     revision: str | None = None,
     **settings: Any,
 ) -> Any:
@@ -55,7 +64,7 @@ def load_pretrained(
         loaded = loader.from_pretrained(
             name, revision=revision, trust_remote_code=False, **settings, **options
         )
-        if not is_whole(loaded):
+        if not has_all_files(loaded):
             raise FileNotFoundError("some of its files are missing")
         return loaded
 
@@ -99,15 +108,14 @@ def _announce_download(name: str) -> None:
 def _quietly() -> Iterator[None]:
     """Hold back the loaders' bars, retry notices and tables of unused weights."""
     loggers = [logging.getLogger(name) for name in ("transformers", "huggingface_hub")]
-    levels = [each.level for each in loggers]
-    had_bars = transformers.logging.is_progress_bar_enabled()
-    transformers.logging.disable_progress_bar()
-    for each in loggers:
-        each.setLevel(logging.ERROR)
-    try:
+    with _QUIET, ExitStack() as undo:
+        # transformers switches the hub's bars along with its own, so those are put back last.
+        was_off = are_progress_bars_disabled()
+        undo.callback(disable_progress_bars if was_off else enable_progress_bars)
+        if transformers.logging.is_progress_bar_enabled():
+            undo.callback(transformers.logging.enable_progress_bar)
+        transformers.logging.disable_progress_bar()
+        for each in loggers:
+            undo.callback(each.setLevel, each.level)
+            each.setLevel(logging.ERROR)
         yield
-    finally:
-        for each, level in zip(loggers, levels, strict=True):
-            each.setLevel(level)
-        if had_bars:
-            transformers.logging.enable_progress_bar()

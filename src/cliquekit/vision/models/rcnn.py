@@ -63,6 +63,7 @@ def _load_weights(file: Path | None) -> Any:
     return stored.get("model", stored) if isinstance(stored, dict) else stored
 
 
+@torch.random.fork_rng(devices=[])  # the layers start at random, from the caller's generator
 def _assemble(weights: Any, file: Path | None) -> Any:
     backbone = detection.backbone_utils.resnet_fpn_backbone(
         backbone_name="resnet50", weights=None, norm_layer=FrozenBatchNorm2d

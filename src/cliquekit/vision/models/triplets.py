@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cliquekit._io.archive import Arrays
 from cliquekit.vision.arrays import Indices
 from cliquekit.vision.models import hub, tensors
-from cliquekit.vision.models.embedding import Embedding
+from cliquekit.vision.models.embedding import Embedding, blank_linear
 
 MARGIN = 0.25
 _BATCH, _CLASSES_PER_BATCH = 32, 8
@@ -108,6 +108,6 @@ class Trainer:
 def _centring_head(features: torch.Tensor) -> torch.nn.Linear:
     """Start from the pretrained features, less their mean; a random head would destroy them."""
     n_features = features.shape[1]
-    head = torch.nn.Linear(n_features, n_features, device=features.device)
+    head = blank_linear(n_features, n_features, features.device)
     head.load_state_dict({"weight": torch.eye(n_features), "bias": -features.mean(dim=0)})
     return head

@@ -6,11 +6,13 @@ from typing import Any
 
 import jinja2
 
+_PACKAGE = "cliquekit.vision.page"
+
 
 def render(start: dict[str, Any], *, nonce: str = "") -> bytes:
     """`start` is what the scripts begin with: the `Start` of scripts/types.d.ts."""
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
+        loader=jinja2.PackageLoader(_PACKAGE, "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
@@ -22,7 +24,7 @@ def render(start: dict[str, Any], *, nonce: str = "") -> bytes:
 def _modules() -> dict[str, str]:
     """An import map of data URLs, since a page that is opened as a file may import no other."""
     urls = {}
-    for file in sorted((files(__package__) / "scripts").iterdir(), key=str):
+    for file in sorted((files(_PACKAGE) / "scripts").iterdir(), key=str):
         if file.name.endswith(".js"):
             source = file.read_bytes() + f"//# sourceURL={file.name}".encode()
             encoded = base64.b64encode(source).decode()

@@ -24,7 +24,7 @@ def write(stored: dict[str, Any], path: Path) -> None:
 def write_lines(header: dict[str, Any], images: Iterable[str], path: Path) -> None:
     """One line of JSON for each image: indenting all the way would triple the size and the time.
 
-    The root is relative, so photos and results can move together.
+    The root is relative, so photos and results can move together, unless they lie on two drives.
     """
     root, folder = header["root"], path.parent.resolve()
     if root is not None and Path(root).drive == folder.drive:

@@ -41,7 +41,7 @@ class Masking:
                     return
             try:
                 self._mask(found, image)
-            except USER_ERRORS as error:
+            except (*USER_ERRORS, RuntimeError) as error:  # such as a GPU without memory
                 logger.warning("warning: no masks for %s: %s", image.path, describe(error))
                 self._failed.add(key_of(found, image))
 

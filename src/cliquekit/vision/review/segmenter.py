@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Hashable, Sequence
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import ndimage
@@ -11,7 +12,10 @@ from cliquekit.vision.arrays import Mask
 from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, ref_of
 from cliquekit.vision.masks import RunLengths
 from cliquekit.vision.review.pictures import Pictures
-from cliquekit.vision.segmenting import mask_in, sam_on
+from cliquekit.vision.segmenting import load_sam, mask_in
+
+if TYPE_CHECKING:
+    from cliquekit.vision.models.sam import Sam
 
 _SAM_SIDE = 1024
 _N_EMBEDDINGS = 8  # of 17 MB each
@@ -19,11 +23,15 @@ _SPECK = 0.1  # of the largest piece's area
 
 
 class Segmenter:
-    """Loads SAM on first use, and remembers the last few views that it has seen."""
+    """Loads SAM on first use, and remembers the last few regions that it has seen."""
 
     def __init__(self, pictures: Pictures, device: str) -> None:
         self._pictures, self._device, self._lock = pictures, device, threading.Lock()
         self._embeddings: dict[Hashable, Any] = {}
+
+    @cached_property
+    def _sam(self) -> "Sam":
+        return load_sam(self._device)
 
     def boxes_at(
         self,
@@ -35,13 +43,13 @@ class Segmenter:
         """Likeliest first, in the image's pixels. Only the region is looked at."""
         start, sides = np.array(region[:2]), np.subtract(region[2:], region[:2])
         embedding = self._embedding(found, image, region)
-        masks = sam_on(self._device).masks_at(embedding, *((point - start) / sides).tolist())
-        shares = (box_around(mask) for mask in masks if mask.any())
+        masks = self._sam.masks_at(embedding, *((point - start) / sides).tolist())
+        shares = (box_of_mask(mask) for mask in masks if mask.any())
         return [(np.tile(start, 2) + np.tile(sides, 2) * each).tolist() for each in shares]
 
     def mask_of(self, found: LabelledCollection, image: LabelledImage, box: Box) -> RunLengths:
         embedding = self._embedding(found, image, (0, 0, image.width, image.height))
-        return mask_in(sam_on(self._device), embedding, box, image)
+        return mask_in(self._sam, embedding, box, image)
 
     def _embedding(
         self, found: LabelledCollection, image: LabelledImage, region: Sequence[float]
@@ -50,12 +58,12 @@ class Segmenter:
         with self._lock:
             if (embedding := self._embeddings.pop(key, None)) is None:
                 pixels = self._pictures.part(found, image, region, _SAM_SIDE)
-                embedding = sam_on(self._device).embed(pixels)
+                embedding = self._sam.embed(pixels)
             self._embeddings = dict([*self._embeddings.items()][1 - _N_EMBEDDINGS :])
             return self._embeddings.setdefault(key, embedding)
 
 
-def box_around(mask: Mask) -> list[float]:
+def box_of_mask(mask: Mask) -> list[float]:
     """From 0 to 1. An object may come in pieces, but stray specks would stretch its box."""
     pieces = ndimage.label(mask)[0]
     areas = np.bincount(pieces[mask])

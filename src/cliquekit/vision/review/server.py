@@ -1,5 +1,6 @@
 """Opening a result, and serving it on the loopback address."""
 
+import asyncio
 import errno
 import secrets
 import socket
@@ -37,7 +38,9 @@ class Server:
         self._uvicorn = uvicorn.Server(config)
 
     def run(self) -> None:
-        self._uvicorn.run([self._listener])
+        # On Windows, uvicorn's own choice of loop prints a traceback for each dropped connection.
+        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+            runner.run(self._uvicorn.serve([self._listener]))
 
     def stop(self) -> None:
         self._uvicorn.should_exit = True

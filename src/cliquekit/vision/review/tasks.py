@@ -140,9 +140,13 @@ def export(found: LabelledCollection, folder: Path, asked: dict[str, Any], send:
     images = [image for image in found.images if image.done or not asked["only_done"]]
     if not images:
         raise InputError("no image is done yet")
-    result = Discovery(**vars(replace(found, images=images)))
-    n_exported = result.export(
-        folder, asked["formats"], val=asked["val"], backgrounds=bool(asked["backgrounds"])
-    )
+    n_exported, chosen = len(images), {*map(id, images)}
+    if formats := [name for name in asked["formats"] if name != "mot"]:
+        n_exported = Discovery(**vars(replace(found, images=images))).export(
+            folder, formats, val=asked["val"], backgrounds=bool(asked["backgrounds"])
+        )
+    if "mot" in asked["formats"]:  # it numbers photos by their places, so none may be left out
+        every = [each if id(each) in chosen else replace(each, boxes=[]) for each in found.images]
+        Discovery(**vars(replace(found, images=every))).export(folder, "mot")
     places = ", ".join(str(folder / each) for each in asked["formats"])
     return f"Exported {n_exported:,} of {len(found.images):,} images to {places}."

@@ -1,6 +1,5 @@
 """Feature maps of an image. DINOv2 says what is there, and a ResNet's early layers say where."""
 
-import functools
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -36,7 +35,7 @@ class Backbone(nn.Module):
         self.networks = [(name, revision or hub.REVISIONS[name]) for name, revision in networks]
         self._density = density
         self.mean, self.std = (
-            nn.Buffer(255 * torch.tensor(values, device=self.dino.device))
+            nn.Buffer(255 * torch.tensor(values, dtype=torch.float32, device=self.dino.device))
             for values in tensors.IMAGENET
         )
 
@@ -66,7 +65,6 @@ class Backbone(nn.Module):
         return torch.cat(layers, dim=2)[0, 1:].reshape(rows, columns, -1)
 
 
-@functools.cache
 def _pretrained(name: str, revision: str | None, device: str) -> Any:
     model = hub.load_network(AutoModel, name, revision)
     return hub.for_inference(model, device).to(memory_format=torch.channels_last)

@@ -60,6 +60,7 @@ class Network(nn.Module):
     def as_onnx(self, metadata: dict[str, str]) -> bytes:
         example = torch.from_numpy(np.array(resized(Image.new("RGB", (4, 3)), self._long_side)))
         free = torch.export.Dim.DYNAMIC
+        disabled = logging.root.manager.disable
         logging.disable(logging.WARNING)  # the exporter has much to say about its own internals
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -75,7 +76,9 @@ class Network(nn.Module):
                     verbose=False,
                 )
         finally:
-            logging.disable(logging.NOTSET)
+            logging.disable(disabled)
         assert program is not None
+        for node in program.model.graph.all_nodes():
+            node.metadata_props.clear()  # stack traces, which hold this machine's paths
         program.model.metadata_props.update(metadata)
         return bytes(program.model_proto.SerializeToString())

@@ -51,8 +51,9 @@ def grid_of(xs: Tensor, ys: Tensor) -> Tensor:
 def cell_means(integral: Tensor, xs: Tensor, ys: Tensor) -> Tensor:
     """(channels, grids, rows, columns), given each grid's lines. Outside the image, all is 0."""
     corners = grid_of(xs, ys)
-    points = (2 * corners - 1).flatten(1, 2)[None]
-    sums = functional.grid_sample(integral, points, padding_mode="border", align_corners=True)
+    # Clamped, since MPS has long lacked the padding mode that does the same.
+    points = (2 * corners - 1).clamp(-1, 1).flatten(1, 2)[None]
+    sums = functional.grid_sample(integral, points, align_corners=True)
     sums = sums.reshape(integral.shape[1], *corners.shape[:3])
     return sums.diff(dim=2).diff(dim=3) / (xs.diff()[:, None, :] * ys.diff()[:, :, None])
 

@@ -116,7 +116,11 @@ export class Editor {
   open(place, selectedCorners = "") {
     this.place = place;
     this.#wanted = selectedCorners;
-    history.replaceState(null, "", `#editor/${place}`);
+    try {
+      history.replaceState(null, "", `#editor/${place}`);
+    } catch {
+      // Safari refuses more than a few a second. Only a reload needs the address.
+    }
     this.#gestures.cancel();
     const fault = Object.assign(byId("stage-fault"), { hidden: true });
     this.viewport.show(this.image, this.#pictures.whole(place)).then(async (isShown) => {

@@ -15,8 +15,10 @@ export function listenToKeys(current) {
 }
 
 /** @param {KeyboardEvent} event Such as "d", "ArrowLeft" or "Ctrl+z". Actions read Shift themselves. */
-function nameOf({ key, ctrlKey, metaKey, altKey }) {
+function nameOf({ key, code, ctrlKey, metaKey, altKey }) {
   const modifiers = (ctrlKey || metaKey ? "Ctrl+" : "") + (altKey ? "Alt+" : "");
+  // On a layout of another alphabet, a letter's place counts.
+  if (/^\p{L}$/u.test(key) && /\P{sc=Latin}/u.test(key)) key = code.replace(/^Key/, "");
   return modifiers + (key.length === 1 ? key.toLowerCase() : key);
 }
 
