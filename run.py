@@ -40,14 +40,17 @@ def install(extra):
         return
     print(f"Installing into {ENVIRONMENT}. PyTorch is large: allow some minutes.", file=sys.stderr)
     if not PYTHON.with_name("pip" + PYTHON.suffix).exists():
-        venv.create(ENVIRONMENT, with_pip=True)
+        # As `python -m venv` does. A copy of uv's or mise's Python cannot find its library.
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
     python("-m", "pip", "install", "--quiet", "--editable", f".[{extra}]", cwd=PROJECT)
     receipt.touch()
 
 
 def discover(options):
     # A word is a path unless it is an option, or the value of the option before it.
-    takes_value = [re.fullmatch(r"-o|--(?!all-instances)[\w-]+", word) for word in ["", *options]]
+    takes_value = [
+        re.fullmatch(r"-o|--(?!all-instances|masks|track)[\w-]+", word) for word in ["", *options]
+    ]
     words = zip(options, takes_value, strict=False)
     if all(word.startswith("-") or is_value for word, is_value in words):
         python(PROJECT / "examples" / "demo_photos.py", PROJECT / "demo")

@@ -11,7 +11,7 @@ import numpy as np
 
 from cliquekit import vision
 from cliquekit.vision.datasets.evaluation import evaluate, figures_of
-from cliquekit.vision.datasets.records import AnnotatedImage, Label
+from cliquekit.vision.datasets.records import AnnotatedImage, TrueBox
 
 from common import RESULTS, data_folder
 
@@ -52,7 +52,7 @@ class Labelled:
 
     def figures(self, found):
         truth = [
-            AnnotatedImage(PurePosixPath(file), [Label(str(r[4]), tuple(r[:4])) for r in rows])
+            AnnotatedImage(PurePosixPath(file), [TrueBox(str(r[4]), tuple(r[:4])) for r in rows])
             for file, rows in self.truth.items()
         ]
         return figures_of(evaluate(found, truth, None))

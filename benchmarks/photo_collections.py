@@ -11,7 +11,7 @@ import numpy as np
 from cliquekit import vision
 from cliquekit.vision.datasets import voc
 from cliquekit.vision.datasets.metrics import corloc
-from cliquekit.vision.datasets.records import Label
+from cliquekit.vision.datasets.records import TrueBox
 
 from common import data_folder, print_row
 
@@ -58,7 +58,9 @@ def load(half):
     for name in VIDEOS:
         _, *rows = csv.reader((images / "video" / name / "boxes.csv").read_text().splitlines())
         collections[name] = [
-            Photo(images / "video" / name / "frames" / file, [Label(name, tuple(map(float, box)))])
+            Photo(
+                images / "video" / name / "frames" / file, [TrueBox(name, tuple(map(float, box)))]
+            )
             for file, *box in rows
         ]
     for listing in sorted((images / "voc07/ImageSets/Collections").glob("*.txt")):

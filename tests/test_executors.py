@@ -3,8 +3,10 @@
 import json
 import multiprocessing
 import os
+import queue
 import subprocess
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
@@ -13,15 +15,18 @@ from pathlib import Path
 
 import joblib
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 from sklearn.datasets import make_moons
 from sklearn.model_selection import GridSearchCV
 
 import cliquekit as ck
 from cliquekit import svm, vision
+from cliquekit.cli import cluster as cluster_options
+from cliquekit.cli import terminal
+from cliquekit.vision.features import scheduling
 from cliquekit.vision.features.stages import Stage
 
-from helpers import assert_clear_error, cliquekit, random_problem, write_dimacs
+from helpers import assert_clear_error, cliquekit, python, random_problem, write_dimacs
 from scenes import SquareRecipe, learn_quickly, photo, slots, write_photos, write_video
 
 
@@ -33,7 +38,7 @@ def cluster(tmp_path_factory):
     with ExitStack() as stack:
 
         def start(*arguments):
-            command = [Path(sys.executable).with_name("dask"), *arguments, *common]
+            command = [sys.executable, "-m", "dask", *arguments, *common]
             environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
             process = stack.enter_context(subprocess.Popen(command, env=environment))
             stack.callback(process.kill)
@@ -114,6 +119,46 @@ def test_a_pool_of_processes_gives_the_same_results(tmp_path, monkeypatch):
         remote = discover(cache_dir=tmp_path / "remote", executor=pool)
         assert ck.solve(problem.graph(), executor=pool).weight == problem.optimum()
     assert remote.images == discover(cache_dir=tmp_path / "local").images
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, pools do not fork")
+def test_a_pool_that_forks_after_torch_has_used_its_threads(tmp_path):
+    script = """
+import multiprocessing, signal, sys, torch
+from concurrent.futures import ProcessPoolExecutor
+from cliquekit import vision
+torch.ones(1000, 1000).exp()
+forking = multiprocessing.get_context("fork")
+with ProcessPoolExecutor(1, forking, initializer=signal.alarm, initargs=[300]) as pool:
+    options = {"recipe": "detector-free", "cache_dir": sys.argv[1], "hint": "a red square"}
+    print(len(vision.discover(sys.argv[1], executor=pool, **options)))
+"""
+    finished = python("-c", script, write_photos(tmp_path, range(1)), OMP_NUM_THREADS="2")
+    assert finished.stdout == "1\n", finished.stderr
+
+
+def test_workers_that_give_nothing_back_are_reported(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(scheduling, "_STALL_SECONDS", 1)
+    options = {"recipe": SquareRecipe().recipe, "cache_dir": tmp_path / "cache"}
+    with ThreadPoolExecutor(1) as executor:
+        executor.submit(time.sleep, 3)
+        vision.discover(write_photos(tmp_path / "photos"), executor=executor, **options)
+    assert caplog.text.count("paused for lack of memory") == 1
+
+
+def test_a_worker_that_is_paused_and_then_dies_is_reported(monkeypatch):
+    said = queue.Queue()
+    monkeypatch.setattr(terminal, "say", said.put)
+    monkeypatch.setattr(cluster_options, "_SECONDS_BETWEEN_LOOKS", 0.1)
+    options = {"processes": False, "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=1, memory_limit="10MiB", host="127.0.0.1", **options) as starved,
+        cluster_options.workers(starved.scheduler_address, None),
+    ):
+        first = [said.get(timeout=30) for _ in range(2)]
+        assert any("is paused, near its memory limit of 0.01 GiB" in line for line in first)
+        starved.scale(0)
+        assert "has died or left, and 0 remain" in said.get(timeout=30)
 
 
 def test_solve_on_a_cluster_from_the_command_line(cluster, tmp_path):

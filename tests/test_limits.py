@@ -30,7 +30,7 @@ from cliquekit.formats import arrays, edge_list, matrix_market
 from cliquekit.svm.tabular.reading import read_training_data
 from cliquekit.vision.media import photos
 
-in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+in_use = int(Path("/proc/self/statm").read_text("utf-8").split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + 400_000_000,) * 2)
 readers = {".png": photos.decode, ".model": svm.load}
 readers[".svm"] = readers[".data"] = lambda path: read_training_data(path, None, [])

@@ -16,7 +16,7 @@ PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
-    found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
     return [text for kind, text in found if kind == language]
 
 
@@ -48,7 +48,7 @@ def test_the_example_commands_are_understood():
 
 
 def test_the_reference_is_complete():
-    reference = (PROJECT / "docs/reference.md").read_text()
+    reference = (PROJECT / "docs/reference.md").read_text("utf-8")
     for module in MODULES:
         for name in module.__all__:
             assert f"`{module.__name__.rpartition('.')[2]}.{name}`" in reference
@@ -60,11 +60,11 @@ def test_the_reference_is_complete():
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / file if file else page
             assert target.exists(), (page.name, file)
             if anchor:
-                titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
                 anchors = [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
                 assert anchor in anchors, (page.name, file, anchor)
 

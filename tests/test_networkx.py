@@ -50,3 +50,9 @@ def test_a_changed_weight_is_seen_and_may_be_a_float(find):
 
 def test_importing_networkx_does_not_load_the_engine():
     assert python("-c", "import sys, networkx; print('numba' in sys.modules)").stdout == "False\n"
+
+
+def test_the_backend_takes_a_graph_that_caches_nothing():
+    graph = nx.complete_graph(3)
+    graph.__networkx_cache__ = None
+    assert nx.max_weight_clique(graph, None, backend="cliquekit")[1] == 3

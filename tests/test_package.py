@@ -16,7 +16,7 @@ def test_importing_loads_nothing_heavy():
 
 
 def test_the_command_tells_its_version():
-    version = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]["version"]
+    version = tomllib.loads((PROJECT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
     assert python("-m", "cliquekit", "--version").stdout == f"cliquekit {version}\n"
 
 

@@ -45,7 +45,7 @@ def test_top_jobs_and_plot(graph, tmp_path):
     assert (
         cliquekit("solve", graph, "--method", "exact", "--plot", tmp_path / "a.svg").returncode == 0
     )
-    assert "best weight, 10" in (tmp_path / "a.svg").read_text()
+    assert "best weight, 10" in (tmp_path / "a.svg").read_text("utf-8")
     assert_clear_error(cliquekit("solve", graph, "--plot", tmp_path / "a.txt"), ".png")
 
 

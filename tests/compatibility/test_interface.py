@@ -15,7 +15,7 @@ def released(part):
     return [
         pytest.param(name, then, id=f"{folder.name} {name}")
         for folder in RELEASES
-        for name, then in json.loads((folder / "interface.json").read_text())[part].items()
+        for name, then in json.loads((folder / "interface.json").read_text("utf-8"))[part].items()
     ]
 
 

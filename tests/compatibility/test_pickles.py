@@ -1,6 +1,7 @@
 """What users pickled with a release loads, and works as it did."""
 
 import json
+import os
 import pickle
 from pathlib import Path
 
@@ -23,14 +24,20 @@ def release(request):
     return request.param
 
 
+def pickle_of(release, part):
+    if part == "vision" and os.name == "nt":
+        pytest.skip("it holds a PosixPath")
+    return release / f"{part}.pickle"
+
+
 def unpickled(release, part):
-    return pickle.loads((release / f"{part}.pickle").read_bytes())
+    return pickle.loads(pickle_of(release, part).read_bytes())
 
 
 @pytest.mark.parametrize("part", ["solvers", "svm", "vision"])
 def test_a_program_need_not_import_cliquekit_first(release, part):
     script = "import pickle, sys; print(type(pickle.load(open(sys.argv[1], 'rb'))).__name__)"
-    finished = python("-c", script, release / f"{part}.pickle")
+    finished = python("-c", script, pickle_of(release, part))
     assert finished.stdout == "dict\n", finished.stderr
 
 
@@ -65,7 +72,7 @@ def test_the_steps_of_a_tables_model(release):
     columns, classifier = unpickled(release, "svm")["table steps"]
     model.set_params(columns=columns, svm=classifier)
     table = pd.DataFrame({"size": [1.0, np.nan, 9.0], "kind": ["a", "007", "b"]})
-    expected = json.loads((STORED / "format-1/outputs.json").read_text())
+    expected = json.loads((STORED / "format-1/outputs.json").read_text("utf-8"))
     assert model.predict(table).tolist() == expected["table labels"]
 
 

@@ -14,7 +14,7 @@ from cliquekit.vision.models.embedding import load_embedding
 from scenes import photo, slots
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1"
-EXPECTED = json.loads((STORED / "outputs.json").read_text())
+EXPECTED = json.loads((STORED / "outputs.json").read_text("utf-8"))
 
 
 def test_a_result_opens_whole_and_can_be_saved_and_exported(tmp_path):
@@ -47,7 +47,7 @@ def test_the_classifiers_predict_as_they_did():
 
 def test_format_2_models_predict_as_they_did():
     stored = STORED.with_name("format-2")
-    expected = json.loads((stored / "outputs.json").read_text())
+    expected = json.loads((stored / "outputs.json").read_text("utf-8"))
     table = pd.DataFrame({"size": [1.0, np.nan, 900.0], "kind": ["a", "b", "b"]})
     prices = svm.load(stored / "table-regressor.npz").predict(table)
     assert prices == pytest.approx(expected["prices"])

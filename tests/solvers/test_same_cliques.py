@@ -117,7 +117,7 @@ def outcomes(case):
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_cliques_are_those_recorded(case):
-    assert list(outcomes(case)) == json.loads(RECORDED.read_text())[case]
+    assert list(outcomes(case)) == json.loads(RECORDED.read_text("utf-8"))[case]
 
 
 if __name__ == "__main__":

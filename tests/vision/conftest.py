@@ -1,8 +1,9 @@
+import os
 import shutil
 from functools import partial
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from cliquekit import vision
 
@@ -29,11 +30,16 @@ def photos(tmp_path):
 @pytest.fixture(scope="module")
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("Chromium is not on the PATH")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        try:
+            yield playwright.chromium.launch(
+                executable_path=chromium, channel=None if chromium else "chrome"
+            )
+        except Error:
+            if chromium or "CI" in os.environ:
+                raise
+            pytest.skip("neither Chromium nor Chrome is installed")
 
 
 @pytest.fixture

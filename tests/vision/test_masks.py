@@ -48,8 +48,8 @@ def test_masks_follow_the_object_into_the_exports(discover, tmp_path, monkeypatc
     found.export(tmp_path, "coco,yolo", val=0)
     exported = COCO(tmp_path / "coco/annotations.json")
     assert coco.iou([exported.annToRLE(exported.anns[1])], [truth], [False]) > 0.93
-    disc, plain = (tmp_path / "yolo/labels/train/a.txt").read_text().splitlines()
+    disc, plain = (tmp_path / "yolo/labels/train/a.txt").read_text("utf-8").splitlines()
     assert len(disc.split()) > 40
     assert [*map(float, plain.split())] == [0, 0, 0, 0.1, 0, 0.1, 0.1, 0, 0.1]
-    assert json.loads((tmp_path / "out/result.json").read_text())["settings"]["masks"]
+    assert json.loads((tmp_path / "out/result.json").read_text("utf-8"))["settings"]["masks"]
     assert found.to_supervision()[0].mask.sum(axis=(1, 2))[1] == 16 * 12

@@ -49,7 +49,10 @@ def _print_version(is_wanted: bool) -> None:
 @app.callback()
 def _before_any_command(
     version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+        bool,
+        typer.Option(
+            "--version", metavar="", callback=_print_version, help="Show the version and exit."
+        ),
     ] = False,
 ) -> None:
     pass

@@ -46,7 +46,8 @@ def discover(
         ),
     ] = None,
     all_instances: Annotated[
-        bool, Option("--all-instances", help="Box every instance.", rich_help_panel=_WHAT)
+        bool,
+        Option("--all-instances", metavar="", help="Box every instance.", rich_help_panel=_WHAT),
     ] = False,
     name: Annotated[
         str | None, Option(metavar="LABEL", help="What to call the object.", rich_help_panel=_WHAT)

@@ -25,9 +25,9 @@ def evaluate(
     from cliquekit import vision
     from cliquekit.vision.datasets import evaluation
     from cliquekit.vision.datasets.ground_truth import read_ground_truth
-    from cliquekit.vision.result.carrying import carried_over
+    from cliquekit.vision.result.migration import migrated
 
-    found = carried_over(vision.load(result))
+    found = migrated(vision.load(result))
     scores = evaluation.evaluate(found, read_ground_truth(truth), true_class)
     if as_json:
         objects = [

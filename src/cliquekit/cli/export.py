@@ -29,7 +29,8 @@ def export(
         float, typer.Option(min=0, max=1, metavar="S", help="Leave out unchecked boxes under it.")
     ] = 0,
     backgrounds: Annotated[
-        bool, typer.Option("--backgrounds", help="Include done images that have no box.")
+        bool,
+        typer.Option("--backgrounds", metavar="", help="Include done images that have no box."),
     ] = False,
 ) -> None:
     """Write a result as a data set with its images, or a detector as ONNX."""

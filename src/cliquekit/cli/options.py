@@ -18,6 +18,7 @@ Header = Annotated[
     bool | None,
     typer.Option(
         "--header/--no-header",
+        metavar="",
         help="Whether the first row names the columns.",
         rich_help_panel=_TABLES,
     ),
@@ -53,16 +54,22 @@ Export = Annotated[
 Fps = Annotated[float, typer.Option(metavar="N", help="Video frames per second; inf for all.")]
 Images = Annotated[
     list[Path],
-    typer.Argument(metavar="PATH...", help="Folders, photos or videos: together, one collection."),
+    typer.Argument(metavar="PATH", help="Folders, photos or videos: together, one collection."),
 ]
 ResultFolder = Annotated[
     Path, typer.Option("--out", "-o", metavar="OUT", help="Folder for the results.")
 ]
-Masks = Annotated[bool, typer.Option("--masks", help="Give each box a mask, from SAM 2.1.")]
-Track = Annotated[
-    bool, typer.Option("--track", help="Link boxes through a video. Give a higher --fps with it.")
+# Without an empty metavar, the help shows a flag as if it took a value.
+Masks = Annotated[
+    bool, typer.Option("--masks", metavar="", help="Give each box a mask, from SAM 2.1.")
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Track = Annotated[
+    bool,
+    typer.Option(
+        "--track", metavar="", help="Link boxes through a video. Give a higher --fps with it."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", metavar="", help="Print one JSON object.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed for the random choices.")]
 Val = Annotated[
     float, typer.Option(min=0, max=0.99, metavar="SHARE", help="Share of images to export as val.")

@@ -30,7 +30,7 @@ def write(run: Callable[[], "Discovery"], out: Path, export: str | None, val: fl
 
 
 def _save(found: "Discovery", out: Path) -> None:
-    from cliquekit.vision.result.notebook import summary_of
+    from cliquekit.vision.labels import summary_of
 
     found.save(out)
     for line in summary_of(found):

@@ -24,7 +24,7 @@ def review(
         int | None, typer.Option(min=0, max=65535, metavar="N", help="A free one by default.")
     ] = None,
     no_browser: Annotated[
-        bool, typer.Option("--no-browser", help="Only print the address.")
+        bool, typer.Option("--no-browser", metavar="", help="Only print the address.")
     ] = False,
     fps: Annotated[
         float | None, typer.Option(metavar="N", help="Video frames per second; 1 at first.")

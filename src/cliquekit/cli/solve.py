@@ -75,7 +75,10 @@ def solve(
         typer.Option(min=1, metavar="K", help="Find up to K answers that share no node."),
     ] = None,
     overlapping: Annotated[
-        bool, typer.Option("--overlapping", help="With --top: the K heaviest maximal answers.")
+        bool,
+        typer.Option(
+            "--overlapping", metavar="", help="With --top: the K heaviest maximal answers."
+        ),
     ] = False,
     min_size: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="The fewest nodes in an answer.")
@@ -90,7 +93,10 @@ def solve(
         list[str] | None, typer.Option(metavar="NODES", help="Nodes that it must not.")
     ] = None,
     independent_set: Annotated[
-        bool, typer.Option("--independent-set", help="Find an independent set, not a clique.")
+        bool,
+        typer.Option(
+            "--independent-set", metavar="", help="Find an independent set, not a clique."
+        ),
     ] = False,
     weights: Annotated[
         WeightScheme, typer.Option(help="The file's weights, or a benchmark convention.")

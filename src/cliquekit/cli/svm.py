@@ -92,13 +92,16 @@ def train(
     ] = None,
     kernel: Annotated[KernelName, typer.Option(help="The kernel.")] = KernelName.RBF,
     tune: Annotated[
-        bool, typer.Option("--tune", help="Choose C and gamma, unless given, on validation rows.")
+        bool,
+        typer.Option(
+            "--tune", metavar="", help="Choose C and gamma, unless given, on validation rows."
+        ),
     ] = False,
     class_weight: Annotated[
         ClassWeight | None, typer.Option(help="Make each class count the same.")
     ] = None,
     probability: Annotated[
-        bool, typer.Option("--probability", help="Calibrate probabilities for predict.")
+        bool, typer.Option("--probability", metavar="", help="Calibrate probabilities for predict.")
     ] = False,
     jobs: Annotated[int, typer.Option(metavar="N", help="Threads; -1 for one on each core.")] = 1,
     seed: options.Seed = 0,

@@ -30,7 +30,9 @@ def train_embedding(
     max_per_class: Annotated[
         int, Option(min=2, metavar="N", help="The most boxes to use of one class.")
     ] = 500,
-    resume: Annotated[bool, Option("--resume", help="Go on from MODEL.resume.")] = False,
+    resume: Annotated[
+        bool, Option("--resume", metavar="", help="Go on from MODEL.resume.")
+    ] = False,
     device: options.Device = "auto",
     seed: options.Seed = 0,
 ) -> None:

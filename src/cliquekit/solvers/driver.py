@@ -33,11 +33,9 @@ from cliquekit.solvers.result import Result, StopReason
 from cliquekit.solvers.schedule import (
     Schedule,
     SmallSchedule,
-    may_presolve,
-    may_reduce,
-    presolve_work,
 )
 from cliquekit.solvers.tasks import Meter, finish
+from cliquekit.solvers.timing import may_presolve, presolve_work, starts_greedily
 
 _PRESOLVE, _PRUNING = PresolveParams(), PruningParams()
 _SLICES, _STALL = SliceParams(), StallParams()
@@ -57,7 +55,9 @@ class Driver:
         try:
             if SmallSchedule.suits(progress.problem, method):
                 reason = self._search(SmallSchedule(progress.problem.graph))
-            if reason is None and may_reduce(progress.problem, method, progress.limits.seconds):
+            if reason is None and starts_greedily(
+                progress.problem, method, progress.limits.seconds
+            ):
                 reason = self._start_greedily(method, n_jobs, seed)
             if reason is None:
                 seconds = progress.limits.seconds

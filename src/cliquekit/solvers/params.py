@@ -110,7 +110,7 @@ class PortfolioParams:
 
 @dataclass(frozen=True)
 class PresolveParams:
-    """Colouring, reducing and ordering cannot be cut short, so a run short of time skips them."""
+    """Colouring, copying and ordering cannot be cut short, so a run short of time skips them."""
 
     seconds_per_node: float = 1e-6
     """Roughly what they take for each node."""
@@ -198,7 +198,7 @@ class ReductionParams:
 
 
 @dataclass(frozen=True)
-class CutParams:
+class MinCutParams:
     """The effort spent on the minimum cut."""
 
     max_mean_degree: int = 6

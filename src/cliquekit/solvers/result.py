@@ -29,7 +29,7 @@ class Result:
         "proof", "target", "time", "steps", "stalled", "callback" or "interrupt". None in the
         results that a callback gets, since the search is still running.
     steps : int
-        The moves and branches, over all threads.
+        The moves, branches and rounds of a linear program, over all threads.
     seconds : float
         The time that the search took.
     seconds_to_best : float

@@ -25,6 +25,7 @@ from cliquekit.solvers.params import (
 )
 from cliquekit.solvers.portfolio import Portfolio
 from cliquekit.solvers.problem import Problem
+from cliquekit.solvers.timing import lacks_time
 
 if TYPE_CHECKING:
     from cliquekit.solvers.packing.search import Packing
@@ -79,13 +80,13 @@ class Schedule:
         seconds_left: Callable[[], float],
     ) -> None:
         graph = problem.graph
-        skips_presolve = _lacks_time(problem, seconds)
-        is_mixed = method in MIXED_METHODS and not skips_presolve
+        is_short_of_time = lacks_time(problem, seconds)
+        is_mixed = method in MIXED_METHODS and not is_short_of_time
         self.problem, self.n_jobs, self.may_give_up = problem, n_jobs, method != "exact"
         self._is_exact = method == "exact"
         self._static_bound = (
             trivial_bound(graph)
-            if skips_presolve
+            if is_short_of_time
             else colouring_bound(graph, self._colours, problem.min_size, problem.max_size)
         )
         wants_proof = is_mixed and (self._is_exact or not isinstance(graph.edges, GroupedFeatures))
@@ -104,7 +105,7 @@ class Schedule:
         self._packing: Packing | None = None
         self._incumbent, self._seconds_left = problem.initial, seconds_left
         self._workers = [self._thread_schedule(worker) for worker in range(n_jobs)]
-        if may_pack and not _lacks_time(problem, _PRESOLVE.packing_share * seconds):
+        if may_pack and not lacks_time(problem, _PRESOLVE.packing_share * seconds):
             self._workers[0] = self._with_packing(self._workers[0])
         self._patience = math.inf
 
@@ -126,15 +127,15 @@ class Schedule:
         return min(self._static_bound, self._portfolio.bound(), unsearched, linear)
 
     def _with_packing(self, others: Iterator[Search]) -> Iterator[Search]:
-        is_presolved = isinstance(self.problem.graph.edges, Complement)
-        if not is_presolved:
+        is_complement = isinstance(self.problem.graph.edges, Complement)
+        if not is_complement:
             yield from itertools.islice(others, self._n_warm_up_slices() + int(_PARAMS.head_start))
         with not_timed():
             from cliquekit.solvers.packing.search import Packing
         self._packing = packing = Packing(
             self.problem._replace(initial=self._incumbent), self._seconds_left
         )
-        credit = _PARAMS.head_start if is_presolved else 1
+        credit = _PARAMS.head_start if is_complement else 1
         while not packing.is_done:
             if credit >= 1:
                 credit -= 1
@@ -185,36 +186,3 @@ class Schedule:
         share_done = tree.share_done(self._portfolio.context.weight_to_beat)
         is_near = n_exact < _PARAMS.near_horizon * n_slices * share_done
         return _PARAMS.near_share if is_near else _PARAMS.far_share
-
-
-def may_presolve(problem: Problem, method: str, seconds: float) -> bool:
-    return problem.is_node_packing and method in MIXED_METHODS and not _lacks_time(problem, seconds)
-
-
-def may_reduce(problem: Problem, method: str, seconds: float) -> bool:
-    """Whatever the limits on size."""
-    is_complement = isinstance(problem.graph.edges, Complement)
-    return is_complement and method in MIXED_METHODS and not _lacks_time(problem, seconds)
-
-
-def presolve_work(problem: Problem, seconds: float) -> float:
-    """What the reductions may do. They leave time for the steps that cannot be cut short."""
-    seconds_left = _PRESOLVE.time_share * seconds - _PRESOLVE.copies * _edge_seconds(problem.graph)
-    return seconds_left / _PRESOLVE.seconds_per_work
-
-
-def _lacks_time(problem: Problem, seconds: float) -> bool:
-    """With no room for a node, it is the colouring's bound that ends the run."""
-    is_short = _presolve_seconds(problem.graph) > max(seconds, _PRESOLVE.unnoticed_seconds)
-    return is_short and problem.max_size > 0
-
-
-def _presolve_seconds(graph: Graph) -> float:
-    if isinstance(graph.edges, GroupedFeatures):
-        return 0
-    return _PRESOLVE.seconds_per_node * graph.n_nodes + _edge_seconds(graph)
-
-
-def _edge_seconds(graph: Graph) -> float:
-    edges = graph.edges.missing if isinstance(graph.edges, Complement) else graph.edges
-    return _PRESOLVE.seconds_per_edge * edges.n_edges

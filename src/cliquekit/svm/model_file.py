@@ -21,6 +21,7 @@ from cliquekit.svm.estimators.clique_svc import CliqueSVC
 from cliquekit.svm.estimators.clique_svr import CliqueSVR
 from cliquekit.svm.estimators.nu_clique_svc import NuCliqueSVC
 from cliquekit.svm.tabular import pipelines
+from cliquekit.svm.tabular.file_facts import class_names_of
 from cliquekit.svm.tabular.table_columns import TableColumns
 
 # Files call any estimator a classifier, as their first format did.
@@ -189,7 +190,7 @@ def _check(estimator: Any) -> None:
     n_scores, n_vectors, has_classes = 1, estimator.support_vectors_.shape[0], True
     if is_classifier(estimator):
         n_scores = count_scores(n_classes := len(estimator.classes_))
-        has_classes = 2 <= n_classes == len(pipelines.class_names_of(estimator))
+        has_classes = 2 <= n_classes == len(class_names_of(estimator))
     fits = (
         has_classes
         and estimator.support_vectors_.shape == (n_vectors, estimator.n_features_in_)

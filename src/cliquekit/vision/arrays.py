@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
-Mask = NDArray[np.bool_]
+Bools = NDArray[np.bool_]
 
 
 def unit_rows(rows: Floats) -> Floats:

@@ -1,9 +1,9 @@
-"""Geometry of (k, 4) arrays of boxes. Inside the package their corners run from 0 to 1."""
+"""Geometry of (k, 4) arrays of boxes. Their corners run from 0 to 1, except in tracking."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cliquekit.vision.arrays import Floats, Indices, Mask
+from cliquekit.vision.arrays import Bools, Floats, Indices
 
 SAME_IOU = 0.5  # above it, two boxes count as being around the same thing
 NEAR_IOU = 0.3  # above it, a label says something about a box
@@ -61,13 +61,13 @@ def share_inside(these: Floats, those: Floats) -> Floats:
     return np.asarray(intersections(these, those).max(axis=1, initial=0) / areas(these))
 
 
-def is_on(these: Floats, ignored: Floats) -> Mask:
+def is_on(these: Floats, ignored: Floats) -> Bools:
     """Whether each box is near an ignored one, or inside it, as one of a crowd is."""
     is_near = iou(these, ignored).max(axis=1, initial=0) > NEAR_IOU
     return np.asarray(is_near | (share_inside(these, ignored) > _MOSTLY))
 
 
-def nms(scores: Floats, suppresses: Mask, limit: int) -> Indices:
+def nms(scores: Floats, suppresses: Bools, limit: int) -> Indices:
     """Non-maximum suppression: the rows, best first, that no better kept row `suppresses`."""
     kept: list[int] = []
     is_free = np.ones(len(scores), bool)

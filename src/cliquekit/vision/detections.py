@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cliquekit.vision import boxes
-from cliquekit.vision.arrays import Floats, Indices, Mask
+from cliquekit.vision.arrays import Bools, Floats, Indices
 
 
 class Detections:
@@ -17,11 +17,11 @@ class Detections:
     `replace`.
     """
 
-    xyxy: Floats  # (k, 4) corners, from 0 to 1
+    xyxy: Floats  # (k, 4) corners, from 0 to 1; in tracking, pixels
     scores: Floats  # higher is better; the step that returns them says what they measure
     classes: Indices  # places in a result's `names`
     features: Floats  # (k, d) unit rows; d is 0 until the boxes are embedded
-    present: Mask  # whether the box is taken to show its object
+    present: Bools  # whether the box is taken to show its object
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class Detections:
     def __len__(self) -> int:
         return len(self.xyxy)
 
-    def __getitem__(self, index: int | slice | list[int] | Indices | Mask) -> "Detections":
+    def __getitem__(self, index: int | slice | list[int] | Indices | Bools) -> "Detections":
         rows = [index] if isinstance(index, int | np.integer) else index
         return Detections(**{name: column[rows] for name, column in vars(self).items()})
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path, PurePosixPath
@@ -305,3 +305,9 @@ def checksum_of(found: LabelledCollection) -> str:
     done = [(image.path, image.frame) for image in found.images if image.done]
     checked = [(*map(float, b.xyxy),) for image in found.images for b in image.boxes if b.checked]
     return value_hash(found.names, [*labels, *done, *checked])
+
+
+def summary_of(found: LabelledCollection) -> Iterator[str]:
+    for number, name in enumerate(found.names):
+        counts = [sum(box.present for box in image.boxes_of(number)) for image in found.images]
+        yield f"{name!r}: {sum(counts)} boxes, in {sum(map(bool, counts))} of {len(counts)} images"

@@ -6,7 +6,7 @@ import contourpy
 import numpy as np
 from pycocotools import mask as coco
 
-from cliquekit.vision.arrays import Floats, Mask
+from cliquekit.vision.arrays import Bools, Floats
 
 # Each letter holds five bits of a number, and says whether more follow and what its sign is.
 _FIRST_LETTER, _N_BITS, _MORE, _NEGATIVE = ord("0"), 5, 0x20, 0x10
@@ -17,12 +17,12 @@ class RunLengths(TypedDict):
     counts: str
 
 
-def encoded(mask: Mask) -> RunLengths:
+def encoded(mask: Bools) -> RunLengths:
     stored = coco.encode(np.asfortranarray(mask, np.uint8))
     return {"size": [*mask.shape], "counts": bytes(stored["counts"]).decode()}
 
 
-def decoded(mask: RunLengths) -> Mask:
+def decoded(mask: RunLengths) -> Bools:
     runs = _runs_of(mask["counts"])
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(mask["size"], order="F")
 

@@ -45,7 +45,7 @@ def finished(
     extractor: Extractor,
     callback: Callback | None,
     *,
-    is_whole: bool,
+    is_finished: bool,
 ) -> Discovery:
     """Add the extras, those of a kept result too, and the checksum. After Ctrl-C, raise."""
     earlier = kept.settings if kept else {}
@@ -53,15 +53,15 @@ def finished(
         key: True for key, value in extras._asdict().items() if value or earlier.get(key)
     }
     try:
-        if is_whole and "track" in found.settings:  # first, since it adds and removes boxes
+        if is_finished and "track" in found.settings:  # first, since it adds and removes boxes
             add_tracks(found, found.settings["seed"])
-        if is_whole and "masks" in found.settings:
+        if is_finished and "masks" in found.settings:
             add_masks(found, extractor.cache, extractor.device, callback)
     except KeyboardInterrupt:
         logger.info("Interrupted. Keeping the boxes; a rerun resumes.")
-        is_whole = False
+        is_finished = False
     found.checksum = None if kept and kept.is_edited else checksum_of(found)
-    if is_whole:
+    if is_finished:
         return found
     interruption = DiscoveryInterrupted()
     interruption.result = found

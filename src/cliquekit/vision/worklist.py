@@ -22,7 +22,7 @@ from cliquekit.vision.labels import (
 from cliquekit.vision.media.finding import Source
 from cliquekit.vision.media.images import Identity, ImageRef, common_folder, content_of, identify
 from cliquekit.vision.media.photos import UnreadableError
-from cliquekit.vision.result.carrying import ready_to_keep
+from cliquekit.vision.result.migration import ready_to_keep
 
 UNSOUGHT = "unsought"  # in `settings`: the objects that a run could not look for
 _LASTING_SETTINGS = ("rounds", "saved_edits")  # of the editor
@@ -52,7 +52,7 @@ class Worklist:
         """Return the entries that lack an object, or that hold an exemplar."""
         for entry in self.entries:
             is_wanted = len(self.settled_objects(entry)) < n_objects or entry.ref in exemplar_refs
-            entry.is_due = is_wanted and self.is_to_hand(entry.ref)
+            entry.is_due = is_wanted and self.is_available(entry.ref)
         return [entry for entry in self.entries if entry.is_due]
 
     def settled_objects(self, entry: Entry) -> list[int]:
@@ -60,7 +60,7 @@ class Worklist:
         labels, kept = entry.labels, enumerate(self._was_sought)
         return [n for n, sought in kept if labels and (sought or labels.done or labels.boxes_of(n))]
 
-    def is_to_hand(self, ref: ImageRef) -> bool:
+    def is_available(self, ref: ImageRef) -> bool:
         exists = ref.pixels is not None or (ref.path is not None and ref.path.exists())
         return exists or self._extractor.has_outputs(ref)
 

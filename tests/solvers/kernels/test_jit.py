@@ -2,6 +2,9 @@ import shutil
 import sys
 from pathlib import Path
 
+import numba
+from numba.core import event
+
 import cliquekit as ck
 
 from helpers import first_search, python, random_problem
@@ -45,15 +48,15 @@ def test_works_with_nowhere_to_cache(tmp_path):
     assert finished.stdout == "proof\n", finished.stderr
 
 
-def test_a_users_function_without_a_module_still_compiles():
-    # In a fresh process, since the notice looks at no function after the first kernel.
-    script = """
-import numba, cliquekit.solvers.kernels.jit
-exec("def double(x): return 2 * x", names := {})
-print(names["double"].__module__, numba.njit(names["double"])(4))
-"""
-    finished = python("-c", script)
-    assert finished.stdout == "None 8\n", finished.stderr
+def test_numba_is_left_as_it_was_for_the_users_own_functions():
+    ck.solve(random_problem(10, 0.5).graph())
+    assert not any(event._registered.values())
+    exec("def double(x): return 2 * x", names := {})
+    assert (names["double"].__module__, numba.njit(names["double"])(4)) == (None, 8)
+
+
+def test_disabling_numba_is_explained():
+    assert "unset NUMBA_DISABLE_JIT" in python("-c", SOLVE, NUMBA_DISABLE_JIT="1").stderr
 
 
 def test_calling_a_kernel_runs_no_python_code():

@@ -71,18 +71,18 @@ def test_the_cache_follows_its_key_and_forgives_damage(tmp_path, monkeypatch):
         assert [is_loaded(key) for key in "aa"] == [False, True]
 
 
-def test_the_compiler_reports_its_work(monkeypatch):
-    with relying_on("the events numba:compiler_lock and numba:compile") as internals:
-        listeners, steps, modules = [], [], []
-        # Installed for one compile, and not for good.
-        monkeypatch.setattr(internals.event, "register", lambda *pair: listeners.append(pair))
-        internals.watch_compiler(lambda: steps.append(1), lambda: steps.append(-1))
-        internals.watch_compiles(modules.append)
-        monkeypatch.undo()
-        install = internals.event.install_listener
-        with install(*listeners[0]), install(*listeners[1]):
-            numba.njit(new_function())(np.ones(1))
-        assert (steps[0], sum(steps), modules[0]) == (1, 0, __name__)
+def test_the_compiler_reports_its_work():
+    @contextmanager
+    def around():
+        steps.append("enter")
+        yield
+        steps.append("leave")
+
+    with relying_on("Dispatcher.compile or Dispatcher._compiler") as internals:
+        compiled, steps = numba.njit(new_function()), []
+        internals.watch(compiled, around, on_miss=lambda: steps.append("miss"))
+        assert compiled(np.ones(1)) == compiled(np.ones(1)) == 1
+        assert steps == ["enter", "miss", "leave"]
 
 
 def test_bits_are_counted():
@@ -96,4 +96,4 @@ def test_bits_are_counted():
 def test_no_other_module_reaches_into_numba():
     inner = re.compile(r"from numba\b|numba\.(?!njit\b)\w|_nrt|no_c\w+_wrapper")
     sources = (PROJECT / "src").rglob("*.py")
-    assert [p.name for p in sources if inner.search(p.read_text())] == ["numba_internals.py"]
+    assert [p.name for p in sources if inner.search(p.read_text("utf-8"))] == ["numba_internals.py"]

@@ -100,11 +100,15 @@ def test_windows_alone_come_close_to_the_optimum():
     greedy = solver.lifted()
     for _ in solver.solve():
         pass
-    record = components.Record(conflicts, greedy, math.inf)
-    sweep = windows.sweep_windows(record, components._Race(record, lambda: math.inf)._solve_part)
-    assert record.weight < 0.99 * solver.weight
+    best_set = components.BestSet(conflicts, greedy, math.inf)
+    sweep = windows.sweep_windows(
+        best_set, components._Race(best_set, lambda: math.inf)._solve_part
+    )
+    assert best_set.weight < 0.99 * solver.weight
     for _ in zip(range(600), sweep, strict=False):
         pass
     assert (
-        Fraction(999, 1000) * solver.weight < exact_weight(conflicts, record.chosen) <= solver.bound
+        Fraction(999, 1000) * solver.weight
+        < exact_weight(conflicts, best_set.chosen)
+        <= solver.bound
     )

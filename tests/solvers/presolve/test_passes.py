@@ -5,7 +5,7 @@ from scipy import optimize, sparse
 import cliquekit as ck
 from cliquekit.solvers.conflicts import restricted
 from cliquekit.solvers.params import StructionLimits
-from cliquekit.solvers.presolve.critical_sets import cut
+from cliquekit.solvers.presolve.critical_sets import reduce_by_min_cut
 from cliquekit.solvers.presolve.passes import presolve
 from cliquekit.solvers.presolve.reductions import reduce
 from cliquekit.solvers.tasks import finish
@@ -65,7 +65,9 @@ def test_a_cut_keeps_an_optimum_even_if_it_is_stopped(kind, n_waves):
         rng, waves = np.random.default_rng(seed), iter(range(1, n_waves))
         pairs, weights = random_pairs(rng, 24, 2 + seed % 4), WEIGHTS[kind](rng, 24)
         conflicts = conflicts_of(pairs[(pairs.sum(axis=1) % 2 == 1) | (seed % 3 == 0)], weights)
-        reduced = finish(cut(whole(conflicts), lambda waves=waves: not next(waves, 0)))
+        reduced = finish(
+            reduce_by_min_cut(whole(conflicts), lambda waves=waves: not next(waves, 0))
+        )
         check(conflicts, reduced, weights)
         assert reduced.rest.n_nodes == 0 or n_waves < 100 or seed % 3 == 0
 
@@ -73,7 +75,9 @@ def test_a_cut_keeps_an_optimum_even_if_it_is_stopped(kind, n_waves):
 def test_a_critical_set_is_taken_beside_an_odd_cycle():
     # Nodes 0 to 2 outweigh their neighbours 3 to 5, though none does so alone.
     pairs = [(0, 3), (0, 4), (1, 4), (1, 5), (2, 5), (2, 3), (3, 6), (6, 7), (7, 8), (8, 6)]
-    reduced = finish(cut(whole(conflicts_of(pairs, [3, 3, 3, 2, 2, 2, 1, 1, 1])), never))
+    reduced = finish(
+        reduce_by_min_cut(whole(conflicts_of(pairs, [3, 3, 3, 2, 2, 2, 1, 1, 1])), never)
+    )
     assert (sorted(reduced.origin), reduced.offset) == ([6, 7, 8], 9)
 
 

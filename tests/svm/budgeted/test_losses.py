@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize
 
 from cliquekit.svm.budgeted.conjugate_gradients import fit_together
-from cliquekit.svm.budgeted.losses import EpsilonInsensitive, Lead, OneClass, SquaredHinge
+from cliquekit.svm.budgeted.losses import EpsilonInsensitive, OneClass, SquaredHinge, WestonWatkins
 from cliquekit.svm.budgeted.newton import fit_coefficients
 from cliquekit.svm.budgeted.objective import Model, Problem, penalty_matrix
 from cliquekit.svm.budgeted.spaces import space_for
@@ -16,7 +16,7 @@ SEPARABLE = [
     (EpsilonInsensitive(0.3, n_rows=5000), Y / 2),
     (OneClass(0.5), 0 * Y),
 ]
-COUPLED = [(Lead(np.random.default_rng(1).normal(size=(3, len(Y)))), Y)]
+COUPLED = [(WestonWatkins(np.random.default_rng(1).normal(size=(3, len(Y)))), Y)]
 
 
 def random_scores(loss, y):

@@ -39,7 +39,7 @@ def trained(path, target=None, **settings):
 
 def predictions(model, path):
     accuracy = write_predictions(model, read_data_for(model, path), path.with_name("out.csv"))
-    return path.with_name("out.csv").read_text().splitlines()[1:], accuracy
+    return path.with_name("out.csv").read_text("utf-8").splitlines()[1:], accuracy
 
 
 @pytest.mark.parametrize(

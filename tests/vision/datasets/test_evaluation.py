@@ -10,7 +10,7 @@ from cliquekit import InputError
 from cliquekit.vision.datasets.evaluation import evaluate, figures_of
 from cliquekit.vision.datasets.ground_truth import read_ground_truth
 from cliquekit.vision.datasets.metrics import ap50, corloc
-from cliquekit.vision.datasets.records import Label
+from cliquekit.vision.datasets.records import TrueBox
 from cliquekit.vision.result import Box, Discovery, LabelledImage
 
 LEFT, RIGHT, NOWHERE = (0, 0, 50, 100), (50, 0, 100, 100), (0, 0, 1, 1)
@@ -39,7 +39,7 @@ def write(folder, files, given="."):
 
 
 def test_corloc():
-    easy, hard = Label("a", LEFT), Label("a", RIGHT, difficult=True)
+    easy, hard = TrueBox("a", LEFT), TrueBox("a", RIGHT, difficult=True)
     hit_though_absent = ([box(LEFT, present=False)], [easy])
     only_the_second_hits = ([box(RIGHT), box(LEFT)], [easy, hard])
     exactly_half = ([box((0, 0, 100, 100))], [easy])
@@ -49,9 +49,9 @@ def test_corloc():
 
 
 def test_ap50():
-    truth = [Label("a", LEFT), Label("a", RIGHT)]
+    truth = [TrueBox("a", LEFT), TrueBox("a", RIGHT)]
     first = ([box(LEFT, 0.9), box(LEFT, 0.8), box(RIGHT, 0.6)], truth)
-    second = ([box(LEFT, 0.7), box(NOWHERE, 0.1)], [Label("a", LEFT, True), Label("a", RIGHT)])
+    second = ([box(LEFT, 0.7), box(NOWHERE, 0.1)], [TrueBox("a", LEFT, True), TrueBox("a", RIGHT)])
     # Hit, repeat, (difficult), hit, miss; three true boxes.
     assert ap50([first, second]) == pytest.approx(100 * (1 + 2 / 3) / 3)
 
@@ -61,7 +61,7 @@ def test_classes_and_images_without_truth(tmp_path):
     truth = write(
         tmp_path, dict.fromkeys(["a.xml", "b.xml"], f"<annotation>{objects}</annotation>")
     )
-    assert truth[0].labels == [Label("cat", LEFT), Label("dog", RIGHT)]
+    assert truth[0].labels == [TrueBox("cat", LEFT), TrueBox("dog", RIGHT)]
     found = result(a=LEFT, b=RIGHT, c=LEFT)
     assert evaluate(found, truth, None)[0].corloc == 100
     [cat] = evaluate(found, truth, "cat")
@@ -102,7 +102,7 @@ def test_yolo_as_tools_write_it(tmp_path, labels, names):
             **names,
         },
     )
-    assert image.in_pixels(100, 100) == [Label("no", LEFT)]
+    assert image.in_pixels(100, 100) == [TrueBox("no", LEFT)]
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_coco_numbers_may_be_text_but_must_be_finite(tmp_path):
     coco = """{"images": [{"id": 1, "file_name": "a.jpg"}],
         "categories": [{"id": 7, "name": "cat"}], "annotations": [
         {"image_id": 1, "category_id": 7, "iscrowd": "0", "bbox": ["50", 0, 50, 100]}]}"""
-    assert write(tmp_path, {"a.json": coco})[0].labels == [Label("cat", RIGHT, difficult=False)]
+    assert write(tmp_path, {"a.json": coco})[0].labels == [TrueBox("cat", RIGHT, difficult=False)]
     with pytest.raises(InputError, match="four finite numbers"):
         write(tmp_path, {"a.json": coco.replace("100", "NaN")})
 
@@ -133,10 +133,12 @@ def test_coco_numbers_may_be_text_but_must_be_finite(tmp_path):
 def test_corners_come_in_either_order(tmp_path):
     swapped = VOC_OBJECT.format("cat", 0, 100, 51).replace("ymin", "y").replace("ymax", "ymin")
     xml = f"<annotation>{swapped.replace('y>', 'ymax>')}</annotation>"
-    assert write(tmp_path / "voc", {"a.xml": xml})[0].labels == [Label("cat", RIGHT)]
+    assert write(tmp_path / "voc", {"a.xml": xml})[0].labels == [TrueBox("cat", RIGHT)]
     coco = {"images": [{"id": 1, "file_name": "a.jpg"}], "categories": [{"id": 1, "name": "cat"}]}
     coco["annotations"] = [{"image_id": 1, "category_id": 1, "bbox": [100, 100, -50, -100]}]
-    assert write(tmp_path / "coco", {"a.json": json.dumps(coco)})[0].labels == [Label("cat", RIGHT)]
+    assert write(tmp_path / "coco", {"a.json": json.dumps(coco)})[0].labels == [
+        TrueBox("cat", RIGHT)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -154,7 +156,7 @@ def test_corners_come_in_either_order(tmp_path):
 def test_voc_in_its_declared_encoding(tmp_path, declared, encoding, name):
     xml = f"<annotation>{VOC_OBJECT.format(name, 0, 1, 50)}</annotation>"
     (tmp_path / "a.xml").write_text(f"<?xml version='1.0' encoding='{declared}'?>{xml}", encoding)
-    assert read_ground_truth(tmp_path)[0].labels == [Label(name, LEFT)]
+    assert read_ground_truth(tmp_path)[0].labels == [TrueBox(name, LEFT)]
 
 
 def test_voc_in_an_undeclared_encoding(tmp_path):
@@ -179,7 +181,7 @@ POSE = f"{BOX} .2 .4 .3 .4"
 @pytest.mark.parametrize("given", ["data.yaml", "labels"])
 def test_key_points_are_not_part_of_the_box(tmp_path, line, shape, given):
     [image] = write(tmp_path, {"labels/a.txt": line, "data.yaml": f"names: [cat]\n{shape}"}, given)
-    assert image.in_pixels(100, 100) == [Label("cat", LEFT)]
+    assert image.in_pixels(100, 100) == [TrueBox("cat", LEFT)]
 
 
 def test_labels_that_could_be_key_points_or_polygons(tmp_path):

@@ -124,7 +124,7 @@ def test_a_single_video_gives_no_val(discover, tmp_path):
     found = discover(write_video(tmp_path / "clip.mp4", [photo(red=i) for i in range(11)]))
     with pytest.warns(UserWarning, match="one video"):
         found.export(tmp_path, "yolo")
-    assert yaml.safe_load((tmp_path / "yolo/data.yaml").read_text())["val"] == "images/train"
+    assert yaml.safe_load((tmp_path / "yolo/data.yaml").read_text("utf-8"))["val"] == "images/train"
 
 
 def test_exporting_again_leaves_nothing_stale_and_is_not_input(discover, photos):
@@ -152,7 +152,7 @@ def test_an_export_that_was_changed_is_kept_aside(discover, photos, name, change
         (photos / "yolo" / name).write_text(f"mine {number}")
         with pytest.warns(UserWarning, match=f"{name} was {change}.* kept as .*-edited-{number}"):
             found.export(photos, "yolo", val=0)
-    assert [(photos / f"yolo-edited-{n}" / name).read_text() for n in (1, 2)] == [
+    assert [(photos / f"yolo-edited-{n}" / name).read_text("utf-8") for n in (1, 2)] == [
         "mine 1",
         "mine 2",
     ]
@@ -165,7 +165,7 @@ def test_the_users_own_folder_is_left_alone(discover, photos, tmp_path, folder):
     mine.write_text("mine")
     with pytest.raises(InputError, match="would be lost"):
         discover(photos).export(tmp_path, "csv,voc")
-    assert mine.read_text() == "mine"
+    assert mine.read_text("utf-8") == "mine"
     assert not (tmp_path / "csv").exists()
 
 

@@ -16,7 +16,7 @@ def tuning_photos(folder, listing):
     """The held-out half, every second photo, stays unseen."""
     if listing is None:
         return sorted((folder / "JPEGImages").iterdir())[::2][:N_PHOTOS]
-    stems = sorted((folder / "ImageSets/Collections" / listing).read_text().split())
+    stems = sorted((folder / "ImageSets/Collections" / listing).read_text("utf-8").split())
     return [folder / f"JPEGImages/{stem}.jpg" for stem in stems[::2][:N_PHOTOS]]
 
 

@@ -64,3 +64,12 @@ def test_ctrl_c_while_boxing_keeps_the_whole_images(discover, photos, monkeypatc
         whole = discover(photos, n_objects=2, keep=partial)
     assert ([len(image.boxes) for image in whole.images], whole.skipped) == ([2] * 6, [])
     assert whole.images[:3] == partial.images[:3]
+
+
+def test_a_seed_of_none_is_drawn_and_kept_and_a_faulty_one_named(discover, squares, photos):
+    for seed in (-1, "one", float("nan")):
+        with pytest.raises(ValueError, match="seed must be a whole number from 0, or None"):
+            discover(photos, seed=seed)
+    assert not squares.seen
+    found = discover(photos, seed=None)
+    assert discover(photos, seed=found.settings["seed"]).images == found.images

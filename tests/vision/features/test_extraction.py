@@ -2,6 +2,8 @@ from contextlib import nullcontext
 
 import pytest
 
+from cliquekit.vision.features import worker
+from cliquekit.vision.features.stages import Stage
 from cliquekit.vision.models import hardware
 
 from scenes import photo, slots
@@ -36,3 +38,13 @@ def test_a_photo_that_changes_during_the_run_does_not_poison_the_cache(discover,
         discover(photos, callback=lambda done, _: done == 1 and photo(red=0).save(photos / "5.png"))
     (photos / "5.png").write_bytes(original)
     assert slots(discover(photos).images[5]) == [5]
+
+
+def test_a_worker_unloads_the_networks_that_lie_idle(monkeypatch):
+    loaded, resident = [], worker.Worker()
+    one, other = (Stage(key, lambda _, key=key: loaded.append(key)) for key in "ab")
+    monkeypatch.setattr(worker, "_IDLE_SECONDS", -1)
+    for stage in (one, one, other, one):
+        resident.run([stage], "cpu", [])
+        resident.network(stage, "cpu")
+    assert loaded == ["a", "b", "a"]

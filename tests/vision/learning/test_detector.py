@@ -169,7 +169,7 @@ def test_the_file_stands_alone_and_replaces_only_its_kind(detector, tmp_path):
     (notes := tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(InputError, match="is no detector model"):
         detector.save(notes)
-    assert notes.read_text() == "mine"
+    assert notes.read_text("utf-8") == "mine"
 
 
 def test_the_commands(detector, tmp_path):
@@ -192,7 +192,8 @@ def test_the_manuals_onnx_example_gives_the_same_boxes_without_cliquekit(detecto
         "export", "model.npz", "-o", "model.onnx", "--format", "onnx", cwd=tmp_path
     )
     assert (finished.returncode, finished.stderr.count("\n")) == (0, 1), finished.stderr
-    page = (PROJECT / "docs/detectors.md").read_text()
+    assert b"site-packages" not in (tmp_path / "model.onnx").read_bytes()
+    page = (PROJECT / "docs/detectors.md").read_text("utf-8")
     [example] = re.findall(r"```python3\n(.*?)```", page, re.DOTALL)
     barred = "import sys; sys.modules.update(cliquekit=None, torch=None)\n"
     for image in (NEW[0], NEW[1], NEW[2].rotate(90, expand=True).resize((300, 330))):

@@ -32,7 +32,7 @@ def test_pages_are_frames_from_discovery_to_export(discover, tmp_path):
     assert [(image.frame, slots(image)) for image in found.images] == [(i, [i]) for i in range(3)]
     found.save(tmp_path / "out")
     vision.load(tmp_path / "out").save(tmp_path / "out")
-    assert (tmp_path / "out/report.html").read_text().count("data:image/jpeg") == 3
+    assert (tmp_path / "out/report.html").read_text("utf-8").count("data:image/jpeg") == 3
     found.export(tmp_path / "out", "voc", val=0)
     annotations = sorted((tmp_path / "out/voc/Annotations").iterdir())
     assert [path.stem for path in annotations] == ["a_000000", "a_000001", "a_000002"]

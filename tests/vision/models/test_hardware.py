@@ -9,7 +9,7 @@ from transformers import AutoModel, Dinov2Config
 from cliquekit import InputError, vision
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.stages import Stage
-from cliquekit.vision.features.worker import Job, Worker
+from cliquekit.vision.features.worker import Worker, WorkItem
 from cliquekit.vision.media.images import identify
 from cliquekit.vision.models import hardware, hub
 from cliquekit.vision.models.dino import Dino
@@ -41,7 +41,7 @@ def run_with_room_for(n_fitting, error):
         return network
 
     stage, worker = Stage("stand-in", load), Worker()
-    jobs = [Job(identify(photo().resize((width, 9))), {}) for width in range(1, 12)]
+    jobs = [WorkItem(identify(photo().resize((width, 9))), {}) for width in range(1, 12)]
     outcomes = worker.run([stage], "cuda", jobs[:8]) + worker.run([stage], "cuda", jobs[8:])
     return [outputs[stage]["width"] for _, outputs in outcomes], calls
 

@@ -143,7 +143,7 @@ def test_bad_rcnn_weights(tmp_path):
 def test_timm_and_hugging_face_backbones_embed_crops(name, n_features, tmp_path):
     if name == "vgg16":
         timm.models.save_for_hf(timm.create_model(name), tmp_path, safe_serialization=True)
-        config = json.loads((tmp_path / "config.json").read_text())
+        config = json.loads((tmp_path / "config.json").read_text("utf-8"))
         config.pop("model_args", None)  # as in the published model, and transformers trips on them
         (tmp_path / "config.json").write_text(json.dumps(config))
         name = str(tmp_path)

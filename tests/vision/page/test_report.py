@@ -1,4 +1,5 @@
 import copy
+import os
 
 import pytest
 from playwright.sync_api import expect
@@ -9,6 +10,8 @@ from cliquekit.vision.media import finding
 from pages import MARKUP, click, drag, edit, present, press
 from scenes import photo, slots
 
+IN_A_FILE_NAME = MARKUP.replace("<", "&lt;").replace(">", "") if os.name == "nt" else MARKUP
+
 
 @pytest.fixture
 def page(visit, discover, tmp_path):
@@ -18,7 +21,7 @@ def page(visit, discover, tmp_path):
     for number in range(6):
         red = {"red": number} if number < 5 else {}
         image = photo(blue=number + 1, green=number + 2, **red)
-        image.save(folder / f"{number} {MARKUP * (number == 4)}.png")
+        image.save(folder / f"{number} {IN_A_FILE_NAME * (number == 4)}.png")
     examples = [vision.Example(photo(red=0), (8, 16, 40, 48), name=f"</script>{MARKUP}")]
     examples.append(vision.Example(photo(blue=0), (8, 16, 40, 48), name="sky"))
     found = discover(folder, examples=examples)
@@ -40,7 +43,7 @@ def test_shows_every_image_offline_with_the_least_certain_first(page):
     assert page.locator("rect.present").count() == 11
     assert page.locator(".path").all_text_contents()[:2] == ["2 .png", "3 .png"]
     assert page.locator("#classes .name").all_text_contents() == [f"</script>{MARKUP}", "sky"]
-    edit(page, f"4 {MARKUP}.png")
+    edit(page, f"4 {IN_A_FILE_NAME}.png")
     page.wait_for_function("picture.lastChild.naturalWidth && picture.lastChild.src[0] == 'f'")
 
 
@@ -61,7 +64,7 @@ def test_corrections_outlast_a_reload_and_reach_the_export(page, tmp_path):
     assert sky == [[1], [3], [4], [5], [0]]
     assert [image.reviewed for image in corrected.images] == [True, True, *[False] * 4]
     corrected.export(tmp_path / "export", "csv")
-    assert len((tmp_path / "export/csv/boxes.csv").read_text().splitlines()) == 1 + 4 + 6
+    assert len((tmp_path / "export/csv/boxes.csv").read_text("utf-8").splitlines()) == 1 + 4 + 6
 
 
 def test_two_tabs_add_up(page, visit, tmp_path):

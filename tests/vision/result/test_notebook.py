@@ -29,7 +29,7 @@ def test_it_shows_itself_even_if_a_photo_has_gone(found, photos):
     shown = found._repr_html_()
     assert (shown.count("<img"), shown.count("<b>"), "<i>" in shown) == (6, 1, False)
     figure = found.plot(max_images=6)
-    figure.canvas.draw()
+    figure.integrals.draw()
     assert figure.axes[2].get_title() == found[2].path
 
 
@@ -57,7 +57,7 @@ def test_only_done_images_are_backgrounds(found, tmp_path):
     assert found.export(tmp_path, "yolo", val=0) == 4
     with pytest.warns(UserWarning, match="1 images without a box"):
         assert found.export(tmp_path, "yolo,coco,voc,csv", val=0, backgrounds=True) == 5
-    assert (tmp_path / "yolo/labels/train/2.txt").read_text() == ""
+    assert (tmp_path / "yolo/labels/train/2.txt").read_text("utf-8") == ""
 
 
 def test_a_preview_shows_every_image_with_its_present_boxes(found, tmp_path):

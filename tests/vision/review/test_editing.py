@@ -171,3 +171,12 @@ def test_masks_are_shown_and_a_corrected_box_gets_a_new_one(serve, visit, saved,
     expect(page.locator(".mask")).to_have_count(1, timeout=300_000)
     assert page.locator(".mask").evaluate(corners) == pytest.approx([120, 16, 152, 48], abs=1)
     assert masks.area_of(saved(page)[0].boxes[0].mask) == pytest.approx(32 * 32, rel=0.1)
+
+
+def test_keys_work_on_a_cyrillic_layout_and_when_safari_refuses_the_address(page, saved):
+    edit(page, "0.png")
+    page.evaluate("history.replaceState = () => { throw new DOMException('too often') }; 0")
+    press(page, "ArrowRight")
+    expect(page.locator("#image-name")).to_contain_text("1.png")
+    page.locator("#stage").dispatch_event("keydown", {"key": "\u0432", "code": "KeyD"})
+    assert [image.path for image in saved(page) if image.done] == ["1.png"]

@@ -52,8 +52,9 @@ def test_a_killed_server_loses_nothing(command, visit, saved, out):
     assert len(present(saved(new), 0)) == 3
     drag(page, 90, 52, 100, 62)  # the old tab goes on too
     assert len(present(saved(page), 0)) == 4
-    process.send_signal(signal.SIGINT)
-    assert process.wait() == 0
+    if os.name != "nt":  # where Ctrl-C would reach the tests too
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 0
 
 
 def test_a_tab_that_closes_at_once_loses_nothing(page, out):
@@ -124,7 +125,7 @@ def test_two_tabs_on_one_image_keep_both_edits(page, visit, saved):
 
 def test_what_another_program_writes_is_taken_in(page, saved, out):
     edit(page, "0.png")
-    stored = json.loads((out / "result.json").read_text())
+    stored = json.loads((out / "result.json").read_text("utf-8"))
     (out / "result.json").write_text("{")
     drag(page, *DRAWN[1:])
     expect(page.get_by_role("alert")).to_contain_text("not a usable result")
@@ -134,3 +135,14 @@ def test_what_another_program_writes_is_taken_in(page, saved, out):
     with pytest.warns(UserWarning, match="kept as result-edited-1.json"):
         found = saved(page)
     assert (present(found, 5), present(found, 0)) == ([FIRST, DRAWN], [("tile", 1, 2, 30, 40)])
+
+
+@pytest.mark.parametrize("width", [1280, 500])
+def test_a_fault_does_not_move_the_picture(page, width):
+    page.set_viewport_size({"width": width, "height": 720})
+    edit(page, "0.png")
+    before = page.locator("#stage").bounding_box()
+    page.route("**/save?*", lambda route: route.abort())
+    press(page, "n")
+    expect(page.get_by_role("button", name="Download")).to_be_in_viewport()
+    assert page.locator("#stage").bounding_box() == before

@@ -50,7 +50,7 @@ def test_only_the_printed_address_lets_anyone_in(serve, out):
 
 def test_no_file_outside_the_collection_is_served(serve, out, tmp_path):
     photo().save(tmp_path / "private.png")
-    stored = json.loads((out / "result.json").read_text())
+    stored = json.loads((out / "result.json").read_text("utf-8"))
     for image, path in zip(
         stored["images"], ("../private.png", str(tmp_path / "private.png")), strict=False
     ):

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from cliquekit import InputError, vision
 from cliquekit.vision.labels import Box
-from cliquekit.vision.review import tasks, teaching
+from cliquekit.vision.review import merging, tasks
 from cliquekit.vision.review.store import Store
 
 from pages import add_class, drag, edit, present, press
@@ -94,9 +94,9 @@ def test_boxes_for_other_pixels_or_a_renamed_class_are_not_taken(out):
         before.images[0], width=120, height=160, boxes=[Box(0, (0, 130, 9, 150), 1, True)]
     )
     images = {tasks.key_of(before, turned): turned}
-    teaching.receive(store, tasks.Labels(["tile"], images, {}))
+    merging.receive(store, tasks.NewBoxes(["tile"], images, {}))
     with pytest.raises(InputError, match="'sky' was renamed"):
-        teaching.receive(store, tasks.Labels(["sky"], images, {}))
+        merging.receive(store, tasks.NewBoxes(["sky"], images, {}))
     assert vision.load(out).images == before.images
 
 
@@ -129,3 +129,12 @@ def test_one_click_switches_to_a_runner_up_and_another_back(
     back.click()
     expect(page.get_by_role("button", name="Box runner-up 1")).to_be_enabled(timeout=PATIENCE)
     assert [image.boxes for image in saved(page)] == [image.boxes for image in first]
+
+
+def test_exporting_only_done_photos_keeps_their_frame_numbers(out):
+    found = vision.load(out)
+    found.images[2].done = found.images[4].done = True
+    asked = {"formats": ["mot", "csv"], "only_done": True, "val": 0, "backgrounds": False}
+    assert "Exported 2 of 6" in tasks.export(found, out, asked, lambda _: None)
+    [lines] = (file.read_text("utf-8").splitlines() for file in out.glob("mot/*.txt"))
+    assert [line.split(",")[0] for line in lines] == ["3", "5"]

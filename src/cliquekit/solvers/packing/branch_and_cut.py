@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from cliquekit.solvers.conflicts import Conflicts, Mask, Reduced, mask_of, restricted
+from cliquekit.solvers.packing.best_set import BestSet
 from cliquekit.solvers.packing.clique_rows import violated_cliques
-from cliquekit.solvers.packing.record import Record
 from cliquekit.solvers.packing.relaxation import Relaxation
 from cliquekit.solvers.packing.rows import Dual, Rows
 from cliquekit.solvers.packing.zero_half import zero_half_cuts
@@ -18,9 +18,9 @@ from cliquekit.solvers.tasks import Meter, Task
 
 _PARAMS = LinearParams()
 
-# Spends some work on a part of a record's problem, offers what it finds, and returns whether that
-# part is solved. With no limit on the work, the part must hold every set above the record's level.
-PartSolver = Callable[[Record, Reduced, float], Task[bool]]
+# Spends some work on a part of a best set's problem, offers what it finds, and returns whether that
+# part is solved. With no limit on the work, the part must hold every set above the weight to beat.
+PartSolver = Callable[[BestSet, Reduced, float], Task[bool]]
 
 
 def promising_cover(conflicts: Conflicts, best_weight: float) -> Task[Rows | None]:
@@ -37,10 +37,14 @@ def promising_cover(conflicts: Conflicts, best_weight: float) -> Task[Rows | Non
 
 class BranchAndCut:
     def __init__(
-        self, record: Record, cover: Rows, solve_part: PartSolver, seconds_left: Callable[[], float]
+        self,
+        best_set: BestSet,
+        cover: Rows,
+        solve_part: PartSolver,
+        seconds_left: Callable[[], float],
     ) -> None:
-        self._record, self._solve_part, self._conflicts = record, solve_part, record.conflicts
-        self._relaxation = Relaxation(record.conflicts, seconds_left)
+        self._best_set, self._solve_part, self._conflicts = best_set, solve_part, best_set.conflicts
+        self._relaxation = Relaxation(best_set.conflicts, seconds_left)
         self._relaxation.add(cover)
         self._random = np.random.default_rng(0)
         self._meter = Meter()
@@ -48,46 +52,46 @@ class BranchAndCut:
     def run(self) -> Task[None]:
         for work in self._meter.run(self._run()):
             yield work
-            if self._record.is_proved:
+            if self._best_set.is_proved:
                 return
 
     def _run(self) -> Task[None]:
-        record, relaxation = self._record, self._relaxation
+        best_set, relaxation = self._best_set, self._relaxation
         dual = yield from self._cut(*_PARAMS.root_stall, is_root=True)
         yield 0
         # The core: the nodes that the relaxation or the best set uses.
-        core = restricted(self._conflicts, (relaxation.value > 0) | record.chosen)
+        core = restricted(self._conflicts, (relaxation.value > 0) | best_set.chosen)
         if core.rest.n_nodes <= (1 - _PARAMS.min_fixed_share) * self._conflicts.n_nodes:
-            yield from self._solve_part(record, core, _PARAMS.core_share * self._meter.work)
-        record.tighten(dual.bound)
+            yield from self._solve_part(best_set, core, _PARAMS.core_share * self._meter.work)
+        best_set.tighten(dual.bound)
         yield 0
-        is_taken, is_barred = dual.decided(record.needed)
+        is_taken, is_barred = dual.decided(best_set.needed)
         is_barred |= self._conflicts.neighbours_of(is_taken)
         if (is_taken & is_barred).any():
-            record.tighten(-math.inf)
+            best_set.tighten(-math.inf)
         elif (is_taken | is_barred).mean() >= _PARAMS.min_fixed_share:
             rest = restricted(self._conflicts, ~(is_taken | is_barred), is_taken)
-            yield from self._solve_part(record, rest, math.inf)
+            yield from self._solve_part(best_set, rest, math.inf)
         yield 0
         yield from self._branch(is_taken, is_barred)
 
     def _cut(self, n_rounds: int, min_closed: float, *, is_root: bool = False) -> Task[Dual]:
         """Solve and add cuts, until so many rounds close less than this share of the gap."""
-        record, relaxation, bounds = self._record, self._relaxation, []
+        best_set, relaxation, bounds = self._best_set, self._relaxation, []
         while True:
             has_ended = False
             while not has_ended:
                 work, has_ended = relaxation.advance()
                 dual = relaxation.dual()
                 if is_root:
-                    record.tighten(dual.bound)
+                    best_set.tighten(dual.bound)
                 yield work
-                if dual.bound < record.needed:
+                if dual.bound < best_set.needed:
                     return dual
             by_value = np.lexsort((-dual.profit, -relaxation.value))
-            record.offer(self._conflicts.greedy_set(by_value))
+            best_set.offer(self._conflicts.greedy_set(by_value))
             bounds.append(dual.bound)
-            gap = dual.bound - record.needed
+            gap = dual.bound - best_set.needed
             if gap < 0 or (
                 len(bounds) > n_rounds and bounds[-1 - n_rounds] - dual.bound < min_closed * gap
             ):
@@ -106,15 +110,15 @@ class BranchAndCut:
         return Rows.join(odd_sums, relaxation.size_cut(), *([cliques] if cliques else []))
 
     def _branch(self, always_taken: Mask, always_barred: Mask) -> Task[None]:
-        """The subproblem with the highest bound goes next, so that the record's bound falls."""
-        record, relaxation, n_nodes = self._record, self._relaxation, self._conflicts.n_nodes
+        """The subproblem with the highest bound goes next, so that the best set's bound falls."""
+        best_set, relaxation, n_nodes = self._best_set, self._relaxation, self._conflicts.n_nodes
         newest_first = itertools.count(0, -1)
         queue: list[tuple[float, int, tuple[int, ...], tuple[int, ...]]] = [
-            (-record.bound, 0, (), ())
+            (-best_set.bound, 0, (), ())
         ]
         while queue:
             negated_bound, _, taken, barred = heapq.heappop(queue)
-            record.tighten(-negated_bound)
+            best_set.tighten(-negated_bound)
             is_taken = always_taken | mask_of(np.array(taken, np.int64), n_nodes)
             is_barred = always_barred | mask_of(np.array(barred, np.int64), n_nodes)
             is_barred |= self._conflicts.neighbours_of(is_taken)
@@ -122,11 +126,11 @@ class BranchAndCut:
             dual = yield from self._cut(*_PARAMS.branch_stall)
             free = np.flatnonzero(~(is_taken | is_barred))
             if len(free) == 0:
-                record.offer(is_taken)
-            elif dual.bound >= record.needed:
+                best_set.offer(is_taken)
+            elif dual.bound >= best_set.needed:
                 value = relaxation.value[free]
                 node = int(free[np.argmax(value * (1 - value) * self._conflicts.weight[free])])
                 key = max(negated_bound, -dual.bound)
                 heapq.heappush(queue, (key, next(newest_first), taken, (*barred, node)))
                 heapq.heappush(queue, (key, next(newest_first), (*taken, node), barred))
-        record.tighten(-math.inf)
+        best_set.tighten(-math.inf)

@@ -10,8 +10,8 @@ from cliquekit.solvers.conflicts import Mask, Reduced, mask_of, restricted
 from cliquekit.solvers.exact.small import SmallSearch
 from cliquekit.solvers.kernels.monitor import NO_LIMIT
 from cliquekit.solvers.kernels.node_set import Floats
+from cliquekit.solvers.packing.best_set import BestSet, combined
 from cliquekit.solvers.packing.branch_and_cut import BranchAndCut, promising_cover
-from cliquekit.solvers.packing.record import Record, combined
 from cliquekit.solvers.packing.rows import Rows
 from cliquekit.solvers.packing.smoothing import smoothed_values
 from cliquekit.solvers.packing.windows import sweep_windows
@@ -30,7 +30,7 @@ class Components:
         self.cutoff = -math.inf  # a set that is no heavier is of no use
         self._reduced, self._chosen = reduced, reduced.rest.greedy_set()
         self._weights, self._bounds = self._weigh(), _colouring_bounds(reduced)
-        self._open: dict[int, Record] = {}
+        self._open: dict[int, BestSet] = {}
         self.n_unproved = len(self._bounds)
 
     @property
@@ -47,8 +47,8 @@ class Components:
     def offer(self, lifted: Mask) -> None:
         self._chosen = combined(self._reduced.rest, self._chosen, self._reduced.projection(lifted))
         self._weights = self._weigh()
-        for index, record in self._open.items():
-            record.offer(self._chosen[self._nodes(index)])
+        for index, best_set in self._open.items():
+            best_set.offer(self._chosen[self._nodes(index)])
 
     def solve(self) -> Task[None]:
         """The smallest go first. A few are open at once, so that a hard one holds none up."""
@@ -58,15 +58,15 @@ class Components:
     def _solve_one(self, index: int) -> Task[None]:
         nodes, bounds = self._nodes(index), self._bounds
         conflicts = self._reduced.rest.between(nodes.start, nodes.stop)
-        self._open[index] = record = Record(conflicts, self._chosen[nodes].copy(), bounds[index])
-        race = _Race(record, self._seconds_left).run(is_alone=len(bounds) == 1)
+        self._open[index] = best_set = BestSet(conflicts, self._chosen[nodes].copy(), bounds[index])
+        race = _Race(best_set, self._seconds_left).run(is_alone=len(bounds) == 1)
         work: int | None = 0
         while work is not None:
-            record.raise_cutoff(self.cutoff - (self.bound - bounds[index]))
-            work = None if record.is_proved else next(race, None)
-            if record.weight > self._weights[index]:
-                self._chosen[nodes], self._weights[index] = record.chosen, record.weight
-            bounds[index] = record.bound
+            best_set.raise_cutoff(self.cutoff - (self.bound - bounds[index]))
+            work = None if best_set.is_proved else next(race, None)
+            if best_set.weight > self._weights[index]:
+                self._chosen[nodes], self._weights[index] = best_set.chosen, best_set.weight
+            bounds[index] = best_set.bound
             yield (work or 0) + _PARAMS.work_per_pause
         self.n_unproved -= self._open.pop(index).is_proved
 
@@ -89,11 +89,11 @@ def _colouring_bounds(reduced: Reduced) -> Floats:
 class _Race:
     """The methods for one component."""
 
-    def __init__(self, record: Record, seconds_left: Callable[[], float]) -> None:
-        self._record, self._seconds_left, self._n_nodes = (
-            record,
+    def __init__(self, best_set: BestSet, seconds_left: Callable[[], float]) -> None:
+        self._best_set, self._seconds_left, self._n_nodes = (
+            best_set,
             seconds_left,
-            record.conflicts.n_nodes,
+            best_set.conflicts.n_nodes,
         )
 
     def run(self, *, is_alone: bool) -> Task[None]:
@@ -108,61 +108,67 @@ class _Race:
             yield from self._large()
 
     def _linear(self) -> Task[None]:
-        if cover := (yield from promising_cover(self._record.conflicts, self._record.level)):
+        if cover := (
+            yield from promising_cover(self._best_set.conflicts, self._best_set.weight_to_beat)
+        ):
             yield from self._branch_and_cut(cover)
 
     def _large(self) -> Task[None]:
         """The simplex method takes long to yield anything, and longer where the gap is wide."""
-        record, n_nodes = self._record, self._n_nodes
-        entrants = [(0, sweep_windows(record, self._solve_part))]
-        if cover := (yield from promising_cover(record.conflicts, record.level)):
-            value = yield from smoothed_values(record, cover)
-            record.offer(record.conflicts.greedy_set((-value).argsort(kind="stable")))
-            core = restricted(record.conflicts, (value > _PARAMS.min_core_value) | record.chosen)
-            yield from self._solve_part(record, core, _PARAMS.core_work * n_nodes)
-            size = n_nodes * (record.bound / record.level - 1) / _PARAMS.even_gap
+        best_set, n_nodes = self._best_set, self._n_nodes
+        entrants = [(0, sweep_windows(best_set, self._solve_part))]
+        if cover := (yield from promising_cover(best_set.conflicts, best_set.weight_to_beat)):
+            value = yield from smoothed_values(best_set, cover)
+            best_set.offer(best_set.conflicts.greedy_set((-value).argsort(kind="stable")))
+            core = restricted(
+                best_set.conflicts, (value > _PARAMS.min_core_value) | best_set.chosen
+            )
+            yield from self._solve_part(best_set, core, _PARAMS.core_work * n_nodes)
+            size = n_nodes * (best_set.bound / best_set.weight_to_beat - 1) / _PARAMS.even_gap
             handicap = int(_PARAMS.head_start_per_node * n_nodes * (size - 1))
             entrants.append((handicap, self._branch_and_cut(cover)))
         yield from in_turn(entrants)
 
     def _branch_and_cut(self, cover: Rows) -> Task[None]:
-        yield from BranchAndCut(self._record, cover, self._solve_part, self._seconds_left).run()
+        yield from BranchAndCut(self._best_set, cover, self._solve_part, self._seconds_left).run()
 
     def _branch_and_bound(self) -> Task[None]:
-        record = self._record
-        small = SmallSearch(*record.conflicts, are_conflicts=True)
+        best_set = self._best_set
+        small = SmallSearch(*best_set.conflicts, are_conflicts=True)
         (counters, clique), run_slice, _ = small.search
         counters.step_limit = NO_LIMIT
         while not small.is_done:
-            counters.work_left, counters.weight_to_beat = _SLICES.work, record.level
+            counters.work_left, counters.weight_to_beat = _SLICES.work, best_set.weight_to_beat
             run_slice()
             if counters.has_new_incumbent:
                 counters.has_new_incumbent = False
-                record.replace(mask_of(clique[: counters.incumbent_size], record.conflicts.n_nodes))
+                best_set.replace(
+                    mask_of(clique[: counters.incumbent_size], best_set.conflicts.n_nodes)
+                )
             if small.is_done:
-                record.tighten(-math.inf)
+                best_set.tighten(-math.inf)
             yield _SLICES.work - int(counters.work_left)
 
-    def _solve_part(self, record: Record, part: Reduced, max_work: float) -> Task[bool]:
+    def _solve_part(self, best_set: BestSet, part: Reduced, max_work: float) -> Task[bool]:
         """See `PartSolver`."""
-        meter, extent = Meter(), record.conflicts.extent
+        meter, extent = Meter(), best_set.conflicts.extent
         reduced = yield from meter.run(presolve(part.rest, lambda: meter.work > max_work))
         components = Components(part.then(reduced), self._seconds_left)
-        components.offer(record.chosen)
+        components.offer(best_set.chosen)
         holds_all, next_report = max_work == math.inf, 0
-        components.cutoff = record.level if holds_all else record.weight
+        components.cutoff = best_set.weight_to_beat if holds_all else best_set.weight
         for work in meter.run(components.solve()):
             if meter.work >= next_report and holds_all:
                 next_report = meter.work + _PARAMS.work_between_reports * extent
-                if components.weight > record.weight:
-                    record.offer(components.lifted())
-                record.tighten(components.bound)
-            components.cutoff = record.level if holds_all else record.weight
+                if components.weight > best_set.weight:
+                    best_set.offer(components.lifted())
+                best_set.tighten(components.bound)
+            components.cutoff = best_set.weight_to_beat if holds_all else best_set.weight
             if meter.work > max_work or components.bound <= components.cutoff:
                 break
             yield work
-        record.offer(components.lifted())
+        best_set.offer(components.lifted())
         if holds_all:
-            record.tighten(components.bound)
+            best_set.tighten(components.bound)
         yield _PARAMS.report_work * extent
-        return meter.work <= max_work and components.bound < record.needed
+        return meter.work <= max_work and components.bound < best_set.needed

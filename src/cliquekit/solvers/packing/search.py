@@ -25,7 +25,7 @@ class Packing:
         self.incumbent: Integers | None = problem.initial  # another search's, not yet seen here
         self._graph, self._meter = problem.graph, Meter()
         self._task = self._meter.run(self._solve())
-        self._is_presolved = isinstance(problem.graph.edges, Complement)
+        self._is_complement = isinstance(problem.graph.edges, Complement)
         self._seconds_left, self._debt = seconds_left, 0
         self._gap, self._narrowed_at, self._improved_at = math.inf, 0, 0
 
@@ -53,7 +53,7 @@ class Packing:
 
     def _solve(self) -> Task[None]:
         conflicts, counters = Conflicts.of(self._graph), self.search.monitor.counters
-        if self._is_presolved or conflicts.extent > _PARAMS.max_reduced_degree * conflicts.n_nodes:
+        if self._is_complement or conflicts.extent > _PARAMS.max_reduced_degree * conflicts.n_nodes:
             reduced = restricted(conflicts, conflicts.weight > 0)
             yield _PARAMS.report_work * conflicts.extent
         else:

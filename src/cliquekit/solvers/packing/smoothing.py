@@ -9,7 +9,7 @@ import numpy as np
 
 from cliquekit.solvers.kernels.jit import kernel
 from cliquekit.solvers.kernels.node_set import Floats, Integers, Nodes
-from cliquekit.solvers.packing.record import Record
+from cliquekit.solvers.packing.best_set import BestSet
 from cliquekit.solvers.packing.rows import Rows
 from cliquekit.solvers.params import SmoothingParams
 from cliquekit.solvers.tasks import Task
@@ -18,10 +18,10 @@ _PARAMS = SmoothingParams()
 _MAX_EXPONENT = 60  # far enough from underflow, which is slow
 
 
-def smoothed_values(record: Record, cliques: Rows) -> Task[Floats]:
-    """Return each node's value, and tighten the record's bound on the way."""
-    unit, left = record.conflicts.weight.mean(), cliques.left
-    weight, prices = record.conflicts.weight / unit, np.zeros(len(cliques.right))
+def smoothed_values(best_set: BestSet, cliques: Rows) -> Task[Floats]:
+    """Return each node's value, and tighten the best set's bound on the way."""
+    unit, left = best_set.conflicts.weight.mean(), cliques.left
+    weight, prices = best_set.conflicts.weight / unit, np.zeros(len(cliques.right))
     starts, members = left.indptr.astype(np.int64), left.indices.astype(np.uint32)
     value: Floats
     for temperature in np.geomspace(_PARAMS.hottest, _PARAMS.coldest, _PARAMS.n_temperatures):
@@ -34,7 +34,7 @@ def smoothed_values(record: Record, cliques: Rows) -> Task[Floats]:
             _sweep(starts, members, value, slack)
             yield _PARAMS.work_per_entry * left.nnz
         prices -= temperature * np.log(slack / first_slack)
-        record.tighten(cliques.dual(record.conflicts.weight, unit * prices).bound)
+        best_set.tighten(cliques.dual(best_set.conflicts.weight, unit * prices).bound)
     return value
 
 

@@ -6,26 +6,26 @@ from cliquekit.solvers.conflicts import Mask, restricted
 from cliquekit.solvers.kernels.jit import kernel
 from cliquekit.solvers.kernels.lists import Lists, list_of
 from cliquekit.solvers.kernels.node_set import Integers
+from cliquekit.solvers.packing.best_set import BestSet
 from cliquekit.solvers.packing.branch_and_cut import PartSolver
-from cliquekit.solvers.packing.record import Record
 from cliquekit.solvers.params import PackingParams
 from cliquekit.solvers.tasks import Task
 
 _PARAMS = PackingParams()
 
 
-def sweep_windows(record: Record, solve_part: PartSolver) -> Task[None]:
+def sweep_windows(best_set: BestSet, solve_part: PartSolver) -> Task[None]:
     """Each window is centred on a node that few have covered. It never ends."""
-    conflicts, random = record.conflicts, np.random.default_rng(0)
+    conflicts, random = best_set.conflicts, np.random.default_rng(0)
     size, n_covers = _PARAMS.first_window, random.random(conflicts.n_nodes)
     while True:
         nodes, is_inside = np.empty(size, np.int64), np.zeros(conflicts.n_nodes, bool)
         n_inside = _grow_ball(conflicts.lists, int(n_covers.argmin()), nodes, is_inside)
         n_covers[nodes[:n_inside]] += np.linspace(1, 0, n_inside)
-        is_taken = record.chosen & ~is_inside
+        is_taken = best_set.chosen & ~is_inside
         window = restricted(conflicts, is_inside & ~conflicts.neighbours_of(is_taken), is_taken)
         yield _PARAMS.window_work_per_entry * conflicts.extent
-        is_solved = yield from solve_part(record, window, _PARAMS.window_work * size)
+        is_solved = yield from solve_part(best_set, window, _PARAMS.window_work * size)
         size = size * 9 // 8 if is_solved else size * 3 // 4
         size = min(max(size, _PARAMS.min_window), _PARAMS.max_window, conflicts.n_nodes // 2)
 

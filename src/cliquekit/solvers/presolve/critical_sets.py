@@ -15,10 +15,10 @@ from cliquekit.solvers.conflicts import Mask, Reduced, restricted
 from cliquekit.solvers.kernels.jit import kernel
 from cliquekit.solvers.kernels.lists import Lists, list_of
 from cliquekit.solvers.kernels.node_set import Floats, Integers, signed
-from cliquekit.solvers.params import CutParams
+from cliquekit.solvers.params import MinCutParams
 from cliquekit.solvers.tasks import Task
 
-_PARAMS = CutParams()
+_PARAMS = MinCutParams()
 _STRANDED = -1  # the level of a role that can reach no open demand
 
 
@@ -33,7 +33,7 @@ class Network(NamedTuple):
     order: Integers  # the roles by rising level
 
 
-def cut(reduced: Reduced, must_stop: Callable[[], bool]) -> Task[Reduced]:
+def reduce_by_min_cut(reduced: Reduced, must_stop: Callable[[], bool]) -> Task[Reduced]:
     conflicts, starts = reduced.rest, reduced.starts
     if conflicts.n_nodes == 0:
         return reduced

@@ -8,7 +8,7 @@ from cliquekit.graph import Complement, Graph
 from cliquekit.solvers.conflicts import Conflicts, Reduced, mask_of, restricted
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.params import PassParams, ReductionParams
-from cliquekit.solvers.presolve.critical_sets import cut
+from cliquekit.solvers.presolve.critical_sets import reduce_by_min_cut
 from cliquekit.solvers.presolve.reductions import reduce
 from cliquekit.solvers.problem import Problem
 from cliquekit.solvers.tasks import Task
@@ -26,7 +26,7 @@ def presolve(conflicts: Conflicts, must_stop: Callable[[], bool] = lambda: False
     step, has_settled = yield from reduce(reduced.rest, _PARAMS.first, must_stop)
     reduced = reduced.then(step)
     if not must_stop():
-        reduced = yield from cut(reduced, must_stop)
+        reduced = yield from reduce_by_min_cut(reduced, must_stop)
     for limits in _PARAMS.later:
         if reduced.rest.n_nodes == 0 or not has_settled or must_stop():
             break

@@ -8,7 +8,7 @@ a few rows for each centre, preconditions conjugate gradients, as in Rudi, Carra
 import numpy as np
 
 from cliquekit.svm.budgeted.newton import gram_matrix, solver_for
-from cliquekit.svm.budgeted.objective import Model, Problem
+from cliquekit.svm.budgeted.objective import Model, Problem, mean_curvature
 from cliquekit.svm.matrices import Array, blocks
 from cliquekit.svm.threads import mapped
 
@@ -32,8 +32,8 @@ def fit_together(
     value = problem.objective(penalty, coef, scores)
     direction, earlier, length = np.zeros_like(coef), None, 1.0
     for _ in range(max_steps):
-        pull = residuals * costs
-        descent = sum(mapped(lambda rows: pull[:, rows] @ features[rows], parts)) - penalised  # noqa: B023
+        weighted = residuals * costs
+        descent = sum(mapped(lambda rows: weighted[:, rows] @ features[rows], parts)) - penalised  # noqa: B023
         scaled = precondition(descent.T).T
         if earlier is not None:  # Polak and Ribière's rule
             direction *= max(np.vdot(scaled, descent - earlier[0]) / earlier[1], 0)
@@ -44,13 +44,17 @@ def fit_together(
             break
         earlier, short = (descent, np.vdot(scaled, descent)), direction.astype(dtype)
         shift = np.hstack([*mapped(lambda rows: short @ features[rows].T, parts)])  # noqa: B023
-        bend = direction @ penalty
+        penalised_step = direction @ penalty
         line = _Line(
-            problem, scores, shift, np.vdot(direction, penalised), np.vdot(direction, bend)
+            problem,
+            scores,
+            shift,
+            np.vdot(direction, penalised),
+            np.vdot(direction, penalised_step),
         )
         length, scores, residuals = line.search(slope, length)
         coef += length * direction
-        penalised += length * bend
+        penalised += length * penalised_step
         value -= (gain := length * slope / 2)
         if gain < _TOLERANCE_FACTOR * problem.tolerance * abs(value):
             break
@@ -58,7 +62,7 @@ def fit_together(
 
 
 def _mean_hessian(features: Array, problem: Problem, residuals: Array) -> Array:
-    curvature = (residuals != 0).mean(axis=0) * problem.costs
+    curvature = mean_curvature(residuals, problem.costs)
     active = np.flatnonzero(curvature)
     stride = max(1, len(active) // max(_MIN_ROWS, _ROWS_PER_CENTRE * features.shape[1]))
     return gram_matrix(features, active[::stride], stride * curvature[active[::stride]])
@@ -68,10 +72,10 @@ class _Line:
     """The objective along one direction. Its slope needs the scores, but not the features."""
 
     def __init__(
-        self, problem: Problem, scores: Array, shift: Array, rise: float, bend: float
+        self, problem: Problem, scores: Array, shift: Array, slope: float, curvature: float
     ) -> None:
         self._problem, self._scores, self._shift = problem, scores, shift
-        self._rise, self._bend = rise, bend  # of the penalty
+        self._penalty_slope, self._penalty_curvature = slope, curvature
 
     def search(self, first_slope: float, length: float) -> tuple[float, Array, Array]:
         """Find where it levels out, by secants. Return that length, its scores and residuals."""
@@ -79,8 +83,9 @@ class _Line:
         for _ in range(_MAX_LINE_STEPS):
             scores = self._scores + self._scores.dtype.type(length) * self._shift
             residuals = self._problem.residuals(scores)
-            pull = np.einsum("ij,ij->j", residuals, self._shift) @ self._problem.costs
-            slope, tried = pull - self._rise - length * self._bend, length
+            loss_descent = np.einsum("ij,ij->j", residuals, self._shift) @ self._problem.costs
+            slope = loss_descent - self._penalty_slope - length * self._penalty_curvature
+            tried = length
             # Far past the minimum the loss is straight, so a mild slope there proves little.
             if -_FLAT_ENOUGH / 4 < slope / first_slope < _FLAT_ENOUGH:
                 break

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize_scalar
 
-from cliquekit.svm.budgeted.losses import Lead
+from cliquekit.svm.budgeted.losses import WestonWatkins
 from cliquekit.svm.budgeted.newton import gram_matrix, solver_for
 from cliquekit.svm.budgeted.objective import Model, penalty_matrix, scored
 from cliquekit.svm.budgeted.selection import independent
@@ -47,7 +47,9 @@ def discriminant(
     coef = _coefficients(space, centres[kept], rows, y[rows], costs[rows], costs.sum())
     model = scored(space, Model(centres[kept], coef, coef, origins[kept]))
     some = order[:_SCALING_ROWS]
-    scale = _best_scale(Lead(np.zeros((n_classes, 1))), y[some], costs[some], model.scores[:, some])
+    scale = _best_scale(
+        WestonWatkins(np.zeros((n_classes, 1))), y[some], costs[some], model.scores[:, some]
+    )
     scale *= min(n_classes / _FULLY_TRUSTED_CLASSES, 1) ** 2
     return model._replace(coef=scale * coef, scores=space.dtype(scale) * model.scores)
 
@@ -77,7 +79,7 @@ def _coefficients(
     return np.column_stack([-(weights * (means + middle)).sum(axis=1) / 2, weights])
 
 
-def _best_scale(loss: Lead, y: Array, costs: Array, scores: Array) -> float:
+def _best_scale(loss: WestonWatkins, y: Array, costs: Array, scores: Array) -> float:
     """The factor that suits the loss best. Where many would make no loss, the least of them."""
     targets, unit = loss.targets(y, scores.dtype.type), float(scores.std(axis=0).mean()) or 1.0
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from cliquekit.svm.budgeted.conjugate_gradients import fit_together
 from cliquekit.svm.budgeted.discriminant import discriminant
-from cliquekit.svm.budgeted.losses import Lead, Loss
+from cliquekit.svm.budgeted.losses import Loss, WestonWatkins
 from cliquekit.svm.budgeted.moving import move_centres
 from cliquekit.svm.budgeted.newton import fit_coefficients, step_towards
 from cliquekit.svm.budgeted.objective import Model, Problem, penalty_matrix, scored
 from cliquekit.svm.budgeted.sampling import draw_sample
-from cliquekit.svm.budgeted.schedule import AutoBudget, FixedBudget
+from cliquekit.svm.budgeted.schedule import FixedBudget, auto_budget
 from cliquekit.svm.budgeted.selection import add_centres
 from cliquekit.svm.budgeted.spaces import GaussianSpace, Space
 from cliquekit.svm.matrices import Array
@@ -57,7 +57,7 @@ def grow_many_classes(
     """The same, from Fisher's discriminant and with centres that stay where they are put."""
     size = max(int(y.max()) + 1, min(int(_FIRST_CENTRES * len(y) ** 0.5), _MAX_FIRST_CENTRES))
     first = discriminant(space, y, costs, min(size, effort.budget or size), effort.may_move, rng)
-    problem = _problem(space, Lead(first.scores), y, costs, effort)
+    problem = _problem(space, WestonWatkins(first.scores), y, costs, effort)
     model = first._replace(coef=np.zeros_like(first.coef), scores=np.zeros_like(first.scores))
     _, sample, model = draw_sample(problem, model, _sample_size(space, size), rng)
     for _ in range(2):  # at first every row is active, which makes a poor preconditioner
@@ -81,7 +81,7 @@ def _rounds(
 ) -> Iterator[Model]:
     budget, may_move = effort.budget, effort.may_move and isinstance(space, GaussianSpace)
     most_moved = may_move * (_MAX_MOVED_IF_AUTO if budget is None else _MAX_MOVED_CENTRES)
-    schedule = AutoBudget(space, problem, rng) if budget is None else FixedBudget(budget)
+    schedule = auto_budget(space, problem, rng) if budget is None else FixedBudget(budget)
     training = problem._replace(costs=problem.costs.copy())
     training.costs[schedule.held_out] = 0
     while size := schedule.next_size(model):

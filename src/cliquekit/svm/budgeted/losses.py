@@ -135,8 +135,8 @@ class SquaredHinge(Loss):
         return np.asarray((targets * scores).min(axis=0) > 0)
 
 
-class Lead(Loss):
-    """Weston and Watkins's loss: each other class has a slack of 1 - (own score - its score).
+class WestonWatkins(Loss):
+    """Each other class has a slack of 1 - (own score - its score).
 
     The slacks' Euclidean norm goes through the function of `SquaredHinge`. Scores count from those
     of a first model, which the targets hold as the lead that each class still lacks. A further

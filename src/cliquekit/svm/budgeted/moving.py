@@ -11,7 +11,7 @@ from scipy.linalg.lapack import dtrtri
 from scipy.optimize import minimize
 
 from cliquekit.svm.budgeted.newton import fit_coefficients, gram_matrix
-from cliquekit.svm.budgeted.objective import Model, Problem, penalty_matrix
+from cliquekit.svm.budgeted.objective import Model, Problem, mean_curvature, penalty_matrix
 from cliquekit.svm.budgeted.spaces import Space
 from cliquekit.svm.matrices import Array
 
@@ -70,7 +70,7 @@ def centre_gradient(features: Array, penalty: Array, sample: Problem, model: Mod
 
 def _preconditioner(features: Array, penalty: Array, sample: Problem, model: Model) -> Array:
     """Whiten the centres' moves, whose Hessian is about the coefficients' times coef' coef."""
-    weights = (sample.residuals(model.scores) != 0).mean(axis=0) * sample.costs
+    weights = mean_curvature(sample.residuals(model.scores), sample.costs)
     active = np.flatnonzero(weights)
     hessian = penalty + gram_matrix(features, active, weights[active])
     hessian = (hessian * np.dot(model.coef.T, model.coef))[1:, 1:]

@@ -47,6 +47,11 @@ class Model(NamedTuple):
     origins: Array  # the row that each centre is, or -1 once it has moved
 
 
+def mean_curvature(residuals: Array, costs: Array) -> Array:
+    """Of each row's loss. The k scores share it: a Hessian each would cost more than the rest."""
+    return np.asarray((residuals != 0).mean(axis=0) * costs)
+
+
 def penalty_matrix(space: Space, centres: Array) -> Array:
     """The (1 + m, 1 + m) matrix K of the objective. It leaves the intercept free."""
     matrix = np.zeros((1 + len(centres), 1 + len(centres)))

@@ -1,5 +1,7 @@
 """How many centres each round ends with: up to a given budget, or until more stop helping."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 
 from cliquekit.svm.budgeted.objective import Model, Problem, penalty_matrix
@@ -39,28 +41,35 @@ class FixedBudget:
         return self._sizes.pop() if self._sizes else 0
 
 
-class AutoBudget:
+class AutoBudget(ABC):
     """Doubles the number of centres for as long as the last doubling helped."""
 
-    def __init__(self, space: Space, problem: Problem, rng: np.random.Generator) -> None:
-        n_rows = len(problem.costs)
-        holds_out = problem.loss.has_error and n_rows >= _MIN_ROWS_TO_HOLD_OUT
-        n_held_out = min(n_rows // 10, _MAX_HELD_OUT) if holds_out else 0
-        self.held_out = np.sort(rng.choice(n_rows, n_held_out, replace=False))
-        self._space, self._problem = space, problem
+    held_out = np.zeros(0, np.int64)
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
         self._measures: list[Array] = []
 
     def next_size(self, model: Model) -> int:
         size = len(model.centres)
         if size == 0:
             return max(2, int(self._problem.strata.max()) + 1)
-        self._measures.append(self._errors(model) if len(self.held_out) else self._value(model))
+        self._measures.append(self._measure(model))
         if size >= _MIN_STOPPING_SIZE and self._can_judge(model) and not self._has_helped(model):
             return 0
-        if self._has_little_left(model):
-            return 0
-        next_size = min(2 * size, self._fewer_than_exact(model), _MAX_AUTO_SIZE)
+        next_size = min(2 * size, self._most_centres(model), _MAX_AUTO_SIZE)
         return next_size if next_size > _MIN_GROWTH * size else 0
+
+    @abstractmethod
+    def _measure(self, model: Model) -> Array:
+        """Numbers whose mean falls as the model improves."""
+
+    @abstractmethod
+    def _is_worthwhile(self, gain: float, standard_error: float, model: Model) -> bool: ...
+
+    @abstractmethod
+    def _most_centres(self, model: Model) -> int:
+        """Under the number of rows that carry weight, about an exact SVM's support."""
 
     def _can_judge(self, model: Model) -> bool:
         """A model that is still mostly wrong gets a third round, to show if its gains grow."""
@@ -69,22 +78,52 @@ class AutoBudget:
         return bool(self._problem.loss.is_correct(self._problem.targets, model.scores).mean() > 0.5)
 
     def _has_helped(self, model: Model) -> bool:
-        size = len(model.centres)
         *older, before, after = self._measures
         gain = float(np.mean(before - after))
         standard_error = np.std(before - after) / np.sqrt(len(after))
         # Narrow kernels cover little each, so their gains start small and grow.
         if older and gain - 2 * standard_error > max(0, _SPEEDING_UP * np.mean(older[-1] - before)):
             return True
-        if not len(self.held_out):
-            return gain > self._worthwhile_saving(model)
-        worthwhile = min(_MIN_ERROR_GAIN * max(1, size / _CHEAP_SIZE), _AMPLE_ERROR_GAIN)
-        return bool(gain + standard_error / 2 > min(worthwhile, after.mean() / 10))
+        return self._is_worthwhile(gain, standard_error, model)
 
-    def _has_little_left(self, model: Model) -> bool:
-        """Whether even halving the objective would not be worth a round."""
-        half = abs(self._measures[-1].item(0)) / 2
-        return not len(self.held_out) and half < self._worthwhile_saving(model)
+    def _row_weights(self, model: Model) -> Array:
+        return np.delete(np.abs(self._problem.residuals(model.scores)).sum(axis=0), self.held_out)
+
+
+class ByHeldOutError(AutoBudget):
+    def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().__init__(problem)
+        n_rows = len(problem.costs)
+        self.held_out = np.sort(rng.choice(n_rows, min(n_rows // 10, _MAX_HELD_OUT), replace=False))
+
+    def _measure(self, model: Model) -> Array:
+        """Each held-out row's weighted error."""
+        problem, rows = self._problem, self.held_out
+        errors = problem.loss.error(problem.targets[:, rows], model.scores[:, rows])
+        costs = problem.costs[rows]
+        return np.asarray(errors * costs / costs.mean())
+
+    def _is_worthwhile(self, gain: float, standard_error: float, model: Model) -> bool:
+        growth = max(1, len(model.centres) / _CHEAP_SIZE)
+        worthwhile = min(_MIN_ERROR_GAIN * growth, _AMPLE_ERROR_GAIN)
+        return bool(gain + standard_error / 2 > min(worthwhile, self._measures[-1].mean() / 10))
+
+    def _most_centres(self, model: Model) -> int:
+        """Only a backstop, since the held-out rows show whether more centres help."""
+        return int(_SHARE_IF_CORRECT * np.count_nonzero(self._row_weights(model)))
+
+
+class ByObjective(AutoBudget):
+    def __init__(self, problem: Problem, space: Space) -> None:
+        super().__init__(problem)
+        self._space = space
+
+    def _measure(self, model: Model) -> Array:
+        penalty = penalty_matrix(self._space, model.centres)
+        return np.array([self._problem.objective(penalty, model.coef, model.scores)])
+
+    def _is_worthwhile(self, gain: float, standard_error: float, model: Model) -> bool:
+        return gain > self._worthwhile_saving(model)
 
     def _worthwhile_saving(self, model: Model) -> float:
         loss, objective = self._problem.loss, abs(self._measures[-1].item(0))
@@ -97,24 +136,11 @@ class AutoBudget:
                 objective += loss.negligible_loss * min(costs.sum(), loss.cost_scale * len(costs))
         return float(loss.min_objective_gain * objective)
 
-    def _value(self, model: Model) -> Array:
-        penalty = penalty_matrix(self._space, model.centres)
-        return np.array([self._problem.objective(penalty, model.coef, model.scores)])
-
-    def _errors(self, model: Model) -> Array:
-        """Each held-out row's weighted error."""
-        problem, rows = self._problem, self.held_out
-        errors = problem.loss.error(problem.targets[:, rows], model.scores[:, rows])
-        costs = problem.costs[rows]
-        return np.asarray(errors * costs / costs.mean())
-
-    def _fewer_than_exact(self, model: Model) -> int:
-        """Stay under the number of rows that carry weight, about an exact SVM's support."""
-        problem = self._problem
-        weights = np.delete(np.abs(problem.residuals(model.scores)).sum(axis=0), self.held_out)
+    def _most_centres(self, model: Model) -> int:
+        if abs(self._measures[-1].item(0)) / 2 < self._worthwhile_saving(model):
+            return 0  # even halving the objective would not be worth a round
+        problem, weights = self._problem, self._row_weights(model)
         n_active = int(np.count_nonzero(weights))
-        if len(self.held_out):  # they show whether more centres help, so this is only a backstop
-            return int(_SHARE_IF_CORRECT * n_active)
         if problem.loss.is_coupled:  # SVC's pairs of classes keep far more rows than are active
             return min(len(model.centres) + n_active, int(_SHARE_IF_CORRECT * len(weights)))
         effective_count = weights.sum() ** 2 / (weights @ weights) if weights.any() else 0
@@ -123,3 +149,9 @@ class AutoBudget:
         if problem.loss.is_correct(problem.targets, model.scores).mean() > _NEARLY_ALL:
             limit = max(limit, _SHARE_IF_CORRECT * n_active * (n_active / len(weights)) ** 2)
         return int(limit if problem.loss.has_error else max(limit, min(n_active * 2, _CHEAP_SIZE)))
+
+
+def auto_budget(space: Space, problem: Problem, rng: np.random.Generator) -> AutoBudget:
+    if problem.loss.has_error and len(problem.costs) >= _MIN_ROWS_TO_HOLD_OUT:
+        return ByHeldOutError(problem, rng)
+    return ByObjective(problem, space)

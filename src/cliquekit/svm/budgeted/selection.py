@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from cliquekit.svm.budgeted.newton import gram_matrix, solver_for
-from cliquekit.svm.budgeted.objective import Model, Problem, penalty_matrix
+from cliquekit.svm.budgeted.objective import Model, Problem, mean_curvature, penalty_matrix
 from cliquekit.svm.budgeted.sampling import share_by_stratum
 from cliquekit.svm.budgeted.spaces import Space
 from cliquekit.svm.matrices import Array
@@ -41,8 +41,7 @@ def add_centres(
     subsample = rng.permutation(active)[: max(_MIN_SUBSAMPLE, 2 * len(pool))]
     costs = sample.costs[subsample] * (len(active) / len(subsample))
     residuals = residuals[:, subsample]
-    # The k scores share one Hessian, their mean: one each would cost more than all the rest.
-    curvature, coef = costs * (residuals != 0).mean(axis=0), model.coef
+    curvature, coef = mean_curvature(residuals, costs), model.coef
     if len(coef) > _MAX_GRADIENTS:  # random sums of them rank the candidates about as well
         mixing = rng.normal(size=(_MAX_GRADIENTS, len(coef)))
         residuals, coef = mixing @ residuals, mixing @ coef

@@ -274,7 +274,7 @@ class CliqueSVC(KernelClassifier, BudgetedMachine):
         n_classes, costs, effort = len(self.classes_), self.C * rows.weights, self._effort(rows)
         keeper = Keeper(self, rows)
         if self._is_one_vector_each(count_scores(n_classes)):
-            keeper.run_linear(linear.for_classes(rows.y, costs))
+            keeper.run_linear(linear.crammer_singer(rows.y, costs))
         elif together:
             keeper.run(lambda space: grow_many_classes(space, rows.y, costs, effort, rng))
         else:

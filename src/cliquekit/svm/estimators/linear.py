@@ -35,7 +35,7 @@ def for_loss(loss: Loss, y: Array, costs: Array) -> Objective:
     return Objective(losses, 1, costs.sum(), loss.intercept_cost)
 
 
-def for_classes(labels: Array, costs: Array) -> Objective:
+def crammer_singer(labels: Array, costs: Array) -> Objective:
     """A hinge on each row's lead over the best other class, as Crammer and Singer have it.
 
     One class against the rest would fail: no plane parts a middle class from both its sides.

@@ -1,6 +1,6 @@
 """An estimator with the preprocessing of a table in front, and the parts of such a model."""
 
-from typing import Any, TypedDict
+from typing import Any
 
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
@@ -26,19 +26,6 @@ SCALERS = {
 _STEP_NAMES = {"fill": "imputer", "compress": "compressor", "scale": "scaler"}
 # With more categories than this in all, the encoded table is sparse.
 _MAX_DENSE_CATEGORIES = 256
-
-
-class FileFacts(TypedDict, total=False):
-    """What a model remembers of its training file, to read and write other files alike.
-
-    A model that was fitted in Python has none of it, even a table's model that was fitted again.
-    """
-
-    target: str
-    columns: list[str]
-    decimal_mark: str | None
-    first_index: int
-    spellings: list[str]  # of the classes; for outliers, of the usual label and the rare one
 
 
 def table_pipeline(columns: TableColumns, estimator: Any, *, compresses: bool = True) -> Pipeline:
@@ -90,11 +77,3 @@ def is_calibrated(model: Any) -> bool:
     """`probability=True` does not show it: Ctrl-C may have ended the fit before the calibration."""
     classifier = estimator_of(model)
     return hasattr(classifier, "sharpness_") and bool(classifier.probability)
-
-
-def file_facts_of(model: Any) -> FileFacts:
-    return getattr(estimator_of(model), "file_facts_", FileFacts())
-
-
-def class_names_of(model: Any) -> list[str]:
-    return file_facts_of(model).get("spellings") or [str(label) for label in model.classes_]

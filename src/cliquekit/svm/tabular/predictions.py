@@ -11,9 +11,10 @@ from sklearn.base import is_classifier, is_regressor
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.formulas import inert
 from cliquekit._io.tables.table import listed
+from cliquekit.svm.tabular.file_facts import class_names_of, file_facts_of
 from cliquekit.svm.tabular.labels import label_key, outlier_labels, respelled
 from cliquekit.svm.tabular.measures import Accuracy, Measures, accuracy_of, errors_of, flagged_by
-from cliquekit.svm.tabular.pipelines import class_names_of, file_facts_of, is_calibrated
+from cliquekit.svm.tabular.pipelines import is_calibrated
 from cliquekit.svm.tabular.reading import Data
 
 

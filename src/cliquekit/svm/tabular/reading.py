@@ -19,15 +19,10 @@ from cliquekit._io.tables.table import find_column, listed, name_key
 from cliquekit.svm.matrices import Array
 from cliquekit.svm.tabular import libsvm
 from cliquekit.svm.tabular.column_types import useful_columns
+from cliquekit.svm.tabular.file_facts import FileFacts, class_names_of, file_facts_of
 from cliquekit.svm.tabular.header import FeatureHeader
 from cliquekit.svm.tabular.labels import label_key
-from cliquekit.svm.tabular.pipelines import (
-    FileFacts,
-    class_names_of,
-    file_facts_of,
-    number_steps_of,
-    table_columns_of,
-)
+from cliquekit.svm.tabular.pipelines import number_steps_of, table_columns_of
 from cliquekit.svm.tabular.table_columns import TableColumns
 
 logger = logging.getLogger(__name__)

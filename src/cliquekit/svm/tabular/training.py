@@ -12,6 +12,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from cliquekit._io.errors import InputError
 from cliquekit.svm.matrices import Array, robust_moments
 from cliquekit.svm.tabular import pipelines
+from cliquekit.svm.tabular.file_facts import FileFacts
 from cliquekit.svm.tabular.labels import outlier_labels, parse_labels
 from cliquekit.svm.tabular.measures import Measures, cross_validate, folds_for
 from cliquekit.svm.tabular.reading import Data
@@ -28,7 +29,7 @@ _MAX_CLASSES = 1000
 class Training:
     """`model` is usable as soon as `has_model` is true, also after Ctrl-C."""
 
-    def __init__(self, data: Data, facts: pipelines.FileFacts, estimator: Any) -> None:
+    def __init__(self, data: Data, facts: FileFacts, estimator: Any) -> None:
         self._X, self._facts, self._estimator = data.features, facts.copy(), estimator
         self._target = f"column {facts['target']!r}" if "target" in facts else "the label"
         self.target_unit = 1.0  # of C and epsilon, as the user gives them

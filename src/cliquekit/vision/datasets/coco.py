@@ -10,7 +10,7 @@ from cliquekit.vision.datasets.records import (
     AnnotatedImage,
     ExportImage,
     Files,
-    Label,
+    TrueBox,
     box_around,
     four_numbers,
     stated_size,
@@ -36,7 +36,7 @@ def read(path: Path) -> list[AnnotatedImage]:
             left, top, width, height = four_numbers(entry["bbox"])
             xyxy = box_around((left, top, left + width, top + height))
             is_crowd = entry.get("iscrowd") in (1, "1")
-            label = Label(name_of[entry["category_id"]], xyxy, is_crowd, is_crowd)
+            label = TrueBox(name_of[entry["category_id"]], xyxy, is_crowd, is_crowd)
             images[entry["image_id"]].labels.append(label)
     except KeyError as error:
         raise InputError(

@@ -10,7 +10,7 @@ from cliquekit.vision.datasets import metrics
 from cliquekit.vision.datasets.ground_truth import pair_up
 from cliquekit.vision.datasets.metrics import Counts
 from cliquekit.vision.datasets.naming import unique_stems
-from cliquekit.vision.datasets.records import AnnotatedImage, Label, class_key
+from cliquekit.vision.datasets.records import AnnotatedImage, TrueBox, class_key
 from cliquekit.vision.labels import LabelledCollection, LabelledImage, ref_of
 from cliquekit.vision.media.finding import is_video
 
@@ -74,7 +74,7 @@ def figures_of(scores: Sequence[Score]) -> dict[str, float | None]:
 
 def _labels_by_image(
     found: LabelledCollection, truth: Sequence[AnnotatedImage]
-) -> dict[int, list[Label]]:
+) -> dict[int, list[TrueBox]]:
     """Images without an entry in the truth are left out, since nobody may have looked at them."""
     as_exported = [PurePath(f"{stem}.jpg") for stem in unique_stems(found.images)]
     as_given = [

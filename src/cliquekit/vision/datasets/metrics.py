@@ -7,13 +7,13 @@ import numpy as np
 
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
-from cliquekit.vision.datasets.records import Label
+from cliquekit.vision.datasets.records import TrueBox
 from cliquekit.vision.labels import Box
 
 _MIN_IOU = 0.5
 _COCO_IOUS, _COCO_RECALLS = np.linspace(0.5, 0.95, 10), np.linspace(0, 1, 101)
 
-Judged = Sequence[tuple[Sequence[Box], Sequence[Label]]]
+Judged = Sequence[tuple[Sequence[Box], Sequence[TrueBox]]]
 """For each image: one object's boxes, best first, and the true ones."""
 
 
@@ -103,9 +103,9 @@ def _count_true(judged: Judged) -> int:
     return sum(not label.difficult for _, true in judged for label in true)
 
 
-def _overlaps(box: Box, true: Sequence[Label]) -> Floats:
+def _overlaps(box: Box, true: Sequence[TrueBox]) -> Floats:
     return np.asarray(boxes.iou(_corners([box]), _corners(true))[0])
 
 
-def _corners(boxed: Sequence[Box | Label]) -> Floats:
+def _corners(boxed: Sequence[Box | TrueBox]) -> Floats:
     return np.array([each.xyxy for each in boxed], float).reshape(-1, 4)

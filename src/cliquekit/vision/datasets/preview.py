@@ -1,4 +1,4 @@
-"""The photos, and the labelled frames of each video as a film, with their boxes drawn."""
+"""The photos, and the labelled frames of each video as a video, with their boxes drawn."""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -26,17 +26,19 @@ def files(found: LabelledCollection, folder: Path) -> Files:
     stems = dict(zip(map(id, found.images), unique_stems(found.images), strict=True))
     paths = [*dict.fromkeys(ref_of(found, image).path for image in found.images)]
     videos = [path for path in paths if path and finding.is_video(path)]
-    films = dict(
+    stems_of_videos = dict(
         zip(videos, unique_stems_of([(each.as_posix(), None) for each in videos]), strict=True)
     )
     turns = {path: turn for turn, path in enumerate(paths)}
     images = sorted(found.images, key=lambda i: (turns[ref_of(found, i).path], i.frame or 0))
     for path, group in groupby(readable(found, images), key=lambda each: each.ref.path):
         pictures = ((i, drawn(pixels, i, found.names, _LONG_SIDE)) for i, _, pixels in group)
-        if path in films:
+        if path in stems_of_videos:
             frames = ((image.frame or 0, picture) for image, picture in pictures)
-            _write_film(
-                folder / f"{films[path]}.mp4", frames, next(read_frames(path)).usual_seconds
+            _write_video(
+                folder / f"{stems_of_videos[path]}.mp4",
+                frames,
+                next(read_frames(path)).usual_seconds,
             )
         else:
             for image, picture in pictures:
@@ -46,8 +48,8 @@ def files(found: LabelledCollection, folder: Path) -> Files:
     return {file.name: file for file in folder.iterdir()}
 
 
-def _write_film(path: Path, frames: Iterable[tuple[int, Image.Image]], seconds: float) -> None:
-    """Each frame keeps its time, so the film is as long as the video."""
+def _write_video(path: Path, frames: Iterable[tuple[int, Image.Image]], seconds: float) -> None:
+    """Each frame keeps its time, so it is as long as the original."""
     rest, tick = iter(frames), Fraction(seconds).limit_denominator(60_000)
     first = next(rest)
     width, height = (side + side % 2 for side in first[1].size)  # as the codec demands

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from cliquekit.vision.labels import Box
 
 
-class Label(NamedTuple):
+class TrueBox(NamedTuple):
     name: str
     xyxy: tuple[float, ...]  # 0-based pixels, or shares of the frame if the image `is_relative`
     difficult: bool = False
@@ -48,15 +48,15 @@ def box_around(points: Sequence[float]) -> tuple[float, ...]:
 
 class AnnotatedImage(NamedTuple):
     path: PurePosixPath  # of the image or its label file: only folders and stem are compared
-    labels: list[Label]
+    labels: list[TrueBox]
     is_relative: bool = False
     size: tuple[int, int] | None = None  # of the image that was labelled, if that is stated
     classes: Sequence[str] = ()  # that the data set declares, in its order
 
-    def in_pixels(self, width: int, height: int) -> list[Label]:
+    def in_pixels(self, width: int, height: int) -> list[TrueBox]:
         scale = (width, height, width, height) if self.is_relative else (1, 1, 1, 1)
         return [
-            Label(class_key(name), tuple(map(operator.mul, xyxy, scale)), *flags)
+            TrueBox(class_key(name), tuple(map(operator.mul, xyxy, scale)), *flags)
             for name, xyxy, *flags in self.labels
         ]
 

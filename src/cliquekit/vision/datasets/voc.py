@@ -9,7 +9,7 @@ from cliquekit.vision.datasets.records import (
     AnnotatedImage,
     ExportImage,
     Files,
-    Label,
+    TrueBox,
     box_around,
     four_numbers,
     stated_size,
@@ -45,7 +45,7 @@ def _decoded(content: bytes) -> str | bytes:
     return content.decode(_MEANT_BY.get(encoding, encoding))
 
 
-def _read_label(element: ElementTree.Element) -> Label:
+def _read_label(element: ElementTree.Element) -> TrueBox:
     def text(tag: str) -> str:
         if not (found := element.findtext(tag, "").strip()):
             raise ValueError(f"an <object> has no {tag}")
@@ -54,7 +54,7 @@ def _read_label(element: ElementTree.Element) -> Label:
     corners = four_numbers([text(f"bndbox/{corner}") for corner in _CORNERS])
     left, top, right, bottom = box_around(corners)
     difficult = element.findtext("difficult", "").strip().lower() in ("1", "true")
-    return Label(text("name"), (max(left - 1, 0), max(top - 1, 0), right, bottom), difficult)
+    return TrueBox(text("name"), (max(left - 1, 0), max(top - 1, 0), right, bottom), difficult)
 
 
 def files(images: list[ExportImage], names: list[str]) -> Files:

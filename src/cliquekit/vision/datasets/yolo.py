@@ -12,7 +12,13 @@ import yaml
 
 from cliquekit._io.errors import InputError
 from cliquekit.vision import masks
-from cliquekit.vision.datasets.records import AnnotatedImage, ExportImage, Files, Label, box_around
+from cliquekit.vision.datasets.records import (
+    AnnotatedImage,
+    ExportImage,
+    Files,
+    TrueBox,
+    box_around,
+)
 from cliquekit.vision.datasets.yolo_settings import Settings, lines_of
 
 _LABEL_LINE = re.compile(r"[\s,;]*\S+([\s,;]+[-+.\deE]+){4}")
@@ -94,7 +100,7 @@ def _looks_like_pose(line: _Line, n_each: int) -> bool:
     return is_in_image and 2 * sum(inside) >= len(inside)
 
 
-def _label(line: _Line, n_extra: int, names: dict[int, str]) -> Label:
+def _label(line: _Line, n_extra: int, names: dict[int, str]) -> TrueBox:
     numbers = line.numbers
     if len(numbers) in (4, 5, 4 + n_extra, 5 + n_extra):  # one more is a confidence
         numbers = numbers[:4]
@@ -109,7 +115,7 @@ def _label(line: _Line, n_extra: int, names: dict[int, str]) -> Label:
         )
     class_number = int(line.class_number)
     xyxy = box_around(numbers if is_polygon else _corners(*numbers))
-    return Label(names.get(class_number, str(class_number)), xyxy)
+    return TrueBox(names.get(class_number, str(class_number)), xyxy)
 
 
 def _corners(x: float, y: float, width: float, height: float) -> tuple[float, ...]:

@@ -29,11 +29,11 @@ def saliency(image: ImageFeatures, params: DiscoveryParams) -> Floats:
         return objectness
     n_borders = (np.abs(xyxy - [0, 0, 1, 1]) < terms.border_width).sum(axis=1)
     penalty = terms.border_penalty * n_borders + terms.area_penalty * boxes.areas(xyxy)
-    bonus = terms.contrast_weight * standing_out(image, xyxy, params.embedding)
+    bonus = terms.contrast_weight * surround_contrast(image, xyxy, params.embedding)
     return np.asarray(objectness + bonus - penalty)
 
 
-def standing_out(image: ImageFeatures, xyxy: Floats, params: EmbeddingParams) -> Floats:
+def surround_contrast(image: ImageFeatures, xyxy: Floats, params: EmbeddingParams) -> Floats:
     """How far each box's patches are from those of its surround."""
     if image.patches is None:
         return np.zeros(len(xyxy), np.float32)

@@ -56,7 +56,7 @@ def decide(
         tiled = replace(recipe.tiled, solver=recipe.solver)
         closer = Collection(tiled, collection.extractor.with_stages(tiled.stages))
         probe = passes.in_tiles(sample, closer)
-        if passes.is_whole and len(probe) >= min_images:
+        if passes.is_finished and len(probe) >= min_images:
             other = ObjectFinder([*map(closer.hold, probe)], tiled, seed)
             found = other.hypotheses(guidance[0])
             if _is_common(found[0], closer) and _is_small(found[0], closer):

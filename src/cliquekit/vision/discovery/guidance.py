@@ -62,7 +62,7 @@ def _kept_boxes(number: int, worklist: Worklist) -> list[KeptBox]:
         present = [box for box in labels.boxes_of(number) if box.present]
         rejected = [box for box in rejected_boxes(labels) if box.object == number]
         for box in present[:1] + rejected:
-            if len(picked[box.present]) < _MAX_KEPT_EXEMPLARS and worklist.is_to_hand(ref):
+            if len(picked[box.present]) < _MAX_KEPT_EXEMPLARS and worklist.is_available(ref):
                 xyxy = boxes.from_pixels([box.xyxy], labels.width, labels.height)
                 found = Detections(xyxy, present=box.present)
                 picked[box.present].append(KeptBox(ref, found, box in checked_boxes(labels)))

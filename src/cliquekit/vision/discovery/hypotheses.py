@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cliquekit.vision import boxes
-from cliquekit.vision.arrays import Floats, Mask
+from cliquekit.vision.arrays import Bools, Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.clique import Clique, SimilarityGraph
 from cliquekit.vision.discovery.foreground import FisherDiscriminant
@@ -81,17 +81,17 @@ class HypothesisSearch:
     def prototype_of(self, clique: Clique) -> Prototype:
         return Prototype(self._graph.exemplars(clique), self._discriminant)
 
-    def holds(self, wholes: Detections, part: Detections) -> Mask:
+    def holds(self, wholes: Detections, part: Detections) -> Bools:
         """Which boxes hold `part`, with room to spare."""
         is_larger = boxes.areas(wholes.xyxy) > self._params.whole_area * boxes.areas(part.xyxy)
         return is_larger & (wholes.ios(part)[:, 0] > self._params.whole_ios)
 
-    def are_inside(self, parts: Detections, whole: Detections) -> Mask:
+    def are_inside(self, parts: Detections, whole: Detections) -> Bools:
         """Which boxes lie in `whole`, and are far smaller."""
         is_small = self._params.carrier_area * boxes.areas(parts.xyxy) < boxes.areas(whole.xyxy)
         return is_small & (parts.ios(whole)[:, 0] > self._params.whole_ios)
 
-    def _among(self, allowed: Sequence[Mask]) -> list[Hypothesis]:
+    def _among(self, allowed: Sequence[Bools]) -> list[Hypothesis]:
         """They are not refined, which would lead back to the large and selective boxes."""
         # Small boxes are many, and mostly texture, so looking like a thing counts for more.
         each = zip(self._node_weights, allowed, self.images, strict=True)

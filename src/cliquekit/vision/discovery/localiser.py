@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from cliquekit.vision import boxes
-from cliquekit.vision.arrays import Floats, Mask
+from cliquekit.vision.arrays import Bools, Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.collection import ImageFeatures
 from cliquekit.vision.discovery.hint import Hint
@@ -79,7 +79,7 @@ class Localiser:
         )
         return scored[rows], scored[spare[~np.isin(spare, rows)]].replace(present=False)
 
-    def _shows_object(self, image: ImageFeatures) -> Mask:
+    def _shows_object(self, image: ImageFeatures) -> Bools:
         is_similar = self.prototype.similarities(image) >= self._min_similarity
         is_similar &= self._rivals.lead(image) == 0
         return is_similar & (self._hint is None or self._hint.fits(image))

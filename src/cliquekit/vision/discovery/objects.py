@@ -10,7 +10,6 @@ from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.background import Background
 from cliquekit.vision.discovery.bursts import thin_bursts
-from cliquekit.vision.discovery.choosing import Chooser
 from cliquekit.vision.discovery.clique import SimilarityGraph, saliency
 from cliquekit.vision.discovery.collection import ImageFeatures
 from cliquekit.vision.discovery.foreground import FisherDiscriminant
@@ -19,6 +18,7 @@ from cliquekit.vision.discovery.hypotheses import HypothesisSearch
 from cliquekit.vision.discovery.localiser import Localiser, Prior
 from cliquekit.vision.discovery.overlays import Overlays
 from cliquekit.vision.discovery.prototype import Exemplar, Prototype
+from cliquekit.vision.discovery.ranking import Ranker
 from cliquekit.vision.discovery.recipes import Recipe
 from cliquekit.vision.discovery.rivals import Rivals
 
@@ -50,7 +50,7 @@ class ObjectFinder:
         if self._discriminant is None:
             return [graph.exemplars(graph.heaviest_clique(weights))]
         search = HypothesisSearch(graph, weights, self._discriminant, params.hypotheses)
-        return [graph.exemplars(each.clique) for each in Chooser(search, params).ranked()]
+        return [graph.exemplars(each.clique) for each in Ranker(search, params).ranked()]
 
     def next_object(
         self, guidance: Guidance, others: Sequence[Guidance] = (), chosen: Sequence[Exemplar] = ()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cliquekit.vision import boxes
-from cliquekit.vision.arrays import Floats, Mask, ramp
+from cliquekit.vision.arrays import Bools, Floats, ramp
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.collection import ImageFeatures
 from cliquekit.vision.discovery.params import OverlayParams
@@ -38,7 +38,7 @@ class Overlays:
             recurring.append(own[np.mean(found, axis=0) >= self._params.min_share_of_images])
         return Detections.concatenate(recurring)
 
-    def _recur_in(self, suspects: Detections, image: ImageFeatures) -> Mask:
+    def _recur_in(self, suspects: Detections, image: ImageFeatures) -> Bools:
         """In their place, and nowhere else: one of many cells has a like in every place."""
         others = image.proposals
         cosines = suspects.features @ others.features.T
@@ -46,13 +46,13 @@ class Overlays:
         elsewhere = cosines.max(axis=1, initial=-1, where=suspects.iou(others) == 0)
         return np.asarray(in_place > elsewhere + self._params.lead)
 
-    def _are_suspect(self, xyxy: Floats) -> Mask:
+    def _are_suspect(self, xyxy: Floats) -> Bools:
         """A photographer keeps the object in place too, but in the middle."""
         from_middle = np.abs(xyxy[:, :2] + xyxy[:, 2:] - 1).max(axis=1) / 2
         is_small = boxes.areas(xyxy) < self._params.max_area
         return np.asarray(is_small & (from_middle > self._params.off_centre))
 
-    def _match(self, these: Detections, those: Detections) -> Mask:
+    def _match(self, these: Detections, those: Detections) -> Bools:
         """Which pairs look alike, and lie in one place. Lines of text need only be aligned."""
         params = self._params
         a, b = these.xyxy[:, None], those.xyxy[None]
@@ -63,6 +63,6 @@ class Overlays:
         is_in_place = (these.iou(those) > boxes.SAME_IOU) | (is_line & (slip < params.slip))
         return np.asarray(is_in_place & (these.features @ those.features.T > params.min_similarity))
 
-    def _are_lines(self, xyxy: Floats) -> Mask:
+    def _are_lines(self, xyxy: Floats) -> Bools:
         width, height = boxes.sides(xyxy).T
         return np.asarray(width > self._params.line_aspect * height)

@@ -148,7 +148,7 @@ class ChoiceParams:
     contents_bonus: float = 0.08
     saliency_slack: float = 0.03
     min_share_inside: float = 0.8  # of the images
-    foreign_likeness: float = 0.55  # to a carrier, as a share of the contents' own similarity
+    max_carrier_similarity: float = 0.55  # as a share of the contents' own similarity
     # A heap has this many members, which are this similar, near in area, and overlap little.
     heap_size: int = 12
     member_similarity: float = 0.8

@@ -27,7 +27,7 @@ class Passes:
         *,
         all_instances: bool,
     ) -> None:
-        self.is_whole = True
+        self.is_finished = True
         self._due, self._worklist, self._callback = due, worklist, callback
         self._all_instances = all_instances
         self._n_shown, self._has_sample = 0, False
@@ -60,7 +60,7 @@ class Passes:
         rest = [entry for entry in self._due if not collection.holds(entry.ref)]
         self._label([e for e in self._due if collection.holds(e.ref)], objects, collection)
         if (
-            self.is_whole
+            self.is_finished
             and objects
             and recipe.shortcuts
             and len(rest) >= recipe.params.shortcuts.min_images
@@ -94,14 +94,14 @@ class Passes:
             self._n_shown = count
 
         try:
-            if self.is_whole:
+            if self.is_finished:
                 extractor.extract(refs, show)
         except KeyboardInterrupt:
             if len(extractor.done) < 2 and not self._has_sample:
                 raise
             logger.info("Interrupted. Boxing the images that were done; a rerun resumes.")
-            self.is_whole = False
-        if self.is_whole and self._n_shown > 0:  # the last ones may have been cached
+            self.is_finished = False
+        if self.is_finished and self._n_shown > 0:  # the last ones may have been cached
             show(1, 1)
 
     def _label(
@@ -122,4 +122,4 @@ class Passes:
             if all(entry.is_due for entry in self._due):
                 raise
             logger.info("Interrupted. Keeping the images that were boxed.")
-            self.is_whole = False
+            self.is_finished = False

@@ -189,7 +189,7 @@ def discover(
     )
     found.runners_up = runners_up_in(labelled, decision)
     extras = runs.Extras(masks, track)
-    return runs.finished(found, kept, extras, extractor, callback, is_whole=passes.is_whole)
+    return runs.finished(found, kept, extras, extractor, callback, is_finished=passes.is_finished)
 
 
 def _require_enough(refs: list[ImageRef], queries: list[Query], extractor: Extractor) -> None:

@@ -43,8 +43,8 @@ class Shortcut(NamedTuple):
             found, others = localiser.localise(image, _NONE, all_instances=self.all_instances)
             if not (found := found[found.present]):
                 return -np.inf
-            is_rival = found.ios(others) > boxes.NEAR_IOU
-            leads += [*found.scores - (is_rival * others.scores).max(axis=1, initial=0)]
+            is_overlapping = found.ios(others) > boxes.NEAR_IOU
+            leads += [*found.scores - (is_overlapping * others.scores).max(axis=1, initial=0)]
         return float(min(leads))
 
 

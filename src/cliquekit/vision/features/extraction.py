@@ -15,7 +15,7 @@ from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache, Key
 from cliquekit.vision.features.scheduling import Resources, Scheduler
 from cliquekit.vision.features.stages import PICTURE, PREVIEW, Outputs, Stage, crop_of
-from cliquekit.vision.features.worker import Job, Outcome, Worker
+from cliquekit.vision.features.worker import Outcome, Worker, WorkItem
 from cliquekit.vision.media import finding, stacks, video
 from cliquekit.vision.media.images import ImageRef, identify
 from cliquekit.vision.media.photos import UnreadableError
@@ -108,7 +108,7 @@ class Extractor:
     def outputs(self, ref: ImageRef) -> Outputs:
         outputs = self._cached(ref)
         if len(outputs) < len(self._stages):  # an entry is damaged, or has just been deleted
-            [(_, fresh)] = self._scheduler.run_here([Job(ref, outputs)])
+            [(_, fresh)] = self._scheduler.run_here([WorkItem(ref, outputs)])
             if isinstance(fresh, UnreadableError):
                 raise InputError(f"{ref} is neither in the cache nor readable: {fresh}")
             outputs |= fresh

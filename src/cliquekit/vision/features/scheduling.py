@@ -12,10 +12,10 @@ from cliquekit._io.arguments import count_jobs
 from cliquekit._io.errors import InputError, needing_extra
 from cliquekit.vision.features.stages import Outputs, Stage
 from cliquekit.vision.features.worker import (
-    Job,
     Outcome,
     Process,
     Worker,
+    WorkItem,
     run_resident,
     this_process,
 )
@@ -52,8 +52,8 @@ class Scheduler:
         executor = self._resources.executor
         return self._locally(refs) if executor is None else self._remotely(refs, executor)
 
-    def run_here(self, jobs: list[Job]) -> list[Outcome]:
-        outcomes = self._worker.run(self._stages, self._resources.device, jobs)
+    def run_here(self, items: list[WorkItem]) -> list[Outcome]:
+        outcomes = self._worker.run(self._stages, self._resources.device, items)
         self._store(outcomes)
         return outcomes
 
@@ -71,8 +71,8 @@ class Scheduler:
         device, n_cores, _ = self._resources
         with hardware.sharing(device, n_cores) as (n_threads, batch_size):
             decoded = zip(refs, decode_all(refs), strict=True)
-            jobs = (Job(ref, self._known(ref), image) for ref, image in decoded)
-            batches = iter(lambda: list(islice(jobs, batch_size)), [])
+            items = (WorkItem(ref, self._known(ref), image) for ref, image in decoded)
+            batches = iter(lambda: list(islice(items, batch_size)), [])
             # The first batch loads the networks. It runs here, where Ctrl-C can stop a download.
             yield len(self.run_here(next(batches)))
             with (
@@ -85,7 +85,7 @@ class Scheduler:
         # Frames are decoded here, since a worker would have to decode all those before its own.
         frames = decode_all(ref for ref in refs if ref.frame is not None)
         batches = (
-            [Job(ref, self._known(ref), None if ref.frame is None else next(frames))]
+            [WorkItem(ref, self._known(ref), None if ref.frame is None else next(frames))]
             for ref in refs
         )
         work = partial(_run_remotely, this_process(), self._stages, self._resources.device)
@@ -100,9 +100,9 @@ class Scheduler:
 
 
 def _run_remotely(
-    sender: Process, stages: Sequence[Stage], device: str, jobs: list[Job]
+    sender: Process, stages: Sequence[Stage], device: str, items: list[WorkItem]
 ) -> list[Outcome]:
-    return run_resident(sender, lambda worker: worker.run(stages, device, jobs))
+    return run_resident(sender, lambda worker: worker.run(stages, device, items))
 
 
 def _check_is_unreadable_here(ref: ImageRef, workers_error: UnreadableError) -> None:
@@ -129,11 +129,11 @@ def _first_finished(futures: Collection[Future[_Result]]) -> set[Future[_Result]
 
 def _as_finished(
     executor: Executor,
-    work: Callable[[list[Job]], list[Outcome]],
-    batches: Iterator[list[Job]],
+    work: Callable[[list[WorkItem]], list[Outcome]],
+    batches: Iterator[list[WorkItem]],
     n_in_flight: int,
 ) -> Generator[list[Outcome], None, None]:
-    in_flight: dict[Future[list[Outcome]], list[Job]] = {}
+    in_flight: dict[Future[list[Outcome]], list[WorkItem]] = {}
     try:
         while True:
             for batch in islice(batches, n_in_flight - len(in_flight)):

@@ -28,8 +28,8 @@ def _load(proposer: Stage, device: str) -> Network:
         if min(image.size) < _MIN_PIXELS:
             return network([image], [earlier])[0]
         corners = np.multiply(_TILES, image.size * 2).round()
-        views = [image, *(image.crop(tuple(each)) for each in corners)]
-        whole, *found = network(views, [earlier] * len(views))
+        crops = [image, *(image.crop(tuple(each)) for each in corners)]
+        whole, *found = network(crops, [earlier] * len(crops))
         parts = [whole, *map(_in_image, found, corners / (image.size * 2))]
         return {name: np.concatenate([part[name] for part in parts]) for name in whole}
 

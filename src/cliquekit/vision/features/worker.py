@@ -27,7 +27,7 @@ _IDLE_SECONDS = 120
 MOVED_TO_CPU = "the GPU is out of memory, so a network runs on the CPU"
 
 
-class Job(NamedTuple):
+class WorkItem(NamedTuple):
     ref: ImageRef
     known: Outputs  # from the cache
     decoded: Decoded | None = None  # None leaves the decoding to the worker
@@ -46,11 +46,11 @@ class Worker:
         self._loading = threading.Lock()
         self._batch_limits: dict[tuple[Stage, str], int] = {}  # since the device ran out of memory
 
-    def run(self, stages: Sequence[Stage], device: str, jobs: Sequence[Job]) -> list[Outcome]:
+    def run(self, stages: Sequence[Stage], device: str, items: Sequence[WorkItem]) -> list[Outcome]:
         self._unload_idle(but=stages)
         outcomes: list[Outcome] = []
         batch: list[tuple[Image.Image, Outputs, Outputs]] = []
-        for ref, known, decoded in jobs:
+        for ref, known, decoded in items:
             image = _image_of(ref, decoded)
             fresh: Outputs = {}
             outcomes.append((ref, image if isinstance(image, UnreadableError) else fresh))

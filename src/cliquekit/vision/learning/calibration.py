@@ -15,7 +15,7 @@ from cliquekit.vision.learning.params import CalibrationParams
 _MAX_UNKNOWN_OBJECTNESS = 0.25
 
 
-class Trial(NamedTuple):
+class HeldOutImage(NamedTuple):
     """A labelled image, and the boxes of a head that was fitted without it."""
 
     found: Detections  # scored by objectness, best first, with the class scores as features
@@ -30,13 +30,15 @@ class Calibration(NamedTuple):
     sharpness: float
 
     def scored(self, found: Detections) -> Detections:
-        """The chance that a box is on an object, times that of its class, as in `Network`."""
+        """The chance that a box is on an object, times that of its class, as `detect` has it."""
         shares = special.softmax(self.sharpness * found.features, axis=1)
         chances = special.expit(self.slope * found.scores + self.intercept)
         return found.replace(scores=chances * shares.max(axis=1), classes=shares.argmax(axis=1))
 
 
-def trial_of(found: Detections, labels: Detections, ignored: Floats, *, is_complete: bool) -> Trial:
+def held_out_image(
+    found: Detections, labels: Detections, ignored: Floats, *, is_complete: bool
+) -> HeldOutImage:
     """Boxes of which the labels cannot tell whether they are right are left out."""
     objects = labels[labels.present]
     matches = boxes.match(found.iou(objects))
@@ -45,10 +47,10 @@ def trial_of(found: Detections, labels: Detections, ignored: Floats, *, is_compl
     is_known &= ~boxes.is_on(found.xyxy, ignored)
     is_known |= matches >= 0
     true_classes = np.append(objects.classes, -1)[matches]
-    return Trial(found[is_known], true_classes[is_known], objects, is_complete)
+    return HeldOutImage(found[is_known], true_classes[is_known], objects, is_complete)
 
 
-def calibrate(trials: Sequence[Trial], params: CalibrationParams) -> Calibration:
+def calibrate(held_out: Sequence[HeldOutImage], params: CalibrationParams) -> Calibration:
     """Platt scaling and a temperature, under priors."""
     means, spreads = np.transpose([params.log_slope, params.midpoint, params.log_sharpness])
 
@@ -59,7 +61,7 @@ def calibrate(trials: Sequence[Trial], params: CalibrationParams) -> Calibration
     def loss(point: Floats) -> float:
         slope, intercept, sharpness = calibration_at(point)
         total = point @ point / 2
-        for found, true_classes, objects, is_complete in trials:
+        for found, true_classes, objects, is_complete in held_out:
             is_hit, weight = true_classes >= 0, params.max_boxes_per_image / max(len(objects), 1)
             logits = (slope * found.scores + intercept) * np.where(is_hit, 1, -1)
             # The labelled boxes of a partial image alone would make every box look right.
@@ -72,15 +74,17 @@ def calibrate(trials: Sequence[Trial], params: CalibrationParams) -> Calibration
     return calibration_at(optimize.minimize(loss, np.zeros(3), method="Powell").x)
 
 
-def cut_for(trials: Sequence[Trial], calibration: Calibration, params: CalibrationParams) -> float:
+def cut_for(
+    held_out: Sequence[HeldOutImage], calibration: Calibration, params: CalibrationParams
+) -> float:
     """With true chances as scores, the best cut is half the F1 that it gives.
 
     Lipton, Elkan and Naryanaswamy, "Thresholding Classifiers to Maximize F1 Score".
     """
-    if not (complete := [trial for trial in trials if trial.is_complete and len(trial.found)]):
+    if not (complete := [image for image in held_out if image.is_complete and len(image.found)]):
         return params.usual_cut
-    scores = np.concatenate([calibration.scored(trial.found).scores for trial in complete])
-    n_true = sum(len(trial.objects) for trial in complete)
+    scores = np.concatenate([calibration.scored(image.found).scores for image in complete])
+    n_true = sum(len(image.objects) for image in complete)
     n_right = np.cumsum(np.sort(scores)[::-1])
     f1 = 2 * n_right / (np.arange(1, len(scores) + 1) + max(n_true, scores.sum()))
     return float(np.clip(f1.max() / 2, *params.cuts))

@@ -3,8 +3,6 @@
 import logging
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,6 @@ import numpy as np
 from cliquekit._io.archive import Arrays
 from cliquekit._io.errors import InputError
 from cliquekit.vision import runs
-from cliquekit.vision.boxes import SAME_IOU
 from cliquekit.vision.datasets.records import class_key
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.extraction import Callback, Extractor
@@ -20,12 +17,11 @@ from cliquekit.vision.features.stages import PREVIEW, Stage
 from cliquekit.vision.labels import (
     Box,
     LabelledImage,
-    checked_boxes,
     has_unmarked_edits,
     to_boxes,
-    to_detections,
 )
-from cliquekit.vision.learning.model import Header, mark_of
+from cliquekit.vision.learning.merging import beside_kept
+from cliquekit.vision.learning.model import Header, fingerprint_of
 from cliquekit.vision.learning.suggestions import Shortlist
 from cliquekit.vision.result import Discovery
 from cliquekit.vision.worklist import Worklist
@@ -58,17 +54,17 @@ def detect(
         )
     for entry in worklist.entries:
         is_settled = entry.labels is not None and (entry.labels.done or is_unmarked)
-        entry.is_due = not is_settled and worklist.is_to_hand(entry.ref)
+        entry.is_due = not is_settled and worklist.is_available(entry.ref)
 
     # 2. Run the network.
-    is_whole = True
+    is_finished = True
     try:
         extractor.extract([entry.ref for entry in worklist.entries if entry.is_due], callback)
     except KeyboardInterrupt:
         if not extractor.done:
             raise
         logger.info("Interrupted. Keeping the images that were done; a rerun resumes.")
-        is_whole = False
+        is_finished = False
 
     # 3. Cut the boxes of each image, and choose the images to label next.
     shortlist, place = Shortlist(), 0
@@ -80,16 +76,16 @@ def detect(
                 width, height = outputs[PREVIEW]["size"].tolist()
                 labels = LabelledImage(None, entry.ref.frame, width, height, [], cuts=cuts)
                 labels.boxes = boxes_of(outputs[stage], labels, header.cuts, numbers)
-                entry.labels = _beside(entry.labels, labels) if entry.labels else labels
+                entry.labels = beside_kept(entry.labels, labels) if entry.labels else labels
                 entry.is_due = False
-                if mark_of(entry.ref) not in header.learnt_from:
+                if fingerprint_of(entry.ref) not in header.learnt_from:
                     shortlist.offer(place, entry.ref.identity, outputs[stage])
             place += entry.labels is not None
-        suggested = shortlist.choose(seed) if is_whole else ()
+        suggested = shortlist.choose(seed) if is_finished else ()
     except KeyboardInterrupt:
         if not place:
             raise KeyboardInterrupt from None  # without a clique as its result
-        is_whole = False
+        is_finished = False
 
     # 4. Gather the result.
     root, labelled, skipped = worklist.listing()
@@ -98,7 +94,7 @@ def detect(
     settings |= worklist.kept_settings
     result = Discovery(root, names, settings, labelled, skipped, _cache=extractor.cache)
     result.suggested = suggested
-    return runs.finished(result, kept, extras, extractor, callback, is_whole=is_whole)
+    return runs.finished(result, kept, extras, extractor, callback, is_finished=is_finished)
 
 
 def _merged_names(kept: list[str], own: list[str]) -> tuple[list[str], list[int]]:
@@ -116,25 +112,3 @@ def boxes_of(
     is_present = scores >= np.array(cuts)[classes]
     boxes = Detections(found["xyxy"], scores, np.array(numbers)[classes], present=is_present)
     return sorted(to_boxes(boxes[boxes.argsort()], image), key=lambda box: box.object)
-
-
-def relabelled(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
-    """The `checked` boxes stay, and the new ones fill in around them."""
-    checked = [box for box in kept.boxes if box.checked]
-    boxes = sorted(checked + _apart_from(checked, new), key=lambda b: (b.object, not b.present))
-    return replace(kept, boxes=boxes, alternatives=new.alternatives, cuts=new.cuts)
-
-
-def _beside(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
-    if any(box.checked for box in kept.boxes):
-        return relabelled(kept, new)
-    if not kept.reviewed:
-        return new
-    # Among boxes that carry no marks, the detector's would pass for checked. So they are offered.
-    offered = [box for box in _apart_from(checked_boxes(kept), new) if box.present]
-    return replace(kept, alternatives=[replace(box, present=False) for box in offered])
-
-
-def _apart_from(decided: list[Box], image: LabelledImage) -> list[Box]:
-    ious = to_detections(image.boxes, image).iou(to_detections(decided, image))
-    return [*compress(image.boxes, ious.max(axis=1, initial=0) <= SAME_IOU)]

@@ -13,8 +13,9 @@ from cliquekit.vision import runs
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.learning import detection
-from cliquekit.vision.learning.model import Model, check_destination, detection_stage, read_model
+from cliquekit.vision.learning.model import Model, check_destination, read_model
 from cliquekit.vision.learning.report import ClassReport
+from cliquekit.vision.learning.stages import detection_stage
 from cliquekit.vision.result import Discovery, load
 
 

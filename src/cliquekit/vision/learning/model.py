@@ -1,25 +1,21 @@
-"""What was learnt, its file, and the stages that run the networks for it."""
+"""What was learnt, and its file."""
 
 import json
-from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cliquekit._io.archive import Arrays, check_replaceable, read_archive, write_archive
 from cliquekit._io.errors import InputError, needing_extra
 from cliquekit._io.hashing import value_hash
-from cliquekit.vision.features import networks, stages
-from cliquekit.vision.features.stages import Stage
 from cliquekit.vision.learning.report import ClassReport
 from cliquekit.vision.media.images import ImageRef, content_of
 
 if TYPE_CHECKING:
-    from cliquekit.vision.models.few_shot.network import Network
+    from cliquekit.vision.models.few_shot.network import DetectorModule
 
 _KIND, _VERSION = "detector model", 1
-_BACKBONE = (networks.DINO, "timm/resnet18.a1_in1k")
 
 
 @dataclass(frozen=True)
@@ -30,7 +26,7 @@ class Header:
     long_side: int
     density: int
     report: list[ClassReport]
-    learnt_from: list[str]  # the marks of the fully labelled images, which need no suggesting
+    learnt_from: list[str]  # the fully labelled images' fingerprints; they are not suggested
 
 
 @dataclass(frozen=True)
@@ -48,13 +44,13 @@ class Model:
             path, _KIND, _VERSION, asdict(self.header) | {"digest": self.digest}, self.weights
         )
 
-    def network(self, device: str) -> "Network":
+    def network(self, device: str) -> "DetectorModule":
         with needing_extra("vision"):
             from cliquekit.vision.models.few_shot.backbone import Backbone
-            from cliquekit.vision.models.few_shot.network import Network
+            from cliquekit.vision.models.few_shot.network import DetectorModule
         header = self.header
         backbone = Backbone(header.backbone, header.density, device)
-        return Network(backbone, self.weights, header.cuts, header.long_side)
+        return DetectorModule(backbone, self.weights, header.cuts, header.long_side)
 
     def as_onnx(self) -> bytes:
         with needing_extra("onnx"):
@@ -63,7 +59,7 @@ class Model:
         return self.network("cpu").as_onnx({key: json.dumps(stated[key]) for key in stated})
 
 
-def mark_of(ref: ImageRef) -> str:
+def fingerprint_of(ref: ImageRef) -> str:
     """Tells the image again wherever it lies, and nothing about it."""
     return value_hash(ref.content or (ref.path and content_of(ref.path)), ref.frame)[:16]
 
@@ -73,8 +69,8 @@ def read_model(path: Path) -> Model:
     try:
         model = Model(Header(**{key: stored[key] for key in Header.__annotations__}), weights)
         n_classes = weights["class_duals"].shape[1]
-        is_whole = len(model.header.names) == len(model.header.cuts) == n_classes
-        if is_whole and model.digest == stored["digest"]:
+        is_consistent = len(model.header.names) == len(model.header.cuts) == n_classes
+        if is_consistent and model.digest == stored["digest"]:
             return model
     except (LookupError, TypeError):
         pass
@@ -83,31 +79,3 @@ def read_model(path: Path) -> Model:
 
 def check_destination(path: Path) -> None:
     check_replaceable(path, _KIND, _VERSION)
-
-
-def view_stage(density: int) -> Stage:
-    return Stage(f"views 1 {_BACKBONE} {density}", partial(_load_backbone, density))
-
-
-def detection_stage(model: Model, file: Path | None) -> Stage:
-    """Given its file, a worker reads the model once. Otherwise it goes with every task."""
-    source: Path | Model = model
-    with suppress(InputError, OSError):  # the file may have changed since it was loaded
-        source = file if file and read_model(file).digest == model.digest else model
-    return Stage(f"detection 1 {model.digest}", partial(_load_network, source, model.digest))
-
-
-def _load_backbone(density: int, device: str) -> stages.Network:
-    from cliquekit.vision.models.few_shot.backbone import PackedMaps
-
-    pinned: list[Any] = [(name, None) for name in _BACKBONE]
-    return PackedMaps(pinned, density, device)
-
-
-def _load_network(source: Path | Model, digest: str, device: str) -> stages.Network:
-    if isinstance(source, Path) and not source.exists():
-        raise InputError(f"a worker cannot find {source}. Workers need it under the same path")
-    model = read_model(source) if isinstance(source, Path) else source
-    if model.digest != digest:
-        raise InputError(f"{source} is not the model that the run began with")
-    return model.network(device).run

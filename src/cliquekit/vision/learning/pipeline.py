@@ -17,11 +17,12 @@ from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.learning import params
-from cliquekit.vision.learning.calibration import Trial, calibrate, cut_for, trial_of
+from cliquekit.vision.learning.calibration import HeldOutImage, calibrate, cut_for, held_out_image
 from cliquekit.vision.learning.detector import Detector
-from cliquekit.vision.learning.model import Header, Model, mark_of, view_stage
+from cliquekit.vision.learning.model import Header, Model, fingerprint_of
 from cliquekit.vision.learning.report import advice_on, report_on
 from cliquekit.vision.learning.sources import sources_of
+from cliquekit.vision.learning.stages import view_stage
 from cliquekit.vision.learning.training_set import TrainingSet, training_set_of
 from cliquekit.vision.learning.views import Scale, View, growth_for, scale_for, views_of
 from cliquekit.vision.media.images import identify
@@ -98,19 +99,19 @@ def learn(
 
     # 3. Fit the head, and try it on each image that a fit has left out.
     logger.info("Fitting and cross-validating.")
-    weights, trials = _fit(training, views, maps, scale, resources.n_jobs, seed)
+    weights, held_out = _fit(training, views, maps, scale, resources.n_jobs, seed)
 
     # 4. Turn its outputs into chances, choose the cut, and measure each class.
-    calibration = calibrate(trials, tuned.calibration)
-    cut = round(cut_for(trials, calibration, tuned.calibration), 3)
-    complete = [trial for trial in trials if trial.is_complete]  # only they show every false box
-    report = report_on(training, complete or trials, calibration, cut)
+    calibration = calibrate(held_out, tuned.calibration)
+    cut = round(cut_for(held_out, calibration, tuned.calibration), 3)
+    complete = [image for image in held_out if image.is_complete]  # only they show every false box
+    report = report_on(training, complete or held_out, calibration, cut)
     for advice in advice_on(report):
         warnings.warn(advice, stacklevel=2)
     backbone, names = json.loads(str(maps[0]["networks"])), training.names
-    marks = [mark_of(image.ref) for image in training.images if image.is_complete]
+    fingerprints = [fingerprint_of(image.ref) for image in training.images if image.is_complete]
     cuts = [cut] * len(names)
-    header = Header(names, cuts, backbone, scale.long_side, scale.density, report, marks)
+    header = Header(names, cuts, backbone, scale.long_side, scale.density, report, fingerprints)
     return Detector(Model(header, weights | {"calibration": np.array(calibration, np.float32)}))
 
 
@@ -121,7 +122,7 @@ def _fit(
     scale: Scale,
     n_jobs: int | None,
     seed: int,
-) -> tuple[Arrays, list[Trial]]:
+) -> tuple[Arrays, list[HeldOutImage]]:
     with needing_extra("vision"):
         from cliquekit.vision.models import hardware
         from cliquekit.vision.models.few_shot.fitting import fit_head
@@ -144,15 +145,15 @@ def _fit(
     ]
     n_boxes = int(tuned.head.n_boxes * growth_for(n_images, tuned.views))
     with hardware.using(n_jobs):
-        weights, held_out = fit_head(
+        weights, predictions = fit_head(
             labelled, len(training.names), n_boxes, scale.long_side, tuned.head, seed
         )
     return weights, [
-        trial_of(
+        held_out_image(
             Detections(xyxy, objectness, features=class_scores),
             view.objects,
             view.ignored,
             is_complete=view.is_complete,
         )
-        for view, xyxy, objectness, class_scores in held_out
+        for view, xyxy, objectness, class_scores in predictions
     ]

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Literal, TypedDict
 
 from cliquekit._io.tables.table import listed
-from cliquekit.vision.learning.calibration import Calibration, Trial
+from cliquekit.vision.learning.calibration import Calibration, HeldOutImage
 from cliquekit.vision.learning.training_set import TrainingSet
 
 _ENOUGH_BOXES, _ENOUGH_IMAGES = 5, 2
@@ -23,14 +23,14 @@ class ClassReport(TypedDict):
 
 
 def report_on(
-    training: TrainingSet, trials: Sequence[Trial], calibration: Calibration, cut: float
+    training: TrainingSet, held_out: Sequence[HeldOutImage], calibration: Calibration, cut: float
 ) -> list[ClassReport]:
     verdicts: Counter[tuple[int, int]] = Counter()  # by true class, or -1, and the class given
-    for trial in (trial for trial in trials if len(trial.found)):
-        scored = calibration.scored(trial.found)
-        pairs = zip(trial.true_classes.tolist(), scored.classes.tolist(), strict=True)
+    for image in (image for image in held_out if len(image.found)):
+        scored = calibration.scored(image.found)
+        pairs = zip(image.true_classes.tolist(), scored.classes.tolist(), strict=True)
         verdicts.update(p for p, score in zip(pairs, scored.scores, strict=True) if score >= cut)
-    n_tried = Counter(number for trial in trials for number in trial.objects.classes.tolist())
+    n_tried = Counter(number for image in held_out for number in image.objects.classes.tolist())
     labels = [image.objects.classes[image.objects.present].tolist() for image in training.images]
 
     def report(number: int, name: str) -> ClassReport:

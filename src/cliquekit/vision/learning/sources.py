@@ -14,7 +14,7 @@ from typing import Any
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
 from cliquekit.vision.datasets.ground_truth import pair_up, read_ground_truth
-from cliquekit.vision.datasets.records import AnnotatedImage, Label
+from cliquekit.vision.datasets.records import AnnotatedImage, TrueBox
 from cliquekit.vision.labels import (
     Box,
     LabelledCollection,
@@ -106,8 +106,8 @@ def _from_result(found: LabelledCollection, given: list[finding.Source]) -> list
         names = listed([found.names[number] for number in sure])
         logger.info("No person has boxed %s, so the result's surest boxes stand in.", names)
 
-    def label(box: Box, *, is_doubtful: bool = False) -> Label:
-        return Label(found.names[box.object], box.xyxy, is_doubtful)
+    def label(box: Box, *, is_doubtful: bool = False) -> TrueBox:
+        return TrueBox(found.names[box.object], box.xyxy, is_doubtful)
 
     def is_sure(box: Box) -> bool:
         return box.score >= sure.get(box.object, math.inf)

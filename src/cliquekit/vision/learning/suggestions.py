@@ -28,7 +28,7 @@ class Shortlist:
         if identity not in self._seen:
             self._seen.add(identity)
             uncertainty = float(np.sqrt(found["scores"] @ (1 - found["scores"])))
-            heapq.heappush(self._heap, (uncertainty, -place, found["doubts"]))
+            heapq.heappush(self._heap, (uncertainty, -place, found["unsure_features"]))
             if len(self._heap) > _SHORTLIST:
                 heapq.heappop(self._heap)
 
@@ -39,10 +39,10 @@ class Shortlist:
         if len(ranked) <= N_SUGGESTED:
             return tuple(places)
         uncertainties = np.array([entry[0] for entry in ranked]) + 1e-6
-        doubts = unit_rows(np.array([entry[2] for entry in ranked], np.float32))
-        doubts = unit_rows(doubts - doubts.mean(axis=0))
+        unsure_features = unit_rows(np.array([entry[2] for entry in ranked], np.float32))
+        unsure_features = unit_rows(unsure_features - unsure_features.mean(axis=0))
         # Only near pairs are to be avoided: opposites teach no more than strangers.
-        distances = (1 - (doubts @ doubts.T).astype(float)).clip(1e-6, 1)
+        distances = (1 - (unsure_features @ unsure_features.T).astype(float)).clip(1e-6, 1)
         distances = np.triu(distances / distances.mean(), 1)
         # A member has an edge to each other one, so its own weight must grow in step.
         weights = uncertainties / uncertainties.mean() * (N_SUGGESTED - 1) / 2

@@ -14,7 +14,7 @@ from cliquekit._io.hashing import value_hash
 from cliquekit._io.tables.table import listed
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
-from cliquekit.vision.datasets.records import AnnotatedImage, Label, class_key
+from cliquekit.vision.datasets.records import AnnotatedImage, TrueBox, class_key
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.media.images import ImageRef, decode_all
 
@@ -28,7 +28,7 @@ class LabelledSource(NamedTuple):
     ref: ImageRef
     annotated: AnnotatedImage
     is_complete: bool = True  # what has no box is background
-    rejected: Sequence[Label] = ()
+    rejected: Sequence[TrueBox] = ()
 
 
 class TrainingImage(NamedTuple):
@@ -62,8 +62,10 @@ def training_set_of(
     if unseen := [name for key, name in spelled.items() if key not in seen]:
         warnings.warn(f"classes that have no box are left out: {listed(unseen)}", stacklevel=3)
 
-    def image_of(source: LabelledSource, size: tuple[int, int], own: list[Label]) -> TrainingImage:
-        def corners(labels: Sequence[Label]) -> Floats:
+    def image_of(
+        source: LabelledSource, size: tuple[int, int], own: list[TrueBox]
+    ) -> TrainingImage:
+        def corners(labels: Sequence[TrueBox]) -> Floats:
             return boxes.from_pixels(np.reshape([each.xyxy for each in labels], (-1, 4)), *size)
 
         easy = [label for label in own if not label.difficult]
@@ -100,7 +102,7 @@ def _chosen(sources: Sequence[LabelledSource], n_wanted: int) -> Sequence[Labell
 
 def _opened(
     sources: Sequence[LabelledSource], faults: dict[str, list[str]]
-) -> Iterator[tuple[LabelledSource, tuple[int, int], list[Label]]]:
+) -> Iterator[tuple[LabelledSource, tuple[int, int], list[TrueBox]]]:
     for source, image in zip(sources, decode_all(each.ref for each in sources), strict=True):
         if not isinstance(image, Image.Image):
             faults[f"skipped ({image})"].append(str(source.ref))
@@ -124,7 +126,7 @@ def _opened(
         yield source, image.size, usable
 
 
-def _fault_of(label: Label, width: int, height: int) -> tuple[str | None, bool]:
+def _fault_of(label: TrueBox, width: int, height: int) -> tuple[str | None, bool]:
     """What is wrong with a box, and whether it can still be used."""
     shares = np.divide(label.xyxy, [width, height] * 2)
     inside = boxes.sides(shares.clip(0, 1)[None])[0] * [width, height]

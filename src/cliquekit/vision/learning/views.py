@@ -9,7 +9,7 @@ from PIL import Image, ImageEnhance
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision import boxes
-from cliquekit.vision.arrays import Floats, Mask
+from cliquekit.vision.arrays import Bools, Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.learning.params import ScaleParams, ViewParams
 from cliquekit.vision.learning.training_set import TrainingImage, TrainingSet
@@ -80,7 +80,7 @@ def views_of(training: TrainingSet, scale: Scale, params: ViewParams, seed: int)
             yield _augmented(view, params, random)
 
 
-def _spread(is_eligible: Mask, n_wanted: int) -> list[int]:
+def _spread(is_eligible: Bools, n_wanted: int) -> list[int]:
     places = np.flatnonzero(is_eligible)
     n_chosen = np.clip(n_wanted, 0, len(places))
     return [int(places[round(each)]) for each in np.linspace(0, len(places) - 1, n_chosen)]

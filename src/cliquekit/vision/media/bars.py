@@ -7,7 +7,7 @@ lying evenly about the picture.
 import numpy as np
 from PIL import Image
 
-from cliquekit.vision.arrays import Floats, Mask
+from cliquekit.vision.arrays import Bools, Floats
 
 Rectangle = tuple[int, int, int, int]
 
@@ -74,7 +74,7 @@ def _lie_like_bars(depths: Floats, sides: Floats, *, is_black: bool) -> bool:
     return bool(is_even.all() and (is_border or not depths.any(axis=1).all()))
 
 
-def _is_a_rectangle(picture: Mask, has_bar: Mask, *, is_black: bool) -> bool:
+def _is_a_rectangle(picture: Bools, has_bar: Bools, *, is_black: bool) -> bool:
     edges = np.array(
         [[lines[_BLUR].mean(), lines[-1 - _BLUR].mean()] for lines in (picture.T, picture)]
     )

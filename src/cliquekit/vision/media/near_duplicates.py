@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from cliquekit.vision.arrays import Floats, Indices, Mask, unit_rows
+from cliquekit.vision.arrays import Bools, Floats, Indices, unit_rows
 
 Sketches = Sequence[NDArray[np.uint8]]
 
@@ -24,7 +24,7 @@ def sketch(image: Image.Image) -> NDArray[np.uint8]:
     return np.asarray(ImageOps.grayscale(square))
 
 
-def are_near_duplicates(sketches: Sketches) -> Mask:
+def are_near_duplicates(sketches: Sketches) -> Bools:
     """For each pair."""
     rows = outlines_of(sketches)
     return np.asarray(rows @ rows.T > _CORRELATION)

@@ -8,7 +8,7 @@ from PIL import Image
 from torch.nn import functional
 from transformers import Sam2Model
 
-from cliquekit.vision.arrays import Mask
+from cliquekit.vision.arrays import Bools
 from cliquekit.vision.models import hardware, hub, tensors
 
 _SIDE = 1024
@@ -26,14 +26,16 @@ class Sam:
         pixels = tensors.as_tensor(image, (_SIDE, _SIDE), resampling=Image.Resampling.BILINEAR)
         return list(self._model.get_image_embeddings(pixels[None].to(self._model.device)))
 
-    def masks_at(self, embedding: Embedding, x: float, y: float) -> Mask:
+    def masks_at(self, embedding: Embedding, x: float, y: float) -> Bools:
         """Three masks over the whole image, likeliest first. The point runs from 0 to 1."""
         point = torch.tensor([[[[x * _SIDE, y * _SIDE]]]], device=self._model.device)
         found = self._model(image_embeddings=embedding, input_points=point, multimask_output=True)
         logits = functional.interpolate(found.pred_masks[0], (_SIDE, _SIDE), mode="bilinear")
         return tensors.as_array(logits[0, found.iou_scores[0, 0].argsort(descending=True)] > 0)
 
-    def mask_in(self, embedding: Embedding, xyxy: Sequence[float], width: int, height: int) -> Mask:
+    def mask_in(
+        self, embedding: Embedding, xyxy: Sequence[float], width: int, height: int
+    ) -> Bools:
         """The object of a box, in the image's pixels. It is never empty, and stays in the box."""
         size = np.array([width, height] * 2)
         prompt = torch.tensor([[(xyxy / size * _SIDE).tolist()]], device=self._model.device)

@@ -1,15 +1,12 @@
 """`Discovery`: a collection's labels, which save and export themselves and lose no one's work."""
 
 import os
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
 from typing import Any, overload
 
 from cliquekit._io.arguments import check_count
-from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError
 from cliquekit.vision.datasets.export import export
 from cliquekit.vision.features.cache import Cache
@@ -23,9 +20,10 @@ from cliquekit.vision.labels import (
 )
 from cliquekit.vision.page import report
 from cliquekit.vision.result import file, notebook
-from cliquekit.vision.result.carrying import carried_over
+from cliquekit.vision.result.file import RESULT_NAME, set_aside
+from cliquekit.vision.result.migration import migrated
 
-RESULT_NAME, _REPORT_NAME = "result.json", "report.html"
+_REPORT_NAME = "report.html"
 
 
 @dataclass
@@ -83,7 +81,7 @@ class Discovery(LabelledCollection):
         return self.images[place]
 
     def _repr_html_(self) -> str:
-        return notebook.as_html(carried_over(self))
+        return notebook.as_html(migrated(self))
 
     @property
     def is_edited(self) -> bool:
@@ -124,7 +122,7 @@ class Discovery(LabelledCollection):
         folder = Path(folder).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
         result_path, report_path = folder / RESULT_NAME, folder / _REPORT_NAME
-        found = carried_over(self)
+        found = migrated(self)
         if result_path.exists():
             _protect(result_path, found)
         if report_path.exists() and not report.is_report(report_path):
@@ -174,7 +172,7 @@ class Discovery(LabelledCollection):
         6
         """
         return export(
-            carried_over(self),
+            migrated(self),
             Path(folder).expanduser(),
             formats,
             val,
@@ -202,7 +200,7 @@ class Discovery(LabelledCollection):
         4
         """
         check_count("max_images", max_images, least=1)
-        return notebook.as_figure(carried_over(self), max_images)
+        return notebook.as_figure(migrated(self), max_images)
 
     def to_pandas(self) -> Any:
         """List the boxes, also those that are not `present`.
@@ -236,7 +234,7 @@ class Discovery(LabelledCollection):
         >>> vision.discover("photos/").to_supervision()[0].xyxy.tolist()
         [[8.0, 16.0, 40.0, 48.0]]
         """
-        return notebook.as_supervision(carried_over(self))
+        return notebook.as_supervision(migrated(self))
 
 
 def load(path: str | os.PathLike[str]) -> Discovery:
@@ -283,10 +281,3 @@ def _protect(path: Path, successor: Discovery) -> None:
 def _n_boxed(found: Discovery) -> int:
     """Count the pairs of an image and an object."""
     return sum(len({box.object for box in image.boxes}) for image in found.images)
-
-
-def set_aside(path: Path, mark: str, reason: str) -> None:
-    names = (path.with_stem(f"{path.stem}-{mark}-{number}") for number in count(1))
-    copy = next(name for name in names if not name.exists())
-    write_atomically(copy, path.read_bytes())
-    warnings.warn(f"{path} {reason}, so it is kept as {copy.name}", stacklevel=2)

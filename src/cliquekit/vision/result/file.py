@@ -1,10 +1,12 @@
-"""result.json: writing it, and reading it back with checks."""
+"""result.json: writing it, and reading it back with checks, and never overwriting work."""
 
 import json
 import math
 import os
+import warnings
 from collections.abc import Iterable
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from cliquekit._io.errors import InputError
 from cliquekit.vision import masks
 from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, RunnerUp, Skipped
 
+RESULT_NAME = "result.json"
 _FORMAT = 1
 
 
@@ -145,3 +148,10 @@ def image_from_json(stored: dict[str, Any], n_objects: int) -> LabelledImage:
         done=done,
         cuts=tuple(None if cut is None else float(cut) for cut in stored["cuts"]),
     )
+
+
+def set_aside(path: Path, mark: str, reason: str) -> None:
+    names = (path.with_stem(f"{path.stem}-{mark}-{number}") for number in count(1))
+    copy = next(name for name in names if not name.exists())
+    write_atomically(copy, path.read_bytes())
+    warnings.warn(f"{path} {reason}, so it is kept as {copy.name}", stacklevel=2)

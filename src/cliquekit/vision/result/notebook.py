@@ -11,9 +11,9 @@ from PIL import Image
 
 from cliquekit._io.errors import MissingExtraError, needing_extra
 from cliquekit.vision import masks
-from cliquekit.vision.arrays import Mask
+from cliquekit.vision.arrays import Bools
 from cliquekit.vision.drawing import drawn
-from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, ref_of
+from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, ref_of, summary_of
 from cliquekit.vision.media import photos
 from cliquekit.vision.media.images import decode_all
 
@@ -36,12 +36,6 @@ def as_html(found: LabelledCollection) -> str:
     )
     row = f'<div style="display: flex; flex-wrap: wrap; gap: 8px">{"".join(figures)}</div>'
     return f"<p>{'<br>'.join(lines)}</p>{row}"
-
-
-def summary_of(found: LabelledCollection) -> Iterator[str]:
-    for number, name in enumerate(found.names):
-        counts = [sum(box.present for box in image.boxes_of(number)) for image in found.images]
-        yield f"{name!r}: {sum(counts)} boxes, in {sum(map(bool, counts))} of {len(counts)} images"
 
 
 def as_figure(found: LabelledCollection, max_images: int) -> Any:
@@ -98,7 +92,7 @@ def as_supervision(found: LabelledCollection) -> list[Any]:
     return [*map(detections, found.images)]
 
 
-def _pixels_of(box: Box, image: LabelledImage) -> Mask:
+def _pixels_of(box: Box, image: LabelledImage) -> Bools:
     """Without a mask, all of the box."""
     if box.mask:
         return masks.decoded(box.mask)

@@ -67,7 +67,7 @@ class Jobs:
             self._running[1].start()
 
     def cancel(self) -> None:
-        """Killing is safe, since every file is written beside its place and then renamed."""
+        """Killing is safe: files are replaced whole, and an export clears the last one's draft."""
         with self._lock:
             if self._running and self.status and self.status.state == "running":
                 self.status.state = "cancelled"

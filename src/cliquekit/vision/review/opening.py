@@ -24,7 +24,7 @@ from cliquekit.vision.media import finding, photos, stacks
 from cliquekit.vision.media.images import ImageRef, decode_all
 from cliquekit.vision.media.photos import UnreadableError
 from cliquekit.vision.result import file
-from cliquekit.vision.result.discovery import RESULT_NAME, set_aside
+from cliquekit.vision.result.file import RESULT_NAME, set_aside
 from cliquekit.vision.review.store import UNMARKED
 from cliquekit.vision.worklist import Worklist
 

@@ -20,7 +20,7 @@ from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.labels import LabelledCollection, LabelledImage
 from cliquekit.vision.learning.model import check_destination
 from cliquekit.vision.page import html
-from cliquekit.vision.review import tasks, teaching
+from cliquekit.vision.review import merging, tasks
 from cliquekit.vision.review.jobs import Jobs
 from cliquekit.vision.review.masking import Masking
 from cliquekit.vision.review.pictures import Pictures
@@ -115,7 +115,7 @@ class Routes:
     def _start(self, title: str, task: Callable[..., str], *arguments: object) -> Response:
         with self._store.latest() as found:
             work = partial(task, found, *arguments)
-        self._jobs.start(title, work, partial(teaching.receive, self._store))
+        self._jobs.start(title, work, partial(merging.receive, self._store))
         return _as_json(None)
 
     def _image(self, asked: Asked) -> tuple[LabelledCollection, LabelledImage]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import ndimage
 
-from cliquekit.vision.arrays import Mask
+from cliquekit.vision.arrays import Bools
 from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, ref_of
 from cliquekit.vision.masks import RunLengths
 from cliquekit.vision.review.pictures import Pictures
@@ -63,7 +63,7 @@ class Segmenter:
             return self._embeddings.setdefault(key, embedding)
 
 
-def box_of_mask(mask: Mask) -> list[float]:
+def box_of_mask(mask: Bools) -> list[float]:
     """From 0 to 1. An object may come in pieces, but stray specks would stretch its box."""
     pieces = ndimage.label(mask)[0]
     areas = np.bincount(pieces[mask])

@@ -18,8 +18,8 @@ from cliquekit.vision.labels import (
     with_marks,
 )
 from cliquekit.vision.result import file
-from cliquekit.vision.result.carrying import carried_over
-from cliquekit.vision.result.discovery import set_aside
+from cliquekit.vision.result.file import set_aside
+from cliquekit.vision.result.migration import migrated
 
 UNMARKED = "has edits that Learn could not tell from a machine's boxes"
 _N_REMEMBERED_EDITS = 20  # by their ids, so that a page that missed the answer repeats none
@@ -39,7 +39,7 @@ class Store:
 
     def _read(self) -> None:
         stamp = _stamp_of(self.path)
-        found = carried_over(file.read(self.path))
+        found = migrated(file.read(self.path))
         self._has_unmarked_edits = has_unmarked_edits(found)
         found.images = [*map(with_marks, found.images)]
         self.found, self._stamp = found, stamp

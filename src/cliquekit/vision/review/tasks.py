@@ -14,8 +14,9 @@ from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.scheduling import Resources
 from cliquekit.vision.labels import LabelledCollection, LabelledImage, RunnerUp, ref_of
 from cliquekit.vision.learning.detection import boxes_of
-from cliquekit.vision.learning.model import detection_stage, mark_of, read_model
+from cliquekit.vision.learning.model import fingerprint_of, read_model
 from cliquekit.vision.learning.report import overall
+from cliquekit.vision.learning.stages import detection_stage
 from cliquekit.vision.learning.suggestions import Shortlist
 from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.result import Discovery
@@ -41,7 +42,7 @@ class Learnt:
 
 
 @dataclass
-class Labels:
+class NewBoxes:
     names: list[str]  # that the boxes' numbers refer to
     images: dict[Key, LabelledImage]
     settings: dict[str, Any]
@@ -81,7 +82,7 @@ def discover(found: LabelledCollection, asked: dict[str, Any], options: Options,
         for each in result.runners_up
     )
     settings = result.settings | {"runner_up": runner_up}
-    send(Labels(result.names, images, settings, is_discovery=True, runners_up=runners_up))
+    send(NewBoxes(result.names, images, settings, is_discovery=True, runners_up=runners_up))
     n_boxed = sum(any(box.present for box in image.boxes) for image in result.images)
     return f"Found {result.names[0]!r} in {n_boxed:,} of {len(images):,} images."
 
@@ -111,7 +112,7 @@ def _relabel(found: LabelledCollection, model_path: Path, options: Options, send
 
     def labels_of(place: int, ref: ImageRef) -> LabelledImage:
         output = extractor.outputs(ref)[stage]
-        if mark_of(ref) not in header.learnt_from:
+        if fingerprint_of(ref) not in header.learnt_from:
             shortlist.offer(place, ref.identity, output)
         boxes = boxes_of(output, due[ref], header.cuts, range(len(header.names)))
         boxes = [box for box in boxes if box.score >= _LEAST_SHARE * header.cuts[box.object]]
@@ -120,7 +121,7 @@ def _relabel(found: LabelledCollection, model_path: Path, options: Options, send
     def deliver() -> None:
         ready = [place for place, ref in waiting.items() if ref in extractor.done]
         images = {(refs[n].path, refs[n].frame): labels_of(n, waiting.pop(n)) for n in ready}
-        send(Labels(header.names, images, {"all_instances": True, "cuts": header.cuts}))
+        send(NewBoxes(header.names, images, {"all_instances": True, "cuts": header.cuts}))
         send(Suggestions([(refs[n].path, refs[n].frame) for n in shortlist.choose(seed=0)]))
 
     def show(done: int, total: int) -> None:

@@ -10,7 +10,7 @@ from PIL import Image
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats, unit_rows
 from cliquekit.vision.tracking.params import TrackingParams
-from cliquekit.vision.tracking.tracklets import Sightings, centres_of, motion_at_end
+from cliquekit.vision.tracking.tracklets import SequenceBoxes, centres_of, motion_at_end
 
 _SIDE, _N_LEVELS, _CORE = 16, 4, 0.7
 _LEAST_SPEED = 0.02
@@ -41,28 +41,31 @@ class Ends(NamedTuple):
 class Affinity:
     """It takes from the sequence itself how far boxes move, and how much their colours vary."""
 
-    def __init__(self, seen: Sightings, params: TrackingParams) -> None:
+    def __init__(self, seen: SequenceBoxes, params: TrackingParams) -> None:
         self._seen, self._params = seen, params
         centres, features = centres_of(seen.boxes.xyxy), seen.boxes.features
         sides = np.sqrt(boxes.areas(seen.boxes.xyxy))
         frames = np.split(np.arange(len(sides)), np.flatnonzero(np.diff(seen.times)) + 1)
-        speeds, changes = [_LEAST_SPEED], [params.least_look_noise]
+        speeds, changes = [_LEAST_SPEED], [params.least_colour_noise]
         for before, after in pairwise(frames):
             steps = np.linalg.norm(centres[before, None] - centres[after], axis=2) / sides[after]
-            looks = _distances(features[before], features[after])
-            nearest = (steps * (looks + params.least_look_noise)).argmin(axis=0), range(len(after))
+            colours = _distances(features[before], features[after])
+            nearest = (
+                (steps * (colours + params.least_colour_noise)).argmin(axis=0),
+                range(len(after)),
+            )
             speeds += [*steps[nearest] / (seen.times[after[0]] - seen.times[before[0]])]
-            changes += [*looks[nearest]]
+            changes += [*colours[nearest]]
         self._speed = max(float(np.median(speeds)), _LEAST_SPEED)
-        self._look_noise = max(float(np.median(changes)), params.least_look_noise)
+        self._colour_noise = max(float(np.median(changes)), params.least_colour_noise)
         # Looking alike says as much as it is rare among boxes of one frame, which are not the same.
         pairs = (
             _distances(features[rows], features[rows])[np.triu_indices(len(rows), 1)]
             for rows in frames
         )
-        is_alike = np.concatenate([*pairs]) < params.alike_within * self._look_noise
+        is_alike = np.concatenate([*pairs]) < params.alike_within * self._colour_noise
         share = (is_alike.sum() + 1) / (len(is_alike) + 1 / params.least_alike_share)
-        self._look_bonus = -np.log(max(share, params.least_alike_share))
+        self._colour_bonus = -np.log(max(share, params.least_alike_share))
         self._n_at_once = len(sides) / len(frames)
 
     def ends_of(self, tracklets: Sequence[Sequence[int]]) -> Ends:
@@ -87,13 +90,13 @@ class Affinity:
         gaps = starts.times - ends.times[:, None]
         spans = gaps.clip(1)
         growth = np.square(starts.log_sides - ends.log_sides[:, None]).sum(axis=2)
-        looks = unit_rows(np.array([features[[*rows]].mean(axis=0) for rows in tracklets]))
-        unlikeness = _distances(looks, looks) / self._look_noise
+        colours = unit_rows(np.array([features[[*rows]].mean(axis=0) for rows in tracklets]))
+        distances = _distances(colours, colours) / self._colour_noise
         odds = (
             self._motion(ends, starts, spans)
             - np.log1p(growth / (params.size_noise**2 * np.sqrt(spans)))
-            + self._look_bonus
-            - params.look_tail * np.log1p(unlikeness**2 / params.alike_within**2)
+            + self._colour_bonus
+            - params.colour_tail * np.log1p(distances**2 / params.alike_within**2)
         )
         odds = np.where(gaps > max_gap, odds.clip(max=0) * max_gap / spans, odds)
         odds = np.where(gaps > 0, odds, np.nan)

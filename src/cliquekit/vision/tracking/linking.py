@@ -10,10 +10,10 @@ from cliquekit.solvers import solve
 from cliquekit.vision.arrays import Floats, Indices
 from cliquekit.vision.tracking.affinity import Affinity
 from cliquekit.vision.tracking.params import TrackingParams
-from cliquekit.vision.tracking.tracklets import Sightings, tracklets_of
+from cliquekit.vision.tracking.tracklets import SequenceBoxes, tracklets_of
 
 
-def tracks_of(seen: Sightings, params: TrackingParams, seed: int) -> list[list[int]]:
+def tracks_of(seen: SequenceBoxes, params: TrackingParams, seed: int) -> list[list[int]]:
     tracks, affinity = tracklets_of(seen, params), Affinity(seen, params)
     for number, max_gap in enumerate(params.max_gaps):
         tracks = [
@@ -25,7 +25,7 @@ def tracks_of(seen: Sightings, params: TrackingParams, seed: int) -> list[list[i
 
 
 def _batches(
-    seen: Sightings, tracks: list[list[int]], size: int, number: int
+    seen: SequenceBoxes, tracks: list[list[int]], size: int, number: int
 ) -> Iterator[list[list[int]]]:
     """Of tracks that are near in time. Their borders move from one round to the next."""
     tracks = sorted(tracks, key=lambda rows: seen.times[rows[-(number % 2)]])

@@ -20,10 +20,10 @@ class TrackingParams:
     position_noise: float = 0.12
     speed_change: float = 0.5  # as a share of the usual speed
     size_noise: float = 0.2
-    least_look_noise: float = 0.03
+    least_colour_noise: float = 0.03
     alike_within: float = 2  # times the usual change of colour from one frame to the next
     least_alike_share: float = 0.05
-    look_tail: float = 2.5  # a low power, since light and occlusion change colours too
+    colour_tail: float = 2.5  # a low power, since light and occlusion change colours too
 
     max_bridge: int = 5  # the most frames that get a box in between two
     min_linked_share: float = 0.5  # below it, lone boxes are no flickers: the frames are too few

@@ -15,7 +15,7 @@ from cliquekit.vision.media.images import decode_all
 from cliquekit.vision.tracking import params
 from cliquekit.vision.tracking.affinity import colours_in
 from cliquekit.vision.tracking.linking import tracks_of
-from cliquekit.vision.tracking.tracklets import Sightings
+from cliquekit.vision.tracking.tracklets import SequenceBoxes
 
 logger = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ def _tracks_in(
                 np.array([seen[row][1].xyxy for row in rows], float), features=features
             )
             times = np.array([seen[row][0] for row in rows])
-            own = Sightings(boxes, times, images[0].width * images[0].height)
+            own = SequenceBoxes(boxes, times, images[0].width * images[0].height)
             for track in tracks_of(own, params.DEFAULT, seed):
                 yield [seen[rows[row]] for row in track]
 

@@ -11,7 +11,7 @@ from cliquekit.vision.detections import Detections
 from cliquekit.vision.tracking.params import TrackingParams
 
 
-class Sightings(NamedTuple):
+class SequenceBoxes(NamedTuple):
     """A sequence's boxes of one class, in the order of time. A tracklet is some of its rows."""
 
     boxes: Detections  # in pixels, with their colours as features
@@ -23,7 +23,7 @@ def centres_of(xyxy: Floats) -> Floats:
     return (xyxy[:, :2] + xyxy[:, 2:]) / 2
 
 
-def motion_at_end(seen: Sightings, rows: Sequence[int]) -> tuple[Floats, Floats, float]:
+def motion_at_end(seen: SequenceBoxes, rows: Sequence[int]) -> tuple[Floats, Floats, float]:
     """Of a line through the boxes: the last centre, its velocity, and the times' spread."""
     times, centres = (
         seen.times[[*rows]] - seen.times[rows[-1]],
@@ -34,7 +34,7 @@ def motion_at_end(seen: Sightings, rows: Sequence[int]) -> tuple[Floats, Floats,
     return centres.mean(axis=0) - velocity * times.mean(), velocity, float(offsets @ offsets)
 
 
-def tracklets_of(seen: Sightings, params: TrackingParams) -> list[list[int]]:
+def tracklets_of(seen: SequenceBoxes, params: TrackingParams) -> list[list[int]]:
     tracklets: list[list[int]] = []
     latest: list[list[int]] = []
     for rows in np.split(np.arange(len(seen.times)), np.flatnonzero(np.diff(seen.times)) + 1):
@@ -58,5 +58,5 @@ def tracklets_of(seen: Sightings, params: TrackingParams) -> list[list[int]]:
     return tracklets
 
 
-def _expected(seen: Sightings, rows: Sequence[int]) -> Floats:
+def _expected(seen: SequenceBoxes, rows: Sequence[int]) -> Floats:
     return np.asarray(seen.boxes.xyxy[rows[-1]] + np.tile(motion_at_end(seen, rows)[1], 2))

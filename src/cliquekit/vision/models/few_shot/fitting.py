@@ -43,12 +43,12 @@ def fit_head(
     shared = statistics.components_of(views, params, random)
     shared |= {"anchors": anchors, "anchor_bias": params.anchor_prior * log_shares}
     shared["nms_iou"] = statistics.nms_iou_of(views)
-    canvases = [
-        head.canvas_of(shared, unpacked_maps(view.packed_maps), as_tensor(view.extent))
+    integrals_of_view = [
+        head.integral_maps(shared, unpacked_maps(view.packed_maps), as_tensor(view.extent))
         for view in views
     ]
 
-    sampler = Sampler(views, canvases, n_boxes, params, random)
+    sampler = Sampler(views, integrals_of_view, n_boxes, params, random)
     samples = sampler.first(anchors)
     first = _Filter(samples, params)
     everything = torch.ones(len(samples.ious), dtype=torch.bool)
@@ -61,9 +61,9 @@ def fit_head(
     folds = {view.fold for view in views}
     for fold in sorted(folds) if len(folds) > 1 else ():
         without = Head(fit.weights(fit.folds != fold))
-        for view, canvas in zip(views, canvases, strict=True):
+        for view, integrals in zip(views, integrals_of_view, strict=True):
             if view.is_whole and view.fold == fold:
-                found = without(canvas, view.extent.tolist())
+                found = without(integrals, view.extent.tolist())
                 held_out.append(HeldOut(view, *map(tensors.as_array, found[:3])))
     weights = fit.weights(fit.folds >= 0)
     return {name: tensors.as_array(values) for name, values in weights.items()}, held_out
@@ -111,7 +111,7 @@ class _Filter:
         return duals @ self._bins, self._constant * duals.sum()
 
 
-class _Space:
+class _RbfSpace:
     """An RBF kernel on weighted features, with a width that suits their spread."""
 
     def __init__(self, parts: Sequence[Tensor], scales: Sequence[float], gamma: float) -> None:
@@ -147,7 +147,9 @@ class _Fit:
         self._samples, self._shared, self._params = samples, shared, params
         self.folds = torch.tensor([view.fold for view in views])[samples.views]
         self._filter = _Filter(samples, params)
-        self._boxes = _Space(samples[:3], (1, params.mean_weight, params.size_weight), params.gamma)
+        self._boxes = _RbfSpace(
+            samples[:3], (1, params.mean_weight, params.size_weight), params.gamma
+        )
         self._is_object = samples.ious > params.class_iou
         self._classes = _Classes(samples.rows(self._is_object), views, n_classes, params)
 
@@ -180,7 +182,7 @@ class _Classes:
         self._is_upright = of_views([view.is_upright for view in views])
         true_sides = samples.log_sides - of_views([view.zoom for view in views]).log()[:, None]
         spaces = [
-            _Space((samples.means, true_sides), (1, weight), params.gamma)
+            _RbfSpace((samples.means, true_sides), (1, weight), params.gamma)
             for weight in params.class_size_weights
         ]
         options = list(itertools.product(spaces, (self._folds >= 0, self._is_upright)))
@@ -191,7 +193,7 @@ class _Classes:
         duals = _duals(self._space.kernel, self._targets, is_used & self._is_usable, self._ridge)
         return self._space.weights("class", duals)
 
-    def _accuracy(self, space: _Space, is_usable: Tensor) -> float:
+    def _accuracy(self, space: _RbfSpace, is_usable: Tensor) -> float:
         n_right = 0
         for fold in {*self._folds.tolist()}:
             is_tried = (self._folds == fold) & self._is_upright

@@ -23,7 +23,7 @@ _N_MOVES = 2
 _NEVER = -1e4  # as a score
 
 
-class Canvas(NamedTuple):
+class IntegralMaps(NamedTuple):
     """An image or a view, ready for pooling."""
 
     fine: list[Tensor]  # the integrals of each map's first few components
@@ -39,27 +39,27 @@ class Features(NamedTuple):
     log_sides: Tensor
 
 
-class Verdicts(NamedTuple):
+class Predictions(NamedTuple):
     xyxy: Tensor
     objectness: Tensor  # about 0 for background, and 1 for a perfect box
     class_scores: Tensor  # (boxes, classes), likewise
     means: Tensor
 
 
-def canvas_of(weights: Weights, maps: Sequence[Tensor], extent: Tensor) -> Canvas:
+def integral_maps(weights: Weights, maps: Sequence[Tensor], extent: Tensor) -> IntegralMaps:
     fine, deep = [], []
     for n, values in enumerate(maps):
         components = values @ weights[f"basis{n}"] - weights[f"centre{n}"]
         deep.append(regions.integral_of(components))
         fine.append(deep[-1][:, : weights[f"filter{n}"].shape[0]])
-    return Canvas(fine, deep, extent)
+    return IntegralMaps(fine, deep, extent)
 
 
-def features_of(canvas: Canvas, xyxy: Tensor) -> Features:
+def features_of(integrals: IntegralMaps, xyxy: Tensor) -> Features:
     return Features(
-        regions.pooled(canvas.fine, xyxy, _BIN_LINES) / N_BINS,
-        regions.pooled(canvas.deep, xyxy, _CORE_LINES),
-        (regions.sides_of(xyxy) * canvas.extent).log(),
+        regions.pooled(integrals.fine, xyxy, _BIN_LINES) / N_BINS,
+        regions.pooled(integrals.deep, xyxy, _CORE_LINES),
+        (regions.sides_of(xyxy) * integrals.extent).log(),
     )
 
 
@@ -73,17 +73,17 @@ def rbf(products: Tensor, row_norms: Tensor, column_norms: Tensor) -> Tensor:
 
 
 def propose(
-    weights: Weights, canvas: Canvas, anchors: list[list[float]], span: Sequence[float]
+    weights: Weights, integrals: IntegralMaps, anchors: list[list[float]], span: Sequence[float]
 ) -> tuple[Tensor, Tensor]:
     """Slide the filter over the image in each anchor's shape. Return its peaks, best first.
 
-    `span` is at least the canvas's extent. As plain numbers, it fixes the sizes of the grids.
+    `span` is at least the integrals' extent. As plain numbers, it fixes the sizes of the grids.
     """
-    size = canvas.fine[1].shape[2:]
+    size = integrals.fine[1].shape[2:]
     # Not a convolution, which a GPU rounds too coarsely for differences of an integral.
     votes = [
         torch.einsum("bchw,ck->bkhw", integral, weights[f"filter{n}"])
-        for n, integral in enumerate(canvas.fine)
+        for n, integral in enumerate(integrals.fine)
     ]
     # One integral of each bin's vote, on the finest map.
     merged = torch.stack(
@@ -94,7 +94,7 @@ def propose(
         n_steps = [
             math.ceil(1.5 * max(s / a - 1, 0)) + 1 for s, a in zip(span, anchor, strict=True)
         ]
-        sides = (weights["anchors"][n] / canvas.extent).clamp(max=1.0)
+        sides = (weights["anchors"][n] / integrals.extent).clamp(max=1.0)
         found, scores = _slide(merged, sides, n_steps)
         peaks.append((found, scores / N_BINS + weights["anchor_bias"][n]))
     xyxy, scores = (torch.cat(each) for each in zip(*peaks, strict=True))
@@ -141,18 +141,18 @@ class Head(nn.Module):
                 f"{name}_norms", weights[f"{name}_vectors"].float().square().sum(1)
             )
 
-    def forward(self, canvas: Canvas, span: Sequence[float]) -> Verdicts:
+    def forward(self, integrals: IntegralMaps, span: Sequence[float]) -> Predictions:
         weights = dict(self.named_buffers())
-        xyxy, _ = _promising(*propose(weights, canvas, self._anchors, span), _MIN_PROPOSALS)
+        xyxy, _ = _promising(*propose(weights, integrals, self._anchors, span), _MIN_PROPOSALS)
         for _ in range(_N_MOVES):
-            deltas = _predict(weights, "box", features_of(canvas, xyxy), self._n_near)[:, 1:]
+            deltas = _predict(weights, "box", features_of(integrals, xyxy), self._n_near)[:, 1:]
             xyxy = regions.moved(xyxy, deltas)
-        features = features_of(canvas, xyxy)
+        features = features_of(integrals, xyxy)
         objectness = _predict(weights, "box", features)[:, 0]
         # Whatever their classes, so that these compete for each object.
         kept = nms(xyxy, objectness, self._nms_iou)
         class_scores = _predict(weights, "class", features[1:])
-        return Verdicts(xyxy[kept], objectness[kept], class_scores[kept], features.means[kept])
+        return Predictions(xyxy[kept], objectness[kept], class_scores[kept], features.means[kept])
 
 
 def _predict(

@@ -19,7 +19,7 @@ _LEAST_SCORE = 0.02  # of a box that is listed
 _OPSET = 18
 
 
-class Network(nn.Module):
+class DetectorModule(nn.Module):
     def __init__(
         self, backbone: Backbone, weights: Arrays, cuts: list[float], long_side: int
     ) -> None:
@@ -42,15 +42,22 @@ class Network(nn.Module):
         span = [side / self._long_side for side in image.size]
         xyxy, scores, classes, means = self._detect(pixels.to(self.backbone.mean.device), span)
         # What the detector is unsure of here, by which images are compared.
-        doubts = (scores * (1 - scores)) @ means
-        found = {"xyxy": xyxy, "scores": scores, "classes": classes, "doubts": doubts.half()}
+        unsure_features = (scores * (1 - scores)) @ means
+        found = {
+            "xyxy": xyxy,
+            "scores": scores,
+            "classes": classes,
+            "unsure_features": unsure_features.half(),
+        }
         return {name: tensors.as_array(values) for name, values in found.items()}
 
     def _detect(self, image: Tensor, span: Sequence[float]) -> tuple[Tensor, ...]:
         weights = dict(self.head.named_buffers())
         sides = [torch.full((), image.shape[axis], device=image.device) for axis in (1, 0)]
-        canvas = head.canvas_of(weights, self.backbone(image), torch.stack(sides) / self._long_side)
-        found = self.head(canvas, span)
+        integrals = head.integral_maps(
+            weights, self.backbone(image), torch.stack(sides) / self._long_side
+        )
+        found = self.head(integrals, span)
         slope, intercept, sharpness = weights["calibration"].unbind()
         share, classes = (sharpness * found.class_scores).softmax(dim=1).max(dim=1)
         scores = (slope * found.objectness + intercept).sigmoid() * share

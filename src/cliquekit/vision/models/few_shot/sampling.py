@@ -14,7 +14,7 @@ from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.models.few_shot import head, regions
-from cliquekit.vision.models.few_shot.head import Canvas, Weights
+from cliquekit.vision.models.few_shot.head import IntegralMaps, Weights
 from cliquekit.vision.models.few_shot.params import HeadParams
 
 _SHIFT_SHARE = 0.6  # a box is shifted by less than it is stretched
@@ -65,12 +65,17 @@ class Sampler:
     def __init__(
         self,
         views: Sequence[LabelledView],
-        canvases: Sequence[Canvas],
+        integrals_of_view: Sequence[IntegralMaps],
         n_boxes: int,
         params: HeadParams,
         random: np.random.Generator,
     ) -> None:
-        self._views, self._canvases, self._params, self._random = views, canvases, params, random
+        self._views, self._integrals_of_view, self._params, self._random = (
+            views,
+            integrals_of_view,
+            params,
+            random,
+        )
         self._n_boxes = n_boxes
         # Half by area, or whole images would leave the small views no background.
         areas = np.array([view.extent.prod() for view in views])
@@ -108,7 +113,9 @@ class Sampler:
         for n in np.flatnonzero(is_mined).tolist():
             view, anchors = self._views[n], weights["anchors"].tolist()
             anchors = anchors if view.is_whole else anchors[: self._params.n_anchors // 2]
-            xyxy, _ = head.propose(weights, self._canvases[n], anchors, view.extent.tolist())
+            xyxy, _ = head.propose(
+                weights, self._integrals_of_view[n], anchors, view.extent.tolist()
+            )
             hardest = xyxy[_nearest(xyxy, true_boxes(view))[0] < 0.45][: 2 * counts[n]]
             parts.append(self._described(n, hardest[self._random.permutation(len(hardest))[::2]]))
         return concatenated(parts)
@@ -128,7 +135,7 @@ class Sampler:
         on_rejected = _nearest(xyxy, as_tensor(view.objects.xyxy[~is_true]))[0] > 0.5
         has_objects = len(objects) > 0
         return Samples(
-            *head.features_of(self._canvases[number], xyxy),
+            *head.features_of(self._integrals_of_view[number], xyxy),
             ious,
             regions.deltas_to(objects[nearest] if has_objects else xyxy, xyxy),
             torch.tensor(view.objects.classes[is_true])[nearest] if has_objects else nearest,

@@ -15,7 +15,7 @@ import { openReport } from "page/report.js";
 import { RunnersUp } from "page/runners-up.js";
 import { Server } from "page/server.js";
 import { Sync } from "page/sync.js";
-import { Teaching } from "page/teaching.js";
+import { Jobs } from "page/jobs.js";
 
 /** @import { Store } from "page/store.js" */
 
@@ -132,9 +132,9 @@ async function pageFor({ key, report }) {
     server.pictures((place) => store.result.images[place]),
   );
   page.editor.clicks = new Clicks(store, server, page.editor, page.classes);
-  const teaching = new Teaching(server, sync, page.classes);
-  page.runnersUp.onChoice = (number) => teaching.switchTo(number);
-  page.panels.push(teaching);
+  const jobs = new Jobs(server, sync, page.classes);
+  page.runnersUp.onChoice = (number) => jobs.switchTo(number);
+  page.panels.push(jobs);
   return page;
 }
 

@@ -8,43 +8,43 @@ import numpy as np
 from cliquekit.graph.weights import MAX_EXACT_TOTAL
 from cliquekit.solvers.conflicts import Conflicts, Mask, split
 
-# Float weights closer than this count as equal. Records nest, so a result promises less.
+# Float weights closer than this count as equal. Searches nest, so a result promises less.
 TOLERANCE = 1e-12
 
 
-class Record:
+class BestSet:
     def __init__(self, conflicts: Conflicts, chosen: Mask, bound: float) -> None:
         self.conflicts, self.bound = conflicts, bound
         self._cutoff = 0.0
         self.replace(chosen)
 
     @property
-    def level(self) -> float:
+    def weight_to_beat(self) -> float:
         """Only heavier sets are sought."""
         return max(self.weight, self._cutoff)
 
     @property
     def needed(self) -> float:
-        """The least weight that counts as above the level."""
-        level, unit = self.level, self._unit
+        """The least weight that counts as heavier."""
+        weight_to_beat, unit = self.weight_to_beat, self._unit
         return (
-            (level // unit + 1) * unit
+            (weight_to_beat // unit + 1) * unit
             if unit
-            else math.nextafter(level * (1 + TOLERANCE), math.inf)
+            else math.nextafter(weight_to_beat * (1 + TOLERANCE), math.inf)
         )
 
     @property
     def is_proved(self) -> bool:
-        return self.bound <= self.level
+        return self.bound <= self.weight_to_beat
 
     def raise_cutoff(self, cutoff: float) -> None:
         """A set that is no heavier is of no use to the larger problem."""
         self._cutoff = max(self._cutoff, cutoff)
 
     def tighten(self, bound: float) -> None:
-        """Take a bound on the sets above the level."""
+        """Take a bound on the sets that are sought."""
         if bound < self.needed:
-            bound = self.level
+            bound = self.weight_to_beat
         elif self._unit:
             bound -= bound % self._unit
         self.bound = min(self.bound, bound)

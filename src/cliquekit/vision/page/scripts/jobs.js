@@ -9,7 +9,7 @@ import { messageOf, notify } from "page/notices.js";
 
 const ENOUGH_DONE = 5;
 
-export class Teaching {
+export class Jobs {
   #server;
   #sync;
   #classes;

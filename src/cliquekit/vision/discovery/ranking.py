@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from cliquekit.vision import boxes
-from cliquekit.vision.discovery.clique import standing_out
+from cliquekit.vision.discovery.clique import surround_contrast
 from cliquekit.vision.discovery.foreground import amount_in
 from cliquekit.vision.discovery.hypotheses import Hypothesis, HypothesisSearch
 from cliquekit.vision.discovery.params import DiscoveryParams
 
 
-class Chooser:
+class Ranker:
     def __init__(self, search: HypothesisSearch, params: DiscoveryParams) -> None:
         self._search, self._params, self._embedding = search, params.choice, params.embedding
         self._min_similarity = params.presence.min_common_similarity
@@ -97,8 +97,8 @@ class Chooser:
         ):
             return False
         # A part takes after its whole, as a wheel does after a car.
-        likeness = np.mean([part.features @ box.features.T for part, box in pairs])
-        is_foreign = likeness < params.foreign_likeness * contents.similarity
+        similarity = np.mean([part.features @ box.features.T for part, box in pairs])
+        is_foreign = similarity < params.max_carrier_similarity * contents.similarity
         return bool(is_foreign or self._count_inside(contents, whole) >= params.heap_size)
 
     def _count_inside(self, contents: Hypothesis, whole: Hypothesis) -> float:
@@ -118,5 +118,5 @@ class Chooser:
     def _is_texture(self, hypothesis: Hypothesis) -> bool:
         """A plain region is selective too, but any box in it would do as well."""
         pairs = zip(self._search.images, self._search.boxes_of(hypothesis), strict=True)
-        contrasts = [standing_out(image, box.xyxy, self._embedding) for image, box in pairs]
+        contrasts = [surround_contrast(image, box.xyxy, self._embedding) for image, box in pairs]
         return bool(np.mean(contrasts) < self._params.texture_contrast)

@@ -6,15 +6,15 @@ from dataclasses import replace
 from cliquekit._io.errors import InputError
 from cliquekit.vision.datasets.records import class_key
 from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage
-from cliquekit.vision.learning.detection import relabelled
+from cliquekit.vision.learning.merging import relabelled
 from cliquekit.vision.review.store import Store
-from cliquekit.vision.review.tasks import Labels, Learnt, Suggestions, key_of
+from cliquekit.vision.review.tasks import Learnt, NewBoxes, Suggestions, key_of
 
 
-def receive(store: Store, message: Labels | Learnt | Suggestions) -> None:
+def receive(store: Store, message: NewBoxes | Learnt | Suggestions) -> None:
     with store.latest() as found:
         match message:
-            case Labels():
+            case NewBoxes():
                 _take_labels(store, found, message)
             case Learnt():
                 # The earlier rounds show whether more labels still help.
@@ -28,7 +28,7 @@ def receive(store: Store, message: Labels | Learnt | Suggestions) -> None:
                     store.commit({}, suggested=suggested)
 
 
-def _take_labels(store: Store, found: LabelledCollection, labels: Labels) -> None:
+def _take_labels(store: Store, found: LabelledCollection, labels: NewBoxes) -> None:
     names = found.names
     if labels.is_discovery:
         names = names + [n for n in labels.names if class_key(n) not in map(class_key, names)]

@@ -1,4 +1,4 @@
-"""Carrying a result of version 0.1.0 over to the images as they decode now.
+"""Migrating a result of version 0.1.0 to the images as they decode now.
 
 That version neither mirrored nor stretched a video, and read a TIFF's first image only.
 """
@@ -26,7 +26,7 @@ from cliquekit.vision.media.images import REVISED, ImageRef, is_revised
 _Found = TypeVar("_Found", bound=LabelledCollection)
 
 
-def carried_over(found: _Found, given: Sequence[ImageRef] = ()) -> _Found:
+def migrated(found: _Found, given: Sequence[ImageRef] = ()) -> _Found:
     """Move the boxes of videos along with their pixels. A video that moved may be `given`."""
     file_of, hash_of = _locator(found, given), cache(file_hash)
 
@@ -63,7 +63,7 @@ def ready_to_keep(found: _Found, given: Sequence[ImageRef]) -> _Found:
             image = replace(image, content=image.content + REVISED)
         return replace(image, frame=0) if stacks.count_pages(path) > 1 else image
 
-    return carried_over(_with_images(found, [*map(carried, found.images)]), given)
+    return migrated(_with_images(found, [*map(carried, found.images)]), given)
 
 
 def _locator(
