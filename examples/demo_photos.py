@@ -32,13 +32,20 @@ SCENES = [
     (data.coins, ("cup", 190, 110, 280, -8)),
     (data.camera, ("cup", 440, 30, 160, 15)),
 ]
+# For a detector that has learnt from those.
+NEW_SCENES = [
+    (data.brick, ("cat", 40, 250, 240, -10), ("cup", 360, 50, 230, -15)),
+    (data.grass, ("photographer", 50, 60, 220, 0), ("cup", 330, 260, 190, 20)),
+    (data.chelsea, ("cup", 30, 260, 210, 0)),
+    (data.gravel, ("astronaut", 380, 40, 200, 8), ("cup", 90, 200, 250, 6)),
+]
 
 
-def compose(folder: Path) -> dict[str, tuple[int, int, int, int]]:
+def compose(folder: Path, scenes=SCENES) -> dict[str, tuple[int, int, int, int]]:
     """Write the scenes, and return the cup's box in each."""
     folder.mkdir(parents=True, exist_ok=True)
     cup_boxes = {}
-    for number, (background, *things) in enumerate(SCENES, start=1):
+    for number, (background, *things) in enumerate(scenes, start=1):
         scene = ImageOps.fit(Image.fromarray(background()).convert("RGB"), SCENE_SIZE)
         boxes = [paste(scene, *thing) for thing in things]
         name = f"scene-{number}.jpg"

@@ -20,8 +20,8 @@ Scheduler = Annotated[
 _CONNECT_SECONDS = 10
 _SECONDS_BETWEEN_LOOKS = 3
 _ADVICE = (
-    "The networks need about 3 GiB a worker, which its threads share: start one on each machine, "
-    "with --nworkers 1"
+    ". For the networks, a worker needs a limit of 3 GiB or more. Its threads share them, so "
+    "start one on each machine, with --nworkers 1"
 )
 
 
@@ -64,11 +64,13 @@ def _watching(client: Any) -> Iterator[None]:
 
     def watch() -> None:
         before: dict[str, Any] = {}
+        advice = _ADVICE
         while not is_over.is_set():
             with suppress(Exception):  # the run itself reports a lost scheduler
                 now = client.scheduler_info(n_workers=-1)["workers"]
                 for news in _news(before, now):
-                    terminal.say(f"warning: {news}")
+                    terminal.say(f"warning: {news}{advice}")
+                    advice = ""
                 before = now
             is_over.wait(_SECONDS_BETWEEN_LOOKS)
 
@@ -87,10 +89,10 @@ def _news(before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
         if worker["status"] == "paused" != before.get(address, {}).get("status"):
             yield (
                 f"the worker {address} is paused, near its memory limit of {limit_of(worker)}, "
-                f"and takes no work. {_ADVICE}"
+                "and takes no work"
             )
     for address in before.keys() - now.keys():
         yield (
             f"the worker {address} has died or left, and {len(now)} remain. Its memory limit was "
-            f"{limit_of(before[address])}. {_ADVICE}"
+            f"{limit_of(before[address])}"
         )

@@ -6,6 +6,7 @@ from cliquekit.vision.media import video
 from cliquekit.vision.media.photos import UnreadableError
 
 from clips import ORIENTATIONS, packet_places, write_clip, write_displayed
+from helpers import python
 from scenes import photo, slots
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -74,3 +75,15 @@ def test_a_transport_stream_that_ends_within_a_block_is_cut_short(tmp_path):
     path.write_bytes(path.read_bytes()[: packet_places(path)[17][0] + 5])
     with pytest.raises(UnreadableError, match="cut short, after 17 frames"):
         list(video.sample_frames(path, fps=1))
+
+
+def test_leaving_a_video_midway_does_not_hang_when_the_host_has_turned_on_logging(tmp_path):
+    script = """
+import av.logging, faulthandler, pathlib, sys
+from cliquekit.vision.media.video import first_display
+faulthandler.dump_traceback_later(60, exit=True)
+av.logging.set_level(av.logging.DEBUG)
+for _ in range(100):
+    first_display(pathlib.Path(sys.argv[1]))
+"""
+    assert python("-c", script, write_clip(tmp_path / "a.mp4", SECONDS)).returncode == 0

@@ -85,6 +85,14 @@ class _Reading:
         self.ends_badly = False
 
     def frames(self) -> Iterator[Frame]:
+        try:
+            yield from self._decoded()
+        finally:
+            # Freeing a decoder holds the GIL while it waits for its threads, which need the GIL
+            # if PyAV's logging is on. This stops them without it.
+            self._stream.codec_context.flush_buffers()
+
+    def _decoded(self) -> Iterator[Frame]:
         for packet in self._packets():
             try:
                 frames = self._stream.decode(packet)
