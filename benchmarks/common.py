@@ -10,7 +10,9 @@ RESULTS = Path(__file__).parent / "results"
 
 def data_folder(name):
     if not os.environ.get("CLIQUEKIT_DATA"):
-        sys.exit("Set CLIQUEKIT_DATA to the data folder; docs/benchmarks.md gives its layout.")
+        sys.exit(
+            "Set CLIQUEKIT_DATA to the data folder; docs/benchmarks/README.md gives its layout."
+        )
     return Path(os.environ["CLIQUEKIT_DATA"]) / name
 
 

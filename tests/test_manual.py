@@ -12,7 +12,7 @@ from helpers import PROJECT, python
 from interface import MODULES, commands
 from scenes import SquareRecipe, learn_quickly, write_photos
 
-PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -20,7 +20,10 @@ def blocks(page, language):
     return [text for kind, text in found if kind == language]
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+WITH_PYTHON = [page for page in PAGES if blocks(page, "python") and page.parent.name != "tutorials"]
+
+
+@pytest.mark.parametrize("page", WITH_PYTHON, ids=lambda p: p.name)
 def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_photos(tmp_path / "photos")
@@ -52,6 +55,7 @@ def test_the_reference_is_complete():
     for module in MODULES:
         for name in module.__all__:
             assert f"`{module.__name__.rpartition('.')[2]}.{name}`" in reference
+            assert f"::: {module.__name__}.{name}\n" in (PROJECT / "docs/api.md").read_text("utf-8")
     for words, command in commands():
         usage = re.search(rf"^cliquekit {' '.join(words)} .*(\n .*)*", reference, re.MULTILINE)[0]
         flags = (option.opts for option in command.params if option.opts[0].startswith("-"))
