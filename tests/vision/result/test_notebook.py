@@ -29,7 +29,7 @@ def test_it_shows_itself_even_if_a_photo_has_gone(found, photos):
     shown = found._repr_html_()
     assert (shown.count("<img"), shown.count("<b>"), "<i>" in shown) == (6, 1, False)
     figure = found.plot(max_images=6)
-    figure.integrals.draw()
+    figure.canvas.draw()
     assert figure.axes[2].get_title() == found[2].path
 
 
