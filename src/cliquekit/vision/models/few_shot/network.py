@@ -53,7 +53,7 @@ class DetectorModule(nn.Module):
 
     def _detect(self, image: Tensor, span: Sequence[float]) -> tuple[Tensor, ...]:
         weights = dict(self.head.named_buffers())
-        sides = [torch.full((), image.shape[axis], device=image.device) for axis in (1, 0)]
+        sides = [image.new_full((), image.shape[axis], dtype=torch.float32) for axis in (1, 0)]
         integrals = head.integral_maps(
             weights, self.backbone(image), torch.stack(sides) / self._long_side
         )
