@@ -49,7 +49,8 @@ def install(extra):
 def discover(options):
     # A word is a path unless it is an option, or the value of the option before it.
     takes_value = [
-        re.fullmatch(r"-o|--(?!all-instances|masks|track)[\w-]+", word) for word in ["", *options]
+        re.fullmatch(r"-o|--(?!(no-)?all-instances|masks|track)[\w-]+", word)
+        for word in ["", *options]
     ]
     words = zip(options, takes_value, strict=False)
     if all(word.startswith("-") or is_value for word, is_value in words):

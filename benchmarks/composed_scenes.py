@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
 from cliquekit.vision.datasets.metrics import corloc
-from cliquekit.vision.datasets.records import TrueBox
+from cliquekit.vision.labels.records import Box
 
 import photo_collections
 from common import print_header, print_row
@@ -28,7 +28,7 @@ def compose(backgrounds, cutout, share, random):
         width = round(share * SIZE[0] * random.uniform(0.9, 1.1))
         left, top = (int(random.uniform(0, side - 1.3 * width)) for side in SIZE)
         angle = random.uniform(-25, 25)
-        truth = [TrueBox(cutout, paste(scene, cutout, left, top, width, angle))] if share else []
+        truth = [Box(0, paste(scene, cutout, left, top, width, angle))] if share else []
         photos.append(photo_collections.Photo(scene, truth))
     return photos
 
@@ -54,7 +54,7 @@ def on_carriers(collections):
                 int(random.uniform(a + width / 2, b - 2 * width)) for a, b in ((x1, x2), (y1, y2))
             )
             xyxy = paste(scene, cutout, left, top, width, random.uniform(-25, 25))
-            photos.append(photo_collections.Photo(scene, [TrueBox(cutout, xyxy)]))
+            photos.append(photo_collections.Photo(scene, [Box(0, xyxy)]))
         yield photos
 
 
@@ -86,7 +86,7 @@ def overlaid(photos, overlay):
     random, changed = np.random.default_rng(0), []
     for photo in photos[:N_IMAGES]:
         image, corner = overlay(Image.open(photo.path).convert("RGB"), random)
-        truth = [TrueBox(each.name, tuple(np.add(each.xyxy, corner * 2))) for each in photo.truth]
+        truth = [Box(0, tuple(np.add(each.xyxy, corner * 2))) for each in photo.truth]
         changed.append(photo_collections.Photo(image, truth))
     return changed
 

@@ -5,7 +5,7 @@ from statistics import mean
 import numpy as np
 
 from cliquekit.vision.datasets.metrics import ap50, corloc
-from cliquekit.vision.datasets.records import TrueBox
+from cliquekit.vision.labels.records import Box
 
 import photo_collections
 from common import print_header, print_row
@@ -44,7 +44,7 @@ def labelled(_):
     rows = []
     for name in collection_names():
         collection = Labelled(name)
-        truths = ([TrueBox("", tuple(r[:4])) for r in collection.truth[f]] for f in collection.test)
+        truths = ([Box(0, tuple(r[:4])) for r in collection.truth[f]] for f in collection.test)
         photos = [*map(Photo, collection.paths(collection.test), truths)]
         rows.append(photo_collections.corloc_with_runners_up(photos))
         print_row(name, *rows[-1])

@@ -17,7 +17,7 @@ from transformers import AutoModelForObjectDetection
 
 from cliquekit.vision import Discovery
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.labels import LabelledImage, to_boxes
+from cliquekit.vision.labels.records import LabelledImage, to_boxes
 from cliquekit.vision.models import tensors
 
 from labelled_collections import Labelled, collection_names, remembered

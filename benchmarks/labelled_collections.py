@@ -5,13 +5,13 @@ import json
 import tempfile
 import warnings
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
 from cliquekit import vision
 from cliquekit.vision.datasets.evaluation import evaluate, figures_of
-from cliquekit.vision.datasets.records import AnnotatedImage, TrueBox
+from cliquekit.vision.labels.records import Box, LabelledImage, Labels
 
 from common import RESULTS, data_folder
 
@@ -51,11 +51,14 @@ class Labelled:
             return vision.learn(labels, self.paths(files), **options)
 
     def figures(self, found):
-        truth = [
-            AnnotatedImage(PurePosixPath(file), [TrueBox(str(r[4]), tuple(r[:4])) for r in rows])
+        names = sorted({str(row[4]) for rows in self.truth.values() for row in rows})
+        images = [
+            LabelledImage(
+                file, None, 0, 0, [Box(names.index(str(r[4])), tuple(r[:4])) for r in rows]
+            )
             for file, rows in self.truth.items()
         ]
-        return figures_of(evaluate(found, truth, None))
+        return figures_of(evaluate(found, Labels(None, names, {}, images), None))
 
     def best_f1(self, found):
         """With the one cut that suits these very images best."""

@@ -20,7 +20,7 @@ from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.scheduling import Resources
 from cliquekit.vision.features.stages import PREVIEW, Stage
-from cliquekit.vision.labels import Box
+from cliquekit.vision.labels.records import Box
 from cliquekit.vision.media.images import identify
 from cliquekit.vision.models import owl, tensors
 

@@ -11,7 +11,7 @@ import numpy as np
 from cliquekit import vision
 from cliquekit.vision.datasets import voc
 from cliquekit.vision.datasets.metrics import corloc
-from cliquekit.vision.datasets.records import TrueBox
+from cliquekit.vision.labels.records import Box
 
 from common import data_folder, print_row
 
@@ -58,9 +58,7 @@ def load(half):
     for name in VIDEOS:
         _, *rows = csv.reader((images / "video" / name / "boxes.csv").read_text().splitlines())
         collections[name] = [
-            Photo(
-                images / "video" / name / "frames" / file, [TrueBox(name, tuple(map(float, box)))]
-            )
+            Photo(images / "video" / name / "frames" / file, [Box(0, tuple(map(float, box)))])
             for file, *box in rows
         ]
     for listing in sorted((images / "voc07/ImageSets/Collections").glob("*.txt")):
@@ -131,6 +129,6 @@ def print_scores(scores):
 
 
 def annotated(path, wanted):
-    labels = voc.read(path.parents[1] / "Annotations" / f"{path.stem}.xml").labels
-    truth = [label for label in labels if wanted in (None, label.name)]
-    return Photo(path, truth, frozenset(label.name for label in labels))
+    dataset = voc.read({path.parents[1] / "Annotations" / f"{path.stem}.xml": None})
+    truth = [box for box in dataset.images[0].boxes if wanted in (None, dataset.names[box.object])]
+    return Photo(path, truth, frozenset(dataset.names))

@@ -17,7 +17,8 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from cliquekit.vision import Discovery
-from cliquekit.vision.labels import Box, LabelledImage, checksum_of
+from cliquekit.vision.labels.ownership import hash_labels
+from cliquekit.vision.labels.records import Box, LabelledImage
 
 from common import print_header, print_row, timed
 
@@ -51,7 +52,7 @@ def write_result(folder, n_images):
         return LabelledImage(f"{place % N_PHOTOS}.jpg", None, *SIZE, boxes)
 
     found = Discovery(folder / "photos", [*"abc"], {}, [*map(image, range(n_images))])
-    found.checksum = checksum_of(found)
+    found.checksum = hash_labels(found)
     found.save(folder)
 
 

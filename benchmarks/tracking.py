@@ -18,7 +18,7 @@ from scipy.optimize import linear_sum_assignment
 from trackers import ByteTrackTracker
 
 from cliquekit.vision import boxes, tracking
-from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage
+from cliquekit.vision.labels.records import Box, LabelledImage, Labels
 from cliquekit.vision.tracking.params import DEFAULT
 
 from common import print_header, print_row, timed
@@ -89,7 +89,7 @@ def composed(scene, seed):
         images.append(
             LabelledImage(None, None, *SIZE.tolist(), detected(frame, shown, random), pixels=pixels)
         )
-    return truth, LabelledCollection(None, ["thing"], {}, images)
+    return truth, Labels(None, ["thing"], {}, images)
 
 
 def detected(frame, shown, random):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.labels import Box, LabelledImage, to_boxes, to_detections
+from cliquekit.vision.labels.records import Box, LabelledImage, to_boxes, to_detections
 
 LEFT, NEARLY_LEFT, RIGHT = (0, 0, 0.5, 1), (0, 0, 0.4, 1), (0.5, 0, 1, 1)
 THREE = Detections([LEFT, NEARLY_LEFT, RIGHT], [0.5, 0.9, 0.5], [0, 1, 2], np.eye(3), [1, 0, 1])

@@ -8,6 +8,7 @@ from pycocotools.coco import COCO
 
 from cliquekit import InputError, vision
 from cliquekit.vision import masks, segmenting
+from cliquekit.vision.labels.records import Box
 
 from scenes import SIZE
 
@@ -44,7 +45,7 @@ def test_masks_follow_the_object_into_the_exports(discover, tmp_path, monkeypatc
     monkeypatch.setattr(segmenting, "load_sam", None)
     assert discover(path, **options).images == found.images  # from the cache
 
-    found[0].boxes.append(vision.result.Box(0, (0, 0, 16, 12), 1, True))
+    found[0].boxes.append(Box(0, (0, 0, 16, 12), 1, True))
     found.export(tmp_path, "coco,yolo", val=0)
     exported = COCO(tmp_path / "coco/annotations.json")
     assert coco.iou([exported.annToRLE(exported.anns[1])], [truth], [False]) > 0.93

@@ -15,14 +15,14 @@ from PIL import Image
 
 from cliquekit import InputError
 from cliquekit._io import atomic
-from cliquekit.vision.datasets.ground_truth import pair_up
 from cliquekit.vision.datasets.naming import unique_stems_of
-from cliquekit.vision.datasets.records import AnnotatedImage
+from cliquekit.vision.datasets.pairing import pair_images
 from cliquekit.vision.features import networks
+from cliquekit.vision.labels import file
+from cliquekit.vision.labels.records import LabelledImage
 from cliquekit.vision.media import finding
 from cliquekit.vision.media import photos as decoding
 from cliquekit.vision.media.images import ImageRef, common_folder
-from cliquekit.vision.result import file
 
 from scenes import write_photos
 
@@ -75,8 +75,8 @@ def test_exported_names_keep_their_letters_and_are_no_devices():
 
 
 def test_an_accent_pairs_with_its_annotations_in_either_form():
-    truth = AnnotatedImage(PurePath("café.jpg"), [])
-    assert pair_up([PurePath(unicodedata.normalize("NFD", "café.jpg"))], [truth]) == {0: truth}
+    truth = LabelledImage("café.jpg", None, 0, 0, [])
+    assert pair_images([PurePath(unicodedata.normalize("NFD", "café.jpg"))], [truth]) == {0: truth}
 
 
 def test_bins_and_thumbnails_are_no_photos(photos):

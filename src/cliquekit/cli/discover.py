@@ -46,9 +46,14 @@ def discover(
         ),
     ] = None,
     all_instances: Annotated[
-        bool,
-        Option("--all-instances", metavar="", help="Box every instance.", rich_help_panel=_WHAT),
-    ] = False,
+        bool | None,
+        Option(
+            "--all-instances/--no-all-instances",
+            metavar="",
+            help="Box every instance, which is the default, or only the best.",
+            rich_help_panel=_WHAT,
+        ),
+    ] = None,
     name: Annotated[
         str | None, Option(metavar="LABEL", help="What to call the object.", rich_help_panel=_WHAT)
     ] = None,

@@ -19,16 +19,21 @@ def evaluate(
     true_class: Annotated[
         str | None, typer.Option("--class", metavar="NAME", help="Count only this class as true.")
     ] = None,
+    split: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Score only this split of the truth. May be repeated."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Score a result against true boxes: CorLoc, AP, precision, recall and F1, in per cent."""
     from cliquekit import vision
     from cliquekit.vision.datasets import evaluation
-    from cliquekit.vision.datasets.ground_truth import read_ground_truth
-    from cliquekit.vision.result.migration import migrated
+    from cliquekit.vision.datasets.reading import read_dataset, select_splits
 
-    found = migrated(vision.load(result))
-    scores = evaluation.evaluate(found, read_ground_truth(truth), true_class)
+    labels, dataset = vision.load(result), read_dataset(truth)
+    scores = evaluation.evaluate(
+        labels, select_splits(dataset, split) if split else dataset, true_class
+    )
     if as_json:
         objects = [
             {"name": score.name, "true_class": score.true_class, "n_images": score.n_images}
@@ -41,7 +46,7 @@ def evaluate(
         against = "every true box" if score.true_class is None else f"class {score.true_class!r}"
         print(
             f"{score.name!r} against {against}: {_listed(evaluation.figures_of([score]))} "
-            f"({score.n_images} of {len(found.images)} images have a true box)"
+            f"({score.n_images} of {len(labels.images)} images have a true box)"
         )
     if len(scores) > 1:
         print(f"All together: {_listed(evaluation.figures_of(scores))}")

@@ -30,8 +30,12 @@ def export(
     ] = 0,
     backgrounds: Annotated[
         bool,
-        typer.Option("--backgrounds", metavar="", help="Include done images that have no box."),
-    ] = False,
+        typer.Option(
+            "--backgrounds/--no-backgrounds",
+            metavar="",
+            help="Include done images that have no box.",
+        ),
+    ] = True,
 ) -> None:
     """Write a result as a data set with its images, or a detector as ONNX."""
     from cliquekit import vision

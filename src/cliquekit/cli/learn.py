@@ -23,6 +23,12 @@ def learn(
         list[Path] | None,
         typer.Option(metavar="PATH", help="The photos, unless beside the labels. May be repeated."),
     ] = None,
+    split: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="The split to learn from; train by default. May be repeated."
+        ),
+    ] = None,
     device: options.Device = "auto",
     cache_dir: options.CacheDir = None,
     jobs: options.Cores = None,
@@ -40,6 +46,7 @@ def learn(
             detector = vision.learn(
                 labels,
                 images,
+                split=split or (),
                 device=device,
                 cache_dir=cache_dir,
                 seed=seed,
@@ -55,9 +62,10 @@ def learn(
 
 
 def _print_report(detector: "Detector") -> None:
-    width = max(len(repr(name)) for name in ["class", *detector.names])
+    rows = [row for row in detector.report if row["n_boxes"]]
+    width = max(len(repr(name)) for name in ["class", *(row["name"] for row in rows)])
     print(f"{'class':{width}}   boxes  images  precision  recall  (cross-validated)")
-    for row in detector.report:
+    for row in rows:
         precision, recall = (
             "-" if share is None else f"{share:.0f}%" for share in (row["precision"], row["recall"])
         )

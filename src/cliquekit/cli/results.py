@@ -30,10 +30,10 @@ def write(run: Callable[[], "Discovery"], out: Path, export: str | None, val: fl
 
 
 def _save(found: "Discovery", out: Path) -> None:
-    from cliquekit.vision.labels import summary_of
+    from cliquekit.vision.labels.records import summarise_classes
 
     found.save(out)
-    for line in summary_of(found):
+    for line in summarise_classes(found):
         print(line)
     if found.skipped:
         print(f"Skipped: {len(found.skipped)}, listed in the report")

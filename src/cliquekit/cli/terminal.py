@@ -11,7 +11,7 @@ from rich import progress
 from rich.console import Console
 
 INTERRUPTED = 130
-_SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_LINES, _SECONDS_OF_ESTIMATE = 10, 600
 
 # Without markup, since messages quote the user's file names.
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -37,34 +37,31 @@ def show_notices() -> None:
 @contextmanager
 def counter(unit: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a function of (done, total) that shows the count and the time left."""
+    count = progress.TextColumn("{task.completed}/{task.total} " + unit)
     bar = progress.Progress(
         progress.BarColumn(),
-        progress.TextColumn("{task.description}"),
+        count,
+        progress.TimeRemainingColumn(),
         console=console,
         transient=True,
+        speed_estimate_period=_SECONDS_OF_ESTIMATE,
         disable=not console.is_terminal,
     )
-    task = bar.add_task("", total=None)
-    first: tuple[float, int] | None = None  # loading the networks is over by then
-    next_line = 0.0
+    task, next_line = bar.add_task("", total=None), 0.0
 
     def show(done: int, total: int) -> None:
-        nonlocal first, next_line
-        now = time.monotonic()
-        status = f"{done}/{total} {unit}"
-        started, done_before = first = first or (now, done)
-        if done_before < done < total:
-            seconds_left = (now - started) / (done - done_before) * (total - done)
-            status += f", {timedelta(seconds=round(seconds_left))} left"
+        nonlocal next_line
+        if total != bar.tasks[0].total or done < bar.tasks[0].completed:
+            bar.reset(task, total=total, completed=done)  # loading the networks is over by now
+        bar.update(task, completed=done)
+        seconds_left = bar.tasks[0].time_remaining
         if console.is_terminal:
-            bar.update(task, completed=done, total=total, description=status)
-            if done < total:
-                bar.start()
-            else:
-                bar.stop()
-        elif done == total or (done > done_before and now >= next_line):
-            next_line = now + _SECONDS_BETWEEN_LINES
-            say(status)
+            (bar.start if done < total else bar.stop)()
+        elif done == total:
+            say(f"{done}/{total} {unit}")
+        elif seconds_left is not None and time.monotonic() >= next_line:
+            next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+            say(f"{done}/{total} {unit}, {timedelta(seconds=seconds_left)} left")
 
     try:
         yield show

@@ -1,6 +1,5 @@
 """Kernel SVMs with few support vectors, for scikit-learn, and their model files."""
 
-from cliquekit._io.pickles import alias_modules
 from cliquekit.svm.estimators.clique_one_class_svm import CliqueOneClassSVM
 from cliquekit.svm.estimators.clique_svc import CliqueSVC
 from cliquekit.svm.estimators.clique_svr import CliqueSVR
@@ -8,12 +7,3 @@ from cliquekit.svm.estimators.nu_clique_svc import NuCliqueSVC
 from cliquekit.svm.model_file import load, save
 
 __all__ = ["CliqueOneClassSVM", "CliqueSVC", "CliqueSVR", "NuCliqueSVC", "load", "save"]
-
-alias_modules(
-    __name__,
-    {
-        "clique_svc": "estimators.clique_svc",
-        "nu_clique_svc": "estimators.nu_clique_svc",
-        "table_columns": "tabular.table_columns",
-    },
-)

@@ -1,7 +1,6 @@
 """Boxing the object that photos have in common, and learning a detector from a few labels."""
 
 from cliquekit._io.errors import ModelError, needing_extra
-from cliquekit._io.pickles import alias_modules
 
 with needing_extra("vision"):
     from cliquekit.vision.discovery import Example, discover
@@ -18,5 +17,3 @@ __all__ = [
     "load",
     "load_detector",
 ]
-
-alias_modules(__name__, {"examples": "discovery.examples"})

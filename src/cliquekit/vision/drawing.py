@@ -7,7 +7,7 @@ from functools import cache
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from cliquekit.vision import masks
-from cliquekit.vision.labels import LabelledImage
+from cliquekit.vision.labels.records import LabelledImage
 
 # As in the page's drawing.js.
 _FIRST_HUES, _GOLDEN_ANGLE = (135, 52, 190, 315, 25, 220, 85, 0, 275), 137.5

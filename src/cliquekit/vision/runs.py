@@ -1,19 +1,25 @@
-"""What `discover`, `learn` and `detect` do alike: resources, listing images, notices and Ctrl-C."""
+"""What `discover`, `detect` and the editor do alike: list images, keep labels, survive Ctrl-C."""
 
 import logging
 import secrets
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar, cast
 
 from cliquekit._io.arguments import check_executor, count_jobs
 from cliquekit._io.errors import InputError
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.features.scheduling import Resources
-from cliquekit.vision.labels import checksum_of
+from cliquekit.vision.labels import ownership
+from cliquekit.vision.labels.merge import merge_boxes
+from cliquekit.vision.labels.records import INTERRUPTED, LabelledImage, Labels, Settings, Skipped
+from cliquekit.vision.labels.relinking import relink_images
 from cliquekit.vision.media import finding
-from cliquekit.vision.media.images import ImageRef
+from cliquekit.vision.media.images import ImageRef, common_folder
 from cliquekit.vision.result import Discovery
 from cliquekit.vision.segmenting import add_masks
 from cliquekit.vision.tracking import add_tracks
@@ -23,6 +29,7 @@ logger = logging.getLogger(__name__)
 _Item = TypeVar("_Item")
 
 _ITEMS_PER_NOTICE = 2000
+NO_USABLE_IMAGE = "found no usable image. Give photos or a video that can be read"
 
 
 class DiscoveryInterrupted(KeyboardInterrupt):
@@ -31,50 +38,144 @@ class DiscoveryInterrupted(KeyboardInterrupt):
     result: Discovery
 
 
-class Extras(NamedTuple):
-    """What a run adds once it has the boxes."""
+@dataclass(slots=True)
+class Entry:
+    """One image of a run, with the labels that it has so far."""
 
-    masks: bool
-    track: bool
-
-
-def finished(
-    found: Discovery,
-    kept: Discovery | None,
-    extras: Extras,
-    extractor: Extractor,
-    callback: Callback | None,
-    *,
-    is_finished: bool,
-) -> Discovery:
-    """Add the extras, those of a kept result too, and the checksum. After Ctrl-C, raise."""
-    earlier = kept.settings if kept else {}
-    found.settings |= {
-        key: True for key, value in extras._asdict().items() if value or earlier.get(key)
-    }
-    try:
-        if is_finished and "track" in found.settings:  # first, since it adds and removes boxes
-            add_tracks(found, found.settings["seed"])
-        if is_finished and "masks" in found.settings:
-            add_masks(found, extractor.cache, extractor.device, callback)
-    except KeyboardInterrupt:
-        logger.info("Interrupted. Keeping the boxes; a rerun resumes.")
-        is_finished = False
-    found.checksum = None if kept and kept.is_edited else checksum_of(found)
-    if is_finished:
-        return found
-    interruption = DiscoveryInterrupted()
-    interruption.result = found
-    raise interruption
+    ref: ImageRef
+    image: LabelledImage | None
+    is_due: bool = False  # it is still to be labelled in this run
 
 
-def resources_for(device: str, n_jobs: int | None, executor: Executor | None) -> Resources:
+class Run:
+    """The images of a kept result, and after them the new ones among those given."""
+
+    def __init__(self, images: Any, kept: Labels | None, fps: float, extractor: Extractor) -> None:
+        self.extractor, self.is_interrupted, self._has_new_boxes = extractor, False, False
+        self._was_edited = kept is not None and ownership.is_edited(kept)
+        self.kept = Labels(None, []) if kept is None else ownership.settle_marks(kept)
+        self.has_untraced_edits = ownership.has_untraced_edits(self.kept)
+        sources = with_notices(finding.collect(images), "Read %d of %d files.")
+        self.given = [ref for source in sources for ref in extractor.refs_of(source, fps)]
+        self.entries = self._list_entries()
+        common_folder(entry.ref for entry in self.entries)  # it may refuse: before the work
+
+    def _list_entries(self) -> list[Entry]:
+        stacks = {ref.path for ref in self.given if ref.frame is not None}
+        entries = []
+        pairs = relink_images(self.kept, self.given)
+        for (ref, image), before in zip(pairs, self.kept.images, strict=True):
+            if ref.frame is None and ref.path in stacks:  # such a stack stands for its first page
+                ref = replace(ref, frame=0)
+            is_stale_frame = ref.frame is not None and not (image.boxes or image.searched_for)
+            is_stale = is_stale_frame and image.content != before.content
+            if ownership.has_human_work(image) or not (is_stale or (before.path and not ref.path)):
+                entries.append(self._make_entry(ref, image))
+        # A new copy of a labelled photo starts with its labels.
+        ranked = sorted(entries, key=lambda e: bool(e.image and ownership.has_human_work(e.image)))
+        originals = {entry.ref.identity: entry.image for entry in ranked}
+        listed = {entry.ref if entry.ref.path else id(entry.ref.pixels) for entry in entries}
+        new = (ref for ref in self.given if (ref if ref.path else id(ref.pixels)) not in listed)
+        return entries + [self._make_entry(ref, originals.get(ref.identity)) for ref in new]
+
+    def _make_entry(self, ref: ImageRef, image: LabelledImage | None) -> Entry:
+        if image is None:
+            return Entry(ref, None)
+        # Tracking and masking change boxes in place, and the caller's must stay as they are.
+        boxes, alternatives = [*map(copy, image.boxes)], [*map(copy, image.alternatives)]
+        image = replace(image, frame=ref.frame, boxes=boxes, alternatives=alternatives)
+        image.pixel_hash = image.pixel_hash or self.extractor.hash_pixels(ref)
+        return Entry(ref, image)
+
+    def is_available(self, ref: ImageRef) -> bool:
+        exists = ref.pixels is not None or (ref.path is not None and ref.path.exists())
+        return exists or self.extractor.has_outputs(ref)
+
+    def make_image(self, ref: ImageRef, size: Sequence[int]) -> LabelledImage:
+        """Make the record of an image, with no boxes yet."""
+        image = LabelledImage(None, ref.frame, size[0], size[1], [], content=ref.content)
+        image.pixel_hash, image.checksum = self.extractor.hash_pixels(ref), None
+        return image
+
+    def add_boxes(self, entry: Entry, new: LabelledImage, kept: LabelledImage | None) -> None:
+        """Give an entry a model's boxes, around those of `kept`. It changes in one step."""
+        entry.image, entry.is_due = new if kept is None else merge_boxes(kept, new), False
+        self._has_new_boxes = True
+
+    @contextmanager
+    def until_interrupted(self) -> Iterator[None]:
+        """Let Ctrl-C end this step alone. Later steps then only save what has been done."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            logger.info("Interrupted. Keeping the images that were done; a rerun resumes.")
+            self.is_interrupted = True
+
+    def gather(self, header: Labels) -> Labels:
+        """Return `header` with the run's images. A kept image that is still due is skipped too."""
+        reasons, images = dict(self.extractor.failures), []
+        root = common_folder([*reasons, *(entry.ref for entry in self.entries)])
+
+        def make_relative(ref: ImageRef) -> str | None:
+            return ref.path.relative_to(root).as_posix() if ref.path and root else None
+
+        for entry in self.entries:
+            if entry.image is None or entry.is_due:
+                reasons.setdefault(entry.ref, INTERRUPTED)
+            if entry.image is not None:
+                path, pixels = make_relative(entry.ref), entry.ref.pixels
+                images.append(replace(entry.image, path=path, pixels=pixels))
+        if self.is_interrupted and not self._has_new_boxes:
+            raise KeyboardInterrupt
+        if not images:
+            raise InputError(NO_USABLE_IMAGE)
+        skipped = [Skipped(make_relative(ref), reason) for ref, reason in reasons.items()]
+        return replace(header, root=root, images=images, skipped=skipped, editor=self.kept.editor)
+
+    def inherit_settings(self, *, masks: bool, track: bool) -> Settings:
+        """Return the settings that outlast a run. Boxes that have masks or tracks keep them."""
+        earlier = self.kept.settings
+        boxes = [box for image in self.kept.images for box in image.boxes]
+        lasting = {
+            "masks": masks or earlier.get("masks") or any(box.mask for box in boxes),
+            "track": track or earlier.get("track") or any(b.track is not None for b in boxes),
+            **{key: earlier.get(key) for key in ("tiles", "cuts", "rounds")},
+        }
+        return cast(Settings, {key: value for key, value in lasting.items() if value})
+
+    def finish(self, labels: Labels, callback: Callback | None = None) -> Discovery:
+        """Add the tracks and masks that the settings ask for. After Ctrl-C, raise the result."""
+        with self.until_interrupted():
+            if labels.settings.get("track") and not self.is_interrupted:
+                add_tracks(labels, labels.settings["seed"])  # first, since it adds boxes
+            if labels.settings.get("masks") and not self.is_interrupted:
+                add_masks(labels, self.extractor.cache, self.extractor.device, callback)
+        result = Discovery(**vars(self.seal(labels)), _cache=self.extractor.cache)
+        if self.is_interrupted:
+            interruption = DiscoveryInterrupted()
+            interruption.result = result
+            raise interruption
+        return result
+
+    def seal(self, labels: Labels) -> Labels:
+        """Add the checksums by which later edits are noticed."""
+        images = [
+            image
+            if self.has_untraced_edits and image.checksum == ""
+            else ownership.seal_image(image)
+            for image in labels.images
+        ]
+        checksum = None if self._was_edited else ownership.hash_labels(labels)
+        return replace(labels, images=images, checksum=checksum)
+
+
+def check_resources(device: str, n_jobs: int | None, executor: Executor | None) -> Resources:
     check_executor(executor)
     return Resources(device, None if n_jobs is None else count_jobs(n_jobs), executor)
 
 
-def seed_setting(seed: int | None) -> int:
-    """None draws one, so that result.json can say how to repeat the run."""
+def check_seed(seed: int | None) -> int:
+    """Return the seed. None draws one, so that result.json can say how to repeat the run."""
     if seed is None:
         return secrets.randbits(32)
     if not (isinstance(seed, Real) and 0 <= seed < float("inf")):
@@ -82,16 +183,11 @@ def seed_setting(seed: int | None) -> int:
     return int(seed)
 
 
-def fps_setting(fps: float) -> float | None:
-    """As result.json holds it."""
+def check_fps(fps: float) -> float | None:
+    """Return the rate as result.json holds it, with None for every frame."""
     if not (isinstance(fps, Real) and fps > 0):
         raise InputError(f"fps must be more than 0, not {fps!r}")
     return float(fps) if fps < float("inf") else None
-
-
-def list_images(images: Any, fps: float, extractor: Extractor) -> list[ImageRef]:
-    sources = with_notices(finding.collect(images), "Read %d of %d files.")
-    return [ref for source in sources for ref in extractor.refs_of(source, fps)]
 
 
 def with_notices(items: Sequence[_Item], notice: str) -> Iterator[_Item]:

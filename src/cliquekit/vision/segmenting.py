@@ -13,7 +13,7 @@ from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache, Key
 from cliquekit.vision.features.extraction import Callback
 from cliquekit.vision.features.worker import MOVED_TO_CPU, is_out_of_memory
-from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, ref_of
+from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image
 from cliquekit.vision.masks import RunLengths
 from cliquekit.vision.media.images import decode_all
 
@@ -37,18 +37,16 @@ def mask_in(sam: "Sam", embedding: "Embedding", box: Box, image: LabelledImage) 
     return masks.encoded(sam.mask_in(embedding, box.xyxy, image.width, image.height))
 
 
-def add_masks(
-    found: LabelledCollection, cache: Cache, device: str, callback: Callback | None
-) -> None:
+def add_masks(labels: Labels, cache: Cache, device: str, callback: Callback | None) -> None:
     """Each mask is cached, so an image whose boxes are as before is not even decoded."""
-    for image in found.images:
+    for image in labels.images:
         for box in lacking_masks(image):
             if entry := cache.get(_key_for(image, box)):
                 box.mask = {"size": [image.height, image.width], "counts": str(entry["counts"])}
-    if not (due := [*filter(lacking_masks, found.images)]):
+    if not (due := [*filter(lacking_masks, labels.images)]):
         return
     logger.info("Making the masks.")
-    refs, sam = [ref_of(found, image) for image in due], load_sam(device)
+    refs, sam = [locate_image(labels, image) for image in due], load_sam(device)
     for n_done, (image, pixels) in enumerate(zip(due, decode_all(refs), strict=True), start=1):
         if isinstance(pixels, Image.Image):
             try:
@@ -62,7 +60,7 @@ def add_masks(
                 box.mask = mask_in(sam, embedding, box, image)
                 cache.put(_key_for(image, box), {"counts": np.array(box.mask["counts"])})
         else:
-            warnings.warn(f"no masks for {ref_of(found, image)}: {pixels}", stacklevel=2)
+            warnings.warn(f"no masks for {locate_image(labels, image)}: {pixels}", stacklevel=2)
         if callback:
             callback(n_done, len(due))
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,8 +14,10 @@ from cliquekit._io.archive import check_replaceable, read_archive, write_archive
 from cliquekit._io.errors import InputError, needing_extra
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision.arrays import Indices
-from cliquekit.vision.datasets.ground_truth import pair_up, read_ground_truth
-from cliquekit.vision.datasets.records import AnnotatedImage
+from cliquekit.vision.datasets.pairing import Faults, fit_to_photo, pair_images
+from cliquekit.vision.datasets.reading import read_dataset
+from cliquekit.vision.labels.classes import normalise_name
+from cliquekit.vision.labels.records import Labels
 from cliquekit.vision.media import finding
 from cliquekit.vision.media.images import ImageRef, decode_all
 
@@ -55,7 +58,7 @@ def train_embedding(
     callback: Callable[[int, int], object],
 ) -> Iterator[Epoch]:
     """Yield each epoch once it is saved. `model_path` always holds the best one so far."""
-    annotated = _annotated_photos(annotations, images)
+    dataset = _annotated_photos(annotations, images)
     checkpoint = model_path.with_name(f"{model_path.name}.resume")
     _check_destination(model_path, checkpoint, resume=resume)
     with needing_extra("vision"):
@@ -63,7 +66,7 @@ def train_embedding(
         from cliquekit.vision.models.triplets import Trainer
 
     embedding = Embedding(settings.backbone)
-    crops, classes, image_of = _cut_crops(annotated, embedding, settings, callback)
+    crops, classes, image_of = _cut_crops(dataset, embedding, settings, callback)
     is_validation = _hold_out(classes, image_of, np.random.default_rng(settings.seed))
     trainer = Trainer(
         embedding,
@@ -109,46 +112,47 @@ def _check_destination(model_path: Path, checkpoint: Path, *, resume: bool) -> N
         raise InputError(f"cannot resume without {checkpoint}. Leave out --resume to start afresh")
 
 
-def _annotated_photos(annotations: Path, images: Path) -> list[tuple[Path, AnnotatedImage]]:
-    truth = read_ground_truth(annotations)
+def _annotated_photos(annotations: Path, images: Path) -> Labels:
+    """Read the annotations that have a photo, and give each image that photo's path."""
+    dataset = read_dataset(annotations)
     if not images.is_dir():
         raise InputError(f"{images} is not a folder. Give the folder of the annotated images")
     paths = list(filter(finding.is_photo, finding.files_below(images)))
-    paired = pair_up(paths, truth)
+    paired = pair_images(paths, dataset.images)
     if not paired:
         raise InputError(f"no image in {images} has the name of an annotation in {annotations}")
-    return [(paths[place], paired[place]) for place in sorted(paired)]
+    return replace(dataset, images=[replace(paired[n], path=str(paths[n])) for n in sorted(paired)])
 
 
 def _cut_crops(
-    annotated: list[tuple[Path, AnnotatedImage]],
+    dataset: Labels,
     embedding: "Embedding",
     settings: Settings,
     callback: Callable[[int, int], object],
 ) -> tuple[NDArray[np.uint8], Indices, Indices]:
     """Return the crops, the class number of each, and the number of its image."""
     crops: list[NDArray[np.uint8]] = []
-    names, image_of = [], []
-    room: dict[str, int] = {}
-    order = np.random.default_rng(settings.seed).permutation(len(annotated))
-    for number, (path, entry) in enumerate(annotated[place] for place in order):
-        callback(number, len(annotated))
-        if not any(room.get(label.name, 1) for label in entry.labels):
+    names, image_of, faults = [], [], Faults()
+    room = [settings.max_per_class] * len(dataset.names)
+    order = np.random.default_rng(settings.seed).permutation(len(dataset.images))
+    for number, entry in enumerate(dataset.images[place] for place in order):
+        callback(number, len(order))
+        if not any(room[box.object] for box in entry.boxes):
             continue
-        image = next(decode_all([ImageRef(path)]))
+        image = next(decode_all([ImageRef(path := Path(entry.path or ""))]))
         if not isinstance(image, Image.Image):
             warnings.warn(f"skipped {path}: {image}", stacklevel=2)
             continue
         scale = np.tile(image.size, 2)
-        for label in entry.in_pixels(*image.size):
-            box = np.clip(label.xyxy, 0, scale)
-            has_room = room.setdefault(label.name, settings.max_per_class) > 0
-            if has_room and not label.difficult and min(box[2:] - box[:2]) >= _MIN_SIDE:
-                room[label.name] -= 1
-                crops.append(embedding.crops(image, box[None] / scale)[0])
-                names.append(label.name)
+        for box in fit_to_photo(entry, path, image.size, faults).boxes:
+            xyxy = np.clip(box.xyxy, 0, scale)
+            if room[box.object] and not box.is_ignored and min(xyxy[2:] - xyxy[:2]) >= _MIN_SIDE:
+                room[box.object] -= 1
+                crops.append(embedding.crops(image, xyxy[None] / scale)[0])
+                names.append(normalise_name(dataset.names[box.object]))
                 image_of.append(number)
-    callback(len(annotated), len(annotated))
+    callback(len(order), len(order))
+    faults.warn()
     return np.array(crops), np.unique(names, return_inverse=True)[1], np.array(image_of)
 
 

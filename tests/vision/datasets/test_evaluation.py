@@ -8,10 +8,11 @@ from pycocotools.cocoeval import COCOeval
 
 from cliquekit import InputError
 from cliquekit.vision.datasets.evaluation import evaluate, figures_of
-from cliquekit.vision.datasets.ground_truth import read_ground_truth
 from cliquekit.vision.datasets.metrics import ap50, corloc
-from cliquekit.vision.datasets.records import TrueBox
-from cliquekit.vision.result import Box, Discovery, LabelledImage
+from cliquekit.vision.datasets.pairing import Faults, fit_to_photo
+from cliquekit.vision.datasets.reading import read_dataset
+from cliquekit.vision.labels.records import Box, LabelledImage
+from cliquekit.vision.result import Discovery
 
 LEFT, RIGHT, NOWHERE = (0, 0, 50, 100), (50, 0, 100, 100), (0, 0, 1, 1)
 VOC_OBJECT = (
@@ -35,11 +36,22 @@ def write(folder, files, given="."):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(content, encoding="utf-8")
-    return read_ground_truth(folder / given)
+    return read_dataset(folder / given)
+
+
+def true(xyxy, difficult=False):
+    return Box(0, xyxy, attributes={"difficult": difficult})
+
+
+def first_boxes(dataset):
+    """Those of the first image, by name, in a photo of 100 x 100 pixels."""
+    boxes = fit_to_photo(dataset.images[0], None, (100, 100), Faults()).boxes
+    assert not any(box.is_ignored for box in boxes)
+    return [(dataset.names[box.object], box.xyxy) for box in boxes]
 
 
 def test_corloc():
-    easy, hard = TrueBox("a", LEFT), TrueBox("a", RIGHT, difficult=True)
+    easy, hard = true(LEFT), true(RIGHT, difficult=True)
     hit_though_absent = ([box(LEFT, present=False)], [easy])
     only_the_second_hits = ([box(RIGHT), box(LEFT)], [easy, hard])
     exactly_half = ([box((0, 0, 100, 100))], [easy])
@@ -49,9 +61,9 @@ def test_corloc():
 
 
 def test_ap50():
-    truth = [TrueBox("a", LEFT), TrueBox("a", RIGHT)]
+    truth = [true(LEFT), true(RIGHT)]
     first = ([box(LEFT, 0.9), box(LEFT, 0.8), box(RIGHT, 0.6)], truth)
-    second = ([box(LEFT, 0.7), box(NOWHERE, 0.1)], [TrueBox("a", LEFT, True), TrueBox("a", RIGHT)])
+    second = ([box(LEFT, 0.7), box(NOWHERE, 0.1)], [true(LEFT, True), true(RIGHT)])
     # Hit, repeat, (difficult), hit, miss; three true boxes.
     assert ap50([first, second]) == pytest.approx(100 * (1 + 2 / 3) / 3)
 
@@ -61,7 +73,7 @@ def test_classes_and_images_without_truth(tmp_path):
     truth = write(
         tmp_path, dict.fromkeys(["a.xml", "b.xml"], f"<annotation>{objects}</annotation>")
     )
-    assert truth[0].labels == [TrueBox("cat", LEFT), TrueBox("dog", RIGHT)]
+    assert first_boxes(truth) == [("cat", LEFT), ("dog", RIGHT)]
     found = result(a=LEFT, b=RIGHT, c=LEFT)
     assert evaluate(found, truth, None)[0].corloc == 100
     [cat] = evaluate(found, truth, "cat")
@@ -92,7 +104,7 @@ def test_equal_names_are_told_apart_by_folder(tmp_path):
     ],
 )
 def test_yolo_as_tools_write_it(tmp_path, labels, names):
-    [image] = write(
+    dataset = write(
         tmp_path,
         {
             "labels/test.txt": labels,
@@ -102,7 +114,7 @@ def test_yolo_as_tools_write_it(tmp_path, labels, names):
             **names,
         },
     )
-    assert image.in_pixels(100, 100) == [TrueBox("no", LEFT)]
+    assert first_boxes(dataset) == [("no", LEFT)]
 
 
 @pytest.mark.parametrize(
@@ -125,7 +137,7 @@ def test_coco_numbers_may_be_text_but_must_be_finite(tmp_path):
     coco = """{"images": [{"id": 1, "file_name": "a.jpg"}],
         "categories": [{"id": 7, "name": "cat"}], "annotations": [
         {"image_id": 1, "category_id": 7, "iscrowd": "0", "bbox": ["50", 0, 50, 100]}]}"""
-    assert write(tmp_path, {"a.json": coco})[0].labels == [TrueBox("cat", RIGHT, difficult=False)]
+    assert first_boxes(write(tmp_path, {"a.json": coco})) == [("cat", RIGHT)]
     with pytest.raises(InputError, match="four finite numbers"):
         write(tmp_path, {"a.json": coco.replace("100", "NaN")})
 
@@ -133,19 +145,17 @@ def test_coco_numbers_may_be_text_but_must_be_finite(tmp_path):
 def test_corners_come_in_either_order(tmp_path):
     swapped = VOC_OBJECT.format("cat", 0, 100, 51).replace("ymin", "y").replace("ymax", "ymin")
     xml = f"<annotation>{swapped.replace('y>', 'ymax>')}</annotation>"
-    assert write(tmp_path / "voc", {"a.xml": xml})[0].labels == [TrueBox("cat", RIGHT)]
+    assert first_boxes(write(tmp_path / "voc", {"a.xml": xml})) == [("cat", RIGHT)]
     coco = {"images": [{"id": 1, "file_name": "a.jpg"}], "categories": [{"id": 1, "name": "cat"}]}
     coco["annotations"] = [{"image_id": 1, "category_id": 1, "bbox": [100, 100, -50, -100]}]
-    assert write(tmp_path / "coco", {"a.json": json.dumps(coco)})[0].labels == [
-        TrueBox("cat", RIGHT)
-    ]
+    assert first_boxes(write(tmp_path / "coco", {"a.json": json.dumps(coco)})) == [("cat", RIGHT)]
 
 
 @pytest.mark.parametrize(
     ("declared", "encoding", "name"),
     [
         ("GB2312", "gb2312", "猫"),
-        ("gb2312", "gbk", "貓"),
+        ("GBK", "gbk", "貓"),
         ("Shift_JIS", "shift_jis", "ねこ"),
         ("Big5", "big5", "貓"),
         ("windows-1251", "cp1251", "кот"),
@@ -156,13 +166,13 @@ def test_corners_come_in_either_order(tmp_path):
 def test_voc_in_its_declared_encoding(tmp_path, declared, encoding, name):
     xml = f"<annotation>{VOC_OBJECT.format(name, 0, 1, 50)}</annotation>"
     (tmp_path / "a.xml").write_text(f"<?xml version='1.0' encoding='{declared}'?>{xml}", encoding)
-    assert read_ground_truth(tmp_path)[0].labels == [TrueBox(name, LEFT)]
+    assert first_boxes(read_dataset(tmp_path)) == [(name, LEFT)]
 
 
 def test_voc_in_an_undeclared_encoding(tmp_path):
     (tmp_path / "a.xml").write_text("<annotation>桌面</annotation>", "gbk")
     with pytest.raises(InputError, match="encoding that its first line declares"):
-        read_ground_truth(tmp_path)
+        read_dataset(tmp_path)
 
 
 BOX = "0 .25 .5 .5 1"
@@ -180,15 +190,15 @@ POSE = f"{BOX} .2 .4 .3 .4"
 )
 @pytest.mark.parametrize("given", ["data.yaml", "labels"])
 def test_key_points_are_not_part_of_the_box(tmp_path, line, shape, given):
-    [image] = write(tmp_path, {"labels/a.txt": line, "data.yaml": f"names: [cat]\n{shape}"}, given)
-    assert image.in_pixels(100, 100) == [TrueBox("cat", LEFT)]
+    dataset = write(tmp_path, {"labels/a.txt": line, "data.yaml": f"names: [cat]\n{shape}"}, given)
+    assert first_boxes(dataset) == [("cat", LEFT)]
 
 
 def test_labels_that_could_be_key_points_or_polygons(tmp_path):
     with pytest.raises(InputError, match=r"a\.txt: line 1: .*kpt_shape: \[2, 2\]"):
         write(tmp_path, {"a.txt": POSE})
     with pytest.warns(UserWarning, match="read as polygons"):
-        assert write(tmp_path, {"data.yaml": "nc: 1"})[0].labels[0].xyxy == (0.2, 0.4, 0.5, 1)
+        assert write(tmp_path, {"data.yaml": "nc: 1"}).images[0].boxes[0].xyxy == (0.2, 0.4, 0.5, 1)
     with pytest.raises(InputError, match="6 numbers for the key points"):
         write(tmp_path, {"data.yaml": "nc: 1\nkpt_shape: [3, 2]"})
     with pytest.raises(InputError, match="'kpt_shape' must be"):
@@ -218,10 +228,9 @@ def test_data_yaml_says_where_the_labels_are(tmp_path, monkeypatch, place, setti
         f"{place}/my.yaml": f"names: [cat]\n{settings.replace('ROOT', str(tmp_path))}",
     }
     truth = write(tmp_path, files, f"{place}/my.yaml")
-    assert [(image.path.stem, image.labels[0].name) for image in truth] == [
-        ("a", "cat"),
-        ("b", "cat"),
-    ]
+    assert [Path(image.path).stem for image in truth.images] == ["a", "b"]
+    assert truth.names == ["cat"]
+    assert truth.images[0].split == "train"
 
 
 def test_data_yaml_with_paths_that_lead_nowhere(tmp_path):
@@ -229,7 +238,7 @@ def test_data_yaml_with_paths_that_lead_nowhere(tmp_path):
     with pytest.raises(InputError, match=r"no labels for images/train, images/val in .*ds.*'path'"):
         write(tmp_path, settings, "cfg/data.yaml")
     with pytest.warns(UserWarning, match="no labels for 'images/val'"):
-        assert len(write(tmp_path, {"ds/labels/train/a.txt": BOX}, "cfg/data.yaml")) == 1
+        assert len(write(tmp_path, {"ds/labels/train/a.txt": BOX}, "cfg/data.yaml").images) == 1
 
 
 def test_class_names_match_however_they_were_typed(tmp_path):
@@ -250,7 +259,7 @@ def test_a_class_that_the_truth_lacks_only_costs_precision(tmp_path):
     assert (scores[1].ap50, scores[1].counts) == (None, (0, 1, 0))
     assert [figures_of(scores)[key] for key in ("ap50", "precision", "recall")] == [100, 50, 100]
     assert figures_of(evaluate(found, truth, "0"))["f1"] == 100
-    found.settings = {"recipe": "default"}
+    found.labelled_by = "discover"
     assert evaluate(found, truth, None)[1].corloc == 100
 
 

@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 
 from cliquekit import InputError
 from cliquekit.vision.datasets.evaluation import evaluate
-from cliquekit.vision.datasets.ground_truth import read_ground_truth
+from cliquekit.vision.datasets.reading import read_dataset
 
 from scenes import SLOTS, photo, write_photos, write_video
 
@@ -101,7 +101,7 @@ def test_csv_holds_no_formula(found, tmp_path):
     "truth", ["coco/annotations.json", "coco", "voc", "yolo", "yolo/data.yaml"]
 )
 def test_an_export_reads_back_as_truth(found, tmp_path, truth):
-    [score] = evaluate(found, read_ground_truth(tmp_path / "out" / truth), None)
+    [score] = evaluate(found, read_dataset(tmp_path / "out" / truth), None)
     assert score == (NAME, NAME, 6, (6, 6, 6), 100, pytest.approx(100), pytest.approx(100))
 
 

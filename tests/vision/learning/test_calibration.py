@@ -3,6 +3,7 @@ import pytest
 from scipy.special import expit
 
 from cliquekit.vision.detections import Detections
+from cliquekit.vision.labels.classes import match_names
 from cliquekit.vision.learning.calibration import HeldOutImage, calibrate, cut_for, held_out_image
 from cliquekit.vision.learning.params import CalibrationParams
 from cliquekit.vision.learning.report import advice_on, report_on
@@ -48,7 +49,9 @@ def test_the_report_names_confused_and_rare_classes():
     found = Detections(np.zeros((6, 4)), 1.0, features=np.eye(3)[[0, 0, 0, 1, 0, 0]])
     held_out = [HeldOutImage(found, objects.classes[:6], objects, is_complete=True)] * 2
     images = [TrainingImage(None, (1, 1), objects, None, is_complete=True)] * 2
-    report = report_on(TrainingSet(list("abc"), images), held_out, calibrate([], PARAMS), 0.3)
+    report = report_on(
+        TrainingSet(match_names("abc", []), [0, 1, 2], images), held_out, calibrate([], PARAMS), 0.3
+    )
     figures = [(row["precision"], row["recall"]) for row in report]
     assert figures == [(60, 100), (100, pytest.approx(100 / 3)), (None, 0)]
     rare, confused = advice_on(report)

@@ -11,9 +11,9 @@ import pytest
 from PIL import Image, ImageDraw
 
 from cliquekit import InputError, vision
-from cliquekit.vision.labels import rejected_boxes
+from cliquekit.vision.labels.ownership import list_rejected
+from cliquekit.vision.labels.records import Box
 from cliquekit.vision.models.few_shot.backbone import Backbone
-from cliquekit.vision.result import Box
 
 from helpers import PROJECT, assert_clear_error, cliquekit, python
 from scenes import SLOTS, photo, slots, write_photos, write_video
@@ -108,7 +108,7 @@ def test_a_rejection_outlasts_a_change_of_the_cut(detector, tmp_path):
     for cut in (0.05, 0.5):
         detector.detect([], keep=earlier, min_score=cut).save(tmp_path / str(cut))
         kept = vision.load(tmp_path / str(cut)).images[0]
-        assert rejected_boxes(kept) == kept.boxes[:1]
+        assert list_rejected(kept) == kept.boxes[:1]
         assert kept.alternatives[0].xyxy == pytest.approx(SLOTS[0], abs=4)
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from cliquekit import InputError
-from cliquekit.vision.learning.sources import sources_of
-from cliquekit.vision.learning.training_set import training_set_of
-from cliquekit.vision.result import Box
+from cliquekit.vision.labels.records import Box
+from cliquekit.vision.learning.sources import list_sources
+from cliquekit.vision.learning.training_set import open_training_set
 
 from scenes import SIZE, SLOTS, photo
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
 def training_set(labels, images=None, max_images=200):
-    return training_set_of(*sources_of(labels, images), max_images)
+    return open_training_set(*list_sources(labels, images), max_images)
 
 
 def in_pixels(image, present=True):
@@ -32,8 +32,8 @@ def in_pixels(image, present=True):
 )
 def test_each_format_finds_its_photos(discover, photos, tmp_path, given):
     discover(photos, name="tile").export(tmp_path / "data", "coco,voc,yolo")
-    names, images = training_set(tmp_path / "data" / given)
-    assert names == ["tile"]
+    classes, _, images = training_set(tmp_path / "data" / given)
+    assert [each.name for each in classes] == ["tile"]
     assert sorted(tuple(*in_pixels(image)) for image in images) == sorted(SLOTS)
     assert all(image.is_complete for image in images)
 
@@ -44,7 +44,7 @@ def test_an_empty_yolo_file_is_background_and_a_missing_one_unlabelled(photos, t
     (labels / "1.txt").touch()
     with pytest.raises(InputError, match="--images"):
         training_set(labels)
-    _, images = training_set(labels, photos)
+    *_, images = training_set(labels, photos)
     assert [(len(image.objects), image.is_complete) for image in images] == [(1, True), (0, True)]
 
 
@@ -58,7 +58,7 @@ def test_untidy_labels_are_named_and_the_rest_is_used(write_coco, tmp_path):
     labels = write_coco(tmp_path, spoil)
     (tmp_path / "images/4.png").write_bytes(b"damaged")
     with pytest.warns(UserWarning, match="png") as caught:
-        _, images = training_set(labels)
+        *_, images = training_set(labels)
     said = [str(each.message) for each in caught]
     for cause, place in [
         ("no photo", "gone.png"),
@@ -85,14 +85,14 @@ def test_of_too_many_images_those_with_a_rare_class_stay(tmp_path):
         photo().save(tmp_path / f"{number}.png")
         (tmp_path / f"{number}.txt").write_text(f"{int(number == 33)} .5 .5 .2 .2")
     with pytest.warns(UserWarning, match="only 20 of the 40"):
-        names, images = training_set(tmp_path, max_images=20)
-    assert (names, len(images)) == (["0", "1"], 20)
+        classes, _, images = training_set(tmp_path, max_images=20)
+    assert ([each.name for each in classes], len(images)) == (["0", "1"], 20)
 
 
 def test_an_uncorrected_result_gives_its_surest_boxes(discover, photos):
     found = discover(photos)
     found.images[5].boxes[0].score = 0.1
-    _, images = training_set(found)
+    *_, images = training_set(found)
     assert [tuple(*in_pixels(image)) for image in images] == SLOTS[:5]
     assert not any(image.is_complete for image in images)
 
@@ -104,7 +104,7 @@ def test_in_a_corrected_result_only_a_persons_work_counts(discover, photos, tmp_
     found.images[2].boxes.append(Box(0, SLOTS[5], 0.1, False))  # as discovery left it
     found.save(tmp_path / "out")
     shutil.move(photos, tmp_path / "moved")
-    _, images = training_set(tmp_path / "out", tmp_path / "moved")
+    *_, images = training_set(tmp_path / "out", tmp_path / "moved")
     assert [image.is_complete for image in images] == [True, False, False]
     assert [len(in_pixels(image)) for image in images] == [1, 1, 0]
     assert in_pixels(images[2], present=False) == [list(SLOTS[2])]
@@ -127,8 +127,8 @@ def test_with_only_rejections_the_other_boxes_stand_in(discover, photos):
 def test_a_coco_file_named_like_a_result_and_masks_named_like_photos(write_coco, tmp_path):
     write_coco(tmp_path).rename(tmp_path / "result.json")
     shutil.copytree(tmp_path / "images", tmp_path / "SegmentationClass")
-    names, images = training_set(tmp_path)
-    assert names == ["red", "blue"]
+    classes, _, images = training_set(tmp_path)
+    assert [each.name for each in classes] == ["red", "blue"]
     assert {image.ref.path.parent.name for image in images} == {"images"}
 
 

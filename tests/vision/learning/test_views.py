@@ -3,13 +3,13 @@ import pytest
 
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.learning.params import ScaleParams, ViewParams
-from cliquekit.vision.learning.sources import sources_of
-from cliquekit.vision.learning.training_set import TrainingImage, training_set_of
+from cliquekit.vision.learning.sources import list_sources
+from cliquekit.vision.learning.training_set import TrainingImage, open_training_set
 from cliquekit.vision.learning.views import scale_for, views_of
 
 
 def test_boxes_follow_their_pixels_through_every_view(write_coco, tmp_path):
-    training = training_set_of(*sources_of(write_coco(tmp_path), None), 200)
+    training = open_training_set(*list_sources(write_coco(tmp_path), None), 200)
     scale = scale_for(training.images, ScaleParams())
     views = list(views_of(training, scale, ViewParams(), seed=0))
     assert sum(view.is_whole for view in views) == 5
@@ -19,7 +19,7 @@ def test_boxes_follow_their_pixels_through_every_view(write_coco, tmp_path):
         for xyxy, number in zip(view.objects.xyxy, view.objects.classes, strict=True):
             left, top, right, bottom = np.rint(xyxy * (view.pixels.size * 2)).astype(int)
             inside = pixels[top + 3 : bottom - 3, left + 3 : right - 3]
-            channel = {"red": 0, "blue": 2}[training.names[number]]
+            channel = {"red": 0, "blue": 2}[training.classes[number].name]
             assert (inside[..., channel] > inside[..., 1] + 50).all()
 
 

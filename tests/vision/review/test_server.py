@@ -67,13 +67,14 @@ def test_a_faulty_or_huge_request_changes_nothing(serve, out):
     address, before = serve(out), (out / "result.json").read_bytes()
     changes = json.loads(ask(address, "changes?since=")[1])["changes"]
     image = changes["images"][0]
-    good = {"revision": changes["revision"], "tab": "", "number": 1, "names": ["tile"], "cuts": []}
+    good = {"revision": changes["revision"], "tab": "", "number": 1, "cuts": []}
+    good |= {"classes": changes["header"]["classes"]}
     good |= {"edits": [], "places": [0], "images": [image]}
     boxless = image | {"boxes": [image["boxes"][0] | {"xyxy": [5, 5, 5, 5]}]}
     faults = [
         {"images": [boxless]},
         {"places": [-1]},
-        {"names": [], "places": [], "images": []},
+        {"classes": [], "places": [], "images": []},
         {"revision": "x"},
     ]
     bodies = ["[", "[]", *(json.dumps(good | fault) for fault in faults), " " * 8_100_000]

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cliquekit import InputError, vision
-from cliquekit.vision.labels import Box
+from cliquekit.vision.labels.records import Box
 from cliquekit.vision.review import merging, tasks
 from cliquekit.vision.review.store import Store
 

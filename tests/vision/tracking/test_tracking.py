@@ -4,7 +4,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from cliquekit import vision
-from cliquekit.vision.labels import Box, LabelledImage
+from cliquekit.vision.labels.records import Box, LabelledImage
 from cliquekit.vision.tracking import add_tracks
 
 from scenes import SIZE, write_video

@@ -33,12 +33,9 @@ class BudgetedMachine(KernelMachine):
         "n_jobs": [settings.JOBS, settings.NONE],
     }
 
-    # For models that were pickled before these settings existed.
-    tol: float = 1e-3
-    max_iter: int = -1
-    verbose: bool | int = False
-    shrinking: bool = True
-    cache_size: float = 200
+    tol: float
+    max_iter: int
+    verbose: bool | int
 
     @property
     def coef_(self) -> Matrix:

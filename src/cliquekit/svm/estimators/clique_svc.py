@@ -117,10 +117,6 @@ class CliqueSVC(KernelClassifier, BudgetedMachine):
         "break_ties": [settings.BOOLEAN],
     }
 
-    # For models that were pickled before these settings existed.
-    decision_function_shape: str = "ovr"
-    break_ties: bool = False
-
     def __init__(
         self,
         *,

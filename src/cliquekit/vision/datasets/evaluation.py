@@ -1,5 +1,6 @@
 """Scoring a result against true boxes."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 from statistics import mean
@@ -7,11 +8,17 @@ from typing import NamedTuple
 
 from cliquekit._io.errors import InputError
 from cliquekit.vision.datasets import metrics
-from cliquekit.vision.datasets.ground_truth import pair_up
 from cliquekit.vision.datasets.metrics import Counts
 from cliquekit.vision.datasets.naming import unique_stems
-from cliquekit.vision.datasets.records import AnnotatedImage, TrueBox, class_key
-from cliquekit.vision.labels import LabelledCollection, LabelledImage, ref_of
+from cliquekit.vision.datasets.pairing import Faults, fit_to_photo, pair_images
+from cliquekit.vision.labels.classes import normalise_name
+from cliquekit.vision.labels.records import (
+    Box,
+    LabelledImage,
+    Labels,
+    list_used_classes,
+    locate_image,
+)
 from cliquekit.vision.media.finding import is_video
 
 
@@ -26,34 +33,36 @@ class Score(NamedTuple):
     ap50_95: float | None = None
 
 
-def evaluate(
-    found: LabelledCollection, truth: Sequence[AnnotatedImage], true_class: str | None
-) -> list[Score]:
+def evaluate(result: Labels, truth: Labels, true_class: str | None) -> list[Score]:
     """Score each object against `true_class`, the class of its own name, or else all classes."""
-    labels = _labels_by_image(found, truth)
-    classes = sorted({label.name for each in labels.values() for label in each})
-    true_class = true_class and class_key(true_class)
+    true_boxes, true_names = _pair_boxes(result, truth), [*map(normalise_name, truth.names)]
+    classes = sorted({true_names[box.object] for each in true_boxes.values() for box in each})
+    true_class = true_class and normalise_name(true_class)
     if true_class is not None and true_class not in classes:
         raise InputError(
             f"these images have no class {true_class!r}; they have: {', '.join(classes)}"
         )
-    names = [*map(class_key, found.names)]
+    used = list_used_classes(result) or range(len(result.names))
+    names = {number: normalise_name(result.names[number]) for number in used}
     # A detector's names are classes, even those that these images lack. Discovery's may be none.
-    are_classes = "recipe" not in found.settings and not {*names}.isdisjoint(classes)
+    are_classes = result.labelled_by != "discover" and not {*names.values()}.isdisjoint(classes)
     scores = []
-    for number, name in enumerate(names):
-        if are_classes and true_class in names and name != true_class:
+    for number, name in names.items():
+        if are_classes and true_class in names.values() and name != true_class:
             continue
         wanted = true_class or (name if are_classes or name in classes else None)
         judged = [
-            (found.images[place].boxes_of(number), [t for t in each if wanted in (None, t.name)])
-            for place, each in labels.items()
+            (
+                result.images[place].boxes_of(number),
+                [box for box in boxes if wanted in (None, true_names[box.object])],
+            )
+            for place, boxes in true_boxes.items()
         ]
-        n_images = sum(any(not label.difficult for label in true) for _, true in judged)
+        n_images = sum(any(not box.is_ignored for box in true) for _, true in judged)
         ranked = (metrics.corloc, metrics.ap50, metrics.ap50_95) if n_images else ()
         figures = (measure(judged) for measure in ranked)
         counts = metrics.count_present(judged)
-        scores.append(Score(found.names[number], wanted, n_images, counts, *figures))
+        scores.append(Score(result.names[number], wanted, n_images, counts, *figures))
     if not any(score.n_images for score in scores):
         raise InputError("these images have no true box that is not marked difficult")
     return scores
@@ -72,25 +81,42 @@ def figures_of(scores: Sequence[Score]) -> dict[str, float | None]:
     return figures | {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1}
 
 
-def _labels_by_image(
-    found: LabelledCollection, truth: Sequence[AnnotatedImage]
-) -> dict[int, list[TrueBox]]:
-    """Images without an entry in the truth are left out, since nobody may have looked at them."""
-    as_exported = [PurePath(f"{stem}.jpg") for stem in unique_stems(found.images)]
+def _pair_boxes(result: Labels, truth: Labels) -> dict[int, list[Box]]:
+    """Return the true boxes of the images to score, by their places in the result.
+
+    Images without an entry in the truth are left out, since nobody may have looked at them.
+    """
+    photos = [locate_image(result, image).path for image in result.images]
+    as_exported = [PurePath(f"{stem}.jpg") for stem in unique_stems(result.images)]
     as_given = [
-        ref_of(found, image).path or exported if _goes_by_file_name(image) else exported
-        for image, exported in zip(found.images, as_exported, strict=True)
+        photo or exported if _goes_by_file_name(image) else exported
+        for image, photo, exported in zip(result.images, photos, as_exported, strict=True)
     ]
-    paired = pair_up(as_exported, truth) | pair_up(as_given, truth)
+    paired = pair_images(as_exported, truth.images) | pair_images(as_given, truth.images)
     if not paired:
         fault = "no annotation has the same name as an image of the result"
-        if truth and as_given:
-            fault += f", such as {truth[0].path.name} and {as_given[0].name}"
+        if truth.images and as_given:
+            fault += f", such as {PurePath(truth.images[0].path or '').name} and {as_given[0].name}"
         raise InputError(fault)
-    return {
-        place: annotated.in_pixels(found.images[place].width, found.images[place].height)
-        for place, annotated in paired.items()
+    unseen = [place for place in paired if not result.images[place].learnt_from]
+    if not unseen:
+        warnings.warn(
+            "the detector was learnt from all of these images, so the figures are too high. "
+            "Score it on other images",
+            stacklevel=3,
+        )
+    elif n_seen := len(paired) - len(unseen):
+        warnings.warn(
+            f"left out {n_seen:,} of {len(paired):,} images, which the detector was learnt from",
+            stacklevel=3,
+        )
+    faults = Faults()
+    true_boxes = {
+        place: fit_to_photo(paired[place], photos[place], result.images[place].size, faults).boxes
+        for place in unseen or paired
     }
+    faults.warn()
+    return true_boxes
 
 
 def _goes_by_file_name(image: LabelledImage) -> bool:

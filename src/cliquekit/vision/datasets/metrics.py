@@ -7,13 +7,12 @@ import numpy as np
 
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
-from cliquekit.vision.datasets.records import TrueBox
-from cliquekit.vision.labels import Box
+from cliquekit.vision.labels.records import Box
 
 _MIN_IOU = 0.5
 _COCO_IOUS, _COCO_RECALLS = np.linspace(0.5, 0.95, 10), np.linspace(0, 1, 101)
 
-Judged = Sequence[tuple[Sequence[Box], Sequence[TrueBox]]]
+Judged = Sequence[tuple[Sequence[Box], Sequence[Box]]]
 """For each image: one object's boxes, best first, and the true ones."""
 
 
@@ -41,7 +40,7 @@ def corloc(judged: Judged) -> float:
     """The share of images whose first box hits a true one, whatever `present` says."""
     hits = []
     for found, true in judged:
-        if easy := [label for label in true if not label.difficult]:
+        if easy := [label for label in true if not label.is_ignored]:
             hits.append(bool(found) and _overlaps(found[0], easy).max() > _MIN_IOU)
     return 100 * float(np.mean(hits))
 
@@ -58,7 +57,7 @@ def ap50(judged: Judged) -> float:
         overlaps = _overlaps(box, true)
         if overlaps.max(initial=0) <= _MIN_IOU:
             is_hit.append(False)
-        elif not true[best := int(np.argmax(overlaps))].difficult:
+        elif not true[best := int(np.argmax(overlaps))].is_ignored:
             is_hit.append((image, best) not in claimed)
             claimed.add((image, best))
     precision = np.cumsum(is_hit) / np.arange(1, len(is_hit) + 1)
@@ -89,9 +88,9 @@ def _hits(judged: Judged, min_iou: float) -> list[bool]:
     for found, true in judged:
         ranked = sorted(found, key=lambda box: -box.score)
         xyxy = _corners(ranked)
-        easy = _corners([label for label in true if not label.difficult])
-        hard = _corners([label for label in true if label.difficult and not label.is_crowd])
-        crowds = _corners([label for label in true if label.is_crowd])
+        easy = _corners([label for label in true if not label.is_ignored])
+        hard = _corners([label for label in true if label.is_ignored and not _is_crowd(label)])
+        crowds = _corners([label for label in true if _is_crowd(label)])
         is_hit = boxes.match(boxes.iou(xyxy, easy), min_iou) >= 0
         is_excused = (boxes.iou(xyxy, hard) >= min_iou).any(axis=1)
         is_excused |= boxes.share_inside(xyxy, crowds) >= min_iou
@@ -99,13 +98,17 @@ def _hits(judged: Judged, min_iou: float) -> list[bool]:
     return [bool(is_hit) for _, is_hit in sorted(verdicts, key=lambda verdict: -verdict[0])]
 
 
+def _is_crowd(box: Box) -> bool:
+    return bool(box.attributes.get("iscrowd"))
+
+
 def _count_true(judged: Judged) -> int:
-    return sum(not label.difficult for _, true in judged for label in true)
+    return sum(not label.is_ignored for _, true in judged for label in true)
 
 
-def _overlaps(box: Box, true: Sequence[TrueBox]) -> Floats:
+def _overlaps(box: Box, true: Sequence[Box]) -> Floats:
     return np.asarray(boxes.iou(_corners([box]), _corners(true))[0])
 
 
-def _corners(boxed: Sequence[Box | TrueBox]) -> Floats:
+def _corners(boxed: Sequence[Box]) -> Floats:
     return np.array([each.xyxy for each in boxed], float).reshape(-1, 4)

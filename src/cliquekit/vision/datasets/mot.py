@@ -1,29 +1,58 @@
-"""MOTChallenge: a text file for each sequence. Frames, tracks and pixels count from 1."""
+"""MOTChallenge: each sequence as ground truth, and as a tracker's output. All counts from 1."""
 
+from contextlib import suppress
+from itertools import count
+
+from cliquekit.vision.datasets.fields import Files
 from cliquekit.vision.datasets.naming import unique_stems_of
-from cliquekit.vision.datasets.records import Files
-from cliquekit.vision.labels import LabelledCollection, LabelledImage, sequences_of
+from cliquekit.vision.labels.classes import list_names_by_id
+from cliquekit.vision.labels.records import Labels, locate_image
+from cliquekit.vision.labels.sequences import Sequence, group_sequences
+from cliquekit.vision.media import finding
+from cliquekit.vision.media.packets import read_frames
+from cliquekit.vision.media.photos import UnreadableError
 
 _NO_TRACK = -1  # as in its files of detections
+_USUAL_RATE = 30  # photos have none
 
 
-def files(found: LabelledCollection) -> Files:
-    sequences = sequences_of(found)
+def write(labels: Labels) -> Files:
+    sequences = group_sequences(labels)
     stems = unique_stems_of([(name, None) for name in sequences])
-    return {
-        f"{stem}.txt": _as_text(images)
-        for stem, images in zip(stems, sequences.values(), strict=True)
-    }
+    names = "".join(f"{' '.join(name.split())}\n" for name in list_names_by_id(labels.classes))
+    content: Files = {}
+    for stem, sequence in zip(stems, sequences.values(), strict=True):
+        content[f"{stem}.txt"], content[f"{stem}/gt/gt.txt"] = _encode_boxes(sequence, labels)
+        content[f"{stem}/gt/labels.txt"] = names
+        content[f"{stem}/seqinfo.ini"] = _describe_sequence(stem, sequence, labels)
+    return content
 
 
-def _as_text(images: list[LabelledImage]) -> str:
-    lines = []
-    for place, image in enumerate(images):
-        for box in (box for box in image.boxes if box.present):
-            left, top, right, bottom = box.xyxy
-            frame = 1 + (place if image.frame is None else image.frame)
-            track = _NO_TRACK if box.track is None else box.track
-            numbers = (left + 1, top + 1, right - left, bottom - top)
-            place_and_size = ",".join(f"{number:.2f}" for number in numbers)
-            lines.append(f"{frame},{track},{place_and_size},{box.score},-1,-1,-1\n")
-    return "".join(lines)
+def _encode_boxes(sequence: Sequence, labels: Labels) -> tuple[str, str]:
+    """Return the rows of a tracker's output, and those of ground truth."""
+    boxes = [(frame + 1, box) for frame, image in sequence for box in image.boxes if box.present]
+    tracks = [box.track for _, box in boxes if box.track is not None]
+    # Ground truth has no box without a track, so such a box becomes a track of one frame.
+    spare_tracks = count(max(tracks, default=0) + 1)
+    output, truth = [], []
+    for frame, box in boxes:
+        left, top, right, bottom = box.xyxy
+        place = ",".join(f"{each:.2f}" for each in (left + 1, top + 1, right - left, bottom - top))
+        track = next(spare_tracks) if box.track is None else box.track
+        output.append(f"{frame},{track if tracks else _NO_TRACK},{place},{box.score},-1,-1,-1\n")
+        number = labels.classes[box.object].id + 1
+        truth.append(f"{frame},{track},{place},{int(not box.is_ignored)},{number},1\n")
+    return "".join(output), "".join(truth)
+
+
+def _describe_sequence(name: str, sequence: Sequence, labels: Labels) -> str:
+    last_frame, image = sequence[-1]
+    n_frames, rate, path = last_frame + 1, _USUAL_RATE, locate_image(labels, image).path
+    if path and finding.is_video(path):
+        with suppress(UnreadableError):  # the frames before the damage still count
+            for number, frame in enumerate(read_frames(path), start=1):
+                n_frames, rate = max(n_frames, number), max(round(1 / frame.usual_seconds), 1)
+    return (
+        f"[Sequence]\nname={name}\nimDir=img1\nframeRate={rate}\nseqLength={n_frames}\n"
+        f"imWidth={image.width}\nimHeight={image.height}\nimExt=.jpg\n"
+    )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from cliquekit._io.hashing import value_hash
-from cliquekit.vision.labels import LabelledImage
+from cliquekit.vision.labels.records import LabelledImage
 
 _WINDOWS_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
 
@@ -21,7 +21,7 @@ def unique_stems_of(sources: Sequence[tuple[str | None, int | None]]) -> list[st
     stems = []
     for number, (path, frame) in enumerate(sources, start=1):
         stem = PurePosixPath(path).stem if path else f"image_{number}"
-        stem = _safe(stem)
+        stem = make_safe(stem)
         stems.append(stem if frame is None else f"{stem}_{frame:06d}")
     counts = Counter(stem.casefold() for stem in stems)
     return [
@@ -30,7 +30,7 @@ def unique_stems_of(sources: Sequence[tuple[str | None, int | None]]) -> list[st
     ]
 
 
-def _safe(stem: str) -> str:
+def make_safe(stem: str) -> str:
     def kept_if_mark(found: re.Match[str]) -> str:
         """Many scripts write their vowels as marks, which are not word characters."""
         return found[0] if unicodedata.category(found[0]).startswith("M") else "_"

@@ -9,30 +9,32 @@ import av
 import numpy as np
 from PIL import Image, ImageOps
 
+from cliquekit.vision.datasets.fields import Files
 from cliquekit.vision.datasets.naming import unique_stems, unique_stems_of
-from cliquekit.vision.datasets.reading import readable
-from cliquekit.vision.datasets.records import Files
+from cliquekit.vision.datasets.staging import decode_images
 from cliquekit.vision.drawing import drawn
-from cliquekit.vision.labels import LabelledCollection, ref_of
+from cliquekit.vision.labels.records import Labels, locate_image
 from cliquekit.vision.media import finding, photos
 from cliquekit.vision.media.packets import read_frames
 
 _LONG_SIDE = 1920
 
 
-def files(found: LabelledCollection, folder: Path) -> Files:
-    """They are written to `folder`."""
+def write(labels: Labels, folder: Path) -> Files:
+    """Draw the files in `folder`, and list them."""
     folder.mkdir()
-    stems = dict(zip(map(id, found.images), unique_stems(found.images), strict=True))
-    paths = [*dict.fromkeys(ref_of(found, image).path for image in found.images)]
+    stems = dict(zip(map(id, labels.images), unique_stems(labels.images), strict=True))
+    paths = [*dict.fromkeys(locate_image(labels, image).path for image in labels.images)]
     videos = [path for path in paths if path and finding.is_video(path)]
     stems_of_videos = dict(
         zip(videos, unique_stems_of([(each.as_posix(), None) for each in videos]), strict=True)
     )
     turns = {path: turn for turn, path in enumerate(paths)}
-    images = sorted(found.images, key=lambda i: (turns[ref_of(found, i).path], i.frame or 0))
-    for path, group in groupby(readable(found, images), key=lambda each: each.ref.path):
-        pictures = ((i, drawn(pixels, i, found.names, _LONG_SIDE)) for i, _, pixels in group)
+    images = sorted(
+        labels.images, key=lambda i: (turns[locate_image(labels, i).path], i.frame or 0)
+    )
+    for path, group in groupby(decode_images(labels, images), key=lambda each: each[1].path):
+        pictures = ((i, drawn(pixels, i, labels.names, _LONG_SIDE)) for i, _, pixels in group)
         if path in stems_of_videos:
             frames = ((image.frame or 0, picture) for image, picture in pictures)
             _write_video(

@@ -1,56 +1,85 @@
-"""Decoding a result's images for an export, and leaving out those that no longer fit it."""
+"""Reading a data set in any of the formats, with each image's split."""
 
-import functools
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
-from typing import NamedTuple
-
-from PIL import Image
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
 from cliquekit._io.errors import InputError
-from cliquekit.vision.labels import LabelledCollection, LabelledImage, ref_of
-from cliquekit.vision.media import finding
-from cliquekit.vision.media.images import REVISED, ImageRef, content_of, decode_all
-from cliquekit.vision.media.photos import UnreadableError
+from cliquekit.vision.datasets import coco, voc, yolo, yolo_settings
+from cliquekit.vision.labels.records import Labels
+from cliquekit.vision.media.finding import files_below
+
+_SPLIT_NAME = re.compile(r"(?:.*[_-])?(train|val|test)(?:ing|id|idation)?[_-]?\d*", re.IGNORECASE)
 
 
-class Decoded(NamedTuple):
-    image: LabelledImage
-    ref: ImageRef
-    pixels: Image.Image
+def read_dataset(path: Path) -> Labels:
+    """Read a COCO file, a YOLO data.yaml, or a folder with VOC, COCO or YOLO files at any depth.
+
+    Each image has the path and the size that its annotation gives. See pairing.py for its photo.
+    """
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder. Check the path")
+    is_yaml = yolo_settings.is_yaml(path)
+    settings = yolo_settings.read_settings(path) if is_yaml else None
+    splits = yolo_settings.files_of_splits(path) if is_yaml else _find_splits(path)
+    if is_yaml and not any(splits.values()):  # its paths lead nowhere, but folders' names may tell
+        beside = _find_splits(path.parent)
+        splits = {file: beside.get(file) for file in splits}
+
+    def pick(suffix: str) -> dict[Path, str | None]:
+        return {file: split for file, split in splits.items() if file.suffix.lower() == suffix}
+
+    if xml_files := pick(".xml"):
+        return voc.read(xml_files)
+    # Labelling tools leave JSON notes beside YOLO labels, so those count only without such labels.
+    label_files = {file: split for file, split in splits.items() if yolo.is_label_file(file)}
+    if any(file.stat().st_size for file in label_files):
+        folder = next(iter(label_files)).parent.absolute()
+        return yolo.read(label_files, settings or yolo_settings.settings_near(folder))
+    if json_files := pick(".json"):
+        return coco.read(json_files)
+    raise InputError(
+        f"{path}: no annotations here. Give VOC (.xml), COCO (.json) or YOLO (.txt) files"
+    )
 
 
-def readable(found: LabelledCollection, images: Sequence[LabelledImage]) -> Iterator[Decoded]:
-    refs, faults = [ref_of(found, image) for image in images], []
-    hash_of = functools.cache(content_of)  # a video is hashed once
-    for image, ref, pixels in zip(images, refs, decode_all(refs), strict=True):
-        if isinstance(pixels, UnreadableError):
-            faults.append(f"{ref}: {pixels}")
-        elif change := _change_in(image, ref, pixels, hash_of):
-            faults.append(f"{ref}: {change}")
-        else:
-            yield Decoded(image, ref, pixels)
-    if faults and len(faults) == len(images):
-        raise InputError(
-            f"cannot export {faults[0]}. If the photos have moved, correct 'root' in the result"
-        )
-    for fault in faults:
-        warnings.warn(f"left out {fault}", stacklevel=2)
+def select_splits(dataset: Labels, names: Sequence[str]) -> Labels:
+    """Keep the images of these splits."""
+    known = [*dict.fromkeys(image.split for image in dataset.images if image.split)]
+    wanted = [name if name in known else _parse_split(name) or name for name in names]
+    if lacking := [name for name in wanted if name not in known]:
+        choice = f"it has: {', '.join(known)}" if known else "it has none, so leave out --split"
+        raise InputError(f"the data set has no split {lacking[0]!r}; {choice}")
+    return replace(dataset, images=[image for image in dataset.images if image.split in wanted])
 
 
-def _change_in(
-    image: LabelledImage, ref: ImageRef, pixels: Image.Image, hash_of: Callable[[Path], str]
-) -> str | None:
-    """Why the boxes would not fit these pixels."""
-    if ref.path and image.content and (content := hash_of(ref.path)) != image.content:
-        if content != image.content + REVISED:
-            return "it has changed since it was labelled"
-        if finding.is_video(ref.path):
-            return "it was labelled in another orientation than a player shows. Label it again"
-    if pixels.size != (image.width, image.height):
-        return (
-            f"it was labelled at {image.width} x {image.height}, but is {pixels.width} x "
-            f"{pixels.height}. Label it again"
-        )
-    return None
+def _find_splits(path: Path) -> dict[Path, str | None]:
+    """List the files at a path, each with the split that a list of images or its folder gives."""
+    if not path.is_dir():
+        return {path: None}
+    files = [*files_below(path)]
+    beside = sorted((path.resolve().parent / "ImageSets/Main").glob("*.txt"))
+    listed: dict[str, str] = {}
+    # Lists for training come last, so that they win where a list for validation repeats them.
+    for file in sorted([*files, *beside], key=lambda file: file.stem == "train"):
+        is_of_masks = file.parent.name in ("Segmentation", "Layout", "Action")  # in VOC
+        is_list = file.suffix == ".txt" and file.stem in ("train", "val", "valid", "test")
+        if is_list and not is_of_masks:
+            with suppress(InputError):
+                for line in yolo_settings.lines_of(file):
+                    name = PurePosixPath(line.replace("\\", "/"))
+                    listed[name.name] = listed[name.stem] = _parse_split(file.stem) or ""
+
+    def find_split(file: Path) -> str | None:
+        names = [*file.relative_to(path).parent.parts, file.stem * (file.suffix == ".json")]
+        return next(filter(None, map(_parse_split, reversed(names))), listed.get(file.stem))
+
+    return {file: find_split(file) for file in files}
+
+
+def _parse_split(name: str) -> str | None:
+    """Return the split that a name such as "valid" or "instances_train2017" stands for."""
+    match = _SPLIT_NAME.fullmatch(name)
+    return match and match[1].lower()

@@ -1,95 +1,90 @@
 """PASCAL VOC: one XML file for each image, with 1-based corners that lie inside the box."""
 
-import re
-from pathlib import Path, PurePosixPath
-from xml.etree import ElementTree
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+from lxml import etree
 
 from cliquekit._io.errors import InputError
-from cliquekit.vision.datasets.records import (
-    AnnotatedImage,
-    ExportImage,
-    Files,
-    TrueBox,
-    box_around,
-    four_numbers,
-    stated_size,
-)
+from cliquekit.vision.datasets import fields
+from cliquekit.vision.datasets.fields import Files
+from cliquekit.vision.datasets.splits import list_splits
+from cliquekit.vision.labels.classes import Category, normalise_name
+from cliquekit.vision.labels.records import Box, LabelledImage, Labels
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
-_DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""")
-# What Windows writes under the name GB2312 is a superset of it.
-_MEANT_BY = {"gb2312": "gb18030"}
 
 
-def read(path: Path) -> AnnotatedImage:
-    try:
-        root = ElementTree.fromstring(_decoded(path.read_bytes()))
-        labels = [_read_label(element) for element in root.findall("object")]
-    except (ElementTree.ParseError, LookupError, UnicodeError) as error:
-        raise InputError(
-            f"{path}: not a VOC annotation: {error}. It must be whole XML, in UTF-8 or in the "
-            "encoding that its first line declares"
-        ) from error
-    except ValueError as error:
-        raise InputError(f"{path}: not a VOC annotation: {error}") from error
-    # The file's own name, since <filename> goes stale whenever people rename their photos.
-    size = stated_size(root.findtext("size/width"), root.findtext("size/height"))
-    return AnnotatedImage(PurePosixPath(path.as_posix()), labels, size=size)
+def read(splits: Mapping[Path, str | None]) -> Labels:
+    """Read files, each of an image of the given split. VOC has no ids, so classes go by name."""
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True)
+    images, numbers = [], dict[str, int]()
+    for path, split in splits.items():
+        try:
+            root = etree.fromstring(path.read_bytes(), parser)
+            boxes = [_read_box(element, numbers) for element in root.findall("object")]
+        except etree.XMLSyntaxError as error:
+            raise InputError(
+                f"{path}: not a VOC annotation: {error.msg}. It must be whole XML, in UTF-8 or in "
+                "the encoding that its first line declares"
+            ) from error
+        except ValueError as error:
+            raise InputError(f"{path}: not a VOC annotation: {error}") from error
+        size = fields.parse_size(root.findtext("size/width"), root.findtext("size/height"))
+        # The file's own name, since <filename> goes stale whenever people rename their photos.
+        images.append(fields.make_image(path.as_posix(), size, boxes))
+        images[-1].split = split
+    names = sorted(numbers, key=lambda name: (float(name) if name.isdecimal() else math.inf, name))
+    places = {numbers[name]: place for place, name in enumerate(names)}
+    for box in (box for image in images for box in image.boxes):
+        box.object = places[box.object]
+    return fields.gather_dataset([Category(*each) for each in enumerate(names)], images)
 
 
-def _decoded(content: bytes) -> str | bytes:
-    """The parser knows UTF-8 and UTF-16, but no other encoding of several bytes a character."""
-    if not (declared := _DECLARED_ENCODING.match(content)):
-        return content
-    encoding = declared[1].decode().lower()
-    return content.decode(_MEANT_BY.get(encoding, encoding))
+def _read_box(element: etree._Element, numbers: dict[str, int]) -> Box:
+    """`numbers` has the classes so far, and gets any new one."""
 
-
-def _read_label(element: ElementTree.Element) -> TrueBox:
-    def text(tag: str) -> str:
-        if not (found := element.findtext(tag, "").strip()):
+    def read_text(tag: str) -> str:
+        if not (text := element.findtext(tag, "").strip()):
             raise ValueError(f"an <object> has no {tag}")
-        return found
+        return text
 
-    corners = four_numbers([text(f"bndbox/{corner}") for corner in _CORNERS])
-    left, top, right, bottom = box_around(corners)
+    corners = fields.parse_corners([read_text(f"bndbox/{corner}") for corner in _CORNERS])
+    left, top, right, bottom = fields.enclose_points(corners)
+    number = numbers.setdefault(normalise_name(read_text("name")), len(numbers))
     difficult = element.findtext("difficult", "").strip().lower() in ("1", "true")
-    return TrueBox(text("name"), (max(left - 1, 0), max(top - 1, 0), right, bottom), difficult)
+    xyxy = (max(left - 1, 0), max(top - 1, 0), right, bottom)
+    return fields.make_box(number, xyxy, difficult=difficult)
 
 
-def files(images: list[ExportImage], names: list[str]) -> Files:
+def write(dataset: Labels) -> Files:
     content: Files = {}
-    for image in images:
-        content[f"JPEGImages/{image.file.name}"] = image.file
-        content[f"Annotations/{image.file.stem}.xml"] = _as_xml(image, names)
-    for split in ("train", "val", "trainval"):
-        stems = (f"{image.file.stem}\n" for image in images if image.split in split)
-        content[f"ImageSets/Main/{split}.txt"] = "".join(stems)
-    return content
+    lists = dict.fromkeys([*list_splits(dataset), "trainval"], "")
+    for image in dataset.images:
+        file = fields.locate_file(dataset, image)
+        content[f"JPEGImages/{file.name}"] = file
+        content[f"Annotations/{file.stem}.xml"] = _encode_image(image, dataset.names)
+        for name in (str(image.split), *["trainval"] * (image.split in ("train", "val"))):
+            lists[name] += f"{file.stem}\n"
+    return content | {f"ImageSets/Main/{name}.txt": text for name, text in lists.items()}
 
 
-def _as_xml(image: ExportImage, names: list[str]) -> str:
-    root = ElementTree.Element("annotation")
-    _fill(root, folder="JPEGImages", filename=image.file.name)
-    _fill(ElementTree.SubElement(root, "size"), width=image.width, height=image.height, depth=3)
+def _encode_image(image: LabelledImage, names: list[str]) -> str:
+    root = etree.Element("annotation")
+    _fill(root, folder="JPEGImages", filename=image.path)
+    _fill(etree.SubElement(root, "size"), width=image.width, height=image.height, depth=3)
     for box in image.boxes:
-        element = ElementTree.SubElement(root, "object")
+        element = etree.SubElement(root, "object")
         name = "".join(c if c.isprintable() else " " for c in names[box.object])  # as XML demands
-        _fill(element, name=name, pose="Unspecified", truncated=0, difficult=0)
+        _fill(element, name=name, pose="Unspecified", truncated=0, difficult=int(box.is_ignored))
         left, top, right, bottom = map(round, box.xyxy)
-        corners = (
-            min(left + 1, max(right, 1)),
-            min(top + 1, max(bottom, 1)),
-            max(right, 1),
-            max(bottom, 1),
-        )
-        _fill(
-            ElementTree.SubElement(element, "bndbox"), **dict(zip(_CORNERS, corners, strict=True))
-        )
-    ElementTree.indent(root)
-    return ElementTree.tostring(root, encoding="unicode") + "\n"
+        right, bottom = max(right, 1), max(bottom, 1)
+        corners = (min(left + 1, right), min(top + 1, bottom), right, bottom)
+        _fill(etree.SubElement(element, "bndbox"), **dict(zip(_CORNERS, corners, strict=True)))
+    return etree.tostring(root, encoding="unicode", pretty_print=True)
 
 
-def _fill(parent: ElementTree.Element, **children: object) -> None:
+def _fill(parent: etree._Element, **children: object) -> None:
     for tag, value in children.items():
-        ElementTree.SubElement(parent, tag).text = str(value)
+        etree.SubElement(parent, tag).text = str(value)

@@ -3,8 +3,8 @@
 import math
 import re
 import warnings
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +12,12 @@ import yaml
 
 from cliquekit._io.errors import InputError
 from cliquekit.vision import masks
-from cliquekit.vision.datasets.records import (
-    AnnotatedImage,
-    ExportImage,
-    Files,
-    TrueBox,
-    box_around,
-)
+from cliquekit.vision.datasets import fields
+from cliquekit.vision.datasets.fields import Files
+from cliquekit.vision.datasets.splits import list_splits
 from cliquekit.vision.datasets.yolo_settings import Settings, lines_of
+from cliquekit.vision.labels.classes import MAX_CLASS_ID, Category, list_names_by_id
+from cliquekit.vision.labels.records import Box, LabelledImage, Labels
 
 _LABEL_LINE = re.compile(r"[\s,;]*\S+([\s,;]+[-+.\deE]+){4}")
 
@@ -41,20 +39,19 @@ def is_label_file(path: Path) -> bool:
     return any(map(_LABEL_LINE.match, lines)) or (starts_with_number and not is_listing)
 
 
-def read(paths: list[Path], settings: Settings) -> list[AnnotatedImage]:
-    lines_in = {path: list(_parsed_lines(path)) for path in paths}
+def read(splits: Mapping[Path, str | None], settings: Settings) -> Labels:
+    """Read files, each of an image of the given split. An id without a name is its own name."""
+    lines_in = {path: list(_parsed_lines(path)) for path in splits}
     all_lines = [line for lines in lines_in.values() for line in lines]
     n_extra = settings.n_key_point_numbers or _n_key_point_numbers(all_lines, settings)
-    classes = [name for _, name in sorted(settings.names.items())]
-    return [
-        AnnotatedImage(
-            PurePosixPath(path.as_posix()),
-            [_label(line, n_extra, settings.names) for line in lines],
-            is_relative=True,
-            classes=classes,
-        )
-        for path, lines in lines_in.items()
-    ]
+    images = []
+    for path, lines in lines_in.items():
+        boxes = [_parse_box(line, n_extra) for line in lines]
+        images.append(fields.make_image(path.as_posix(), fields.RELATIVE_SIZE, boxes))
+        images[-1].split = splits[path]
+    last_id = max([*settings.names, *(box.object for image in images for box in image.boxes), -1])
+    classes = [Category(n, settings.names.get(n, str(n))) for n in range(last_id + 1)]
+    return fields.gather_dataset(classes, images)
 
 
 def _parsed_lines(path: Path) -> Iterator[_Line]:
@@ -100,7 +97,7 @@ def _looks_like_pose(line: _Line, n_each: int) -> bool:
     return is_in_image and 2 * sum(inside) >= len(inside)
 
 
-def _label(line: _Line, n_extra: int, names: dict[int, str]) -> TrueBox:
+def _parse_box(line: _Line, n_extra: int) -> Box:
     numbers = line.numbers
     if len(numbers) in (4, 5, 4 + n_extra, 5 + n_extra):  # one more is a confidence
         numbers = numbers[:4]
@@ -113,31 +110,35 @@ def _label(line: _Line, n_extra: int, names: dict[int, str]) -> TrueBox:
             f"{line.place}: expected 'CLASS X Y WIDTH HEIGHT' {other}, from 0 to 1, but the line "
             f"is {line.text!r}{advice if len(numbers) > 5 and not n_extra else ''}"
         )
-    class_number = int(line.class_number)
-    xyxy = box_around(numbers if is_polygon else _corners(*numbers))
-    return TrueBox(names.get(class_number, str(class_number)), xyxy)
+    if not 0 <= line.class_number <= MAX_CLASS_ID:
+        raise InputError(f"{line.place}: a class's id must be from 0 to {MAX_CLASS_ID}")
+    xyxy = fields.enclose_points(numbers if is_polygon else _corners(*numbers))
+    return fields.make_box(int(line.class_number), xyxy)
 
 
 def _corners(x: float, y: float, width: float, height: float) -> tuple[float, ...]:
     return x - width / 2, y - height / 2, x + width / 2, y + height / 2
 
 
-def files(images: list[ExportImage], names: list[str]) -> Files:
-    # Trainers refuse an empty validation folder. With no "path", they start from the YAML's own.
-    val = "val" if any(image.split == "val" for image in images) else "train"
-    settings = {"train": "images/train", "val": f"images/{val}", "nc": len(names), "names": names}
+def write(dataset: Labels) -> Files:
+    names = list_names_by_id(dataset.classes)
+    folders = {split: f"images/{split}" for split in list_splits(dataset)}
+    if not any(image.split == "val" for image in dataset.images):
+        folders["val"] = folders["train"]  # trainers refuse an empty folder
+    # With no "path", trainers start from the YAML's own folder.
+    settings = {**folders, "nc": len(names), "names": names}
     content: Files = {"data.yaml": yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)}
     # Trainers drop all polygons of a data set that has plain boxes among them.
-    has_masks = any(box.mask for image in images for box in image.boxes)
-    for image in images:
-        content[f"images/{image.split}/{image.file.name}"] = image.file
-        content[f"labels/{image.split}/{image.file.stem}.txt"] = _as_text(
-            image, as_polygons=has_masks
-        )
+    has_masks = any(box.mask for image in dataset.images for box in image.boxes)
+    for image in dataset.images:
+        file = fields.locate_file(dataset, image)
+        content[f"images/{image.split}/{file.name}"] = file
+        text = _encode_boxes(image, dataset.classes, as_polygons=has_masks)
+        content[f"labels/{image.split}/{file.stem}.txt"] = text
     return content
 
 
-def _as_text(image: ExportImage, *, as_polygons: bool) -> str:
+def _encode_boxes(image: LabelledImage, classes: list[Category], *, as_polygons: bool) -> str:
     lines = []
     for box in image.boxes:
         left, top, right, bottom = box.xyxy
@@ -146,6 +147,6 @@ def _as_text(image: ExportImage, *, as_polygons: bool) -> str:
             points = masks.polygon_of(box.mask)
         elif as_polygons:
             points = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
-        shares = (points / (image.width, image.height)).ravel()
-        lines.append(f"{box.object} {' '.join(f'{share:.6f}' for share in shares)}\n")
+        shares = " ".join(f"{share:.6f}" for share in (points / image.size).ravel())
+        lines.append(f"{classes[box.object].id} {shares}\n")
     return "".join(lines)

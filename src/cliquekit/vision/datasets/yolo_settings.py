@@ -12,10 +12,11 @@ import platformdirs
 import yaml
 
 from cliquekit._io.errors import InputError
+from cliquekit.vision.labels.classes import MAX_CLASS_ID
 from cliquekit.vision.media.finding import files_below
 
 _YAML_NAMES = ("data.yaml", "data.yml", "dataset.yaml")
-_SPLITS = ("train", "val", "validation", "test")
+_SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 
 
 class Settings(NamedTuple):
@@ -47,6 +48,10 @@ def read_settings(file: Path) -> Settings:
         name_of = {int(number): str(name) for number, name in numbered}
     except (AttributeError, KeyError, ValueError) as error:
         raise InputError(f"{file}: expected YAML with a list 'names' ({error})") from error
+    if not all(0 <= number <= MAX_CLASS_ID for number in name_of):
+        raise InputError(f"{file}: a class's id must be from 0 to {MAX_CLASS_ID}")
+    if not name_of and str(stored.get("nc")).isdecimal():
+        name_of = {n: str(n) for n in range(min(int(stored["nc"]), MAX_CLASS_ID + 1))}
     match stored.get("kpt_shape") or None:
         case None:
             return Settings(name_of, file)
@@ -56,22 +61,27 @@ def read_settings(file: Path) -> Settings:
             raise InputError(f"{file}: 'kpt_shape' must be [KEY_POINTS, 2 or 3], not {shape}")
 
 
-def files_of_splits(file: Path) -> list[Path]:
-    """The files among which the labels of the splits are, or else all in the YAML's folder."""
+def files_of_splits(file: Path) -> dict[Path, str | None]:
+    """List the text files of the splits, each with its split, or else all beside the YAML."""
     stored = _load(file)
-    entries: list[str] = []
-    for value in filter(None, map(stored.get, _SPLITS)):
-        entries += map(str, value if isinstance(value, list) else [value])
-    entries = [entry for entry in entries if entry not in ("null", "~")]
+    entries: dict[str, str | None] = {}
+    for key, split in _SPLITS.items():
+        value = stored.get(key) or []
+        for entry in map(str, value if isinstance(value, list) else [value]):
+            if entry not in ("null", "~"):
+                entries.setdefault(entry, split)
     roots = list(dict.fromkeys(_roots(file, _as_path(str(stored.get("path", ""))))))
     for root in roots:
-        found = {entry: _text_files_of(entry, root) for entry in entries or ["."]}
-        if any(found.values()):
-            for entry in (entry for entry, files in found.items() if not files):
-                warnings.warn(f"{file}: no labels for {entry!r} in {root}", stacklevel=2)
-            return list(dict.fromkeys(each for files in found.values() for each in files))
+        files = {entry: _text_files_of(entry, root) for entry in entries or ["."]}
+        if any(files.values()):
+            splits: dict[Path, str | None] = {}
+            for entry, own in files.items():
+                if not own:
+                    warnings.warn(f"{file}: no labels for {entry!r} in {root}", stacklevel=2)
+                splits |= {each: entries.get(entry) for each in own if each not in splits}
+            return splits
     if beside := _text_files_below(file.parent):
-        return beside
+        return dict.fromkeys(beside)
     raise InputError(
         f"{file}: no labels for {', '.join(entries) or 'it'} in {' or '.join(map(str, roots))}. "
         "Correct 'path', or give the folder of the labels"

@@ -15,7 +15,7 @@ from cliquekit.vision.discovery.guidance import Guidance
 from cliquekit.vision.discovery.objects import ObjectFinder, Objects
 from cliquekit.vision.discovery.passes import Passes
 from cliquekit.vision.discovery.prototype import Exemplar, Prototype
-from cliquekit.vision.labels import LabelledImage, RunnerUp, to_boxes
+from cliquekit.vision.labels.records import LabelledImage, RunnerUp, to_boxes
 from cliquekit.vision.media.images import ImageRef
 
 logger = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ def decide(
         tiled = replace(recipe.tiled, solver=recipe.solver)
         closer = Collection(tiled, collection.extractor.with_stages(tiled.stages))
         probe = passes.in_tiles(sample, closer)
-        if passes.is_finished and len(probe) >= min_images:
+        if not passes.run.is_interrupted and len(probe) >= min_images:
             other = ObjectFinder([*map(closer.hold, probe)], tiled, seed)
             found = other.hypotheses(guidance[0])
             if _is_common(found[0], closer) and _is_small(found[0], closer):

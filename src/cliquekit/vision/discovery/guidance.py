@@ -12,9 +12,9 @@ from cliquekit.vision.discovery.hint import Hint
 from cliquekit.vision.discovery.prototype import Exemplar
 from cliquekit.vision.discovery.queries import Query
 from cliquekit.vision.discovery.rivals import is_like_rejected
-from cliquekit.vision.labels import checked_boxes, rejected_boxes
+from cliquekit.vision.labels.ownership import has_human_work, list_rejected, mark_checked
 from cliquekit.vision.media.images import ImageRef
-from cliquekit.vision.worklist import Worklist
+from cliquekit.vision.runs import Run
 
 _MAX_KEPT_EXEMPLARS = 50
 
@@ -39,11 +39,9 @@ class Guidance(NamedTuple):
         return self.examples + self.kept
 
 
-def guidance_for(
-    queries: Sequence[Query], worklist: Worklist, collection: Collection
-) -> list[Guidance]:
+def guidance_for(queries: Sequence[Query], run: Run, collection: Collection) -> list[Guidance]:
     """This puts the images that show the objects through the networks."""
-    kept = [_kept_boxes(number, worklist) if q.is_kept else [] for number, q in enumerate(queries)]
+    kept = [_kept_boxes(number, run) if q.is_kept else [] for number, q in enumerate(queries)]
     refs = [ref for query in queries for ref, _ in query.examples]
     refs += [ref for each in kept for ref, *_ in each]
     collection.extractor.extract(list(dict.fromkeys(refs)))
@@ -54,18 +52,20 @@ def guidance_for(
     return [each._replace(hint=hint or None) for each, hint in zip(guidance, hints, strict=True)]
 
 
-def _kept_boxes(number: int, worklist: Worklist) -> list[KeptBox]:
+def _kept_boxes(number: int, run: Run) -> list[KeptBox]:
     """Pick boxes of an object, checked ones first, in images that are still to hand."""
     picked: dict[bool, list[KeptBox]] = {True: [], False: []}
-    labelled = [(entry.ref, entry.labels) for entry in worklist.entries if entry.labels]
-    for ref, labels in sorted(labelled, key=lambda pair: not (pair[1].reviewed or pair[1].done)):
-        present = [box for box in labels.boxes_of(number) if box.present]
-        rejected = [box for box in rejected_boxes(labels) if box.object == number]
+    labelled = [
+        (e.ref, mark_checked(e.image)) for e in run.entries if e.image and not e.image.needs_check
+    ]
+    for ref, image in sorted(labelled, key=lambda pair: not has_human_work(pair[1])):
+        present = [box for box in image.boxes_of(number) if box.present]
+        rejected = [box for box in list_rejected(image) if box.object == number]
         for box in present[:1] + rejected:
-            if len(picked[box.present]) < _MAX_KEPT_EXEMPLARS and worklist.is_available(ref):
-                xyxy = boxes.from_pixels([box.xyxy], labels.width, labels.height)
+            if len(picked[box.present]) < _MAX_KEPT_EXEMPLARS and run.is_available(ref):
+                xyxy = boxes.from_pixels([box.xyxy], *image.size)
                 found = Detections(xyxy, present=box.present)
-                picked[box.present].append(KeptBox(ref, found, box in checked_boxes(labels)))
+                picked[box.present].append(KeptBox(ref, found, box.checked))
     return picked[True] + picked[False]
 
 

@@ -1,7 +1,5 @@
-"""Giving an image its boxes, around those that the user has already settled."""
+"""Boxing the objects in one image, around the boxes that it has already."""
 
-import warnings
-from collections.abc import Container
 from dataclasses import replace
 from itertools import compress
 
@@ -10,78 +8,62 @@ from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.collection import ImageFeatures
 from cliquekit.vision.discovery.objects import Objects
 from cliquekit.vision.discovery.params import DiscoveryParams
-from cliquekit.vision.labels import Box, LabelledImage, to_boxes, to_detections, with_marks
-from cliquekit.vision.worklist import Entry
+from cliquekit.vision.labels.ownership import has_human_work, mark_checked
+from cliquekit.vision.labels.records import LabelledImage, to_boxes, to_detections
+from cliquekit.vision.runs import Entry, Run
 
 
-class Labeller:
-    def __init__(
-        self,
-        objects: Objects,
-        params: DiscoveryParams,
-        *,
-        all_instances: bool,
-    ) -> None:
-        self._objects, self._params, self._all_instances = objects, params, all_instances
-
-    def label(self, entry: Entry, image: ImageFeatures, settled: Container[int]) -> LabelledImage:
-        """The entry's labels, with boxes for each object that is not `settled` there."""
-        kept, (width, height) = entry.labels, image.size
-        labels = LabelledImage(None, entry.ref.frame, width, height, [])
-        if kept and any(e.image is image for _, g in self._objects.values() for e in g.examples):
-            kept = with_marks(kept)  # or the example would pass for its only checked box
-        if kept:
-            labels = replace(kept, width=width, height=height, boxes=list(kept.boxes))
-        for number, (localiser, guidance) in self._objects.items():
-            examples = Detections.concatenate(e.box for e in guidance.examples if e.image is image)
-            examples = image.to_image(examples)
-            if kept and (kept.reviewed or kept.done) and labels.boxes_of(number):
-                _add_examples(labels, number, examples)
-            elif examples or number not in settled:
-                taken = [box for box in labels.boxes if box.object != number and box.present]
-                in_picture = localiser.localise(
-                    image,
-                    image.to_picture(to_detections(taken, labels)),
-                    all_instances=self._all_instances,
-                )
-                found, alternatives = map(image.to_image, in_picture)
-                if examples:
-                    found, labels.reviewed = self._others_than(examples, found), True
-                _replace_boxes(labels, number, found, alternatives)
-                _add_examples(labels, number, examples)
-                if labels.done:
-                    message = "images that were done are no longer, since an object is new"
-                    warnings.warn(message, stacklevel=2)
-                    labels.done, labels.reviewed = False, True
-        labels.boxes.sort(key=lambda box: box.object)
-        return labels
-
-    def _others_than(self, examples: Detections, found: Detections) -> Detections:
-        if not self._all_instances:
-            return Detections([])
-        max_ios = self._params.instances.max_ios_with_example
-        return found[found.ios(examples).max(axis=1) < max_ios]
+def list_settled(image: LabelledImage | None) -> set[int]:
+    """Return the objects that need no search here. A person may have deleted their boxes."""
+    return {*image.searched_for, *(image.done_for or ())} if image else set()
 
 
-def _add_examples(labels: LabelledImage, number: int, examples: Detections) -> None:
-    """They come first, as drawn. A corrected box stands, but a rejected one gives way."""
-    if not examples:
-        return
-    own = labels.boxes_of(number)
-    boxes = to_detections(own, labels)
-    new = examples[examples.iou(boxes[boxes.present]).max(axis=1, initial=0) <= SAME_IOU]
-    drawn = to_boxes(new.replace(classes=number), labels)
-    covered = [*compress(own, boxes.iou(new).max(axis=1, initial=0) > SAME_IOU)]
-    rest = [box for box in labels.boxes if box not in covered]
-    labels.boxes = [replace(box, checked=True) for box in drawn] + rest
-
-
-def _replace_boxes(
-    labels: LabelledImage, number: int, found: Detections, alternatives: Detections
+def label_image(
+    run: Run,
+    entry: Entry,
+    features: ImageFeatures,
+    objects: Objects,
+    params: DiscoveryParams,
+    *,
+    all_instances: bool,
 ) -> None:
-    def replaced(boxes: list[Box], new: Detections) -> list[Box]:
-        others = [box for box in boxes if box.object != number]
-        return others + to_boxes(new.replace(classes=number), labels)
+    """Add the user's examples in this image, and search it for each object that is not settled."""
+    kept, new = entry.image, run.make_image(entry.ref, features.size)
+    settled, is_reviewed = list_settled(kept), kept is not None and has_human_work(kept)
+    for number, (localiser, guidance) in objects.items():
+        examples = Detections.concatenate(e.box for e in guidance.examples if e.image is features)
+        if examples := features.to_image(examples):
+            kept = _add_examples(
+                kept or run.make_image(entry.ref, features.size), examples.replace(classes=number)
+            )
+        if number in settled and (is_reviewed or not examples):
+            continue
+        staying = (
+            [b for b in kept.boxes if b.checked or b.object not in new.searched_for] if kept else []
+        )
+        taken = [box for box in staying + new.boxes if box.object != number and box.present]
+        in_picture = features.to_picture(to_detections(taken, new))
+        boxes, alternatives = (
+            features.to_image(each).replace(classes=number)
+            for each in localiser.localise(features, in_picture, all_instances=all_instances)
+        )
+        if examples:
+            is_other = boxes.ios(examples).max(axis=1) < params.instances.max_ios_with_example
+            boxes = boxes[is_other & all_instances]
+        new.boxes += to_boxes(boxes, new)
+        new.alternatives += to_boxes(alternatives, new)
+        new.searched_for += (number,)
+    run.add_boxes(entry, new, kept)
 
-    labels.boxes = replaced(labels.boxes, found)
-    labels.alternatives = replaced(labels.alternatives, alternatives)
+
+def _add_examples(image: LabelledImage, examples: Detections) -> LabelledImage:
+    """Add one object's examples as a person's boxes. Only a corrected box overrules one."""
+    image = mark_checked(image)  # or the examples would pass for its only checked boxes
+    own = image.boxes_of(int(examples.classes[0]))
+    corrected = to_detections([box for box in own if box.checked and box.present], image)
+    examples = examples[examples.iou(corrected).max(axis=1, initial=0) <= SAME_IOU]
+    overlaps = to_detections(own, image).iou(examples).max(axis=1, initial=0)
+    covered = [*compress(own, overlaps > SAME_IOU)]
+    drawn = [replace(box, checked=True) for box in to_boxes(examples, image, "person")]
+    boxes = drawn + [box for box in image.boxes if box not in covered]
+    return replace(image, boxes=sorted(boxes, key=lambda box: box.object), reviewed=True)

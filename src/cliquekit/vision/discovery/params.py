@@ -6,7 +6,7 @@ of the clique. Lengths are shares of the image's sides.
 
 from dataclasses import dataclass, replace
 
-from cliquekit.vision.labels import PRESENT_SHARE
+from cliquekit.vision.labels.ownership import PRESENT_SHARE
 
 
 @dataclass(frozen=True)

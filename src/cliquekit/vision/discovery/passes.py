@@ -3,15 +3,15 @@
 import logging
 from collections.abc import Callable, Sequence
 
-from cliquekit.vision import runs
 from cliquekit.vision.discovery import sampling
 from cliquekit.vision.discovery.collection import Collection, ImageFeatures
-from cliquekit.vision.discovery.labelling import Labeller
+from cliquekit.vision.discovery.guidance import Guidance
+from cliquekit.vision.discovery.labelling import label_image, list_settled
 from cliquekit.vision.discovery.objects import Objects
 from cliquekit.vision.discovery.shortcuts import Shortcut, best_shortcut
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.media.images import ImageRef
-from cliquekit.vision.worklist import Entry, Worklist
+from cliquekit.vision.runs import Entry, Run, with_notices
 
 logger = logging.getLogger(__name__)
 
@@ -21,16 +21,21 @@ class Passes:
 
     def __init__(
         self,
-        due: list[Entry],
-        worklist: Worklist,
+        run: Run,
+        guidance: Sequence[Guidance],
         callback: Callback | None,
         *,
         all_instances: bool,
     ) -> None:
-        self.is_finished = True
-        self._due, self._worklist, self._callback = due, worklist, callback
-        self._all_instances = all_instances
-        self._n_shown, self._has_sample = 0, False
+        """Mark the images as due that lack an object, or that hold an exemplar."""
+        self.run, self._callback, self._all_instances = run, callback, all_instances
+        self._n_shown, exemplar_refs = 0, {ref for each in guidance for ref in each.refs}
+        for entry in run.entries:
+            is_lacking = len(list_settled(entry.image)) < len(guidance)
+            entry.is_due = (is_lacking or entry.ref in exemplar_refs) and run.is_available(
+                entry.ref
+            )
+        self._due = [entry for entry in run.entries if entry.is_due]
 
     def sample(self, collection: Collection) -> list[ImageRef]:
         """Choose it, and put it through the networks."""
@@ -45,7 +50,8 @@ class Passes:
             }
             refs = [ref for ref in refs if ref in chosen]  # in the order that a video decodes in
         self._extract(refs, extractor, len(refs))
-        self._has_sample = True
+        if self.run.is_interrupted and len(extractor.done) < 2:
+            raise KeyboardInterrupt  # nothing can be decided
         return sampling.sample_of([ref for ref in refs if ref in extractor.done], extractor, params)
 
     def in_tiles(self, sample: list[ImageRef], collection: Collection) -> list[ImageRef]:
@@ -60,7 +66,7 @@ class Passes:
         rest = [entry for entry in self._due if not collection.holds(entry.ref)]
         self._label([e for e in self._due if collection.holds(e.ref)], objects, collection)
         if (
-            self.is_finished
+            not self.run.is_interrupted
             and objects
             and recipe.shortcuts
             and len(rest) >= recipe.params.shortcuts.min_images
@@ -93,16 +99,11 @@ class Passes:
                 self._callback(count, len(self._due))
             self._n_shown = count
 
-        try:
-            if self.is_finished:
+        if not self.run.is_interrupted:
+            with self.run.until_interrupted():
                 extractor.extract(refs, show)
-        except KeyboardInterrupt:
-            if len(extractor.done) < 2 and not self._has_sample:
-                raise
-            logger.info("Interrupted. Boxing the images that were done; a rerun resumes.")
-            self.is_finished = False
-        if self.is_finished and self._n_shown > 0:  # the last ones may have been cached
-            show(1, 1)
+                if self._n_shown > 0:  # the last ones may have been cached
+                    show(1, 1)
 
     def _label(
         self,
@@ -111,15 +112,14 @@ class Passes:
         collection: Collection,
         is_fit: Callable[[ImageFeatures], bool] = lambda _: True,
     ) -> None:
-        """An entry changes once it has all its boxes."""
-        labeller = Labeller(objects, collection.recipe.params, all_instances=self._all_instances)
-        try:
-            for entry in runs.with_notices(entries, "Boxed %d of %d images."):
-                if is_fit(image := collection.get(entry.ref)):
-                    settled = self._worklist.settled_objects(entry)
-                    entry.labels, entry.is_due = labeller.label(entry, image, settled), False
-        except KeyboardInterrupt:
-            if all(entry.is_due for entry in self._due):
-                raise
-            logger.info("Interrupted. Keeping the images that were boxed.")
-            self.is_finished = False
+        with self.run.until_interrupted():
+            for entry in with_notices(entries, "Boxed %d of %d images."):
+                if is_fit(features := collection.get(entry.ref)):
+                    label_image(
+                        self.run,
+                        entry,
+                        features,
+                        objects,
+                        collection.recipe.params,
+                        all_instances=self._all_instances,
+                    )

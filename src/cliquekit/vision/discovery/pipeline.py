@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
@@ -19,18 +19,16 @@ from cliquekit.vision.discovery.recipes import Recipe, build_recipe
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
-from cliquekit.vision.media.images import ImageRef, common_folder
+from cliquekit.vision.labels.records import Labels, Settings
+from cliquekit.vision.media.images import common_folder
 from cliquekit.vision.result import Discovery, load
-from cliquekit.vision.worklist import UNSOUGHT, Worklist
-
-TILES = "tiles"  # in `settings`: the object is tiny, so new images are searched in tiles too
 
 
 def discover(
     images: Any,
     *,
     n_objects: int = 1,
-    all_instances: bool = False,
+    all_instances: bool | None = None,
     examples: Sequence[Example | str] = (),
     hint: str | None = None,
     runner_up: int = 0,
@@ -60,8 +58,8 @@ def discover(
         form one collection. Folders are searched at any depth.
     n_objects : int, default 1
         How many different objects to find, at least.
-    all_instances : bool, default False
-        Box every instance in an image, not only the best.
+    all_instances : bool, optional
+        False boxes only the best instance in each image. The default is True, or as in `keep`.
     examples : sequence of Example or str
         Boxes around the objects meant. A string is "[NAME=]FILE[@FRAME]:X1,Y1,X2,Y2".
     hint : str, optional
@@ -133,67 +131,55 @@ def discover(
     # 1. Check the options.
     check_count("the number of objects", n_objects, least=1)
     check_count("the runner-up", runner_up, least=0)
-    seed = runs.seed_setting(seed)
-    resources = runs.resources_for(device, n_jobs, executor)
+    seed = runs.check_seed(seed)
+    resources = runs.check_resources(device, n_jobs, executor)
     parts = {"proposer": proposer, "ranking": ranking, "embedder": embedder, "solver": solver}
     parts = {part: os.path.expanduser(choice) for part, choice in parts.items() if choice}  # noqa: PTH111
     if isinstance(recipe, str):
         recipe = build_recipe(recipe, **parts)
     kept = keep if keep is None or isinstance(keep, Discovery) else load(keep)
-    if in_tiles := bool(kept and kept.settings.get(TILES) and recipe.tiled):
-        recipe = replace(recipe.tiled or recipe, solver=recipe.solver)
+    earlier = Settings() if kept is None else kept.settings
+    if earlier.get("tiles") and recipe.tiled:
+        recipe = replace(recipe.tiled, solver=recipe.solver)
     if hint:
         recipe = replace(recipe, text_stage=networks.owl())
-    # With one box each, new photos would teach a trainer that the other instances are background.
-    all_instances = bool(all_instances or (kept and kept.settings.get("all_instances")))
-    settings: dict[str, Any] = {"recipe": recipe.name, **parts, "hint": hint}
-    settings["all_instances"] = all_instances
-    settings |= {"fps": runs.fps_setting(fps), "seed": seed}
-    settings |= {"runner_up": int(runner_up)} if runner_up else {}
+    all_instances = earlier.get("all_instances", True) if all_instances is None else all_instances
+    settings = cast(Settings, {"recipe": recipe.name, **parts, "hint": hint})
+    settings |= {"all_instances": bool(all_instances), "fps": runs.check_fps(fps), "seed": seed}
+    if runner_up:
+        settings["runner_up"] = int(runner_up)
 
     # 2. List the images, beside those of the kept result, and the objects that are asked for.
-    extractor = Extractor(recipe.stages, Cache(cache_dir), resources)
-    refs = runs.list_images(images, fps, extractor)
-    kept_names = kept.names if kept else []
-    queries = queries_for(n_objects, name, examples, hint, kept_names, common_folder(refs))
-    if runner_up and (len(queries) > 1 or kept or examples):
+    run = runs.Run(images, kept, fps, Extractor(recipe.stages, Cache(cache_dir), resources))
+    settings |= run.inherit_settings(masks=masks, track=track)
+    queries = queries_for(n_objects, name, examples, hint, run.kept.names, common_folder(run.given))
+    if runner_up and (len(queries) > 1 or kept is not None or examples):
         raise InputError("there are runners-up only for one object, with no example or kept result")
-    worklist = Worklist(refs, kept, extractor)
-    _require_enough(refs, queries, extractor)
+    _require_enough(run, queries)
 
     # 3. Run the networks on a sample. Examples come first, so that a faulty one is refused at once.
-    collection = Collection(recipe, extractor)
-    guidance = guidance_for(queries, worklist, collection)
-    due = worklist.mark_due(
-        len(queries), exemplar_refs={ref for each in guidance for ref in each.refs}
-    )
-    passes = Passes(due, worklist, callback, all_instances=all_instances)
+    collection = Collection(recipe, run.extractor)
+    guidance = guidance_for(queries, run, collection)
+    passes = Passes(run, guidance, callback, all_instances=bool(all_instances))
     sample = passes.sample(collection)
-    _require_enough(refs, queries, extractor)  # again, since some may have failed to decode
+    _require_enough(run, queries)  # again, since some may have failed to decode
 
     # 4. Decide what each object is, from the heaviest cliques in the sample.
     decision = decide(guidance, sample, collection, passes, runner_up, seed)
+    if decision.collection is not collection:
+        settings["tiles"] = True
     # 5. Box the objects in every image, with the networks that they need.
     passes.label(decision.objects, decision.collection, decision.sample)
 
     # 6. Gather the result.
-    root, labelled, skipped = worklist.listing()
-    names = [query.name for query in queries]
-    settings |= worklist.kept_settings
-    if unknown := [each.name for each in guidance if each.is_unknown]:
-        settings[UNSOUGHT] = unknown
-    if in_tiles or decision.collection is not collection:
-        settings[TILES] = True
-    found = Discovery(
-        root, names, settings, labelled, skipped, decision.warnings, _cache=extractor.cache
-    )
-    found.runners_up = runners_up_in(labelled, decision)
-    extras = runs.Extras(masks, track)
-    return runs.finished(found, kept, extras, extractor, callback, is_finished=passes.is_finished)
+    header = Labels(None, [query.name for query in queries], settings, classes=run.kept.classes)
+    labels = run.gather(replace(header, warnings=decision.warnings, labelled_by="discover"))
+    labels.runners_up = runners_up_in(labels.images, decision)
+    return run.finish(labels, callback)
 
 
-def _require_enough(refs: list[ImageRef], queries: list[Query], extractor: Extractor) -> None:
-    usable = (ref for ref in refs if ref not in extractor.failures)
+def _require_enough(run: runs.Run, queries: list[Query]) -> None:
+    usable = (ref for ref in run.given if ref not in run.extractor.failures)
     n_images = len({ref.identity for ref in usable})  # copies of one photo say nothing
     if n_images < (1 if any(query.is_guided for query in queries) else 2):
         raise InputError(

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from cliquekit.vision.features.scheduling import Resources, Scheduler
 from cliquekit.vision.features.stages import PICTURE, PREVIEW, Outputs, Stage, crop_of
 from cliquekit.vision.features.worker import Outcome, Worker, WorkItem
 from cliquekit.vision.media import finding, stacks, video
-from cliquekit.vision.media.images import ImageRef, identify
+from cliquekit.vision.media.images import ImageRef, PixelHash, hash_content, hash_pixels, identify
 from cliquekit.vision.media.photos import UnreadableError
 
 Callback = Callable[[int, int], object]
@@ -85,6 +85,17 @@ class Extractor:
             rest = ". Its other frames are used" if numbers else ""
             self.skip(ImageRef(path), UnreadableError(fault + rest), partly=bool(numbers))
         return numbers
+
+    def hash_pixels(self, ref: ImageRef) -> PixelHash:
+        """Hash what an image's file shows. Return "" if that file has gone or changed."""
+        key = (ref.content, "pixel hash 1")
+        if cached := self.cache.get(key):
+            return str(cached["hash"])
+        with suppress(OSError):
+            if ref.path and hash_content(ref.path) == ref.content:
+                self.cache.put(key, {"hash": np.array(pixel_hash := hash_pixels(ref.path))})
+                return pixel_hash
+        return ""
 
     def extract(self, refs: Sequence[ImageRef], callback: Callback | None = None) -> None:
         """Fill the cache. `done` and `failures` are up to date even if this is interrupted."""

@@ -15,7 +15,7 @@ from PIL import Image
 from cliquekit._io.archive import Arrays
 from cliquekit._io.errors import needing_extra
 from cliquekit.vision.features.stages import PICTURE, Network, Outputs, Stage, crop_of
-from cliquekit.vision.media.images import ImageRef, content_of, decode_all
+from cliquekit.vision.media.images import ImageRef, decode_all, hash_content
 from cliquekit.vision.media.photos import UnreadableError
 
 Decoded = Image.Image | UnreadableError
@@ -119,7 +119,7 @@ def _image_of(ref: ImageRef, decoded: Decoded | None) -> Decoded:
     if ref.path and ref.frame is None:
         # Or the cache would hold, for good, the features of other pixels.
         with suppress(OSError):  # decoding reports that
-            if content_of(ref.path) != ref.content:
+            if hash_content(ref.path) != ref.content:
                 return UnreadableError("it is not the file that the run began with")
     return next(decode_all([ref])) if decoded is None else decoded
 

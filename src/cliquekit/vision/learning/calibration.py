@@ -37,12 +37,18 @@ class Calibration(NamedTuple):
 
 
 def held_out_image(
-    found: Detections, labels: Detections, ignored: Floats, *, is_complete: bool
+    found: Detections,
+    labels: Detections,
+    ignored: Floats,
+    *,
+    is_complete: bool,
+    open_classes: Sequence[int] = (),
 ) -> HeldOutImage:
     """Boxes of which the labels cannot tell whether they are right are left out."""
     objects = labels[labels.present]
     matches = boxes.match(found.iou(objects))
-    is_known = is_complete | (found.scores < _MAX_UNKNOWN_OBJECTNESS)
+    is_known = is_complete & ~np.isin(found.features.argmax(axis=1), open_classes)
+    is_known |= found.scores < _MAX_UNKNOWN_OBJECTNESS
     is_known |= found.iou(labels).max(axis=1, initial=0) > boxes.NEAR_IOU
     is_known &= ~boxes.is_on(found.xyxy, ignored)
     is_known |= matches >= 0

@@ -1,114 +1,112 @@
-"""`detect`, step by step: images, network, boxes, and what to label next."""
+"""The detection loop of `detect` and of the editor's Learn: network, boxes, what to label next."""
 
-import logging
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from cliquekit._io.archive import Arrays
-from cliquekit._io.errors import InputError
-from cliquekit.vision import runs
-from cliquekit.vision.datasets.records import class_key
+from cliquekit._io.hashing import value_hash
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.features.extraction import Callback, Extractor
+from cliquekit.vision.features.extraction import Callback
 from cliquekit.vision.features.stages import PREVIEW, Stage
-from cliquekit.vision.labels import (
-    Box,
-    LabelledImage,
-    has_unmarked_edits,
-    to_boxes,
-)
-from cliquekit.vision.learning.merging import beside_kept
-from cliquekit.vision.learning.model import Header, fingerprint_of
+from cliquekit.vision.labels.classes import join_classes
+from cliquekit.vision.labels.ownership import has_human_work
+from cliquekit.vision.labels.records import Author, LabelledImage, Labels, Settings, to_boxes
+from cliquekit.vision.learning.model import Header, list_fingerprints
 from cliquekit.vision.learning.suggestions import Shortlist
 from cliquekit.vision.result import Discovery
-from cliquekit.vision.worklist import Worklist
-
-logger = logging.getLogger(__name__)
+from cliquekit.vision.runs import Entry, Run, with_notices
 
 
-def detect(
-    images: Any,
-    header: Header,
-    stage: Stage,
-    extractor: Extractor,
-    kept: Discovery | None,
-    extras: runs.Extras,
-    fps: float,
-    seed: int,
-    callback: Callback | None,
-) -> Discovery:
-    # 1. List the images, beside those of the kept result, whose classes keep their numbers.
-    names, numbers = _merged_names(kept.names if kept else [], header.names)
-    cuts = tuple(map(dict(zip(numbers, header.cuts, strict=True)).get, range(len(names))))
-    settings = {"fps": runs.fps_setting(fps), "seed": seed, "all_instances": True, "cuts": [*cuts]}
-    worklist = Worklist(runs.list_images(images, fps, extractor), kept, extractor)
-    is_unmarked = kept and has_unmarked_edits(kept)
-    if is_unmarked:
-        warnings.warn(
-            "the kept result was edited, but no image is marked done or reviewed, so all keep "
-            "their boxes. To label them again, leave out --keep",
-            stacklevel=3,
-        )
-    for entry in worklist.entries:
-        is_settled = entry.labels is not None and (entry.labels.done or is_unmarked)
-        entry.is_due = not is_settled and worklist.is_available(entry.ref)
+class Detection:
+    """One run of a detector. `stage` is its network, which the run's extractor must have."""
 
-    # 2. Run the network.
-    is_finished = True
-    try:
-        extractor.extract([entry.ref for entry in worklist.entries if entry.is_due], callback)
-    except KeyboardInterrupt:
-        if not extractor.done:
-            raise
-        logger.info("Interrupted. Keeping the images that were done; a rerun resumes.")
-        is_finished = False
+    def __init__(self, run: Run, model: Header, stage: Stage, settings: Settings) -> None:
+        self._run, self._model, self._stage, self._shortlist = run, model, stage, Shortlist()
+        # The kept classes keep their places, and the detector's other classes follow them.
+        classes, places = join_classes(run.kept.classes, model.classes)
+        self._numbers = [places[number] for number in model.learnt]
+        cuts = dict(enumerate(settings.get("cuts", [])))
+        cuts |= {places[number]: model.cuts[number] for number in model.learnt}
+        settings = settings | {"all_instances": True, "cuts": [*map(cuts.get, range(len(classes)))]}
+        names = [each.name for each in classes]
+        self.header = Labels(None, names, settings, classes=classes, labelled_by="detect")
+        self._learnt_from, self._fully_labelled = {*model.learnt_from}, {*model.fully_labelled}
+        self._is_own = False  # it was learnt from a person's work in the kept result
+        for entry in run.entries:
+            if image := entry.image:
+                fingerprints = list_fingerprints(entry.ref, image.pixel_hash)
+                image.learnt_from = not self._learnt_from.isdisjoint(fingerprints)
+                self._is_own |= image.learnt_from and has_human_work(image)
+            is_settled = image is not None and {*self._numbers} <= {*(image.done_for or ())}
+            is_settled |= image is not None and run.has_untraced_edits and image.checksum == ""
+            entry.is_due = not is_settled and run.is_available(entry.ref)
+        if run.has_untraced_edits:
+            warnings.warn(
+                "the kept result was edited, but nothing tells in which images, so all keep their "
+                "boxes. To label them again, leave out --keep",
+                stacklevel=3,
+            )
+        self._waiting = {place: entry for place, entry in enumerate(run.entries) if entry.is_due}
 
-    # 3. Cut the boxes of each image, and choose the images to label next.
-    shortlist, place = Shortlist(), 0
-    suggested: tuple[int, ...] = ()
-    try:
-        for entry in runs.with_notices(worklist.entries, "Boxed %d of %d images."):
-            if entry.is_due and entry.ref in extractor.done:
-                outputs = extractor.outputs(entry.ref)
-                width, height = outputs[PREVIEW]["size"].tolist()
-                labels = LabelledImage(None, entry.ref.frame, width, height, [], cuts=cuts)
-                labels.boxes = boxes_of(outputs[stage], labels, header.cuts, numbers)
-                entry.labels = beside_kept(entry.labels, labels) if entry.labels else labels
-                entry.is_due = False
-                if fingerprint_of(entry.ref) not in header.learnt_from:
-                    shortlist.offer(place, entry.ref.identity, outputs[stage])
-            place += entry.labels is not None
-        suggested = shortlist.choose(seed) if is_finished else ()
-    except KeyboardInterrupt:
-        if not place:
-            raise KeyboardInterrupt from None  # without a clique as its result
-        is_finished = False
+    def run(
+        self, callback: Callback | None, on_progress: Callable[[], object] | None = None
+    ) -> Discovery:
+        """Label the images that are due. `on_progress` may call `box_ready` as they come."""
+        run, refs = self._run, [entry.ref for entry in self._waiting.values()]
+        if on_progress:  # so that the first suggestions come from all over the collection
+            refs.sort(key=lambda ref: value_hash(ref.path))
 
-    # 4. Gather the result.
-    root, labelled, skipped = worklist.listing()
-    if not labelled:
-        raise InputError("found no usable image. Give photos or a video that can be read")
-    settings |= worklist.kept_settings
-    result = Discovery(root, names, settings, labelled, skipped, _cache=extractor.cache)
-    result.suggested = suggested
-    return runs.finished(result, kept, extras, extractor, callback, is_finished=is_finished)
+        def show(n_done: int, total: int) -> None:
+            if callback:
+                callback(n_done, total)
+            if on_progress:
+                on_progress()
 
+        with run.until_interrupted():
+            run.extractor.extract(refs, show)
+        suggested: list[Entry] = []
+        with run.until_interrupted():
+            self.box_ready()
+            suggested = [] if run.is_interrupted else self.suggest()
+        labels = run.gather(self.header)
+        places = {id(e): n for n, e in enumerate(e for e in run.entries if e.image is not None)}
+        labels.suggested = tuple(places[id(entry)] for entry in suggested)
+        return run.finish(labels, callback)
 
-def _merged_names(kept: list[str], own: list[str]) -> tuple[list[str], list[int]]:
-    """All the names, and the number among them of each of the detector's."""
-    names = kept + [name for name in own if class_key(name) not in map(class_key, kept)]
-    keys = [*map(class_key, names)]
-    return names, [keys.index(class_key(name)) for name in own]
+    def box_ready(self) -> list[Entry]:
+        """Box and return the images that the network has done since the last call."""
+        run = self._run
+        ready = [place for place, entry in self._waiting.items() if entry.ref in run.extractor.done]
+        for place in with_notices(ready, "Boxed %d of %d images."):
+            entry = self._waiting.pop(place)
+            outputs = run.extractor.outputs(entry.ref)
+            new = run.make_image(entry.ref, outputs[PREVIEW]["size"].tolist())
+            fingerprints = list_fingerprints(entry.ref, new.pixel_hash)
+            new.learnt_from = not self._learnt_from.isdisjoint(fingerprints)
+            self._fill_boxes(new, outputs[self._stage], self._choose_author(entry.image))
+            run.add_boxes(entry, new, entry.image)
+            if self._fully_labelled.isdisjoint(fingerprints):
+                self._shortlist.offer(place, entry.ref.identity, outputs[self._stage])
+        return [run.entries[place] for place in ready]
 
+    def suggest(self) -> list[Entry]:
+        """Choose the images that are most worth labelling next, among those boxed so far."""
+        return [self._run.entries[n] for n in self._shortlist.choose(self.header.settings["seed"])]
 
-def boxes_of(
-    found: Arrays, image: LabelledImage, cuts: list[float], numbers: Sequence[int]
-) -> list[Box]:
-    """From the network's output. `numbers` gives each of its classes a place in the result."""
-    scores, classes = found["scores"].astype(float).round(4), found["classes"]  # as they are stored
-    is_present = scores >= np.array(cuts)[classes]
-    boxes = Detections(found["xyxy"], scores, np.array(numbers)[classes], present=is_present)
-    return sorted(to_boxes(boxes[boxes.argsort()], image), key=lambda box: box.object)
+    def _choose_author(self, kept: LabelledImage | None) -> Author:
+        """A detector must not learn from its own guesses, nor lose an image that it learnt from."""
+        boxes = kept.boxes if kept else []
+        had_models = any(box.present and box.author == "model" for box in boxes)
+        return "own detector" if self._is_own and not had_models else "model"
+
+    def _fill_boxes(self, image: LabelledImage, output: Arrays, author: Author) -> None:
+        scores = output["scores"].astype(float).round(4)  # as they are stored
+        cuts = np.array(self._model.cuts)[self._model.learnt][output["classes"]]
+        numbers = np.array(self._numbers)[output["classes"]]
+        detections = Detections(output["xyxy"], scores, numbers, present=scores >= cuts)
+        boxes = to_boxes(detections[detections.argsort()], image, author)
+        image.boxes = sorted(boxes, key=lambda box: box.object)
+        image.searched_for = tuple(sorted({*self._numbers}))
+        image.cuts = tuple(self.header.settings["cuts"])

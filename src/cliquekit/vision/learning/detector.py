@@ -12,8 +12,8 @@ from cliquekit._io.errors import InputError
 from cliquekit.vision import runs
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
-from cliquekit.vision.learning import detection
-from cliquekit.vision.learning.model import Model, check_destination, read_model
+from cliquekit.vision.learning.detection import Detection
+from cliquekit.vision.learning.model import Header, Model, check_destination, read_model
 from cliquekit.vision.learning.report import ClassReport
 from cliquekit.vision.learning.stages import detection_stage
 from cliquekit.vision.result import Discovery, load
@@ -25,7 +25,7 @@ class Detector:
     Attributes
     ----------
     names : list of str
-        The classes.
+        The classes of its labels. One that had no box is listed too, but never found.
     cuts : list of float
         For each class, the score from which a box is `present`.
     report : list of dict
@@ -73,8 +73,8 @@ class Detector:
         images : str, path-like or list
             A folder, or a list of folders, photos, videos, PIL images and RGB arrays.
         keep : Discovery, str or path-like, optional
-            An earlier result or its file. What a person set there stays, and its other images are
-            labelled again.
+            An earlier result or its file. What a person set there stays, and so do the boxes of
+            classes that this detector has not learnt. The other boxes are made anew.
         min_score : float, optional
             Replaces the cut of every class.
         masks : bool, default False
@@ -112,18 +112,25 @@ class Detector:
         >>> found.names, found.images[0].boxes[0].present
         (['tile'], True)
         """
-        seed = runs.seed_setting(seed)
+        seed, stored_fps = runs.check_seed(seed), runs.check_fps(fps)
         if not (min_score is None or (isinstance(min_score, Real) and 0 <= min_score <= 1)):
             raise InputError(f"min_score must be from 0 to 1, not {min_score!r}")
-        cuts = self.cuts if min_score is None else [float(min_score)] * len(self.cuts)
+        header = self._make_header()
+        if min_score is not None:
+            header = replace(header, cuts=[float(min_score)] * len(self.cuts))
         stage = detection_stage(self._model, None if executor is None else self._file)
-        extractor = Extractor(
-            [stage], Cache(cache_dir), runs.resources_for(device, n_jobs, executor)
-        )
+        resources = runs.check_resources(device, n_jobs, executor)
         kept = keep if keep is None or isinstance(keep, Discovery) else load(keep)
-        header = replace(self._model.header, names=self.names, cuts=cuts)
-        extras = runs.Extras(masks, track)
-        return detection.detect(images, header, stage, extractor, kept, extras, fps, seed, callback)
+        run = runs.Run(images, kept, fps, Extractor([stage], Cache(cache_dir), resources))
+        settings = run.inherit_settings(masks=masks, track=track)
+        settings |= {"fps": stored_fps, "seed": seed}
+        return Detection(run, header, stage, settings).run(callback)
+
+    def _make_header(self) -> Header:
+        """Return the model's header, with any names and cuts that a program has changed."""
+        pairs = zip(self._model.header.classes, self.names, strict=True)
+        classes = [replace(each, name=name) for each, name in pairs]
+        return replace(self._model.header, classes=classes, cuts=[*map(float, self.cuts)])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, which needs neither the labelled images nor the cache.
@@ -143,8 +150,7 @@ class Detector:
         """
         check_destination(path := Path(path).expanduser())
         path.parent.mkdir(parents=True, exist_ok=True)
-        header = replace(self._model.header, names=self.names, cuts=[*map(float, self.cuts)])
-        replace(self._model, header=header).write(path)
+        replace(self._model, header=self._make_header()).write(path)
 
 
 def load_detector(path: str | os.PathLike[str]) -> Detector:

@@ -1,6 +1,7 @@
 """What was learnt, and its file."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,24 +10,32 @@ from typing import TYPE_CHECKING
 from cliquekit._io.archive import Arrays, check_replaceable, read_archive, write_archive
 from cliquekit._io.errors import InputError, needing_extra
 from cliquekit._io.hashing import value_hash
+from cliquekit.vision.labels.classes import Category, match_names, read_class
 from cliquekit.vision.learning.report import ClassReport
-from cliquekit.vision.media.images import ImageRef, content_of
+from cliquekit.vision.media.images import ImageRef
 
 if TYPE_CHECKING:
     from cliquekit.vision.models.few_shot.network import DetectorModule
 
-_KIND, _VERSION = "detector model", 1
+_KIND, _VERSION = "detector model", 2
 
 
 @dataclass(frozen=True)
 class Header:
-    names: list[str]
+    classes: list[Category]  # all those of the labels, so that their ids last
+    learnt: list[int]  # the place there of each of the head's classes
     cuts: list[float]
     backbone: list[list[str]]  # each network's name and revision
     long_side: int
     density: int
     report: list[ClassReport]
-    learnt_from: list[str]  # the fully labelled images' fingerprints; they are not suggested
+    # Fingerprints of images: those that `evaluate` leaves out, and those that are not suggested.
+    learnt_from: list[str]
+    fully_labelled: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.classes]
 
 
 @dataclass(frozen=True)
@@ -40,9 +49,8 @@ class Model:
         return value_hash(self.header.backbone, self.header.long_side, self.header.density, *parts)
 
     def write(self, path: Path) -> None:
-        write_archive(
-            path, _KIND, _VERSION, asdict(self.header) | {"digest": self.digest}, self.weights
-        )
+        stored = {"names": self.header.names, **asdict(self.header), "digest": self.digest}
+        write_archive(path, _KIND, _VERSION, stored, self.weights)
 
     def network(self, device: str) -> "DetectorModule":
         with needing_extra("vision"):
@@ -50,7 +58,7 @@ class Model:
             from cliquekit.vision.models.few_shot.network import DetectorModule
         header = self.header
         backbone = Backbone(header.backbone, header.density, device)
-        return DetectorModule(backbone, self.weights, header.cuts, header.long_side)
+        return DetectorModule(backbone, self.weights, header.learnt, header.cuts, header.long_side)
 
     def as_onnx(self) -> bytes:
         with needing_extra("onnx"):
@@ -59,21 +67,24 @@ class Model:
         return self.network("cpu").as_onnx({key: json.dumps(stated[key]) for key in stated})
 
 
-def fingerprint_of(ref: ImageRef) -> str:
-    """Tells the image again wherever it lies, and nothing about it."""
-    return value_hash(ref.content or (ref.path and content_of(ref.path)), ref.frame)[:16]
+def list_fingerprints(ref: ImageRef, pixel_hash: str) -> list[str]:
+    """Return hashes that identify the image after a move, without revealing its name."""
+    return [value_hash(each, ref.frame)[:16] for each in (ref.content, pixel_hash) if each]
 
 
 def read_model(path: Path) -> Model:
     stored, weights = read_archive(path, _KIND, _VERSION)
-    try:
-        model = Model(Header(**{key: stored[key] for key in Header.__annotations__}), weights)
-        n_classes = weights["class_duals"].shape[1]
-        is_consistent = len(model.header.names) == len(model.header.cuts) == n_classes
-        if is_consistent and model.digest == stored["digest"]:
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
+        if stored["format"] == 1:  # it had no ids, no unused class, and only complete images
+            stored["learnt"] = [*range(len(stored["names"]))]
+            stored |= {"classes": [], "fully_labelled": stored["learnt_from"]}
+        stored["classes"] = match_names(stored["names"], [*map(read_class, stored["classes"])])
+        header = Header(**{key: stored[key] for key in Header.__annotations__})
+        is_consistent = len(header.learnt) == weights["class_duals"].shape[1]
+        is_consistent &= len(header.cuts) == len(header.classes)
+        is_consistent &= all(number in range(len(header.classes)) for number in header.learnt)
+        if is_consistent and (model := Model(header, weights)).digest == stored["digest"]:
             return model
-    except (LookupError, TypeError):
-        pass
     raise InputError(f"{path}: a damaged {_KIND}. Learn it again")
 
 

@@ -29,6 +29,8 @@ class ViewParams:
     max_pixels_per_patch: int = 700
     max_whole_pixels: int = 25_000_000
     max_images: int = 200
+    # All images that nobody has checked get at most as many views as this many checked ones.
+    unchecked_worth: float = 3
     max_whole_images: int = 20  # these measure the detector, and give most of its negatives
     zooms: tuple[float, float] = (0.5, 1.6)
     window_objects: float = 5.5  # a window's side, in typical objects
@@ -51,11 +53,20 @@ class CalibrationParams:
 
 
 @dataclass(frozen=True)
+class UnlabelledParams:
+    """When a data set's image with no box is taken as not labelled yet."""
+
+    clear_score: float = 0.6  # of its best box
+    n_probes: int = 20  # if most of these images are unlabelled, the rest are not looked at
+
+
+@dataclass(frozen=True)
 class LearningParams:
     scale: ScaleParams = ScaleParams()
     views: ViewParams = ViewParams()
     head: HeadParams = field(default_factory=HeadParams)
     calibration: CalibrationParams = CalibrationParams()
+    unlabelled: UnlabelledParams = UnlabelledParams()
 
 
 DEFAULT = LearningParams()

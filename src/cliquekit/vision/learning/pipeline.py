@@ -4,28 +4,30 @@ import json
 import logging
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
 
 from cliquekit._io.archive import Arrays
+from cliquekit._io.arguments import count_jobs
 from cliquekit._io.errors import needing_extra
 from cliquekit.vision import runs
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.features.extraction import Extractor
+from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.learning import params
 from cliquekit.vision.learning.calibration import HeldOutImage, calibrate, cut_for, held_out_image
 from cliquekit.vision.learning.detector import Detector
-from cliquekit.vision.learning.model import Header, Model, fingerprint_of
+from cliquekit.vision.learning.model import Header, Model, list_fingerprints
 from cliquekit.vision.learning.report import advice_on, report_on
-from cliquekit.vision.learning.sources import sources_of
+from cliquekit.vision.learning.sources import list_sources
 from cliquekit.vision.learning.stages import view_stage
-from cliquekit.vision.learning.training_set import TrainingSet, training_set_of
+from cliquekit.vision.learning.training_set import TrainingSet, open_training_set
+from cliquekit.vision.learning.unlabelled import find_unlabelled
 from cliquekit.vision.learning.views import Scale, View, growth_for, scale_for, views_of
-from cliquekit.vision.media.images import identify
+from cliquekit.vision.media.images import ImageRef, identify
 from cliquekit.vision.result import Discovery
 
 logger = logging.getLogger(__name__)
@@ -35,6 +37,7 @@ def learn(
     labels: Discovery | str | os.PathLike[str],
     images: Any = None,
     *,
+    split: str | Sequence[str] = (),
     device: str = "auto",
     cache_dir: str | os.PathLike[str] | None = None,
     n_jobs: int | None = None,
@@ -48,10 +51,12 @@ def learn(
     ----------
     labels : Discovery, str or path-like
         A COCO file, a folder of VOC or YOLO files, a data.yaml, or a result or its file. An image
-        that annotations list is fully labelled. In a result, those that are `done` are; elsewhere
-        only what a person decided counts. Without corrections, its surest boxes do.
+        that annotations list is fully labelled, unless it has no box and clearly shows objects.
+        In a result, a `done` image is. Elsewhere checked boxes count, and the surest others.
     images : str, path-like or list, optional
         Where the photos are, unless they lie beside the annotations or where the result says.
+    split : str or sequence of str, optional
+        The splits to learn from, such as "val". By default "train", if the labels have it.
     device, cache_dir, n_jobs, executor
         As for `discover`. They concern the backbone: the head is fitted on this machine's CPU.
     seed : int or None, default 0
@@ -79,10 +84,34 @@ def learn(
     >>> vision.learn("data/coco/annotations.json").names
     ['tile']
     """
-    # 1. Read the labels, and choose how large the objects are to be seen.
-    seed = runs.seed_setting(seed)
-    resources, tuned = runs.resources_for(device, n_jobs, executor), params.DEFAULT
-    training = training_set_of(*sources_of(labels, images), tuned.views.max_images)
+    seed, tuned = runs.check_seed(seed), params.DEFAULT
+    extractor = Extractor([], Cache(cache_dir), runs.check_resources(device, n_jobs, executor))
+    sources, classes = list_sources(labels, images, [split] if isinstance(split, str) else split)
+    training = open_training_set(sources, classes, tuned.views.max_images)
+
+    def fit_without(refs: Collection[ImageRef]) -> Model:
+        chosen = [image for image in training.images if image.ref not in refs]
+        return _fit_model(training._replace(images=chosen), extractor, n_jobs, seed, callback)
+
+    empty = [image.ref for image in training.images if image.may_be_unlabelled]
+    model = fit_without(empty)
+    if empty:
+        unlabelled = find_unlabelled(empty, model, extractor, tuned.unlabelled, callback)
+        model = model if len(unlabelled) == len(empty) else fit_without(unlabelled)
+    for advice in advice_on(model.header.report):
+        warnings.warn(advice, stacklevel=2)
+    return Detector(model)
+
+
+def _fit_model(
+    training: TrainingSet,
+    extractor: Extractor,
+    n_jobs: int | None,
+    seed: int,
+    callback: Callback | None,
+) -> Model:
+    # 1. Choose how large the objects are to be seen.
+    tuned = params.DEFAULT
     scale = scale_for(training.images, tuned.scale)
     logger.info(
         "Learning from %d images, at a long side of %d pixels.",
@@ -92,30 +121,39 @@ def learn(
 
     # 2. Run the backbone on views of the images.
     views, stage = [*views_of(training, scale, tuned.views, seed)], view_stage(scale.density)
-    refs = [identify(view.pixels) for view in views]
-    extractor = Extractor([stage], Cache(cache_dir), resources)
+    refs, extractor = [identify(view.pixels) for view in views], extractor.with_stages([stage])
     extractor.extract(refs, callback)
     maps = [extractor.outputs(ref)[stage] for ref in refs]
 
     # 3. Fit the head, and try it on each image that a fit has left out.
     logger.info("Fitting and cross-validating.")
-    weights, held_out = _fit(training, views, maps, scale, resources.n_jobs, seed)
+    weights, held_out = _fit_head(training, views, maps, scale, n_jobs and count_jobs(n_jobs), seed)
 
     # 4. Turn its outputs into chances, choose the cut, and measure each class.
     calibration = calibrate(held_out, tuned.calibration)
     cut = round(cut_for(held_out, calibration, tuned.calibration), 3)
     complete = [image for image in held_out if image.is_complete]  # only they show every false box
-    report = report_on(training, complete or held_out, calibration, cut)
-    for advice in advice_on(report):
-        warnings.warn(advice, stacklevel=2)
-    backbone, names = json.loads(str(maps[0]["networks"])), training.names
-    fingerprints = [fingerprint_of(image.ref) for image in training.images if image.is_complete]
-    cuts = [cut] * len(names)
-    header = Header(names, cuts, backbone, scale.long_side, scale.density, report, fingerprints)
-    return Detector(Model(header, weights | {"calibration": np.array(calibration, np.float32)}))
+    prints = [(image, _fingerprint_image(image.ref, extractor)) for image in training.images]
+    header = Header(
+        classes=training.classes,
+        learnt=training.learnt,
+        cuts=[cut] * len(training.classes),
+        backbone=json.loads(str(maps[0]["networks"])),
+        long_side=scale.long_side,
+        density=scale.density,
+        report=report_on(training, complete or held_out, calibration, cut),
+        learnt_from=[each for _, own in prints for each in own],
+        fully_labelled=[each for image, own in prints if not image.open_classes for each in own],
+    )
+    return Model(header, weights | {"calibration": np.array(calibration, np.float32)})
 
 
-def _fit(
+def _fingerprint_image(ref: ImageRef, extractor: Extractor) -> list[str]:
+    ref = identify(ref.path, ref.frame) if ref.path else ref
+    return list_fingerprints(ref, extractor.hash_pixels(ref))
+
+
+def _fit_head(
     training: TrainingSet,
     views: list[View],
     maps: list[Arrays],
@@ -135,6 +173,7 @@ def _fit(
             view.objects,
             view.ignored,
             training.images[view.image].is_complete,
+            training.images[view.image].open_classes,
             # Neighbours stay together, since frames of a video would vouch for each other.
             view.image * tuned.head.n_folds // n_images,
             view.zoom,
@@ -146,7 +185,7 @@ def _fit(
     n_boxes = int(tuned.head.n_boxes * growth_for(n_images, tuned.views))
     with hardware.using(n_jobs):
         weights, predictions = fit_head(
-            labelled, len(training.names), n_boxes, scale.long_side, tuned.head, seed
+            labelled, len(training.learnt), n_boxes, scale.long_side, tuned.head, seed
         )
     return weights, [
         held_out_image(
@@ -154,6 +193,7 @@ def _fit(
             view.objects,
             view.ignored,
             is_complete=view.is_complete,
+            open_classes=view.open_classes,
         )
         for view, xyxy, objectness, class_scores in predictions
     ]

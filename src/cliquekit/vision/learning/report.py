@@ -33,7 +33,12 @@ def report_on(
     n_tried = Counter(number for image in held_out for number in image.objects.classes.tolist())
     labels = [image.objects.classes[image.objects.present].tolist() for image in training.images]
 
-    def report(number: int, name: str) -> ClassReport:
+    def report(place: int, name: str) -> ClassReport:
+        if place not in training.learnt:
+            return ClassReport(
+                name=name, n_boxes=0, n_images=0, precision=None, recall=None, confused_with=[]
+            )
+        number = training.learnt.index(place)
         n_found = sum(n for (_, given), n in verdicts.items() if given == number)
         taken_for = Counter({given: n for (true, given), n in verdicts.items() if true == number})
         often = max(2, _CONFUSED_SHARE * taken_for.total())
@@ -44,10 +49,10 @@ def report_on(
             n_images=sum(number in each for each in labels),
             precision=100 * taken_for[number] / n_found if n_found else None,
             recall=100 * taken_for[number] / n_tried[number] if n_tried[number] else None,
-            confused_with=[training.names[other] for other in others],
+            confused_with=[training.classes[training.learnt[other]].name for other in others],
         )
 
-    return [report(*each) for each in enumerate(training.names)]
+    return [report(place, each.name) for place, each in enumerate(training.classes)]
 
 
 def overall(report: Sequence[ClassReport]) -> dict[str, float | None]:
@@ -64,7 +69,7 @@ def advice_on(report: Sequence[ClassReport]) -> Iterator[str]:
     if rare := [
         row["name"]
         for row in report
-        if row["n_boxes"] < _ENOUGH_BOXES or row["n_images"] < _ENOUGH_IMAGES
+        if 0 < row["n_boxes"] < _ENOUGH_BOXES or 0 < row["n_images"] < _ENOUGH_IMAGES
     ]:
         yield (
             f"seen too rarely: {listed(rare)}. Label at least {_ENOUGH_BOXES} boxes of each, in "

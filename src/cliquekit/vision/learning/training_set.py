@@ -2,8 +2,9 @@
 
 import math
 import warnings
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,21 +15,22 @@ from cliquekit._io.hashing import value_hash
 from cliquekit._io.tables.table import listed
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
-from cliquekit.vision.datasets.records import AnnotatedImage, TrueBox, class_key
+from cliquekit.vision.datasets.pairing import SLACK, Faults, fit_to_photo
 from cliquekit.vision.detections import Detections
+from cliquekit.vision.labels.classes import Category
+from cliquekit.vision.labels.ownership import has_human_work
+from cliquekit.vision.labels.records import Box, LabelledImage
 from cliquekit.vision.media.images import ImageRef, decode_all
 
 _MIN_PIXELS = 2
-_SLACK = 0.05  # of the image's side, by which a box drawn by hand may stick out
 
 
-class LabelledSource(NamedTuple):
-    """An image with what is said of it, before it is opened."""
+class Source(NamedTuple):
+    """An image before it is opened. Its boxes that are not `present` were rejected by a person."""
 
     ref: ImageRef
-    annotated: AnnotatedImage
-    is_complete: bool = True  # what has no box is background
-    rejected: Sequence[TrueBox] = ()
+    image: LabelledImage
+    may_be_unlabelled: bool = False  # a data set lists it with no box, perhaps as nobody got to it
 
 
 class TrainingImage(NamedTuple):
@@ -36,104 +38,101 @@ class TrainingImage(NamedTuple):
     size: tuple[int, int]
     objects: Detections  # those that are not `present` were rejected by a person
     ignored: Floats
-    is_complete: bool
+    is_complete: bool  # what has no box is background, apart from things of the `open_classes`
+    open_classes: tuple[int, ...] = ()  # that nobody has looked for here
+    is_checked: bool = True  # by a person, in whole or in part
+    may_be_unlabelled: bool = False
 
 
 class TrainingSet(NamedTuple):
-    names: list[str]
+    """Its boxes number their classes by their place in `learnt`."""
+
+    classes: list[Category]
+    learnt: list[int]  # the places of the classes that have a box
     images: list[TrainingImage]
 
 
-def training_set_of(
-    sources: Sequence[LabelledSource], known_names: Sequence[str], max_images: int
+def open_training_set(
+    sources: Sequence[Source], classes: list[Category], max_images: int
 ) -> TrainingSet:
-    """`known_names` come first, in their order, if they have a box."""
-    faults: dict[str, list[str]] = defaultdict(list)
-    opened = list(_opened(_chosen(sources, max_images), faults))
-    for fault, places in faults.items():
-        warnings.warn(f"{fault}: {listed(places)}", stacklevel=3)
-    seen = {label.name for *_, labels in opened for label in labels if not label.difficult}
-    if not seen:
+    faults = Faults()
+    sources = list(_open_sources(_choose_sources(sources, max_images), faults))
+    faults.warn()
+    every_box = (box for source in sources for box in source.image.boxes)
+    learnt = sorted({box.object for box in every_box if box.present and not box.is_ignored})
+    if not learnt:
         raise InputError("there is no usable box to learn from. Label at least one object")
-    spelled = {class_key(name): name for name in known_names}
-    keys = [
-        key for key in dict.fromkeys([*spelled, *sorted(seen, key=_numbers_first)]) if key in seen
-    ]
-    if unseen := [name for key, name in spelled.items() if key not in seen]:
-        warnings.warn(f"classes that have no box are left out: {listed(unseen)}", stacklevel=3)
-
-    def image_of(
-        source: LabelledSource, size: tuple[int, int], own: list[TrueBox]
-    ) -> TrainingImage:
-        def corners(labels: Sequence[TrueBox]) -> Floats:
-            return boxes.from_pixels(np.reshape([each.xyxy for each in labels], (-1, 4)), *size)
-
-        easy = [label for label in own if not label.difficult]
-        objects = Detections(corners(easy), classes=[keys.index(label.name) for label in easy])
-        rejected = Detections(corners(source.rejected), present=False)
-        objects = Detections.concatenate([objects, rejected])
-        ignored = corners([label for label in own if label.difficult])
-        return TrainingImage(source.ref, size, objects, ignored, source.is_complete)
-
-    return TrainingSet([spelled.get(key, key) for key in keys], [image_of(*e) for e in opened])
+    if unused := [each.name for number, each in enumerate(classes) if number not in learnt]:
+        warnings.warn(
+            f"classes that have no box keep their ids, but are not learnt: {listed(unused)}",
+            stacklevel=3,
+        )
+    return TrainingSet(classes, learnt, [_convert_source(source, learnt) for source in sources])
 
 
-def _numbers_first(name: str) -> tuple[float, str]:
-    return float(name) if name.isdecimal() else math.inf, name
+def _convert_source(source: Source, learnt: list[int]) -> TrainingImage:
+    image = source.image
+
+    def to_shares(chosen: Sequence[Box]) -> Floats:
+        return boxes.from_pixels(np.reshape([box.xyxy for box in chosen], (-1, 4)), *image.size)
+
+    own = [box for box in image.boxes if box.object in learnt and not box.is_ignored]
+    numbers, present = [learnt.index(box.object) for box in own], [box.present for box in own]
+    done_for = (learnt if image.done else ()) if image.done_for is None else image.done_for
+    open_classes = tuple(place for place, number in enumerate(learnt) if number not in done_for)
+    return TrainingImage(
+        source.ref,
+        image.size,
+        Detections(to_shares(own), classes=numbers, present=present),
+        to_shares([box for box in image.boxes if box.is_ignored]),
+        len(open_classes) < len(learnt),
+        open_classes,
+        has_human_work(image),
+        source.may_be_unlabelled,
+    )
 
 
-def _chosen(sources: Sequence[LabelledSource], n_wanted: int) -> Sequence[LabelledSource]:
-    """If there are too many, complete ones go first, then rare classes. Draws seldom change."""
+def _choose_sources(sources: Sequence[Source], n_wanted: int) -> Sequence[Source]:
+    """Draw some images: a person's first, then those of rare classes. Draws seldom change."""
     if len(sources) <= n_wanted:
         return sources
-    names = [{label.name for label in each.annotated.labels} or {""} for each in sources]
-    n_images = Counter(name for each in names for name in each)
+    classes = [{box.object for box in each.image.boxes if box.present} or {-1} for each in sources]
+    n_images = Counter(number for each in classes for number in each)
 
-    def turn(place: int) -> tuple[bool, float]:
-        ref = sources[place].ref
+    def rank(place: int) -> tuple[bool, bool, float]:
+        ref, image, _ = sources[place]
         name = ref.path.name if ref.path else ref.content
         chance = (int(value_hash(name, ref.frame)[:8], 16) + 0.5) / 16**8
-        n_alike = min(n_images[name] for name in names[place])
-        return not sources[place].is_complete, -math.log(chance) * n_alike
+        n_alike = min(n_images[number] for number in classes[place])
+        return not image.done, not has_human_work(image), -math.log(chance) * n_alike
 
     warnings.warn(f"only {n_wanted} of the {len(sources):,} labelled images are used", stacklevel=4)
-    return [sources[place] for place in sorted(sorted(range(len(sources)), key=turn)[:n_wanted])]
+    return [sources[place] for place in sorted(sorted(range(len(sources)), key=rank)[:n_wanted])]
 
 
-def _opened(
-    sources: Sequence[LabelledSource], faults: dict[str, list[str]]
-) -> Iterator[tuple[LabelledSource, tuple[int, int], list[TrueBox]]]:
-    for source, image in zip(sources, decode_all(each.ref for each in sources), strict=True):
-        if not isinstance(image, Image.Image):
-            faults[f"skipped ({image})"].append(str(source.ref))
+def _open_sources(sources: Sequence[Source], faults: Faults) -> Iterator[Source]:
+    """Yield the sources that can be decoded, with their usable boxes in the photos' pixels."""
+    for source, pixels in zip(sources, decode_all(each.ref for each in sources), strict=True):
+        if not isinstance(pixels, Image.Image):
+            faults[f"skipped ({pixels})"].append(str(source.ref))
             continue
-        labels, stated = source.annotated.in_pixels(*image.size), source.annotated.size
-        if stated and stated != image.size:
-            factors = np.divide(image.size, stated)
-            if math.isclose(factors[0], factors[1], rel_tol=0.02):
-                labels = [e._replace(xyxy=(*(np.tile(factors, 2) * e.xyxy),)) for e in labels]
-                fault = "labelled at another size, so their boxes are scaled to fit"
-            else:
-                fault = "labelled in another shape or orientation, so check their boxes"
-            faults[fault].append(str(source.ref))
-        usable = []
-        for label in labels:
-            flaw, is_usable = _fault_of(label, *image.size)
-            if flaw:
-                corners = ",".join(f"{value:.5g}" for value in label.xyxy)
-                faults[flaw].append(f"{source.ref}:{corners}")
-            usable += [label] * is_usable
-        yield source, image.size, usable
+        image, usable = fit_to_photo(source.image, source.ref.path, pixels.size, faults), []
+        for box in image.boxes:
+            fault, is_usable = _check_box(box, *pixels.size)
+            if fault:
+                faults[fault].append(f"{source.ref}:{','.join(f'{x:.5g}' for x in box.xyxy)}")
+            usable += [box] * is_usable
+        yield source._replace(image=replace(image, boxes=usable))
 
 
-def _fault_of(label: TrueBox, width: int, height: int) -> tuple[str | None, bool]:
-    """What is wrong with a box, and whether it can still be used."""
-    shares = np.divide(label.xyxy, [width, height] * 2)
+def _check_box(box: Box, width: int, height: int) -> tuple[str | None, bool]:
+    """Return what is wrong with a box, and whether it can still be used."""
+    shares = np.divide(box.xyxy, [width, height] * 2)
     inside = boxes.sides(shares.clip(0, 1)[None])[0] * [width, height]
     if shares[:2].max() >= 1 or shares[2:].min() <= 0:
         return "boxes outside their image are left out", False
     if inside.min() < _MIN_PIXELS - 1e-6:
         return f"boxes under {_MIN_PIXELS} pixels wide or high are left out", False
-    if shares.min() < -_SLACK or shares.max() > 1 + _SLACK:
+    if shares.min() < -SLACK or shares.max() > 1 + SLACK:
         return "boxes that stick out of their image are clipped", True
     return None, True

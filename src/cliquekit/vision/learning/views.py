@@ -60,6 +60,10 @@ def views_of(training: TrainingSet, scale: Scale, params: ViewParams, seed: int)
     rarities = [counts[image.objects.classes] ** -0.5 for image in images]
     shares = np.array([each.sum() / max(len(each), 1) ** 0.3 for each in rarities])
     shares = np.maximum(shares, 0.2 * shares.mean())
+    is_checked = np.array([image.is_checked for image in images])
+    if is_checked.any() and not is_checked.all():
+        allowed = params.unchecked_worth * shares[is_checked].mean()
+        shares[~is_checked] *= min(allowed / shares[~is_checked].sum(), 1)
     budgets = params.n_patches * growth_for(len(images), params) * shares / shares.sum()
     n_wholes = np.clip(params.max_whole_pixels // scale.long_side**2, 5, params.max_whole_images)
     is_complete = np.array([image.is_complete for image in images])

@@ -4,7 +4,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,7 @@ def is_video(source: Source) -> bool:
     return isinstance(source, Path) and bool(_VIDEO_SUFFIX.fullmatch(source.suffix))
 
 
-def is_photo(path: Path) -> bool:
+def is_photo(path: PurePath) -> bool:
     return bool(_PHOTO_SUFFIX.fullmatch(path.suffix))
 
 

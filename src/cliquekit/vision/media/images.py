@@ -1,9 +1,11 @@
 """Referring to an image, wherever it is held, and getting its pixels."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
@@ -11,15 +13,19 @@ from PIL import Image
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import file_hash, value_hash
-from cliquekit.vision.media import finding, photos, stacks, video
+from cliquekit.vision.media import finding, jpeg, packets, photos, stacks, video
 from cliquekit.vision.media.photos import UnreadableError
 
 Identity = tuple[str, int | None]
 
-# Ends the content of the files that version 0.1.0 decoded to other pixels: deep photos, TIFFs
-# with a thumbnail first, and mirrored or stretched videos. What it cached or labelled for those
-# is thus never taken for today's, and the rest stays valid.
+PixelHash = str
+"""A hash of what a file shows. For a JPEG, a dash and its EXIF orientation follow."""
+
+# Ends the content of deep photos, TIFFs with a thumbnail first, and mirrored or stretched videos.
+# Stored results and caches whose content lacks it are of other pixels than are decoded now.
 REVISED = ".2"
+NO_FILE = "it was given in memory, or another photo has taken its name"
+_SETTLED_SECONDS = 3  # some file systems keep times only to two seconds
 
 
 @dataclass(frozen=True)
@@ -47,16 +53,49 @@ def identify(source: finding.Source, frame: int | None = None) -> ImageRef:
         image = photos.decode(source)
         return ImageRef(None, None, value_hash(image.size, image.tobytes()), image)
     try:
-        return ImageRef(source, frame, content_of(source))
+        return ImageRef(source, frame, hash_content(source))
     except OSError as error:
         raise UnreadableError(error.strerror) from error
 
 
-def content_of(path: Path) -> str:
-    return file_hash(path) + (REVISED if is_revised(path) else "")
+def hash_content(path: Path) -> str:
+    """Hash a file. The answer is remembered while its size and times stay the same."""
+    status = path.stat()
+    is_settled = time.time() - max(status.st_mtime, status.st_ctime) > _SETTLED_SECONDS
+    stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return (_hash_content if is_settled else _hash_content.__wrapped__)(path, stamp)
 
 
-def is_revised(path: Path) -> bool:
+@lru_cache(maxsize=100_000)
+def _hash_content(path: Path, _stamp: tuple[int, ...]) -> str:
+    return file_hash(path) + (REVISED if _is_revised(path) else "")
+
+
+def hash_pixels(path: Path) -> PixelHash:
+    """Hash what a file shows, whatever its metadata says. Return "" if it cannot be read."""
+    with suppress(OSError, UnreadableError):
+        if finding.is_video(path):
+            return value_hash(packets.hash_packets(path), video.first_display(path))
+        if photos.is_jpeg(path):  # its compressed data is much quicker to hash than its pixels
+            data = jpeg.strip_metadata(path.read_bytes(), keep_headers=False)
+            return f"{value_hash(data)}-{photos.read_orientation(path)}"
+        pages = stacks.decode_pages(path, [*range(stacks.count_pages(path))])
+        hashes = [isinstance(p, Image.Image) and value_hash(p.size, p.tobytes()) for p in pages]
+        return value_hash(*hashes) if any(hashes) else ""
+    return ""
+
+
+def read_size(ref: ImageRef) -> tuple[int, int]:
+    """Return the upright size of a photo, or of a file's first frame. Raises UnreadableError."""
+    assert ref.path is not None
+    if not finding.is_video(ref.path):
+        return photos.upright_size(ref.path, stacks.first_place(ref.path))
+    if isinstance(frame := next(video.decode_frames(ref.path, [0])), UnreadableError):
+        raise frame
+    return frame.size
+
+
+def _is_revised(path: Path) -> bool:
     if not finding.is_video(path):
         return photos.is_deep(path) or stacks.first_place(path) > 0
     with suppress(UnreadableError):
@@ -88,7 +127,7 @@ def decode_all(refs: Iterable[ImageRef]) -> Iterator[Image.Image | UnreadableErr
 def _decode_still(ref: ImageRef) -> Image.Image | UnreadableError:
     source = ref.path if ref.pixels is None else ref.pixels
     if source is None:
-        return UnreadableError("it was given in memory, and is not stored with the result")
+        return UnreadableError(NO_FILE)
     try:
         return photos.decode(source, stacks.first_place(source) if isinstance(source, Path) else 0)
     except UnreadableError as error:

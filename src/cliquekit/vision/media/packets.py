@@ -1,5 +1,6 @@
 """Reading a video's packets into frames: all that can be had, and then what was wrong."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -48,6 +49,15 @@ def read_frames(path: Path) -> Iterator[Frame]:
     reading.ends_badly |= is_ragged
     if fault := reading.fault:
         raise UnreadableError(fault)
+
+
+def hash_packets(path: Path) -> str:
+    """Hash the compressed frames, which stay the same when a title or a rating is edited."""
+    digest = hashlib.sha256()
+    with _opened(path) as container:
+        for packet in container.demux(video=0) if container.streams.video else ():
+            digest.update(bytes(packet))
+    return digest.hexdigest()
 
 
 @contextmanager

@@ -115,11 +115,24 @@ def decode_small(path: Path, place: int, shrinking: float) -> Image.Image:
     return decode(path, place)
 
 
+def is_jpeg(path: Path) -> bool:
+    with _giving_reasons(path), _open(path) as image:
+        return image.format in ("JPEG", "MPO")
+
+
+def read_orientation(path: Path) -> int:
+    """Return the EXIF orientation, which is 1 for an upright photo and for any other file."""
+    with suppress(InputError, *DECODER_ERRORS), _open(path) as image:
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+        return int(orientation) if orientation in _TURNS else 1
+    return 1
+
+
 def is_plain_jpeg(path: Path) -> bool:
     """Whether every program would decode this readable photo to the same pixels."""
     with _open(path) as image:
         is_upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1
-        return (image.format, image.mode) == ("JPEG", "RGB") and is_upright
+        return image.format in ("JPEG", "MPO") and image.mode == "RGB" and is_upright
 
 
 def from_array(array: NDArray[Any]) -> Image.Image:

@@ -1,32 +1,73 @@
-"""report.html, which works offline."""
+"""report.html, which works offline and says nothing of the machine that it was written on."""
 
 import json
-from pathlib import Path
-from typing import Any
+import re
+from pathlib import Path, PurePath, PurePosixPath
 
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.labels import LabelledCollection
+from cliquekit.vision.labels import file
+from cliquekit.vision.labels.ownership import mark_checked, seal_image, settle_marks
+from cliquekit.vision.labels.records import Labels
 from cliquekit.vision.page import html
 from cliquekit.vision.page.thumbnails import thumbnail_urls
 
-_MARK = b'<meta name="generator" content="cliquekit"'
+_NAME, _ROOT_SCRIPT = "report.html", "report-root.js"
+_KEY = re.compile(rb'<meta name="cliquekit-collection" content="(\w+)">')
+_GENERATOR = b'<meta name="generator" content="cliquekit"'
 
 
-def is_report(path: Path) -> bool:
-    return _MARK in path.read_bytes()
-
-
-def write(
-    found: LabelledCollection, stored: dict[str, Any], path: Path, cache: Cache | None
-) -> None:
-    """`stored` is the content of result.json, which the page edits and offers for download."""
+def write_report(labels: Labels, earlier: Labels | None, folder: Path, cache: Cache | None) -> None:
+    """Write the report of `labels`, in the folder that held the result `earlier`."""
+    labels = settle_marks(labels)
+    labels.images = [seal_image(mark_checked(image)) for image in labels.images]
+    stored = file.encode_header(labels)
+    stored["images"] = [file.encode_image(image, labels) for image in labels.images]
+    stored["root"] = _hide_root(labels.root, folder)
+    stored["settings"] = {
+        key: PurePath(value).name
+        if key in ("proposer", "embedder") and Path(value).anchor
+        else value
+        for key, value in stored["settings"].items()
+    }
     report = {
         "result": stored,
-        "thumbnails": thumbnail_urls(found, path.parent, cache),
-        "photos": found.root and found.root.absolute().as_uri(),
+        "version": value_hash(json.dumps(stored).encode()),
+        "thumbnails": thumbnail_urls(labels, folder, cache),
+        "root_script": _ROOT_SCRIPT if (folder / _ROOT_SCRIPT).exists() else None,
     }
-    # The browser keeps edits under this key, so that they meet only the boxes that they were for.
-    key = value_hash(json.dumps(stored).encode())
-    write_atomically(path, html.render({"key": key, "report": report}))
+    key = _choose_key(folder / _NAME, labels, earlier)
+    write_atomically(folder / _NAME, html.render({"key": key, "report": report}))
+
+
+def _hide_root(root: Path | None, folder: Path) -> str | None:
+    """Return the way to the photos if it names one folder at most, or else put it in a script."""
+    way = None if root is None else file.make_relative(root, folder)
+    if way is None or sum(part != ".." for part in PurePosixPath(way).parts) <= 1:
+        (folder / _ROOT_SCRIPT).unlink(missing_ok=True)
+        return way
+    write_atomically(folder / _ROOT_SCRIPT, f"var photosRoot = {json.dumps(way)};\n".encode())
+    return "."
+
+
+def _choose_key(path: Path, labels: Labels, earlier: Labels | None) -> str:
+    """Return the key under which browsers keep the report's edits.
+
+    A report takes over the key of the one that it replaces, if the two share a photo. A page
+    that has no key is set aside, since its edits could not be reached otherwise.
+    """
+    hashes = _list_hashes(labels)
+    if path.exists():
+        page = path.read_bytes()
+        if not (key := _KEY.search(page)):
+            is_report = _GENERATOR in page
+            reason = "may have edits in your browser" if is_report else "is someone's own page"
+            file.set_aside(path, "earlier" if is_report else "edited", reason)
+        elif earlier is not None and hashes & _list_hashes(earlier):
+            return key[1].decode()
+    return value_hash(sorted(hashes))
+
+
+def _list_hashes(labels: Labels) -> set[str]:
+    return {image.pixel_hash or image.content for image in labels.images}

@@ -10,7 +10,7 @@ from cliquekit._io.atomic import write_atomically
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.stages import PREVIEW
-from cliquekit.vision.labels import LabelledCollection, ref_of
+from cliquekit.vision.labels.records import Labels, locate_image
 from cliquekit.vision.media.finding import EXPORT_MANIFEST
 from cliquekit.vision.media.images import ImageRef, decode_all
 from cliquekit.vision.media.photos import thumbnail
@@ -19,11 +19,9 @@ _MAX_EMBEDDED = 1000  # about 40 MB
 _FOLDER = "report-thumbnails"
 
 
-def thumbnail_urls(
-    found: LabelledCollection, folder: Path, cache: Cache | None
-) -> list[str | None]:
+def thumbnail_urls(labels: Labels, folder: Path, cache: Cache | None) -> list[str | None]:
     """One for each image. None stands for a photo that has gone since the result was made."""
-    refs = [ref_of(found, image) for image in found.images]
+    refs = [locate_image(labels, image) for image in labels.images]
     if len(refs) <= _MAX_EMBEDDED:
         jpegs = dict(_jpegs(refs, cache))
         return [_data_url(jpegs[ref]) if ref in jpegs else None for ref in refs]

@@ -36,6 +36,7 @@ class Status:
     progress: Progress = field(default_factory=lambda: Progress("Starting"))
     message: str = ""
     warnings: list[str] = field(default_factory=list)
+    has_results: bool = False
     started: float = field(default_factory=time.time)
 
 
@@ -51,8 +52,8 @@ class Jobs:
         self._running: tuple[BaseProcess, threading.Thread] | None = None
         self._lock = threading.Lock()
 
-    def start(self, title: str, task: Task, receive: Callable[[Any], None]) -> None:
-        """In a thread here, `receive` gets what the task sends, apart from its progress."""
+    def start(self, title: str, task: Task, receive: Callable[[Any], None]) -> float:
+        """Start a job, and return its starting time. `receive` gets what it sends, in a thread."""
         with self._lock:
             if self.status and self.status.state == "running":
                 raise InputError(f"{self.status.title} is running. Wait for it, or cancel it")
@@ -65,6 +66,7 @@ class Jobs:
             arguments = (process, here, task, self.status, receive)
             self._running = process, threading.Thread(target=_follow, args=arguments, daemon=True)
             self._running[1].start()
+            return self.status.started
 
     def cancel(self) -> None:
         """Killing is safe: files are replaced whole, and an export clears the last one's draft."""
@@ -93,6 +95,7 @@ def _follow(
                     break
                 case _:
                     receive(message)
+                    status.has_results = True
     except Exception as error:
         end = _failure(error)
     finally:

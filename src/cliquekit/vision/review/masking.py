@@ -5,10 +5,9 @@ import threading
 from dataclasses import replace
 
 from cliquekit._io.errors import USER_ERRORS, describe
-from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage
+from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image
 from cliquekit.vision.review.segmenter import Segmenter
 from cliquekit.vision.review.store import Store
-from cliquekit.vision.review.tasks import key_of
 from cliquekit.vision.segmenting import lacking_masks
 
 logger = logging.getLogger(__name__)
@@ -25,35 +24,37 @@ class Masking:
 
     def catch_up(self) -> None:
         with self._lock:
-            if self._store.found.settings.get("masks") and not self._is_running:
+            if self._store.labels.settings.get("masks") and not self._is_running:
                 self._is_running = True
                 threading.Thread(target=self._run, daemon=True).start()
 
     def _run(self) -> None:
         while True:
             with self._lock:
-                found = self._store.found
+                labels = self._store.labels
                 due = (
-                    i for i in found.images if _due_in(i) and key_of(found, i) not in self._failed
+                    i
+                    for i in labels.images
+                    if _due_in(i) and locate_image(labels, i) not in self._failed
                 )
                 if (image := next(due, None)) is None:
                     self._is_running = False
                     return
             try:
-                self._mask(found, image)
+                self._mask(labels, image)
             except (*USER_ERRORS, RuntimeError) as error:  # such as a GPU without memory
                 logger.warning("warning: no masks for %s: %s", image.path, describe(error))
-                self._failed.add(key_of(found, image))
+                self._failed.add(locate_image(labels, image))
 
-    def _mask(self, found: LabelledCollection, image: LabelledImage) -> None:
-        made = {box.xyxy: self._segmenter.mask_of(found, image, box) for box in _due_in(image)}
+    def _mask(self, labels: Labels, image: LabelledImage) -> None:
+        made = {box.xyxy: self._segmenter.mask_of(labels, image, box) for box in _due_in(image)}
         with self._store.latest() as now:  # the boxes may have moved on
             changed = {
                 place: replace(
                     each, boxes=[replace(b, mask=b.mask or made.get(b.xyxy)) for b in each.boxes]
                 )
                 for place, each in enumerate(now.images)
-                if key_of(now, each) == key_of(found, image)
+                if locate_image(now, each) == locate_image(labels, image)
             }
             self._store.commit(changed)
 

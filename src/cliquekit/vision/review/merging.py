@@ -1,64 +1,94 @@
-"""Taking what a job finds into the result as it is by then. A person's boxes never change."""
+"""Taking a job's boxes into the result as it is by then, and taking them back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from cliquekit._io.errors import InputError
-from cliquekit.vision.datasets.records import class_key
-from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage
-from cliquekit.vision.learning.merging import relabelled
+from cliquekit.vision.labels.classes import join_classes
+from cliquekit.vision.labels.merge import merge_boxes
+from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image, renumber_classes
 from cliquekit.vision.review.store import Store
-from cliquekit.vision.review.tasks import Learnt, NewBoxes, Suggestions, key_of
+from cliquekit.vision.review.tasks import Learnt, NewBoxes
 
 
-def receive(store: Store, message: NewBoxes | Learnt | Suggestions) -> None:
-    with store.latest() as found:
-        match message:
-            case NewBoxes():
-                _take_labels(store, found, message)
-            case Learnt():
-                # The earlier rounds show whether more labels still help.
-                n_done, rounds = message.round["n_done"], found.settings.get("rounds", [])
-                rounds = [each for each in rounds if each["n_done"] < n_done] + [message.round]
-                store.commit({}, settings=found.settings | {"rounds": rounds}, warnings=[])
-            case Suggestions():
-                places = {key_of(found, image): n for n, image in enumerate(found.images)}
-                suggested = tuple(places[key] for key in message.images if key in places)
-                if suggested != found.suggested:
-                    store.commit({}, suggested=suggested)
+def receive(store: Store, message: NewBoxes | Learnt) -> None:
+    with store.latest() as labels:
+        if isinstance(message, Learnt):
+            # The earlier rounds show whether more labels still help.
+            n_done, rounds = message.round["n_done"], labels.settings.get("rounds", [])
+            rounds = [each for each in rounds if each["n_done"] < n_done] + [message.round]
+            store.commit({}, settings=labels.settings | {"rounds": rounds}, warnings=[])
+        else:
+            _take_boxes(store, message, _merge_image)
 
 
-def _take_labels(store: Store, found: LabelledCollection, labels: NewBoxes) -> None:
-    names = found.names
-    if labels.is_discovery:
-        names = names + [n for n in labels.names if class_key(n) not in map(class_key, names)]
-    places = {class_key(name): number for number, name in enumerate(names)}
-    if gone := [name for name in labels.names if class_key(name) not in places]:
-        raise InputError(f"the class {gone[0]!r} was renamed or removed meanwhile. Learn again")
-    numbers = [places[class_key(name)] for name in labels.names]
+def restore_boxes(store: Store, earlier: Labels) -> None:
+    """Bring back the models' boxes of an earlier state. What a person has done since stays."""
 
-    def renumbered(boxes: list[Box]) -> list[Box]:
-        return [replace(box, object=numbers[box.object]) for box in boxes]
+    def restore(kept: LabelledImage, old: LabelledImage) -> LabelledImage:
+        if (_list_checked(kept), kept.done_for) == (_list_checked(old), old.done_for):
+            return old
+        boxes = [box for box in old.boxes if not box.checked]
+        merged = merge_boxes(kept, replace(old, boxes=boxes, searched_for=kept.searched_for))
+        return replace(merged, learnt_from=old.learnt_from)
 
-    def cuts_by_number(cuts: Sequence[float | None]) -> list[float | None]:
-        by_number = dict(zip(numbers, cuts, strict=False))
-        return [by_number.get(number) for number in range(len(names))] if cuts else []
+    suggested = [locate_image(earlier, earlier.images[place]) for place in earlier.suggested]
+    with store.latest():
+        _take_boxes(store, NewBoxes(earlier, suggested), restore)
 
-    images = {}
-    for place, image in enumerate(found.images):
-        new = labels.images.get(key_of(found, image))
-        if new and not image.done and _is_same_picture(image, new):
-            boxes, alternatives = renumbered(new.boxes), renumbered(new.alternatives)
-            new = replace(
-                new, boxes=boxes, alternatives=alternatives, cuts=cuts_by_number(new.cuts)
+
+def _list_checked(image: LabelledImage) -> set[tuple[object, ...]]:
+    return {(box.object, box.xyxy, box.present) for box in image.boxes if box.checked}
+
+
+def _merge_image(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
+    """Merge the job's copy of an image, which has a person's boxes as they were at its start."""
+    # Tracks are numbered anew in each run, so a checked box takes the number of its copy.
+    copies = {(box.object, box.xyxy): box for box in new.boxes if box.checked}
+    boxes = [
+        replace(box, track=copy.track, mask=box.mask or copy.mask)
+        if box.checked and (copy := copies.get((box.object, box.xyxy)))
+        else box
+        for box in kept.boxes
+    ]
+    new = replace(new, boxes=[box for box in new.boxes if not box.checked])
+    return merge_boxes(replace(kept, boxes=boxes, learnt_from=new.learnt_from), new)
+
+
+def _take_boxes(
+    store: Store,
+    message: NewBoxes,
+    combine: Callable[[LabelledImage, LabelledImage], LabelledImage],
+) -> None:
+    labels, theirs = store.labels, message.labels
+    classes, numbers = join_classes(labels.classes, theirs.classes)
+    if len(classes) > len(labels.classes) and not message.adds_classes:
+        gone = classes[len(labels.classes)].name
+        raise InputError(f"the class {gone!r} was renamed or removed meanwhile")
+    # Images go by their files, since their places may have changed meanwhile.
+    places = {locate_image(labels, image): place for place, image in enumerate(labels.images)}
+    their_places = [places.get(locate_image(theirs, image)) for image in theirs.images]
+    images = {
+        place: combine(labels.images[place], renumber_classes(new, numbers, len(classes)))
+        for place, new in zip(their_places, theirs.images, strict=True)
+        if place is not None and labels.images[place].size == new.size
+    }
+    settings = labels.settings | theirs.settings
+    if "rounds" in labels.settings:
+        settings["rounds"] = labels.settings["rounds"]
+    if cuts := dict(zip(numbers, theirs.settings.get("cuts", []), strict=False)):
+        settings["cuts"] = [*map(cuts.get, range(len(classes)))]
+    store.commit(
+        images,
+        names=[each.name for each in classes],
+        classes=classes,
+        settings=settings,
+        labelled_by=theirs.labelled_by,
+        suggested=tuple(places[key] for key in message.suggested if key in places),
+        runners_up=tuple(
+            replace(
+                each, boxes=[(at, b) for n, b in each.boxes if (at := their_places[n]) is not None]
             )
-            images[place] = relabelled(image, new)
-    settings = found.settings | labels.settings
-    if "cuts" in labels.settings:
-        settings["cuts"] = cuts_by_number(labels.settings["cuts"])
-    store.commit(images, names=names, settings=settings, runners_up=labels.runners_up)
-
-
-def _is_same_picture(kept: LabelledImage, new: LabelledImage) -> bool:
-    is_same_size = (kept.width, kept.height) == (new.width, new.height)
-    return is_same_size and new.content.startswith(kept.content)
+            for each in theirs.runners_up
+        ),
+    )

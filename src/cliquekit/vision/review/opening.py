@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -12,21 +13,11 @@ from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision import runs
 from cliquekit.vision.features.extraction import Extractor
-from cliquekit.vision.labels import (
-    FROM_EDITOR,
-    LabelledCollection,
-    LabelledImage,
-    checksum_of,
-    has_unmarked_edits,
-    is_edited,
-)
-from cliquekit.vision.media import finding, photos, stacks
-from cliquekit.vision.media.images import ImageRef, decode_all
+from cliquekit.vision.labels.file import RESULT_NAME, read_labels, write_labels
+from cliquekit.vision.labels.records import Settings
+from cliquekit.vision.media import finding
+from cliquekit.vision.media.images import ImageRef, decode_all, read_size
 from cliquekit.vision.media.photos import UnreadableError
-from cliquekit.vision.result import file
-from cliquekit.vision.result.file import RESULT_NAME, set_aside
-from cliquekit.vision.review.store import UNMARKED
-from cliquekit.vision.worklist import Worklist
 
 logger = logging.getLogger(__name__)
 
@@ -56,46 +47,35 @@ def opened(
         if not is_result or (out and out.resolve() == given.resolve() and _has_photos(given)):
             _add_photos(given, path, fps, extractor)
         elif not path.exists():
-            file.write(file.as_json(file.read(source)), path)
+            write_labels(read_labels(source), path)
         elif path != source.resolve():
             logger.info("Going on with %s. To start from %s again, give another -o.", path, source)
         yield path
 
 
 def _add_photos(given: Path, path: Path, fps: float | None, extractor: Extractor) -> None:
-    """List those that the result lacks, without boxes."""
-    kept = file.read(path) if path.exists() else None
-    settings = {"fps": 1.0} | (kept.settings if kept else {})
-    settings |= {"fps": runs.fps_setting(fps)} if fps is not None else {}
+    """List those that the result lacks, without boxes, and follow those that have moved."""
+    kept = read_labels(path) if path.exists() else None
+    settings = Settings(fps=1.0) | (kept.settings if kept else {})
+    if fps is not None:
+        settings["fps"] = runs.check_fps(fps)
     # Reading every file again would slow each start.
-    stamp = value_hash(settings["fps"], *map(_stamp_of, finding.collect(given)))
-    if settings.get("listed") == stamp:
+    listing = value_hash(settings["fps"], *map(_stamp_of, finding.collect(given)))
+    if kept and kept.editor.listing == listing:
         return
-    refs = runs.list_images(given, settings["fps"] or float("inf"), extractor)
-    worklist = Worklist(refs, kept, extractor)
-    new = [entry for entry in worklist.entries if entry.labels is None]
-    sizes = _sizes_of([entry.ref for entry in new])
+    run = runs.Run(given, kept, settings["fps"] or float("inf"), extractor)
+    new = [entry for entry in run.entries if entry.image is None]
+    sizes = _read_sizes([entry.ref for entry in new])
     for entry, size in zip(runs.with_notices(new, "Opened %d of %d images."), sizes, strict=True):
         if isinstance(size, UnreadableError):
             extractor.skip(entry.ref, size)
         else:
-            entry.labels = LabelledImage(None, entry.ref.frame, size[0], size[1], [])
-    root, images, skipped = worklist.listing()
-    if not images:
-        raise InputError("found no usable image. Give photos or a video that can be read")
-    names, warnings = (kept.names, kept.warnings) if kept else ([], [])
-    settings |= {FROM_EDITOR: True, "listed": stamp}
-    found = LabelledCollection(root, names, settings, images, skipped, warnings)
-    if kept and [(i.content, i.frame) for i in images] == [
-        (i.content, i.frame) for i in kept.images
-    ]:
-        found.suggested, found.runners_up = kept.suggested, kept.runners_up  # they go by place
-    found.checksum = None if kept and is_edited(kept) else checksum_of(found)
-    if kept and len(worklist.entries) - len(new) < len(kept.images):
-        set_aside(path, "earlier", "has boxes in photos that have changed")
-    elif kept and has_unmarked_edits(kept):
-        set_aside(path, "edited", UNMARKED)
-    file.write(file.as_json(found), path)
+            entry.image = run.make_image(entry.ref, size)
+    labels = run.gather(replace(run.kept, settings=settings))
+    if len(run.entries) - len(new) != len(run.kept.images):
+        labels.suggested = labels.runners_up = ()  # they go by place
+    labels.editor = replace(labels.editor, listing=listing)
+    write_labels(run.seal(labels), path)
 
 
 def _has_photos(folder: Path) -> bool:
@@ -111,7 +91,7 @@ def _stamp_of(source: finding.Source) -> object:
     return str(source), status and (status.st_size, status.st_mtime_ns)
 
 
-def _sizes_of(refs: list[ImageRef]) -> Iterator[tuple[int, int] | UnreadableError]:
+def _read_sizes(refs: list[ImageRef]) -> Iterator[tuple[int, int] | UnreadableError]:
     frames = decode_all(ref for ref in refs if ref.frame is not None)
     for ref in refs:
         if ref.frame is not None or ref.path is None:
@@ -119,6 +99,6 @@ def _sizes_of(refs: list[ImageRef]) -> Iterator[tuple[int, int] | UnreadableErro
             yield frame.size if isinstance(frame, Image.Image) else frame
             continue
         try:
-            yield photos.upright_size(ref.path, stacks.first_place(ref.path))
+            yield read_size(ref)
         except UnreadableError as error:
             yield error

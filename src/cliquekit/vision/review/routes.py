@@ -17,13 +17,13 @@ from cliquekit._io.errors import USER_ERRORS, InputError, describe
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision.datasets.export import check_formats
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.labels import LabelledCollection, LabelledImage
+from cliquekit.vision.labels.records import LabelledImage, Labels
 from cliquekit.vision.learning.model import check_destination
 from cliquekit.vision.page import html
 from cliquekit.vision.review import merging, tasks
 from cliquekit.vision.review.jobs import Jobs
 from cliquekit.vision.review.masking import Masking
-from cliquekit.vision.review.pictures import Pictures
+from cliquekit.vision.review.pictures import ChangedError, Pictures
 from cliquekit.vision.review.segmenter import Segmenter
 from cliquekit.vision.review.store import OutdatedError, Store
 
@@ -50,11 +50,20 @@ class Routes:
         self._segmenter = Segmenter(self._pictures, options.device)
         self._masking = Masking(store, self._segmenter)
         self._masking.catch_up()
+        self._other_state: dict[float, Labels] = {}  # of each Learn: what undo or redo leads to
         self._model_path = store.path.with_name(f"{store.path.stem}-model.npz")
 
     def app(self) -> Starlette:
         gets = (self.changes, self.picture, self.thumbnail, self.crop, self.model)
-        posts = (self.save, self.click, self.discover, self.learn, self.export, self.cancel)
+        posts = (
+            self.save,
+            self.click,
+            self.discover,
+            self.learn,
+            self.undo,
+            self.export,
+            self.cancel,
+        )
         routes = [Route("/", self._endpoint(self.page))]
         for method, handlers in (("GET", gets), ("POST", posts)):
             routes += [
@@ -99,6 +108,17 @@ class Routes:
         check_destination(self._model_path)
         return self._start("Learning", tasks.learn, self._model_path, self._options)
 
+    def undo(self, asked: Asked) -> Response:
+        """Take back the boxes of a job. Asking again brings them back."""
+        if self._jobs.status and self._jobs.status.state == "running":
+            raise InputError(f"{self._jobs.status.title} is running. Wait for it, or cancel it")
+        if asked["started"] not in self._other_state:
+            return _refusal(410, "the server has restarted since")
+        with self._store.latest() as labels:
+            merging.restore_boxes(self._store, self._other_state[asked["started"]])
+            self._other_state[asked["started"]] = labels
+        return _as_json(None)
+
     def export(self, asked: Asked) -> Response:
         folder = self._store.path.parent
         if not (formats := check_formats(folder, asked["formats"])):
@@ -113,22 +133,30 @@ class Routes:
         return Response(self._model_path.read_bytes(), media_type="application/octet-stream")
 
     def _start(self, title: str, task: Callable[..., str], *arguments: object) -> Response:
-        with self._store.latest() as found:
-            work = partial(task, found, *arguments)
-        self._jobs.start(title, work, partial(merging.receive, self._store))
+        self._store.relink()  # so that the job and the result agree on each image's file
+        with self._store.latest() as labels:
+            work = partial(task, labels, *arguments)
+        started = self._jobs.start(title, work, partial(merging.receive, self._store))
+        if task is tasks.learn:
+            self._other_state[started] = labels
         return _as_json(None)
 
-    def _image(self, asked: Asked) -> tuple[LabelledCollection, LabelledImage]:
+    def _image(self, asked: Asked) -> tuple[Labels, LabelledImage]:
         """Images go by their place, so no request names a file."""
-        found = self._store.found
-        return found, found.images[range(len(found.images)).index(int(asked["place"]))]
+        labels = self._store.labels
+        return labels, labels.images[range(len(labels.images)).index(int(asked["place"]))]
 
     def _endpoint(
         self, handler: Callable[[Asked], Response]
     ) -> Callable[[Request], Awaitable[Response]]:
         def respond(query: Asked, body: bytes) -> Response:
             try:
-                return handler(query | (json.loads(body) if body else {}))
+                asked = query | (json.loads(body) if body else {})
+                try:
+                    return handler(asked)
+                except ChangedError:
+                    self._store.relink()
+                    return handler(asked)
             except OutdatedError:
                 return _refusal(409, "the result has changed meanwhile")
             except USER_ERRORS as error:

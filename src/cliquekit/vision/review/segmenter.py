@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from cliquekit.vision.arrays import Bools
-from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, ref_of
+from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image
 from cliquekit.vision.masks import RunLengths
 from cliquekit.vision.review.pictures import Pictures
 from cliquekit.vision.segmenting import load_sam, mask_in
@@ -35,29 +35,27 @@ class Segmenter:
 
     def boxes_at(
         self,
-        found: LabelledCollection,
+        labels: Labels,
         image: LabelledImage,
         region: Sequence[float],
         point: Sequence[float],
     ) -> list[list[float]]:
         """Likeliest first, in the image's pixels. Only the region is looked at."""
         start, sides = np.array(region[:2]), np.subtract(region[2:], region[:2])
-        embedding = self._embedding(found, image, region)
+        embedding = self._embedding(labels, image, region)
         masks = self._sam.masks_at(embedding, *((point - start) / sides).tolist())
         shares = (box_of_mask(mask) for mask in masks if mask.any())
         return [(np.tile(start, 2) + np.tile(sides, 2) * each).tolist() for each in shares]
 
-    def mask_of(self, found: LabelledCollection, image: LabelledImage, box: Box) -> RunLengths:
-        embedding = self._embedding(found, image, (0, 0, image.width, image.height))
+    def mask_of(self, labels: Labels, image: LabelledImage, box: Box) -> RunLengths:
+        embedding = self._embedding(labels, image, (0, 0, image.width, image.height))
         return mask_in(self._sam, embedding, box, image)
 
-    def _embedding(
-        self, found: LabelledCollection, image: LabelledImage, region: Sequence[float]
-    ) -> Any:
-        key = (ref_of(found, image), *region)
+    def _embedding(self, labels: Labels, image: LabelledImage, region: Sequence[float]) -> Any:
+        key = (locate_image(labels, image), *region)
         with self._lock:
             if (embedding := self._embeddings.pop(key, None)) is None:
-                pixels = self._pictures.part(found, image, region, _SAM_SIDE)
+                pixels = self._pictures.part(labels, image, region, _SAM_SIDE)
                 embedding = self._sam.embed(pixels)
             self._embeddings = dict([*self._embeddings.items()][1 - _N_EMBEDDINGS :])
             return self._embeddings.setdefault(key, embedding)

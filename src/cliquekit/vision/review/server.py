@@ -15,6 +15,7 @@ from cliquekit._io.hashing import value_hash
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.scheduling import Resources
+from cliquekit.vision.labels.records import locate_image
 from cliquekit.vision.review import opening
 from cliquekit.vision.review.guard import Guard
 from cliquekit.vision.review.jobs import Jobs
@@ -52,11 +53,19 @@ def server_for(
 ) -> Iterator[Server]:
     extractor = Extractor([], Cache(options.cache_dir), Resources(options.device))
     with opening.opened(given, out, fps, extractor) as path, _listener(path, port) as listener:
-        jobs = Jobs()
+        jobs, store = Jobs(), Store(path)
+        if _has_newer_photo(store):
+            store.relink()
         try:
-            yield Server(Store(path), jobs, listener, options)
+            yield Server(store, jobs, listener, options)
         finally:
             jobs.cancel()
+
+
+def _has_newer_photo(store: Store) -> bool:
+    paths = {locate_image(store.labels, image).path for image in store.labels.images}
+    written = store.path.stat().st_mtime
+    return any(path and path.is_file() and path.stat().st_mtime > written for path in paths)
 
 
 def _listener(path: Path, port: int | None) -> socket.socket:

@@ -10,19 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from cliquekit._io.errors import InputError
-from cliquekit.vision.labels import (
-    FROM_EDITOR,
-    LabelledCollection,
-    LabelledImage,
-    has_unmarked_edits,
-    with_marks,
+from cliquekit.vision.labels import file
+from cliquekit.vision.labels.classes import read_class
+from cliquekit.vision.labels.ownership import (
+    has_untraced_edits,
+    mark_checked,
+    seal_image,
+    settle_marks,
 )
-from cliquekit.vision.result import file
-from cliquekit.vision.result.file import set_aside
-from cliquekit.vision.result.migration import migrated
+from cliquekit.vision.labels.records import LabelledImage, Labels
+from cliquekit.vision.labels.relinking import relink_labels
 
-UNMARKED = "has edits that Learn could not tell from a machine's boxes"
-_N_REMEMBERED_EDITS = 20  # by their ids, so that a page that missed the answer repeats none
+_N_REMEMBERED_EDITS = 20
+_FIXED_KEYS = ("path", "frame", "width", "height", "content", "pixel_hash")
 
 
 class OutdatedError(Exception):
@@ -30,7 +30,7 @@ class OutdatedError(Exception):
 
 
 class Store:
-    """`found` is never changed in place, so any thread may read it."""
+    """`labels` is never changed in place, so any thread may read it."""
 
     def __init__(self, path: Path) -> None:
         self.path, self._lock = path, threading.RLock()
@@ -39,13 +39,13 @@ class Store:
 
     def _read(self) -> None:
         stamp = _stamp_of(self.path)
-        found = migrated(file.read(self.path))
-        self._has_unmarked_edits = has_unmarked_edits(found)
-        found.images = [*map(with_marks, found.images)]
-        self.found, self._stamp = found, stamp
-        self._lines = [_line_of(image, found) for image in found.images]
+        labels = settle_marks(file.read_labels(self.path))
+        self._has_untraced_edits = has_untraced_edits(labels)
+        labels.images = [seal_image(mark_checked(image)) for image in labels.images]
+        self.labels, self._stamp = labels, stamp
+        self._lines = [json.dumps(file.encode_image(image, labels)) for image in labels.images]
         self._reading, self._n_commits = secrets.token_hex(8), 0
-        self._changed_at = [0] * len(found.images)
+        self._changed_at = [0] * len(labels.images)
 
     @property
     def revision(self) -> str:
@@ -56,16 +56,16 @@ class Store:
         return self._stamp[1]
 
     @contextmanager
-    def latest(self) -> Iterator[LabelledCollection]:
+    def latest(self) -> Iterator[Labels]:
         """Hold off other threads, having taken in what another program wrote to the file."""
         with self._lock:
             if self.path.exists() and _stamp_of(self.path) != self._stamp:
                 self._read()
-            yield self.found
+            yield self.labels
 
     def changes_since(self, revision: str) -> str:
         """As JSON: the `Changes` of the page's types.d.ts, or null."""
-        with self.latest() as found:
+        with self.latest() as labels:
             if revision == self.revision:
                 return "null"
             reading, _, n_commits = revision.partition("-")
@@ -73,8 +73,8 @@ class Store:
             places = [place for place, when in enumerate(self._changed_at) if when > since]
             header = {
                 "revision": self.revision,
-                "header": _header_of(found),
-                "count": len(found.images),
+                "header": file.encode_header(labels),
+                "count": len(labels.images),
                 "places": places,
             }
             images = ",".join(self._lines[place] for place in places)
@@ -82,65 +82,72 @@ class Store:
 
     def save(self, edited: dict[str, Any]) -> str:
         """Take the page's classes and the images that it changed. Return the new revision."""
-        with self.latest() as found:
+        with self.latest() as labels:
             # A closing tab cannot wait for the answer to its last save, so it sends that again too.
             origin, number = (edited["tab"], edited["revision"]), edited["number"]
             goes_on = self._last_save[:2] == (origin, self.revision) and number > self._last_save[2]
             if edited["revision"] != self.revision and not goes_on:
                 raise OutdatedError
-            names = [*map(str, edited["names"])]
+            classes = [*map(read_class, edited["classes"])]
             cuts = [None if cut is None else float(cut) for cut in edited["cuts"]]
             images = {}
             for place, stored in zip(edited["places"], edited["images"], strict=True):
                 # Only the labels are the page's to set, and never which file they are for.
-                fixed = vars(found.images[range(len(found.images)).index(place)])
-                stored |= {
-                    key: fixed[key] for key in ("path", "frame", "width", "height", "content")
-                }
-                images[place] = file.image_from_json({"cuts": cuts} | stored, len(names))
-            if len(names) < len(found.names):
-                rest = (image for place, image in enumerate(found.images) if place not in images)
-                if any(b.object >= len(names) for i in rest for b in i.boxes + i.alternatives):
+                fixed = vars(labels.images[range(len(labels.images)).index(place)])
+                stored |= {key: fixed[key] for key in _FIXED_KEYS}
+                images[place] = file.decode_image(stored, len(classes), cuts)
+            if len(classes) < len(labels.classes):
+                rest = (image for place, image in enumerate(labels.images) if place not in images)
+                if any(b.object >= len(classes) for i in rest for b in i.boxes + i.alternatives):
                     raise InputError("a class that still has boxes cannot be removed")
-            settings = found.settings | ({"cuts": cuts} if "cuts" in found.settings else {})
-            earlier = settings.get("saved_edits", [])[-_N_REMEMBERED_EDITS:]
-            settings["saved_edits"] = [*earlier, *map(str, edited["edits"])]
-            self.commit(images, names=names, settings=settings)
+            ids = (*labels.editor.saved_edits[-_N_REMEMBERED_EDITS:], *map(str, edited["edits"]))
+            self.commit(
+                images,
+                names=[each.name for each in classes],
+                classes=classes,
+                settings=labels.settings | ({"cuts": cuts} if "cuts" in labels.settings else {}),
+                editor=replace(labels.editor, saved_edits=ids),
+            )
             self._last_save = origin, self.revision, number
             return self.revision
+
+    def relink(self) -> None:
+        """Bring the images up to date with their files, of which some have changed."""
+        while True:
+            labels = self.labels
+            relinked = relink_labels(labels).images  # slow at first, so edits may go on meanwhile
+            with self.latest() as now:
+                if now is labels:
+                    pairs = enumerate(zip(relinked, labels.images, strict=True))
+                    if changed := {place: new for place, (new, old) in pairs if new != old}:
+                        self.commit(changed)
+                    return
 
     def commit(self, images: Mapping[int, LabelledImage], **header: Any) -> None:
         """Replace some images, and attributes of the result. If writing fails, nothing changes."""
         with self._lock:
-            if self._has_unmarked_edits and self.path.exists():
-                set_aside(self.path, "edited", UNMARKED)
-                self._has_unmarked_edits = False
-            found = replace(self.found, images=[*self.found.images], **header)
-            found.settings = found.settings | {FROM_EDITOR: True}
-            for place, image in images.items():
-                found.images[place] = image
-            if _cuts_of(found) != _cuts_of(self.found):  # each line may leave out the usual ones
-                images = dict(enumerate(found.images))
+            if self._has_untraced_edits and self.path.exists():
+                reason = "has edits that Learn could not tell from a model's boxes"
+                file.set_aside(self.path, "edited", reason)
+                self._has_untraced_edits = False
+            labels = replace(self.labels, images=[*self.labels.images], **header)
+            images = {
+                n: image for n, image in images.items() if vars(image) != vars(labels.images[n])
+            }
+            settled = settle_marks(replace(labels, images=[*map(seal_image, images.values())]))
+            for place, image in zip(images, settled.images, strict=True):
+                labels.images[place] = image
+            places = [*images]
+            if labels.settings.get("cuts") != self.labels.settings.get("cuts"):
+                places = [*range(len(labels.images))]  # a line leaves out the usual cuts
             lines = [*self._lines]
-            for place, image in images.items():
-                lines[place] = _line_of(image, found)
-            file.write_lines(_header_of(found), lines, self.path)
-            self.found, self._lines, self._stamp = found, lines, _stamp_of(self.path)
+            for place in places:
+                lines[place] = json.dumps(file.encode_image(labels.images[place], labels))
+            file.write_lines(file.encode_header(labels), lines, self.path)
+            self.labels, self._lines, self._stamp = labels, lines, _stamp_of(self.path)
             self._n_commits += 1
-            for place in images:
+            for place in places:
                 self._changed_at[place] = self._n_commits
-
-
-def _header_of(found: LabelledCollection) -> dict[str, Any]:
-    return file.as_json(replace(found, images=[]))
-
-
-def _line_of(image: LabelledImage, found: LabelledCollection) -> str:
-    return json.dumps(file.image_as_json(image, _cuts_of(found)))
-
-
-def _cuts_of(found: LabelledCollection) -> list[float | None]:
-    return list(found.settings.get("cuts", []))
 
 
 def _stamp_of(path: Path) -> tuple[int, int, int]:

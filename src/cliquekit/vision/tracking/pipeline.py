@@ -10,7 +10,9 @@ from PIL import Image
 
 from cliquekit.vision.boxes import SAME_IOU, iou
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, ref_of, sequences_of
+from cliquekit.vision.labels.ownership import has_human_work
+from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image
+from cliquekit.vision.labels.sequences import group_sequences
 from cliquekit.vision.media.images import decode_all
 from cliquekit.vision.tracking import params
 from cliquekit.vision.tracking.affinity import colours_in
@@ -23,14 +25,15 @@ Track = list[tuple[int, Box]]
 """Boxes, each with the place of its image in the sequence."""
 
 
-def add_tracks(found: LabelledCollection, seed: int) -> None:
+def add_tracks(labels: Labels, seed: int) -> None:
     """Number the tracks from 1. In an image that a person has worked on, no box comes or goes."""
     logger.info("Linking the boxes.")
     numbers = count(1)
-    for name, images in sequences_of(found).items():
+    for name, sequence in group_sequences(labels).items():
+        images = [image for _, image in sequence]
         for box in (box for image in images for box in image.boxes):
             box.track = None
-        tracks = sorted(_tracks_in(found, images, seed), key=lambda track: track[0][0])
+        tracks = sorted(_tracks_in(labels, images, seed), key=lambda track: track[0][0])
         n_linked = sum(len(track) for track in tracks if len(track) > 1)
         is_smooth = n_linked >= params.DEFAULT.min_linked_share * sum(map(len, tracks))
         if not is_smooth:
@@ -53,15 +56,13 @@ def add_tracks(found: LabelledCollection, seed: int) -> None:
 
 
 def _is_free(image: LabelledImage) -> bool:
-    return not (image.done or image.reviewed)
+    return not has_human_work(image)
 
 
-def _tracks_in(
-    found: LabelledCollection, images: Sequence[LabelledImage], seed: int
-) -> Iterator[Track]:
+def _tracks_in(labels: Labels, images: Sequence[LabelledImage], seed: int) -> Iterator[Track]:
     seen: Track = []
     colours = []
-    frames = decode_all(ref_of(found, image) for image in images)
+    frames = decode_all(locate_image(labels, image) for image in images)
     for time, (image, pixels) in enumerate(zip(images, frames, strict=True)):
         size = image.width, image.height
         if not isinstance(pixels, Image.Image) or pixels.size != size:
@@ -69,7 +70,7 @@ def _tracks_in(
         for box in (box for box in image.boxes if box.present):
             seen.append((time, box))
             colours.append(colours_in(pixels, box.xyxy))
-    for number in range(len(found.names)):
+    for number in range(len(labels.names)):
         if rows := [row for row, (_, box) in enumerate(seen) if box.object == number]:
             features = np.array([colours[row] for row in rows])
             boxes = Detections(
@@ -97,8 +98,9 @@ def _bridges(track: Track, images: Sequence[LabelledImage]) -> Iterator[Box]:
             elif end - start - 1 > params.DEFAULT.max_bridge:
                 continue
             else:
-                box = Box(
-                    first.object, tuple(xyxy.round(1).tolist()), min(first.score, last.score), True
-                )
+                score = min(first.score, last.score)
+                box = Box(first.object, tuple(xyxy.round(1).tolist()), score)
+                if "own detector" in (first.author, last.author):
+                    box.author = "own detector"
                 image.boxes.append(box)
             yield box

@@ -48,15 +48,22 @@ def fit_head(
         for view in views
     ]
 
-    sampler = Sampler(views, integrals_of_view, n_boxes, params, random)
+    sampler = Sampler(views, integrals_of_view, n_classes, n_boxes, params, random)
     samples = sampler.first(anchors)
     first = _Filter(samples, params)
     everything = torch.ones(len(samples.ious), dtype=torch.bool)
     samples = sampling.concatenated([samples, sampler.mined(first.weights(everything, shared))])
     is_like_an_object = first.scores(everything, samples.bins) > params.max_unknown_score
-    samples = samples.rows(samples.is_known | ~is_like_an_object)
+    classes = _Classes(samples.rows(samples.ious > params.class_iou), views, n_classes, params)
+    # A box is no negative if it may show a class that is newer than its image's labels, or if a
+    # person may have rejected it only for its name.
+    is_doubtful = ~samples.is_known & is_like_an_object
+    is_open = samples.possible_classes.any(dim=1) & (is_like_an_object | samples.is_rejected)
+    if is_open.any():
+        is_likely = classes.scores(samples.rows(is_open)) > params.max_open_class_score
+        is_doubtful[is_open] = (is_likely & samples.possible_classes[is_open]).any(dim=1)
 
-    fit = _Fit(samples, views, n_classes, shared, params)
+    fit = _Fit(samples.rows(~is_doubtful), views, classes, shared, params)
     held_out = []
     folds = {view.fold for view in views}
     for fold in sorted(folds) if len(folds) > 1 else ():
@@ -122,6 +129,11 @@ class _RbfSpace:
         norms = self._vectors.square().sum(1)
         self.kernel = head.rbf(self._vectors @ self._vectors.T, norms, norms)
 
+    def kernel_to(self, parts: Sequence[Tensor]) -> Tensor:
+        """Return the kernel of other boxes' features with those that this space was made of."""
+        rows = head.joined(parts, self._scales) - self._centre
+        return torch.exp(-torch.cdist(rows, self._vectors).square())
+
     def weights(self, name: str, duals: Tensor) -> dict[str, Tensor]:
         is_used = duals.any(dim=1)
         is_used[0] = True  # ONNX takes no empty matrix
@@ -140,7 +152,7 @@ class _Fit:
         self,
         samples: Samples,
         views: Sequence[LabelledView],
-        n_classes: int,
+        classes: "_Classes",
         shared: Weights,
         params: HeadParams,
     ) -> None:
@@ -150,8 +162,7 @@ class _Fit:
         self._boxes = _RbfSpace(
             samples[:3], (1, params.mean_weight, params.size_weight), params.gamma
         )
-        self._is_object = samples.ious > params.class_iou
-        self._classes = _Classes(samples.rows(self._is_object), views, n_classes, params)
+        self._is_object, self._classes = samples.ious > params.class_iou, classes
 
     def weights(self, is_used: Tensor) -> dict[str, Tensor]:
         samples, params, kernel = self._samples, self._params, self._boxes.kernel
@@ -180,9 +191,9 @@ class _Classes:
         self._targets, self._ridge = torch.eye(n_classes)[samples.classes], params.class_ridge
         self._folds = of_views([view.fold for view in views])
         self._is_upright = of_views([view.is_upright for view in views])
-        true_sides = samples.log_sides - of_views([view.zoom for view in views]).log()[:, None]
+        self._log_zooms = torch.tensor([view.zoom for view in views]).log()
         spaces = [
-            _RbfSpace((samples.means, true_sides), (1, weight), params.gamma)
+            _RbfSpace(self._features_of(samples), (1, weight), params.gamma)
             for weight in params.class_size_weights
         ]
         options = list(itertools.product(spaces, (self._folds >= 0, self._is_upright)))
@@ -192,6 +203,14 @@ class _Classes:
     def weights(self, is_used: Tensor) -> dict[str, Tensor]:
         duals = _duals(self._space.kernel, self._targets, is_used & self._is_usable, self._ridge)
         return self._space.weights("class", duals)
+
+    def scores(self, samples: Samples) -> Tensor:
+        """Score other boxes for each class, from about 0 to 1."""
+        duals = _duals(self._space.kernel, self._targets, self._is_usable, self._ridge)
+        return self._space.kernel_to(self._features_of(samples)) @ duals
+
+    def _features_of(self, samples: Samples) -> tuple[Tensor, Tensor]:
+        return samples.means, samples.log_sides - self._log_zooms[samples.views, None]
 
     def _accuracy(self, space: _RbfSpace, is_usable: Tensor) -> float:
         n_right = 0

@@ -21,16 +21,23 @@ _OPSET = 18
 
 class DetectorModule(nn.Module):
     def __init__(
-        self, backbone: Backbone, weights: Arrays, cuts: list[float], long_side: int
+        self,
+        backbone: Backbone,
+        weights: Arrays,
+        learnt: list[int],
+        cuts: list[float],
+        long_side: int,
     ) -> None:
+        """`learnt` has the place of each of the head's classes among the model's, as in `cuts`."""
         super().__init__()
         self.backbone, self._long_side = backbone, long_side
         self.head = head.Head({name: torch.tensor(values) for name, values in weights.items()})
-        self.cuts = nn.Buffer(torch.tensor(cuts))
+        self.learnt, self.cuts = nn.Buffer(torch.tensor(learnt)), nn.Buffer(torch.tensor(cuts))
         self.to(backbone.mean.device).eval()
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         xyxy, scores, classes, _ = self._detect(image, span=(1, 1))
+        classes = self.learnt[classes]
         return xyxy, scores, classes, scores >= self.cuts[classes]
 
     def run(self, images: Sequence[Image.Image], _: object) -> list[Arrays]:

@@ -24,6 +24,7 @@ class HeadParams:
     class_iou: float = 0.6
     # Where labels are partial, a box that scores more may be an object, so it is no negative.
     max_unknown_score: float = 0.3
+    max_open_class_score: float = 0.25  # the same, for a class that the labels leave open there
 
     proposal_ridge: float = 2.0
     ridge: float = 0.3

@@ -28,7 +28,8 @@ class LabelledView(NamedTuple):
     extent: Floats
     objects: Detections  # those that are not `present` were rejected by a person
     ignored: Floats  # boxes of objects that are cut off, or marked difficult
-    is_complete: bool  # what has no box is background
+    is_complete: bool  # what has no box is background, apart from things of the `open_classes`
+    open_classes: tuple[int, ...]  # that nobody has looked for here
     fold: int
     zoom: float
     is_upright: bool
@@ -43,6 +44,8 @@ class Samples(NamedTuple):
     deltas: Tensor  # to it
     classes: Tensor
     is_known: Tensor  # if not, it may be an object that has no label
+    is_rejected: Tensor  # by a person, as one of its class
+    possible_classes: Tensor  # (boxes, classes): those that the labels leave open for a known box
     views: Tensor
 
     def rows(self, index: Tensor) -> "Samples":
@@ -66,6 +69,7 @@ class Sampler:
         self,
         views: Sequence[LabelledView],
         integrals_of_view: Sequence[IntegralMaps],
+        n_classes: int,
         n_boxes: int,
         params: HeadParams,
         random: np.random.Generator,
@@ -76,7 +80,7 @@ class Sampler:
             params,
             random,
         )
-        self._n_boxes = n_boxes
+        self._n_classes, self._n_boxes = n_classes, n_boxes
         # Half by area, or whole images would leave the small views no background.
         areas = np.array([view.extent.prod() for view in views])
         self._background_shares = (areas / areas.sum() + 1 / len(views)) / 2
@@ -132,14 +136,23 @@ class Sampler:
         objects, is_true = true_boxes(view), view.objects.present
         ious, nearest = _nearest(xyxy, objects)
         is_clear = torch.tensor(~boxes.is_on(xyxy.numpy(), view.ignored)) | (ious > 0.5)
-        on_rejected = _nearest(xyxy, as_tensor(view.objects.xyxy[~is_true]))[0] > 0.5
+        rejected = view.objects[~is_true]
+        overlaps, nearest_rejected = _nearest(xyxy, as_tensor(rejected.xyxy))
+        on_rejected, is_near = overlaps > 0.5, ious > boxes.NEAR_IOU
+        possible_classes = torch.zeros(len(xyxy), self._n_classes, dtype=torch.bool)
+        possible_classes[:, [*view.open_classes]] = True
+        possible_classes[is_near | ~(on_rejected | view.is_complete)] = False
+        rows = on_rejected.nonzero()[:, 0]
+        possible_classes[rows, torch.tensor(rejected.classes)[nearest_rejected[rows]]] = False
         has_objects = len(objects) > 0
         return Samples(
             *head.features_of(self._integrals_of_view[number], xyxy),
             ious,
             regions.deltas_to(objects[nearest] if has_objects else xyxy, xyxy),
             torch.tensor(view.objects.classes[is_true])[nearest] if has_objects else nearest,
-            (ious > boxes.NEAR_IOU) | on_rejected | view.is_complete,
+            is_near | on_rejected | view.is_complete,
+            on_rejected,
+            possible_classes,
             torch.full_like(nearest, number),
         ).rows(is_clear)
 

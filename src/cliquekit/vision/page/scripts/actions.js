@@ -1,12 +1,14 @@
 /** The edits for what a person does to boxes. Each marks those that it leaves as `checked`. */
 
 import { boxStep, named } from "page/edits.js";
+import { ios } from "page/geometry.js";
 
-const DRAWN_SCORE = 1;
+const MOSTLY = 0.7; // of the smaller box
 
 /** @type {(result: Result, place: number, xyxy: number[], name: string) => Edit} */
 export function drawing(result, place, xyxy, name) {
-  const box = { name, xyxy, score: DRAWN_SCORE, present: true, checked: true };
+  /** @type {NamedBox} */
+  const box = { name, xyxy, score: 1, present: true, checked: true, author: "person" };
   const step = boxStep(result, place, [], [box]);
   return result.names.includes(name) ? [step] : [{ kind: "add class", name }, step];
 }
@@ -24,7 +26,7 @@ export const changing = (result, boxes, change = {}) =>
  */
 export const deleting = (result, boxes) =>
   replacing(result, boxes, (box) =>
-    box.checked && box.score === DRAWN_SCORE ? [] : [{ ...box, present: false, checked: true }],
+    box.author === "person" ? [] : [{ ...box, present: false, checked: true }],
   );
 
 /**
@@ -35,13 +37,16 @@ export const switchingOff = (result, boxes) =>
   replacing(result, boxes, (box) => [{ ...box, present: false }]);
 
 /**
- * Where discovery boxed one instance an image, the picked box takes the place of its choice.
+ * The picked box replaces the model's box on the same thing or, with one instance an image, any.
  * @type {(result: Result, picked: Placed) => Edit}
  */
 export function picking(result, { place, box }) {
   const { boxes } = result.images[place];
   const isOusted = (/** @type {Box} */ each) =>
-    !result.settings.all_instances && each.object === box.object && each.present && !each.checked;
+    each.object === box.object &&
+    each.present &&
+    !each.checked &&
+    (!result.settings.all_instances || ios(each.xyxy, box.xyxy) > MOSTLY);
   const ousted = boxes.filter(isOusted).map((each) => ({ place, box: each }));
   const add = [{ ...named(box, result), present: true, checked: true }];
   const remove = boxes.filter((each) => each === box);
@@ -52,7 +57,9 @@ export function picking(result, { place, box }) {
 export function marking(result, place, done) {
   const unchecked = result.images[place].boxes.filter((box) => done && box.present && !box.checked);
   const add = unchecked.map((box) => ({ ...named(box, result), checked: true }));
-  return [{ ...boxStep(result, place, unchecked, add), done }];
+  return [
+    { ...boxStep(result, place, unchecked, add), done, doneFor: done ? result.names : undefined },
+  ];
 }
 
 /** @type {(result: Result, boxes: Placed[], heirsOf: (box: NamedBox) => NamedBox[]) => Edit} */

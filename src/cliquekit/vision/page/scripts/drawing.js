@@ -1,6 +1,7 @@
 /** How boxes and images look, in every view. */
 
 import { html, svg } from "page/dom.js";
+import { openClassesOf } from "page/edits.js";
 import { clamp, sidesOf } from "page/geometry.js";
 import { loadWhenSeen } from "page/loading.js";
 
@@ -19,16 +20,15 @@ export function titleOf({ images }, place) {
 }
 
 /** @type {(result: Result, place: number) => HTMLElement} */
-export function stateOf({ images, suggested }, place) {
-  const { done, reviewed } = images[place];
-  const state = done
-    ? "done"
-    : reviewed
-      ? "corrected"
-      : suggested.includes(place)
-        ? "suggested"
-        : "";
-  return html("span", { className: `state ${state}` }, state);
+export function stateOf(result, place) {
+  const image = result.images[place];
+  const badge = (state = "", text = state) => html("span", { className: `state ${state}` }, text);
+  const open = openClassesOf(result, image);
+  if (image.needs_check && !image.done) return badge("check", "photo changed: check it");
+  if (open.length)
+    return badge("check", `check for ${open.length > 1 ? "new classes" : `“${open[0]}”`}`);
+  if (image.done) return badge("done");
+  return badge(image.reviewed ? "corrected" : result.suggested.includes(place) ? "suggested" : "");
 }
 
 /** @type {(xyxy: number[], attributes: Record<string, string | number>) => SVGElement} */

@@ -3,6 +3,7 @@
 import { changing, deleting, drawing, marking, picking } from "page/actions.js";
 import { byId, control, counted, html, refill } from "page/dom.js";
 import { stateOf, tile, titleOf } from "page/drawing.js";
+import { openClassesOf } from "page/edits.js";
 import { dragged, sidesOf, tidied } from "page/geometry.js";
 import { Gestures } from "page/gestures.js";
 import { arrows } from "page/keys.js";
@@ -264,7 +265,9 @@ export class Editor {
   }
 
   #finish() {
-    if (!this.image.done) this.#store.edit(marking(this.#store.result, this.place, true));
+    const { result } = this.#store;
+    if (!this.image.done || openClassesOf(result, this.image).length)
+      this.#store.edit(marking(result, this.place, true));
     const next = this.#queue.nextToLabel(this.place);
     if (next === undefined) notify("All of these images are done.");
     else this.open(next);

@@ -13,10 +13,14 @@ export const sidesOf = ([left, top, right, bottom]) => [right - left, bottom - t
 export const areaOf = (xyxy) => sidesOf(xyxy).reduce((a, b) => Math.max(a, 0) * Math.max(b, 0));
 
 /** @type {(a: number[], b: number[]) => number} */
-export function iou(a, b) {
-  const shared = areaOf(a.map((value, n) => (n < 2 ? Math.max : Math.min)(value, b[n])));
-  return shared / (areaOf(a) + areaOf(b) - shared);
-}
+const sharedArea = (a, b) =>
+  areaOf(a.map((value, n) => (n < 2 ? Math.max : Math.min)(value, b[n])));
+
+/** @type {(a: number[], b: number[]) => number} */
+export const iou = (a, b) => sharedArea(a, b) / (areaOf(a) + areaOf(b) - sharedArea(a, b));
+
+/** @type {(a: number[], b: number[]) => number} The share of the smaller box inside the larger. */
+export const ios = (a, b) => sharedArea(a, b) / Math.min(areaOf(a), areaOf(b));
 
 /**
  * In order, inside the image, to a tenth of a pixel, and never too thin to learn from.

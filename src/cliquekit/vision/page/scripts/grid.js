@@ -1,8 +1,9 @@
 /** The view of many images at once. */
 
-import { switchingOff } from "page/actions.js";
+import { marking, switchingOff } from "page/actions.js";
 import { byId, control, counted, html, offer, refill, svg } from "page/dom.js";
 import { outline, stateOf, titleOf } from "page/drawing.js";
+import { openClassesOf } from "page/edits.js";
 import { arrowsIn } from "page/keys.js";
 import { loadWhenSeen } from "page/loading.js";
 import { Pager } from "page/pager.js";
@@ -37,6 +38,16 @@ export class Grid {
       this.draw();
     };
     byId("drop-low").onclick = () => store.edit(switchingOff(store.result, this.#lowBoxes()));
+    byId("confirm-early").onclick = () =>
+      store.edit(this.#doneEarly().flatMap((place) => marking(store.result, place, true)));
+  }
+
+  /** The places of the images that were marked done before a class was added. */
+  #doneEarly() {
+    const { result } = this.#store;
+    return result.images.flatMap((image, place) =>
+      image.done && openClassesOf(result, image).length ? [place] : [],
+    );
   }
 
   selection() {
@@ -58,6 +69,11 @@ export class Grid {
     const nLow = this.#lowBoxes().length;
     byId("drop-low").hidden = !nLow;
     byId("drop-low").textContent = `Drop ${counted(nLow, "box")} under ${filter.low}`;
+
+    const nEarly = this.#doneEarly().length;
+    byId("done-early").hidden = !nEarly;
+    byId("done-early").children[0].textContent =
+      `${counted(nEarly, "image was", "images were")} done before a class was added. Learn looks for it there, and reopens those that show it.`;
 
     const warnings = result.warnings.map((text) => html("p", { className: "warning" }, text));
     byId("warnings").replaceChildren(...warnings);

@@ -2,12 +2,14 @@
 
 import { byId, control, counted, dialog, download, html } from "page/dom.js";
 import { messageOf, notify } from "page/notices.js";
+import { Refusal } from "page/server.js";
 
 /** @import { Classes } from "page/classes.js" */
 /** @import { Server } from "page/server.js" */
 /** @import { Sync } from "page/sync.js" */
 
 const ENOUGH_DONE = 5;
+const GONE = 410;
 
 export class Jobs {
   #server;
@@ -53,6 +55,9 @@ export class Jobs {
         backgrounds: form.has("backgrounds"),
       });
     };
+    // A reload forgets the edits, but the server still knows the boxes before its last Learn.
+    if (this.#told && sync.job?.title === "Learning" && sync.job.has_results)
+      this.#offerUndo(sync.job);
     sync.addEventListener("job", () => this.#drawJob());
   }
 
@@ -111,6 +116,7 @@ export class Jobs {
     if (job && isRunning) this.#drawProgress(job.progress);
     if (job && !isRunning && job.started !== this.#told) {
       this.#told = job.started;
+      if (job.title === "Learning" && job.has_results) this.#offerUndo(job);
       const text = {
         cancelled: `${job.title} was cancelled.`,
         failed: `${job.title} failed: ${job.message}.`,
@@ -119,6 +125,25 @@ export class Jobs {
         stays: job.state === "failed" || job.title === "Export",
       });
     }
+  }
+
+  /** @param {Job} job */
+  #offerUndo({ started }) {
+    let isUndone = false;
+    this.#sync.store.remember(async () => {
+      try {
+        await this.#sync.settled();
+        await this.#server.post("undo", { started });
+      } catch (error) {
+        notify(`Cannot take back Learn: ${messageOf(error)}.`, { stays: true });
+        // After a restart it never can, and it must not bar the way to the edits before it.
+        if (!(error instanceof Refusal && error.status === GONE)) throw error;
+        return;
+      }
+      await this.#sync.settled().catch(() => {});
+      isUndone = !isUndone;
+      notify(isUndone ? "The boxes are as before Learn." : "Learn's boxes are back.");
+    });
   }
 
   /** @param {Job["progress"]} progress */

@@ -30,8 +30,9 @@ class Page {
   /**
    * @param {Store} store
    * @param {Pictures} pictures
+   * @param {() => Result} toDownload
    */
-  constructor(store, pictures) {
+  constructor(store, pictures, toDownload = () => store.result) {
     const queue = new Queue(store);
     this.#store = store;
     this.classes = new Classes(store);
@@ -52,7 +53,7 @@ class Page {
     byId("show-keys").onclick = () => dialog("keys-dialog").showModal();
     byId("download").onclick = () =>
       download(
-        new Blob([JSON.stringify(store.result)], { type: "application/json" }),
+        new Blob([JSON.stringify(toDownload())], { type: "application/json" }),
         "result.json",
       );
   }

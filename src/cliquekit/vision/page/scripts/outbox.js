@@ -6,10 +6,15 @@ export class Outbox {
   /** @type {Entry[]} */
   entries = [];
   #prefix;
+  #held;
   #latest = 0;
 
-  /** @param {string} key */
-  constructor(key) {
+  /**
+   * @param {string} key
+   * @param {string[]} held The ids of stored edits that the result holds already.
+   */
+  constructor(key, held = []) {
+    this.#held = new Set(held);
     this.#prefix = `cliquekit ${key} edit `;
     this.takeUpAll();
   }
@@ -42,7 +47,9 @@ export class Outbox {
   /** Also those of other tabs, open or closed. */
   takeUpAll() {
     const stored = withStorage((storage) => Object.entries(storage), [])
-      .filter(([key]) => key.startsWith(this.#prefix))
+      .filter(
+        ([key]) => key.startsWith(this.#prefix) && !this.#held.has(key.slice(this.#prefix.length)),
+      )
       .map(([key, text]) => ({
         id: key.slice(this.#prefix.length),
         edit: JSON.parse(text),

@@ -1,15 +1,18 @@
 /** Which images the filters let through, in which order, and which one to label next. */
 
 import { control } from "page/dom.js";
+import { openClassesOf } from "page/edits.js";
 
 /** @import { Store } from "page/store.js" */
 
-/** @type {Record<string, (image: LabelledImage, isSuggested: boolean) => boolean>} */
+/** @type {Record<string, (image: LabelledImage, isSuggested: boolean, result: Result) => boolean>} */
 const STATES = {
   all: () => true,
   open: (image) => !image.done,
   done: (image) => image.done,
   corrected: (image) => image.reviewed && !image.done,
+  check: (image, _, result) =>
+    (image.needs_check && !image.done) || openClassesOf(result, image).length > 0,
   suggested: (image, isSuggested) => isSuggested && !image.done,
   empty: (image) => !image.boxes.some((box) => box.present),
 };
@@ -44,7 +47,7 @@ export class Queue {
       const { boxes } = images[place];
       const fits =
         !needsBox || boxes.some((b) => isOfClass(b) && b.score >= low && b.score <= high);
-      return fits && hasState(images[place], suggested.includes(place));
+      return fits && hasState(images[place], suggested.includes(place), this.#store.result);
     });
     if (control("filter-order").value === "file") return;
     const ranks = images.map(({ boxes, done }, place) => {
@@ -67,8 +70,12 @@ export class Queue {
     const isUseful = control("filter-order").value === "useful";
     const chosen = suggested.filter((each) => isUseful && this.places.includes(each));
     const following = this.places.slice(this.places.indexOf(place) + 1);
-    return [...chosen, ...following, ...this.places].find(
-      (n) => n !== place && images[n]?.done === false,
+    const others = [...chosen, ...following, ...this.places].filter(
+      (n) => n !== place && images[n],
+    );
+    return (
+      others.find((n) => !images[n].done) ??
+      others.find((n) => openClassesOf(this.#store.result, images[n]).length)
     );
   }
 }

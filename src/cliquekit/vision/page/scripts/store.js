@@ -7,11 +7,13 @@ import { applied, inverse } from "page/edits.js";
 const RUN_MS = 1000;
 
 export class Store extends EventTarget {
-  /** @type {Edit[]} */
+  /** @type {(Edit | RemoteUndo)[]} */
   undos = [];
-  /** @type {Edit[]} */
+  /** @type {(Edit | RemoteUndo)[]} */
   redos = [];
   #run = { name: "", until: 0 };
+  /** For the server to take a step of undo. The next step would have to follow that one. */
+  #isWaiting = false;
 
   /**
    * @param {Result} saved
@@ -31,10 +33,19 @@ export class Store extends EventTarget {
   edit(edit, run = "") {
     if (!edit.length) return;
     const goesOn = run && run === this.#run.name && Date.now() < this.#run.until;
-    this.undos.push([...inverse(this.result, edit), ...((goesOn && this.undos.pop()) || [])]);
+    const earlier = goesOn ? /** @type {Edit} */ (this.undos.pop() ?? []) : [];
+    this.undos.push([...inverse(this.result, edit), ...earlier]);
     this.redos = [];
     this.#run = { name: run, until: Date.now() + RUN_MS };
     this.#apply(edit);
+  }
+
+  /** @param {RemoteUndo} undo Of what the server has just done. */
+  remember(undo) {
+    this.undos.push(undo);
+    this.redos = [];
+    this.#run.until = 0;
+    this.dispatchEvent(new Event("change"));
   }
 
   undo() {
@@ -57,10 +68,23 @@ export class Store extends EventTarget {
     this.dispatchEvent(new Event("change"));
   }
 
-  /** @type {(from: Edit[], to: Edit[]) => Edit} */
+  /** @type {(from: (Edit | RemoteUndo)[], to: (Edit | RemoteUndo)[]) => Edit} */
   #step(from, to) {
-    const edit = from.pop();
+    const edit = this.#isWaiting ? undefined : from.pop();
     if (!edit) return [];
+    if (typeof edit === "function") {
+      this.#isWaiting = true;
+      edit()
+        .then(
+          () => to.push(edit),
+          () => from.push(edit),
+        )
+        .finally(() => {
+          this.#isWaiting = false;
+          this.dispatchEvent(new Event("change"));
+        });
+      return [];
+    }
     to.push(inverse(this.result, edit));
     this.#run.until = 0;
     this.#apply(edit);

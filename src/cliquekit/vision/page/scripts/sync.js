@@ -45,7 +45,7 @@ export class Sync extends EventTarget {
     super();
     this.#server = server;
     this.#revision = all.revision;
-    outbox.remove(all.header.settings.saved_edits ?? []);
+    outbox.remove(all.header.editor.saved_edits);
     this.store = new Store({ ...all.header, images: all.images }, outbox);
     const nLeft = outbox.entries.length;
     if (nLeft) notify(`Restored ${counted(nLeft, "edit")} that this browser had kept.`);
@@ -105,7 +105,7 @@ export class Sync extends EventTarget {
         tab: this.#tab,
         number: ++this.#nSaves,
         edits: ids,
-        names: result.names,
+        classes: result.classes,
         cuts: result.settings.cuts ?? [],
         places,
         images: places.map((place) => result.images[place]),
@@ -131,7 +131,7 @@ export class Sync extends EventTarget {
       this.#revision = changes.revision;
       const { outbox, saved: before } = this.store;
       // The answer to a save may have been lost, and an edit must not be made twice.
-      outbox.remove(saved.settings.saved_edits ?? []);
+      outbox.remove(saved.editor.saved_edits);
       if (before.names.some((name, number) => name !== saved.names[number])) this.store.forget();
       this.#announce(saved, changes.places);
       this.store.rebase(saved);
@@ -145,7 +145,7 @@ export class Sync extends EventTarget {
     const { saved, outbox } = this.store;
     /** @param {LabelledImage} [image] */
     const workIn = (image) =>
-      `${image?.done} ${image?.boxes.flatMap((b) => (b.checked ? `${[b.object, b.xyxy, b.present]}` : [])).sort()}`;
+      `${image?.done_for} ${image?.boxes.flatMap((b) => (b.checked ? `${[b.object, b.xyxy, b.present]}` : [])).sort()}`;
     const edited = places.filter(
       (place) => workIn(now.images[place]) !== workIn(saved.images[place]),
     );

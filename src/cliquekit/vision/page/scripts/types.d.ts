@@ -1,4 +1,4 @@
-/** The records of result.json, under the names that labels.py gives them. */
+/** The records of result.json, under the names that labels/records.py gives them. */
 interface Box {
   object: number;
   xyxy: number[];
@@ -7,6 +7,7 @@ interface Box {
   checked?: boolean;
   mask?: Mask;
   track?: number;
+  author?: "person" | "model" | "own detector";
 }
 
 interface Mask {
@@ -23,19 +24,31 @@ interface LabelledImage {
   alternatives: Box[];
   reviewed: boolean;
   done: boolean;
+  done_for?: number[];
+  searched_for: number[];
+  needs_check?: boolean;
   content: string;
+  pixel_hash?: string;
+  checksum: string | null;
   cuts?: (number | null)[];
 }
 
+interface Category {
+  id: number;
+  name: string;
+}
+
 interface Result {
+  root: string | null;
   names: string[];
+  classes: Category[];
   settings: {
     cuts?: (number | null)[];
     all_instances?: boolean;
     hint?: string | null;
     rounds?: Round[];
-    saved_edits?: string[];
   };
+  editor: { saved_edits: string[]; report_edits: string[] };
   images: LabelledImage[];
   warnings: string[];
   skipped: { path: string | null; reason: string }[];
@@ -61,20 +74,32 @@ type NamedBox = Omit<Box, "object"> & { name: string };
 
 interface BoxStep {
   kind: "boxes";
-  image: { place: number; path: string | null; frame: number | null };
+  image: { place: number; path: string | null; frame: number | null; hash?: string };
   remove: NamedBox[];
   add: NamedBox[];
   done?: boolean;
+  /** The classes that the image is then done for. */
+  doneFor?: string[];
+}
+
+/** What an undo needs to bring a class back as it was. */
+interface Former {
+  number: number;
+  category: Category;
+  doneIn: BoxStep["image"][];
 }
 
 type Step =
   | BoxStep
-  | { kind: "add class"; name: string; number?: number }
+  | { kind: "add class"; name: string; former?: Former }
   | { kind: "rename class"; name: string; to: string }
   | { kind: "remove class"; name: string; ifUnused?: boolean };
 
 /** What one action of the user does, and one undo takes back. */
 type Edit = Step[];
+
+/** A step of undo that the server takes. Calling it again takes that step back. */
+type RemoteUndo = () => Promise<void>;
 
 /** A box, with the place of its image. */
 interface Placed {
@@ -85,8 +110,11 @@ interface Placed {
 interface Start {
   /** Under which the browser keeps unsaved edits. */
   key: string;
-  report?: { result: Result; thumbnails: (string | null)[]; photos: string | null };
+  report?: { result: Result; version: string; thumbnails: (string | null)[] };
 }
+
+/** The way from a report to its photos, if a script beside the report has set it. */
+declare var photosRoot: string | undefined;
 
 interface Changes {
   revision: string;
@@ -102,6 +130,7 @@ interface Job {
   progress: { step: string; done: number; total: number };
   message: string;
   warnings: string[];
+  has_results: boolean;
   started: number;
 }
 

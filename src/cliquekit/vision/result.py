@@ -2,32 +2,23 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, overload
 
 from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
+from cliquekit.vision import notebook
 from cliquekit.vision.datasets.export import export
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.labels import (
-    LabelledCollection,
-    LabelledImage,
-    checksum_of,
-    is_edited,
-    was_interrupted,
-    with_marks,
-)
+from cliquekit.vision.labels.file import RESULT_NAME, read_labels, set_aside, write_labels
+from cliquekit.vision.labels.ownership import hash_labels, is_edited
+from cliquekit.vision.labels.records import INTERRUPTED, LabelledImage, Labels
 from cliquekit.vision.page import report
-from cliquekit.vision.result import file, notebook
-from cliquekit.vision.result.file import RESULT_NAME, set_aside
-from cliquekit.vision.result.migration import migrated
-
-_REPORT_NAME = "report.html"
 
 
 @dataclass
-class Discovery(LabelledCollection):
+class Discovery(Labels):
     """The boxes of one collection. The attributes mirror the keys of result.json.
 
     As a sequence it gives its `images`, and in Jupyter it shows some of them.
@@ -52,6 +43,12 @@ class Discovery(LabelledCollection):
         From `detect`: the places in `images` of those that are most worth labelling next.
     runners_up : tuple of RunnerUp
         What else may have been meant, if `discover` looked for one object with no example.
+    classes : list of Category
+        For each name, the `id` that it has in YOLO exports, and any other `coco_id` than id + 1.
+    labelled_by : {"discover", "detect"} or None
+        What made the latest boxes. The editor's Learn counts as `detect`.
+    editor : EditorState
+        Private to the editor.
 
     Examples
     --------
@@ -67,9 +64,6 @@ class Discovery(LabelledCollection):
     def __len__(self) -> int:
         return len(self.images)
 
-    def __bool__(self) -> bool:
-        return True  # even with no image, as programs for version 0.1.0 expect
-
     def __iter__(self) -> Iterator[LabelledImage]:
         return iter(self.images)
 
@@ -81,7 +75,7 @@ class Discovery(LabelledCollection):
         return self.images[place]
 
     def _repr_html_(self) -> str:
-        return notebook.as_html(migrated(self))
+        return notebook.as_html(self)
 
     @property
     def is_edited(self) -> bool:
@@ -121,16 +115,9 @@ class Discovery(LabelledCollection):
         """
         folder = Path(folder).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
-        result_path, report_path = folder / RESULT_NAME, folder / _REPORT_NAME
-        found = migrated(self)
-        if result_path.exists():
-            _protect(result_path, found)
-        if report_path.exists() and not report.is_report(report_path):
-            set_aside(report_path, "edited", "is someone's own page")
-        file.write(file.as_json(found), result_path)
-        # The report's download may land in any folder, so its copy keeps the absolute root.
-        marked = replace(found, images=[*map(with_marks, found.images)])
-        report.write(found, file.as_json(marked), report_path, self._cache)
+        earlier = _protect_result(folder / RESULT_NAME, self)
+        write_labels(self, folder / RESULT_NAME)
+        report.write_report(self, earlier, folder, self._cache)
 
     def export(
         self,
@@ -139,12 +126,13 @@ class Discovery(LabelledCollection):
         *,
         val: float = 0.2,
         min_score: float = 0,
-        backgrounds: bool = False,
+        backgrounds: bool = True,
     ) -> int:
         """Write a data set for training a detector, images included.
 
-        Boxes that are not `present` are left out, and so are images with no box left. An earlier
-        export is replaced or, if anything in it was changed or added, kept under another name.
+        Boxes that are not `present` are left out, and so are images with no box left, unless they
+        are `done`. An earlier export is replaced or, if anything in it was changed or added, kept
+        under another name.
 
         Parameters
         ----------
@@ -152,12 +140,12 @@ class Discovery(LabelledCollection):
             Gets a folder for each format, named like it.
         formats : str or iterable of str
             Any of "coco", "voc", "yolo" and "csv", in a list or with commas. Also "mot", for tracks
-            as MOTChallenge text, and "preview", for all images with their boxes drawn.
+            as MOTChallenge files, and "preview", for all images with their boxes drawn.
         val : float, default 0.2
             The share of images to set aside for validation.
         min_score : float, default 0
             Also leave out the boxes that score less, unless a person has checked them.
-        backgrounds : bool, default False
+        backgrounds : bool, default True
             Include the images that are `done` and have no box.
 
         Returns
@@ -171,14 +159,8 @@ class Discovery(LabelledCollection):
         >>> vision.discover("photos/").export("out/", "coco,yolo", val=0)
         6
         """
-        return export(
-            migrated(self),
-            Path(folder).expanduser(),
-            formats,
-            val,
-            min_score,
-            backgrounds=backgrounds,
-        )
+        folder = Path(folder).expanduser()
+        return export(self, folder, formats, val, min_score, backgrounds=backgrounds)
 
     def plot(self, *, max_images: int = 12) -> Any:
         """Show images from all over the collection, with their boxes. It needs the extra `plot`.
@@ -200,7 +182,7 @@ class Discovery(LabelledCollection):
         4
         """
         check_count("max_images", max_images, least=1)
-        return notebook.as_figure(migrated(self), max_images)
+        return notebook.as_figure(self, max_images)
 
     def to_pandas(self) -> Any:
         """List the boxes, also those that are not `present`.
@@ -234,7 +216,7 @@ class Discovery(LabelledCollection):
         >>> vision.discover("photos/").to_supervision()[0].xyxy.tolist()
         [[8.0, 16.0, 40.0, 48.0]]
         """
-        return notebook.as_supervision(migrated(self))
+        return notebook.as_supervision(self)
 
 
 def load(path: str | os.PathLike[str]) -> Discovery:
@@ -263,21 +245,26 @@ def load(path: str | os.PathLike[str]) -> Discovery:
     ['tile']
     """
     path = Path(path).expanduser()
-    return Discovery(**vars(file.read(path / RESULT_NAME if path.is_dir() else path)))
+    return Discovery(**vars(read_labels(path / RESULT_NAME if path.is_dir() else path)))
 
 
-def _protect(path: Path, successor: Discovery) -> None:
+def _protect_result(path: Path, successor: Labels) -> Labels | None:
+    """Set the result at `path` aside if replacing it would lose work. Return it, if it opens."""
+    if not path.exists():
+        return None
     try:
-        earlier = load(path)
+        earlier = read_labels(path)
     except InputError:
         set_aside(path, "edited", "is damaged, or not from cliquekit")
-        return
-    if earlier.is_edited and checksum_of(earlier) != checksum_of(successor):
+        return None
+    was_interrupted = any(entry.reason == INTERRUPTED for entry in successor.skipped)
+    if is_edited(earlier) and hash_labels(earlier) != hash_labels(successor):
         set_aside(path, "edited", "holds someone's own work")
-    elif was_interrupted(successor) and _n_boxed(earlier) > _n_boxed(successor):
+    elif was_interrupted and _count_boxed(earlier) > _count_boxed(successor):
         set_aside(path, "earlier", "covers more images than the interrupted run")
+    return earlier
 
 
-def _n_boxed(found: Discovery) -> int:
+def _count_boxed(labels: Labels) -> int:
     """Count the pairs of an image and an object."""
-    return sum(len({box.object for box in image.boxes}) for image in found.images)
+    return sum(len({box.object for box in image.boxes}) for image in labels.images)

@@ -1,4 +1,6 @@
-"""Results and caches of version 0.1.0, for files that decode otherwise now."""
+"""Results and caches of the first release, for files that decode otherwise now."""
+
+import json
 
 import numpy as np
 import pytest
@@ -7,10 +9,9 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from cliquekit import InputError, vision
-from cliquekit._io.hashing import file_hash
+from cliquekit._io.hashing import file_hash, value_hash
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.stages import PREVIEW
-from cliquekit.vision.labels import Box, LabelledImage, checksum_of
 from cliquekit.vision.media.images import identify
 
 from clips import ORIENTATIONS, write_clip, write_displayed
@@ -33,11 +34,14 @@ def red_box(image):
 
 
 def old_result(path, frame, seen):
-    box = Box(0, red_box(seen), 1.0, True)
-    image = LabelledImage(path.name, frame, *seen.size, [box], content=file_hash(path))
-    found = vision.Discovery(path.parent, ["tile"], {}, [image])
-    found.checksum = checksum_of(found)
-    return found
+    """Store a result as the first release did, beside the file, and return the folder."""
+    box = {"object": 0, "xyxy": red_box(seen), "score": 1.0, "present": True}
+    image = {"path": path.name, "frame": frame, "width": seen.width, "height": seen.height}
+    image |= {"boxes": [box], "content": file_hash(path)}
+    checksum = value_hash(["tile"], [(path.name, frame, 0, *box["xyxy"], True)])
+    stored = {"format": 1, "root": ".", "names": ["tile"], "images": [image], "checksum": checksum}
+    (path.parent / "result.json").write_text(json.dumps(stored))
+    return path.parent
 
 
 def assert_exports_on_the_square(found, folder):
@@ -53,11 +57,11 @@ def assert_exports_on_the_square(found, folder):
 def test_boxes_follow_a_videos_pixels(tmp_path, turn):
     path = write_displayed(tmp_path / "a.mp4", [photo(red=0)], turn, stretch=1.5)
     then = TURNED_THEN.get(turn, turn)
-    found = old_result(path, 0, photo(red=0) if then is None else photo(red=0).transpose(then))
+    old_result(path, 0, photo(red=0) if then is None else photo(red=0).transpose(then))
     with pytest.warns(UserWarning, match="mirrored or stretched to fit"):
-        assert_exports_on_the_square(found, tmp_path)
-    with pytest.warns(UserWarning, match="mirrored or stretched to fit"):
-        found.save(tmp_path)
+        found = vision.load(tmp_path)
+    assert_exports_on_the_square(found, tmp_path)
+    found.save(tmp_path)
     assert not vision.load(tmp_path).is_edited
     assert_exports_on_the_square(vision.load(tmp_path), tmp_path)  # and not moved twice
 
@@ -66,8 +70,9 @@ def test_boxes_in_a_thumbnail_are_not_exported(tmp_path):
     thumbnail = photo(red=0).reduce(2)
     tifffile.imwrite(tmp_path / "a.tif", np.asarray(thumbnail), subfiletype=1)
     tifffile.imwrite(tmp_path / "a.tif", np.asarray(photo(red=0)), append=True)
-    with pytest.raises(InputError, match="labelled at 80 x 60, but is 160 x 120"):
-        old_result(tmp_path / "a.tif", None, thumbnail).export(tmp_path, "coco")
+    found = vision.load(old_result(tmp_path / "a.tif", None, thumbnail))
+    with pytest.warns(UserWarning, match="has changed"), pytest.raises(InputError, match="nothing"):
+        found.export(tmp_path, "coco")
 
 
 def test_ordinary_files_keep_their_cache_entries(tmp_path):
@@ -104,7 +109,7 @@ def test_keep_follows_a_videos_pixels(discover, tmp_path, file_is):
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
 def test_a_stack_that_was_one_image(discover, tmp_path, file_is, dtype):
     tifffile.imwrite(path := tmp_path / "a.tif", np.array([photo(red=0), photo(red=1)], dtype))
-    earlier = old_result(path, None, photo(red=0))
+    earlier = vision.load(old_result(path, None, photo(red=0)))
     assert_exports_on_the_square(earlier, tmp_path)
     assert (tmp_path / "coco/images/a.jpg").exists()
     earlier.images[0].boxes[0].xyxy = (9, 17, 39, 47)

@@ -11,7 +11,7 @@ def test_result_file(discover, photos, tmp_path):
     found = discover(photos, name="tile")
     found.save(tmp_path / "out")
     stored = json.loads((tmp_path / "out/result.json").read_text("utf-8"))
-    assert (stored["format"], stored["root"], stored["names"]) == (1, "../photos", ["tile"])
+    assert (stored["format"], stored["root"], stored["names"]) == (2, "../photos", ["tile"])
     for number, image in enumerate(stored["images"]):
         assert (image["path"], image["frame"]) == (f"{number}.png", None)
         assert (image["width"], image["height"]) == (160, 120)
@@ -45,7 +45,7 @@ def test_an_edited_result_is_never_overwritten(discover, photos, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "newer cliquekit"),
+        ('"format": 2', '"format": 3', "newer cliquekit"),
         ('"images"', '"pictures"', "key 'images' is missing"),
         ('"object": 0', '"object": 3', "0.png: object 3"),
         ('"present": true', '"present": "no"', "true or false"),

@@ -13,12 +13,12 @@ from cliquekit.vision.models.embedding import load_embedding
 
 from scenes import photo, slots
 
-STORED = Path(__file__).parents[1] / "stored" / "format-1"
+STORED = Path(__file__).parent / "stored" / "format-1"
 EXPECTED = json.loads((STORED / "outputs.json").read_text("utf-8"))
 
 
 def test_a_result_opens_whole_and_can_be_saved_and_exported(tmp_path):
-    found = vision.load(STORED / "result.json")
+    found = vision.load(STORED / "result-cb83b63.json")
     assert (found.names, found.is_edited) == (["tile"], False)
     assert [slots(image) for image in found.images] == [[0], [1], [2]]
     assert [entry.path for entry in found.skipped] == ["empty.png"]

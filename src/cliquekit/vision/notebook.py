@@ -13,7 +13,13 @@ from cliquekit._io.errors import MissingExtraError, needing_extra
 from cliquekit.vision import masks
 from cliquekit.vision.arrays import Bools
 from cliquekit.vision.drawing import drawn
-from cliquekit.vision.labels import Box, LabelledCollection, LabelledImage, ref_of, summary_of
+from cliquekit.vision.labels.records import (
+    Box,
+    LabelledImage,
+    Labels,
+    locate_image,
+    summarise_classes,
+)
 from cliquekit.vision.media import photos
 from cliquekit.vision.media.images import decode_all
 
@@ -25,23 +31,23 @@ _COLUMNS = {
 }
 
 
-def as_html(found: LabelledCollection) -> str:
-    lines = [f"<b>{len(found.images):,} images</b>", *map(html.escape, summary_of(found))]
-    lines += [html.escape(f"Warning: {warning}") for warning in found.warnings]
+def as_html(labels: Labels) -> str:
+    lines = [f"<b>{len(labels.images):,} images</b>", *map(html.escape, summarise_classes(labels))]
+    lines += [html.escape(f"Warning: {warning}") for warning in labels.warnings]
     figures = (
         '<figure style="margin: 0; width: 220px; overflow-wrap: anywhere"><img alt="" width="220" '
         f'src="data:image/jpeg;base64,{base64.b64encode(photos.thumbnail(picture)).decode()}">'
         f"<figcaption>{html.escape(title)}</figcaption></figure>"
-        for title, picture in _pictures(found, _N_SHOWN)
+        for title, picture in _pictures(labels, _N_SHOWN)
     )
     row = f'<div style="display: flex; flex-wrap: wrap; gap: 8px">{"".join(figures)}</div>'
     return f"<p>{'<br>'.join(lines)}</p>{row}"
 
 
-def as_figure(found: LabelledCollection, max_images: int) -> Any:
+def as_figure(labels: Labels, max_images: int) -> Any:
     with needing_extra("plot"):
         from matplotlib import pyplot
-    pictures = [*_pictures(found, max_images)]
+    pictures = [*_pictures(labels, max_images)]
     n_columns = min(max(len(pictures), 1), 4)
     n_rows = max(math.ceil(len(pictures) / n_columns), 1)
     size = _INCHES * n_columns, 0.85 * _INCHES * n_rows
@@ -54,22 +60,22 @@ def as_figure(found: LabelledCollection, max_images: int) -> Any:
     return figure
 
 
-def as_table(found: LabelledCollection) -> Any:
+def as_table(labels: Labels) -> Any:
     import pandas as pd
 
     rows = [
         (
             *(place, image.path, image.frame, image.width, image.height),
-            *(box.object, found.names[box.object], *box.xyxy, box.score),
+            *(box.object, labels.names[box.object], *box.xyxy, box.score),
             *(box.present, box.checked, image.done, box.track),
         )
-        for place, image in enumerate(found.images)
+        for place, image in enumerate(labels.images)
         for box in image.boxes
     ]
     return pd.DataFrame(rows, columns=[*_COLUMNS]).astype(_COLUMNS)
 
 
-def as_supervision(found: LabelledCollection) -> list[Any]:
+def as_supervision(labels: Labels) -> list[Any]:
     try:
         import supervision
     except ModuleNotFoundError as error:
@@ -86,10 +92,10 @@ def as_supervision(found: LabelledCollection) -> list[Any]:
             tracker_id=np.array([-1 if b.track is None else b.track for b in boxes])
             if has_tracks
             else None,
-            data={"class_name": np.array([found.names[box.object] for box in boxes], str)},
+            data={"class_name": np.array([labels.names[box.object] for box in boxes], str)},
         )
 
-    return [*map(detections, found.images)]
+    return [*map(detections, labels.images)]
 
 
 def _pixels_of(box: Box, image: LabelledImage) -> Bools:
@@ -102,13 +108,13 @@ def _pixels_of(box: Box, image: LabelledImage) -> Bools:
     return pixels
 
 
-def _pictures(found: LabelledCollection, n_wanted: int) -> Iterator[tuple[str, Image.Image]]:
+def _pictures(labels: Labels, n_wanted: int) -> Iterator[tuple[str, Image.Image]]:
     """From all over the collection. One whose photo has gone shows its boxes on grey."""
-    places = np.linspace(0, len(found.images) - 1, min(n_wanted, len(found.images))).astype(int)
-    images = [found.images[place] for place in places]
-    decoded = decode_all(ref_of(found, image) for image in images)
+    places = np.linspace(0, len(labels.images) - 1, min(n_wanted, len(labels.images))).astype(int)
+    images = [labels.images[place] for place in places]
+    decoded = decode_all(locate_image(labels, image) for image in images)
     for place, image, pixels in zip(places, images, decoded, strict=True):
         ground = pixels if isinstance(pixels, Image.Image) else Image.new("RGB", (1, 1), "grey")
         title = (image.path or f"image {place + 1}").encode(errors="replace").decode()
         title += "" if image.frame is None else f", frame {image.frame}"
-        yield title, drawn(ground, image, found.names, _SIDE)
+        yield title, drawn(ground, image, labels.names, _SIDE)

@@ -1,0 +1,257 @@
+"""The record of images, classes and boxes that results, data sets and exports all use."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+
+import numpy as np
+from PIL import Image
+
+from cliquekit.vision.detections import Detections
+from cliquekit.vision.labels.classes import Category, match_names
+from cliquekit.vision.masks import RunLengths
+from cliquekit.vision.media.images import ImageRef
+
+INTERRUPTED = "the run was interrupted"  # as a reason for skipping
+
+Author = Literal["person", "model", "own detector"]
+
+
+@dataclass(slots=True)
+class Box:
+    """One box of a `Discovery`.
+
+    Attributes
+    ----------
+    object : int
+        The place of its class in `Discovery.names`.
+    xyxy : tuple of float
+        Left, top, right and bottom, in pixels of the upright image, from 0.
+    score : float
+        From 0 to 1: how well it matches the object or, from `detect`, the chance that it is right.
+    present : bool
+        Whether it is taken to show the object. Only such boxes are exported.
+    checked : bool
+        Whether a person drew, changed, confirmed or rejected this very box.
+    mask : dict or None
+        With `masks`: the object's pixels, in COCO's run-length form.
+    track : int or None
+        With `track`: the number that this instance has in every frame.
+    author : {"model", "person", "own detector"}
+        Who drew it. An own detector was learnt from this result, and `learn` skips its guesses.
+    attributes : dict
+        What other tools wrote about it, such as `difficult`.
+    """
+
+    object: int
+    xyxy: tuple[float, ...]
+    score: float = 1.0
+    present: bool = True
+    checked: bool = False
+    mask: RunLengths | None = field(default=None, repr=False)
+    track: int | None = None
+    author: Author = "model"
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_ignored(self) -> bool:
+        """Whether it is marked difficult or as a crowd, and so counts neither way."""
+        return bool(self.attributes.get("difficult") or self.attributes.get("iscrowd"))
+
+
+@dataclass
+class LabelledImage:
+    """One image of a `Discovery`, with its boxes.
+
+    Attributes
+    ----------
+    path : str or None
+        Relative to `Discovery.root`. None for an image that was given in memory.
+    frame : int or None
+        For a video or a TIFF stack, the number of the frame or page, from 0.
+    width, height : int
+        Of the upright image.
+    boxes : list of Box
+        For each object, its best box comes first.
+    alternatives : list of Box
+        Other boxes, for a reviewer to pick from.
+    reviewed : bool
+        Whether a person drew, picked or rejected a box. If none is `checked`, all count as such.
+    content, pixel_hash : str
+        Hashes of the file, and of what it shows, by which the image is known again.
+    pixels : PIL.Image.Image or None
+        An image that was given in memory. It is not stored in result.json.
+    done : bool
+        Whether a person has boxed every object, so that the rest is background.
+    done_for, searched_for : tuple of int
+        The classes that existed when it was marked done; those that a model has looked for in it.
+    cuts : sequence of float or None
+        From `detect`: for each object, the score from which it marked these boxes present.
+    needs_check : bool
+        Whether its pixels changed under a person's boxes. Marking it done confirms them.
+    learnt_from : bool
+        Whether the detector that labelled the result was learnt from this image.
+    split : str or None
+        The part of a data set that it belongs to, such as "val".
+    attributes : dict
+        What other tools wrote about it.
+    checksum : str or None
+        Of the boxes as cliquekit left them, by which an edit from outside is noticed. Empty if
+        unknown, and None after an edit in the report, which marks all that it changes.
+    """
+
+    path: str | None
+    frame: int | None
+    width: int
+    height: int
+    boxes: list[Box]
+    alternatives: list[Box] = field(default_factory=list)
+    reviewed: bool = False
+    content: str = ""
+    pixels: Image.Image | None = field(default=None, repr=False, compare=False)
+    done: bool = False
+    cuts: Sequence[float | None] = ()
+    _: KW_ONLY
+    needs_check: bool = False
+    split: str | None = None
+    attributes: dict[str, Any] = field(default_factory=dict)
+    pixel_hash: str = field(default="", compare=False)
+    done_for: tuple[int, ...] | None = field(default=None, compare=False)
+    searched_for: tuple[int, ...] = field(default=(), compare=False)
+    learnt_from: bool = field(default=False, compare=False)
+    checksum: str | None = field(default="", compare=False)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    def boxes_of(self, number: int) -> list[Box]:
+        """Return the boxes of the class at this place in `Discovery.names`, present or not."""
+        return [box for box in self.boxes if box.object == number]
+
+
+@dataclass
+class Skipped:
+    """A file or an image that a `Discovery` has no boxes for, and why."""
+
+    path: str | None
+    reason: str
+
+
+@dataclass
+class RunnerUp:
+    """Something else that the images have in common, such as a part of the object."""
+
+    number: int  # for `discover`'s argument `runner_up`
+    boxes: list[tuple[int, tuple[float, ...]]]  # typical ones: an image's place, and the corners
+
+
+class Settings(TypedDict, total=False):
+    """The options of the run that made a result, and the few findings that later runs reuse."""
+
+    recipe: str
+    proposer: str
+    ranking: str
+    embedder: str
+    solver: str
+    hint: str | None
+    runner_up: int
+    all_instances: bool
+    fps: float | None  # None: every frame
+    seed: int
+    masks: bool
+    track: bool
+    tiles: bool  # the object is tiny, so new images are searched in tiles too
+    cuts: list[float | None]  # of the latest detector, for each class
+    rounds: list[dict[str, Any]]  # what each Learn measured: the `Round` of the page's types.d.ts
+
+
+@dataclass(frozen=True)
+class EditorState:
+    """What the editor remembers between sittings."""
+
+    # The ids of edits that the file holds, so that a browser which still has one does not redo it.
+    saved_edits: tuple[str, ...] = ()
+    report_edits: tuple[str, ...] = ()
+    listing: str = ""  # a hash of the photos' names, sizes and times, when they were last listed
+
+
+@dataclass
+class Labels:
+    """A result or a data set. Users get it as a `Discovery`, which describes the attributes."""
+
+    root: Path | None
+    names: list[str]
+    settings: Settings = field(default_factory=Settings)
+    images: list[LabelledImage] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    checksum: str | None = None
+    _: KW_ONLY
+    suggested: tuple[int, ...] = ()
+    runners_up: tuple[RunnerUp, ...] = ()
+    classes: list[Category] = field(default_factory=list, compare=False)
+    labelled_by: Literal["discover", "detect"] | None = None
+    editor: EditorState = field(default=EditorState(), repr=False)
+
+    def __post_init__(self) -> None:
+        # Programs edit `names` alone, so each copy that `replace` makes brings `classes` in step.
+        self.classes = match_names(self.names, self.classes)
+
+
+def locate_image(labels: Labels, image: LabelledImage) -> ImageRef:
+    path = None if labels.root is None or image.path is None else labels.root / image.path
+    return ImageRef(path, image.frame, image.content, image.pixels)
+
+
+def renumber_classes(image: LabelledImage, numbers: Sequence[int], n_classes: int) -> LabelledImage:
+    """Return the image with each class n moved to the place `numbers[n]`, among `n_classes`."""
+    cuts = dict(zip(numbers, image.cuts, strict=False))
+    return replace(
+        image,
+        boxes=[replace(box, object=numbers[box.object]) for box in image.boxes],
+        alternatives=[replace(box, object=numbers[box.object]) for box in image.alternatives],
+        cuts=tuple(map(cuts.get, range(n_classes))) if cuts else (),
+        searched_for=tuple(numbers[n] for n in image.searched_for),
+        done_for=image.done_for and tuple(numbers[n] for n in image.done_for),
+    )
+
+
+def to_boxes(detections: Detections, image: LabelledImage, author: Author = "model") -> list[Box]:
+    """Convert to boxes in the image's pixels, each at least one pixel wide and high."""
+
+    def round_corners(xyxy: list[float]) -> tuple[float, ...]:
+        x1, y1, x2, y2 = (round(value, 1) for value in xyxy)
+        return min(x1, max(x2 - 1, 0.0)), min(y1, max(y2 - 1, 0.0)), max(x2, 1.0), max(y2, 1.0)
+
+    in_pixels = detections.xyxy * np.array(image.size * 2)
+    columns = (detections.classes, in_pixels, detections.scores, detections.present)
+    return [
+        Box(number, round_corners(xyxy), round(score, 4), present, author=author)
+        for number, xyxy, score, present in zip(*(each.tolist() for each in columns), strict=True)
+    ]
+
+
+def to_detections(boxes: Sequence[Box], image: LabelledImage) -> Detections:
+    return Detections(
+        np.reshape([box.xyxy for box in boxes], (-1, 4)) / np.array(image.size * 2),
+        scores=[box.score for box in boxes],
+        classes=[box.object for box in boxes],
+        present=[box.present for box in boxes],
+    )
+
+
+def summarise_classes(labels: Labels) -> Iterator[str]:
+    """Yield a line with the number of boxes for each class that is in use."""
+    for number in list_used_classes(labels):
+        counts = [sum(box.present for box in image.boxes_of(number)) for image in labels.images]
+        name = labels.names[number]
+        yield f"{name!r}: {sum(counts)} boxes, in {sum(map(bool, counts))} of {len(counts)} images"
+
+
+def list_used_classes(labels: Labels) -> list[int]:
+    """List the classes that have a box or were searched for. The others only hold their ids."""
+    used = {box.object for image in labels.images for box in image.boxes}
+    used.update(*(image.searched_for for image in labels.images))
+    return [number for number in range(len(labels.names)) if number in used]

@@ -1,0 +1,51 @@
+"""Telling a data set's images that nobody has labelled from those that show only background."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+
+from cliquekit._io.tables.table import listed
+from cliquekit.vision.features.extraction import Callback, Extractor
+from cliquekit.vision.learning.model import Model
+from cliquekit.vision.learning.params import UnlabelledParams
+from cliquekit.vision.learning.stages import detection_stage
+from cliquekit.vision.media.images import ImageRef, identify
+
+logger = logging.getLogger(__name__)
+
+
+def find_unlabelled(
+    refs: Sequence[ImageRef],
+    model: Model,
+    extractor: Extractor,
+    params: UnlabelledParams,
+    callback: Callback | None,
+) -> set[ImageRef]:
+    """Return those of the empty images in which `model` finds objects, with a warning.
+
+    It must have been fitted without any of them, since each would vouch for the others.
+    """
+    logger.info("Looking for objects in the %d images that have no box.", len(refs))
+    extractor = extractor.with_stages([stage := detection_stage(model, None)])
+
+    def score_best_boxes(chosen: Sequence[ImageRef]) -> dict[ImageRef, float]:
+        hashed = {ref: identify(ref.path) for ref in chosen if ref.path}
+        extractor.extract([*hashed.values()], callback)
+        outputs = {ref: extractor.outputs(each)[stage] for ref, each in hashed.items()}
+        return {ref: float(output["scores"].max(initial=0)) for ref, output in outputs.items()}
+
+    scores = score_best_boxes(refs[:: -(-len(refs) // params.n_probes)])
+    n_clear = sum(score >= params.clear_score for score in scores.values())
+    if n_clear > len(scores) / 2:
+        # The labelling was left unfinished, so an image must look empty to count as such.
+        unlabelled = {ref for ref in refs if scores.get(ref, 1) >= min(model.header.cuts)}
+    else:
+        scores |= score_best_boxes([ref for ref in refs if ref not in scores])
+        unlabelled = {ref for ref, score in scores.items() if score >= params.clear_score}
+    if unlabelled:
+        warnings.warn(
+            f"left out {len(unlabelled):,} images that have no box but seem to show objects, as "
+            f"if nobody had labelled them yet: {listed(sorted(map(str, unlabelled)))}",
+            stacklevel=3,
+        )
+    return unlabelled
