@@ -1,6 +1,7 @@
 """Synthetic photos of coloured squares, and a recipe that sees them without any network."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -15,7 +16,9 @@ from cliquekit.vision.discovery.params import EmbeddingParams, ProposerParams
 from cliquekit.vision.discovery.proposals import Proposer
 from cliquekit.vision.discovery.recipes import Recipe
 from cliquekit.vision.features.stages import Stage
-from cliquekit.vision.learning import params
+from cliquekit.vision.learning import params, pipeline, stages
+from cliquekit.vision.learning.model import Model
+from cliquekit.vision.media.images import decode_all
 from cliquekit.vision.review import tasks
 
 SIZE = (160, 120)
@@ -133,6 +136,43 @@ def learn_quickly(monkeypatch):
         head=replace(params.DEFAULT.head, n_boxes=700, n_anchors=6),
     )
     monkeypatch.setattr(params, "DEFAULT", quick)
+
+
+def learn_colours(monkeypatch):
+    """Replace the networks of `learn` and `detect`. A class is then the colours of its boxes."""
+
+    def run_backbone(images, _):
+        return [{"networks": np.array("[]")} for _ in images]
+
+    def fit_head(training, views, *_):
+        votes = np.zeros((len(PALETTE), len(training.learnt)), np.float32)
+        for image in training.images:
+            [pixels], objects = decode_all([image.ref]), image.objects[image.objects.present]
+            for xyxy, number in zip(objects.xyxy, objects.classes, strict=True):
+                colour = pixels.getpixel((*map(int, (xyxy[:2] + xyxy[2:]) / 2 * pixels.size),))
+                votes[np.abs(np.subtract([*PALETTE.values()], colour)).sum(1).argmin(), number] += 1
+        return {"class_duals": votes}, []
+
+    def find_colours(votes, image):
+        squares = see_squares(image)
+        own = votes[squares["embedding"].argmax(axis=1)] * squares["objectness"][:, None]
+        is_known = own.any(axis=1)
+        return {
+            "xyxy": squares["xyxy"][is_known],
+            "scores": np.full(is_known.sum(), 0.9, np.float32),
+            "classes": own.argmax(axis=1)[is_known],
+            "unsure_features": np.ones(2, np.float32),
+        }
+
+    def load_network(model, _):
+        votes = model.weights["class_duals"]
+        return SimpleNamespace(run=lambda images, _: [find_colours(votes, i) for i in images])
+
+    learn_quickly(monkeypatch)
+    monkeypatch.setattr(stages, "_BACKBONE", ("colours",))  # to keep its cache entries apart
+    monkeypatch.setattr(stages, "_load_backbone", lambda *_: run_backbone)
+    monkeypatch.setattr(pipeline, "_fit_head", fit_head)
+    monkeypatch.setattr(Model, "network", load_network)
 
 
 def on_squares(task, *arguments):

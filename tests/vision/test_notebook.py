@@ -13,14 +13,13 @@ def found(discover, photos):
     return found
 
 
-def test_it_is_a_sequence_of_images_and_always_true(found):
+def test_it_is_a_sequence_of_images(found):
     assert (len(found), [*found], found[-1], found[:2]) == (
         6,
         found.images,
         found.images[5],
         found.images[:2],
     )
-    assert vision.Discovery(None, [], {})
 
 
 def test_it_shows_itself_even_if_a_photo_has_gone(found, photos):
@@ -54,9 +53,8 @@ def test_a_lowest_score_spares_checked_boxes(found, tmp_path):
 
 def test_only_done_images_are_backgrounds(found, tmp_path):
     found[2].boxes, found[2].done = [], True
-    assert found.export(tmp_path, "yolo", val=0) == 4
-    with pytest.warns(UserWarning, match="1 images without a box"):
-        assert found.export(tmp_path, "yolo,coco,voc,csv", val=0, backgrounds=True) == 5
+    assert found.export(tmp_path, "yolo", val=0, backgrounds=False) == 4
+    assert found.export(tmp_path, "yolo,coco,voc,csv", val=0) == 5
     assert (tmp_path / "yolo/labels/train/2.txt").read_text("utf-8") == ""
 
 

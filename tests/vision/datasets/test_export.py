@@ -1,11 +1,12 @@
 import csv
 import shutil
+from configparser import ConfigParser
 
 import numpy as np
 import pytest
 import supervision
 import yaml
-from PIL import Image
+from PIL import ExifTags, Image, ImageCms
 from pycocotools.coco import COCO
 
 from cliquekit import InputError
@@ -120,11 +121,47 @@ def test_a_video_or_a_burst_stays_on_one_side(discover, photos, tmp_path, val):
         assert sorted(sum(stem.startswith(prefix) for stem in side) for side in sides) == [0, 4]
 
 
-def test_a_single_video_gives_no_val(discover, tmp_path):
-    found = discover(write_video(tmp_path / "clip.mp4", [photo(red=i) for i in range(11)]))
-    with pytest.warns(UserWarning, match="one video"):
-        found.export(tmp_path, "yolo")
-    assert yaml.safe_load((tmp_path / "yolo/data.yaml").read_text("utf-8"))["val"] == "images/train"
+def test_a_single_video_is_split_by_time(discover, tmp_path):
+    clip = write_video(tmp_path / "clip.mp4", [photo(red=i) for i in range(11)], rate=1)
+    discover(clip).export(tmp_path, "yolo")
+    assert yaml.safe_load((tmp_path / "yolo/data.yaml").read_text("utf-8"))["val"] == "images/val"
+    train, val = (sorted(tmp_path.glob(f"yolo/images/{side}/*")) for side in ("train", "val"))
+    assert [int(path.stem[-6:]) for path in train] == [*range(9)]
+    assert [int(path.stem[-6:]) for path in val] == [9, 10]
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_loses_what_locates_a_person_but_is_not_compressed_anew(discover, tmp_path, options):
+    exif, profile = Image.Exif(), ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    exif.get_ifd(ExifTags.IFD.GPSInfo).update({1: "N", 2: (48.0, 51.0, 29.0), 28: b"SECRET"})
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.BodySerialNumber] = "SECRET"
+    metadata = {"exif": exif, "xmp": b"<city>SECRET</city>", "comment": "SECRET"}
+    (photos := tmp_path / "photos").mkdir()
+    for n in range(3):
+        photo(red=n).save(photos / f"{n}.jpg", icc_profile=profile, **metadata, **options)
+        with (photos / f"{n}.jpg").open("ab") as file:
+            file.write(b"a motion photo's SECRET video")
+    result = discover(photos)
+    result.save(tmp_path / "out")
+    result.export(tmp_path / "out", "coco,voc,yolo,csv,preview")
+    files = [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
+    assert not [path for path in files if b"SECRET" in path.read_bytes()]
+    exported = Image.open(tmp_path / "out/coco/images/0.jpg")
+    assert (exported.getexif(), exported.info["icc_profile"]) == ({}, profile)
+    assert exported.tobytes() == Image.open(photos / "0.jpg").tobytes()
+
+
+def test_mot_is_ground_truth_and_a_skipped_frame_keeps_its_number(discover, photos, tmp_path):
+    (photos / "2.png").write_bytes(b"damaged")
+    with pytest.warns(UserWarning, match="skipped"):
+        discover(photos, name="tile").export(tmp_path, "mot")
+    truth = np.loadtxt(tmp_path / "mot/photos/gt/gt.txt", delimiter=",")
+    assert truth[:, 0].tolist() == [1, 2, 4, 5, 6]
+    assert truth[:, 1].tolist() == [1, 2, 3, 4, 5]
+    assert truth[0, 2:].tolist() == [9, 17, 32, 32, 1, 1, 1]
+    assert (tmp_path / "mot/photos/gt/labels.txt").read_text("utf-8") == "tile\n"
+    (info := ConfigParser()).read(tmp_path / "mot/photos/seqinfo.ini")
+    assert [info["Sequence"][key] for key in ("seqLength", "imWidth")] == ["6", "160"]
 
 
 def test_exporting_again_leaves_nothing_stale_and_is_not_input(discover, photos):
@@ -183,6 +220,7 @@ def test_photos_that_changed_or_went_are_left_out(discover, photos, tmp_path):
     found = discover(photos)
     (photos / "0.png").unlink()
     photo(red=4).save(photos / "1.png")
-    with pytest.warns(UserWarning, match="left out") as caught:
+    with pytest.warns(UserWarning, match=r"[01]\.png") as caught:
         assert found.export(tmp_path / "out", "coco") == 4
-    assert "1.png: it has changed" in str(caught[1].message)
+    assert "the picture has changed" in str(caught[0].message)
+    assert "0.png: No such file" in str(caught[1].message)

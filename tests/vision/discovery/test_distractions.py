@@ -43,9 +43,9 @@ def test_what_was_cached_of_the_whole_image_is_not_taken_for_the_picture(discove
     barred = [ImageOps.expand(photo(red=n), (0, BAR)) for n in range(6)]
     cache = discover([photo(red=0), photo(red=1)])._cache
     whole = Extractor(
-        [squares.recipe.patch_stage], cache, vision.runs.resources_for("cpu", 1, None)
+        [squares.recipe.patch_stage], cache, vision.runs.check_resources("cpu", 1, None)
     )
-    whole.extract(vision.runs.list_images(barred, 1, whole))
+    whole.extract(vision.runs.Run(barred, None, 1, whole).given)
     assert discover(barred).images[4].boxes[0].xyxy == pytest.approx(shifted(4), abs=0.2)
 
 

@@ -75,19 +75,18 @@ def test_ctrl_c_keeps_the_images_that_were_done(detector, tmp_path):
 
 def test_keep_never_alters_what_a_person_set(detector, discover, tmp_path):
     earlier = discover(write_photos(tmp_path / "photos"), name="red")
-    earlier.images[0].boxes, earlier.images[0].done = [], True
+    earlier.images[3].boxes, earlier.images[3].done = [], True
     earlier.images[1].boxes, earlier.images[1].reviewed = [Box(0, SLOTS[5], 1, True)], True
     earlier.images[2].boxes[0].xyxy = SLOTS[0]
     earlier.save(tmp_path / "out")
     found = detector.detect(NEW[0], keep=tmp_path / "out")
     assert found.names == ["red", "blue"]
-    assert found.images[0] == earlier.images[0]
+    assert found.images[3] == earlier.images[3]
     assert (found.images[1].boxes, len(found.images[1].alternatives)) == (
         earlier.images[1].boxes,
         1,
     )
     assert (slots(found.images[2]), layout(found)[-1]) == ([2], EXPECTED[0])
-    assert 0 not in found.suggested
     assert found.is_edited
 
 
@@ -108,7 +107,7 @@ def test_a_rejection_outlasts_a_change_of_the_cut(detector, tmp_path):
     for cut in (0.05, 0.5):
         detector.detect([], keep=earlier, min_score=cut).save(tmp_path / str(cut))
         kept = vision.load(tmp_path / str(cut)).images[0]
-        assert list_rejected(kept) == kept.boxes[:1]
+        assert [box.xyxy for box in list_rejected(kept)] == [SLOTS[5]]
         assert kept.alternatives[0].xyxy == pytest.approx(SLOTS[0], abs=4)
 
 
@@ -129,6 +128,24 @@ def test_one_box_is_enough_to_go_on(tmp_path):
 def test_a_discovery_is_distilled(discover, photos):
     detector = vision.learn(discover(photos))
     assert sorted(slots(detector.detect(photo(red=[1, 3])).images[0])) == [1, 3]
+
+
+@pytest.mark.parametrize("mark", ["done before the class", "rejected for its name"])
+def test_a_new_class_is_not_learnt_as_background(discover, tmp_path, mark):
+    scenes = [photo(red=n, blue=[n + 1, n + 2, n + 3]) for n in range(6)]
+    result = discover(scenes, examples=[vision.Example(photo(red=0), SLOTS[0], name="red")])
+    result.names.append("blue")
+    for n, image in enumerate(result):
+        blues = [SLOTS[(n + step) % 6] for step in (1, 2, 3)]
+        if n == 0:
+            image.boxes += [Box(1, xyxy, checked=True) for xyxy in blues]
+            image.done = True
+        elif mark == "done before the class":
+            image.done, image.done_for = True, (0,)
+        else:
+            image.boxes += [Box(0, xyxy, present=False, checked=True) for xyxy in blues]
+    with pytest.warns(UserWarning, match="too rarely: 'blue'"):
+        assert layout(vision.learn(result).detect(NEW[0])) == EXPECTED[:1]
 
 
 def test_classes_that_mirror_each_other(tmp_path):

@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from cliquekit import InputError
+from cliquekit import InputError, vision
 from cliquekit.vision.labels.records import Box
 from cliquekit.vision.learning.sources import list_sources
 from cliquekit.vision.learning.training_set import open_training_set
@@ -31,7 +31,7 @@ def in_pixels(image, present=True):
     ],
 )
 def test_each_format_finds_its_photos(discover, photos, tmp_path, given):
-    discover(photos, name="tile").export(tmp_path / "data", "coco,voc,yolo")
+    discover(photos, name="tile").export(tmp_path / "data", "coco,voc,yolo", val=0)
     classes, _, images = training_set(tmp_path / "data" / given)
     assert [each.name for each in classes] == ["tile"]
     assert sorted(tuple(*in_pixels(image)) for image in images) == sorted(SLOTS)
@@ -97,7 +97,9 @@ def test_an_uncorrected_result_gives_its_surest_boxes(discover, photos):
     assert not any(image.is_complete for image in images)
 
 
-def test_in_a_corrected_result_only_a_persons_work_counts(discover, photos, tmp_path):
+def test_a_corrected_result_gives_a_persons_work_and_the_surest_other_boxes(
+    discover, photos, tmp_path
+):
     found = discover(photos)
     found.images[0].done = found.images[1].reviewed = found.images[2].reviewed = True
     found.images[2].boxes[0].present = False
@@ -105,16 +107,29 @@ def test_in_a_corrected_result_only_a_persons_work_counts(discover, photos, tmp_
     found.save(tmp_path / "out")
     shutil.move(photos, tmp_path / "moved")
     *_, images = training_set(tmp_path / "out", tmp_path / "moved")
-    assert [image.is_complete for image in images] == [True, False, False]
-    assert [len(in_pixels(image)) for image in images] == [1, 1, 0]
+    assert [image.is_complete for image in images] == [True] + [False] * 5
+    assert [len(in_pixels(image)) for image in images] == [1, 1, 0, 1, 1, 1]
     assert in_pixels(images[2], present=False) == [list(SLOTS[2])]
+
+
+@pytest.mark.parametrize("mark", ["nudged", "done"])
+def test_a_correction_never_shrinks_what_is_learnt_from(discover, photos, mark):
+    found = discover(photos)
+    for image in found.images[:2]:
+        left, *rest = image.boxes[0].xyxy
+        image.boxes[0] = Box(0, (left + 1, *rest), checked=True, author="person")
+        image.done = mark == "done"
+    images = training_set(found).images
+    assert [in_pixels(image)[0][0] for image in images] == [9, 65, 120, 8, 64, 120]
+    assert [image.is_checked for image in images] == [True] * 2 + [False] * 4
 
 
 def test_a_checked_box_vouches_for_no_other(discover, photos):
     found = discover(photos)
+    found.images[0].boxes[0].score = 0.1
     found.images[0].boxes.append(Box(0, SLOTS[5], 1, True, checked=True))
     found.images[0].reviewed = True
-    [image] = training_set(found).images
+    image = training_set(found).images[0]
     assert (in_pixels(image), len(image.ignored)) == ([list(SLOTS[5])], 1)
 
 
@@ -132,8 +147,37 @@ def test_a_coco_file_named_like_a_result_and_masks_named_like_photos(write_coco,
     assert {image.ref.path.parent.name for image in images} == {"images"}
 
 
-def test_yolo_classes_keep_their_order(tmp_path):
+def test_yolo_classes_keep_their_ids(tmp_path):
     photo().save(tmp_path / "a.png")
     (tmp_path / "a.txt").write_text("10 .5 .5 .2 .2\n2 .2 .2 .2 .2\n2 1.6 .5 .1 .1")
-    with pytest.warns(UserWarning, match="outside their image"):
-        assert training_set(tmp_path).names == ["2", "10"]
+    with pytest.warns(UserWarning, match="outside their image|keep their ids"):
+        classes, learnt, _ = training_set(tmp_path)
+    assert ([each.id for each in classes], learnt) == ([*range(11)], [2, 10])
+
+
+@pytest.mark.parametrize("given", ["coco", "voc", "voc/Annotations", "yolo", "yolo/data.yaml"])
+def test_only_train_is_learnt_from_unless_a_split_is_named(discover, photos, tmp_path, given):
+    discover(photos).export(tmp_path, "coco,voc,yolo")
+
+    def list_names(*splits):
+        sources, _ = list_sources(tmp_path / given, None, splits)
+        return {source.ref.path.name for source in sources}
+
+    train, val = ({p.name for p in tmp_path.glob(f"yolo/images/{s}/*")} for s in ("train", "val"))
+    assert (list_names(), list_names("val"), len(list_names("train", "valid"))) == (train, val, 6)
+    with pytest.raises(InputError, match="no split 'test'; it has: "):
+        list_names("test")
+
+
+def test_an_image_is_not_background_for_a_class_that_came_after_it_was_done(
+    discover, photos, tmp_path
+):
+    found = discover(photos, name="red")
+    found.images[0].done = True
+    found.save(tmp_path)
+    found = vision.load(tmp_path)
+    found.names.append("blue")
+    found.images[1].boxes.append(Box(1, SLOTS[3], checked=True))
+    found.images[1].done, found.images[1].done_for = True, None
+    early, late, *_ = training_set(found).images
+    assert (early.is_complete, early.open_classes, late.open_classes) == (True, (1,), ())

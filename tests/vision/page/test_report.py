@@ -8,7 +8,7 @@ from cliquekit import vision
 from cliquekit.vision.media import finding
 
 from pages import MARKUP, click, drag, edit, present, press
-from scenes import photo, slots
+from scenes import photo, slots, write_photos
 
 IN_A_FILE_NAME = MARKUP.replace("<", "&lt;").replace(">", "") if os.name == "nt" else MARKUP
 
@@ -65,6 +65,30 @@ def test_corrections_outlast_a_reload_and_reach_the_export(page, tmp_path):
     assert [image.reviewed for image in corrected.images] == [True, True, *[False] * 4]
     corrected.export(tmp_path / "export", "csv")
     assert len((tmp_path / "export/csv/boxes.csv").read_text("utf-8").splitlines()) == 1 + 4 + 6
+
+
+@pytest.mark.parametrize("out", ["home/ana/trip/out", "home/ana/out", "elsewhere/out"])
+def test_it_holds_no_path_of_this_machine_but_finds_the_photos(visit, discover, tmp_path, out):
+    discover(write_photos(tmp_path / "home/ana/trip/photos")).save(tmp_path / out)
+    text = (tmp_path / out / "report.html").read_text("utf-8")
+    assert not [part for part in (tmp_path.name, "ana/", "trip/") if part in text]
+    edit(page := visit((tmp_path / out / "report.html").as_uri()), "0.png")
+    page.wait_for_function("picture.lastChild.naturalWidth && picture.lastChild.src[0] == 'f'")
+    assert download(page, tmp_path).root == tmp_path.resolve() / "home/ana/trip/photos"
+
+
+def test_edits_outlast_a_rerun_with_more_photos(visit, discover, tmp_path):
+    discover(photos := write_photos(tmp_path / "photos", range(1, 6))).save(tmp_path / "out")
+    edit(page := visit((tmp_path / "out/report.html").as_uri()), "3.png")
+    drag(page, 50, 52, 60, 62)
+    discover(write_photos(photos, [0])).save(tmp_path / "out")
+    page.reload()
+    expect(page.get_by_role("log")).to_contain_text("Restored 1 earlier edit")
+    assert ("object", 50, 52, 60, 62) in present(corrected := download(page, tmp_path), 3)
+    corrected.save(tmp_path / "out")
+    page.reload()
+    assert download(page, tmp_path).images == corrected.images
+    expect(page.get_by_role("log")).not_to_contain_text("Restored")
 
 
 def test_two_tabs_add_up(page, visit, tmp_path):

@@ -62,6 +62,12 @@ def test_from_bare_photos_to_a_detector_and_a_data_set(serve, visit, saved, tmp_
     assert sorted(found.suggested) == [5, 6, 7]
     expect(page.locator("#scores")).to_contain_text("Cross-validated on 5 done images")
     expect(page.get_by_role("row", name="red")).to_have_text("red100%100%")
+    press(page, "Control+z")
+    wait_for(page, "The boxes are as before Learn")
+    assert [present(saved(page), n) for n in (5, 6, 7)] == [[], [("blue", 10, 18, 38, 46)], []]
+    press(page, "Control+Shift+z")
+    wait_for(page, "Learn's boxes are back")
+    assert saved(page).images == found.images
     press(page, "d")
     expect(page.locator("#image-name")).to_contain_text(
         f"suggested{next(n for n in found.suggested if n != 6)}.png"
@@ -89,14 +95,13 @@ def test_bare_photos_are_offered_discovery(serve, visit, saved, photos, tmp_path
 
 def test_boxes_for_other_pixels_or_a_renamed_class_are_not_taken(out):
     store = Store(out / "result.json")
-    before = store.found
+    before = store.labels
     turned = replace(
         before.images[0], width=120, height=160, boxes=[Box(0, (0, 130, 9, 150), 1, True)]
     )
-    images = {tasks.key_of(before, turned): turned}
-    merging.receive(store, tasks.NewBoxes(["tile"], images, {}))
+    merging.receive(store, tasks.NewBoxes(replace(before, images=[turned])))
     with pytest.raises(InputError, match="'sky' was renamed"):
-        merging.receive(store, tasks.NewBoxes(["sky"], images, {}))
+        merging.receive(store, tasks.NewBoxes(replace(before, names=["sky"], images=[turned])))
     assert vision.load(out).images == before.images
 
 
