@@ -75,13 +75,15 @@ def test_ctrl_c_keeps_the_images_that_were_done(detector, tmp_path):
 
 def test_keep_never_alters_what_a_person_set(detector, discover, tmp_path):
     earlier = discover(write_photos(tmp_path / "photos"), name="red")
-    earlier.images[3].boxes, earlier.images[3].done = [], True
+    earlier.names.append("blue")
+    earlier.images[0].boxes, earlier.images[0].done = [], True
     earlier.images[1].boxes, earlier.images[1].reviewed = [Box(0, SLOTS[5], 1, True)], True
     earlier.images[2].boxes[0].xyxy = SLOTS[0]
     earlier.save(tmp_path / "out")
     found = detector.detect(NEW[0], keep=tmp_path / "out")
     assert found.names == ["red", "blue"]
-    assert found.images[3] == earlier.images[3]
+    assert found.images[0] == earlier.images[0]
+    assert 0 not in found.suggested
     assert (found.images[1].boxes, len(found.images[1].alternatives)) == (
         earlier.images[1].boxes,
         1,
@@ -132,7 +134,7 @@ def test_a_discovery_is_distilled(discover, photos):
 
 @pytest.mark.parametrize("mark", ["done before the class", "rejected for its name"])
 def test_a_new_class_is_not_learnt_as_background(discover, tmp_path, mark):
-    scenes = [photo(red=n, blue=[n + 1, n + 2, n + 3]) for n in range(6)]
+    scenes = [photo(red=n, blue=[n + 1, n + 2, n + 3], green=n + 4) for n in range(6)]
     result = discover(scenes, examples=[vision.Example(photo(red=0), SLOTS[0], name="red")])
     result.names.append("blue")
     for n, image in enumerate(result):

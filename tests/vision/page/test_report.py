@@ -84,7 +84,8 @@ def test_edits_outlast_a_rerun_with_more_photos(visit, discover, tmp_path):
     discover(write_photos(photos, [0])).save(tmp_path / "out")
     page.reload()
     expect(page.get_by_role("log")).to_contain_text("Restored 1 earlier edit")
-    assert ("object", 50, 52, 60, 62) in present(corrected := download(page, tmp_path), 3)
+    corrected = download(page, tmp_path)
+    assert ("object", 50, 52, 60, 62) in present(corrected, 3)
     corrected.save(tmp_path / "out")
     page.reload()
     assert download(page, tmp_path).images == corrected.images

@@ -132,8 +132,8 @@ def test_what_another_program_writes_is_taken_in(page, saved, out):
     stored["images"].reverse()
     stored["images"][0]["boxes"][0]["xyxy"] = [1, 2, 30, 40]
     (out / "result.json").write_text(json.dumps(stored))
-    with pytest.warns(UserWarning, match="kept as result-edited-1.json"):
-        found = saved(page)
+    found = saved(page)
+    assert found.images[0].boxes[0].checked
     assert (present(found, 5), present(found, 0)) == ([FIRST, DRAWN], [("tile", 1, 2, 30, 40)])
 
 

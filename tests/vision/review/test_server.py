@@ -11,6 +11,7 @@ from PIL import ExifTags, Image
 
 from cliquekit import InputError, vision
 from cliquekit.vision.review.segmenter import box_of_mask
+from cliquekit.vision.review.store import Store
 
 from helpers import assert_clear_error, cliquekit
 from scenes import PALETTE, photo, slots, write_photos, write_video
@@ -113,13 +114,15 @@ def test_pictures_are_upright_and_frames_come_in_any_order(serve, tmp_path):
             PALETTE[colour], abs=20
         )
     photo().save(folder / "a.jpg")
-    assert ask(address, "picture?place=0") == (422, b"it has changed since it was labelled")
+    with pytest.warns(UserWarning, match="the picture has changed"):
+        assert picture(address, "picture?place=0").size == (160, 120)
+    assert vision.load(tmp_path / "out")[0].size == (160, 120)
 
 
 def test_new_photos_join_the_earlier_work_and_keep_labels_them(serve, discover, out, photos):
     write_photos(photos, [6])
     photo(red=3).save(photos / "1.png")
-    with pytest.warns(UserWarning, match="has changed|result-earlier-1.json"):
+    with pytest.warns(UserWarning, match="has changed"):
         serve(photos, out)
     found = vision.load(out)
     assert {
@@ -127,17 +130,27 @@ def test_new_photos_join_the_earlier_work_and_keep_labels_them(serve, discover, 
         for image in found.images
         if image.path in ("0.png", "1.png", "6.png")
     } == {"0.png": [0], "1.png": [], "6.png": []}
-    assert slots(vision.load(out / "result-earlier-1.json").images[1]) == [1]
-    assert [*map(slots, discover(photos, keep=out).images[-2:])] == [[3], [0]]
+    kept = discover(photos, keep=out)
+    assert (slots(kept[1]), slots(kept[6])) == ([3], [0])
 
 
-def test_unmarked_edits_are_kept_aside_before_learn_can_replace_them(serve, out, photos):
+def test_an_unmarked_edit_is_taken_for_a_persons(serve, out):
     found = vision.load(out)
     found.images[0].boxes[0].xyxy = (1, 2, 30, 40)
     found.save(out)
+    images = json.loads(ask(serve(out), "changes?since=")[1])["changes"]["images"]
+    assert [image["boxes"][0].get("checked") for image in images] == [True, *[None] * 5]
+
+
+def test_edits_that_no_checksum_traces_are_kept_aside_before_learn_can_replace_them(out):
+    stored = json.loads((out / "result.json").read_bytes())
+    stored["images"][0]["boxes"][0]["xyxy"] = [1, 2, 30, 40]
+    for image in stored["images"]:
+        del image["checksum"]
+    (out / "result.json").write_text(text := json.dumps(stored | {"format": 1}))
     with pytest.warns(UserWarning, match="kept as result-edited-1.json"):
-        serve(photos, out)
-    assert vision.load(out / "result-edited-1.json") == found
+        Store(out / "result.json").commit({})
+    assert (out / "result-edited-1.json").read_text("utf-8") == text
 
 
 def test_with_another_folder_a_result_is_copied(serve, out, tmp_path):

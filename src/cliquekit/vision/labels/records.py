@@ -193,7 +193,7 @@ class Labels:
     runners_up: tuple[RunnerUp, ...] = ()
     classes: list[Category] = field(default_factory=list, compare=False)
     labelled_by: Literal["discover", "detect"] | None = None
-    editor: EditorState = field(default=EditorState(), repr=False)
+    editor: EditorState = field(default_factory=EditorState, repr=False)
 
     def __post_init__(self) -> None:
         # Programs edit `names` alone, so each copy that `replace` makes brings `classes` in step.

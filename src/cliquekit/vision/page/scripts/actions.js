@@ -37,17 +37,18 @@ export const switchingOff = (result, boxes) =>
   replacing(result, boxes, (box) => [{ ...box, present: false }]);
 
 /**
- * The picked box replaces the model's box on the same thing or, with one instance an image, any.
+ * The picked box replaces the model's box on the same thing. An alternative also replaces the only
+ * box of its class, wherever that lies, and so does any box where one instance was asked for.
  * @type {(result: Result, picked: Placed) => Edit}
  */
 export function picking(result, { place, box }) {
-  const { boxes } = result.images[place];
+  const { boxes, alternatives } = result.images[place];
+  const rivals = boxes.filter((each) => each.object === box.object && each.present);
+  const replacesAny =
+    !result.settings.all_instances || (alternatives.includes(box) && rivals.length === 1);
   const isOusted = (/** @type {Box} */ each) =>
-    each.object === box.object &&
-    each.present &&
-    !each.checked &&
-    (!result.settings.all_instances || ios(each.xyxy, box.xyxy) > MOSTLY);
-  const ousted = boxes.filter(isOusted).map((each) => ({ place, box: each }));
+    !each.checked && (replacesAny || ios(each.xyxy, box.xyxy) > MOSTLY);
+  const ousted = rivals.filter(isOusted).map((each) => ({ place, box: each }));
   const add = [{ ...named(box, result), present: true, checked: true }];
   const remove = boxes.filter((each) => each === box);
   return [...switchingOff(result, ousted), boxStep(result, place, remove, add)];
