@@ -52,6 +52,7 @@ nav:
       - limits.md
       - glossary.md
       - architecture.md
+      - CHANGELOG.md
   - Benchmarks:
       - benchmarks/README.md
       - benchmarks/labelling.md

@@ -4,21 +4,19 @@ from statistics import mean
 
 import numpy as np
 
-from cliquekit.vision.datasets.metrics import ap50, corloc
+from cliquekit.vision.datasets.metrics import ap50, corloc, count_present
 from cliquekit.vision.labels.records import Box
 
 import photo_collections
 from common import print_header, print_row
 from labelled_collections import Labelled, collection_names
 from photo_collections import (
-    NEAR_COCO,
     NOVEL,
     UNLIKE_COCO,
     VIDEOS,
     Photo,
     corloc_with_example,
     judge,
-    only_present,
     presence_among_strangers,
     voc_classes,
 )
@@ -60,13 +58,13 @@ def with_example(collections):
 
 
 def all_instances(collections):
-    print_header("Collection", "AP50", "AP50 of the boxes marked present")
+    """F1 counts the boxes that an export would hold."""
+    print_header("Collection", "F1", "With --no-all-instances", "AP50")
     scores = {}
-    for name in NOVEL:
-        judged = judge(collections[name], all_instances=True)
-        scores[name] = ap50(judged), ap50(only_present(judged))
-        print_row(name, *scores[name])
-    print_row("Near COCO, mean", *np.mean([scores[name] for name in NEAR_COCO], axis=0))
+    for name, photos in collections.items():
+        every, best = judge(photos), judge(photos, all_instances=False)
+        scores[name] = count_present(every).f1, count_present(best).f1, ap50(every)
+    photo_collections.print_scores(scores)
 
 
 def with_strangers(collections):

@@ -10,13 +10,14 @@ TO_SOURCE = re.compile(r"\]\(((?:\.\./)*)\.\./((?:examples|src|tests)/[^)]+)\)")
 
 
 def on_files(files, config):
-    """Add the README as the home page, and each source file that a page links to."""
+    """Add the README as the home page, the changelog, and each source file that a page links to."""
     pages = "".join(page.content_string for page in files.documentation_pages())
     for name in {"LICENSE", *(name for _, name in TO_SOURCE.findall(pages))}:
         files.append(File.generated(config, f"{name}.txt", abs_src_path=str(PROJECT / name)))
     readme = (PROJECT / "README.md").read_text("utf-8")
     home = readme.replace("](docs/", "](").replace("](LICENSE)", "](LICENSE.txt)")
     files.append(File.generated(config, "index.md", content=home))
+    files.append(File.generated(config, "CHANGELOG.md", abs_src_path=str(PROJECT / "CHANGELOG.md")))
 
 
 def on_page_markdown(markdown, **_):

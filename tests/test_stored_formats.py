@@ -27,8 +27,33 @@ def test_a_result_opens_whole_and_can_be_saved_and_exported(tmp_path):
     assert found.export(tmp_path, "csv") == 3
 
 
-def test_the_detector_detects_as_it_did():
-    detector = vision.load_detector(STORED / "detector.npz")
+@pytest.mark.parametrize("name", ["format-1/result-84bee0d.json", "format-2/result.json"])
+def test_an_edited_result_opens_whole(tmp_path, name):
+    result = vision.load(STORED.parent / name)
+    result.save(tmp_path)
+    assert vision.load(tmp_path) == result
+    stored, saved = (
+        json.loads(path.read_bytes()) for path in (STORED.parent / name, tmp_path / "result.json")
+    )
+    for old, new in zip(stored["images"], saved["images"], strict=True):
+        assert old | {"boxes": None} == {key: new[key] for key in old} | {"boxes": None}
+        assert all(a.items() <= b.items() for a, b in zip(old["boxes"], new["boxes"], strict=True))
+    assert (result.names, result.labelled_by, result.suggested) == (
+        ["red", "blue"],
+        "detect",
+        (2, 0, 1),
+    )
+    assert (result.settings["cuts"], len(result.settings["rounds"])) == ([0.45, 0.45], 1)
+    assert result.editor.saved_edits == ("1767000000000.abc123",)
+    assert (result[0].done_for, result[1].boxes[0].author) == ((0, 1), "person")
+    assert saved["classes"] == stored.get(
+        "classes", [{"id": 0, "name": "red"}, {"id": 1, "name": "blue"}]
+    )
+
+
+@pytest.mark.parametrize("folder", ["format-1", "format-2"])
+def test_the_detector_detects_as_it_did(folder):
+    detector = vision.load_detector(STORED.with_name(folder) / "detector.npz")
     [image] = detector.detect(photo(red=4, blue=0, green=2)).images
     assert {detector.names[box.object]: box.xyxy for box in image.boxes if box.present} == {
         "red": pytest.approx((63.8, 72.4, 94.8, 103.2), abs=0.5),
