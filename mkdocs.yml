@@ -29,12 +29,16 @@ nav:
   - Home: index.md
   - Tutorials:
       - tutorials/labelling.md
+      - tutorials/auditing.md
       - tutorials/cliques.md
       - tutorials/svm.md
   - Labelling:
       - discovery.md
       - review.md
       - detectors.md
+      - datasets.md
+      - auditing.md
+      - evaluation.md
       - masks-and-tracks.md
       - discovery-method.md
   - Cliques:
@@ -56,5 +60,6 @@ nav:
   - Benchmarks:
       - benchmarks/README.md
       - benchmarks/labelling.md
+      - benchmarks/datasets.md
       - benchmarks/cliques.md
       - benchmarks/svm.md

@@ -4,7 +4,7 @@ from statistics import mean
 
 import numpy as np
 
-from cliquekit.vision.datasets.metrics import ap50, corloc, count_present
+from cliquekit.vision.datasets.metrics import ap50, corloc, score_object
 from cliquekit.vision.labels.records import Box
 
 import photo_collections
@@ -63,7 +63,7 @@ def all_instances(collections):
     scores = {}
     for name, photos in collections.items():
         every, best = judge(photos), judge(photos, all_instances=False)
-        scores[name] = count_present(every).f1, count_present(best).f1, ap50(every)
+        scores[name] = score_object(every).counts.f1, score_object(best).counts.f1, ap50(every)
     photo_collections.print_scores(scores)
 
 

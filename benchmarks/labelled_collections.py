@@ -54,7 +54,12 @@ class Labelled:
         names = sorted({str(row[4]) for rows in self.truth.values() for row in rows})
         images = [
             LabelledImage(
-                file, None, 0, 0, [Box(names.index(str(r[4])), tuple(r[:4])) for r in rows]
+                file,
+                None,
+                0,
+                0,
+                [Box(names.index(str(r[4])), tuple(r[:4])) for r in rows],
+                done=True,
             )
             for file, rows in self.truth.items()
         ]

@@ -1,6 +1,6 @@
 """Write the data of one of the manual's tutorials into the working folder. Nothing is downloaded.
 
-python tutorial_data.py labelling | cliques | svm
+python tutorial_data.py labelling | auditing | cliques | svm
 """
 
 import json
@@ -26,6 +26,12 @@ def labelling():
         ],
     }
     Path("truth.json").write_text(json.dumps(truth))
+
+
+def auditing():
+    from inherited_parts import write_parts
+
+    write_parts(Path("parts"))
 
 
 def cliques():
@@ -54,7 +60,7 @@ def svm():
 
 
 if __name__ == "__main__":
-    tutorials = {each.__name__: each for each in (labelling, cliques, svm)}
+    tutorials = {each.__name__: each for each in (labelling, auditing, cliques, svm)}
     if len(sys.argv) != 2 or sys.argv[1] not in tutorials:
         sys.exit(__doc__)
     tutorials[sys.argv[1]]()

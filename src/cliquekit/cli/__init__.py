@@ -8,6 +8,7 @@ import typer
 
 from cliquekit._io.errors import USER_ERRORS, describe
 from cliquekit.cli import (
+    audit,
     detect,
     discover,
     evaluate,
@@ -33,6 +34,7 @@ app.command()(learn.learn)
 app.command()(detect.detect)
 app.command()(export.export)
 app.command()(evaluate.evaluate)
+app.command()(audit.audit)
 app.command()(train_embedding.train_embedding)
 app.command()(solve.solve)
 app.add_typer(svm.app, name="svm")

@@ -2,56 +2,95 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cliquekit.cli import options
+from cliquekit.cli import options, terminal
+
+if TYPE_CHECKING:
+    from cliquekit.vision.datasets.evaluation import Confusion
+    from cliquekit.vision.datasets.metrics import Score
 
 _TITLES = {"corloc": "CorLoc", "ap50": "AP50", "ap50_95": "AP50:95", "f1": "F1"}
+_MAX_MATRIX = 21  # rows. A larger one would not fit a terminal
 
 
 def evaluate(
-    result: Annotated[Path, typer.Argument(metavar="OUT", help="A result's folder or file.")],
-    truth: Annotated[
-        Path, typer.Option(metavar="ANNOTATIONS", help="A VOC or YOLO folder, or a COCO file.")
+    predictions: Annotated[
+        Path,
+        typer.Argument(
+            metavar="PREDICTIONS", help="A result, COCO results, or YOLO files with scores."
+        ),
     ],
+    truth: Annotated[Path, typer.Option(metavar="DATASET", help=options.DATASET)],
     true_class: Annotated[
-        str | None, typer.Option("--class", metavar="NAME", help="Count only this class as true.")
+        str | None,
+        typer.Option("--class", metavar="NAME", help="Score against this true class, or 'all'."),
     ] = None,
     split: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Score only this split of the truth. May be repeated."),
     ] = None,
+    min_score: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=1, metavar="S", help="The cut for F1: a result's own, and otherwise 0.25."
+        ),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score a result against true boxes: CorLoc, AP, precision, recall and F1, in per cent."""
-    from cliquekit import vision
+    """Score predictions against true boxes: AP, precision, recall, F1 and confusions."""
     from cliquekit.vision.datasets import evaluation
-    from cliquekit.vision.datasets.reading import read_dataset, select_splits
+    from cliquekit.vision.datasets.predictions import read_predictions, read_truth
 
-    labels, dataset = vision.load(result), read_dataset(truth)
-    scores = evaluation.evaluate(
-        labels, select_splits(dataset, split) if split else dataset, true_class
-    )
+    dataset = read_truth(truth, split or ())
+    paired = read_predictions(predictions, dataset, min_score)
+    scores, confusion = evaluation.score_predictions(paired, dataset.names, true_class)
     if as_json:
         objects = [
             {"name": score.name, "true_class": score.true_class, "n_images": score.n_images}
             | evaluation.figures_of([score])
             for score in scores
         ]
-        print(json.dumps(evaluation.figures_of(scores) | {"objects": objects}))
+        more = {"objects": objects, "confusion": confusion._asdict()}
+        print(json.dumps(evaluation.figures_of(scores) | more))
         return
+    print(f"{len(paired.judged):,} images. The figures are in per cent.\n")
+    _print_scores([score for score in scores if score.n_images or score.counts.n_found])
+    _print_confusion(confusion)
+
+
+def _print_scores(scores: list["Score"]) -> None:
+    from cliquekit.vision.datasets.evaluation import figures_of
+
+    def list_cells(chosen: list["Score"]) -> list[str]:
+        n_true = sum({score.true_class: score.counts.n_true for score in chosen}.values())
+        figures = figures_of(chosen).values()
+        return [f"{n_true:,}", *("-" if each is None else f"{each:.1f}" for each in figures)]
+
+    rows = [["class", "images", "true boxes", *(_TITLES.get(k, k) for k in figures_of(scores))]]
     for score in scores:
-        against = "every true box" if score.true_class is None else f"class {score.true_class!r}"
-        print(
-            f"{score.name!r} against {against}: {_listed(evaluation.figures_of([score]))} "
-            f"({score.n_images} of {len(labels.images)} images have a true box)"
-        )
+        against = "" if score.name == score.true_class else f" against {score.true_class!r}"
+        rows.append([f"{score.name!r}{against}", f"{score.n_images:,}", *list_cells([score])])
     if len(scores) > 1:
-        print(f"All together: {_listed(evaluation.figures_of(scores))}")
+        rows.append(["all together", "", *list_cells(scores)])
+    terminal.print_table(rows)
 
 
-def _listed(figures: dict[str, float | None]) -> str:
-    known = {key: value for key, value in figures.items() if value is not None}
-    return ", ".join(f"{_TITLES.get(key, key)} {value:.1f}" for key, value in known.items())
+def _print_confusion(confusion: "Confusion") -> None:
+    names = [*map(repr, confusion.names[:-1]), confusion.names[-1]]
+    if len(names) <= _MAX_MATRIX:
+        print("\nConfusion matrix. A row is a true class, and a column the predicted one.")
+        pairs = zip(names, confusion.matrix, strict=True)
+        terminal.print_table([["", *names], *([name, *map(str, row)] for name, row in pairs)])
+        return
+    print("\nThe commonest confusions. --json has the whole matrix.")
+    cells = [
+        (count, names[true], names[given])
+        for true, row in enumerate(confusion.matrix)
+        for given, count in enumerate(row)
+        if count and true != given
+    ]
+    rows = ([true, given, f"{n:,}"] for n, true, given in sorted(cells, reverse=True)[:_MAX_MATRIX])
+    terminal.print_table([["true", "predicted", "boxes"], *rows])

@@ -13,17 +13,16 @@ from cliquekit.cli import options, terminal
 
 def export(
     result: Annotated[
-        Path, typer.Argument(metavar="RESULT.json|MODEL", help="From discover, detect or learn.")
+        Path, typer.Argument(metavar="DATASET|MODEL", help=f"{options.DATASET} Or a detector.")
     ],
     out: Annotated[
         Path, typer.Option("--out", "-o", metavar="OUT", help="A folder, or the ONNX file.")
     ],
     formats: Annotated[
         str,
-        typer.Option(
-            "--format", metavar="FORMATS", help="Any of coco,voc,yolo,csv,mot,preview; or onnx."
-        ),
+        typer.Option("--format", metavar="FORMATS", help=f"Any of {options.FORMATS}; or onnx."),
     ],
+    images: options.Photos = None,
     val: options.Val = 0.2,
     min_score: Annotated[
         float, typer.Option(min=0, max=1, metavar="S", help="Leave out unchecked boxes under it.")
@@ -33,11 +32,11 @@ def export(
         typer.Option(
             "--backgrounds/--no-backgrounds",
             metavar="",
-            help="Include done images that have no box.",
+            help="Include the images that are known to have no box.",
         ),
     ] = True,
 ) -> None:
-    """Write a result as a data set with its images, or a detector as ONNX."""
+    """Write a result or a data set in some formats, with its images; or a detector as ONNX."""
     from cliquekit import vision
 
     if formats.strip().lower() == "onnx":
@@ -50,7 +49,9 @@ def export(
         print(f"Wrote {out}")
         return
     if zipfile.is_zipfile(result):
-        raise InputError(f"{result} is no result.json. For a detector, give --format onnx")
-    found = vision.load(result)
+        raise InputError(
+            f"{result} is an archive. Unpack a data set first; for a detector, give --format onnx"
+        )
+    found = vision.load(result, images)
     n_exported = found.export(out, formats, val=val, min_score=min_score, backgrounds=backgrounds)
     print(f"Exported {n_exported} of {len(found.images)} images to {out}")

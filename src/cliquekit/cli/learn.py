@@ -12,17 +12,9 @@ if TYPE_CHECKING:
 
 
 def learn(
-    labels: Annotated[
-        Path,
-        typer.Argument(
-            metavar="LABELS", help="A COCO file, a VOC or YOLO folder, a data.yaml or a result."
-        ),
-    ],
+    labels: Annotated[Path, typer.Argument(metavar="DATASET", help=options.DATASET)],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="MODEL", help="The file to write.")],
-    images: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="PATH", help="The photos, unless beside the labels. May be repeated."),
-    ] = None,
+    images: options.Photos = None,
     split: Annotated[
         list[str] | None,
         typer.Option(

@@ -8,6 +8,8 @@ import typer
 
 from cliquekit._io.errors import InputError
 
+DATASET = "A result, a data.yaml, or COCO, VOC, YOLO, CVAT or labelme files."
+FORMATS = "coco,voc,yolo,cvat,labelme,csv,mot,preview"
 _TABLES = "Tables: each overrules a guess"
 
 Separator = Annotated[
@@ -49,7 +51,11 @@ Cores = Annotated[
 ]
 Export = Annotated[
     str | None,
-    typer.Option(metavar="FORMATS", help="Any of coco,voc,yolo,csv,mot,preview, into OUT."),
+    typer.Option(metavar="FORMATS", help=f"Any of {FORMATS}, into OUT."),
+]
+Photos = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="PATH", help="The photos, unless beside the labels. May be repeated."),
 ]
 Fps = Annotated[float, typer.Option(metavar="N", help="Video frames per second; inf for all.")]
 Images = Annotated[

@@ -15,11 +15,12 @@ from cliquekit.cli import options, terminal
 def review(
     path: Annotated[
         Path,
-        typer.Argument(metavar="PATH", help="A result or its folder; with -o, photos or a video."),
+        typer.Argument(metavar="PATH", help="A result; with -o, a data set, photos or a video."),
     ],
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="OUT", help="Folder for the labels.")
     ] = None,
+    images: options.Photos = None,
     port: Annotated[
         int | None, typer.Option(min=0, max=65535, metavar="N", help="A free one by default.")
     ] = None,
@@ -39,7 +40,7 @@ def review(
 
     if out:
         options.check_writable(out)
-    with server_for(path, out, port, fps, Options(device, cache_dir)) as server:
+    with server_for(path, out, port, fps, Options(device, cache_dir), images or ()) as server:
         print(server.address, flush=True)
         terminal.say(f"Edits are saved to {server.path} as you go. Ctrl-C stops the server.")
         if not no_browser:  # some browsers do not return until they are closed

@@ -1,4 +1,4 @@
-"""Progress, notices and warnings. They go to standard error, with bars only on a terminal."""
+"""Progress, notices and warnings. They go to standard error, and only tables to its output."""
 
 import logging
 import time
@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from rich import progress
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 
 INTERRUPTED = 130
@@ -19,6 +20,16 @@ console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_
 
 def say(message: str) -> None:
     console.print("".join(c if c.isprintable() else repr(c)[1:-1] for c in message))
+
+
+def print_table(rows: list[list[str]]) -> None:
+    """Print rows in columns, the first aligned to the left and the others to the right."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for first, *others in rows:
+        cells = (
+            " " * (w - cell_len(cell)) + cell for cell, w in zip(others, widths[1:], strict=True)
+        )
+        print(set_cell_size(first, widths[0]), *cells, sep="  ")
 
 
 def show_notices() -> None:

@@ -3,6 +3,7 @@
 from cliquekit._io.errors import ModelError, needing_extra
 
 with needing_extra("vision"):
+    from cliquekit.vision.auditing import audit
     from cliquekit.vision.discovery import Example, discover
     from cliquekit.vision.learning import Detector, learn, load_detector
     from cliquekit.vision.result import Discovery, load
@@ -12,6 +13,7 @@ __all__ = [
     "Discovery",
     "Example",
     "ModelError",
+    "audit",
     "discover",
     "learn",
     "load",

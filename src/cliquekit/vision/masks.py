@@ -23,17 +23,17 @@ def encoded(mask: Bools) -> RunLengths:
 
 
 def decoded(mask: RunLengths) -> Bools:
-    runs = _runs_of(mask["counts"])
+    runs = list_runs(mask["counts"])
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(mask["size"], order="F")
 
 
 def area_of(mask: RunLengths) -> int:
-    return sum(_runs_of(mask["counts"])[1::2])
+    return sum(list_runs(mask["counts"])[1::2])
 
 
 def from_json(stored: Any, width: int, height: int) -> RunLengths:
     """Raises ValueError. pycocotools would write beyond its array for runs that are too long."""
-    runs = _runs_of(stored["counts"]) if isinstance(stored["counts"], str) else [-1]
+    runs = list_runs(stored["counts"]) if isinstance(stored["counts"], str) else [-1]
     if (
         [*stored["size"]] != [height, width]
         or min(runs, default=0) < 0
@@ -63,8 +63,8 @@ def _without_straights(ring: Floats) -> Floats:
     return np.asarray(ring[:-1][(steps != np.roll(steps, 1, axis=0)).any(axis=1)])
 
 
-def _runs_of(counts: str) -> list[int]:
-    """Down the columns, from a run outside the mask. Later ones are stored as differences."""
+def list_runs(counts: str) -> list[int]:
+    """Decode the runs, down the columns and from one outside the mask."""
     runs: list[int] = []
     value = shift = 0
     for letter in counts:

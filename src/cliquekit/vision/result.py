@@ -10,10 +10,12 @@ from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
 from cliquekit.vision import notebook
 from cliquekit.vision.datasets.export import export
+from cliquekit.vision.datasets.opening import open_labels
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.labels.file import RESULT_NAME, read_labels, set_aside, write_labels
 from cliquekit.vision.labels.ownership import hash_labels, is_edited
 from cliquekit.vision.labels.records import INTERRUPTED, LabelledImage, Labels
+from cliquekit.vision.media import finding
 from cliquekit.vision.page import report
 
 
@@ -45,6 +47,8 @@ class Discovery(Labels):
         What else may have been meant, if `discover` looked for one object with no example.
     classes : list of Category
         For each name, the `id` that it has in YOLO exports, and any other `coco_id` than id + 1.
+    attributes : dict
+        From a data set: what its files say about the whole, under the name of their format.
     labelled_by : {"discover", "detect"} or None
         What made the latest boxes. The editor's Learn counts as `detect`.
     editor : EditorState
@@ -139,10 +143,10 @@ class Discovery(Labels):
         folder : str or path-like
             Gets a folder for each format, named like it.
         formats : str or iterable of str
-            Any of "coco", "voc", "yolo" and "csv", in a list or with commas. Also "mot", for tracks
-            as MOTChallenge files, and "preview", for all images with their boxes drawn.
+            Any of "coco", "voc", "yolo", "cvat", "labelme" and "csv", in a list or with commas.
+            Also "mot", for tracks as MOTChallenge files, and "preview", for the boxes drawn in.
         val : float, default 0.2
-            The share of images to set aside for validation.
+            The share of images to set aside for validation, among those that have no split yet.
         min_score : float, default 0
             Also leave out the boxes that score less, unless a person has checked them.
         backgrounds : bool, default True
@@ -219,23 +223,27 @@ class Discovery(Labels):
         return notebook.as_supervision(self)
 
 
-def load(path: str | os.PathLike[str]) -> Discovery:
-    """Open a stored result.
+def load(path: str | os.PathLike[str], images: Any = None) -> Discovery:
+    """Open a stored result, or a data set with its photos.
 
     Parameters
     ----------
     path : str or path-like
-        A result.json, or the folder that holds one.
+        A result.json, a COCO file, a data.yaml or CVAT's XML; or a folder that holds a result, or
+        files of COCO, VOC, YOLO, CVAT or labelme.
+    images : str, path-like or list, optional
+        Where the photos are, unless they lie beside the annotations or where the result says.
 
     Returns
     -------
     Discovery
-        With any corrections that were made in the file.
+        With any corrections that were made in the file. A data set's images are `done`, and its
+        boxes `checked`. A bad box or a missing photo gives a warning.
 
     Raises
     ------
     InputError
-        If the file is damaged, or from a newer cliquekit.
+        If a file is damaged or from a newer cliquekit, or a data set is only partly found.
 
     Examples
     --------
@@ -244,8 +252,8 @@ def load(path: str | os.PathLike[str]) -> Discovery:
     >>> vision.load("out/").names
     ['tile']
     """
-    path = Path(path).expanduser()
-    return Discovery(**vars(read_labels(path / RESULT_NAME if path.is_dir() else path)))
+    photos = [] if images is None else finding.collect(images)
+    return Discovery(**vars(open_labels(Path(path).expanduser(), photos)))
 
 
 def _protect_result(path: Path, successor: Labels) -> Labels | None:

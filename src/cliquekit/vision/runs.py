@@ -76,7 +76,10 @@ class Run:
         originals = {entry.ref.identity: entry.image for entry in ranked}
         listed = {entry.ref if entry.ref.path else id(entry.ref.pixels) for entry in entries}
         new = (ref for ref in self.given if (ref if ref.path else id(ref.pixels)) not in listed)
-        return entries + [self._make_entry(ref, originals.get(ref.identity)) for ref in new]
+        copies = [self._make_entry(ref, originals.get(ref.identity)) for ref in new]
+        for image in (entry.image for entry in copies if entry.image):
+            image.name, image.findings = None, []
+        return entries + copies
 
     def _make_entry(self, ref: ImageRef, image: LabelledImage | None) -> Entry:
         if image is None:
@@ -130,12 +133,14 @@ class Run:
         if not images:
             raise InputError(NO_USABLE_IMAGE)
         skipped = [Skipped(make_relative(ref), reason) for ref, reason in reasons.items()]
-        return replace(header, root=root, images=images, skipped=skipped, editor=self.kept.editor)
+        header = replace(header, editor=self.kept.editor, attributes=self.kept.attributes)
+        return replace(header, root=root, images=images, skipped=skipped)
 
     def inherit_settings(self, *, masks: bool, track: bool) -> Settings:
         """Return the settings that outlast a run. Boxes that have masks or tracks keep them."""
         earlier = self.kept.settings
-        boxes = [box for image in self.kept.images for box in image.boxes]
+        # A data set's tracks are a person's work, which tracking would number anew.
+        boxes = [box for i in self.kept.images if not i.from_dataset for box in i.boxes]
         lasting = {
             "masks": masks or earlier.get("masks") or any(box.mask for box in boxes),
             "track": track or earlier.get("track") or any(b.track is not None for b in boxes),

@@ -1,53 +1,37 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+from small_datasets import (
+    LEFT,
+    NOWHERE,
+    RIGHT,
+    VOC_OBJECT,
+    box,
+    first_boxes,
+    result,
+    true,
+    write,
+)
 
-from cliquekit import InputError
-from cliquekit.vision.datasets.evaluation import evaluate, figures_of
+from cliquekit import InputError, vision
+from cliquekit.vision.datasets import matching
+from cliquekit.vision.datasets.evaluation import evaluate, figures_of, score_predictions
 from cliquekit.vision.datasets.metrics import ap50, corloc
-from cliquekit.vision.datasets.pairing import Faults, fit_to_photo
-from cliquekit.vision.datasets.reading import read_dataset
+from cliquekit.vision.datasets.predictions import read_predictions, read_truth
 from cliquekit.vision.labels.records import Box, LabelledImage
 from cliquekit.vision.result import Discovery
 
-LEFT, RIGHT, NOWHERE = (0, 0, 50, 100), (50, 0, 100, 100), (0, 0, 1, 1)
-VOC_OBJECT = (
-    "<object><name>{}</name><difficult>{}</difficult>"
-    "<bndbox><xmin>{}</xmin><ymin>1</ymin><xmax>{}</xmax><ymax>100</ymax></bndbox></object>"
-)
+from helpers import cliquekit
 
 
-def box(xyxy, score=1.0, present=True):
-    return Box(0, xyxy, score, present)
-
-
-def result(**box_of_path):
-    images = [
-        LabelledImage(f"{path}.jpg", None, 100, 100, [box(b)]) for path, b in box_of_path.items()
-    ]
-    return Discovery(Path("/photos"), ["object"], {}, images)
-
-
-def write(folder, files, given="."):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(content, encoding="utf-8")
-    return read_dataset(folder / given)
-
-
-def true(xyxy, difficult=False):
-    return Box(0, xyxy, attributes={"difficult": difficult})
-
-
-def first_boxes(dataset):
-    """Those of the first image, by name, in a photo of 100 x 100 pixels."""
-    boxes = fit_to_photo(dataset.images[0], None, (100, 100), Faults()).boxes
-    assert not any(box.is_ignored for box in boxes)
-    return [(dataset.names[box.object], box.xyxy) for box in boxes]
+def score_files(predictions, truth, min_score=None, splits=()):
+    dataset = read_truth(truth, splits)
+    paired = read_predictions(predictions, dataset, min_score)
+    scores, confusion = score_predictions(paired, dataset.names, None)
+    return figures_of(scores), confusion
 
 
 def test_corloc():
@@ -75,7 +59,10 @@ def test_classes_and_images_without_truth(tmp_path):
     )
     assert first_boxes(truth) == [("cat", LEFT), ("dog", RIGHT)]
     found = result(a=LEFT, b=RIGHT, c=LEFT)
-    assert evaluate(found, truth, None)[0].corloc == 100
+    found.names = ["object"]
+    with pytest.raises(InputError, match=r"'object' is in the truth.*--class NAME"):
+        evaluate(found, truth, None)
+    assert evaluate(found, truth, "all")[0].corloc == 100
     [cat] = evaluate(found, truth, "cat")
     assert (cat.corloc, cat.ap50, cat.n_images, cat.counts) == (50, 50, 2, (1, 2, 2))
     with pytest.raises(InputError, match="they have: cat, dog"):
@@ -86,159 +73,9 @@ def test_classes_and_images_without_truth(tmp_path):
 
 def test_equal_names_are_told_apart_by_folder(tmp_path):
     truth = write(tmp_path, {"x/1.txt": "0 .25 .5 .5 1", "y/1.txt": "0 .75 .5 .5 1"})
-    assert evaluate(result(**{"x/1": LEFT, "y/1": RIGHT}), truth, None)[0].corloc == 100
+    assert evaluate(result(**{"x/1": LEFT, "y/1": RIGHT}), truth, "0")[0].corloc == 100
     with pytest.raises(InputError, match="could belong with"):
         evaluate(result(**{"p/1": LEFT, "q/1": RIGHT}), truth, None)
-
-
-@pytest.mark.parametrize(
-    "labels",
-    ["1 .25 .5 .5 1", "\ufeff1.0\t.25 .5 .5 1 0.9\r\n\r\n", "1 0 0 .5 0 .5 1 0 1 # a polygon"],
-)
-@pytest.mark.parametrize(
-    "names",
-    [
-        {"classes.txt": "yes\nno\n"},
-        {"data.yaml": "names: [yes, no]"},
-        {"data.yaml": "names:\n 1: no"},
-    ],
-)
-def test_yolo_as_tools_write_it(tmp_path, labels, names):
-    dataset = write(
-        tmp_path,
-        {
-            "labels/test.txt": labels,
-            "train.txt": "0001\n0002",
-            "README.txt": "Hello",
-            "notes.json": "{}",
-            **names,
-        },
-    )
-    assert first_boxes(dataset) == [("no", LEFT)]
-
-
-@pytest.mark.parametrize(
-    ("files", "message"),
-    [
-        ({}, "no annotations here"),
-        ({"a.txt": "0 .5 .5 .2 .2\n0 10 20 30 40"}, "a.txt: line 2"),
-        ({"a.txt": "0 0,5 0,5 0,2 0,2"}, "a.txt: line 1"),
-        ({"a.xml": "<annotation>\n<object>"}, "a.xml: .*line 2"),
-        ({"a.xml": "<annotation><object><name>a</name></object></annotation>"}, "no bndbox/xmin"),
-        ({"a.json": '{"images": []}'}, "a.json: .*'categories' is missing"),
-    ],
-)
-def test_bad_truth(tmp_path, files, message):
-    with pytest.raises(InputError, match=message):
-        write(tmp_path, files)
-
-
-def test_coco_numbers_may_be_text_but_must_be_finite(tmp_path):
-    coco = """{"images": [{"id": 1, "file_name": "a.jpg"}],
-        "categories": [{"id": 7, "name": "cat"}], "annotations": [
-        {"image_id": 1, "category_id": 7, "iscrowd": "0", "bbox": ["50", 0, 50, 100]}]}"""
-    assert first_boxes(write(tmp_path, {"a.json": coco})) == [("cat", RIGHT)]
-    with pytest.raises(InputError, match="four finite numbers"):
-        write(tmp_path, {"a.json": coco.replace("100", "NaN")})
-
-
-def test_corners_come_in_either_order(tmp_path):
-    swapped = VOC_OBJECT.format("cat", 0, 100, 51).replace("ymin", "y").replace("ymax", "ymin")
-    xml = f"<annotation>{swapped.replace('y>', 'ymax>')}</annotation>"
-    assert first_boxes(write(tmp_path / "voc", {"a.xml": xml})) == [("cat", RIGHT)]
-    coco = {"images": [{"id": 1, "file_name": "a.jpg"}], "categories": [{"id": 1, "name": "cat"}]}
-    coco["annotations"] = [{"image_id": 1, "category_id": 1, "bbox": [100, 100, -50, -100]}]
-    assert first_boxes(write(tmp_path / "coco", {"a.json": json.dumps(coco)})) == [("cat", RIGHT)]
-
-
-@pytest.mark.parametrize(
-    ("declared", "encoding", "name"),
-    [
-        ("GB2312", "gb2312", "猫"),
-        ("GBK", "gbk", "貓"),
-        ("Shift_JIS", "shift_jis", "ねこ"),
-        ("Big5", "big5", "貓"),
-        ("windows-1251", "cp1251", "кот"),
-        ("UTF-16", "utf-16", "猫"),
-        ("utf-8", "utf-8-sig", "猫"),
-    ],
-)
-def test_voc_in_its_declared_encoding(tmp_path, declared, encoding, name):
-    xml = f"<annotation>{VOC_OBJECT.format(name, 0, 1, 50)}</annotation>"
-    (tmp_path / "a.xml").write_text(f"<?xml version='1.0' encoding='{declared}'?>{xml}", encoding)
-    assert first_boxes(read_dataset(tmp_path)) == [(name, LEFT)]
-
-
-def test_voc_in_an_undeclared_encoding(tmp_path):
-    (tmp_path / "a.xml").write_text("<annotation>桌面</annotation>", "gbk")
-    with pytest.raises(InputError, match="encoding that its first line declares"):
-        read_dataset(tmp_path)
-
-
-BOX = "0 .25 .5 .5 1"
-POSE = f"{BOX} .2 .4 .3 .4"
-
-
-@pytest.mark.parametrize(
-    ("line", "shape"),
-    [
-        (POSE, "kpt_shape: [2, 2]"),
-        (f"{POSE} 0.9", "kpt_shape: [2, 2]"),
-        (f"{BOX} .2 .4 1 -1 -1 0", "kpt_shape:\n- 2\n- 3"),
-        (f"{BOX} .2 .4 2 0 0 0", ""),
-    ],
-)
-@pytest.mark.parametrize("given", ["data.yaml", "labels"])
-def test_key_points_are_not_part_of_the_box(tmp_path, line, shape, given):
-    dataset = write(tmp_path, {"labels/a.txt": line, "data.yaml": f"names: [cat]\n{shape}"}, given)
-    assert first_boxes(dataset) == [("cat", LEFT)]
-
-
-def test_labels_that_could_be_key_points_or_polygons(tmp_path):
-    with pytest.raises(InputError, match=r"a\.txt: line 1: .*kpt_shape: \[2, 2\]"):
-        write(tmp_path, {"a.txt": POSE})
-    with pytest.warns(UserWarning, match="read as polygons"):
-        assert write(tmp_path, {"data.yaml": "nc: 1"}).images[0].boxes[0].xyxy == (0.2, 0.4, 0.5, 1)
-    with pytest.raises(InputError, match="6 numbers for the key points"):
-        write(tmp_path, {"data.yaml": "nc: 1\nkpt_shape: [3, 2]"})
-    with pytest.raises(InputError, match="'kpt_shape' must be"):
-        write(tmp_path, {"data.yaml": "nc: 1\nkpt_shape: 17"})
-
-
-@pytest.mark.parametrize(
-    ("place", "settings"),
-    [
-        ("cfg", "path: ../sets/ds\ntrain: images/train\nval: images/val\ntest:"),
-        ("cfg", "path: ROOT/sets/ds\ntrain: [images/train, images/val]\nval: images/val"),
-        ("cfg", "train: ROOT/sets/ds/images/train\ntest: ..\\sets\\ds\\images\\val"),
-        ("cfg", "path: sets/ds  # from the working folder\ntrain: train.txt\nval: val.txt"),
-        ("cfg", "path: ds  # from Ultralytics's folder\ntrain: images/train\nval: images/val"),
-        ("sets/ds", "train: ../images/train\nval: ../images/val"),
-        ("sets/ds", "path: /where/it/was\ntrain: images/train\nval: images/val"),
-    ],
-)
-def test_data_yaml_says_where_the_labels_are(tmp_path, monkeypatch, place, settings):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("YOLO_CONFIG_DIR", str(tmp_path))
-    files = {f"sets/ds/labels/{name}.txt": BOX for name in ("train/a", "val/b", "unused/c")}
-    files |= {
-        "sets/ds/train.txt": "./images/train/a.jpg\n./images/train/background.jpg",
-        "sets/ds/val.txt": str(tmp_path / "sets/ds/images/val/b.png"),
-        "Ultralytics/settings.json": json.dumps({"datasets_dir": str(tmp_path / "sets")}),
-        f"{place}/my.yaml": f"names: [cat]\n{settings.replace('ROOT', str(tmp_path))}",
-    }
-    truth = write(tmp_path, files, f"{place}/my.yaml")
-    assert [Path(image.path).stem for image in truth.images] == ["a", "b"]
-    assert truth.names == ["cat"]
-    assert truth.images[0].split == "train"
-
-
-def test_data_yaml_with_paths_that_lead_nowhere(tmp_path):
-    settings = {"cfg/data.yaml": "nc: 1\npath: ../ds\ntrain: images/train\nval: images/val"}
-    with pytest.raises(InputError, match=r"no labels for images/train, images/val in .*ds.*'path'"):
-        write(tmp_path, settings, "cfg/data.yaml")
-    with pytest.warns(UserWarning, match="no labels for 'images/val'"):
-        assert len(write(tmp_path, {"ds/labels/train/a.txt": BOX}, "cfg/data.yaml").images) == 1
 
 
 def test_class_names_match_however_they_were_typed(tmp_path):
@@ -260,7 +97,8 @@ def test_a_class_that_the_truth_lacks_only_costs_precision(tmp_path):
     assert [figures_of(scores)[key] for key in ("ap50", "precision", "recall")] == [100, 50, 100]
     assert figures_of(evaluate(found, truth, "0"))["f1"] == 100
     found.labelled_by = "discover"
-    assert evaluate(found, truth, None)[1].corloc == 100
+    with pytest.warns(UserWarning, match="not scored.*'shark'"):
+        assert figures_of(evaluate(found, truth, None))["precision"] == 100
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -292,9 +130,77 @@ def test_the_figures_are_those_of_pycocotools(tmp_path, seed):
         return peer
 
     assert figures["ap50_95"] == pytest.approx(100 * judged(guesses).stats[0])
+    (tmp_path / "results.json").write_text(json.dumps(guesses))
+    from_file, _ = score_files(tmp_path / "results.json", tmp_path / "truth.json", 0.4)
+    assert from_file | {"corloc": 0} == figures | {"corloc": 0}  # which goes by the boxes' order
     peer = judged([guess for guess in guesses if guess["score"] > 0.4])
     images = [each for each in peer.evalImgs if each and each["aRng"] == peer.params.areaRng[0]]
     hits = np.concatenate([each["dtMatches"][0][~each["dtIgnore"][0]] > 0 for each in images])
     assert figures["precision"] == pytest.approx(100 * hits.mean())
     n_true = sum(not entry["iscrowd"] for entry in annotations)
     assert figures["recall"] == pytest.approx(100 * hits.sum() / n_true)
+
+
+@pytest.fixture
+def pets(tmp_path):
+    """A YOLO set whose three images of val each have a cat on the left and a dog on the right."""
+    files = {"data.yaml": "names: [cat, dog]\ntrain: images/train\nval: images/val"}
+    for name in ("train/t", "val/a", "val/b", "val/c"):
+        files[f"labels/{name}.txt"] = "0 .25 .5 .5 1\n1 .75 .5 .5 1"
+        files[f"images/{name}.jpg"] = None
+    write(tmp_path / "pets", files)
+    return tmp_path / "pets"
+
+
+# In a, both are right. In b, the dog is called a cat, and the cat scores too low. c has no file.
+PREDICTED = {"a": [(0, 0, 0.9), (1, 50, 0.8)], "b": [(0, 50, 0.7), (0, 0, 0.1)]}
+CONFUSION = (["cat", "dog", "background"], [[1, 0, 2], [1, 1, 1], [0, 0, 0]])
+
+
+@pytest.mark.parametrize("truth", ["pets", "out/coco", "out/voc", "out/result.json"])
+def test_yolo_files_with_scores(pets, tmp_path, truth):
+    (dataset := vision.load(pets)).export(tmp_path / "out", "coco,voc")
+    dataset.save(tmp_path / "out")
+    (folder := tmp_path / "runs/val/labels").mkdir(parents=True)
+    for stem, boxes in PREDICTED.items():
+        lines = (f"{n} {left / 100 + 0.25} .5 .5 1 {score}\n" for n, left, score in boxes)
+        (folder / f"{stem}.txt").write_text("".join(lines))
+    figures, confusion = score_files(folder, tmp_path / truth)
+    assert confusion == CONFUSION
+    assert (figures["precision"], figures["recall"]) == pytest.approx((200 / 3, 100 / 3))
+    assert score_files(folder, tmp_path / truth, 0.05)[0]["recall"] == 50
+
+
+@pytest.mark.parametrize("first_id", [0, 1])
+def test_coco_results_against_a_yolo_set(pets, tmp_path, first_id):
+    entries = [
+        {"image_id": stem, "category_id": n + first_id, "bbox": [left, 0, 50, 100], "score": score}
+        for stem, boxes in PREDICTED.items()
+        for n, left, score in boxes
+    ]
+    (path := tmp_path / "predictions.json").write_text(json.dumps(entries))
+    assert score_files(path, pets)[1] == CONFUSION
+    for change, message in (({"image_id": "z"}, "no image .* 'z'"), ({"category_id": 7}, "ry 7")):
+        path.write_text(json.dumps([*entries, entries[0] | change]))
+        with pytest.raises(InputError, match=message):
+            score_files(path, pets)
+
+
+def test_the_command_prints_a_table_and_a_matrix(pets, tmp_path):
+    vision.load(pets).save(tmp_path / "out")
+    lines = cliquekit("evaluate", tmp_path / "out", "--truth", pets).stdout.splitlines()
+    assert lines[3].split() == ["'cat'", "4", "4", *["100.0"] * 6]
+    assert [line.split() for line in lines[-2:]] == [["'dog'", *"040"], ["background", *"000"]]
+    printed = cliquekit("evaluate", tmp_path / "out", "--truth", pets, "--split", "val", "--json")
+    assert json.loads(printed.stdout)["confusion"]["matrix"] == [[3, 0, 0], [0, 3, 0], [0, 0, 0]]
+
+
+def test_matching_in_blocks_changes_nothing(monkeypatch):
+    rng = np.random.default_rng(0)
+    corners = np.cumsum(rng.uniform(20, 50, (2, 80, 2, 2)), axis=2).reshape(2, 80, 4).tolist()
+    found = [box(xyxy, rng.random(), rng.random() < 0.7) for xyxy in corners[0]]
+    arguments = found, rng.integers(3, size=80), [*map(true, corners[1])], rng.integers(3, size=80)
+    whole = matching.match_boxes(*arguments)
+    monkeypatch.setattr(matching, "_BLOCK", 100)
+    assert all(map(np.array_equal, whole, matching.match_boxes(*arguments)))
+    assert (whole.mistaken >= 0).any()

@@ -1,5 +1,7 @@
 """A model's boxes beside a person's, through `--keep` and the editor."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -95,14 +97,12 @@ def test_a_box_that_was_rejected_for_its_name_may_get_another(reds, blue_detecto
 
 @pytest.mark.filterwarnings("ignore:the detector was learnt from all")
 def test_after_discover_and_learn_a_result_is_scored_as_a_detectors(reds, open_editor, tmp_path):
-    truth = vision.Discovery(None, ["red"], {}, [*reds])
+    truth = vision.Discovery(None, ["red"], {}, [replace(image, done=True) for image in reds])
     reds.save(tmp_path / "out")
     editor = open_editor(tmp_path / "out")
     editor.discover("other")
-    assert [s.true_class for s in evaluate(vision.load(tmp_path / "out"), truth, None)] == [
-        *("red", None)
-    ]
+    with pytest.warns(UserWarning, match="not scored"):
+        assert len(evaluate(vision.load(tmp_path / "out"), truth, None)) == 1
     editor.learn()
-    assert [s.true_class for s in evaluate(vision.load(tmp_path / "out"), truth, None)] == [
-        *("red", "other")
-    ]
+    scores = evaluate(vision.load(tmp_path / "out"), truth, None)
+    assert [score.true_class for score in scores] == ["red", "other"]

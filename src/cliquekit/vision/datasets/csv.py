@@ -4,7 +4,7 @@ import csv
 import io
 
 from cliquekit._io.formulas import inert
-from cliquekit.vision.datasets.fields import Files, locate_file
+from cliquekit.vision.datasets.writing import Files, list_flat_names, list_photos
 from cliquekit.vision.labels.records import Labels
 
 _COLUMNS = "filename,width,height,class,xmin,ymin,xmax,ymax,score,split,source,frame"
@@ -16,11 +16,10 @@ def write(dataset: Labels) -> Files:
     writer.writerow(_COLUMNS.split(","))
     writer.writerows(
         [
-            *(f"images/{image.path}", *image.size, inert(dataset.names[box.object]), *box.xyxy),
-            *(box.score, image.split, inert(image.attributes["source"]), image.frame),
+            *(f"images/{name}", *image.size, inert(dataset.names[box.object]), *box.xyxy),
+            *(box.score, image.split, inert(image.path or ""), image.frame),
         ]
-        for image in dataset.images
+        for name, image in zip(list_flat_names(dataset), dataset.images, strict=True)
         for box in image.boxes
     )
-    images = {f"images/{image.path}": locate_file(dataset, image) for image in dataset.images}
-    return {"boxes.csv": text.getvalue(), **images}
+    return {"boxes.csv": text.getvalue(), **list_photos(dataset, "images")}

@@ -15,7 +15,7 @@ from filelock import FileLock
 from cliquekit._io.atomic import rename
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import file_hash
-from cliquekit.vision.datasets.fields import Files
+from cliquekit.vision.datasets.writing import Files
 from cliquekit.vision.media.finding import EXPORT_MANIFEST, files_below
 
 # File browsers leave these behind, and make them again.

@@ -1,71 +1,106 @@
-"""Scoring a result against true boxes."""
+"""Scoring predictions against true boxes, with classes matched by name."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path, PurePath
 from statistics import mean
 from typing import NamedTuple
 
 from cliquekit._io.errors import InputError
+from cliquekit._io.tables.table import listed
 from cliquekit.vision.datasets import metrics
-from cliquekit.vision.datasets.metrics import Counts
-from cliquekit.vision.datasets.naming import unique_stems
-from cliquekit.vision.datasets.pairing import Faults, fit_to_photo, pair_images
+from cliquekit.vision.datasets.matching import join_matches, match_boxes
+from cliquekit.vision.datasets.metrics import Counts, Score
+from cliquekit.vision.datasets.predictions import Predictions, pair_result
 from cliquekit.vision.labels.classes import normalise_name
-from cliquekit.vision.labels.records import (
-    Box,
-    LabelledImage,
-    Labels,
-    list_used_classes,
-    locate_image,
-)
-from cliquekit.vision.media.finding import is_video
+from cliquekit.vision.labels.records import Labels
+
+ALL_CLASSES = "all"  # as the true class, unless a class has that name
 
 
-class Score(NamedTuple):
-    name: str
-    true_class: str | None  # None: every true box counts
-    n_images: int  # with a true box that is not marked difficult
-    counts: Counts  # of the present boxes
-    # In per cent, or None for a class that has no true box.
-    corloc: float | None = None
-    ap50: float | None = None
-    ap50_95: float | None = None
+class Confusion(NamedTuple):
+    """A row for each true class, and a column for each predicted one. Background is the last."""
+
+    names: list[str]
+    matrix: list[list[int]]
 
 
 def evaluate(result: Labels, truth: Labels, true_class: str | None) -> list[Score]:
-    """Score each object against `true_class`, the class of its own name, or else all classes."""
-    true_boxes, true_names = _pair_boxes(result, truth), [*map(normalise_name, truth.names)]
-    classes = sorted({true_names[box.object] for each in true_boxes.values() for box in each})
-    true_class = true_class and normalise_name(true_class)
-    if true_class is not None and true_class not in classes:
-        raise InputError(
-            f"these images have no class {true_class!r}; they have: {', '.join(classes)}"
-        )
-    used = list_used_classes(result) or range(len(result.names))
-    names = {number: normalise_name(result.names[number]) for number in used}
-    # A detector's names are classes, even those that these images lack. Discovery's may be none.
-    are_classes = result.labelled_by != "discover" and not {*names.values()}.isdisjoint(classes)
-    scores = []
-    for number, name in names.items():
-        if are_classes and true_class in names.values() and name != true_class:
-            continue
-        wanted = true_class or (name if are_classes or name in classes else None)
-        judged = [
-            (
-                result.images[place].boxes_of(number),
-                [box for box in boxes if wanted in (None, true_names[box.object])],
+    return score_predictions(pair_result(result, truth), truth.names, true_class)[0]
+
+
+def score_predictions(
+    predictions: Predictions, true_names: Sequence[str], true_class: str | None
+) -> tuple[list[Score], Confusion]:
+    """Score each class against the true one of its own name, or each against `true_class`."""
+    true_names = [*map(normalise_name, true_names)]
+    shown = sorted({true_names[box.object] for _, true in predictions.judged for box in true})
+    names = {number: normalise_name(name) for number, name in predictions.names.items()}
+    if true_class is None:
+        if {*names.values()}.isdisjoint(true_names):
+            raise InputError(
+                f"none of the classes {listed([*names.values()])} is in the truth, which has "
+                f"{listed(shown)}. Say which is meant with --class NAME, or --class {ALL_CLASSES}"
             )
-            for place, boxes in true_boxes.items()
-        ]
-        n_images = sum(any(not box.is_ignored for box in true) for _, true in judged)
-        ranked = (metrics.corloc, metrics.ap50, metrics.ap50_95) if n_images else ()
-        figures = (measure(judged) for measure in ranked)
-        counts = metrics.count_present(judged)
-        scores.append(Score(result.names[number], wanted, n_images, counts, *figures))
+        scores, confusion = _score_by_name(predictions, names, true_names)
+    elif (wanted := normalise_name(true_class)) in shown or wanted == ALL_CLASSES:
+        numbers = [n for n, name in names.items() if name == wanted and predictions.are_classes]
+        true = [name == wanted or wanted not in shown for name in true_names]
+        scores, confusion = _score_as_one(predictions, numbers or [*names], true, wanted)
+    else:
+        raise InputError(f"these images have no class {wanted!r}; they have: {', '.join(shown)}")
     if not any(score.n_images for score in scores):
-        raise InputError("these images have no true box that is not marked difficult")
-    return scores
+        raise InputError(
+            "these images have no true box of those classes, apart from difficult ones"
+        )
+    return scores, confusion
+
+
+def _score_by_name(
+    predictions: Predictions, names: dict[int, str], true_names: list[str]
+) -> tuple[list[Score], Confusion]:
+    if not predictions.are_classes and (others := {*names.values()} - {*true_names}):
+        warnings.warn(
+            f"not scored, as the truth has no such class: {listed(sorted(others))}", stacklevel=3
+        )
+        names = {number: name for number, name in names.items() if name not in others}
+    joined = [*dict.fromkeys([*true_names, *names.values()])]
+    places = {name: place for place, name in enumerate(joined)}
+    place_of, true_places = {n: places[s] for n, s in names.items()}, [*map(places.get, true_names)]
+    parts = []
+    for boxes, true in predictions.judged:
+        found = [box for box in boxes if box.object in names]
+        classes = [place_of[box.object] for box in found]
+        parts.append(match_boxes(found, classes, true, [true_places[b.object] or 0 for b in true]))
+    scores = metrics.score_classes(matches := join_matches(parts), joined)
+    own = {places[name]: predictions.names[number] for number, name in names.items()}
+    confusion = _tabulate(metrics.count_confusions(matches, len(joined)), joined)
+    return [scores[place]._replace(name=name) for place, name in own.items()], confusion
+
+
+def _score_as_one(
+    predictions: Predictions, numbers: list[int], is_wanted: list[bool], true_class: str
+) -> tuple[list[Score], Confusion]:
+    """Score each of these classes by itself against the same true boxes."""
+    judged = [
+        (found, [b for b in true if is_wanted[b.object]]) for found, true in predictions.judged
+    ]
+
+    def score(chosen: list[int]) -> Score:
+        own = [([box for box in found if box.object in chosen], true) for found, true in judged]
+        return metrics.score_object(own)._replace(true_class=true_class)
+
+    scores = [score([n])._replace(name=predictions.names[n]) for n in numbers]
+    n_right, n_found, n_true = (scores[0] if len(scores) == 1 else score(numbers)).counts
+    counts = Counter({(0, 0): n_right, (0, 1): n_true - n_right, (1, 0): n_found - n_right})
+    return scores, _tabulate(counts, [true_class])
+
+
+def _tabulate(counts: Counter[tuple[int, int]], names: list[str]) -> Confusion:
+    """Leave out the classes that have neither a true nor a present box."""
+    used = sorted({number for pair in counts for number in pair} | {len(names)})
+    matrix = [[counts[true, given] for given in used] for true in used]
+    return Confusion([*(names[number] for number in used[:-1]), "background"], matrix)
 
 
 def figures_of(scores: Sequence[Score]) -> dict[str, float | None]:
@@ -79,46 +114,3 @@ def figures_of(scores: Sequence[Score]) -> dict[str, float | None]:
     n_right = min(sum(score.counts.n_right for score in scores), n_true)
     counts = Counts(n_right, sum(score.counts.n_found for score in scores), n_true)
     return figures | {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1}
-
-
-def _pair_boxes(result: Labels, truth: Labels) -> dict[int, list[Box]]:
-    """Return the true boxes of the images to score, by their places in the result.
-
-    Images without an entry in the truth are left out, since nobody may have looked at them.
-    """
-    photos = [locate_image(result, image).path for image in result.images]
-    as_exported = [PurePath(f"{stem}.jpg") for stem in unique_stems(result.images)]
-    as_given = [
-        photo or exported if _goes_by_file_name(image) else exported
-        for image, photo, exported in zip(result.images, photos, as_exported, strict=True)
-    ]
-    paired = pair_images(as_exported, truth.images) | pair_images(as_given, truth.images)
-    if not paired:
-        fault = "no annotation has the same name as an image of the result"
-        if truth.images and as_given:
-            fault += f", such as {PurePath(truth.images[0].path or '').name} and {as_given[0].name}"
-        raise InputError(fault)
-    unseen = [place for place in paired if not result.images[place].learnt_from]
-    if not unseen:
-        warnings.warn(
-            "the detector was learnt from all of these images, so the figures are too high. "
-            "Score it on other images",
-            stacklevel=3,
-        )
-    elif n_seen := len(paired) - len(unseen):
-        warnings.warn(
-            f"left out {n_seen:,} of {len(paired):,} images, which the detector was learnt from",
-            stacklevel=3,
-        )
-    faults = Faults()
-    true_boxes = {
-        place: fit_to_photo(paired[place], photos[place], result.images[place].size, faults).boxes
-        for place in unseen or paired
-    }
-    faults.warn()
-    return true_boxes
-
-
-def _goes_by_file_name(image: LabelledImage) -> bool:
-    """Labelling tools show the first page of a stack, as if it were a photo."""
-    return image.frame is None or (image.frame == 0 and not is_video(Path(image.path or "")))

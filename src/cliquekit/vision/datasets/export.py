@@ -8,13 +8,21 @@ from pathlib import Path
 from cliquekit._io.arguments import check_choice
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
-from cliquekit.vision.datasets import coco, csv, destination, mot, preview, voc, yolo
+from cliquekit.vision.datasets import coco, csv, cvat, destination, labelme, mot, preview, voc, yolo
+from cliquekit.vision.datasets.losses import warn_of_losses
 from cliquekit.vision.datasets.staging import stage_images
 from cliquekit.vision.labels.ownership import is_complete, mark_checked
 from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
 from cliquekit.vision.labels.relinking import relink_labels
 
-_DATA_SETS = {"coco": coco.write, "voc": voc.write, "yolo": yolo.write, "csv": csv.write}
+_DATA_SETS = {
+    "coco": coco.write,
+    "voc": voc.write,
+    "yolo": yolo.write,
+    "cvat": cvat.write,
+    "labelme": labelme.write,
+    "csv": csv.write,
+}
 
 
 def check_formats(folder: Path, formats: str | Iterable[str]) -> list[str]:
@@ -57,6 +65,8 @@ def export(
             dataset = stage_images(labels, images, scratch / "images", val)
             content = {name: _DATA_SETS[name](dataset) for name in data_sets}
             n_exported = len(dataset.images)
+            for name in data_sets:
+                warn_of_losses(dataset, name)
         if "mot" in chosen:
             content["mot"] = mot.write(labels)
         if "preview" in chosen:
@@ -82,21 +92,25 @@ def _warn_of_gaps(labels: Labels) -> None:
 
 
 def _drop_unsure(image: LabelledImage, min_score: float) -> LabelledImage:
-    """Drop the unchecked boxes that score too low, and all boxes of a picture that has changed."""
-    if image.needs_check and not image.done:
-        return replace(image, boxes=[])
+    """Drop the unchecked boxes that score too low, and all of an image that is left out."""
+    if image.left_out or (image.needs_check and not image.done):
+        return replace(image, boxes=[], left_out=True)
     boxes = mark_checked(image).boxes
     return replace(image, boxes=[box for box in boxes if box.checked or box.score >= min_score])
 
 
 def _choose_images(labels: Labels, *, backgrounds: bool) -> list[LabelledImage]:
-    """Leave out images with no box, unless a person has said that they show only background."""
+    """Leave out images with no box, unless they are done or came with a data set."""
     chosen = [
         image
         for image in labels.images
         if any(box.present for box in image.boxes)
-        or (backgrounds and is_complete(image, len(labels.names)))
+        or (backgrounds and not image.left_out and _is_background(image, len(labels.names)))
     ]
     if not chosen:
         raise InputError("nothing to export: every box is marked as absent, or scores too low")
     return chosen
+
+
+def _is_background(image: LabelledImage, n_classes: int) -> bool:
+    return image.from_dataset or is_complete(image, n_classes)

@@ -1,16 +1,23 @@
 """CorLoc and AP50 as PASCAL VOC defines them; precision, recall and AP50:95 as COCO does."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from cliquekit.vision import boxes
-from cliquekit.vision.arrays import Floats
+from cliquekit.vision.arrays import Bools, Floats, Indices
+from cliquekit.vision.datasets.matching import (
+    EXCUSED,
+    RIGHT,
+    WRONG,
+    Matches,
+    join_matches,
+    match_boxes,
+)
 from cliquekit.vision.labels.records import Box
 
-_MIN_IOU = 0.5
-_COCO_IOUS, _COCO_RECALLS = np.linspace(0.5, 0.95, 10), np.linspace(0, 1, 101)
+_COCO_RECALLS = np.linspace(0, 1, 101)
 
 Judged = Sequence[tuple[Sequence[Box], Sequence[Box]]]
 """For each image: one object's boxes, best first, and the true ones."""
@@ -36,79 +43,75 @@ class Counts(NamedTuple):
         return 200 * self.n_right / max(self.n_found + self.n_true, 1)
 
 
+class Score(NamedTuple):
+    name: str
+    true_class: str
+    n_images: int  # with a true box that is not marked difficult
+    counts: Counts  # of the present boxes
+    # In per cent, or None for a class that has no true box.
+    corloc: float | None = None  # images whose first box hits a true one, present or not
+    ap50: float | None = None
+    ap50_95: float | None = None  # with no limit on an image's boxes
+
+
+def score_classes(matches: Matches, names: Sequence[str]) -> list[Score]:
+    """Score each class against the true boxes of its own number."""
+    order = np.lexsort((-matches.scores, matches.classes))
+    starts = np.searchsorted(matches.classes[order], np.arange(len(names) + 1))
+    n_true = np.bincount(matches.true_classes, minlength=len(names)).tolist()
+    n_images = np.bincount(matches.true_classes[matches.is_first], minlength=len(names)).tolist()
+    scores = []
+    for n, name in enumerate(names):
+        rows = order[starts[n] : starts[n + 1]]
+        counted = matches.counted[rows]
+        counts = Counts(int((counted == RIGHT).sum()), int((counted != EXCUSED).sum()), n_true[n])
+        scores.append(Score(name, name, n_images[n], counts))
+        if n_true[n]:
+            precisions = [_average_as_coco(each, n_true[n]) for each in matches.coco[rows].T]
+            scores[-1] = scores[-1]._replace(
+                corloc=100 * int(matches.is_located[rows].sum()) / n_images[n],
+                ap50=100 * _average_as_voc(matches.voc[rows], n_true[n]),
+                ap50_95=100 * float(np.mean(precisions)),
+            )
+    return scores
+
+
+def score_object(judged: Judged) -> Score:
+    """Score all boxes against all true ones, whatever their classes."""
+    parts = [match_boxes(found, [0] * len(found), true, [0] * len(true)) for found, true in judged]
+    return score_classes(join_matches(parts), [""])[0]
+
+
 def corloc(judged: Judged) -> float:
-    """The share of images whose first box hits a true one, whatever `present` says."""
-    hits = []
-    for found, true in judged:
-        if easy := [label for label in true if not label.is_ignored]:
-            hits.append(bool(found) and _overlaps(found[0], easy).max() > _MIN_IOU)
-    return 100 * float(np.mean(hits))
+    return score_object(judged).corloc or 0.0
 
 
 def ap50(judged: Judged) -> float:
-    """The area under the interpolated precision-recall curve of all boxes, ranked by score."""
-    ranked = sorted(
-        ((box, image) for image, (found, _) in enumerate(judged) for box in found),
-        key=lambda entry: -entry[0].score,
-    )
-    claimed, is_hit = set(), []
-    for box, image in ranked:
-        true = judged[image][1]
-        overlaps = _overlaps(box, true)
-        if overlaps.max(initial=0) <= _MIN_IOU:
-            is_hit.append(False)
-        elif not true[best := int(np.argmax(overlaps))].is_ignored:
-            is_hit.append((image, best) not in claimed)
-            claimed.add((image, best))
-    precision = np.cumsum(is_hit) / np.arange(1, len(is_hit) + 1)
-    envelope = np.maximum.accumulate(precision[::-1])[::-1]
-    return 100 * float(envelope @ np.array(is_hit, float)) / _count_true(judged)
+    return score_object(judged).ap50 or 0.0
 
 
-def ap50_95(judged: Judged) -> float:
-    """The mean of the average precisions at ten IoUs, with no limit on an image's boxes."""
-    precisions = []
-    for min_iou in _COCO_IOUS:
-        n_right = np.cumsum(_hits(judged, min_iou))
-        precision = n_right / np.arange(1, len(n_right) + 1)
-        envelope = np.append(np.maximum.accumulate(precision[::-1])[::-1], 0)
-        precisions.append(envelope[np.searchsorted(n_right / _count_true(judged), _COCO_RECALLS)])
-    return 100 * float(np.mean(precisions))
+def count_confusions(matches: Matches, n_classes: int) -> Counter[tuple[int, int]]:
+    """Count by true and by given class. `n_classes` stands for the background."""
+    right, wrong = (matches.counted == verdict for verdict in (RIGHT, WRONG))
+    true = np.where(right, matches.classes, matches.mistaken % (n_classes + 1))[right | wrong]
+    counts = Counter(zip(true.tolist(), matches.classes[right | wrong].tolist(), strict=True))
+    counts.update((n, n_classes) for n in matches.true_classes[matches.is_missed].tolist())
+    return counts
 
 
-def count_present(judged: Judged) -> Counts:
-    present = [([box for box in found if box.present], true) for found, true in judged]
-    hits = _hits(present, _MIN_IOU)
-    return Counts(sum(hits), len(hits), _count_true(judged))
+def _trace_curve(verdicts: Indices) -> tuple[Bools, Floats]:
+    """Return which boxes are right, by falling score, and the best precision from each on."""
+    is_right = verdicts[verdicts != EXCUSED] == RIGHT
+    precisions = np.cumsum(is_right) / np.arange(1, len(is_right) + 1)
+    return is_right, np.maximum.accumulate(precisions[::-1])[::-1]
 
 
-def _hits(judged: Judged, min_iou: float) -> list[bool]:
-    """Whether each box is right, by falling score. Those on difficult boxes are left out."""
-    verdicts = []
-    for found, true in judged:
-        ranked = sorted(found, key=lambda box: -box.score)
-        xyxy = _corners(ranked)
-        easy = _corners([label for label in true if not label.is_ignored])
-        hard = _corners([label for label in true if label.is_ignored and not _is_crowd(label)])
-        crowds = _corners([label for label in true if _is_crowd(label)])
-        is_hit = boxes.match(boxes.iou(xyxy, easy), min_iou) >= 0
-        is_excused = (boxes.iou(xyxy, hard) >= min_iou).any(axis=1)
-        is_excused |= boxes.share_inside(xyxy, crowds) >= min_iou
-        verdicts += [(ranked[r].score, is_hit[r]) for r in np.flatnonzero(is_hit | ~is_excused)]
-    return [bool(is_hit) for _, is_hit in sorted(verdicts, key=lambda verdict: -verdict[0])]
+def _average_as_voc(verdicts: Indices, n_true: int) -> float:
+    is_right, envelope = _trace_curve(verdicts)
+    return float(envelope[is_right].sum()) / n_true
 
 
-def _is_crowd(box: Box) -> bool:
-    return bool(box.attributes.get("iscrowd"))
-
-
-def _count_true(judged: Judged) -> int:
-    return sum(not label.is_ignored for _, true in judged for label in true)
-
-
-def _overlaps(box: Box, true: Sequence[Box]) -> Floats:
-    return np.asarray(boxes.iou(_corners([box]), _corners(true))[0])
-
-
-def _corners(boxed: Sequence[Box]) -> Floats:
-    return np.array([each.xyxy for each in boxed], float).reshape(-1, 4)
+def _average_as_coco(verdicts: Indices, n_true: int) -> float:
+    is_right, envelope = _trace_curve(verdicts)
+    places = np.searchsorted(np.cumsum(is_right) / n_true, _COCO_RECALLS)
+    return float(np.append(envelope, 0)[places].mean())

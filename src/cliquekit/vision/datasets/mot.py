@@ -3,9 +3,8 @@
 from contextlib import suppress
 from itertools import count
 
-from cliquekit.vision.datasets.fields import Files
 from cliquekit.vision.datasets.naming import unique_stems_of
-from cliquekit.vision.labels.classes import list_names_by_id
+from cliquekit.vision.datasets.writing import Files, format_names
 from cliquekit.vision.labels.records import Labels, locate_image
 from cliquekit.vision.labels.sequences import Sequence, group_sequences
 from cliquekit.vision.media import finding
@@ -19,7 +18,7 @@ _USUAL_RATE = 30  # photos have none
 def write(labels: Labels) -> Files:
     sequences = group_sequences(labels)
     stems = unique_stems_of([(name, None) for name in sequences])
-    names = "".join(f"{' '.join(name.split())}\n" for name in list_names_by_id(labels.classes))
+    names = format_names(labels)
     content: Files = {}
     for stem, sequence in zip(stems, sequences.values(), strict=True):
         content[f"{stem}.txt"], content[f"{stem}/gt/gt.txt"] = _encode_boxes(sequence, labels)

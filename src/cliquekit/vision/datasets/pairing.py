@@ -7,13 +7,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path, PurePath
+from urllib.parse import unquote
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
+from cliquekit.vision.datasets import layout
 from cliquekit.vision.datasets.fields import RELATIVE_SIZE, UNSTATED_SIZE
+from cliquekit.vision.datasets.reading import Annotations
 from cliquekit.vision.labels.records import LabelledImage
 from cliquekit.vision.labels.resizing import SWAPS_AXES, fits_within, has_same_shape, move_boxes
-from cliquekit.vision.media import photos
+from cliquekit.vision.media import finding, photos
 
 SLACK = 0.05  # of the image's side, by which a box drawn by hand may stick out
 
@@ -27,6 +30,12 @@ class Faults(defaultdict[str, list[str]]):
     def warn(self) -> None:
         for fault, places in self.items():
             warnings.warn(f"{fault}: {listed(places)}", stacklevel=3)
+
+    def add_broken(self, image: LabelledImage) -> None:
+        """Note the boxes of an image that its reader could not use."""
+        for each in image.findings:
+            if each["kind"] == "broken" and "state" not in each:
+                self["broken boxes"].append(each.get("reason", ""))
 
 
 def fit_to_photo(
@@ -51,20 +60,90 @@ def fit_to_photo(
     return replace(image, width=size[0], height=size[1])
 
 
+def find_photos(dataset: Annotations) -> list[Path]:
+    """List the photos in a data set, beside its annotations, and in YOLO's twin folders."""
+    home = dataset.given if dataset.given.is_dir() else dataset.given.parent
+    stated = {Path(image.path or "").parent for image in dataset.images}
+    folders = {layout.swap_folder(each, "labels", "images") for each in stated}
+    if "coco" in dataset.attributes or "cvat" in dataset.attributes:
+        folders = set()  # their paths may be another machine's
+    for inner in (home, home.parent):
+        if layout.is_label_folder(inner.name):
+            folders |= {
+                each for each in inner.parent.iterdir() if layout.is_image_folder(each.name)
+            }
+    folders |= set() if dataset.photos else {home}
+    outermost = (each for each in folders if each.is_dir() and folders.isdisjoint(each.parents))
+    below = (file for each in outermost for file in finding.files_below(each, skip_exports=True))
+    stated_files = (Path(image.path or "") for image in dataset.images)
+    files = {*dataset.photos, *filter(finding.is_photo, below)}
+    files.update(file for file in stated_files if finding.is_photo(file) and file.is_file())
+    # Masks have their photos' stems too, but lie elsewhere.
+    usual = {file for file in files if layout.is_image_folder(file.parent.name)}
+    usual -= {file for file in usual if layout.is_mask(file, home)}
+    stems = {file.stem for file in usual}
+    return sorted(
+        file
+        for file in files
+        if file in usual
+        or file.stem not in stems
+        or (not layout.is_mask(file, home) and any(map(layout.is_image_folder, file.parts[-4:-1])))
+    )
+
+
 def pair_images(
     paths: Sequence[PurePath], images: Sequence[LabelledImage]
 ) -> dict[int, LabelledImage]:
     """Find the image of each path, by stem. Among equal stems, the folders' names decide."""
-    places_of_stem = defaultdict(list)
-    for place, path in enumerate(paths):
-        places_of_stem[_composed(path).stem].append(place)
-    claims = defaultdict(list)
+    own = [*map(_composed, paths)]
+    places_of_stem, claims = defaultdict(list), defaultdict(list)
+    for place, path in enumerate(own):
+        places_of_stem[path.stem].append(place)
     for image in images:
-        stated = PurePath(image.path or "")
-        if places := places_of_stem.get(_composed(stated).stem):
-            best = _most_similar(stated, [paths[place] for place in places])
-            claims[places[best]].append((stated, image))
-    return {
+        stated = _composed(PurePath(image.path or ""))
+        if stated.stem not in places_of_stem:  # Label Studio writes a space as %20
+            stated = _composed(stated.parent / PurePath(unquote(stated.name)).name)
+        claims[stated.stem].append((stated, image))
+    folders = {_get_folder(path) for path in own} - {None, "train", "val", "test"}
+    paired: dict[int, LabelledImage] = {}
+    for stem, namesakes in claims.items():
+        options = {place: own[place] for place in places_of_stem.get(stem, ())}
+        paired |= _pair_namesakes(options, namesakes, folders) if options else {}
+    return paired
+
+
+def _get_folder(path: PurePath) -> str | None:
+    return next(iter(layout.list_telling_names(path.parent)), None)
+
+
+def _pair_namesakes(
+    paths: dict[int, PurePath],
+    images: list[tuple[PurePath, LabelledImage]],
+    folders: set[str | None],
+) -> dict[int, LabelledImage]:
+    """Pair by the longest run of folders that only one path and one image share, then loosely."""
+    paired: dict[int, LabelledImage] = {}
+    is_plain = len(paths) == len(images) == 1
+    depths = (len(layout.list_telling_names(path.parent)) for path in paths.values())
+    for depth in () if is_plain else range(max(depths), 0, -1):
+        groups = defaultdict[tuple[str, ...], tuple[list[int], list[int]]](lambda: ([], []))
+        for side, entries in enumerate((paths.items(), enumerate(p for p, _ in images))):
+            for key, path in entries:
+                groups[layout.list_telling_names(path.parent)[:depth]][side].append(key)
+        sure = {a[0]: b[0] for a, b in groups.values() if len(a) == len(b) == 1}
+        paired |= {place: images[n][1] for place, n in sure.items()}
+        paths, taken = {k: v for k, v in paths.items() if k not in sure}, {*sure.values()}
+        images = [each for n, each in enumerate(images) if n not in taken]
+    claims = defaultdict(list)
+    for stated, image in images:
+        # Where photos lie in a folder of its own folder's name, no other photo can be meant.
+        folder = _get_folder(stated)
+        places = [n for n in paths if folder not in folders or _get_folder(paths[n]) == folder]
+        if places:
+            claims[places[_most_similar(stated, [paths[n] for n in places])]].append(
+                (stated, image)
+            )
+    return paired | {
         place: options[_most_similar(paths[place], [stated for stated, _ in options])][1]
         for place, options in claims.items()
     }
@@ -76,14 +155,15 @@ def _composed(path: PurePath) -> PurePath:
 
 
 def _most_similar(path: PurePath, options: list[PurePath]) -> int:
-    path = _composed(path)
+    if len(options) == 1:
+        return 0
 
     def similarity(option: PurePath) -> tuple[int, int]:
         """How many folders above the file agree in a row, then how many names agree at all."""
         agreements = map(str.__eq__, path.parent.parts[::-1], option.parent.parts[::-1])
         return sum(takewhile(bool, agreements)), len(set(path.parts) & set(option.parts))
 
-    shared = [similarity(_composed(option)) for option in options]
+    shared = [similarity(option) for option in options]
     best = [index for index, count in enumerate(shared) if count == max(shared)]
     if len(best) > 1:
         raise InputError(

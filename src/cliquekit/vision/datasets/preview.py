@@ -9,9 +9,9 @@ import av
 import numpy as np
 from PIL import Image, ImageOps
 
-from cliquekit.vision.datasets.fields import Files
 from cliquekit.vision.datasets.naming import unique_stems, unique_stems_of
 from cliquekit.vision.datasets.staging import decode_images
+from cliquekit.vision.datasets.writing import Files
 from cliquekit.vision.drawing import drawn
 from cliquekit.vision.labels.records import Labels, locate_image
 from cliquekit.vision.media import finding, photos

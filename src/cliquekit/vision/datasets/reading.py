@@ -1,85 +1,181 @@
-"""Reading a data set in any of the formats, with each image's split."""
+"""Reading a data set's annotations, in any of the formats, with each image's split."""
 
 import re
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path, PurePosixPath
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
 
 from cliquekit._io.errors import InputError
-from cliquekit.vision.datasets import coco, voc, yolo, yolo_settings
+from cliquekit.vision.datasets import coco, cvat, data_yaml, documents, labelme, layout, voc, yolo
+from cliquekit.vision.datasets.data_yaml import Settings
+from cliquekit.vision.labels.classes import Category
 from cliquekit.vision.labels.records import Labels
-from cliquekit.vision.media.finding import files_below
+from cliquekit.vision.media import finding
 
-_SPLIT_NAME = re.compile(r"(?:.*[_-])?(train|val|test)(?:ing|id|idation)?[_-]?\d*", re.IGNORECASE)
+_Labels = TypeVar("_Labels", bound=Labels)
+_Splits = dict[Path, str | None]
+
+# Only a folder that holds a file with these words is parsed, so a stray file refuses nothing.
+_SIGNS = {".xml": rb"<annotations?[\s>/]", ".json": rb'"(images|shapes|annotations)"'}
+_BESIDE_INSTANCES = re.compile(r"(person_keypoints|stuff|panoptic|captions)_")
 
 
-def read_dataset(path: Path) -> Labels:
-    """Read a COCO file, a YOLO data.yaml, or a folder with VOC, COCO or YOLO files at any depth.
+class NoAnnotationsError(InputError):
+    """A path holds no annotations at all."""
 
-    Each image has the path and the size that its annotation gives. See pairing.py for its photo.
+
+@dataclass
+class Annotations(Labels):
+    """A data set before it is paired with its photos. Its sizes and paths are as it states them."""
+
+    given: Path = Path()
+    photos: _Splits = field(default_factory=dict)  # that lie in it, with their folders' splits
+
+
+def read_dataset(
+    path: Path, *, names: dict[int, str] | None = None, skip_exports: bool = False
+) -> Annotations:
+    """Read a COCO file, a data.yaml, CVAT's XML, or a folder with annotations at any depth.
+
+    `names` serve for YOLO files that have no list of their own. Exports inside the folder count
+    only if it has no other annotations, and not at all with `skip_exports`.
     """
     if not path.exists():
         raise InputError(f"{path}: no such file or folder. Check the path")
-    is_yaml = yolo_settings.is_yaml(path)
-    settings = yolo_settings.read_settings(path) if is_yaml else None
-    splits = yolo_settings.files_of_splits(path) if is_yaml else _find_splits(path)
-    if is_yaml and not any(splits.values()):  # its paths lead nowhere, but folders' names may tell
-        beside = _find_splits(path.parent)
-        splits = {file: beside.get(file) for file in splits}
-
-    def pick(suffix: str) -> dict[Path, str | None]:
-        return {file: split for file, split in splits.items() if file.suffix.lower() == suffix}
-
-    if xml_files := pick(".xml"):
-        return voc.read(xml_files)
-    # Labelling tools leave JSON notes beside YOLO labels, so those count only without such labels.
-    label_files = {file: split for file, split in splits.items() if yolo.is_label_file(file)}
-    if any(file.stat().st_size for file in label_files):
-        folder = next(iter(label_files)).parent.absolute()
-        return yolo.read(label_files, settings or yolo_settings.settings_near(folder))
-    if json_files := pick(".json"):
-        return coco.read(json_files)
-    raise InputError(
-        f"{path}: no annotations here. Give VOC (.xml), COCO (.json) or YOLO (.txt) files"
-    )
+    given = path.resolve()
+    try:
+        splits = _list_files(given, skip_exports=True)
+        labels = _read_files(splits, given, names)
+    except NoAnnotationsError:
+        if skip_exports or not given.is_dir():
+            raise
+        labels = _read_files(splits := _list_files(given, skip_exports=False), given, names)
+    photos = {file: split for file, split in splits.items() if finding.is_photo(file)}
+    return Annotations(**vars(labels), given=given, photos=photos)
 
 
-def select_splits(dataset: Labels, names: Sequence[str]) -> Labels:
+def select_splits(dataset: _Labels, names: Sequence[str]) -> _Labels:
     """Keep the images of these splits."""
     known = [*dict.fromkeys(image.split for image in dataset.images if image.split)]
-    wanted = [name if name in known else _parse_split(name) or name for name in names]
+    wanted = [name if name in known else layout.parse_split(name) or name for name in names]
     if lacking := [name for name in wanted if name not in known]:
         choice = f"it has: {', '.join(known)}" if known else "it has none, so leave out --split"
         raise InputError(f"the data set has no split {lacking[0]!r}; {choice}")
     return replace(dataset, images=[image for image in dataset.images if image.split in wanted])
 
 
-def _find_splits(path: Path) -> dict[Path, str | None]:
-    """List the files at a path, each with the split that a list of images or its folder gives."""
-    if not path.is_dir():
-        return {path: None}
-    files = [*files_below(path)]
-    beside = sorted((path.resolve().parent / "ImageSets/Main").glob("*.txt"))
-    listed: dict[str, str] = {}
-    # Lists for training come last, so that they win where a list for validation repeats them.
-    for file in sorted([*files, *beside], key=lambda file: file.stem == "train"):
-        is_of_masks = file.parent.name in ("Segmentation", "Layout", "Action")  # in VOC
-        is_list = file.suffix == ".txt" and file.stem in ("train", "val", "valid", "test")
-        if is_list and not is_of_masks:
-            with suppress(InputError):
-                for line in yolo_settings.lines_of(file):
-                    name = PurePosixPath(line.replace("\\", "/"))
-                    listed[name.name] = listed[name.stem] = _parse_split(file.stem) or ""
-
-    def find_split(file: Path) -> str | None:
-        names = [*file.relative_to(path).parent.parts, file.stem * (file.suffix == ".json")]
-        return next(filter(None, map(_parse_split, reversed(names))), listed.get(file.stem))
-
-    return {file: find_split(file) for file in files}
+def _list_files(given: Path, *, skip_exports: bool) -> _Splits:
+    """List the files at a path, each with its split."""
+    if given.is_dir():
+        splits = layout.assign_splits(
+            [*finding.files_below(given, skip_exports=skip_exports)], given
+        )
+        for file in filter(data_yaml.is_yaml, [each for each in splits if each.parent == given]):
+            if data_yaml.names_classes(file):
+                splits |= {k: v for k, v in data_yaml.list_files(file)[0].items() if k in splits}
+        return splits
+    if not data_yaml.is_yaml(given):
+        return layout.assign_splits([given], given)
+    data_yaml.read_settings(given)  # so that another kind of YAML is refused as such
+    listed, lacking = data_yaml.list_files(given)
+    if not (listed or lacking):
+        return _list_files(given.parent, skip_exports=True)
+    beside = finding.files_below(given.parent, skip_exports=True) if lacking else ()
+    strays = (file for file in beside if file not in listed and "labels" in file.parts[-3:])
+    data_yaml.check_is_whole(given, lacking, has_strays=any(map(yolo.is_label_file, strays)))
+    return {**listed}
 
 
-def _parse_split(name: str) -> str | None:
-    """Return the split that a name such as "valid" or "instances_train2017" stands for."""
-    match = _SPLIT_NAME.fullmatch(name)
-    return match and match[1].lower()
+def _read_files(splits: _Splits, given: Path, names: dict[int, str] | None) -> Labels:
+    """Read one format, since tools leave notes and older labels beside the real ones."""
+    label_files = {file: split for file, split in splits.items() if yolo.is_label_file(file)}
+    has_yolo = any(file.stat().st_size for file in label_files)
+    if not (data_yaml.is_yaml(given) or (names and has_yolo)):
+        elements = _load_all(splits, ".xml", documents.load_xml, given)
+        known = (each for each in elements if each[2].tag in ("annotation", "annotations"))
+        if first := next(known, None):
+            if has_yolo and {f.stem for f in label_files} - {f.stem for f in _pick(splits, ".xml")}:
+                warnings.warn(
+                    f"{given} holds YOLO files too, which are not read. For those, give their "
+                    "folder or their data.yaml",
+                    stacklevel=2,
+                )
+            files = (each for each in chain([first], known) if each[2].tag == first[2].tag)
+            if first[2].tag == "annotations":
+                return cvat.read(_add_splits_of_names(files, given))
+            return voc.read(files, _read_listed_classes(first[0], given))
+    if has_yolo or (label_files and (names or data_yaml.is_yaml(given))):
+        return yolo.read(label_files, _find_settings([*label_files], given, names))
+    return _read_json(splits, given)
+
+
+def _read_json(splits: _Splits, given: Path) -> Labels:
+    if any(file.name.startswith("instances_") for file in _pick(splits, ".json")):
+        splits = {k: v for k, v in splits.items() if not _BESIDE_INSTANCES.match(k.name)}
+    parsed = _load_all(splits, ".json", documents.load_json, given)
+    known = (each for each in parsed if coco.is_coco(each[2]) or labelme.is_labelme(each[2]))
+    if not (first := next(known, None)):
+        lacking = "A COCO file needs 'images' and 'categories'. " * bool(_pick(splits, ".json"))
+        raise NoAnnotationsError(
+            f"{given}: no annotations here. {lacking}Give a result.json, a data.yaml, or files of "
+            "COCO, VOC, YOLO, CVAT or labelme"
+        )
+    files = (e for e in chain([first], known) if coco.is_coco(e[2]) == coco.is_coco(first[2]))
+    if coco.is_coco(first[2]):
+        return coco.read(_add_splits_of_names(files, given))
+    return labelme.read(files, _read_listed_classes(first[0], given))
+
+
+def _pick(splits: _Splits, suffix: str) -> list[Path]:
+    return [file for file in splits if file.suffix.lower() == suffix]
+
+
+def _load_all(
+    splits: _Splits, suffix: str, load: Callable[[Path], Any], given: Path
+) -> Iterator[tuple[Path, str | None, Any]]:
+    files, folders = _pick(splits, suffix), set[Path]()
+    for file in files:
+        if file.parent not in folders and (
+            file == given or re.search(_SIGNS[suffix], file.read_bytes().replace(b"\0", b""))
+        ):
+            folders.add(file.parent)
+    return ((file, splits[file], load(file)) for file in files if file.parent in folders)
+
+
+def _add_splits_of_names(
+    files: Iterator[tuple[Path, str | None, Any]], given: Path
+) -> Iterator[tuple[Path, str | None, Any]]:
+    """A file for many images may name its split, as instances_val.json does."""
+    for file, split, content in files:
+        yield file, (file != given and layout.parse_split(file.stem)) or split, content
+
+
+def _read_listed_classes(file: Path, given: Path) -> list[Category]:
+    lists = layout.find_nearest([file], given, 1, layout.is_names_file)
+    return [Category(*each) for each in enumerate(layout.read_names(lists[0]))] if lists else []
+
+
+def _find_settings(files: list[Path], given: Path, names: dict[int, str] | None) -> Settings:
+    """Read the names from the given YAML, or else from the nearest one or list of classes."""
+    if data_yaml.is_yaml(given):
+        return data_yaml.read_settings(given)
+
+    def is_wanted(file: Path) -> bool:
+        return data_yaml.names_classes(file) and not yolo.is_label_file(file)
+
+    # Predictions often lie below an unrelated project, so only a list of their own counts.
+    lists = layout.find_nearest(files, given, 1 if names else 3, is_wanted)
+    first, *others = [*map(data_yaml.read_settings, lists)] or [Settings(names or {}, given)]
+    if other := next((each for each in others if each.names != first.names), None):
+        raise InputError(
+            f"{first.file} and {other.file} list other classes, so an id has two meanings. Give "
+            "one folder, or a data.yaml"
+        )
+    # A list of classes may lie nearer than the YAML, which alone tells of key points.
+    yamls = layout.find_nearest(files, given, 3, lambda f: data_yaml.is_yaml(f) and is_wanted(f))
+    if yamls and (further := data_yaml.read_settings(yamls[0])).names == first.names:
+        return further
+    return first

@@ -5,12 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from cliquekit.vision.arrays import Bools
-from cliquekit.vision.labels.records import Labels
 from cliquekit.vision.media.near_duplicates import Sketches, merge_near_duplicates
 
 
-def list_splits(dataset: Labels) -> list[str]:
-    return [*dict.fromkeys(["train", "val", *(str(image.split) for image in dataset.images)])]
+def extend_splits(
+    splits: Sequence[str | None], hashes: Sequence[str], sketches: Sketches, share: float
+) -> list[str]:
+    """Give a split to each image that has none, so that no later image can change it.
+
+    An image joins its video or its near duplicates, and otherwise goes by its hash alone.
+    """
+    group_of = merge_near_duplicates(sketches, np.unique(hashes, return_inverse=True)[1])
+    split_of = {group: split for group, split in zip(group_of, splits, strict=True) if split}
+    return [
+        split or split_of.setdefault(group, "val" if _draw(content) < share else "train")
+        for split, content, group in zip(splits, hashes, group_of, strict=True)
+    ]
+
+
+def _draw(content: str) -> float:
+    return int(content[:12], 16) / 16**12
 
 
 def choose_validation(hashes: Sequence[str], sketches: Sketches, share: float) -> Bools:
@@ -29,7 +43,7 @@ def choose_validation(hashes: Sequence[str], sketches: Sketches, share: float) -
         is_val[largest[-np.clip(round(share * len(hashes)), 1, len(largest) - 1) :]] = True
         return is_val
     draws = np.ones(len(sizes))
-    np.minimum.at(draws, group_of, [int(each[:12], 16) / 16**12 for each in hashes])
+    np.minimum.at(draws, group_of, [*map(_draw, hashes)])
     # The least of k uniform draws is small; this makes it uniform again.
     n_draws = np.bincount([group for group, _ in set(zip(group_of, hashes, strict=True))])
     draws = 1 - (1 - draws) ** n_draws

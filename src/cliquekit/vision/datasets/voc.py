@@ -1,90 +1,87 @@
 """PASCAL VOC: one XML file for each image, with 1-based corners that lie inside the box."""
 
-import math
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 from lxml import etree
 
-from cliquekit._io.errors import InputError
-from cliquekit.vision.datasets import fields
-from cliquekit.vision.datasets.fields import Files
-from cliquekit.vision.datasets.splits import list_splits
-from cliquekit.vision.labels.classes import Category, normalise_name
+from cliquekit.vision.datasets import documents, fields, writing
+from cliquekit.vision.datasets.documents import Element, read_children, write_children
+from cliquekit.vision.datasets.writing import Files
+from cliquekit.vision.labels.classes import Category
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_OF_IMAGE, _OF_BOX = ("folder", "filename", "path", "size", "object"), ("name", "bndbox")
 
 
-def read(splits: Mapping[Path, str | None]) -> Labels:
-    """Read files, each of an image of the given split. VOC has no ids, so classes go by name."""
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True)
-    images, numbers = [], dict[str, int]()
-    for path, split in splits.items():
-        try:
-            root = etree.fromstring(path.read_bytes(), parser)
-            boxes = [_read_box(element, numbers) for element in root.findall("object")]
-        except etree.XMLSyntaxError as error:
-            raise InputError(
-                f"{path}: not a VOC annotation: {error.msg}. It must be whole XML, in UTF-8 or in "
-                "the encoding that its first line declares"
-            ) from error
-        except ValueError as error:
-            raise InputError(f"{path}: not a VOC annotation: {error}") from error
-        size = fields.parse_size(root.findtext("size/width"), root.findtext("size/height"))
-        # The file's own name, since <filename> goes stale whenever people rename their photos.
-        images.append(fields.make_image(path.as_posix(), size, boxes))
-        images[-1].split = split
-    names = sorted(numbers, key=lambda name: (float(name) if name.isdecimal() else math.inf, name))
-    places = {numbers[name]: place for place, name in enumerate(names)}
-    for box in (box for image in images for box in image.boxes):
-        box.object = places[box.object]
-    return fields.gather_dataset([Category(*each) for each in enumerate(names)], images)
+def read(files: Iterable[tuple[Path, str | None, Element]], listed: list[Category]) -> Labels:
+    """Read files, each given with its split and its content."""
+    images, classes, boxes = [], fields.NamedClasses(listed), fields.BoxReader()
+    for path, split, root in files:
+        with documents.refusing(path, "a VOC annotation"):
+            size = fields.parse_size(root.findtext("size/width"), root.findtext("size/height"))
+            # The file's own name, since <filename> goes stale whenever people rename their photos.
+            images.append(
+                image := fields.make_image(path, size, split, read_children(root, _OF_IMAGE))
+            )
+            for place, element in enumerate(root.findall("object"), start=1):
+                with boxes.reading(image, path, f"object {place}"):
+                    image.boxes.append(_read_box(element, classes))
+    boxes.check()
+    return fields.keep_attributes(classes.gather_dataset(images), "voc", {})
 
 
-def _read_box(element: etree._Element, numbers: dict[str, int]) -> Box:
-    """`numbers` has the classes so far, and gets any new one."""
-
-    def read_text(tag: str) -> str:
-        if not (text := element.findtext(tag, "").strip()):
-            raise ValueError(f"an <object> has no {tag}")
-        return text
-
-    corners = fields.parse_corners([read_text(f"bndbox/{corner}") for corner in _CORNERS])
-    left, top, right, bottom = fields.enclose_points(corners)
-    number = numbers.setdefault(normalise_name(read_text("name")), len(numbers))
-    difficult = element.findtext("difficult", "").strip().lower() in ("1", "true")
-    xyxy = (max(left - 1, 0), max(top - 1, 0), right, bottom)
-    return fields.make_box(number, xyxy, difficult=difficult)
+def _read_box(element: Element, classes: fields.NamedClasses) -> Box:
+    texts = [element.findtext(f"bndbox/{corner}", "").strip() for corner in _CORNERS]
+    if "" in texts:
+        raise ValueError(f"it has no bndbox/{_CORNERS[texts.index('')]}")
+    left, top, right, bottom = fields.enclose_points(fields.parse_numbers(texts))
+    if left == right and top == bottom:  # a click that was meant as none
+        raise fields.NoAreaError((left, top, right, bottom))
+    attributes = read_children(element, (*_OF_BOX, "attributes"))
+    if nested := element.findall("attributes/attribute"):
+        attributes["attributes"] = {
+            each.findtext("name", ""): documents.parse_value(each.findtext("value", ""))
+            for each in nested
+        }
+    xyxy = (round(max(left - 1, 0), 6), round(max(top - 1, 0), 6), right, bottom)
+    return fields.make_box(classes.number_class(element.findtext("name")), xyxy, attributes)
 
 
 def write(dataset: Labels) -> Files:
-    content: Files = {}
-    lists = dict.fromkeys([*list_splits(dataset), "trainval"], "")
-    for image in dataset.images:
-        file = fields.locate_file(dataset, image)
-        content[f"JPEGImages/{file.name}"] = file
-        content[f"Annotations/{file.stem}.xml"] = _encode_image(image, dataset.names)
-        for name in (str(image.split), *["trainval"] * (image.split in ("train", "val"))):
-            lists[name] += f"{file.stem}\n"
-    return content | {f"ImageSets/Main/{name}.txt": text for name, text in lists.items()}
+    content: Files = {"classes.txt": writing.format_names(dataset)}
+    lists = {name: list[str]() for name in (*writing.list_splits(dataset), "trainval")}
+    for name, image in zip(writing.list_flat_names(dataset), dataset.images, strict=True):
+        stem = writing.strip_suffix(name)
+        content[f"Annotations/{stem}.xml"] = _encode_image(image, name, dataset)
+        for split in (str(image.split), *["trainval"] * (image.split in ("train", "val"))):
+            lists[split].append(f"{stem}\n")
+    content |= {f"ImageSets/Main/{name}.txt": "".join(lines) for name, lines in lists.items()}
+    return content | writing.list_photos(dataset, "JPEGImages")
 
 
-def _encode_image(image: LabelledImage, names: list[str]) -> str:
-    root = etree.Element("annotation")
-    _fill(root, folder="JPEGImages", filename=image.path)
-    _fill(etree.SubElement(root, "size"), width=image.width, height=image.height, depth=3)
-    for box in image.boxes:
-        element = etree.SubElement(root, "object")
-        name = "".join(c if c.isprintable() else " " for c in names[box.object])  # as XML demands
-        _fill(element, name=name, pose="Unspecified", truncated=0, difficult=int(box.is_ignored))
-        left, top, right, bottom = map(round, box.xyxy)
+def _encode_image(image: LabelledImage, name: str, dataset: Labels) -> str:
+    size = {"width": image.width, "height": image.height, "depth": 3}
+    stated = {"folder": "JPEGImages", "filename": PurePosixPath(name).name, "size": size}
+    others = {k: v for k, v in writing.drop_id(image.attributes).items() if k not in _OF_IMAGE}
+    objects = [_encode_box(box, dataset) for box in image.boxes]
+    write_children(root := etree.Element("annotation"), stated | others | {"object": objects})
+    return documents.format_xml(root)
+
+
+def _encode_box(box: Box, dataset: Labels) -> dict[str, Any]:
+    xyxy, attributes = writing.undo_rotation(box)
+    if isinstance(nested := attributes.get("attributes"), dict):
+        pairs = [{"name": k, "value": documents.format_value(v)} for k, v in nested.items()]
+        attributes["attributes"] = {"attribute": pairs} if pairs else None
+    # Many readers take only whole numbers, so fractions stay only where VOC files had them.
+    left, top, right, bottom = xyxy if "voc" in dataset.attributes else map(round, xyxy)
+    if "voc" not in dataset.attributes:
         right, bottom = max(right, 1), max(bottom, 1)
-        corners = (min(left + 1, right), min(top + 1, bottom), right, bottom)
-        _fill(etree.SubElement(element, "bndbox"), **dict(zip(_CORNERS, corners, strict=True)))
-    return etree.tostring(root, encoding="unicode", pretty_print=True)
-
-
-def _fill(parent: etree._Element, **children: object) -> None:
-    for tag, value in children.items():
-        etree.SubElement(parent, tag).text = str(value)
+        left, top = min(left, right - 1), min(top, bottom - 1)
+    corners = map(writing.tidy_number, (left + 1, top + 1, right, bottom))
+    others = {k: v for k, v in writing.drop_id(attributes).items() if k not in _OF_BOX}
+    usual = {"name": dataset.names[box.object], "pose": "Unspecified", "truncated": 0}
+    return usual | {"difficult": 0} | others | {"bndbox": dict(zip(_CORNERS, corners, strict=True))}

@@ -15,6 +15,7 @@ from cliquekit._io.errors import InputError
 from cliquekit.vision import masks
 from cliquekit.vision.labels import format_1
 from cliquekit.vision.labels.classes import read_class
+from cliquekit.vision.labels.findings import read_finding
 from cliquekit.vision.labels.ownership import list_done_classes
 from cliquekit.vision.labels.records import (
     Author,
@@ -26,6 +27,7 @@ from cliquekit.vision.labels.records import (
     Settings,
     Skipped,
 )
+from cliquekit.vision.labels.shapes import read_shape
 
 RESULT_NAME = "result.json"
 _FORMAT = 2
@@ -59,6 +61,7 @@ def encode_header(labels: Labels) -> dict[str, Any]:
         "root": labels.root and labels.root.as_posix(),
         "names": labels.names,
         "classes": [_drop_unset(asdict(each)) for each in replace(labels).classes],
+        "attributes": labels.attributes,
         "labelled_by": labels.labelled_by,
         "settings": labels.settings,
         "warnings": labels.warnings,
@@ -82,6 +85,9 @@ def encode_image(image: LabelledImage, labels: Labels) -> dict[str, Any]:
         "learnt_from": image.learnt_from or None,
         "split": image.split,
         "attributes": image.attributes,
+        "name": image.name,
+        "findings": image.findings or None,
+        "left_out": image.left_out or None,
         "pixel_hash": image.pixel_hash or None,
     }
     return {
@@ -103,7 +109,9 @@ def _encode_box(box: Box) -> dict[str, Any]:
     stored = {"object": box.object, "xyxy": box.xyxy, "score": box.score, "present": box.present}
     author = None if box.author == "model" else box.author
     optional = {"checked": box.checked or None, "author": author, "attributes": box.attributes}
-    return stored | _drop_unset({**optional, "track": box.track, "mask": box.mask})
+    return stored | _drop_unset(
+        {**optional, "track": box.track, "mask": box.mask, "shape": box.shape}
+    )
 
 
 def _drop_unset(values: dict[str, Any]) -> dict[str, Any]:
@@ -140,6 +148,7 @@ def _decode_labels(stored: dict[str, Any], folder: Path) -> Labels:
         suggested=tuple(place for place in stored.get("suggested", ()) if place in places),
         runners_up=tuple(_decode_runner_up(each, places) for each in stored.get("runners_up", ())),
         classes=classes,
+        attributes={kind: {**each} for kind, each in stored.get("attributes", {}).items()},
         labelled_by=stored.get("labelled_by"),
         editor=EditorState(
             tuple(editor.get("saved_edits", ())),
@@ -182,9 +191,8 @@ def decode_image(
         mask = masks.from_json(box["mask"], width, height) if box.get("mask") else None
         track = None if box.get("track") is None else int(box["track"])
         checked, attributes = bool(box.get("checked")), {**box.get("attributes", {})}
-        return Box(
-            int(box["object"]), xyxy, score, present, checked, mask, track, author, attributes
-        )
+        number, shape = int(box["object"]), box.get("shape") and read_shape(box["shape"])
+        return Box(number, xyxy, score, present, checked, mask, track, author, attributes, shape)
 
     image = LabelledImage(
         path=None if path is None else str(path),
@@ -200,6 +208,9 @@ def decode_image(
         needs_check=read_flag(stored, "needs_check"),
         split=None if stored.get("split") is None else str(stored["split"]),
         attributes={**stored.get("attributes", {})},
+        name=None if stored.get("name") is None else str(stored["name"]),
+        findings=[*map(read_finding, stored.get("findings", []))],
+        left_out=read_flag(stored, "left_out"),
         pixel_hash=str(stored.get("pixel_hash", "")),
         done_for=None if stored.get("done_for") is None else read_classes("done_for"),
         searched_for=read_classes("searched_for"),

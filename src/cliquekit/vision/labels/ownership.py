@@ -115,7 +115,8 @@ def hash_labels(labels: Labels) -> str:
     ]
     done = [(image.path, image.frame) for image in images if image.done]
     checked = [(*map(float, box.xyxy),) for image in images for box in image.boxes if box.checked]
-    return value_hash(labels.names, [*boxes, *done, *checked])
+    judged = [(i.path, f["kind"], f["state"]) for i in images for f in i.findings if "state" in f]
+    return value_hash(labels.names, [*boxes, *done, *checked, *judged])
 
 
 def has_untraced_edits(labels: Labels) -> bool:

@@ -10,6 +10,8 @@ from PIL import Image
 
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.labels.classes import Category, match_names
+from cliquekit.vision.labels.findings import Finding
+from cliquekit.vision.labels.shapes import Shape
 from cliquekit.vision.masks import RunLengths
 from cliquekit.vision.media.images import ImageRef
 
@@ -42,6 +44,8 @@ class Box:
         Who drew it. An own detector was learnt from this result, and `learn` skips its guesses.
     attributes : dict
         What other tools wrote about it, such as `difficult`.
+    shape : dict or None
+        From a data set: its `polygons`, `keypoints` or rotation.
     """
 
     object: int
@@ -53,10 +57,14 @@ class Box:
     track: int | None = None
     author: Author = "model"
     attributes: dict[str, Any] = field(default_factory=dict)
+    shape: Shape | None = field(default=None, repr=False)
 
     @property
     def is_ignored(self) -> bool:
         """Whether it is marked difficult or as a crowd, and so counts neither way."""
+        nested = self.attributes.get("attributes")  # where CVAT puts them
+        if isinstance(nested, dict) and nested.get("difficult") in (1, "1", "true"):
+            return True
         return bool(self.attributes.get("difficult") or self.attributes.get("iscrowd"))
 
 
@@ -96,6 +104,12 @@ class LabelledImage:
         The part of a data set that it belongs to, such as "val".
     attributes : dict
         What other tools wrote about it.
+    name : str or None
+        If it came with a data set, its file name there. An export hands it back under that.
+    findings : list of dict
+        Its labels that are probably wrong, from `audit`.
+    left_out : bool
+        Whether `export` and `learn` skip it, as they do once a person accepts it as a duplicate.
     checksum : str or None
         Of the boxes as cliquekit left them, by which an edit from outside is noticed. Empty if
         unknown, and None after an edit in the report, which marks all that it changes.
@@ -116,6 +130,9 @@ class LabelledImage:
     needs_check: bool = False
     split: str | None = None
     attributes: dict[str, Any] = field(default_factory=dict)
+    name: str | None = None
+    findings: list[Finding] = field(default_factory=list)
+    left_out: bool = False
     pixel_hash: str = field(default="", compare=False)
     done_for: tuple[int, ...] | None = field(default=None, compare=False)
     searched_for: tuple[int, ...] = field(default=(), compare=False)
@@ -125,6 +142,10 @@ class LabelledImage:
     @property
     def size(self) -> tuple[int, int]:
         return self.width, self.height
+
+    @property
+    def from_dataset(self) -> bool:
+        return self.name is not None
 
     def boxes_of(self, number: int) -> list[Box]:
         """Return the boxes of the class at this place in `Discovery.names`, present or not."""
@@ -192,6 +213,7 @@ class Labels:
     suggested: tuple[int, ...] = ()
     runners_up: tuple[RunnerUp, ...] = ()
     classes: list[Category] = field(default_factory=list, compare=False)
+    attributes: dict[str, dict[str, Any]] = field(default_factory=dict)
     labelled_by: Literal["discover", "detect"] | None = None
     editor: EditorState = field(default_factory=EditorState, repr=False)
 

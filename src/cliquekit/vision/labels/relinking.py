@@ -158,4 +158,5 @@ def _keep_human_work(image: LabelledImage, ref: ImageRef) -> LabelledImage:
         kept = move_boxes(kept, size)
     kept.width, kept.height = size
     kept.needs_check, kept.split, kept.attributes = needs_check, image.split, image.attributes
+    kept.name, kept.left_out = image.name, image.left_out
     return seal_image(kept)

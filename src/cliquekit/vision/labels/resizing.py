@@ -1,9 +1,12 @@
 """Moving an image's boxes along when the image is scaled or turned."""
 
 import math
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 
 from cliquekit.vision.labels.records import Box, LabelledImage
+from cliquekit.vision.labels.shapes import follow_box, move_shape
 
 # EXIF's orientations, by what it takes to turn the stored pixels upright.
 SWAPS_AXES, _FLIPS = (5, 6, 7, 8), ((2, 3, 6, 7), (3, 4, 7, 8))
@@ -14,16 +17,26 @@ def move_boxes(image: LabelledImage, size: tuple[int, int], orientation: int = 1
     """Return the image turned by an EXIF orientation, and then scaled to `size`, without masks."""
     axes = (1, 0) if orientation in SWAPS_AXES else (0, 1)
 
-    def move(box: Box) -> Box:
-        xyxy = [0.0] * 4
-        for axis, source in enumerate(axes):
-            low, high = (x * size[axis] / image.size[source] for x in box.xyxy[source::2])
-            is_flipped = orientation in _FLIPS[axis]
-            xyxy[axis::2] = (size[axis] - high, size[axis] - low) if is_flipped else (low, high)
-        return replace(box, xyxy=tuple(xyxy), mask=None)
+    def move_point(*point: float) -> list[float]:
+        scaled = (point[source] * size[n] / image.size[source] for n, source in enumerate(axes))
+        return [size[n] - at if orientation in _FLIPS[n] else at for n, at in enumerate(scaled)]
 
-    boxes, alternatives = [*map(move, image.boxes)], [*map(move, image.alternatives)]
-    return replace(image, width=size[0], height=size[1], boxes=boxes, alternatives=alternatives)
+    def move_corners(xyxy: Sequence[float]) -> list[float]:
+        one, other = move_point(*xyxy[:2]), move_point(*xyxy[2:])
+        return [*map(min, one, other), *map(max, one, other)]
+
+    def move(box: Box) -> Box:
+        xyxy = move_corners(box.xyxy)
+        shape = box.shape and move_shape(follow_box(box.shape, box.xyxy), xyxy, move_point)
+        return replace(box, xyxy=tuple(xyxy), mask=None, shape=shape)
+
+    moved = replace(image, width=size[0], height=size[1], findings=[*map(copy, image.findings)])
+    moved.boxes, moved.alternatives = [*map(move, image.boxes)], [*map(move, image.alternatives)]
+    for finding in moved.findings:
+        for key in ("xyxy", "new_xyxy"):
+            if key in finding:
+                finding[key] = move_corners(finding[key])
+    return moved
 
 
 def has_same_shape(size: tuple[int, int], other: tuple[int, int]) -> bool:

@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Executor
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -28,7 +28,11 @@ from cliquekit.vision.learning.training_set import TrainingSet, open_training_se
 from cliquekit.vision.learning.unlabelled import find_unlabelled
 from cliquekit.vision.learning.views import Scale, View, growth_for, scale_for, views_of
 from cliquekit.vision.media.images import ImageRef, identify
+from cliquekit.vision.models.few_shot.params import HeadParams
 from cliquekit.vision.result import Discovery
+
+if TYPE_CHECKING:
+    from cliquekit.vision.models.few_shot.sampling import LabelledView
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +54,7 @@ def learn(
     Parameters
     ----------
     labels : Discovery, str or path-like
-        A COCO file, a folder of VOC or YOLO files, a data.yaml, or a result or its file. An image
+        A result, or anything that `load` opens: COCO, VOC, YOLO, CVAT or labelme. An image
         that annotations list is fully labelled, unless it has no box and clearly shows objects.
         In a result, a `done` image is. Elsewhere checked boxes count, and the surest others.
     images : str, path-like or list, optional
@@ -110,26 +114,15 @@ def _fit_model(
     seed: int,
     callback: Callback | None,
 ) -> Model:
-    # 1. Choose how large the objects are to be seen.
+    # 1. Choose how large the objects are to be seen, and run the backbone on views of the images.
     tuned = params.DEFAULT
-    scale = scale_for(training.images, tuned.scale)
-    logger.info(
-        "Learning from %d images, at a long side of %d pixels.",
-        len(training.images),
-        scale.long_side,
-    )
+    scale, views, maps = extract_views(training, extractor, seed, callback)
 
-    # 2. Run the backbone on views of the images.
-    views, stage = [*views_of(training, scale, tuned.views, seed)], view_stage(scale.density)
-    refs, extractor = [identify(view.pixels) for view in views], extractor.with_stages([stage])
-    extractor.extract(refs, callback)
-    maps = [extractor.outputs(ref)[stage] for ref in refs]
-
-    # 3. Fit the head, and try it on each image that a fit has left out.
+    # 2. Fit the head, and try it on each image that a fit has left out.
     logger.info("Fitting and cross-validating.")
     weights, held_out = _fit_head(training, views, maps, scale, n_jobs and count_jobs(n_jobs), seed)
 
-    # 4. Turn its outputs into chances, choose the cut, and measure each class.
+    # 3. Turn its outputs into chances, choose the cut, and measure each class.
     calibration = calibrate(held_out, tuned.calibration)
     cut = round(cut_for(held_out, calibration, tuned.calibration), 3)
     complete = [image for image in held_out if image.is_complete]  # only they show every false box
@@ -153,6 +146,53 @@ def _fingerprint_image(ref: ImageRef, extractor: Extractor) -> list[str]:
     return list_fingerprints(ref, extractor.hash_pixels(ref))
 
 
+def extract_views(
+    training: TrainingSet, extractor: Extractor, seed: int, callback: Callback | None
+) -> tuple[Scale, list[View], list[Arrays]]:
+    """Choose the scale, draw the views, and return them with the backbone's maps."""
+    scale = scale_for(training.images, params.DEFAULT.scale)
+    n_images, long_side = len(training.images), scale.long_side
+    logger.info("Learning from %d images, at a long side of %d pixels.", n_images, long_side)
+    views, stage = (
+        [*views_of(training, scale, params.DEFAULT.views, seed)],
+        view_stage(scale.density),
+    )
+    refs, extractor = [identify(view.pixels) for view in views], extractor.with_stages([stage])
+    extractor.extract(refs, callback)
+    return scale, views, [extractor.outputs(ref)[stage] for ref in refs]
+
+
+def choose_fold(place: int, n_images: int) -> int:
+    """Neighbours stay together, since frames of a video would vouch for each other."""
+    return place * params.DEFAULT.head.n_folds // n_images
+
+
+def prepare_fit(
+    training: TrainingSet, views: list[View], maps: list[Arrays], scale: Scale
+) -> tuple[list["LabelledView"], int, int, int, HeadParams]:
+    """Return the arguments for fitting a head, apart from the seed."""
+    from cliquekit.vision.models.few_shot.sampling import LabelledView
+
+    tuned, n_images = params.DEFAULT, len(training.images)
+    labelled = [
+        LabelledView(
+            packed,
+            np.divide(view.pixels.size, scale.long_side),
+            view.objects,
+            view.ignored,
+            training.images[view.image].is_complete,
+            training.images[view.image].open_classes,
+            choose_fold(view.image, n_images),
+            view.zoom,
+            view.is_upright,
+            view.is_whole,
+        )
+        for view, packed in zip(views, maps, strict=True)
+    ]
+    n_boxes = int(tuned.head.n_boxes * growth_for(n_images, tuned.views))
+    return labelled, len(training.learnt), n_boxes, scale.long_side, tuned.head
+
+
 def _fit_head(
     training: TrainingSet,
     views: list[View],
@@ -164,29 +204,8 @@ def _fit_head(
     with needing_extra("vision"):
         from cliquekit.vision.models import hardware
         from cliquekit.vision.models.few_shot.fitting import fit_head
-        from cliquekit.vision.models.few_shot.sampling import LabelledView
-    tuned, n_images = params.DEFAULT, len(training.images)
-    labelled = [
-        LabelledView(
-            packed,
-            np.divide(view.pixels.size, scale.long_side),
-            view.objects,
-            view.ignored,
-            training.images[view.image].is_complete,
-            training.images[view.image].open_classes,
-            # Neighbours stay together, since frames of a video would vouch for each other.
-            view.image * tuned.head.n_folds // n_images,
-            view.zoom,
-            view.is_upright,
-            view.is_whole,
-        )
-        for view, packed in zip(views, maps, strict=True)
-    ]
-    n_boxes = int(tuned.head.n_boxes * growth_for(n_images, tuned.views))
     with hardware.using(n_jobs):
-        weights, predictions = fit_head(
-            labelled, len(training.learnt), n_boxes, scale.long_side, tuned.head, seed
-        )
+        weights, predictions = fit_head(*prepare_fit(training, views, maps, scale), seed)
     return weights, [
         held_out_image(
             Detections(xyxy, objectness, features=class_scores),

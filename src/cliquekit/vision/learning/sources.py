@@ -1,12 +1,9 @@
 """Which images and boxes to learn from, in a data set or in a result."""
 
-import json
 import logging
-import re
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -14,21 +11,23 @@ from typing import Any
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
-from cliquekit.vision.datasets.pairing import pair_images
-from cliquekit.vision.datasets.reading import read_dataset, select_splits
+from cliquekit.vision.datasets.opening import (
+    find_result,
+    follow_photos,
+    list_photos,
+    pair_with_photos,
+)
+from cliquekit.vision.datasets.reading import Annotations, read_dataset, select_splits
 from cliquekit.vision.labels import ownership
 from cliquekit.vision.labels.classes import Category
-from cliquekit.vision.labels.file import RESULT_NAME, read_labels
-from cliquekit.vision.labels.records import Box, LabelledImage, Labels
-from cliquekit.vision.labels.relinking import relink_images
+from cliquekit.vision.labels.file import read_labels
+from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image
 from cliquekit.vision.learning.training_set import Source
 from cliquekit.vision.media import finding
-from cliquekit.vision.media.images import ImageRef, identify
-from cliquekit.vision.media.photos import UnreadableError
+from cliquekit.vision.media.images import ImageRef
 
 logger = logging.getLogger(__name__)
 
-_IMAGE_FOLDER = re.compile(r"(?i)(jpeg)?images?|imgs?|photos|(train|val|valid|test)\d*")
 _SURE_SHARE = 0.75  # of the median score of a class's boxes
 
 
@@ -44,19 +43,12 @@ def list_sources(
             raise InputError(
                 f"labels must be a path or a Discovery, not {type(labels).__name__}"
             ) from None
-        if not _is_result(file := path / RESULT_NAME if path.is_dir() else path):
-            dataset, photos = read_dataset(path), [each for each in given if isinstance(each, Path)]
-            return _list_dataset(dataset, path, photos, splits), dataset.classes
+        if not (file := find_result(path)):
+            dataset = read_dataset(path)
+            return _list_dataset(dataset, given, splits), dataset.classes
         labels = read_labels(file)
-    labels = ownership.settle_marks(_choose_splits(labels, splits))
-    return _list_result(labels, given), labels.classes
-
-
-def _is_result(path: Path) -> bool:
-    """Tell a result by its keys, since Label Studio gives its COCO files the same name."""
-    with suppress(OSError, TypeError, ValueError):  # the reader of data sets reports those
-        return {"format", "names"} <= {*json.loads(path.read_bytes())}
-    return False
+    labels = follow_photos(_choose_splits(ownership.settle_marks(labels), splits), given)
+    return list_result_sources(labels), labels.classes
 
 
 def _choose_splits(labels: Labels, splits: Sequence[str]) -> Labels:
@@ -71,53 +63,21 @@ def _choose_splits(labels: Labels, splits: Sequence[str]) -> Labels:
 
 
 def _list_dataset(
-    dataset: Labels, path: Path, given: list[Path], splits: Sequence[str]
+    dataset: Annotations, given: list[finding.Source], splits: Sequence[str]
 ) -> list[Source]:
-    photos = [*filter(finding.is_photo, given or _find_photos_near(path, dataset))]
-    # All splits are paired, or an image could take the photo of its namesake in another one.
-    paired, chosen = pair_images(photos, dataset.images), _choose_splits(dataset, splits).images
-    paired_ids, chosen_ids = {*map(id, paired.values())}, {*map(id, chosen)}
-    missing = [str(image.path) for image in chosen if id(image) not in paired_ids]
-    if len(missing) == len(chosen):
-        raise InputError(
-            f"{path}: no photo has the name of an annotation ({listed(missing[:3])}). Give the "
-            "folder of the photos with --images"
-        )
-    if missing:
-        warnings.warn(f"these annotations have no photo: {listed(missing)}", stacklevel=4)
+    photos = list_photos(dataset, given)
+    wanted = [image for image in _choose_splits(dataset, splits).images if image.done]
+    paired, _ = pair_with_photos(dataset, photos, wanted, may_lack=bool(given))
     return [
         Source(ImageRef(photos[place]), image, may_be_unlabelled=not image.boxes)
-        for place, image in sorted(paired.items())
-        if id(image) in chosen_ids
+        for place, image in paired.items()
     ]
 
 
-def _find_photos_near(path: Path, dataset: Labels) -> list[Path]:
-    """List the photos among the labels, beside them, and in YOLO's twin folder."""
-    home = (path if path.is_dir() else path.parent).resolve()
-    folders, stated = [home], (Path(image.path or "") for image in dataset.images)
-    for folder in {each.parent for each in stated if each.suffix in (".txt", ".xml")}:
-        twin = re.sub(r"(.*/)labels(/|$)", r"\1images\2", folder.resolve().as_posix())
-        folders += [folder.resolve(), Path(twin)]
-    if re.match("(?i)annot|label|xml", home.name):
-        folders += [each for each in home.parent.iterdir() if _IMAGE_FOLDER.fullmatch(each.name)]
-    below = (
-        finding.files_below(each, skip_exports=True) for each in filter(Path.is_dir, {*folders})
-    )
-    files = sorted({file for each in below for file in each if finding.is_photo(file)})
-    # Masks have their photos' stems too, but lie elsewhere.
-    usual = {file for file in files if _IMAGE_FOLDER.fullmatch(file.parent.name)}
-    stems = {file.stem for file in usual}
-    return [file for file in files if file in usual or file.stem not in stems]
-
-
-def _list_result(labels: Labels, given: list[finding.Source]) -> list[Source]:
+def list_result_sources(labels: Labels) -> list[Source]:
     """Take a person's boxes, and a model's surest ones. A correction thus never costs an image."""
-    refs = []
-    for source in given:
-        with suppress(UnreadableError):
-            refs.append(identify(source))
-    pairs = [(ref, ownership.mark_checked(image)) for ref, image in relink_images(labels, refs)]
+    images = (image for image in labels.images if not image.left_out)
+    pairs = [(locate_image(labels, image), ownership.mark_checked(image)) for image in images]
     if changed := [str(ref) for ref, image in pairs if image.needs_check]:
         warnings.warn(
             f"left out {listed(changed)}, until they are checked and marked done", stacklevel=4
@@ -137,7 +97,8 @@ def _list_result(labels: Labels, given: list[finding.Source]) -> list[Source]:
         boxes += ownership.list_rejected(image)
         is_of_use = image.done_for is not None or not all(box.is_ignored for box in boxes)
         if is_of_use and not image.needs_check:
-            sources.append(Source(ref, replace(image, boxes=boxes)))
+            is_doubtful = image.from_dataset and not boxes
+            sources.append(Source(ref, replace(image, boxes=boxes), is_doubtful))
     if n_unchecked := sum(not ownership.has_human_work(each.image) for each in sources):
         logger.info("In %d images that nobody has checked, the surest boxes count.", n_unchecked)
     return sources

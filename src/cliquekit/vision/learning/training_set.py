@@ -117,6 +117,7 @@ def _open_sources(sources: Sequence[Source], faults: Faults) -> Iterator[Source]
             faults[f"skipped ({pixels})"].append(str(source.ref))
             continue
         image, usable = fit_to_photo(source.image, source.ref.path, pixels.size, faults), []
+        faults.add_broken(image)
         for box in image.boxes:
             fault, is_usable = _check_box(box, *pixels.size)
             if fault:

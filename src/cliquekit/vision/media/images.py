@@ -13,7 +13,7 @@ from PIL import Image
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import file_hash, value_hash
-from cliquekit.vision.media import finding, jpeg, packets, photos, stacks, video
+from cliquekit.vision.media import finding, metadata, packets, photos, stacks, video
 from cliquekit.vision.media.photos import UnreadableError
 
 Identity = tuple[str, int | None]
@@ -77,7 +77,7 @@ def hash_pixels(path: Path) -> PixelHash:
         if finding.is_video(path):
             return value_hash(packets.hash_packets(path), video.first_display(path))
         if photos.is_jpeg(path):  # its compressed data is much quicker to hash than its pixels
-            data = jpeg.strip_metadata(path.read_bytes(), keep_headers=False)
+            data = metadata.strip_jpeg(path.read_bytes(), keep_headers=False)
             return f"{value_hash(data)}-{photos.read_orientation(path)}"
         pages = stacks.decode_pages(path, [*range(stacks.count_pages(path))])
         hashes = [isinstance(p, Image.Image) and value_hash(p.size, p.tobytes()) for p in pages]

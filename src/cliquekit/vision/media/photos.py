@@ -72,7 +72,7 @@ class Reader:
 
     def _opening(self, number: int, place: int) -> ImageFile.ImageFile:
         if number == len(self._openings):
-            self._openings.append(_open(self._path))
+            self._openings.append(open_photo(self._path))
         image = self._openings[number]
         if place:  # an animation or a HEIC may open at another image than its first
             image.seek(place)
@@ -92,14 +92,14 @@ def decode(source: Path | Image.Image, place: int = 0) -> Image.Image:
 
 def is_deep(path: Path) -> bool:
     """Whether the header tells of more than 8 bits a channel."""
-    with suppress(*DECODER_ERRORS), _open(path) as image:
+    with suppress(*DECODER_ERRORS), open_photo(path) as image:
         return image.mode.startswith(("I", "F")) or deep_colour.is_deep(image)
     return False
 
 
 def upright_size(path: Path, place: int) -> tuple[int, int]:
     """From a JPEG's header. Other formats have their own ways to turn, so they are decoded."""
-    with _giving_reasons(path), _open(path) as image:
+    with _giving_reasons(path), open_photo(path) as image:
         if image.format in ("JPEG", "MPO"):
             is_turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
             return (image.height, image.width) if is_turned else image.size
@@ -108,7 +108,7 @@ def upright_size(path: Path, place: int) -> tuple[int, int]:
 
 def decode_small(path: Path, place: int, shrinking: float) -> Image.Image:
     """Smaller by up to that factor, where that is quicker."""
-    with _giving_reasons(path), _open(path) as image:
+    with _giving_reasons(path), open_photo(path) as image:
         if image.format in ("JPEG", "MPO"):
             image.draft(None, (ceil(image.width / shrinking), ceil(image.height / shrinking)))
             return _upright_rgb(image)
@@ -116,13 +116,13 @@ def decode_small(path: Path, place: int, shrinking: float) -> Image.Image:
 
 
 def is_jpeg(path: Path) -> bool:
-    with _giving_reasons(path), _open(path) as image:
+    with _giving_reasons(path), open_photo(path) as image:
         return image.format in ("JPEG", "MPO")
 
 
 def read_orientation(path: Path) -> int:
     """Return the EXIF orientation, which is 1 for an upright photo and for any other file."""
-    with suppress(InputError, *DECODER_ERRORS), _open(path) as image:
+    with suppress(InputError, *DECODER_ERRORS), open_photo(path) as image:
         orientation = image.getexif().get(ExifTags.Base.Orientation)
         return int(orientation) if orientation in _TURNS else 1
     return 1
@@ -130,7 +130,7 @@ def read_orientation(path: Path) -> int:
 
 def is_plain_jpeg(path: Path) -> bool:
     """Whether every program would decode this readable photo to the same pixels."""
-    with _open(path) as image:
+    with open_photo(path) as image:
         is_upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1
         return image.format in ("JPEG", "MPO") and image.mode == "RGB" and is_upright
 
@@ -166,7 +166,7 @@ def _giving_reasons(path: Path) -> Iterator[None]:
         raise UnreadableError(getattr(error, "strerror", None) or reason or "damaged") from error
 
 
-def _open(path: Path) -> ImageFile.ImageFile:
+def open_photo(path: Path) -> ImageFile.ImageFile:
     """Pillow's own limit is below a 200-megapixel phone, and holds for the whole process.
 
     It stays raised only for a photo that needs it, since loading and cropping check it again.

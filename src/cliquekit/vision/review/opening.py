@@ -1,7 +1,7 @@
 """From what the user gave to the result file that the editor works on."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +12,14 @@ from PIL import Image
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision import runs
+from cliquekit.vision.datasets.layout import is_mask
+from cliquekit.vision.datasets.opening import (
+    check_is_free,
+    find_result,
+    follow_photos,
+    open_dataset,
+)
+from cliquekit.vision.datasets.reading import NoAnnotationsError, read_dataset
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.labels.file import RESULT_NAME, read_labels, write_labels
 from cliquekit.vision.labels.records import Settings
@@ -24,18 +32,24 @@ logger = logging.getLogger(__name__)
 
 @contextmanager
 def opened(
-    given: Path, out: Path | None, fps: float | None, extractor: Extractor
+    given: Path,
+    out: Path | None,
+    fps: float | None,
+    extractor: Extractor,
+    images: Sequence[Path] = (),
 ) -> Iterator[Path]:
     """Yield the result's file, which no other editor may open meanwhile."""
     if not given.exists():
         raise InputError(f"{given}: no such file or folder. Check the path")
-    source = given / RESULT_NAME if given.is_dir() else given
-    is_result = source.is_file() and not _is_media(source)
-    if not (out or is_result):
+    source = None if _is_media(given) else find_result(given)
+    if not (home := out / RESULT_NAME if out else source):
         raise InputError(
-            f"{given} holds no {RESULT_NAME}. To label photos, give a folder for the labels with -o"
+            f"{given} holds no result. To label photos or correct a data set, give a folder for "
+            "the labels with -o"
         )
-    path = (out / RESULT_NAME if out else source).resolve()
+    if out:
+        check_is_free(out)
+    path = home.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(path.with_name(f".{path.name}.lock")).acquire(timeout=0)
@@ -44,13 +58,35 @@ def opened(
             f"{path} is open in another cliquekit review. Use the address that it printed"
         ) from None
     with lock:
-        if not is_result or (out and out.resolve() == given.resolve() and _has_photos(given)):
-            _add_photos(given, path, fps, extractor)
+        photos = finding.collect(images)
+        if source and path == source.resolve():
+            if out and out.resolve() == given.resolve() and _has_photos(given):
+                _add_photos(given, path, fps, extractor)
         elif not path.exists():
-            write_labels(read_labels(source), path)
-        elif path != source.resolve():
-            logger.info("Going on with %s. To start from %s again, give another -o.", path, source)
+            _start_result(given, photos, path, fps, extractor)
+        elif source or not (given.is_dir() or _is_media(given)):
+            logger.info("Going on with %s. To start from %s again, give another -o.", path, given)
+        elif _has_photos(given) or not images:
+            _add_photos(given, path, fps, extractor)
+        if images:
+            write_labels(follow_photos(read_labels(path), photos), path)
         yield path
+
+
+def _start_result(
+    given: Path, photos: list[finding.Source], path: Path, fps: float | None, extractor: Extractor
+) -> None:
+    """Copy a result or a data set to `path`. Photos without labels give a result with no boxes."""
+    if source := None if _is_media(given) else find_result(given):
+        return write_labels(read_labels(source), path)
+    if not _is_media(given):
+        try:
+            dataset = read_dataset(given, skip_exports=True)
+            return write_labels(open_dataset(dataset, photos), path)
+        except NoAnnotationsError:
+            if not given.is_dir():
+                raise
+    return _add_photos(given, path, fps, extractor)
 
 
 def _add_photos(given: Path, path: Path, fps: float | None, extractor: Extractor) -> None:
@@ -60,10 +96,13 @@ def _add_photos(given: Path, path: Path, fps: float | None, extractor: Extractor
     if fps is not None:
         settings["fps"] = runs.check_fps(fps)
     # Reading every file again would slow each start.
-    listing = value_hash(settings["fps"], *map(_stamp_of, finding.collect(given)))
+    files = finding.collect(given)
+    if kept and kept.attributes:  # a data set may hold masks and plots too
+        files = [f for f in files if not (isinstance(f, Path) and is_mask(f, given.resolve()))]
+    listing = value_hash(settings["fps"], *map(_stamp_of, files))
     if kept and kept.editor.listing == listing:
         return
-    run = runs.Run(given, kept, settings["fps"] or float("inf"), extractor)
+    run = runs.Run(files, kept, settings["fps"] or float("inf"), extractor)
     new = [entry for entry in run.entries if entry.image is None]
     sizes = _read_sizes([entry.ref for entry in new])
     for entry, size in zip(runs.with_notices(new, "Opened %d of %d images."), sizes, strict=True):
@@ -83,7 +122,7 @@ def _has_photos(folder: Path) -> bool:
 
 
 def _is_media(path: Path) -> bool:
-    return finding.is_photo(path) or finding.is_video(path)
+    return (finding.is_photo(path) or finding.is_video(path)) and not path.is_dir()
 
 
 def _stamp_of(source: finding.Source) -> object:

@@ -4,7 +4,7 @@ import asyncio
 import errno
 import secrets
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -49,10 +49,16 @@ class Server:
 
 @contextmanager
 def server_for(
-    given: Path, out: Path | None, port: int | None, fps: float | None, options: Options
+    given: Path,
+    out: Path | None,
+    port: int | None,
+    fps: float | None,
+    options: Options,
+    images: Sequence[Path] = (),
 ) -> Iterator[Server]:
     extractor = Extractor([], Cache(options.cache_dir), Resources(options.device))
-    with opening.opened(given, out, fps, extractor) as path, _listener(path, port) as listener:
+    opened = opening.opened(given, out, fps, extractor, images)
+    with opened as path, _listener(path, port) as listener:
         jobs, store = Jobs(), Store(path)
         if _has_newer_photo(store):
             store.relink()

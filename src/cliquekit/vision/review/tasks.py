@@ -128,7 +128,7 @@ def export(labels: Labels, folder: Path, asked: dict[str, Any], send: Send) -> s
         raise InputError("no image is done yet for every class")
     # The others stay in the list, without boxes, since MOT numbers photos by their places.
     images = [
-        image if chosen else replace(image, boxes=[], done=False, needs_check=False)
+        image if chosen else replace(image, left_out=True, needs_check=False)
         for image, chosen in zip(labels.images, is_chosen, strict=True)
     ]
     n_exported = Discovery(**vars(replace(labels, images=images))).export(

@@ -38,6 +38,45 @@ def fit_head(
     params: HeadParams,
     seed: int,
 ) -> tuple[Arrays, list[HeldOut]]:
+    """Fit the head to all views, and try each whole image on a fit without its fold."""
+    fit, integrals_of_view = _prepare_fit(views, n_classes, n_boxes, long_side, params, seed)
+    held_out = []
+    folds = {view.fold for view in views}
+    for fold in sorted(folds) if len(folds) > 1 else ():
+        without = Head(fit.weights(fit.folds != fold))
+        for view, integrals in zip(views, integrals_of_view, strict=True):
+            if view.is_whole and view.fold == fold:
+                found = without(integrals, view.extent.tolist())
+                held_out.append(HeldOut(view, *map(tensors.as_array, found[:3])))
+    weights = fit.weights(fit.folds >= 0)
+    return {name: tensors.as_array(values) for name, values in weights.items()}, held_out
+
+
+def fit_folds(
+    views: Sequence[LabelledView],
+    n_classes: int,
+    n_boxes: int,
+    long_side: int,
+    params: HeadParams,
+    seed: int,
+) -> dict[int, Arrays]:
+    """Fit a head without each fold."""
+    fit, _ = _prepare_fit(views, n_classes, n_boxes, long_side, params, seed)
+    return {
+        fold: {name: tensors.as_array(v) for name, v in fit.weights(fit.folds != fold).items()}
+        for fold in sorted({view.fold for view in views})
+    }
+
+
+def _prepare_fit(
+    views: Sequence[LabelledView],
+    n_classes: int,
+    n_boxes: int,
+    long_side: int,
+    params: HeadParams,
+    seed: int,
+) -> tuple["_Fit", list[head.IntegralMaps]]:
+    """Sample the boxes to fit to, and compute their kernels."""
     random = np.random.default_rng(seed)
     anchors, log_shares = statistics.anchors_of(views, long_side, params)
     shared = statistics.components_of(views, params, random)
@@ -63,17 +102,7 @@ def fit_head(
         is_likely = classes.scores(samples.rows(is_open)) > params.max_open_class_score
         is_doubtful[is_open] = (is_likely & samples.possible_classes[is_open]).any(dim=1)
 
-    fit = _Fit(samples.rows(~is_doubtful), views, classes, shared, params)
-    held_out = []
-    folds = {view.fold for view in views}
-    for fold in sorted(folds) if len(folds) > 1 else ():
-        without = Head(fit.weights(fit.folds != fold))
-        for view, integrals in zip(views, integrals_of_view, strict=True):
-            if view.is_whole and view.fold == fold:
-                found = without(integrals, view.extent.tolist())
-                held_out.append(HeldOut(view, *map(tensors.as_array, found[:3])))
-    weights = fit.weights(fit.folds >= 0)
-    return {name: tensors.as_array(values) for name, values in weights.items()}, held_out
+    return _Fit(samples.rows(~is_doubtful), views, classes, shared, params), integrals_of_view
 
 
 def _objectness_of(samples: Samples, params: HeadParams) -> Tensor:

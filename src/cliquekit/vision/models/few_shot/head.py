@@ -144,15 +144,25 @@ class Head(nn.Module):
     def forward(self, integrals: IntegralMaps, span: Sequence[float]) -> Predictions:
         weights = dict(self.named_buffers())
         xyxy, _ = _promising(*propose(weights, integrals, self._anchors, span), _MIN_PROPOSALS)
-        for _ in range(_N_MOVES):
-            deltas = _predict(weights, "box", features_of(integrals, xyxy), self._n_near)[:, 1:]
-            xyxy = regions.moved(xyxy, deltas)
-        features = features_of(integrals, xyxy)
-        objectness = _predict(weights, "box", features)[:, 0]
+        xyxy = self.refine(integrals, xyxy)
+        features, objectness = self.score(integrals, xyxy)
         # Whatever their classes, so that these compete for each object.
         kept = nms(xyxy, objectness, self._nms_iou)
         class_scores = _predict(weights, "class", features[1:])
         return Predictions(xyxy[kept], objectness[kept], class_scores[kept], features.means[kept])
+
+    def refine(self, integrals: IntegralMaps, xyxy: Tensor) -> Tensor:
+        """Move each box towards the object that it is near."""
+        weights = dict(self.named_buffers())
+        for _ in range(_N_MOVES):
+            deltas = _predict(weights, "box", features_of(integrals, xyxy), self._n_near)[:, 1:]
+            xyxy = regions.moved(xyxy, deltas)
+        return xyxy
+
+    def score(self, integrals: IntegralMaps, xyxy: Tensor) -> tuple[Features, Tensor]:
+        """Return the boxes' features and their objectness."""
+        features = features_of(integrals, xyxy)
+        return features, _predict(dict(self.named_buffers()), "box", features)[:, 0]
 
 
 def _predict(

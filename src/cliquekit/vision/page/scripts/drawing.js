@@ -24,6 +24,7 @@ export function stateOf(result, place) {
   const image = result.images[place];
   const badge = (state = "", text = state) => html("span", { className: `state ${state}` }, text);
   const open = openClassesOf(result, image);
+  if (image.left_out) return badge("check", "left out");
   if (image.needs_check && !image.done) return badge("check", "photo changed: check it");
   if (open.length)
     return badge("check", `check for ${open.length > 1 ? "new classes" : `“${open[0]}”`}`);

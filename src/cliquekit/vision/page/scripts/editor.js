@@ -37,6 +37,9 @@ export class Editor {
   selected = null;
   /** The selected box's corners. They outlast an edit, which makes all records anew. */
   #wanted = "";
+  onDraw = () => {};
+  /** @type {{ marked?: number[], suggested?: Box }} */
+  #finding = {};
   #layers = new Layers(this.viewport);
   #gestures = new Gestures(this, this.viewport);
   #store;
@@ -170,6 +173,14 @@ export class Editor {
     control("delete-box").disabled = !this.selected;
     this.#drawOffers();
     this.say(this.#status(present.length));
+    this.onDraw();
+  }
+
+  /** @type {(marked?: number[], suggested?: Box) => void} Point out a finding, and its fix. */
+  mark(marked, suggested) {
+    if (!marked && !this.#finding.marked) return;
+    this.#finding = { marked, suggested };
+    this.drawOverlay();
   }
 
   /** @param {{ xyxy?: number[], hovered?: Box, crosshair?: number[] }} pointer `xyxy` is a drag's. */
@@ -180,6 +191,7 @@ export class Editor {
     const hovered = pointer.hovered === this.selected ? undefined : pointer.hovered;
     this.#layers.drawOverlay({
       ...pointer,
+      ...this.#finding,
       hovered,
       selected: xyxy ? { ...base, xyxy, mask: undefined } : this.selected,
     });

@@ -134,7 +134,12 @@ function takeBoxes(draft, step) {
       (!other.checked && other.present && box.present && other.object === box.object)) &&
     iou(box.xyxy, other.xyxy) > SAME_IOU;
   kept = kept.filter((box) => box.checked || !added.some((other) => givesWay(box, other)));
-  const changed = withBoxes(image, [...kept, ...added]);
+  const changed = { ...withBoxes(image, [...kept, ...added]), ...step.set };
+  changed.findings &&= changed.findings.map((each, index) =>
+    index === step.finding?.index && each.kind === step.finding.kind
+      ? { ...each, state: step.finding.state }
+      : each,
+  );
   const hasChanged =
     step.image.hash && ![image.pixel_hash, image.content].includes(step.image.hash);
   if (hasChanged) {
@@ -187,9 +192,17 @@ function renumber(draft, classes, heirOf = (name) => name) {
 /** @type {(result: Result, step: Step) => Edit} */
 function inverseOfStep(result, step) {
   if (step.kind === "boxes") {
-    const image = step.done === undefined ? undefined : result.images[placeOf(result, step)];
-    const doneFor = image?.done_for?.map((number) => result.names[number]);
-    return [{ ...step, remove: step.add, add: step.remove, done: image?.done, doneFor }];
+    const image = result.images[placeOf(result, step)];
+    const undoing = { ...step, remove: step.add, add: step.remove };
+    if (!image) return [];
+    if (step.done !== undefined) {
+      undoing.done = image.done;
+      undoing.doneFor = image.done_for?.map((number) => result.names[number]);
+    }
+    if (step.set) undoing.set = { split: image.split ?? null, left_out: !!image.left_out };
+    if (step.finding)
+      undoing.finding = { ...step.finding, state: image.findings?.[step.finding.index]?.state };
+    return [undoing];
   }
   const { name } = step;
   if (step.kind === "add class") return [{ kind: "remove class", name, ifUnused: true }];

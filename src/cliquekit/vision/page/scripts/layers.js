@@ -11,11 +11,21 @@ import { pathOf } from "page/masks.js";
 const FONT_SIZE = 13;
 const LETTER_WIDTH = 7.5;
 const HANDLE = 4;
+const MARKED_MARGIN = 22;
 const MAX_LABELS = 40; // more would hide the picture
 
 /** @param {Box} box */
-const shading = ({ mask, present, object }) =>
-  mask && present ? [svg("path", { class: "mask", d: pathOf(mask), fill: colourOf(object) })] : [];
+function shading({ mask, shape, xyxy, present, object }) {
+  const fill = colourOf(object);
+  if (!present) return [];
+  if (mask) return [svg("path", { class: "mask", d: pathOf(mask), fill })];
+  if (!shape?.polygons) return [];
+  const [old, now] = [sidesOf(shape.xyxy), sidesOf(xyxy)];
+  /** @type {(at: number, n: number) => number} */
+  const stretch = (at, n) => xyxy[n % 2] + ((at - shape.xyxy[n % 2]) * now[n % 2]) / old[n % 2];
+  const d = shape.polygons.map((points) => `M${points.map(stretch).join(" ")}z`).join("");
+  return [svg("path", { class: "mask", d, fill })];
+}
 
 export class Layers {
   #viewport;
@@ -39,13 +49,15 @@ export class Layers {
     this.#drawLabels();
   }
 
-  /** @param {{ selected?: Box | null, hovered?: Box, crosshair?: number[] }} parts */
-  drawOverlay({ selected, hovered, crosshair }) {
+  /** @param {{ selected?: Box | null, hovered?: Box, crosshair?: number[], marked?: number[], suggested?: Box }} parts */
+  drawOverlay({ selected, hovered, crosshair, marked, suggested }) {
     const parts = [hovered, selected].flatMap((box) => {
       if (!box) return [];
       const tint = rectangle(box.xyxy, { class: "tint" });
       return [tint, ...(box === selected ? shading(box) : []), outline(box), this.#label(box)];
     });
+    if (marked) parts.unshift(this.#dimAround(marked));
+    if (suggested) parts.push(outline(suggested), this.#caption(suggested));
     if (selected) parts.push(...this.#handles(selected.xyxy));
     if (crosshair) {
       const [[x, y], [left, top, right, bottom]] = [crosshair, this.#viewport.corners];
@@ -53,6 +65,24 @@ export class Layers {
       parts.push(svg("line", { x1: x, x2: x, y1: top, y2: bottom }));
     }
     byId("overlay").replaceChildren(...parts);
+  }
+
+  /** @param {number[]} xyxy Darken all but this box and its surround. */
+  #dimAround(xyxy) {
+    const margin = MARKED_MARGIN / this.#viewport.scale;
+    const hole = xyxy.map((at, n) => at + (n < 2 ? -margin : margin));
+    const frames = [this.#viewport.corners, hole].map(
+      ([a, b, c, d]) => `M${a} ${b}H${c}V${d}H${a}z`,
+    );
+    return svg("path", { class: "dim", d: frames.join("") });
+  }
+
+  /** @param {Box} box A fix's class goes below its box, where the label's own cannot hide it. */
+  #caption({ xyxy, object }) {
+    const size = FONT_SIZE / this.#viewport.scale;
+    const y = Math.min(xyxy[3] + 1.2 * size, this.#viewport.corners[3] - size / 3);
+    const transform = `translate(${xyxy[0]} ${y}) scale(${size / FONT_SIZE})`;
+    return svg("text", { transform, fill: colourOf(object) }, `→ ${this.#names[object]}`);
   }
 
   #drawLabels() {

@@ -7,6 +7,7 @@ import { Crops } from "page/crops.js";
 import { byId, control, dialog, download } from "page/dom.js";
 import { Editor } from "page/editor.js";
 import { placeOf } from "page/edits.js";
+import { Findings } from "page/findings.js";
 import { Grid } from "page/grid.js";
 import { listenToKeys } from "page/keys.js";
 import { messageOf, showSaving } from "page/notices.js";
@@ -38,7 +39,8 @@ class Page {
     this.classes = new Classes(store);
     this.editor = new Editor(store, pictures, queue, this.classes);
     this.runnersUp = new RunnersUp(store, pictures);
-    this.panels = [this.classes, this.runnersUp];
+    this.findings = new Findings(store, pictures, this.editor);
+    this.panels = [this.classes, this.runnersUp, this.findings];
     const [grid, crops] = [new Grid(store, pictures, queue), new Crops(store, pictures)];
     this.#views = { grid, editor: this.editor, crops };
     this.classes.onChoice = (name) => {
@@ -73,11 +75,13 @@ class Page {
       c: () => (location.hash = "crops"),
       l: () => byId("learn")?.click(),
       "?": () => byId("show-keys").click(),
+      ...this.findings.shortcuts,
     };
     listenToKeys(() => ({ ...shortcuts, ...this.classes.shortcuts, ...this.#view.shortcuts }));
     store.addEventListener("change", () => this.#draw());
     addEventListener("hashchange", () => this.#follow());
-    this.#follow();
+    const isAudited = this.findings.open.some(({ finding }) => finding.kind !== "broken");
+    this.#follow(location.hash || (isAudited ? "#findings" : ""));
   }
 
   get #view() {
@@ -85,8 +89,8 @@ class Page {
   }
 
   /** Show the view that the address names. */
-  #follow() {
-    const [name] = location.hash.slice(1).split("/");
+  #follow(address = location.hash) {
+    const [name] = address.replace("findings", "editor").slice(1).split("/");
     this.#name =
       Object.hasOwn(this.#views, name) && this.#store.result.images.length ? name : "grid";
     for (const each of Object.keys(this.#views)) {
@@ -94,6 +98,7 @@ class Page {
       byId(`to-${each}`).ariaCurrent = each === this.#name ? "page" : null;
     }
     if (this.#view === this.editor) this.editor.enter();
+    if (address === "#findings") this.findings.show(this.findings.open[0]);
     this.#draw();
   }
 

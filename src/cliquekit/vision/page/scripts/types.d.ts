@@ -8,6 +8,36 @@ interface Box {
   mask?: Mask;
   track?: number;
   author?: "person" | "model" | "own detector";
+  /** The polygons are for the corners `xyxy`, and stretch along with the box. */
+  shape?: { xyxy: number[]; polygons?: number[][] };
+}
+
+interface Finding {
+  kind:
+    | "missing_box"
+    | "spurious_box"
+    | "wrong_class"
+    | "loose_box"
+    | "duplicate_box"
+    | "duplicate_image"
+    | "leak"
+    | "broken";
+  score: number;
+  xyxy?: number[];
+  class_id?: number;
+  new_xyxy?: number[];
+  new_class_id?: number;
+  new_split?: string;
+  other?: string;
+  reason?: string;
+  state?: "accepted" | "dismissed";
+}
+
+/** A finding, with the place of its image and its place among that one's findings. */
+interface OpenFinding {
+  place: number;
+  index: number;
+  finding: Finding;
 }
 
 interface Mask {
@@ -27,6 +57,9 @@ interface LabelledImage {
   done_for?: number[];
   searched_for: number[];
   needs_check?: boolean;
+  split?: string | null;
+  left_out?: boolean;
+  findings?: Finding[];
   content: string;
   pixel_hash?: string;
   checksum: string | null;
@@ -80,6 +113,9 @@ interface BoxStep {
   done?: boolean;
   /** The classes that the image is then done for. */
   doneFor?: string[];
+  set?: Pick<LabelledImage, "split" | "left_out">;
+  /** The new state of one of the image's findings. */
+  finding?: Pick<Finding, "kind" | "state"> & { index: number };
 }
 
 /** What an undo needs to bring a class back as it was. */

@@ -1,10 +1,11 @@
 /** The editor's picture, with zoom and pan. It fires "change". */
 
 import { byId, html } from "page/dom.js";
-import { clamp } from "page/geometry.js";
+import { clamp, sidesOf } from "page/geometry.js";
 
 const MAX_SCALE = 40;
 const MARGIN = 24; // on the screen, so that a drag can start outside the image
+const FRAME_SIDES = 4; // of the box, around which `frame` zooms in
 const N_KEPT_PICTURES = 6;
 
 export class Viewport extends EventTarget {
@@ -96,6 +97,19 @@ export class Viewport extends EventTarget {
     if (xyxy.every((value, n) => (n < 2 ? value >= corners[n] : value <= corners[n]))) return;
     this.#set(
       this.scale,
+      [0, 1].map((axis) => (xyxy[axis] + xyxy[axis + 2]) / 2),
+    );
+  }
+
+  /** @param {number[]} xyxy Zoom in on a box, and keep enough around it to judge it by. */
+  frame(xyxy) {
+    this.#measure();
+    const scales = sidesOf(xyxy).map(
+      (side, axis) =>
+        this.#room[axis] / Math.max(FRAME_SIDES * side, this.#size[axis] / FRAME_SIDES),
+    );
+    this.#set(
+      Math.min(...scales),
       [0, 1].map((axis) => (xyxy[axis] + xyxy[axis + 2]) / 2),
     );
   }

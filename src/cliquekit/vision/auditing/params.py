@@ -1,0 +1,32 @@
+"""The constants of `audit`. benchmarks/audit.py measures a change."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class AuditParams:
+    # The share of boxes that are expected to have each fault, before the images are looked at.
+    missing_share: float = 0.03
+    misnamed_share: float = 0.02
+    loose_share: float = 0.02
+    spurious_share: float = 0.005
+    min_score: float = 0.02  # of a finding that is listed
+
+    # Made-up loose boxes, from which the real ones are learnt: the log of a side's change, the
+    # share that grow, and the most that they shift, in their own sides.
+    stretch: tuple[float, float] = (0.2, 0.55)
+    grown_share: float = 0.75
+    shift: float = 0.12
+
+    max_rows: int = 4000  # that a kernel machine is fitted to; time grows with the cube
+    ridge: float = 0.3
+    size_weight: float = 0.3  # of a box's log sides, beside its features
+    min_boxes: int = 3  # of a class, in the other folds, before a box can be called misnamed
+
+    # A score rises from a half to 1 between these IoUs of two boxes, and from 0 to 1 between these
+    # correlations of two images.
+    duplicate_ious: tuple[float, float] = (0.8, 0.95)
+    duplicate_correlations: tuple[float, float] = (0.95, 1.0)
+
+
+DEFAULT = AuditParams()

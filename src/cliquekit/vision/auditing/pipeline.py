@@ -1,0 +1,130 @@
+"""`audit`, step by step: labels, predictions from fits that left each image out, findings."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cliquekit.vision import boxes, runs
+from cliquekit.vision.auditing import params
+from cliquekit.vision.auditing.duplicates import find_duplicate_boxes, find_duplicate_images
+from cliquekit.vision.auditing.judging import Judge
+from cliquekit.vision.auditing.probing import probe_images
+from cliquekit.vision.datasets.opening import check_is_free, follow_photos
+from cliquekit.vision.features.cache import Cache
+from cliquekit.vision.features.extraction import Extractor
+from cliquekit.vision.labels.findings import Finding
+from cliquekit.vision.labels.records import INTERRUPTED, LabelledImage, Labels, locate_image
+from cliquekit.vision.media import finding as media
+from cliquekit.vision.result import Discovery, load
+
+logger = logging.getLogger(__name__)
+
+
+def audit(
+    dataset: Discovery | str | os.PathLike[str],
+    images: Any = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    device: str = "auto",
+    cache_dir: str | os.PathLike[str] | None = None,
+    n_jobs: int | None = None,
+    seed: int | None = 0,
+    callback: Callable[[int, int], object] | None = None,
+) -> list[dict[str, Any]]:
+    """Find the labels of a data set that are probably wrong. It needs no model of yours.
+
+    Parameters
+    ----------
+    dataset : Discovery, str or path-like
+        A result, or anything that `load` opens. It is not changed.
+    images : str, path-like or list, optional
+        Where the photos are, as for `load`.
+    out : str or path-like, optional
+        A folder in which to save the labels with their findings, for `cliquekit review`.
+    device, cache_dir, n_jobs, seed, callback
+        As for `learn`.
+
+    Returns
+    -------
+    list of dict
+        The findings, the likeliest first. Each has its `kind`, the path of its `image`, a `score`
+        from 0 to 1 and, if it is about a box, `xyxy`. Those that a person has judged are left out.
+
+    Raises
+    ------
+    InputError
+        If the data set cannot be opened.
+    ModelError
+        If a network cannot be downloaded.
+
+    Examples
+    --------
+    >>> from cliquekit import vision
+    >>> result = vision.discover("photos/")
+    >>> result.images[0].boxes *= 2
+    >>> [(each["kind"], each["image"]) for each in vision.audit(result)][0]
+    ('duplicate_box', '0.png')
+    """
+    seed, resources = runs.check_seed(seed), runs.check_resources(device, n_jobs, None)
+    if out is not None:
+        check_is_free(Path(out).expanduser())
+    given = dataset if isinstance(dataset, Discovery) else load(dataset, images)
+    labels = follow_photos(given, media.collect(images) if given is dataset and images else [])
+    extractor, tuned = Extractor([], Cache(cache_dir), resources), params.DEFAULT
+    chosen = [image for image in labels.images if _is_audited(image)]
+
+    # 1. Compare each image's labels with the predictions of a fit that left it out.
+    probed = probe_images(labels, chosen, extractor, resources.n_jobs, seed, tuned, callback)
+    logger.info("Ranking the findings.")
+    has_labels = any(each.labels for each in probed)
+    pairs = [*Judge(probed, tuned).list_findings(labels.classes)] if has_labels else []
+
+    # 2. Look for boxes and images that are there twice.
+    pairs += [(i, each) for i in chosen for each in find_duplicate_boxes(i, labels, tuned)]
+    extractor.extract([locate_image(labels, image) for image in chosen])
+    chosen = [image for image in chosen if locate_image(labels, image) in extractor.done]
+    sketches = [extractor.preview(locate_image(labels, image))["sketch"] for image in chosen]
+    pairs += find_duplicate_images(chosen, sketches, tuned) if chosen else []
+
+    # 3. Put the findings in the place of any earlier ones that nobody has judged.
+    for image in labels.images:
+        image.findings = [each for each in image.findings if "state" in each or "reason" in each]
+        if reason := extractor.failures.get(locate_image(labels, image)):
+            pairs.append((image, Finding(kind="broken", score=1, reason=reason)))
+    for image, new in pairs:
+        if not any(_repeats(new, old) for old in image.findings if "state" in old or old == new):
+            image.findings.append(new)
+    if out is not None:
+        replace(given, root=labels.root, images=labels.images, _cache=extractor.cache).save(out)
+    return sorted(_describe_findings(labels), key=lambda each: -each["score"])
+
+
+def _is_audited(image: LabelledImage) -> bool:
+    is_labelled = image.done or image.from_dataset or any(box.present for box in image.boxes)
+    return is_labelled and not (image.left_out or image.needs_check)
+
+
+def _repeats(new: Finding, old: Finding) -> bool:
+    if (new["kind"], new.get("other")) != (old["kind"], old.get("other")):
+        return False
+    corners = [np.array([each["xyxy"]]) for each in (new, old) if "xyxy" in each]
+    return len(corners) < 2 or bool(boxes.iou(*corners)[0, 0] > boxes.SAME_IOU)
+
+
+def _describe_findings(labels: Labels) -> Iterator[dict[str, Any]]:
+    """Yield each open finding as users get it, with its image's path and its classes' names."""
+    names = {each.id: each.name for each in labels.classes}
+    for image in labels.images:
+        for finding in (each for each in image.findings if "state" not in each):
+            described: dict[str, Any] = {"kind": finding["kind"], "image": image.path, **finding}
+            for key in {"class_id", "new_class_id"} & described.keys():
+                described[key.removesuffix("_id")] = names[described.pop(key)]
+            yield described | ({} if image.frame is None else {"frame": image.frame})
+    for each in labels.skipped:
+        if each.reason != INTERRUPTED:
+            yield {"kind": "broken", "image": each.path, "score": 1, "reason": each.reason}
