@@ -72,11 +72,11 @@ def run_audit(dataset, title):
     return findings, probed, seconds
 
 
-def rank_by_object_lab(probed, threshold):
+def rank_by_object_lab(probed, judge, threshold):
     """Return ObjectLab's findings, from the boxes and chances that `audit` itself works with."""
     from cleanlab.object_detection import rank
 
-    judge, labels, predictions, start = Judge(probed, params.DEFAULT), [], [], 0
+    labels, predictions, start = [], [], 0
     for each in probed:
         rows, scale = slice(start, start := start + len(each.found)), each.image.size * 2
         shares = judge.found_shares[rows]
@@ -128,7 +128,8 @@ def planted(names, seed):
     for name in names:
         faults = plant_faults(dataset := load_set(name), seed)
         findings, probed, _ = run_audit(dataset, f"{name} {seed}")
-        peer = (measure_shares(rank_by_object_lab(probed, t), faults)[0] for t in PEER_THRESHOLDS)
+        rank = partial(rank_by_object_lab, probed, Judge(probed, params.DEFAULT))
+        peer = (measure_shares(rank(each), faults)[0] for each in PEER_THRESHOLDS)
         rows.append([*map(float, measure_shares(findings, faults)), float(max(peer))])
         print_row(name, len(faults), *rows[-1])
     print_row("Mean", "", *map(float, np.mean(rows, axis=0)))

@@ -10,6 +10,7 @@ import numpy as np
 
 from cliquekit import vision
 from cliquekit.vision.datasets import voc
+from cliquekit.vision.datasets.documents import load_xml
 from cliquekit.vision.datasets.metrics import corloc
 from cliquekit.vision.labels.records import Box
 
@@ -129,6 +130,7 @@ def print_scores(scores):
 
 
 def annotated(path, wanted):
-    dataset = voc.read({path.parents[1] / "Annotations" / f"{path.stem}.xml": None})
+    file = path.parents[1] / "Annotations" / f"{path.stem}.xml"
+    dataset = voc.read([(file, None, load_xml(file))], [])
     truth = [box for box in dataset.images[0].boxes if wanted in (None, dataset.names[box.object])]
     return Photo(path, truth, frozenset(dataset.names))

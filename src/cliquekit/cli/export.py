@@ -52,6 +52,9 @@ def export(
         raise InputError(
             f"{result} is an archive. Unpack a data set first; for a detector, give --format onnx"
         )
+    folders = (out / name.strip().lower() for name in formats.split(","))
+    if taken := next((f for f in folders if result.resolve().is_relative_to(f.resolve())), None):
+        raise InputError(f"{taken} holds the data set itself. Export to another folder")
     found = vision.load(result, images)
     n_exported = found.export(out, formats, val=val, min_score=min_score, backgrounds=backgrounds)
     print(f"Exported {n_exported} of {len(found.images)} images to {out}")

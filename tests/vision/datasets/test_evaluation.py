@@ -9,11 +9,13 @@ from small_datasets import (
     NOWHERE,
     RIGHT,
     VOC_OBJECT,
+    as_coco,
     box,
     first_boxes,
     result,
     true,
     write,
+    write_photo,
 )
 
 from cliquekit import InputError, vision
@@ -204,3 +206,26 @@ def test_matching_in_blocks_changes_nothing(monkeypatch):
     monkeypatch.setattr(matching, "_BLOCK", 100)
     assert all(map(np.array_equal, whole, matching.match_boxes(*arguments)))
     assert (whole.mistaken >= 0).any()
+
+
+def test_a_prediction_on_a_photo_with_no_label_file_is_wrong(pets, tmp_path):
+    write_photo(pets / "images/val/bare.jpg")
+    write(tmp_path / "found", {f"{stem}.txt": "0 .25 .5 .5 1 .9" for stem in ("a", "b", "bare")})
+    assert score_files(tmp_path / "found", pets)[0]["precision"] == pytest.approx(200 / 3)
+
+
+def test_the_folder_of_predictions_does_not_choose_among_namesakes(tmp_path):
+    write(tmp_path / "truth", {f"{split}/1.txt": "0 .25 .5 .5 1" for split in ("val", "test")})
+    write(found := tmp_path / "runs/val/labels", {"1.txt": "0 .25 .5 .5 1 .9"})
+    with pytest.raises(InputError, match="--split"):
+        score_files(found, tmp_path / "truth")
+    assert score_files(found, tmp_path / "truth", splits=["test"])[0]["f1"] == 100
+
+
+@pytest.mark.parametrize("number", [0, 1])
+def test_yolo_ids_may_leave_out_roboflows_supercategory(tmp_path, number):
+    categories = [{"id": 0, "name": "cat", "supercategory": "none"}]
+    categories.append({"id": 1, "name": "cat", "supercategory": "cat"})
+    write(tmp_path / "truth", {"c.json": as_coco({"bbox": [0, 0, 50, 100]}, categories=categories)})
+    write(tmp_path / "far/found", {"a.txt": f"{number} .25 .5 .5 1 .9"})
+    assert score_files(tmp_path / "far/found", tmp_path / "truth")[0]["f1"] == 100

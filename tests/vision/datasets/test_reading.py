@@ -359,3 +359,104 @@ def test_a_photo_without_labels_does_not_get_those_of_its_namesake(tmp_path):
     assert evaluate(result(**{"cats/2": LEFT, "x/1": RIGHT}), truth, None)[0].counts == (1, 1, 1)
     with pytest.raises(InputError, match="no annotation has the same name"):
         evaluate(result(**{"x/1": RIGHT}), truth, None)
+
+
+def describe(dataset):
+    return {i.path: (i.split, [dataset.names[box.object] for box in i.boxes]) for i in dataset}
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(
+    ("files", "given", "expected"),
+    [
+        (
+            {"license_plate.txt": "1 .5 .5 .2 .2", "license_plate.jpg": None}
+            | {"classes.txt": "_background_\ncat\ndog"},
+            ".",
+            {"license_plate.jpg": (None, ["cat"])},
+        ),
+        (
+            {"c.json": as_coco(BBOX), "a.jpg": None, "images/a.png": None}
+            | {"runs/detect/labels/a.txt": BOX},
+            "c.json",
+            {"a.jpg": (None, ["cat"])},
+        ),
+        (
+            {"c.json": as_coco(BBOX), "a.jpg": None, "runs/detect/labels/a.txt": BOX},
+            ".",
+            {"a.jpg": (None, ["cat"])},
+        ),
+        (
+            {"v2/data.yaml": "names: [cat]\ntrain: ../train/images"}
+            | {"v2/train/labels/new.txt": BOX, "v2/train/images/new.jpg": None}
+            | {"train/labels/old.txt": BOX, "train/images/old.jpg": None},
+            "v2/data.yaml",
+            {"new.jpg": ("train", ["cat"])},
+        ),
+        (
+            {"train.txt": "data/one/f.jpg", "valid.txt": "data/two/f.jpg"}
+            | {"one/f.jpg": None, "one/f.txt": BOX, "two/f.jpg": None, "two/f.txt": BOX},
+            ".",
+            {"one/f.jpg": ("train", ["0"]), "two/f.jpg": ("val", ["0"])},
+        ),
+        (
+            {"train/flight_test_01/a.xml": VOC_CAT, "train/flight_test_01/a.jpg": None},
+            ".",
+            {"a.jpg": ("train", ["cat"])},
+        ),
+        (
+            {"flight_test/a.xml": VOC_CAT, "flight_test/a.jpg": None},
+            ".",
+            {"a.jpg": (None, ["cat"])},
+        ),
+        (
+            {"xml/a.xml": VOC_CAT.replace("<object>", "<filename>a.jpg</filename><object>")}
+            | {"rgb/a.jpg": None, "depth/a.png": None, "ImageSets/Main/cat_train.txt": "05  1"},
+            ".",
+            {"depth/a.png": (None, []), "rgb/a.jpg": (None, ["cat"])},
+        ),
+        (
+            {f"annotations/instances_{s}.json": as_coco(BBOX) for s in ("train", "val")}
+            | {"train/a.jpg": None, "val/a.jpg": None},
+            ".",
+            {"train/a.jpg": ("train", ["cat"]), "val/a.jpg": ("val", ["cat"])},
+        ),
+    ],
+)
+def test_names_that_could_mislead(tmp_path, files, given, expected):
+    write(tmp_path, files, given)
+    assert describe(vision.load(tmp_path / given)) == expected
+
+
+def test_the_format_that_covers_most_is_read_and_leftovers_are_named(tmp_path):
+    images = [{"id": n, "file_name": f"{n}.jpg"} for n in (1, 2)]
+    with pytest.warns(UserWarning, match="read as coco. Its voc files"):
+        dataset = write(tmp_path, {"c.json": as_coco(BBOX, images=images), "old/a.xml": VOC_CAT})
+    assert len(dataset.images) == 2
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (
+            {"annotations/instances_val.json": as_coco(BBOX), "images/train/a.jpg": None},
+            "no photo has the name of 1",
+        ),
+        (
+            {"data.yaml": "nc: 1\ntrain: images/train\nval: images/val", "labels/train/a.txt": BOX},
+            "no labels for 'images/val'",
+        ),
+        (
+            {"data.yaml": "nc: 1\ntrain: train.txt", "labels/0.txt": BOX}
+            | {"train.txt": "".join(f"./images/{n}.jpg\n" for n in range(9))},
+            "8 of its 9 images are not found",
+        ),
+    ],
+)
+def test_a_folder_that_is_only_partly_there_is_refused(tmp_path, files, message):
+    def open_folder():
+        write(tmp_path, files)
+        vision.load(tmp_path)
+
+    with pytest.raises(InputError, match=message):
+        open_folder()

@@ -259,3 +259,23 @@ def test_photos_may_lie_elsewhere(tmp_path):
     (tmp_path / "far").rename(tmp_path / "near")
     moved = vision.load(tmp_path / "out", images=tmp_path / "near")
     assert (moved.root.parent.name, moved[0].name, len(moved[0].boxes)) == ("near", "a.jpg", 1)
+
+
+def test_classes_with_one_name_keep_their_ids(tmp_path):
+    files = {"a.txt": "2 .5 .5 .2 .2", "a.jpg": None, "classes.txt": "crane\nbird\ncrane"}
+    write(tmp_path / "source", files)
+    vision.load(tmp_path / "source").export(tmp_path, "coco", val=0)
+    (dataset := vision.load(tmp_path / "coco")).export(tmp_path, "yolo")
+    assert dataset.names == ["crane", "bird", "crane (2)"]
+    assert yaml.safe_load((tmp_path / "yolo/data.yaml").read_bytes())["names"][2] == "crane"
+    assert (tmp_path / "yolo/labels/train/a.txt").read_text("utf-8").startswith("2 ")
+
+
+def test_voc_gets_back_a_corner_at_0_and_a_flag_that_is_a_share(tmp_path):
+    box = VOC_OBJECT.format("cat", 0, 0, 50).replace(
+        "<bndbox>", "<truncated>0.35</truncated><bndbox>"
+    )
+    write(tmp_path / "source", {"a.xml": f"<annotation>{box}</annotation>", "a.jpg": None})
+    vision.load(tmp_path / "source").export(tmp_path, "voc", val=0)
+    text = (tmp_path / "voc/Annotations/a.xml").read_text("utf-8")
+    assert ("<xmin>0<" in text, "<truncated>0.35<" in text) == (True, True)

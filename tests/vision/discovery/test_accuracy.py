@@ -24,7 +24,7 @@ def tuning_photos(folder, listing):
     ("collection", "listing", "true_class"),
     [
         ("novel/bloodcell", None, "WBC"),  # without selectivity, the many red cells win
-        ("novel/sugar_beet", None, None),  # without saliency, the soil wins
+        ("novel/sugar_beet", None, "all"),  # without saliency, the soil wins
         ("voc07", "horse.txt", "horse"),  # without similarity, other things stand out as much
     ],
 )
@@ -35,3 +35,8 @@ def test_corloc_of_the_default_recipe(data, collection, listing, true_class):
     [score] = evaluate(found, read_dataset(folder / "Annotations"), true_class)
     assert score.n_images == N_PHOTOS
     assert score.corloc >= LEAST_CORLOC
+
+
+def test_a_close_up_that_fills_the_frame_is_present(data):
+    photos = sorted((data / "images/novel/raccoon/JPEGImages").iterdir())[:N_PHOTOS]
+    assert all(image.boxes[0].present for image in vision.discover(photos))

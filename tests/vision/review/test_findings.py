@@ -6,6 +6,8 @@ from small_datasets import as_coco, write
 
 from cliquekit import InputError, vision
 from cliquekit._io.hashing import file_hash
+from cliquekit.vision.review.server import server_for
+from cliquekit.vision.review.tasks import Options
 
 from pages import MARKUP, drag, edit, present, press
 
@@ -60,6 +62,13 @@ def test_a_data_set_needs_another_folder_for_its_labels(serve, tmp_path):
         serve(tmp_path)
     with pytest.raises(InputError, match="is not from cliquekit"):
         serve(tmp_path, tmp_path)
+
+
+def test_a_second_sitting_goes_on_from_a_folder_of_annotations(tmp_path):
+    write(tmp_path, {"labels/a.txt": CAT, "images/a.jpg": None})
+    for _ in range(2):
+        with server_for(tmp_path / "labels", tmp_path / "out", 0, None, Options()) as server:
+            assert len(vision.load(server.path)[0].boxes) == 1
 
 
 def test_one_key_accepts_each_fix_and_the_export_has_them(page, saved, tmp_path):

@@ -65,8 +65,6 @@ class Judge:
                     others = self.label_shares[row] * (self._used != box.object)
                     finding["new_class_id"] = ids[others.argmax()]
                 elif finding["kind"] == "loose_box":
-                    if each.probes[n].iou(each.refined[n])[0, 0] > _TIGHT_IOU:
-                        continue
                     finding["new_xyxy"] = [*refined[n].xyxy]
                     suspects.append(n)
                 yield each.image, finding
@@ -136,7 +134,9 @@ class Judge:
         cues = np.column_stack([np.concatenate(parts), looks[:, :2], oddness])
         shares = _fit_shares(cues, kinds)[:n_labels].clip(1e-9)
         priors = self._params.loose_share, self._params.spurious_share
-        return np.asarray(shares[:, 1:] / shares[:, :1] * priors)
+        odds = np.asarray(shares[:, 1:] / shares[:, :1] * priors)
+        odds[cues[:n_labels, 0] > _TIGHT_IOU, 0] = 0
+        return odds
 
     def _rate_found_boxes(self) -> tuple[Floats, np.ndarray]:
         """Return the chance that such a box has a label, and whether this one could be missing."""
@@ -156,7 +156,7 @@ def _select_part(each: Probed, part: int) -> slice:
 
 
 def _compare_with_detector(each: Probed, part: int) -> Floats:
-    """Return cues for some probes: how the detector scores and moves them, and what it finds."""
+    """Return cues for each probe: the IoU with its refined box, then the detector's scores."""
     probes, refined = each.probes[_select_part(each, part)], each.refined[_select_part(each, part)]
     growth = np.log(boxes.areas(probes.xyxy) / boxes.areas(refined.xyxy))
     shared = np.minimum(probes.xyxy[:, 2:], refined.xyxy[:, 2:])
@@ -165,7 +165,7 @@ def _compare_with_detector(each: Probed, part: int) -> Floats:
     overlaps = probes.iou(each.found)
     agreement = (overlaps**2 * each.found.scores).max(axis=1, initial=0)
     nearby = ((overlaps > 0.25) * each.found.scores).max(axis=1, initial=0)
-    return np.column_stack([probes.scores, refined.scores, growth, kept, agreement, nearby])
+    return np.column_stack([kept, probes.scores, refined.scores, growth, agreement, nearby])
 
 
 def _compare_with_labels(each: Probed) -> tuple[Floats, np.ndarray, np.ndarray]:

@@ -111,7 +111,7 @@ def fit_folds(
         from cliquekit.vision.models import hardware
         from cliquekit.vision.models.few_shot import fitting
     with hardware.using(n_jobs):
-        weights = fitting.fit_folds(*learning.prepare_fit(training, views, maps, scale), seed)
+        weights = fitting.fit_folds(learning.pose_problem(training, views, maps, scale), seed)
     return weights, json.loads(str(maps[0]["networks"])), scale
 
 

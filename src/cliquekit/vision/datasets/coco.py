@@ -14,12 +14,13 @@ from cliquekit.vision.datasets import fields, layout, writing
 from cliquekit.vision.datasets.documents import check_nesting, refusing
 from cliquekit.vision.datasets.writing import Files, tidy_number
 from cliquekit.vision.labels import shapes
-from cliquekit.vision.labels.classes import MAX_CLASS_ID, Category
+from cliquekit.vision.labels.classes import MAX_CLASS_ID, Category, tell_namesakes_apart
 from cliquekit.vision.labels.findings import Finding
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels
 from cliquekit.vision.labels.shapes import Shape
 
 _LISTS = ("images", "annotations", "categories")
+_STATED = "stated name"
 _GEOMETRY = ("image_id", "category_id", "bbox", "segmentation", "area", "keypoints")
 
 
@@ -62,10 +63,10 @@ def _read_images(
 ) -> Iterator[LabelledImage]:
     """Add the file's categories to the list, and number its boxes' classes by their place there."""
     numbers, images = dict[str, int](), dict[str, LabelledImage]()
-    for each in stored["categories"]:
-        categories.append(each | {"name": str(each["name"])})
+    for each in _name_categories(stored["categories"]):
+        categories.append(each)
         first = categories[numbers.setdefault(make_key(each["id"]), len(categories) - 1)]
-        _check_is_same(path, "categories", each["id"], first["name"], str(each["name"]))
+        _check_is_same(path, "categories", each["id"], first["name"], each["name"])
     for each in stored["images"]:
         name, size = each["file_name"], fields.parse_size(each.get("width"), each.get("height"))
         others = {k: v for k, v in each.items() if k not in ("file_name", "width", "height")}
@@ -82,6 +83,19 @@ def _read_images(
                 raise ValueError(f"the category {entry['category_id']!r} is not listed")
             owner.boxes.append(read_box(entry, number))
     return iter(images.values())
+
+
+def _name_categories(stored: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Give each a name of its own. Roboflow lists a supercategory, which may be a namesake."""
+    if any(each["name"] is None for each in stored):
+        raise ValueError("a category has no name")
+    stored = [*{(make_key(each["id"]), str(each["name"])): each for each in stored}.values()]
+    order = sorted(range(len(stored)), key=lambda n: stored[n].get("supercategory") == "none")
+    classes = tell_namesakes_apart([Category(n, str(stored[n]["name"])) for n in order])
+    return [
+        stored[each.id] | {"name": each.name, _STATED: each.attributes}
+        for each in sorted(classes, key=lambda each: each.id)
+    ]
 
 
 def _check_is_same(path: Path, kind: str, number: Any, first: Any, second: Any) -> None:
@@ -145,7 +159,9 @@ def _drop_repeats(
         for other_file, other in listings.setdefault(key, []):
             if not image.split and other_file != file:
                 break
-            if other_file.parent == file.parent and (image.boxes or other.split == image.split):
+            if other_file.parent == file.parent and (
+                other.split == image.split or not _has_own_folder(file, image)
+            ):
                 if other.split != image.split:
                     reason = f"{other_file.name} and {file.name} both list it"
                     other.findings.append(Finding(kind="leak", score=1, reason=reason))
@@ -154,6 +170,12 @@ def _drop_repeats(
             listings[key].append((file, image))
             kept.append(image)
     return kept
+
+
+def _has_own_folder(file: Path, image: LabelledImage) -> bool:
+    """Whether the image's photo lies in a folder of its split, near the file that lists it."""
+    folders = layout.list_split_folders(file.parent, image.split)
+    return any((folder / str(image.name)).is_file() for folder in folders)
 
 
 def _make_classes(categories: list[dict[str, Any]]) -> list[Category]:
@@ -168,6 +190,7 @@ def _make_classes(categories: list[dict[str, Any]]) -> list[Category]:
     for coco_id, each in zip(ids, categories, strict=True):
         number = (coco_id or 0) - first if fit_yolo else names[each["name"]]
         attributes = {key: value for key, value in each.items() if key not in ("id", "name")}
+        attributes |= attributes.pop(_STATED)
         own_id = None if coco_id == number + 1 else coco_id
         classes.append(Category(number, each["name"], own_id, attributes))
     return classes
@@ -181,7 +204,7 @@ def write(dataset: Labels) -> Files:
     pairs = zip(class_ids, dataset.classes, strict=True)
     whole: dict[str, Any] = {"info": {"description": description}, "licenses": []}
     whole |= dataset.attributes.get("coco", {})
-    whole["categories"] = [{"id": n, "name": each.name} | each.attributes for n, each in pairs]
+    whole["categories"] = [c.attributes | {"id": n, "name": c.exported_name} for n, c in pairs]
     listed, annotations = [], []
     for name, image in zip(writing.list_flat_names(dataset), dataset.images, strict=True):
         listed.append(image.attributes | {"file_name": name, "width": image.width})

@@ -11,7 +11,7 @@ from cliquekit.vision.datasets import documents, fields, layout, writing
 from cliquekit.vision.datasets.documents import Element, format_value, parse_value
 from cliquekit.vision.datasets.writing import Files, tidy_number
 from cliquekit.vision.labels import shapes
-from cliquekit.vision.labels.classes import Category, list_names_by_id
+from cliquekit.vision.labels.classes import Category
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels
 from cliquekit.vision.labels.shapes import Shape
 
@@ -133,9 +133,10 @@ def write(dataset: Labels) -> Files:
         parser = etree.XMLParser(resolve_entities=False, no_network=True)
         element.extend(etree.fromstring(e, parser) for e in image.attributes.get(OTHER_SHAPES, []))
     known = {each.name: each.attributes for each in dataset.classes}
+    by_id = {each.id: each.name for each in dataset.classes}
     labels = [
         _describe_label(name, known.get(name, {}), [*used.get(name, ())])
-        for name in list_names_by_id(dataset.classes)
+        for name in (by_id.get(n, str(n)) for n in range(max(by_id, default=-1) + 1))
     ]
     images = [*root]
     documents.write_children(
@@ -150,7 +151,7 @@ def _describe_label(name: str, known: dict[str, Any], keys: list[str]) -> dict[s
     """CVAT takes only those attributes of a box that its label declares."""
     spec = {"mutable": "False", "input_type": "text", "default_value": "", "values": ""}
     declared = {"attributes": {"attribute": [{"name": key} | spec for key in keys]}} if keys else {}
-    return {"name": name} | declared | known
+    return {"name": name} | declared | known | {"name": name}
 
 
 def _write_box(parent: Element, box: Box, name: str) -> list[str]:

@@ -1,7 +1,8 @@
 """YOLO's data.yaml: the names of the classes, and where each split lies.
 
 1. A split lies where Ultralytics would look: below `path`, which if it is relative starts from the
-   YAML's folder, the working folder or Ultralytics's `datasets_dir`.
+   YAML's folder, the working folder or Ultralytics's `datasets_dir`. Roboflow's `../train` is
+   tried beside the YAML first.
 2. Otherwise the data set has moved. Folders are dropped from the front of the split's path until
    the rest lies beside the YAML. One that names the split is never dropped.
 3. Its labels are where the last `images` of that path is `labels`, or else below it.
@@ -24,6 +25,7 @@ from cliquekit.vision.labels.classes import MAX_CLASS_ID
 from cliquekit.vision.media.finding import files_below
 
 _SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
+_FEW_IMAGES, _FEW_SHARE = 2, 0.1
 _NOT_KEPT = (*_SPLITS, "path", "nc", "names", "download")
 
 
@@ -55,7 +57,7 @@ def names_classes(path: Path) -> bool:
 def read_settings(file: Path) -> Settings:
     if not is_yaml(file):
         return Settings(dict(enumerate(layout.read_names(file))), file)
-    stored = load_yaml(file)
+    stored = _load_settings(file)
     with refusing(file, "YAML with a list 'names'"):
         names = stored.get("names", []) if "nc" in stored else stored["names"]
         numbered = enumerate(names) if isinstance(names, list) else names.items()
@@ -73,6 +75,12 @@ def read_settings(file: Path) -> Settings:
             raise InputError(f"{file}: 'kpt_shape' must be [KEY_POINTS, 2 or 3], not {shape}")
 
 
+def _load_settings(file: Path) -> dict[str, Any]:
+    if not isinstance(stored := load_yaml(file), dict):
+        raise InputError(f"{file}: it is empty, or not YAML with a list 'names'")
+    return stored
+
+
 def _parse_values(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _parse_values(each) for key, each in value.items()}
@@ -81,7 +89,7 @@ def _parse_values(value: Any) -> Any:
 
 def list_files(file: Path) -> tuple[dict[Path, str], list[tuple[str, str]]]:
     """Return the photos and labels with their splits, and the entries that lead to no labels."""
-    stored, files, lacking = load_yaml(file), dict[Path, str](), []
+    stored, files, lacking = _load_settings(file), dict[Path, str](), []
     with refusing(file, "YAML with the paths of the splits"):
         root = _parse_path(stored.get("path", ""))
         for key, split in _SPLITS.items():
@@ -95,13 +103,18 @@ def list_files(file: Path) -> tuple[dict[Path, str], list[tuple[str, str]]]:
     return files, lacking
 
 
+def lacks_too_many(n_lacking: int, n_all: int) -> bool:
+    """Whether so many of a split's images are missing that it is only partly found."""
+    return n_lacking > max(_FEW_IMAGES, _FEW_SHARE * n_all)
+
+
 def check_is_whole(file: Path, lacking: list[tuple[str, str]], *, has_strays: bool) -> None:
     """Refuse a data set of which a split is not found. Only `test` may be, as for Ultralytics."""
     entries = ", ".join(repr(entry) for _, entry in lacking)
     if lacking and (has_strays or any(split != "test" for split, _ in lacking)):
         raise InputError(
-            f"{file}: no labels for {entries}. Correct that, or 'path'. To read just the labels "
-            "that are there, give their folder"
+            f"{file}: no labels for {entries}. Correct that, or 'path'. To read just one split, "
+            "give its folder"
         )
     if lacking:
         warnings.warn(f"{file}: the test split {entries} has no labels", stacklevel=2)
@@ -113,7 +126,13 @@ def _list_entry(home: Path, root: PurePosixPath, entry: PurePosixPath) -> list[P
         labels = layout.swap_folder(place, "images", "labels")
         if place.is_file():
             lines = map(_parse_path, filter(None, load_lines(place)))
-            return [file for line in lines for file in _list_photo(place.parent, root, line)]
+            own = [_list_photo(place.parent, root, line) for line in lines]
+            if any(own) and lacks_too_many(own.count([]), len(own)):
+                raise InputError(
+                    f"{place}: {own.count([]):,} of its {len(own):,} images are not found, nor "
+                    "their labels. Correct the list"
+                )
+            return [file for files in own for file in files]
         if folders := [each for each in dict.fromkeys([place, labels]) if each.is_dir()]:
             files = [file for each in folders for file in files_below(each, skip_exports=True)]
             is_apart = len(folders) > 1
@@ -134,6 +153,8 @@ def _list_photo(home: Path, root: PurePosixPath, line: PurePosixPath) -> list[Pa
 
 
 def _list_places(home: Path, root: PurePosixPath, entry: PurePosixPath) -> Iterator[Path]:
+    if not root.parts and entry.parts[:1] == ("..",) and any(map(layout.parse_split, entry.parts)):
+        yield home.joinpath(*entry.parts[1:])  # Roboflow's way to name a folder beside the YAML
     starts = [home, Path.cwd(), *_read_datasets_folder()] if root.parts else [home]
     yield from (Path(os.path.normpath(start / root / entry)) for start in starts)
     parts = (root / entry).parts

@@ -10,7 +10,13 @@ from typing import Any
 from cliquekit._io.errors import InputError
 from cliquekit.vision.datasets.documents import check_nesting
 from cliquekit.vision.labels import shapes
-from cliquekit.vision.labels.classes import MAX_CLASS_ID, Category, join_classes, normalise_name
+from cliquekit.vision.labels.classes import (
+    MAX_CLASS_ID,
+    Category,
+    join_classes,
+    normalise_name,
+    tell_namesakes_apart,
+)
 from cliquekit.vision.labels.findings import Finding
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels
 from cliquekit.vision.labels.shapes import Shape
@@ -20,6 +26,9 @@ UNSTATED_SIZE, RELATIVE_SIZE = (0, 0), (1, 1)
 
 # Tools write these for every box, and the writers put them back.
 _DEFAULTS = {"difficult": 0, "truncated": 0, "iscrowd": 0, "pose": "Unspecified"}
+_FLAGS = dict.fromkeys(("1", "1.0", "true"), 1) | dict.fromkeys(
+    ("0", "0.0", "false", "no", "none", "unspecified", ""), 0
+)
 
 
 class NoAreaError(ValueError):
@@ -90,8 +99,7 @@ def make_box(
 ) -> Box:
     """Make a data set's box. Its score, its track and its rotation may be among the attributes."""
     for flag in _DEFAULTS.keys() & attributes.keys() - {"pose"}:
-        is_set = str(attributes[flag]).lower() in ("1", "1.0", "true")
-        attributes[flag] = int(is_set)
+        attributes[flag] = _FLAGS.get(str(attributes[flag]).lower(), attributes[flag])
     attributes = {k: v for k, v in attributes.items() if k not in _DEFAULTS or _DEFAULTS[k] != v}
     if any(type(value) in (dict, list) for value in attributes.values()):
         check_nesting(attributes)
@@ -145,7 +153,9 @@ class NamedClasses:
             self._numbers.keys() - listed,
             key=lambda name: (float(name) if name.isdecimal() else math.inf, name),
         )
-        classes = self._listed + [Category(*each) for each in enumerate(names, len(self._listed))]
+        classes = tell_namesakes_apart(self._listed) + [
+            Category(*each) for each in enumerate(names, len(self._listed))
+        ]
         if len(classes) > MAX_CLASS_ID + 1:
             raise InputError(f"a data set may have {MAX_CLASS_ID + 1:,} classes at most")
         places = {normalise_name(each.name): n for n, each in reversed([*enumerate(classes)])}

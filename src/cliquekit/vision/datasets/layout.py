@@ -11,11 +11,11 @@ from cliquekit._io.errors import InputError
 from cliquekit.vision.datasets.documents import load_lines
 
 _SPLIT = re.compile(r"(?i)(?:.*[_-])?(train|val|test)(?:ing|id|idation)?[_-]?\d*")
-_IMAGE_FOLDER = re.compile(r"(?i)(jpeg)?images?|imgs?|photos")
+_PLAIN_SPLIT = re.compile(r"(?i)(train|val|test)(ing|id|idation)?\d*")
+_IMAGE_FOLDER = re.compile(r"(?i)(jpeg)?images?|imgs?|photos|frames")
 _LABEL_FOLDER = re.compile(r"(?i)(annot|label|xml).*")
 _OTHER_PICTURES = re.compile(r"(?i)segmentation.*|.*masks?|.*visuali[sz]ations?|runs")
 _NAMES_FILE = re.compile(r"(classes|labels|labelmap)\.txt|.*\.names|_darknet\.labels")
-_NO_CLASS = ("__ignore__", "_background_")  # in labelme's list
 
 
 @lru_cache(maxsize=4096)
@@ -23,6 +23,20 @@ def parse_split(name: str) -> str | None:
     """Return the split that a name such as "valid" or "instances_train2017" stands for."""
     match = _SPLIT.fullmatch(name)
     return match and match[1].lower()
+
+
+@lru_cache(maxsize=64)
+def _list_folders(folder: Path, _modified: int) -> list[Path]:
+    return [each for each in folder.iterdir() if parse_split(each.name) and each.is_dir()]
+
+
+def list_split_folders(near: Path, split: str | None) -> list[Path]:
+    """List the folders of a split that lie in a folder or beside it, or in `images` there."""
+    homes = (home / name for home in (near, near.parent) for name in ("", "images"))
+    folders = (
+        f for home in homes if home.is_dir() for f in _list_folders(home, home.stat().st_mtime_ns)
+    )
+    return [each for each in folders if parse_split(each.name) == split]
 
 
 def is_image_folder(name: str) -> bool:
@@ -68,11 +82,19 @@ def assign_splits(files: list[Path], given: Path) -> dict[Path, str | None]:
     home = given if given.is_dir() else given.parent
     listed = _read_lists([*files, *sorted(home.parent.glob("ImageSets/Main/*.txt"))])
     outer = _find_outer_split(given)
+    # A name such as "flight_test" counts only beside another split's, and after a plain one.
+    folders = {file.parent for file in files}
+    is_split = (
+        len({parse_split(n) for f in folders for n in f.relative_to(home).parts} - {None}) > 1
+    )
 
     def find_split(file: Path) -> str | None:
         below = file.relative_to(home).parent.parts
-        if split := next(filter(None, map(parse_split, reversed(below))), None):
-            return split
+        names = sorted(below[::-1], key=lambda name: not _PLAIN_SPLIT.fullmatch(name))
+        if name := next(
+            (n for n in names if parse_split(n) and (is_split or _PLAIN_SPLIT.fullmatch(n))), None
+        ):
+            return parse_split(name)
         keys = ("/".join([*below[start:], file.stem]) for start in range(len(below) + 1))
         return next(filter(None, map(listed.get, keys)), outer)
 
@@ -104,7 +126,9 @@ def _read_lists(files: Iterable[Path]) -> dict[str, str]:
         with suppress(InputError):
             for line in load_lines(file):
                 name, split = PurePosixPath(line.replace("\\", "/")), parse_split(file.stem)
-                listed[line] = by_name[name.name] = by_name[name.stem] = split or "train"
+                listed[line] = by_name[name.name] = split or "train"
+                for start in range(len(name.parts)):
+                    by_name["/".join([*name.parts[start:-1], name.stem])] = split or "train"
     return by_name | listed
 
 
@@ -114,7 +138,7 @@ def is_names_file(path: Path) -> bool:
 
 def read_names(path: Path) -> list[str]:
     """Read a class's name from each line. CVAT's labelmap.txt has colours and a background too."""
-    lines = [line for line in load_lines(path) if line and line not in _NO_CLASS]
+    lines = [*filter(None, load_lines(path))]
     if path.name != "labelmap.txt" or not any(":" in line for line in lines):
         return lines
     names = (line.rsplit(":", 3)[0] for line in lines if not line.startswith("#"))

@@ -37,7 +37,9 @@ def _list_class_losses(dataset: Labels, kind: str) -> Iterator[str]:
         yield "class ids and unused classes"
     elif kind != "coco" and any(each.coco_id is not None for each in dataset.classes):
         yield "COCO's class ids, which are not the YOLO ids plus 1"
-    if kind not in ("coco", "cvat") and any(each.attributes for each in dataset.classes):
+    if kind not in ("coco", "cvat") and any(
+        c.attributes.keys() - {"name"} for c in dataset.classes
+    ):
         yield "the attributes of classes"
     for source, attributes in dataset.attributes.items():
         if source != kind and (
@@ -68,7 +70,7 @@ def _list_box_losses(box: Box, kind: str, *, has_key_points: bool) -> Iterator[s
     if "keypoints" in shape and kind not in ("coco", "yolo"):
         yield "key points"
     for source, geometry in shape.get("native", {}).items():
-        if source != kind and geometry.keys() != {"area"}:
+        if source not in (kind, "voc") and geometry.keys() != {"area"}:
             yield "circles and ellipses as such" if "polygons" in shape else "masks"
 
 

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
-from cliquekit.vision.datasets import documents, layout
+from cliquekit.vision.datasets import data_yaml, documents, layout
 from cliquekit.vision.datasets.pairing import SLACK, Faults, find_photos, fit_to_photo, pair_images
 from cliquekit.vision.datasets.reading import Annotations, read_dataset
 from cliquekit.vision.labels import ownership
@@ -25,8 +25,6 @@ from cliquekit.vision.media.photos import UnreadableError
 
 NO_PHOTO = "it has annotations, but no photo"
 
-# A data set is only partly found if more photos than both of these are missing from a split.
-_FEW_PHOTOS, _FEW_SHARE = 2, 0.1
 _RESULT_START = re.compile(rb'\W*format": *\d+,\s*"root"')
 
 
@@ -81,16 +79,24 @@ def list_photos(dataset: Annotations, given: Sequence[finding.Source]) -> list[P
 
 
 def pair_with_photos(
-    dataset: Annotations, photos: list[Path], wanted: Sequence[LabelledImage], *, may_lack: bool
+    dataset: Annotations,
+    photos: list[Path],
+    wanted: Sequence[LabelledImage],
+    *,
+    is_given: bool,
+    may_lack: bool = False,
 ) -> tuple[dict[int, LabelledImage], list[LabelledImage]]:
     """Return the `wanted` images by the places of their photos, and those that have none."""
     # All splits are paired, or an image could take the photo of its namesake in another one.
-    paired, wanted_ids = pair_images(photos, dataset.images), {*map(id, wanted)}
+    paired, wanted_ids = (
+        pair_images(photos, dataset.images, within_splits=not is_given),
+        {*map(id, wanted)},
+    )
     paired_ids = {*map(id, paired.values())}
     lacking = [image for image in wanted if id(image) not in paired_ids]
     totals = Counter(image.split for image in wanted)
     for split, n in Counter(image.split for image in lacking).items():
-        is_partial = n == totals[split] or n > max(_FEW_PHOTOS, _FEW_SHARE * totals[split])
+        is_partial = n == totals[split] or data_yaml.lacks_too_many(n, totals[split])
         if len(lacking) == len(wanted) or (is_partial and not may_lack):
             names = [_name_entry(image) for image in lacking if image.split == split]
             raise InputError(
@@ -107,9 +113,9 @@ def pair_with_photos(
 def open_dataset(dataset: Annotations, given: Sequence[finding.Source] = ()) -> Labels:
     """Fit each image to its photo. The data set's other photos follow, with no labels."""
     photos = list_photos(dataset, given)
-    paired, lacking = pair_with_photos(dataset, photos, dataset.images, may_lack=False)
+    paired, lacking = pair_with_photos(dataset, photos, dataset.images, is_given=bool(given))
     entries = {photos[place]: image for place, image in paired.items()}
-    entries |= _list_unlabelled(dataset, photos, entries, is_given=bool(given))
+    entries |= list_unlabelled(dataset, photos, entries, is_given=bool(given))
     root = media.common_folder(map(ImageRef, entries))
     if not entries or root is None:
         raise InputError(f"{dataset.given}: the data set has no images")
@@ -129,7 +135,7 @@ def open_dataset(dataset: Annotations, given: Sequence[finding.Source] = ()) -> 
     return replace(labels, checksum=ownership.hash_labels(labels))
 
 
-def _list_unlabelled(
+def list_unlabelled(
     dataset: Annotations, photos: list[Path], paired: dict[Path, LabelledImage], *, is_given: bool
 ) -> dict[Path, LabelledImage]:
     """List the photos with no annotation. Those of YOLO get a path: trainers use them."""

@@ -3,8 +3,9 @@
 import unicodedata
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from pathlib import Path, PurePath
 from urllib.parse import unquote
@@ -18,6 +19,7 @@ from cliquekit.vision.labels.records import LabelledImage
 from cliquekit.vision.labels.resizing import SWAPS_AXES, fits_within, has_same_shape, move_boxes
 from cliquekit.vision.media import finding, photos
 
+_SPLITS = ("train", "val", "test")
 SLACK = 0.05  # of the image's side, by which a box drawn by hand may stick out
 
 
@@ -77,7 +79,7 @@ def find_photos(dataset: Annotations) -> list[Path]:
     below = (file for each in outermost for file in finding.files_below(each, skip_exports=True))
     stated_files = (Path(image.path or "") for image in dataset.images)
     files = {*dataset.photos, *filter(finding.is_photo, below)}
-    files.update(file for file in stated_files if finding.is_photo(file) and file.is_file())
+    files |= (named := {file for file in stated_files if finding.is_photo(file) and file.is_file()})
     # Masks have their photos' stems too, but lie elsewhere.
     usual = {file for file in files if layout.is_image_folder(file.parent.name)}
     usual -= {file for file in usual if layout.is_mask(file, home)}
@@ -86,15 +88,19 @@ def find_photos(dataset: Annotations) -> list[Path]:
         file
         for file in files
         if file in usual
+        or file in named
         or file.stem not in stems
         or (not layout.is_mask(file, home) and any(map(layout.is_image_folder, file.parts[-4:-1])))
     )
 
 
 def pair_images(
-    paths: Sequence[PurePath], images: Sequence[LabelledImage]
+    paths: Sequence[PurePath], images: Sequence[LabelledImage], *, within_splits: bool = False
 ) -> dict[int, LabelledImage]:
-    """Find the image of each path, by stem. Among equal stems, the folders' names decide."""
+    """Find the image of each path, by stem. Among equal stems, the folders' names decide.
+
+    With `within_splits`, an image of one split's folder takes no path in another's.
+    """
     own = [*map(_composed, paths)]
     places_of_stem, claims = defaultdict(list), defaultdict(list)
     for place, path in enumerate(own):
@@ -104,11 +110,18 @@ def pair_images(
         if stated.stem not in places_of_stem:  # Label Studio writes a space as %20
             stated = _composed(stated.parent / PurePath(unquote(stated.name)).name)
         claims[stated.stem].append((stated, image))
-    folders = {_get_folder(path) for path in own} - {None, "train", "val", "test"}
+    folders = {*map(_get_folder, own)} - {None, *_SPLITS}
+
+    def may_pair(stated: PurePath, path: PurePath) -> bool:
+        """Where photos lie in a folder of an image's own folder's name, no other can be meant."""
+        folder, other = _get_folder(stated), _get_folder(path)
+        crosses_splits = within_splits and folder in _SPLITS and other in _SPLITS
+        return folder == other or not (folder in folders or crosses_splits)
+
     paired: dict[int, LabelledImage] = {}
     for stem, namesakes in claims.items():
         options = {place: own[place] for place in places_of_stem.get(stem, ())}
-        paired |= _pair_namesakes(options, namesakes, folders) if options else {}
+        paired |= _pair_namesakes(options, namesakes, may_pair) if options else {}
     return paired
 
 
@@ -119,34 +132,43 @@ def _get_folder(path: PurePath) -> str | None:
 def _pair_namesakes(
     paths: dict[int, PurePath],
     images: list[tuple[PurePath, LabelledImage]],
-    folders: set[str | None],
+    may_pair: Callable[[PurePath, PurePath], bool],
 ) -> dict[int, LabelledImage]:
-    """Pair by the longest run of folders that only one path and one image share, then loosely."""
+    """Pair those that alone share their folders, by the surest evidence first, and then loosely."""
     paired: dict[int, LabelledImage] = {}
-    is_plain = len(paths) == len(images) == 1
-    depths = (len(layout.list_telling_names(path.parent)) for path in paths.values())
-    for depth in () if is_plain else range(max(depths), 0, -1):
-        groups = defaultdict[tuple[str, ...], tuple[list[int], list[int]]](lambda: ([], []))
+    depths = range(max(len(path.parts) for path in paths.values()), 0, -1)
+    keys: list[Callable[[PurePath], object]] = [
+        str,
+        *(partial(_get_inner_names, depth) for depth in depths),
+        *(partial(_get_outer_names, depth) for depth in depths),
+    ]
+    for get_key in () if len(paths) == len(images) == 1 else keys:
+        groups = defaultdict[object, tuple[list[int], list[int]]](lambda: ([], []))
         for side, entries in enumerate((paths.items(), enumerate(p for p, _ in images))):
             for key, path in entries:
-                groups[layout.list_telling_names(path.parent)[:depth]][side].append(key)
-        sure = {a[0]: b[0] for a, b in groups.values() if len(a) == len(b) == 1}
+                groups[get_key(path)][side].append(key)
+        pairs = ((a[0], b[0]) for a, b in groups.values() if len(a) == len(b) == 1)
+        sure = {place: n for place, n in pairs if may_pair(images[n][0], paths[place])}
         paired |= {place: images[n][1] for place, n in sure.items()}
         paths, taken = {k: v for k, v in paths.items() if k not in sure}, {*sure.values()}
         images = [each for n, each in enumerate(images) if n not in taken]
     claims = defaultdict(list)
     for stated, image in images:
-        # Where photos lie in a folder of its own folder's name, no other photo can be meant.
-        folder = _get_folder(stated)
-        places = [n for n in paths if folder not in folders or _get_folder(paths[n]) == folder]
-        if places:
-            claims[places[_most_similar(stated, [paths[n] for n in places])]].append(
-                (stated, image)
-            )
+        if places := [place for place, path in paths.items() if may_pair(stated, path)]:
+            best = _most_similar(stated, [paths[place] for place in places])
+            claims[places[best]].append((stated, image))
     return paired | {
         place: options[_most_similar(paths[place], [stated for stated, _ in options])][1]
         for place, options in claims.items()
     }
+
+
+def _get_inner_names(depth: int, path: PurePath) -> tuple[str, ...]:
+    return layout.list_telling_names(path.parent)[:depth]
+
+
+def _get_outer_names(depth: int, path: PurePath) -> tuple[str, ...]:
+    return path.parts[:-1][:depth]
 
 
 def _composed(path: PurePath) -> PurePath:
@@ -164,10 +186,11 @@ def _most_similar(path: PurePath, options: list[PurePath]) -> int:
         return sum(takewhile(bool, agreements)), len(set(path.parts) & set(option.parts))
 
     shared = [similarity(option) for option in options]
-    best = [index for index, count in enumerate(shared) if count == max(shared)]
+    most = max(shared)
+    best = [index for index, count in enumerate(shared) if count == most]
     if len(best) > 1:
         raise InputError(
             f"{path} could belong with {options[best[0]]} or with {options[best[1]]}. Give "
-            "annotations and images in folders of the same names, or unique file names"
+            "annotations and images in folders of the same names, unique file names, or one --split"
         )
     return best[0]

@@ -12,7 +12,7 @@ from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
 from cliquekit.vision.datasets import coco, documents, fields
 from cliquekit.vision.datasets.naming import unique_stems
-from cliquekit.vision.datasets.opening import find_result
+from cliquekit.vision.datasets.opening import find_result, list_unlabelled
 from cliquekit.vision.datasets.pairing import Faults, find_photos, fit_to_photo, pair_images
 from cliquekit.vision.datasets.reading import Annotations, read_dataset, select_splits
 from cliquekit.vision.labels.file import read_labels
@@ -58,6 +58,7 @@ def read_predictions(path: Path, truth: Annotations, min_score: float | None) ->
     if not is_list and (file := find_result(path)):
         predictions = pair_result(read_labels(file), truth)
     else:
+        truth = _add_backgrounds(truth)
         predictions = _read_coco_results(path, truth) if is_list else _read_files(path, truth)
         min_score = USUAL_CUT if min_score is None else min_score
     for found, _ in predictions.judged if min_score is not None else ():
@@ -65,6 +66,22 @@ def read_predictions(path: Path, truth: Annotations, min_score: float | None) ->
         for box in found:
             box.present = box.score >= (min_score or 0)
     return predictions
+
+
+def _add_backgrounds(truth: Annotations) -> Annotations:
+    """Add a YOLO set's photos that have no label file, which trainers score as empty."""
+    photos = find_photos(truth) if "yolo" in truth.attributes else []
+    paired = pair_images(photos, truth.images, within_splits=True)
+    unlabelled = list_unlabelled(
+        truth, photos, {photos[n]: i for n, i in paired.items()}, is_given=False
+    )
+    splits = {image.split for image in truth.images}
+    backgrounds = [
+        fields.make_image(photo, fields.RELATIVE_SIZE, image.split, {})
+        for photo, image in unlabelled.items()
+        if image.path and image.split in splits
+    ]
+    return replace(truth, images=truth.images + backgrounds)
 
 
 def _read_start(path: Path) -> bytes:
@@ -137,7 +154,13 @@ def _require_pairs(paired: dict[int, Any], paths: Sequence[PurePath], truth: Lab
 def _read_files(path: Path, truth: Annotations) -> Predictions:
     """Read predictions in a data set's format. YOLO files take the truth's names by default."""
     given = read_dataset(path, names={each.id: each.name for each in truth.classes})
-    paths = [PurePath(image.path or "") for image in given.images]
+    uses_first = any(box.object == 0 for image in given.images for box in image.boxes)
+    if uses_first and given.names == truth.names and _starts_with_parent(truth):
+        given = read_dataset(path, names=dict(enumerate(truth.names[1:])))
+    # The folders above the predictions, such as runs/val, say nothing about their split.
+    home = given.given if given.given.is_dir() else given.given.parent
+    stated = (Path(image.path or "") for image in given.images)
+    paths = [each.relative_to(home) if each.is_relative_to(home) else each for each in stated]
     _require_pairs(paired := pair_images(paths, truth.images), paths, truth)
     faults, found = Faults(), {id(true): given.images[place] for place, true in paired.items()}
     for place, image in enumerate(given.images):
@@ -146,6 +169,13 @@ def _read_files(path: Path, truth: Annotations) -> Predictions:
             faults["left out, since the truth lacks them"].append(paths[place].name)
     faults.warn()
     return Predictions(dict(enumerate(given.names)), _pair_all(found, truth))
+
+
+def _starts_with_parent(truth: Labels) -> bool:
+    """Whether the first class is only a supercategory, which Roboflow's YOLO files leave out."""
+    parents = {str(each.attributes.get("supercategory")) for each in truth.classes[1:]}
+    is_used = any(box.object == 0 for image in truth.images for box in image.boxes)
+    return not is_used and parents == {truth.classes[0].exported_name}
 
 
 def _read_coco_results(path: Path, truth: Annotations) -> Predictions:

@@ -3,7 +3,9 @@
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
@@ -70,13 +72,7 @@ def select_splits(dataset: _Labels, names: Sequence[str]) -> _Labels:
 def _list_files(given: Path, *, skip_exports: bool) -> _Splits:
     """List the files at a path, each with its split."""
     if given.is_dir():
-        splits = layout.assign_splits(
-            [*finding.files_below(given, skip_exports=skip_exports)], given
-        )
-        for file in filter(data_yaml.is_yaml, [each for each in splits if each.parent == given]):
-            if data_yaml.names_classes(file):
-                splits |= {k: v for k, v in data_yaml.list_files(file)[0].items() if k in splits}
-        return splits
+        return _list_folder(given, skip_exports=skip_exports)
     if not data_yaml.is_yaml(given):
         return layout.assign_splits([given], given)
     data_yaml.read_settings(given)  # so that another kind of YAML is refused as such
@@ -89,40 +85,81 @@ def _list_files(given: Path, *, skip_exports: bool) -> _Splits:
     return {**listed}
 
 
+def _list_folder(folder: Path, *, skip_exports: bool) -> _Splits:
+    below = finding.files_below(folder, skip_exports=skip_exports)
+    # Ultralytics leaves its predictions in runs/.
+    files = [file for file in below if "runs" not in file.parts[len(folder.parts) : -1]]
+    splits = layout.assign_splits(files, folder)
+    yamls = (file for file in files if file.parent == folder and data_yaml.is_yaml(file))
+    for file in filter(data_yaml.names_classes, yamls):
+        listed, lacking = data_yaml.list_files(file)
+        splits |= {each: split for each, split in listed.items() if each in splits}
+        found = {split for each, split in splits.items() if each.suffix == ".txt" and split}
+        if found and (lacking := [each for each in lacking if each[0] not in found]):
+            data_yaml.check_is_whole(file, lacking, has_strays=False)
+        elif lacking and not found:
+            warnings.warn(
+                f"{file}: its paths lead to no labels, so no split is known", stacklevel=2
+            )
+    return splits
+
+
 def _read_files(splits: _Splits, given: Path, names: dict[int, str] | None) -> Labels:
-    """Read one format, since tools leave notes and older labels beside the real ones."""
+    """Read the format that covers the most images, since tools leave older labels behind."""
     label_files = {file: split for file, split in splits.items() if yolo.is_label_file(file)}
-    has_yolo = any(file.stat().st_size for file in label_files)
-    if not (data_yaml.is_yaml(given) or (names and has_yolo)):
-        elements = _load_all(splits, ".xml", documents.load_xml, given)
-        known = (each for each in elements if each[2].tag in ("annotation", "annotations"))
-        if first := next(known, None):
-            if has_yolo and {f.stem for f in label_files} - {f.stem for f in _pick(splits, ".xml")}:
-                warnings.warn(
-                    f"{given} holds YOLO files too, which are not read. For those, give their "
-                    "folder or their data.yaml",
-                    stacklevel=2,
-                )
-            files = (each for each in chain([first], known) if each[2].tag == first[2].tag)
-            if first[2].tag == "annotations":
-                return cvat.read(_add_splits_of_names(files, given))
-            return voc.read(files, _read_listed_classes(first[0], given))
-    if has_yolo or (label_files and (names or data_yaml.is_yaml(given))):
-        return yolo.read(label_files, _find_settings([*label_files], given, names))
-    return _read_json(splits, given)
+    is_yolo_meant = data_yaml.is_yaml(given) or bool(names and label_files)
+    has_yolo = is_yolo_meant or any(file.stat().st_size for file in label_files)
 
+    def read_yolo() -> Labels | None:
+        settings = has_yolo and label_files and _find_settings([*label_files], given, names)
+        return yolo.read(label_files, settings) if settings else None
 
-def _read_json(splits: _Splits, given: Path) -> Labels:
-    if any(file.name.startswith("instances_") for file in _pick(splits, ".json")):
-        splits = {k: v for k, v in splits.items() if not _BESIDE_INSTANCES.match(k.name)}
-    parsed = _load_all(splits, ".json", documents.load_json, given)
-    known = (each for each in parsed if coco.is_coco(each[2]) or labelme.is_labelme(each[2]))
-    if not (first := next(known, None)):
+    read_xml, read_json = (partial(each, splits, given) for each in (_read_xml, _read_json))
+    readers: list[Callable[[], Labels | None]] = [read_xml, read_yolo, read_json]
+    found: list[Labels] = []
+    for read in [read_yolo] if is_yolo_meant else readers:
+        with suppress(*[InputError] * bool(found)):  # a fault in leftovers refuses nothing
+            found += filter(None, [read()])
+    if not found:
         lacking = "A COCO file needs 'images' and 'categories'. " * bool(_pick(splits, ".json"))
         raise NoAnnotationsError(
             f"{given}: no annotations here. {lacking}Give a result.json, a data.yaml, or files of "
             "COCO, VOC, YOLO, CVAT or labelme"
         )
+    chosen = max(found, key=lambda each: len(each.images))
+    for other in found if len(found) > 1 else ():
+        if left := _list_stems(other) - _list_stems(chosen):
+            [kind], [other_kind] = chosen.attributes, other.attributes
+            warnings.warn(
+                f"{given} is read as {kind}. Its {other_kind} files, which alone have "
+                f"{len(left):,} images, are passed over; for those, give their own folder or file",
+                stacklevel=2,
+            )
+    return chosen
+
+
+def _list_stems(labels: Labels) -> set[str]:
+    return {Path(image.path or "").stem for image in labels.images}
+
+
+def _read_xml(splits: _Splits, given: Path) -> Labels | None:
+    parsed = _load_all(splits, ".xml", documents.load_xml, given)
+    known = (each for each in parsed if each[2].tag in ("annotation", "annotations"))
+    if not (first := next(known, None)):
+        return None
+    files = (each for each in chain([first], known) if each[2].tag == first[2].tag)
+    if first[2].tag == "annotations":
+        return cvat.read(_add_splits_of_names(files, given))
+    return voc.read(files, _read_listed_classes(first[0], given))
+
+
+def _read_json(splits: _Splits, given: Path) -> Labels | None:
+    if any(file.name.startswith("instances_") for file in _pick(splits, ".json")):
+        splits = {k: v for k, v in splits.items() if not _BESIDE_INSTANCES.match(k.name)}
+    parsed = _load_all(splits, ".json", documents.load_json, given)
+    known = (each for each in parsed if coco.is_coco(each[2]) or labelme.is_labelme(each[2]))
+    if not (first := next(known, None)):
+        return None
     files = (e for e in chain([first], known) if coco.is_coco(e[2]) == coco.is_coco(first[2]))
     if coco.is_coco(first[2]):
         return coco.read(_add_splits_of_names(files, given))
@@ -155,7 +192,10 @@ def _add_splits_of_names(
 
 def _read_listed_classes(file: Path, given: Path) -> list[Category]:
     lists = layout.find_nearest([file], given, 1, layout.is_names_file)
-    return [Category(*each) for each in enumerate(layout.read_names(lists[0]))] if lists else []
+    names = layout.read_names(lists[0]) if lists else []
+    if lists and lists[0].name == "labels.txt":  # labelme's own list starts with two non-classes
+        names = [name for name in names if name not in ("__ignore__", "_background_")]
+    return [Category(*each) for each in enumerate(names)]
 
 
 def _find_settings(files: list[Path], given: Path, names: dict[int, str] | None) -> Settings:

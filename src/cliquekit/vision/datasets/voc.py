@@ -11,6 +11,7 @@ from cliquekit.vision.datasets.documents import Element, read_children, write_ch
 from cliquekit.vision.datasets.writing import Files
 from cliquekit.vision.labels.classes import Category
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels
+from cliquekit.vision.labels.shapes import Shape
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _OF_IMAGE, _OF_BOX = ("folder", "filename", "path", "size", "object"), ("name", "bndbox")
@@ -22,9 +23,11 @@ def read(files: Iterable[tuple[Path, str | None, Element]], listed: list[Categor
     for path, split, root in files:
         with documents.refusing(path, "a VOC annotation"):
             size = fields.parse_size(root.findtext("size/width"), root.findtext("size/height"))
-            # The file's own name, since <filename> goes stale whenever people rename their photos.
+            # <filename> goes stale whenever people rename their photos, so it only breaks ties.
+            stated = PurePosixPath(root.findtext("filename", ""))
+            photo = path.with_name(stated.name) if stated.stem == path.stem else path
             images.append(
-                image := fields.make_image(path, size, split, read_children(root, _OF_IMAGE))
+                image := fields.make_image(photo, size, split, read_children(root, _OF_IMAGE))
             )
             for place, element in enumerate(root.findall("object"), start=1):
                 with boxes.reading(image, path, f"object {place}"):
@@ -47,7 +50,10 @@ def _read_box(element: Element, classes: fields.NamedClasses) -> Box:
             for each in nested
         }
     xyxy = (round(max(left - 1, 0), 6), round(max(top - 1, 0), 6), right, bottom)
-    return fields.make_box(classes.number_class(element.findtext("name")), xyxy, attributes)
+    # Some tools count from 0, and should get that back.
+    zeros = {key: 0 for key, at in zip(_CORNERS, (left, top), strict=False) if at == 0}
+    shape = Shape(native={"voc": zeros}) if zeros else None
+    return fields.make_box(classes.number_class(element.findtext("name")), xyxy, attributes, shape)
 
 
 def write(dataset: Labels) -> Files:
@@ -82,6 +88,7 @@ def _encode_box(box: Box, dataset: Labels) -> dict[str, Any]:
         right, bottom = max(right, 1), max(bottom, 1)
         left, top = min(left, right - 1), min(top, bottom - 1)
     corners = map(writing.tidy_number, (left + 1, top + 1, right, bottom))
+    bndbox = dict(zip(_CORNERS, corners, strict=True)) | writing.get_native(box, "voc")
     others = {k: v for k, v in writing.drop_id(attributes).items() if k not in _OF_BOX}
     usual = {"name": dataset.names[box.object], "pose": "Unspecified", "truncated": 0}
-    return usual | {"difficult": 0} | others | {"bndbox": dict(zip(_CORNERS, corners, strict=True))}
+    return usual | {"difficult": 0} | others | {"bndbox": bndbox}

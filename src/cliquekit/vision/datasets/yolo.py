@@ -15,14 +15,20 @@ from cliquekit.vision.datasets.data_yaml import Settings, is_yaml
 from cliquekit.vision.datasets.documents import load_lines
 from cliquekit.vision.datasets.writing import Files
 from cliquekit.vision.labels import shapes
-from cliquekit.vision.labels.classes import MAX_CLASS_ID, Category, list_names_by_id
+from cliquekit.vision.labels.classes import (
+    MAX_CLASS_ID,
+    Category,
+    list_names_by_id,
+    tell_namesakes_apart,
+)
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels
 from cliquekit.vision.labels.shapes import Shape
 
 _LABEL_LINE = re.compile(r"[\s,;]*[^\s,;]+([\s,;]+[-+.\d][-+.\deE]*){4}")
 _NUMBERS = re.compile(r"\d[-+.\deE]*(\s+[-+.\deE]+)+")
-_NOTES = re.compile(r"(?i)readme|licen[cs]e|requirements|citation|changelog")
-_LISTS = ("train", "val", "valid", "test", "trainval", "default")
+_NOTES_AND_LISTS = re.compile(
+    r"(?i)readme(\.\w+)?|licen[cs]e|requirements|citation|train(val)?|val(id)?|test|default"
+)
 
 
 class _Line(NamedTuple):
@@ -33,11 +39,11 @@ class _Line(NamedTuple):
 
 def is_label_file(path: Path) -> bool:
     """Tell labels, even faulty ones, from the notes and lists that lie among them."""
-    if path.suffix.lower() != ".txt" or _NOTES.match(path.name):
+    if path.suffix.lower() != ".txt" or "ImageSets" in path.parts[-3:]:
         return False
     text = path.read_bytes().decode("ascii", "ignore").replace("\0", "")
     lines = [words for line in text.splitlines() if (words := line.partition("#")[0].strip())]
-    if path.stem.lower() in _LISTS or layout.is_names_file(path):
+    if _NOTES_AND_LISTS.fullmatch(path.stem) or layout.is_names_file(path):
         return any(_LABEL_LINE.match(line) and _NUMBERS.fullmatch(line) for line in lines)
     return not lines or bool(_NUMBERS.fullmatch(lines[0])) or any(map(_LABEL_LINE.match, lines))
 
@@ -60,6 +66,7 @@ def read(splits: Mapping[Path, str | None], settings: Settings) -> Labels:
     boxes.check()
     last_id = max([*settings.names, *(box.object for image in images for box in image.boxes), -1])
     classes = [Category(n, settings.names.get(n, str(n))) for n in range(last_id + 1)]
+    classes = tell_namesakes_apart(classes)
     return fields.keep_attributes(fields.gather_dataset(classes, images), "yolo", settings.others)
 
 

@@ -69,6 +69,7 @@ class Localiser:
         scores = scores / self.top_score
         scores = np.clip(scores, 0, np.clip(scores[first], 0, 1))
         is_present = self._shows_object(image)
+        is_present[first] |= self._is_close_up(proposals[first], proposals[is_present])
         is_present &= is_present[first] & (scores >= params.present_share * scores[first])
         scored = proposals.replace(scores=scores, present=is_present)
 
@@ -78,6 +79,16 @@ class Localiser:
             priorities, iou > params.alternative_iou, len(rows) + params.n_alternatives
         )
         return scored[rows], scored[spare[~np.isin(spare, rows)]].replace(present=False)
+
+    def _is_close_up(self, box: Detections, similar: Detections) -> bool:
+        """Whether a box fills the frame, and a large part of it looks like the object.
+
+        The frame cuts such an object off, and its box has little surround, so it scores too low.
+        """
+        params, [area] = self._params.presence, boxes.areas(box.xyxy)
+        is_part = boxes.share_inside(similar.xyxy, box.xyxy) > params.part_inside
+        is_part &= boxes.areas(similar.xyxy) > params.part_area * area
+        return bool(area > params.close_up_area and is_part.any())
 
     def _shows_object(self, image: ImageFeatures) -> Bools:
         is_similar = self.prototype.similarities(image) >= self._min_similarity

@@ -215,6 +215,11 @@ class PresenceParams:
     min_similarity: float = 0.15  # unrelated things reach this by chance
     typical_quantile: float = 0.75  # images that lack the object do not drag this one down
     min_common_similarity: float = 0.28  # of the median image's best box
+    # A close-up covers this much of the frame. A part of it has this share of its area, and lies
+    # inside it by this share of its own.
+    close_up_area: float = 0.5
+    part_area: float = 0.25
+    part_inside: float = 0.9
 
 
 @dataclass(frozen=True)

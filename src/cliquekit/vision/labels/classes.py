@@ -1,6 +1,7 @@
 """Classes, and the ids that they keep from a data set to a model, a result and an export."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -17,6 +18,12 @@ class Category:
     name: str
     coco_id: int | None = None  # None stands for id + 1
     attributes: dict[str, Any] = field(default_factory=dict)  # what other tools wrote about it
+
+    @property
+    def exported_name(self) -> str:
+        """Its name, without the number that `tell_namesakes_apart` has added."""
+        stated = str(self.attributes.get("name", self.name))
+        return stated if self.name.startswith(f"{stated} (") else self.name
 
 
 def normalise_name(name: str) -> str:
@@ -59,9 +66,20 @@ def join_classes(
     return classes, [places[normalise_name(each.name)] for each in others]
 
 
+def tell_namesakes_apart(classes: Sequence[Category]) -> list[Category]:
+    """Number each class whose name an earlier one has, since everything else goes by names."""
+    counts, distinct = Counter[str](), []
+    for each in classes:
+        counts[name := normalise_name(each.name)] += 1
+        attributes = each.attributes | {"name": each.name}
+        renamed = replace(each, name=f"{each.name} ({counts[name]})", attributes=attributes)
+        distinct.append(renamed if counts[name] > 1 else each)
+    return distinct
+
+
 def list_names_by_id(classes: Sequence[Category]) -> list[str]:
     """List the names so that each stands at its id. An id without a class is its own name."""
-    names = {each.id: each.name for each in classes}
+    names = {each.id: each.exported_name for each in classes}
     return [names.get(number, str(number)) for number in range(max(names, default=-1) + 1)]
 
 

@@ -28,11 +28,10 @@ from cliquekit.vision.learning.training_set import TrainingSet, open_training_se
 from cliquekit.vision.learning.unlabelled import find_unlabelled
 from cliquekit.vision.learning.views import Scale, View, growth_for, scale_for, views_of
 from cliquekit.vision.media.images import ImageRef, identify
-from cliquekit.vision.models.few_shot.params import HeadParams
 from cliquekit.vision.result import Discovery
 
 if TYPE_CHECKING:
-    from cliquekit.vision.models.few_shot.sampling import LabelledView
+    from cliquekit.vision.models.few_shot.fitting import Problem
 
 logger = logging.getLogger(__name__)
 
@@ -167,10 +166,11 @@ def choose_fold(place: int, n_images: int) -> int:
     return place * params.DEFAULT.head.n_folds // n_images
 
 
-def prepare_fit(
+def pose_problem(
     training: TrainingSet, views: list[View], maps: list[Arrays], scale: Scale
-) -> tuple[list["LabelledView"], int, int, int, HeadParams]:
-    """Return the arguments for fitting a head, apart from the seed."""
+) -> "Problem":
+    """Join the views with their maps and their images' labels."""
+    from cliquekit.vision.models.few_shot.fitting import Problem
     from cliquekit.vision.models.few_shot.sampling import LabelledView
 
     tuned, n_images = params.DEFAULT, len(training.images)
@@ -190,7 +190,7 @@ def prepare_fit(
         for view, packed in zip(views, maps, strict=True)
     ]
     n_boxes = int(tuned.head.n_boxes * growth_for(n_images, tuned.views))
-    return labelled, len(training.learnt), n_boxes, scale.long_side, tuned.head
+    return Problem(labelled, len(training.learnt), n_boxes, scale.long_side, tuned.head)
 
 
 def _fit_head(
@@ -205,7 +205,7 @@ def _fit_head(
         from cliquekit.vision.models import hardware
         from cliquekit.vision.models.few_shot.fitting import fit_head
     with hardware.using(n_jobs):
-        weights, predictions = fit_head(*prepare_fit(training, views, maps, scale), seed)
+        weights, predictions = fit_head(pose_problem(training, views, maps, scale), seed)
     return weights, [
         held_out_image(
             Detections(xyxy, objectness, features=class_scores),

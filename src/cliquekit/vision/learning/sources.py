@@ -67,7 +67,9 @@ def _list_dataset(
 ) -> list[Source]:
     photos = list_photos(dataset, given)
     wanted = [image for image in _choose_splits(dataset, splits).images if image.done]
-    paired, _ = pair_with_photos(dataset, photos, wanted, may_lack=bool(given))
+    paired, _ = pair_with_photos(
+        dataset, photos, wanted, is_given=bool(given), may_lack=bool(given)
+    )
     return [
         Source(ImageRef(photos[place]), image, may_be_unlabelled=not image.boxes)
         for place, image in paired.items()

@@ -64,9 +64,9 @@ def opened(
                 _add_photos(given, path, fps, extractor)
         elif not path.exists():
             _start_result(given, photos, path, fps, extractor)
-        elif source or not (given.is_dir() or _is_media(given)):
+        elif source or not (_is_media(given) or (given.is_dir() and _has_photos(given))):
             logger.info("Going on with %s. To start from %s again, give another -o.", path, given)
-        elif _has_photos(given) or not images:
+        else:
             _add_photos(given, path, fps, extractor)
         if images:
             write_labels(follow_photos(read_labels(path), photos), path)

@@ -21,6 +21,16 @@ from cliquekit.vision.models.few_shot.sampling import LabelledView, Sampler, Sam
 _MARGIN = 0.03
 
 
+class Problem(NamedTuple):
+    """What a head is fitted to."""
+
+    views: Sequence[LabelledView]
+    n_classes: int
+    n_boxes: int  # to sample from the views
+    long_side: int
+    params: HeadParams
+
+
 class HeldOut(NamedTuple):
     """What a head that never saw this image finds in it, best first."""
 
@@ -30,21 +40,14 @@ class HeldOut(NamedTuple):
     class_scores: Floats
 
 
-def fit_head(
-    views: Sequence[LabelledView],
-    n_classes: int,
-    n_boxes: int,
-    long_side: int,
-    params: HeadParams,
-    seed: int,
-) -> tuple[Arrays, list[HeldOut]]:
+def fit_head(problem: Problem, seed: int) -> tuple[Arrays, list[HeldOut]]:
     """Fit the head to all views, and try each whole image on a fit without its fold."""
-    fit, integrals_of_view = _prepare_fit(views, n_classes, n_boxes, long_side, params, seed)
+    fit, integrals_of_view = _prepare_fit(problem, seed)
     held_out = []
-    folds = {view.fold for view in views}
+    folds = {view.fold for view in problem.views}
     for fold in sorted(folds) if len(folds) > 1 else ():
         without = Head(fit.weights(fit.folds != fold))
-        for view, integrals in zip(views, integrals_of_view, strict=True):
+        for view, integrals in zip(problem.views, integrals_of_view, strict=True):
             if view.is_whole and view.fold == fold:
                 found = without(integrals, view.extent.tolist())
                 held_out.append(HeldOut(view, *map(tensors.as_array, found[:3])))
@@ -52,31 +55,18 @@ def fit_head(
     return {name: tensors.as_array(values) for name, values in weights.items()}, held_out
 
 
-def fit_folds(
-    views: Sequence[LabelledView],
-    n_classes: int,
-    n_boxes: int,
-    long_side: int,
-    params: HeadParams,
-    seed: int,
-) -> dict[int, Arrays]:
+def fit_folds(problem: Problem, seed: int) -> dict[int, Arrays]:
     """Fit a head without each fold."""
-    fit, _ = _prepare_fit(views, n_classes, n_boxes, long_side, params, seed)
+    fit, _ = _prepare_fit(problem, seed)
     return {
         fold: {name: tensors.as_array(v) for name, v in fit.weights(fit.folds != fold).items()}
-        for fold in sorted({view.fold for view in views})
+        for fold in sorted({view.fold for view in problem.views})
     }
 
 
-def _prepare_fit(
-    views: Sequence[LabelledView],
-    n_classes: int,
-    n_boxes: int,
-    long_side: int,
-    params: HeadParams,
-    seed: int,
-) -> tuple["_Fit", list[head.IntegralMaps]]:
+def _prepare_fit(problem: Problem, seed: int) -> tuple["_Fit", list[head.IntegralMaps]]:
     """Sample the boxes to fit to, and compute their kernels."""
+    views, n_classes, n_boxes, long_side, params = problem
     random = np.random.default_rng(seed)
     anchors, log_shares = statistics.anchors_of(views, long_side, params)
     shared = statistics.components_of(views, params, random)
