@@ -90,11 +90,9 @@ def assign_splits(files: list[Path], given: Path) -> dict[Path, str | None]:
 
     def find_split(file: Path) -> str | None:
         below = file.relative_to(home).parent.parts
-        names = sorted(below[::-1], key=lambda name: not _PLAIN_SPLIT.fullmatch(name))
-        if name := next(
-            (n for n in names if parse_split(n) and (is_split or _PLAIN_SPLIT.fullmatch(n))), None
-        ):
-            return parse_split(name)
+        plain = [*filter(_PLAIN_SPLIT.fullmatch, below)]
+        if names := plain or [name for name in below if is_split and parse_split(name)]:
+            return parse_split(names[-1])
         keys = ("/".join([*below[start:], file.stem]) for start in range(len(below) + 1))
         return next(filter(None, map(listed.get, keys)), outer)
 
