@@ -98,8 +98,8 @@ def opening(folder):
         write_coco(home, n_images, 80, 20, 1, 160)[0].unlink()
         for n in range(n_images):
             Image.effect_noise((160, 160), 30).save(home / f"{n}.jpg")
-        vision.load(home).export(home, "coco,yolo,voc,cvat,labelme", val=0)
-        for kind in ("coco", "yolo", "voc", "cvat", "labelme"):
+        vision.load(home).export(home, "coco,yolo,voc", val=0)
+        for kind in ("coco", "yolo", "voc"):
             command = [sys.executable, "-c", OPENING, home / kind]
             seconds.setdefault(kind, []).append(float(subprocess.check_output(command)))
     print_header("Format", "2,000 images, s", "20,000 images, s", "Ratio")

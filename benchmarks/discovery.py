@@ -4,7 +4,7 @@ from statistics import mean
 
 import numpy as np
 
-from cliquekit.vision.datasets.metrics import ap50, corloc, score_object
+from cliquekit.vision.datasets.metrics import corloc, score_object
 from cliquekit.vision.labels.records import Box
 
 import photo_collections
@@ -59,12 +59,15 @@ def with_example(collections):
 
 def all_instances(collections):
     """F1 counts the boxes that an export would hold."""
-    print_header("Collection", "F1", "With --no-all-instances", "AP50")
-    scores = {}
-    for name, photos in collections.items():
-        every, best = judge(photos), judge(photos, all_instances=False)
-        scores[name] = score_object(every).counts.f1, score_object(best).counts.f1, ap50(every)
-    photo_collections.print_scores(scores)
+    print_header("F1", "Default", "With --no-all-instances")
+    scores = {
+        name: [score_object(judge(photos, all_instances=a)).counts.f1 for a in (True, False)]
+        for name, photos in collections.items()
+        if name not in VIDEOS
+    }
+    groups = {"Novel": NOVEL, "Unlike COCO": UNLIKE_COCO, "VOC": voc_classes(collections)}
+    for title, names in groups.items():
+        print_row(title, *np.mean([scores[name] for name in names], axis=0))
 
 
 def with_strangers(collections):

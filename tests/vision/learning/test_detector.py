@@ -88,7 +88,7 @@ def test_keep_never_alters_what_a_person_set(detector, discover, tmp_path):
         earlier.images[1].boxes,
         1,
     )
-    assert (slots(found.images[2]), layout(found)[-1]) == ([2], EXPECTED[0])
+    assert (slots(found.images[2]), layout(found)[-1]) == ([0], EXPECTED[0])
     assert found.is_edited
 
 

@@ -9,10 +9,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import linalg, optimize, special
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats, Indices
@@ -194,6 +190,8 @@ def _predict_held_out(
     other_folds: Indices | None = None,
 ) -> Floats:
     """Score the rows, and then the others, for each kind: by kernel ridge on the other folds."""
+    from sklearn.metrics.pairwise import rbf_kernel  # here, since it would slow every command
+
     queries = rows if others is None else np.vstack([rows, others])
     query_folds = folds if other_folds is None else np.concatenate([folds, other_folds])
     scores = np.zeros((len(queries), kinds.max() + 1), np.float32)
@@ -216,6 +214,10 @@ def _predict_held_out(
 
 def _fit_shares(cues: Floats, kinds: Indices) -> Floats:
     """Return the chance of each kind, by logistic regression on the cues and their products."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+
     products = PolynomialFeatures(2, include_bias=False)
     model = make_pipeline(StandardScaler(), products, LogisticRegression(C=0.1, max_iter=1000))
     return np.asarray(model.fit(cues, kinds).predict_proba(cues))
