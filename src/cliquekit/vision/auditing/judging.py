@@ -55,7 +55,9 @@ class Judge:
             for n, (box, row) in enumerate(zip(each.labels, label_rows, strict=False)):
                 if (score := _to_chance(odds[row].sum())) < self._params.min_score:
                     continue
-                finding = Finding(kind=_KINDS[odds[row].argmax()], score=score, xyxy=[*box.xyxy])
+                # A misnamed box has an odd size for its class, and so looks loose too.
+                kind = "wrong_class" if odds[row, 0] > 1 else _KINDS[odds[row].argmax()]
+                finding = Finding(kind=kind, score=score, xyxy=[*box.xyxy])
                 finding["class_id"] = classes[box.object].id
                 if finding["kind"] == "wrong_class":
                     others = self.label_shares[row] * (self._used != box.object)
