@@ -56,7 +56,7 @@ class Judge:
                 if (score := _to_chance(odds[row].sum())) < self._params.min_score:
                     continue
                 # A misnamed box has an odd size for its class, and so looks loose too.
-                kind = "wrong_class" if odds[row, 0] > 1 else _KINDS[odds[row].argmax()]
+                kind = _KINDS[0 if odds[row, 0] > 1 else int(odds[row].argmax())]
                 finding = Finding(kind=kind, score=score, xyxy=[*box.xyxy])
                 finding["class_id"] = classes[box.object].id
                 if finding["kind"] == "wrong_class":
