@@ -19,7 +19,7 @@ from cliquekit.vision.labels.merge import merge_boxes
 from cliquekit.vision.labels.records import INTERRUPTED, LabelledImage, Labels, Settings, Skipped
 from cliquekit.vision.labels.relinking import relink_images
 from cliquekit.vision.media import finding
-from cliquekit.vision.media.images import ImageRef, common_folder
+from cliquekit.vision.media.images import ImageRef, common_folder, format_path
 from cliquekit.vision.result import Discovery
 from cliquekit.vision.segmenting import add_masks
 from cliquekit.vision.tracking import add_tracks
@@ -118,21 +118,17 @@ class Run:
         """Return `header` with the run's images. A kept image that is still due is skipped too."""
         reasons, images = dict(self.extractor.failures), []
         root = common_folder([*reasons, *(entry.ref for entry in self.entries)])
-
-        def make_relative(ref: ImageRef) -> str | None:
-            return ref.path.relative_to(root).as_posix() if ref.path and root else None
-
         for entry in self.entries:
             if entry.image is None or entry.is_due:
                 reasons.setdefault(entry.ref, INTERRUPTED)
             if entry.image is not None:
-                path, pixels = make_relative(entry.ref), entry.ref.pixels
+                path, pixels = format_path(entry.ref.path, root), entry.ref.pixels
                 images.append(replace(entry.image, path=path, pixels=pixels))
         if self.is_interrupted and not self._has_new_boxes:
             raise KeyboardInterrupt
         if not images:
             raise InputError(NO_USABLE_IMAGE)
-        skipped = [Skipped(make_relative(ref), reason) for ref, reason in reasons.items()]
+        skipped = [Skipped(format_path(ref.path, root), reason) for ref, reason in reasons.items()]
         header = replace(header, editor=self.kept.editor, attributes=self.kept.attributes)
         return replace(header, root=root, images=images, skipped=skipped)
 

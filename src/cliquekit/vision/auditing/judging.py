@@ -25,12 +25,13 @@ _TIGHT_IOU = 0.8  # a box that the detector would move less than this is not loo
 
 
 class Judge:
-    """The rows of its arrays are those of all images' labels, or of all their found boxes."""
+    """Rates every label and every found box. Its arrays have a row for each, over all images."""
 
     def __init__(self, probed: Sequence[Probed], params: AuditParams) -> None:
         self._probed, self._params = probed, params
         self._classes = np.array([box.object for each in probed for box in each.labels], int)
-        self._used, self._numbers = np.unique(self._classes, return_inverse=True)
+        # The class of each column of `label_shares` and `found_shares`.
+        self.used_classes, self._numbers = np.unique(self._classes, return_inverse=True)
         self._folds = np.array([each.fold for each in probed for _ in each.labels], int)
         self._found_folds = np.concatenate([[each.fold] * len(each.found) for each in probed])
         # The labels of all images, then their loose copies, then the misplaced ones.
@@ -49,7 +50,7 @@ class Judge:
         odds = np.column_stack([self._rate_names(), self._rate_corners()])
         missing_odds = self._params.missing_share * np.exp(special.logit(self.found_chances))
         label_rows, found_rows = iter(range(len(odds))), iter(range(len(missing_odds)))
-        ids = [classes[number].id for number in self._used]
+        ids = [classes[number].id for number in self.used_classes]
         for each in self._probed:
             refined, suspects = to_boxes(each.refined[_select_part(each, 0)], each.image), []
             for n, (box, row) in enumerate(zip(each.labels, label_rows, strict=False)):
@@ -60,7 +61,7 @@ class Judge:
                 finding = Finding(kind=kind, score=score, xyxy=[*box.xyxy])
                 finding["class_id"] = classes[box.object].id
                 if finding["kind"] == "wrong_class":
-                    others = self.label_shares[row] * (self._used != box.object)
+                    others = self.label_shares[row] * (self.used_classes != box.object)
                     finding["new_class_id"] = ids[others.argmax()]
                 elif finding["kind"] == "loose_box":
                     finding["new_xyxy"] = [*refined[n].xyxy]
@@ -79,18 +80,13 @@ class Judge:
                         finding | {"new_class_id": ids[self.found_shares[row].argmax()]},
                     )
 
-    @property
-    def used_classes(self) -> Indices:
-        """The class of each column of `label_shares` and `found_shares`."""
-        return self._used
-
     def _describe(self, own: Detections, each: Probed) -> Floats:
         sides = np.log(boxes.sides(own.xyxy) * each.image.size / max(each.image.size))
         return np.hstack([own.features, self._params.size_weight * sides], dtype=np.float32)
 
     def _predict_classes(self) -> tuple[Floats, Floats]:
         """Return each class's share for the labels and for the found boxes."""
-        n_labels, n_classes = len(self._classes), len(self._used)
+        n_labels, n_classes = len(self._classes), len(self.used_classes)
         scores = _predict_held_out(
             self._probes[:n_labels],
             self._numbers,
@@ -112,8 +108,8 @@ class Judge:
     def _rate_names(self) -> Floats:
         """Return the odds that each label has another class."""
         own = self.label_shares[range(len(self._numbers)), self._numbers].clip(1e-9)
-        odds = self._params.misnamed_share * (1 - own) / own / max(len(self._used) - 1, 1)
-        counts = np.zeros((self._folds.max() + 1, len(self._used)), int)
+        odds = self._params.misnamed_share * (1 - own) / own / max(len(self.used_classes) - 1, 1)
+        counts = np.zeros((self._folds.max() + 1, len(self.used_classes)), int)
         np.add.at(counts, (self._folds, self._numbers), 1)
         n_seen = (counts.sum(axis=0) - counts)[self._folds, self._numbers]
         return np.asarray(odds * (n_seen >= self._params.min_boxes))
@@ -126,7 +122,7 @@ class Judge:
         parts = [_compare_with_detector(p, part) for part in range(3) for p in self._probed]
         # How unusual a box's size is for its class.
         sizes = self._probes[:, -2:].sum(axis=1)
-        usual = [sizes[:n_labels][self._numbers == n] for n in range(len(self._used))]
+        usual = [sizes[:n_labels][self._numbers == n] for n in range(len(self.used_classes))]
         spreads = np.array([each.std() + 0.1 * self._params.size_weight for each in usual])
         oddness = (sizes - np.array([*map(np.median, usual)])[numbers]) / spreads[numbers]
         cues = np.column_stack([np.concatenate(parts), looks[:, :2], oddness])

@@ -81,7 +81,7 @@ def _read_images(
         with boxes.reading(owner, path, title):
             if (number := numbers.get(make_key(entry["category_id"]))) is None:
                 raise ValueError(f"the category {entry['category_id']!r} is not listed")
-            owner.boxes.append(read_box(entry, number))
+            owner.boxes.append(_read_box(entry, number))
     return iter(images.values())
 
 
@@ -106,7 +106,7 @@ def _check_is_same(path: Path, kind: str, number: Any, first: Any, second: Any) 
         )
 
 
-def read_box(entry: dict[str, Any], number: int) -> Box:
+def _read_box(entry: dict[str, Any], number: int) -> Box:
     """Read an annotation. Without a `bbox`, its box is that around its segmentation."""
     shape, native, segmentation = Shape(), dict[str, Any](), entry.get("segmentation")
     if isinstance(segmentation, dict):
@@ -149,7 +149,7 @@ def _enclose_runs(mask: dict[str, Any]) -> list[float]:
 def _drop_repeats(
     images: list[tuple[Path, LabelledImage]], names: list[str]
 ) -> list[LabelledImage]:
-    """Keep an image once that a file of all lists beside its split's, or that two splits list."""
+    """Keep one entry for each image that several files list. Two splits' entries are a leak."""
     kept: list[LabelledImage] = []
     listings: dict[object, list[tuple[Path, LabelledImage]]] = {}
     for file, image in sorted(

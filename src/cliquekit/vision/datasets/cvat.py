@@ -130,8 +130,7 @@ def write(dataset: Labels) -> Files:
         for box in image.boxes:
             keys = _write_box(element, box, dataset.names[box.object])
             used.setdefault(dataset.names[box.object], {}).update(dict.fromkeys(keys))
-        parser = etree.XMLParser(resolve_entities=False, no_network=True)
-        element.extend(etree.fromstring(e, parser) for e in image.attributes.get(OTHER_SHAPES, []))
+        element.extend(map(documents.parse_xml, image.attributes.get(OTHER_SHAPES, [])))
     known = {each.name: each.attributes for each in dataset.classes}
     by_id = {each.id: each.name for each in dataset.classes}
     labels = [

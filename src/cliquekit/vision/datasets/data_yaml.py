@@ -45,7 +45,7 @@ def is_yaml(path: Path) -> bool:
     return path.suffix.lower() in (".yaml", ".yml")
 
 
-def names_classes(path: Path) -> bool:
+def is_class_list(path: Path) -> bool:
     """Whether a file is a data.yaml, under any name, or a list of classes."""
     if not is_yaml(path):
         return layout.is_names_file(path)

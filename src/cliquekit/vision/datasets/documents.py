@@ -51,12 +51,17 @@ def load_yaml(path: Path) -> Any:
         return stored
 
 
-def load_xml(path: Path) -> Element:
+def parse_xml(content: bytes | str) -> Element:
+    """Parse XML without resolving entities or reaching the network."""
     parser = etree.XMLParser(
         resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
     )
+    return etree.fromstring(content, parser)
+
+
+def load_xml(path: Path) -> Element:
     try:
-        return etree.fromstring(path.read_bytes(), parser)
+        return parse_xml(path.read_bytes())
     except etree.XMLSyntaxError as error:
         raise InputError(
             f"{path}: not usable XML: {error.msg}. It must be whole, and in UTF-8 or in the "

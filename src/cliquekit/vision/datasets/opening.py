@@ -66,7 +66,7 @@ def follow_photos(labels: Labels, photos: Sequence[finding.Source]) -> Labels:
     pairs = relink_images(labels, refs)
     root = media.common_folder(ref for ref, _ in pairs)
     images = [
-        replace(image, path=_make_relative(ref.path, root), pixels=ref.pixels)
+        replace(image, path=media.format_path(ref.path, root), pixels=ref.pixels)
         for ref, image in pairs
     ]
     return replace(labels, root=root, images=images)
@@ -126,7 +126,7 @@ def open_dataset(dataset: Annotations, given: Sequence[finding.Source] = ()) -> 
             images.append(_open_image(image, photo, root, faults))
         except UnreadableError as error:
             faults[f"skipped ({error})"].append(str(photo))
-            skipped.append(Skipped(_make_relative(photo, root), str(error)))
+            skipped.append(Skipped(media.format_path(photo, root), str(error)))
     if not images:
         raise InputError(f"{dataset.given}: no photo can be read: {skipped[-1].reason}")
     faults.warn()
@@ -162,7 +162,7 @@ def _open_image(image: LabelledImage, photo: Path, root: Path, faults: Faults) -
     image.boxes = [box for box in image.boxes if _clip_box(box, image, photo)]
     faults.add_broken(image)
     image.name = _choose_name(image, photo, root) if is_member else None
-    image.path = _make_relative(photo, root)
+    image.path = media.format_path(photo, root)
     image.content, image.pixel_hash = ref.content, media.hash_pixels(photo)
     return ownership.seal_image(image)
 
@@ -198,7 +198,3 @@ def _choose_name(image: LabelledImage, photo: Path, root: Path) -> str:
 
 def _name_entry(image: LabelledImage) -> str:
     return PurePosixPath(image.path or "").name
-
-
-def _make_relative(path: Path | None, root: Path | None) -> str | None:
-    return path.relative_to(root).as_posix() if path and root else None

@@ -90,7 +90,7 @@ def _read_start(path: Path) -> bytes:
 
 
 def pair_result(result: Labels, truth: Labels) -> Predictions:
-    """Images with no entry in the truth are left out, since nobody may have looked at them."""
+    """Pair a result's boxes with the true ones, leaving out the images that the truth lacks."""
     photos = [locate_image(result, image).path for image in result.images]
     true_stems = {PurePath(image.path or "").stem for image in truth.images}
     paths: list[PurePath] = []
@@ -179,7 +179,7 @@ def _starts_with_parent(truth: Labels) -> bool:
 
 
 def _read_coco_results(path: Path, truth: Annotations) -> Predictions:
-    """An `image_id` is that of a COCO file, or else a photo's stem, as Ultralytics writes it."""
+    """Read COCO results. An `image_id` may also be a photo's stem, as Ultralytics writes it."""
     stored, boxes_of = documents.load_json(path), defaultdict(list)
     with documents.refusing(path, "COCO results"):
         class_ids = coco.list_class_ids(truth.classes)

@@ -3,7 +3,6 @@
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -91,7 +90,7 @@ def _list_folder(folder: Path, *, skip_exports: bool) -> _Splits:
     files = [file for file in below if "runs" not in file.parts[len(folder.parts) : -1]]
     splits = layout.assign_splits(files, folder)
     yamls = (file for file in files if file.parent == folder and data_yaml.is_yaml(file))
-    for file in filter(data_yaml.names_classes, yamls):
+    for file in filter(data_yaml.is_class_list, yamls):
         listed, lacking = data_yaml.list_files(file)
         splits |= {each: split for each, split in listed.items() if each in splits}
         found = {split for each, split in splits.items() if each.suffix == ".txt" and split}
@@ -118,8 +117,12 @@ def _read_files(splits: _Splits, given: Path, names: dict[int, str] | None) -> L
     readers: list[Callable[[], Labels | None]] = [read_xml, read_yolo, read_json]
     found: list[Labels] = []
     for read in [read_yolo] if is_yolo_meant else readers:
-        with suppress(*[InputError] * bool(found)):  # a fault in leftovers refuses nothing
-            found += filter(None, [read()])
+        try:
+            if labels := read():
+                found.append(labels)
+        except InputError:
+            if not found:  # a fault in the leftovers of another format refuses nothing
+                raise
     if not found:
         lacking = "A COCO file needs 'images' and 'categories'. " * bool(_pick(splits, ".json"))
         raise NoAnnotationsError(
@@ -185,7 +188,7 @@ def _load_all(
 def _add_splits_of_names(
     files: Iterator[tuple[Path, str | None, Any]], given: Path
 ) -> Iterator[tuple[Path, str | None, Any]]:
-    """A file for many images may name its split, as instances_val.json does."""
+    """Give each file the split that its name says, as that of instances_val.json does."""
     for file, split, content in files:
         yield file, (file != given and layout.parse_split(file.stem)) or split, content
 
@@ -204,7 +207,7 @@ def _find_settings(files: list[Path], given: Path, names: dict[int, str] | None)
         return data_yaml.read_settings(given)
 
     def is_wanted(file: Path) -> bool:
-        return data_yaml.names_classes(file) and not yolo.is_label_file(file)
+        return data_yaml.is_class_list(file) and not yolo.is_label_file(file)
 
     # Predictions often lie below an unrelated project, so only a list of their own counts.
     lists = layout.find_nearest(files, given, 1 if names else 3, is_wanted)

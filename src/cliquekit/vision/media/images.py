@@ -114,6 +114,11 @@ def common_folder(refs: Iterable[ImageRef]) -> Path | None:
     return Path(os.path.commonpath(list(folders))) if folders else None
 
 
+def format_path(path: Path | None, root: Path | None) -> str | None:
+    """Return a path as a result stores it: from its `root`, with forward slashes."""
+    return path.relative_to(root).as_posix() if path and root else None
+
+
 def decode_all(refs: Iterable[ImageRef]) -> Iterator[Image.Image | UnreadableError]:
     """Yield each image, or why it cannot be had. A run of one file's frames takes one pass."""
     for path, group in groupby(refs, key=lambda p: None if p.frame is None else p.path):

@@ -62,6 +62,8 @@ def opened(
         if source and path == source.resolve():
             if out and out.resolve() == given.resolve() and _has_photos(given):
                 _add_photos(given, path, fps, extractor)
+        elif source and not path.exists():
+            write_labels(read_labels(source), path)
         elif not path.exists():
             _start_result(given, photos, path, fps, extractor)
         elif source or not (_is_media(given) or (given.is_dir() and _has_photos(given))):
@@ -76,9 +78,7 @@ def opened(
 def _start_result(
     given: Path, photos: list[finding.Source], path: Path, fps: float | None, extractor: Extractor
 ) -> None:
-    """Copy a result or a data set to `path`. Photos without labels give a result with no boxes."""
-    if source := None if _is_media(given) else find_result(given):
-        return write_labels(read_labels(source), path)
+    """Copy a data set's labels to `path`. Photos without labels give a result with no boxes."""
     if not _is_media(given):
         try:
             dataset = read_dataset(given, skip_exports=True)
