@@ -3,12 +3,16 @@
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from cliquekit._io.errors import InputError
+from cliquekit._io.errors import InputError, needing_extra
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.stages import Network, Stage
 from cliquekit.vision.learning.model import Model, read_model
+from cliquekit.vision.models.few_shot.params import SimilarParams
+
+if TYPE_CHECKING:
+    from cliquekit.vision.models.few_shot.similar import SimilarFinder
 
 _BACKBONE = (networks.DINO, "timm/resnet18.a1_in1k")
 
@@ -23,6 +27,12 @@ def detection_stage(model: Model, file: Path | None) -> Stage:
     with suppress(InputError, OSError):  # the file may have changed since it was loaded
         source = file if file and read_model(file).digest == model.digest else model
     return Stage(f"detection 2 {model.digest}", partial(_load_network, source, model.digest))
+
+
+def load_similar_finder(device: str) -> "SimilarFinder":
+    with needing_extra("vision"):
+        from cliquekit.vision.models.few_shot.similar import SimilarFinder
+    return SimilarFinder([(name, None) for name in _BACKBONE], device, SimilarParams())
 
 
 def _load_backbone(density: int, device: str) -> Network:

@@ -100,7 +100,7 @@ def _objectness_of(samples: Samples, params: HeadParams) -> Tensor:
     return ((samples.ious - low) / (high - low)).clamp(0, 1)[:, None]
 
 
-def _duals(kernel: Tensor, targets: Tensor, is_used: Tensor, ridge: float) -> Tensor:
+def solve_duals(kernel: Tensor, targets: Tensor, is_used: Tensor, ridge: float) -> Tensor:
     """Kernel ridge regression on the rows that are used. The others get no weight."""
     rows, duals = is_used.nonzero()[:, 0], torch.zeros_like(targets)
     system = kernel.index_select(0, rows).index_select(1, rows)
@@ -133,11 +133,11 @@ class _Filter:
         return {**shared, **filters, "anchor_bias": shared["anchor_bias"] + intercept}
 
     def _solve(self, is_used: Tensor) -> tuple[Tensor, Tensor]:
-        duals = _duals(self._kernel, self._targets, is_used, self._ridge)[:, 0]
+        duals = solve_duals(self._kernel, self._targets, is_used, self._ridge)[:, 0]
         return duals @ self._bins, self._constant * duals.sum()
 
 
-class _RbfSpace:
+class RbfSpace:
     """An RBF kernel on weighted features, with a width that suits their spread."""
 
     def __init__(self, parts: Sequence[Tensor], scales: Sequence[float], gamma: float) -> None:
@@ -178,16 +178,16 @@ class _Fit:
         self._samples, self._shared, self._params = samples, shared, params
         self.folds = torch.tensor([view.fold for view in views])[samples.views]
         self._filter = _Filter(samples, params)
-        self._boxes = _RbfSpace(
+        self._boxes = RbfSpace(
             samples[:3], (1, params.mean_weight, params.size_weight), params.gamma
         )
         self._is_object, self._classes = samples.ious > params.class_iou, classes
 
     def weights(self, is_used: Tensor) -> dict[str, Tensor]:
         samples, params, kernel = self._samples, self._params, self._boxes.kernel
-        objectness = _duals(kernel, _objectness_of(samples, params), is_used, params.ridge)
+        objectness = solve_duals(kernel, _objectness_of(samples, params), is_used, params.ridge)
         is_near = is_used & (samples.ious > params.iou_range[0])
-        deltas = _duals(kernel, samples.deltas, is_near, params.ridge)
+        deltas = solve_duals(kernel, samples.deltas, is_near, params.ridge)
         return (
             self._filter.weights(is_used, self._shared)
             | self._boxes.weights("box", torch.cat([objectness, deltas], dim=1))
@@ -212,7 +212,7 @@ class _Classes:
         self._is_upright = of_views([view.is_upright for view in views])
         self._log_zooms = torch.tensor([view.zoom for view in views]).log()
         spaces = [
-            _RbfSpace(self._features_of(samples), (1, weight), params.gamma)
+            RbfSpace(self._features_of(samples), (1, weight), params.gamma)
             for weight in params.class_size_weights
         ]
         options = list(itertools.product(spaces, (self._folds >= 0, self._is_upright)))
@@ -220,23 +220,23 @@ class _Classes:
         self._space, self._is_usable = options[np.argmax([merits[0] + _MARGIN, *merits[1:]])]
 
     def weights(self, is_used: Tensor) -> dict[str, Tensor]:
-        duals = _duals(self._space.kernel, self._targets, is_used & self._is_usable, self._ridge)
+        duals = solve_duals(self._space.kernel, self._targets, is_used & self._is_usable, self._ridge)
         return self._space.weights("class", duals)
 
     def scores(self, samples: Samples) -> Tensor:
         """Score other boxes for each class, from about 0 to 1."""
-        duals = _duals(self._space.kernel, self._targets, self._is_usable, self._ridge)
+        duals = solve_duals(self._space.kernel, self._targets, self._is_usable, self._ridge)
         return self._space.kernel_to(self._features_of(samples)) @ duals
 
     def _features_of(self, samples: Samples) -> tuple[Tensor, Tensor]:
         return samples.means, samples.log_sides - self._log_zooms[samples.views, None]
 
-    def _accuracy(self, space: _RbfSpace, is_usable: Tensor) -> float:
+    def _accuracy(self, space: RbfSpace, is_usable: Tensor) -> float:
         n_right = 0
         for fold in {*self._folds.tolist()}:
             is_tried = (self._folds == fold) & self._is_upright
             is_used = is_usable & (self._folds != fold)
-            scores = space.kernel[is_tried] @ _duals(
+            scores = space.kernel[is_tried] @ solve_duals(
                 space.kernel, self._targets, is_used, self._ridge
             )
             n_right += int((scores.argmax(1) == self._targets[is_tried].argmax(1)).sum())

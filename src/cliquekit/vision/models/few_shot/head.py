@@ -16,10 +16,10 @@ Weights = Mapping[str, Tensor]
 
 _BIN_LINES = [(line - 1) / N_INNER_BINS for line in range(N_BINS + 1)]
 _CORE_LINES = [0.1, 0.9]
-_PROPOSAL_IOU = 0.6
+PROPOSAL_IOU = 0.6
 # Every proposal above this score is judged, and at least so many.
 _PROMISING, _MIN_PROPOSALS = 0.2, 80
-_N_MOVES = 2
+N_MOVES = 2
 _NEVER = -1e4  # as a score
 
 
@@ -75,7 +75,16 @@ def rbf(products: Tensor, row_norms: Tensor, column_norms: Tensor) -> Tensor:
 def propose(
     weights: Weights, integrals: IntegralMaps, anchors: list[list[float]], span: Sequence[float]
 ) -> tuple[Tensor, Tensor]:
-    """Slide the filter over the image in each anchor's shape. Return its peaks, best first.
+    """Return the filter's promising peaks and their scores, best first."""
+    xyxy, scores = _promising(*find_peaks(weights, integrals, anchors, span), 4 * _MIN_PROPOSALS)
+    kept = nms(xyxy, scores, PROPOSAL_IOU)
+    return xyxy[kept], scores[kept]
+
+
+def find_peaks(
+    weights: Weights, integrals: IntegralMaps, anchors: list[list[float]], span: Sequence[float]
+) -> tuple[Tensor, Tensor]:
+    """Slide the filter over the image in each anchor's shape. All but its peaks score far below 0.
 
     `span` is at least the integrals' extent. As plain numbers, it fixes the sizes of the grids.
     """
@@ -98,9 +107,7 @@ def propose(
         found, scores = _slide(merged, sides, n_steps)
         peaks.append((found, scores / N_BINS + weights["anchor_bias"][n]))
     xyxy, scores = (torch.cat(each) for each in zip(*peaks, strict=True))
-    xyxy, scores = _promising(xyxy, scores, 4 * _MIN_PROPOSALS)
-    kept = nms(xyxy, scores, _PROPOSAL_IOU)
-    return xyxy[kept], scores[kept]
+    return xyxy, scores
 
 
 def _slide(votes: Tensor, sides: Tensor, n_steps: list[int]) -> tuple[Tensor, Tensor]:
@@ -154,7 +161,7 @@ class Head(nn.Module):
     def refine(self, integrals: IntegralMaps, xyxy: Tensor) -> Tensor:
         """Move each box towards the object that it is near."""
         weights = dict(self.named_buffers())
-        for _ in range(_N_MOVES):
+        for _ in range(N_MOVES):
             deltas = _predict(weights, "box", features_of(integrals, xyxy), self._n_near)[:, 1:]
             xyxy = regions.moved(xyxy, deltas)
         return xyxy

@@ -35,3 +35,43 @@ class HeadParams:
     class_size_weights: tuple[float, ...] = (0.3, 0.05, 0.8)  # cross-validation picks one
 
     n_folds: int = 5
+
+
+@dataclass(frozen=True)
+class SimilarParams:
+    """The search for objects like some examples, within one image."""
+
+    long_side: int = 768
+    n_patches: int = 44  # along the long side
+    head: HeadParams = HeadParams(
+        n_components=(20, 8, 12, 12),
+        n_mean_components=(96, 16, 24, 32),
+        map_weights=(1, 1.2, 1.2, 1),
+        whitening=0.2,
+        max_jitter=0.4,
+        proposal_ridge=3.0,
+        ridge=1.0,
+        size_weight=0.25,
+    )
+    anchor_step: float = 0.25
+    max_anchors: int = 16
+    max_iou: float = 0.3  # of two boxes on different objects
+    max_ios: float = 0.7
+
+    # With few examples, their mean is the template to match.
+    symmetry: float = 0.7  # the share of its turned and mirrored copies in the template
+    mean_weight: float = 0.35
+    size_penalty: float = 0.1
+    n_expansions: int = 2  # rounds in which the best matches join the template
+    max_expansion: int = 10
+    match_share: float = 0.8  # of the best match's similarity, from which a box joins
+
+    # With more examples, a regression tells them from the rest of the image.
+    min_examples_to_fit: int = 5
+    n_jittered: int = 400
+    n_random: int = 300
+
+    # A box is offered from this score and this share of the best one's, and listed from the last.
+    min_offered_score: float = 0.5
+    offered_share: float = 0.78
+    min_listed_score: float = 0.25

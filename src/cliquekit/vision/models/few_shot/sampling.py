@@ -64,6 +64,11 @@ def true_boxes(view: LabelledView) -> Tensor:
     return as_tensor(view.objects.xyxy[view.objects.present])
 
 
+def jitter_boxes(xyxy: Tensor, strengths: Floats, random: np.random.Generator) -> Tensor:
+    noise = random.normal(size=(len(xyxy), 4)) * [_SHIFT_SHARE, _SHIFT_SHARE, 1, 1]
+    return regions.moved(xyxy, as_tensor(noise * strengths[:, None]))
+
+
 class Sampler:
     def __init__(
         self,
@@ -100,8 +105,8 @@ class Sampler:
             rejected = rejected.repeat(_COPIES_OF_REJECTED if view.is_whole else 1, 1)
             sides = anchors[random.integers(len(anchors), size=n_random)] / as_tensor(view.extent)
             xyxy = [
-                self._jittered(chosen, strengths),
-                self._jittered(rejected, np.full(len(rejected), 0.1)),
+                jitter_boxes(chosen, strengths, random),
+                jitter_boxes(rejected, np.full(len(rejected), 0.1), random),
                 regions.boxes_at(as_tensor(random.random((n_random, 2))), sides),
             ]
             parts.append(self._described(n, torch.cat(xyxy)))
@@ -126,10 +131,6 @@ class Sampler:
 
     def _counts(self, share: float, shares_of_views: Floats) -> list[int]:
         return [int(n) for n in np.ceil(self._n_boxes * share * shares_of_views)]
-
-    def _jittered(self, xyxy: Tensor, strengths: Floats) -> Tensor:
-        noise = self._random.normal(size=(len(xyxy), 4)) * [_SHIFT_SHARE, _SHIFT_SHARE, 1, 1]
-        return regions.moved(xyxy, as_tensor(noise * strengths[:, None]))
 
     def _described(self, number: int, xyxy: Tensor) -> Samples:
         view = self._views[number]

@@ -13,7 +13,7 @@ from cliquekit.vision.models.few_shot.regions import N_BINS
 from cliquekit.vision.models.few_shot.sampling import LabelledView, as_tensor
 
 _N_POINTS = 6000
-_MIN_ANCHOR_PIXELS = 7
+MIN_ANCHOR_PIXELS = 7
 _NMS_IOUS = (0.3, 0.6)
 
 
@@ -31,16 +31,24 @@ def components_of(
         points.append([m[(ys * m.shape[0]).long(), (xs * m.shape[1]).long()] for m in maps])
     weights: dict[str, Tensor] = {}
     for n, parts in enumerate(zip(*points, strict=True)):
-        rows, n_fine = torch.cat(parts), params.n_components[n]
-        spread = (rows.var(0) + 0.1 * rows.var(0).mean() + 1e-8).sqrt()
-        variances, axes = torch.linalg.eigh(torch.cov((rows / spread).T))
-        variances, axes = variances.flip(0).clamp(min=1e-6), axes.flip(1)
-        total = (variances[:n_fine] ** (1 - 2 * params.whitening)).sum()
-        basis = axes * variances**-params.whitening / spread[:, None]
-        basis = basis[:, : params.n_mean_components[n]] * params.map_weights[n] / total.sqrt()
-        weights |= {f"basis{n}": basis, f"centre{n}": rows.mean(0) @ basis}
-        weights[f"filter{n}"] = torch.zeros(n_fine, N_BINS**2)
+        weights |= fit_components(torch.cat(parts), n, params)
     return weights
+
+
+def fit_components(rows: Tensor, number: int, params: HeadParams) -> dict[str, Tensor]:
+    """Return the partly whitened principal components of one map's points, with an empty filter."""
+    n_fine = params.n_components[number]
+    spread = (rows.var(0) + 0.1 * rows.var(0).mean() + 1e-8).sqrt()
+    variances, axes = torch.linalg.eigh(torch.cov((rows / spread).T))
+    variances, axes = variances.flip(0).clamp(min=1e-6), axes.flip(1)
+    total = (variances[:n_fine] ** (1 - 2 * params.whitening)).sum()
+    basis = axes * variances**-params.whitening / spread[:, None]
+    basis = basis[:, : params.n_mean_components[number]] * params.map_weights[number] / total.sqrt()
+    return {
+        f"basis{number}": basis,
+        f"centre{number}": rows.mean(0) @ basis,
+        f"filter{number}": torch.zeros(n_fine, N_BINS**2),
+    }
 
 
 def anchors_of(
@@ -48,13 +56,13 @@ def anchors_of(
 ) -> tuple[Tensor, Tensor]:
     """The commonest shapes on a lattice, and their log frequencies. New images may be nearer."""
     sides = [boxes.sides(v.objects.xyxy[v.objects.present]) * v.extent for v in views]
-    logs = np.log(np.concatenate(sides).clip(_MIN_ANCHOR_PIXELS / long_side))
+    logs = np.log(np.concatenate(sides).clip(MIN_ANCHOR_PIXELS / long_side))
     cells = np.rint((logs - logs.mean(axis=0)) / params.anchor_step)
     cells, counts = np.unique(
         np.vstack([*[cells] * 4, cells + 1, cells - 1]), axis=0, return_counts=True
     )
     anchors = np.exp(cells * params.anchor_step + logs.mean(axis=0))
-    anchors = anchors.clip(_MIN_ANCHOR_PIXELS / long_side, 1)
+    anchors = anchors.clip(MIN_ANCHOR_PIXELS / long_side, 1)
     best = np.argsort(-counts, kind="stable")[: params.n_anchors]
     return as_tensor(anchors[best]), as_tensor(np.log(counts[best] / counts.max()))
 
