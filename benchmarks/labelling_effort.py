@@ -8,19 +8,19 @@ import tempfile
 import time
 import warnings
 from functools import cache, partial
+from itertools import pairwise
 
 import numpy as np
 from PIL import Image
+from scripted_user import correct_image, count_drawing_actions
 
 from cliquekit import vision
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.labels.records import Box, LabelledImage, to_detections
 from cliquekit.vision.learning.stages import load_similar_finder
-from cliquekit.vision.models.few_shot.similar import Examples
 
 from common import print_header, print_row
 from labelled_collections import Labelled, collection_names, remembered
-from scripted_user import correct_image, count_drawing_actions
 
 ROUNDS = (0, 5, 10, 20, 40)  # Learn is pressed when so many images are done
 load_finder = cache(partial(load_similar_finder, "auto"))
@@ -44,7 +44,7 @@ class Sitting:
         extract = cache(lambda: self.timed("features", load_finder().extract_features, pixels))
 
         def find_similar(*examples):
-            return self.timed("search", load_finder().find, extract(), Examples(*examples))
+            return self.timed("search", load_finder().find, extract(), examples)
 
         n_actions, labels = correct_image(truth, detected, cuts, len(self.names), find_similar)
         pairs = zip(labels.classes.tolist(), (labels.xyxy * size).tolist(), strict=True)
@@ -78,9 +78,11 @@ def measure_first_image(name):
 def measure_loop(name):
     sitting, actions = Sitting(name), []
     with tempfile.TemporaryDirectory() as cache_dir:
-        for start, end in zip(ROUNDS, ROUNDS[1:], strict=False):
+        for start, end in pairwise(ROUNDS):
             files = sitting.files[start:end]
-            found, cuts = sitting.detect(files, cache_dir) if start else ([Detections([])] * end, {})
+            found, cuts = (
+                sitting.detect(files, cache_dir) if start else ([Detections([])] * end, {})
+            )
             actions += [sitting.label(*pair, cuts) for pair in zip(files, found, strict=True)]
     return {"actions": [*actions, (len(ROUNDS) - 2, 0)]}  # the presses of Learn
 

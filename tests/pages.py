@@ -1,8 +1,9 @@
-"""Working the page in Chromium, by mouse and keyboard."""
+"""Working the page in a browser, by mouse and keyboard."""
 
 from playwright.sync_api import expect
 
 MARKUP = "<img src=x onerror=alert(1)><!--<script>"
+PATIENCE = 300_000
 
 
 def on_screen(page, x, y):
@@ -39,6 +40,10 @@ def edit(page, file_name):
 def add_class(page, name):
     page.get_by_label("Name of a new class").fill(name)
     press(page, "Enter", "Escape")
+
+
+def wait_for(page, notice):
+    expect(page.get_by_role("log")).to_contain_text(notice, timeout=PATIENCE)
 
 
 def present(found, place):

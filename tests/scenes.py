@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from cliquekit.vision import discovery
 from cliquekit.vision.arrays import unit_rows
+from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.embedders import NearestRegion, PatchContrast
 from cliquekit.vision.discovery.params import EmbeddingParams, ProposerParams
 from cliquekit.vision.discovery.proposals import Proposer
@@ -125,6 +126,18 @@ class SquareRecipe:
         return [e | {key: e[key] @ self._mixing for key in ("embedding", "patches")} for e in found]
 
 
+class ColourFinder:
+    """Stands in for the editor's search for similar objects: those of the examples' colours."""
+
+    def extract_features(self, image):
+        return see_squares(image)
+
+    def find(self, squares, examples):
+        found = Detections(squares["xyxy"][1:], 0.9, squares["embedding"][1:].argmax(axis=1))
+        is_example = found.iou(Detections(examples[0])).max(axis=1, initial=0) > 0.5
+        return found[np.isin(found.classes, found.classes[is_example]) & ~is_example]
+
+
 def learn_quickly(monkeypatch):
     """Squares need few views and few boxes, and small images."""
     quick = replace(
@@ -169,7 +182,7 @@ def learn_colours(monkeypatch):
         return SimpleNamespace(run=lambda images, _: [find_colours(votes, i) for i in images])
 
     learn_quickly(monkeypatch)
-    monkeypatch.setattr(stages, "_BACKBONE", ("colours",))  # to keep its cache entries apart
+    monkeypatch.setattr(stages, "BACKBONE", ("colours",))  # to keep its cache entries apart
     monkeypatch.setattr(stages, "_load_backbone", lambda *_: run_backbone)
     monkeypatch.setattr(pipeline, "_fit_head", fit_head)
     monkeypatch.setattr(Model, "network", load_network)

@@ -32,6 +32,9 @@ def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
+        if firefox := os.environ.get("CLIQUEKIT_FIREFOX"):  # the path of an ordinary Firefox
+            yield playwright.firefox.launch(executable_path=firefox, channel="moz-firefox")
+            return
         try:
             yield playwright.chromium.launch(
                 executable_path=chromium, channel=None if chromium else "chrome"

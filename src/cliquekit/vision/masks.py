@@ -27,6 +27,13 @@ def decoded(mask: RunLengths) -> Bools:
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(mask["size"], order="F")
 
 
+def resize_canvas(mask: RunLengths, size: tuple[int, int]) -> RunLengths | None:
+    """Cut or pad a mask to an image of another width and height. Return None if nothing is left."""
+    old, pixels = decoded(mask)[: size[1], : size[0]], np.zeros(size[::-1], bool)
+    pixels[: old.shape[0], : old.shape[1]] = old
+    return encoded(pixels) if pixels.any() else None
+
+
 def area_of(mask: RunLengths) -> int:
     return sum(list_runs(mask["counts"])[1::2])
 

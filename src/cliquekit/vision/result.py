@@ -13,6 +13,7 @@ from cliquekit.vision.datasets.export import export
 from cliquekit.vision.datasets.opening import open_labels
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.labels.file import RESULT_NAME, read_labels, set_aside, write_labels
+from cliquekit.vision.labels.journal import locate_journal
 from cliquekit.vision.labels.ownership import hash_labels, is_edited
 from cliquekit.vision.labels.records import INTERRUPTED, LabelledImage, Labels
 from cliquekit.vision.media import finding
@@ -51,6 +52,8 @@ class Discovery(Labels):
         From a data set: what its files say about the whole, under the name of their format.
     labelled_by : {"discover", "detect"} or None
         What made the latest boxes. The editor's Learn counts as `detect`.
+    frame_counts : dict
+        The number of frames in each video, listed or not, by its images' `content`.
     editor : EditorState
         Private to the editor.
 
@@ -267,6 +270,8 @@ def _protect_result(path: Path, successor: Labels) -> Labels | None:
         return None
     was_interrupted = any(entry.reason == INTERRUPTED for entry in successor.skipped)
     if is_edited(earlier) and hash_labels(earlier) != hash_labels(successor):
+        if locate_journal(path).exists():  # the copy must hold its edits too
+            write_labels(earlier, path)
         set_aside(path, "edited", "holds someone's own work")
     elif was_interrupted and _count_boxed(earlier) > _count_boxed(successor):
         set_aside(path, "earlier", "covers more images than the interrupted run")

@@ -48,7 +48,7 @@ class Entry:
 
 
 class Run:
-    """The images of a kept result, and after them the new ones among those given."""
+    """The images of a kept result, and then the new ones. A video's frames stay in order."""
 
     def __init__(self, images: Any, kept: Labels | None, fps: float, extractor: Extractor) -> None:
         self.extractor, self.is_interrupted, self._has_new_boxes = extractor, False, False
@@ -79,7 +79,7 @@ class Run:
         copies = [self._make_entry(ref, originals.get(ref.identity)) for ref in new]
         for image in (entry.image for entry in copies if entry.image):
             image.name, image.findings = None, []
-        return entries + copies
+        return _order_frames(entries + copies)
 
     def _make_entry(self, ref: ImageRef, image: LabelledImage | None) -> Entry:
         if image is None:
@@ -130,16 +130,19 @@ class Run:
             raise InputError(NO_USABLE_IMAGE)
         skipped = [Skipped(format_path(ref.path, root), reason) for ref, reason in reasons.items()]
         header = replace(header, editor=self.kept.editor, attributes=self.kept.attributes)
-        return replace(header, root=root, images=images, skipped=skipped)
+        counts = self.kept.frame_counts | self.extractor.frame_counts
+        return replace(header, root=root, images=images, skipped=skipped, frame_counts=counts)
 
     def inherit_settings(self, *, masks: bool, track: bool) -> Settings:
         """Return the settings that outlast a run. Boxes that have masks or tracks keep them."""
         earlier = self.kept.settings
         # A data set's tracks are a person's work, which tracking would number anew.
         boxes = [box for i in self.kept.images if not i.from_dataset for box in i.boxes]
+        has_masks = any(box.mask and not box.mask_checked for box in boxes)
+        has_tracks = any(box.track is not None and not box.track_checked for box in boxes)
         lasting = {
-            "masks": masks or earlier.get("masks") or any(box.mask for box in boxes),
-            "track": track or earlier.get("track") or any(b.track is not None for b in boxes),
+            "masks": masks or earlier.get("masks") or has_masks,
+            "track": track or earlier.get("track") or has_tracks,
             **{key: earlier.get(key) for key in ("tiles", "cuts", "rounds")},
         }
         return cast(Settings, {key: value for key, value in lasting.items() if value})
@@ -168,6 +171,18 @@ class Run:
         ]
         checksum = None if self._was_edited else ownership.hash_labels(labels)
         return replace(labels, images=images, checksum=checksum)
+
+
+def _order_frames(entries: list[Entry]) -> list[Entry]:
+    """Put the frames of each video together and in order, since another fps adds some between."""
+    starts: dict[object, int] = {}
+    ranks = [
+        (place, 0)
+        if ref.frame is None
+        else (starts.setdefault(ref.path or place, place), ref.frame)
+        for place, ref in enumerate(entry.ref for entry in entries)
+    ]
+    return [entries[place] for place in sorted(range(len(entries)), key=ranks.__getitem__)]
 
 
 def check_resources(device: str, n_jobs: int | None, executor: Executor | None) -> Resources:

@@ -72,7 +72,7 @@ def test_a_name_cannot_bring_in_an_interpreter_or_a_playlist(tmp_path):
     write_video(tmp_path / "b.mp4", [photo(red=0)])
     (tmp_path / "a.mp4").write_text("ffconcat version 1.0\nfile b.mp4\n")
     with contextlib.chdir(tmp_path), pytest.raises(photos.UnreadableError):
-        next(video.sample_frames(tmp_path / "a.mp4", 1))
+        next(video.choose_frames(tmp_path / "a.mp4", 1))
 
 
 @pytest.mark.filterwarnings("ignore")

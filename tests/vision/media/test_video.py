@@ -34,14 +34,14 @@ def test_frames_are_as_a_player_shows_them(tmp_path, turn, stretch):
 )
 def test_frames_are_sampled_by_their_stamps(tmp_path, stamps, expected):
     path = write_clip(tmp_path / "a.mkv", SECONDS[: len(stamps)], stamps=stamps)
-    assert [*video.sample_frames(path, fps=1)] == expected
+    assert np.flatnonzero([*video.choose_frames(path, fps=1)]).tolist() == expected
 
 
 @pytest.mark.parametrize(("n_frames", "n_clips"), [(15, 2), (10, 3), (3, 10)])
 def test_stamps_that_restart_lose_nothing(tmp_path, n_frames, n_clips):
     path = write_clip(tmp_path / "a.ts", SECONDS[:n_frames])
     path.write_bytes(path.read_bytes() * n_clips)
-    assert [*video.sample_frames(path, fps=1)] == [0, 5, 10, 15, 20, 25]
+    assert np.flatnonzero([*video.choose_frames(path, fps=1)]).tolist() == [0, 5, 10, 15, 20, 25]
 
 
 @pytest.mark.parametrize("bad", [12, 27, 28, 29])
@@ -52,8 +52,8 @@ def test_a_bad_packet_costs_one_frame(tmp_path, bad):
     path.write_bytes(content)
     numbers = []
     with pytest.raises(UnreadableError, match="1 of its packets"):
-        numbers.extend(video.sample_frames(path, fps=np.inf))
-    assert numbers == [*range(29)]
+        numbers.extend(video.choose_frames(path, fps=np.inf))
+    assert numbers == [True] * 29
     assert next(video.decode_frames(path, [28])).size == (160, 120)
 
 
@@ -61,7 +61,7 @@ def test_a_bad_packet_costs_one_frame(tmp_path, bad):
 @pytest.mark.parametrize("n_bytes_more", [0, 5])
 def test_a_video_that_is_cut_short_warns_in_every_run(discover, tmp_path, suffix, n_bytes_more):
     path = write_clip(tmp_path / f"a.{suffix}", SECONDS)
-    assert len([*video.sample_frames(path, fps=1)]) == 6
+    assert len(np.flatnonzero([*video.choose_frames(path, fps=1)]).tolist()) == 6
     path.write_bytes(path.read_bytes()[: packet_places(path)[17][0] + n_bytes_more])
     for _ in range(2):
         with pytest.warns(UserWarning, match="skipped part of .*cut short"):
@@ -74,7 +74,7 @@ def test_a_transport_stream_that_ends_within_a_block_is_cut_short(tmp_path):
     path = write_clip(tmp_path / "a.ts", SECONDS)
     path.write_bytes(path.read_bytes()[: packet_places(path)[17][0] + 5])
     with pytest.raises(UnreadableError, match="cut short, after 17 frames"):
-        list(video.sample_frames(path, fps=1))
+        list(video.choose_frames(path, fps=1))
 
 
 def test_leaving_a_video_midway_does_not_hang_when_the_host_has_turned_on_logging(tmp_path):

@@ -54,17 +54,16 @@ def test_corrections_outlast_a_reload_and_reach_the_export(page, tmp_path):
     page.reload()
     edit(page, "1 .png")
     page.get_by_role("button", name="Other boxes").click()
-    page.locator("#others").get_by_role("button", name="sky in").first.click()
+    page.locator("#others").get_by_role("button", name="sky in").first.click()  # on the red square
     page.reload()
     expect(page.get_by_role("log")).to_contain_text("Restored 2 earlier edits")
     corrected = download(page, tmp_path)
-    assert [slots(image, 0) for image in corrected.images] == [[], [1], [2], [3], [4], []]
+    assert [slots(image, 0) for image in corrected.images] == [[], [], [2], [3], [4], []]
     sky = [slots(image, 1) for image in corrected.images]
-    assert sky.pop(1) in ([1], [3])
-    assert sky == [[1], [3], [4], [5], [0]]
+    assert sky == [[1], [1], [3], [4], [5], [0]]
     assert [image.reviewed for image in corrected.images] == [True, True, *[False] * 4]
     corrected.export(tmp_path / "export", "csv")
-    assert len((tmp_path / "export/csv/boxes.csv").read_text("utf-8").splitlines()) == 1 + 4 + 6
+    assert len((tmp_path / "export/csv/boxes.csv").read_text("utf-8").splitlines()) == 1 + 3 + 6
 
 
 @pytest.mark.parametrize("out", ["home/ana/trip/out", "home/ana/out", "elsewhere/out"])
@@ -103,12 +102,12 @@ def test_two_tabs_add_up(page, visit, tmp_path):
     assert drawn == [("sky", 50, 52, 60, 62), ("sky", 100, 52, 110, 62)]
 
 
-def test_dropping_low_scores_spares_checked_boxes(page, tmp_path):
+def test_a_cut_spares_checked_boxes(page, tmp_path):
     edit(page, "2 .png")
     click(page, 136, 32)
     press(page, "v", "g")
-    page.get_by_label("Lowest score").fill("0.4")
-    page.get_by_role("button", name="Drop 1 box under 0.4").click()
+    page.get_by_label("Lowest score to keep").fill("0.4")
+    press(page, "Enter")
     corrected = download(page, tmp_path)
     assert [slots(image, 0) for image in corrected.images] == [[0], [1], [2], [], [4], []]
 

@@ -1,16 +1,25 @@
 import threading
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
 from cliquekit import vision
+from cliquekit.vision.review import similar
 from cliquekit.vision.review.server import server_for
 from cliquekit.vision.review.tasks import Options
 
+from scenes import ColourFinder
+
 
 @pytest.fixture
-def serve(tmp_path):
+def serve(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        similar,
+        "stages",
+        SimpleNamespace(BACKBONE=(), load_similar_finder=lambda _: ColourFinder()),
+    )
     with ExitStack() as stack:
 
         def start(path, out=None):

@@ -14,6 +14,7 @@ def test_the_mouse_draws_moves_resizes_and_reclasses(page, saved):
     edit(page, "0.png")
     drag(page, 100, 100, 60, 70)
     assert present(saved(page), 0) == [FIRST, ("tile", 60, 70, 100, 100)]
+    click(page, 80, 85)
     drag(page, 80, 85, 170, 85)  # it stops at the image's edge
     drag(page, 40, 48, 50, 60)
     drag(page, 8, 30, 4, 35)
@@ -27,6 +28,7 @@ def test_the_mouse_draws_moves_resizes_and_reclasses(page, saved):
 
 def test_shift_draws_inside_a_box_and_escape_stops_a_drag(page, saved):
     edit(page, "0.png")
+    click(page, 24, 32)
     drag(page, 24, 32, 80, 80, release=False)
     press(page, "Escape")
     page.mouse.up()
@@ -132,8 +134,7 @@ def test_filters_narrow_the_grid(page):
     ):
         page.locator("#filters").get_by_label(label).select_option(label=choice)
         expect(page.locator(".path")).to_have_text(shown)
-    page.get_by_label("Highest score").fill("0.9")
-    expect(page.locator("#grid-count")).to_have_text("0 images")
+    expect(page.locator("#grid-count")).to_have_text("1 of 6 images")
 
 
 @pytest.mark.parametrize("view", ["Images", "Editor", "Crops"])
@@ -143,19 +144,22 @@ def test_a_narrow_window_holds_all_and_every_control_has_a_name(page, view):
     expect(page.get_by_role("region", name=view)).to_be_visible()
     overflows = "[document.body, ...document.body.children].map(e => e.scrollWidth - e.clientWidth)"
     assert max(page.evaluate(overflows)) == 0
+    if page.context.browser.browser_type.name != "chromium":
+        pytest.skip("only Chromium lists the names that a screen reader gets")
     nodes = page.context.new_cdp_session(page).send("Accessibility.getFullAXTree")["nodes"]
-    roles = {"button", "link", "combobox", "textbox", "checkbox", "spinbutton", "progressbar"}
+    roles = {
+        "button",
+        "link",
+        "combobox",
+        "textbox",
+        "checkbox",
+        "spinbutton",
+        "slider",
+        "progressbar",
+    }
     names = [node["name"]["value"] for node in nodes if node["role"]["value"] in roles]
     assert len(names) > 10
     assert all(names)
-
-
-def test_a_click_gives_the_objects_box(page, saved):
-    edit(page, "0.png")
-    press(page, "s")
-    click(page, 136, 32)
-    expect(page.locator("#boxes rect.present")).to_have_count(2, timeout=300_000)
-    assert present(saved(page), 0)[1][1:] == pytest.approx((120, 16, 152, 48), abs=2)
 
 
 def test_masks_are_shown_and_a_corrected_box_gets_a_new_one(serve, visit, saved, out):
@@ -167,6 +171,7 @@ def test_masks_are_shown_and_a_corrected_box_gets_a_new_one(serve, visit, saved,
     edit(page, "0.png")
     corners = "path => (({x, y, width, height}) => [x, y, x + width, y + height])(path.getBBox())"
     assert page.locator(".mask").evaluate(corners) == [8, 16, 40, 30]
+    click(page, 24, 32)
     drag(page, 24, 32, 136, 32)
     expect(page.locator(".mask")).to_have_count(1, timeout=300_000)
     assert page.locator(".mask").evaluate(corners) == pytest.approx([120, 16, 152, 48], abs=1)

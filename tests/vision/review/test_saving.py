@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from cliquekit import vision
 
 from helpers import assert_clear_error, cliquekit
-from pages import add_class, drag, edit, present, press
+from pages import add_class, click, drag, edit, present, press
 
 FIRST, DRAWN = ("tile", 8, 16, 40, 48), ("tile", 50, 52, 60, 62)
 
@@ -82,6 +82,7 @@ def test_an_edit_whose_answer_was_lost_is_not_made_again(page, visit, saved):
     drag(page, *DRAWN[1:])
     edit(other, "0.png")
     expect(other.locator("#boxes rect.present")).to_have_count(2)
+    click(other, 55, 57)
     drag(other, 55, 57, 95, 57)
     saved(other)
     page.unroute_all(behavior="wait")
@@ -111,6 +112,7 @@ def test_two_tabs_on_one_image_keep_both_edits(page, visit, saved):
     other.route("**/changes?*", lambda route: route.abort())
     other.route("**/save?*", lambda route: route.abort())
     expect(other.get_by_role("alert")).to_be_visible()
+    click(page, 24, 32)
     drag(page, 24, 32, 34, 32)
     add_class(page, "sky")
     saved(page)

@@ -9,20 +9,14 @@ from cliquekit.vision.labels.records import Box
 from cliquekit.vision.review import merging, tasks
 from cliquekit.vision.review.store import Store
 
-from pages import add_class, drag, edit, present, press
-from scenes import SLOTS, on_squares, photo, slots
-
-PATIENCE = 300_000
+from pages import PATIENCE, add_class, drag, edit, present, press, wait_for
+from scenes import SLOTS, learn_colours, on_squares, photo, slots
 
 
 @pytest.fixture(autouse=True)
 def quickly(monkeypatch):
     for task in ("discover", "learn"):
         monkeypatch.setattr(tasks, task, partial(on_squares, task))
-
-
-def wait_for(page, notice):
-    expect(page.get_by_role("log")).to_contain_text(notice, timeout=PATIENCE)
 
 
 def test_from_bare_photos_to_a_detector_and_a_data_set(serve, visit, saved, tmp_path):
@@ -43,7 +37,7 @@ def test_from_bare_photos_to_a_detector_and_a_data_set(serve, visit, saved, tmp_
 
     page.get_by_role("button", name="Learn").click()
     page.get_by_role("button", name="Cancel").click()
-    wait_for(page, "Learning was cancelled")
+    wait_for(page, "Learning was cancelled. Nothing has changed.")
     assert saved(page).images == before.images
 
     page.get_by_role("button", name="Learn").click()
@@ -88,9 +82,42 @@ def test_bare_photos_are_offered_discovery(serve, visit, saved, photos, tmp_path
     page.locator("#begin").get_by_label("Name").fill("tile")
     page.get_by_role("button", name="Discover").click()
     wait_for(page, "Found 'tile' in 6 of 6 images")
-    expect(page.locator("#begin")).to_be_hidden()
+    expect(page.locator("#begin-form")).to_be_hidden()
     found = saved(page)
     assert (found.names, [*map(slots, found.images)]) == (["tile"], [[n] for n in range(6)])
+
+
+def test_discovery_keeps_its_class_and_can_be_run_again_and_undone(serve, visit, saved, tmp_path):
+    def discover(name, *, every_instance):
+        page.locator("#begin").get_by_label("Name").fill(name)
+        page.get_by_label("Every instance").set_checked(every_instance)
+        page.get_by_role("button", name="Discover").click()
+        wait_for(page, f"Found {name!r}")
+
+    def count_boxes():
+        found = saved(page)
+        names = [name for place in range(6) for name, *_ in present(found, place)]
+        return {name: names.count(name) for name in names}
+
+    (folder := tmp_path / "photos").mkdir()
+    for n in range(6):
+        photo(red=[n, n + 2], blue=[n + 1, n + 3]).save(folder / f"{n}.png")
+    page = visit(serve(folder, tmp_path / "out"))
+    add_class(page, "person")
+    discover("raccoon", every_instance=False)
+    page.get_by_role("button", name="Box runner-up 1").click()
+    expect(page.get_by_role("button", name="Back to the first")).to_be_enabled(timeout=PATIENCE)
+    assert count_boxes() == {"raccoon": 6}
+    page.get_by_text("Discover again").click()
+    expect(page.locator("#begin").get_by_label("Name")).to_have_value("raccoon")
+    discover("raccoon", every_instance=True)
+    assert count_boxes() == {"raccoon": 12}
+    page.get_by_text("Discover again").click()
+    discover("bandit", every_instance=True)
+    assert count_boxes() == {"bandit": 12}
+    press(page, "Control+z")
+    wait_for(page, "The boxes are as before Discover")
+    assert count_boxes() == {"raccoon": 12}
 
 
 def test_boxes_for_other_pixels_or_a_renamed_class_are_not_taken(out):
@@ -110,7 +137,29 @@ def test_a_job_that_fails_says_why(serve, visit, photos, tmp_path):
     add_class(page, "tile")
     page.get_by_role("button", name="Learn").click()
     wait_for(page, "Learning failed: there is no usable box")
-    expect(page.get_by_role("button", name="Learn")).to_be_enabled()
+    page.get_by_role("button", name="Learn").click()
+    expect(page.get_by_role("log")).not_to_contain_text("failed")
+
+
+def test_a_copied_result_has_its_model_and_its_warnings(serve, visit, out, tmp_path, monkeypatch):
+    monkeypatch.undo()
+    learn_colours(monkeypatch)
+    store, found = Store(out / "result.json"), vision.load(out)
+    found.images = found.images[:1]
+
+    def receive(message):
+        if isinstance(message, tasks.Learnt):
+            merging.receive(store, message)
+
+    tasks.learn(found, out / "result-model.npz", tasks.Options("cpu", tmp_path / "cache"), receive)
+    page = visit(serve(out, tmp_path / "copy"))
+    expect(page.locator("#job-warnings")).to_contain_text("seen too rarely")
+    with page.expect_download() as downloading:
+        page.get_by_role("button", name="Save model").click()
+    assert vision.load_detector(downloading.value.path()).names == ["tile"]
+    (tmp_path / "copy/result-model.npz").unlink()
+    expect(page.get_by_role("button", name="Save model")).to_be_disabled()
+    expect(page.locator("#advice")).to_contain_text("Learn makes it again")
 
 
 def test_one_click_switches_to_a_runner_up_and_another_back(

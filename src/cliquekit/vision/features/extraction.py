@@ -37,6 +37,7 @@ class Extractor:
         self.cache = cache
         self.device = resources.device
         self.failures: dict[ImageRef, str] = {}
+        self.frame_counts: dict[str, int] = {}  # of the videos that were listed, by their content
         self.done: set[ImageRef] = set()
         self._stages, self._resources, self._worker = (
             [PREVIEW, *stages],
@@ -69,22 +70,23 @@ class Extractor:
         return [ImageRef(path, n, ref.content) for n in range(n_pages)] if n_pages > 1 else [ref]
 
     def _frames(self, path: Path, content: str, fps: float) -> list[int]:
-        key = (content, "frames 2", float(fps))
+        key = (content, "frames 3", float(fps))
         if cached := self.cache.get(key):
-            numbers, fault = [*map(int, cached["numbers"])], str(cached["fault"])
+            is_chosen, fault = cached["is_chosen"].tolist(), str(cached["fault"])
         else:
-            numbers, fault, is_lasting = [], "", True
+            is_chosen, fault, is_lasting = [], "", True
             try:
-                numbers.extend(video.sample_frames(path, fps))
+                is_chosen.extend(video.choose_frames(path, fps))
             except UnreadableError as error:
                 # An error with a cause, such as a failing disk, may be gone in the next run.
                 fault, is_lasting = str(error), error.__cause__ is None
-            if numbers and is_lasting:
-                self.cache.put(key, {"numbers": np.array(numbers), "fault": np.array(fault)})
+            if is_chosen and is_lasting:
+                self.cache.put(key, {"is_chosen": np.array(is_chosen), "fault": np.array(fault)})
+        numbers, self.frame_counts[content] = np.flatnonzero(is_chosen).tolist(), len(is_chosen)
         if fault:
             rest = ". Its other frames are used" if numbers else ""
             self.skip(ImageRef(path), UnreadableError(fault + rest), partly=bool(numbers))
-        return numbers
+        return [*numbers]
 
     def hash_pixels(self, ref: ImageRef) -> PixelHash:
         """Hash what an image's file shows. Return "" if that file has gone or changed."""

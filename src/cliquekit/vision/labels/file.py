@@ -13,7 +13,7 @@ from typing import Any, cast, get_args
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError
 from cliquekit.vision import masks
-from cliquekit.vision.labels import format_1
+from cliquekit.vision.labels import format_1, journal
 from cliquekit.vision.labels.classes import read_class
 from cliquekit.vision.labels.findings import read_finding
 from cliquekit.vision.labels.ownership import list_done_classes
@@ -26,6 +26,7 @@ from cliquekit.vision.labels.records import (
     RunnerUp,
     Settings,
     Skipped,
+    renumber_classes,
 )
 from cliquekit.vision.labels.shapes import read_shape
 
@@ -72,6 +73,7 @@ def encode_header(labels: Labels) -> dict[str, Any]:
             {"number": each.number, "boxes": [{"image": n, "xyxy": xyxy} for n, xyxy in each.boxes]}
             for each in labels.runners_up
         ],
+        "frame_counts": labels.frame_counts,
         "editor": asdict(labels.editor),
         "checksum": labels.checksum,
     }
@@ -109,6 +111,10 @@ def _encode_box(box: Box) -> dict[str, Any]:
     stored = {"object": box.object, "xyxy": box.xyxy, "score": box.score, "present": box.present}
     author = None if box.author == "model" else box.author
     optional = {"checked": box.checked or None, "author": author, "attributes": box.attributes}
+    optional |= {
+        "mask_checked": (box.mask_checked and bool(box.mask)) or None,
+        "track_checked": (box.track_checked and box.track is not None) or None,
+    }
     return stored | _drop_unset(
         {**optional, "track": box.track, "mask": box.mask, "shape": box.shape}
     )
@@ -119,11 +125,14 @@ def _drop_unset(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_labels(path: Path) -> Labels:
+    """Read a result, with the edits in its journal."""
     try:
+        # The journal comes first, since the editor deletes it once the file holds its edits.
+        entries = journal.read_entries(path)
         stored = json.loads(path.read_bytes())
         if (version := int(stored["format"])) <= _FORMAT:
             labels = _decode_labels(stored, path.parent)
-            return labels if version == _FORMAT else format_1.migrate(labels)
+            return _replay(labels, entries) if version == _FORMAT else format_1.migrate(labels)
     except KeyError as error:
         raise InputError(f"{path}: not a result of discover: the key {error} is missing") from error
     except (AttributeError, OverflowError, RecursionError, TypeError, ValueError) as error:
@@ -131,9 +140,30 @@ def read_labels(path: Path) -> Labels:
     raise InputError(f"{path}: written by a newer cliquekit; upgrade to open it")
 
 
+def _replay(labels: Labels, entries: dict[str, journal.Entry]) -> Labels:
+    if labels.editor.revision not in entries:
+        return labels
+    places = {(image.path, image.frame): place for place, image in enumerate(labels.images)}
+    for entry in journal.follow_entries(entries, labels.editor.revision):
+        numbers = journal.number_classes(entry, labels)
+        for stored, replaced in zip(entry["images"], entry["replaced"], strict=True):
+            image = decode_image(stored, len(numbers), labels.settings.get("cuts", []))
+            if numbers != [*range(len(numbers))]:
+                image = renumber_classes(image, numbers, len(labels.names))
+            if (place := places.get((image.path, image.frame))) is not None:
+                labels.images[place] = journal.apply_image(labels.images[place], image, replaced)
+        labels = replace(labels, editor=_decode_editor(entry["editor"]))
+    return labels
+
+
+def _decode_editor(stored: dict[str, Any]) -> EditorState:
+    saved, reported = (tuple(stored.get(key, ())) for key in ("saved_edits", "report_edits"))
+    return EditorState(saved, reported, stored.get("listing", ""), stored.get("revision", ""))
+
+
 def _decode_labels(stored: dict[str, Any], folder: Path) -> Labels:
     names, places = [str(name) for name in stored["names"]], range(len(stored["images"]))
-    settings, editor = cast(Settings, {**stored.get("settings", {})}), stored.get("editor", {})
+    settings = cast(Settings, {**stored.get("settings", {})})
     classes = [*map(read_class, stored.get("classes", []))]
     if len({each.id for each in classes}) < len(classes):
         raise ValueError("two of the 'classes' have the same id")
@@ -150,11 +180,8 @@ def _decode_labels(stored: dict[str, Any], folder: Path) -> Labels:
         classes=classes,
         attributes={kind: {**each} for kind, each in stored.get("attributes", {}).items()},
         labelled_by=stored.get("labelled_by"),
-        editor=EditorState(
-            tuple(editor.get("saved_edits", ())),
-            tuple(editor.get("report_edits", ())),
-            editor.get("listing", ""),
-        ),
+        frame_counts={key: int(count) for key, count in stored.get("frame_counts", {}).items()},
+        editor=_decode_editor(stored.get("editor", {})),
     )
 
 
@@ -192,7 +219,10 @@ def decode_image(
         track = None if box.get("track") is None else int(box["track"])
         checked, attributes = bool(box.get("checked")), {**box.get("attributes", {})}
         number, shape = int(box["object"]), box.get("shape") and read_shape(box["shape"])
-        return Box(number, xyxy, score, present, checked, mask, track, author, attributes, shape)
+        read = Box(number, xyxy, score, present, checked, mask, track, author, attributes, shape)
+        read.mask_checked = bool(mask and box.get("mask_checked"))
+        read.track_checked = track is not None and bool(box.get("track_checked"))
+        return read
 
     image = LabelledImage(
         path=None if path is None else str(path),

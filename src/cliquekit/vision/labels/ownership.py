@@ -116,7 +116,14 @@ def hash_labels(labels: Labels) -> str:
     done = [(image.path, image.frame) for image in images if image.done]
     checked = [(*map(float, box.xyxy),) for image in images for box in image.boxes if box.checked]
     judged = [(i.path, f["kind"], f["state"]) for i in images for f in i.findings if "state" in f]
-    return value_hash(labels.names, [*boxes, *done, *checked, *judged])
+    refined = [each for image in images for box in image.boxes for each in list_refinements(box)]
+    return value_hash(labels.names, [*boxes, *done, *checked, *judged, *refined])
+
+
+def list_refinements(box: Box) -> list[object]:
+    """List the mask and the track of a box, as far as they are a person's work."""
+    mask = [box.mask["counts"]] if box.mask and box.mask_checked else []
+    return [*mask, *[box.track] * box.track_checked]
 
 
 def has_untraced_edits(labels: Labels) -> bool:

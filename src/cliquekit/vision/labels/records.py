@@ -17,7 +17,7 @@ from cliquekit.vision.media.images import ImageRef
 
 INTERRUPTED = "the run was interrupted"  # as a reason for skipping
 
-Author = Literal["person", "model", "own detector"]
+Author = Literal["person", "model", "own detector", "interpolation"]
 
 
 @dataclass(slots=True)
@@ -40,12 +40,15 @@ class Box:
         With `masks`: the object's pixels, in COCO's run-length form.
     track : int or None
         With `track`: the number that this instance has in every frame.
-    author : {"model", "person", "own detector"}
+    author : {"model", "person", "own detector", "interpolation"}
         Who drew it. An own detector was learnt from this result, and `learn` skips its guesses.
+        Interpolation fills the frames between two of a person's boxes.
     attributes : dict
         What other tools wrote about it, such as `difficult`.
     shape : dict or None
         From a data set: its `polygons`, `keypoints` or rotation.
+    mask_checked, track_checked : bool
+        Whether a person corrected its mask, or gave it its track. No model replaces those.
     """
 
     object: int
@@ -58,6 +61,8 @@ class Box:
     author: Author = "model"
     attributes: dict[str, Any] = field(default_factory=dict)
     shape: Shape | None = field(default=None, repr=False)
+    mask_checked: bool = field(default=False, repr=False)
+    track_checked: bool = field(default=False, repr=False)
 
     @property
     def is_ignored(self) -> bool:
@@ -184,7 +189,8 @@ class Settings(TypedDict, total=False):
     masks: bool
     track: bool
     tiles: bool  # the object is tiny, so new images are searched in tiles too
-    cuts: list[float | None]  # of the latest detector, for each class
+    cuts: list[float | None]  # for each class: the latest detector's, or a person's since
+    discovered_id: int  # of the class that the editor's Discover looked for, and the runners-up
     rounds: list[dict[str, Any]]  # what each Learn measured: the `Round` of the page's types.d.ts
 
 
@@ -196,6 +202,7 @@ class EditorState:
     saved_edits: tuple[str, ...] = ()
     report_edits: tuple[str, ...] = ()
     listing: str = ""  # a hash of the photos' names, sizes and times, when they were last listed
+    revision: str = ""  # of the editor's last save, which the journal's next line names
 
 
 @dataclass
@@ -215,6 +222,7 @@ class Labels:
     classes: list[Category] = field(default_factory=list, compare=False)
     attributes: dict[str, dict[str, Any]] = field(default_factory=dict)
     labelled_by: Literal["discover", "detect"] | None = None
+    frame_counts: dict[str, int] = field(default_factory=dict, repr=False, compare=False)
     editor: EditorState = field(default_factory=EditorState, repr=False)
 
     def __post_init__(self) -> None:

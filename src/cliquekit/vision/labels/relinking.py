@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from cliquekit._io.tables.table import listed
+from cliquekit.vision import masks
 from cliquekit.vision.labels.format_1 import follow_decoder
 from cliquekit.vision.labels.ownership import has_human_work, mark_checked, seal_image
 from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
@@ -151,12 +152,15 @@ def _follow_pixels(
 def _keep_human_work(image: LabelledImage, ref: ImageRef) -> LabelledImage:
     """Keep only the checked boxes, within the size that the image has now."""
     size = media.read_size(ref)
-    boxes = [replace(box, mask=None) for box in mark_checked(image).boxes if box.checked]
+    boxes = [box for box in mark_checked(image).boxes if box.checked]
+    boxes = [box if box.mask_checked else replace(box, mask=None) for box in boxes]
     needs_check = bool(boxes) or image.done
     kept = LabelledImage(image.path, image.frame, *image.size, boxes, reviewed=bool(boxes))
     if size != image.size and (has_same_shape(size, image.size) or not fits_within(kept, size)):
         kept = move_boxes(kept, size)
     kept.width, kept.height = size
+    for box in kept.boxes:
+        box.mask = box.mask and masks.resize_canvas(box.mask, size)
     kept.needs_check, kept.split, kept.attributes = needs_check, image.split, image.attributes
     kept.name, kept.left_out = image.name, image.left_out
     return seal_image(kept)

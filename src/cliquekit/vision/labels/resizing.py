@@ -5,8 +5,13 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 
+import numpy as np
+from PIL import Image
+
+from cliquekit.vision import masks
 from cliquekit.vision.labels.records import Box, LabelledImage
 from cliquekit.vision.labels.shapes import follow_box, move_shape
+from cliquekit.vision.masks import RunLengths
 
 # EXIF's orientations, by what it takes to turn the stored pixels upright.
 SWAPS_AXES, _FLIPS = (5, 6, 7, 8), ((2, 3, 6, 7), (3, 4, 7, 8))
@@ -14,7 +19,10 @@ INVERSE_ORIENTATION = {6: 8, 8: 6}  # each of the others undoes itself
 
 
 def move_boxes(image: LabelledImage, size: tuple[int, int], orientation: int = 1) -> LabelledImage:
-    """Return the image turned by an EXIF orientation, and then scaled to `size`, without masks."""
+    """Return the image turned by an EXIF orientation, and then scaled to `size`.
+
+    A person's masks move too. A model's are dropped, since it can make sharper ones.
+    """
     axes = (1, 0) if orientation in SWAPS_AXES else (0, 1)
 
     def move_point(*point: float) -> list[float]:
@@ -28,7 +36,14 @@ def move_boxes(image: LabelledImage, size: tuple[int, int], orientation: int = 1
     def move(box: Box) -> Box:
         xyxy = move_corners(box.xyxy)
         shape = box.shape and move_shape(follow_box(box.shape, box.xyxy), xyxy, move_point)
-        return replace(box, xyxy=tuple(xyxy), mask=None, shape=shape)
+        mask = move_mask(box.mask) if box.mask and box.mask_checked else None
+        return replace(box, xyxy=tuple(xyxy), mask=mask, shape=shape)
+
+    def move_mask(mask: RunLengths) -> RunLengths | None:
+        pixels = masks.decoded(mask).transpose(axes)
+        pixels = np.flip(pixels, tuple(1 - n for n in (0, 1) if orientation in _FLIPS[n]))
+        pixels = np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.NEAREST))
+        return masks.encoded(pixels) if pixels.any() else None
 
     moved = replace(image, width=size[0], height=size[1], findings=[*map(copy, image.findings)])
     moved.boxes, moved.alternatives = [*map(move, image.boxes)], [*map(move, image.alternatives)]

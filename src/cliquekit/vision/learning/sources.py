@@ -86,13 +86,15 @@ def list_result_sources(labels: Labels) -> list[Source]:
         )
     least_scores = _find_least_scores([image for _, image in pairs])
 
-    def counts(box: Box) -> bool:
+    def counts(box: Box, image: LabelledImage) -> bool:
+        if box.author == "interpolation":  # nobody has seen it, unless its frame is done
+            return image.done_for is not None
         return box.checked or (box.author == "model" and box.score >= least_scores[box.object])
 
     sources = []
     for ref, image in pairs:
         boxes = [
-            box if counts(box) else replace(box, attributes={"difficult": 1})
+            box if counts(box, image) else replace(box, attributes={"difficult": 1})
             for box in image.boxes
             if box.present
         ]

@@ -14,11 +14,11 @@ from cliquekit.vision.models.few_shot.params import SimilarParams
 if TYPE_CHECKING:
     from cliquekit.vision.models.few_shot.similar import SimilarFinder
 
-_BACKBONE = (networks.DINO, "timm/resnet18.a1_in1k")
+BACKBONE = (networks.DINO, "timm/resnet18.a1_in1k")
 
 
 def view_stage(density: int) -> Stage:
-    return Stage(f"views 1 {_BACKBONE} {density}", partial(_load_backbone, density))
+    return Stage(f"views 1 {BACKBONE} {density}", partial(_load_backbone, density))
 
 
 def detection_stage(model: Model, file: Path | None) -> Stage:
@@ -32,13 +32,13 @@ def detection_stage(model: Model, file: Path | None) -> Stage:
 def load_similar_finder(device: str) -> "SimilarFinder":
     with needing_extra("vision"):
         from cliquekit.vision.models.few_shot.similar import SimilarFinder
-    return SimilarFinder([(name, None) for name in _BACKBONE], device, SimilarParams())
+    return SimilarFinder([(name, None) for name in BACKBONE], device, SimilarParams())
 
 
 def _load_backbone(density: int, device: str) -> Network:
     from cliquekit.vision.models.few_shot.backbone import PackedMaps
 
-    pinned: list[Any] = [(name, None) for name in _BACKBONE]
+    pinned: list[Any] = [(name, None) for name in BACKBONE]
     return PackedMaps(pinned, density, device)
 
 

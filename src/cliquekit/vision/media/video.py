@@ -14,8 +14,8 @@ from cliquekit.vision.media.photos import UnreadableError
 _MAX_SECONDS_BACK = 0.5
 
 
-def sample_frames(path: Path, fps: float) -> Iterator[int]:
-    """Number the first frame in each 1 / `fps` seconds, by the frames' own time stamps.
+def choose_frames(path: Path, fps: float) -> Iterator[bool]:
+    """Yield whether each frame is the first in its 1 / `fps` seconds, by its own time stamp.
 
     For a damaged video, the error comes after all the frames that there are.
     """
@@ -23,9 +23,8 @@ def sample_frames(path: Path, fps: float) -> Iterator[int]:
     for number, seconds in enumerate(_playing_times(read_frames(path))):
         # Time stamps are rounded, often to milliseconds.
         slot = number if fps == math.inf else math.floor((seconds + 0.001) * fps)
-        if slot > last_slot:
-            yield number
-            last_slot = slot
+        yield slot > last_slot
+        last_slot = max(slot, last_slot)
 
 
 def decode_frames(path: Path, numbers: list[int]) -> Iterator[Image.Image | UnreadableError]:

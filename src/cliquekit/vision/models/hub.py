@@ -5,10 +5,12 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.utils.tqdm import (
     are_progress_bars_disabled,
     disable_progress_bars,
@@ -20,6 +22,7 @@ from cliquekit.vision.models.hardware import pick_device
 
 logger = logging.getLogger(__name__)
 
+_FILES = ("config.json", "model.safetensors")
 _QUIET = threading.RLock()  # or a second thread would restore the first one's settings
 
 
@@ -71,12 +74,37 @@ def load_pretrained(
     with _quietly(), suppress(Exception):  # the second try reports whatever is wrong
         return load(local_files_only=True)
     _announce_download(name)
-    advice = (
-        f"run `hf download {name} --revision {revision}` on a machine that is online and copy its "
-        "~/.cache/huggingface folder here"
-    )
-    with fetching(name, advice):
+    with fetching(name, advise_on_copying(name, revision)):
         return load()
+
+
+def advise_on_copying(name: str, revision: str | None = None) -> str:
+    return (
+        f"run `hf download {name} --revision {revision or REVISIONS[name]}` on a machine that is "
+        "online and copy its ~/.cache/huggingface folder here"
+    )
+
+
+def is_downloaded(name: str) -> bool:
+    """Whether the Hugging Face cache has the files of one of the pinned networks."""
+    paths = (try_to_load_from_cache(name, file, revision=REVISIONS[name]) for file in _FILES)
+    return all(isinstance(path, str) for path in paths)
+
+
+def download_model(name: str) -> None:
+    """Download one of the pinned networks, without loading it."""
+    with fetching(name, advise_on_copying(name)):
+        for file in _FILES:
+            hf_hub_download(name, file, revision=REVISIONS[name])
+
+
+def count_stored_bytes(name: str) -> int:
+    """Count what the Hugging Face cache has of a model, with any download that is under way."""
+    n_bytes = 0
+    for path in Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}").glob("blobs/*"):
+        with suppress(OSError):  # a finished download is renamed
+            n_bytes += path.stat().st_size
+    return n_bytes
 
 
 def for_inference(model: Any, device: str) -> Any:

@@ -33,6 +33,26 @@ class Sam:
         logits = functional.interpolate(found.pred_masks[0], (_SIDE, _SIDE), mode="bilinear")
         return tensors.as_array(logits[0, found.iou_scores[0, 0].argsort(descending=True)] > 0)
 
+    def mask_after_click(
+        self,
+        embedding: Embedding,
+        xyxy: Sequence[float],
+        point: Sequence[float],
+        *,
+        is_inside: bool,
+    ) -> Bools:
+        """Return the object of a box, given a point in it or outside it. Both run from 0 to 1."""
+        device = self._model.device
+        found = self._model(
+            image_embeddings=embedding,
+            input_boxes=_SIDE * torch.tensor([[xyxy]], device=device),
+            input_points=_SIDE * torch.tensor([[[point]]], device=device),
+            input_labels=torch.tensor([[[int(is_inside)]]], device=device),
+            multimask_output=False,
+        )
+        logits = functional.interpolate(found.pred_masks[0], (_SIDE, _SIDE), mode="bilinear")
+        return tensors.as_array(logits[0, 0] > 0)
+
     def mask_in(
         self, embedding: Embedding, xyxy: Sequence[float], width: int, height: int
     ) -> Bools:

@@ -2,6 +2,7 @@
 
 import base64
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import Any
 
 import jinja2
@@ -18,15 +19,18 @@ def render(start: dict[str, Any], *, nonce: str = "") -> bytes:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = templates.get_template("page.html")
-    return page.render(start=start, modules=_modules(), nonce=nonce).encode()
+    modules = _map_modules(files(_PACKAGE) / "scripts", "page")
+    return page.render(start=start, modules=modules, nonce=nonce).encode()
 
 
-def _modules() -> dict[str, str]:
-    """An import map of data URLs, since a page that is opened as a file may import no other."""
-    urls = {}
-    for file in sorted((files(_PACKAGE) / "scripts").iterdir(), key=str):
-        if file.name.endswith(".js"):
-            source = file.read_bytes() + f"//# sourceURL={file.name}".encode()
-            encoded = base64.b64encode(source).decode()
-            urls[f"page/{file.name}"] = f"data:text/javascript;base64,{encoded}"
+def _map_modules(folder: Traversable, prefix: str) -> dict[str, str]:
+    """Return an import map of data URLs. A page that is opened as a file may import no other."""
+    urls: dict[str, str] = {}
+    for file in sorted(folder.iterdir(), key=str):
+        name = f"{prefix}/{file.name}"
+        if file.is_dir():
+            urls |= _map_modules(file, name)
+        elif file.name.endswith(".js"):
+            encoded = base64.b64encode(file.read_bytes() + f"//# sourceURL={name}".encode())
+            urls[name] = f"data:text/javascript;base64,{encoded.decode()}"
     return urls

@@ -31,6 +31,8 @@ def write_report(labels: Labels, earlier: Labels | None, folder: Path, cache: Ca
         else value
         for key, value in stored["settings"].items()
     }
+    if rounds := stored["settings"].get("rounds"):  # their warnings may name files
+        stored["settings"]["rounds"] = [each | {"warnings": []} for each in rounds]
     report = {
         "result": stored,
         "version": value_hash(json.dumps(stored).encode()),

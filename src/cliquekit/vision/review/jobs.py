@@ -28,6 +28,13 @@ class Progress:
 
 
 @dataclass
+class Kept:
+    """What would be left of the job's work if it ended now, as a sentence for the user."""
+
+    text: str
+
+
+@dataclass
 class Status:
     """The `Job` of the page's types.d.ts."""
 
@@ -35,8 +42,10 @@ class Status:
     state: Literal["running", "finished", "cancelled", "failed"] = "running"
     progress: Progress = field(default_factory=lambda: Progress("Starting"))
     message: str = ""
+    kept: str = "Nothing has changed."
     warnings: list[str] = field(default_factory=list)
     has_results: bool = False
+    is_cancelling: bool = False
     started: float = field(default_factory=time.time)
 
 
@@ -52,8 +61,8 @@ class Jobs:
         self._running: tuple[BaseProcess, threading.Thread] | None = None
         self._lock = threading.Lock()
 
-    def start(self, title: str, task: Task, receive: Callable[[Any], None]) -> float:
-        """Start a job, and return its starting time. `receive` gets what it sends, in a thread."""
+    def start(self, title: str, task: Task, receive: Callable[[Any], None]) -> Status:
+        """Start a job, and return its status. `receive` gets what it sends, in a thread."""
         with self._lock:
             if self.status and self.status.state == "running":
                 raise InputError(f"{self.status.title} is running. Wait for it, or cancel it")
@@ -66,13 +75,13 @@ class Jobs:
             arguments = (process, here, task, self.status, receive)
             self._running = process, threading.Thread(target=_follow, args=arguments, daemon=True)
             self._running[1].start()
-            return self.status.started
+            return self.status
 
     def cancel(self) -> None:
         """Killing is safe: files are replaced whole, and an export clears the last one's draft."""
         with self._lock:
             if self._running and self.status and self.status.state == "running":
-                self.status.state = "cancelled"
+                self.status.is_cancelling = True
                 self._running[0].kill()
                 self._running[1].join()
 
@@ -88,6 +97,8 @@ def _follow(
             match message:
                 case Progress():
                     status.progress = message
+                case Kept():
+                    status.kept = message.text
                 case Warning():
                     status.warnings.append(str(message))
                 case _End():
@@ -102,8 +113,9 @@ def _follow(
         process.kill()
         process.join()
         pipe.close()
-        if status.state == "running":
-            status.message, status.state = end.message, end.state
+        # Only now, so that the page learns of a cancel together with all that was kept.
+        is_cancelled = status.is_cancelling and end.state == "failed"
+        status.message, status.state = end.message, "cancelled" if is_cancelled else end.state
 
 
 def _failure(error: Exception) -> _End:

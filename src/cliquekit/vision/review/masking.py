@@ -3,6 +3,7 @@
 import logging
 import threading
 from dataclasses import replace
+from functools import partial
 
 from cliquekit._io.errors import USER_ERRORS, describe
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image
@@ -47,7 +48,8 @@ class Masking:
                 self._failed.add(locate_image(labels, image))
 
     def _mask(self, labels: Labels, image: LabelledImage) -> None:
-        made = {box.xyxy: self._segmenter.mask_of(labels, image, box) for box in _due_in(image)}
+        make = partial(self._segmenter.make_mask, labels, image, waits=True)
+        made = {box.xyxy: make(box) for box in _due_in(image)}
         with self._store.latest() as now:  # the boxes may have moved on
             changed = {
                 place: replace(

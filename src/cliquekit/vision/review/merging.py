@@ -6,9 +6,18 @@ from dataclasses import replace
 from cliquekit._io.errors import InputError
 from cliquekit.vision.labels.classes import join_classes
 from cliquekit.vision.labels.merge import merge_boxes
-from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image, renumber_classes
+from cliquekit.vision.labels.ownership import list_refinements
+from cliquekit.vision.labels.records import (
+    LabelledImage,
+    Labels,
+    locate_image,
+    renumber_classes,
+    to_detections,
+)
 from cliquekit.vision.review.store import Store
 from cliquekit.vision.review.tasks import Learnt, NewBoxes
+
+_SAME_THING_IOU = 0.7  # two classes may also overlap, as a rider and a bicycle do
 
 
 def receive(store: Store, message: NewBoxes | Learnt) -> None:
@@ -19,7 +28,7 @@ def receive(store: Store, message: NewBoxes | Learnt) -> None:
             rounds = [each for each in rounds if each["n_done"] < n_done] + [message.round]
             store.commit({}, settings=labels.settings | {"rounds": rounds}, warnings=[])
         else:
-            _take_boxes(store, message, _merge_image)
+            _take_boxes(store, message, _merge_discovery if message.is_discovery else _merge_image)
 
 
 def restore_boxes(store: Store, earlier: Labels) -> None:
@@ -27,18 +36,33 @@ def restore_boxes(store: Store, earlier: Labels) -> None:
 
     def restore(kept: LabelledImage, old: LabelledImage) -> LabelledImage:
         if (_list_checked(kept), kept.done_for) == (_list_checked(old), old.done_for):
-            return old
+            return replace(old, split=kept.split, left_out=kept.left_out, findings=kept.findings)
         boxes = [box for box in old.boxes if not box.checked]
         merged = merge_boxes(kept, replace(old, boxes=boxes, searched_for=kept.searched_for))
         return replace(merged, learnt_from=old.learnt_from)
 
     suggested = [locate_image(earlier, earlier.images[place]) for place in earlier.suggested]
     with store.latest():
+        cuts = earlier.settings.get("cuts") or [None] * len(store.labels.classes)
+        earlier = replace(earlier, settings=earlier.settings | {"cuts": cuts[: len(earlier.names)]})
         _take_boxes(store, NewBoxes(earlier, suggested), restore)
 
 
 def _list_checked(image: LabelledImage) -> set[tuple[object, ...]]:
-    return {(box.object, box.xyxy, box.present) for box in image.boxes if box.checked}
+    checked = (box for box in image.boxes if box.checked)
+    return {(box.object, box.xyxy, box.present, *list_refinements(box)) for box in checked}
+
+
+def _merge_discovery(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
+    """Merge, and drop a model's boxes of other classes on the very things that were found."""
+    found = to_detections([box for box in new.boxes if box.present], new)
+    overlaps = to_detections(kept.boxes, kept).iou(found).max(axis=1, initial=0)
+    is_stale = [
+        not box.checked and overlap > _SAME_THING_IOU
+        for box, overlap in zip(kept.boxes, overlaps, strict=True)
+    ]
+    boxes = [box for box, stale in zip(kept.boxes, is_stale, strict=True) if not stale]
+    return _merge_image(replace(kept, boxes=boxes), new)
 
 
 def _merge_image(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
@@ -46,7 +70,7 @@ def _merge_image(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
     # Tracks are numbered anew in each run, so a checked box takes the number of its copy.
     copies = {(box.object, box.xyxy): box for box in new.boxes if box.checked}
     boxes = [
-        replace(box, track=copy.track, mask=box.mask or copy.mask)
+        replace(box, track=(box if box.track_checked else copy).track, mask=box.mask or copy.mask)
         if box.checked and (copy := copies.get((box.object, box.xyxy)))
         else box
         for box in kept.boxes
@@ -62,7 +86,7 @@ def _take_boxes(
 ) -> None:
     labels, theirs = store.labels, message.labels
     classes, numbers = join_classes(labels.classes, theirs.classes)
-    if len(classes) > len(labels.classes) and not message.adds_classes:
+    if len(classes) > len(labels.classes) and not message.is_discovery:
         gone = classes[len(labels.classes)].name
         raise InputError(f"the class {gone!r} was renamed or removed meanwhile")
     # Images go by their files, since their places may have changed meanwhile.
@@ -78,12 +102,20 @@ def _take_boxes(
         settings["rounds"] = labels.settings["rounds"]
     if cuts := dict(zip(numbers, theirs.settings.get("cuts", []), strict=False)):
         settings["cuts"] = [*map(cuts.get, range(len(classes)))]
+    if message.is_discovery:
+        settings["discovered_id"] = classes[numbers[0]].id
+        # The class's cut was for the scores that it had.
+        old_cuts = enumerate(settings.get("cuts", []))
+        settings["cuts"] = [None if number == numbers[0] else cut for number, cut in old_cuts]
+    if not any(cut is not None for cut in settings.get("cuts", [])):
+        settings.pop("cuts", None)
     store.commit(
         images,
         names=[each.name for each in classes],
         classes=classes,
         settings=settings,
         labelled_by=theirs.labelled_by,
+        warnings=theirs.warnings,
         suggested=tuple(places[key] for key in message.suggested if key in places),
         runners_up=tuple(
             replace(

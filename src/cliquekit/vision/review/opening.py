@@ -1,6 +1,7 @@
 """From what the user gave to the result file that the editor works on."""
 
 import logging
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -64,6 +65,8 @@ def opened(
                 _add_photos(given, path, fps, extractor)
         elif source and not path.exists():
             write_labels(read_labels(source), path)
+            if locate_model(source).is_file() and not locate_model(path).exists():
+                shutil.copyfile(locate_model(source), locate_model(path))
         elif not path.exists():
             _start_result(given, photos, path, fps, extractor)
         elif source or not (_is_media(given) or (given.is_dir() and _has_photos(given))):
@@ -73,6 +76,11 @@ def opened(
         if images:
             write_labels(follow_photos(read_labels(path), photos), path)
         yield path
+
+
+def locate_model(result: Path) -> Path:
+    """Return where Learn keeps its latest detector."""
+    return result.with_name(f"{result.stem}-model.npz")
 
 
 def _start_result(
@@ -111,7 +119,8 @@ def _add_photos(given: Path, path: Path, fps: float | None, extractor: Extractor
         else:
             entry.image = run.make_image(entry.ref, size)
     labels = run.gather(replace(run.kept, settings=settings))
-    if len(run.entries) - len(new) != len(run.kept.images):
+    old_keys, keys = ([(i.content, i.frame) for i in each.images] for each in (run.kept, labels))
+    if keys[: len(old_keys)] != old_keys:
         labels.suggested = labels.runners_up = ()  # they go by place
     labels.editor = replace(labels.editor, listing=listing)
     write_labels(run.seal(labels), path)

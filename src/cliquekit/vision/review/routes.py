@@ -17,14 +17,19 @@ from cliquekit._io.errors import USER_ERRORS, InputError, describe
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision.datasets.export import check_formats
 from cliquekit.vision.features.cache import Cache
+from cliquekit.vision.labels.file import decode_image
 from cliquekit.vision.labels.records import LabelledImage, Labels
 from cliquekit.vision.learning.model import check_destination
 from cliquekit.vision.page import html
 from cliquekit.vision.review import merging, tasks
 from cliquekit.vision.review.jobs import Jobs
+from cliquekit.vision.review.loading import NotReadyError
 from cliquekit.vision.review.masking import Masking
+from cliquekit.vision.review.opening import locate_model
 from cliquekit.vision.review.pictures import ChangedError, Pictures
+from cliquekit.vision.review.regions import Region
 from cliquekit.vision.review.segmenter import Segmenter
+from cliquekit.vision.review.similar import SimilarObjects
 from cliquekit.vision.review.store import OutdatedError, Store
 
 Asked = dict[str, Any]
@@ -48,16 +53,19 @@ class Routes:
         self._store, self._jobs, self._options = store, jobs, options
         self._pictures = Pictures(Cache(options.cache_dir))
         self._segmenter = Segmenter(self._pictures, options.device)
+        self._similar = SimilarObjects(self._pictures, options.device)
         self._masking = Masking(store, self._segmenter)
         self._masking.catch_up()
-        self._other_state: dict[float, Labels] = {}  # of each Learn: what undo or redo leads to
-        self._model_path = store.path.with_name(f"{store.path.stem}-model.npz")
+        self._other_state: dict[float, Labels] = {}  # of each job: what undo or redo leads to
+        self._model_path = locate_model(store.path)
 
     def app(self) -> Starlette:
         gets = (self.changes, self.picture, self.thumbnail, self.crop, self.model)
         posts = (
             self.save,
             self.click,
+            self.mask,
+            self.similar,
             self.discover,
             self.learn,
             self.undo,
@@ -80,7 +88,9 @@ class Routes:
         # The job comes first, so that the page never sees its end before its last boxes.
         job = json.dumps(self._jobs.status and asdict(self._jobs.status))
         changes = self._store.changes_since(asked["since"])
-        return Response(f'{{"job": {job}, "changes": {changes}}}', media_type="application/json")
+        has_model = json.dumps(self._model_path.is_file())
+        text = f'{{"job": {job}, "has_model": {has_model}, "changes": {changes}}}'
+        return Response(text, media_type="application/json")
 
     def save(self, asked: Asked) -> Response:
         revision = self._store.save(asked)
@@ -98,8 +108,27 @@ class Routes:
         return _as_jpeg(self._pictures.crop(*self._image(asked), region))
 
     def click(self, asked: Asked) -> Response:
-        region, (x, y) = [*map(float, asked["region"])], map(float, asked["point"])
-        return _as_json(self._segmenter.boxes_at(*self._image(asked), region, (x, y)))
+        """List the boxes of a point. With no point, only get ready for one."""
+        view = self._view(asked)
+        if "point" in asked:
+            return _as_json(self._segmenter.find_boxes(*view, _read_point(asked)))
+        self._segmenter.embed_region(*view)
+        return _as_json([])
+
+    def mask(self, asked: Asked) -> Response:
+        """Return a box's mask and corners, after a click if there is a point."""
+        labels, image, region = self._view(asked)
+        stored = {"path": image.path, "width": image.width, "height": image.height}
+        [box] = decode_image(stored | {"boxes": [asked["box"] | {"object": 0}]}, 1, ()).boxes
+        if "point" in asked:
+            mask, xyxy = self._segmenter.correct_mask(
+                labels, image, region, box, _read_point(asked)
+            )
+            return _as_json({"mask": mask, "xyxy": xyxy})
+        return _as_json({"mask": self._segmenter.make_mask(labels, image, box), "xyxy": box.xyxy})
+
+    def similar(self, asked: Asked) -> Response:
+        return _as_json(self._similar.find(*self._view(asked), asked["wanted"], asked["others"]))
 
     def discover(self, asked: Asked) -> Response:
         return self._start("Discovery", tasks.discover, asked, self._options)
@@ -136,15 +165,18 @@ class Routes:
         self._store.relink()  # so that the job and the result agree on each image's file
         with self._store.latest() as labels:
             work = partial(task, labels, *arguments)
-        started = self._jobs.start(title, work, partial(merging.receive, self._store))
-        if task is tasks.learn:
-            self._other_state[started] = labels
+        status = self._jobs.start(title, work, partial(merging.receive, self._store))
+        if task is not tasks.export:
+            self._other_state[status.started] = labels
         return _as_json(None)
 
     def _image(self, asked: Asked) -> tuple[Labels, LabelledImage]:
         """Images go by their place, so no request names a file."""
         labels = self._store.labels
         return labels, labels.images[range(len(labels.images)).index(int(asked["place"]))]
+
+    def _view(self, asked: Asked) -> tuple[Labels, LabelledImage, Region]:
+        return *self._image(asked), Region(*map(int, asked["region"]))
 
     def _endpoint(
         self, handler: Callable[[Asked], Response]
@@ -157,6 +189,8 @@ class Routes:
                 except ChangedError:
                     self._store.relink()
                     return handler(asked)
+            except NotReadyError as step:
+                return _refusal(202, str(step))
             except OutdatedError:
                 return _refusal(409, "the result has changed meanwhile")
             except USER_ERRORS as error:
@@ -180,6 +214,11 @@ class Routes:
             return response
 
         return endpoint
+
+
+def _read_point(asked: Asked) -> tuple[float, float]:
+    x, y = map(float, asked["point"])
+    return x, y
 
 
 def _as_json(value: object) -> Response:

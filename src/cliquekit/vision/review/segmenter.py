@@ -1,64 +1,118 @@
-"""SAM for the editor: the box of a click, and the mask of a box."""
+"""SAM for the editor: the box of a click, the mask of a box, and a click's change to a mask."""
 
-import threading
-from collections.abc import Hashable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
+from PIL import Image, ImageDraw
 from scipy import ndimage
 
+from cliquekit._io.errors import InputError
+from cliquekit.vision import masks
 from cliquekit.vision.arrays import Bools
-from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image
+from cliquekit.vision.features import networks
+from cliquekit.vision.labels.records import Box, LabelledImage, Labels
+from cliquekit.vision.labels.shapes import follow_box
 from cliquekit.vision.masks import RunLengths
+from cliquekit.vision.review.loading import Loader
 from cliquekit.vision.review.pictures import Pictures
+from cliquekit.vision.review.regions import Region, RegionFeatures
 from cliquekit.vision.segmenting import load_sam, mask_in
 
 if TYPE_CHECKING:
-    from cliquekit.vision.models.sam import Sam
+    from cliquekit.vision.models.sam import Embedding
 
-_SAM_SIDE = 1024
-_N_EMBEDDINGS = 8  # of 17 MB each
 _SPECK = 0.1  # of the largest piece's area
+_MAX_REMOVED, _MAX_ADDED = 0.8, 3  # what one click may change, in areas of the mask
+_DAB = 0.012  # the radius that a click changes where SAM sees no part, as a share of the view
 
 
 class Segmenter:
-    """Loads SAM on first use, and remembers the last few regions that it has seen."""
+    """Only the given region is looked at, so zooming in makes small things sharp."""
 
     def __init__(self, pictures: Pictures, device: str) -> None:
-        self._pictures, self._device, self._lock = pictures, device, threading.Lock()
-        self._embeddings: dict[Hashable, Any] = {}
+        self._sam = Loader([networks.SAM], lambda: load_sam(device))
+        self._embeddings: RegionFeatures[Embedding] = RegionFeatures(pictures)
 
-    @cached_property
-    def _sam(self) -> "Sam":
-        return load_sam(self._device)
+    def embed_region(self, labels: Labels, image: LabelledImage, region: Region) -> "Embedding":
+        return self._embeddings.get(labels, image, region, self._sam.get().embed)
 
-    def boxes_at(
+    def find_boxes(
+        self, labels: Labels, image: LabelledImage, region: Region, point: Sequence[float]
+    ) -> list[list[float]]:
+        """List the boxes that a point may stand for, the likeliest first."""
+        embedding = self.embed_region(labels, image, region)
+        found = self._sam.get().masks_at(embedding, *region.to_shares(point).tolist())
+        return [region.to_pixels(box_of_mask(mask)).tolist() for mask in found if mask.any()]
+
+    def make_mask(
+        self, labels: Labels, image: LabelledImage, box: Box, *, waits: bool = False
+    ) -> RunLengths:
+        """Return the mask that a box has, that its polygons give, or else that SAM sees in it."""
+        if box.mask:
+            return box.mask
+        drawn = Image.new("1", image.size)
+        for polygon in follow_box(box.shape, box.xyxy).get("polygons", []):
+            ImageDraw.Draw(drawn).polygon(polygon, fill=1)
+        if drawn.getbbox():
+            return masks.encoded(np.asarray(drawn))
+        sam = self._sam.get(waits=waits)
+        return mask_in(sam, self.embed_region(labels, image, Region(0, 0, *image.size)), box, image)
+
+    def correct_mask(
         self,
         labels: Labels,
         image: LabelledImage,
-        region: Sequence[float],
+        region: Region,
+        box: Box,
         point: Sequence[float],
-    ) -> list[list[float]]:
-        """Likeliest first, in the image's pixels. Only the region is looked at."""
-        start, sides = np.array(region[:2]), np.subtract(region[2:], region[:2])
-        embedding = self._embedding(labels, image, region)
-        masks = self._sam.masks_at(embedding, *((point - start) / sides).tolist())
-        shares = (box_of_mask(mask) for mask in masks if mask.any())
-        return [(np.tile(start, 2) + np.tile(sides, 2) * each).tolist() for each in shares]
+    ) -> tuple[RunLengths, list[float]]:
+        """Add the part at a point to a box's mask or, if the mask covers it, remove that part.
 
-    def mask_of(self, labels: Labels, image: LabelledImage, box: Box) -> RunLengths:
-        embedding = self._embedding(labels, image, (0, 0, image.width, image.height))
-        return mask_in(self._sam, embedding, box, image)
+        The rest of the mask stays as it is. Also return the corners that the box then has.
+        """
+        before = masks.decoded(self.make_mask(labels, image, box))
+        embedding, sam = self.embed_region(labels, image, region), self._sam.get()
+        shown, shares = before[region.slices], region.to_shares(point).clip(0, 1 - 1e-6)
+        column, row = (shares * region.size).astype(int).tolist()
+        adds = not shown[row, column]
 
-    def _embedding(self, labels: Labels, image: LabelledImage, region: Sequence[float]) -> Any:
-        key = (locate_image(labels, image), *region)
-        with self._lock:
-            if (embedding := self._embeddings.pop(key, None)) is None:
-                pixels = self._pictures.part(labels, image, region, _SAM_SIDE)
-                embedding = self._sam.embed(pixels)
-            self._embeddings = dict([*self._embeddings.items()][1 - _N_EMBEDDINGS :])
-            return self._embeddings.setdefault(key, embedding)
+        def list_parts() -> Iterator[Bools]:
+            """Yield what the click may mean, the likeliest first."""
+            # SAM keeps to a box, so for a point beyond it, the point alone must say what is meant.
+            if box.xyxy[0] <= point[0] <= box.xyxy[2] and box.xyxy[1] <= point[1] <= box.xyxy[3]:
+                prompt = region.to_shares(box.xyxy).clip(0, 1).tolist()
+                whole = sam.mask_after_click(embedding, prompt, shares.tolist(), is_inside=adds)
+                yield _resize_mask(whole if adds else ~whole, region.size)
+            for part in sam.masks_at(embedding, *shares.tolist()):
+                yield _resize_mask(part, region.size)
+
+        after = before.copy()
+        after[region.slices] ^= choose_change(shown, (row, column), list_parts(), int(before.sum()))
+        if not after.any():
+            raise InputError("nothing would be left of the mask. Delete the box instead")
+        return masks.encoded(after), follow_mask(box.xyxy, before, after)
+
+
+def choose_change(mask: Bools, spot: tuple[int, int], parts: Iterator[Bools], area: int) -> Bools:
+    """Return the pixels that a click flips: one piece of the first fitting part, or else a dab."""
+    is_like_spot = mask == mask[spot]
+    for part in parts:
+        pieces = ndimage.label(part & is_like_spot)[0]
+        piece = pieces == pieces[spot]
+        if pieces[spot] and piece.sum() <= area * (_MAX_REMOVED if mask[spot] else _MAX_ADDED):
+            return np.asarray(piece)
+    rows, columns = np.ogrid[: mask.shape[0], : mask.shape[1]]
+    is_near = np.hypot(rows - spot[0], columns - spot[1]) <= _DAB * math.hypot(*mask.shape)
+    return np.asarray(is_near & is_like_spot)
+
+
+def follow_mask(xyxy: Sequence[float], before: Bools, after: Bools) -> list[float]:
+    """Move the edges of a box to those of its mask, where a click has moved these."""
+    old, new = (Image.fromarray(mask).getbbox() or xyxy for mask in (before, after))
+    moved = [float(own if a == b else b) for own, a, b in zip(xyxy, old, new, strict=True)]
+    return [*map(min, moved[:2], new[:2]), *map(max, moved[2:], new[2:])]
 
 
 def box_of_mask(mask: Bools) -> list[float]:
@@ -68,3 +122,7 @@ def box_of_mask(mask: Bools) -> list[float]:
     rows, columns = np.nonzero((areas >= _SPECK * areas.max())[pieces])
     corners = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
     return [float(each) for each in np.divide(corners, mask.shape[::-1] * 2)]
+
+
+def _resize_mask(mask: Bools, size: tuple[int, int]) -> Bools:
+    return np.asarray(Image.fromarray(mask).resize(size, Image.Resampling.NEAREST))

@@ -66,6 +66,7 @@ def server_for(
             yield Server(store, jobs, listener, options)
         finally:
             jobs.cancel()
+            store.close()
 
 
 def _has_newer_photo(store: Store) -> bool:

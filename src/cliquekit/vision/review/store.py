@@ -1,4 +1,4 @@
-"""The result that is being edited. A change counts once the whole file has been replaced."""
+"""The result that is being edited. A change counts once it is on disk."""
 
 import json
 import secrets
@@ -12,6 +12,7 @@ from typing import Any
 from cliquekit._io.errors import InputError
 from cliquekit.vision.labels import file
 from cliquekit.vision.labels.classes import read_class
+from cliquekit.vision.labels.journal import locate_journal
 from cliquekit.vision.labels.ownership import (
     has_untraced_edits,
     mark_checked,
@@ -20,6 +21,7 @@ from cliquekit.vision.labels.ownership import (
 )
 from cliquekit.vision.labels.records import LabelledImage, Labels
 from cliquekit.vision.labels.relinking import relink_labels
+from cliquekit.vision.review.saving import ResultFile
 
 _N_REMEMBERED_EDITS = 20
 _FIXED_KEYS = ("path", "frame", "width", "height", "content", "pixel_hash")
@@ -34,18 +36,23 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self.path, self._lock = path, threading.RLock()
+        self._file = ResultFile(path, self._lock)
         self._last_save: tuple[object, str, int] = None, "", 0
         self._read()
 
     def _read(self) -> None:
-        stamp = _stamp_of(self.path)
-        labels = settle_marks(file.read_labels(self.path))
+        labels = settle_marks(self._file.read())
         self._has_untraced_edits = has_untraced_edits(labels)
         labels.images = [seal_image(mark_checked(image)) for image in labels.images]
-        self.labels, self._stamp = labels, stamp
+        self.labels = labels
         self._lines = [json.dumps(file.encode_image(image, labels)) for image in labels.images]
         self._reading, self._n_commits = secrets.token_hex(8), 0
         self._changed_at = [0] * len(labels.images)
+        if locate_journal(self.path).exists():
+            self._file.rewrite_later(labels, self._lines)
+
+    def close(self) -> None:
+        self._file.close()
 
     @property
     def revision(self) -> str:
@@ -53,13 +60,13 @@ class Store:
 
     @property
     def n_bytes(self) -> int:
-        return self._stamp[1]
+        return self._file.n_bytes
 
     @contextmanager
     def latest(self) -> Iterator[Labels]:
         """Hold off other threads, having taken in what another program wrote to the file."""
         with self._lock:
-            if self.path.exists() and _stamp_of(self.path) != self._stamp:
+            if self._file.has_changed:
                 self._read()
             yield self.labels
 
@@ -101,13 +108,15 @@ class Store:
                 if any(b.object >= len(classes) for i in rest for b in i.boxes + i.alternatives):
                     raise InputError("a class that still has boxes cannot be removed")
             ids = (*labels.editor.saved_edits[-_N_REMEMBERED_EDITS:], *map(str, edited["edits"]))
-            self.commit(
-                images,
-                names=[each.name for each in classes],
-                classes=classes,
-                settings=labels.settings | ({"cuts": cuts} if "cuts" in labels.settings else {}),
-                editor=replace(labels.editor, saved_edits=ids),
-            )
+            header: dict[str, Any] = {"editor": replace(labels.editor, saved_edits=ids)}
+            if classes != labels.classes:
+                header |= {"names": [each.name for each in classes], "classes": classes}
+            if cuts != (old_cuts := labels.settings.get("cuts", [])):
+                others = {key: value for key, value in labels.settings.items() if key != "cuts"}
+                header["settings"] = others | ({"cuts": cuts} if cuts else {})
+                usual = (pair for pair in enumerate(labels.images) if [*pair[1].cuts] == old_cuts)
+                images = {place: replace(image, cuts=(*cuts,)) for place, image in usual} | images
+            self.commit(images, **header)
             self._last_save = origin, self.revision, number
             return self.revision
 
@@ -126,11 +135,13 @@ class Store:
     def commit(self, images: Mapping[int, LabelledImage], **header: Any) -> None:
         """Replace some images, and attributes of the result. If writing fails, nothing changes."""
         with self._lock:
+            is_small_change = header.keys() <= {"editor"} and not self._has_untraced_edits
             if self._has_untraced_edits and self.path.exists():
                 reason = "has edits that Learn could not tell from a model's boxes"
                 file.set_aside(self.path, "edited", reason)
                 self._has_untraced_edits = False
             labels = replace(self.labels, images=[*self.labels.images], **header)
+            labels.editor = replace(labels.editor, revision=secrets.token_hex(8))
             images = {
                 n: image for n, image in images.items() if vars(image) != vars(labels.images[n])
             }
@@ -143,13 +154,17 @@ class Store:
             lines = [*self._lines]
             for place in places:
                 lines[place] = json.dumps(file.encode_image(labels.images[place], labels))
-            file.write_lines(file.encode_header(labels), lines, self.path)
-            self.labels, self._lines, self._stamp = labels, lines, _stamp_of(self.path)
+            # The journal knows an image by its file, so it cannot take a change of that.
+            if is_small_change and all(_is_same_file(self.labels, labels, n) for n in places):
+                self._file.write_images(self.labels, labels, lines, places)
+            else:
+                self._file.write_whole(labels, lines)
+            self.labels, self._lines = labels, lines
             self._n_commits += 1
             for place in places:
                 self._changed_at[place] = self._n_commits
 
 
-def _stamp_of(path: Path) -> tuple[int, int, int]:
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns
+def _is_same_file(before: Labels, after: Labels, place: int) -> bool:
+    old, new = vars(before.images[place]), vars(after.images[place])
+    return old["path"] is not None and all(old[key] == new[key] for key in _FIXED_KEYS)

@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,12 +15,12 @@ from cliquekit.vision.features.scheduling import Resources
 from cliquekit.vision.labels.ownership import is_complete
 from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
 from cliquekit.vision.learning.detection import Detection
-from cliquekit.vision.learning.model import read_model
+from cliquekit.vision.learning.model import Model, read_model
 from cliquekit.vision.learning.report import overall
 from cliquekit.vision.learning.stages import detection_stage
 from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.result import Discovery
-from cliquekit.vision.review.jobs import Progress, Send
+from cliquekit.vision.review.jobs import Kept, Progress, Send
 from cliquekit.vision.runs import Run
 
 _OPTIONS_OF_RUN = ("recipe", "proposer", "ranking", "embedder", "solver", "seed", "masks", "track")
@@ -41,7 +42,7 @@ class Learnt:
 class NewBoxes:
     labels: Labels  # with some or all of the images
     suggested: list[ImageRef] = field(default_factory=list)
-    adds_classes: bool = False
+    is_discovery: bool = False  # its one class may be new
 
 
 def discover(labels: Labels, asked: dict[str, Any], options: Options, send: Send) -> str:
@@ -60,21 +61,35 @@ def discover(labels: Labels, asked: dict[str, Any], options: Options, send: Send
         **options._asdict(),
     )
     result.settings["runner_up"] = runner_up
-    send(NewBoxes(replace(result, _cache=None), adds_classes=True))
+    send(NewBoxes(replace(result, _cache=None), is_discovery=True))
+    send(Kept("The boxes that it found are kept. Undo takes them back."))
     n_boxed = sum(any(box.present for box in image.boxes) for image in result.images)
     return f"Found {result.names[0]!r} in {n_boxed:,} of {len(result.images):,} images."
 
 
+def _fit_detector(
+    labels: Labels, model_path: Path, options: Options, send: Send
+) -> tuple[Model, list[str]]:
+    """Learn a detector and save it. Return it, with the warnings that learning gave."""
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            learning.learn(
+                Discovery(**vars(labels)),
+                callback=lambda *counts: send(Progress("Studying the labelled images", *counts)),
+                **options._asdict(),
+            ).save(model_path)
+        finally:
+            for each in caught:
+                send(Warning(each.message))
+    return read_model(model_path), [str(each.message) for each in caught]
+
+
 def learn(labels: Labels, model_path: Path, options: Options, send: Send) -> str:
-    learning.learn(
-        Discovery(**vars(labels)),
-        callback=lambda done, total: send(Progress("Studying the labelled images", done, total)),
-        **options._asdict(),
-    ).save(model_path)
-    model = read_model(model_path)
+    model, advice = _fit_detector(labels, model_path, options, send)
     report = [row for row in model.header.report if row["n_boxes"]]
     n_done = sum(image.done for image in labels.images)
-    send(Learnt({"n_done": n_done, "report": report} | overall(report)))
+    send(Learnt({"n_done": n_done, "report": report, "warnings": advice} | overall(report)))
+    send(Kept("The new detector is kept, but it has relabelled no image."))
     send(Progress("Relabelling"))
 
     stage = detection_stage(model, None)
@@ -93,6 +108,9 @@ def learn(labels: Labels, model_path: Path, options: Options, send: Send) -> str
     def deliver(batch: Labels, suggested: list[ImageRef]) -> None:
         images = [_drop_clutter(image, cuts) for image in batch.images]
         send(NewBoxes(replace(detection.header, root=batch.root, images=images), suggested))
+        if n_relabelled := sum(not entry.is_due for entry in due):
+            counts = f"{n_relabelled:,} of {len(due):,} images"
+            send(Kept(f"The new detector is kept, and its boxes in {counts}."))
 
     def deliver_ready() -> None:
         nonlocal next_time
@@ -123,6 +141,7 @@ def _drop_clutter(image: LabelledImage, cuts: dict[int, float]) -> LabelledImage
 
 def export(labels: Labels, folder: Path, asked: dict[str, Any], send: Send) -> str:
     send(Progress("Copying the images"))
+    send(Kept("Your labels are as they were. Export again before you use the data set."))
     is_chosen = [is_complete(i, len(labels.names)) or not asked["only_done"] for i in labels.images]
     if not any(is_chosen):
         raise InputError("no image is done yet for every class")

@@ -26,12 +26,16 @@ Track = list[tuple[int, Box]]
 
 
 def add_tracks(labels: Labels, seed: int) -> None:
-    """Number the tracks from 1. In an image that a person has worked on, no box comes or goes."""
+    """Number the tracks from 1. In an image that a person has worked on, no box comes or goes.
+
+    The tracks that a person has made keep their boxes and their numbers.
+    """
     logger.info("Linking the boxes.")
-    numbers = count(1)
+    taken = {box.track for image in labels.images for box in image.boxes if box.track_checked}
+    numbers = (number for number in count(1) if number not in taken)
     for name, sequence in group_sequences(labels).items():
         images = [image for _, image in sequence]
-        for box in (box for image in images for box in image.boxes):
+        for box in (box for image in images for box in image.boxes if not box.track_checked):
             box.track = None
         tracks = sorted(_tracks_in(labels, images, seed), key=lambda track: track[0][0])
         n_linked = sum(len(track) for track in tracks if len(track) > 1)
@@ -67,7 +71,7 @@ def _tracks_in(labels: Labels, images: Sequence[LabelledImage], seed: int) -> It
         size = image.width, image.height
         if not isinstance(pixels, Image.Image) or pixels.size != size:
             pixels = Image.new("RGB", size)  # a kept photo may have gone; its motion still counts
-        for box in (box for box in image.boxes if box.present):
+        for box in (box for box in image.boxes if box.present and not box.track_checked):
             seen.append((time, box))
             colours.append(colours_in(pixels, box.xyxy))
     for number in range(len(labels.names)):

@@ -220,7 +220,9 @@ class _Classes:
         self._space, self._is_usable = options[np.argmax([merits[0] + _MARGIN, *merits[1:]])]
 
     def weights(self, is_used: Tensor) -> dict[str, Tensor]:
-        duals = solve_duals(self._space.kernel, self._targets, is_used & self._is_usable, self._ridge)
+        duals = solve_duals(
+            self._space.kernel, self._targets, is_used & self._is_usable, self._ridge
+        )
         return self._space.weights("class", duals)
 
     def scores(self, samples: Samples) -> Tensor:

@@ -1,7 +1,5 @@
 """Finding the objects in one image that look like some boxes in it, in about a second."""
 
-from typing import NamedTuple
-
 import numpy as np
 import torch
 from PIL import Image
@@ -21,17 +19,13 @@ from cliquekit.vision.models.few_shot.regions import N_BINS
 from cliquekit.vision.models.few_shot.sampling import as_tensor, jitter_boxes
 from cliquekit.vision.models.few_shot.sizes import PATCHES_PER, resized
 
+Examples = tuple[Floats, Floats]
+"""A person's boxes, with corners from 0 to 1: those to find more of, and those on other things."""
+
 _N_POINTS = 3000  # of a map, from which its principal components are taken
 _MAX_PROPOSALS, _MAX_BOXES = 1500, 500
 _EDGE_STEPS = (0.15, 0.075)  # of a box's side
 _COPIES_OF_OTHER = 3
-
-
-class Examples(NamedTuple):
-    """A person's boxes in one image, with corners from 0 to 1."""
-
-    wanted: Floats
-    others: Floats  # rejected boxes, and objects of other classes
 
 
 class SimilarFinder:
@@ -51,7 +45,8 @@ class SimilarFinder:
 
 def reduce_maps(maps: list[Tensor], size: tuple[int, int], params: SimilarParams) -> IntegralMaps:
     """Project an image's feature maps onto their own principal components."""
-    maps, weights = [each.float().cpu() for each in maps], {}
+    maps = [each.float().cpu() for each in maps]
+    weights: dict[str, Tensor] = {}
     for number, values in enumerate(maps):
         rows = values.flatten(0, 1)
         rows = rows[:: max(len(rows) // _N_POINTS, 1)]
@@ -118,7 +113,7 @@ class _Template:
 
     def _describe(self, xyxy: Tensor) -> Features:
         bins, means, log_sides = head.features_of(self._image, xyxy)
-        cells = bins.unflatten(1, (-1, N_BINS**2))
+        cells = torch.unflatten(bins, 1, (-1, N_BINS**2))
         # Without this, every box inside a crowd would match, wherever its edges lie.
         contrast = cells - cells.mean(dim=2, keepdim=True)
         return Features(normalize(contrast.flatten(1)), normalize(means), log_sides)
@@ -165,7 +160,7 @@ def _sample_boxes(
 
     # Mirroring a box's bins stands in for mirroring the image, which would cost a forward pass.
     bins, means, log_sides = head.features_of(image, xyxy)
-    cells = bins.unflatten(1, (-1, N_BINS, N_BINS)).clone()
+    cells = torch.unflatten(bins, 1, (-1, N_BINS, N_BINS)).clone()
     for axis, share in enumerate((0.5, 0.25)):
         is_mirrored = torch.tensor(random.random(len(xyxy)) < share)
         cells[is_mirrored] = cells[is_mirrored].flip(3 - axis)
@@ -180,7 +175,7 @@ def _choose_anchors(image: IntegralMaps, wanted: Tensor, params: SimilarParams) 
     shapes = torch.cat([logs, mean.flip(0)[None]])
     neighbours = as_tensor([(0, 0), (1, 1), (-1, -1), (1, -1), (-1, 1)])
     cells = torch.cat([neighbours, ((shapes - mean) / params.anchor_step).round()])
-    cells, counts = cells.unique(dim=0, return_counts=True)
+    cells, counts = torch.unique(cells, dim=0, return_counts=True)
     cells = cells[counts.argsort(descending=True, stable=True)[: params.max_anchors]]
     least = statistics.MIN_ANCHOR_PIXELS / params.long_side
     return torch.as_tensor((cells * params.anchor_step + mean).exp().clamp(least, 1))
@@ -188,7 +183,7 @@ def _choose_anchors(image: IntegralMaps, wanted: Tensor, params: SimilarParams) 
 
 def _propose(image: IntegralMaps, slopes: Tensor, anchors: Tensor) -> Tensor:
     """Slide a linear filter over the image, and return its highest peaks."""
-    parts = slopes.reshape(-1, N_BINS**2).split([each.shape[1] for each in image.fine])
+    parts = torch.split(slopes.reshape(-1, N_BINS**2), [each.shape[1] for each in image.fine])
     weights = {f"filter{number}": part for number, part in enumerate(parts)}
     weights |= {"anchors": anchors, "anchor_bias": torch.zeros(len(anchors))}
     xyxy, scores = head.find_peaks(weights, image, anchors.tolist(), image.extent.tolist())

@@ -1,32 +1,39 @@
 /** Putting the page together, and what its views share: the header, undo, and the address. */
 
-import { changing, deleting } from "page/actions.js";
-import { Classes } from "page/classes.js";
-import { Clicks } from "page/clicks.js";
-import { Crops } from "page/crops.js";
-import { byId, control, dialog, download } from "page/dom.js";
-import { Editor } from "page/editor.js";
-import { placeOf } from "page/edits.js";
-import { Findings } from "page/findings.js";
-import { Grid } from "page/grid.js";
-import { listenToKeys } from "page/keys.js";
-import { messageOf, showSaving } from "page/notices.js";
-import { Queue } from "page/queue.js";
+import { changeBoxes, deleteBoxes } from "page/state/actions.js";
+import { Cut } from "page/views/cut.js";
+import { Offers } from "page/editor/offers.js";
+import { withStorage } from "page/state/outbox.js";
+import { Classes, moveToClass } from "page/views/classes.js";
+import { Clicks } from "page/editor/clicks.js";
+import { Crops } from "page/views/crops.js";
+import { byId, control, dialog, download } from "page/ui/dom.js";
+import { Editor } from "page/editor/editor.js";
+import { placeOf } from "page/state/edits.js";
+import { Findings } from "page/editor/findings.js";
+import { Grid } from "page/views/grid.js";
+import { listenToKeys } from "page/ui/keys.js";
+import { messageOf, showSaving } from "page/ui/notices.js";
+import { Queue } from "page/views/queue.js";
 import { openReport } from "page/report.js";
-import { RunnersUp } from "page/runners-up.js";
-import { Server } from "page/server.js";
-import { Sync } from "page/sync.js";
-import { Jobs } from "page/jobs.js";
+import { RunnersUp } from "page/views/runners-up.js";
+import { Server } from "page/server/server.js";
+import { Sync } from "page/server/sync.js";
+import { Jobs } from "page/server/jobs.js";
 
-/** @import { Store } from "page/store.js" */
+/** @import { Store } from "page/state/store.js" */
 
 class Page {
   /** @type {{ draw(): void }[]} */
   panels;
   /** @type {Record<string, View>} */
   #views;
-  #name = "grid";
+  #name = "";
+  /** @type {Record<string, number>} How far each view was scrolled. */
+  #scrolls = {};
   #store;
+  #queue;
+  #grid;
 
   /**
    * @param {Store} store
@@ -34,20 +41,20 @@ class Page {
    * @param {() => Result} toDownload
    */
   constructor(store, pictures, toDownload = () => store.result) {
-    const queue = new Queue(store);
+    const queue = (this.#queue = new Queue(store));
     this.#store = store;
     this.classes = new Classes(store);
     this.editor = new Editor(store, pictures, queue, this.classes);
     this.runnersUp = new RunnersUp(store, pictures);
     this.findings = new Findings(store, pictures, this.editor);
-    this.panels = [this.classes, this.runnersUp, this.findings];
-    const [grid, crops] = [new Grid(store, pictures, queue), new Crops(store, pictures)];
-    this.#views = { grid, editor: this.editor, crops };
-    this.classes.onChoice = (name) => {
-      const others = this.#view
-        .selection()
-        .filter(({ box }) => store.result.names[box.object] !== name);
-      store.edit(changing(store.result, others, { name }));
+    const cut = new Cut(store, () => this.#view.draw());
+    this.panels = [this.classes, cut, this.runnersUp, this.findings];
+    this.#grid = new Grid(store, pictures, queue);
+    this.#views = { grid: this.#grid, editor: this.editor, crops: new Crops(store, pictures) };
+    this.classes.onChoice = (name, isClick) => {
+      cut.showClass(name);
+      if (isClick && this.#view.showClass) this.#view.showClass(name);
+      else moveToClass(store, this.#view.selection(), name);
       this.#view.draw();
     };
     byId("undo").onclick = () => this.#showPlaceOf(store.undo());
@@ -60,16 +67,17 @@ class Page {
       );
   }
 
-  start() {
+  /** @param {string} key */
+  start(key) {
     const store = this.#store;
-    const remove = () => store.edit(deleting(store.result, this.#view.selection()));
+    const remove = () => store.edit(deleteBoxes(store.result, this.#view.selection()));
     /** @type {Shortcuts} */
     const shortcuts = {
       "Ctrl+z": (event) => byId(event.shiftKey ? "redo" : "undo").click(),
       "Ctrl+y": () => byId("redo").click(),
       Delete: remove,
       Backspace: remove,
-      v: () => store.edit(changing(store.result, this.#view.selection())),
+      v: () => store.edit(changeBoxes(store.result, this.#view.selection())),
       g: () => (location.hash = "grid"),
       e: () => (location.hash = "editor"),
       c: () => (location.hash = "crops"),
@@ -80,6 +88,8 @@ class Page {
     listenToKeys(() => ({ ...shortcuts, ...this.classes.shortcuts, ...this.#view.shortcuts }));
     store.addEventListener("change", () => this.#draw());
     addEventListener("hashchange", () => this.#follow());
+    addEventListener("click", (event) => this.#returnFocus(event));
+    this.#keepThroughReloads(`cliquekit ${key} view`);
     const isAudited = this.findings.open.some(({ finding }) => finding.kind !== "broken");
     this.#follow(location.hash || (isAudited ? "#findings" : ""));
   }
@@ -91,6 +101,9 @@ class Page {
   /** Show the view that the address names. */
   #follow(address = location.hash) {
     const [name] = address.replace("findings", "editor").slice(1).split("/");
+    const [main] = document.getElementsByTagName("main");
+    this.#scrolls[this.#name] = main.scrollTop;
+    if (this.#view === this.editor) this.editor.leave();
     this.#name =
       Object.hasOwn(this.#views, name) && this.#store.result.images.length ? name : "grid";
     for (const each of Object.keys(this.#views)) {
@@ -100,6 +113,33 @@ class Page {
     if (this.#view === this.editor) this.editor.enter();
     if (address === "#findings") this.findings.show(this.findings.open[0]);
     this.#draw();
+    main.scrollTop = this.#scrolls[this.#name] ?? 0;
+  }
+
+  /** @param {string} key Restore the filters, the order and the scrolling, and store them again. */
+  #keepThroughReloads(key) {
+    const kept = withStorage((storage) => JSON.parse(storage[key]), null, "sessionStorage");
+    if (kept) {
+      this.#queue.memory = kept.queue;
+      [this.#scrolls, this.#grid.pager.page] = [kept.scrolls, kept.page];
+      control("show-under").checked = kept.showsUnder;
+    }
+    addEventListener("pagehide", () => {
+      const scrolls = { ...this.#scrolls, [this.#name]: document.querySelector("main")?.scrollTop };
+      const [{ page }, showsUnder] = [this.#grid.pager, control("show-under").checked];
+      const text = JSON.stringify({ queue: this.#queue.memory, scrolls, page, showsUnder });
+      withStorage((storage) => (storage[key] = text), "", "sessionStorage");
+    });
+  }
+
+  /**
+   * After a click on a control, give the picture the focus. Space and Enter would press it again.
+   * @param {MouseEvent} event
+   */
+  #returnFocus({ detail }) {
+    const isOnControl = document.activeElement?.matches("button, [type=checkbox], [type=range]");
+    const isFree = this.#view === this.editor && !document.querySelector("dialog[open]");
+    if (detail && isOnControl && isFree) byId("stage").focus({ preventScroll: true });
   }
 
   #draw() {
@@ -122,7 +162,7 @@ class Page {
       edit.map((step) => (step.kind === "boxes" ? placeOf(this.#store.result, step) : -1)),
     );
     const [place] = places;
-    const isElsewhere = places.size === 1 && place >= 0 && place !== this.editor.place;
+    const isElsewhere = places.size && !places.has(-1) && !places.has(this.editor.place);
     if (this.#view === this.editor && isElsewhere) this.editor.open(place);
   }
 }
@@ -137,14 +177,17 @@ async function pageFor({ key, report }) {
     store,
     server.pictures((place) => store.result.images[place]),
   );
-  page.editor.clicks = new Clicks(store, server, page.editor, page.classes);
+  page.editor.clicks = new Clicks(store, server, page.editor);
+  page.editor.offers = new Offers(store, server, page.editor);
   const jobs = new Jobs(server, sync, page.classes);
   page.runnersUp.onChoice = (number) => jobs.switchTo(number);
   page.panels.push(jobs);
   return page;
 }
 
-pageFor(JSON.parse(byId("start").textContent ?? "")).then(
-  (page) => page.start(),
+/** @type {Start} */
+const start = JSON.parse(byId("start").textContent ?? "");
+pageFor(start).then(
+  (page) => page.start(start.key),
   (error) => showSaving("", `Cannot open the result: ${messageOf(error)}.`),
 );

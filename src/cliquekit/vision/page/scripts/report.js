@@ -1,10 +1,10 @@
 /** The page as report.html: its result is inside it, and the edits stay in the browser. */
 
-import { counted, html } from "page/dom.js";
-import { placeOf } from "page/edits.js";
-import { notify, showSaving } from "page/notices.js";
-import { Outbox, withStorage } from "page/outbox.js";
-import { Store } from "page/store.js";
+import { counted, html } from "page/ui/dom.js";
+import { placeOf } from "page/state/edits.js";
+import { notify, showSaving } from "page/ui/notices.js";
+import { Outbox, withStorage } from "page/state/outbox.js";
+import { Store } from "page/state/store.js";
 
 const NO_ROOM =
   "This browser cannot keep your edits. Download the result before you close the tab.";
@@ -87,7 +87,7 @@ export function openReport(collection, { result, version, thumbnails }) {
       step.kind !== "boxes" || placeOf(result, step) >= 0;
     const ids = outbox.entries.filter(({ edit }) => edit.every(isTakenIn)).map(({ id }) => id);
     return {
-      ...store.result,
+      ...store.edited,
       root: photos && isInPlace && photos.protocol === "file:" ? decodePath(photos) : root,
       editor: { ...result.editor, report_edits: [...result.editor.report_edits, ...ids] },
     };

@@ -6,10 +6,12 @@ interface Box {
   present: boolean;
   checked?: boolean;
   mask?: Mask;
+  mask_checked?: boolean;
   track?: number;
-  author?: "person" | "model" | "own detector";
+  track_checked?: boolean;
+  author?: "person" | "model" | "own detector" | "interpolation";
   /** The polygons are for the corners `xyxy`, and stretch along with the box. */
-  shape?: { xyxy: number[]; polygons?: number[][] };
+  shape?: { xyxy: number[]; polygons?: number[][]; keypoints?: number[] };
 }
 
 interface Finding {
@@ -63,8 +65,11 @@ interface LabelledImage {
   content: string;
   pixel_hash?: string;
   checksum: string | null;
-  cuts?: (number | null)[];
+  cuts?: Cuts;
+  name?: string;
 }
+
+type Cuts = (number | null)[];
 
 interface Category {
   id: number;
@@ -75,8 +80,12 @@ interface Result {
   root: string | null;
   names: string[];
   classes: Category[];
+  labelled_by: "discover" | "detect" | null;
   settings: {
-    cuts?: (number | null)[];
+    cuts?: Cuts;
+    discovered_id?: number;
+    runner_up?: number;
+    fps?: number | null;
     all_instances?: boolean;
     hint?: string | null;
     rounds?: Round[];
@@ -87,6 +96,7 @@ interface Result {
   skipped: { path: string | null; reason: string }[];
   suggested: number[];
   runners_up: RunnerUp[];
+  frame_counts?: Record<string, number>;
 }
 
 interface RunnerUp {
@@ -100,6 +110,7 @@ interface Round {
   precision: number | null;
   recall: number | null;
   report: { name: string; n_boxes: number; precision: number | null; recall: number | null }[];
+  warnings?: string[];
 }
 
 /** Edits name their classes, so they still hold after the numbers have changed. */
@@ -113,7 +124,13 @@ interface BoxStep {
   done?: boolean;
   /** The classes that the image is then done for. */
   doneFor?: string[];
-  set?: Pick<LabelledImage, "split" | "left_out">;
+  set?: Partial<Pick<LabelledImage, "reviewed" | "split" | "left_out" | "findings">>;
+  /** These replace the image's own. */
+  alternatives?: NamedBox[];
+  searchedFor?: string[];
+  cuts?: [string, number | null][];
+  /** For an undo: if the boxes still have this hash, they become these of [...boxes, ...add]. */
+  exact?: { hash: number; order: number[] };
   /** The new state of one of the image's findings. */
   finding?: Pick<Finding, "kind" | "state"> & { index: number };
 }
@@ -122,11 +139,19 @@ interface BoxStep {
 interface Former {
   number: number;
   category: Category;
-  doneIn: BoxStep["image"][];
+}
+
+interface CutStep {
+  kind: "cut";
+  name: string;
+  cut: number | null;
+  /** For an undo, whose other steps restore the boxes. */
+  keepsBoxes?: boolean;
 }
 
 type Step =
   | BoxStep
+  | CutStep
   | { kind: "add class"; name: string; former?: Former }
   | { kind: "rename class"; name: string; to: string }
   | { kind: "remove class"; name: string; ifUnused?: boolean };
@@ -141,6 +166,32 @@ type RemoteUndo = () => Promise<void>;
 interface Placed {
   place: number;
   box: Box;
+}
+
+/** Two boxes that may be one track, and the places of the frames between them. */
+interface Gap {
+  from: Placed;
+  to: Placed;
+  between: number[];
+  /** Whether nothing else could be meant. */
+  isCertain: boolean;
+}
+
+/** An object that looks like those that a person has boxed. */
+interface Offer {
+  xyxy: number[];
+  score: number;
+  likely: boolean;
+}
+
+/** What the editor would do to the image, if the person accepted. */
+interface Proposal {
+  text: string;
+  /** To show dashed. */
+  boxes?: Box[];
+  hasSlider?: boolean;
+  accept?: () => void;
+  dismiss: () => void;
 }
 
 interface Start {
@@ -165,6 +216,7 @@ interface Job {
   state: "running" | "finished" | "cancelled" | "failed";
   progress: { step: string; done: number; total: number };
   message: string;
+  kept: string;
   warnings: string[];
   has_results: boolean;
   started: number;
@@ -186,6 +238,8 @@ type Shortcuts = Record<string, (event: KeyboardEvent) => unknown>;
 interface View {
   shortcuts: Shortcuts;
   draw(): void;
+  /** Answer a click on a class in the side panel, if that is not to change the selection. */
+  showClass?(name: string): void;
   /** The boxes that a choice of class, Confirm and Delete apply to. */
   selection(): Placed[];
 }

@@ -1,0 +1,419 @@
+/** The view of one image, in which boxes are drawn and changed. It fires "open", "draw", "leave". */
+
+import { Gestures } from "page/editor/gestures.js";
+import { Layers } from "page/editor/layers.js";
+import { drawOthers, listUnused } from "page/editor/others.js";
+import { drawStatus } from "page/editor/status.js";
+import { Viewport } from "page/editor/viewport.js";
+import {
+  addBoxes,
+  changeBoxes,
+  deleteBoxes,
+  drawBox,
+  markDone,
+  pickBox,
+} from "page/state/actions.js";
+import { findBestCandidate } from "page/state/cuts.js";
+import { openClassesOf } from "page/state/edits.js";
+import { dragged, sidesOf, tidied } from "page/state/geometry.js";
+import { fillGap, findGap } from "page/state/tracks.js";
+import { byId, control, counted, html, isPressed, onFirstClick, setPressed } from "page/ui/dom.js";
+import { listFaintBoxes, stateOf, titleOf } from "page/ui/drawing.js";
+import { arrows } from "page/ui/keys.js";
+import { notify, withdrawNotice } from "page/ui/notices.js";
+
+/** @import { Clicks } from "page/editor/clicks.js" */
+/** @import { Offers } from "page/editor/offers.js" */
+/** @import { Store } from "page/state/store.js" */
+/** @import { Classes } from "page/views/classes.js" */
+/** @import { Queue } from "page/views/queue.js" */
+
+const ZOOM_STEP = 1.5;
+const PAN_STEP = 80;
+const FAST = 10;
+const MAX_ABSENT = 100;
+const TOOLS = ["click-tool", "mask-tool"];
+
+/** @implements {View} */
+export class Editor extends EventTarget {
+  place = -1;
+  viewport = new Viewport();
+  /** @type {Clicks | null} Null in a report, as `offers` is. */
+  clicks = null;
+  /** @type {Offers | null} */
+  offers = null;
+  /** @type {Box[]} Those that a click can select or pick. */
+  shownBoxes = [];
+  /** @type {Box[]} */
+  offeredBoxes = [];
+  /** @type {Box | null} */
+  selected = null;
+  /** Counts the selections. It stays the same while one box is edited. */
+  selectionNumber = 0;
+  /** @type {Proposal | undefined} What A would accept. */
+  proposal;
+  /** The corners of the selected box, and of the last one drawn. They outlast its record. */
+  #corners = { selected: "", drawn: "" };
+  #isProposalDismissed = false;
+  /** @type {{ marked?: number[], suggested?: Box }} */
+  #finding = {};
+  #layers = new Layers(this.viewport);
+  #gestures = new Gestures(this, this.viewport);
+  #store;
+  #pictures;
+  #queue;
+  #classes;
+
+  /** @type {Shortcuts} */
+  #shortcuts = {
+    ...arrows((direction, event) => this.#arrow(direction, event.shiftKey)),
+    ...arrows((direction, event) => this.#nudge([1, 1], direction, event.shiftKey), "Alt+"),
+    ",": () => this.#turn(-1),
+    ".": () => this.#turn(1),
+    PageUp: () => this.#turn(-1),
+    PageDown: () => this.#turn(1),
+    Delete: () => this.#delete(),
+    Backspace: () => this.#delete(),
+    d: (event) => event.repeat || this.#finish(),
+    q: () => this.#selectNext(-1),
+    w: () => this.#selectNext(1),
+    n: () => this.#addInMiddle(),
+    s: () => byId("click-tool")?.click(),
+    m: () => byId("mask-tool")?.click(),
+    o: () => byId("show-others").click(),
+    h: () => byId("hide-boxes").click(),
+    "+": () => this.viewport.zoom(ZOOM_STEP),
+    "=": () => this.viewport.zoom(ZOOM_STEP),
+    "-": () => this.viewport.zoom(1 / ZOOM_STEP),
+    0: () => this.viewport.fit(),
+    Escape: () => this.#escape(),
+  };
+
+  /**
+   * @param {Store} store
+   * @param {Pictures} pictures
+   * @param {Queue} queue
+   * @param {Classes} classes
+   */
+  constructor(store, pictures, queue, classes) {
+    super();
+    this.#store = store;
+    this.#pictures = pictures;
+    this.#queue = queue;
+    this.#classes = classes;
+    const buttons = {
+      previous: () => this.#turn(-1),
+      next: () => this.#turn(1),
+      finish: onFirstClick(() => this.#finish()),
+      take: onFirstClick(() => this.proposal?.accept?.()),
+      decline: onFirstClick(() => this.proposal?.dismiss()),
+      "is-done": () => store.edit(markDone(store.result, this.place, !this.image.done)),
+      "delete-box": () => store.edit(deleteBoxes(store.result, this.selection())),
+      "zoom-in": () => this.viewport.zoom(ZOOM_STEP),
+      "zoom-out": () => this.viewport.zoom(1 / ZOOM_STEP),
+      "zoom-fit": () => this.viewport.fit(),
+    };
+    for (const [id, action] of Object.entries(buttons)) byId(id).onclick = action;
+    for (const id of [...TOOLS, "show-others", "hide-boxes"])
+      byId(id)?.addEventListener("click", () => this.#toggle(id));
+    this.viewport.addEventListener("change", () => this.drawOverlay());
+    store.addEventListener("edit", () => setPressed("hide-boxes", false));
+  }
+
+  get image() {
+    return this.#store.result.images[this.place];
+  }
+
+  /** The class of the next box. */
+  get className() {
+    return this.#classes.current;
+  }
+
+  /** @returns {Shortcuts} */
+  get shortcuts() {
+    const { proposal } = this;
+    if (!proposal) return this.#shortcuts;
+    const a = (/** @type {KeyboardEvent} */ event) => event.repeat || proposal.accept?.();
+    return { ...this.#shortcuts, a, x: proposal.dismiss };
+  }
+
+  /** The address may name an image and a box: #editor/PLACE/CORNERS. */
+  enter() {
+    const [, place, corners] = location.hash.split("/");
+    const candidates = [parseInt(place), this.place, this.#queue.nextToLabel(-1) ?? -1, 0];
+    this.open(candidates.find((each) => each in this.#store.result.images) ?? 0, corners);
+    byId("stage").focus();
+  }
+
+  leave() {
+    this.dispatchEvent(new Event("leave"));
+  }
+
+  /** @type {(place: number, selectedCorners?: string) => void} */
+  open(place, selectedCorners = "") {
+    this.leave();
+    this.place = place;
+    this.#corners = { selected: selectedCorners, drawn: "" };
+    this.#isProposalDismissed = false;
+    setPressed("hide-boxes", false); // or D would confirm boxes that nobody has seen
+    try {
+      history.replaceState(null, "", `#editor/${place}`);
+    } catch {
+      // Safari refuses more than a few a second. Only a reload needs the address.
+    }
+    this.#gestures.cancel();
+    const fault = Object.assign(byId("stage-fault"), { hidden: true });
+    this.viewport.show(this.image, this.#pictures.whole(place)).then(async (isShown) => {
+      const reason = isShown ? "" : await this.#pictures.faultOf(place);
+      if (place !== this.place) return;
+      Object.assign(fault, {
+        hidden: isShown,
+        textContent: `This image cannot be shown: ${reason}.`,
+      });
+      for (const next of [this.#queue.beside(place, 1), this.#queue.nextToLabel(place)]) {
+        if (next !== undefined)
+          this.#pictures.whole(next).forEach((url) => this.viewport.load(url));
+      }
+    });
+    this.dispatchEvent(new Event("open"));
+    this.draw();
+  }
+
+  selection() {
+    return this.selected ? [{ place: this.place, box: this.selected }] : [];
+  }
+
+  draw() {
+    if (!this.image) return this.enter(); // another program has shortened the result
+    const [{ result }, { image, place }] = [this.#store, this];
+    const isHidden = isPressed("hide-boxes");
+    const present = image.boxes.filter((box) => box.present);
+    const absent = isPressed("show-others") ? listUnused(image, image.boxes) : [];
+    this.shownBoxes = isHidden ? [] : [...absent.slice(0, MAX_ABSENT), ...present];
+    const wanted = this.shownBoxes.filter(
+      (box) => box.present && `${box.xyxy}` === this.#corners.selected,
+    );
+    const chosen = wanted.find((box) => box === this.selected) ?? wanted[0];
+    // If the detector relabels the image in mid-drag, the hand keeps its box.
+    this.selected = chosen ?? (this.#gestures.isDragging ? this.selected : null);
+    this.proposal = isHidden || isPressed("mask-tool") ? undefined : this.#chooseProposal();
+    this.offeredBoxes = this.proposal?.hasSlider ? (this.offers?.boxes ?? []) : [];
+    // While a proposal is open, whatever is dashed is what A would accept.
+    const faint = isHidden || this.proposal?.hasSlider ? [] : listFaintBoxes(image);
+    const resting = [...faint, ...(this.proposal?.boxes ?? []), ...this.offeredBoxes];
+    this.#layers.drawResting(
+      [...new Set([...resting, ...this.shownBoxes])].filter((box) => box !== this.selected),
+      result.names,
+    );
+    this.drawOverlay();
+
+    const turn = this.#queue.places.indexOf(place) + 1;
+    const count = turn ? `${turn} of ${this.#queue.places.length}` : "";
+    const title = (byId("image-name").title = titleOf(result, place));
+    const nFrames = result.frame_counts?.[image.content];
+    byId("image-name").replaceChildren(
+      html("span", { className: "quiet" }, count),
+      stateOf(result, place),
+      nFrames ? `${title} of ${nFrames.toLocaleString("en")}` : title,
+    );
+    control("is-done").checked = image.done;
+    control("delete-box").disabled = !this.selected;
+    drawOthers(this, result, this.#pictures);
+    this.drawStatus();
+    this.dispatchEvent(new Event("draw"));
+  }
+
+  drawStatus() {
+    if (this.image) drawStatus(this, this.#store.result);
+  }
+
+  /** @type {(marked?: number[], suggested?: Box) => void} Point out a finding, and its fix. */
+  mark(marked, suggested) {
+    if (!marked && !this.#finding.marked) return;
+    this.#finding = { marked, suggested };
+    this.drawOverlay();
+  }
+
+  /** @param {{ xyxy?: number[], hovered?: Box, crosshair?: number[] }} pointer `xyxy` is a drag's. */
+  drawOverlay({ xyxy, ...pointer } = {}) {
+    const object = Math.max(this.#store.result.names.indexOf(this.className), 0);
+    const base = this.selected ?? { object, score: 1, present: true, checked: true };
+    const hovered = pointer.hovered === this.selected ? undefined : pointer.hovered;
+    const mask = this.selected?.mask_checked ? this.selected.mask : undefined;
+    this.#layers.drawOverlay({
+      ...pointer,
+      ...this.#finding,
+      hovered,
+      selected: xyxy ? { ...base, xyxy, mask } : this.selected,
+    });
+  }
+
+  /** @param {Box | null} box */
+  select(box) {
+    if (box !== this.selected) this.selectionNumber++;
+    this.selected = box;
+    this.#corners.selected = `${box?.xyxy}`;
+    setPressed("hide-boxes", false);
+    this.draw();
+    if (box && isPressed("mask-tool")) this.clicks?.correctMask();
+  }
+
+  /** @param {number[]} xyxy It is not selected, or choosing the next box's class would change it. */
+  add(xyxy, name = this.className) {
+    const store = this.#store;
+    [this.#corners.drawn, this.#isProposalDismissed] = [`${xyxy}`, false];
+    store.edit(drawBox(store.result, this.place, xyxy, name));
+    const gap = this.#findGap();
+    if (gap?.isCertain) this.#fill(gap);
+    else if (!gap) this.offers?.search(name);
+  }
+
+  /** @type {(box: Box, xyxy: number[], run?: string) => void} */
+  reshape(box, xyxy, run) {
+    const edit = changeBoxes(this.#store.result, [{ place: this.place, box }], { xyxy });
+    this.editBox(box, xyxy, edit, run);
+  }
+
+  /**
+   * Make an edit that gives a box these corners. If the box is selected, it stays so.
+   * @type {(box: Box, xyxy: number[], edit: Edit, run?: string) => void}
+   */
+  editBox(box, xyxy, edit, run) {
+    if (`${box.xyxy}` === this.#corners.selected) this.#corners.selected = `${xyxy}`;
+    this.#store.edit(edit, run);
+  }
+
+  /** @param {Box} box */
+  pick(box, adds = false) {
+    this.#corners.selected = `${box.xyxy}`;
+    this.#store.edit(pickBox(this.#store.result, { place: this.place, box }, adds));
+  }
+
+  /** @type {(point: number[], hasShift: boolean) => void} For a click that is on no box. */
+  clickAt(point, hasShift) {
+    if (isPressed("mask-tool") && this.selected) return this.clicks?.correctMask(point);
+    this.select(null);
+    if (isPressed("click-tool")) this.clicks?.boxAt(point, this.className, hasShift);
+  }
+
+  /** @param {string} id */
+  #toggle(id) {
+    const isOn = !isPressed(id);
+    if (TOOLS.includes(id)) TOOLS.forEach((each) => setPressed(each, false));
+    setPressed(id, isOn);
+    if (!(isOn && TOOLS.includes(id))) return this.draw();
+    this.clicks?.prepare();
+    this.select(this.selected);
+  }
+
+  /** @returns {Proposal | undefined} */
+  #chooseProposal() {
+    const { result } = this.#store;
+    const dismiss = () => {
+      this.#isProposalDismissed = true;
+      this.draw();
+    };
+    // A finding has the keys that accept and dismiss.
+    const isOpen = !this.#isProposalDismissed && !this.image.findings?.length;
+    const gap = isOpen && this.#findGap();
+    if (gap) {
+      const { frame } = result.images[gap.to.place];
+      const fills = gap.between.length ? `, and fill ${counted(gap.between.length, "frame")}` : "";
+      const text = `Is it the object in the dashed box, from frame ${frame}? Accept to join the two as a track${fills}.`;
+      const boxes = [{ ...gap.to.box, present: false }];
+      return { text, boxes, accept: () => this.#fill(gap), dismiss };
+    }
+    const best = isOpen && findBestCandidate(this.image);
+    if (!best) return this.offers?.proposal;
+    const text = `No box was kept here. The best candidate is the dashed “${result.names[best.object]}”, with a score of ${best.score.toFixed(2)}.`;
+    return { text, accept: () => this.pick(best), dismiss };
+  }
+
+  /** Find the gap between the selected box, or else the last one drawn, and another frame's. */
+  #findGap() {
+    const isDrawn = (/** @type {Box} */ box) =>
+      box.present && `${box.xyxy}` === this.#corners.drawn;
+    const box = this.selected ?? this.image.boxes.find(isDrawn);
+    return box && findGap(this.#store.result, { place: this.place, box });
+  }
+
+  /** @param {Gap} gap */
+  #fill(gap) {
+    const edit = fillGap(this.#store.result, gap);
+    const { frame } = this.#store.result.images[gap.to.place];
+    this.#store.edit(edit);
+    const fills =
+      edit.length > 2 ? `, and filled ${counted(edit.length - 2, "frame")} between` : "";
+    notify(`Joined this box to that of frame ${frame}${fills}. Undo takes that back.`, {
+      topic: "track",
+    });
+  }
+
+  /** Delete the selected box, or else the one under the pointer. */
+  #delete() {
+    const box = this.selected ?? this.#gestures.takeHovered();
+    if (box?.present && this.shownBoxes.includes(box))
+      this.#store.edit(deleteBoxes(this.#store.result, [{ place: this.place, box }]));
+  }
+
+  /** @param {number} steps */
+  #turn(steps) {
+    const place = this.#queue.beside(this.place, steps);
+    if (place !== undefined) this.open(place);
+  }
+
+  #finish() {
+    const { result } = this.#store;
+    if (this.clicks?.isPending)
+      return notify("A click is still being answered. Wait, or press Esc.", { topic: "done" });
+    withdrawNotice("done");
+    if (!this.image.done || openClassesOf(result, this.image).length)
+      this.#store.edit(markDone(result, this.place, true));
+    const next = this.#queue.nextToLabel(this.place);
+    if (next === undefined) notify("All of these images are done.", { topic: "done" });
+    else this.open(next);
+  }
+
+  /** @type {(direction: number[], isFast: boolean) => void} */
+  #arrow(direction, isFast) {
+    if (this.selected) this.#nudge([0, 0], direction, isFast);
+    else if (isFast) this.viewport.pan(direction.map((each) => each * PAN_STEP));
+    else if (direction[0]) this.#turn(direction[0]);
+  }
+
+  /** @type {(grip: number[], direction: number[], isFast: boolean) => void} */
+  #nudge(grip, direction, isFast) {
+    if (!this.selected) return;
+    const step = Math.max(Math.round(1 / this.viewport.scale), 1) * (isFast ? FAST : 1);
+    const shift = direction.map((each) => each * step);
+    this.reshape(this.selected, dragged(this.selected.xyxy, grip, shift, this.image), "nudge");
+  }
+
+  /** @param {number} steps In reading order. */
+  #selectNext(steps) {
+    const boxes = this.image.boxes.filter((box) => box.present);
+    boxes.sort((a, b) => a.xyxy[1] - b.xyxy[1] || a.xyxy[0] - b.xyxy[0]);
+    const place = this.selected ? boxes.indexOf(this.selected) + steps : Math.min(steps, 0);
+    this.select(boxes.at(place % boxes.length) ?? null);
+    if (this.selected) this.viewport.reveal(this.selected.xyxy);
+  }
+
+  #addInMiddle() {
+    const { region } = this.viewport;
+    const half = Math.min(...sidesOf(region)) / 10;
+    const middle = [0, 1].map((axis) => (region[axis] + region[axis + 2]) / 2);
+    const corners = [-1, -1, 1, 1].map((sign, n) => Math.round(middle[n % 2] + sign * half));
+    const xyxy = tidied(corners, this.image);
+    // It is not on its object yet, so it replaces no box, and is no example of anything.
+    this.#corners.selected = `${xyxy}`;
+    this.#store.edit(addBoxes(this.#store.result, this.place, [xyxy], this.className));
+  }
+
+  #escape() {
+    if (this.#gestures.isDragging) this.#gestures.cancel();
+    else if (this.clicks?.activity) this.clicks.cancel();
+    else if (this.selected) this.select(null);
+    else if (this.offeredBoxes.length) this.offers?.dismiss();
+    else location.hash = "grid";
+  }
+}

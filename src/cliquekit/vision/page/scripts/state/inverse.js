@@ -1,0 +1,101 @@
+/**
+ * The edit that takes another one back.
+ *
+ * It is made from the difference between the result before and after, so it restores whatever the
+ * edit did. It goes by value as any edit does, so it leaves another tab's work alone.
+ */
+
+import { applyStep, boxStep, hashBoxes, named, placeOf, startDraft } from "page/state/edits.js";
+
+const MARKS = /** @type {const} */ (["split", "left_out", "findings"]);
+
+/** @type {(result: Result, edit: Edit) => Edit} */
+export function invertEdit(result, edit) {
+  const draft = startDraft(result);
+  const inverses = edit.map((step) =>
+    step.kind === "boxes" ? invertBoxStep(draft, step) : invertClassStep(draft, step),
+  );
+  return inverses.reverse().flat();
+}
+
+/** @type {(draft: Result, step: BoxStep) => Edit} It also applies the step to the draft. */
+function invertBoxStep(draft, step) {
+  const place = placeOf(draft, step);
+  const before = draft.images[place];
+  applyStep(draft, step);
+  return place < 0 ? [] : restoreImage(draft, place, before);
+}
+
+/** @type {(draft: Result, step: Exclude<Step, BoxStep>) => Edit} It also applies the step. */
+function invertClassStep(draft, step) {
+  const before = startDraft(draft);
+  applyStep(draft, step);
+  const { name } = step;
+  const number = before.names.indexOf(name);
+  if (number < 0)
+    return step.kind === "add class" ? [{ kind: "remove class", name, ifUnused: true }] : [];
+  if (step.kind === "rename class" && !before.names.includes(step.to))
+    return [{ kind: "rename class", name: step.to, to: name }];
+
+  /** @type {Edit} */
+  const steps = [{ kind: "add class", name, former: { number, category: before.classes[number] } }];
+  const cut = before.settings.cuts?.[number] ?? null;
+  if (cut !== null || step.kind === "cut") steps.push({ kind: "cut", name, cut, keepsBoxes: true });
+  const restored = startDraft(draft);
+  steps.forEach((each) => applyStep(restored, each));
+  return steps.concat(before.images.flatMap((image, n) => restoreImage(restored, n, image)));
+}
+
+/**
+ * Return the step that turns an image back into `wanted`, or none if the two are alike.
+ * @type {(result: Result, place: number, wanted: LabelledImage) => BoxStep[]}
+ */
+function restoreImage(result, place, wanted) {
+  const image = result.images[place];
+  if (image === wanted) return [];
+  const nameAll = (/** @type {Box[]} */ boxes) => boxes.map((box) => named(box, result));
+  const { order, remove, add } = compareBoxes(image.boxes, wanted.boxes);
+  const differs = (/** @type {keyof LabelledImage} */ key) =>
+    image[key] !== wanted[key] && JSON.stringify(image[key]) !== JSON.stringify(wanted[key]);
+
+  /** @type {Partial<BoxStep>} */
+  const changes = {};
+  if (differs("done") || differs("done_for")) {
+    changes.done = wanted.done;
+    changes.doneFor = wanted.done_for?.map((number) => result.names[number]);
+  }
+  if (differs("alternatives")) changes.alternatives = nameAll(wanted.alternatives);
+  if (differs("searched_for"))
+    changes.searchedFor = wanted.searched_for.map((number) => result.names[number]);
+  if (differs("cuts"))
+    changes.cuts = result.names.map((name, n) => [name, wanted.cuts?.[n] ?? null]);
+  for (const key of MARKS.filter(differs))
+    changes.set = { ...changes.set, [key]: wanted[key] ?? (key === "left_out" ? false : null) };
+
+  const hasSameBoxes = !remove.length && !add.length && order.every((from, to) => from === to);
+  if (hasSameBoxes && !Object.keys(changes).length && !differs("reviewed")) return [];
+  // Whether it is reviewed follows from its boxes, unless a program has marked it as a whole.
+  if ([image, wanted].some(({ reviewed, boxes }) => reviewed && !boxes.some((box) => box.checked)))
+    changes.set = { ...changes.set, reviewed: wanted.reviewed };
+  const exact = { hash: hashBoxes(result, image), order };
+  return [{ ...boxStep(result, place, remove, nameAll(add)), exact, ...changes }];
+}
+
+/**
+ * Find the boxes to remove and to add. `order` has each wanted box's place in [...boxes, ...add].
+ * @type {(boxes: Box[], wanted: Box[]) => { order: number[], remove: Box[], add: Box[] }}
+ */
+function compareBoxes(boxes, wanted) {
+  /** @type {Map<string, number[]>} */
+  const places = new Map();
+  boxes.forEach((box, n) => places.set(keyOf(box), [...(places.get(keyOf(box)) ?? []), n]));
+  /** @type {Box[]} */
+  const add = [];
+  const order = wanted.map(
+    (box) => places.get(keyOf(box))?.shift() ?? boxes.length + add.push(box) - 1,
+  );
+  return { order, remove: [...places.values()].flat().map((n) => boxes[n]), add };
+}
+
+/** @param {Box} box */
+const keyOf = ({ object, ...rest }) => `${object} ${JSON.stringify(rest)}`;
