@@ -74,17 +74,20 @@ def dragged_frames(page, x, y):
     return np.diff(times) / 1000
 
 
-def until_on_disk(page, path):
+def time_saves(page):
+    """Nudge the selected box. The server answers a save once the edit is on disk."""
+
     def edit():
-        before = path.stat().st_mtime_ns
-        page.keyboard.press("ArrowLeft")
-        while path.stat().st_mtime_ns == before:
-            time.sleep(0.002)
+        with page.expect_response("**/save?*") as saving:
+            page.keyboard.press("ArrowLeft")
+        return saving.value.request
 
-    return [(time.sleep(1), timed(edit)[1])[1] for _ in range(5)]
+    tries = [(time.sleep(0.5), timed(edit))[1] for _ in range(N_TRIES)]
+    answers = [request.timing["responseStart"] / 1000 for request, _ in tries]
+    return {"From a key to the disk": [each for _, each in tries], "A save's request": answers}
 
 
-def measured(page, address, result=None):
+def measured(page, address, is_served=False):
     def open_page():
         page.goto(address)
         page.wait_for_selector(".card")
@@ -97,8 +100,8 @@ def measured(page, address, result=None):
     stage = page.locator("#stage").bounding_box()
     middle = stage["x"] + stage["width"] / 2, stage["y"] + stage["height"] / 2
     times["A frame of a drag"] = dragged_frames(page, *middle)
-    if result:
-        times["From a key to the disk"] = until_on_disk(page, result)
+    if is_served:
+        times |= time_saves(page)
     return times | {"The next image": next_image(page)}
 
 
@@ -116,7 +119,7 @@ def measure_all(folder, new_page):
         try:
             address, seconds = timed(server.stdout.readline)
             page = new_page()
-            served = measured(page, address.decode(), folder / "result.json")
+            served = measured(page, address.decode(), is_served=True)
             page.close()
         finally:
             server.terminate()
@@ -132,7 +135,7 @@ def as_cell(seconds):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", type=int, default=[10_000], metavar="IMAGES")
+    parser.add_argument("sizes", nargs="*", type=int, default=[2_000, 20_000], metavar="IMAGES")
     sizes = parser.parse_args().sizes
     print_header("Images", "Milliseconds", "review", "report.html", "Bare page", "review / bare")
     with sync_playwright() as playwright:

@@ -139,7 +139,7 @@ class Run:
         # A data set's tracks are a person's work, which tracking would number anew.
         boxes = [box for i in self.kept.images if not i.from_dataset for box in i.boxes]
         has_masks = any(box.mask and not box.mask_checked for box in boxes)
-        has_tracks = any(box.track is not None and not box.track_checked for box in boxes)
+        has_tracks = any(b.present and b.track is not None and not b.track_checked for b in boxes)
         lasting = {
             "masks": masks or earlier.get("masks") or has_masks,
             "track": track or earlier.get("track") or has_tracks,

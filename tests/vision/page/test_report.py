@@ -60,10 +60,10 @@ def test_corrections_outlast_a_reload_and_reach_the_export(page, tmp_path):
     corrected = download(page, tmp_path)
     assert [slots(image, 0) for image in corrected.images] == [[], [], [2], [3], [4], []]
     sky = [slots(image, 1) for image in corrected.images]
-    assert sky == [[1], [1], [3], [4], [5], [0]]
+    assert sky == [[1], [2, 1], [3], [4], [5], [0]]
     assert [image.reviewed for image in corrected.images] == [True, True, *[False] * 4]
     corrected.export(tmp_path / "export", "csv")
-    assert len((tmp_path / "export/csv/boxes.csv").read_text("utf-8").splitlines()) == 1 + 3 + 6
+    assert len((tmp_path / "export/csv/boxes.csv").read_text("utf-8").splitlines()) == 1 + 3 + 7
 
 
 @pytest.mark.parametrize("out", ["home/ana/trip/out", "home/ana/out", "elsewhere/out"])

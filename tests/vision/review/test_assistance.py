@@ -62,11 +62,13 @@ def test_clicks_correct_a_mask_which_stays_the_persons(open_photo, saved, tmp_pa
         return masks.area_of(box.mask), box.xyxy[2]
 
     expect(page.locator(".mask")).to_have_count(1, timeout=PATIENCE)
+    assert saved(page)[0].boxes[0].mask is None
+    press(page, "a")
     assert read_mask() == pytest.approx((32 * 32, 40), rel=0.08)
     click(page, 48, 32)
     assert read_mask() == pytest.approx((32 * 32 + 16 * 16, 56), rel=0.08)
-    click(page, 24, 32)
-    assert read_mask() == pytest.approx((16 * 16, 56), rel=0.35)
+    click(page, 48, 32)
+    assert read_mask()[0] == pytest.approx(32 * 32, rel=0.08)
     press(page, "Control+z")
     assert read_mask() == pytest.approx((32 * 32 + 16 * 16, 56), rel=0.08)
 

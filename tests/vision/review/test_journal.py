@@ -65,6 +65,9 @@ def test_a_line_that_a_crash_cut_short_costs_no_other(store, out):
 
 def test_a_program_that_writes_the_file_meanwhile_loses_no_edit(store, out):
     draw(store, 0)
+    draw(store, 1, left=40)
+    image = store.labels.images[1]
+    store.commit({1: replace(image, boxes=image.boxes[:1])})
     draw(store, 1)
     stored = json.loads(store.path.read_bytes())
     stored["names"] = ["square"]

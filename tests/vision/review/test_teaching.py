@@ -118,6 +118,7 @@ def test_discovery_keeps_its_class_and_can_be_run_again_and_undone(serve, visit,
     press(page, "Control+z")
     wait_for(page, "The boxes are as before Discover")
     assert count_boxes() == {"raccoon": 12}
+    expect(page.locator("#begin-name")).to_have_value("raccoon")
 
 
 def test_boxes_for_other_pixels_or_a_renamed_class_are_not_taken(out):

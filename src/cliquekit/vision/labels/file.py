@@ -146,7 +146,8 @@ def _replay(labels: Labels, entries: dict[str, journal.Entry]) -> Labels:
     places = {(image.path, image.frame): place for place, image in enumerate(labels.images)}
     for entry in journal.follow_entries(entries, labels.editor.revision):
         numbers = journal.number_classes(entry, labels)
-        for stored, replaced in zip(entry["images"], entry["replaced"], strict=True):
+        for stored, rows in zip(entry["images"], entry["replaced"], strict=True):
+            replaced = {(numbers[number], *rest) for number, *rest in rows}
             image = decode_image(stored, len(numbers), labels.settings.get("cuts", []))
             if numbers != [*range(len(numbers))]:
                 image = renumber_classes(image, numbers, len(labels.names))

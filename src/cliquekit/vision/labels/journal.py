@@ -13,8 +13,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict
 
-from cliquekit.vision.labels.ownership import hash_boxes
-from cliquekit.vision.labels.records import LabelledImage, Labels
+from cliquekit.vision.labels.records import Box, LabelledImage, Labels
+
+Row = tuple[Any, ...]
+"""A box's class, its four corners, and whether it is present."""
 
 
 class Entry(TypedDict):
@@ -22,7 +24,7 @@ class Entry(TypedDict):
     editor: dict[str, Any]  # the `EditorState` after it, with its own revision
     names: list[str]
     images: list[dict[str, Any]]
-    replaced: list[str]  # for each image, the hash of the boxes that it had
+    replaced: list[list[Row]]  # for each image, the boxes that it had
 
 
 def locate_journal(result: Path) -> Path:
@@ -72,15 +74,20 @@ def number_classes(entry: Entry, labels: Labels) -> list[int]:
     return [names.index(n) if n in names else place for place, n in enumerate(entry["names"])]
 
 
-def apply_image(stored: LabelledImage, edited: LabelledImage, replaced: str) -> LabelledImage:
-    """Return the journal's version of an image, with any box that another program has put in."""
-    if hash_boxes(stored) == replaced:
+def describe_box(box: Box) -> Row:
+    return box.object, *box.xyxy, box.present
+
+
+def apply_image(stored: LabelledImage, edited: LabelledImage, replaced: set[Row]) -> LabelledImage:
+    """Return the journal's version of an image, with what another program did to its boxes."""
+    if (current := {*map(describe_box, stored.boxes)}) == replaced:
         return edited
     warnings.warn(
         f"{stored.path} was changed in the editor and by another program. Both changes are kept: "
         "check it",
         stacklevel=1,
     )
-    known = {box.xyxy for box in edited.boxes}
-    theirs = [box for box in stored.boxes if box.xyxy not in known]
-    return replace(edited, boxes=edited.boxes + theirs)
+    removed, known = replaced - current, replaced | {*map(describe_box, edited.boxes)}
+    own = [box for box in edited.boxes if describe_box(box) not in removed]
+    theirs = [replace(box, checked=True) for box in stored.boxes if describe_box(box) not in known]
+    return replace(edited, boxes=own + theirs)

@@ -10,6 +10,7 @@ from cliquekit.vision.labels.ownership import list_refinements
 from cliquekit.vision.labels.records import (
     LabelledImage,
     Labels,
+    Settings,
     locate_image,
     renumber_classes,
     to_detections,
@@ -27,8 +28,20 @@ def receive(store: Store, message: NewBoxes | Learnt) -> None:
             n_done, rounds = message.round["n_done"], labels.settings.get("rounds", [])
             rounds = [each for each in rounds if each["n_done"] < n_done] + [message.round]
             store.commit({}, settings=labels.settings | {"rounds": rounds}, warnings=[])
+        elif message.is_discovery:
+            _move_tracks(message.labels, labels)
+            _take_boxes(store, message, _merge_discovery, labels.settings)
         else:
-            _take_boxes(store, message, _merge_discovery if message.is_discovery else _merge_image)
+            _take_boxes(store, message, _merge_image, labels.settings)
+
+
+def _move_tracks(discovered: Labels, kept: Labels) -> None:
+    """Number the discovered tracks after those that stay, of which discovery knew nothing."""
+    boxes = (box for image in kept.images for box in image.boxes)
+    staying = (b for b in boxes if b.checked or kept.names[b.object] not in discovered.names)
+    last = max((box.track or 0 for box in staying), default=0)
+    for box in (box for image in discovered.images for box in image.boxes):
+        box.track = box.track and box.track + last
 
 
 def restore_boxes(store: Store, earlier: Labels) -> None:
@@ -43,9 +56,7 @@ def restore_boxes(store: Store, earlier: Labels) -> None:
 
     suggested = [locate_image(earlier, earlier.images[place]) for place in earlier.suggested]
     with store.latest():
-        cuts = earlier.settings.get("cuts") or [None] * len(store.labels.classes)
-        earlier = replace(earlier, settings=earlier.settings | {"cuts": cuts[: len(earlier.names)]})
-        _take_boxes(store, NewBoxes(earlier, suggested), restore)
+        _take_boxes(store, NewBoxes(earlier, suggested), restore, Settings())
 
 
 def _list_checked(image: LabelledImage) -> set[tuple[object, ...]]:
@@ -83,7 +94,9 @@ def _take_boxes(
     store: Store,
     message: NewBoxes,
     combine: Callable[[LabelledImage, LabelledImage], LabelledImage],
+    lasting: Settings,
 ) -> None:
+    """Commit a job's images and settings. Of the `lasting` settings, those that it lacks stay."""
     labels, theirs = store.labels, message.labels
     classes, numbers = join_classes(labels.classes, theirs.classes)
     if len(classes) > len(labels.classes) and not message.is_discovery:
@@ -97,7 +110,7 @@ def _take_boxes(
         for place, new in zip(their_places, theirs.images, strict=True)
         if place is not None and labels.images[place].size == new.size
     }
-    settings = labels.settings | theirs.settings
+    settings = lasting | theirs.settings
     if "rounds" in labels.settings:
         settings["rounds"] = labels.settings["rounds"]
     if cuts := dict(zip(numbers, theirs.settings.get("cuts", []), strict=False)):

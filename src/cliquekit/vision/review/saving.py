@@ -10,7 +10,6 @@ from pathlib import Path
 from cliquekit._io.atomic import rename
 from cliquekit._io.errors import describe
 from cliquekit.vision.labels import file, journal
-from cliquekit.vision.labels.ownership import hash_boxes
 from cliquekit.vision.labels.records import Labels
 
 logger = logging.getLogger(__name__)
@@ -60,7 +59,7 @@ class ResultFile:
             editor=asdict(labels.editor),
             names=labels.names,
             images=[file.encode_image(labels.images[place], labels) for place in places],
-            replaced=[hash_boxes(before.images[place]) for place in places],
+            replaced=[[*map(journal.describe_box, before.images[n].boxes)] for n in places],
         )
         journal.append_entry(self.path, entry)
         return self.rewrite_later(labels, lines)

@@ -100,6 +100,25 @@ test("after a merge is undone, candidates have their old class", () => {
   assert.deepEqual(listKept(store), [`cat ${LEFT}`, `cat ${RIGHT}`]);
 });
 
+test("a merge leaves one box on each object", () => {
+  const boxes = [
+    box(LEFT),
+    box(NEAR_LEFT, 0.9, { object: 1 }),
+    box(RIGHT),
+    absent(RIGHT, 0.2, { object: 1 }),
+  ];
+  const store = openStore([{ boxes }]);
+  store.edit([{ kind: "rename class", name: "dog", to: "cat" }]);
+  assert.deepEqual(store.result.images[0].boxes, [box(NEAR_LEFT, 0.9), box(RIGHT)]);
+});
+
+test("asking for one instance of a class says nothing of the others", () => {
+  const boxes = [box(LEFT, 0.9, { checked: true }), absent(RIGHT)];
+  const store = openStore([{ boxes }], { settings: { all_instances: false, discovered_id: 1 } });
+  pick(store, RIGHT);
+  assert.equal(listKept(store).length, 2);
+});
+
 test("a model's deleted box is rejected, and a person's goes", () => {
   const store = openStore([{ boxes: [box(LEFT)] }]);
   store.edit(drawBox(store.result, 0, RIGHT, "cat"));

@@ -1,10 +1,20 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { changeBoxes, deleteBoxes, drawBox, markDone } from "page/state/actions.js";
+import { changeBoxes, deleteBoxes, drawBox, markDone, pickBox } from "page/state/actions.js";
 import { fillGap, findGap } from "page/state/tracks.js";
 
-import { LEFT, LOW, RIGHT, findBox, listKept, openStore, openVideo } from "./results.js";
+import {
+  LEFT,
+  LOW,
+  RIGHT,
+  absent,
+  box,
+  findBox,
+  listKept,
+  openStore,
+  openVideo,
+} from "./results.js";
 
 function draw(store, place, xyxy) {
   store.edit(drawBox(store.result, place, xyxy, "cat"));
@@ -46,6 +56,24 @@ test("without one of its ends, nothing filled is left", () => {
   const store = openTrack();
   store.edit(deleteBoxes(store.result, [findBox(store, RIGHT, 3)]));
   assert.deepEqual(listLefts(store), [[0], [], [], [], []]);
+});
+
+test("a box that is drawn or picked in place of a track's takes its place there", () => {
+  const store = openTrack();
+  store.edit(drawBox(store.result, 2, [42, 0, 72, 30], "cat"));
+  store.result.images[3].alternatives.push(absent([62, 0, 92, 30]));
+  store.edit(pickBox(store.result, findBox(store, [62, 0, 92, 30], 3)));
+  assert.deepEqual(listLefts(store), [[0], [14], [42], [62], []]);
+  assert.deepEqual(listTracks(store), [1, 1, 1, 1]);
+});
+
+test("a filled box replaces the model's on the way, which can be picked again", () => {
+  const store = openVideo([0, 1, 2]);
+  store.result.images[1].boxes.push(box([30, 12, 60, 42]), box(LOW));
+  draw(store, 0, LEFT);
+  store.edit(fillGap(store.result, draw(store, 2, RIGHT)));
+  assert.deepEqual(listKept(store, 1), [`cat ${LOW}`, "cat 30,0,60,30"]);
+  assert.deepEqual(store.result.images[1].alternatives, [absent([30, 12, 60, 42], 0.8)]);
 });
 
 test("a track has one class", () => {

@@ -71,7 +71,7 @@ class SimilarParams:
     n_jittered: int = 400
     n_random: int = 300
 
-    # A box is offered from this score and this share of the best one's, and listed from the last.
-    min_offered_score: float = 0.5
-    offered_share: float = 0.78
-    min_listed_score: float = 0.25
+    # A box is offered from this score, and from this share of the best one's.
+    template_cut: tuple[float, float] = (0.4, 0.7)
+    regression_cut: tuple[float, float] = (0.5, 0.78)
+    min_listed_score: float = 0.25  # the others are for the editor's slider

@@ -56,9 +56,12 @@ def reduce_maps(maps: list[Tensor], size: tuple[int, int], params: SimilarParams
 
 def find_similar(image: IntegralMaps, examples: Examples, params: SimilarParams) -> Detections:
     wanted, others = (as_tensor(each).reshape(-1, 4) for each in examples)
-    search = _match_template if len(wanted) < params.min_examples_to_fit else _fit_and_detect
+    if len(wanted) < params.min_examples_to_fit:
+        search, (least, share) = _match_template, params.template_cut
+    else:
+        search, (least, share) = _fit_and_detect, params.regression_cut
     xyxy, scores = (each.numpy() for each in search(image, wanted, others, params))
-    cut = max(params.min_offered_score, params.offered_share * scores.max(initial=0))
+    cut = max(least, share * scores.max(initial=0))
     return Detections(xyxy, scores, present=scores >= cut)[scores >= params.min_listed_score]
 
 

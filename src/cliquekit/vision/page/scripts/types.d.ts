@@ -189,6 +189,8 @@ interface Proposal {
   text: string;
   /** To show dashed. */
   boxes?: Box[];
+  /** To show on the selected box. */
+  mask?: Mask;
   hasSlider?: boolean;
   accept?: () => void;
   dismiss: () => void;

@@ -4,7 +4,7 @@ import { Refusal } from "page/server/server.js";
 
 /** @import { Server } from "page/server/server.js" */
 
-const NOT_READY = 202;
+export const NOT_READY = 202;
 
 export class Assistant {
   /** @type {Map<AbortController, string>} What each open question is waiting for. */

@@ -17,6 +17,8 @@ const TOPIC = "click";
 export class Clicks {
   /** @type {{ point: number[], sizes: number[][] } | null} */
   #last = null;
+  /** @type {{ mask: Mask, xyxy: number[] } | null} */
+  #draft = null;
   /** @type {(() => Promise<void>)[]} Clicks wait their turn, so a person need not wait. */
   #waiting = [];
   #store;
@@ -47,7 +49,7 @@ export class Clicks {
   /** Stop waiting. A box that came later would be on an image that nobody is looking at. */
   cancel() {
     if (this.isPending) notify("A click was dropped, before its answer came.", { topic: TOPIC });
-    [this.#waiting, this.#last] = [[], null];
+    [this.#waiting, this.#last, this.#draft] = [[], null, null];
     this.#assistant.cancel();
   }
 
@@ -73,7 +75,16 @@ export class Clicks {
     });
   }
 
-  /** @param {number[]} [point] Without one, the selected box only gets a mask, if it has none. */
+  /** @returns {Proposal | undefined} SAM's mask for a selected box that has none. It is unsaved. */
+  get proposal() {
+    const [box, draft] = [this.#editor.selected, this.#draft];
+    if (!box || box.mask || `${box.xyxy}` !== `${draft?.xyxy}` || !draft) return undefined;
+    const text = "This mask is not saved yet. Click it to remove a part, or beside it to add one.";
+    const dismiss = () => this.#editor.select(null);
+    return { text, mask: draft.mask, accept: () => this.#keepMask(box, draft), dismiss };
+  }
+
+  /** @param {number[]} [point] Without one, it proposes a mask for the selected box, if need be. */
   correctMask(point) {
     const [editor, view] = [this.#editor, this.#view];
     if (point && !gripAt(view.region, point, 0)) return;
@@ -83,15 +94,19 @@ export class Clicks {
       if (!box || (!point && (box.mask || box.shape?.polygons))) return;
       const answer = await this.#assistant.ask("mask", { ...view, box, point }, LOOKING);
       // An undo or a key may have changed the box meanwhile.
-      const now = editor.image.boxes.find((b) => b.present && `${b.xyxy}` === `${box.xyxy}`);
-      if (!answer || !now || now.object !== box.object) return;
-      const placed = { place: view.place, box: now };
-      editor.editBox(
-        now,
-        answer.xyxy,
-        setMask(this.#store.result, placed, answer.mask, answer.xyxy),
-      );
+      const keyOf = (/** @type {Box} */ each) => `${[each.object, each.xyxy, each.mask?.counts]}`;
+      const now = editor.image.boxes.find((each) => each.present && keyOf(each) === keyOf(box));
+      if (!answer || !now) return;
+      if (point) return this.#keepMask(now, answer);
+      this.#draft = answer;
+      editor.draw();
     });
+  }
+
+  /** @type {(box: Box, masked: { mask: Mask, xyxy: number[] }) => void} */
+  #keepMask(box, { mask, xyxy }) {
+    const placed = { place: this.#editor.place, box };
+    this.#editor.editBox(box, xyxy, setMask(this.#store.result, placed, mask, xyxy));
   }
 
   /** Only what is in view goes to SAM, so zooming in makes small objects sharp. */

@@ -188,18 +188,17 @@ export class Editor extends EventTarget {
     const [{ result }, { image, place }] = [this.#store, this];
     const isHidden = isPressed("hide-boxes");
     const present = image.boxes.filter((box) => box.present);
-    const absent = isPressed("show-others") ? listUnused(image, image.boxes) : [];
-    this.shownBoxes = isHidden ? [] : [...absent.slice(0, MAX_ABSENT), ...present];
-    const wanted = this.shownBoxes.filter(
-      (box) => box.present && `${box.xyxy}` === this.#corners.selected,
-    );
+    const wanted = present.filter((box) => !isHidden && `${box.xyxy}` === this.#corners.selected);
     const chosen = wanted.find((box) => box === this.selected) ?? wanted[0];
     // If the detector relabels the image in mid-drag, the hand keeps its box.
     this.selected = chosen ?? (this.#gestures.isDragging ? this.selected : null);
-    this.proposal = isHidden || isPressed("mask-tool") ? undefined : this.#chooseProposal();
+    this.proposal = isHidden ? undefined : this.#chooseProposal();
     this.offeredBoxes = this.proposal?.hasSlider ? (this.offers?.boxes ?? []) : [];
-    // While a proposal is open, whatever is dashed is what A would accept.
-    const faint = isHidden || this.proposal?.hasSlider ? [] : listFaintBoxes(image);
+    // While boxes are proposed, nothing else is dashed.
+    const showsAbsent = !(isHidden || this.offeredBoxes.length || this.proposal?.boxes);
+    const absent = showsAbsent && isPressed("show-others") ? listUnused(image, image.boxes) : [];
+    this.shownBoxes = isHidden ? [] : [...absent.slice(0, MAX_ABSENT), ...present];
+    const faint = showsAbsent ? listFaintBoxes(image) : [];
     const resting = [...faint, ...(this.proposal?.boxes ?? []), ...this.offeredBoxes];
     this.#layers.drawResting(
       [...new Set([...resting, ...this.shownBoxes])].filter((box) => box !== this.selected),
@@ -240,12 +239,19 @@ export class Editor extends EventTarget {
     const base = this.selected ?? { object, score: 1, present: true, checked: true };
     const hovered = pointer.hovered === this.selected ? undefined : pointer.hovered;
     const mask = this.selected?.mask_checked ? this.selected.mask : undefined;
+    const proposed = this.selected &&
+      this.proposal?.mask && { ...this.selected, mask: this.proposal.mask };
     this.#layers.drawOverlay({
       ...pointer,
       ...this.#finding,
       hovered,
-      selected: xyxy ? { ...base, xyxy, mask } : this.selected,
+      selected: xyxy ? { ...base, xyxy, mask } : proposed || this.selected,
     });
+  }
+
+  /** @param {Box} box */
+  isOffered(box) {
+    return this.offeredBoxes.some((each) => each.xyxy === box.xyxy);
   }
 
   /** @param {Box | null} box */
@@ -265,7 +271,7 @@ export class Editor extends EventTarget {
     store.edit(drawBox(store.result, this.place, xyxy, name));
     const gap = this.#findGap();
     if (gap?.isCertain) this.#fill(gap);
-    else if (!gap) this.offers?.search(name);
+    else this.offers?.search(name);
   }
 
   /** @type {(box: Box, xyxy: number[], run?: string) => void} */
@@ -308,6 +314,7 @@ export class Editor extends EventTarget {
 
   /** @returns {Proposal | undefined} */
   #chooseProposal() {
+    if (isPressed("mask-tool")) return this.clicks?.proposal;
     const { result } = this.#store;
     const dismiss = () => {
       this.#isProposalDismissed = true;
@@ -323,10 +330,10 @@ export class Editor extends EventTarget {
       const boxes = [{ ...gap.to.box, present: false }];
       return { text, boxes, accept: () => this.#fill(gap), dismiss };
     }
-    const best = isOpen && findBestCandidate(this.image);
+    const best = isOpen && !isPressed("show-others") && findBestCandidate(this.image);
     if (!best) return this.offers?.proposal;
     const text = `No box was kept here. The best candidate is the dashed “${result.names[best.object]}”, with a score of ${best.score.toFixed(2)}.`;
-    return { text, accept: () => this.pick(best), dismiss };
+    return { text, boxes: [best], accept: () => this.pick(best), dismiss };
   }
 
   /** Find the gap between the selected box, or else the last one drawn, and another frame's. */
@@ -352,7 +359,8 @@ export class Editor extends EventTarget {
   /** Delete the selected box, or else the one under the pointer. */
   #delete() {
     const box = this.selected ?? this.#gestures.takeHovered();
-    if (box?.present && this.shownBoxes.includes(box))
+    if (box && this.isOffered(box)) this.offers?.drop(box);
+    else if (box?.present && this.shownBoxes.includes(box))
       this.#store.edit(deleteBoxes(this.#store.result, [{ place: this.place, box }]));
   }
 

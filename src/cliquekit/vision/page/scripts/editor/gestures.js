@@ -135,9 +135,10 @@ export class Gestures {
     let cursor = held && !held.box.present ? "pointer" : "crosshair";
     if (held && this.#isGripped(held)) cursor = CURSORS[held.grip[1] + 1][held.grip[0] + 1];
     this.#stage.style.cursor = this.#isSpaceDown ? "grab" : cursor;
-    this.#hovered = held?.box;
+    // A click would box what is there, but Delete still takes the box under the pointer.
+    this.#hovered = (isPressed("click-tool") ? this.#under(event, false) : held)?.box;
     const crosshair = cursor === "crosshair" ? this.#viewport.pointAt(event) : undefined;
-    this.#editor.drawOverlay({ hovered: held?.box, crosshair });
+    this.#editor.drawOverlay({ hovered: this.#hovered, crosshair });
   }
 
   #up() {
@@ -156,8 +157,7 @@ export class Gestures {
     const box = press?.held?.box;
     if (!box) return press && editor.clickAt(press.start, press.hasShift);
     if (box.present) return editor.select(box);
-    const isOffer = editor.offeredBoxes.some((each) => each.xyxy === box.xyxy);
-    return isOffer ? editor.offers?.drop(box) : editor.pick(box);
+    return editor.isOffered(box) ? editor.offers?.drop(box) : editor.pick(box);
   }
 
   /**
@@ -175,7 +175,7 @@ export class Gestures {
    * one, or else the smallest absent one.
    * @param {PointerEvent} event
    */
-  #under(event) {
+  #under(event, boxesByClick = isPressed("click-tool")) {
     const [editor, point] = [this.#editor, this.#viewport.pointAt(event)];
     const { selected, offeredBoxes, shownBoxes } = editor;
     if (event.shiftKey || (selected && isPressed("mask-tool"))) return undefined;
@@ -188,7 +188,7 @@ export class Gestures {
         .sort((a, b) => areaOf(a.box.xyxy) - areaOf(b.box.xyxy));
     const kept = listHits(shownBoxes.filter((box) => box.present));
     const edge = kept.find(({ box, grip }) => box === selected && grip.some(Boolean));
-    if (edge || isPressed("click-tool")) return edge;
+    if (edge || boxesByClick) return edge;
     if (isPressed("mask-tool")) return kept[0];
     return listHits([...kept.map(({ box }) => box), ...offeredBoxes])[0] ?? listHits(shownBoxes)[0];
   }

@@ -1,6 +1,6 @@
 /** Offering the objects that look like a person's boxes. None is saved until it is accepted. */
 
-import { Assistant } from "page/editor/assistant.js";
+import { Assistant, NOT_READY } from "page/editor/assistant.js";
 import { addBoxes } from "page/state/actions.js";
 import { areaOf, iou, tidied } from "page/state/geometry.js";
 import { withStorage } from "page/state/outbox.js";
@@ -26,6 +26,7 @@ export class Offers {
   /** @type {string | null} The class to search for next. */
   #wanted = null;
   #isSearching = false;
+  #isPreparing = false;
   #timer = 0;
   #store;
   #server;
@@ -79,8 +80,11 @@ export class Offers {
     const [nShown, nFree] = [this.boxes.length, this.#listFree().length];
     if (!nFree) return undefined;
     Object.assign(byId("offer-count"), { max: nFree, value: nShown });
+    const dropping = isPressed("click-tool")
+      ? "Delete drops the dashed box under the pointer."
+      : "A click drops a dashed box.";
     const text = nShown
-      ? `${counted(nShown, "more object looks", "more objects look")} like “${this.#name}”. A click drops a dashed box.`
+      ? `${counted(nShown, "more object looks", "more objects look")} like “${this.#name}”. ${dropping}`
       : `Nothing else looks much like “${this.#name}”. The slider shows the closest.`;
     const accept = nShown ? () => this.#accept() : undefined;
     return { text, accept, dismiss: () => this.dismiss(), hasSlider: true };
@@ -116,6 +120,7 @@ export class Offers {
     [this.#found, this.#wanted] = [[], null];
     this.#assistant.cancel();
     clearTimeout(this.#timer);
+    this.#timer = 0;
   }
 
   #accept() {
@@ -163,7 +168,15 @@ export class Offers {
     const { image, place } = this.#editor;
     if (!isPressed("find-similar") || image.done || image.boxes.some((box) => box.present)) return;
     const asked = { place, region: [0, 0, image.width, image.height], wanted: [], others: [] };
-    // The search itself reports any fault.
-    this.#timer = setTimeout(() => this.#server.post("similar", asked).catch(() => {}), DWELL_MS);
+    this.#timer = setTimeout(async () => {
+      // One at a time, or these would take the browser's few connections from the saves.
+      if (this.#isPreparing) return this.#prepareLater();
+      this.#isPreparing = true;
+      const timer = this.#timer;
+      // The search itself reports any fault.
+      const { status } = await this.#server.post("similar", asked).catch((error) => error);
+      this.#isPreparing = false;
+      if (status === NOT_READY && timer === this.#timer) this.#prepareLater();
+    }, DWELL_MS);
   }
 }

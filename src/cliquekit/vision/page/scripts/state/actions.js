@@ -1,9 +1,9 @@
 /** The edits for what a person does to boxes. Each marks those that it leaves as `checked`. */
 
-import { boxStep, named } from "page/state/edits.js";
+import { boxStep, isAt, named, replaceBoxes } from "page/state/edits.js";
 import { SAME_IOU, ios, iou } from "page/state/geometry.js";
 import { clipMask } from "page/state/masks.js";
-import { listTrack, withRefills } from "page/state/tracks.js";
+import { ON_TRACK_IOU, listTrack, withRefills } from "page/state/tracks.js";
 
 export const MOSTLY = 0.7; // of the smaller box
 const REDRAWN_IOU = 0.8; // two real objects of a class hardly overlap more
@@ -24,11 +24,12 @@ const makeBox = (xyxy, name) => ({
  */
 export function drawBox(result, place, xyxy, name) {
   const present = result.images[place].boxes.filter((box) => box.present);
-  const redrawn = present.find(
+  const byOverlap = present.toSorted((a, b) => iou(b.xyxy, xyxy) - iou(a.xyxy, xyxy));
+  const redrawn = byOverlap.find(
     (box) =>
       box.checked &&
       result.names[box.object] === name &&
-      iou(box.xyxy, xyxy) > (box.author === "interpolation" ? SAME_IOU : REDRAWN_IOU),
+      iou(box.xyxy, xyxy) > (box.author === "interpolation" ? ON_TRACK_IOU : REDRAWN_IOU),
   );
   if (redrawn) return changeBoxes(result, [{ place, box: redrawn }], { xyxy });
   const ousted = present.filter((box) => !box.checked && iou(box.xyxy, xyxy) > SAME_IOU);
@@ -79,7 +80,7 @@ export function setMask(result, placed, mask, xyxy) {
  * @type {(result: Result, boxes: Placed[]) => Edit}
  */
 export function deleteBoxes(result, boxes) {
-  const edit = mapBoxes(result, boxes, ({ track_checked, ...box }) =>
+  const edit = mapBoxes(result, boxes, ({ track, track_checked, ...box }) =>
     ["person", "interpolation"].includes(box.author ?? "")
       ? []
       : [{ ...box, present: false, checked: true }],
@@ -107,7 +108,9 @@ export function listReplaced(result, { place, box }) {
       (overlapping.includes(each) && (!each.checked || overlapping.length === 1)),
   );
   const guesses = rivals.filter((each) => (each.author ?? "model") === "model");
-  if (result.settings.all_instances === false) return [...new Set([...onSameThing, ...guesses])];
+  const { all_instances, discovered_id: id = result.classes[box.object].id } = result.settings;
+  const isSingle = all_instances === false && id === result.classes[box.object].id;
+  if (isSingle) return [...new Set([...onSameThing, ...guesses])];
   if (onSameThing.length || !alternatives.includes(box)) return onSameThing;
   const pickedBefore = guesses.filter((each) => alternatives.some((other) => isAt(each, other)));
   return rivals.length === 1 ? guesses : pickedBefore;
@@ -123,7 +126,8 @@ export function pickBox(result, picked, adds = false) {
     (each) => !adds || iou(each.xyxy, box.xyxy) > REDRAWN_IOU,
   );
   const remove = result.images[place].boxes.filter((each) => !each.present && isAt(each, box));
-  const add = [{ ...named(box, result), present: true, checked: true }];
+  const { track, track_checked } = ousted.find((b) => b.object === box.object && b.track) ?? box;
+  const add = [{ ...named(box, result), present: true, checked: true, track, track_checked }];
   const placed = ousted.map((each) => ({ place, box: each }));
   return withRefills(result, [replaceBoxes(result, place, ousted, remove, add)], placed);
 }
@@ -139,25 +143,6 @@ export function markDone(result, place, done) {
 
 /** @type {(names: string[], cut: number) => Edit} */
 export const moveCuts = (names, cut) => names.map((name) => ({ kind: "cut", name, cut }));
-
-/** @type {(box: Box, other: Box) => boolean} */
-const isAt = (box, other) => box.object === other.object && `${box.xyxy}` === `${other.xyxy}`;
-
-/**
- * Return a step in which the `ousted` boxes become alternatives. They can then be picked again, but
- * no cut brings them back beside the box that replaced them.
- * @type {(result: Result, place: number, ousted: Box[], remove: Box[], add: NamedBox[]) => BoxStep}
- */
-function replaceBoxes(result, place, ousted, remove, add) {
-  const step = boxStep(result, place, [...ousted, ...remove], add);
-  if (!ousted.length) return step;
-  const spare = ousted.map(({ checked, track, track_checked, ...box }) => box);
-  const others = result.images[place].alternatives.filter(
-    (each) => !ousted.some((box) => isAt(box, each)),
-  );
-  const alternatives = [...others, ...spare].map((box) => named(box, result));
-  return { ...step, alternatives: alternatives.map((box) => ({ ...box, present: false })) };
-}
 
 /** @type {(result: Result, boxes: Placed[], heirsOf: (box: NamedBox) => NamedBox[]) => Edit} */
 function mapBoxes(result, boxes, heirsOf) {

@@ -7,6 +7,8 @@
 import { cutBoxes, setCut } from "page/state/cuts.js";
 import { SAME_IOU, iou, tidied } from "page/state/geometry.js";
 
+const COPY_IOU = 0.8;
+
 /** @type {(box: Box, result: Result) => NamedBox} */
 export const named = ({ object, ...rest }, result) => ({ ...rest, name: result.names[object] });
 
@@ -32,6 +34,26 @@ export function boxStep(result, place, remove, add) {
   const { path, frame, pixel_hash, content } = result.images[place];
   const image = { place, path, frame, hash: pixel_hash ?? content };
   return { kind: "boxes", image, remove: remove.map((box) => named(box, result)), add };
+}
+
+/** @type {(box: Box, other: Box) => boolean} */
+export const isAt = (box, other) =>
+  box.object === other.object && `${box.xyxy}` === `${other.xyxy}`;
+
+/**
+ * Return a step in which the `ousted` boxes become alternatives. They can then be picked again, but
+ * no cut brings them back beside the box that replaced them.
+ * @type {(result: Result, place: number, ousted: Box[], remove: Box[], add: NamedBox[]) => BoxStep}
+ */
+export function replaceBoxes(result, place, ousted, remove, add) {
+  const step = boxStep(result, place, [...ousted, ...remove], add);
+  if (!ousted.length) return step;
+  const spare = ousted.map(({ checked, track, track_checked, ...box }) => box);
+  const others = result.images[place].alternatives.filter(
+    (each) => !ousted.some((box) => isAt(box, each)),
+  );
+  const alternatives = [...others, ...spare].map((box) => named(box, result));
+  return { ...step, alternatives: alternatives.map((box) => ({ ...box, present: false })) };
 }
 
 /**
@@ -222,10 +244,28 @@ function renumberClasses(draft, classes, heirOf = (name) => name) {
   const listed = (list) => [...new Set(list.map((n) => numbers[n]).filter((n) => n >= 0))];
   draft.settings = { ...draft.settings, ...cutsOf(draft.settings) };
   draft.images = draft.images.map((image) => ({
-    ...(image.boxes.some(isMerged) ? withBoxes : withOrderedBoxes)(image, moved(image.boxes)),
+    ...(image.boxes.some(isMerged)
+      ? withBoxes(image, moved(dropCopies(image.boxes, numbers)))
+      : withOrderedBoxes(image, moved(image.boxes))),
     alternatives: moved(image.alternatives),
     searched_for: listed(image.searched_for),
     done_for: image.done_for && listed(image.done_for),
     ...cutsOf(image),
   }));
+}
+
+/**
+ * Where a merge would give one object two boxes, keep one: a kept box, a checked one, or the best.
+ * @type {(boxes: Box[], numbers: number[]) => Box[]} `numbers` has each class's new number.
+ */
+function dropCopies(boxes, numbers) {
+  const ranked = boxes.toSorted(
+    (a, b) => +b.present - +a.present || +!!b.checked - +!!a.checked || b.score - a.score,
+  );
+  /** @type {(box: Box, other: Box) => boolean} */
+  const isCopy = (box, other) =>
+    box.object !== other.object &&
+    numbers[box.object] === numbers[other.object] &&
+    iou(box.xyxy, other.xyxy) > (box.checked ? COPY_IOU : SAME_IOU);
+  return ranked.filter((box, n) => !ranked.slice(0, n).some((better) => isCopy(box, better)));
 }

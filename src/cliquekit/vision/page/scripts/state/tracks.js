@@ -1,8 +1,10 @@
 /** A person's tracks: boxes in some frames of a video, and interpolated ones between them. */
 
-import { applyEdit, boxStep, named } from "page/state/edits.js";
+import { applyEdit, boxStep, named, replaceBoxes } from "page/state/edits.js";
 import { SAME_IOU, iou, tidied } from "page/state/geometry.js";
 
+/** Things move on curves, so an interpolated box may overlap its object as little as this. */
+export const ON_TRACK_IOU = 0.2;
 const MAX_CERTAIN_GAP = 60; // listed frames
 
 /** @param {Box} box */
@@ -89,15 +91,16 @@ export function fillGap(result, { from, to, between }) {
     const { boxes, done, done_for } = result.images[place];
     const { object } = from.box;
     const xyxy = interpolate(result, from, to, place);
-    const there = boxes.filter(
-      (box) => box.object === object && !trackOf(box) && iou(box.xyxy, xyxy) > SAME_IOU,
-    );
-    const checked = there.find((box) => box.checked && box.present);
-    if (checked) return [join({ place, box: checked })];
-    if ((done_for?.includes(object) ?? done) || there.some((box) => box.checked)) return [];
+    const own = boxes.filter((box) => box.object === object && trackOf(box) === undefined);
+    const [there] = own
+      .filter((box) => box.present && iou(box.xyxy, xyxy) > ON_TRACK_IOU)
+      .sort((a, b) => iou(b.xyxy, xyxy) - iou(a.xyxy, xyxy));
+    if (there?.checked) return [join({ place, box: there })];
+    const isRejected = own.some((box) => box.checked && iou(box.xyxy, xyxy) > SAME_IOU);
+    if ((done_for?.includes(object) ?? done) || isRejected) return [];
     const author = /** @type {const} */ ("interpolation");
     const box = { object, xyxy, score: 1, present: true, checked: true, author };
-    return [boxStep(result, place, there, join({ place, box }).add)];
+    return [replaceBoxes(result, place, there ? [there] : [], [], join({ place, box }).add)];
   });
   return [join(from), join(to), ...steps];
 }

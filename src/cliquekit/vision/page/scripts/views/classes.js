@@ -20,7 +20,8 @@ export const tidy = (name) => name.normalize("NFC").trim().replace(/\s+/g, " ");
 export function moveToClass(store, boxes, name) {
   const others = boxes.filter(({ box }) => store.result.names[box.object] !== name);
   if (!others.length) return;
-  const what = others.length > 1 ? counted(others.length, "box") : "the selected box";
+  const boxesText = others.length > 1 ? counted(others.length, "box") : "the selected box";
+  const what = boxesText + (others.some(({ box }) => box.track_checked) ? ", in every frame," : "");
   const from = store.result.names[others[0].box.object];
   store.edit(changeBoxes(store.result, others, { name }));
   notify(`Changed ${what} from “${from}” to “${name}”. Undo takes that back.`, { topic: "class" });
