@@ -1,5 +1,6 @@
 """The fully labelled collections, their splits, and scoring a detector on them."""
 
+import argparse
 import hashlib
 import json
 import tempfile
@@ -87,3 +88,15 @@ def remembered(name, measure):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(measure()))
     return json.loads(path.read_text())
+
+
+def run_sections(description, *functions):
+    """Call the functions that the command line names, each with the names of the collections."""
+    sections = {each.__name__: each for each in functions}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("sections", nargs="+", choices=sections)
+    parser.add_argument("--collections", nargs="+", metavar="NAME", help="all by default")
+    options = parser.parse_args()
+    for section in options.sections:
+        sections[section](options.collections or collection_names())
+        print()

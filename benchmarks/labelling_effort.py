@@ -3,7 +3,6 @@
 The scripted user calls what the editor's server calls, with no browser.
 """
 
-import argparse
 import tempfile
 import time
 import warnings
@@ -20,7 +19,7 @@ from cliquekit.vision.labels.records import Box, LabelledImage, to_detections
 from cliquekit.vision.learning.stages import load_similar_finder
 
 from common import print_header, print_row
-from labelled_collections import Labelled, collection_names, remembered
+from labelled_collections import Labelled, remembered, run_sections
 
 ROUNDS = (0, 5, 10, 20, 40)  # Learn is pressed when so many images are done
 load_finder = cache(partial(load_similar_finder, "auto"))
@@ -108,16 +107,5 @@ def loop(names):
     print_actions("loop", names, measure_loop)
 
 
-def main():
-    sections = {each.__name__: each for each in (first, loop)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="+", choices=sections)
-    parser.add_argument("--collections", nargs="+", metavar="NAME", help="all by default")
-    options = parser.parse_args()
-    for section in options.sections:
-        sections[section](options.collections or collection_names())
-        print()
-
-
 if __name__ == "__main__":
-    main()
+    run_sections(__doc__, first, loop)

@@ -1,6 +1,5 @@
 """How well `learn` and `detect` do, and how long they take. Each section resumes."""
 
-import argparse
 import tempfile
 import warnings
 from functools import partial
@@ -13,7 +12,7 @@ from cliquekit.vision.datasets.metrics import ap50
 
 import photo_collections
 from common import print_header, print_row, timed
-from labelled_collections import Labelled, collection_names, remembered
+from labelled_collections import Labelled, collection_names, remembered, run_sections
 
 
 def accuracy(collection, found):
@@ -127,16 +126,5 @@ def cost(names):
         print_row(key, *(f"{figure:.2f}" for figure in figures))
 
 
-def main():
-    sections = {each.__name__: each for each in (five, cost, twenty, suggested, distilled, tuning)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="+", choices=sections)
-    parser.add_argument("--collections", nargs="+", metavar="NAME", help="all by default")
-    options = parser.parse_args()
-    for section in options.sections:
-        sections[section](options.collections or collection_names())
-        print()
-
-
 if __name__ == "__main__":
-    main()
+    run_sections(__doc__, five, cost, twenty, suggested, distilled, tuning)

@@ -1,9 +1,37 @@
 """Working the page in a browser, by mouse and keyboard."""
 
+import os
+import time
+from pathlib import Path
+
+import pytest
 from playwright.sync_api import expect
 
 MARKUP = "<img src=x onerror=alert(1)><!--<script>"
 PATIENCE = 300_000
+FIREFOX = os.environ.get("CLIQUEKIT_FIREFOX")  # the path of an ordinary one, to use it instead
+DOWNLOADS = Path(os.environ["CLIQUEKIT_CACHE_DIR"], f"downloads-{os.getpid()}")
+
+
+def skip_in_firefox(lacking):
+    return pytest.mark.skipif(bool(FIREFOX), reason=f"Playwright has no {lacking} in Firefox")
+
+
+def download(page, button):
+    """Press a button, and return the file that it downloads."""
+    if not FIREFOX:
+        with page.expect_download() as downloading:
+            page.get_by_role("button", name=button).click()
+        return downloading.value.path()
+    # Playwright hears nothing of an ordinary Firefox's downloads.
+    before, deadline = {*DOWNLOADS.iterdir()}, time.monotonic() + 30
+    page.get_by_role("button", name=button).click()
+    while time.monotonic() < deadline:
+        new = [*{*DOWNLOADS.iterdir()} - before]
+        if len(new) == 1 and new[0].suffix != ".part" and new[0].stat().st_size:
+            return new[0]
+        page.wait_for_timeout(100)
+    raise TimeoutError(f"{button} has downloaded nothing")
 
 
 def on_screen(page, x, y):

@@ -7,6 +7,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 
 from cliquekit import vision
 
+from pages import DOWNLOADS, FIREFOX
 from scenes import SquareRecipe, write_photos
 
 
@@ -32,8 +33,12 @@ def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        if firefox := os.environ.get("CLIQUEKIT_FIREFOX"):  # the path of an ordinary Firefox
-            yield playwright.firefox.launch(executable_path=firefox, channel="moz-firefox")
+        if FIREFOX:
+            DOWNLOADS.mkdir(exist_ok=True)
+            prefs = {"browser.download.folderList": 2, "browser.download.dir": str(DOWNLOADS)}
+            yield playwright.firefox.launch(
+                executable_path=FIREFOX, channel="moz-firefox", firefox_user_prefs=prefs
+            )
             return
         try:
             yield playwright.chromium.launch(

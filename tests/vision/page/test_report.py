@@ -1,5 +1,6 @@
 import copy
 import os
+import shutil
 
 import pytest
 from playwright.sync_api import expect
@@ -7,7 +8,7 @@ from playwright.sync_api import expect
 from cliquekit import vision
 from cliquekit.vision.media import finding
 
-from pages import MARKUP, click, drag, edit, present, press
+from pages import MARKUP, click, download, drag, edit, present, press
 from scenes import photo, slots, write_photos
 
 IN_A_FILE_NAME = MARKUP.replace("<", "&lt;").replace(">", "") if os.name == "nt" else MARKUP
@@ -30,12 +31,11 @@ def page(visit, discover, tmp_path):
     return visit((tmp_path / "out/report.html").as_uri())
 
 
-def download(page, tmp_path):
-    with page.expect_download() as downloading:
-        page.get_by_role("button", name="Download corrected result").click()
+def load_download(page, tmp_path):
+    file = download(page, "Download corrected result")
     # Far from the output folder, as a browser would save it.
-    downloading.value.save_as(tmp_path / "home/Downloads/result.json")
-    return vision.load(tmp_path / "home/Downloads/result.json")
+    (folder := tmp_path / "home/Downloads").mkdir(parents=True, exist_ok=True)
+    return vision.load(shutil.copy(file, folder / "result.json"))
 
 
 def test_shows_every_image_offline_with_the_least_certain_first(page):
@@ -57,7 +57,7 @@ def test_corrections_outlast_a_reload_and_reach_the_export(page, tmp_path):
     page.locator("#others").get_by_role("button", name="sky in").first.click()  # on the red square
     page.reload()
     expect(page.get_by_role("log")).to_contain_text("Restored 2 earlier edits")
-    corrected = download(page, tmp_path)
+    corrected = load_download(page, tmp_path)
     assert [slots(image, 0) for image in corrected.images] == [[], [], [2], [3], [4], []]
     sky = [slots(image, 1) for image in corrected.images]
     assert sky == [[1], [2, 1], [3], [4], [5], [0]]
@@ -73,7 +73,7 @@ def test_it_holds_no_path_of_this_machine_but_finds_the_photos(visit, discover, 
     assert not [part for part in (tmp_path.name, "ana/", "trip/") if part in text]
     edit(page := visit((tmp_path / out / "report.html").as_uri()), "0.png")
     page.wait_for_function("picture.lastChild.naturalWidth && picture.lastChild.src[0] == 'f'")
-    assert download(page, tmp_path).root == tmp_path.resolve() / "home/ana/trip/photos"
+    assert load_download(page, tmp_path).root == tmp_path.resolve() / "home/ana/trip/photos"
 
 
 def test_edits_outlast_a_rerun_with_more_photos(visit, discover, tmp_path):
@@ -83,11 +83,11 @@ def test_edits_outlast_a_rerun_with_more_photos(visit, discover, tmp_path):
     discover(write_photos(photos, [0])).save(tmp_path / "out")
     page.reload()
     expect(page.get_by_role("log")).to_contain_text("Restored 1 earlier edit")
-    corrected = download(page, tmp_path)
+    corrected = load_download(page, tmp_path)
     assert ("object", 50, 52, 60, 62) in present(corrected, 3)
     corrected.save(tmp_path / "out")
     page.reload()
-    assert download(page, tmp_path).images == corrected.images
+    assert load_download(page, tmp_path).images == corrected.images
     expect(page.get_by_role("log")).not_to_contain_text("Restored")
 
 
@@ -98,7 +98,7 @@ def test_two_tabs_add_up(page, visit, tmp_path):
         press(tab, "2")
         drag(tab, left, 52, left + 10, 62)
     expect(page.locator("#boxes rect.present")).to_have_count(3)
-    drawn = present(download(page, tmp_path), 5)[1:]
+    drawn = present(load_download(page, tmp_path), 5)[1:]
     assert drawn == [("sky", 50, 52, 60, 62), ("sky", 100, 52, 110, 62)]
 
 
@@ -108,7 +108,7 @@ def test_a_cut_spares_checked_boxes(page, tmp_path):
     press(page, "v", "g")
     page.get_by_label("Lowest score to keep").fill("0.4")
     press(page, "Enter")
-    corrected = download(page, tmp_path)
+    corrected = load_download(page, tmp_path)
     assert [slots(image, 0) for image in corrected.images] == [[0], [1], [2], [], [4], []]
 
 
@@ -127,6 +127,6 @@ def test_a_large_result_comes_in_pages_with_its_pictures_beside_it(visit, discov
     page.locator(".card").last.click()
     expect(page.locator("#stage")).to_be_focused()
     press(page, "w", "Delete")
-    corrected = download(page, photos.parent)
+    corrected = load_download(page, photos.parent)
     assert sum(not image.boxes[0].present for image in corrected.images) == 1
     assert len(corrected.images) == 1050

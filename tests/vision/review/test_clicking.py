@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from cliquekit import vision
 from cliquekit.vision.labels.records import Box
 
-from pages import add_class, click, drag, edit, on_screen, present, press, wait_for
+from pages import add_class, click, drag, edit, on_screen, present, press, skip_in_firefox, wait_for
 from scenes import SLOTS
 
 FIRST = ("tile", *SLOTS[0])
@@ -34,7 +34,7 @@ def test_picks_replace_each_other_and_the_picked_box_can_be_selected(page, saved
     page.get_by_label("Done", exact=True).check()
     press(page, "o")
     tiles = page.locator("#others button", has_text="replaces")
-    tiles.first.dblclick()
+    tiles.first.click()
     assert present(saved(page), 0) == [("tile", *SLOTS[1])]
     tiles.last.click()
     click(page, 56, 60)
@@ -43,11 +43,15 @@ def test_picks_replace_each_other_and_the_picked_box_can_be_selected(page, saved
     assert present(saved(page), 0) == [("tile", 12, 72, 44, 104)]
 
 
-def test_a_double_click_marks_one_image_done(page, saved):
+@skip_in_firefox("double click")
+def test_a_double_click_acts_once(page, saved):
     edit(page, "0.png")
     page.get_by_role("button", name="Done, and next").dblclick()
     press(page, "Space", "Enter")
     assert [image.path for image in saved(page) if image.done] == ["0.png"]
+    press(page, "o")
+    page.locator("#others button", has_text="replaces").first.dblclick()
+    assert present(saved(page), 1) == [("tile", *SLOTS[2])]
 
 
 def test_space_pans_after_a_click_on_a_button(page, saved):

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from cliquekit import vision
 from cliquekit.vision import masks
 
-from pages import MARKUP, add_class, click, drag, edit, on_screen, present, press
+from pages import FIREFOX, MARKUP, add_class, click, drag, edit, on_screen, present, press
 
 FIRST = ("tile", 8, 16, 40, 48)
 
@@ -144,7 +144,7 @@ def test_a_narrow_window_holds_all_and_every_control_has_a_name(page, view):
     expect(page.get_by_role("region", name=view)).to_be_visible()
     overflows = "[document.body, ...document.body.children].map(e => e.scrollWidth - e.clientWidth)"
     assert max(page.evaluate(overflows)) == 0
-    if page.context.browser.browser_type.name != "chromium":
+    if FIREFOX:
         pytest.skip("only Chromium lists the names that a screen reader gets")
     nodes = page.context.new_cdp_session(page).send("Accessibility.getFullAXTree")["nodes"]
     roles = {

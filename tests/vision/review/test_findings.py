@@ -9,7 +9,7 @@ from cliquekit._io.hashing import file_hash
 from cliquekit.vision.review.server import server_for
 from cliquekit.vision.review.tasks import Options
 
-from pages import MARKUP, drag, edit, present, press
+from pages import MARKUP, drag, edit, present, press, skip_in_firefox
 
 LEFT, RIGHT, MIDDLE = [0, 0, 50, 100], [50, 0, 100, 100], [40, 40, 60, 60]
 CAT, DOG = "0 .25 .5 .5 1\n", "1 .75 .5 .5 1\n"
@@ -95,6 +95,7 @@ def test_one_key_accepts_each_fix_and_the_export_has_them(page, saved, tmp_path)
     assert saved(page).images == before.images
 
 
+@skip_in_firefox("double click")
 def test_a_dismissal_changes_no_label_and_outlasts_a_reload(page, saved):
     before = saved(page)
     press(page, "]", "x")

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from cliquekit import vision
 
 from helpers import assert_clear_error, cliquekit
-from pages import add_class, click, drag, edit, present, press
+from pages import add_class, click, drag, edit, present, press, skip_in_firefox
 
 FIRST, DRAWN = ("tile", 8, 16, 40, 48), ("tile", 50, 52, 60, 62)
 
@@ -73,6 +73,7 @@ def test_a_tab_that_closes_at_once_loses_nothing(page, out):
     assert len(present(vision.load(out), 0)) == 2
 
 
+@skip_in_firefox("body of a request")
 def test_an_edit_whose_answer_was_lost_is_not_made_again(page, visit, saved):
     other = visit(page.url)
     edit(page, "0.png")

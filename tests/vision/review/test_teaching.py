@@ -9,7 +9,7 @@ from cliquekit.vision.labels.records import Box
 from cliquekit.vision.review import merging, tasks
 from cliquekit.vision.review.store import Store
 
-from pages import PATIENCE, add_class, drag, edit, present, press, wait_for
+from pages import PATIENCE, add_class, download, drag, edit, present, press, wait_for
 from scenes import SLOTS, learn_colours, on_squares, photo, slots
 
 
@@ -67,9 +67,7 @@ def test_from_bare_photos_to_a_detector_and_a_data_set(serve, visit, saved, tmp_
         f"suggested{next(n for n in found.suggested if n != 6)}.png"
     )
 
-    with page.expect_download() as downloading:
-        page.get_by_role("button", name="Save model").click()
-    assert vision.load_detector(downloading.value.path()).names == ["red", "blue"]
+    assert vision.load_detector(download(page, "Save model")).names == ["red", "blue"]
     page.get_by_role("button", name="Export").click()
     page.get_by_label("Only images that are done").check()
     press(page, "Enter")
@@ -155,9 +153,7 @@ def test_a_copied_result_has_its_model_and_its_warnings(serve, visit, out, tmp_p
     tasks.learn(found, out / "result-model.npz", tasks.Options("cpu", tmp_path / "cache"), receive)
     page = visit(serve(out, tmp_path / "copy"))
     expect(page.locator("#job-warnings")).to_contain_text("seen too rarely")
-    with page.expect_download() as downloading:
-        page.get_by_role("button", name="Save model").click()
-    assert vision.load_detector(downloading.value.path()).names == ["tile"]
+    assert vision.load_detector(download(page, "Save model")).names == ["tile"]
     (tmp_path / "copy/result-model.npz").unlink()
     expect(page.get_by_role("button", name="Save model")).to_be_disabled()
     expect(page.locator("#advice")).to_contain_text("Learn makes it again")

@@ -1,25 +1,25 @@
 /** Putting the page together, and what its views share: the header, undo, and the address. */
 
-import { changeBoxes, deleteBoxes } from "page/state/actions.js";
-import { Cut } from "page/views/cut.js";
-import { Offers } from "page/editor/offers.js";
-import { withStorage } from "page/state/outbox.js";
-import { Classes, moveToClass } from "page/views/classes.js";
 import { Clicks } from "page/editor/clicks.js";
-import { Crops } from "page/views/crops.js";
-import { byId, control, dialog, download } from "page/ui/dom.js";
 import { Editor } from "page/editor/editor.js";
-import { placeOf } from "page/state/edits.js";
 import { Findings } from "page/editor/findings.js";
-import { Grid } from "page/views/grid.js";
-import { listenToKeys } from "page/ui/keys.js";
-import { messageOf, showSaving } from "page/ui/notices.js";
-import { Queue } from "page/views/queue.js";
+import { Offers } from "page/editor/offers.js";
 import { openReport } from "page/report.js";
-import { RunnersUp } from "page/views/runners-up.js";
+import { Jobs } from "page/server/jobs.js";
 import { Server } from "page/server/server.js";
 import { Sync } from "page/server/sync.js";
-import { Jobs } from "page/server/jobs.js";
+import { changeBoxes, deleteBoxes } from "page/state/actions.js";
+import { placeOf } from "page/state/edits.js";
+import { withStorage } from "page/state/outbox.js";
+import { byId, control, dialog, download } from "page/ui/dom.js";
+import { listenToKeys } from "page/ui/keys.js";
+import { messageOf, showSaving } from "page/ui/notices.js";
+import { Classes, moveToClass } from "page/views/classes.js";
+import { Crops } from "page/views/crops.js";
+import { Cut } from "page/views/cut.js";
+import { Grid } from "page/views/grid.js";
+import { Queue } from "page/views/queue.js";
+import { RunnersUp } from "page/views/runners-up.js";
 
 /** @import { Store } from "page/state/store.js" */
 

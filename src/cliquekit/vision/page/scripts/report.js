@@ -1,10 +1,10 @@
 /** The page as report.html: its result is inside it, and the edits stay in the browser. */
 
-import { counted, html } from "page/ui/dom.js";
 import { placeOf } from "page/state/edits.js";
-import { notify, showSaving } from "page/ui/notices.js";
 import { Outbox, withStorage } from "page/state/outbox.js";
 import { Store } from "page/state/store.js";
+import { counted, html } from "page/ui/dom.js";
+import { notify, showSaving } from "page/ui/notices.js";
 
 const NO_ROOM =
   "This browser cannot keep your edits. Download the result before you close the tab.";

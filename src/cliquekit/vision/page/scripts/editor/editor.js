@@ -3,6 +3,7 @@
 import { Gestures } from "page/editor/gestures.js";
 import { Layers } from "page/editor/layers.js";
 import { drawOthers, listUnused } from "page/editor/others.js";
+import { Proposals } from "page/editor/proposals.js";
 import { drawStatus } from "page/editor/status.js";
 import { Viewport } from "page/editor/viewport.js";
 import {
@@ -13,11 +14,9 @@ import {
   markDone,
   pickBox,
 } from "page/state/actions.js";
-import { findBestCandidate } from "page/state/cuts.js";
 import { openClassesOf } from "page/state/edits.js";
 import { dragged, sidesOf, tidied } from "page/state/geometry.js";
-import { fillGap, findGap } from "page/state/tracks.js";
-import { byId, control, counted, html, isPressed, onFirstClick, setPressed } from "page/ui/dom.js";
+import { byId, control, html, isPressed, onFirstClick, setPressed } from "page/ui/dom.js";
 import { listFaintBoxes, stateOf, titleOf } from "page/ui/drawing.js";
 import { arrows } from "page/ui/keys.js";
 import { notify, withdrawNotice } from "page/ui/notices.js";
@@ -52,9 +51,8 @@ export class Editor extends EventTarget {
   selectionNumber = 0;
   /** @type {Proposal | undefined} What A would accept. */
   proposal;
-  /** The corners of the selected box, and of the last one drawn. They outlast its record. */
-  #corners = { selected: "", drawn: "" };
-  #isProposalDismissed = false;
+  /** The selected box's corners. They outlast an edit, which makes its record anew. */
+  #selectedCorners = "";
   /** @type {{ marked?: number[], suggested?: Box }} */
   #finding = {};
   #layers = new Layers(this.viewport);
@@ -63,6 +61,7 @@ export class Editor extends EventTarget {
   #pictures;
   #queue;
   #classes;
+  #proposals;
 
   /** @type {Shortcuts} */
   #shortcuts = {
@@ -101,6 +100,7 @@ export class Editor extends EventTarget {
     this.#pictures = pictures;
     this.#queue = queue;
     this.#classes = classes;
+    this.#proposals = new Proposals(store, this);
     const buttons = {
       previous: () => this.#turn(-1),
       next: () => this.#turn(1),
@@ -153,8 +153,7 @@ export class Editor extends EventTarget {
   open(place, selectedCorners = "") {
     this.leave();
     this.place = place;
-    this.#corners = { selected: selectedCorners, drawn: "" };
-    this.#isProposalDismissed = false;
+    this.#selectedCorners = selectedCorners;
     setPressed("hide-boxes", false); // or D would confirm boxes that nobody has seen
     try {
       history.replaceState(null, "", `#editor/${place}`);
@@ -188,11 +187,11 @@ export class Editor extends EventTarget {
     const [{ result }, { image, place }] = [this.#store, this];
     const isHidden = isPressed("hide-boxes");
     const present = image.boxes.filter((box) => box.present);
-    const wanted = present.filter((box) => !isHidden && `${box.xyxy}` === this.#corners.selected);
+    const wanted = present.filter((box) => !isHidden && `${box.xyxy}` === this.#selectedCorners);
     const chosen = wanted.find((box) => box === this.selected) ?? wanted[0];
     // If the detector relabels the image in mid-drag, the hand keeps its box.
     this.selected = chosen ?? (this.#gestures.isDragging ? this.selected : null);
-    this.proposal = isHidden ? undefined : this.#chooseProposal();
+    this.proposal = isHidden ? undefined : this.#proposals.choose();
     this.offeredBoxes = this.proposal?.hasSlider ? (this.offers?.boxes ?? []) : [];
     // While boxes are proposed, nothing else is dashed.
     const showsAbsent = !(isHidden || this.offeredBoxes.length || this.proposal?.boxes);
@@ -258,7 +257,7 @@ export class Editor extends EventTarget {
   select(box) {
     if (box !== this.selected) this.selectionNumber++;
     this.selected = box;
-    this.#corners.selected = `${box?.xyxy}`;
+    this.#selectedCorners = `${box?.xyxy}`;
     setPressed("hide-boxes", false);
     this.draw();
     if (box && isPressed("mask-tool")) this.clicks?.correctMask();
@@ -266,12 +265,8 @@ export class Editor extends EventTarget {
 
   /** @param {number[]} xyxy It is not selected, or choosing the next box's class would change it. */
   add(xyxy, name = this.className) {
-    const store = this.#store;
-    [this.#corners.drawn, this.#isProposalDismissed] = [`${xyxy}`, false];
-    store.edit(drawBox(store.result, this.place, xyxy, name));
-    const gap = this.#findGap();
-    if (gap?.isCertain) this.#fill(gap);
-    else this.offers?.search(name);
+    this.#store.edit(drawBox(this.#store.result, this.place, xyxy, name));
+    this.#proposals.followUp(xyxy, name);
   }
 
   /** @type {(box: Box, xyxy: number[], run?: string) => void} */
@@ -285,13 +280,13 @@ export class Editor extends EventTarget {
    * @type {(box: Box, xyxy: number[], edit: Edit, run?: string) => void}
    */
   editBox(box, xyxy, edit, run) {
-    if (`${box.xyxy}` === this.#corners.selected) this.#corners.selected = `${xyxy}`;
+    if (`${box.xyxy}` === this.#selectedCorners) this.#selectedCorners = `${xyxy}`;
     this.#store.edit(edit, run);
   }
 
   /** @param {Box} box */
   pick(box, adds = false) {
-    this.#corners.selected = `${box.xyxy}`;
+    this.#selectedCorners = `${box.xyxy}`;
     this.#store.edit(pickBox(this.#store.result, { place: this.place, box }, adds));
   }
 
@@ -310,50 +305,6 @@ export class Editor extends EventTarget {
     if (!(isOn && TOOLS.includes(id))) return this.draw();
     this.clicks?.prepare();
     this.select(this.selected);
-  }
-
-  /** @returns {Proposal | undefined} */
-  #chooseProposal() {
-    if (isPressed("mask-tool")) return this.clicks?.proposal;
-    const { result } = this.#store;
-    const dismiss = () => {
-      this.#isProposalDismissed = true;
-      this.draw();
-    };
-    // A finding has the keys that accept and dismiss.
-    const isOpen = !this.#isProposalDismissed && !this.image.findings?.length;
-    const gap = isOpen && this.#findGap();
-    if (gap) {
-      const { frame } = result.images[gap.to.place];
-      const fills = gap.between.length ? `, and fill ${counted(gap.between.length, "frame")}` : "";
-      const text = `Is it the object in the dashed box, from frame ${frame}? Accept to join the two as a track${fills}.`;
-      const boxes = [{ ...gap.to.box, present: false }];
-      return { text, boxes, accept: () => this.#fill(gap), dismiss };
-    }
-    const best = isOpen && !isPressed("show-others") && findBestCandidate(this.image);
-    if (!best) return this.offers?.proposal;
-    const text = `No box was kept here. The best candidate is the dashed “${result.names[best.object]}”, with a score of ${best.score.toFixed(2)}.`;
-    return { text, boxes: [best], accept: () => this.pick(best), dismiss };
-  }
-
-  /** Find the gap between the selected box, or else the last one drawn, and another frame's. */
-  #findGap() {
-    const isDrawn = (/** @type {Box} */ box) =>
-      box.present && `${box.xyxy}` === this.#corners.drawn;
-    const box = this.selected ?? this.image.boxes.find(isDrawn);
-    return box && findGap(this.#store.result, { place: this.place, box });
-  }
-
-  /** @param {Gap} gap */
-  #fill(gap) {
-    const edit = fillGap(this.#store.result, gap);
-    const { frame } = this.#store.result.images[gap.to.place];
-    this.#store.edit(edit);
-    const fills =
-      edit.length > 2 ? `, and filled ${counted(edit.length - 2, "frame")} between` : "";
-    notify(`Joined this box to that of frame ${frame}${fills}. Undo takes that back.`, {
-      topic: "track",
-    });
   }
 
   /** Delete the selected box, or else the one under the pointer. */
@@ -413,7 +364,7 @@ export class Editor extends EventTarget {
     const corners = [-1, -1, 1, 1].map((sign, n) => Math.round(middle[n % 2] + sign * half));
     const xyxy = tidied(corners, this.image);
     // It is not on its object yet, so it replaces no box, and is no example of anything.
-    this.#corners.selected = `${xyxy}`;
+    this.#selectedCorners = `${xyxy}`;
     this.#store.edit(addBoxes(this.#store.result, this.place, [xyxy], this.className));
   }
 

@@ -1,8 +1,8 @@
 /** Stepping through an audit's findings in the editor: accept the suggested fix, or dismiss it. */
 
-import { byId, control, counted, html, onFirstClick } from "page/ui/dom.js";
-import { describeFinding, judgeFinding, listOpenFindings, suggestedBox } from "page/state/fixes.js";
 import { boxStep } from "page/state/edits.js";
+import { describeFinding, judgeFinding, listOpenFindings, suggestedBox } from "page/state/fixes.js";
+import { byId, control, counted, html, onFirstClick } from "page/ui/dom.js";
 import { notify } from "page/ui/notices.js";
 
 /** @import { Editor } from "page/editor/editor.js" */

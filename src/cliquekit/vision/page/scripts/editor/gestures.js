@@ -1,7 +1,7 @@
 /** What the mouse, a pen or a finger does on the editor's stage. */
 
-import { byId, isPressed } from "page/ui/dom.js";
 import { areaOf, dragged, gripAt, tidied } from "page/state/geometry.js";
+import { byId, isPressed } from "page/ui/dom.js";
 
 /** @import { Editor } from "page/editor/editor.js" */
 /** @import { Viewport } from "page/editor/viewport.js" */

@@ -1,9 +1,9 @@
 /** The two drawings over the editor's picture: the boxes at rest, and what follows the pointer. */
 
-import { byId, svg } from "page/ui/dom.js";
-import { colourOf, outline, rectangle, scoreOf } from "page/ui/drawing.js";
 import { sidesOf } from "page/state/geometry.js";
 import { pathOf } from "page/state/masks.js";
+import { byId, svg } from "page/ui/dom.js";
+import { colourOf, outline, rectangle, scoreOf } from "page/ui/drawing.js";
 
 /** @import { Viewport } from "page/editor/viewport.js" */
 

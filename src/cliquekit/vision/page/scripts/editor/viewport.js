@@ -1,7 +1,7 @@
 /** The editor's picture, with zoom and pan. It fires "change". */
 
-import { byId, html } from "page/ui/dom.js";
 import { clamp, sidesOf } from "page/state/geometry.js";
+import { byId, html } from "page/ui/dom.js";
 
 const MAX_SCALE = 40;
 const MARGIN = 24; // on the screen, so that a drag can start outside the image

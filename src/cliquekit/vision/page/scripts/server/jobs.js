@@ -1,12 +1,12 @@
 /** The server's jobs: discovery, Learn and export, with their progress and what Learn measured. */
 
+import { Refusal } from "page/server/server.js";
+import { countExported } from "page/state/exporting.js";
 import { byId, control, counted, dialog, download } from "page/ui/dom.js";
 import { messageOf, notify, withdrawNotice } from "page/ui/notices.js";
-import { countExported } from "page/state/exporting.js";
 import { tidy } from "page/views/classes.js";
 import { findDiscovered } from "page/views/runners-up.js";
 import { drawScores } from "page/views/scores.js";
-import { Refusal } from "page/server/server.js";
 
 /** @import { Classes } from "page/views/classes.js" */
 /** @import { Server } from "page/server/server.js" */

@@ -5,13 +5,13 @@
  * quicker, the page fetches theirs, applies its own edits to that, and tries again.
  */
 
-import { byId, counted } from "page/ui/dom.js";
+import { Refusal } from "page/server/server.js";
 import { placeOf } from "page/state/edits.js";
+import { Outbox } from "page/state/outbox.js";
+import { Store } from "page/state/store.js";
+import { byId, counted } from "page/ui/dom.js";
 import { titleOf } from "page/ui/drawing.js";
 import { messageOf, notify, showSaving } from "page/ui/notices.js";
-import { Outbox } from "page/state/outbox.js";
-import { Refusal } from "page/server/server.js";
-import { Store } from "page/state/store.js";
 
 /** @import { Server } from "page/server/server.js" */
 

@@ -1,9 +1,9 @@
 /** How boxes and images look, in every view. */
 
 import { findBestCandidate, listUnderCut } from "page/state/cuts.js";
-import { control, html, svg } from "page/ui/dom.js";
 import { openClassesOf } from "page/state/edits.js";
 import { clamp, sidesOf } from "page/state/geometry.js";
+import { control, html, svg } from "page/ui/dom.js";
 import { loadWhenSeen } from "page/ui/loading.js";
 
 const FIRST_HUES = [135, 52, 190, 315, 25, 220, 85, 0, 275];

@@ -1,11 +1,11 @@
 /** The view of many images at once. */
 
 import { markDone } from "page/state/actions.js";
-import { byId, counted, html, refill, svg } from "page/ui/dom.js";
 import { findBestCandidate } from "page/state/cuts.js";
-import { countExported, isExported } from "page/state/exporting.js";
-import { listFaintBoxes, outline, stateOf, titleOf } from "page/ui/drawing.js";
 import { openClassesOf } from "page/state/edits.js";
+import { countExported, isExported } from "page/state/exporting.js";
+import { byId, counted, html, refill, svg } from "page/ui/dom.js";
+import { listFaintBoxes, outline, stateOf, titleOf } from "page/ui/drawing.js";
 import { arrowsIn } from "page/ui/keys.js";
 import { loadWhenSeen } from "page/ui/loading.js";
 import { Pager } from "page/views/pager.js";

@@ -1,7 +1,7 @@
 /** Showing a long list a page at a time. */
 
-import { html } from "page/ui/dom.js";
 import { clamp } from "page/state/geometry.js";
+import { html } from "page/ui/dom.js";
 
 export class Pager {
   page = 0;

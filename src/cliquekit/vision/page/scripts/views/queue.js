@@ -1,7 +1,7 @@
 /** Which images the filters let through, in which order, and which one to label next. */
 
-import { control, offer } from "page/ui/dom.js";
 import { openClassesOf } from "page/state/edits.js";
+import { control, offer } from "page/ui/dom.js";
 
 /** @import { Store } from "page/state/store.js" */
 
