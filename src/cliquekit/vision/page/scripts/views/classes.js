@@ -1,6 +1,7 @@
 /** The list of classes: choosing, adding, renaming, merging and removing. */
 
 import { changeBoxes } from "page/state/actions.js";
+import { countBoxes } from "page/state/counts.js";
 import { byId, control, counted, dialog, html, refill } from "page/ui/dom.js";
 import { colourOf } from "page/ui/drawing.js";
 import { notify } from "page/ui/notices.js";
@@ -67,10 +68,9 @@ export class Classes {
   }
 
   draw() {
-    const { names, images } = this.#store.result;
-    this.#counts = names.map(() => 0);
-    for (const { boxes } of images)
-      for (const box of boxes) this.#counts[box.object] += +box.present;
+    const { names } = this.#store.result;
+    const { kept } = countBoxes(this.#store.result);
+    this.#counts = names.map((_, number) => kept[number] ?? 0);
     refill(
       byId("classes"),
       names.map((name, number) => this.#row(name, number)),

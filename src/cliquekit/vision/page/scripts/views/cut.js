@@ -1,7 +1,7 @@
 /** The control that moves the cut of a class, or of all. */
 
 import { moveCuts } from "page/state/actions.js";
-import { followsCut } from "page/state/cuts.js";
+import { countBoxes } from "page/state/counts.js";
 import { byId, control, counted, offer } from "page/ui/dom.js";
 import { notify, withdrawNotice } from "page/ui/notices.js";
 
@@ -38,20 +38,14 @@ export class Cut {
   }
 
   draw() {
-    const { images, names, settings } = this.#store.result;
+    const { names, settings } = this.#store.result;
     offer(control("cut-class"), names, names.length > 1 ? "All classes" : undefined);
     const numbers = this.#names.map((name) => names.indexOf(name));
-    const isChosen = names.map((_, number) => numbers.includes(number));
-    let [nKept, nUnder, hasAny] = [0, 0, false];
-    for (const image of images) {
-      for (const box of image.boxes) {
-        hasAny ||= !box.checked;
-        if (!isChosen[box.object]) continue;
-        if (box.present) nKept++;
-        else nUnder += +followsCut(image, box);
-      }
-    }
-    byId("cut").hidden = !hasAny;
+    const { kept, underCut, nUnchecked } = countBoxes(this.#store.result);
+    const [nKept, nUnder] = [kept, underCut].map((counts) =>
+      numbers.reduce((sum, number) => sum + (counts[number] ?? 0), 0),
+    );
+    byId("cut").hidden = !nUnchecked;
     const cuts = [...new Set(numbers.map((number) => settings.cuts?.[number] ?? null))];
     const cut = cuts.length === 1 ? cuts[0] : null;
     if (document.activeElement !== this.#number) this.#number.value = `${cut ?? ""}`;
