@@ -24,6 +24,7 @@ def detect(
     fps: options.Fps = 1,
     export: options.Export = None,
     val: options.Val = 0.2,
+    pixel_size: options.PixelSize = None,
     device: options.Device = "auto",
     cache_dir: options.CacheDir = None,
     jobs: options.Cores = None,
@@ -51,4 +52,4 @@ def detect(
                 **where,
             )
 
-    results.write(run, out, export, val)
+    results.write(run, out, export, val, pixel_size)

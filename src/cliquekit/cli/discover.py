@@ -87,6 +87,7 @@ def discover(
     fps: options.Fps = 1,
     export: options.Export = None,
     val: options.Val = 0.2,
+    pixel_size: options.PixelSize = None,
     device: options.Device = "auto",
     cache_dir: options.CacheDir = None,
     jobs: options.Cores = None,
@@ -122,4 +123,4 @@ def discover(
                 **where,
             )
 
-    results.write(run, out, export, val)
+    results.write(run, out, export, val, pixel_size)

@@ -35,6 +35,7 @@ def export(
             help="Include the images that are known to have no box.",
         ),
     ] = True,
+    pixel_size: options.PixelSize = None,
 ) -> None:
     """Write a result or a data set in some formats, with its images; or a detector as ONNX."""
     from cliquekit import vision
@@ -56,5 +57,7 @@ def export(
     if taken := next((f for f in folders if result.resolve().is_relative_to(f.resolve())), None):
         raise InputError(f"{taken} holds the data set itself. Export to another folder")
     found = vision.load(result, images)
-    n_exported = found.export(out, formats, val=val, min_score=min_score, backgrounds=backgrounds)
+    n_exported = found.export(
+        out, formats, val=val, min_score=min_score, backgrounds=backgrounds, pixel_size=pixel_size
+    )
     print(f"Exported {n_exported} of {len(found.images)} images to {out}")

@@ -9,7 +9,7 @@ import typer
 from cliquekit._io.errors import InputError
 
 DATASET = "A result, a data.yaml, or COCO, VOC, YOLO, CVAT or labelme files."
-FORMATS = "coco,voc,yolo,cvat,labelme,csv,mot,preview"
+FORMATS = "coco,voc,yolo,cvat,labelme,csv,mot,preview,counts,geojson"
 _TABLES = "Tables: each overrules a guess"
 
 Separator = Annotated[
@@ -52,6 +52,10 @@ Cores = Annotated[
 Export = Annotated[
     str | None,
     typer.Option(metavar="FORMATS", help=f"Any of {FORMATS}, into OUT."),
+]
+PixelSize = Annotated[
+    str | None,
+    typer.Option(metavar="LENGTH", help='Such as "0.25 um", for sizes in counts and geojson.'),
 ]
 Photos = Annotated[
     list[Path] | None,

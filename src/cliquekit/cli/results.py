@@ -12,26 +12,37 @@ if TYPE_CHECKING:
     from cliquekit.vision import Discovery
 
 
-def write(run: Callable[[], "Discovery"], out: Path, export: str | None, val: float) -> None:
+def write(
+    run: Callable[[], "Discovery"],
+    out: Path,
+    export: str | None,
+    val: float,
+    pixel_size: str | None,
+) -> None:
     from cliquekit.vision.datasets.export import check_formats
+    from cliquekit.vision.datasets.measuring import parse_pixel_size
     from cliquekit.vision.runs import DiscoveryInterrupted
 
     options.check_writable(out)
     formats = check_formats(out, export) if export else []
+    if pixel_size is not None:
+        parse_pixel_size(pixel_size)  # so that a slip is refused before the work
     try:
         found = run()
     except DiscoveryInterrupted as interruption:
-        _save(interruption.result, out)
+        _save(interruption.result, out, pixel_size)
         raise typer.Exit(terminal.INTERRUPTED) from None
-    _save(found, out)
+    _save(found, out, pixel_size)
     if formats:
         found.export(out, formats, val=val)
         print(f"Export: {', '.join(str(out / each) for each in formats)}")
 
 
-def _save(found: "Discovery", out: Path) -> None:
+def _save(found: "Discovery", out: Path, pixel_size: str | None) -> None:
     from cliquekit.vision.labels.records import summarise_classes
 
+    if pixel_size:
+        found.settings["pixel_size"] = pixel_size
     found.save(out)
     for line in summarise_classes(found):
         print(line)

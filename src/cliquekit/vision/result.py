@@ -134,6 +134,7 @@ class Discovery(Labels):
         val: float = 0.2,
         min_score: float = 0,
         backgrounds: bool = True,
+        pixel_size: str | None = None,
     ) -> int:
         """Write a data set for training a detector, images included.
 
@@ -147,13 +148,17 @@ class Discovery(Labels):
             Gets a folder for each format, named like it.
         formats : str or iterable of str
             Any of "coco", "voc", "yolo", "cvat", "labelme" and "csv", in a list or with commas.
-            Also "mot", for tracks as MOTChallenge files, and "preview", for the boxes drawn in.
+            Also "mot", for tracks as MOTChallenge files, and "preview", for the boxes drawn in;
+            "counts", for tables of counts and sizes, and "geojson", for map layers.
         val : float, default 0.2
             The share of images to set aside for validation, among those that have no split yet.
         min_score : float, default 0
             Also leave out the boxes that score less, unless a person has checked them.
         backgrounds : bool, default True
             Include the images that are `done` and have no box.
+        pixel_size : str, optional
+            For sizes in real units, such as "0.25 um". By default that in `settings`, or else each
+            image's georeference.
 
         Returns
         -------
@@ -167,7 +172,9 @@ class Discovery(Labels):
         6
         """
         folder = Path(folder).expanduser()
-        return export(self, folder, formats, val, min_score, backgrounds=backgrounds)
+        return export(
+            self, folder, formats, val, min_score, backgrounds=backgrounds, pixel_size=pixel_size
+        )
 
     def plot(self, *, max_images: int = 12) -> Any:
         """Show images from all over the collection, with their boxes. It needs the extra `plot`.

@@ -143,7 +143,7 @@ class Run:
         lasting = {
             "masks": masks or earlier.get("masks") or has_masks,
             "track": track or earlier.get("track") or has_tracks,
-            **{key: earlier.get(key) for key in ("tiles", "cuts", "rounds")},
+            **{key: earlier.get(key) for key in ("tiles", "cuts", "rounds", "pixel_size")},
         }
         return cast(Settings, {key: value for key, value in lasting.items() if value})
 

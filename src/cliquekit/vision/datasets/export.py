@@ -1,4 +1,4 @@
-"""Writing a result as data sets that trainers load as they are."""
+"""Writing a result as data sets that trainers load as they are, or as counts and map layers."""
 
 import warnings
 from collections.abc import Iterable
@@ -8,7 +8,20 @@ from pathlib import Path
 from cliquekit._io.arguments import check_choice
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
-from cliquekit.vision.datasets import coco, csv, cvat, destination, labelme, mot, preview, voc, yolo
+from cliquekit.vision.datasets import (
+    coco,
+    counts,
+    csv,
+    cvat,
+    destination,
+    geojson,
+    labelme,
+    measuring,
+    mot,
+    preview,
+    voc,
+    yolo,
+)
 from cliquekit.vision.datasets.losses import warn_of_losses
 from cliquekit.vision.datasets.staging import stage_images
 from cliquekit.vision.labels.ownership import is_complete, mark_checked
@@ -23,6 +36,7 @@ _DATA_SETS = {
     "labelme": labelme.write,
     "csv": csv.write,
 }
+_MEASURES = {"counts": counts.write, "geojson": geojson.write}
 
 
 def check_formats(folder: Path, formats: str | Iterable[str]) -> list[str]:
@@ -30,7 +44,7 @@ def check_formats(folder: Path, formats: str | Iterable[str]) -> list[str]:
     words = formats.split(",") if isinstance(formats, str) else formats
     chosen = list(dict.fromkeys(word.strip().lower() for word in words))
     for name in chosen:
-        check_choice("an export format", name, [*_DATA_SETS, "mot", "preview"])
+        check_choice("an export format", name, [*_DATA_SETS, "mot", "preview", *_MEASURES])
         destination.check(folder / name)
     return chosen
 
@@ -43,8 +57,11 @@ def export(
     min_score: float,
     *,
     backgrounds: bool,
+    pixel_size: str | None,
 ) -> int:
     chosen = check_formats(folder, formats)
+    pixel_size = labels.settings.get("pixel_size") if pixel_size is None else pixel_size
+    pixel = None if pixel_size is None else measuring.parse_pixel_size(pixel_size)
     if not 0 <= val < 1:
         raise InputError(f"val is a share of the images, from 0 to under 1, not {val!r}")
     if not 0 <= min_score <= 1:
@@ -60,10 +77,14 @@ def export(
     labels.images = [_drop_unsure(image, min_score) for image in labels.images]
     n_exported, content = len(labels.images), {}
     with destination.scratch_in(folder) as scratch:
+        if measures := [name for name in chosen if name in _MEASURES]:
+            kept = _keep_present(labels)
+            georeferences, n_exported = measuring.read_georeferences(kept), len(kept.images)
+            content = {name: _MEASURES[name](kept, georeferences, pixel) for name in measures}
         if data_sets := [name for name in chosen if name in _DATA_SETS]:
             images = _choose_images(labels, backgrounds=backgrounds)
             dataset = stage_images(labels, images, scratch / "images", val)
-            content = {name: _DATA_SETS[name](dataset) for name in data_sets}
+            content |= {name: _DATA_SETS[name](dataset) for name in data_sets}
             n_exported = len(dataset.images)
             for name in data_sets:
                 warn_of_losses(dataset, name)
@@ -97,6 +118,16 @@ def _drop_unsure(image: LabelledImage, min_score: float) -> LabelledImage:
         return replace(image, boxes=[], left_out=True)
     boxes = mark_checked(image).boxes
     return replace(image, boxes=[box for box in boxes if box.checked or box.score >= min_score])
+
+
+def _keep_present(labels: Labels) -> Labels:
+    """Keep every image that is not left out, with its present boxes."""
+    images = [
+        replace(image, boxes=[box for box in image.boxes if box.present])
+        for image in labels.images
+        if not image.left_out
+    ]
+    return replace(labels, images=images)
 
 
 def _choose_images(labels: Labels, *, backgrounds: bool) -> list[LabelledImage]:

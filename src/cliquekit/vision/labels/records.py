@@ -188,6 +188,7 @@ class Settings(TypedDict, total=False):
     seed: int
     masks: bool
     track: bool
+    pixel_size: str  # such as "0.25 um", for the exports that measure
     tiles: bool  # the object is tiny, so new images are searched in tiles too
     cuts: list[float | None]  # for each class: the latest detector's, or a person's since
     discovered_id: int  # of the class that the editor's Discover looked for, and the runners-up

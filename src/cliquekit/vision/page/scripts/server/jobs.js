@@ -97,6 +97,7 @@ export class Jobs {
     const choices = readExportForm();
     const { nImages, nBoxes } = countExported(result, choices);
     const hasMask = result.images.some(({ boxes }) => boxes.some((box) => box.present && box.mask));
+    byId("export-empty").hidden = !["counts", "geojson"].some((f) => choices.formats.includes(f));
     byId("export-polygons").hidden = !(hasMask && choices.formats.includes("yolo"));
     byId("export-size").textContent =
       `It has ${nImages.toLocaleString("en")} of ${counted(result.images.length, "image")}, with ${counted(nBoxes, "box")}: those that are drawn solid. The filters do not change that.`;

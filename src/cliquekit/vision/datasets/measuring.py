@@ -1,0 +1,123 @@
+"""An object's outline and size, in pixels or in real units."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from cliquekit._io.errors import InputError
+from cliquekit._io.tables.table import listed
+from cliquekit.vision import masks
+from cliquekit.vision.arrays import Floats
+from cliquekit.vision.datasets.writing import list_polygons
+from cliquekit.vision.labels import shapes
+from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image
+from cliquekit.vision.media import finding
+from cliquekit.vision.media.georeference import Georeference, read_georeference
+
+_UNITS = ("nm", "um", "mm", "cm", "m", "km", "in", "ft")
+_MICROMETRE = r"[\u00b5\u03bc]m|microns?"
+_EDGE_PIXELS = 1
+
+
+class PixelSize(NamedTuple):
+    side: float
+    unit: str
+
+
+class Measures(NamedTuple):
+    """Of one object. The area is in the square of the unit."""
+
+    width: float
+    height: float
+    area: float
+    unit: str
+    area_of: str  # "mask", "polygon" or "box"
+    touches_edge: bool
+
+
+def parse_pixel_size(text: str) -> PixelSize:
+    """Read a length such as "0.25 um"."""
+    tidy = re.sub(_MICROMETRE, "um", str(text).strip().lower())
+    number = r"(\d+\.?\d*|\.\d+|0,\d+|\d+,\d\d?)(e[-+]?\d+)?"  # 1,000 might mean one or a thousand
+    if found := re.fullmatch(rf"({number})\s*({'|'.join(_UNITS)})(\s*/\s*(px|pixel))?", tidy):
+        side = float(found[1].replace(",", "."))
+        if 0 < side < float("inf"):
+            return PixelSize(side, found[4])
+    raise InputError(
+        f'the pixel size must be a positive number and a unit, such as "0.25 um", not {text!r}. '
+        f"The units are {', '.join(_UNITS)}"
+    )
+
+
+def read_georeferences(labels: Labels) -> list[Georeference | None]:
+    """Read each image's georeference. Warn of photos that have gone, which may have had one."""
+    paths, read = (
+        [locate_image(labels, image).path for image in labels.images],
+        cache(read_georeference),
+    )
+    if gone := [path for path in paths if path and finding.is_photo(path) and not path.is_file()]:
+        warnings.warn(
+            f"cannot look for a georeference in photos that have gone: {listed([*map(str, gone)])}. "
+            "If they have moved, give --images",
+            stacklevel=4,
+        )
+    return [read(path) if path and path.is_file() else None for path in paths]
+
+
+def list_centres(boxes: Sequence[Box]) -> Floats:
+    return np.asarray(np.reshape([box.xyxy for box in boxes], (-1, 2, 2)).mean(axis=1))
+
+
+def measure_objects(
+    image: LabelledImage, georeference: Georeference | None, pixel_size: PixelSize | None
+) -> list[Measures]:
+    """Measure each of an image's boxes. A pixel size that the user gave overrules the file's."""
+    side, unit = pixel_size or (1, "px")
+    pixels = np.tile([side, side, side**2], (len(image.boxes), 1))
+    if georeference and image.boxes and not pixel_size:
+        pixels, unit = georeference.measure_pixels(list_centres(image.boxes)), "m"
+    measures = []
+    for box, pixel in zip(image.boxes, pixels, strict=True):
+        (left, top, right, bottom), (area, area_of) = box.xyxy, _count_pixels(box)
+        sizes = (right - left, bottom - top, area) * pixel
+        width, height, area = (float(f"{each:.7g}") for each in sizes)
+        margin = min(left, top, image.width - right, image.height - bottom)
+        measures.append(Measures(width, height, area, unit, area_of, margin <= _EDGE_PIXELS))
+    return measures
+
+
+def outline_object(box: Box) -> list[list[Floats]]:
+    """List an object's polygons in pixels, each as its closed outer ring and then its holes."""
+    from rasterio import Affine, features
+
+    if box.mask:
+        left, top = (max(int(at) - 1, 0) for at in box.xyxy[:2])
+        right, bottom = (int(at) + 2 for at in box.xyxy[2:])
+        part = masks.decoded(box.mask)[top:bottom, left:right]
+        if part.any():
+            pieces = features.shapes(part.astype(np.uint8), part, 4, Affine.translation(left, top))
+            return [[*map(np.array, piece["coordinates"])] for piece, _ in pieces]
+    polygons = _list_drawn_polygons(box) or [shapes.list_corners(box.xyxy)]
+    return [[np.reshape([*each, *each[:2]], (-1, 2))] for each in polygons]
+
+
+def measure_ring(ring: Floats) -> float:
+    """Return a closed ring's area, which is positive if it runs anticlockwise with y upwards."""
+    xs, ys = (ring - ring[0]).T
+    return float(xs[:-1] @ ys[1:] - xs[1:] @ ys[:-1]) / 2
+
+
+def _list_drawn_polygons(box: Box) -> list[shapes.Polygon]:
+    """List the polygons that a data set gave the box, as they are after any edit of it."""
+    return list_polygons(Box(box.object, box.xyxy, shape=shapes.follow_box(box.shape, box.xyxy)))
+
+
+def _count_pixels(box: Box) -> tuple[float, str]:
+    if box.mask:
+        return masks.area_of(box.mask), "mask"
+    area = sum(abs(measure_ring(ring)) for [ring] in outline_object(box))
+    return area, "polygon" if _list_drawn_polygons(box) else "box"

@@ -1,0 +1,95 @@
+"""Where on Earth an image's pixels lie, and how large they are there.
+
+rasterio is imported on use, since loading GDAL would slow the start of every command.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from warnings import catch_warnings
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cliquekit._io.errors import needing_extra
+from cliquekit.vision.arrays import Floats
+
+# Left to choose, GDAL would also open files that only point to others, on any host.
+_DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+_LONGITUDE_LATITUDE, _EARTH_CENTRED = "OGC:CRS84", "EPSG:4978"
+_TRUE_SCALE = 0.01  # a map that is off by less, as UTM is, gives its own lengths, as in a GIS
+_N_DECIMALS = 10  # of a degree: 0.01 mm
+
+
+@dataclass(frozen=True)
+class Georeference:
+    """Points are rows of x and y, in pixels from the image's top left corner."""
+
+    crs: Any
+    transform: Any  # from pixels to the map
+
+    def locate_points(self, points: ArrayLike) -> Floats:
+        """Return each point's longitude and latitude."""
+        from rasterio import warp
+
+        located = warp.transform(self.crs, _LONGITUDE_LATITUDE, *self._to_map(points).T)
+        return np.transpose(located).round(_N_DECIMALS)
+
+    def locate_polygons(self, polygons: list[list[Floats]]) -> list[list[Floats]]:
+        """Convert polygons, each a list of rings, to degrees. The 180th meridian splits one."""
+        from rasterio import warp
+
+        on_map = [[self._to_map(ring).tolist() for ring in rings] for rings in polygons]
+        geometry = {"type": "MultiPolygon", "coordinates": on_map}
+        located = warp.transform_geom(
+            self.crs, _LONGITUDE_LATITUDE, geometry, precision=_N_DECIMALS
+        )
+        parts = (
+            located["coordinates"]
+            if located["type"] == "MultiPolygon"
+            else [located["coordinates"]]
+        )
+        return [[*map(np.array, rings)] for rings in parts]
+
+    def measure_pixels(self, points: ArrayLike) -> Floats:
+        """Return the width, height and area of the pixel at each point, in metres on the ground."""
+        from rasterio import warp
+
+        corners = np.reshape(points, (-1, 1, 2)) + np.array([(0, 0), (1, 0), (0, 1)])
+        xs, ys = self._to_map(corners).T
+        on_ground = _measure_corners(warp.transform(self.crs, _EARTH_CENTRED, xs, ys, 0 * xs))
+        if not self.crs.is_projected:
+            return on_ground
+        on_map = _measure_corners(self.crs.linear_units_factor[1] * np.array([xs, ys, 0 * xs]))
+        is_true = np.isclose(on_map, on_ground, rtol=_TRUE_SCALE, atol=0)[:, :2]
+        return np.where(is_true.all(axis=1, keepdims=True), on_map, on_ground)
+
+    def _to_map(self, points: ArrayLike) -> Floats:
+        matrix = np.reshape(self.transform[:6], (2, 3))
+        return np.asarray(np.reshape(points, (-1, 2)) @ matrix[:, :2].T + matrix[:, 2])
+
+
+def read_georeference(path: Path) -> Georeference | None:
+    """Read a GeoTIFF's tags, or a world file with its .aux.xml. Return None if there is none."""
+    with needing_extra("vision"):
+        import rasterio
+    if driver := _DRIVERS.get(path.suffix.lower()):
+        with (
+            suppress(
+                rasterio.errors.RasterioIOError
+            ),  # such as a file of another format than its name says
+            catch_warnings(action="ignore"),
+            rasterio.open(path.absolute(), driver=driver) as file,
+        ):
+            is_on_earth = file.crs and (file.crs.is_projected or file.crs.is_geographic)
+            if is_on_earth and not file.transform.is_identity:
+                return Georeference(file.crs, file.transform)
+    return None
+
+
+def _measure_corners(coordinates: ArrayLike) -> Floats:
+    """Measure pixels from the x, y and z of three corners each: the top two, and the lower left."""
+    corners = np.transpose(coordinates).reshape(-1, 3, 3)
+    across, down = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+    return np.asarray(np.linalg.norm([across, down, np.cross(across, down)], axis=2).T)
