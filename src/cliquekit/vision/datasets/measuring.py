@@ -61,8 +61,8 @@ def read_georeferences(labels: Labels) -> list[Georeference | None]:
     )
     if gone := [path for path in paths if path and finding.is_photo(path) and not path.is_file()]:
         warnings.warn(
-            f"cannot look for a georeference in photos that have gone: {listed([*map(str, gone)])}. "
-            "If they have moved, give --images",
+            "cannot look for a georeference in photos that have gone: "
+            f"{listed([*map(str, gone)])}. If they have moved, give --images",
             stacklevel=4,
         )
     return [read(path) if path and path.is_file() else None for path in paths]
