@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from playwright.sync_api import sync_playwright
 from cliquekit.vision import Discovery
 from cliquekit.vision.labels.ownership import hash_labels
 from cliquekit.vision.labels.records import Box, LabelledImage
+from cliquekit.vision.review.store import Store
 
 from common import print_header, print_row, timed
 
@@ -65,7 +67,7 @@ def next_image(page):
 
 
 def dragged_frames(page, x, y):
-    page.mouse.move(x, y)
+    page.mouse.click(x, y)  # a drag moves only a box that is selected
     page.mouse.down()
     page.evaluate(WATCH_FRAMES)
     page.mouse.move(x + 300, y + 100, steps=N_MOVES)
@@ -78,13 +80,21 @@ def time_saves(page):
     """Nudge the selected box. The server answers a save once the edit is on disk."""
 
     def edit():
-        with page.expect_response("**/save?*") as saving:
+        with page.expect_response("**/save?*"):
             page.keyboard.press("ArrowLeft")
-        return saving.value.request
 
-    tries = [(time.sleep(0.5), timed(edit))[1] for _ in range(N_TRIES)]
-    answers = [request.timing["responseStart"] / 1000 for request, _ in tries]
-    return {"From a key to the disk": [each for _, each in tries], "A save's request": answers}
+    return [(time.sleep(0.5), timed(edit)[1])[1] for _ in range(N_TRIES)]
+
+
+def time_commits(folder):
+    """Time the server's part of a save alone, beside writing the whole result."""
+    store, commits = Store(folder / "result.json"), []
+    for place in range(1, N_TRIES + 1):
+        image = store.labels.images[place]
+        commits.append(timed(store.commit, {place: replace(image, boxes=image.boxes[1:])})[1])
+    store.close()
+    rewrites = [timed(partial(store.commit, {}, warnings=[]))[1] for _ in range(N_TRIES)]
+    return {"A save, in the server": commits, "Writing the whole result": rewrites}
 
 
 def measured(page, address, is_served=False):
@@ -101,7 +111,7 @@ def measured(page, address, is_served=False):
     middle = stage["x"] + stage["width"] / 2, stage["y"] + stage["height"] / 2
     times["A frame of a drag"] = dragged_frames(page, *middle)
     if is_served:
-        times |= time_saves(page)
+        times["From a key to the disk"] = time_saves(page)
     return times | {"The next image": next_image(page)}
 
 
@@ -123,13 +133,15 @@ def measure_all(folder, new_page):
             page.close()
         finally:
             server.terminate()
-    return {"Start the server": [seconds]} | served, report, bare
+    return {"Start the server": [seconds]} | served | time_commits(folder), report, bare
 
 
 def as_cell(seconds):
     if seconds is None:
         return ""
-    median, slow = (f"{1000 * each:,.0f}" for each in np.quantile(seconds, [0.5, 0.95]))
+    median, slow = (
+        f"{1000 * each:,.{int(each < 0.01)}f}" for each in np.quantile(seconds, [0.5, 0.95])
+    )
     return median if len(seconds) == 1 else f"{median} ({slow})"
 
 
