@@ -71,16 +71,16 @@ def _fit_detector(
     labels: Labels, model_path: Path, options: Options, send: Send
 ) -> tuple[Model, list[str]]:
     """Learn a detector and save it. Return it, with the warnings that learning gave."""
-    with warnings.catch_warnings(record=True) as caught:
-        try:
+    try:
+        with warnings.catch_warnings(record=True) as caught:
             learning.learn(
                 Discovery(**vars(labels)),
                 callback=lambda *counts: send(Progress("Studying the labelled images", *counts)),
                 **options._asdict(),
             ).save(model_path)
-        finally:
-            for each in caught:
-                send(Warning(each.message))
+    finally:  # they may also explain a failure
+        for each in caught:
+            warnings.warn(each.message, stacklevel=1)
     return read_model(model_path), [str(each.message) for each in caught]
 
 
