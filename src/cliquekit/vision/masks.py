@@ -4,6 +4,7 @@ from typing import Any, TypedDict
 
 import contourpy
 import numpy as np
+from PIL import Image
 from pycocotools import mask as coco
 
 from cliquekit.vision.arrays import Bools, Floats
@@ -25,6 +26,11 @@ def encoded(mask: Bools) -> RunLengths:
 def decoded(mask: RunLengths) -> Bools:
     runs = list_runs(mask["counts"])
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(mask["size"], order="F")
+
+
+def scale_pixels(pixels: Bools, size: tuple[int, int]) -> Bools:
+    """Stretch a decoded mask to another width and height."""
+    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.NEAREST))
 
 
 def resize_canvas(mask: RunLengths, size: tuple[int, int]) -> RunLengths | None:

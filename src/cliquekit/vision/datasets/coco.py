@@ -284,5 +284,4 @@ def _encode_box(box: Box, class_id: int, dataset: Labels) -> dict[str, Any]:
 def _measure_area(xyxy: Sequence[float], polygons: list[shapes.Polygon]) -> float:
     if not polygons:
         return tidy_number((xyxy[2] - xyxy[0]) * (xyxy[3] - xyxy[1]))
-    corners = [np.reshape(polygon, (-1, 2)).T for polygon in polygons]
-    return tidy_number(sum(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2 for x, y in corners))
+    return tidy_number(sum(abs(shapes.measure_polygon(each)) for each in polygons))

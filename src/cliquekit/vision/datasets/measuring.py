@@ -55,10 +55,8 @@ def parse_pixel_size(text: str) -> PixelSize:
 
 def read_georeferences(labels: Labels) -> list[Georeference | None]:
     """Read each image's georeference. Warn of photos that have gone, which may have had one."""
-    paths, read = (
-        [locate_image(labels, image).path for image in labels.images],
-        cache(read_georeference),
-    )
+    paths = [locate_image(labels, image).path for image in labels.images]
+    read = cache(read_georeference)  # the pages of a stack share a file
     if gone := [path for path in paths if path and finding.is_photo(path) and not path.is_file()]:
         warnings.warn(
             "cannot look for a georeference in photos that have gone: "
@@ -107,8 +105,7 @@ def outline_object(box: Box) -> list[list[Floats]]:
 
 def measure_ring(ring: Floats) -> float:
     """Return a closed ring's area, which is positive if it runs anticlockwise with y upwards."""
-    xs, ys = (ring - ring[0]).T
-    return float(xs[:-1] @ ys[1:] - xs[1:] @ ys[:-1]) / 2
+    return shapes.measure_polygon(ring.ravel().tolist())
 
 
 def _list_drawn_polygons(box: Box) -> list[shapes.Polygon]:

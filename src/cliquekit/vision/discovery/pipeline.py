@@ -152,9 +152,8 @@ def discover(
     # 2. List the images, beside those of the kept result, and the objects that are asked for.
     run = runs.Run(images, kept, fps, Extractor(recipe.stages, Cache(cache_dir), resources))
     settings |= run.inherit_settings(masks=masks, track=track)
-    settings.pop(
-        "cuts", None
-    )  # the new boxes do not follow them, and the kept images have their own
+    # Discovery's new boxes follow no cut. The kept images still have their own.
+    settings.pop("cuts", None)
     queries = queries_for(n_objects, name, examples, hint, run.kept.names, common_folder(run.given))
     if runner_up and (len(queries) > 1 or kept is not None or examples):
         raise InputError("there are runners-up only for one object, with no example or kept result")

@@ -82,11 +82,12 @@ class Extractor:
                 fault, is_lasting = str(error), error.__cause__ is None
             if is_chosen and is_lasting:
                 self.cache.put(key, {"is_chosen": np.array(is_chosen), "fault": np.array(fault)})
-        numbers, self.frame_counts[content] = np.flatnonzero(is_chosen).tolist(), len(is_chosen)
+        self.frame_counts[content] = len(is_chosen)
+        numbers = [number for number, chosen in enumerate(is_chosen) if chosen]
         if fault:
             rest = ". Its other frames are used" if numbers else ""
             self.skip(ImageRef(path), UnreadableError(fault + rest), partly=bool(numbers))
-        return [*numbers]
+        return numbers
 
     def hash_pixels(self, ref: ImageRef) -> PixelHash:
         """Hash what an image's file shows. Return "" if that file has gone or changed."""

@@ -6,7 +6,6 @@ from copy import copy
 from dataclasses import replace
 
 import numpy as np
-from PIL import Image
 
 from cliquekit.vision import masks
 from cliquekit.vision.labels.records import Box, LabelledImage
@@ -42,7 +41,7 @@ def move_boxes(image: LabelledImage, size: tuple[int, int], orientation: int = 1
     def move_mask(mask: RunLengths) -> RunLengths | None:
         pixels = masks.decoded(mask).transpose(axes)
         pixels = np.flip(pixels, tuple(1 - n for n in (0, 1) if orientation in _FLIPS[n]))
-        pixels = np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.NEAREST))
+        pixels = masks.scale_pixels(pixels, size)
         return masks.encoded(pixels) if pixels.any() else None
 
     moved = replace(image, width=size[0], height=size[1], findings=[*map(copy, image.findings)])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, TypedDict
 
 Polygon = list[float]
@@ -79,6 +80,13 @@ def join_polygons(polygons: Sequence[Polygon]) -> Polygon:
     """Make one polygon of several, with lines of no width between them."""
     first, *others = polygons
     return first + [at for each in others for at in (*first[:2], *each, *each[:2])]
+
+
+def measure_polygon(polygon: Sequence[float]) -> float:
+    """Return a polygon's area, which is positive if it runs anticlockwise with y upwards."""
+    # From its first corner, or a small polygon in degrees would be lost in rounding.
+    points = [(x - polygon[0], y - polygon[1]) for x, y in list_points(polygon)]
+    return sum(x1 * y2 - x2 * y1 for (x1, y1), (x2, y2) in pairwise(points)) / 2
 
 
 def is_rectangle(polygon: Polygon) -> bool:

@@ -84,9 +84,9 @@ class Segmenter:
             if box.xyxy[0] <= point[0] <= box.xyxy[2] and box.xyxy[1] <= point[1] <= box.xyxy[3]:
                 prompt = region.to_shares(box.xyxy).clip(0, 1).tolist()
                 whole = sam.mask_after_click(embedding, prompt, shares.tolist(), is_inside=adds)
-                yield _resize_mask(whole if adds else ~whole, region.size)
+                yield masks.scale_pixels(whole if adds else ~whole, region.size)
             for part in sam.masks_at(embedding, *shares.tolist()):
-                yield _resize_mask(part, region.size)
+                yield masks.scale_pixels(part, region.size)
 
         after = before.copy()
         after[region.slices] ^= choose_change(shown, (row, column), list_parts(), int(before.sum()))
@@ -122,7 +122,3 @@ def box_of_mask(mask: Bools) -> list[float]:
     rows, columns = np.nonzero((areas >= _SPECK * areas.max())[pieces])
     corners = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
     return [float(each) for each in np.divide(corners, mask.shape[::-1] * 2)]
-
-
-def _resize_mask(mask: Bools, size: tuple[int, int]) -> Bools:
-    return np.asarray(Image.fromarray(mask).resize(size, Image.Resampling.NEAREST))

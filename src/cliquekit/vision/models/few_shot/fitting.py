@@ -95,9 +95,10 @@ def _prepare_fit(problem: Problem, seed: int) -> tuple["_Fit", list[head.Integra
     return _Fit(samples.rows(~is_doubtful), views, classes, shared, params), integrals_of_view
 
 
-def _objectness_of(samples: Samples, params: HeadParams) -> Tensor:
+def compute_objectness(ious: Tensor, params: HeadParams) -> Tensor:
+    """Return, as a column, the objectness that boxes with these IoUs should predict."""
     low, high = params.iou_range
-    return ((samples.ious - low) / (high - low)).clamp(0, 1)[:, None]
+    return ((ious - low) / (high - low)).clamp(0, 1)[:, None]
 
 
 def solve_duals(kernel: Tensor, targets: Tensor, is_used: Tensor, ridge: float) -> Tensor:
@@ -113,7 +114,7 @@ class _Filter:
     """Linear objectness, solved in the dual, since there are about as many boxes as features."""
 
     def __init__(self, samples: Samples, params: HeadParams) -> None:
-        self._bins, self._targets = samples.bins, _objectness_of(samples, params)
+        self._bins, self._targets = samples.bins, compute_objectness(samples.ious, params)
         products = samples.bins @ samples.bins.T
         self._constant = float(products.diagonal().mean()) + 1e-6  # a feature, for the intercept
         self._kernel, self._ridge = (
@@ -185,7 +186,9 @@ class _Fit:
 
     def weights(self, is_used: Tensor) -> dict[str, Tensor]:
         samples, params, kernel = self._samples, self._params, self._boxes.kernel
-        objectness = solve_duals(kernel, _objectness_of(samples, params), is_used, params.ridge)
+        objectness = solve_duals(
+            kernel, compute_objectness(samples.ious, params), is_used, params.ridge
+        )
         is_near = is_used & (samples.ious > params.iou_range[0])
         deltas = solve_duals(kernel, samples.deltas, is_near, params.ridge)
         return (

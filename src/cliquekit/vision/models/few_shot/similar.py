@@ -12,7 +12,7 @@ from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.models.few_shot import head, regions, statistics
 from cliquekit.vision.models.few_shot.backbone import Backbone, Networks
-from cliquekit.vision.models.few_shot.fitting import RbfSpace, solve_duals
+from cliquekit.vision.models.few_shot.fitting import RbfSpace, compute_objectness, solve_duals
 from cliquekit.vision.models.few_shot.head import Features, IntegralMaps
 from cliquekit.vision.models.few_shot.params import SimilarParams
 from cliquekit.vision.models.few_shot.regions import N_BINS
@@ -128,8 +128,7 @@ def _fit_and_detect(
     """Fit a small head as `learn` does, taking random boxes for background, and run it."""
     anchors, tuned = _choose_anchors(image, wanted, params), params.head
     features, ious, deltas = _sample_boxes(image, wanted, others, anchors, params)
-    low, high = tuned.iou_range
-    targets, every_row = ((ious - low) / (high - low)).clamp(0, 1)[:, None], ious >= 0
+    targets, every_row = compute_objectness(ious, tuned), ious >= 0
 
     products = features.bins @ features.bins.T
     constant = float(products.diagonal().mean()) + 1e-6
@@ -137,7 +136,7 @@ def _fit_and_detect(
     slopes, intercept = duals[:, 0] @ features.bins, constant * duals.sum()
     space = RbfSpace(features, (1, tuned.mean_weight, tuned.size_weight), tuned.gamma)
     objectness = solve_duals(space.kernel, targets, every_row, tuned.ridge)[:, 0]
-    moves = solve_duals(space.kernel, deltas, ious > low, tuned.ridge)
+    moves = solve_duals(space.kernel, deltas, ious > tuned.iou_range[0], tuned.ridge)
 
     xyxy = _propose(image, slopes, anchors)
     for _ in range(head.N_MOVES):

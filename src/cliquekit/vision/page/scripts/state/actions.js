@@ -1,12 +1,11 @@
 /** The edits for what a person does to boxes. Each marks those that it leaves as `checked`. */
 
 import { boxStep, isAt, named, replaceBoxes } from "page/state/edits.js";
-import { SAME_IOU, ios, iou } from "page/state/geometry.js";
+import { COPY_IOU, SAME_IOU, ios, iou } from "page/state/geometry.js";
 import { clipMask } from "page/state/masks.js";
 import { ON_TRACK_IOU, listTrack, withRefills } from "page/state/tracks.js";
 
 export const MOSTLY = 0.7; // of the smaller box
-const REDRAWN_IOU = 0.8; // two real objects of a class hardly overlap more
 
 /** @type {(xyxy: number[], name: string) => NamedBox} */
 const makeBox = (xyxy, name) => ({
@@ -29,7 +28,7 @@ export function drawBox(result, place, xyxy, name) {
     (box) =>
       box.checked &&
       result.names[box.object] === name &&
-      iou(box.xyxy, xyxy) > (box.author === "interpolation" ? ON_TRACK_IOU : REDRAWN_IOU),
+      iou(box.xyxy, xyxy) > (box.author === "interpolation" ? ON_TRACK_IOU : COPY_IOU),
   );
   if (redrawn) return changeBoxes(result, [{ place, box: redrawn }], { xyxy });
   const ousted = present.filter((box) => !box.checked && iou(box.xyxy, xyxy) > SAME_IOU);
@@ -123,7 +122,7 @@ export function listReplaced(result, { place, box }) {
 export function pickBox(result, picked, adds = false) {
   const { place, box } = picked;
   const ousted = listReplaced(result, picked).filter(
-    (each) => !adds || iou(each.xyxy, box.xyxy) > REDRAWN_IOU,
+    (each) => !adds || iou(each.xyxy, box.xyxy) > COPY_IOU,
   );
   const remove = result.images[place].boxes.filter((each) => !each.present && isAt(each, box));
   const { track, track_checked } = ousted.find((b) => b.object === box.object && b.track) ?? box;

@@ -5,9 +5,7 @@
  */
 
 import { cutBoxes, setCut } from "page/state/cuts.js";
-import { SAME_IOU, iou, tidied } from "page/state/geometry.js";
-
-const COPY_IOU = 0.8;
+import { COPY_IOU, SAME_IOU, iou, tidied } from "page/state/geometry.js";
 
 /** @type {(box: Box, result: Result) => NamedBox} */
 export const named = ({ object, ...rest }, result) => ({ ...rest, name: result.names[object] });

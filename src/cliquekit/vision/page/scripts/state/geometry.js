@@ -1,6 +1,7 @@
 /** Corners, as left, top, right and bottom in an image's pixels. */
 
 export const SAME_IOU = 0.5;
+export const COPY_IOU = 0.8; // two real objects of a class hardly overlap more
 const MIN_SIDE = 2;
 
 /** @type {(value: number, low: number, high: number) => number} */
