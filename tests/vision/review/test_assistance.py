@@ -3,6 +3,7 @@
 import threading
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from playwright.sync_api import expect
 
 from cliquekit import vision
 from cliquekit.vision import boxes, masks
+from cliquekit.vision.labels.records import Box, LabelledImage, Labels
 from cliquekit.vision.learning.stages import load_similar_finder
 from cliquekit.vision.review import loading, segmenter
 from cliquekit.vision.review.server import server_for
@@ -80,6 +82,20 @@ def test_a_click_changes_one_piece_of_a_mask_or_else_a_dab():
     assert segmenter.box_of_mask(choose((45, 5), iter([mask, part]))) == [0, 0.4, 0.2, 0.5]
     assert segmenter.box_of_mask(choose((55, 5), iter([part]))) == [0, 0.5, 0.2, 0.6]
     assert choose((20, 50), iter([mask, part])).sum() == 9
+
+
+def test_a_mask_starts_from_a_polygon_unless_that_is_only_the_box(monkeypatch):
+    sam = SimpleNamespace(embed=lambda _: "embedding", mask_in=lambda *_: np.eye(20, dtype=bool))
+    monkeypatch.setattr(segmenter, "Loader", lambda *_: SimpleNamespace(get=lambda **_: sam))
+    tool = segmenter.Segmenter(SimpleNamespace(part=lambda *_: None), "cpu")
+
+    def measure_mask(polygon):
+        box = Box(0, (0, 0, 9, 9), shape={"xyxy": [0, 0, 9, 9], "polygons": [polygon]})
+        image = LabelledImage(None, None, 20, 20, [box])
+        return masks.area_of(tool.make_mask(Labels(None, ["tile"]), image, box))
+
+    assert measure_mask([0, 0, 9, 0, 0, 9]) == 55
+    assert measure_mask([0, 0, 9, 0, 9, 9, 0, 9]) == 20
 
 
 def test_one_box_offers_the_rest_and_one_key_accepts_them(open_photo, saved):

@@ -99,7 +99,7 @@ def outline_object(box: Box) -> list[list[Floats]]:
         if part.any():
             pieces = features.shapes(part.astype(np.uint8), part, 4, Affine.translation(left, top))
             return [[*map(np.array, piece["coordinates"])] for piece, _ in pieces]
-    polygons = _list_drawn_polygons(box) or [shapes.list_corners(box.xyxy)]
+    polygons = list_drawn_polygons(box) or [shapes.list_corners(box.xyxy)]
     return [[np.reshape([*each, *each[:2]], (-1, 2))] for each in polygons]
 
 
@@ -108,7 +108,7 @@ def measure_ring(ring: Floats) -> float:
     return shapes.measure_polygon(ring.ravel().tolist())
 
 
-def _list_drawn_polygons(box: Box) -> list[shapes.Polygon]:
+def list_drawn_polygons(box: Box) -> list[shapes.Polygon]:
     """List the polygons that a data set gave the box, as they are after any edit of it."""
     return list_polygons(Box(box.object, box.xyxy, shape=shapes.follow_box(box.shape, box.xyxy)))
 
@@ -117,4 +117,4 @@ def _count_pixels(box: Box) -> tuple[float, str]:
     if box.mask:
         return masks.area_of(box.mask), "mask"
     area = sum(abs(measure_ring(ring)) for [ring] in outline_object(box))
-    return area, "polygon" if _list_drawn_polygons(box) else "box"
+    return area, "polygon" if list_drawn_polygons(box) else "box"

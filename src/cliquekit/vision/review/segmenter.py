@@ -11,9 +11,9 @@ from scipy import ndimage
 from cliquekit._io.errors import InputError
 from cliquekit.vision import masks
 from cliquekit.vision.arrays import Bools
+from cliquekit.vision.datasets.measuring import list_drawn_polygons
 from cliquekit.vision.features import networks
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels
-from cliquekit.vision.labels.shapes import follow_box
 from cliquekit.vision.masks import RunLengths
 from cliquekit.vision.review.loading import Loader
 from cliquekit.vision.review.pictures import Pictures
@@ -53,7 +53,7 @@ class Segmenter:
         if box.mask:
             return box.mask
         drawn = Image.new("1", image.size)
-        for polygon in follow_box(box.shape, box.xyxy).get("polygons", []):
+        for polygon in list_drawn_polygons(box):
             ImageDraw.Draw(drawn).polygon(polygon, fill=1)
         if drawn.getbbox():
             return masks.encoded(np.asarray(drawn))
