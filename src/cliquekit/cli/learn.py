@@ -54,12 +54,20 @@ def learn(
 
 
 def _print_report(detector: "Detector") -> None:
-    rows = [row for row in detector.report if row["n_boxes"]]
-    width = max(len(repr(name)) for name in ["class", *(row["name"] for row in rows)])
-    print(f"{'class':{width}}   boxes  images  precision  recall  (cross-validated)")
-    for row in rows:
-        precision, recall = (
-            "-" if share is None else f"{share:.0f}%" for share in (row["precision"], row["recall"])
-        )
-        counts = f"{row['n_boxes']:8,}{row['n_images']:8,}"
-        print(f"{row['name']!r:{width}}{counts}{precision:>11}{recall:>8}")
+    def format_share(share: float | None, sign: str = "") -> str:
+        return "-" if share is None else f"{share:{sign}z.0f}%"
+
+    titles = ["class", "boxes", "images", "precision", "recall", "count error", "count bias"]
+    rows = [
+        [
+            repr(row["name"]),
+            f"{row['n_boxes']:,}",
+            f"{row['n_images']:,}",
+            *map(format_share, (row["precision"], row["recall"], row["count_error"])),
+            format_share(row["count_bias"], "+"),
+        ]
+        for row in detector.report
+        if row["n_boxes"]
+    ]
+    terminal.print_table([titles, *rows])
+    print("The shares are cross-validated.")

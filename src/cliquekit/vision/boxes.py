@@ -9,6 +9,7 @@ SAME_IOU = 0.5  # above it, two boxes count as being around the same thing
 NEAR_IOU = 0.3  # above it, a label says something about a box
 _MIN_SIDE = 0.002
 _MOSTLY = 0.8
+_BLOCK = 256
 
 
 def from_centres(centre_and_size: Floats) -> Floats:
@@ -49,6 +50,24 @@ def intersections(these: Floats, those: Floats) -> Floats:
 def iou(these: Floats, those: Floats) -> Floats:
     shared = intersections(these, those)
     return np.asarray(shared / np.maximum(areas(these)[:, None] + areas(those) - shared, 1e-12))
+
+
+def find_overlaps(these: Floats, those: Floats) -> tuple[Indices, Indices, Floats]:
+    """List the pairs that overlap: the row of each box, and their IoU.
+
+    Only neighbours are compared, so it also serves the many thousand boxes of a large image.
+    """
+    pairs: list[tuple[Indices, Indices, Floats]] = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
+    order = np.argsort(these[:, 1], kind="stable")
+    for start in range(0, len(order), _BLOCK):
+        rows = order[start : start + _BLOCK]
+        top, bottom = these[rows, 1].min(), these[rows, 3].max()
+        columns = np.flatnonzero((those[:, 3] > top) & (those[:, 1] < bottom))
+        ious = iou(these[rows], those[columns])
+        down, across = ious.nonzero()
+        pairs.append((rows[down], columns[across], ious[down, across]))
+    rows, columns, ious = map(np.concatenate, zip(*pairs, strict=True))
+    return rows, columns, ious
 
 
 def ios(these: Floats, those: Floats) -> Floats:

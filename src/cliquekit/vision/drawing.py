@@ -31,8 +31,11 @@ def drawn(
     for box in present:
         colour = _colour_of(box.object if box.track is None else box.track - 1)
         if box.mask:
-            opacity = masks.decoded(box.mask).astype("uint8") * _MASK_OPACITY
-            picture.paste(colour, mask=Image.fromarray(opacity).resize(picture.size))
+            corners = masks.find_corners(box.mask)
+            opacity = masks.decode_part(box.mask, corners).astype("uint8") * _MASK_OPACITY
+            x1, y1, x2, y2 = (round(value * scale) for value in corners)
+            size = max(x2 - x1, 1), max(y2 - y1, 1)
+            picture.paste(colour, (x1, y1), Image.fromarray(opacity).resize(size))
         left, top, right, bottom = (value * scale for value in box.xyxy)
         pen.rectangle((left, top, right, bottom), outline=colour, width=1 + unit)
         if len(present) <= _MAX_LABELS:

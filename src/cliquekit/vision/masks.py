@@ -1,5 +1,6 @@
 """Masks in COCO's run-length form, as result.json holds them."""
 
+from collections.abc import Sequence
 from typing import Any, TypedDict
 
 import contourpy
@@ -26,6 +27,39 @@ def encoded(mask: Bools) -> RunLengths:
 def decoded(mask: RunLengths) -> Bools:
     runs = list_runs(mask["counts"])
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(mask["size"], order="F")
+
+
+def encode_part(pixels: Bools, corner: Sequence[int], size: tuple[int, int]) -> RunLengths:
+    """Encode the mask of an image of `size` that has these pixels from `corner` on, and no others.
+
+    Like `decode_part`, it takes memory for the part alone, however large the image.
+    """
+    (left, top), (width, height) = corner, size
+    columns, rows = np.nonzero(np.diff(np.pad(pixels.T, ((0, 0), (1, 1))), axis=1))
+    changes, counts = np.unique((columns + left) * height + rows + top, return_counts=True)
+    changes = changes[
+        (counts == 1) & (changes < width * height)
+    ]  # a run may go on in the next column
+    runs = np.diff([0, *changes, width * height]).tolist()
+    stored = coco.frPyObjects({"size": [height, width], "counts": runs}, height, width)
+    return {"size": [height, width], "counts": bytes(stored["counts"]).decode()}
+
+
+def decode_part(mask: RunLengths, xyxy: Sequence[int]) -> Bools:
+    """Return the mask's pixels within these corners."""
+    (left, top, right, bottom), height = xyxy, mask["size"][0]
+    places = np.arange(left, right) * height + np.arange(top, bottom)[:, None]
+    return np.asarray(np.cumsum(list_runs(mask["counts"])).searchsorted(places, "right") % 2 == 1)
+
+
+def find_corners(mask: RunLengths) -> tuple[int, int, int, int]:
+    """Return the corners of the smallest box around the mask."""
+    ends, height = np.cumsum(list_runs(mask["counts"])), mask["size"][0]
+    first_columns, first_rows = np.divmod(ends[:-1:2], height)
+    last_columns, last_rows = np.divmod(ends[1::2] - 1, height)
+    is_wrapped = (first_columns != last_columns).any()
+    top, bottom = (0, height) if is_wrapped else (first_rows.min(), last_rows.max() + 1)
+    return int(first_columns[0]), int(top), int(last_columns[-1]) + 1, int(bottom)
 
 
 def scale_pixels(pixels: Bools, size: tuple[int, int]) -> Bools:
@@ -60,15 +94,13 @@ def from_json(stored: Any, width: int, height: int) -> RunLengths:
 
 def polygon_of(mask: RunLengths) -> Floats:
     """The corners of one outline, in pixels. Lines of no width join its pieces and its holes."""
-    pixels = decoded(mask)
-    rows, columns = (np.flatnonzero(pixels.any(axis=axis)) for axis in (1, 0))
-    part = np.pad(pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], 1)
+    part = np.pad(decode_part(mask, corners := find_corners(mask)), 1)
     lines: Any = contourpy.contour_generator(z=part, line_type="Separate").lines(0.5)
     outline, *others = sorted(map(_without_straights, lines), key=len, reverse=True)
     for ring in others:
         place = np.abs(outline - ring[0]).sum(axis=1).argmin()
         outline = np.vstack([outline[: place + 1], ring, ring[:1], outline[place:]])
-    return np.asarray(outline + np.array([columns[0], rows[0]]) - 0.5)
+    return np.asarray(outline + corners[:2] - 0.5)
 
 
 def _without_straights(ring: Floats) -> Floats:

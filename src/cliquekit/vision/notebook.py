@@ -21,7 +21,7 @@ from cliquekit.vision.labels.records import (
     summarise_classes,
 )
 from cliquekit.vision.media import photos
-from cliquekit.vision.media.images import decode_all
+from cliquekit.vision.media.images import decode_all, shrink_large
 
 _N_SHOWN, _SIDE, _INCHES = 8, 640, 3.5
 _COLUMNS = {
@@ -112,7 +112,7 @@ def _pictures(labels: Labels, n_wanted: int) -> Iterator[tuple[str, Image.Image]
     """From all over the collection. One whose photo has gone shows its boxes on grey."""
     places = np.linspace(0, len(labels.images) - 1, min(n_wanted, len(labels.images))).astype(int)
     images = [labels.images[place] for place in places]
-    decoded = decode_all(locate_image(labels, image) for image in images)
+    decoded = decode_all(shrink_large(locate_image(labels, image), _SIDE) for image in images)
     for place, image, pixels in zip(places, images, decoded, strict=True):
         ground = pixels if isinstance(pixels, Image.Image) else Image.new("RGB", (1, 1), "grey")
         title = (image.path or f"image {place + 1}").encode(errors="replace").decode()

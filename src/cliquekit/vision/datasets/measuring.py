@@ -94,8 +94,8 @@ def outline_object(box: Box) -> list[list[Floats]]:
 
     if box.mask:
         left, top = (max(int(at) - 1, 0) for at in box.xyxy[:2])
-        right, bottom = (int(at) + 2 for at in box.xyxy[2:])
-        part = masks.decoded(box.mask)[top:bottom, left:right]
+        right, bottom = np.minimum(np.add(box.xyxy[2:], 2).astype(int), box.mask["size"][::-1])
+        part = masks.decode_part(box.mask, (left, top, right, bottom))
         if part.any():
             pieces = features.shapes(part.astype(np.uint8), part, 4, Affine.translation(left, top))
             return [[*map(np.array, piece["coordinates"])] for piece, _ in pieces]

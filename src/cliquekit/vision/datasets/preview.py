@@ -33,7 +33,8 @@ def write(labels: Labels, folder: Path) -> Files:
     images = sorted(
         labels.images, key=lambda i: (turns[locate_image(labels, i).path], i.frame or 0)
     )
-    for path, group in groupby(decode_images(labels, images), key=lambda each: each[1].path):
+    decoded = decode_images(labels, images, _LONG_SIDE)
+    for path, group in groupby(decoded, key=lambda each: each[1].path):
         pictures = ((i, drawn(pixels, i, labels.names, _LONG_SIDE)) for i, _, pixels in group)
         if path in stems_of_videos:
             frames = ((image.frame or 0, picture) for image, picture in pictures)

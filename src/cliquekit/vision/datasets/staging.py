@@ -18,7 +18,7 @@ from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
 from cliquekit.vision.labels.sequences import rank_by_time
 from cliquekit.vision.labels.shapes import follow_box
 from cliquekit.vision.media import photos
-from cliquekit.vision.media.images import REVISED, ImageRef, decode_all
+from cliquekit.vision.media.images import REVISED, ImageRef, decode_all, shrink_large
 from cliquekit.vision.media.metadata import copy_without_metadata, strip_jpeg
 from cliquekit.vision.media.near_duplicates import sketch
 
@@ -91,17 +91,21 @@ def _rename_namesakes(images: list[LabelledImage]) -> None:
 
 
 def decode_images(
-    labels: Labels, images: Sequence[LabelledImage]
+    labels: Labels, images: Sequence[LabelledImage], overview_side: int | None = None
 ) -> Iterator[tuple[LabelledImage, ImageRef, Image.Image]]:
-    """Yield each image with its pixels. Those that cannot be had are left out, with a warning."""
+    """Yield each image with its pixels. Those that cannot be had are left out, with a warning.
+
+    With `overview_side`, a TIFF that is read by window is shrunk to that long side.
+    """
     refs, faults = [locate_image(labels, image) for image in images], []
+    refs = [shrink_large(ref, overview_side) for ref in refs] if overview_side else refs
     for image, ref, pixels in zip(images, refs, decode_all(refs), strict=True):
         if not isinstance(pixels, Image.Image):
             faults.append(f"{ref}: {pixels}")
-        elif pixels.size != image.size:
+        elif (size := ref.part.sides if ref.part else pixels.size) != image.size:
             faults.append(
                 f"{ref}: it was labelled at {image.width} x {image.height}, but is "
-                f"{pixels.width} x {pixels.height}. Label it again"
+                f"{size[0]} x {size[1]}. Label it again"
             )
         else:
             yield image, ref, pixels

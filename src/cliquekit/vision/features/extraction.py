@@ -33,6 +33,8 @@ class Extractor:
         cache: Cache,
         resources: Resources,
         worker: Worker | None = None,
+        *,
+        has_preview: bool = True,
     ) -> None:
         self.cache = cache
         self.device = resources.device
@@ -40,7 +42,7 @@ class Extractor:
         self.frame_counts: dict[str, int] = {}  # of the videos that were listed, by their content
         self.done: set[ImageRef] = set()
         self._stages, self._resources, self._worker = (
-            [PREVIEW, *stages],
+            [PREVIEW, *stages] if has_preview else [*stages],
             resources,
             worker or Worker(),
         )
@@ -48,9 +50,11 @@ class Extractor:
             self._stages, resources, self._worker, self._cached, self._store
         )
 
-    def with_stages(self, stages: Sequence[Stage]) -> "Extractor":
-        """It shares the loaded networks, and the failures."""
-        other = Extractor(stages, self.cache, self._resources, self._worker)
+    def with_stages(self, stages: Sequence[Stage], *, has_preview: bool = True) -> "Extractor":
+        """Make an extractor that shares the loaded networks, and the failures, with this one."""
+        other = Extractor(
+            stages, self.cache, self._resources, self._worker, has_preview=has_preview
+        )
         other.failures = self.failures
         return other
 
@@ -103,7 +107,7 @@ class Extractor:
     def extract(self, refs: Sequence[ImageRef], callback: Callback | None = None) -> None:
         """Fill the cache. `done` and `failures` are up to date even if this is interrupted."""
         self.done.update(ref for ref in refs if self.has_outputs(ref))
-        missing = [ref for ref in refs if ref not in self.done and ref not in self.failures]
+        missing = [ref for ref in refs if ref not in self.done and ref.whole not in self.failures]
         if not missing:
             return
         n_done = len(refs) - len(missing)
@@ -156,5 +160,6 @@ class Extractor:
             self.done.add(ref)
 
     def skip(self, ref: ImageRef, error: UnreadableError, *, partly: bool = False) -> None:
-        warnings.warn(f"skipped {'part of ' if partly else ''}{ref}: {error}", stacklevel=2)
-        self.failures[ref] = str(error)
+        if not (ref.part and ref.whole in self.failures):
+            warnings.warn(f"skipped {'part of ' if partly else ''}{ref}: {error}", stacklevel=2)
+        self.failures[ref.whole] = str(error)

@@ -82,10 +82,9 @@ class Scheduler:
                 yield from map(len, finished)
 
     def _remotely(self, refs: Sequence[ImageRef], executor: Executor) -> Generator[int, None, None]:
-        # Frames are decoded here, since a worker would have to decode all those before its own.
-        frames = decode_all(ref for ref in refs if ref.frame is not None)
+        decoded = decode_all(filter(_is_decoded_here, refs))
         batches = (
-            [WorkItem(ref, self._known(ref), None if ref.frame is None else next(frames))]
+            [WorkItem(ref, self._known(ref), next(decoded) if _is_decoded_here(ref) else None)]
             for ref in refs
         )
         work = partial(_run_remotely, this_process(), self._stages, self._resources.device)
@@ -93,10 +92,15 @@ class Scheduler:
         n_in_flight = 2 * count_jobs(self._resources.n_jobs or -1)
         with closing(_as_finished(executor, work, batches, n_in_flight)) as finished:
             for [(ref, fresh)] in finished:
-                if isinstance(fresh, UnreadableError) and ref.frame is None:
+                if isinstance(fresh, UnreadableError) and not _is_decoded_here(ref):
                     _check_is_unreadable_here(ref, fresh)
                 self._store([(ref, fresh)])
                 yield 1
+
+
+def _is_decoded_here(ref: ImageRef) -> bool:
+    """Whether a worker would have to decode much else for it, such as all the earlier frames."""
+    return ref.frame is not None or ref.part is not None
 
 
 def _run_remotely(

@@ -27,7 +27,7 @@ class Stage:
     load: Callable[[str], Network] = field(compare=False)
 
     def key_for(self, ref: ImageRef) -> Key:
-        return (*ref.identity, self.key)
+        return (*ref.identity, self.key, *(ref.part or ()))
 
 
 def _preview(images: Sequence[Image.Image], _: Sequence[Outputs]) -> list[Arrays]:

@@ -7,7 +7,6 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from PIL import Image
@@ -15,7 +14,7 @@ from PIL import Image
 from cliquekit._io.archive import Arrays
 from cliquekit._io.errors import needing_extra
 from cliquekit.vision.features.stages import PICTURE, Network, Outputs, Stage, crop_of
-from cliquekit.vision.media.images import ImageRef, decode_all, hash_content
+from cliquekit.vision.media.images import CHANGED, ImageRef, decode_all, has_changed
 from cliquekit.vision.media.photos import UnreadableError
 
 Decoded = Image.Image | UnreadableError
@@ -116,11 +115,9 @@ def _cropped(
 
 
 def _image_of(ref: ImageRef, decoded: Decoded | None) -> Decoded:
-    if ref.path and ref.frame is None:
-        # Or the cache would hold, for good, the features of other pixels.
-        with suppress(OSError):  # decoding reports that
-            if hash_content(ref.path) != ref.content:
-                return UnreadableError("it is not the file that the run began with")
+    # Or the cache would hold, for good, the features of other pixels. `decode_all` checks parts.
+    if ref.frame is None and ref.part is None and has_changed(ref):
+        return UnreadableError(CHANGED)
     return next(decode_all([ref])) if decoded is None else decoded
 
 

@@ -20,6 +20,7 @@ from cliquekit.vision.labels.ownership import list_done_classes
 from cliquekit.vision.labels.records import (
     Author,
     Box,
+    DoneRegion,
     EditorState,
     LabelledImage,
     Labels,
@@ -82,6 +83,7 @@ def encode_header(labels: Labels) -> dict[str, Any]:
 def encode_image(image: LabelledImage, labels: Labels) -> dict[str, Any]:
     optional = {
         "done_for": list_done_classes(image, len(labels.names)),
+        "done_regions": [each._asdict() for each in image.done_regions] or None,
         "cuts": None if [*image.cuts] == labels.settings.get("cuts", []) else [*image.cuts],
         "needs_check": image.needs_check or None,
         "learnt_from": image.learnt_from or None,
@@ -202,15 +204,19 @@ def decode_image(
             raise ValueError(f"{path}: {key!r} must be true or false, not {flag!r}")
         return flag
 
-    def read_classes(key: str) -> tuple[int, ...]:
-        return tuple(int(number) for number in stored.get(key) or () if number in range(n_classes))
+    def read_classes(key: str, holder: dict[str, Any] = stored) -> tuple[int, ...]:
+        return tuple(int(number) for number in holder.get(key) or () if number in range(n_classes))
 
-    def read_box(box: dict[str, Any]) -> Box:
+    def read_corners(box: dict[str, Any], score: float = 1) -> tuple[float, ...]:
         x1, y1, x2, y2 = map(float, box["xyxy"])
         xyxy = (max(x1, 0.0), max(y1, 0.0), min(x2, float(width)), min(y2, float(height)))
-        score, author = float(box["score"]), box.get("author", "model")
         if not (xyxy[0] < xyxy[2] and xyxy[1] < xyxy[3] and math.isfinite(score)):
             raise ValueError(f"{path}: {box['xyxy']} is no box in a {width} x {height} image")
+        return xyxy
+
+    def read_box(box: dict[str, Any]) -> Box:
+        score, author = float(box["score"]), box.get("author", "model")
+        xyxy = read_corners(box, score)
         if box["object"] not in range(n_classes):
             raise ValueError(f"{path}: object {box['object']!r} has no entry in 'names'")
         if author not in _AUTHORS:
@@ -242,6 +248,10 @@ def decode_image(
         name=None if stored.get("name") is None else str(stored["name"]),
         findings=[*map(read_finding, stored.get("findings", []))],
         left_out=read_flag(stored, "left_out"),
+        done_regions=[
+            DoneRegion(read_corners(each), read_classes("done_for", each))
+            for each in stored.get("done_regions") or ()
+        ],
         pixel_hash=str(stored.get("pixel_hash", "")),
         done_for=None if stored.get("done_for") is None else read_classes("done_for"),
         searched_for=read_classes("searched_for"),

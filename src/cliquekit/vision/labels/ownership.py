@@ -5,10 +5,9 @@ nothing. `settle_marks` and `mark_checked` turn those cases into marks too.
 """
 
 from dataclasses import replace
-from itertools import compress
 
 from cliquekit._io.hashing import value_hash
-from cliquekit.vision.boxes import SAME_IOU
+from cliquekit.vision.boxes import SAME_IOU, find_overlaps
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels, to_detections
 
 PRESENT_SHARE = 0.82  # of an image's best score, from which discovery marks an instance present
@@ -55,8 +54,13 @@ def is_complete(image: LabelledImage, n_classes: int) -> bool:
 
 
 def has_human_work(image: LabelledImage) -> bool:
-    is_marked = image.done or image.reviewed or image.needs_check
+    is_marked = image.done or image.reviewed or image.needs_check or bool(image.done_regions)
     return is_marked or any(box.checked for box in image.boxes)
+
+
+def is_in_done_region(box: Box, image: LabelledImage) -> bool:
+    """Whether a person has boxed every instance of this box's class where it lies."""
+    return any(box.object in each.done_for and each.holds(box) for each in image.done_regions)
 
 
 def is_reviewed_as_whole(image: LabelledImage) -> bool:
@@ -67,14 +71,15 @@ def is_reviewed_as_whole(image: LabelledImage) -> bool:
 def mark_checked(image: LabelledImage) -> LabelledImage:
     """Return the image with `checked` set on every box that a person has decided on."""
     is_whole = is_reviewed_as_whole(image)
-    if not (is_whole or image.done):
+    if not (is_whole or image.done or image.done_regions):
         return image
-    boxes = [
-        replace(box, checked=True)
-        if box.present or (is_whole and _was_switched_off(box, image))
-        else box
-        for box in image.boxes
-    ]
+
+    def is_decided(box: Box) -> bool:
+        if box.present:
+            return is_whole or image.done or is_in_done_region(box, image)
+        return is_whole and _was_switched_off(box, image)
+
+    boxes = [replace(box, checked=True) if is_decided(box) else box for box in image.boxes]
     return replace(image, boxes=boxes, reviewed=image.reviewed or any(b.checked for b in boxes))
 
 
@@ -91,8 +96,9 @@ def list_rejected(image: LabelledImage) -> list[Box]:
     if not (absent := [b for b in mark_checked(image).boxes if b.checked and not b.present]):
         return []
     present = to_detections([box for box in image.boxes if box.present], image)
-    overlaps = to_detections(absent, image).iou(present).max(axis=1, initial=0)
-    return [*compress(absent, overlaps <= SAME_IOU)]
+    rows, _, ious = find_overlaps(to_detections(absent, image).xyxy, present.xyxy)
+    replaced = {*rows[ious > SAME_IOU].tolist()}
+    return [box for row, box in enumerate(absent) if row not in replaced]
 
 
 def seal_image(image: LabelledImage) -> LabelledImage:
@@ -117,7 +123,8 @@ def hash_labels(labels: Labels) -> str:
     checked = [(*map(float, box.xyxy),) for image in images for box in image.boxes if box.checked]
     judged = [(i.path, f["kind"], f["state"]) for i in images for f in i.findings if "state" in f]
     refined = [each for image in images for box in image.boxes for each in list_refinements(box)]
-    return value_hash(labels.names, [*boxes, *done, *checked, *judged, *refined])
+    regions = [(i.path, *map(float, each.xyxy)) for i in images for each in i.done_regions]
+    return value_hash(labels.names, [*boxes, *done, *checked, *judged, *refined, *regions])
 
 
 def list_refinements(box: Box) -> list[object]:

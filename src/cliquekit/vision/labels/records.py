@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
 from PIL import Image
@@ -73,6 +73,19 @@ class Box:
         return bool(self.attributes.get("difficult") or self.attributes.get("iscrowd"))
 
 
+class DoneRegion(NamedTuple):
+    """A part of an image in which a person has boxed every object of the classes `done_for`."""
+
+    xyxy: tuple[float, ...]
+    done_for: tuple[int, ...]
+
+    def holds(self, box: Box) -> bool:
+        """Whether the centre of a box lies in the region."""
+        x1, y1, x2, y2 = box.xyxy
+        left, top, right, bottom = self.xyxy
+        return left <= (x1 + x2) / 2 < right and top <= (y1 + y2) / 2 < bottom
+
+
 @dataclass
 class LabelledImage:
     """One image of a `Discovery`, with its boxes.
@@ -99,6 +112,8 @@ class LabelledImage:
         Whether a person has boxed every object, so that the rest is background.
     done_for, searched_for : tuple of int
         The classes that existed when it was marked done; those that a model has looked for in it.
+    done_regions : list of tuple
+        The parts of it that are done: each has its corners `xyxy`, and its classes `done_for`.
     cuts : sequence of float or None
         From `detect`: for each object, the score from which it marked these boxes present.
     needs_check : bool
@@ -138,6 +153,7 @@ class LabelledImage:
     name: str | None = None
     findings: list[Finding] = field(default_factory=list)
     left_out: bool = False
+    done_regions: list[DoneRegion] = field(default_factory=list)
     pixel_hash: str = field(default="", compare=False)
     done_for: tuple[int, ...] | None = field(default=None, compare=False)
     searched_for: tuple[int, ...] = field(default=(), compare=False)
@@ -246,6 +262,10 @@ def renumber_classes(image: LabelledImage, numbers: Sequence[int], n_classes: in
         cuts=tuple(map(cuts.get, range(n_classes))) if cuts else (),
         searched_for=tuple(numbers[n] for n in image.searched_for),
         done_for=image.done_for and tuple(numbers[n] for n in image.done_for),
+        done_regions=[
+            DoneRegion(xyxy, tuple(numbers[n] for n in done_for))
+            for xyxy, done_for in image.done_regions
+        ],
     )
 
 

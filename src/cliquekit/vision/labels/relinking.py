@@ -154,7 +154,7 @@ def _keep_human_work(image: LabelledImage, ref: ImageRef) -> LabelledImage:
     size = media.read_size(ref)
     boxes = [box for box in mark_checked(image).boxes if box.checked]
     boxes = [box if box.mask_checked else replace(box, mask=None) for box in boxes]
-    needs_check = bool(boxes) or image.done
+    needs_check = bool(boxes) or image.done or bool(image.done_regions)
     kept = LabelledImage(image.path, image.frame, *image.size, boxes, reviewed=bool(boxes))
     if size != image.size and (has_same_shape(size, image.size) or not fits_within(kept, size)):
         kept = move_boxes(kept, size)

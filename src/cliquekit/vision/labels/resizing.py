@@ -46,6 +46,9 @@ def move_boxes(image: LabelledImage, size: tuple[int, int], orientation: int = 1
 
     moved = replace(image, width=size[0], height=size[1], findings=[*map(copy, image.findings)])
     moved.boxes, moved.alternatives = [*map(move, image.boxes)], [*map(move, image.alternatives)]
+    moved.done_regions = [
+        each._replace(xyxy=tuple(move_corners(each.xyxy))) for each in image.done_regions
+    ]
     for finding in moved.findings:
         for key in ("xyxy", "new_xyxy"):
             if key in finding:

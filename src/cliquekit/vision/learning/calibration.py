@@ -22,6 +22,7 @@ class HeldOutImage(NamedTuple):
     true_classes: Indices  # of the object that each box hits, or -1
     objects: Detections
     is_complete: bool
+    open_classes: Sequence[int] = ()  # that nobody has looked for here
 
 
 class Calibration(NamedTuple):
@@ -53,7 +54,7 @@ def held_out_image(
     is_known &= ~boxes.is_on(found.xyxy, ignored)
     is_known |= matches >= 0
     true_classes = np.append(objects.classes, -1)[matches]
-    return HeldOutImage(found[is_known], true_classes[is_known], objects, is_complete)
+    return HeldOutImage(found[is_known], true_classes[is_known], objects, is_complete, open_classes)
 
 
 def calibrate(held_out: Sequence[HeldOutImage], params: CalibrationParams) -> Calibration:
@@ -67,7 +68,7 @@ def calibrate(held_out: Sequence[HeldOutImage], params: CalibrationParams) -> Ca
     def loss(point: Floats) -> float:
         slope, intercept, sharpness = calibration_at(point)
         total = point @ point / 2
-        for found, true_classes, objects, is_complete in held_out:
+        for found, true_classes, objects, is_complete, _ in held_out:
             is_hit, weight = true_classes >= 0, params.max_boxes_per_image / max(len(objects), 1)
             logits = (slope * found.scores + intercept) * np.where(is_hit, 1, -1)
             # The labelled boxes of a partial image alone would make every box look right.

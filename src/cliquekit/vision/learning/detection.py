@@ -9,21 +9,21 @@ from cliquekit._io.archive import Arrays
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.extraction import Callback
-from cliquekit.vision.features.stages import PREVIEW, Stage
 from cliquekit.vision.labels.classes import join_classes
 from cliquekit.vision.labels.ownership import has_human_work
 from cliquekit.vision.labels.records import Author, LabelledImage, Labels, Settings, to_boxes
 from cliquekit.vision.learning.model import Header, list_fingerprints
+from cliquekit.vision.learning.scanning import Scanner
 from cliquekit.vision.learning.suggestions import Shortlist
 from cliquekit.vision.result import Discovery
 from cliquekit.vision.runs import Entry, Run, with_notices
 
 
 class Detection:
-    """One run of a detector. `stage` is its network, which the run's extractor must have."""
+    """One run of a detector. The run must have the scanner's extractor."""
 
-    def __init__(self, run: Run, model: Header, stage: Stage, settings: Settings) -> None:
-        self._run, self._model, self._stage, self._shortlist = run, model, stage, Shortlist()
+    def __init__(self, run: Run, model: Header, scanner: Scanner, settings: Settings) -> None:
+        self._run, self._model, self._scanner, self._shortlist = run, model, scanner, Shortlist()
         # The kept classes keep their places, and the detector's other classes follow them.
         classes, places = join_classes(run.kept.classes, model.classes)
         self._numbers = [places[number] for number in model.learnt]
@@ -65,10 +65,14 @@ class Detection:
                 on_progress()
 
         with run.until_interrupted():
-            run.extractor.extract(refs, show)
+            self._scanner.survey(refs, show)
+            self.box_ready()
+            while self._scanner.run_windows(show):
+                self.box_ready()
         suggested: list[Entry] = []
         with run.until_interrupted():
             self.box_ready()
+            self._scanner.warn()
             suggested = [] if run.is_interrupted else self.suggest()
         labels = run.gather(self.header)
         places = {id(e): n for n, e in enumerate(e for e in run.entries if e.image is not None)}
@@ -76,20 +80,22 @@ class Detection:
         return run.finish(labels, callback)
 
     def box_ready(self) -> list[Entry]:
-        """Box and return the images that the network has done since the last call."""
-        run = self._run
-        ready = [place for place, entry in self._waiting.items() if entry.ref in run.extractor.done]
-        for place in with_notices(ready, "Boxed %d of %d images."):
-            entry = self._waiting.pop(place)
-            outputs = run.extractor.outputs(entry.ref)
-            new = run.make_image(entry.ref, outputs[PREVIEW]["size"].tolist())
+        """Box the images that the network has done. Return all that were boxed in this call."""
+        run, ready = self._run, []
+        surveyed = [pair for pair in self._waiting.items() if self._scanner.has_seen(pair[1].ref)]
+        for place, entry in with_notices(surveyed, "Boxed %d of %d images."):
+            if not (scan := self._scanner.scan(entry.ref)):
+                continue
+            size, found = scan
+            new = run.make_image(entry.ref, size)
             fingerprints = list_fingerprints(entry.ref, new.pixel_hash)
             new.learnt_from = not self._learnt_from.isdisjoint(fingerprints)
-            self._fill_boxes(new, outputs[self._stage], self._choose_author(entry.image))
+            self._fill_boxes(new, found, self._choose_author(entry.image))
             run.add_boxes(entry, new, entry.image)
+            ready.append(self._waiting.pop(place))
             if self._fully_labelled.isdisjoint(fingerprints):
-                self._shortlist.offer(place, entry.ref.identity, outputs[self._stage])
-        return [run.entries[place] for place in ready]
+                self._shortlist.offer(place, entry.ref.identity, found)
+        return ready
 
     def suggest(self) -> list[Entry]:
         """Choose the images that are most worth labelling next, among those boxed so far."""

@@ -11,11 +11,10 @@ from typing import Any
 from cliquekit._io.errors import InputError
 from cliquekit.vision import runs
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.learning.detection import Detection
 from cliquekit.vision.learning.model import Header, Model, check_destination, read_model
 from cliquekit.vision.learning.report import ClassReport
-from cliquekit.vision.learning.stages import detection_stage
+from cliquekit.vision.learning.scanning import Scanner
 from cliquekit.vision.result import Discovery, load
 
 
@@ -30,8 +29,8 @@ class Detector:
         For each class, the score from which a box is `present`.
     report : list of dict
         For each class: its `name`; the `n_boxes` and `n_images` that it was learnt from; its
-        cross-validated `precision` and `recall` in per cent, or None; and the classes that it is
-        `confused_with`.
+        cross-validated `precision`, `recall`, `count_error` and `count_bias` in per cent, or None;
+        and the classes that it is `confused_with`.
 
     Examples
     --------
@@ -68,6 +67,8 @@ class Detector:
     ) -> Discovery:
         """Box every instance of the classes.
 
+        An image that shows more ground than those learnt from is detected in windows.
+
         Parameters
         ----------
         images : str, path-like or list
@@ -85,7 +86,7 @@ class Detector:
         fps : float, default 1
             How many frames of a video to use for each second.
         device, cache_dir, n_jobs, executor, callback
-            As for `discover`.
+            As for `discover`. The count starts anew for windows, which count as images.
         seed : int or None, default 0
             For the choice of the images to label next.
 
@@ -118,13 +119,14 @@ class Detector:
         header = self._make_header()
         if min_score is not None:
             header = replace(header, cuts=[float(min_score)] * len(self.cuts))
-        stage = detection_stage(self._model, None if executor is None else self._file)
         resources = runs.check_resources(device, n_jobs, executor)
+        file = None if executor is None else self._file
+        scanner = Scanner(replace(self._model, header=header), Cache(cache_dir), resources, file)
         kept = keep if keep is None or isinstance(keep, Discovery) else load(keep)
-        run = runs.Run(images, kept, fps, Extractor([stage], Cache(cache_dir), resources))
+        run = runs.Run(images, kept, fps, scanner.extractor)
         settings = run.inherit_settings(masks=masks, track=track)
         settings |= {"fps": stored_fps, "seed": seed}
-        return Detection(run, header, stage, settings).run(callback)
+        return Detection(run, header, scanner, settings).run(callback)
 
     def _make_header(self) -> Header:
         """Return the model's header, with any names and cuts that a program has changed."""

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Literal, TypedDict
 
+import numpy as np
+
 from cliquekit._io.tables.table import listed
 from cliquekit.vision.learning.calibration import Calibration, HeldOutImage
 from cliquekit.vision.learning.training_set import TrainingSet
@@ -19,6 +21,9 @@ class ClassReport(TypedDict):
     n_images: int
     precision: float | None  # per cent; None if nothing was there to measure it on
     recall: float | None
+    # Per cent of the true count: the mean error of an image's count, without and with its sign.
+    count_error: float | None
+    count_bias: float | None
     confused_with: list[str]
 
 
@@ -26,29 +31,39 @@ def report_on(
     training: TrainingSet, held_out: Sequence[HeldOutImage], calibration: Calibration, cut: float
 ) -> list[ClassReport]:
     verdicts: Counter[tuple[int, int]] = Counter()  # by true class, or -1, and the class given
-    for image in (image for image in held_out if len(image.found)):
+    n_classes = len(training.learnt)
+    true_counts, counts = np.zeros((2, len(held_out), n_classes), int)
+    for row, image in enumerate(held_out):
         scored = calibration.scored(image.found)
-        pairs = zip(image.true_classes.tolist(), scored.classes.tolist(), strict=True)
-        verdicts.update(p for p, score in zip(pairs, scored.scores, strict=True) if score >= cut)
+        is_present = scored.scores >= cut
+        true, given = image.true_classes[is_present], scored.classes[is_present]
+        verdicts.update(zip(true.tolist(), given.tolist(), strict=True))
+        if image.is_complete:
+            is_counted = ~np.isin(range(n_classes), image.open_classes)
+            true_counts[row] = np.bincount(image.objects.classes, minlength=n_classes) * is_counted
+            counts[row] = np.bincount(given, minlength=n_classes) * is_counted
     n_tried = Counter(number for image in held_out for number in image.objects.classes.tolist())
     labels = [image.objects.classes[image.objects.present].tolist() for image in training.images]
 
     def report(place: int, name: str) -> ClassReport:
         if place not in training.learnt:
             return ClassReport(
-                name=name, n_boxes=0, n_images=0, precision=None, recall=None, confused_with=[]
+                name=name, n_boxes=0, n_images=0, precision=None, recall=None, count_error=None, count_bias=None, confused_with=[]
             )
         number = training.learnt.index(place)
         n_found = sum(n for (_, given), n in verdicts.items() if given == number)
         taken_for = Counter({given: n for (true, given), n in verdicts.items() if true == number})
         often = max(2, _CONFUSED_SHARE * taken_for.total())
         others = [given for given, n in taken_for.most_common() if given != number and n >= often]
+        errors, n_true = (counts - true_counts)[:, number], int(true_counts[:, number].sum())
         return ClassReport(
             name=name,
             n_boxes=sum(each.count(number) for each in labels),
             n_images=sum(number in each for each in labels),
             precision=100 * taken_for[number] / n_found if n_found else None,
             recall=100 * taken_for[number] / n_tried[number] if n_tried[number] else None,
+            count_error=100 * int(abs(errors).sum()) / n_true if n_true else None,
+            count_bias=100 * int(errors.sum()) / n_true if n_true else None,
             confused_with=[training.classes[training.learnt[other]].name for other in others],
         )
 
@@ -58,11 +73,11 @@ def report_on(
 def overall(report: Sequence[ClassReport]) -> dict[str, float | None]:
     """The classes' means, each by its number of boxes."""
 
-    def mean(key: Literal["precision", "recall"]) -> float | None:
+    def mean(key: Literal["precision", "recall", "count_error"]) -> float | None:
         known = [(share, row["n_boxes"]) for row in report if (share := row[key]) is not None]
         return fmean(*zip(*known, strict=True)) if known else None
 
-    return {"precision": mean("precision"), "recall": mean("recall")}
+    return {"precision": mean("precision"), "recall": mean("recall"), "count_error": mean("count_error")}
 
 
 def advice_on(report: Sequence[ClassReport]) -> Iterator[str]:

@@ -10,6 +10,7 @@ from cliquekit.vision.features import networks
 from cliquekit.vision.features.stages import Network, Stage
 from cliquekit.vision.learning.model import Model, read_model
 from cliquekit.vision.models.few_shot.params import SimilarParams
+from cliquekit.vision.models.few_shot.sizes import resized
 
 if TYPE_CHECKING:
     from cliquekit.vision.models.few_shot.similar import SimilarFinder
@@ -21,12 +22,19 @@ def view_stage(density: int) -> Stage:
     return Stage(f"views 1 {BACKBONE} {density}", partial(_load_backbone, density))
 
 
-def detection_stage(model: Model, file: Path | None) -> Stage:
-    """Given its file, a worker reads the model once. Otherwise it goes with every task."""
+def list_detection_stages(model: Model, file: Path | None) -> tuple[Stage, Stage]:
+    """Return the stage for whole images, and the one for windows, which have their size already.
+
+    Given the model's file, a worker reads it once. Otherwise the model goes with every task.
+    """
     source: Path | Model = model
     with suppress(InputError, OSError):  # the file may have changed since it was loaded
         source = file if file and read_model(file).digest == model.digest else model
-    return Stage(f"detection 2 {model.digest}", partial(_load_network, source, model.digest))
+    load = partial(_load_network, source, model.digest)
+    return (
+        Stage(f"detection 3 {model.digest}", partial(load, resizes=True)),
+        Stage(f"windows 1 {model.digest}", partial(load, resizes=False)),
+    )
 
 
 def load_similar_finder(device: str) -> "SimilarFinder":
@@ -42,10 +50,13 @@ def _load_backbone(density: int, device: str) -> Network:
     return PackedMaps(pinned, density, device)
 
 
-def _load_network(source: Path | Model, digest: str, device: str) -> Network:
+def _load_network(source: Path | Model, digest: str, device: str, *, resizes: bool) -> Network:
     if isinstance(source, Path) and not source.exists():
         raise InputError(f"a worker cannot find {source}. Workers need it under the same path")
     model = read_model(source) if isinstance(source, Path) else source
     if model.digest != digest:
         raise InputError(f"{source} is not the model that the run began with")
-    return model.network(device).run
+    network, long_side = model.network(device), model.header.long_side
+    return lambda images, _: [
+        network.detect(resized(image, long_side) if resizes else image) for image in images
+    ]

@@ -8,7 +8,7 @@ from cliquekit._io.tables.table import listed
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.learning.model import Model
 from cliquekit.vision.learning.params import UnlabelledParams
-from cliquekit.vision.learning.stages import detection_stage
+from cliquekit.vision.learning.stages import list_detection_stages
 from cliquekit.vision.media.images import ImageRef, identify
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ def find_unlabelled(
     It must have been fitted without any of them, since each would vouch for the others.
     """
     logger.info("Looking for objects in the %d images that have no box.", len(refs))
-    extractor = extractor.with_stages([stage := detection_stage(model, None)])
+    extractor = extractor.with_stages([stage := list_detection_stages(model, None)[0]])
 
     def score_best_boxes(chosen: Sequence[ImageRef]) -> dict[ImageRef, float]:
         hashed = {ref: identify(ref.path) for ref in chosen if ref.path}

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from cliquekit._io.errors import needing_extra
 from cliquekit.vision.arrays import Floats
+from cliquekit.vision.media.images import ImageRef
 
 # Left to choose, GDAL would also open files that only point to others, on any host.
 _DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
@@ -85,6 +86,14 @@ def read_georeference(path: Path) -> Georeference | None:
             is_on_earth = file.crs and (file.crs.is_projected or file.crs.is_geographic)
             if is_on_earth and not file.transform.is_identity:
                 return Georeference(file.crs, file.transform)
+    return None
+
+
+def read_pixel_metres(ref: ImageRef, size: tuple[int, int]) -> float | None:
+    """Return the side on the ground of the image's middle pixel, if it has a georeference."""
+    if ref.path and (georeference := read_georeference(ref.path)):
+        area = georeference.measure_pixels(np.divide(size, 2))[0, 2]
+        return float(np.sqrt(area)) if 0 < area < np.inf else None
     return None
 
 

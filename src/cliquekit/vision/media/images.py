@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
@@ -13,7 +13,8 @@ from PIL import Image
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import file_hash, value_hash
-from cliquekit.vision.media import finding, metadata, packets, photos, stacks, video
+from cliquekit.vision.media import finding, metadata, packets, photos, rasters, stacks, video
+from cliquekit.vision.media.parts import Part
 from cliquekit.vision.media.photos import UnreadableError
 
 Identity = tuple[str, int | None]
@@ -25,6 +26,7 @@ PixelHash = str
 # Stored results and caches whose content lacks it are of other pixels than are decoded now.
 REVISED = ".2"
 NO_FILE = "it was given in memory, or another photo has taken its name"
+CHANGED = "it is not the file that the run began with"
 _SETTLED_SECONDS = 3  # some file systems keep times only to two seconds
 
 
@@ -36,11 +38,16 @@ class ImageRef:
     frame: int | None = None  # counts decoded frames, or pages, from 0
     content: str = ""  # hash of the file, or of the pixels
     pixels: Image.Image | None = field(default=None, compare=False)
+    part: Part | None = None  # if only that is meant
 
     @property
     def identity(self) -> Identity:
         """Equal for exact copies, wherever they lie."""
         return self.content, self.frame
+
+    @property
+    def whole(self) -> "ImageRef":
+        return replace(self, part=None) if self.part else self
 
     def __str__(self) -> str:
         if self.path is None:
@@ -71,6 +78,13 @@ def _hash_content(path: Path, _stamp: tuple[int, ...]) -> str:
     return file_hash(path) + (REVISED if _is_revised(path) else "")
 
 
+def has_changed(ref: ImageRef) -> bool:
+    """Whether the image's file no longer has the content that `ref` states."""
+    with suppress(OSError):  # decoding reports that
+        return bool(ref.path and ref.content and hash_content(ref.path) != ref.content)
+    return False
+
+
 def hash_pixels(path: Path) -> PixelHash:
     """Hash what a file shows, whatever its metadata says. Return "" if it cannot be read."""
     with suppress(OSError, UnreadableError):
@@ -79,6 +93,8 @@ def hash_pixels(path: Path) -> PixelHash:
         if photos.is_jpeg(path):  # its compressed data is much quicker to hash than its pixels
             data = metadata.strip_jpeg(path.read_bytes(), keep_headers=False)
             return f"{value_hash(data)}-{photos.read_orientation(path)}"
+        if raster := rasters.open_raster(path):
+            return raster.hash_pixels()
         pages = stacks.decode_pages(path, [*range(stacks.count_pages(path))])
         hashes = [isinstance(p, Image.Image) and value_hash(p.size, p.tobytes()) for p in pages]
         return value_hash(*hashes) if any(hashes) else ""
@@ -88,6 +104,8 @@ def hash_pixels(path: Path) -> PixelHash:
 def read_size(ref: ImageRef) -> tuple[int, int]:
     """Return the upright size of a photo, or of a file's first frame. Raises UnreadableError."""
     assert ref.path is not None
+    if raster := rasters.open_raster(ref.path):
+        return raster.size
     if not finding.is_video(ref.path):
         return photos.upright_size(ref.path, stacks.first_place(ref.path))
     if isinstance(frame := next(video.decode_frames(ref.path, [0])), UnreadableError):
@@ -120,7 +138,52 @@ def format_path(path: Path | None, root: Path | None) -> str | None:
 
 
 def decode_all(refs: Iterable[ImageRef]) -> Iterator[Image.Image | UnreadableError]:
-    """Yield each image, or why it cannot be had. A run of one file's frames takes one pass."""
+    """Yield each image or part, or why it cannot be had.
+
+    A run of one file's frames takes one pass, and a run of one image's parts decodes it once.
+    """
+    runs = [[*run] for _, run in groupby(refs, key=_name_whole)]
+    are_windowed = [all(ref.part for ref in run) and is_large(run[0]) for run in runs]
+    pairs = [*zip(runs, are_windowed, strict=True)]
+    wholes = _decode_wholes(run[0] for run, is_windowed in pairs if not is_windowed)
+    for run, is_windowed in pairs:
+        if is_windowed:
+            yield from map(_read_window, run)
+            continue
+        whole = next(wholes)
+        if run[0].part and has_changed(run[0]):
+            whole = UnreadableError(CHANGED)
+        for ref in run:
+            yield ref.part.cut_from(whole) if ref.part and isinstance(whole, Image.Image) else whole
+
+
+def is_large(ref: ImageRef) -> bool:
+    """Whether the image is in a TIFF that is read by window."""
+    with suppress(UnreadableError):  # decoding reports that
+        return rasters.open_raster(ref.path) is not None
+    return False
+
+
+def shrink_large(ref: ImageRef, max_side: int) -> ImageRef:
+    """Refer to an overview of a large image, or to any other image as it is."""
+    return replace(ref, part=Part.of((0, 0, *read_size(ref)), max_side)) if is_large(ref) else ref
+
+
+def _name_whole(ref: ImageRef) -> object:
+    """Return a key that only the parts of one image share."""
+    return (ref.whole, id(ref.pixels)) if ref.part else object()
+
+
+def _read_window(ref: ImageRef) -> Image.Image | UnreadableError:
+    try:
+        if has_changed(ref) or not (ref.part and (raster := rasters.open_raster(ref.path))):
+            return UnreadableError(CHANGED)
+        return raster.read_part(ref.part)
+    except UnreadableError as error:
+        return error
+
+
+def _decode_wholes(refs: Iterable[ImageRef]) -> Iterator[Image.Image | UnreadableError]:
     for path, group in groupby(refs, key=lambda p: None if p.frame is None else p.path):
         if path is None:
             yield from map(_decode_still, group)
@@ -134,6 +197,8 @@ def _decode_still(ref: ImageRef) -> Image.Image | UnreadableError:
     if source is None:
         return UnreadableError(NO_FILE)
     try:
+        if isinstance(source, Path) and (raster := rasters.open_raster(source)):
+            return raster.read_whole()
         return photos.decode(source, stacks.first_place(source) if isinstance(source, Path) else 0)
     except UnreadableError as error:
         return error

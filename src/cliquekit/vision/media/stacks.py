@@ -25,6 +25,7 @@ class _Directory(NamedTuple):
     height: int
     is_tiled: bool
     is_marked_minor: bool
+    is_upright: bool
 
 
 def count_pages(path: Path) -> int:
@@ -35,6 +36,13 @@ def count_pages(path: Path) -> int:
 def first_place(path: Path) -> int:
     """Where among the file's images the first page is: a thumbnail may come before it."""
     return next(_page_places(path), 0)
+
+
+def read_plain_size(path: Path) -> tuple[int, int] | None:
+    """Return the size of a TIFF that starts with its only page, upright. For others, None."""
+    first = next(_directories(path), None)
+    is_plain = first and first.is_upright and [*islice(_page_places(path), 2)] == [0]
+    return (first.width, first.height) if first and is_plain else None
 
 
 def decode_pages(path: Path, numbers: list[int]) -> Iterator[Image.Image | UnreadableError]:
@@ -88,4 +96,5 @@ def _directories(path: Path) -> Iterator[_Directory]:
                 is_tiled=_TAG.TileWidth in tags,
                 is_marked_minor=bool(tags.get(_TAG.NewSubfileType, 0) & _REDUCED_OR_MASK)
                 or tags.get(_TAG.SubfileType) == _REDUCED,
+                is_upright=tags.get(_TAG.Orientation, 1) == 1,
             )

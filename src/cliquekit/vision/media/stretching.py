@@ -18,14 +18,20 @@ def stretched_to_bytes(pixels: NDArray[Any]) -> NDArray[np.uint8]:
     """Take grey, RGB or RGBA. All colours get one factor, so they stay in proportion."""
     values = np.nan_to_num(np.atleast_3d(pixels).astype(np.float32), False, posinf=0, neginf=0)
     colour, alpha = values[..., :3], values[..., 3:]
-    least_step = 0 if pixels.dtype.kind == "f" else 1
     if alpha.size:
         colour *= alpha > 0  # what is not seen has no say in the range
         alpha *= 255 / (2 ** max(int(alpha.max()), 1).bit_length() - 1)
-    if colour.min() < 0:
-        colour += max(_peak(-colour.min(axis=2), least_step), 0)
-    colour *= 255 / (_peak(colour.max(axis=2), least_step) or 1)
+    offset, gain = measure_range(colour, is_whole_numbers=pixels.dtype.kind != "f")
+    colour += offset
+    colour *= gain
     return np.rint(values.clip(0, 255, values), values).astype(np.uint8).reshape(pixels.shape)
+
+
+def measure_range(colour: Floats, *, is_whole_numbers: bool) -> tuple[float, float]:
+    """Return the offset to add, and the gain to multiply by, that bring the values to 0 to 255."""
+    least_step = int(is_whole_numbers)
+    offset = max(_peak(-colour.min(axis=2), least_step), 0) if colour.min() < 0 else 0
+    return offset, 255 / (_peak(colour.max(axis=2) + offset, least_step) or 1)
 
 
 def _peak(light: Floats, least_step: float) -> float:

@@ -55,8 +55,8 @@ class Sam:
 
     def mask_in(
         self, embedding: Embedding, xyxy: Sequence[float], width: int, height: int
-    ) -> Bools:
-        """The object of a box, in the image's pixels. It is never empty, and stays in the box."""
+    ) -> tuple[Bools, tuple[int, int]]:
+        """Return the object's pixels within its box, never none, and their top left corner."""
         size = np.array([width, height] * 2)
         prompt = torch.tensor([[(xyxy / size * _SIDE).tolist()]], device=self._model.device)
         # The union of SAM's several masks would join a rider to a bicycle, but a spoon to its bowl.
@@ -68,6 +68,5 @@ class Sam:
         part = logits.resize(
             (right - left, bottom - top), Image.Resampling.BICUBIC, (x1, y1, x2, y2)
         )
-        inside, mask = np.asarray(part) > 0, np.zeros((height, width), bool)
-        mask[top:bottom, left:right] = inside if inside.any() else True
-        return mask
+        inside = np.asarray(part) > 0
+        return inside if inside.any() else ~inside, (left, top)

@@ -12,8 +12,8 @@ from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.stages import PREVIEW
 from cliquekit.vision.labels.records import Labels, locate_image
 from cliquekit.vision.media.finding import EXPORT_MANIFEST
-from cliquekit.vision.media.images import ImageRef, decode_all
-from cliquekit.vision.media.photos import thumbnail
+from cliquekit.vision.media.images import ImageRef, decode_all, shrink_large
+from cliquekit.vision.media.photos import THUMBNAIL_SIDE, thumbnail
 
 _MAX_EMBEDDED = 1000  # about 40 MB
 _FOLDER = "report-thumbnails"
@@ -44,7 +44,8 @@ def _jpegs(refs: Sequence[ImageRef], cache: Cache | None) -> Iterator[tuple[Imag
             yield ref, preview["thumbnail"].tobytes()
         else:
             uncached.append(ref)
-    for ref, pixels in zip(uncached, decode_all(uncached), strict=True):
+    shrunk = (shrink_large(ref, THUMBNAIL_SIDE) for ref in uncached)
+    for ref, pixels in zip(uncached, decode_all(shrunk), strict=True):
         if isinstance(pixels, Image.Image):
             yield ref, thumbnail(pixels)
 

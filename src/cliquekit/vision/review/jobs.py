@@ -1,4 +1,7 @@
-"""One long job at a time, in a process of its own, so that it can be cancelled at any moment."""
+"""One long job at a time, in another process, so that it can be cancelled at any moment.
+
+After a job that finishes, its process waits for the next one, which spares that the imports.
+"""
 
 import logging
 import multiprocessing
@@ -46,6 +49,7 @@ class Status:
     warnings: list[str] = field(default_factory=list)
     has_results: bool = False
     is_cancelling: bool = False
+    is_automatic: bool = False  # nobody asked for it, so it gives way to any other job
     started: float = field(default_factory=time.time)
 
 
@@ -58,32 +62,53 @@ class _End:
 class Jobs:
     def __init__(self) -> None:
         self.status: Status | None = None
-        self._running: tuple[BaseProcess, threading.Thread] | None = None
-        self._lock = threading.Lock()
+        self._process: tuple[BaseProcess, Any] | None = None  # with the pipe to it
+        self._follower: threading.Thread | None = None
+        self._lock = threading.RLock()
 
-    def start(self, title: str, task: Task, receive: Callable[[Any], None]) -> Status:
+    def start(
+        self, title: str, task: Task, receive: Callable[[Any], None], *, is_automatic: bool = False
+    ) -> Status:
         """Start a job, and return its status. `receive` gets what it sends, in a thread."""
         with self._lock:
-            if self.status and self.status.state == "running":
-                raise InputError(f"{self.status.title} is running. Wait for it, or cancel it")
-            context = multiprocessing.get_context("spawn")  # a fork would inherit held locks
-            here, there = context.Pipe()
-            process = context.Process(target=_run, args=(there,), daemon=True)
-            process.start()
-            there.close()
-            self.status = Status(title)
-            arguments = (process, here, task, self.status, receive)
-            self._running = process, threading.Thread(target=_follow, args=arguments, daemon=True)
-            self._running[1].start()
+            self.make_way()
+            if not (self._process and self._process[0].is_alive()):
+                context = multiprocessing.get_context("spawn")  # a fork would inherit held locks
+                here, there = context.Pipe()
+                self._process = context.Process(target=_serve, args=(there,), daemon=True), here
+                self._process[0].start()
+                there.close()
+            self.status = Status(title, is_automatic=is_automatic)
+            arguments = (*self._process, task, self.status, receive)
+            self._follower = threading.Thread(target=_follow, args=arguments, daemon=True)
+            self._follower.start()
             return self.status
+
+    def make_way(self) -> None:
+        """Cancel an automatic job that is running. Refuse if it is one that a person asked for."""
+        with self._lock:
+            if self.status and self.status.state == "running":
+                if not self.status.is_automatic:
+                    raise InputError(f"{self.status.title} is running. Wait for it, or cancel it")
+                self.cancel()
 
     def cancel(self) -> None:
         """Killing is safe: files are replaced whole, and an export clears the last one's draft."""
         with self._lock:
-            if self._running and self.status and self.status.state == "running":
+            if self._process and self._follower and self.status and self.status.state == "running":
                 self.status.is_cancelling = True
-                self._running[0].kill()
-                self._running[1].join()
+                self._process[0].kill()
+                self._follower.join()
+                self._process = None
+
+    def close(self) -> None:
+        """Cancel any job, and end the process."""
+        with self._lock:
+            self.cancel()
+            if self._process:
+                self._process[0].kill()
+                self._process[0].join()
+                self._process[1].close()
 
 
 def _follow(
@@ -110,9 +135,10 @@ def _follow(
     except Exception as error:
         end = _failure(error)
     finally:
-        process.kill()
-        process.join()
-        pipe.close()
+        if end.state != "finished":
+            process.kill()
+            process.join()
+            pipe.close()
         # Only now, so that the page learns of a cancel together with all that was kept.
         is_cancelled = status.is_cancelling and end.state == "failed"
         status.message, status.state = end.message, "cancelled" if is_cancelled else end.state
@@ -125,13 +151,13 @@ def _failure(error: Exception) -> _End:
     return _End("failed", f"{error!r}. The terminal has the details")
 
 
-def _next_from(pipe: Any) -> object:
+def _next_from(pipe: Any) -> Any:
     with suppress(EOFError, OSError):
         return pipe.recv()
     return None
 
 
-def _run(pipe: Any) -> None:
+def _serve(pipe: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server gets Ctrl-C too, and ends this one
     sending = threading.Lock()
 
@@ -150,6 +176,8 @@ def _run(pipe: Any) -> None:
     logging.getLogger("cliquekit").addHandler(Steps())
     warnings.showwarning = lambda message, *_, **__: send(Warning(str(message)))
     try:
-        send(_End("finished", pipe.recv()(send)))
+        while task := _next_from(pipe):
+            with warnings.catch_warnings():  # so that a warning is not taken for a repeat
+                send(_End("finished", task(send)))
     except Exception as error:
         send(_failure(error))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from cliquekit._io.errors import InputError
+from cliquekit.vision.boxes import find_overlaps
 from cliquekit.vision.labels.classes import join_classes
 from cliquekit.vision.labels.merge import merge_boxes
 from cliquekit.vision.labels.ownership import list_refinements
@@ -18,6 +19,7 @@ from cliquekit.vision.labels.records import (
 from cliquekit.vision.review.store import Store
 from cliquekit.vision.review.tasks import Learnt, NewBoxes
 
+_N_ROUNDS = 10
 _SAME_THING_IOU = 0.7  # two classes may also overlap, as a rider and a bicycle do
 
 
@@ -27,12 +29,26 @@ def receive(store: Store, message: NewBoxes | Learnt) -> None:
             # The earlier rounds show whether more labels still help.
             n_done, rounds = message.round["n_done"], labels.settings.get("rounds", [])
             rounds = [each for each in rounds if each["n_done"] < n_done] + [message.round]
-            store.commit({}, settings=labels.settings | {"rounds": rounds}, warnings=[])
+            store.commit(
+                {}, settings=labels.settings | {"rounds": rounds[-_N_ROUNDS:]}, warnings=[]
+            )
         elif message.is_discovery:
             _move_tracks(message.labels, labels)
             _take_boxes(store, message, _merge_discovery, labels.settings)
         else:
             _take_boxes(store, message, _merge_image, labels.settings)
+
+
+def receive_refit(store: Store, message: NewBoxes | Learnt, open_place: int) -> None:
+    """Take in what an automatic refit sends. The open image and the suggestions stay."""
+    with store.latest() as labels:
+        if isinstance(message, NewBoxes):
+            shown = [locate_image(labels, i) for i in labels.images[open_place : open_place + 1]]
+            theirs = message.labels
+            images = [image for image in theirs.images if locate_image(theirs, image) not in shown]
+            suggested = [locate_image(labels, labels.images[place]) for place in labels.suggested]
+            message = NewBoxes(replace(theirs, images=images), suggested)
+        receive(store, message)
 
 
 def _move_tracks(discovered: Labels, kept: Labels) -> None:
@@ -48,7 +64,7 @@ def restore_boxes(store: Store, earlier: Labels) -> None:
     """Bring back the models' boxes of an earlier state. What a person has done since stays."""
 
     def restore(kept: LabelledImage, old: LabelledImage) -> LabelledImage:
-        if (_list_checked(kept), kept.done_for) == (_list_checked(old), old.done_for):
+        if _list_work(kept) == _list_work(old):
             return replace(old, split=kept.split, left_out=kept.left_out, findings=kept.findings)
         boxes = [box for box in old.boxes if not box.checked]
         merged = merge_boxes(kept, replace(old, boxes=boxes, searched_for=kept.searched_for))
@@ -59,20 +75,19 @@ def restore_boxes(store: Store, earlier: Labels) -> None:
         _take_boxes(store, NewBoxes(earlier, suggested), restore, Settings())
 
 
-def _list_checked(image: LabelledImage) -> set[tuple[object, ...]]:
+def _list_work(image: LabelledImage) -> tuple[object, ...]:
+    """List all that a person has decided in an image."""
     checked = (box for box in image.boxes if box.checked)
-    return {(box.object, box.xyxy, box.present, *list_refinements(box)) for box in checked}
+    boxes = {(box.object, box.xyxy, box.present, *list_refinements(box)) for box in checked}
+    return boxes, image.done_for, image.done_regions
 
 
 def _merge_discovery(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
     """Merge, and drop a model's boxes of other classes on the very things that were found."""
     found = to_detections([box for box in new.boxes if box.present], new)
-    overlaps = to_detections(kept.boxes, kept).iou(found).max(axis=1, initial=0)
-    is_stale = [
-        not box.checked and overlap > _SAME_THING_IOU
-        for box, overlap in zip(kept.boxes, overlaps, strict=True)
-    ]
-    boxes = [box for box, stale in zip(kept.boxes, is_stale, strict=True) if not stale]
+    rows, _, ious = find_overlaps(to_detections(kept.boxes, kept).xyxy, found.xyxy)
+    stale = {*rows[ious > _SAME_THING_IOU].tolist()}
+    boxes = [box for row, box in enumerate(kept.boxes) if box.checked or row not in stale]
     return _merge_image(replace(kept, boxes=boxes), new)
 
 

@@ -4,6 +4,7 @@ import io
 import math
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePath
 
 import numpy as np
@@ -13,11 +14,19 @@ from cliquekit.vision.features.cache import Cache, Key
 from cliquekit.vision.features.stages import PREVIEW
 from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
 from cliquekit.vision.media import finding, photos, stacks
-from cliquekit.vision.media.images import NO_FILE, ImageRef, decode_all, hash_content
+from cliquekit.vision.media.images import (
+    NO_FILE,
+    ImageRef,
+    decode_all,
+    hash_content,
+    is_large,
+    shrink_large,
+)
+from cliquekit.vision.media.parts import Part
 from cliquekit.vision.media.photos import UnreadableError
 
 _QUALITY = 92
-_CROP_SIDE = 256
+_OVERVIEW_SIDE = 4096
 _MAX_OPEN_VIDEOS = 4
 _MAX_JPEG_SIDE = 16_384  # and of what browsers draw
 
@@ -31,6 +40,7 @@ class Pictures:
 
     def __init__(self, cache: Cache) -> None:
         self._cache, self._decoding_video = cache, threading.Lock()
+        self._shrinking = threading.Lock()
         self._passes: dict[Path, Iterator[tuple[ImageRef, Image.Image | UnreadableError]]] = {}
 
     def whole(self, labels: Labels, image: LabelledImage) -> bytes:
@@ -39,6 +49,8 @@ class Pictures:
             return self._frame(labels, path, ref)
         if ref.frame is None and photos.is_plain_jpeg(path):
             return path.read_bytes()
+        if is_large(ref):
+            return self._overview(ref)
         return _as_jpeg(self.pixels(labels, image), _MAX_JPEG_SIDE)
 
     def thumbnail(self, labels: Labels, image: LabelledImage) -> bytes:
@@ -49,8 +61,9 @@ class Pictures:
         shrinking = max(image.width, image.height) / photos.THUMBNAIL_SIDE
         return photos.thumbnail(self.pixels(labels, image, shrinking))
 
-    def crop(self, labels: Labels, image: LabelledImage, xyxy: Sequence[float]) -> bytes:
-        return _as_jpeg(self.part(labels, image, xyxy, _CROP_SIDE), _CROP_SIDE)
+    def crop(self, labels: Labels, image: LabelledImage, xyxy: Sequence[float], side: int) -> bytes:
+        side = min(side, _OVERVIEW_SIDE)
+        return _as_jpeg(self.part(labels, image, xyxy, side), side)
 
     def part(
         self, labels: Labels, image: LabelledImage, xyxy: Sequence[float], side: int
@@ -59,19 +72,33 @@ class Pictures:
         left, top, right, bottom = xyxy
         if not (0 <= left < right <= image.width and 0 <= top < bottom <= image.height):
             raise ValueError(f"{xyxy} is no part of the image")
-        pixels = self.pixels(labels, image, max(right - left, bottom - top) / side)
+        shrinking, (_, ref) = max(right - left, bottom - top) / side, _checked(labels, image)
+        if is_large(ref) and shrinking < max(image.size) / _OVERVIEW_SIDE:
+            corners = int(left), int(top), math.ceil(right), math.ceil(bottom)
+            return _decode(replace(ref, part=Part.of(corners, side)))
+        pixels = self.pixels(labels, image, shrinking)
         x1, y1, x2, y2 = (value * pixels.width / image.width for value in xyxy)
         return pixels.crop((int(x1), int(y1), math.ceil(x2), math.ceil(y2)))
 
     def pixels(self, labels: Labels, image: LabelledImage, shrinking: float = 1) -> Image.Image:
+        """Decode an image, up to `shrinking` times smaller. A large TIFF gives its overview."""
         path, ref = _checked(labels, image)
         if finding.is_video(path):
             return photos.decode(Image.open(io.BytesIO(self._frame(labels, path, ref))))
+        if is_large(ref):
+            return photos.decode(Image.open(io.BytesIO(self._overview(ref))))
         if ref.frame is None:
             return photos.decode_small(path, stacks.first_place(path), max(shrinking, 1))
-        if isinstance(page := next(decode_all([ref])), UnreadableError):
-            raise page
-        return page
+        return _decode(ref)
+
+    def _overview(self, ref: ImageRef) -> bytes:
+        """Shrink a large TIFF. That may take reading all of it, so the answer is cached."""
+        with self._shrinking:
+            if entry := self._cache.get(key := (*ref.identity, "overview 1")):
+                return entry["jpeg"].tobytes()
+            jpeg = photos.as_jpeg(_decode(shrink_large(ref, _OVERVIEW_SIDE)), _QUALITY)
+            self._cache.put(key, {"jpeg": np.frombuffer(jpeg, np.uint8)})
+            return jpeg
 
     def _frame(self, labels: Labels, path: Path, ref: ImageRef) -> bytes:
         """A video is decoded from its start, so one pass caches each listed frame on its way."""
@@ -102,6 +129,12 @@ class Pictures:
                         if passed == ref:
                             return jpeg
         raise UnreadableError(f"frame {ref.frame} cannot be decoded")
+
+
+def _decode(ref: ImageRef) -> Image.Image:
+    if isinstance(pixels := next(decode_all([ref])), UnreadableError):
+        raise pixels
+    return pixels
 
 
 def _key_for(frame: ImageRef) -> Key:

@@ -57,6 +57,7 @@ class Routes:
         self._masking = Masking(store, self._segmenter)
         self._masking.catch_up()
         self._other_state: dict[float, Labels] = {}  # of each job: what undo or redo leads to
+        self._open_place = -1  # of the image that the person is looking at
         self._model_path = locate_model(store.path)
 
     def app(self) -> Starlette:
@@ -68,6 +69,7 @@ class Routes:
             self.similar,
             self.discover,
             self.learn,
+            self.refit,
             self.undo,
             self.export,
             self.cancel,
@@ -85,6 +87,7 @@ class Routes:
         return Response(page, 200, {"Content-Security-Policy": _POLICY.format(nonce)}, "text/html")
 
     def changes(self, asked: Asked) -> Response:
+        self._open_place = int(asked.get("open", -1))
         # The job comes first, so that the page never sees its end before its last boxes.
         job = json.dumps(self._jobs.status and asdict(self._jobs.status))
         changes = self._store.changes_since(asked["since"])
@@ -105,7 +108,7 @@ class Routes:
 
     def crop(self, asked: Asked) -> Response:
         region = [*map(float, asked["region"].split(","))]
-        return _as_jpeg(self._pictures.crop(*self._image(asked), region))
+        return _as_jpeg(self._pictures.crop(*self._image(asked), region, int(asked["side"])))
 
     def click(self, asked: Asked) -> Response:
         """List the boxes of a point. With no point, only get ready for one."""
@@ -137,10 +140,22 @@ class Routes:
         check_destination(self._model_path)
         return self._start("Learning", tasks.learn, self._model_path, self._options)
 
+    def refit(self, asked: Asked) -> Response:
+        """Learn again in the background, and relabel the images that the person will see next."""
+        check_destination(self._model_path)
+        with self._store.latest() as labels:
+            places = [range(len(labels.images)).index(place) for place in asked["places"]]
+            work = partial(tasks.refit, labels, places, self._model_path, self._options)
+
+        def receive(message: tasks.NewBoxes | tasks.Learnt) -> None:
+            merging.receive_refit(self._store, message, self._open_place)
+
+        self._jobs.start("Learning", work, receive, is_automatic=True)
+        return _as_json(None)
+
     def undo(self, asked: Asked) -> Response:
         """Take back the boxes of a job. Asking again brings them back."""
-        if self._jobs.status and self._jobs.status.state == "running":
-            raise InputError(f"{self._jobs.status.title} is running. Wait for it, or cancel it")
+        self._jobs.make_way()
         if asked["started"] not in self._other_state:
             return _refusal(410, "the server has restarted since")
         with self._store.latest() as labels:

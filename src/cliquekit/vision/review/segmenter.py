@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from cliquekit._io.errors import InputError
+from cliquekit._io.limits import PIXELS
 from cliquekit.vision import masks
 from cliquekit.vision.arrays import Bools
 from cliquekit.vision.datasets.measuring import list_drawn_polygons
@@ -18,7 +19,7 @@ from cliquekit.vision.masks import RunLengths
 from cliquekit.vision.review.loading import Loader
 from cliquekit.vision.review.pictures import Pictures
 from cliquekit.vision.review.regions import Region, RegionFeatures
-from cliquekit.vision.segmenting import load_sam, mask_in
+from cliquekit.vision.segmenting import choose_view, load_sam, mask_in
 
 if TYPE_CHECKING:
     from cliquekit.vision.models.sam import Embedding
@@ -52,13 +53,15 @@ class Segmenter:
         """Return the mask that a box has, that its polygons give, or else that SAM sees in it."""
         if box.mask:
             return box.mask
-        drawn = Image.new("1", image.size)
+        around = _surround([box.xyxy], image)
+        drawn = Image.new("1", around.size)
         for polygon in list_drawn_polygons(box):
-            ImageDraw.Draw(drawn).polygon(polygon, fill=1)
+            points = np.reshape(polygon, (-1, 2)) - around[:2]
+            ImageDraw.Draw(drawn).polygon(points.ravel().tolist(), fill=1)
         if drawn.getbbox():
-            return masks.encoded(np.asarray(drawn))
-        sam = self._sam.get(waits=waits)
-        return mask_in(sam, self.embed_region(labels, image, Region(0, 0, *image.size)), box, image)
+            return masks.encode_part(np.asarray(drawn), around[:2], image.size)
+        sam, view = self._sam.get(waits=waits), Region(*choose_view(box, image))
+        return mask_in(sam, self.embed_region(labels, image, view), box, image)
 
     def correct_mask(
         self,
@@ -72,9 +75,13 @@ class Segmenter:
 
         The rest of the mask stays as it is. Also return the corners that the box then has.
         """
-        before = masks.decoded(self.make_mask(labels, image, box))
+        PIXELS.check(math.prod(region.size))
+        mask = self.make_mask(labels, image, box)
+        around = _surround([region, masks.find_corners(mask)], image)
+        before, start = masks.decode_part(mask, around), np.tile(around[:2], 2)
+        in_view = Region(*(region - start).tolist()).slices
         embedding, sam = self.embed_region(labels, image, region), self._sam.get()
-        shown, shares = before[region.slices], region.to_shares(point).clip(0, 1 - 1e-6)
+        shown, shares = before[in_view], region.to_shares(point).clip(0, 1 - 1e-6)
         column, row = (shares * region.size).astype(int).tolist()
         adds = not shown[row, column]
 
@@ -89,10 +96,17 @@ class Segmenter:
                 yield masks.scale_pixels(part, region.size)
 
         after = before.copy()
-        after[region.slices] ^= choose_change(shown, (row, column), list_parts(), int(before.sum()))
+        after[in_view] ^= choose_change(shown, (row, column), list_parts(), int(before.sum()))
         if not after.any():
             raise InputError("nothing would be left of the mask. Delete the box instead")
-        return masks.encoded(after), follow_mask(box.xyxy, before, after)
+        xyxy = start + follow_mask((box.xyxy - start).tolist(), before, after)
+        return masks.encode_part(after, around[:2], image.size), xyxy.tolist()
+
+
+def _surround(corners: Sequence[Sequence[float]], image: LabelledImage) -> Region:
+    """Return the part of the image that holds all these boxes, with a pixel to spare."""
+    xyxy = np.hstack([np.min(corners, axis=0)[:2], np.max(corners, axis=0)[2:] + 2])
+    return Region(*xyxy.clip(0, image.size * 2).astype(int).tolist())
 
 
 def choose_change(mask: Bools, spot: tuple[int, int], parts: Iterator[Bools], area: int) -> Bools:

@@ -65,7 +65,7 @@ def server_for(
         try:
             yield Server(store, jobs, listener, options)
         finally:
-            jobs.cancel()
+            jobs.close()
             store.close()
 
 

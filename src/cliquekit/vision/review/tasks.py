@@ -10,15 +10,14 @@ from typing import Any, NamedTuple
 from cliquekit._io.errors import InputError
 from cliquekit.vision import discovery, learning
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.scheduling import Resources
 from cliquekit.vision.labels.ownership import is_complete
 from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
 from cliquekit.vision.learning.detection import Detection
 from cliquekit.vision.learning.model import Model, read_model
 from cliquekit.vision.learning.report import overall
-from cliquekit.vision.learning.stages import detection_stage
-from cliquekit.vision.media.images import ImageRef
+from cliquekit.vision.learning.scanning import Scanner
+from cliquekit.vision.media.images import ImageRef, is_large
 from cliquekit.vision.result import Discovery
 from cliquekit.vision.review.jobs import Kept, Progress, Send
 from cliquekit.vision.runs import Run
@@ -67,10 +66,8 @@ def discover(labels: Labels, asked: dict[str, Any], options: Options, send: Send
     return f"Found {result.names[0]!r} in {n_boxed:,} of {len(result.images):,} images."
 
 
-def _fit_detector(
-    labels: Labels, model_path: Path, options: Options, send: Send
-) -> tuple[Model, list[str]]:
-    """Learn a detector and save it. Return it, with the warnings that learning gave."""
+def _fit_detector(labels: Labels, model_path: Path, options: Options, send: Send) -> Model:
+    """Learn a detector, save it, and send what it has measured."""
     try:
         with warnings.catch_warnings(record=True) as caught:
             learning.learn(
@@ -81,25 +78,45 @@ def _fit_detector(
     finally:  # they may also explain a failure
         for each in caught:
             warnings.warn(each.message, stacklevel=1)
-    return read_model(model_path), [str(each.message) for each in caught]
-
-
-def learn(labels: Labels, model_path: Path, options: Options, send: Send) -> str:
-    model, advice = _fit_detector(labels, model_path, options, send)
+    model, advice = read_model(model_path), [str(each.message) for each in caught]
     report = [row for row in model.header.report if row["n_boxes"]]
-    n_done = sum(image.done for image in labels.images)
+    n_done = sum(image.done or len(image.done_regions) for image in labels.images)
     send(Learnt({"n_done": n_done, "report": report, "warnings": advice} | overall(report)))
     send(Kept("The new detector is kept, but it has relabelled no image."))
     send(Progress("Relabelling"))
+    return model
 
-    stage = detection_stage(model, None)
-    run = Run(
-        [], labels, 1, Extractor([stage], Cache(options.cache_dir), Resources(options.device))
-    )
+
+def _prepare_detection(labels: Labels, model: Model, options: Options) -> tuple[Run, Detection]:
+    scanner = Scanner(model, Cache(options.cache_dir), Resources(options.device))
+    run = Run([], labels, 1, scanner.extractor)
     settings = run.inherit_settings(masks=False, track=False)
-    detection = Detection(
-        run, model.header, stage, settings | {"seed": labels.settings.get("seed", 0)}
-    )
+    settings["seed"] = labels.settings.get("seed", 0)
+    return run, Detection(run, model.header, scanner, settings)
+
+
+def refit(labels: Labels, places: list[int], model_path: Path, options: Options, send: Send) -> str:
+    """Learn, and relabel the images at these places, under the cuts that the result has."""
+    model = _fit_detector(labels, model_path, options, send)
+    own_cuts = dict(enumerate(labels.settings.get("cuts", [])))
+    cuts = [
+        cut if (own := own_cuts.get(n)) is None else own for n, cut in enumerate(model.header.cuts)
+    ]
+    model = replace(model, header=replace(model.header, cuts=cuts))
+    # A large image takes minutes, and tracks need all of a video's frames. Learn does those.
+    images = [labels.images[place] for place in places]
+    images = [image for image in images if not is_large(locate_image(labels, image))]
+    if images and not any(b.track is not None for image in labels.images for b in image.boxes):
+        _, detection = _prepare_detection(replace(labels, images=images), model, options)
+        result = detection.run(lambda *counts: send(Progress("Relabelling the next", *counts)))
+        images = [_drop_clutter(image, dict(enumerate(cuts))) for image in result.images]
+        send(NewBoxes(replace(detection.header, root=result.root, images=images)))
+    return "Learnt."
+
+
+def learn(labels: Labels, model_path: Path, options: Options, send: Send) -> str:
+    model = _fit_detector(labels, model_path, options, send)
+    run, detection = _prepare_detection(labels, model, options)
     due = [entry for entry in run.entries if entry.is_due]
     seconds_between, next_time = 2 + len(labels.images) / _IMAGES_PER_SECOND_OF_WAIT, 0.0
 
@@ -121,7 +138,7 @@ def learn(labels: Labels, model_path: Path, options: Options, send: Send) -> str
 
     # A large collection takes hours, so boxes are delivered as they come. But tracks and masks
     # are made at the end, and until then the old boxes are better than new ones without them.
-    has_extras = settings.get("masks") or settings.get("track")
+    has_extras = any(map(detection.header.settings.get, ("masks", "track")))
     result = detection.run(
         lambda done, total: send(Progress("Relabelling", done, total)),
         None if has_extras else deliver_ready,

@@ -67,6 +67,8 @@ function makeRandomEdit(result, { below, one, some, corners }) {
     () => actions.drawBox(result, place, corners(), name),
     () => actions.addBoxes(result, place, some(3, corners), name),
     () => actions.markDone(result, place, below(3) > 0),
+    () => actions.markRegionDone(result, place, one([corners(), [0, 0, 50, 100]])),
+    () => actions.reopenRegions(result, place, some(3, corners)),
     () => actions.deleteBoxes(result, several),
     () => actions.changeBoxes(result, several),
     () => known && actions.changeBoxes(result, several, { name: known }),

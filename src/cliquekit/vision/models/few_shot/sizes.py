@@ -1,12 +1,18 @@
 """The sizes of image that the backbone takes. This file needs no torch."""
 
+from collections.abc import Iterable
+
 from PIL import Image
 
 STRIDE = 16  # of the ResNet's coarsest map
 PATCHES_PER = 1024  # a density counts the transformer's patches along so many pixels
 
 
+def round_to_stride(size: Iterable[float]) -> tuple[int, int]:
+    width, height = (max(round(side / STRIDE), 2) * STRIDE for side in size)
+    return width, height
+
+
 def resized(image: Image.Image, long_side: int) -> Image.Image:
-    scale = long_side / max(image.size) / STRIDE
-    width, height = (max(round(side * scale), 2) * STRIDE for side in image.size)
-    return image.resize((width, height), Image.Resampling.BICUBIC)
+    size = round_to_stride(side * long_side / max(image.size) for side in image.size)
+    return image.resize(size, Image.Resampling.BICUBIC)

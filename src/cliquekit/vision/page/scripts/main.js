@@ -1,11 +1,14 @@
 /** Putting the page together, and what its views share: the header, undo, and the address. */
 
 import { Clicks } from "page/editor/clicks.js";
+import { showDetails } from "page/editor/detail.js";
 import { Editor } from "page/editor/editor.js";
 import { Findings } from "page/editor/findings.js";
 import { Offers } from "page/editor/offers.js";
+import { offerRegions } from "page/editor/regions.js";
 import { openReport } from "page/report.js";
 import { Jobs } from "page/server/jobs.js";
+import { refitAfterDone } from "page/server/refits.js";
 import { Server } from "page/server/server.js";
 import { Sync } from "page/server/sync.js";
 import { changeBoxes, deleteBoxes } from "page/state/actions.js";
@@ -32,7 +35,6 @@ class Page {
   /** @type {Record<string, number>} How far each view was scrolled. */
   #scrolls = {};
   #store;
-  #queue;
   #grid;
 
   /**
@@ -41,10 +43,12 @@ class Page {
    * @param {() => Result} toDownload
    */
   constructor(store, pictures, toDownload = () => store.result) {
-    const queue = (this.#queue = new Queue(store));
+    const queue = (this.queue = new Queue(store));
     this.#store = store;
     this.classes = new Classes(store);
     this.editor = new Editor(store, pictures, queue, this.classes);
+    showDetails(this.editor, pictures);
+    offerRegions(this.editor, store);
     this.runnersUp = new RunnersUp(store, pictures);
     this.findings = new Findings(store, pictures, this.editor);
     const cut = new Cut(store, () => this.#view.draw());
@@ -120,14 +124,14 @@ class Page {
   #keepThroughReloads(key) {
     const kept = withStorage((storage) => JSON.parse(storage[key]), null, "sessionStorage");
     if (kept) {
-      this.#queue.memory = kept.queue;
+      this.queue.memory = kept.queue;
       [this.#scrolls, this.#grid.pager.page] = [kept.scrolls, kept.page];
       control("show-under").checked = kept.showsUnder;
     }
     addEventListener("pagehide", () => {
       const scrolls = { ...this.#scrolls, [this.#name]: document.querySelector("main")?.scrollTop };
       const [{ page }, showsUnder] = [this.#grid.pager, control("show-under").checked];
-      const text = JSON.stringify({ queue: this.#queue.memory, scrolls, page, showsUnder });
+      const text = JSON.stringify({ queue: this.queue.memory, scrolls, page, showsUnder });
       withStorage((storage) => (storage[key] = text), "", "sessionStorage");
     });
   }
@@ -182,6 +186,7 @@ async function pageFor({ key, report }) {
   const jobs = new Jobs(server, sync, page.classes);
   page.runnersUp.onChoice = (number) => jobs.switchTo(number);
   page.panels.push(jobs);
+  refitAfterDone(server, sync, page.editor, page.queue);
   return page;
 }
 

@@ -47,6 +47,11 @@ interface Mask {
   counts: string;
 }
 
+interface DoneRegion {
+  xyxy: number[];
+  done_for: number[];
+}
+
 interface LabelledImage {
   path: string | null;
   frame: number | null;
@@ -57,6 +62,7 @@ interface LabelledImage {
   reviewed: boolean;
   done: boolean;
   done_for?: number[];
+  done_regions?: DoneRegion[];
   searched_for: number[];
   needs_check?: boolean;
   split?: string | null;
@@ -104,17 +110,24 @@ interface RunnerUp {
   boxes: { image: number; xyxy: number[] }[];
 }
 
-/** What one run of Learn measured. */
-interface Round {
-  n_done: number;
+interface Scores {
   precision: number | null;
   recall: number | null;
-  report: { name: string; n_boxes: number; precision: number | null; recall: number | null }[];
+  count_error?: number | null;
+}
+
+/** What one run of Learn measured. */
+interface Round extends Scores {
+  /** Of images, and of regions in the other images. */
+  n_done: number;
+  report: (Scores & { name: string; n_boxes: number })[];
   warnings?: string[];
 }
 
 /** Edits name their classes, so they still hold after the numbers have changed. */
 type NamedBox = Omit<Box, "object"> & { name: string };
+
+type NamedRegion = { xyxy: number[]; doneFor: string[] };
 
 interface BoxStep {
   kind: "boxes";
@@ -124,6 +137,8 @@ interface BoxStep {
   done?: boolean;
   /** The classes that the image is then done for. */
   doneFor?: string[];
+  /** The corners of the done regions to take back, and then the regions to mark done. */
+  regions?: { remove: number[][]; add: NamedRegion[] };
   set?: Partial<Pick<LabelledImage, "reviewed" | "split" | "left_out" | "findings">>;
   /** These replace the image's own. */
   alternatives?: NamedBox[];
@@ -221,6 +236,7 @@ interface Job {
   kept: string;
   warnings: string[];
   has_results: boolean;
+  is_automatic: boolean;
   started: number;
 }
 
@@ -231,6 +247,8 @@ interface Pictures {
   whole(place: number): string[];
   /** A picture that covers the region, and the part of the image that it shows. */
   part(place: number, region: number[]): { url: string; xyxy: number[] };
+  /** The region, with so many pixels on its long side. A report has no such pictures. */
+  detail?(place: number, region: number[], side: number): string;
   faultOf(place: number): Promise<string>;
 }
 

@@ -74,6 +74,7 @@ export class Editor extends EventTarget {
     Delete: () => this.#delete(),
     Backspace: () => this.#delete(),
     d: (event) => event.repeat || this.#finish(),
+    r: (event) => event.repeat || byId("finish-region").click(),
     q: () => this.#selectNext(-1),
     w: () => this.#selectNext(1),
     n: () => this.#addInMiddle(),
@@ -201,6 +202,7 @@ export class Editor extends EventTarget {
     const resting = [...faint, ...(this.proposal?.boxes ?? []), ...this.offeredBoxes];
     this.#layers.drawResting(
       [...new Set([...resting, ...this.shownBoxes])].filter((box) => box !== this.selected),
+      image,
       result.names,
     );
     this.drawOverlay();
@@ -321,11 +323,16 @@ export class Editor extends EventTarget {
     if (place !== undefined) this.open(place);
   }
 
+  /** Whether nothing is on its way that a mark of done would miss. If something is, say so. */
+  isReadyForDone() {
+    if (!this.clicks?.isPending) withdrawNotice("done");
+    else notify("A click is still being answered. Wait, or press Esc.", { topic: "done" });
+    return !this.clicks?.isPending;
+  }
+
   #finish() {
     const { result } = this.#store;
-    if (this.clicks?.isPending)
-      return notify("A click is still being answered. Wait, or press Esc.", { topic: "done" });
-    withdrawNotice("done");
+    if (!this.isReadyForDone()) return;
     if (!this.image.done || openClassesOf(result, this.image).length)
       this.#store.edit(markDone(result, this.place, true));
     const next = this.#queue.nextToLabel(this.place);

@@ -1,9 +1,18 @@
 /** The two drawings over the editor's picture: the boxes at rest, and what follows the pointer. */
 
-import { sidesOf } from "page/state/geometry.js";
+import { overlaps, sidesOf } from "page/state/geometry.js";
 import { pathOf } from "page/state/masks.js";
 import { byId, svg } from "page/ui/dom.js";
-import { colourOf, outline, rectangle, scoreOf } from "page/ui/drawing.js";
+import {
+  MAX_OUTLINES,
+  colourOf,
+  outline,
+  outlineAll,
+  outlineRegions,
+  rectangle,
+  scoreOf,
+  traceCorners,
+} from "page/ui/drawing.js";
 
 /** @import { Viewport } from "page/editor/viewport.js" */
 
@@ -33,20 +42,22 @@ export class Layers {
   #boxes = [];
   /** @type {string[]} */
   #names = [];
+  /** @type {Box[] | null} Those that `#outlines` shows. */
+  #drawn = null;
+  #outlines = svg("g", {});
   #labels = svg("g", {});
 
   /** @param {Viewport} viewport */
   constructor(viewport) {
     this.#viewport = viewport;
-    viewport.addEventListener("change", () => this.#drawLabels());
+    viewport.addEventListener("change", () => this.#drawView());
   }
 
-  /** @type {(boxes: Box[], names: string[]) => void} */
-  drawResting(boxes, names) {
-    this.#boxes = boxes;
-    this.#names = names;
-    byId("boxes").replaceChildren(...boxes.flatMap(shading), ...boxes.map(outline), this.#labels);
-    this.#drawLabels();
+  /** @type {(boxes: Box[], image: LabelledImage, names: string[]) => void} */
+  drawResting(boxes, image, names) {
+    [this.#boxes, this.#names, this.#drawn] = [boxes, names, null];
+    byId("boxes").replaceChildren(this.#outlines, ...outlineRegions(image), this.#labels);
+    this.#drawView();
   }
 
   /** @param {{ selected?: Box | null, hovered?: Box, crosshair?: number[], marked?: number[], suggested?: Box }} parts */
@@ -71,9 +82,7 @@ export class Layers {
   #dimAround(xyxy) {
     const margin = MARKED_MARGIN / this.#viewport.scale;
     const hole = xyxy.map((at, n) => at + (n < 2 ? -margin : margin));
-    const frames = [this.#viewport.corners, hole].map(
-      ([a, b, c, d]) => `M${a} ${b}H${c}V${d}H${a}z`,
-    );
+    const frames = [this.#viewport.corners, hole].map(traceCorners);
     return svg("path", { class: "dim", d: frames.join("") });
   }
 
@@ -85,12 +94,17 @@ export class Layers {
     return svg("text", { transform, fill: colourOf(object) }, `→ ${this.#names[object]}`);
   }
 
-  #drawLabels() {
-    const [left, top, right, bottom] = this.#viewport.corners;
-    const inView = this.#boxes.filter(
-      ({ xyxy: [x1, y1, x2, y2], present }) =>
-        present && x1 < right && x2 > left && y1 < bottom && y2 > top,
-    );
+  /** Draw the labels. Of a crowd, draw the boxes in view singly, once they are few enough. */
+  #drawView() {
+    const { corners } = this.#viewport;
+    const seen = this.#boxes.filter(({ xyxy }) => overlaps(xyxy, corners));
+    const isCulled = this.#boxes.length > MAX_OUTLINES && seen.length <= MAX_OUTLINES;
+    const drawn = isCulled ? seen : this.#boxes;
+    if (drawn !== this.#drawn) {
+      const shadings = drawn.length <= MAX_OUTLINES ? drawn.flatMap(shading) : [];
+      this.#outlines.replaceChildren(...shadings, ...outlineAll((this.#drawn = drawn)));
+    }
+    const inView = seen.filter((box) => box.present);
     this.#labels.replaceChildren(
       ...(inView.length > MAX_LABELS ? [] : inView.map((box) => this.#label(box, true))),
     );

@@ -126,16 +126,18 @@ export class Jobs {
 
   #drawJob() {
     const { job } = this.#sync;
-    const isRunning = (this.#classes.areLocked = job?.state === "running");
+    const isRunning = job?.state === "running";
+    const isBusy = (this.#classes.areLocked = isRunning && !job.is_automatic);
     byId("job").hidden = !isRunning;
-    control("learn").disabled = isRunning || !this.#sync.store.result.names.length;
-    control("discover").disabled = control("show-export").disabled = isRunning;
-    control("runners-up").disabled = isRunning;
+    control("learn").disabled = isBusy || !this.#sync.store.result.names.length;
+    control("discover").disabled = control("show-export").disabled = isBusy;
+    control("runners-up").disabled = isBusy;
     control("save-model").disabled = !this.#sync.hasModel;
     drawScores(this.#sync.store.result, job?.warnings ?? [], this.#sync.hasModel);
     if (job && isRunning) this.#drawProgress(job.progress);
     if (job && !isRunning && job.started !== this.#told) {
       this.#told = job.started;
+      if (job.is_automatic && job.state !== "failed") return;
       this.#offerUndo(job);
       if (job.title === "Learning" && job.has_results) withdrawNotice("model");
       const text = {
@@ -150,8 +152,8 @@ export class Jobs {
   }
 
   /** @param {Job} job */
-  #offerUndo({ started, title, has_results }) {
-    if (!has_results) return;
+  #offerUndo({ started, title, has_results, is_automatic }) {
+    if (!has_results || is_automatic) return;
     const button = title === "Learning" ? "Learn" : "Discover";
     let isUndone = false;
     this.#sync.store.remember(async () => {

@@ -2,6 +2,7 @@
 
 import { withStorage } from "page/state/outbox.js";
 
+const CROP_SIDE = 256;
 const MAX_KEEPALIVE_BYTES = 20_000;
 
 export class Refusal extends Error {
@@ -55,13 +56,14 @@ export class Server {
       const { content, frame } = imageAt(place);
       return { place: `${place}`, content: `${content}@${frame}` };
     };
+    /** @type {(place: number, xyxy: number[], side: number) => string} */
+    const detail = (place, xyxy, side) =>
+      this.url("crop", { ...naming(place), region: `${xyxy}`, side: `${side}` });
     return {
       thumbnail: (place) => this.url("thumbnail", naming(place)),
       whole: (place) => [this.url("picture", naming(place))],
-      part: (place, xyxy) => ({
-        url: this.url("crop", { ...naming(place), region: `${xyxy}` }),
-        xyxy,
-      }),
+      part: (place, xyxy) => ({ url: detail(place, xyxy, CROP_SIDE), xyxy }),
+      detail,
       faultOf: (place) =>
         this.get("picture", naming(place)).then(
           () => "it is damaged",

@@ -22,6 +22,8 @@ export class Sync extends EventTarget {
   /** @type {Job | null} */
   job = null;
   hasModel = false;
+  /** Of the image in the editor, or -1. A refit leaves that image alone. */
+  openPlace = -1;
   #server;
   #revision;
   #tab = `${Math.random()}`;
@@ -123,7 +125,7 @@ export class Sync extends EventTarget {
   async #fetch() {
     /** @type {{ changes: Changes | null, job: Job | null, has_model: boolean }} */
     const { changes, job, has_model } = await (
-      await this.#server.get("changes", { since: this.#revision })
+      await this.#server.get("changes", { since: this.#revision, open: `${this.openPlace}` })
     ).json();
     if (changes) {
       const images = this.store.saved.images.slice(0, changes.count);

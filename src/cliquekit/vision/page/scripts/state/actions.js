@@ -3,6 +3,7 @@
 import { boxStep, isAt, named, replaceBoxes } from "page/state/edits.js";
 import { COPY_IOU, SAME_IOU, ios, iou } from "page/state/geometry.js";
 import { clipMask } from "page/state/masks.js";
+import { holds } from "page/state/regions.js";
 import { ON_TRACK_IOU, listTrack, withRefills } from "page/state/tracks.js";
 
 export const MOSTLY = 0.7; // of the smaller box
@@ -139,6 +140,27 @@ export function markDone(result, place, done) {
     { ...boxStep(result, place, unchecked, add), done, doneFor: done ? result.names : undefined },
   ];
 }
+
+/**
+ * Mark a region done, and confirm the boxes whose centres lie in it. It replaces the regions that
+ * it covers.
+ * @type {(result: Result, place: number, xyxy: number[]) => Edit}
+ */
+export function markRegionDone(result, place, xyxy) {
+  const { boxes, done_regions = [] } = result.images[place];
+  const unchecked = boxes.filter((box) => box.present && !box.checked && holds(xyxy, box.xyxy));
+  const add = unchecked.map((box) => ({ ...named(box, result), checked: true }));
+  const isCovered = (/** @type {number[]} */ other) =>
+    other.every((at, n) => (n < 2 ? at >= xyxy[n] : at <= xyxy[n]));
+  const remove = done_regions.map((each) => each.xyxy).filter(isCovered);
+  const regions = { remove, add: [{ xyxy, doneFor: result.names }] };
+  return [{ ...boxStep(result, place, unchecked, add), regions }];
+}
+
+/** @type {(result: Result, place: number, remove: number[][]) => Edit} Their boxes stay checked. */
+export const reopenRegions = (result, place, remove) => [
+  { ...boxStep(result, place, [], []), regions: { remove, add: [] } },
+];
 
 /** @type {(names: string[], cut: number) => Edit} */
 export const moveCuts = (names, cut) => names.map((name) => ({ kind: "cut", name, cut }));

@@ -1,6 +1,10 @@
 /** A class's cut: the score from which a model's boxes are kept. */
 
 import { SAME_IOU, iou } from "page/state/geometry.js";
+import { isInDoneRegion } from "page/state/regions.js";
+
+/** @type {WeakMap<Box[], Box[]>} A large image has too many boxes to go through for each box. */
+const checkedAmong = new WeakMap();
 
 /** @type {(cuts: Cuts | undefined, number: number, cut: number | null) => Cuts} */
 export function setCut(cuts = [], number, cut) {
@@ -15,7 +19,9 @@ export function setCut(cuts = [], number, cut) {
  */
 export function followsCut(image, box) {
   if (box.checked || image.done || image.done_for?.includes(box.object)) return false;
-  const checked = image.boxes.filter((each) => each.checked);
+  if (isInDoneRegion(image, box)) return false;
+  const checked = checkedAmong.get(image.boxes) ?? image.boxes.filter((each) => each.checked);
+  checkedAmong.set(image.boxes, checked);
   if (image.reviewed && !checked.length) return false; // a program has marked it as a whole
   const covers = (/** @type {Box} */ other) =>
     (other.present || other.object === box.object) && iou(other.xyxy, box.xyxy) > SAME_IOU;
@@ -44,6 +50,7 @@ export const listUnderCut = (image) =>
  * @type {(image: LabelledImage) => Box | undefined}
  */
 export function findBestCandidate(image) {
-  if (image.done || image.reviewed || image.boxes.some((box) => box.present)) return undefined;
+  if (image.done || image.done_regions || image.reviewed || image.boxes.some((box) => box.present))
+    return undefined;
   return listUnderCut(image)[0] ?? image.alternatives.toSorted((a, b) => b.score - a.score)[0];
 }

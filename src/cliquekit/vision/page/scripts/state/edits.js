@@ -6,6 +6,7 @@
 
 import { cutBoxes, setCut } from "page/state/cuts.js";
 import { COPY_IOU, SAME_IOU, iou, tidied } from "page/state/geometry.js";
+import { changeRegions, isInDoneRegion } from "page/state/regions.js";
 
 /** @type {(box: Box, result: Result) => NamedBox} */
 export const named = ({ object, ...rest }, result) => ({ ...rest, name: result.names[object] });
@@ -147,6 +148,13 @@ function applyBoxStep(draft, step) {
       .map(({ name, ...box }) => fitBox({ object: draft.names.indexOf(name), ...box }, image))
       .filter((box) => box.object >= 0);
   const [added, doneFor] = [numberBoxes(step.add), step.doneFor && numberClasses(step.doneFor)];
+  const regions = (step.regions?.add ?? []).map((each) => ({
+    xyxy: each.xyxy,
+    done_for: numberClasses(each.doneFor),
+  }));
+  // A detector may have relabelled what the person has marked done. What they saw holds.
+  const isSettled = (/** @type {Box} */ box) =>
+    (step.done && doneFor?.includes(box.object)) || isInDoneRegion({ done_regions: regions }, box);
 
   const boxes = [...image.boxes, ...added];
   const changed =
@@ -155,7 +163,7 @@ function applyBoxStep(draft, step) {
           image,
           step.exact.order.map((n) => boxes[n]),
         )
-      : withBoxes(image, [...listStayingBoxes(draft, image, step, added, doneFor), ...added]);
+      : withBoxes(image, [...listStayingBoxes(draft, image, step, added, isSettled), ...added]);
   Object.assign(changed, step.set);
   if (step.alternatives) changed.alternatives = numberBoxes(step.alternatives);
   if (step.searchedFor) changed.searched_for = numberClasses(step.searchedFor);
@@ -166,13 +174,17 @@ function applyBoxStep(draft, step) {
         ? { ...each, state: step.finding.state }
         : each,
     );
-  if (step.image.hash && ![image.pixel_hash, image.content].includes(step.image.hash)) {
+  const { hash } = step.image;
+  const isSamePhoto = !hash || [image.pixel_hash, image.content].includes(hash);
+  if (!isSamePhoto) {
     changed.needs_check = true;
   } else if (step.done !== undefined) {
     // A model may also have found a class that is newer than the mark.
     changed.done = step.done && !changed.boxes.some(isUnchecked);
     changed.done_for = doneFor;
   }
+  if (step.regions && isSamePhoto)
+    changed.done_regions = changeRegions(image.done_regions, step.regions.remove, regions);
   draft.images[place] = changed;
 }
 
@@ -191,18 +203,19 @@ function fitBox(box, image) {
 /**
  * List the boxes that a step leaves. A detector may have relabelled the image since the person saw
  * it, and then what they saw holds.
- * @type {(result: Result, image: LabelledImage, step: BoxStep, added: Box[], doneFor?: number[]) => Box[]}
+ * @type {(result: Result, image: LabelledImage, step: BoxStep, added: Box[], isSettled: (box: Box) => boolean) => Box[]}
  */
-function listStayingBoxes(result, image, step, added, doneFor) {
+function listStayingBoxes(result, image, step, added, isSettled) {
   const gone = new Set([...step.remove, ...step.add].map(valueOf));
-  let staying = image.boxes.filter((box) => !gone.has(valueOf(named(box, result))));
-  if (step.done)
-    staying = staying.filter((box) => !(isUnchecked(box) && doneFor?.includes(box.object)));
+  const staying = image.boxes.filter(
+    (box) => !(gone.has(valueOf(named(box, result))) || (isUnchecked(box) && isSettled(box))),
+  );
   const wasRelabelled = image.boxes.length - staying.length < step.remove.length;
   /** @type {(box: Box, other: Box) => boolean} An undo may bring back a model's earlier box. */
   const givesWay = (box, other) =>
     (wasRelabelled || (isUnchecked(other) && box.present && other.object === box.object)) &&
     iou(box.xyxy, other.xyxy) > SAME_IOU;
+  if (!(wasRelabelled || added.some(isUnchecked))) return staying;
   return staying.filter((box) => box.checked || !added.some((other) => givesWay(box, other)));
 }
 
@@ -248,6 +261,7 @@ function renumberClasses(draft, classes, heirOf = (name) => name) {
     alternatives: moved(image.alternatives),
     searched_for: listed(image.searched_for),
     done_for: image.done_for && listed(image.done_for),
+    done_regions: image.done_regions?.map((each) => ({ ...each, done_for: listed(each.done_for) })),
     ...cutsOf(image),
   }));
 }

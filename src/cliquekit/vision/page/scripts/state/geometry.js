@@ -15,10 +15,15 @@ export const areaOf = (xyxy) => sidesOf(xyxy).reduce((a, b) => Math.max(a, 0) * 
 
 /** @type {(a: number[], b: number[]) => number} */
 const sharedArea = (a, b) =>
-  areaOf(a.map((value, n) => (n < 2 ? Math.max : Math.min)(value, b[n])));
+  Math.max(Math.min(a[2], b[2]) - Math.max(a[0], b[0]), 0) *
+  Math.max(Math.min(a[3], b[3]) - Math.max(a[1], b[1]), 0);
+
+/** @type {(a: number[], b: number[]) => boolean} */
+export const overlaps = (a, b) => sharedArea(a, b) > 0;
 
 /** @type {(a: number[], b: number[]) => number} */
-export const iou = (a, b) => sharedArea(a, b) / (areaOf(a) + areaOf(b) - sharedArea(a, b));
+export const iou = (a, b) =>
+  overlaps(a, b) ? sharedArea(a, b) / (areaOf(a) + areaOf(b) - sharedArea(a, b)) : 0;
 
 /** @type {(a: number[], b: number[]) => number} The share of the smaller box inside the larger. */
 export const ios = (a, b) => sharedArea(a, b) / Math.min(areaOf(a), areaOf(b));

@@ -64,6 +64,7 @@ function restoreImage(result, place, wanted) {
     changes.done = wanted.done;
     changes.doneFor = wanted.done_for?.map((number) => result.names[number]);
   }
+  if (differs("done_regions")) changes.regions = compareRegions(result, image, wanted);
   if (differs("alternatives")) changes.alternatives = nameAll(wanted.alternatives);
   if (differs("searched_for"))
     changes.searchedFor = wanted.searched_for.map((number) => result.names[number]);
@@ -79,6 +80,22 @@ function restoreImage(result, place, wanted) {
     changes.set = { ...changes.set, reviewed: wanted.reviewed };
   const exact = { hash: hashBoxes(result, image), order };
   return [{ ...boxStep(result, place, remove, nameAll(add)), exact, ...changes }];
+}
+
+/** @type {(result: Result, image: LabelledImage, wanted: LabelledImage) => BoxStep["regions"]} */
+function compareRegions({ names }, { done_regions: had = [] }, { done_regions: wanted = [] }) {
+  /** @type {(regions: DoneRegion[], others: DoneRegion[]) => DoneRegion[]} */
+  const without = (regions, others) =>
+    regions.filter(
+      (each) => !others.some((other) => JSON.stringify(other) === JSON.stringify(each)),
+    );
+  return {
+    remove: without(had, wanted).map(({ xyxy }) => xyxy),
+    add: without(wanted, had).map(({ xyxy, done_for }) => ({
+      xyxy,
+      doneFor: done_for.map((n) => names[n]),
+    })),
+  };
 }
 
 /**

@@ -3,13 +3,14 @@
 import { findBestCandidate, listUnderCut } from "page/state/cuts.js";
 import { openClassesOf } from "page/state/edits.js";
 import { clamp, sidesOf } from "page/state/geometry.js";
-import { control, html, svg } from "page/ui/dom.js";
+import { control, counted, html, svg } from "page/ui/dom.js";
 import { loadWhenSeen } from "page/ui/loading.js";
 
 const FIRST_HUES = [135, 52, 190, 315, 25, 220, 85, 0, 275];
 const GOLDEN_ANGLE = 137.5;
 const CROP_MARGIN = 1.3;
 const MAX_FAINT = 100;
+export const MAX_OUTLINES = 1500; // a browser takes too long over more elements
 
 /** @param {number} number */
 export const colourOf = (number) =>
@@ -31,6 +32,8 @@ export function stateOf(result, place) {
   if (open.length)
     return badge("check", `check for ${open.length > 1 ? "new classes" : `“${open[0]}”`}`);
   if (image.done) return badge("done");
+  if (image.done_regions)
+    return badge("done", `${counted(image.done_regions.length, "region")} done`);
   const isDrawnIn = image.boxes.some((box) => box.checked && box.author !== "interpolation");
   if (image.boxes.some((box) => box.checked) && !isDrawnIn) return badge("suggested", "filled in");
   return badge(image.reviewed ? "corrected" : result.suggested.includes(place) ? "suggested" : "");
@@ -48,6 +51,28 @@ export function outline({ xyxy, object, present }) {
   const line = rectangle(xyxy, { stroke: colourOf(object), class: present ? "present" : "dashed" });
   return svg("g", {}, halo, line);
 }
+
+/** @param {Box[]} boxes Outline them. A crowd becomes one thin path for each class. */
+export function outlineAll(boxes) {
+  if (boxes.length <= MAX_OUTLINES) return boxes.map(outline);
+  /** @type {string[]} */
+  const paths = [];
+  for (const { object, xyxy, present } of boxes)
+    if (present) paths[object] = (paths[object] ?? "") + traceCorners(xyxy);
+  return paths.flatMap((d, object) => svg("path", { class: "crowd", d, stroke: colourOf(object) }));
+}
+
+/** @param {number[]} xyxy Return the commands of a path around a rectangle. */
+export const traceCorners = ([left, top, right, bottom]) =>
+  `M${left} ${top}H${right}V${bottom}H${left}z`;
+
+/** @param {LabelledImage} image */
+export const outlineRegions = ({ done, done_regions = [] }) =>
+  done
+    ? []
+    : done_regions.flatMap(({ xyxy }) =>
+        ["region halo", "region"].map((kind) => rectangle(xyxy, { class: kind })),
+      );
 
 /** @param {LabelledImage} image List the boxes to show dashed: under the cut, or the best guess. */
 export function listFaintBoxes(image) {

@@ -5,7 +5,7 @@ import { findBestCandidate } from "page/state/cuts.js";
 import { openClassesOf } from "page/state/edits.js";
 import { countExported, isExported } from "page/state/exporting.js";
 import { byId, counted, html, refill, svg } from "page/ui/dom.js";
-import { listFaintBoxes, outline, stateOf, titleOf } from "page/ui/drawing.js";
+import { listFaintBoxes, outlineAll, outlineRegions, stateOf, titleOf } from "page/ui/drawing.js";
 import { arrowsIn } from "page/ui/keys.js";
 import { loadWhenSeen } from "page/ui/loading.js";
 import { Pager } from "page/views/pager.js";
@@ -103,7 +103,8 @@ export class Grid {
     const image = result.images[place];
     const { width, height, boxes } = image;
     const shown = [...listFaintBoxes(image), ...boxes.filter((box) => box.present)];
-    const layer = svg("svg", { viewBox: `0 0 ${width} ${height}` }, ...shown.map(outline));
+    const drawn = [...outlineAll(shown), ...outlineRegions(image)];
+    const layer = svg("svg", { viewBox: `0 0 ${width} ${height}` }, ...drawn);
     const title = titleOf(result, place);
     const caption = html(
       "div",

@@ -73,19 +73,24 @@ export class Queue {
     return this.places[this.places.indexOf(place) + steps];
   }
 
-  /** @type {(place: number) => number | undefined} The detector's choice, if the order allows. */
+  /** @type {(place: number) => number | undefined} */
   nextToLabel(place) {
+    return this.listToLabel(place)[0];
+  }
+
+  /** @type {(place: number) => number[]} The detector's choices come first, if the order allows. */
+  listToLabel(place) {
     const { images, suggested } = this.#store.result;
     const isUseful = control("filter-order").value === "useful";
     const chosen = suggested.filter((each) => isUseful && this.places.includes(each));
     const following = this.places.slice(this.places.indexOf(place) + 1);
-    const others = [...chosen, ...following, ...this.places].filter(
+    const others = [...new Set([...chosen, ...following, ...this.places])].filter(
       (n) => n !== place && images[n],
     );
-    return (
-      others.find((n) => !images[n].done) ??
-      others.find((n) => openClassesOf(this.#store.result, images[n]).length)
-    );
+    const open = others.filter((n) => !images[n].done);
+    return open.length
+      ? open
+      : others.filter((n) => openClassesOf(this.#store.result, images[n]).length);
   }
 }
 

@@ -1,0 +1,162 @@
+"""Running a detector on each image at the right zoom: on all of it at once, or in windows."""
+
+import logging
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from cliquekit._io.archive import Arrays
+from cliquekit._io.tables.table import listed
+from cliquekit.vision.detections import Detections
+from cliquekit.vision.features.cache import Cache
+from cliquekit.vision.features.extraction import Callback, Extractor
+from cliquekit.vision.features.scheduling import Resources
+from cliquekit.vision.features.stages import PREVIEW
+from cliquekit.vision.learning import params, zooming
+from cliquekit.vision.learning.model import Model
+from cliquekit.vision.learning.stages import list_detection_stages
+from cliquekit.vision.learning.windows import join_windows
+from cliquekit.vision.media.georeference import read_pixel_metres
+from cliquekit.vision.media.images import ImageRef, is_large, shrink_large
+from cliquekit.vision.media.parts import Part
+from cliquekit.vision.media.photos import THUMBNAIL_SIDE
+
+logger = logging.getLogger(__name__)
+
+Size = tuple[int, int]
+
+# An image of more windows lists only the boxes from this share of the cut, or it would have millions.
+_MANY_WINDOWS, _LEAST_SHARE = 25, 0.5
+
+
+class _NotReadyError(Exception):
+    """The network has yet to see the windows that come next."""
+
+
+class Scanner:
+    """The network works in rounds: all images whole, then windows to probe with, then the rest.
+
+    After each round, `scan` gives the boxes of the images that need no more. For the others, it
+    notes the windows of the next round. Every window is cached, so a rerun resumes.
+    """
+
+    def __init__(
+        self, model: Model, cache: Cache, resources: Resources, file: Path | None = None
+    ) -> None:
+        """Given the model's `file`, workers read that."""
+        self._header, self._zoomer = model.header, zooming.Zoomer(model, params.DEFAULT.zoom)
+        self._stage, self._window_stage = list_detection_stages(model, file)
+        self.extractor = Extractor([self._stage], cache, resources)
+        self._windows = self.extractor.with_stages([self._window_stage], has_preview=False)
+        self._overviews: dict[ImageRef, ImageRef] = {}
+        self._wanted: dict[ImageRef, list[ImageRef]] = {}
+        # For each size, the images that were probed, and whether each proved to need another zoom.
+        self._probed: dict[Size, dict[ImageRef, bool | None]] = defaultdict(dict)
+        self._is_surveyed = False
+        self._doubtful: list[str] = []
+
+    def survey(self, refs: Sequence[ImageRef], callback: Callback | None) -> None:
+        """Run the network on each whole image."""
+        side = max(self._header.long_side, THUMBNAIL_SIDE)
+        self._overviews = {ref: shrink_large(ref, side) for ref in refs}
+        self.extractor.extract([*self._overviews.values()], callback)
+        self._is_surveyed = True
+
+    def run_windows(self, callback: Callback | None) -> bool:
+        """Run the network on the windows that `scan` has noted. Return whether there were any."""
+        wanted = [each for ref in self._wanted for each in self._list_missing(ref)]
+        if wanted:
+            logger.info("Detecting in %s windows, each of which counts as an image.", f"{len(wanted):,}")
+            self._windows.extract(wanted, callback)
+        return bool(wanted)
+
+    def has_seen(self, ref: ImageRef) -> bool:
+        """Whether the survey has come to this image."""
+        return self._overviews.get(ref) in self.extractor.done
+
+    def scan(self, ref: ImageRef) -> tuple[Size, Arrays] | None:
+        """Return an image's size and its boxes, or None if the network has more to do."""
+        if ref in self.extractor.failures or self._list_missing(ref):
+            return None
+        outputs = self.extractor.outputs(overview := self._overviews[ref])
+        size: Size = overview.part.sides if overview.part else tuple(outputs[PREVIEW]["size"].tolist())
+        if overview.part:  # reports and the editor look for the thumbnail under the whole image
+            self.extractor.cache.put(PREVIEW.key_for(ref), outputs[PREVIEW] | {"size": np.array(size)})
+        try:
+            zoom = self._choose_zoom(ref, size, outputs[self._stage])
+            found = outputs[self._stage] if zoom is None else self._detect_in_windows(ref, size, zoom)
+        except _NotReadyError:
+            return None
+        self._wanted.pop(ref, None)
+        if zoom is None and self._zoomer.is_doubtful(size, found):
+            self._doubtful.append(str(ref))
+        return size, found
+
+    def warn(self) -> None:
+        """Name the images whose scale could not be told."""
+        if self._doubtful:
+            warnings.warn(
+                "found nothing in images that are far larger than those that the detector was "
+                f"learnt from: {listed(self._doubtful)}. If they show its objects at another "
+                "scale, label one of them, or a region of one, and learn again",
+                stacklevel=3,
+            )
+
+    def _choose_zoom(self, ref: ImageRef, size: Size, whole: Arrays) -> float | None:
+        """Return None if the whole image has the right zoom already."""
+        zoomer = self._zoomer
+        if self._header.scale.metres and (metres := read_pixel_metres(ref, size)):
+            return zoomer.match_ground(size, metres)
+        if not (zooms := zoomer.list_other_zooms(size, whole)):
+            return None
+        # Probes cost time, so they stop once several images of a size have proved them needless.
+        probed, n_wanted = self._probed[size], params.DEFAULT.zoom.n_probed_images
+        if not self._is_surveyed:
+            raise _NotReadyError
+        if ref not in probed and len(probed) >= n_wanted and not any(probed.values()):
+            if any(probed[each] is None for each in probed if each not in self.extractor.failures):
+                raise _NotReadyError
+            return None
+        probed.setdefault(ref, None)
+        probes = {zoom: zoomer.place_probes(size, zoom, whole) for zoom in zooms}
+        self._require(ref, [part for parts in probes.values() for part in parts])
+        seen = {zoom: [*map(partial(self._read, ref), parts)] for zoom, parts in probes.items()}
+        zoom = zoomer.choose_zoom(size, whole, seen, is_map=is_large(ref))
+        probed[ref] = zoom is not None
+        return zoom
+
+    def _detect_in_windows(self, ref: ImageRef, size: Size, zoom: float) -> Arrays:
+        windows = self._zoomer.lay_windows(size, zoom)
+        self._require(ref, parts := [window.to_part(zoom) for window in windows])
+        least = _LEAST_SHARE * min(self._header.cuts) * (len(windows) > _MANY_WINDOWS)
+        found, unsure_features = [], []
+        for window, part in zip(windows, parts, strict=True):
+            output = self._read(ref, part)
+            own = Detections(output["xyxy"], output["scores"], output["classes"])
+            found.append((window, own[own.scores >= least]))
+            unsure_features.append(output["unsure_features"])
+        joined = join_windows(found)
+        return {
+            "xyxy": joined.xyxy / (size * 2),
+            "scores": joined.scores,
+            "classes": joined.classes,
+            "unsure_features": np.sum(unsure_features, axis=0, dtype=np.float32),
+        }
+
+    def _require(self, ref: ImageRef, parts: list[Part]) -> None:
+        self._wanted[ref] = [replace(ref, part=part) for part in parts]
+        self._windows.done.update(filter(self._windows.has_outputs, self._list_missing(ref)))
+        if self._list_missing(ref):
+            raise _NotReadyError
+
+    def _list_missing(self, ref: ImageRef) -> list[ImageRef]:
+        wanted = () if ref in self.extractor.failures else self._wanted.get(ref, ())
+        return [each for each in wanted if each not in self._windows.done]
+
+    def _read(self, ref: ImageRef, part: Part) -> Arrays:
+        return self._windows.outputs(replace(ref, part=part))[self._window_stage]
