@@ -1,6 +1,7 @@
 """Synthetic photos of coloured squares, and a recipe that sees them without any network."""
 
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import av
@@ -145,8 +146,10 @@ def learn_quickly(monkeypatch):
         scale=replace(
             params.DEFAULT.scale, object_pixels=32, long_sides=(160, 320), patch_counts=(10, 14)
         ),
-        views=replace(params.DEFAULT.views, n_patches=1500),
-        head=replace(params.DEFAULT.head, n_boxes=700, n_anchors=6),
+        views=replace(params.DEFAULT.views, n_patches=1500, max_unlabelled=2),
+        head=replace(
+            params.DEFAULT.head, n_boxes=900, n_centres=400, n_edge_centres=150, n_anchors=6
+        ),
     )
     monkeypatch.setattr(params, "DEFAULT", quick)
 
@@ -157,7 +160,7 @@ def learn_colours(monkeypatch):
     def run_backbone(images, _):
         return [{"networks": np.array("[]")} for _ in images]
 
-    def fit_head(training, views, *_):
+    def fit_head(training, *_):
         votes = np.zeros((len(PALETTE), len(training.learnt)), np.float32)
         for image in training.images:
             [pixels], objects = decode_all([image.ref]), image.objects[image.objects.present]
@@ -179,7 +182,7 @@ def learn_colours(monkeypatch):
 
     def load_network(model, _):
         votes = model.weights["class_duals"]
-        return SimpleNamespace(run=lambda images, _: [find_colours(votes, i) for i in images])
+        return SimpleNamespace(detect=partial(find_colours, votes))
 
     learn_quickly(monkeypatch)
     monkeypatch.setattr(stages, "BACKBONE", ("colours",))  # to keep its cache entries apart

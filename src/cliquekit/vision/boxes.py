@@ -57,7 +57,9 @@ def find_overlaps(these: Floats, those: Floats) -> tuple[Indices, Indices, Float
 
     Only neighbours are compared, so it also serves the many thousand boxes of a large image.
     """
-    pairs: list[tuple[Indices, Indices, Floats]] = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
+    pairs: list[tuple[Indices, Indices, Floats]] = [
+        (np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+    ]
     order = np.argsort(these[:, 1], kind="stable")
     for start in range(0, len(order), _BLOCK):
         rows = order[start : start + _BLOCK]

@@ -6,17 +6,18 @@ import numpy as np
 import pytest
 
 from cliquekit import InputError, vision
+from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.labels.records import Box
 from cliquekit.vision.learning.sources import list_sources
-from cliquekit.vision.learning.training_set import open_training_set
+from cliquekit.vision.learning.training_set import choose_sources, open_training_set
 
 from scenes import SIZE, SLOTS, photo
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
-def training_set(labels, images=None, max_images=200):
-    return open_training_set(*list_sources(labels, images), max_images)
+def training_set(labels, images=None):
+    return open_training_set(*list_sources(labels, images)[:2], Cache(None))
 
 
 def in_pixels(image, present=True):
@@ -84,9 +85,22 @@ def test_of_too_many_images_those_with_a_rare_class_stay(tmp_path):
     for number in range(40):
         photo().save(tmp_path / f"{number}.png")
         (tmp_path / f"{number}.txt").write_text(f"{int(number == 33)} .5 .5 .2 .2")
-    with pytest.warns(UserWarning, match="only 20 of the 40"):
-        classes, _, images = training_set(tmp_path, max_images=20)
-    assert ([each.name for each in classes], len(images)) == (["0", "1"], 20)
+    chosen = choose_sources(list_sources(tmp_path, None).sources, 20)
+    assert (len(chosen), {each.image.boxes[0].object for each in chosen}) == (20, {0, 1})
+
+
+def test_every_labelled_image_is_used(tmp_path):
+    for number in range(230):
+        photo().save(tmp_path / f"{number}.png")
+        (tmp_path / f"{number}.txt").write_text("0 .5 .5 .2 .2")
+    assert len(training_set(tmp_path).images) == 230
+
+
+def test_photos_without_labels_are_listed_but_not_those_of_other_splits(discover, photos, tmp_path):
+    discover(photos).export(tmp_path / "data", "yolo", val=0.5)
+    photo(red=1).save(extra := tmp_path / "data/yolo/images/extra.png")
+    listing = list_sources(tmp_path / "data/yolo", tmp_path / "data/yolo/images")
+    assert (len(listing.sources), [ref.path for ref in listing.unlabelled]) == (3, [extra])
 
 
 def test_an_uncorrected_result_gives_its_surest_boxes(discover, photos):

@@ -18,6 +18,7 @@ class AuditParams:
     grown_share: float = 0.75
     shift: float = 0.12
 
+    max_fitted_images: int = 200  # every image is judged, but the heads need no more
     max_rows: int = 4000  # that a kernel machine is fitted to; time grows with the cube
     ridge: float = 0.3
     size_weight: float = 0.3  # of a box's log sides, beside its features

@@ -1,6 +1,5 @@
 """Showing each image, and its labels, to a detector that was fitted without it."""
 
-import json
 import logging
 import warnings
 from collections.abc import Sequence
@@ -16,13 +15,13 @@ from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.auditing.params import AuditParams
 from cliquekit.vision.detections import Detections
+from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.features.stages import Network, Stage
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image, to_detections
-from cliquekit.vision.learning import params as learning_params
-from cliquekit.vision.learning import pipeline as learning
+from cliquekit.vision.learning import problem
 from cliquekit.vision.learning.sources import list_result_sources
-from cliquekit.vision.learning.training_set import TrainingSet, open_training_set
+from cliquekit.vision.learning.training_set import TrainingSet, choose_sources, open_training_set
 from cliquekit.vision.learning.views import Scale
 from cliquekit.vision.media.images import ImageRef
 
@@ -55,11 +54,11 @@ def probe_images(
     distinct = {(i.content, i.frame): i for i in reversed(images)}
     images = [image for image in images if distinct[image.content, image.frame] is image]
     refs = [locate_image(labels, image) for image in images]
-    if not (training := _choose_training_set(labels, {*refs})):
+    if not (training := _choose_training_set(labels, {*refs}, extractor.cache, params)):
         return []
     weights, backbone, scale = fit_folds(training, extractor, n_jobs, seed, callback)
     fold_of = {
-        image.ref: learning.choose_fold(place, len(training.images))
+        image.ref: problem.choose_fold(place, len(training.images))
         for place, image in enumerate(training.images)
     }
     inputs, fold = [], 0
@@ -73,7 +72,7 @@ def probe_images(
     parts = (each[key].tobytes() for each in (*weights.values(), *inputs) for key in sorted(each))
     digest = value_hash(*parts)
     given = Stage(f"probes 1 {digest}", _refuse_to_load)
-    stage = Stage(f"probing 1 {digest}", partial(_load_prober, backbone, scale, weights, given))
+    stage = Stage(f"probing 2 {digest}", partial(_load_prober, backbone, scale, weights, given))
     for ref, arrays in zip(refs, inputs, strict=True):
         extractor.cache.put(given.key_for(ref), arrays)
     logger.info("Predicting each image from the fit that left it out.")
@@ -85,13 +84,15 @@ def probe_images(
     ]
 
 
-def _choose_training_set(labels: Labels, refs: set[ImageRef]) -> TrainingSet | None:
-    # What is untidy has been said on opening, and the limit on images does not hold for the audit.
+def _choose_training_set(
+    labels: Labels, refs: set[ImageRef], cache: Cache, params: AuditParams
+) -> TrainingSet | None:
+    # What is untidy has been said on opening.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         sources = [s for s in list_result_sources(labels) if s.ref in refs and s.image.boxes]
         try:
-            limit = learning_params.DEFAULT.views.max_images
-            training = open_training_set(sources, labels.classes, limit)
+            chosen = choose_sources(sources, params.max_fitted_images)
+            training = open_training_set(chosen, labels.classes, cache, in_pieces=False)
         except InputError:
             return None
     return training if len(training.images) > 1 else None
@@ -105,14 +106,14 @@ def fit_folds(
     callback: Callback | None,
 ) -> tuple[dict[int, Arrays], Any, Scale]:
     """Fit a head without each fold. Also return the backbone's networks, and its scale."""
-    scale, views, maps = learning.extract_views(training, extractor, seed, callback)
+    extracted = problem.extract_views(training, (), extractor, seed, callback)
     logger.info("Fitting without each part of the images.")
     with needing_extra("vision"):
         from cliquekit.vision.models import hardware
         from cliquekit.vision.models.few_shot import fitting
     with hardware.using(n_jobs):
-        weights = fitting.fit_folds(learning.pose_problem(training, views, maps, scale), seed)
-    return weights, json.loads(str(maps[0]["networks"])), scale
+        weights = fitting.fit_folds(problem.pose_problem(training, extracted), seed)
+    return weights, extracted.networks, extracted.scale
 
 
 def _list_labels(image: LabelledImage) -> list[Box]:

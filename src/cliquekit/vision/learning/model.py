@@ -12,6 +12,7 @@ from cliquekit._io.errors import InputError, needing_extra
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision.labels.classes import Category, match_names, read_class
 from cliquekit.vision.learning.report import ClassReport
+from cliquekit.vision.learning.scale import LearntScale, estimate_scale
 from cliquekit.vision.media.images import ImageRef
 
 if TYPE_CHECKING:
@@ -28,10 +29,12 @@ class Header:
     backbone: list[list[str]]  # each network's name and revision
     long_side: int
     density: int
+    scale: LearntScale
     report: list[ClassReport]
     # Fingerprints of images: those that `evaluate` leaves out, and those that are not suggested.
     learnt_from: list[str]
     fully_labelled: list[str]
+    is_exact: bool = False  # its backbone never runs in bfloat16
 
     @property
     def names(self) -> list[str]:
@@ -50,21 +53,26 @@ class Model:
 
     def write(self, path: Path) -> None:
         stored = {"names": self.header.names, **asdict(self.header), "digest": self.digest}
+        stored["scale"] = self.header.scale._asdict()
         write_archive(path, _KIND, _VERSION, stored, self.weights)
 
-    def network(self, device: str) -> "DetectorModule":
+    def network(self, device: str, *, is_exact: bool = False) -> "DetectorModule":
         with needing_extra("vision"):
             from cliquekit.vision.models.few_shot.backbone import Backbone
             from cliquekit.vision.models.few_shot.network import DetectorModule
         header = self.header
-        backbone = Backbone(header.backbone, header.density, device)
+        backbone = Backbone(
+            header.backbone, header.density, device, is_exact=is_exact or header.is_exact
+        )
         return DetectorModule(backbone, self.weights, header.learnt, header.cuts, header.long_side)
 
     def as_onnx(self) -> bytes:
         with needing_extra("onnx"):
             import onnxscript  # noqa: F401  (torch's exporter needs it)
         stated = {"names": self.header.names, "long_side": self.header.long_side}
-        return self.network("cpu").as_onnx({key: json.dumps(stated[key]) for key in stated})
+        return self.network("cpu", is_exact=True).as_onnx(
+            {key: json.dumps(stated[key]) for key in stated}
+        )
 
 
 def list_fingerprints(ref: ImageRef, pixel_hash: str) -> list[str]:
@@ -77,7 +85,11 @@ def read_model(path: Path) -> Model:
     with suppress(AttributeError, LookupError, TypeError, ValueError):
         if stored["format"] == 1:  # it had no ids, no unused class, and only complete images
             stored["learnt"] = [*range(len(stored["names"]))]
-            stored |= {"classes": [], "fully_labelled": stored["learnt_from"]}
+            stored |= {"classes": [], "fully_labelled": stored["learnt_from"], "is_exact": True}
+            stored["scale"] = estimate_scale(weights, stored["long_side"])._asdict()
+            for row in stored["report"]:
+                row |= {"count_error": None, "count_bias": None}
+        stored["scale"] = LearntScale(**stored["scale"])
         stored["classes"] = match_names(stored["names"], [*map(read_class, stored["classes"])])
         header = Header(**{key: stored[key] for key in Header.__annotations__})
         is_consistent = len(header.learnt) == weights["class_duals"].shape[1]

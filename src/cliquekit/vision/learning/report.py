@@ -1,6 +1,6 @@
 """How well each class was learnt, by cross-validation."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Literal, TypedDict
@@ -43,12 +43,21 @@ def report_on(
             true_counts[row] = np.bincount(image.objects.classes, minlength=n_classes) * is_counted
             counts[row] = np.bincount(given, minlength=n_classes) * is_counted
     n_tried = Counter(number for image in held_out for number in image.objects.classes.tolist())
-    labels = [image.objects.classes[image.objects.present].tolist() for image in training.images]
+    labels: dict[object, list[int]] = defaultdict(list)  # the pieces of an image count as one
+    for each in training.images:
+        labels[each.ref.whole] += each.objects.classes[each.objects.present].tolist()
 
     def report(place: int, name: str) -> ClassReport:
         if place not in training.learnt:
             return ClassReport(
-                name=name, n_boxes=0, n_images=0, precision=None, recall=None, count_error=None, count_bias=None, confused_with=[]
+                name=name,
+                n_boxes=0,
+                n_images=0,
+                precision=None,
+                recall=None,
+                count_error=None,
+                count_bias=None,
+                confused_with=[],
             )
         number = training.learnt.index(place)
         n_found = sum(n for (_, given), n in verdicts.items() if given == number)
@@ -58,8 +67,8 @@ def report_on(
         errors, n_true = (counts - true_counts)[:, number], int(true_counts[:, number].sum())
         return ClassReport(
             name=name,
-            n_boxes=sum(each.count(number) for each in labels),
-            n_images=sum(number in each for each in labels),
+            n_boxes=sum(each.count(number) for each in labels.values()),
+            n_images=sum(number in each for each in labels.values()),
             precision=100 * taken_for[number] / n_found if n_found else None,
             recall=100 * taken_for[number] / n_tried[number] if n_tried[number] else None,
             count_error=100 * int(abs(errors).sum()) / n_true if n_true else None,
@@ -77,14 +86,19 @@ def overall(report: Sequence[ClassReport]) -> dict[str, float | None]:
         known = [(share, row["n_boxes"]) for row in report if (share := row[key]) is not None]
         return fmean(*zip(*known, strict=True)) if known else None
 
-    return {"precision": mean("precision"), "recall": mean("recall"), "count_error": mean("count_error")}
+    return {
+        "precision": mean("precision"),
+        "recall": mean("recall"),
+        "count_error": mean("count_error"),
+    }
 
 
 def advice_on(report: Sequence[ClassReport]) -> Iterator[str]:
     if rare := [
         row["name"]
         for row in report
-        if 0 < row["n_boxes"] < _ENOUGH_BOXES or 0 < row["n_images"] < _ENOUGH_IMAGES
+        if 0 < row["n_boxes"] < _ENOUGH_BOXES
+        or (0 < row["n_images"] < _ENOUGH_IMAGES and not row["recall"])
     ]:
         yield (
             f"seen too rarely: {listed(rare)}. Label at least {_ENOUGH_BOXES} boxes of each, in "

@@ -5,7 +5,6 @@ import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +21,7 @@ from cliquekit.vision.learning.model import Model
 from cliquekit.vision.learning.stages import list_detection_stages
 from cliquekit.vision.learning.windows import join_windows
 from cliquekit.vision.media.georeference import read_pixel_metres
-from cliquekit.vision.media.images import ImageRef, is_large, shrink_large
+from cliquekit.vision.media.images import ImageRef, shrink_large
 from cliquekit.vision.media.parts import Part
 from cliquekit.vision.media.photos import THUMBNAIL_SIDE
 
@@ -30,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 Size = tuple[int, int]
 
-# An image of more windows lists only the boxes from this share of the cut, or it would have millions.
+# An image of more windows lists only boxes from this share of the cut, or it would have millions.
 _MANY_WINDOWS, _LEAST_SHARE = 25, 0.5
 
 
@@ -71,7 +70,9 @@ class Scanner:
         """Run the network on the windows that `scan` has noted. Return whether there were any."""
         wanted = [each for ref in self._wanted for each in self._list_missing(ref)]
         if wanted:
-            logger.info("Detecting in %s windows, each of which counts as an image.", f"{len(wanted):,}")
+            logger.info(
+                "Detecting in %s windows, each of which counts as an image.", f"{len(wanted):,}"
+            )
             self._windows.extract(wanted, callback)
         return bool(wanted)
 
@@ -84,12 +85,18 @@ class Scanner:
         if ref in self.extractor.failures or self._list_missing(ref):
             return None
         outputs = self.extractor.outputs(overview := self._overviews[ref])
-        size: Size = overview.part.sides if overview.part else tuple(outputs[PREVIEW]["size"].tolist())
+        size: Size = (
+            overview.part.sides if overview.part else tuple(outputs[PREVIEW]["size"].tolist())
+        )
         if overview.part:  # reports and the editor look for the thumbnail under the whole image
-            self.extractor.cache.put(PREVIEW.key_for(ref), outputs[PREVIEW] | {"size": np.array(size)})
+            self.extractor.cache.put(
+                PREVIEW.key_for(ref), outputs[PREVIEW] | {"size": np.array(size)}
+            )
         try:
             zoom = self._choose_zoom(ref, size, outputs[self._stage])
-            found = outputs[self._stage] if zoom is None else self._detect_in_windows(ref, size, zoom)
+            found = (
+                outputs[self._stage] if zoom is None else self._detect_in_windows(ref, size, zoom)
+            )
         except _NotReadyError:
             return None
         self._wanted.pop(ref, None)
@@ -125,8 +132,8 @@ class Scanner:
         probed.setdefault(ref, None)
         probes = {zoom: zoomer.place_probes(size, zoom, whole) for zoom in zooms}
         self._require(ref, [part for parts in probes.values() for part in parts])
-        seen = {zoom: [*map(partial(self._read, ref), parts)] for zoom, parts in probes.items()}
-        zoom = zoomer.choose_zoom(size, whole, seen, is_map=is_large(ref))
+        seen = {zoom: [(part, self._read(ref, part)) for part in probes[zoom]] for zoom in zooms}
+        zoom = zoomer.choose_zoom(size, whole, seen)
         probed[ref] = zoom is not None
         return zoom
 
@@ -145,7 +152,7 @@ class Scanner:
             "xyxy": joined.xyxy / (size * 2),
             "scores": joined.scores,
             "classes": joined.classes,
-            "unsure_features": np.sum(unsure_features, axis=0, dtype=np.float32),
+            "unsure_features": np.array(unsure_features, np.float32).sum(axis=0),
         }
 
     def _require(self, ref: ImageRef, parts: list[Part]) -> None:

@@ -3,11 +3,11 @@
 import logging
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
@@ -22,7 +22,6 @@ from cliquekit.vision.labels import ownership
 from cliquekit.vision.labels.classes import Category
 from cliquekit.vision.labels.file import read_labels
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image
-from cliquekit.vision.learning.training_set import Source
 from cliquekit.vision.media import finding
 from cliquekit.vision.media.images import ImageRef
 
@@ -31,10 +30,25 @@ logger = logging.getLogger(__name__)
 _SURE_SHARE = 0.75  # of the median score of a class's boxes
 
 
-def list_sources(
-    labels: Any, images: Any, splits: Sequence[str] = ()
-) -> tuple[list[Source], list[Category]]:
-    """Return the labelled images of a data set or a result, and all of its classes."""
+class Source(NamedTuple):
+    """An image to learn from. Its boxes that are not `present` were rejected by a person."""
+
+    ref: ImageRef
+    image: LabelledImage
+    may_be_unlabelled: bool = False  # a data set lists it with no box, perhaps as nobody got to it
+    span: float = 0  # as in `TrainingImage`, once it is known
+    is_region: bool = False
+    in_windows: bool = False
+
+
+class Listing(NamedTuple):
+    sources: list[Source]
+    classes: list[Category]
+    unlabelled: list[ImageRef]  # of no held-out split
+
+
+def list_sources(labels: Any, images: Any, splits: Sequence[str] = ()) -> Listing:
+    """List the images of a data set or a result, labelled and not, and all of its classes."""
     given = [] if images is None else finding.collect(images)
     if not isinstance(labels, Labels):
         try:
@@ -44,11 +58,15 @@ def list_sources(
                 f"labels must be a path or a Discovery, not {type(labels).__name__}"
             ) from None
         if not (file := find_result(path)):
-            dataset = read_dataset(path)
-            return _list_dataset(dataset, given, splits), dataset.classes
+            return _list_dataset(read_dataset(path), given, splits)
         labels = read_labels(file)
+    others = _list_others(given, {locate_image(labels, image).path for image in labels.images})
     labels = follow_photos(_choose_splits(ownership.settle_marks(labels), splits), given)
-    return list_result_sources(labels), labels.classes
+    sources = list_result_sources(labels)
+    used = {source.ref for source in sources}
+    free = (i for i in labels.images if not (i.left_out or ownership.has_human_work(i)))
+    unlabelled = [ref for image in free if (ref := locate_image(labels, image)) not in used]
+    return Listing(sources, labels.classes, unlabelled + others)
 
 
 def _choose_splits(labels: Labels, splits: Sequence[str]) -> Labels:
@@ -62,18 +80,32 @@ def _choose_splits(labels: Labels, splits: Sequence[str]) -> Labels:
     return replace(labels, images=[i for i in labels.images if i.split not in others])
 
 
+def _list_others(
+    photos: Sequence[finding.Source], listed: Collection[Path | None]
+) -> list[ImageRef]:
+    """List the photos that the labels do not name. Names count, since a photo may have moved."""
+    names = {path.stem for path in listed if path}
+    files = (each for each in photos if isinstance(each, Path) and finding.is_photo(each))
+    return [ImageRef(path) for path in files if path.stem not in names]
+
+
 def _list_dataset(
     dataset: Annotations, given: list[finding.Source], splits: Sequence[str]
-) -> list[Source]:
+) -> Listing:
     photos = list_photos(dataset, given)
     wanted = [image for image in _choose_splits(dataset, splits).images if image.done]
     paired, _ = pair_with_photos(
         dataset, photos, wanted, is_given=bool(given), may_lack=bool(given)
     )
-    return [
+    sources = [
         Source(ImageRef(photos[place]), image, may_be_unlabelled=not image.boxes)
         for place, image in paired.items()
     ]
+    # The photos of other splits stay unseen. So do those that were only found beside the labels,
+    # among which may be masks and plots.
+    listed = [Path(image.path or "") for image in dataset.images if image.done or image.split]
+    unlabelled = _list_others(given, listed + [source.ref.path for source in sources])
+    return Listing(sources, dataset.classes, unlabelled)
 
 
 def list_result_sources(labels: Labels) -> list[Source]:
@@ -88,7 +120,7 @@ def list_result_sources(labels: Labels) -> list[Source]:
 
     def counts(box: Box, image: LabelledImage) -> bool:
         if box.author == "interpolation":  # nobody has seen it, unless its frame is done
-            return image.done_for is not None
+            return image.done_for is not None or ownership.is_in_done_region(box, image)
         return box.checked or (box.author == "model" and box.score >= least_scores[box.object])
 
     sources = []
@@ -99,9 +131,10 @@ def list_result_sources(labels: Labels) -> list[Source]:
             if box.present
         ]
         boxes += ownership.list_rejected(image)
-        is_of_use = image.done_for is not None or not all(box.is_ignored for box in boxes)
+        is_of_use = image.done_for is not None or bool(image.done_regions)
+        is_of_use |= not all(box.is_ignored for box in boxes)
         if is_of_use and not image.needs_check:
-            is_doubtful = image.from_dataset and not boxes
+            is_doubtful = image.from_dataset and not (boxes or image.done_regions)
             sources.append(Source(ref, replace(image, boxes=boxes), is_doubtful))
     if n_unchecked := sum(not ownership.has_human_work(each.image) for each in sources):
         logger.info("In %d images that nobody has checked, the surest boxes count.", n_unchecked)

@@ -19,7 +19,7 @@ BACKBONE = (networks.DINO, "timm/resnet18.a1_in1k")
 
 
 def view_stage(density: int) -> Stage:
-    return Stage(f"views 1 {BACKBONE} {density}", partial(_load_backbone, density))
+    return Stage(f"views 2 {BACKBONE} {density}", partial(_load_backbone, density))
 
 
 def list_detection_stages(model: Model, file: Path | None) -> tuple[Stage, Stage]:

@@ -4,11 +4,11 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import value_hash
@@ -17,31 +17,34 @@ from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.datasets.pairing import SLACK, Faults, fit_to_photo
 from cliquekit.vision.detections import Detections
+from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.labels.classes import Category
 from cliquekit.vision.labels.ownership import has_human_work
-from cliquekit.vision.labels.records import Box, LabelledImage
-from cliquekit.vision.media.images import ImageRef, decode_all
+from cliquekit.vision.labels.records import Box
+from cliquekit.vision.learning import params
+from cliquekit.vision.learning.pieces import cut_into_pieces
+from cliquekit.vision.learning.sources import Source
+from cliquekit.vision.media.images import ImageRef, decode_all, identify, is_large, read_size
+from cliquekit.vision.media.photos import UnreadableError
 
 _MIN_PIXELS = 2
-
-
-class Source(NamedTuple):
-    """An image before it is opened. Its boxes that are not `present` were rejected by a person."""
-
-    ref: ImageRef
-    image: LabelledImage
-    may_be_unlabelled: bool = False  # a data set lists it with no box, perhaps as nobody got to it
+_N_TRIES = 3  # for each unlabelled image that is wanted
 
 
 class TrainingImage(NamedTuple):
+    """An image, or a piece of one."""
+
     ref: ImageRef
     size: tuple[int, int]
+    span: float  # the pixels that are resized to the long side: those of a whole image or a window
     objects: Detections  # those that are not `present` were rejected by a person
     ignored: Floats
     is_complete: bool  # what has no box is background, apart from things of the `open_classes`
     open_classes: tuple[int, ...] = ()  # that nobody has looked for here
     is_checked: bool = True  # by a person, in whole or in part
     may_be_unlabelled: bool = False
+    is_region: bool = False  # that is done, in an image that is not
+    in_windows: bool = False  # its image is too large to see whole
 
 
 class TrainingSet(NamedTuple):
@@ -53,14 +56,14 @@ class TrainingSet(NamedTuple):
 
 
 def open_training_set(
-    sources: Sequence[Source], classes: list[Category], max_images: int
+    sources: Sequence[Source], classes: list[Category], cache: Cache, *, in_pieces: bool = True
 ) -> TrainingSet:
     faults = Faults()
-    sources = list(_open_sources(_choose_sources(sources, max_images), faults))
+    sources = list(_open_sources(_limit_unchecked(sources), cache, faults))
     faults.warn()
-    every_box = (box for source in sources for box in source.image.boxes)
-    learnt = sorted({box.object for box in every_box if box.present and not box.is_ignored})
-    if not learnt:
+    if in_pieces and _list_learnt(sources):
+        sources = _limit_unchecked(cut_into_pieces(sources, params.DEFAULT.pieces))
+    if not (learnt := _list_learnt(sources)):
         raise InputError("there is no usable box to learn from. Label at least one object")
     if unused := [each.name for number, each in enumerate(classes) if number not in learnt]:
         warnings.warn(
@@ -68,6 +71,37 @@ def open_training_set(
             stacklevel=3,
         )
     return TrainingSet(classes, learnt, [_convert_source(source, learnt) for source in sources])
+
+
+def open_unlabelled(
+    refs: Sequence[ImageRef], training: TrainingSet, n_wanted: int, cache: Cache
+) -> list[TrainingImage]:
+    """Draw some unlabelled images that have about the size of the labelled ones.
+
+    Larger ones may show more ground, and a wrong scale would give wrong labels.
+    """
+    spans, tolerance = [image.span for image in training.images], params.DEFAULT.zoom.tolerance
+    labelled = {image.ref.identity for image in training.images}
+    chosen: list[TrainingImage] = []
+    drawn = sorted(refs, key=lambda ref: value_hash(ref.path and ref.path.name, ref.frame))
+    for ref in drawn[: _N_TRIES * n_wanted]:
+        if len(chosen) == n_wanted:
+            break
+        with suppress(UnreadableError):  # `detect` will name it
+            ref = identify(ref.path, ref.frame) if ref.path else ref
+            size = next(_read_sizes([ref], cache))
+            if isinstance(size, UnreadableError) or ref.identity in labelled:
+                continue
+            if min(spans) / tolerance <= max(size) <= max(spans) * tolerance:
+                chosen.append(
+                    TrainingImage(ref, size, max(size), Detections([]), np.zeros((0, 4)), False)
+                )
+    return chosen
+
+
+def _list_learnt(sources: Sequence[Source]) -> list[int]:
+    every_box = (box for source in sources for box in source.image.boxes)
+    return sorted({box.object for box in every_box if box.present and not box.is_ignored})
 
 
 def _convert_source(source: Source, learnt: list[int]) -> TrainingImage:
@@ -83,16 +117,26 @@ def _convert_source(source: Source, learnt: list[int]) -> TrainingImage:
     return TrainingImage(
         source.ref,
         image.size,
+        source.span or max(image.size),
         Detections(to_shares(own), classes=numbers, present=present),
         to_shares([box for box in image.boxes if box.is_ignored]),
         len(open_classes) < len(learnt),
         open_classes,
         has_human_work(image),
         source.may_be_unlabelled,
+        source.is_region,
+        source.in_windows,
     )
 
 
-def _choose_sources(sources: Sequence[Source], n_wanted: int) -> Sequence[Source]:
+def _limit_unchecked(sources: Sequence[Source]) -> list[Source]:
+    """Keep every image that a person has labelled, and some of those that only a model has."""
+    unchecked = [each for each in sources if not has_human_work(each.image)]
+    chosen = {*map(id, choose_sources(unchecked, params.DEFAULT.views.max_unchecked_images))}
+    return [each for each in sources if id(each) in chosen or has_human_work(each.image)]
+
+
+def choose_sources(sources: Sequence[Source], n_wanted: int) -> Sequence[Source]:
     """Draw some images: a person's first, then those of rare classes. Draws seldom change."""
     if len(sources) <= n_wanted:
         return sources
@@ -100,40 +144,65 @@ def _choose_sources(sources: Sequence[Source], n_wanted: int) -> Sequence[Source
     n_images = Counter(number for each in classes for number in each)
 
     def rank(place: int) -> tuple[bool, bool, float]:
-        ref, image, _ = sources[place]
+        ref, image = sources[place][:2]
         name = ref.path.name if ref.path else ref.content
-        chance = (int(value_hash(name, ref.frame)[:8], 16) + 0.5) / 16**8
+        chance = (int(value_hash(name, ref.frame, *(ref.part or ()))[:8], 16) + 0.5) / 16**8
         n_alike = min(n_images[number] for number in classes[place])
         return not image.done, not has_human_work(image), -math.log(chance) * n_alike
 
-    warnings.warn(f"only {n_wanted} of the {len(sources):,} labelled images are used", stacklevel=4)
     return [sources[place] for place in sorted(sorted(range(len(sources)), key=rank)[:n_wanted])]
 
 
-def _open_sources(sources: Sequence[Source], faults: Faults) -> Iterator[Source]:
+def _open_sources(sources: Sequence[Source], cache: Cache, faults: Faults) -> Iterator[Source]:
     """Yield the sources that can be decoded, with their usable boxes in the photos' pixels."""
-    for source, pixels in zip(sources, decode_all(each.ref for each in sources), strict=True):
-        if not isinstance(pixels, Image.Image):
-            faults[f"skipped ({pixels})"].append(str(source.ref))
+    opened = []
+    for source in sources:
+        try:
+            ref = identify(source.ref.path, source.ref.frame) if source.ref.path else source.ref
+            opened.append(source._replace(ref=ref))
+        except UnreadableError as error:
+            faults[f"skipped ({error})"].append(str(source.ref))
+    for source, size in zip(opened, _read_sizes([s.ref for s in opened], cache), strict=True):
+        if isinstance(size, UnreadableError):
+            faults[f"skipped ({size})"].append(str(source.ref))
             continue
-        image, usable = fit_to_photo(source.image, source.ref.path, pixels.size, faults), []
+        image, usable = fit_to_photo(source.image, source.ref.path, size, faults), []
         faults.add_broken(image)
         for box in image.boxes:
-            fault, is_usable = _check_box(box, *pixels.size)
+            fault, is_usable = _check_box(box, *size)
             if fault:
                 faults[fault].append(f"{source.ref}:{','.join(f'{x:.5g}' for x in box.xyxy)}")
             usable += [box] * is_usable
         yield source._replace(image=replace(image, boxes=usable))
 
 
+def _read_sizes(refs: list[ImageRef], cache: Cache) -> Iterator[tuple[int, int] | UnreadableError]:
+    """Decode each image, to see that it is whole. Its size is cached, so a refit decodes none."""
+    keys = [(*ref.identity, "size 1") for ref in refs]
+    known = [
+        {"size": np.array(read_size(ref))} if is_large(ref) else cache.get(key)
+        for ref, key in zip(refs, keys, strict=True)
+    ]
+    decoded = decode_all(ref for ref, entry in zip(refs, known, strict=True) if not entry)
+    for ref, key, entry in zip(refs, keys, known, strict=True):
+        if entry:
+            width, height = entry["size"].tolist()
+            yield width, height
+        elif isinstance(pixels := next(decoded), UnreadableError):
+            yield pixels
+        else:
+            if ref.path:
+                cache.put(key, {"size": np.array(pixels.size)})
+            yield pixels.size
+
+
 def _check_box(box: Box, width: int, height: int) -> tuple[str | None, bool]:
     """Return what is wrong with a box, and whether it can still be used."""
-    shares = np.divide(box.xyxy, [width, height] * 2)
-    inside = boxes.sides(shares.clip(0, 1)[None])[0] * [width, height]
-    if shares[:2].max() >= 1 or shares[2:].min() <= 0:
+    x1, y1, x2, y2 = box.xyxy
+    if x1 >= width or y1 >= height or min(x2, y2) <= 0:
         return "boxes outside their image are left out", False
-    if inside.min() < _MIN_PIXELS - 1e-6:
+    if min(min(x2, width) - max(x1, 0), min(y2, height) - max(y1, 0)) < _MIN_PIXELS - 1e-6:
         return f"boxes under {_MIN_PIXELS} pixels wide or high are left out", False
-    if shares.min() < -SLACK or shares.max() > 1 + SLACK:
+    if min(x1 / width, y1 / height) < -SLACK or max(x2 / width, y2 / height) > 1 + SLACK:
         return "boxes that stick out of their image are clipped", True
     return None, True

@@ -1,6 +1,10 @@
-"""Making five images into hundreds: windows around the objects, zoomed, turned and tinted."""
+"""Making five images into hundreds: windows around the objects, zoomed, turned and tinted.
 
-from collections.abc import Iterator
+A view is planned without its pixels, so one that is in the cache costs no decoding.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +16,9 @@ from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Bools, Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.learning.params import ScaleParams, ViewParams
-from cliquekit.vision.learning.training_set import TrainingImage, TrainingSet
+from cliquekit.vision.learning.training_set import TrainingImage
 from cliquekit.vision.media.images import decode_all
-from cliquekit.vision.models.few_shot.sizes import PATCHES_PER, STRIDE, resized
+from cliquekit.vision.models.few_shot.sizes import PATCHES_PER, STRIDE, round_to_stride
 
 _TINTS = (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color)
 _MIN_WINDOW = 1.8  # in sides of the object that it is cut around
@@ -26,21 +30,39 @@ class Scale(NamedTuple):
     object_size: float  # as a share of the long side
 
 
+class Recipe(NamedTuple):
+    """How a view's pixels are made from its image."""
+
+    xyxy: tuple[float, ...]  # from 0 to 1
+    size: tuple[int, int]  # before it is turned
+    is_mirrored: bool = False
+    n_turns: int = 0
+    tints: tuple[float, ...] = ()
+
+
 class View(NamedTuple):
-    pixels: Image.Image
+    recipe: Recipe
     objects: Detections
     ignored: Floats
     image: int  # its place in the training set
     zoom: float = 1
-    is_upright: bool = True
     is_whole: bool = False
+
+    @property
+    def size(self) -> tuple[int, int]:
+        width, height = self.recipe.size
+        return (height, width) if self.recipe.n_turns % 2 else (width, height)
+
+    @property
+    def is_upright(self) -> bool:
+        return not (self.recipe.is_mirrored or self.recipe.n_turns)
 
 
 def scale_for(images: list[TrainingImage], params: ScaleParams) -> Scale:
     """In steps of a quarter octave, so that a few more labels seldom outdate the cache."""
-    sizes = np.concatenate([_sizes_of(image)[image.objects.present] for image in images])
+    sizes = np.concatenate([measure_sides(image).prod(axis=1) ** 0.5 for image in images])
     size = 2 ** (round(4 * np.log2(np.quantile(sizes, params.size_quantile))) / 4)
-    native = min(max(max(image.size) for image in images), params.max_long_side)
+    native = min(max(image.span for image in images), params.max_long_side)
     long_side = np.clip(params.object_pixels / size, *params.long_sides)
     long_side = max(long_side, min(params.min_object_pixels / size, native))
     long_side = STRIDE * round(long_side / STRIDE)
@@ -48,13 +70,35 @@ def scale_for(images: list[TrainingImage], params: ScaleParams) -> Scale:
     return Scale(long_side, int(n_patches * PATCHES_PER / long_side), size)
 
 
-def growth_for(n_images: int, params: ViewParams) -> float:
-    return float(np.clip((n_images / 5) ** 0.4, 1, params.max_growth))
+def measure_sides(image: TrainingImage) -> Floats:
+    """Return each object's width and height, as shares of the long side."""
+    return np.asarray(
+        boxes.sides(image.objects.xyxy[image.objects.present]) * image.size / image.span
+    )
 
 
-def views_of(training: TrainingSet, scale: Scale, params: ViewParams, seed: int) -> Iterator[View]:
+def measure_growth(images: Sequence[TrainingImage], params: ViewParams) -> float:
+    """Return the factor by which these images get more views, and more boxes, than five do."""
+    # A model's labels earn only so much.
+    n_images = max(sum(i.is_checked for i in images), min(len(images), params.max_whole_images))
+    return float(max(n_images / 5, 1) ** params.growth_power)
+
+
+def count_patches(view: View, scale: Scale, params: ViewParams) -> float:
+    """Return the cost of a view, in the transformer's patches."""
+    per_pixel = max((scale.density / PATCHES_PER) ** 2, 1 / params.max_pixels_per_patch)
+    return view.size[0] * view.size[1] * per_pixel
+
+
+def plan_whole_view(image: TrainingImage, number: int, scale: Scale) -> View:
+    size = round_to_stride(side * scale.long_side / image.span for side in image.size)
+    return View(Recipe((0, 0, 1, 1), size), image.objects, image.ignored, number, is_whole=True)
+
+
+def plan_views(
+    images: Sequence[TrainingImage], scale: Scale, params: ViewParams, seed: int
+) -> list[View]:
     """An image's windows depend on it alone. Only their number depends on the other images."""
-    images = training.images
     counts = np.bincount(np.concatenate([i.objects.classes[i.objects.present] for i in images]))
     # Rare classes and sparse images get more than their share.
     rarities = [counts[image.objects.classes] ** -0.5 for image in images]
@@ -64,24 +108,55 @@ def views_of(training: TrainingSet, scale: Scale, params: ViewParams, seed: int)
     if is_checked.any() and not is_checked.all():
         allowed = params.unchecked_worth * shares[is_checked].mean()
         shares[~is_checked] *= min(allowed / shares[~is_checked].sum(), 1)
-    budgets = params.n_patches * growth_for(len(images), params) * shares / shares.sum()
+    budgets = params.n_patches * measure_growth(images, params) * shares / shares.sum()
     n_wholes = np.clip(params.max_whole_pixels // scale.long_side**2, 5, params.max_whole_images)
     is_complete = np.array([image.is_complete for image in images])
     wholes = _spread(is_complete, n_wholes) + _spread(~is_complete, n_wholes - is_complete.sum())
-    per_pixel = max((scale.density / PATCHES_PER) ** 2, 1 / params.max_pixels_per_patch)
-    for n, pixels in enumerate(decode_all(image.ref for image in images)):
-        if not isinstance(pixels, Image.Image):
-            raise InputError(f"{images[n].ref} can no longer be read: {pixels}")
-        whole = resized(pixels, scale.long_side)
+    views = []
+    for n, image in enumerate(images):
         if n in wholes:
-            yield View(whole, images[n].objects, images[n].ignored, n, is_whole=True)
-        if max(pixels.size) > (largest := round(scale.long_side * params.zooms[1])):
-            pixels = resized(pixels, largest)
-        random = np.random.default_rng([seed, int(value_hash(whole.tobytes())[:8], 16)])
+            views.append(plan_whole_view(image, n, scale))
+        random = np.random.default_rng([seed, int(_hash_image(image)[:8], 16)])
         while budgets[n] > 0:
-            view = _window(images[n], pixels, n, scale, params, random)
-            budgets[n] -= np.prod(view.pixels.size) * per_pixel
-            yield _augmented(view, params, random)
+            views.append(_augment(_plan_window(image, n, scale, params, random), params, random))
+            budgets[n] -= count_patches(views[-1], scale, params)
+    return views
+
+
+def hash_view(view: View, image: TrainingImage, scale: Scale) -> str:
+    """Hash all that a view's pixels depend on."""
+    return value_hash("view", _hash_image(image), image.span, scale.long_side, view.recipe)
+
+
+def render_views(
+    views: Sequence[View], images: Sequence[TrainingImage], scale: Scale, params: ViewParams
+) -> Iterator[Image.Image]:
+    """Yield the pixels of each view. A run of one image's views decodes it once."""
+    runs = [(images[n], [*run]) for n, run in groupby(views, key=lambda view: view.image)]
+    for (image, run), pixels in zip(runs, decode_all(i.ref for i, _ in runs), strict=True):
+        if not isinstance(pixels, Image.Image):
+            raise InputError(f"{image.ref} can no longer be read: {pixels}")
+        # Cutting each window from all the pixels of a large photo would be slow.
+        zoom = min(scale.long_side * params.zooms[1] / image.span, 1)
+        size = max(round(pixels.width * zoom), 1), max(round(pixels.height * zoom), 1)
+        shrunk = pixels.resize(size, Image.Resampling.BICUBIC)
+        yield from (_render(view.recipe, pixels if view.is_whole else shrunk) for view in run)
+
+
+def _render(recipe: Recipe, pixels: Image.Image) -> Image.Image:
+    left, top, right, bottom = np.multiply(recipe.xyxy, pixels.size * 2).tolist()
+    pixels = pixels.resize(recipe.size, Image.Resampling.BICUBIC, (left, top, right, bottom))
+    if recipe.is_mirrored:
+        pixels = pixels.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+    for _ in range(recipe.n_turns):
+        pixels = pixels.transpose(Image.Transpose.ROTATE_90)
+    for tint, factor in zip(_TINTS, recipe.tints, strict=False):
+        pixels = tint(pixels).enhance(factor)
+    return pixels
+
+
+def _hash_image(image: TrainingImage) -> str:
+    return value_hash(*image.ref.identity, image.ref.part)
 
 
 def _spread(is_eligible: Bools, n_wanted: int) -> list[int]:
@@ -90,17 +165,8 @@ def _spread(is_eligible: Bools, n_wanted: int) -> list[int]:
     return [int(places[round(each)]) for each in np.linspace(0, len(places) - 1, n_chosen)]
 
 
-def _sizes_of(image: TrainingImage) -> Floats:
-    return np.asarray(np.sqrt(boxes.areas(image.objects.xyxy) * min(image.size) / max(image.size)))
-
-
-def _window(
-    image: TrainingImage,
-    pixels: Image.Image,
-    number: int,
-    scale: Scale,
-    params: ViewParams,
-    random: np.random.Generator,
+def _plan_window(
+    image: TrainingImage, number: int, scale: Scale, params: ViewParams, random: np.random.Generator
 ) -> View:
     zoom, objects = float(np.exp(random.uniform(*np.log(params.zooms)))), image.objects
     focus = np.tile(random.random(2), 2)
@@ -111,40 +177,30 @@ def _window(
     side = params.window_objects * scale.object_size * scale.long_side
     side = np.clip(side, *np.multiply(params.window_patches, patch))
     # The window is a whole number of strides, and so is stretched a little.
-    zoomed = np.multiply(pixels.size, zoom * scale.long_side / max(pixels.size))
+    zoomed = np.multiply(image.size, zoom * scale.long_side / image.span)
     own = focus[2:] - focus[:2]
     sides = np.maximum(side / zoomed, _MIN_WINDOW * own).clip(max=1)
     start = (focus[:2] - (sides - own) * random.uniform(0.15, 0.85, 2)).clip(0, 1 - sides)
-    width, height = (max(round(each / STRIDE), 2) * STRIDE for each in sides * zoomed)
-    left, top, right, bottom = np.hstack([start, start + sides]).clip(0, 1) * np.tile(
-        pixels.size, 2
-    )
-    cut = pixels.resize((width, height), Image.Resampling.BICUBIC, (left, top, right, bottom))
+    corners = np.hstack([start, start + sides]).clip(0, 1).tolist()
 
     xyxy = (np.vstack([objects.xyxy, image.ignored]) - np.tile(start, 2)) / np.tile(sides, 2)
     visible = boxes.areas(xyxy.clip(0, 1)) / boxes.areas(xyxy)
     is_shown = (visible > params.min_visible) & (np.arange(len(xyxy)) < len(objects))
     shown = objects[is_shown[: len(objects)]].replace(xyxy=xyxy[is_shown].clip(0, 1))
-    return View(cut, shown, xyxy[~is_shown & (visible > 0)].clip(0, 1), number, zoom)
+    recipe = Recipe(tuple(corners), round_to_stride(sides * zoomed))
+    return View(recipe, shown, xyxy[~is_shown & (visible > 0)].clip(0, 1), number, zoom)
 
 
-def _augmented(view: View, params: ViewParams, random: np.random.Generator) -> View:
-    """Only by flips and quarter turns, which keep boxes tight."""
-    pixels, xyxy = view.pixels, np.vstack([view.objects.xyxy, view.ignored])
-    is_mirrored = random.random() < 0.5
-    n_turns = random.integers(1, 4) * (random.random() < params.turned_share)
+def _augment(view: View, params: ViewParams, random: np.random.Generator) -> View:
+    """Flip, turn and tint a view. Only quarter turns keep boxes tight."""
+    xyxy = np.vstack([view.objects.xyxy, view.ignored])
+    is_mirrored = bool(random.random() < 0.5)
+    n_turns = int(random.integers(1, 4) * (random.random() < params.turned_share))
     if is_mirrored:
-        pixels = pixels.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
         xyxy = xyxy[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [1, 0, 1, 0]
     for _ in range(n_turns):
-        pixels = pixels.transpose(Image.Transpose.ROTATE_90)
         xyxy = xyxy[:, [1, 2, 3, 0]] * [1, -1, 1, -1] + [0, 1, 0, 1]
-    for tint in _TINTS:
-        pixels = tint(pixels).enhance(np.exp(random.uniform(-params.tint, params.tint)))
+    tints = tuple(np.exp(random.uniform(-params.tint, params.tint, len(_TINTS))).tolist())
     own, ignored = np.split(xyxy, [len(view.objects)])
-    return view._replace(
-        pixels=pixels,
-        objects=view.objects.replace(xyxy=own),
-        ignored=ignored,
-        is_upright=not (is_mirrored or n_turns),
-    )
+    recipe = view.recipe._replace(is_mirrored=is_mirrored, n_turns=n_turns, tints=tints)
+    return view._replace(recipe=recipe, objects=view.objects.replace(xyxy=own), ignored=ignored)

@@ -2,14 +2,17 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
 from cliquekit._io.blas import single_threaded_blas
 from cliquekit._io.errors import InputError
+
+_Result = TypeVar("_Result")
 
 _GPU_BATCH = 8
 _AMPERE = (8, 0)
@@ -95,6 +98,13 @@ def using(n_cores: int | None) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def map_in_threads(function: Callable[..., _Result], *columns: Iterable[Any]) -> list[_Result]:
+    """Map with one core to each call, since small operations cannot keep several busy."""
+    n_cores = torch.get_num_threads()
+    with using(1), ThreadPoolExecutor(n_cores) as threads:
+        return [*threads.map(function, *columns)]
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from torch.nn import functional
 from transformers import AutoModel
 
 from cliquekit._io.archive import Arrays
-from cliquekit.vision.models import hub, tensors
+from cliquekit.vision.models import hardware, hub, tensors
 from cliquekit.vision.models.few_shot.sizes import PATCHES_PER
 
 Networks = Sequence[Sequence[Any]]
@@ -24,9 +24,14 @@ _N_MAPS = 4
 
 
 class Backbone(nn.Module):
-    """`density` is the number of the transformer's patches along 1,024 pixels."""
+    """`density` is the number of the transformer's patches along 1,024 pixels.
 
-    def __init__(self, networks: Networks, density: int, device: str) -> None:
+    It runs in bfloat16 where the hardware has that, unless it must be exact.
+    """
+
+    def __init__(
+        self, networks: Networks, density: int, device: str, *, is_exact: bool = False
+    ) -> None:
         super().__init__()
         self.dino, wrapper = (_pretrained(name, revision, device) for name, revision in networks)
         resnet = wrapper.timm_model
@@ -34,6 +39,7 @@ class Backbone(nn.Module):
         self.blocks = nn.ModuleList([resnet.layer1, resnet.layer2, resnet.layer3])
         self.networks = [(name, revision or hub.REVISIONS[name]) for name, revision in networks]
         self._density = density
+        self._uses_bfloat16 = not is_exact and hardware.has_bfloat16(self.dino.device)
         self.mean, self.std = (
             nn.Buffer(255 * torch.tensor(values, dtype=torch.float32, device=self.dino.device))
             for values in tensors.IMAGENET
@@ -42,6 +48,12 @@ class Backbone(nn.Module):
     def forward(self, image: Tensor) -> list[Tensor]:
         """From (height, width, 3) bytes to maps of (rows, columns, channels) that cover them."""
         pixels = ((image.float() - self.mean) / self.std)[None].permute(0, 3, 1, 2)
+        if not self._uses_bfloat16:
+            return self._run_networks(pixels)
+        with torch.autocast(pixels.device.type, torch.bfloat16):
+            return [each.float() for each in self._run_networks(pixels)]
+
+    def _run_networks(self, pixels: Tensor) -> list[Tensor]:
         maps, hidden = [self._patches(pixels)], self.stem(pixels)
         for block in self.blocks:
             hidden = block(hidden)
@@ -88,5 +100,9 @@ class PackedMaps:
         return arrays
 
 
-def unpacked_maps(arrays: Arrays) -> list[Tensor]:
-    return [torch.from_numpy(arrays[f"map{n}"] * arrays[f"step{n}"]) for n in range(_N_MAPS)]
+def unpack_maps(arrays: Arrays) -> list[tuple[Tensor, Tensor]]:
+    """Return each map's bytes, and for each channel the step that they count."""
+    return [
+        (torch.from_numpy(arrays[f"map{n}"]), torch.from_numpy(arrays[f"step{n}"]))
+        for n in range(_N_MAPS)
+    ]

@@ -1,32 +1,37 @@
-"""Fitting the head by ridge regression: once to all images, and once without each fold."""
+"""Fitting the head: once to all images, and once without each fold."""
 
-import itertools
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from cliquekit._io.archive import Arrays
 from cliquekit.vision.arrays import Floats
-from cliquekit.vision.models import tensors
+from cliquekit.vision.detections import Detections
+from cliquekit.vision.models import hardware, tensors
 from cliquekit.vision.models.few_shot import head, sampling, statistics
-from cliquekit.vision.models.few_shot.backbone import unpacked_maps
-from cliquekit.vision.models.few_shot.head import Head, Weights
+from cliquekit.vision.models.few_shot.head import Head, IntegralMaps, Weights
 from cliquekit.vision.models.few_shot.params import HeadParams
-from cliquekit.vision.models.few_shot.sampling import LabelledView, Sampler, Samples, as_tensor
-
-# Another way to fit the classes must beat the first by this share of the held-out boxes.
-_MARGIN = 0.03
+from cliquekit.vision.models.few_shot.predictors import (
+    BoxPredictor,
+    ClassPredictor,
+    EdgePredictor,
+    ProposalFilter,
+)
+from cliquekit.vision.models.few_shot.regression import NO_FOLD
+from cliquekit.vision.models.few_shot.sampling import LabelledView, Sampler, Samples
 
 
 class Problem(NamedTuple):
     """What a head is fitted to."""
 
-    views: Sequence[LabelledView]
+    # The views, in batches that each fit in memory. The first has all classes and whole images.
+    batches: Sequence[Sequence[LabelledView]]
+    unlabelled: Sequence[LabelledView]  # whole images, with no boxes yet
     n_classes: int
-    n_boxes: int  # to sample from the views
+    growth: float  # the factor by which it gets more boxes than five images do
     long_side: int
     params: HeadParams
 
@@ -42,207 +47,130 @@ class HeldOut(NamedTuple):
 
 def fit_head(problem: Problem, seed: int) -> tuple[Arrays, list[HeldOut]]:
     """Fit the head to all views, and try each whole image on a fit without its fold."""
-    fit, integrals_of_view = _prepare_fit(problem, seed)
-    held_out = []
-    folds = {view.fold for view in problem.views}
-    for fold in sorted(folds) if len(folds) > 1 else ():
-        without = Head(fit.weights(fit.folds != fold))
-        for view, integrals in zip(problem.views, integrals_of_view, strict=True):
-            if view.is_whole and view.fold == fold:
-                found = without(integrals, view.extent.tolist())
-                held_out.append(HeldOut(view, *map(tensors.as_array, found[:3])))
-    weights = fit.weights(fit.folds >= 0)
-    return {name: tensors.as_array(values) for name, values in weights.items()}, held_out
+    fit = _Fit(problem, seed)
+    tried = [(view, integrals) for view, integrals in fit.wholes if len(fit.folds) > 1]
+    folds = [NO_FOLD, *{view.fold for view, _ in tried}]
+    weights = dict(zip(folds, hardware.map_in_threads(fit.weights, folds), strict=True))
+
+    def predict(view: LabelledView, integrals: IntegralMaps) -> HeldOut:
+        found = Head(weights[view.fold])(integrals, view.extent.tolist())
+        return HeldOut(view, *map(tensors.as_array, found[:3]))
+
+    held_out = hardware.map_in_threads(lambda pair: predict(*pair), tried)
+    scenes = torch.stack([head.describe_scene(integrals) for _, integrals in fit.wholes])
+    return _to_arrays(weights[NO_FOLD] | {"scenes": scenes}), held_out
 
 
 def fit_folds(problem: Problem, seed: int) -> dict[int, Arrays]:
     """Fit a head without each fold."""
-    fit, _ = _prepare_fit(problem, seed)
-    return {
-        fold: {name: tensors.as_array(v) for name, v in fit.weights(fit.folds != fold).items()}
-        for fold in sorted({view.fold for view in problem.views})
-    }
+    fit = _Fit(problem, seed)
+    return {fold: _to_arrays(fit.weights(fold)) for fold in fit.folds}
 
 
-def _prepare_fit(problem: Problem, seed: int) -> tuple["_Fit", list[head.IntegralMaps]]:
-    """Sample the boxes to fit to, and compute their kernels."""
-    views, n_classes, n_boxes, long_side, params = problem
-    random = np.random.default_rng(seed)
-    anchors, log_shares = statistics.anchors_of(views, long_side, params)
-    shared = statistics.components_of(views, params, random)
-    shared |= {"anchors": anchors, "anchor_bias": params.anchor_prior * log_shares}
-    shared["nms_iou"] = statistics.nms_iou_of(views)
-    integrals_of_view = [
-        head.integral_maps(shared, unpacked_maps(view.packed_maps), as_tensor(view.extent))
-        for view in views
-    ]
-
-    sampler = Sampler(views, integrals_of_view, n_classes, n_boxes, params, random)
-    samples = sampler.first(anchors)
-    first = _Filter(samples, params)
-    everything = torch.ones(len(samples.ious), dtype=torch.bool)
-    samples = sampling.concatenated([samples, sampler.mined(first.weights(everything, shared))])
-    is_like_an_object = first.scores(everything, samples.bins) > params.max_unknown_score
-    classes = _Classes(samples.rows(samples.ious > params.class_iou), views, n_classes, params)
-    # A box is no negative if it may show a class that is newer than its image's labels, or if a
-    # person may have rejected it only for its name.
-    is_doubtful = ~samples.is_known & is_like_an_object
-    is_open = samples.possible_classes.any(dim=1) & (is_like_an_object | samples.is_rejected)
-    if is_open.any():
-        is_likely = classes.scores(samples.rows(is_open)) > params.max_open_class_score
-        is_doubtful[is_open] = (is_likely & samples.possible_classes[is_open]).any(dim=1)
-
-    return _Fit(samples.rows(~is_doubtful), views, classes, shared, params), integrals_of_view
-
-
-def compute_objectness(ious: Tensor, params: HeadParams) -> Tensor:
-    """Return, as a column, the objectness that boxes with these IoUs should predict."""
-    low, high = params.iou_range
-    return ((ious - low) / (high - low)).clamp(0, 1)[:, None]
-
-
-def solve_duals(kernel: Tensor, targets: Tensor, is_used: Tensor, ridge: float) -> Tensor:
-    """Kernel ridge regression on the rows that are used. The others get no weight."""
-    rows, duals = is_used.nonzero()[:, 0], torch.zeros_like(targets)
-    system = kernel.index_select(0, rows).index_select(1, rows)
-    system.diagonal().add_(ridge)
-    duals[rows] = torch.cholesky_solve(targets[rows], torch.linalg.cholesky(system))
-    return duals
-
-
-class _Filter:
-    """Linear objectness, solved in the dual, since there are about as many boxes as features."""
-
-    def __init__(self, samples: Samples, params: HeadParams) -> None:
-        self._bins, self._targets = samples.bins, compute_objectness(samples.ious, params)
-        products = samples.bins @ samples.bins.T
-        self._constant = float(products.diagonal().mean()) + 1e-6  # a feature, for the intercept
-        self._kernel, self._ridge = (
-            products + self._constant,
-            params.proposal_ridge * self._constant,
-        )
-
-    def scores(self, is_used: Tensor, bins: Tensor) -> Tensor:
-        slopes, intercept = self._solve(is_used)
-        return bins @ slopes + intercept
-
-    def weights(self, is_used: Tensor, shared: Weights) -> dict[str, Tensor]:
-        slopes, intercept = self._solve(is_used)
-        shapes = {name: each.shape for name, each in shared.items() if name.startswith("filter")}
-        parts = zip(shapes, torch.split(slopes, [s.numel() for s in shapes.values()]), strict=True)
-        filters = {name: part.reshape(shapes[name]) for name, part in parts}
-        return {**shared, **filters, "anchor_bias": shared["anchor_bias"] + intercept}
-
-    def _solve(self, is_used: Tensor) -> tuple[Tensor, Tensor]:
-        duals = solve_duals(self._kernel, self._targets, is_used, self._ridge)[:, 0]
-        return duals @ self._bins, self._constant * duals.sum()
-
-
-class RbfSpace:
-    """An RBF kernel on weighted features, with a width that suits their spread."""
-
-    def __init__(self, parts: Sequence[Tensor], scales: Sequence[float], gamma: float) -> None:
-        rows = head.joined(parts, torch.tensor(scales))
-        factor = (gamma / (2 * rows.var(0, correction=0).sum() + 1e-6)).sqrt()
-        self._scales, self._centre = torch.tensor(scales) * factor, rows.mean(0) * factor
-        self._vectors = rows * factor - self._centre
-        norms = self._vectors.square().sum(1)
-        self.kernel = head.rbf(self._vectors @ self._vectors.T, norms, norms)
-
-    def kernel_to(self, parts: Sequence[Tensor]) -> Tensor:
-        """Return the kernel of other boxes' features with those that this space was made of."""
-        rows = head.joined(parts, self._scales) - self._centre
-        return torch.exp(-torch.cdist(rows, self._vectors).square())
-
-    def weights(self, name: str, duals: Tensor) -> dict[str, Tensor]:
-        is_used = duals.any(dim=1)
-        is_used[0] = True  # ONNX takes no empty matrix
-        return {
-            f"{name}_scales": self._scales,
-            f"{name}_centre": self._centre,
-            f"{name}_vectors": self._vectors[is_used].half(),
-            f"{name}_duals": duals[is_used],
-        }
+def _to_arrays(weights: Weights) -> Arrays:
+    return {name: tensors.as_array(values) for name, values in weights.items()}
 
 
 class _Fit:
-    """The kernel matrices, which all folds share."""
+    """The first batch gives the components, the filter and the centres. Later ones add boxes."""
 
-    def __init__(
-        self,
-        samples: Samples,
-        views: Sequence[LabelledView],
-        classes: "_Classes",
-        shared: Weights,
-        params: HeadParams,
-    ) -> None:
-        self._samples, self._shared, self._params = samples, shared, params
-        self.folds = torch.tensor([view.fold for view in views])[samples.views]
-        self._filter = _Filter(samples, params)
-        self._boxes = RbfSpace(
-            samples[:3], (1, params.mean_weight, params.size_weight), params.gamma
-        )
-        self._is_object, self._classes = samples.ious > params.class_iou, classes
+    def __init__(self, problem: Problem, seed: int) -> None:
+        self._problem, self._random = problem, np.random.default_rng(seed)
+        (first, *others), params = problem.batches, problem.params
+        views = [view for batch in problem.batches for view in batch]
+        self.folds = sorted({view.fold for view in views})
+        anchors, log_shares = statistics.anchors_of(views, problem.long_side, params)
+        self._shared = statistics.components_of(first, params, self._random)
+        self._shared |= {"anchors": anchors, "anchor_bias": params.anchor_prior * log_shares}
+        self._shared["nms_iou"] = statistics.nms_iou_of(first)
+        self._n_boxes = params.n_boxes * problem.growth / len(problem.batches)
+        self._centre_growth = min(problem.growth**0.5, params.max_centre_growth)
 
-    def weights(self, is_used: Tensor) -> dict[str, Tensor]:
-        samples, params, kernel = self._samples, self._params, self._boxes.kernel
-        objectness = solve_duals(
-            kernel, compute_objectness(samples.ious, params), is_used, params.ridge
-        )
-        is_near = is_used & (samples.ious > params.iou_range[0])
-        deltas = solve_duals(kernel, samples.deltas, is_near, params.ridge)
-        return (
-            self._filter.weights(is_used, self._shared)
-            | self._boxes.weights("box", torch.cat([objectness, deltas], dim=1))
-            | self._classes.weights(is_used[self._is_object])
-        )
+        self._fit_first(first)
+        for batch in others:
+            sampler = self._make_sampler(batch, self._read_integrals(batch), self._n_boxes)
+            samples = self._draw_boxes(sampler)
+            self._classes.add(samples)
+            self._boxes.add(self._drop_doubtful(samples))
+            self._edges.add(sampler.draw_edges())
 
+    def weights(self, left_out: int) -> dict[str, torch.Tensor]:
+        weights = self._filter.weights(self._shared, left_out)
+        for predictor in (self._boxes, self._edges, self._classes):
+            weights |= predictor.weights(left_out)
+        return weights
 
-class _Classes:
-    """Classes may differ in size alone, or be each other's mirror image, or neither.
+    def _fit_first(self, views: Sequence[LabelledView]) -> None:
+        params, random, integrals = self._problem.params, self._random, self._read_integrals(views)
+        self.wholes = [pair for pair in zip(views, integrals, strict=True) if pair[0].is_whole]
+        sampler = self._make_sampler(views, integrals, self._n_boxes)
+        n_centres = int(params.n_edge_centres * self._centre_growth)
+        self._edges = EdgePredictor(sampler.draw_edges(), n_centres, params, random)
 
-    So cross-validation says how much size counts, and whether turned views do.
-    """
+        samples = sampler.draw_boxes(self._shared["anchors"])
+        self._filter = self._first_filter = ProposalFilter(samples, [NO_FOLD], params)
+        mined = sampler.mine_negatives(self._filter.weights(self._shared))
+        samples = sampling.concatenated([samples, mined])
+        n_centres = int(params.n_class_centres * self._centre_growth)
+        self._classes = ClassPredictor(samples, self._problem.n_classes, n_centres, params, random)
+        samples = self._drop_doubtful(samples)
+        self._fit_boxes(samples)
+        if self._problem.unlabelled:
+            if params.recentre:
+                self._fit_boxes(sampling.concatenated([samples, self._sample_unlabelled()]))
+            else:
+                self._boxes.add(self._sample_unlabelled())
 
-    def __init__(
-        self, samples: Samples, views: Sequence[LabelledView], n_classes: int, params: HeadParams
-    ) -> None:
-        def of_views(values: list[float]) -> Tensor:
-            return torch.tensor(values)[samples.views]
+    def _fit_boxes(self, samples: Samples) -> None:
+        params = self._problem.params
+        self._filter = ProposalFilter(samples, [NO_FOLD, *self.folds], params)
+        n_centres = int(params.n_centres * self._centre_growth)
+        self._boxes = BoxPredictor(samples, n_centres, params, self._random)
 
-        self._targets, self._ridge = torch.eye(n_classes)[samples.classes], params.class_ridge
-        self._folds = of_views([view.fold for view in views])
-        self._is_upright = of_views([view.is_upright for view in views])
-        self._log_zooms = torch.tensor([view.zoom for view in views]).log()
-        spaces = [
-            RbfSpace(self._features_of(samples), (1, weight), params.gamma)
-            for weight in params.class_size_weights
-        ]
-        options = list(itertools.product(spaces, (self._folds >= 0, self._is_upright)))
-        merits = np.array([self._accuracy(*option) if n_classes > 1 else 0 for option in options])
-        self._space, self._is_usable = options[np.argmax([merits[0] + _MARGIN, *merits[1:]])]
+    def _sample_unlabelled(self) -> Samples:
+        """Label the unlabelled images with the head so far, and draw boxes from them too."""
+        views, params = self._problem.unlabelled, self._problem.params
+        integrals, teacher = self._read_integrals(views), Head(self.weights(NO_FOLD))
 
-    def weights(self, is_used: Tensor) -> dict[str, Tensor]:
-        duals = solve_duals(
-            self._space.kernel, self._targets, is_used & self._is_usable, self._ridge
-        )
-        return self._space.weights("class", duals)
-
-    def scores(self, samples: Samples) -> Tensor:
-        """Score other boxes for each class, from about 0 to 1."""
-        duals = solve_duals(self._space.kernel, self._targets, self._is_usable, self._ridge)
-        return self._space.kernel_to(self._features_of(samples)) @ duals
-
-    def _features_of(self, samples: Samples) -> tuple[Tensor, Tensor]:
-        return samples.means, samples.log_sides - self._log_zooms[samples.views, None]
-
-    def _accuracy(self, space: RbfSpace, is_usable: Tensor) -> float:
-        n_right = 0
-        for fold in {*self._folds.tolist()}:
-            is_tried = (self._folds == fold) & self._is_upright
-            is_used = is_usable & (self._folds != fold)
-            scores = space.kernel[is_tried] @ solve_duals(
-                space.kernel, self._targets, is_used, self._ridge
+        def label(view: LabelledView, own: IntegralMaps) -> LabelledView:
+            xyxy, scores, class_scores = map(
+                tensors.as_array, teacher(own, view.extent.tolist())[:3]
             )
-            n_right += int((scores.argmax(1) == self._targets[is_tried].argmax(1)).sum())
-        return n_right / max(int(self._is_upright.sum()), 1)
+            is_sure = scores > params.sure_objectness
+            objects = Detections(xyxy, classes=class_scores.argmax(axis=1))[is_sure]
+            doubtful = xyxy[~is_sure & (scores > params.doubtful_objectness)]
+            return view._replace(objects=objects, ignored=doubtful, is_complete=True, fold=NO_FOLD)
+
+        views = hardware.map_in_threads(label, views, integrals)
+        n_boxes = params.n_boxes * params.unlabelled_share * len(views)
+        return self._draw_boxes(self._make_sampler(views, integrals, n_boxes))
+
+    def _draw_boxes(self, sampler: Sampler) -> Samples:
+        mined = sampler.mine_negatives(self._filter.weights(self._shared))
+        return sampling.concatenated([sampler.draw_boxes(self._shared["anchors"]), mined])
+
+    def _drop_doubtful(self, samples: Samples) -> Samples:
+        """Drop the boxes that may show an object with no label, since they are no negatives.
+
+        Its class may be newer than the image's labels, or a person may have rejected it only for
+        its name.
+        """
+        params = self._problem.params
+        is_like_an_object = self._first_filter.score(samples) > params.max_unknown_score
+        is_doubtful = ~samples.is_known & is_like_an_object
+        is_open = samples.possible_classes.any(dim=1) & (is_like_an_object | samples.is_rejected)
+        if is_open.any():
+            is_likely = self._classes.score(samples.rows(is_open)) > params.max_open_class_score
+            is_doubtful[is_open] = (is_likely & samples.possible_classes[is_open]).any(dim=1)
+        return samples.rows(~is_doubtful) if is_doubtful.any() else samples
+
+    def _read_integrals(self, views: Sequence[LabelledView]) -> list[IntegralMaps]:
+        return hardware.map_in_threads(partial(sampling.read_integrals, self._shared), views)
+
+    def _make_sampler(
+        self, views: Sequence[LabelledView], integrals: list[IntegralMaps], n_boxes: float
+    ) -> Sampler:
+        problem = self._problem
+        return Sampler(
+            views, integrals, problem.n_classes, int(n_boxes), problem.params, self._random
+        )

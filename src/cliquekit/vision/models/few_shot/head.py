@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import nms
 
-from cliquekit.vision.models.few_shot import regions
+from cliquekit.vision.models.few_shot import edges, regions
 from cliquekit.vision.models.few_shot.regions import N_BINS, N_INNER_BINS
 
 Weights = Mapping[str, Tensor]
@@ -20,6 +20,8 @@ PROPOSAL_IOU = 0.6
 # Every proposal above this score is judged, and at least so many.
 _PROMISING, _MIN_PROPOSALS = 0.2, 80
 N_MOVES = 2
+_N_EDGE_MOVES = 2
+_WORTH_TIGHTENING = 0.12  # objectness. A box under it is seldom listed.
 _NEVER = -1e4  # as a score
 
 
@@ -53,6 +55,11 @@ def integral_maps(weights: Weights, maps: Sequence[Tensor], extent: Tensor) -> I
         deep.append(regions.integral_of(components))
         fine.append(deep[-1][:, : weights[f"filter{n}"].shape[0]])
     return IntegralMaps(fine, deep, extent)
+
+
+def describe_scene(integrals: IntegralMaps) -> Tensor:
+    """Return the mean features of the whole image."""
+    return torch.cat([each[0, :, -1, -1] for each in integrals.deep])
 
 
 def features_of(integrals: IntegralMaps, xyxy: Tensor) -> Features:
@@ -95,9 +102,10 @@ def find_peaks(
         for n, integral in enumerate(integrals.fine)
     ]
     # One integral of each bin's vote, on the finest map.
-    merged = torch.stack(
-        [functional.interpolate(each, size, mode="bilinear", align_corners=True) for each in votes]
-    ).sum(dim=0)
+    merged = votes.pop(1)
+    for each in votes:
+        merged = merged + functional.interpolate(each, size, mode="bilinear", align_corners=True)
+    merged = merged.contiguous()
     peaks = []
     for n, anchor in enumerate(anchors):
         n_steps = [
@@ -115,9 +123,12 @@ def _slide(votes: Tensor, sides: Tensor, n_steps: list[int]) -> tuple[Tensor, Te
     bin_sides = sides / N_INNER_BINS
     steps = [torch.arange(-n, n + N_BINS + 1, device=sides.device) - N_BINS / 2 for n in n_steps]
     xs, ys = (0.5 + each * bin_sides[axis] for axis, each in enumerate(steps))
-    cells = regions.cell_means(votes, xs[None], ys[None])
-    own_bin = torch.eye(N_BINS**2, device=sides.device).reshape(1, -1, N_BINS, N_BINS)
-    scores = functional.conv2d(cells.transpose(0, 1), own_bin)[0]
+    by_column = _sum_bins(votes.reshape(N_BINS, N_BINS, *votes.shape[2:]), ys)
+    scores = (
+        _sum_bins(by_column.transpose(1, 2)[:, None], xs).transpose(1, 2)
+        / bin_sides[0]
+        / bin_sides[1]
+    )
     across, down = ((lines[2:-3] + lines[3:-2]) / 2 for lines in (xs, ys))
     centres = regions.grid_of(across[None], down[None])[0]
     is_inside = ((centres - 0.5).abs() <= (1 - sides) / 2 + 0.6 * bin_sides).all(dim=2)
@@ -126,9 +137,28 @@ def _slide(votes: Tensor, sides: Tensor, n_steps: list[int]) -> tuple[Tensor, Te
     return regions.boxes_at(centres.flatten(0, 1), sides), scores.flatten()
 
 
-def _promising(xyxy: Tensor, scores: Tensor, at_least: int) -> tuple[Tensor, Tensor]:
+def _sum_bins(votes: Tensor, lines: Tensor) -> Tensor:
+    """Add up the votes of each run of `N_BINS` cells, the nth cell voting as the nth bin.
+
+    `votes` is (bins, any, rows, any), and an integral along its rows. `lines` border the cells.
+    """
+    n_runs, last = lines.shape[0] - N_BINS, votes.shape[2] - 1
+    places = lines.clamp(0, 1) * last
+    below = places.floor().clamp(max=last - 1)
+    rows, shares = below.long(), (places - below)[:, None]
+    total = votes.new_zeros(())
+    for n in range(N_BINS):
+        own, run = votes[n].contiguous(), slice(n, n + n_runs + 1)
+        low, high = own.index_select(1, rows[run]), own.index_select(1, rows[run] + 1)
+        total = total + torch.lerp(low, high, shares[run])
+    return total.diff(dim=1)
+
+
+def _promising(
+    xyxy: Tensor, scores: Tensor, at_least: int, least_score: float = _PROMISING
+) -> tuple[Tensor, Tensor]:
     padded = functional.pad(scores, (0, at_least), value=_NEVER / 100)
-    is_kept = scores >= padded.topk(at_least).values[-1].clamp(_NEVER / 100, _PROMISING)
+    is_kept = scores >= padded.topk(at_least).values[-1].clamp(_NEVER / 100, least_score)
     return xyxy[is_kept], scores[is_kept]
 
 
@@ -143,16 +173,21 @@ class Head(nn.Module):
         weights = {**weights, **{key: weights[key][order] for key in ("box_vectors", "box_duals")}}
         for name, values in weights.items():
             self.register_buffer(name, values.float())
-        for name in ("box", "class"):
-            self.register_buffer(
-                f"{name}_norms", weights[f"{name}_vectors"].float().square().sum(1)
-            )
+        for name in (key.removesuffix("_vectors") for key in weights if key.endswith("_vectors")):
+            norms = weights[f"{name}_vectors"].float().square().sum(1)
+            self.register_buffer(f"{name}_norms", norms)
 
     def forward(self, integrals: IntegralMaps, span: Sequence[float]) -> Predictions:
         weights = dict(self.named_buffers())
         xyxy, _ = _promising(*propose(weights, integrals, self._anchors, span), _MIN_PROPOSALS)
         xyxy = self.refine(integrals, xyxy)
         features, objectness = self.score(integrals, xyxy)
+        if "edge0_duals" in weights:  # a model of format 1 has none
+            kept = nms(xyxy, objectness, self._nms_iou)
+            xyxy, before = _promising(xyxy[kept], objectness[kept], 1, _WORTH_TIGHTENING)
+            xyxy = self.tighten(integrals, xyxy)
+            features, after = self.score(integrals, xyxy)
+            objectness = (before + after) / 2
         # Whatever their classes, so that these compete for each object.
         kept = nms(xyxy, objectness, self._nms_iou)
         class_scores = _predict(weights, "class", features[1:])
@@ -164,6 +199,15 @@ class Head(nn.Module):
         for _ in range(N_MOVES):
             deltas = _predict(weights, "box", features_of(integrals, xyxy), self._n_near)[:, 1:]
             xyxy = regions.moved(xyxy, deltas)
+        return xyxy
+
+    def tighten(self, integrals: IntegralMaps, xyxy: Tensor) -> Tensor:
+        """Move each edge of each box onto the object's."""
+        weights = dict(self.named_buffers())
+        for _ in range(_N_EDGE_MOVES):
+            strips = edges.describe_edges(integrals.fine, xyxy)
+            moves = [_predict(weights, f"edge{n}", [strips[n]]) for n in range(4)]
+            xyxy = edges.move_edges(xyxy, torch.cat(moves, dim=1))
         return xyxy
 
     def score(self, integrals: IntegralMaps, xyxy: Tensor) -> tuple[Features, Tensor]:

@@ -36,18 +36,18 @@ class DetectorModule(nn.Module):
         self.to(backbone.mean.device).eval()
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        xyxy, scores, classes, _ = self._detect(image, span=(1, 1))
+        xyxy, scores, classes, *_ = self._detect(image, span=(1, 1))
         classes = self.learnt[classes]
         return xyxy, scores, classes, scores >= self.cuts[classes]
 
-    def run(self, images: Sequence[Image.Image], _: object) -> list[Arrays]:
-        return [*map(self._run_on, images)]
-
-    def _run_on(self, image: Image.Image) -> Arrays:
-        image = resized(image, self._long_side)
-        pixels = torch.from_numpy(np.array(image))
+    def detect(self, image: Image.Image) -> Arrays:
+        """Find the boxes in an image or a window that has a size which the backbone takes."""
+        # A window with no data, such as a mosaic's corner, has one colour.
+        if image.getcolors(maxcolors=1):
+            return self._find_nothing()
         span = [side / self._long_side for side in image.size]
-        xyxy, scores, classes, means = self._detect(pixels.to(self.backbone.mean.device), span)
+        on_device = torch.from_numpy(np.array(image)).to(self.backbone.mean.device)
+        xyxy, scores, classes, means, scene = self._detect(on_device, span)
         # What the detector is unsure of here, by which images are compared.
         unsure_features = (scores * (1 - scores)) @ means
         found = {
@@ -55,8 +55,18 @@ class DetectorModule(nn.Module):
             "scores": scores,
             "classes": classes,
             "unsure_features": unsure_features.half(),
+            "scene": scene.half(),
         }
         return {name: tensors.as_array(values) for name, values in found.items()}
+
+    def _find_nothing(self) -> Arrays:
+        n_features = self.head.get_buffer("class_centre").shape[0] - 2  # the rest is a box's size
+        return {
+            "xyxy": np.zeros((0, 4), np.float32),
+            "scores": np.zeros(0, np.float32),
+            "classes": np.zeros(0, np.int64),
+            "unsure_features": np.zeros(n_features, np.float16),
+        }
 
     def _detect(self, image: Tensor, span: Sequence[float]) -> tuple[Tensor, ...]:
         weights = dict(self.head.named_buffers())
@@ -69,7 +79,8 @@ class DetectorModule(nn.Module):
         share, classes = (sharpness * found.class_scores).softmax(dim=1).max(dim=1)
         scores = (slope * found.objectness + intercept).sigmoid() * share
         is_listed = scores >= _LEAST_SCORE
-        return tuple(each[is_listed] for each in (found.xyxy, scores, classes, found.means))
+        listed = (each[is_listed] for each in (found.xyxy, scores, classes, found.means))
+        return *listed, head.describe_scene(integrals)
 
     def as_onnx(self, metadata: dict[str, str]) -> bytes:
         example = torch.from_numpy(np.array(resized(Image.new("RGB", (4, 3)), self._long_side)))

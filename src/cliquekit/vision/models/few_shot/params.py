@@ -15,10 +15,15 @@ class HeadParams:
     anchor_step: float = 0.45  # between the logarithms of their sides
     anchor_prior: float = 0.03  # the weight of a shape's log frequency in a proposal's score
 
-    n_boxes: int = 3600  # to fit to, from five images; time grows with the cube
+    n_boxes: int = 6000  # to fit to, from five images
     jittered_share: float = 0.4
     mined_share: float = 0.35  # the rest lie at random
+    mining_step: int = 3  # one window in so many is searched for hard negatives
+    hit_iou: float = 1.01
+    recentre: int = 0
     max_jitter: float = 0.6
+    edge_share: float = 0.4  # so many more boxes teach the edges
+    edge_jitter: float = 0.17
     # Objectness rises from 0 to 1 between these IoUs. Boxes above the first learn to move.
     iou_range: tuple[float, float] = (0.25, 0.75)
     class_iou: float = 0.6
@@ -26,10 +31,25 @@ class HeadParams:
     max_unknown_score: float = 0.3
     max_open_class_score: float = 0.25  # the same, for a class that the labels leave open there
 
+    # In an unlabelled image, a box is an object above the first, and background under the second.
+    sure_objectness: float = 0.55
+    doubtful_objectness: float = 0.3
+    unlabelled_share: float = 0.05  # of `n_boxes`, for each such image
+
+    # The kernels' centres, for five images. Detecting takes time in proportion to them.
+    n_centres: int = 1200
+    near_share: float = 0.55  # of those, which lie near an object
+    n_edge_centres: int = 500
+    n_class_centres: int = 500
+    max_centre_growth: float = 2.5
+
     proposal_ridge: float = 2.0
     ridge: float = 0.3
-    class_ridge: float = 0.1
+    edge_ridge: float = 0.2
+    class_ridge: float = 0.05
     gamma: float = 1.0  # over the mean squared distance between boxes
+    edge_gamma: float = 0.8
+    class_gamma: float = 0.6
     mean_weight: float = 0.4
     size_weight: float = 0.08
     class_size_weights: tuple[float, ...] = (0.3, 0.05, 0.8)  # cross-validation picks one

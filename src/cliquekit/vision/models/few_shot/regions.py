@@ -48,14 +48,18 @@ def grid_of(xs: Tensor, ys: Tensor) -> Tensor:
     return torch.stack([xs[:, None, :].expand(shape), ys[:, :, None].expand(shape)], dim=3)
 
 
-def cell_means(integral: Tensor, xs: Tensor, ys: Tensor) -> Tensor:
-    """(channels, grids, rows, columns), given each grid's lines. Outside the image, all is 0."""
-    corners = grid_of(xs, ys)
+def sample_integral(integral: Tensor, corners: Tensor) -> Tensor:
+    """Return (channels, grids, rows, columns): the sum in each cell of grids with these corners."""
     # Clamped, since MPS has long lacked the padding mode that does the same.
     points = (2 * corners - 1).clamp(-1, 1).flatten(1, 2)[None]
     sums = functional.grid_sample(integral, points, align_corners=True)
-    sums = sums.reshape(integral.shape[1], *corners.shape[:3])
-    return sums.diff(dim=2).diff(dim=3) / (xs.diff()[:, None, :] * ys.diff()[:, :, None])
+    return sums.reshape(integral.shape[1], *corners.shape[:3]).diff(dim=2).diff(dim=3)
+
+
+def cell_means(integral: Tensor, xs: Tensor, ys: Tensor) -> Tensor:
+    """(channels, grids, rows, columns), given each grid's lines. Outside the image, all is 0."""
+    sums = sample_integral(integral, grid_of(xs, ys))
+    return sums / (xs.diff()[:, None, :] * ys.diff()[:, :, None])
 
 
 def pooled(integrals: list[Tensor], xyxy: Tensor, lines: list[float]) -> Tensor:

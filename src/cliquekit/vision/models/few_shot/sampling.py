@@ -1,7 +1,7 @@
 """The boxes that the head is fitted to, and what each should predict."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -13,7 +13,9 @@ from cliquekit._io.archive import Arrays
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.models.few_shot import head, regions
+from cliquekit.vision.models import hardware
+from cliquekit.vision.models.few_shot import edges, head, regions
+from cliquekit.vision.models.few_shot.backbone import unpack_maps
 from cliquekit.vision.models.few_shot.head import IntegralMaps, Weights
 from cliquekit.vision.models.few_shot.params import HeadParams
 
@@ -24,7 +26,7 @@ _COPIES_OF_REJECTED = 6
 class LabelledView(NamedTuple):
     """A part of a labelled image, scaled, turned and tinted, after the backbone."""
 
-    packed_maps: Arrays
+    read_maps: Callable[[], Arrays]  # packed. Those of all views need not fit in memory.
     extent: Floats
     objects: Detections  # those that are not `present` were rejected by a person
     ignored: Floats  # boxes of objects that are cut off, or marked difficult
@@ -46,14 +48,25 @@ class Samples(NamedTuple):
     is_known: Tensor  # if not, it may be an object that has no label
     is_rejected: Tensor  # by a person, as one of its class
     possible_classes: Tensor  # (boxes, classes): those that the labels leave open for a known box
-    views: Tensor
+    folds: Tensor
+    log_zooms: Tensor
+    is_upright: Tensor
 
     def rows(self, index: Tensor) -> "Samples":
         return Samples(*(column[index] for column in self))
 
 
-def concatenated(parts: Sequence[Samples]) -> Samples:
-    return Samples(*map(torch.cat, zip(*parts, strict=True)))
+class EdgeSamples(NamedTuple):
+    strips: Tensor  # (boxes, 4 edges, features)
+    moves: Tensor  # (boxes, 4 edges)
+    folds: Tensor
+
+
+_Samples = TypeVar("_Samples", Samples, EdgeSamples)
+
+
+def concatenated(parts: Sequence[_Samples]) -> _Samples:
+    return type(parts[0])(*map(torch.cat, zip(*parts, strict=True)))
 
 
 def as_tensor(values: ArrayLike) -> Tensor:
@@ -64,12 +77,24 @@ def true_boxes(view: LabelledView) -> Tensor:
     return as_tensor(view.objects.xyxy[view.objects.present])
 
 
+def read_integrals(weights: Weights, view: LabelledView) -> IntegralMaps:
+    """Read a view's maps, and make them ready for pooling."""
+    packed = unpack_maps(view.read_maps())
+    scaled = {
+        f"basis{n}": step[:, None] * weights[f"basis{n}"] for n, (_, step) in enumerate(packed)
+    }
+    maps = [values.float() for values, _ in packed]
+    return head.integral_maps({**weights, **scaled}, maps, as_tensor(view.extent))
+
+
 def jitter_boxes(xyxy: Tensor, strengths: Floats, random: np.random.Generator) -> Tensor:
     noise = random.normal(size=(len(xyxy), 4)) * [_SHIFT_SHARE, _SHIFT_SHARE, 1, 1]
     return regions.moved(xyxy, as_tensor(noise * strengths[:, None]))
 
 
 class Sampler:
+    """Draws about `n_boxes` boxes from some views."""
+
     def __init__(
         self,
         views: Sequence[LabelledView],
@@ -89,12 +114,13 @@ class Sampler:
         # Half by area, or whole images would leave the small views no background.
         areas = np.array([view.extent.prod() for view in views])
         self._background_shares = (areas / areas.sum() + 1 / len(views)) / 2
+        roots = np.sqrt([view.objects.present.sum() for view in views])
+        self._object_shares = roots / max(roots.sum(), 1)
 
-    def first(self, anchors: Tensor) -> Samples:
-        """Boxes on and around the objects, on what was rejected, and at random."""
+    def draw_boxes(self, anchors: Tensor) -> Samples:
+        """Draw boxes on and around the objects, on what was rejected, and at random."""
         params, random = self._params, self._random
-        shares = np.sqrt([view.objects.present.sum() for view in self._views])
-        n_jittered = self._counts(params.jittered_share, shares / shares.sum())
+        n_jittered = self._counts(params.jittered_share, self._object_shares)
         rest = 1 - params.jittered_share - params.mined_share
         parts = []
         for n, n_random in enumerate(self._counts(rest, self._background_shares)):
@@ -109,25 +135,45 @@ class Sampler:
                 jitter_boxes(rejected, np.full(len(rejected), 0.1), random),
                 regions.boxes_at(as_tensor(random.random((n_random, 2))), sides),
             ]
-            parts.append(self._described(n, torch.cat(xyxy)))
-        return concatenated(parts)
+            parts.append(torch.cat(xyxy))
+        return concatenated(hardware.map_in_threads(self._described, range(len(parts)), parts))
 
-    def mined(self, weights: Weights) -> Samples:
-        """Hard negatives: the proposals of a first filter that miss the objects."""
-        parts = []
-        # Of the windows only every other, in the commoner shapes, for the time that sliding takes.
-        is_mined = np.array([view.is_whole or n % 2 == 0 for n, view in enumerate(self._views)])
+    def mine_negatives(self, weights: Weights) -> Samples:
+        """Draw hard negatives: the proposals of a first filter that miss the objects."""
+        # Of the windows only some, in the commoner shapes, for the time that sliding takes.
+        params, anchors = self._params, weights["anchors"].tolist()
+        is_mined = [v.is_whole or n % params.mining_step == 0 for n, v in enumerate(self._views)]
         shares = self._background_shares * is_mined
-        counts = self._counts(self._params.mined_share, shares / shares.sum())
-        for n in np.flatnonzero(is_mined).tolist():
-            view, anchors = self._views[n], weights["anchors"].tolist()
-            anchors = anchors if view.is_whole else anchors[: self._params.n_anchors // 2]
+        counts = self._counts(params.mined_share, shares / shares.sum())
+
+        def mine(n: int, random: np.random.Generator) -> Samples:
+            view = self._views[n]
+            shapes = anchors if view.is_whole else anchors[: params.n_anchors // 2]
             xyxy, _ = head.propose(
-                weights, self._integrals_of_view[n], anchors, view.extent.tolist()
+                weights, self._integrals_of_view[n], shapes, view.extent.tolist()
             )
-            hardest = xyxy[_nearest(xyxy, true_boxes(view))[0] < 0.45][: 2 * counts[n]]
-            parts.append(self._described(n, hardest[self._random.permutation(len(hardest))[::2]]))
-        return concatenated(parts)
+            hardest = xyxy[_nearest(xyxy, true_boxes(view))[0] < params.hit_iou][: 2 * counts[n]]
+            return self._described(n, hardest[random.permutation(len(hardest))[::2]])
+
+        places = np.flatnonzero(is_mined).tolist()
+        return concatenated(hardware.map_in_threads(mine, places, self._random.spawn(len(places))))
+
+    def draw_edges(self) -> EdgeSamples:
+        """Draw boxes whose edges are each a little off the object's."""
+        params = self._params
+
+        def draw(n: int, count: int, random: np.random.Generator) -> EdgeSamples:
+            objects = true_boxes(self._views[n])
+            goals = objects[np.resize(random.permutation(len(objects)), count)]
+            strengths = params.edge_jitter * random.uniform(0.2, 1, (count, 1))
+            xyxy = edges.move_edges(goals, as_tensor(random.normal(size=(count, 4)) * strengths))
+            strips = edges.describe_edges(self._integrals_of_view[n].fine, xyxy).transpose(0, 1)
+            moves = edges.measure_moves(goals, xyxy).clamp(-0.5, 0.5)
+            return EdgeSamples(strips, moves, torch.full((count,), self._views[n].fold))
+
+        counts = self._counts(params.edge_share, self._object_shares)
+        randoms = self._random.spawn(len(counts))
+        return concatenated(hardware.map_in_threads(draw, range(len(counts)), counts, randoms))
 
     def _counts(self, share: float, shares_of_views: Floats) -> list[int]:
         return [int(n) for n in np.ceil(self._n_boxes * share * shares_of_views)]
@@ -154,7 +200,9 @@ class Sampler:
             is_near | on_rejected | view.is_complete,
             on_rejected,
             possible_classes,
-            torch.full_like(nearest, number),
+            torch.full_like(nearest, view.fold),
+            torch.full_like(ious, np.log(view.zoom)),
+            torch.full_like(is_near, view.is_upright),
         ).rows(is_clear)
 
 

@@ -12,10 +12,11 @@ from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.models.few_shot import head, regions, statistics
 from cliquekit.vision.models.few_shot.backbone import Backbone, Networks
-from cliquekit.vision.models.few_shot.fitting import RbfSpace, compute_objectness, solve_duals
 from cliquekit.vision.models.few_shot.head import Features, IntegralMaps
 from cliquekit.vision.models.few_shot.params import SimilarParams
+from cliquekit.vision.models.few_shot.predictors import compute_objectness
 from cliquekit.vision.models.few_shot.regions import N_BINS
+from cliquekit.vision.models.few_shot.regression import RbfSpace, solve_duals
 from cliquekit.vision.models.few_shot.sampling import as_tensor, jitter_boxes
 from cliquekit.vision.models.few_shot.sizes import PATCHES_PER, resized
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from cliquekit.vision import boxes
-from cliquekit.vision.models.few_shot.backbone import unpacked_maps
+from cliquekit.vision.models.few_shot.backbone import unpack_maps
 from cliquekit.vision.models.few_shot.params import HeadParams
 from cliquekit.vision.models.few_shot.regions import N_BINS
 from cliquekit.vision.models.few_shot.sampling import LabelledView, as_tensor
@@ -27,8 +27,10 @@ def components_of(
         xyxy = xyxy[random.integers(len(xyxy), size=n_each)]
         near = xyxy[:, :2] + boxes.sides(xyxy) * random.uniform(-0.1, 1.1, (n_each, 2))
         xs, ys = as_tensor(np.vstack([near, random.random((n_each // 2, 2))]).clip(0, 0.999)).T
-        maps = unpacked_maps(view.packed_maps)
-        points.append([m[(ys * m.shape[0]).long(), (xs * m.shape[1]).long()] for m in maps])
+        maps = unpack_maps(view.read_maps())
+        points.append(
+            [m[(ys * m.shape[0]).long(), (xs * m.shape[1]).long()] * step for m, step in maps]
+        )
     weights: dict[str, Tensor] = {}
     for n, parts in enumerate(zip(*points, strict=True)):
         weights |= fit_components(torch.cat(parts), n, params)

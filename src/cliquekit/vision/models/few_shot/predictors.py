@@ -1,0 +1,178 @@
+"""The head's four fits: the proposal filter, objectness with moves, edges, and classes."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cliquekit.vision.models.few_shot.head import Weights
+from cliquekit.vision.models.few_shot.params import HeadParams
+from cliquekit.vision.models.few_shot.regression import NO_FOLD, KernelRidge, RbfSpace, solve_linear
+from cliquekit.vision.models.few_shot.sampling import EdgeSamples, Samples
+
+# Another way to fit the classes must beat the first by this share of the held-out boxes.
+_MARGIN = 0.03
+
+
+def compute_objectness(ious: Tensor, params: HeadParams) -> Tensor:
+    """Return, as a column, the objectness that boxes with these IoUs should predict."""
+    low, high = params.iou_range
+    return ((ious - low) / (high - low)).clamp(0, 1)[:, None]
+
+
+def _draw_rows(is_eligible: Tensor, n_wanted: int, random: np.random.Generator) -> Tensor:
+    return torch.from_numpy(random.permutation(np.flatnonzero(is_eligible))[:n_wanted])
+
+
+class ProposalFilter:
+    """Linear objectness from a box's bins. It is fitted once without each of `left_out`."""
+
+    def __init__(self, samples: Samples, left_out: Sequence[int], params: HeadParams) -> None:
+        is_used = (samples.folds != torch.tensor(left_out)[:, None]) | (samples.folds == NO_FOLD)
+        targets = compute_objectness(samples.ious, params).T
+        lines = zip(
+            *solve_linear(samples.bins, targets, is_used, params.proposal_ridge), strict=True
+        )
+        self._lines = dict(zip(left_out, lines, strict=True))
+
+    def score(self, samples: Samples) -> Tensor:
+        slopes, intercept = self._lines[NO_FOLD]
+        return (samples.bins @ slopes).add(intercept)
+
+    def weights(self, shared: Weights, left_out: int = NO_FOLD) -> dict[str, Tensor]:
+        slopes, intercept = self._lines[left_out]
+        shapes = {name: each.shape for name, each in shared.items() if name.startswith("filter")}
+        parts = zip(shapes, torch.split(slopes, [s.numel() for s in shapes.values()]), strict=True)
+        filters = {name: part.reshape(shapes[name]) for name, part in parts}
+        return {**shared, **filters, "anchor_bias": shared["anchor_bias"] + intercept}
+
+
+class BoxPredictor:
+    """A box's objectness, and the move to its object. Only centres near an object predict moves."""
+
+    def __init__(
+        self, samples: Samples, n_centres: int, params: HeadParams, random: np.random.Generator
+    ) -> None:
+        self._params, is_near = params, samples.ious > params.iou_range[0]
+        near = _draw_rows(is_near, int(params.near_share * n_centres), random)
+        centres = samples.rows(
+            torch.cat([near, _draw_rows(~is_near, n_centres - len(near), random)])
+        )
+        self._space = RbfSpace(
+            centres[:3], (1, params.mean_weight, params.size_weight), params.gamma
+        )
+        self._near = slice(len(near))
+        self._objectness = KernelRidge(self._space.kernel, 1, params.ridge)
+        self._moves = KernelRidge(self._space.kernel[self._near, self._near], 4, params.ridge)
+        self.add(samples)
+
+    def add(self, samples: Samples) -> None:
+        kernel, params = self._space.kernel_to(samples[:3]), self._params
+        self._objectness.add(kernel, compute_objectness(samples.ious, params), samples.folds)
+        is_near = samples.ious > params.iou_range[0]
+        self._moves.add(
+            kernel[is_near, self._near], samples.deltas[is_near], samples.folds[is_near]
+        )
+
+    def weights(self, left_out: int = NO_FOLD) -> dict[str, Tensor]:
+        duals = torch.zeros(len(self._space.kernel), 5)
+        duals[:, :1] = self._objectness.solve(left_out)
+        duals[self._near, 1:] = self._moves.solve(left_out)
+        return self._space.weights("box", duals)
+
+
+class EdgePredictor:
+    """For each of a box's four edges, the move to the object's edge."""
+
+    def __init__(
+        self, samples: EdgeSamples, n_centres: int, params: HeadParams, random: np.random.Generator
+    ) -> None:
+        rows = torch.from_numpy(random.permutation(len(samples.folds))[:n_centres])
+        self._spaces = [
+            RbfSpace([samples.strips[rows, edge]], [1], params.edge_gamma) for edge in range(4)
+        ]
+        self._fits = [KernelRidge(space.kernel, 1, params.edge_ridge) for space in self._spaces]
+        self.add(samples)
+
+    def add(self, samples: EdgeSamples) -> None:
+        for edge, (space, fit) in enumerate(zip(self._spaces, self._fits, strict=True)):
+            kernel = space.kernel_to([samples.strips[:, edge]])
+            fit.add(kernel, samples.moves[:, edge, None], samples.folds)
+
+    def weights(self, left_out: int = NO_FOLD) -> dict[str, Tensor]:
+        weights: dict[str, Tensor] = {}
+        for edge, (space, fit) in enumerate(zip(self._spaces, self._fits, strict=True)):
+            weights |= space.weights(f"edge{edge}", fit.solve(left_out))
+        return weights
+
+
+class ClassPredictor:
+    """Classes may differ in size alone, or be each other's mirror image, or neither.
+
+    So cross-validation says how much size counts, and whether turned views do.
+    """
+
+    def __init__(
+        self,
+        samples: Samples,
+        n_classes: int,
+        n_centres: int,
+        params: HeadParams,
+        random: np.random.Generator,
+    ) -> None:
+        self._n_classes, self._params = n_classes, params
+        objects = samples.rows(samples.ious > params.class_iou)
+        # Each class in turn gives a centre, so that the rare ones have their share.
+        own = (
+            _draw_rows(objects.classes == n, n_centres, random).tolist() for n in range(n_classes)
+        )
+        rows = [row for turn in itertools.zip_longest(*own) for row in turn if row is not None]
+        centres = self._describe(
+            objects.rows(torch.tensor(rows[: n_centres if n_classes > 1 else 1]))
+        )
+        best = -1.0
+        for weight in params.class_size_weights:
+            space = RbfSpace(centres, (1, weight), params.class_gamma)
+            kernel = space.kernel_to(self._describe(objects))
+            for is_upright_only in (False, True):
+                fit = KernelRidge(space.kernel, n_classes, params.class_ridge)
+                self._add_rows(fit, kernel, objects, is_upright_only)
+                merit = _measure_accuracy(fit, kernel, objects) + _MARGIN * (best < 0)
+                if merit > best:
+                    best, self._space, self._fit = merit, space, fit
+                    self._is_upright_only = is_upright_only
+
+    def add(self, samples: Samples) -> None:
+        objects = samples.rows(samples.ious > self._params.class_iou)
+        kernel = self._space.kernel_to(self._describe(objects))
+        self._add_rows(self._fit, kernel, objects, self._is_upright_only)
+
+    def score(self, samples: Samples) -> Tensor:
+        """Score other boxes for each class, from about 0 to 1."""
+        return self._space.kernel_to(self._describe(samples)) @ self._fit.solve()
+
+    def weights(self, left_out: int = NO_FOLD) -> dict[str, Tensor]:
+        return self._space.weights("class", self._fit.solve(left_out))
+
+    def _add_rows(
+        self, fit: KernelRidge, kernel: Tensor, objects: Samples, is_upright_only: bool
+    ) -> None:
+        is_used = objects.is_upright | (not is_upright_only)
+        targets = torch.eye(self._n_classes)[objects.classes[is_used]]
+        fit.add(kernel[is_used], targets, objects.folds[is_used])
+
+    @staticmethod
+    def _describe(samples: Samples) -> tuple[Tensor, Tensor]:
+        return samples.means, samples.log_sides - samples.log_zooms[:, None]
+
+
+def _measure_accuracy(fit: KernelRidge, kernel: Tensor, objects: Samples) -> float:
+    """Return the share of upright boxes that a fit without their fold names rightly."""
+    n_right = 0
+    for fold in {*objects.folds.tolist()} - {NO_FOLD}:
+        is_tried = (objects.folds == fold) & objects.is_upright
+        given = (kernel[is_tried] @ fit.solve(fold)).argmax(dim=1)
+        n_right += int((given == objects.classes[is_tried]).sum())
+    return n_right / max(int(objects.is_upright.sum()), 1)
