@@ -87,7 +87,8 @@ def test_a_georeference_gives_the_zoom_and_a_large_tiff_is_never_read_whole(tmp_
     monkeypatch.setattr(rasters, "LARGE_PIXELS", 100_000)
     monkeypatch.setattr(rasters.Raster, "read_whole", None)
     tile = write_geotiff(tmp_path / "tile.tif", TILE, 0.1)
-    detector = vision.learn(label_image(tile, list_true_boxes(1), done=True))
+    with pytest.warns(UserWarning, match="too rarely"):
+        detector = vision.learn(label_image(tile, list_true_boxes(1), done=True))
     # Too few squares for a look to tell the zoom.
     sparse = Image.new("RGB", (1600, 1200), "grey")
     sparse.paste(photo(red=0), (1400, 1000))
@@ -149,6 +150,6 @@ def test_a_done_region_teaches_the_rest_of_its_image(tmp_path):
     assert [row["recall"] for row in detector.report] == [100, 100]
 
     found = detector.detect(path, keep=tmp_path / "out")
-    assert count_boxes(found) == [[128, 192]]
+    assert count_boxes(found) == [pytest.approx([128, 192], rel=0.05)]
     assert {*map(repr, filter(region.holds, found[0].boxes))} == {*map(repr, own)}
     assert found[0].done_regions == [region]

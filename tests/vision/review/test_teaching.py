@@ -15,7 +15,7 @@ from scenes import SLOTS, learn_colours, on_squares, photo, slots
 
 @pytest.fixture(autouse=True)
 def quickly(monkeypatch):
-    for task in ("discover", "learn"):
+    for task in ("discover", "learn", "refit"):
         monkeypatch.setattr(tasks, task, partial(on_squares, task))
 
 
@@ -55,7 +55,7 @@ def test_from_bare_photos_to_a_detector_and_a_data_set(serve, visit, saved, tmp_
     assert ("blue", 10, 18, 38, 46) in present(found, 6)
     assert sorted(found.suggested) == [5, 6, 7]
     expect(page.locator("#scores")).to_contain_text("Cross-validated on 5 done images")
-    expect(page.get_by_role("row", name="red")).to_have_text("red100%100%")
+    expect(page.get_by_role("row", name="red")).to_have_text("red100%100%0%")
     press(page, "Control+z")
     wait_for(page, "The boxes are as before Learn")
     assert [present(saved(page), n) for n in (5, 6, 7)] == [[], [("blue", 10, 18, 38, 46)], []]
@@ -63,8 +63,18 @@ def test_from_bare_photos_to_a_detector_and_a_data_set(serve, visit, saved, tmp_
     wait_for(page, "Learn's boxes are back")
     assert saved(page).images == found.images
     press(page, "d")
-    expect(page.locator("#image-name")).to_contain_text(
-        f"suggested{next(n for n in found.suggested if n != 6)}.png"
+    following, last = (n for n in found.suggested if n != 6)
+    expect(page.locator("#image-name")).to_contain_text(f"suggested{following}.png")
+
+    # It learns again by itself, and relabels the image after the open one.
+    expect(page.locator("#scores")).to_contain_text("on 6 done images", timeout=PATIENCE)
+    expect(page.get_by_label("Progress of the job")).to_be_hidden(timeout=PATIENCE)
+    refitted = saved(page)
+    assert refitted[following].boxes == found[following].boxes
+    assert refitted[last].boxes != found[last].boxes
+    assert (refitted.suggested, refitted.settings["cuts"]) == (
+        found.suggested,
+        found.settings["cuts"],
     )
 
     assert vision.load_detector(download(page, "Save model")).names == ["red", "blue"]

@@ -23,11 +23,17 @@ test("a box that a detector added meanwhile does not come into a done region", (
   const edit = markRegionDone(openStore([{ boxes: [] }]).result, 0, HALF);
   const relabelled = openStore([{ boxes: [box(LEFT), box(RIGHT)] }]).result;
   const [{ boxes }] = applyEdit(relabelled, edit).images;
-  assert.deepEqual(boxes.map(({ xyxy }) => xyxy), [RIGHT]);
+  assert.deepEqual(
+    boxes.map(({ xyxy }) => xyxy),
+    [RIGHT],
+  );
 });
 
 test("a region replaces those that it covers", () => {
   const store = openStore([{ boxes: [] }]);
   for (const xyxy of [LEFT, RIGHT, HALF]) store.edit(markRegionDone(store.result, 0, xyxy));
-  assert.deepEqual(store.result.images[0].done_regions.map(({ xyxy }) => xyxy), [HALF, RIGHT]);
+  assert.deepEqual(
+    store.result.images[0].done_regions.map(({ xyxy }) => xyxy),
+    [HALF, RIGHT],
+  );
 });

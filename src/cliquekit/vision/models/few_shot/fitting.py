@@ -93,6 +93,8 @@ class _Fit:
             self._classes.add(samples)
             self._boxes.add(self._drop_doubtful(samples))
             self._edges.add(sampler.draw_edges())
+        if problem.unlabelled:
+            self._boxes.add(self._sample_unlabelled())
 
     def weights(self, left_out: int) -> dict[str, torch.Tensor]:
         weights = self._filter.weights(self._shared, left_out)
@@ -109,23 +111,14 @@ class _Fit:
 
         samples = sampler.draw_boxes(self._shared["anchors"])
         self._filter = self._first_filter = ProposalFilter(samples, [NO_FOLD], params)
-        mined = sampler.mine_negatives(self._filter.weights(self._shared))
+        mined = sampler.mine_proposals(self._filter.weights(self._shared))
         samples = sampling.concatenated([samples, mined])
         n_centres = int(params.n_class_centres * self._centre_growth)
         self._classes = ClassPredictor(samples, self._problem.n_classes, n_centres, params, random)
         samples = self._drop_doubtful(samples)
-        self._fit_boxes(samples)
-        if self._problem.unlabelled:
-            if params.recentre:
-                self._fit_boxes(sampling.concatenated([samples, self._sample_unlabelled()]))
-            else:
-                self._boxes.add(self._sample_unlabelled())
-
-    def _fit_boxes(self, samples: Samples) -> None:
-        params = self._problem.params
         self._filter = ProposalFilter(samples, [NO_FOLD, *self.folds], params)
         n_centres = int(params.n_centres * self._centre_growth)
-        self._boxes = BoxPredictor(samples, n_centres, params, self._random)
+        self._boxes = BoxPredictor(samples, n_centres, params, random)
 
     def _sample_unlabelled(self) -> Samples:
         """Label the unlabelled images with the head so far, and draw boxes from them too."""
@@ -146,7 +139,7 @@ class _Fit:
         return self._draw_boxes(self._make_sampler(views, integrals, n_boxes))
 
     def _draw_boxes(self, sampler: Sampler) -> Samples:
-        mined = sampler.mine_negatives(self._filter.weights(self._shared))
+        mined = sampler.mine_proposals(self._filter.weights(self._shared))
         return sampling.concatenated([sampler.draw_boxes(self._shared["anchors"]), mined])
 
     def _drop_doubtful(self, samples: Samples) -> Samples:

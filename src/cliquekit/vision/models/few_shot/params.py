@@ -17,10 +17,8 @@ class HeadParams:
 
     n_boxes: int = 6000  # to fit to, from five images
     jittered_share: float = 0.4
-    mined_share: float = 0.35  # the rest lie at random
-    mining_step: int = 3  # one window in so many is searched for hard negatives
-    hit_iou: float = 1.01
-    recentre: int = 0
+    mined_share: float = 0.35  # proposals of a first filter; the rest lie at random
+    mining_step: int = 3  # one window in so many gives proposals
     max_jitter: float = 0.6
     edge_share: float = 0.4  # so many more boxes teach the edges
     edge_jitter: float = 0.17

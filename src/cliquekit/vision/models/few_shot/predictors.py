@@ -39,7 +39,7 @@ class ProposalFilter:
 
     def score(self, samples: Samples) -> Tensor:
         slopes, intercept = self._lines[NO_FOLD]
-        return (samples.bins @ slopes).add(intercept)
+        return torch.add(samples.bins @ slopes, intercept)
 
     def weights(self, shared: Weights, left_out: int = NO_FOLD) -> dict[str, Tensor]:
         slopes, intercept = self._lines[left_out]

@@ -138,8 +138,8 @@ class Sampler:
             parts.append(torch.cat(xyxy))
         return concatenated(hardware.map_in_threads(self._described, range(len(parts)), parts))
 
-    def mine_negatives(self, weights: Weights) -> Samples:
-        """Draw hard negatives: the proposals of a first filter that miss the objects."""
+    def mine_proposals(self, weights: Weights) -> Samples:
+        """Draw from a filter's best proposals. Those that miss the objects are hard negatives."""
         # Of the windows only some, in the commoner shapes, for the time that sliding takes.
         params, anchors = self._params, weights["anchors"].tolist()
         is_mined = [v.is_whole or n % params.mining_step == 0 for n, v in enumerate(self._views)]
@@ -152,8 +152,8 @@ class Sampler:
             xyxy, _ = head.propose(
                 weights, self._integrals_of_view[n], shapes, view.extent.tolist()
             )
-            hardest = xyxy[_nearest(xyxy, true_boxes(view))[0] < params.hit_iou][: 2 * counts[n]]
-            return self._described(n, hardest[random.permutation(len(hardest))[::2]])
+            best = xyxy[: 2 * counts[n]]
+            return self._described(n, best[random.permutation(len(best))[::2]])
 
         places = np.flatnonzero(is_mined).tolist()
         return concatenated(hardware.map_in_threads(mine, places, self._random.spawn(len(places))))
