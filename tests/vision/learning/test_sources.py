@@ -98,8 +98,9 @@ def test_every_labelled_image_is_used(tmp_path):
 
 def test_photos_without_labels_are_listed_but_not_those_of_other_splits(discover, photos, tmp_path):
     discover(photos).export(tmp_path / "data", "yolo", val=0.5)
-    photo(red=1).save(extra := tmp_path / "data/yolo/images/extra.png")
-    listing = list_sources(tmp_path / "data/yolo", tmp_path / "data/yolo/images")
+    photo(red=1).save(tmp_path / "data/yolo/images/val/background.png")
+    photo(red=1).save(extra := tmp_path / "extra.png")
+    listing = list_sources(tmp_path / "data/yolo", [tmp_path / "data/yolo/images", extra])
     assert (len(listing.sources), [ref.path for ref in listing.unlabelled]) == (3, [extra])
 
 

@@ -15,10 +15,12 @@ def test_a_large_tiff_is_shown_by_window_and_a_region_is_marked_done(
     serve, visit, saved, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(rasters, "LARGE_PIXELS", 100_000)
-    monkeypatch.setattr(rasters.Raster, "read_whole", None)
+    monkeypatch.setenv("CLIQUEKIT_MAX_PIXELS", "11000000")
     monkeypatch.setattr(pictures, "_OVERVIEW_SIDE", 1000)
     (folder := tmp_path / "maps").mkdir()
-    Image.fromarray(np.tile(np.asarray(photo(red=0)), (25, 25, 1))).save(folder / "map.tif")
+    Image.fromarray(np.tile(np.asarray(photo(red=0)), (25, 25, 1))).save(
+        folder / "map.tif", compression="tiff_lzw"
+    )
     corners = np.mgrid[10:3950:80, 10:2950:60].reshape(2, -1).T.tolist()
     boxes = [Box(0, (x, y, x + 30, y + 30), 0.8) for x, y in corners]
     image = LabelledImage("map.tif", None, 4000, 3000, boxes)

@@ -95,7 +95,7 @@ class Extractor:
 
     def hash_pixels(self, ref: ImageRef) -> PixelHash:
         """Hash what an image's file shows. Return "" if that file has gone or changed."""
-        key = (ref.content, "pixel hash 1")
+        key = (ref.content, "pixel hash 2")
         if cached := self.cache.get(key):
             return str(cached["hash"])
         with suppress(OSError):

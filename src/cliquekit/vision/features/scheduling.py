@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import count, islice
 from typing import NamedTuple, TypeVar
@@ -84,7 +85,9 @@ class Scheduler:
     def _remotely(self, refs: Sequence[ImageRef], executor: Executor) -> Generator[int, None, None]:
         decoded = decode_all(filter(_is_decoded_here, refs))
         batches = (
-            [WorkItem(ref, self._known(ref), next(decoded) if _is_decoded_here(ref) else None)]
+            [WorkItem(replace(ref, pixels=None), self._known(ref), next(decoded))]
+            if _is_decoded_here(ref)
+            else [WorkItem(ref, self._known(ref))]
             for ref in refs
         )
         work = partial(_run_remotely, this_process(), self._stages, self._resources.device)

@@ -22,7 +22,9 @@ from cliquekit.vision.runs import Entry, Run, with_notices
 class Detection:
     """One run of a detector. The run must have the scanner's extractor."""
 
-    def __init__(self, run: Run, model: Header, scanner: Scanner, settings: Settings) -> None:
+    def __init__(
+        self, run: Run, model: Header, scanner: Scanner, settings: Settings, *, is_own: bool = False
+    ) -> None:
         self._run, self._model, self._scanner, self._shortlist = run, model, scanner, Shortlist()
         # The kept classes keep their places, and the detector's other classes follow them.
         classes, places = join_classes(run.kept.classes, model.classes)
@@ -33,7 +35,7 @@ class Detection:
         names = [each.name for each in classes]
         self.header = Labels(None, names, settings, classes=classes, labelled_by="detect")
         self._learnt_from, self._fully_labelled = {*model.learnt_from}, {*model.fully_labelled}
-        self._is_own = False  # it was learnt from a person's work in the kept result
+        self._is_own = is_own  # it was learnt from a person's work in the kept result
         for entry in run.entries:
             if image := entry.image:
                 fingerprints = list_fingerprints(entry.ref, image.pixel_hash)

@@ -85,7 +85,9 @@ def read_model(path: Path) -> Model:
     with suppress(AttributeError, LookupError, TypeError, ValueError):
         if stored["format"] == 1:  # it had no ids, no unused class, and only complete images
             stored["learnt"] = [*range(len(stored["names"]))]
-            stored |= {"classes": [], "fully_labelled": stored["learnt_from"], "is_exact": True}
+            stored |= {"classes": [], "fully_labelled": stored["learnt_from"]}
+        if "scale" not in stored:  # nor did it know windows, counts or bfloat16
+            stored["is_exact"] = True
             stored["scale"] = estimate_scale(weights, stored["long_side"])._asdict()
             for row in stored["report"]:
                 row |= {"count_error": None, "count_bias": None}

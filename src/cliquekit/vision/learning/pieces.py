@@ -28,7 +28,7 @@ def cut_into_pieces(sources: Sequence[Source], params: PieceParams) -> list[Sour
             source._replace(span=span, in_windows=span < max(source.image.size)), params
         )
     ]
-    complete = [each for each in pieces if _is_complete(each.image)]
+    complete = [each for each in pieces if _is_complete(each.image) and not each.may_be_unlabelled]
     if len(complete) != 1:
         return pieces
     return [
@@ -115,7 +115,7 @@ def _cut_piece(
     piece = replace(image, width=width, height=height, boxes=shown, done_for=done_for)
     corner = source.ref.part.xyxy[:2] if source.ref.part else (0, 0)
     part = Part.of(np.add(window.xyxy, corner * 2).tolist())
-    return source._replace(ref=replace(source.ref, part=part), image=piece, may_be_unlabelled=False)
+    return source._replace(ref=replace(source.ref, part=part), image=piece)
 
 
 def _has_regions(image: LabelledImage) -> bool:

@@ -89,16 +89,17 @@ def learn(
     listing = list_sources(labels, images, [split] if isinstance(split, str) else split)
     training = open_training_set(listing.sources, listing.classes, extractor.cache)
 
-    def fit_without(refs: Collection[ImageRef]) -> Model:
-        chosen = [image for image in training.images if image.ref not in refs]
-        chosen_set = training._replace(images=chosen)
-        return _fit_model(chosen_set, listing.unlabelled, extractor, n_jobs, seed, callback)
+    def fit_without(refs: Collection[ImageRef], unlabelled: Sequence[ImageRef]) -> Model:
+        chosen = training._replace(images=[i for i in training.images if i.ref not in refs])
+        return _fit_model(chosen, unlabelled, extractor, n_jobs, seed, callback)
 
-    empty = [image.ref for image in training.images if image.may_be_unlabelled]
-    model = fit_without(empty)
-    if empty:
-        unlabelled = find_unlabelled(empty, model, extractor, tuned.unlabelled, callback)
-        model = model if len(unlabelled) == len(empty) else fit_without(unlabelled)
+    left_out: set[ImageRef] = set()
+    if empty := [image.ref for image in training.images if image.may_be_unlabelled]:
+        first = fit_without({*empty}, ())
+        left_out = find_unlabelled(empty, first, extractor, tuned.unlabelled, callback)
+    model = fit_without(
+        left_out, [*listing.unlabelled, *(r for r in empty if r in left_out and not r.part)]
+    )
     for advice in advice_on(model.header.report):
         warnings.warn(advice, stacklevel=2)
     return Detector(model)

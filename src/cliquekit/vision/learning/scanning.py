@@ -54,9 +54,10 @@ class Scanner:
         self._windows = self.extractor.with_stages([self._window_stage], has_preview=False)
         self._overviews: dict[ImageRef, ImageRef] = {}
         self._wanted: dict[ImageRef, list[ImageRef]] = {}
-        # For each size, the images that were probed, and whether each proved to need another zoom.
-        self._probed: dict[Size, dict[ImageRef, bool | None]] = defaultdict(dict)
-        self._is_surveyed = False
+        # For each size, the first images to be probed, and whether each needed another zoom.
+        self._witnesses: dict[Size, dict[ImageRef, bool | None]] = defaultdict(dict)
+        self._n_rounds = 0  # that the network has finished
+        self._was_busy = True
         self._doubtful: list[str] = []
 
     def survey(self, refs: Sequence[ImageRef], callback: Callback | None) -> None:
@@ -64,17 +65,20 @@ class Scanner:
         side = max(self._header.long_side, THUMBNAIL_SIDE)
         self._overviews = {ref: shrink_large(ref, side) for ref in refs}
         self.extractor.extract([*self._overviews.values()], callback)
-        self._is_surveyed = True
+        self._n_rounds = 1
 
     def run_windows(self, callback: Callback | None) -> bool:
-        """Run the network on the windows that `scan` has noted. Return whether there were any."""
+        """Run the network on the windows that `scan` has noted. Return False if all is done."""
         wanted = [each for ref in self._wanted for each in self._list_missing(ref)]
         if wanted:
             logger.info(
                 "Detecting in %s windows, each of which counts as an image.", f"{len(wanted):,}"
             )
             self._windows.extract(wanted, callback)
-        return bool(wanted)
+        self._n_rounds += 1
+        # An image that waits for the witnesses of its size notes nothing, and needs one more look.
+        was_busy, self._was_busy = self._was_busy, bool(wanted)
+        return bool(wanted) or was_busy
 
     def has_seen(self, ref: ImageRef) -> bool:
         """Whether the survey has come to this image."""
@@ -121,21 +125,36 @@ class Scanner:
             return zoomer.match_ground(size, metres)
         if not (zooms := zoomer.list_other_zooms(size, whole)):
             return None
-        # Probes cost time, so they stop once several images of a size have proved them needless.
-        probed, n_wanted = self._probed[size], params.DEFAULT.zoom.n_probed_images
-        if not self._is_surveyed:
-            raise _NotReadyError
-        if ref not in probed and len(probed) >= n_wanted and not any(probed.values()):
-            if any(probed[each] is None for each in probed if each not in self.extractor.failures):
-                raise _NotReadyError
+        if not self._admit_to_probing(ref, size, whole):
             return None
-        probed.setdefault(ref, None)
         probes = {zoom: zoomer.place_probes(size, zoom, whole) for zoom in zooms}
         self._require(ref, [part for parts in probes.values() for part in parts])
         seen = {zoom: [(part, self._read(ref, part)) for part in probes[zoom]] for zoom in zooms}
         zoom = zoomer.choose_zoom(size, whole, seen)
-        probed[ref] = zoom is not None
+        if ref in self._witnesses[size]:
+            self._witnesses[size][ref] = zoom is not None
         return zoom
+
+    def _admit_to_probing(self, ref: ImageRef, size: Size, whole: Arrays) -> bool:
+        """Whether to probe an image. The first few of a size may spare the rest that time.
+
+        Among images of a new size, only those with a likely box count: the others may be empty.
+        """
+        witnesses, n_wanted = self._witnesses[size], params.DEFAULT.zoom.n_probed_images
+        if self._n_rounds == 0:
+            raise _NotReadyError
+        can_tell = whole["scores"].max(initial=0) > 0.5 or not self._zoomer.has_other_size(size)
+        if ref in witnesses or (can_tell and len(witnesses) < n_wanted):
+            witnesses.setdefault(ref, None)
+            return True
+        is_open = (
+            zoomed is None
+            for each, zoomed in witnesses.items()
+            if each not in self.extractor.failures
+        )
+        if self._n_rounds == 1 or any(is_open):
+            raise _NotReadyError
+        return len(witnesses) < n_wanted or any(witnesses.values())
 
     def _detect_in_windows(self, ref: ImageRef, size: Size, zoom: float) -> Arrays:
         windows = self._zoomer.lay_windows(size, zoom)

@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
+from cliquekit.vision.datasets import layout
 from cliquekit.vision.datasets.opening import (
     find_result,
     follow_photos,
@@ -60,12 +61,13 @@ def list_sources(labels: Any, images: Any, splits: Sequence[str] = ()) -> Listin
         if not (file := find_result(path)):
             return _list_dataset(read_dataset(path), given, splits)
         labels = read_labels(file)
-    others = _list_others(given, {locate_image(labels, image).path for image in labels.images})
+    named = [image.path for image in labels.images]
     labels = follow_photos(_choose_splits(ownership.settle_marks(labels), splits), given)
     sources = list_result_sources(labels)
     used = {source.ref for source in sources}
     free = (i for i in labels.images if not (i.left_out or ownership.has_human_work(i)))
     unlabelled = [ref for image in free if (ref := locate_image(labels, image)) not in used]
+    others = _list_others(given, named + [image.path for image in labels.images], sources)
     return Listing(sources, labels.classes, unlabelled + others)
 
 
@@ -81,12 +83,19 @@ def _choose_splits(labels: Labels, splits: Sequence[str]) -> Labels:
 
 
 def _list_others(
-    photos: Sequence[finding.Source], listed: Collection[Path | None]
+    photos: Sequence[finding.Source], listed: Iterable[str | Path | None], sources: list[Source]
 ) -> list[ImageRef]:
-    """List the photos that the labels do not name. Names count, since a photo may have moved."""
-    names = {path.stem for path in listed if path}
+    """List the photos that the labels do not name, apart from masks and those of other splits."""
+    stems = {Path(path).stem for path in listed if path}  # a photo may have moved
+    splits = {source.image.split for source in sources}
+
+    def is_free(path: Path) -> bool:
+        own = {layout.parse_split(name) for name in path.parent.parts[-2:]} - {None}
+        is_held_out = any(splits) and own and not own & splits
+        return not (path.stem in stems or is_held_out or layout.is_mask(path, path.parent.parent))
+
     files = (each for each in photos if isinstance(each, Path) and finding.is_photo(each))
-    return [ImageRef(path) for path in files if path.stem not in names]
+    return [ImageRef(path) for path in files if is_free(path)]
 
 
 def _list_dataset(
@@ -101,10 +110,9 @@ def _list_dataset(
         Source(ImageRef(photos[place]), image, may_be_unlabelled=not image.boxes)
         for place, image in paired.items()
     ]
-    # The photos of other splits stay unseen. So do those that were only found beside the labels,
-    # among which may be masks and plots.
-    listed = [Path(image.path or "") for image in dataset.images if image.done or image.split]
-    unlabelled = _list_others(given, listed + [source.ref.path for source in sources])
+    # Only photos that were given count. Those found beside the labels may be plots.
+    named = [image.path for image in dataset.images if image.done or image.split]
+    unlabelled = _list_others(given, [*named, *(source.ref.path for source in sources)], sources)
     return Listing(sources, dataset.classes, unlabelled)
 
 

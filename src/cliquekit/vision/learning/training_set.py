@@ -24,11 +24,12 @@ from cliquekit.vision.labels.records import Box
 from cliquekit.vision.learning import params
 from cliquekit.vision.learning.pieces import cut_into_pieces
 from cliquekit.vision.learning.sources import Source
-from cliquekit.vision.media.images import ImageRef, decode_all, identify, is_large, read_size
+from cliquekit.vision.media.images import ImageRef, decode_all, identify, is_large, shrink_large
 from cliquekit.vision.media.photos import UnreadableError
 
 _MIN_PIXELS = 2
-_N_TRIES = 3  # for each unlabelled image that is wanted
+_CHECKED_SIDE = 512  # at which a large TIFF is read, to see that it is whole
+_N_TRIES = 2  # for each unlabelled image that is wanted
 
 
 class TrainingImage(NamedTuple):
@@ -82,21 +83,25 @@ def open_unlabelled(
     """
     spans, tolerance = [image.span for image in training.images], params.DEFAULT.zoom.tolerance
     labelled = {image.ref.identity for image in training.images}
-    chosen: list[TrainingImage] = []
     drawn = sorted(refs, key=lambda ref: value_hash(ref.path and ref.path.name, ref.frame))
+    opened = []
     for ref in drawn[: _N_TRIES * n_wanted]:
-        if len(chosen) == n_wanted:
-            break
         with suppress(UnreadableError):  # `detect` will name it
-            ref = identify(ref.path, ref.frame) if ref.path else ref
-            size = next(_read_sizes([ref], cache))
-            if isinstance(size, UnreadableError) or ref.identity in labelled:
-                continue
-            if min(spans) / tolerance <= max(size) <= max(spans) * tolerance:
-                chosen.append(
-                    TrainingImage(ref, size, max(size), Detections([]), np.zeros((0, 4)), False)
-                )
-    return chosen
+            opened.append(identify(ref.path, ref.frame) if ref.path else ref)
+    opened = [ref for ref in opened if ref.identity not in labelled and not is_large(ref)]
+    in_order = sorted(opened, key=lambda ref: (str(ref.path), ref.frame or 0))  # for videos
+    sizes = {
+        ref: size
+        for ref, size in zip(in_order, _read_sizes(in_order, cache), strict=True)
+        if not isinstance(size, UnreadableError)
+        and min(spans) / tolerance <= max(size) <= max(spans) * tolerance
+    }
+    chosen = [ref for ref in opened if ref in sizes][:n_wanted]
+    return [
+        TrainingImage(ref, size, max(size), Detections([]), np.zeros((0, 4)), is_complete=False)
+        for ref, size in sizes.items()
+        if ref in chosen
+    ]
 
 
 def _list_learnt(sources: Sequence[Source]) -> list[int]:
@@ -179,21 +184,23 @@ def _open_sources(sources: Sequence[Source], cache: Cache, faults: Faults) -> It
 def _read_sizes(refs: list[ImageRef], cache: Cache) -> Iterator[tuple[int, int] | UnreadableError]:
     """Decode each image, to see that it is whole. Its size is cached, so a refit decodes none."""
     keys = [(*ref.identity, "size 1") for ref in refs]
-    known = [
-        {"size": np.array(read_size(ref))} if is_large(ref) else cache.get(key)
-        for ref, key in zip(refs, keys, strict=True)
+    known = [*map(cache.get, keys)]
+    shown = [
+        ref if entry else shrink_large(ref, _CHECKED_SIDE)
+        for ref, entry in zip(refs, known, strict=True)
     ]
-    decoded = decode_all(ref for ref, entry in zip(refs, known, strict=True) if not entry)
-    for ref, key, entry in zip(refs, keys, known, strict=True):
+    decoded = decode_all(ref for ref, entry in zip(shown, known, strict=True) if not entry)
+    for ref, key, entry in zip(shown, keys, known, strict=True):
         if entry:
             width, height = entry["size"].tolist()
             yield width, height
         elif isinstance(pixels := next(decoded), UnreadableError):
             yield pixels
         else:
+            size = ref.part.sides if ref.part else pixels.size
             if ref.path:
-                cache.put(key, {"size": np.array(pixels.size)})
-            yield pixels.size
+                cache.put(key, {"size": np.array(size)})
+            yield size
 
 
 def _check_box(box: Box, width: int, height: int) -> tuple[str | None, bool]:

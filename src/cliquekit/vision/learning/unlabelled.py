@@ -9,7 +9,7 @@ from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.learning.model import Model
 from cliquekit.vision.learning.params import UnlabelledParams
 from cliquekit.vision.learning.stages import list_detection_stages
-from cliquekit.vision.media.images import ImageRef, identify
+from cliquekit.vision.media.images import ImageRef
 
 logger = logging.getLogger(__name__)
 
@@ -25,13 +25,14 @@ def find_unlabelled(
 
     It must have been fitted without any of them, since each would vouch for the others.
     """
-    logger.info("Looking for objects in the %d images that have no box.", len(refs))
+    logger.info(
+        "Looking for objects in the %d images that have no box.", len({r.whole for r in refs})
+    )
     extractor = extractor.with_stages([stage := list_detection_stages(model, None)[0]])
 
     def score_best_boxes(chosen: Sequence[ImageRef]) -> dict[ImageRef, float]:
-        hashed = {ref: identify(ref.path) for ref in chosen if ref.path}
-        extractor.extract([*hashed.values()], callback)
-        outputs = {ref: extractor.outputs(each)[stage] for ref, each in hashed.items()}
+        extractor.extract(chosen, callback)
+        outputs = {ref: extractor.outputs(ref)[stage] for ref in chosen}
         return {ref: float(output["scores"].max(initial=0)) for ref, output in outputs.items()}
 
     scores = score_best_boxes(refs[:: -(-len(refs) // params.n_probes)])
@@ -42,10 +43,11 @@ def find_unlabelled(
     else:
         scores |= score_best_boxes([ref for ref in refs if ref not in scores])
         unlabelled = {ref for ref, score in scores.items() if score >= params.clear_score}
-    if unlabelled:
+    # One piece that shows objects speaks for all of a large image.
+    if wholes := {ref.whole for ref in unlabelled}:
         warnings.warn(
-            f"left out {len(unlabelled):,} images that have no box but seem to show objects, as "
-            f"if nobody had labelled them yet: {listed(sorted(map(str, unlabelled)))}",
+            f"left out {len(wholes):,} images that have no box but seem to show objects, as "
+            f"if nobody had labelled them yet: {listed(sorted(map(str, wholes)))}",
             stacklevel=3,
         )
-    return unlabelled
+    return {ref for ref in refs if ref.whole in wholes}

@@ -17,7 +17,8 @@ from cliquekit.vision.arrays import Bools, Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.learning.params import ScaleParams, ViewParams
 from cliquekit.vision.learning.training_set import TrainingImage
-from cliquekit.vision.media.images import decode_all
+from cliquekit.vision.media.images import decode_all, shrink_large
+from cliquekit.vision.media.parts import Part
 from cliquekit.vision.models.few_shot.sizes import PATCHES_PER, STRIDE, round_to_stride
 
 _TINTS = (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color)
@@ -133,13 +134,15 @@ def render_views(
 ) -> Iterator[Image.Image]:
     """Yield the pixels of each view. A run of one image's views decodes it once."""
     runs = [(images[n], [*run]) for n, run in groupby(views, key=lambda view: view.image)]
-    for (image, run), pixels in zip(runs, decode_all(i.ref for i, _ in runs), strict=True):
+    # Cutting each window from all the pixels of a large photo would be slow.
+    sides = [max(i.size) * scale.long_side * params.zooms[1] / i.span for i, _ in runs]
+    decoded = decode_all(
+        shrink_large(i.ref, side) for (i, _), side in zip(runs, sides, strict=True)
+    )
+    for (image, run), side, pixels in zip(runs, sides, decoded, strict=True):
         if not isinstance(pixels, Image.Image):
             raise InputError(f"{image.ref} can no longer be read: {pixels}")
-        # Cutting each window from all the pixels of a large photo would be slow.
-        zoom = min(scale.long_side * params.zooms[1] / image.span, 1)
-        size = max(round(pixels.width * zoom), 1), max(round(pixels.height * zoom), 1)
-        shrunk = pixels.resize(size, Image.Resampling.BICUBIC)
+        shrunk = Part.of((0, 0, *pixels.size), side).cut_from(pixels)
         yield from (_render(view.recipe, pixels if view.is_whole else shrunk) for view in run)
 
 

@@ -52,13 +52,13 @@ class Zoomer:
     def list_other_zooms(self, size: Size, whole: Arrays) -> list[float]:
         """List the zooms that are worth a probe, given what the whole image has shown."""
         own, params = self._zoom_whole(size), self._params
-        if self._has_other_size(size):
+        evidence, zoom = self._weigh_whole(size, whole), own * params.closer_look
+        is_suspect = evidence.score < params.sure_score or evidence.log_ratio < params.small_ratio
+        if self.has_other_size(size) and (self._scale.zooms or is_suspect):
             ratio = self._usual_zoom / own
             n_steps = math.ceil(abs(math.log(ratio)) / math.log(params.max_step))
             return [own * ratio ** (n / n_steps) for n in range(1, n_steps + 1)]
         # An image of the usual size may still show its objects from further away.
-        evidence, zoom = self._weigh_whole(size, whole), own * params.closer_look
-        is_suspect = evidence.score < params.sure_score or evidence.log_ratio < params.small_ratio
         has_pixels = math.exp(self._scale.log_size) / zoom >= params.least_object_pixels
         return (
             [zoom] if is_suspect and has_pixels and self._scale.zooms and "scene" in whole else []
@@ -79,7 +79,7 @@ class Zoomer:
         margin = params.margin + params.cut_margin * self._scale.large_side / self._long_side
         if self._scale.in_windows and usual and usual > self._zoom_whole(size):
             margin = -margin
-        is_likelier = self._has_other_size(size) and costs[best] + margin < self._measure_cost(own)
+        is_likelier = self.has_other_size(size) and costs[best] + margin < self._measure_cost(own)
         is_likelier &= self._scenes is not None or seen[best].n_sure >= params.least_sure_boxes
         # A window may hold more sure boxes than the whole image, which settles it.
         finds_more = seen[best].n_sure >= max(params.least_sure_boxes, own.n_sure)
@@ -101,7 +101,7 @@ class Zoomer:
         hints = [whole["scores"][window.holds(xyxy)].sum() for window in windows]
         # Where nothing hints, those near the middle come first, as a map's corners are often empty.
         offsets = [np.abs(np.add(w.xyxy[:2], w.xyxy[2:]) / size - 1).sum() for w in windows]
-        n_probes = self._params.n_probes if self._has_other_size(size) else 1
+        n_probes = self._params.n_probes if self.has_other_size(size) else 1
         best = np.lexsort((offsets, np.negative(hints)))[:n_probes]
         return [windows[n].to_part(zoom) for n in sorted(best)]
 
@@ -137,7 +137,8 @@ class Zoomer:
             - params.score_weight * math.log(max(evidence.score, 0.5))
         )
 
-    def _has_other_size(self, size: Size) -> bool:
+    def has_other_size(self, size: Size) -> bool:
+        """Whether an image is larger or smaller than all those that were learnt from."""
         own = self._zoom_whole(size)
         if not self._scale.zooms:  # nothing is known of the labelled images' size
             return own < 1 / self._params.tolerance

@@ -3,6 +3,8 @@
 rasterio is imported on use, since loading GDAL would slow the start of every command.
 """
 
+import math
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +21,7 @@ from cliquekit.vision.media.images import ImageRef
 # Left to choose, GDAL would also open files that only point to others, on any host.
 _DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 _LONGITUDE_LATITUDE, _EARTH_CENTRED = "OGC:CRS84", "EPSG:4978"
+_EARTH_RADIUS = 6_378_000
 _TRUE_SCALE = 0.01  # a map that is off by less, as UTM is, gives its own lengths, as in a GIS
 _N_DECIMALS = 10  # of a degree: 0.01 mm
 
@@ -83,10 +86,16 @@ def read_georeference(path: Path) -> Georeference | None:
             catch_warnings(action="ignore"),
             rasterio.open(path.absolute(), driver=driver) as file,
         ):
-            is_on_earth = file.crs and (file.crs.is_projected or file.crs.is_geographic)
-            if is_on_earth and not file.transform.is_identity:
+            if file.crs and _is_on_earth(file.crs) and not file.transform.is_identity:
                 return Georeference(file.crs, file.transform)
     return None
+
+
+def _is_on_earth(crs: Any) -> bool:
+    """Whether it is a map, and none of the Moon or of Mars, which have no place in degrees here."""
+    radius = re.search(r'SPHEROID\["[^"]*",([\d.]+)', crs.to_wkt())
+    is_map = crs.is_projected or crs.is_geographic
+    return bool(is_map and radius and math.isclose(float(radius[1]), _EARTH_RADIUS, rel_tol=0.01))
 
 
 def read_pixel_metres(ref: ImageRef, size: tuple[int, int]) -> float | None:

@@ -90,11 +90,11 @@ def hash_pixels(path: Path) -> PixelHash:
     with suppress(OSError, UnreadableError):
         if finding.is_video(path):
             return value_hash(packets.hash_packets(path), video.first_display(path))
+        if raster := rasters.open_raster(path):
+            return value_hash(raster.hash_pixels())
         if photos.is_jpeg(path):  # its compressed data is much quicker to hash than its pixels
             data = metadata.strip_jpeg(path.read_bytes(), keep_headers=False)
             return f"{value_hash(data)}-{photos.read_orientation(path)}"
-        if raster := rasters.open_raster(path):
-            return raster.hash_pixels()
         pages = stacks.decode_pages(path, [*range(stacks.count_pages(path))])
         hashes = [isinstance(p, Image.Image) and value_hash(p.size, p.tobytes()) for p in pages]
         return value_hash(*hashes) if any(hashes) else ""
@@ -164,9 +164,13 @@ def is_large(ref: ImageRef) -> bool:
     return False
 
 
-def shrink_large(ref: ImageRef, max_side: int) -> ImageRef:
-    """Refer to an overview of a large image, or to any other image as it is."""
-    return replace(ref, part=Part.of((0, 0, *read_size(ref)), max_side)) if is_large(ref) else ref
+def shrink_large(ref: ImageRef, max_side: float) -> ImageRef:
+    """Refer to an overview of a large image or of its part, or to any other image as it is."""
+    if not is_large(ref):
+        return ref
+    return replace(
+        ref, part=Part.of(ref.part.xyxy if ref.part else (0, 0, *read_size(ref)), max_side)
+    )
 
 
 def _name_whole(ref: ImageRef) -> object:

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from warnings import catch_warnings
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from cliquekit._io.errors import needing_extra
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_stream
 from cliquekit._io.limits import PIXELS, RASTER_PIXELS, LimitError
 from cliquekit.vision.media import stacks
 from cliquekit.vision.media.parts import Part
@@ -65,10 +66,11 @@ class Raster:
         return self.read_part(Part.of((0, 0, *self.size)))
 
     def hash_pixels(self) -> str:
+        """Hash the size and the pixels, as for an image that is decoded whole."""
         width, height = self.size
         step = max(_STRIP_PIXELS // width, 1)
         strips = (Part.of((0, y, width, min(y + step, height))) for y in range(0, height, step))
-        return value_hash(*(value_hash(self._read(s, "nearest")[0].tobytes()) for s in strips))
+        return hash_stream(chain([self.size], (self.read_part(each).tobytes() for each in strips)))
 
     @cached_property
     def _range(self) -> tuple[float, float]:

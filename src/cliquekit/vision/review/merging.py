@@ -39,16 +39,26 @@ def receive(store: Store, message: NewBoxes | Learnt) -> None:
             _take_boxes(store, message, _merge_image, labels.settings)
 
 
-def receive_refit(store: Store, message: NewBoxes | Learnt, open_place: int) -> None:
-    """Take in what an automatic refit sends. The open image and the suggestions stay."""
-    with store.latest() as labels:
-        if isinstance(message, NewBoxes):
-            shown = [locate_image(labels, i) for i in labels.images[open_place : open_place + 1]]
-            theirs = message.labels
-            images = [image for image in theirs.images if locate_image(theirs, image) not in shown]
-            suggested = [locate_image(labels, labels.images[place]) for place in labels.suggested]
-            message = NewBoxes(replace(theirs, images=images), suggested)
+def receive_refit(
+    store: Store, message: NewBoxes | Learnt, before: Labels, open_place: int
+) -> None:
+    """Take in what a refit of `before` sends. It changes no setting, and not the open image."""
+    if isinstance(message, Learnt):
         receive(store, message)
+        return
+    with store.latest() as labels:
+        if (labels.names, labels.settings.get("cuts")) != (
+            before.names,
+            before.settings.get("cuts"),
+        ):
+            return  # its boxes are for classes or cuts that the person has changed since
+        new = {locate_image(message.labels, image): image for image in message.labels.images}
+        pairs = (
+            (n, kept, new.get(locate_image(labels, kept))) for n, kept in enumerate(labels.images)
+        )
+        store.commit(
+            {n: _merge_image(kept, own) for n, kept, own in pairs if own and n != open_place}
+        )
 
 
 def _move_tracks(discovered: Labels, kept: Labels) -> None:

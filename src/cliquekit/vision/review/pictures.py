@@ -47,10 +47,10 @@ class Pictures:
         path, ref = _checked(labels, image)
         if finding.is_video(path):
             return self._frame(labels, path, ref)
-        if ref.frame is None and photos.is_plain_jpeg(path):
-            return path.read_bytes()
         if is_large(ref):
             return self._overview(ref)
+        if ref.frame is None and photos.is_plain_jpeg(path):
+            return path.read_bytes()
         return _as_jpeg(self.pixels(labels, image), _MAX_JPEG_SIDE)
 
     def thumbnail(self, labels: Labels, image: LabelledImage) -> bytes:

@@ -148,7 +148,7 @@ class Routes:
             work = partial(tasks.refit, labels, places, self._model_path, self._options)
 
         def receive(message: tasks.NewBoxes | tasks.Learnt) -> None:
-            merging.receive_refit(self._store, message, self._open_place)
+            merging.receive_refit(self._store, message, labels, self._open_place)
 
         self._jobs.start("Learning", work, receive, is_automatic=True)
         return _as_json(None)

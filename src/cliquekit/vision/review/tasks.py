@@ -87,12 +87,14 @@ def _fit_detector(labels: Labels, model_path: Path, options: Options, send: Send
     return model
 
 
-def _prepare_detection(labels: Labels, model: Model, options: Options) -> tuple[Run, Detection]:
+def _prepare_detection(
+    labels: Labels, model: Model, options: Options, *, is_own: bool = False
+) -> tuple[Run, Detection]:
     scanner = Scanner(model, Cache(options.cache_dir), Resources(options.device))
     run = Run([], labels, 1, scanner.extractor)
     settings = run.inherit_settings(masks=False, track=False)
     settings["seed"] = labels.settings.get("seed", 0)
-    return run, Detection(run, model.header, scanner, settings)
+    return run, Detection(run, model.header, scanner, settings, is_own=is_own)
 
 
 def refit(labels: Labels, places: list[int], model_path: Path, options: Options, send: Send) -> str:
@@ -107,7 +109,9 @@ def refit(labels: Labels, places: list[int], model_path: Path, options: Options,
     images = [labels.images[place] for place in places]
     images = [image for image in images if not is_large(locate_image(labels, image))]
     if images and not any(b.track is not None for image in labels.images for b in image.boxes):
-        _, detection = _prepare_detection(replace(labels, images=images), model, options)
+        _, detection = _prepare_detection(
+            replace(labels, images=images), model, options, is_own=True
+        )
         result = detection.run(lambda *counts: send(Progress("Relabelling the next", *counts)))
         images = [_drop_clutter(image, dict(enumerate(cuts))) for image in result.images]
         send(NewBoxes(replace(detection.header, root=result.root, images=images)))

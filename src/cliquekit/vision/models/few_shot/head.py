@@ -71,7 +71,8 @@ def features_of(integrals: IntegralMaps, xyxy: Tensor) -> Features:
 
 
 def joined(parts: Sequence[Tensor], scales: Tensor) -> Tensor:
-    return torch.cat([part * scales[n] for n, part in enumerate(parts)], dim=1)
+    widths = [scales[n].expand(part.shape[1]) for n, part in enumerate(parts)]
+    return torch.cat([*parts], dim=1).mul_(torch.cat(widths))
 
 
 def rbf(products: Tensor, row_norms: Tensor, column_norms: Tensor) -> Tensor:

@@ -30,7 +30,7 @@ class ProposalFilter:
     """Linear objectness from a box's bins. It is fitted once without each of `left_out`."""
 
     def __init__(self, samples: Samples, left_out: Sequence[int], params: HeadParams) -> None:
-        is_used = (samples.folds != torch.tensor(left_out)[:, None]) | (samples.folds == NO_FOLD)
+        is_used = samples.folds != torch.tensor(left_out)[:, None]
         targets = compute_objectness(samples.ious, params).T
         lines = zip(
             *solve_linear(samples.bins, targets, is_used, params.proposal_ridge), strict=True
@@ -171,7 +171,7 @@ class ClassPredictor:
 def _measure_accuracy(fit: KernelRidge, kernel: Tensor, objects: Samples) -> float:
     """Return the share of upright boxes that a fit without their fold names rightly."""
     n_right = 0
-    for fold in {*objects.folds.tolist()} - {NO_FOLD}:
+    for fold in {*objects.folds.tolist()}:
         is_tried = (objects.folds == fold) & objects.is_upright
         given = (kernel[is_tried] @ fit.solve(fold)).argmax(dim=1)
         n_right += int((given == objects.classes[is_tried]).sum())

@@ -7,9 +7,11 @@ from torch import Tensor
 
 from cliquekit.vision.models.few_shot import head
 
-NO_FOLD = -1  # leaving it out leaves out nothing
+# Leaving it out leaves out nothing. Its boxes were labelled by a fit to all folds, so a fit without
+# any other fold goes without them too.
+NO_FOLD = -1
 _JITTER = 1e-3  # two centres may be the same box
-_N_GRADIENT_STEPS = 30
+_N_GRADIENT_STEPS = 20
 
 
 def solve_duals(kernel: Tensor, targets: Tensor, is_used: Tensor, ridge: float) -> Tensor:
@@ -28,7 +30,7 @@ def solve_linear(
 
     The ridge is in units of the rows' mean squared norm.
     """
-    constant = float(rows.square().sum(dim=1).mean()) + 1e-6  # a feature, for the intercept
+    constant = float(rows.norm(dim=1).square().mean()) + 1e-6  # a feature, for the intercept
     duals = torch.zeros(is_used.shape)
     residuals = directions = targets * is_used
     for _ in range(_N_GRADIENT_STEPS):
@@ -59,7 +61,7 @@ class RbfSpace:
     def kernel_to(self, parts: Sequence[Tensor]) -> Tensor:
         """Return the kernel of other boxes' features with the centres."""
         rows = head.joined(parts, self._scales).sub_(self._centre)
-        return head.rbf(rows @ self._vectors.T, rows.square().sum(1), self._norms)
+        return head.rbf(rows @ self._vectors.T, rows.norm(dim=1).square(), self._norms)
 
     def weights(self, name: str, duals: Tensor) -> dict[str, Tensor]:
         return {
@@ -81,22 +83,21 @@ class KernelRidge:
         self._penalty = ridge * among_centres.double()
         self._penalty.diagonal().add_(_JITTER)
         self._n_targets = n_targets
-        self._sums: dict[int | None, tuple[Tensor, Tensor]] = {}
+        self._sums: dict[int, tuple[Tensor, Tensor]] = {}
 
     def add(self, kernel: Tensor, targets: Tensor, folds: Tensor) -> None:
-        """Take in boxes, given their kernel with the centres. Those of `NO_FOLD` always count."""
+        """Take in boxes, given their kernel with the centres."""
         for fold in {*folds.tolist()}:
             rows, own = kernel[folds == fold].double(), targets[folds == fold].double()
-            key = None if fold == NO_FOLD else fold
-            squares, products = self._sums.get(key, (0, 0))
-            self._sums[key] = squares + rows.T @ rows, products + rows.T @ own
+            squares, products = self._sums.get(fold, (0, 0))
+            self._sums[fold] = squares + rows.T @ rows, products + rows.T @ own
 
     def solve(self, left_out: int = NO_FOLD) -> Tensor:
         """Return the centres' duals, from all folds but one."""
         system = self._penalty.clone()
         goals = system.new_zeros(len(system), self._n_targets)
         for fold, (squares, products) in self._sums.items():
-            if fold != left_out:
+            if left_out == NO_FOLD or fold not in (left_out, NO_FOLD):
                 system += squares
                 goals += products
         return torch.cholesky_solve(goals, torch.linalg.cholesky(system)).float()

@@ -7,12 +7,13 @@ import torch
 from torch import Tensor
 
 from cliquekit.vision import boxes
+from cliquekit.vision.models import hardware
 from cliquekit.vision.models.few_shot.backbone import unpack_maps
 from cliquekit.vision.models.few_shot.params import HeadParams
 from cliquekit.vision.models.few_shot.regions import N_BINS
 from cliquekit.vision.models.few_shot.sampling import LabelledView, as_tensor
 
-_N_POINTS = 6000
+_N_POINTS, _N_VIEWS = 4000, 120
 MIN_ANCHOR_PIXELS = 7
 _NMS_IOUS = (0.3, 0.6)
 
@@ -21,16 +22,18 @@ def components_of(
     views: Sequence[LabelledView], params: HeadParams, random: np.random.Generator
 ) -> dict[str, Tensor]:
     """Principal components of points of which two in three lie on objects, however small."""
-    n_each, points = _N_POINTS // len(views) + 1, []
-    for view in views:
+    views = views[:: len(views) // _N_VIEWS + 1]
+    n_each = _N_POINTS // len(views) + 1
+
+    def draw_points(view: LabelledView, random: np.random.Generator) -> list[Tensor]:
         xyxy = view.objects.xyxy if len(view.objects) else np.array([[0, 0, 1, 1]])
         xyxy = xyxy[random.integers(len(xyxy), size=n_each)]
         near = xyxy[:, :2] + boxes.sides(xyxy) * random.uniform(-0.1, 1.1, (n_each, 2))
         xs, ys = as_tensor(np.vstack([near, random.random((n_each // 2, 2))]).clip(0, 0.999)).T
         maps = unpack_maps(view.read_maps())
-        points.append(
-            [m[(ys * m.shape[0]).long(), (xs * m.shape[1]).long()] * step for m, step in maps]
-        )
+        return [m[(ys * m.shape[0]).long(), (xs * m.shape[1]).long()] * step for m, step in maps]
+
+    points = hardware.map_in_threads(draw_points, views, random.spawn(len(views)))
     weights: dict[str, Tensor] = {}
     for n, parts in enumerate(zip(*points, strict=True)):
         weights |= fit_components(torch.cat(parts), n, params)
