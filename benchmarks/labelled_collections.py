@@ -46,10 +46,10 @@ class Labelled:
             ],
         }
 
-    def learn(self, files, **options):
+    def learn(self, files, unlabelled=(), **options):
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
             (labels := Path(folder, "labels.json")).write_text(json.dumps(self.as_coco(files)))
-            return vision.learn(labels, self.paths(files), **options)
+            return vision.learn(labels, self.paths([*files, *unlabelled]), **options)
 
     def figures(self, found):
         names = sorted({str(row[4]) for rows in self.truth.values() for row in rows})

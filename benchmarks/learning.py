@@ -1,37 +1,54 @@
-"""How well `learn` and `detect` do, and how long they take. Each section resumes."""
+"""How well `learn` and `detect` do, and how long they take. Each section resumes.
 
+With RELEASE set to the src folder of an earlier release, some sections measure that beside it.
+"""
+
+import json
+import os
 import tempfile
 import warnings
 from functools import partial
+from pathlib import Path
 from statistics import median
 
 import numpy as np
+from learner import learn_and_detect
 
 from cliquekit import vision
+from cliquekit.vision.datasets.evaluation import evaluate, figures_of
 from cliquekit.vision.datasets.metrics import ap50
 
 import photo_collections
-from common import print_header, print_row, timed
-from labelled_collections import Labelled, collection_names, remembered, run_sections
+from common import data_folder, print_header, print_row
+from labelled_collections import Labelled, remembered, run_sections
+
+SOURCES = {"now": None} | ({"release": os.environ["RELEASE"]} if "RELEASE" in os.environ else {})
+N_SPLITS = 3
 
 
 def accuracy(collection, found):
     return {"f1": collection.figures(found)["f1"], "best_f1": collection.best_f1(found)}
 
 
-def from_five(name):
-    """With an empty cache, so that the times are a first run's."""
+def measure_split(name, code, n_images, split=0, *, is_timed=False):
+    """Label some images of the pool, give the others unlabelled, and score the test split.
 
-    def measure(collection):
-        with tempfile.TemporaryDirectory() as cache:
-            learn = partial(collection.learn, collection.pool[:5], cache_dir=cache)
-            (detector, first), (_, again) = timed(learn), timed(learn)
-            photos = collection.paths(collection.test)
-            found, seconds = timed(partial(detector.detect, photos, cache_dir=cache))
-        times = {"learn": first, "cached": again, "detect": seconds / len(photos)}
-        return accuracy(collection, found) | times
+    If it is timed, it also learns again, and then with one more labelled image.
+    """
 
-    return remembered(f"{name} 5", partial(measure, Labelled(name)))
+    def measure():
+        collection, start = Labelled(name), split * n_images
+        with tempfile.TemporaryDirectory() as folder:
+            steps = []
+            for count in (n_images, n_images, n_images + 1) if is_timed else (n_images,):
+                coco = collection.as_coco(collection.pool[start : start + count])
+                (labels := Path(folder, f"{count}.json")).write_text(json.dumps(coco))
+                steps.append([labels, collection.paths(collection.pool)])
+            photos, out = collection.paths(collection.test), Path(folder, "out")
+            seconds = learn_and_detect(SOURCES[code], steps, photos, out)
+            return collection.figures(vision.load(out)) | {"seconds": seconds}
+
+    return remembered(f"{name} {code} {n_images} {split}" + " timed" * is_timed, measure)
 
 
 def untimed(name, title, choose):
@@ -55,15 +72,46 @@ def print_table(titles, names, row_of):
 
 
 def five(names):
-    titles = ("F1", "At the best cut", "Seconds to learn", "Cached", "To detect in an image")
-    print_table(titles, names, lambda name: from_five(name).values())
+    """The mean over three splits, which label different images."""
+
+    def row_of(name):
+        for key in ("f1", "ap50_95"):
+            for code in SOURCES:
+                # The timed run is the first split's, so `cost` spares this section a third.
+                runs = [measure_split(name, code, 5, n, is_timed=n == 0) for n in range(N_SPLITS)]
+                yield np.mean([run[key] for run in runs])
+
+    print_table([f"{key}, {code}" for key in ("F1", "AP50:95") for code in SOURCES], names, row_of)
 
 
 def twenty(names):
     def row_of(name):
-        return untimed(name, "20", lambda collection: collection.pool[:20]).values()
+        return [measure_split(name, c, 20)[key] for key in ("f1", "ap50_95") for c in SOURCES]
 
-    print_table(("F1", "At the best cut"), names, row_of)
+    print_table([f"{key}, {code}" for key in ("F1", "AP50:95") for code in SOURCES], names, row_of)
+
+
+def full(_):
+    """All the training labels of two data sets."""
+
+    def measure(name, split, code):
+        data = vision.load(file := data_folder("images/full") / name / "data.yaml")
+        data.images = [image for image in data.images if image.split == split]
+        with tempfile.TemporaryDirectory() as folder:
+            # The release needs help with these layouts, so both get an export of the labels.
+            vision.load(file).export(Path(folder, "data"), "coco")
+            labels = next(Path(folder, "data").rglob("*train*.json"))
+            steps = [[labels, next(each for each in labels.parent.parent.rglob("train"))]]
+            photos, out = [data.root / image.path for image in data.images], Path(folder, "out")
+            seconds = learn_and_detect(SOURCES[code], steps, photos, out)
+            figures = figures_of(evaluate(vision.load(out), data, None))
+        return [figures["ap50"], figures["ap50_95"], *seconds]
+
+    print_header("Data set", "Code", "AP50", "AP50:95", "Seconds to learn", "To detect in an image")
+    for name, split in (("aquarium", "test"), ("pcb-defects", "val")):
+        for code in SOURCES:
+            row = remembered(f"{name} {code} full", partial(measure, name, split, code))
+            print_row(name, code, *row)
 
 
 def tuning(names):
@@ -72,7 +120,8 @@ def tuning(names):
     def row_of(name):
         collection = Labelled(name)
         pool = collection.pool
-        found = collection.learn(pool[5:10]).detect(collection.paths(pool[:5] + pool[10:]))
+        detector = collection.learn(pool[5:10], unlabelled=pool[:5])
+        found = detector.detect(collection.paths(pool[10:]))
         return accuracy(collection, found).values()
 
     print_table(("F1", "At the best cut"), names, row_of)
@@ -109,22 +158,13 @@ def distilled(_):
 
 
 def cost(names):
-    """The times of `five`, in units of what `discover` takes for a photo. Run the two together."""
-
-    def measure():
-        collections = map(Labelled, collection_names())
-        photos = [path for each in collections for path in each.paths(each.pool[:3])][:30]
-        with tempfile.TemporaryDirectory() as cache, warnings.catch_warnings(action="ignore"):
-            return timed(partial(vision.discover, photos, cache_dir=cache))[1] / 30
-
-    unit = remembered("discover", measure)
-    print_header("Step", "Median seconds", "Slowest", "Median, in photos", "Slowest")
-    print_row("discover, a photo", f"{unit:.2f}", "", "", "")
-    for key in ("learn", "cached", "detect"):
-        times = [from_five(name)[key] for name in names]
-        figures = (median(times), max(times), median(times) / unit, max(times) / unit)
-        print_row(key, *(f"{figure:.2f}" for figure in figures))
+    """The times of the first split of `five`, from an empty cache. Run nothing beside it."""
+    runs = [{c: measure_split(name, c, 5, is_timed=True) for c in SOURCES} for name in names]
+    print_header("Seconds", *(f"{kind}, {c}" for kind in ("Median", "Slowest") for c in SOURCES))
+    for n, step in enumerate(("learn", "again", "with one more image", "detect, an image")):
+        times = [[run[code]["seconds"][n] for run in runs] for code in SOURCES]
+        print_row(step, *map(median, times), *map(max, times))
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, five, cost, twenty, suggested, distilled, tuning)
+    run_sections(__doc__, cost, five, twenty, full, suggested, distilled, tuning)

@@ -9,6 +9,7 @@ from cliquekit.vision.learning.params import CalibrationParams
 from cliquekit.vision.learning.report import advice_on, report_on
 from cliquekit.vision.learning.suggestions import Shortlist
 from cliquekit.vision.learning.training_set import TrainingImage, TrainingSet
+from cliquekit.vision.media.images import ImageRef
 
 PARAMS = CalibrationParams()
 
@@ -48,7 +49,7 @@ def test_the_report_names_confused_and_rare_classes():
     objects = Detections(np.zeros((7, 4)), classes=[0, 0, 0, 1, 1, 1, 2])
     found = Detections(np.zeros((6, 4)), 1.0, features=np.eye(3)[[0, 0, 0, 1, 0, 0]])
     held_out = [HeldOutImage(found, objects.classes[:6], objects, is_complete=True)] * 2
-    images = [TrainingImage(None, (1, 1), objects, None, is_complete=True)] * 2
+    images = [TrainingImage(ImageRef(None, n), (1, 1), 1, objects, None, True) for n in (0, 1)]
     report = report_on(
         TrainingSet(match_names("abc", []), [0, 1, 2], images), held_out, calibrate([], PARAMS), 0.3
     )

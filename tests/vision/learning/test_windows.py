@@ -151,5 +151,5 @@ def test_a_done_region_teaches_the_rest_of_its_image(tmp_path):
 
     found = detector.detect(path, keep=tmp_path / "out")
     assert count_boxes(found) == [pytest.approx([128, 192], rel=0.05)]
-    assert {*map(repr, filter(region.holds, found[0].boxes))} == {*map(repr, own)}
+    assert {box.xyxy for box in found[0].boxes if region.holds(box)} == {box.xyxy for box in own}
     assert found[0].done_regions == [region]

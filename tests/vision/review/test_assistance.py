@@ -85,7 +85,9 @@ def test_a_click_changes_one_piece_of_a_mask_or_else_a_dab():
 
 
 def test_a_mask_starts_from_a_polygon_unless_that_is_only_the_box(monkeypatch):
-    sam = SimpleNamespace(embed=lambda _: "embedding", mask_in=lambda *_: np.eye(20, dtype=bool))
+    sam = SimpleNamespace(
+        embed=lambda _: "embedding", mask_in=lambda *_: (np.eye(20, dtype=bool), (0, 0))
+    )
     monkeypatch.setattr(segmenter, "Loader", lambda *_: SimpleNamespace(get=lambda **_: sam))
     tool = segmenter.Segmenter(SimpleNamespace(part=lambda *_: None), "cpu")
 

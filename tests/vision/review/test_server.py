@@ -58,9 +58,14 @@ def test_no_file_outside_the_collection_is_served(serve, out, tmp_path):
         image |= {"path": path, "content": ""}
     (out / "result.json").write_text(json.dumps(stored))
     address = serve(out)
-    for route in ("picture?place=0", "thumbnail?place=1", "crop?place=0&region=0,0,9,9"):
+    for route in ("picture?place=0", "thumbnail?place=1", "crop?side=256&place=0&region=0,0,9,9"):
         assert ask(address, route) == (422, b"it lies outside the collection's folder")
-    routes = ("picture?place=-1", "picture?place=6", "crop?place=2&region=0,0,1e9,9", "result.json")
+    routes = (
+        "picture?place=-1",
+        "picture?place=6",
+        "crop?side=256&place=2&region=0,0,1e9,9",
+        "result.json",
+    )
     assert [ask(address, route)[0] for route in routes] == [400, 400, 400, 404]
 
 
@@ -106,7 +111,7 @@ def test_pictures_are_upright_and_frames_come_in_any_order(serve, tmp_path):
     assert picture(address, "thumbnail?place=0").getpixel((70, 100)) == pytest.approx(
         PALETTE["red"], abs=20
     )
-    assert picture(address, "crop?place=0&region=100,200,300,400").getpixel(
+    assert picture(address, "crop?side=256&place=0&region=100,200,300,400").getpixel(
         (9, 9)
     ) == pytest.approx(PALETTE["red"], abs=20)
     for place, colour in ((2, "blue"), (1, "red"), (3, "green")):
