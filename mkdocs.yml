@@ -40,6 +40,7 @@ nav:
       - auditing.md
       - evaluation.md
       - masks-and-tracks.md
+      - large-images.md
       - counts.md
       - discovery-method.md
   - Cliques:

@@ -44,10 +44,10 @@ def write_image(folder, kind, side):
         return path
     profile |= {"width": side, "height": side, "tiled": True, "blockxsize": 400, "blockysize": 400}
     profile |= {} if kind == "georeferenced" else {"crs": None, "transform": None}
-    with warnings.catch_warnings(action="ignore"):
-        with rasterio.open(path := Path(folder, "mosaic.tif"), "w", **profile) as file:
-            for _, window in file.block_windows(1):
-                file.write(tile, window=window)
+    path = Path(folder, "mosaic.tif")
+    with warnings.catch_warnings(action="ignore"), rasterio.open(path, "w", **profile) as file:
+        for _, window in file.block_windows(1):
+            file.write(tile, window=window)
     return path
 
 

@@ -12,6 +12,7 @@ import tempfile
 import time
 import warnings
 from functools import cache
+from itertools import pairwise
 
 from cliquekit import vision
 
@@ -43,7 +44,7 @@ def answer(steps, photos, out):
         result = detectors[0].detect(photos, cache_dir=folder)
         seconds = (time.perf_counter() - moments[-1]) / len(photos)
         result.save(out)
-    return [*(end - start for start, end in zip(moments, moments[1:], strict=False)), seconds]
+    return [*(end - start for start, end in pairwise(moments)), seconds]
 
 
 if __name__ == "__main__":

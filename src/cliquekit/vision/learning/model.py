@@ -70,6 +70,8 @@ class Model:
         with needing_extra("onnx"):
             import onnxscript  # noqa: F401  (torch's exporter needs it)
         stated = {"names": self.header.names, "long_side": self.header.long_side}
+        if zooms := self.header.scale.zooms:
+            stated["window_side"] = round(self.header.long_side / zooms[1])
         return self.network("cpu", is_exact=True).as_onnx(
             {key: json.dumps(stated[key]) for key in stated}
         )
