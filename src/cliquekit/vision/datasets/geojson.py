@@ -6,11 +6,11 @@ from typing import Any
 
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.datasets import measuring
-from cliquekit.vision.datasets.measuring import PixelSize
+from cliquekit.vision.datasets.measuring import Measures, PixelSize
 from cliquekit.vision.datasets.naming import unique_stems
 from cliquekit.vision.datasets.writing import Files
 from cliquekit.vision.labels.records import Box, Labels
-from cliquekit.vision.media.georeference import Georeference
+from cliquekit.vision.media.georeference import Georeference, Outline
 
 
 def write(
@@ -21,22 +21,22 @@ def write(
     stems = unique_stems(labels.images)
     for stem, image, georeference in zip(stems, labels.images, georeferences, strict=True):
         measures = measuring.measure_objects(image, georeference, pixel_size)
-        features = [
-            _encode_object(box, labels.names[box.object], own._asdict(), georeference)
-            for box, own in zip(image.boxes, measures, strict=True)
-        ]
-        content[f"{stem}.geojson"] = json.dumps({"type": "FeatureCollection", "features": features})
+        outlines = [*map(measuring.outline_object, image.boxes)]
+        outlines = georeference.locate_outlines(outlines) if georeference else outlines
+        features = (
+            _encode_object(box, labels.names[box.object], own, outline, is_map=bool(georeference))
+            for box, own, outline in zip(image.boxes, measures, outlines, strict=True)
+        )
+        lines = ",\n".join(map(json.dumps, features))  # one at a time, to spare memory
+        content[f"{stem}.geojson"] = f'{{"type": "FeatureCollection", "features": [{lines}]}}'
     return content
 
 
 def _encode_object(
-    box: Box, name: str, measures: dict[str, Any], georeference: Georeference | None
+    box: Box, name: str, measures: Measures, polygons: Outline, *, is_map: bool
 ) -> dict[str, Any]:
-    polygons = measuring.outline_object(box)
-    properties = {"class": name, "score": box.score, "track": box.track, **measures}
-    if georeference:
-        polygons = georeference.locate_polygons(polygons)
-    else:
+    properties = {"class": name, "score": box.score, "track": box.track, **measures._asdict()}
+    if not is_map:
         properties |= {"objectType": "annotation", "classification": {"name": name}}  # QuPath's
     parts = [_orient_rings(rings) for rings in polygons]
     kind, coordinates = ("Polygon", parts[0]) if len(parts) == 1 else ("MultiPolygon", parts)

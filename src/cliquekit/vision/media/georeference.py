@@ -18,6 +18,9 @@ from cliquekit._io.errors import needing_extra
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.media.images import ImageRef
 
+Outline = list[list[Floats]]
+"""An object's polygons, each as its outer ring and then its holes."""
+
 # Left to choose, GDAL would also open files that only point to others, on any host.
 _DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 _LONGITUDE_LATITUDE, _EARTH_CENTRED = "OGC:CRS84", "EPSG:4978"
@@ -40,8 +43,20 @@ class Georeference:
         located = warp.transform(self.crs, _LONGITUDE_LATITUDE, *self._to_map(points).T)
         return np.transpose(located).round(_N_DECIMALS)
 
-    def locate_polygons(self, polygons: list[list[Floats]]) -> list[list[Floats]]:
-        """Convert polygons, each a list of rings, to degrees. The 180th meridian splits one."""
+    def locate_outlines(self, outlines: list[Outline]) -> list[Outline]:
+        """Convert outlines to degrees. The 180th meridian splits a polygon."""
+        # All points go in one call, since each call takes milliseconds to set up.
+        rings = [ring for outline in outlines for polygon in outline for ring in polygon]
+        ends = np.cumsum([len(ring) for ring in rings])
+        located = iter(np.split(self.locate_points(np.vstack(rings)), ends) if rings else [])
+        converted = []
+        for outline in outlines:
+            own = [[next(located) for _ in polygon] for polygon in outline]
+            is_split = any(np.ptp(polygon[0][:, 0]) > 180 for polygon in own)
+            converted.append(self._split_at_meridian(outline) if is_split else own)
+        return converted
+
+    def _split_at_meridian(self, polygons: Outline) -> Outline:
         from rasterio import warp
 
         on_map = [[self._to_map(ring).tolist() for ring in rings] for rings in polygons]

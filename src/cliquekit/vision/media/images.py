@@ -13,6 +13,7 @@ from PIL import Image
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import file_hash, value_hash
+from cliquekit._io.limits import PIXELS
 from cliquekit.vision.media import finding, metadata, packets, photos, rasters, stacks, video
 from cliquekit.vision.media.parts import Part
 from cliquekit.vision.media.photos import UnreadableError
@@ -114,6 +115,8 @@ def read_size(ref: ImageRef) -> tuple[int, int]:
 
 
 def _is_revised(path: Path) -> bool:
+    if (size := stacks.read_plain_size(path)) and size[0] * size[1] > PIXELS.value:
+        return False  # only GDAL opens it, and Pillow would warn
     if not finding.is_video(path):
         return photos.is_deep(path) or stacks.first_place(path) > 0
     with suppress(UnreadableError):

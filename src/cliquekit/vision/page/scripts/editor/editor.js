@@ -29,6 +29,7 @@ import { notify, withdrawNotice } from "page/ui/notices.js";
 
 const ZOOM_STEP = 1.5;
 const PAN_STEP = 80;
+const SLOW_MS = 1500;
 const FAST = 10;
 const MAX_ABSENT = 100;
 const TOOLS = ["click-tool", "mask-tool"];
@@ -163,7 +164,11 @@ export class Editor extends EventTarget {
     }
     this.#gestures.cancel();
     const fault = Object.assign(byId("stage-fault"), { hidden: true });
+    const slow = setTimeout(() => {
+      if (place === this.place) Object.assign(fault, { hidden: false, textContent: "Loading…" });
+    }, SLOW_MS);
     this.viewport.show(this.image, this.#pictures.whole(place)).then(async (isShown) => {
+      clearTimeout(slow);
       const reason = isShown ? "" : await this.#pictures.faultOf(place);
       if (place !== this.place) return;
       Object.assign(fault, {

@@ -17,8 +17,13 @@ const valueOf = ({ name, xyxy, present, checked }) => `${xyxy} ${present} ${!!ch
 /** @type {(result: Result, image: LabelledImage) => number} A hash of its boxes, in their order. */
 export function hashBoxes(result, { boxes }) {
   let hash = 0;
-  for (const letter of boxes.map((box) => valueOf(named(box, result))).join())
-    hash = (Math.imul(hash, 31) + (letter.codePointAt(0) ?? 0)) | 0;
+  const mix = (/** @type {number} */ value) => (hash = (Math.imul(hash, 31) + value) | 0);
+  for (const { object, xyxy, present, checked } of boxes) {
+    const name = result.names[object];
+    for (let n = 0; n < name.length; n++) mix(name.charCodeAt(n));
+    for (const at of xyxy) mix(Math.round(at * 100));
+    mix(+present + 2 * +!!checked);
+  }
   return hash;
 }
 
@@ -158,7 +163,7 @@ function applyBoxStep(draft, step) {
 
   const boxes = [...image.boxes, ...added];
   const changed =
-    step.exact?.hash === hashBoxes(draft, image)
+    step.exact && step.exact.hash === hashBoxes(draft, image)
       ? withOrderedBoxes(
           image,
           step.exact.order.map((n) => boxes[n]),
@@ -207,8 +212,11 @@ function fitBox(box, image) {
  */
 function listStayingBoxes(result, image, step, added, isSettled) {
   const gone = new Set([...step.remove, ...step.add].map(valueOf));
+  const lefts = new Set([...step.remove, ...step.add].map(({ xyxy }) => xyxy[0])); // a quick test
+  const isGone = (/** @type {Box} */ box) =>
+    lefts.has(box.xyxy[0]) && gone.has(valueOf(named(box, result)));
   const staying = image.boxes.filter(
-    (box) => !(gone.has(valueOf(named(box, result))) || (isUnchecked(box) && isSettled(box))),
+    (box) => !(isGone(box) || (isUnchecked(box) && isSettled(box))),
   );
   const wasRelabelled = image.boxes.length - staying.length < step.remove.length;
   /** @type {(box: Box, other: Box) => boolean} An undo may bring back a model's earlier box. */

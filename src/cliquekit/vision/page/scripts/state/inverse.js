@@ -103,13 +103,19 @@ function compareRegions({ names }, { done_regions: had = [] }, { done_regions: w
  * @type {(boxes: Box[], wanted: Box[]) => { order: number[], remove: Box[], add: Box[] }}
  */
 function compareBoxes(boxes, wanted) {
+  // Most boxes are the very same records, and need no key.
+  const [isWanted, unchanged] = [new Set(wanted), new Map()];
   /** @type {Map<string, number[]>} */
   const places = new Map();
-  boxes.forEach((box, n) => places.set(keyOf(box), [...(places.get(keyOf(box)) ?? []), n]));
+  boxes.forEach((box, n) => {
+    if (isWanted.has(box)) unchanged.set(box, n);
+    else places.set(keyOf(box), [...(places.get(keyOf(box)) ?? []), n]);
+  });
   /** @type {Box[]} */
   const add = [];
   const order = wanted.map(
-    (box) => places.get(keyOf(box))?.shift() ?? boxes.length + add.push(box) - 1,
+    (box) =>
+      unchanged.get(box) ?? places.get(keyOf(box))?.shift() ?? boxes.length + add.push(box) - 1,
   );
   return { order, remove: [...places.values()].flat().map((n) => boxes[n]), add };
 }

@@ -38,7 +38,9 @@ function chooseAdvice(result, hasModel) {
   if (last && !hasModel) return "The model's file is not beside this result. Learn makes it again.";
   if (last && nDone > last.n_done)
     return `${counted(nDone - last.n_done, `more ${nameUnit(result)}`)} done since it learnt.`;
-  return nDone < ENOUGH_DONE ? `Mark ${ENOUGH_DONE} images done, and then learn from them.` : "";
+  return nDone < ENOUGH_DONE
+    ? `Mark ${ENOUGH_DONE} ${nameUnit(result)}s done, and then learn from them.`
+    : "";
 }
 
 /** @type {(last: Round, rounds: Round[], unit: string) => HTMLElement[]} */
