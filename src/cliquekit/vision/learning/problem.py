@@ -117,6 +117,7 @@ def pose_problem(training: TrainingSet, extracted: Extracted) -> "Problem":
     from cliquekit.vision.models.few_shot.sampling import LabelledView
 
     tuned, scale, n_images = params.DEFAULT, extracted.scale, len(training.images)
+    growth = measure_growth(training.images, tuned.views)
 
     def convert(view: View) -> "LabelledView":
         image = training.images[view.image] if view.image < n_images else None
@@ -137,9 +138,9 @@ def pose_problem(training: TrainingSet, extracted: Extracted) -> "Problem":
         [[*map(convert, batch)] for batch in _divide_views(extracted.views, scale)],
         [*map(convert, extracted.unlabelled)],
         len(training.learnt),
-        measure_growth(training.images, tuned.views),
+        growth,
         scale.long_side,
-        tuned.head,
+        tuned.head.widen_features(growth),
     )
 
 

@@ -1,6 +1,8 @@
 """The tuned constants of the head. benchmarks/learning.py measures a change on the tuning split."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -9,6 +11,12 @@ class HeadParams:
     n_components: tuple[int, ...] = (48, 12, 24, 24)
     n_mean_components: tuple[int, ...] = (320, 16, 48, 64)
     map_weights: tuple[float, ...] = (1, 0.6, 0.6, 0.6)
+    # More labels support more components, and more of the ResNet's detail. These hold from a
+    # growth of 3, which is 80 images.
+    most_components: tuple[int, ...] = (96, 32, 64, 48)
+    most_mean_components: tuple[int, ...] = (320, 32, 64, 96)
+    most_map_weights: tuple[float, ...] = (1, 0.9, 0.9, 0.9)
+    full_growth: float = 3
     whitening: float = 0.25  # 0.5 would give all components one variance
 
     n_anchors: int = 24
@@ -53,6 +61,22 @@ class HeadParams:
     class_size_weights: tuple[float, ...] = (0.3, 0.05, 0.8)  # cross-validation picks one
 
     n_folds: int = 5
+
+    def widen_features(self, growth: float) -> "HeadParams":
+        """Return the constants for `growth` times as many boxes as five images get."""
+        share = min(math.log(growth, self.full_growth), 1)
+
+        def mix(few: Sequence[float], many: Sequence[float]) -> list[float]:
+            return [a + share * (b - a) for a, b in zip(few, many, strict=True)]
+
+        return replace(
+            self,
+            n_components=tuple(map(round, mix(self.n_components, self.most_components))),
+            n_mean_components=tuple(
+                map(round, mix(self.n_mean_components, self.most_mean_components))
+            ),
+            map_weights=tuple(mix(self.map_weights, self.most_map_weights)),
+        )
 
 
 @dataclass(frozen=True)
