@@ -100,6 +100,8 @@ class ZoomParams:
     small_ratio: float = -0.5  # the log of their size over the learnt one
     least_object_pixels: float = 20  # in the image, of the objects that it would find
 
+    aimed_ratio: float = -0.25  # where the boxes choose the zoom: smaller means fewer windows
+    max_overlap: float = 0.4  # of a window
     overlap: float = 1.15  # of windows, in long sides of the larger objects
 
 

@@ -52,17 +52,18 @@ class Zoomer:
     def list_other_zooms(self, size: Size, whole: Arrays) -> list[float]:
         """List the zooms that are worth a probe, given what the whole image has shown."""
         own, params = self._zoom_whole(size), self._params
-        evidence, zoom = self._weigh_whole(size, whole), own * params.closer_look
+        evidence = self._weigh_whole(size, whole)
         is_suspect = evidence.score < params.sure_score or evidence.log_ratio < params.small_ratio
         if self.has_other_size(size) and (self._scale.zooms or is_suspect):
             ratio = self._usual_zoom / own
             n_steps = math.ceil(abs(math.log(ratio)) / math.log(params.max_step))
             return [own * ratio ** (n / n_steps) for n in range(1, n_steps + 1)]
         # An image of the usual size may still show its objects from further away.
-        has_pixels = math.exp(self._scale.log_size) / zoom >= params.least_object_pixels
-        return (
-            [zoom] if is_suspect and has_pixels and self._scale.zooms and "scene" in whole else []
-        )
+        if not (is_suspect and self._scale.zooms and "scene" in whole):
+            return []
+        zooms = [own * params.closer_look**n for n in ((1,) if evidence.n_sure else (1, 2))]
+        object_size = math.exp(self._scale.log_size)
+        return [zoom for zoom in zooms if object_size / zoom >= params.least_object_pixels]
 
     def choose_zoom(
         self, size: Size, whole: Arrays, probes: Mapping[float, Sequence[Probe]]
@@ -75,19 +76,21 @@ class Zoomer:
         # The learnt pixel size is likelier than any between it and the whole image's.
         usual = next((zoom for zoom in seen if math.isclose(zoom, self._usual_zoom)), None)
         best = min(costs, key=lambda zoom: costs[zoom] - params.margin * (zoom == usual))
-        # Windows cut large objects apart, so those need more evidence.
-        margin = params.margin + params.cut_margin * self._scale.large_side / self._long_side
+        margin = params.margin
+        if seen[best].n_sure < params.least_sure_boxes:  # windows may cut a few large objects apart
+            margin += params.cut_margin * self._scale.large_side / self._long_side
         if self._scale.in_windows and usual and usual > self._zoom_whole(size):
             margin = -margin
-        is_likelier = self.has_other_size(size) and costs[best] + margin < self._measure_cost(own)
-        is_likelier &= self._scenes is not None or seen[best].n_sure >= params.least_sure_boxes
+        is_likelier = costs[best] + margin < self._measure_cost(own)
+        if self._scenes is None or not self.has_other_size(size):  # then only boxes can convince
+            is_likelier &= seen[best].n_sure >= params.least_sure_boxes
         # A window may hold more sure boxes than the whole image, which settles it.
         finds_more = seen[best].n_sure >= max(params.least_sure_boxes, own.n_sure)
         if not (is_likelier or (finds_more and best > self._zoom_whole(size))):
             return None
         if best == usual and self._scale.zooms:
             return best
-        return best * math.exp(-np.clip(seen[best].log_ratio, -0.4, 0.4))
+        return best * math.exp(np.clip(params.aimed_ratio - seen[best].log_ratio, -0.6, 0.3))
 
     def is_doubtful(self, size: Size, whole: Arrays) -> bool:
         """Whether an image is far larger than those in training, and shows nothing at its zoom."""
@@ -106,7 +109,10 @@ class Zoomer:
         return [windows[n].to_part(zoom) for n in sorted(best)]
 
     def lay_windows(self, size: Size, zoom: float) -> list[Window]:
-        overlap = min(self._params.overlap * self._scale.large_side, self._long_side / 2)
+        overlap = min(
+            self._params.overlap * self._scale.large_side,
+            self._params.max_overlap * self._long_side,
+        )
         return lay_windows((0, 0, *size), self._long_side / zoom, overlap / zoom)
 
     def _weigh(self, views: Sequence[tuple[Sequence[float], Arrays]]) -> Evidence:
