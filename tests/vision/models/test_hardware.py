@@ -10,9 +10,11 @@ from cliquekit import InputError, vision
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.stages import Stage
 from cliquekit.vision.features.worker import Worker, WorkItem
+from cliquekit.vision.learning.stages import BACKBONE
 from cliquekit.vision.media.images import identify
 from cliquekit.vision.models import hardware, hub
 from cliquekit.vision.models.dino import Dino
+from cliquekit.vision.models.few_shot.backbone import Backbone
 
 from scenes import photo
 
@@ -100,3 +102,14 @@ def test_bfloat16_changes_features_only_slightly(tiny_dino, tmp_path, monkeypatc
 def test_the_default_networks_are_pinned():
     defaults = {networks.DETR, networks.DINO, networks.OWL, networks.SAM, networks.RESNET}
     assert defaults <= hub.REVISIONS.keys()
+
+
+def test_the_detectors_backbone_takes_bfloat16_unless_it_must_be_exact(monkeypatch):
+    monkeypatch.setattr(hardware, "has_bfloat16", lambda _: True)
+    networks, image = [(name, None) for name in BACKBONE], photo(red=0).resize((96, 64))
+    exact, quick = (
+        Backbone(networks, 64, "cpu", is_exact=each).maps_of(image) for each in (True, False)
+    )
+    for own, other in zip(exact, quick, strict=True):
+        assert other.dtype == torch.float32
+        assert 0 < (own - other).norm() < 0.1 * own.norm()

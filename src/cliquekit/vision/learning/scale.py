@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cliquekit._io.archive import Arrays
+from cliquekit.vision.arrays import Floats
 from cliquekit.vision.learning.training_set import TrainingImage
 from cliquekit.vision.learning.views import measure_sides
 from cliquekit.vision.media.georeference import read_pixel_metres
@@ -53,6 +54,12 @@ def estimate_scale(weights: Arrays, long_side: int) -> LearntScale:
     spread = float(np.sqrt(np.average((log_sizes - mean) ** 2, weights=shares)))
     large = np.quantile(sides.max(axis=1), _LARGE_QUANTILE, weights=shares, method="inverted_cdf")
     return LearntScale(mean, spread, float(large), [], [], False)
+
+
+def estimate_scenes(weights: Arrays) -> Floats:
+    """Estimate the scenes of a model that stores none: the mean features of its training boxes."""
+    n_features = len(weights["class_centre"]) - 2  # the last two are a box's sides
+    return np.asarray(weights["box_centre"][None, -2 - n_features : -2] / weights["box_scales"][1])
 
 
 def _measure_range(values: list[float]) -> list[float]:

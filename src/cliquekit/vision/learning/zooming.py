@@ -15,6 +15,7 @@ from cliquekit._io.archive import Arrays
 from cliquekit.vision import boxes
 from cliquekit.vision.learning.model import Model
 from cliquekit.vision.learning.params import ZoomParams
+from cliquekit.vision.learning.scale import estimate_scenes
 from cliquekit.vision.learning.windows import Window, lay_windows, to_image
 from cliquekit.vision.media.parts import Part
 
@@ -35,7 +36,8 @@ class Evidence(NamedTuple):
 class Zoomer:
     def __init__(self, model: Model, params: ZoomParams) -> None:
         self._long_side, self._scale = model.header.long_side, model.header.scale
-        self._scenes, self._params = model.weights.get("scenes"), params
+        self._params, weights = params, model.weights
+        self._scenes = weights.get("scenes") if self._scale.zooms else estimate_scenes(weights)
         self._least_cut = min(model.header.cuts)
         self._usual_zoom = self._scale.zooms[1] if self._scale.zooms else 1.0
 
@@ -52,13 +54,13 @@ class Zoomer:
     def list_other_zooms(self, size: Size, whole: Arrays) -> list[float]:
         """List the zooms that are worth a probe, given what the whole image has shown."""
         own, params = self._zoom_whole(size), self._params
-        evidence = self._weigh_whole(size, whole)
-        is_suspect = evidence.score < params.sure_score or evidence.log_ratio < params.small_ratio
-        if self.has_other_size(size) and (self._scale.zooms or is_suspect):
+        if self.has_other_size(size):
             ratio = self._usual_zoom / own
             n_steps = math.ceil(abs(math.log(ratio)) / math.log(params.max_step))
             return [own * ratio ** (n / n_steps) for n in range(1, n_steps + 1)]
         # An image of the usual size may still show its objects from further away.
+        evidence = self._weigh_whole(size, whole)
+        is_suspect = evidence.score < params.sure_score or evidence.log_ratio < params.small_ratio
         if not (is_suspect and self._scale.zooms and "scene" in whole):
             return []
         zooms = [own * params.closer_look**n for n in ((1,) if evidence.n_sure else (1, 2))]
@@ -82,11 +84,13 @@ class Zoomer:
         if self._scale.in_windows and usual and usual > self._zoom_whole(size):
             margin = -margin
         is_likelier = costs[best] + margin < self._measure_cost(own)
-        if self._scenes is None or not self.has_other_size(size):  # then only boxes can convince
+        if not (self._scale.zooms and self.has_other_size(size)):  # then only boxes can convince
             is_likelier &= seen[best].n_sure >= params.least_sure_boxes
         # A window may hold more sure boxes than the whole image, which settles it.
         finds_more = seen[best].n_sure >= max(params.least_sure_boxes, own.n_sure)
-        if not (is_likelier or (finds_more and best > self._zoom_whole(size))):
+        if not (
+            is_likelier or (finds_more and self._scale.zooms and best > self._zoom_whole(size))
+        ):
             return None
         if best == usual and self._scale.zooms:
             return best
