@@ -56,9 +56,7 @@ class Judge:
             for n, (box, row) in enumerate(zip(each.labels, label_rows, strict=False)):
                 if (score := _to_chance(odds[row].sum())) < self._params.min_score:
                     continue
-                # A misnamed box has an odd size for its class, and so looks loose too.
-                kind = _KINDS[0 if odds[row, 0] > 1 else int(odds[row].argmax())]
-                finding = Finding(kind=kind, score=score, xyxy=[*box.xyxy])
+                finding = Finding(kind=self._choose_kind(odds[row]), score=score, xyxy=[*box.xyxy])
                 finding["class_id"] = classes[box.object].id
                 if finding["kind"] == "wrong_class":
                     others = self.label_shares[row] * (self.used_classes != box.object)
@@ -79,6 +77,14 @@ class Judge:
                         each.image,
                         finding | {"new_class_id": ids[self.found_shares[row].argmax()]},
                     )
+
+    def _choose_kind(self, odds: Floats) -> Kind:
+        """Name a label's fault, given the odds of each of `_KINDS`."""
+        if odds[0] > 1:  # a misnamed box has an odd size for its class, and so looks loose too
+            return "wrong_class"
+        # A box on nothing looks like no class, which says nothing against its own.
+        is_on_something = odds[2] <= self._params.spurious_share
+        return _KINDS[int(np.argmax(odds * [is_on_something, 1, 1]))]
 
     def _describe(self, own: Detections, each: Probed) -> Floats:
         sides = np.log(boxes.sides(own.xyxy) * each.image.size / max(each.image.size))
