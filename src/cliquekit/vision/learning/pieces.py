@@ -74,7 +74,8 @@ def _cut_image(source: Source, params: PieceParams) -> Iterator[Source]:
 
     windows = lay_windows((0, 0, *image.size), source.span, overlap)
     if not _is_complete(image):  # only the labels say anything
-        is_sure = [b.checked if has_human_work(image) else not b.is_ignored for b in image.boxes]
+        is_worked_on = has_human_work(image)
+        is_sure = [b.checked if is_worked_on else not b.is_ignored for b in image.boxes]
         labelled = xyxy[is_free & np.array(is_sure, bool)]
         windows = [window for window in windows if window.holds(labelled).any()]
     for window in windows:

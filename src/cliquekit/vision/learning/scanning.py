@@ -16,18 +16,17 @@ from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.features.scheduling import Resources
 from cliquekit.vision.features.stages import PREVIEW
-from cliquekit.vision.learning import params, zooming
+from cliquekit.vision.learning import params
 from cliquekit.vision.learning.model import Model
 from cliquekit.vision.learning.stages import list_detection_stages
 from cliquekit.vision.learning.windows import join_windows
+from cliquekit.vision.learning.zooming import Size, Zoomer
 from cliquekit.vision.media.georeference import read_pixel_metres
 from cliquekit.vision.media.images import ImageRef, shrink_large
 from cliquekit.vision.media.parts import Part
 from cliquekit.vision.media.photos import THUMBNAIL_SIDE
 
 logger = logging.getLogger(__name__)
-
-Size = tuple[int, int]
 
 # An image of more windows lists only boxes from this share of the cut, or it would have millions.
 _MANY_WINDOWS, _LEAST_SHARE = 25, 0.5
@@ -38,7 +37,7 @@ class _NotReadyError(Exception):
 
 
 class Scanner:
-    """The network works in rounds: all images whole, then windows to probe with, then the rest.
+    """Runs the network in rounds: on whole images, on probes, and then on all other windows.
 
     After each round, `scan` gives the boxes of the images that need no more. For the others, it
     notes the windows of the next round. Every window is cached, so a rerun resumes.
@@ -48,7 +47,7 @@ class Scanner:
         self, model: Model, cache: Cache, resources: Resources, file: Path | None = None
     ) -> None:
         """Given the model's `file`, workers read that."""
-        self._header, self._zoomer = model.header, zooming.Zoomer(model, params.DEFAULT.zoom)
+        self._header, self._zoomer = model.header, Zoomer(model, params.DEFAULT.zoom)
         self._stage, self._window_stage = list_detection_stages(model, file)
         self.extractor = Extractor([self._stage], cache, resources)
         self._windows = self.extractor.with_stages([self._window_stage], has_preview=False)
@@ -119,7 +118,7 @@ class Scanner:
             )
 
     def _choose_zoom(self, ref: ImageRef, size: Size, whole: Arrays) -> float | None:
-        """Return None if the whole image has the right zoom already."""
+        """Return the zoom for an image's windows, or None if it is right as a whole."""
         zoomer = self._zoomer
         if self._header.scale.metres and (metres := read_pixel_metres(ref, size)):
             return zoomer.match_ground(size, metres)

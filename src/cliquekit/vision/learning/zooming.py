@@ -70,6 +70,7 @@ class Zoomer:
     def choose_zoom(
         self, size: Size, whole: Arrays, probes: Mapping[float, Sequence[Probe]]
     ) -> float | None:
+        """Return the zoom that the probes favour, or None if the whole image's is as good."""
         params, own = self._params, self._weigh_whole(size, whole)
         seen = {
             zoom: self._weigh([(p.size, found) for p, found in probes[zoom]]) for zoom in probes

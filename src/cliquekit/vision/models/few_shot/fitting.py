@@ -51,9 +51,10 @@ def fit_head(problem: Problem, seed: int) -> tuple[Arrays, list[HeldOut]]:
     tried = [(view, integrals) for view, integrals in fit.wholes if len(fit.folds) > 1]
     folds = [NO_FOLD, *{view.fold for view, _ in tried}]
     weights = dict(zip(folds, hardware.map_in_threads(fit.weights, folds), strict=True))
+    heads = {fold: Head(weights[fold]) for fold in folds if fold != NO_FOLD}
 
     def predict(view: LabelledView, integrals: IntegralMaps) -> HeldOut:
-        found = Head(weights[view.fold])(integrals, view.extent.tolist())
+        found = heads[view.fold](integrals, view.extent.tolist())
         return HeldOut(view, *map(tensors.as_array, found[:3]))
 
     held_out = hardware.map_in_threads(lambda pair: predict(*pair), tried)
