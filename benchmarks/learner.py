@@ -8,7 +8,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 import warnings
 from functools import cache
@@ -24,26 +23,25 @@ def start_learner(source):
     return subprocess.Popen([sys.executable, __file__], env=environment, **pipes)
 
 
-def learn_and_detect(source, steps, photos, out):
-    """Learn from each of `steps` in turn, with one new cache, and detect with the first detector.
+def learn_and_detect(source, steps, photos, out, cache_dir=None):
+    """Learn from each of `steps` in turn, and detect with the first detector.
 
     A step is the arguments of `learn`. `source` is a release's src folder, or None. The result
     goes to `out`. Return the seconds of each step, and then those of detecting in one photo.
     """
-    process = start_learner(source)
-    print(json.dumps([steps, photos, out], default=str), file=process.stdin, flush=True)
+    process, question = start_learner(source), [steps, photos, out, cache_dir]
+    print(json.dumps(question, default=str), file=process.stdin, flush=True)
     return json.loads(process.stdout.readline())
 
 
-def answer(steps, photos, out):
-    with tempfile.TemporaryDirectory() as folder:
-        moments, detectors = [time.perf_counter()], []
-        for arguments in steps:
-            detectors.append(vision.learn(*arguments, cache_dir=folder))
-            moments.append(time.perf_counter())
-        result = detectors[0].detect(photos, cache_dir=folder)
-        seconds = (time.perf_counter() - moments[-1]) / len(photos)
-        result.save(out)
+def answer(steps, photos, out, cache_dir):
+    moments, detectors = [time.perf_counter()], []
+    for arguments in steps:
+        detectors.append(vision.learn(*arguments, cache_dir=cache_dir))
+        moments.append(time.perf_counter())
+    result = detectors[0].detect(photos, cache_dir=cache_dir)
+    seconds = (time.perf_counter() - moments[-1]) / len(photos)
+    result.save(out)
     return [*(end - start for start, end in pairwise(moments)), seconds]
 
 

@@ -33,7 +33,7 @@ def accuracy(collection, found):
 def measure_split(name, code, n_images, split=0, *, is_timed=False):
     """Label some images of the pool, give the others unlabelled, and score the test split.
 
-    If it is timed, it also learns again, and then with one more labelled image.
+    If it is timed, it starts with an empty cache, learns again, and then with one more image.
     """
 
     def measure():
@@ -45,7 +45,8 @@ def measure_split(name, code, n_images, split=0, *, is_timed=False):
                 (labels := Path(folder, f"{count}.json")).write_text(json.dumps(coco))
                 steps.append([labels, collection.paths(collection.pool)])
             photos, out = collection.paths(collection.test), Path(folder, "out")
-            seconds = learn_and_detect(SOURCES[code], steps, photos, out)
+            cache = Path(folder, "cache") if is_timed else None
+            seconds = learn_and_detect(SOURCES[code], steps, photos, out, cache)
             return collection.figures(vision.load(out)) | {"seconds": seconds}
 
     return remembered(f"{name} {code} {n_images} {split}" + " timed" * is_timed, measure)
@@ -77,8 +78,7 @@ def five(names):
     def row_of(name):
         for key in ("f1", "ap50_95"):
             for code in SOURCES:
-                # The timed run is the first split's, so `cost` spares this section a third.
-                runs = [measure_split(name, code, 5, n, is_timed=n == 0) for n in range(N_SPLITS)]
+                runs = [measure_split(name, code, 5, n) for n in range(N_SPLITS)]
                 yield np.mean([run[key] for run in runs])
 
     print_table([f"{key}, {code}" for key in ("F1", "AP50:95") for code in SOURCES], names, row_of)
@@ -103,7 +103,7 @@ def full(_):
             labels = next(Path(folder, "data").rglob("*train*.json"))
             steps = [[labels, next(each for each in labels.parent.parent.rglob("train"))]]
             photos, out = [data.root / image.path for image in data.images], Path(folder, "out")
-            seconds = learn_and_detect(SOURCES[code], steps, photos, out)
+            seconds = learn_and_detect(SOURCES[code], steps, photos, out, Path(folder, "cache"))
             figures = figures_of(evaluate(vision.load(out), data, None))
         return [figures["ap50"], figures["ap50_95"], *seconds]
 

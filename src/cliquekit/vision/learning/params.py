@@ -49,6 +49,9 @@ class ViewParams:
     unchecked_worth: float = 3
     max_whole_images: int = 20  # these measure the detector, and give most of its negatives
     zooms: tuple[float, float] = (0.5, 1.6)
+    # A larger object, in typical ones, is also shrunk further: that teaches the sizes between.
+    large_object: float = 2
+    least_share: float = 0.4  # of the mean number of windows, that each image gets
     window_objects: float = 5.5  # a window's side, in typical objects
     window_patches: tuple[int, int] = (10, 14)
     turned_share: float = 0.4
@@ -61,10 +64,10 @@ class CalibrationParams:
     """Priors, which matter while few images are labelled. Each is a mean and a spread."""
 
     log_slope: tuple[float, float] = (2.6, 0.3)
-    midpoint: tuple[float, float] = (0.46, 0.05)  # the objectness of a box that is right by half
-    log_sharpness: tuple[float, float] = (1.9, 0.3)
+    midpoint: tuple[float, float] = (0.5, 0.03)  # the objectness of a box that is right by half
+    log_sharpness: tuple[float, float] = (2.1, 0.3)
     max_boxes_per_image: int = 15  # an image's boxes err together, so more tell no more
-    cuts: tuple[float, float] = (0.15, 0.45)
+    cuts: tuple[float, float] = (0.25, 0.45)
     usual_cut: float = 0.3  # where no fully labelled image was held out
 
 

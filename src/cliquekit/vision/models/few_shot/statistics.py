@@ -15,6 +15,7 @@ from cliquekit.vision.models.few_shot.sampling import LabelledView, as_tensor
 
 _N_POINTS, _N_VIEWS = 4000, 120
 MIN_ANCHOR_PIXELS = 7
+_UNCOVERED_SHARE = 0.7  # of the objects of a shape, which an anchor of the next shape misses
 _NMS_IOUS = (0.3, 0.6)
 
 
@@ -59,17 +60,23 @@ def fit_components(rows: Tensor, number: int, params: HeadParams) -> dict[str, T
 def anchors_of(
     views: Sequence[LabelledView], long_side: int, params: HeadParams
 ) -> tuple[Tensor, Tensor]:
-    """The commonest shapes on a lattice, and their log frequencies. New images may be nearer."""
+    """Choose shapes on a lattice that cover the objects. Return them and their log frequencies."""
     sides = [boxes.sides(v.objects.xyxy[v.objects.present]) * v.extent for v in views]
     logs = np.log(np.concatenate(sides).clip(MIN_ANCHOR_PIXELS / long_side))
+    # One crowded image must not take all anchors from the larger objects of the others.
+    weights = np.concatenate([np.ones(len(each)) / np.sqrt(len(each)) for each in sides])
     cells = np.rint((logs - logs.mean(axis=0)) / params.anchor_step)
-    cells, counts = np.unique(
-        np.vstack([*[cells] * 4, cells + 1, cells - 1]), axis=0, return_counts=True
-    )
-    anchors = np.exp(cells * params.anchor_step + logs.mean(axis=0))
+    # New images may be nearer or further.
+    cells, places = np.unique(np.vstack([cells, cells + 1, cells - 1]), axis=0, return_inverse=True)
+    counts = np.bincount(places.ravel(), np.concatenate([4 * weights, weights, weights]))
+    uncovered, best = counts.copy(), []
+    for _ in range(min(params.n_anchors, len(cells))):
+        best.append(int(uncovered.argmax()))
+        uncovered[np.abs(cells - cells[best[-1]]).max(axis=1) <= 1] *= _UNCOVERED_SHARE
+        uncovered[best[-1]] = 0
+    anchors = np.exp(cells[best] * params.anchor_step + logs.mean(axis=0))
     anchors = anchors.clip(MIN_ANCHOR_PIXELS / long_side, 1)
-    best = np.argsort(-counts, kind="stable")[: params.n_anchors]
-    return as_tensor(anchors[best]), as_tensor(np.log(counts[best] / counts.max()))
+    return as_tensor(anchors), as_tensor(np.log(counts[best] / counts.max()))
 
 
 def nms_iou_of(views: Sequence[LabelledView]) -> Tensor:
