@@ -7,6 +7,7 @@ import json
 import os
 import tempfile
 import warnings
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -91,27 +92,34 @@ def twenty(names):
     print_table([f"{key}, {code}" for key in ("F1", "AP50:95") for code in SOURCES], names, row_of)
 
 
-def full(_):
-    """All the training labels of two data sets."""
+def measure_full_set(name, code, split):
+    """Learn from all training labels of a data set, and score `split`."""
 
-    def measure(name, split, code):
-        data = vision.load(file := data_folder("images/full") / name / "data.yaml")
-        data.images = [image for image in data.images if image.split == split]
+    def measure():
+        data = vision.load(data_folder("images/full") / name / "data.yaml")
+        train, scored = (
+            replace(data, images=[image for image in data.images if image.split == each])
+            for each in ("train", split)
+        )
         with tempfile.TemporaryDirectory() as folder:
-            # The release needs help with these layouts, so both get an export of the labels.
-            vision.load(file).export(Path(folder, "data"), "coco")
-            labels = next(Path(folder, "data").rglob("*train*.json"))
-            steps = [[labels, next(each for each in labels.parent.parent.rglob("train"))]]
-            photos, out = [data.root / image.path for image in data.images], Path(folder, "out")
+            # Version 0.2 cannot open these layouts, so both get the labels as one COCO file.
+            train.images = [replace(image, split=None) for image in train.images]
+            train.export(Path(folder, "data"), "coco")
+            steps = [[next(Path(folder, "data").rglob("annotations.json"))]]
+            photos, out = [data.root / image.path for image in scored.images], Path(folder, "out")
             seconds = learn_and_detect(SOURCES[code], steps, photos, out, Path(folder, "cache"))
-            figures = figures_of(evaluate(vision.load(out), data, None))
+            figures = figures_of(evaluate(vision.load(out), scored, None))
         return [figures["ap50"], figures["ap50_95"], *seconds]
 
+    return remembered(f"{name} {code} full", measure)
+
+
+def full(_):
+    """All the training labels of two data sets."""
     print_header("Data set", "Code", "AP50", "AP50:95", "Seconds to learn", "To detect in an image")
     for name, split in (("aquarium", "test"), ("pcb-defects", "val")):
         for code in SOURCES:
-            row = remembered(f"{name} {code} full", partial(measure, name, split, code))
-            print_row(name, code, *row)
+            print_row(name, code, *measure_full_set(name, code, split))
 
 
 def tuning(names):

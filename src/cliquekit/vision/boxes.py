@@ -1,5 +1,7 @@
 """Geometry of (k, 4) arrays of boxes. Their corners run from 0 to 1, except in tracking."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -19,6 +21,12 @@ def from_centres(centre_and_size: Floats) -> Floats:
 
 def from_pixels(xyxy: ArrayLike, width: int, height: int) -> Floats:
     return within_frame(np.asarray(xyxy) / [width, height, width, height])
+
+
+def to_image(shares: ArrayLike, part: Sequence[float]) -> Floats:
+    """Convert points or boxes that run from 0 to 1 in a part of an image to the image's pixels."""
+    shape, sides = np.shape(shares), np.subtract(part[2:], part[:2])
+    return np.asarray(shares * np.resize(sides, shape) + np.resize(part[:2], shape))
 
 
 def within_frame(xyxy: Floats) -> Floats:

@@ -4,6 +4,10 @@ from dataclasses import dataclass, field
 
 from cliquekit.vision.models.few_shot.params import HeadParams
 
+MIN_VISIBLE = 0.7  # of an object's area. One that a window cuts off more is ignored there.
+# Where boxes must be few, as in the editor, those under this share of the cut are not listed.
+LEAST_LISTED_SHARE = 0.5
+
 
 @dataclass(frozen=True)
 class ScaleParams:
@@ -28,7 +32,6 @@ class PieceParams:
     share: float = 0.07  # that objects get of a window
     least_span: int = 512  # of a window, in the image's pixels
     whole_quantile: float = 0.95  # of the objects' sides, by which windows overlap
-    min_visible: float = 0.7  # an object that is cut off more is ignored
     least_objects: int = 12  # in a single labelled image, for cross-validation on its quarters
 
 
@@ -56,7 +59,6 @@ class ViewParams:
     window_patches: tuple[int, int] = (10, 14)
     turned_share: float = 0.4
     tint: float = 0.25  # the most that the log of brightness, contrast or saturation changes
-    min_visible: float = 0.7  # an object that is cut off more is ignored
 
 
 @dataclass(frozen=True)

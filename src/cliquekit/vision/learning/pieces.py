@@ -9,7 +9,7 @@ from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Bools, Floats
 from cliquekit.vision.labels.ownership import has_human_work
 from cliquekit.vision.labels.records import Box, LabelledImage
-from cliquekit.vision.learning.params import PieceParams
+from cliquekit.vision.learning.params import MIN_VISIBLE, PieceParams
 from cliquekit.vision.learning.sources import Source
 from cliquekit.vision.learning.windows import Window, lay_windows
 from cliquekit.vision.media.parts import Part
@@ -67,9 +67,7 @@ def _cut_image(source: Source, params: PieceParams) -> Iterator[Source]:
         for window in lay_windows(region.xyxy, source.span, overlap):
             is_own = is_free & window.holds(xyxy)
             done_for = tuple({*region.done_for, *(image.done_for or ())})
-            yield _cut_piece(source, window, xyxy, is_own, done_for, params)._replace(
-                is_region=True
-            )
+            yield _cut_piece(source, window, xyxy, is_own, done_for)._replace(is_region=True)
             is_free &= ~is_own
 
     windows = lay_windows((0, 0, *image.size), source.span, overlap)
@@ -79,7 +77,7 @@ def _cut_image(source: Source, params: PieceParams) -> Iterator[Source]:
         labelled = xyxy[is_free & np.array(is_sure, bool)]
         windows = [window for window in windows if window.holds(labelled).any()]
     for window in windows:
-        yield _cut_piece(source, window, xyxy, is_free & window.holds(xyxy), image.done_for, params)
+        yield _cut_piece(source, window, xyxy, is_free & window.holds(xyxy), image.done_for)
 
 
 def _quarter(source: Source, params: PieceParams) -> list[Source]:
@@ -89,7 +87,7 @@ def _quarter(source: Source, params: PieceParams) -> list[Source]:
         return [source]
     xyxy = _list_corners(image.boxes)
     return [
-        _cut_piece(source, window, xyxy, window.holds(xyxy), image.done_for, params)
+        _cut_piece(source, window, xyxy, window.holds(xyxy), image.done_for)
         for window in lay_windows((0, 0, *image.size), (max(image.size) + overlap) / 2, overlap)
     ]
 
@@ -100,7 +98,6 @@ def _cut_piece(
     xyxy: Floats,
     is_own: Bools,
     done_for: tuple[int, ...] | None,
-    params: PieceParams,
 ) -> Source:
     """Return a window as an image. Objects that are not its own, or are cut off, are ignored."""
     image, (width, height) = source.image, Part.of(window.xyxy).sides
@@ -109,7 +106,7 @@ def _cut_piece(
     shown = []
     for row in np.flatnonzero(visible).tolist():
         box = replace(image.boxes[row], xyxy=tuple(clipped[row].tolist()))
-        if is_own[row] and visible[row] > params.min_visible:
+        if is_own[row] and visible[row] > MIN_VISIBLE:
             shown.append(box)
         elif box.present:
             shown.append(replace(box, attributes={"difficult": 1}))

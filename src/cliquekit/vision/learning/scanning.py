@@ -28,8 +28,7 @@ from cliquekit.vision.media.photos import THUMBNAIL_SIDE
 
 logger = logging.getLogger(__name__)
 
-# An image of more windows lists only boxes from this share of the cut, or it would have millions.
-_MANY_WINDOWS, _LEAST_SHARE = 25, 0.5
+_MANY_WINDOWS = 25  # an image with more lists no faint boxes, or it would have millions
 
 
 class _NotReadyError(Exception):
@@ -158,7 +157,7 @@ class Scanner:
     def _detect_in_windows(self, ref: ImageRef, size: Size, zoom: float) -> Arrays:
         windows = self._zoomer.lay_windows(size, zoom)
         self._require(ref, parts := [window.to_part(zoom) for window in windows])
-        least = _LEAST_SHARE * min(self._header.cuts) * (len(windows) > _MANY_WINDOWS)
+        least = params.LEAST_LISTED_SHARE * min(self._header.cuts) * (len(windows) > _MANY_WINDOWS)
         found, unsure_features = [], []
         for window, part in zip(windows, parts, strict=True):
             output = self._read(ref, part)

@@ -15,7 +15,7 @@ from cliquekit._io.hashing import value_hash
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Bools, Floats
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.learning.params import ScaleParams, ViewParams
+from cliquekit.vision.learning.params import MIN_VISIBLE, ScaleParams, ViewParams
 from cliquekit.vision.learning.training_set import TrainingImage
 from cliquekit.vision.media.images import decode_all, shrink_large
 from cliquekit.vision.media.parts import Part
@@ -191,7 +191,7 @@ def _plan_window(
 
     xyxy = (np.vstack([objects.xyxy, image.ignored]) - np.tile(start, 2)) / np.tile(sides, 2)
     visible = boxes.areas(xyxy.clip(0, 1)) / boxes.areas(xyxy)
-    is_shown = (visible > params.min_visible) & (np.arange(len(xyxy)) < len(objects))
+    is_shown = (visible > MIN_VISIBLE) & (np.arange(len(xyxy)) < len(objects))
     shown = objects[is_shown[: len(objects)]].replace(xyxy=xyxy[is_shown].clip(0, 1))
     recipe = Recipe(tuple(corners), round_to_stride(sides * zoomed))
     return View(recipe, shown, xyxy[~is_shown & (visible > 0)].clip(0, 1), number, zoom)

@@ -53,13 +53,6 @@ def lay_windows(area: Sequence[float], max_side: float, overlap: float) -> list[
     ]
 
 
-def to_image(xyxy: Floats, corners: Sequence[float]) -> Floats:
-    """Convert corners that run from 0 to 1 in a part of an image to the image's pixels."""
-    return np.asarray(
-        np.tile(corners[:2], 2) + xyxy * np.tile(np.subtract(corners[2:], corners[:2]), 2)
-    )
-
-
 def join_windows(found: Iterable[tuple[Window, Detections]]) -> Detections:
     """Return one box for each object, in the image's pixels.
 
@@ -68,7 +61,7 @@ def join_windows(found: Iterable[tuple[Window, Detections]]) -> Detections:
     """
     parts, owners = [], []
     for number, (window, own) in enumerate(found):
-        own = own.replace(xyxy=to_image(own.xyxy, window.xyxy))
+        own = own.replace(xyxy=boxes.to_image(own.xyxy, window.xyxy))
         parts.append(own[window.holds(own.xyxy, _SLACK)])
         owners += [number] * len(parts[-1])
     joined = Detections.concatenate(parts)

@@ -16,7 +16,7 @@ from cliquekit.vision import boxes
 from cliquekit.vision.learning.model import Model
 from cliquekit.vision.learning.params import ZoomParams
 from cliquekit.vision.learning.scale import estimate_scenes
-from cliquekit.vision.learning.windows import Window, lay_windows, to_image
+from cliquekit.vision.learning.windows import Window, lay_windows
 from cliquekit.vision.media.parts import Part
 
 Size = tuple[int, int]
@@ -105,7 +105,7 @@ class Zoomer:
     def place_probes(self, size: Size, zoom: float, whole: Arrays) -> list[Part]:
         """Choose the windows that hold the most of what the whole image hints at."""
         windows = self.lay_windows(size, zoom)
-        xyxy = to_image(whole["xyxy"], (0, 0, *size))
+        xyxy = boxes.to_image(whole["xyxy"], (0, 0, *size))
         hints = [whole["scores"][window.holds(xyxy)].sum() for window in windows]
         # Where nothing hints, those near the middle come first, as a map's corners are often empty.
         offsets = [np.abs(np.add(w.xyxy[:2], w.xyxy[2:]) / size - 1).sum() for w in windows]

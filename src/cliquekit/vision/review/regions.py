@@ -38,10 +38,6 @@ class Region(NamedTuple):
         shape = np.shape(pixels)
         return np.asarray((pixels - np.resize(self[:2], shape)) / np.resize(self.size, shape))
 
-    def to_pixels(self, shares: ArrayLike) -> Floats:
-        shape = np.shape(shares)
-        return np.asarray(shares * np.resize(self.size, shape) + np.resize(self[:2], shape))
-
 
 class RegionFeatures(Generic[_Features]):
     def __init__(self, pictures: Pictures) -> None:

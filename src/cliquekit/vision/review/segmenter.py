@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.limits import PIXELS
-from cliquekit.vision import masks
+from cliquekit.vision import boxes, masks
 from cliquekit.vision.arrays import Bools
 from cliquekit.vision.datasets.measuring import list_drawn_polygons
 from cliquekit.vision.features import networks
@@ -45,7 +45,7 @@ class Segmenter:
         """List the boxes that a point may stand for, the likeliest first."""
         embedding = self.embed_region(labels, image, region)
         found = self._sam.get().masks_at(embedding, *region.to_shares(point).tolist())
-        return [region.to_pixels(box_of_mask(mask)).tolist() for mask in found if mask.any()]
+        return [boxes.to_image(box_of_mask(mask), region).tolist() for mask in found if mask.any()]
 
     def make_mask(
         self, labels: Labels, image: LabelledImage, box: Box, *, waits: bool = False

@@ -41,7 +41,7 @@ class SimilarObjects:
         if not len(examples := _list_visible(wanted, region)):
             return []
         found = finder.find(features, (examples, _list_visible(others, region)))
-        columns = (region.to_pixels(found.xyxy), found.scores, found.present)
+        columns = (boxes.to_image(found.xyxy, region), found.scores, found.present)
         return [
             {"xyxy": xyxy, "score": score, "likely": is_likely}
             for xyxy, score, is_likely in zip(*(each.tolist() for each in columns), strict=True)

@@ -15,6 +15,7 @@ from cliquekit.vision.labels.ownership import is_complete
 from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
 from cliquekit.vision.learning.detection import Detection
 from cliquekit.vision.learning.model import Model, read_model
+from cliquekit.vision.learning.params import LEAST_LISTED_SHARE
 from cliquekit.vision.learning.report import overall
 from cliquekit.vision.learning.scanning import Scanner
 from cliquekit.vision.media.images import ImageRef, is_large
@@ -23,7 +24,6 @@ from cliquekit.vision.review.jobs import Kept, Progress, Send
 from cliquekit.vision.runs import Run
 
 _OPTIONS_OF_RUN = ("recipe", "proposer", "ranking", "embedder", "solver", "seed", "masks", "track")
-_LEAST_SHARE = 0.5  # of the cut. Boxes that the detector all but rules out would only be clutter.
 _IMAGES_PER_SECOND_OF_WAIT = 300  # each delivery rewrites the whole result
 
 
@@ -155,7 +155,7 @@ def _drop_clutter(image: LabelledImage, cuts: dict[int, float]) -> LabelledImage
     boxes = [
         box
         for box in image.boxes
-        if box.present or box.checked or box.score >= _LEAST_SHARE * cuts.get(box.object, 0)
+        if box.present or box.checked or box.score >= LEAST_LISTED_SHARE * cuts.get(box.object, 0)
     ]
     return replace(image, boxes=boxes)
 
