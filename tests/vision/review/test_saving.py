@@ -74,6 +74,18 @@ def test_a_tab_that_closes_at_once_loses_nothing(page, out):
 
 
 @skip_in_firefox("body of a request")
+def test_an_edit_during_a_slow_poll_is_not_called_saved(page, saved):
+    edit(page, "0.png")
+    polls = []
+    page.route("**/changes?*", lambda route: polls.append(route), times=1)
+    while not polls:
+        page.wait_for_timeout(100)
+    drag(page, *DRAWN[1:])
+    assert page.locator("#saved").inner_text() == "Saving…"
+    polls[0].continue_()
+    assert present(saved(page), 0) == [FIRST, DRAWN]
+
+
 def test_an_edit_whose_answer_was_lost_is_not_made_again(page, visit, saved):
     other = visit(page.url)
     edit(page, "0.png")

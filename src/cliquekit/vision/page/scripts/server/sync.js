@@ -52,7 +52,11 @@ export class Sync extends EventTarget {
     this.store = new Store({ ...all.header, images: all.images }, outbox);
     const nLeft = outbox.entries.length;
     if (nLeft) notify(`Restored ${counted(nLeft, "edit")} that this browser had kept.`);
-    this.store.addEventListener("change", () => outbox.entries.length && this.#wake());
+    this.store.addEventListener("change", () => {
+      if (!outbox.entries.length) return;
+      this.#show(); // now, since a poll that is under way delays the save
+      this.#wake();
+    });
     addEventListener("pagehide", () => this.#save().catch(() => {}));
     addEventListener("beforeunload", (event) => {
       if (outbox.entries.length && (this.#trouble || !outbox.isSafe)) event.preventDefault();
