@@ -73,7 +73,6 @@ def test_a_tab_that_closes_at_once_loses_nothing(page, out):
     assert len(present(vision.load(out), 0)) == 2
 
 
-@skip_in_firefox("body of a request")
 def test_an_edit_during_a_slow_poll_is_not_called_saved(page, saved):
     edit(page, "0.png")
     polls = []
@@ -86,6 +85,7 @@ def test_an_edit_during_a_slow_poll_is_not_called_saved(page, saved):
     assert present(saved(page), 0) == [FIRST, DRAWN]
 
 
+@skip_in_firefox("body of a request")
 def test_an_edit_whose_answer_was_lost_is_not_made_again(page, visit, saved):
     other = visit(page.url)
     edit(page, "0.png")

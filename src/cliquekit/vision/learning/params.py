@@ -52,9 +52,9 @@ class ViewParams:
     unchecked_worth: float = 3
     max_whole_images: int = 20  # these measure the detector, and give most of its negatives
     zooms: tuple[float, float] = (0.5, 1.6)
-    # A larger object, in typical ones, is also shrunk further: that teaches the sizes between.
-    large_object: float = 2
-    least_share: float = 0.4  # of the mean number of windows, that each image gets
+    # An object over this many times the typical size is shrunk more, to teach the sizes between.
+    large_object_ratio: float = 2
+    least_budget_share: float = 0.4  # of the mean budget for windows, which every image gets
     window_objects: float = 5.5  # a window's side, in typical objects
     window_patches: tuple[int, int] = (10, 14)
     turned_share: float = 0.4

@@ -104,7 +104,7 @@ def plan_views(
     # Rare classes and sparse images get more than their share.
     rarities = [counts[image.objects.classes] ** -0.5 for image in images]
     shares = np.array([each.sum() / max(len(each), 1) ** 0.3 for each in rarities])
-    shares = np.maximum(shares, params.least_share * shares.mean())
+    shares = np.maximum(shares, params.least_budget_share * shares.mean())
     is_checked = np.array([image.is_checked for image in images])
     if is_checked.any() and not is_checked.all():
         allowed = params.unchecked_worth * shares[is_checked].mean()
@@ -177,7 +177,7 @@ def _plan_window(
         chances = np.bincount(objects.classes)[objects.classes] ** -0.5
         focus = objects.xyxy[random.choice(len(objects), p=chances / chances.sum())]
         size = np.sqrt(np.prod((focus[2:] - focus[:2]) * image.size)) / image.span
-        least *= min(params.large_object * scale.object_size / size, 1)
+        least *= min(params.large_object_ratio * scale.object_size / size, 1)
     zoom = float(np.exp(np.log(least) + (np.log(most) - np.log(least)) * nearness))
     patch = PATCHES_PER / scale.density
     side = params.window_objects * scale.object_size * scale.long_side

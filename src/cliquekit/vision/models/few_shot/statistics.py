@@ -66,7 +66,7 @@ def anchors_of(
     # One crowded image must not take all anchors from the larger objects of the others.
     weights = np.concatenate([np.ones(len(each)) / np.sqrt(len(each)) for each in sides])
     cells = np.rint((logs - logs.mean(axis=0)) / params.anchor_step)
-    # New images may be nearer or further.
+    # New images may be nearer or further, so each shape also counts one step larger and smaller.
     cells, places = np.unique(np.vstack([cells, cells + 1, cells - 1]), axis=0, return_inverse=True)
     counts = np.bincount(places.ravel(), np.concatenate([4 * weights, weights, weights]))
     uncovered, best = counts.copy(), []
