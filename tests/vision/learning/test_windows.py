@@ -150,6 +150,6 @@ def test_a_done_region_teaches_the_rest_of_its_image(tmp_path):
     assert [row["recall"] for row in detector.report] == [100, 100]
 
     found = detector.detect(path, keep=tmp_path / "out")
-    assert count_boxes(found) == [pytest.approx([128, 192], rel=0.08)]
+    assert count_boxes(found) == [pytest.approx([128, 192], rel=0.05)]
     assert {box.xyxy for box in found[0].boxes if region.holds(box)} == {box.xyxy for box in own}
     assert found[0].done_regions == [region]

@@ -70,7 +70,7 @@ class CalibrationParams:
     log_sharpness: tuple[float, float] = (2.1, 0.3)
     max_boxes_per_image: int = 15  # an image's boxes err together, so more tell no more
     cuts: tuple[float, float] = (0.25, 0.45)
-    usual_cut: float = 0.3  # where no fully labelled image was held out
+    usual_cut: float = 0.3  # where no whole, fully labelled image was held out
 
 
 @dataclass(frozen=True)

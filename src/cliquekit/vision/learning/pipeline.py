@@ -124,6 +124,10 @@ def _fit_model(
     # 3. Turn its outputs into chances, choose the cut, and measure each class.
     calibration = calibrate(held_out, tuned.calibration)
     cut = round(cut_for(held_out, calibration, tuned.calibration), 3)
+    if len({image.ref.whole for image in training.images}) == 1:
+        # The pieces of one image are too alike: they promise a higher F1, and so a higher cut,
+        # than other ground bears out.
+        cut = min(cut, tuned.calibration.usual_cut)
     complete = [image for image in held_out if image.is_complete]  # only they show every false box
     prints = {
         i.ref.whole: list_fingerprints(i.ref, extractor.hash_pixels(i.ref)) for i in training.images
