@@ -29,6 +29,7 @@ nav:
   - Home: index.md
   - Tutorials:
       - tutorials/labelling.md
+      - tutorials/camera.md
       - tutorials/auditing.md
       - tutorials/cliques.md
       - tutorials/svm.md
@@ -36,6 +37,7 @@ nav:
       - discovery.md
       - review.md
       - detectors.md
+      - compact.md
       - datasets.md
       - auditing.md
       - evaluation.md

@@ -21,7 +21,7 @@ from cliquekit.vision import boxes
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features import networks
 from cliquekit.vision.labels.records import Box, LabelledImage, to_boxes
-from cliquekit.vision.models import hub, tensors
+from cliquekit.vision.models import hardware, hub, tensors
 
 from labelled_collections import Labelled, remembered, run_sections
 from learning import print_table
@@ -77,8 +77,9 @@ def match_masks(path, prototypes):
     best = (likeness + is_peak).flatten().topk(min(N_POINTS, n_rows * n_columns)).indices
     points = torch.stack([(best % n_columns + 0.5) / n_columns, (best // n_columns + 0.5) / n_rows])
     pixels = tensors.as_tensor(image, (SAM_SIDE, SAM_SIDE))[None]
-    found = sam(pixels, input_points=SAM_SIDE * points.T[None, :, None], multimask_output=True)
-    masks, quality = found.pred_masks[0].flatten(0, 1) > 0, found.iou_scores.flatten()
+    with torch.autocast("cpu", torch.bfloat16, hardware.has_bfloat16(pixels.device)):
+        found = sam(pixels, input_points=SAM_SIDE * points.T[None, :, None], multimask_output=True)
+    masks, quality = found.pred_masks[0].flatten(0, 1) > 0, found.iou_scores.flatten().float()
     is_filled = masks.flatten(1).any(dim=1)
     masks, quality = masks[is_filled], quality[is_filled]
 

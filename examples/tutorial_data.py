@@ -1,6 +1,6 @@
 """Write the data of one of the manual's tutorials into the working folder. Nothing is downloaded.
 
-python tutorial_data.py labelling | auditing | cliques | svm
+python tutorial_data.py labelling | camera | auditing | cliques | svm
 """
 
 import json
@@ -26,6 +26,23 @@ def labelling():
         ],
     }
     Path("truth.json").write_text(json.dumps(truth))
+
+
+def camera():
+    """The video pans slowly across one of the scenes."""
+    import av
+    from demo_photos import compose
+    from PIL import Image
+
+    first, *_ = compose(Path("photos"))
+    scene = Image.open(Path("photos", first))
+    width, height = (side // 2 * 2 - 20 for side in scene.size)
+    with av.open("clip.mp4", "w") as video:
+        stream = video.add_stream("mpeg4", rate=10, width=width, height=height, bit_rate=4_000_000)
+        for step in range(20):
+            frame = scene.crop((step, step, step + width, step + height))
+            video.mux(stream.encode(av.VideoFrame.from_image(frame)))
+        video.mux(stream.encode())
 
 
 def auditing():
@@ -60,7 +77,7 @@ def svm():
 
 
 if __name__ == "__main__":
-    tutorials = {each.__name__: each for each in (labelling, auditing, cliques, svm)}
+    tutorials = {each.__name__: each for each in (labelling, camera, auditing, cliques, svm)}
     if len(sys.argv) != 2 or sys.argv[1] not in tutorials:
         sys.exit(__doc__)
     tutorials[sys.argv[1]]()

@@ -18,7 +18,9 @@ from cliquekit.vision.discovery.params import EmbeddingParams, ProposerParams
 from cliquekit.vision.discovery.proposals import Proposer
 from cliquekit.vision.discovery.recipes import Recipe
 from cliquekit.vision.features.stages import Stage
-from cliquekit.vision.learning import params, pipeline, stages
+from cliquekit.vision.learning import frozen, params, pipeline, stages
+from cliquekit.vision.learning.compact import params as compact_params
+from cliquekit.vision.learning.compact.clock import Clock
 from cliquekit.vision.learning.model import Model
 from cliquekit.vision.media.images import decode_all
 from cliquekit.vision.review import tasks
@@ -139,6 +141,19 @@ class ColourFinder:
         return found[np.isin(found.classes, found.classes[is_example]) & ~is_example]
 
 
+class SteppingClock(Clock):
+    """Its time passes only in training steps, so that tests end alike on every machine."""
+
+    N_STEPS, seconds = 160, 0.0
+
+    def set(self, seconds):
+        self.seconds = seconds
+
+    def show(self, *counts):
+        self.seconds += 0 if counts else self.limit / self.N_STEPS
+        super().show()
+
+
 def learn_quickly(monkeypatch):
     """Squares need few views and few boxes, and small images."""
     quick = replace(
@@ -152,6 +167,10 @@ def learn_quickly(monkeypatch):
         ),
     )
     monkeypatch.setattr(params, "DEFAULT", quick)
+    usual = compact_params.DEFAULT
+    crops = replace(usual.crops, long_sides=(160, 160), sides=(96, 96), batch_pixels=6 * 96**2)
+    monkeypatch.setattr(compact_params, "DEFAULT", replace(usual, crops=crops))
+    monkeypatch.setattr(pipeline, "Clock", SteppingClock)
 
 
 def learn_colours(monkeypatch):
@@ -180,14 +199,14 @@ def learn_colours(monkeypatch):
             "unsure_features": np.ones(2, np.float32),
         }
 
-    def load_network(model, _):
+    def load_network(model, *_):
         votes = model.weights["class_duals"]
         return SimpleNamespace(detect=partial(find_colours, votes))
 
     learn_quickly(monkeypatch)
     monkeypatch.setattr(stages, "BACKBONE", ("colours",))  # to keep its cache entries apart
     monkeypatch.setattr(stages, "_load_backbone", lambda *_: run_backbone)
-    monkeypatch.setattr(pipeline, "_fit_head", fit_head)
+    monkeypatch.setattr(frozen, "_fit_head", fit_head)
     monkeypatch.setattr(Model, "network", load_network)
 
 

@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
+from cliquekit._io.errors import needing_extra
 from cliquekit.cli import cluster, options, results, terminal
 
 
 def detect(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="From learn.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="From learn, or its ONNX export.")],
     paths: options.Images,
     out: options.ResultFolder,
     keep: Annotated[
@@ -32,6 +33,9 @@ def detect(
     seed: options.Seed = 0,
 ) -> None:
     """Box a model's classes in photos or videos, and list the images worth labelling next."""
+    if model.suffix.lower() == ".onnx":
+        with needing_extra("runtime"):  # first, or the advice would be to install torch
+            import onnxruntime  # noqa: F401
     from cliquekit import vision
 
     detector = vision.load_detector(model)

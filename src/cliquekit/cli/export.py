@@ -45,7 +45,8 @@ def export(
 
         model = read_model(result)
         options.prepare_output_file(out, inputs=[result])
-        terminal.say("Tracing the networks. This takes a few minutes.")
+        if not (model.header.is_compact or model.is_onnx):
+            terminal.say("Tracing the networks. This takes a few minutes.")
         write_atomically(out, model.as_onnx())
         print(f"Wrote {out}")
         return

@@ -9,12 +9,23 @@ from cliquekit.cli import cluster, options, terminal
 
 if TYPE_CHECKING:
     from cliquekit.vision import Detector
+    from cliquekit.vision.learning.report import Trial
 
 
 def learn(
     labels: Annotated[Path, typer.Argument(metavar="DATASET", help=options.DATASET)],
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="MODEL", help="The file to write.")],
+    out: Annotated[
+        Path,
+        typer.Option("--out", "-o", metavar="MODEL", help="The file to write: .npz, or .onnx."),
+    ],
     images: options.Photos = None,
+    compact: Annotated[
+        bool, typer.Option("--compact", help="Train a small, fast network to deploy.")
+    ] = False,
+    time_limit: Annotated[
+        float | None,
+        typer.Option(metavar="S", help="The seconds that --compact may take; 600 by default."),
+    ] = None,
     split: Annotated[
         list[str] | None,
         typer.Option(
@@ -29,15 +40,20 @@ def learn(
 ) -> None:
     """Learn a detector from a few labelled images, or from a result of discover."""
     from cliquekit import vision
+    from cliquekit.vision.labels.file import set_aside
     from cliquekit.vision.learning.model import check_destination
+    from cliquekit.vision.learning.pipeline import LearningInterrupted
 
     options.prepare_output_file(out, inputs=[labels])
     check_destination(out)
+    unit, is_interrupted = "seconds" if compact else "views", False
     try:
-        with cluster.workers(scheduler, jobs) as where, terminal.counter("views") as show:
+        with cluster.workers(scheduler, jobs) as where, terminal.counter(unit) as show:
             detector = vision.learn(
                 labels,
                 images,
+                compact=compact,
+                time_limit=time_limit,
                 split=split or (),
                 device=device,
                 cache_dir=cache_dir,
@@ -45,12 +61,18 @@ def learn(
                 callback=show,
                 **where,
             )
+    except LearningInterrupted as interruption:
+        detector, is_interrupted = interruption.result, True
     except KeyboardInterrupt:
         terminal.say("Interrupted: no model was written. A rerun resumes.")
         raise typer.Exit(terminal.INTERRUPTED) from None
+    if is_interrupted and out.exists():
+        set_aside(out, "earlier", "may be better than the interrupted run's")
     detector.save(out)
     _print_report(detector)
     print(f"Model: {out}")
+    if is_interrupted:
+        raise typer.Exit(terminal.INTERRUPTED)
 
 
 def _print_report(detector: "Detector") -> None:
@@ -70,4 +92,29 @@ def _print_report(detector: "Detector") -> None:
         if row["n_boxes"]
     ]
     terminal.print_table([titles, *rows])
-    print("The shares are cross-validated.")
+    if not detector.trials:
+        print("The shares are cross-validated.")
+        return
+    own = detector.trials[0]
+    if own["n_held_out"]:
+        print(f"The shares are of the held-out images, against {own['truth']}.")
+    else:
+        print("There were too few images to hold one out, so the accuracy is unknown.")
+    print()
+    _print_trials(detector.trials)
+
+
+def _print_trials(trials: list["Trial"]) -> None:
+    titles = ["detector", "learnt from", "held out", "against", "AP50", "AP50:95", "ms a frame"]
+    rows = [
+        [
+            trial["detector"],
+            f"{trial['n_learnt']:,}",
+            f"{trial['n_held_out']:,}",
+            trial["truth"],
+            *("-" if ap is None else f"{ap:.1f}" for ap in (trial["ap50"], trial["ap50_95"])),
+            f"{trial['milliseconds']:,.0f}",
+        ]
+        for trial in trials
+    ]
+    terminal.print_table([titles, *rows])

@@ -5,7 +5,7 @@ from cliquekit._io.errors import ModelError, needing_extra
 with needing_extra("vision"):
     from cliquekit.vision.auditing import audit
     from cliquekit.vision.discovery import Example, discover
-    from cliquekit.vision.learning import Detector, learn, load_detector
+    from cliquekit.vision.learning import Detector, Prediction, learn, load_detector
     from cliquekit.vision.result import Discovery, load
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Discovery",
     "Example",
     "ModelError",
+    "Prediction",
     "audit",
     "discover",
     "learn",

@@ -43,6 +43,16 @@ def areas(xyxy: Floats) -> Floats:
     return np.asarray(sides(xyxy).prod(axis=1))
 
 
+def mirror(xyxy: Floats, width: float = 1) -> Floats:
+    """Move boxes as their image is mirrored from left to right."""
+    return np.asarray(xyxy[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [width, 0, width, 0])
+
+
+def turn(xyxy: Floats, width: float = 1) -> Floats:
+    """Move boxes as their image is turned anticlockwise by a quarter."""
+    return np.asarray(xyxy[:, [1, 2, 3, 0]] * [1, -1, 1, -1] + [0, width, 0, width])
+
+
 def grown(xyxy: Floats, share: float, at_least: float) -> Floats:
     margin = np.maximum(share * sides(xyxy), at_least)
     return within_frame(np.hstack([xyxy[:, :2] - margin, xyxy[:, 2:] + margin]))

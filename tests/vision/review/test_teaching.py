@@ -15,7 +15,7 @@ from scenes import SLOTS, learn_colours, on_squares, photo, slots
 
 @pytest.fixture(autouse=True)
 def quickly(monkeypatch):
-    for task in ("discover", "learn", "refit"):
+    for task in ("discover", "learn", "refit", "train_compact"):
         monkeypatch.setattr(tasks, task, partial(on_squares, task))
 
 
@@ -78,6 +78,15 @@ def test_from_bare_photos_to_a_detector_and_a_data_set(serve, visit, saved, tmp_
     )
 
     assert vision.load_detector(download(page, "Save model")).names == ["red", "blue"]
+    page.get_by_role("button", name="Compact model").click()
+    page.get_by_label("Minutes").fill("1")
+    with page.expect_download(timeout=PATIENCE) as downloading:
+        press(page, "Enter")
+    wait_for(page, "on 1 held-out image, against labels")
+    compact = vision.load_detector(tmp_path / "out/result-compact.npz")
+    assert compact.trials == vision.load_detector(downloading.value.path()).trials != []
+    assert saved(page).images == refitted.images
+
     page.get_by_role("button", name="Export").click()
     page.get_by_label("Only images that are done").check()
     press(page, "Enter")

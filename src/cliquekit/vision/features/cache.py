@@ -1,9 +1,15 @@
-"""The feature cache: one file for each image and stage, named by their content."""
+"""The feature cache: one file for each image and stage, named by their content.
 
+It has a size limit. Past that, the entries go that have not been used for the longest time.
+"""
+
+import math
 import os
+import time
 import warnings
 from contextlib import suppress
 from pathlib import Path
+from random import SystemRandom
 
 import platformdirs
 
@@ -15,6 +21,12 @@ Key = tuple[object, ...]
 
 _KIND, _VERSION = "cache entry", 1
 _MAX_UNSAVED_BYTES = 2 * 10**9
+_LIMIT_VARIABLE, _DEFAULT_GB = "CLIQUEKIT_CACHE_GB", 10
+_BLOCK_BYTES = 4096  # of a file system, which even a small file takes
+# The folder is measured about once for every such share of the limit that is written.
+_MEASURING_SHARE = 0.02
+_ENTRIES = "features/[0-9a-f][0-9a-f]/*.npz"
+_CLOCK_SLACK = 2  # seconds, since some file systems round their times
 
 
 class Cache:
@@ -23,11 +35,13 @@ class Cache:
         self._folder = Path(folder or default).expanduser().absolute()
         self._unsaved: dict[Path, Arrays] = {}
         self._n_unsaved_bytes = 0
+        self._max_bytes, self._opened = _read_limit(), time.time() - _CLOCK_SLACK
 
     def get(self, key: Key) -> Arrays | None:
         """Return None for an entry that is missing or damaged."""
         path = self._path(key)
         try:
+            _mark_as_used(path)
             return self._unsaved.get(path) or read_archive(path, _KIND, _VERSION)[1]
         except (InputError, OSError):
             return None
@@ -35,6 +49,7 @@ class Cache:
     def has(self, key: Key) -> bool:
         """Whether there is an entry, which may yet prove damaged."""
         path = self._path(key)
+        _mark_as_used(path)
         with suppress(OSError):
             # A power cut leaves empty files.
             return path in self._unsaved or path.stat().st_size > 0
@@ -47,7 +62,8 @@ class Cache:
             # Not durable, since a damaged entry is noticed on reading and made again.
             write_archive(path, _KIND, _VERSION, {}, arrays, durable=False)
         except OSError as error:
-            self._n_unsaved_bytes += sum(array.nbytes for array in arrays.values())
+            replaced = self._unsaved.get(path, {})
+            self._n_unsaved_bytes += _count_bytes(arrays) - _count_bytes(replaced)
             if self._n_unsaved_bytes > _MAX_UNSAVED_BYTES:
                 raise
             if not self._unsaved:
@@ -57,7 +73,48 @@ class Cache:
                     stacklevel=2,
                 )
             self._unsaved[path] = arrays
+            return
+        # By lot, so that no count has to outlast a process.
+        n_bytes = _BLOCK_BYTES + _count_bytes(arrays)
+        if SystemRandom().random() * _MEASURING_SHARE * self._max_bytes < n_bytes:
+            self._trim()
+
+    def _trim(self) -> None:
+        """Delete the oldest entries until the rest fit, but none that this run has used."""
+        entries = []
+        for path in self._folder.glob(_ENTRIES):
+            with suppress(OSError):  # another process may be trimming too
+                status = path.stat()
+                entries.append((status.st_mtime, status.st_size + _BLOCK_BYTES // 2, path))
+        excess = sum(size for _, size, _ in entries) - (1 - _MEASURING_SHARE) * self._max_bytes
+        for used, size, path in sorted(entries):
+            if excess <= 0:
+                return
+            if used >= self._opened:
+                # This run needs more than the limit. The next one will make room.
+                self._max_bytes = math.inf
+                return
+            with suppress(OSError):
+                path.unlink()
+            excess -= size
 
     def _path(self, key: Key) -> Path:
         name = value_hash(key)
         return self._folder / f"features/{name[:2]}/{name}.npz"
+
+
+def _read_limit() -> float:
+    text = os.environ.get(_LIMIT_VARIABLE) or _DEFAULT_GB
+    with suppress(ValueError):
+        if float(text) > 0:
+            return float(text) * 10**9
+    raise InputError(f"{_LIMIT_VARIABLE} must be a number of gigabytes above 0, not {text!r}")
+
+
+def _mark_as_used(path: Path) -> None:
+    with suppress(OSError):
+        os.utime(path)
+
+
+def _count_bytes(arrays: Arrays) -> int:
+    return sum(array.nbytes for array in arrays.values())

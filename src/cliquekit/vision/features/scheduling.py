@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import count, islice
@@ -67,10 +67,7 @@ class Scheduler:
 
     def _locally(self, refs: Sequence[ImageRef]) -> Generator[int, None, None]:
         """Work in threads while this one decodes the next batch."""
-        with needing_extra("vision"):
-            from cliquekit.vision.models import hardware
-        device, n_cores, _ = self._resources
-        with hardware.sharing(device, n_cores) as (n_threads, batch_size):
+        with self._share_device() as (n_threads, batch_size):
             decoded = zip(refs, decode_all(refs), strict=True)
             items = (WorkItem(ref, self._known(ref), image) for ref, image in decoded)
             batches = iter(lambda: list(islice(items, batch_size)), [])
@@ -81,6 +78,15 @@ class Scheduler:
                 closing(_as_finished(threads, self.run_here, batches, n_threads + 1)) as finished,
             ):
                 yield from map(len, finished)
+
+    def _share_device(self) -> AbstractContextManager[tuple[int, int]]:
+        """Give the number of batches to work on at once, and their size."""
+        device, n_cores, _ = self._resources
+        if not any(stage.needs_torch for stage in self._stages):
+            return nullcontext((n_cores or count_jobs(-1), 1))
+        with needing_extra("vision"):
+            from cliquekit.vision.models import hardware
+        return hardware.sharing(device, n_cores)
 
     def _remotely(self, refs: Sequence[ImageRef], executor: Executor) -> Generator[int, None, None]:
         decoded = decode_all(filter(_is_decoded_here, refs))

@@ -25,6 +25,7 @@ class Stage:
     key: str  # names the model and every setting that the output depends on
     # Gets the device, and only on a cache miss. It is pickled for other processes.
     load: Callable[[str], Network] = field(compare=False)
+    needs_torch: bool = field(default=True, compare=False)
 
     def key_for(self, ref: ImageRef) -> Key:
         return (*ref.identity, self.key, *(ref.part or ()))
@@ -46,7 +47,7 @@ def _load_preview(device: str) -> Network:
 
 
 # With this in the cache, a rerun decodes nothing.
-PREVIEW = Stage("preview 1", _load_preview)
+PREVIEW = Stage("preview 1", _load_preview, needs_torch=False)
 
 
 def _pictures(images: Sequence[Image.Image], _: Sequence[Outputs]) -> list[Arrays]:

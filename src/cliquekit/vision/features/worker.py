@@ -7,6 +7,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from PIL import Image
@@ -134,7 +135,8 @@ def run_resident(sender: Process, task: Callable[[Worker], _Result]) -> _Result:
         # A fork has none of its parent's OpenMP threads, and would wait for them for ever.
         is_forked = multiprocessing.get_start_method(allow_none=True) == "fork"
         if is_forked or "OMP_NUM_THREADS" not in os.environ:
-            with needing_extra("vision"):
+            with suppress(ModuleNotFoundError):  # an ONNX file runs without torch
                 from cliquekit.vision.models import hardware
-            hardware.keep_to_one_core()
+
+                hardware.keep_to_one_core()
     return task(_RESIDENT)

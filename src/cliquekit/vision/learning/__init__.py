@@ -2,5 +2,6 @@
 
 from cliquekit.vision.learning.detector import Detector, load_detector
 from cliquekit.vision.learning.pipeline import learn
+from cliquekit.vision.learning.predicting import Prediction
 
-__all__ = ["Detector", "learn", "load_detector"]
+__all__ = ["Detector", "Prediction", "learn", "load_detector"]

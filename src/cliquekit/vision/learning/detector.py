@@ -1,20 +1,27 @@
 """`Detector`: what `learn` gives."""
 
 import os
+import warnings
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import replace
+from importlib.util import find_spec
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from cliquekit._io.errors import InputError
+import numpy as np
+from PIL import Image
+
+from cliquekit._io.errors import InputError, MissingExtraError, install_advice
 from cliquekit.vision import runs
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.learning.detection import Detection
 from cliquekit.vision.learning.model import Header, Model, check_destination, read_model
-from cliquekit.vision.learning.report import ClassReport
+from cliquekit.vision.learning.predicting import Prediction, Predictor
+from cliquekit.vision.learning.report import ClassReport, Trial
 from cliquekit.vision.learning.scanning import Scanner
+from cliquekit.vision.media import photos
 from cliquekit.vision.result import Discovery, load
 
 
@@ -30,7 +37,11 @@ class Detector:
     report : list of dict
         For each class: its `name`; the `n_boxes` and `n_images` that it was learnt from; its
         cross-validated `precision`, `recall`, `count_error` and `count_bias` in per cent, or None;
-        and the classes that it is `confused_with`.
+        and the classes that it is `confused_with`. A compact detector's are of held-out images.
+    trials : list of dict
+        Empty unless it is compact. For it and for the frozen `detector`: the images that it was
+        learnt from and tried on, `n_learnt` and `n_held_out`; the `truth` there; its `ap50` and
+        `ap50_95` in per cent, or None; and its `milliseconds` for a frame.
 
     Examples
     --------
@@ -45,6 +56,11 @@ class Detector:
         self.names: list[str] = [*_model.header.names]
         self.cuts: list[float] = [*_model.header.cuts]
         self.report: list[ClassReport] = _model.header.report
+        self.trials: list[Trial] = _model.header.trials
+        self._predictors: dict[str, Predictor] = {}  # by device
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_predictors": {}}  # a loaded network cannot be pickled
 
     def __repr__(self) -> str:
         return f"<Detector of {', '.join(self.names)}>"
@@ -114,19 +130,81 @@ class Detector:
         (['tile'], True)
         """
         seed, stored_fps = runs.check_seed(seed), runs.check_fps(fps)
-        if not (min_score is None or (isinstance(min_score, Real) and 0 <= min_score <= 1)):
-            raise InputError(f"min_score must be from 0 to 1, not {min_score!r}")
-        header = self._make_header()
-        if min_score is not None:
-            header = replace(header, cuts=[float(min_score)] * len(self.cuts))
+        header = replace(self._make_header(), cuts=self._choose_cuts(min_score))
         resources = runs.check_resources(device, n_jobs, executor)
         file = None if executor is None else self._file
         scanner = Scanner(replace(self._model, header=header), Cache(cache_dir), resources, file)
         kept = keep if keep is None or isinstance(keep, Discovery) else load(keep)
         run = runs.Run(images, kept, fps, scanner.extractor)
         settings = run.inherit_settings(masks=masks, track=track)
+        if settings.get("masks") and not find_spec("torch"):
+            if masks:
+                raise MissingExtraError(f"masks need torch. {install_advice('vision')}")
+            warnings.warn("new boxes get no masks, since torch is not installed", stacklevel=2)
+            del settings["masks"]
         settings |= {"fps": stored_fps, "seed": seed}
         return Detection(run, header, scanner, settings).run(callback)
+
+    def predict(
+        self,
+        frame: Any,
+        *,
+        min_score: float | None = None,
+        whole: bool = False,
+        device: str = "auto",
+    ) -> Prediction:
+        """Box the objects in one frame. It writes nothing, and keeps its network loaded.
+
+        Parameters
+        ----------
+        frame : ndarray or PIL image
+            RGB, of shape (height, width, 3). For OpenCV's BGR, give `frame[..., ::-1]`.
+        min_score : float, optional
+            Replaces the cut of every class.
+        whole : bool, default False
+            Always take one look at the whole frame. Otherwise a frame that is larger than the
+            labelled images gets a few closer looks if it shows no sure object of the usual size,
+            and is detected in windows if it shows more ground.
+        device : str, default "auto"
+            As for `discover`.
+
+        Returns
+        -------
+        Prediction
+            The `xyxy`, `scores` and `classes` of the boxes that reach their class's cut.
+
+        Raises
+        ------
+        InputError
+            If an argument cannot be used.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from PIL import Image
+        >>> from cliquekit import vision
+        >>> detector = vision.learn(vision.discover("photos/", name="tile"))
+        >>> boxes = detector.predict(np.asarray(Image.open("photos/0.png")))
+        >>> [detector.names[number] for number in boxes.classes]
+        ['tile']
+        """
+        cuts = np.array(self._choose_cuts(min_score))
+        if not isinstance(frame, np.ndarray | Image.Image):
+            raise InputError(
+                f"a frame is an array or a PIL image, not {type(frame).__name__}. For files, use "
+                "detect"
+            )
+        image = photos.decode(photos.from_array(frame) if isinstance(frame, np.ndarray) else frame)
+        if device not in self._predictors:
+            self._predictors[device] = Predictor(self._model, device)
+        found = self._predictors[device].find_boxes(image, is_whole=whole)
+        found = found[found.scores >= cuts[found.classes]]
+        return Prediction(found.xyxy.copy(), found.scores.copy(), found.classes.copy())
+
+    def _choose_cuts(self, min_score: float | None) -> list[float]:
+        if not (min_score is None or (isinstance(min_score, Real) and 0 <= min_score <= 1)):
+            raise InputError(f"min_score must be from 0 to 1, not {min_score!r}")
+        return [float(cut if min_score is None else min_score) for cut in self.cuts]
 
     def _make_header(self) -> Header:
         """Return the model's header, with any names and cuts that a program has changed."""
@@ -140,7 +218,8 @@ class Detector:
         Parameters
         ----------
         path : str or path-like
-            An earlier detector there is replaced, and any other file refused.
+            An earlier detector there is replaced, and any other file refused. A name that ends in
+            .onnx gives an ONNX file, which needs the extra `onnx`.
 
         Examples
         --------
@@ -161,12 +240,13 @@ def load_detector(path: str | os.PathLike[str]) -> Detector:
     Parameters
     ----------
     path : str or path-like
-        From `Detector.save` or `cliquekit learn`.
+        From `Detector.save` or `cliquekit learn`, or its ONNX export. That needs no torch, only
+        the extra `runtime`.
 
     Returns
     -------
     Detector
-        Its backbone is downloaded when it first detects.
+        A frozen detector's backbone is downloaded when it first detects.
 
     Raises
     ------

@@ -1,41 +1,40 @@
-"""`learn`, step by step: labels, views, backbone, head, calibration."""
+"""`learn`: open the labels, and make a frozen or a compact detector of them."""
 
-import logging
+import math
 import os
 import warnings
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from numbers import Real
 from typing import Any
 
-import numpy as np
-
-from cliquekit._io.archive import Arrays
-from cliquekit._io.arguments import count_jobs
-from cliquekit._io.errors import needing_extra
+from cliquekit._io.errors import InputError
 from cliquekit.vision import runs
-from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.features.extraction import Callback, Extractor
-from cliquekit.vision.learning import params
-from cliquekit.vision.learning.calibration import HeldOutImage, calibrate, cut_for, held_out_image
+from cliquekit.vision.features.extraction import Extractor
+from cliquekit.vision.learning.compact.clock import Clock
+from cliquekit.vision.learning.compact.params import DEFAULT_TIME_LIMIT
+from cliquekit.vision.learning.compact.pipeline import learn_compact
 from cliquekit.vision.learning.detector import Detector
-from cliquekit.vision.learning.model import Header, Model, list_fingerprints
-from cliquekit.vision.learning.problem import Extracted, extract_views, pose_problem
-from cliquekit.vision.learning.report import advice_on, report_on
-from cliquekit.vision.learning.scale import measure_scale
+from cliquekit.vision.learning.frozen import learn_frozen
+from cliquekit.vision.learning.report import advice_on
 from cliquekit.vision.learning.sources import list_sources
-from cliquekit.vision.learning.training_set import TrainingSet, open_training_set
-from cliquekit.vision.learning.unlabelled import find_unlabelled
-from cliquekit.vision.media.images import ImageRef
+from cliquekit.vision.learning.training_set import open_training_set
 from cliquekit.vision.result import Discovery
 
-logger = logging.getLogger(__name__)
+
+class LearningInterrupted(KeyboardInterrupt):
+    """Ctrl-C came in a compact detector's training. `result` is the detector so far."""
+
+    result: Detector
 
 
 def learn(
     labels: Discovery | str | os.PathLike[str],
     images: Any = None,
     *,
+    compact: bool = False,
+    time_limit: float | None = None,
     split: str | Sequence[str] = (),
     device: str = "auto",
     cache_dir: str | os.PathLike[str] | None = None,
@@ -55,14 +54,21 @@ def learn(
     images : str, path-like or list, optional
         Where the photos are, unless they lie beside the annotations or where the result says.
         Some of those that have no labels are learnt from too.
+    compact : bool, default False
+        Train a small, fast network to deploy. The usual, frozen detector labels the unlabelled
+        images for it.
+    time_limit : float, optional
+        The seconds that all of that may take; 600 by default. A rerun resumes.
     split : str or sequence of str, optional
         The splits to learn from, such as "val". By default "train", if the labels have it.
     device, cache_dir, n_jobs, executor
-        As for `discover`. They concern the backbone: the head is fitted on this machine's CPU.
+        As for `discover`. The frozen detector's head is fitted on this machine's CPU, and a
+        compact network is trained on this machine's `device`.
     seed : int or None, default 0
         For the views of the images, and the boxes in them, that are drawn to learn from.
     callback : callable, optional
-        Gets the number of views done and their total, as the backbone goes along.
+        Gets the number of views done and their total, as the backbone goes along. With `compact`,
+        it gets the seconds that have passed, and the limit.
 
     Returns
     -------
@@ -76,6 +82,8 @@ def learn(
         If an argument cannot be used, or no box can.
     ModelError
         If a network cannot be downloaded.
+    KeyboardInterrupt
+        On Ctrl-C. If a compact network's training had begun, its `result` is the detector so far.
 
     Examples
     --------
@@ -84,85 +92,30 @@ def learn(
     >>> vision.learn("data/coco/annotations.json").names
     ['tile']
     """
-    seed, tuned = runs.check_seed(seed), params.DEFAULT
+    clock = Clock(_check_time_limit(time_limit, compact), callback)
+    seed, splits = runs.check_seed(seed), [split] if isinstance(split, str) else split
     extractor = Extractor([], Cache(cache_dir), runs.check_resources(device, n_jobs, executor))
-    listing = list_sources(labels, images, [split] if isinstance(split, str) else split)
+    listing = list_sources(labels, images, splits, with_validation=compact)
     training = open_training_set(listing.sources, listing.classes, extractor.cache)
-
-    def fit_without(refs: Collection[ImageRef], unlabelled: Sequence[ImageRef]) -> Model:
-        chosen = training._replace(images=[i for i in training.images if i.ref not in refs])
-        return _fit_model(chosen, unlabelled, extractor, n_jobs, seed, callback)
-
-    left_out: set[ImageRef] = set()
-    if empty := [image.ref for image in training.images if image.may_be_unlabelled]:
-        first = fit_without({*empty}, ())
-        left_out = find_unlabelled(empty, first, extractor, tuned.unlabelled, callback)
-    model = fit_without(
-        left_out, [*listing.unlabelled, *(r for r in empty if r in left_out and not r.part)]
-    )
+    if compact:
+        n_cores = None if executor else n_jobs  # with an executor, that counts its workers
+        model, is_interrupted = learn_compact(training, listing, extractor, n_cores, seed, clock)
+        if is_interrupted:
+            interruption = LearningInterrupted()
+            interruption.result = Detector(model)
+            raise interruption
+    else:
+        model = learn_frozen(training, listing.unlabelled, extractor, n_jobs, seed, callback)
     for advice in advice_on(model.header.report):
         warnings.warn(advice, stacklevel=2)
     return Detector(model)
 
 
-def _fit_model(
-    training: TrainingSet,
-    unlabelled: Sequence[ImageRef],
-    extractor: Extractor,
-    n_jobs: int | None,
-    seed: int,
-    callback: Callback | None,
-) -> Model:
-    # 1. Choose how large the objects are to be seen, and run the backbone on views of the images.
-    tuned = params.DEFAULT
-    extracted = extract_views(training, unlabelled, extractor, seed, callback)
-
-    # 2. Fit the head, and try it on each image that a fit has left out.
-    logger.info("Fitting and cross-validating.")
-    weights, held_out = _fit_head(training, extracted, n_jobs and count_jobs(n_jobs), seed)
-
-    # 3. Turn its outputs into chances, choose the cut, and measure each class.
-    calibration = calibrate(held_out, tuned.calibration)
-    cut = round(cut_for(held_out, calibration, tuned.calibration), 3)
-    if len({image.ref.whole for image in training.images}) == 1:
-        # The pieces of one image are too alike: they promise a higher F1, and so a higher cut,
-        # than other ground bears out.
-        cut = min(cut, tuned.calibration.usual_cut)
-    complete = [image for image in held_out if image.is_complete]  # only they show every false box
-    prints = {
-        i.ref.whole: list_fingerprints(i.ref, extractor.hash_pixels(i.ref)) for i in training.images
-    }
-    done = {i.ref.whole for i in training.images if not (i.open_classes or i.is_region)}
-    header = Header(
-        classes=training.classes,
-        learnt=training.learnt,
-        cuts=[cut] * len(training.classes),
-        backbone=extracted.networks,
-        long_side=extracted.scale.long_side,
-        density=extracted.scale.density,
-        scale=measure_scale(training.images, extracted.scale.long_side),
-        report=report_on(training, complete or held_out, calibration, cut),
-        learnt_from=[each for own in prints.values() for each in own],
-        fully_labelled=[each for ref, own in prints.items() if ref in done for each in own],
-    )
-    return Model(header, weights | {"calibration": np.array(calibration, np.float32)})
-
-
-def _fit_head(
-    training: TrainingSet, extracted: Extracted, n_jobs: int | None, seed: int
-) -> tuple[Arrays, list[HeldOutImage]]:
-    with needing_extra("vision"):
-        from cliquekit.vision.models import hardware
-        from cliquekit.vision.models.few_shot.fitting import fit_head
-    with hardware.using(n_jobs):
-        weights, predictions = fit_head(pose_problem(training, extracted), seed)
-    return weights, [
-        held_out_image(
-            Detections(xyxy, objectness, features=class_scores),
-            view.objects,
-            view.ignored,
-            is_complete=view.is_complete,
-            open_classes=view.open_classes,
-        )
-        for view, xyxy, objectness, class_scores in predictions
-    ]
+def _check_time_limit(time_limit: float | None, compact: bool) -> float:
+    if time_limit is None:
+        return DEFAULT_TIME_LIMIT
+    if not compact:
+        raise InputError("a time limit is for a compact detector. Add --compact, or compact=True")
+    if not (isinstance(time_limit, Real) and 0 < time_limit < math.inf):
+        raise InputError(f"time_limit must be a number of seconds above 0, not {time_limit!r}")
+    return float(time_limit)

@@ -27,6 +27,18 @@ class ClassReport(TypedDict):
     confused_with: list[str]
 
 
+class Trial(TypedDict):
+    """How well a detector did on images that it had not learnt from, and how fast it is."""
+
+    detector: Literal["compact", "frozen"]
+    n_learnt: int  # images
+    n_held_out: int
+    truth: Literal["labels", "labels, cross-validated", "the teacher's boxes"]
+    ap50: float | None  # per cent; None if no object was held out
+    ap50_95: float | None
+    milliseconds: float  # for one frame
+
+
 def report_on(
     training: TrainingSet, held_out: Sequence[HeldOutImage], calibration: Calibration, cut: float
 ) -> list[ClassReport]:

@@ -46,9 +46,13 @@ class Listing(NamedTuple):
     sources: list[Source]
     classes: list[Category]
     unlabelled: list[ImageRef]  # of no held-out split
+    videos: list[Path]  # that were given, and that the labels do not name
+    validation: list[Source]  # the val split, if it is asked for and not learnt from
 
 
-def list_sources(labels: Any, images: Any, splits: Sequence[str] = ()) -> Listing:
+def list_sources(
+    labels: Any, images: Any, splits: Sequence[str] = (), *, with_validation: bool = False
+) -> Listing:
     """List the images of a data set or a result, labelled and not, and all of its classes."""
     given = [] if images is None else finding.collect(images)
     if not isinstance(labels, Labels):
@@ -59,33 +63,43 @@ def list_sources(labels: Any, images: Any, splits: Sequence[str] = ()) -> Listin
                 f"labels must be a path or a Discovery, not {type(labels).__name__}"
             ) from None
         if not (file := find_result(path)):
-            return _list_dataset(read_dataset(path), given, splits)
+            return _list_dataset(read_dataset(path), given, splits, with_validation)
         labels = read_labels(file)
     named = [image.path for image in labels.images]
-    labels = follow_photos(_choose_splits(ownership.settle_marks(labels), splits), given)
+    kept, validation = _choose_splits(ownership.settle_marks(labels), splits, with_validation)
+    labels = follow_photos(replace(kept, images=kept.images + validation), given)
+    validation = labels.images[len(kept.images) :]
+    labels = replace(labels, images=labels.images[: len(kept.images)])
     sources = list_result_sources(labels)
     used = {source.ref for source in sources}
     free = (i for i in labels.images if not (i.left_out or ownership.has_human_work(i)))
     unlabelled = [ref for image in free if (ref := locate_image(labels, image)) not in used]
-    others = _list_others(given, named + [image.path for image in labels.images], sources)
-    return Listing(sources, labels.classes, unlabelled + others)
+    photos, videos = _list_others(given, named + [i.path for i in labels.images], sources)
+    held_out = list_result_sources(replace(labels, images=validation))
+    return Listing(sources, labels.classes, unlabelled + photos, videos, held_out)
 
 
-def _choose_splits(labels: Labels, splits: Sequence[str]) -> Labels:
-    """Keep the named splits. By default, leave out the others where there is one for training."""
+def _choose_splits(
+    labels: Labels, splits: Sequence[str], with_validation: bool
+) -> tuple[Labels, list[LabelledImage]]:
+    """Return the labels to learn from, and the done images of a val split that is left out.
+
+    Those are the named splits. By default, all count unless there is a split for training.
+    """
     if splits:
-        return select_splits(labels, splits)
+        return select_splits(labels, splits), []
     held_out = {image.split for image in labels.images if image.split}
     if "train" not in held_out or not (others := sorted(held_out - {"train"})):
-        return labels
+        return labels, []
     logger.info("Learning from train, and not from %s. --split chooses.", " or ".join(others))
-    return replace(labels, images=[i for i in labels.images if i.split not in others])
+    validation = [i for i in labels.images if with_validation and i.split == "val" and i.done]
+    return replace(labels, images=[i for i in labels.images if i.split not in others]), validation
 
 
 def _list_others(
     photos: Sequence[finding.Source], listed: Iterable[str | Path | None], sources: list[Source]
-) -> list[ImageRef]:
-    """List the photos that the labels do not name, apart from masks and those of other splits."""
+) -> tuple[list[ImageRef], list[Path]]:
+    """List the photos and the videos that the labels do not name, but no masks or other splits."""
     stems = {Path(path).stem for path in listed if path}  # a photo may have moved
     splits = {source.image.split for source in sources}
 
@@ -94,26 +108,39 @@ def _list_others(
         is_held_out = any(splits) and own and not own & splits
         return not (path.stem in stems or is_held_out or layout.is_mask(path, path.parent.parent))
 
-    files = (each for each in photos if isinstance(each, Path) and finding.is_photo(each))
-    return [ImageRef(path) for path in files if is_free(path)]
+    files = [each for each in photos if isinstance(each, Path) and is_free(each)]
+    return [*map(ImageRef, filter(finding.is_photo, files))], [*filter(finding.is_video, files)]
 
 
 def _list_dataset(
-    dataset: Annotations, given: list[finding.Source], splits: Sequence[str]
+    dataset: Annotations, given: list[finding.Source], splits: Sequence[str], with_validation: bool
 ) -> Listing:
     photos = list_photos(dataset, given)
-    wanted = [image for image in _choose_splits(dataset, splits).images if image.done]
+    kept, validation = _choose_splits(dataset, splits, with_validation)
+    wanted = [image for image in kept.images if image.done]
     paired, _ = pair_with_photos(
         dataset, photos, wanted, is_given=bool(given), may_lack=bool(given)
     )
-    sources = [
+    sources, held_out = _list_paired(paired, photos), []
+    if validation:
+        try:
+            paired, _ = pair_with_photos(
+                dataset, photos, validation, is_given=bool(given), may_lack=True
+            )
+            held_out = _list_paired(paired, photos)
+        except InputError:
+            warnings.warn("the photos of val are missing, so it is not measured on", stacklevel=4)
+    # Only photos that were given count. Those found beside the labels may be plots.
+    named = [image.path for image in dataset.images if image.done or image.split]
+    others = _list_others(given, [*named, *(each.ref.path for each in sources + held_out)], sources)
+    return Listing(sources, dataset.classes, *others, held_out)
+
+
+def _list_paired(paired: dict[int, LabelledImage], photos: list[Path]) -> list[Source]:
+    return [
         Source(ImageRef(photos[place]), image, may_be_unlabelled=not image.boxes)
         for place, image in paired.items()
     ]
-    # Only photos that were given count. Those found beside the labels may be plots.
-    named = [image.path for image in dataset.images if image.done or image.split]
-    unlabelled = _list_others(given, [*named, *(source.ref.path for source in sources)], sources)
-    return Listing(sources, dataset.classes, unlabelled)
 
 
 def list_result_sources(labels: Labels) -> list[Source]:

@@ -10,7 +10,7 @@ from cliquekit.vision.features import networks
 from cliquekit.vision.features.stages import Network, Stage
 from cliquekit.vision.learning.model import Model, read_model
 from cliquekit.vision.models.few_shot.params import SimilarParams
-from cliquekit.vision.models.few_shot.sizes import resized
+from cliquekit.vision.models.sizes import resized
 
 if TYPE_CHECKING:
     from cliquekit.vision.models.few_shot.similar import SimilarFinder
@@ -32,8 +32,8 @@ def list_detection_stages(model: Model, file: Path | None) -> tuple[Stage, Stage
         source = file if file and read_model(file).digest == model.digest else model
     load = partial(_load_network, source, model.digest)
     return (
-        Stage(f"detection 3 {model.digest}", partial(load, resizes=True)),
-        Stage(f"windows 1 {model.digest}", partial(load, resizes=False)),
+        Stage(f"detection 3 {model.digest}", partial(load, resizes=True), not model.is_onnx),
+        Stage(f"windows 1 {model.digest}", partial(load, resizes=False), not model.is_onnx),
     )
 
 
@@ -56,7 +56,8 @@ def _load_network(source: Path | Model, digest: str, device: str, *, resizes: bo
     model = read_model(source) if isinstance(source, Path) else source
     if model.digest != digest:
         raise InputError(f"{source} is not the model that the run began with")
-    network, long_side = model.network(device), model.header.long_side
+    # One thread to each image, since the scheduler runs several images at once.
+    network, long_side = model.network(device, 1), model.header.long_side
     return lambda images, _: [
         network.detect(resized(image, long_side) if resizes else image) for image in images
     ]

@@ -46,6 +46,7 @@ class TrainingImage(NamedTuple):
     may_be_unlabelled: bool = False
     is_region: bool = False  # that is done, in an image that is not
     in_windows: bool = False  # its image is too large to see whole
+    unsought_classes: tuple[int, ...] = ()  # that no model has searched for here
 
 
 class TrainingSet(NamedTuple):
@@ -74,6 +75,17 @@ def open_training_set(
     return TrainingSet(classes, learnt, [_convert_source(source, learnt) for source in sources])
 
 
+def open_held_out(
+    sources: Sequence[Source], training: TrainingSet, cache: Cache
+) -> list[TrainingImage]:
+    """Open images to measure on, with their classes numbered as in the training set."""
+    faults = Faults()
+    opened = list(_open_sources(sources, cache, faults))
+    faults.warn()
+    pieces = cut_into_pieces(opened, params.DEFAULT.pieces) if _list_learnt(opened) else []
+    return [_convert_source(source, training.learnt) for source in pieces]
+
+
 def open_unlabelled(
     refs: Sequence[ImageRef], training: TrainingSet, n_wanted: int, cache: Cache
 ) -> list[TrainingImage]:
@@ -96,12 +108,13 @@ def open_unlabelled(
         if not isinstance(size, UnreadableError)
         and min(spans) / tolerance <= max(size) <= max(spans) * tolerance
     }
-    chosen = [ref for ref in opened if ref in sizes][:n_wanted]
-    return [
-        TrainingImage(ref, size, max(size), Detections([]), np.zeros((0, 4)), is_complete=False)
-        for ref, size in sizes.items()
-        if ref in chosen
-    ]
+    chosen = {*[ref for ref in opened if ref in sizes][:n_wanted]}
+    return [make_unlabelled(ref, size, training) for ref, size in sizes.items() if ref in chosen]
+
+
+def make_unlabelled(ref: ImageRef, size: tuple[int, int], training: TrainingSet) -> TrainingImage:
+    no_labels = Detections([]), np.zeros((0, 4)), False, tuple(range(len(training.learnt)))
+    return TrainingImage(ref, size, max(size), *no_labels, is_checked=False)
 
 
 def _list_learnt(sources: Sequence[Source]) -> list[int]:
@@ -119,6 +132,7 @@ def _convert_source(source: Source, learnt: list[int]) -> TrainingImage:
     numbers, present = [learnt.index(box.object) for box in own], [box.present for box in own]
     done_for = (learnt if image.done else ()) if image.done_for is None else image.done_for
     open_classes = tuple(place for place, number in enumerate(learnt) if number not in done_for)
+    sought = {*image.searched_for, *(box.object for box in image.boxes)}
     return TrainingImage(
         source.ref,
         image.size,
@@ -131,6 +145,7 @@ def _convert_source(source: Source, learnt: list[int]) -> TrainingImage:
         source.may_be_unlabelled,
         source.is_region,
         source.in_windows,
+        tuple(place for place, number in enumerate(learnt) if number not in sought),
     )
 
 

@@ -19,7 +19,7 @@ from cliquekit.vision.learning.params import MIN_VISIBLE, ScaleParams, ViewParam
 from cliquekit.vision.learning.training_set import TrainingImage
 from cliquekit.vision.media.images import decode_all, shrink_large
 from cliquekit.vision.media.parts import Part
-from cliquekit.vision.models.few_shot.sizes import PATCHES_PER, STRIDE, round_to_stride
+from cliquekit.vision.models.sizes import PATCHES_PER, STRIDE, round_to_stride
 
 _TINTS = (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color)
 _MIN_WINDOW = 1.8  # in sides of the object that it is cut around
@@ -91,8 +91,13 @@ def count_patches(view: View, scale: Scale, params: ViewParams) -> float:
     return view.size[0] * view.size[1] * per_pixel
 
 
+def measure_whole_size(image: TrainingImage, long_side: int) -> tuple[int, int]:
+    """Return the size at which a network sees all of an image."""
+    return round_to_stride(side * long_side / image.span for side in image.size)
+
+
 def plan_whole_view(image: TrainingImage, number: int, scale: Scale) -> View:
-    size = round_to_stride(side * scale.long_side / image.span for side in image.size)
+    size = measure_whole_size(image, scale.long_side)
     return View(Recipe((0, 0, 1, 1), size), image.objects, image.ignored, number, is_whole=True)
 
 
@@ -203,9 +208,9 @@ def _augment(view: View, params: ViewParams, random: np.random.Generator) -> Vie
     is_mirrored = bool(random.random() < 0.5)
     n_turns = int(random.integers(1, 4) * (random.random() < params.turned_share))
     if is_mirrored:
-        xyxy = xyxy[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [1, 0, 1, 0]
+        xyxy = boxes.mirror(xyxy)
     for _ in range(n_turns):
-        xyxy = xyxy[:, [1, 2, 3, 0]] * [1, -1, 1, -1] + [0, 1, 0, 1]
+        xyxy = boxes.turn(xyxy)
     tints = tuple(np.exp(random.uniform(-params.tint, params.tint, len(_TINTS))).tolist())
     own, ignored = np.split(xyxy, [len(view.objects)])
     recipe = view.recipe._replace(is_mirrored=is_mirrored, n_turns=n_turns, tints=tints)

@@ -10,7 +10,7 @@ from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Bools, Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.media.parts import Part
-from cliquekit.vision.models.few_shot.sizes import round_to_stride
+from cliquekit.vision.models.sizes import round_to_stride
 
 _SLACK = 0.25  # of a box's side. Two windows may each see its centre on the other's side of a seam.
 _SAME_IOU = 0.3  # of two windows' boxes on one object

@@ -37,7 +37,8 @@ class Zoomer:
     def __init__(self, model: Model, params: ZoomParams) -> None:
         self._long_side, self._scale = model.header.long_side, model.header.scale
         self._params, weights = params, model.weights
-        self._scenes = weights.get("scenes") if self._scale.zooms else estimate_scenes(weights)
+        lacks_scenes = not (self._scale.zooms or model.is_onnx)
+        self._scenes = estimate_scenes(weights) if lacks_scenes else weights.get("scenes")
         self._least_cut = min(model.header.cuts)
         self._usual_zoom = self._scale.zooms[1] if self._scale.zooms else 1.0
 
@@ -54,14 +55,15 @@ class Zoomer:
     def list_other_zooms(self, size: Size, whole: Arrays) -> list[float]:
         """List the zooms that are worth a probe, given what the whole image has shown."""
         own, params = self._zoom_whole(size), self._params
+        if self._scenes is None and not self.may_show_more_ground(size, whole):
+            return []  # with only boxes to go by, parts of objects might win at another zoom
         if self.has_other_size(size):
             ratio = self._usual_zoom / own
             n_steps = math.ceil(abs(math.log(ratio)) / math.log(params.max_step))
             return [own * ratio ** (n / n_steps) for n in range(1, n_steps + 1)]
         # An image of the usual size may still show its objects from further away.
         evidence = self._weigh_whole(size, whole)
-        is_suspect = evidence.score < params.sure_score or evidence.log_ratio < params.small_ratio
-        if not (is_suspect and self._scale.zooms and "scene" in whole):
+        if not (self._is_suspect(evidence) and self._scale.zooms and "scene" in whole):
             return []
         zooms = [own * params.closer_look**n for n in ((1,) if evidence.n_sure else (1, 2))]
         object_size = math.exp(self._scale.log_size)
@@ -96,6 +98,12 @@ class Zoomer:
         if best == usual and self._scale.zooms:
             return best
         return best * math.exp(np.clip(params.aimed_ratio - seen[best].log_ratio, -0.6, 0.3))
+
+    def may_show_more_ground(self, size: Size, whole: Arrays) -> bool:
+        """Whether an image is larger than those in training, and shows no sure, usual object."""
+        is_larger = self.has_other_size(size) and self._zoom_whole(size) < self._usual_zoom
+        is_suspect = self._scale.in_windows or self._is_suspect(self._weigh_whole(size, whole))
+        return is_larger and is_suspect and "scene" in whole
 
     def is_doubtful(self, size: Size, whole: Arrays) -> bool:
         """Whether an image is far larger than those in training, and shows nothing at its zoom."""
@@ -136,6 +144,10 @@ class Zoomer:
 
     def _weigh_whole(self, size: Size, whole: Arrays) -> Evidence:
         return self._weigh([([side * self._zoom_whole(size) for side in size], whole)])
+
+    def _is_suspect(self, evidence: Evidence) -> bool:
+        params = self._params
+        return evidence.score < params.sure_score or evidence.log_ratio < params.small_ratio
 
     def _measure_cost(self, evidence: Evidence) -> float:
         """Return how badly a zoom suits the image, on the scale of the log of the strangeness."""

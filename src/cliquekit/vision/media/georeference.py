@@ -91,7 +91,7 @@ class Georeference:
 
 def read_georeference(path: Path) -> Georeference | None:
     """Read a GeoTIFF's tags, or a world file with its .aux.xml. Return None if there is none."""
-    with needing_extra("vision"):
+    with needing_extra("runtime"):
         import rasterio
     if driver := _DRIVERS.get(path.suffix.lower()):
         with (

@@ -122,7 +122,7 @@ def open_raster(path: Path | None) -> Raster | None:
 
 @lru_cache(maxsize=2)  # an open file keeps the blocks that neighbouring windows share
 def _open_raster(path: Path, _stamp: tuple[int, ...]) -> Raster:
-    with needing_extra("vision"):
+    with needing_extra("runtime"):
         import rasterio
     # With its folder hidden, GDAL opens no overview or mask beside it, which could name any host.
     with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"), catch_warnings(action="ignore"):

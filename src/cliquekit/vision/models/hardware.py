@@ -78,6 +78,18 @@ def lower_precision(trunk: Any) -> None:
         trunk.forward = forward
 
 
+def keep_in_float32(layer: Any) -> None:
+    """Exempt a layer from bfloat16 where the layers around it run in that."""
+    exact = layer.forward
+
+    def forward(values: torch.Tensor) -> torch.Tensor:
+        with torch.autocast(values.device.type, enabled=False):
+            outputs: torch.Tensor = exact(values.float())
+        return outputs.to(values.dtype)
+
+    layer.forward = forward
+
+
 def _in_float32(values: Any) -> Any:
     if isinstance(values, tuple):
         return tuple(map(_in_float32, values))

@@ -18,6 +18,16 @@ class Normalisation(NamedTuple):
 
 
 IMAGENET = Normalisation((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+LEAST_SCORE = 0.02  # of a box that a learnt detector lists
+
+
+def score_boxes(
+    objectness: torch.Tensor, class_scores: torch.Tensor, calibration: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Return each box's chance of being right, class included, and that class."""
+    slope, intercept, sharpness = calibration.unbind()
+    share, classes = (sharpness * class_scores).softmax(dim=1).max(dim=1)
+    return (slope * objectness + intercept).sigmoid() * share, classes
 
 
 def fitted_size(image: Image.Image, long_side: int, multiple: int = 1) -> tuple[int, int]:
@@ -57,6 +67,10 @@ def run_batched(
 
 def as_array(tensor: torch.Tensor) -> NDArray[Any]:
     return tensor.detach().cpu().numpy()
+
+
+def as_tensors(arrays: Arrays) -> dict[str, torch.Tensor]:
+    return {name: torch.tensor(values) for name, values in arrays.items()}
 
 
 def entropy(class_logits: torch.Tensor) -> torch.Tensor:

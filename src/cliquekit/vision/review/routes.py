@@ -59,9 +59,10 @@ class Routes:
         self._other_state: dict[float, Labels] = {}  # of each job: what undo or redo leads to
         self._open_place = -1  # of the image that the person is looking at
         self._model_path = locate_model(store.path)
+        self._compact_path = store.path.with_name(f"{store.path.stem}-compact.npz")
 
     def app(self) -> Starlette:
-        gets = (self.changes, self.picture, self.thumbnail, self.crop, self.model)
+        gets = (self.changes, self.picture, self.thumbnail, self.crop, self.model, self.compact)
         posts = (
             self.save,
             self.click,
@@ -70,6 +71,7 @@ class Routes:
             self.discover,
             self.learn,
             self.refit,
+            self.train,
             self.undo,
             self.export,
             self.cancel,
@@ -153,6 +155,11 @@ class Routes:
         self._jobs.start("Learning", work, receive, is_automatic=True)
         return _as_json(None)
 
+    def train(self, asked: Asked) -> Response:
+        check_destination(self._compact_path)
+        arguments = self._compact_path, float(asked["seconds"]), self._options
+        return self._start("Training", tasks.train_compact, *arguments)
+
     def undo(self, asked: Asked) -> Response:
         """Take back the boxes of a job. Asking again brings them back."""
         self._jobs.make_way()
@@ -176,12 +183,15 @@ class Routes:
     def model(self, _: Asked) -> Response:
         return Response(self._model_path.read_bytes(), media_type="application/octet-stream")
 
+    def compact(self, _: Asked) -> Response:
+        return Response(self._compact_path.read_bytes(), media_type="application/octet-stream")
+
     def _start(self, title: str, task: Callable[..., str], *arguments: object) -> Response:
         self._store.relink()  # so that the job and the result agree on each image's file
         with self._store.latest() as labels:
             work = partial(task, labels, *arguments)
         status = self._jobs.start(title, work, partial(merging.receive, self._store))
-        if task is not tasks.export:
+        if task in (tasks.discover, tasks.learn):
             self._other_state[status.started] = labels
         return _as_json(None)
 

@@ -151,6 +151,25 @@ def learn(labels: Labels, model_path: Path, options: Options, send: Send) -> str
     return f"Learnt, and relabelled {sum(not entry.is_due for entry in due):,} images."
 
 
+def train_compact(labels: Labels, path: Path, seconds: float, options: Options, send: Send) -> str:
+    """Train a compact detector, and save it. The result stays as it is."""
+    send(Kept("Your labels are as they were. With the same labels and time, it resumes."))
+    detector = learning.learn(
+        Discovery(**vars(labels)),
+        compact=True,
+        time_limit=seconds,
+        callback=lambda *counts: send(Progress("Training the compact model, in seconds", *counts)),
+        **options._asdict(),
+    )
+    detector.save(path)
+    own = detector.trials[0]
+    summary = f"Saved {path}. It takes {own['milliseconds']:.0f} ms a frame"
+    if own["ap50"] is None:
+        return f"{summary}."
+    images = f"{own['n_held_out']} held-out image{'s' * (own['n_held_out'] != 1)}"
+    return f"{summary}, and has an AP50 of {own['ap50']:.0f} on {images}, against {own['truth']}."
+
+
 def _drop_clutter(image: LabelledImage, cuts: dict[int, float]) -> LabelledImage:
     boxes = [
         box

@@ -14,7 +14,7 @@ from transformers import AutoModel
 
 from cliquekit._io.archive import Arrays
 from cliquekit.vision.models import hardware, hub, tensors
-from cliquekit.vision.models.few_shot.sizes import PATCHES_PER
+from cliquekit.vision.models.sizes import PATCHES_PER
 
 Networks = Sequence[Sequence[Any]]
 """The name and the revision of the transformer and of the ResNet. None is the pinned one."""

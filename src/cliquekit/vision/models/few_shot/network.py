@@ -1,7 +1,5 @@
 """The whole detector as one module: what `detect` runs, and what is exported to ONNX."""
 
-import logging
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,10 +11,6 @@ from cliquekit._io.archive import Arrays
 from cliquekit.vision.models import tensors
 from cliquekit.vision.models.few_shot import head
 from cliquekit.vision.models.few_shot.backbone import Backbone
-from cliquekit.vision.models.few_shot.sizes import resized
-
-_LEAST_SCORE = 0.02  # of a box that is listed
-_OPSET = 18
 
 
 class DetectorModule(nn.Module):
@@ -31,7 +25,7 @@ class DetectorModule(nn.Module):
         """`learnt` has the place of each of the head's classes among the model's, as in `cuts`."""
         super().__init__()
         self.backbone, self._long_side = backbone, long_side
-        self.head = head.Head({name: torch.tensor(values) for name, values in weights.items()})
+        self.head = head.Head(tensors.as_tensors(weights))
         self.learnt, self.cuts = nn.Buffer(torch.tensor(learnt)), nn.Buffer(torch.tensor(cuts))
         self.to(backbone.mean.device).eval()
 
@@ -75,35 +69,9 @@ class DetectorModule(nn.Module):
             weights, self.backbone(image), torch.stack(sides) / self._long_side
         )
         found = self.head(integrals, span)
-        slope, intercept, sharpness = weights["calibration"].unbind()
-        share, classes = (sharpness * found.class_scores).softmax(dim=1).max(dim=1)
-        scores = (slope * found.objectness + intercept).sigmoid() * share
-        is_listed = scores >= _LEAST_SCORE
+        scores, classes = tensors.score_boxes(
+            found.objectness, found.class_scores, weights["calibration"]
+        )
+        is_listed = scores >= tensors.LEAST_SCORE
         listed = (each[is_listed] for each in (found.xyxy, scores, classes, found.means))
         return *listed, head.describe_scene(integrals)
-
-    def as_onnx(self, metadata: dict[str, str]) -> bytes:
-        example = torch.from_numpy(np.array(resized(Image.new("RGB", (4, 3)), self._long_side)))
-        free = torch.export.Dim.DYNAMIC
-        disabled = logging.root.manager.disable
-        logging.disable(logging.WARNING)  # the exporter has much to say about its own internals
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                program = torch.onnx.export(
-                    self,
-                    (example,),
-                    dynamo=True,
-                    dynamic_shapes=[{0: free, 1: free}],
-                    input_names=["image"],
-                    output_names=["xyxy", "scores", "classes", "present"],
-                    opset_version=_OPSET,
-                    optimize=False,  # it takes minutes, and a runtime optimises anyway
-                    verbose=False,
-                )
-        finally:
-            logging.disable(disabled)
-        assert program is not None
-        for node in program.model.graph.all_nodes():
-            node.metadata_props.clear()  # stack traces, which hold this machine's paths
-        program.model.metadata_props.update(metadata)
-        return bytes(program.model_proto.SerializeToString())

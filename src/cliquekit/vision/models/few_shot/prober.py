@@ -9,7 +9,7 @@ from cliquekit.vision.arrays import Floats
 from cliquekit.vision.models import tensors
 from cliquekit.vision.models.few_shot import head
 from cliquekit.vision.models.few_shot.backbone import Backbone
-from cliquekit.vision.models.few_shot.sizes import resized
+from cliquekit.vision.models.sizes import resized
 
 _LEAST_OBJECTNESS = 0.12  # of a box that is listed
 _BLOCK = 1000

@@ -18,7 +18,7 @@ from cliquekit.vision.models.few_shot.predictors import compute_objectness
 from cliquekit.vision.models.few_shot.regions import N_BINS
 from cliquekit.vision.models.few_shot.regression import RbfSpace, solve_duals
 from cliquekit.vision.models.few_shot.sampling import as_tensor, jitter_boxes
-from cliquekit.vision.models.few_shot.sizes import PATCHES_PER, resized
+from cliquekit.vision.models.sizes import PATCHES_PER, resized
 
 Examples = tuple[Floats, Floats]
 """A person's boxes, with corners from 0 to 1: those to find more of, and those on other things."""

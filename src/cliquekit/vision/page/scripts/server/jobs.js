@@ -1,4 +1,4 @@
-/** The server's jobs: discovery, Learn and export, with their progress and what Learn measured. */
+/** The server's jobs: discovery, Learn, training and export, with their progress and figures. */
 
 import { Refusal } from "page/server/server.js";
 import { countExported } from "page/state/exporting.js";
@@ -38,7 +38,12 @@ export class Jobs {
     this.#told = sync.job?.state === "running" ? 0 : sync.job?.started;
     byId("learn").onclick = () => this.#ask("learn");
     byId("cancel").onclick = () => this.#ask("cancel");
-    byId("save-model").onclick = () => this.#saveModel();
+    byId("save-model").onclick = () => this.#saveModel("model");
+    byId("show-compact").onclick = () => dialog("compact-dialog").showModal();
+    byId("compact-form").onsubmit = ({ submitter }) => {
+      if (submitter?.getAttribute("value") === "cancel") return;
+      this.#ask("train", { seconds: 60 * Number(control("compact-minutes").value) });
+    };
     byId("begin-drawing").onclick = () => (location.hash = "editor");
     byId("begin-form").onsubmit = (event) => {
       event.preventDefault();
@@ -103,9 +108,10 @@ export class Jobs {
       `It has ${nImages.toLocaleString("en")} of ${counted(result.images.length, "image")}, with ${counted(nBoxes, "box")}: those that are drawn solid. The filters do not change that.`;
   }
 
-  async #saveModel() {
+  /** @param {"model" | "compact"} route */
+  async #saveModel(route) {
     try {
-      download(await (await this.#server.get("model")).blob(), "model.npz");
+      download(await (await this.#server.get(route)).blob(), `${route}.npz`);
       withdrawNotice("model");
     } catch (error) {
       notify(`Cannot save the model: ${messageOf(error)}.`, { stays: true, topic: "model" });
@@ -130,6 +136,7 @@ export class Jobs {
     const isBusy = (this.#classes.areLocked = isRunning && !job.is_automatic);
     byId("job").hidden = !isRunning;
     control("learn").disabled = isBusy || !this.#sync.store.result.names.length;
+    control("show-compact").disabled = control("learn").disabled;
     control("discover").disabled = control("show-export").disabled = isBusy;
     control("runners-up").disabled = isBusy;
     control("save-model").disabled = !this.#sync.hasModel;
@@ -140,12 +147,13 @@ export class Jobs {
       if (job.is_automatic && job.state !== "failed") return;
       this.#offerUndo(job);
       if (job.title === "Learning" && job.has_results) withdrawNotice("model");
+      if (job.title === "Training" && job.state === "finished") this.#saveModel("compact");
       const text = {
         cancelled: `${job.title} was cancelled. ${job.kept}`,
         failed: `${job.title} failed: ${job.message}. ${job.kept}`,
       };
       notify(text[/** @type {"cancelled" | "failed"} */ (job.state)] ?? job.message, {
-        stays: job.state !== "finished" || job.title === "Export",
+        stays: job.state !== "finished" || ["Export", "Training"].includes(job.title),
         topic: TOPIC,
       });
     }

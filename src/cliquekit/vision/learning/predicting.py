@@ -1,0 +1,81 @@
+"""Detecting in one frame at a time, with no cache and no result."""
+
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from cliquekit._io.archive import Arrays
+from cliquekit.vision.arrays import Floats, Indices
+from cliquekit.vision.detections import Detections
+from cliquekit.vision.learning import params
+from cliquekit.vision.learning.model import Model
+from cliquekit.vision.learning.windows import join_windows
+from cliquekit.vision.learning.zooming import Zoomer
+from cliquekit.vision.models.sizes import resized
+
+
+class Prediction(NamedTuple):
+    """The boxes that `Detector.predict` has found in a frame, best first.
+
+    Attributes
+    ----------
+    xyxy : ndarray of shape (n, 4)
+        Each box's left, top, right and bottom, in the frame's pixels.
+    scores : ndarray of shape (n,)
+        The chance that each box is right.
+    classes : ndarray of shape (n,)
+        Each box's place in the detector's `names`.
+
+    Examples
+    --------
+    >>> from PIL import Image
+    >>> from cliquekit import vision
+    >>> detector = vision.learn(vision.discover("photos/", name="tile"))
+    >>> xyxy, scores, classes = detector.predict(Image.open("photos/0.png"))
+    >>> xyxy.shape
+    (1, 4)
+    """
+
+    xyxy: Floats
+    scores: Floats
+    classes: Indices
+
+
+class Predictor:
+    """Keeps a model's network loaded."""
+
+    def __init__(self, model: Model, device: str) -> None:
+        self._header, self._network = model.header, model.network(device)
+        self._zoomer = Zoomer(model, params.DEFAULT.zoom)
+
+    def find_boxes(self, frame: Image.Image, *, is_whole: bool) -> Detections:
+        """Return all listed boxes, in the frame's pixels. Classes are places among the names."""
+        whole = self._network.detect(resized(frame, self._header.long_side))
+        if is_whole or (zoom := self._choose_zoom(frame, whole)) is None:
+            found = _read_boxes(whole)
+            found = found.replace(xyxy=found.xyxy * (frame.size * 2))
+        else:
+            found = join_windows(
+                (window, _read_boxes(self._network.detect(window.to_part(zoom).cut_from(frame))))
+                for window in self._zoomer.lay_windows(frame.size, zoom)
+            )
+        numbers = np.array(self._header.learnt)[found.classes]
+        return found.replace(classes=numbers)[found.argsort()]
+
+    def _choose_zoom(self, frame: Image.Image, whole: Arrays) -> float | None:
+        zoomer, size = self._zoomer, frame.size
+        if not zoomer.may_show_more_ground(size, whole):
+            return None
+        probes = {
+            zoom: [
+                (part, self._network.detect(part.cut_from(frame)))
+                for part in zoomer.place_probes(size, zoom, whole)
+            ]
+            for zoom in zoomer.list_other_zooms(size, whole)
+        }
+        return zoomer.choose_zoom(size, whole, probes)
+
+
+def _read_boxes(output: Arrays) -> Detections:
+    return Detections(output["xyxy"], output["scores"], output["classes"])

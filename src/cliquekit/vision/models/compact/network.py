@@ -1,0 +1,147 @@
+"""The compact network: a MobileNetV4, a feature pyramid, and one head for all its levels."""
+
+import math
+from typing import Any, NamedTuple
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torchvision.ops import box_iou, nms
+
+from cliquekit._io.archive import Arrays
+from cliquekit.vision.models import hardware, tensors
+
+STRIDES = (8, 16, 32)
+_ARCHITECTURE, _STAGE_WIDTHS = "mobilenetv4_conv_small", (64, 96, 960)
+_WIDTH = 64
+_FIRST_CHANCE = 0.01  # that the untrained head gives each class in each cell
+_MAX_LOG_REACH = 4.5  # from a cell to an edge of its box, in strides
+_LEAST_LOGIT = -3.0  # of a cell whose box is a candidate
+_NMS_IOU = 0.55
+_VOTING_IOU, _VOTING_POWER = 0.5, 3  # a candidate votes with its score to that power
+
+
+class Cells(NamedTuple):
+    """What the head gives for each cell of each level. Coordinates are in pixels."""
+
+    centres: Tensor  # (cells, 2)
+    strides: Tensor  # (cells,)
+    xyxy: Tensor  # (images, cells, 4)
+    features: Tensor  # (images, cells, channels), from which `classify` reads the classes
+
+
+def _make_convolution(n_inputs: int, side: int) -> nn.Sequential:
+    convolution = nn.Conv2d(n_inputs, _WIDTH, side, padding=side // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(_WIDTH), nn.ReLU(inplace=True))
+
+
+def _fold_norms(part: Any) -> Any:
+    """Merge each of timm's batch norms into the convolution before it.
+
+    That is quicker, and pretrained statistics serve better than those of a few crops.
+    """
+    for unit in [each for each in part.modules() if hasattr(each, "bn")]:
+        unit.conv, unit.bn = nn.utils.fuse_conv_bn_eval(unit.conv, unit.bn), unit.bn.act
+    return part
+
+
+class CompactNetwork(nn.Module):
+    def __init__(self, n_classes: int, pretrained: Any = None) -> None:
+        """Build it on timm's `pretrained` model, or else on one with random weights."""
+        super().__init__()
+        trunk = pretrained or timm.create_model(_ARCHITECTURE)
+        parts = [_fold_norms(part.eval()) for part in trunk.blocks]
+        first = nn.utils.fuse_conv_bn_eval(trunk.conv_stem.eval(), trunk.bn1.eval())
+        self.stem = nn.Sequential(first, nn.ReLU(inplace=True), parts[0])
+        self.stages = nn.ModuleList([parts[1], parts[2], nn.Sequential(*parts[3:])])
+        self.laterals = nn.ModuleList(_make_convolution(width, 1) for width in _STAGE_WIDTHS)
+        self.merges = nn.ModuleList(_make_convolution(_WIDTH, 3) for _ in STRIDES)
+        self.tower = nn.Conv2d(_WIDTH, 2 * _WIDTH, 3, padding=1, bias=False)
+        self.tower_norms = nn.ModuleList(nn.BatchNorm2d(2 * _WIDTH) for _ in STRIDES)
+        self.locate, self.classify = nn.Linear(_WIDTH, 4), nn.Linear(_WIDTH, n_classes)
+        for layer, bias in ((self.locate, math.log(2)), (self.classify, math.log(_FIRST_CHANCE))):
+            nn.init.normal_(layer.weight, std=0.01)
+            nn.init.constant_(layer.bias, bias)
+        mean, std = (255 * torch.tensor(values) for values in tensors.IMAGENET)
+        self.mean, self.std = nn.Buffer(mean), nn.Buffer(std)
+
+    def forward(self, pixels: Tensor, *, in_bfloat16: bool = False) -> Cells:
+        """Run on (images, height, width, 3) values from 0 to 255."""
+        with torch.autocast(pixels.device.type, torch.bfloat16, enabled=in_bfloat16):
+            levels = self._run_convolutions(((pixels - self.mean) / self.std).permute(0, 3, 1, 2))
+        # From here on in float32, which the corners need.
+        hidden = torch.cat([level.permute(0, 2, 3, 1).flatten(1, 2) for level in levels], 1).float()
+        grids = [_locate_cells(level) for level in levels]
+        strides = torch.cat(
+            [torch.full_like(grid[:, 0], each) for grid, each in zip(grids, STRIDES, strict=True)]
+        )
+        centres = torch.cat(grids) * strides[:, None]
+        for_boxes, for_classes = hidden.chunk(2, dim=2)
+        reach = self.locate(for_boxes).clamp(max=_MAX_LOG_REACH).exp() * strides[:, None]
+        xyxy = torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], dim=2)
+        return Cells(centres, strides, xyxy, for_classes)
+
+    def _run_convolutions(self, pixels: Tensor) -> list[Tensor]:
+        hidden, sides = self.stem(pixels), []
+        for stage, lateral in zip(self.stages, self.laterals, strict=True):
+            sides.append(lateral(hidden := stage(hidden)))
+        merged = [self.merges[-1](sides[-1])]
+        for number in reversed(range(len(sides) - 1)):
+            coarse, fine = functional.interpolate(merged[0], scale_factor=2), sides[number]
+            merged.insert(
+                0, self.merges[number](fine + coarse[..., : fine.shape[2], : fine.shape[3]])
+            )
+        pairs = zip(self.tower_norms, merged, strict=True)
+        return [functional.relu(norm(self.tower(level))) for norm, level in pairs]
+
+    def find_boxes(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the corners, from 0 to 1, and the class logits of an image's boxes, best first."""
+        cells = self(image[None].float())
+        logits = self.classify(cells.features[0])
+        is_candidate = logits.amax(dim=1) > _LEAST_LOGIT
+        size = torch.stack(
+            [image.new_full((), image.shape[n], dtype=torch.float32) for n in (1, 0)]
+        )
+        xyxy, logits = cells.xyxy[0][is_candidate] / size.repeat(2), logits[is_candidate]
+        xyxy, scores = xyxy.clamp(0, 1), logits.amax(dim=1).sigmoid()
+        # NMS disregards the classes, so that these compete for each object.
+        best = nms(xyxy, scores, _NMS_IOU)
+        # Each best box becomes the mean of the candidates on it. Some then coincide.
+        ious = box_iou(xyxy[best], xyxy)
+        votes = torch.where(ious > _VOTING_IOU, ious.square() * scores**_VOTING_POWER, 0)
+        means = votes @ xyxy / votes.sum(dim=1, keepdim=True).clamp(min=1e-9)
+        kept = nms(means, scores[best], _NMS_IOU)
+        return means[kept], logits[best][kept]
+
+
+def _locate_cells(level: Tensor) -> Tensor:
+    """Return the x and y of each cell's centre, in strides, row by row."""
+    down, across = (torch.arange(side, device=level.device) + 0.5 for side in level.shape[2:])
+    return torch.stack(torch.meshgrid(down, across, indexing="ij")[::-1], dim=2).flatten(0, 1)
+
+
+class CompactDetector(nn.Module):
+    """The trained network with its calibration: what `detect` runs, and what is exported."""
+
+    def __init__(self, weights: Arrays, learnt: list[int], cuts: list[float], device: str) -> None:
+        """`learnt` has the place of each of the head's classes among the model's, as in `cuts`."""
+        super().__init__()
+        state = tensors.as_tensors(weights)
+        self.calibration = nn.Buffer(state.pop("calibration"))
+        self.network = CompactNetwork(len(learnt))
+        self.network.load_state_dict(state)
+        self.learnt, self.cuts = nn.Buffer(torch.tensor(learnt)), nn.Buffer(torch.tensor(cuts))
+        self.to(hardware.pick_device(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.eval().requires_grad_(False)
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        xyxy, logits = self.network.find_boxes(image.to(self.cuts.device))
+        scores, classes = tensors.score_boxes(logits.amax(dim=1), logits, self.calibration)
+        is_listed = scores >= tensors.LEAST_SCORE
+        xyxy, scores, classes = xyxy[is_listed], scores[is_listed], self.learnt[classes[is_listed]]
+        return xyxy, scores, classes, scores >= self.cuts[classes]
+
+    def run(self, pixels: Any) -> list[Any]:
+        """Do as `forward` does, with arrays."""
+        return [*map(tensors.as_array, self(torch.tensor(pixels)))]

@@ -1,0 +1,41 @@
+"""Running an exported detector in ONNX Runtime. This file needs no torch."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from cliquekit._io.errors import InputError, needing_extra
+
+_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+_ONLY_FATAL = 4  # a level of its log. Its errors are raised too.
+
+
+class Session:
+    def __init__(self, graph: bytes, device: str, n_threads: int | None = None) -> None:
+        """Load the content of an ONNX file. Without `n_threads`, a run takes every core."""
+        with needing_extra("runtime"):
+            import onnxruntime
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = n_threads or 0, _ONLY_FATAL
+        providers = _choose_providers(device, _CUDA in onnxruntime.get_available_providers())
+        try:
+            self._session = onnxruntime.InferenceSession(graph, options, providers)
+        except Exception as error:  # its errors share no narrower class
+            raise InputError("not an ONNX file, or a damaged one") from error
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+
+    def run(self, pixels: NDArray[Any]) -> list[NDArray[Any]]:
+        return [*self._session.run(None, {"image": pixels})]
+
+
+def _choose_providers(device: str, has_cuda: bool) -> list[Any]:
+    kind, _, number = device.partition(":")
+    if kind in ("auto", "cuda") and has_cuda:
+        return [(_CUDA, {"device_id": number or "0"}), _CPU]
+    if kind not in ("auto", "cpu"):
+        raise InputError(
+            f"ONNX Runtime cannot use the device {device!r}; try 'cpu' or 'auto'. For CUDA, "
+            "install onnxruntime-gpu in place of onnxruntime"
+        )
+    return [_CPU]

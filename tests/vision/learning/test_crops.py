@@ -1,0 +1,90 @@
+"""What the compact network is given: crops, held-out images, and the teacher's boxes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cliquekit import vision
+from cliquekit.vision.detections import Detections
+from cliquekit.vision.features.cache import Cache
+from cliquekit.vision.labels.records import Box, LabelledImage
+from cliquekit.vision.learning.compact import teacher
+from cliquekit.vision.learning.compact.crops import CropSampler, ImagePool, Sizes
+from cliquekit.vision.learning.compact.params import CropParams, ValidationParams
+from cliquekit.vision.learning.compact.teaching import trust_model
+from cliquekit.vision.learning.compact.validation import choose_held_out
+from cliquekit.vision.learning.sources import list_sources
+from cliquekit.vision.learning.training_set import TrainingImage, open_training_set
+from cliquekit.vision.media.images import identify
+
+from scenes import SIZE, SLOTS, photo
+
+SHARES = np.divide(SLOTS, SIZE * 2)
+
+
+def make_image(number, classes=(0, 1), **fields):
+    """Class 0 is a red square, class 1 a blue one, and the green one is ignored."""
+    places = np.add(number, [0, 1, 2]) % 6
+    ref = identify(photo(red=places[0], blue=places[1], green=places[2]))
+    objects = Detections(SHARES[places[: len(classes)]], classes=classes)
+    return TrainingImage(ref, SIZE, 160, objects, SHARES[places[2:]], True)._replace(**fields)
+
+
+@pytest.mark.parametrize("crop_side", [64, 192])
+def test_boxes_stay_on_their_objects_in_every_orientation(crop_side):
+    images, random = [*map(make_image, range(6))], np.random.default_rng(0)
+    batch = CropSampler(images, 2, Sizes(160, crop_side), CropParams(), random).draw_batch(
+        200 * crop_side**2
+    )
+    assert {*batch.orientations.tolist()} == {*range(8)}
+    assert len(batch.objects.crops) > 150
+    for crop, xyxy, number in zip(*batch.objects, strict=True):
+        rows, columns = (batch.pixels[crop, :, :, 2 * number] > 191).nonzero()
+        painted = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
+        assert xyxy == pytest.approx(painted, abs=1.5)
+
+
+def test_images_take_turns_in_bounded_memory_and_a_persons_stays():
+    params = replace(CropParams(), max_pool_bytes=3 * 4 * 160 * 120, decoding_share=0.5)
+    images = [make_image(number, is_checked=number == 4) for number in range(6)]
+    pool = ImagePool(images, 160, params, np.random.default_rng(0))
+    seen = set()
+    for _ in range(1_000_000):
+        pool.refresh()
+        assert len(pool.pixels) <= 3
+        assert 4 in pool.pixels
+        if len(seen := seen | {*pool.pixels}) == 6:
+            break
+    assert len(seen) == 6
+
+
+def test_the_only_image_of_a_class_is_never_held_out_and_always_taught():
+    for rare in range(10):
+        images = [make_image(n, (0, 1) if n == rare else (0,)) for n in range(10)]
+        is_chosen = choose_held_out(images, np.ones(10, bool), ValidationParams(share=0.3))
+        assert (is_chosen.sum(), is_chosen[rare]) == (3, False)
+        assert any(image is images[rare] for image in teacher.choose_images(images, 2))
+
+
+def test_a_class_that_no_model_has_sought_is_not_taught_as_background(tmp_path):
+    for number in range(2):
+        photo(red=number, blue=3).save(tmp_path / f"{number}.png")
+    boxes = [Box(0, SLOTS[0], checked=True), Box(1, SLOTS[3], checked=True)]
+    images = [
+        LabelledImage("0.png", None, *SIZE, boxes, done=True),
+        LabelledImage("1.png", None, *SIZE, [Box(0, SLOTS[1], 0.9)], searched_for=(0,)),
+    ]
+    listing = list_sources(vision.Discovery(tmp_path, ["red", "blue"], images=images), None)
+    training = open_training_set(listing.sources, listing.classes, Cache(None))
+    assert [trust_model(image).open_classes for image in training.images] == [(), (1,)]
+
+
+def test_the_teacher_adds_only_what_a_person_has_said_nothing_about():
+    labels = Detections(SHARES[:2], classes=[0, 1], present=[True, False])
+    image = make_image(0, objects=labels, is_complete=False, open_classes=(0, 1))
+    scores = [0.9, 0.9, 0.9, 0.9, 0.2, 0.05]
+    taught = teacher._add_boxes(image, Detections(SHARES, scores, 1), cut=0.3)
+    assert taught.objects.xyxy.tolist() == SHARES[[0, 1, 3]].tolist()
+    assert taught.objects.present.tolist() == [True, False, True]
+    assert taught.ignored.tolist() == SHARES[[2, 4]].tolist()
