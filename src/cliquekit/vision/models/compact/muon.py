@@ -5,6 +5,7 @@ layers in neural networks". torch's own takes only matrices, and always computes
 which is slow on a CPU that lacks it.
 """
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import torch
@@ -21,33 +22,45 @@ class Kernel(NamedTuple):
 
 class Muon:
     def __init__(self, kernels: list[Kernel], weight_decay: float, *, in_bfloat16: bool) -> None:
-        self._kernels, self._weight_decay = kernels, weight_decay
-        self._momenta = [torch.zeros_like(_as_matrix(kernel.weights)) for kernel in kernels]
+        self._weight_decay, of_shape = weight_decay, defaultdict(list)
+        for kernel in kernels:
+            of_shape[kernel.weights.shape].append(kernel)
+        # Kernels of one shape are stacked, since a single one cannot keep several cores busy.
+        self._groups = [
+            (
+                [kernel.weights for kernel in group],
+                torch.stack([kernel.steps for kernel in group]),
+                torch.stack([torch.zeros_like(_as_matrix(kernel.weights)) for kernel in group]),
+            )
+            for group in of_shape.values()
+        ]
         self._precision = torch.bfloat16 if in_bfloat16 else torch.float32
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
-        for (weights, steps), momentum in zip(self._kernels, self._momenta, strict=True):
-            assert weights.grad is not None
-            gradient = _as_matrix(weights.grad) * steps
-            ahead = gradient.lerp_(momentum.lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM)
-            direction = _orthogonalise((ahead / (ahead.norm() + 1e-30)).to(self._precision))
-            change = direction * (steps * -rate * max(ahead.shape) ** 0.5)
-            weights.mul_(1 - rate * self._weight_decay)
-            weights.permute(0, 2, 3, 1).add_(change.unflatten(1, (*weights.shape[2:], -1)))
+        for kernels, steps, momenta in self._groups:
+            gradients = torch.stack([_as_matrix(kernel.grad) for kernel in kernels]).mul_(steps)
+            ahead = gradients.lerp_(momenta.lerp_(gradients, 1 - _MOMENTUM), _MOMENTUM)
+            ahead /= torch.linalg.matrix_norm(ahead, keepdim=True) + 1e-30
+            directions = _orthogonalise(ahead.to(self._precision))
+            changes = directions * (steps * -rate * max(ahead.shape[1:]) ** 0.5)
+            for kernel, change in zip(kernels, changes, strict=True):
+                weights = kernel.permute(0, 2, 3, 1)
+                weights.mul_(1 - rate * self._weight_decay).add_(change.reshape(weights.shape))
 
 
-def _as_matrix(kernel: Tensor) -> Tensor:
+def _as_matrix(kernel: Tensor | None) -> Tensor:
+    assert kernel is not None
     return kernel.detach().permute(0, 2, 3, 1).flatten(1)
 
 
-def _orthogonalise(matrix: Tensor) -> Tensor:
+def _orthogonalise(matrices: Tensor) -> Tensor:
     """Bring the singular values, of which none is over 1, close to 1."""
-    if len(matrix) > matrix.shape[1]:
-        return _orthogonalise(matrix.T).T
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalise(matrices.mT.contiguous()).mT
     linear, cubic, quintic = _POLYNOMIAL
     for _ in range(_N_ITERATIONS):
-        gram = matrix @ matrix.T
-        factor = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
-        matrix = torch.addmm(matrix, factor, matrix, beta=linear)
-    return matrix
+        grams = matrices @ matrices.mT
+        factors = torch.baddbmm(grams, grams, grams, beta=cubic, alpha=quintic)
+        matrices = torch.baddbmm(matrices, factors, matrices, beta=linear)
+    return matrices
