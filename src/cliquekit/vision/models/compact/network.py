@@ -7,7 +7,7 @@ import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.ops import box_iou, nms
+from torchvision.ops import nms
 
 from cliquekit._io.archive import Arrays
 from cliquekit.vision.models import hardware, tensors
@@ -68,8 +68,10 @@ class CompactNetwork(nn.Module):
 
     def forward(self, pixels: Tensor, *, in_bfloat16: bool = False) -> Cells:
         """Run on (images, height, width, 3) values from 0 to 255."""
+        # Permuted first, since ONNX Runtime broadcasts slowly along a short last axis.
+        planes = (pixels.permute(0, 3, 1, 2) - self.mean[:, None, None]) / self.std[:, None, None]
         with torch.autocast(pixels.device.type, torch.bfloat16, enabled=in_bfloat16):
-            levels = self._run_convolutions(((pixels - self.mean) / self.std).permute(0, 3, 1, 2))
+            levels = self._run_convolutions(planes)
         # From here on in float32, which the corners need.
         hidden = torch.cat([level.permute(0, 2, 3, 1).flatten(1, 2) for level in levels], 1).float()
         grids = [_locate_cells(level) for level in levels]
@@ -108,11 +110,22 @@ class CompactNetwork(nn.Module):
         # NMS disregards the classes, so that these compete for each object.
         best = nms(xyxy, scores, _NMS_IOU)
         # Each best box becomes the mean of the candidates on it. Some then coincide.
-        ious = box_iou(xyxy[best], xyxy)
+        ious = _measure_ious(xyxy[best], xyxy)
         votes = torch.where(ious > _VOTING_IOU, ious.square() * scores**_VOTING_POWER, 0)
         means = votes @ xyxy / votes.sum(dim=1, keepdim=True).clamp(min=1e-9)
         kept = nms(means, scores[best], _NMS_IOU)
         return means[kept], logits[best][kept]
+
+
+def _measure_ious(these: Tensor, those: Tensor) -> Tensor:
+    """Return the IoU of each pair. torchvision's is slower in ONNX Runtime."""
+    own, other = these.T[:, :, None], those.T[:, None, :]
+    width, height = (
+        (torch.minimum(own[n + 2], other[n + 2]) - torch.maximum(own[n], other[n])).relu()
+        for n in (0, 1)
+    )
+    areas = [(each[2] - each[0]) * (each[3] - each[1]) for each in (own, other)]
+    return (shared := width * height) / (areas[0] + areas[1] - shared)
 
 
 def _locate_cells(level: Tensor) -> Tensor:
