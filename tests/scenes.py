@@ -144,7 +144,7 @@ class ColourFinder:
 class SteppingClock(Clock):
     """Its time passes only in training steps, so that tests end alike on every machine."""
 
-    N_STEPS, seconds = 160, 0.0
+    N_STEPS, seconds = 12, 0.0
 
     def set(self, seconds):
         self.seconds = seconds

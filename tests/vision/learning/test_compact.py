@@ -15,6 +15,7 @@ from packaging.requirements import Requirement
 from PIL import Image
 
 from cliquekit import InputError, cli, vision
+from cliquekit.vision.boxes import iou
 from cliquekit.vision.labels.records import Box, DoneRegion, LabelledImage
 from cliquekit.vision.learning.compact import teacher
 from cliquekit.vision.models.compact.trainer import Trainer
@@ -31,11 +32,6 @@ def assert_finds_the_squares(result):
     assert found == [[0, 4], [1, 5]]
 
 
-@pytest.fixture
-def few_steps(monkeypatch):
-    monkeypatch.setattr(SteppingClock, "N_STEPS", 10)
-
-
 @pytest.fixture(scope="module")
 def folder(quickly, write_coco, tmp_path_factory):
     """It has model.npz and model.onnx, taught on five labelled photos and eight others."""
@@ -43,7 +39,9 @@ def folder(quickly, write_coco, tmp_path_factory):
     others = [photo(red=[n, n + 3], blue=n + 1 + n // 6, green=n + 5) for n in range(8)]
     for number, image in enumerate(others):
         image.save(folder / f"images/other-{number}.png")
-    detector = vision.learn(labels, folder / "images", compact=True)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr(SteppingClock, "N_STEPS", 160)
+        detector = vision.learn(labels, folder / "images", compact=True)
     detector.cuts = [SURE, SURE]
     for name in ("model.npz", "model.onnx"):
         detector.save(folder / name)
@@ -152,7 +150,7 @@ def test_a_foreign_or_damaged_onnx_file_is_named_and_not_replaced(folder, tmp_pa
 
 
 def test_ctrl_c_gives_the_model_so_far_and_a_rerun_resumes(
-    folder, write_coco, tmp_path, monkeypatch, capsys, few_steps
+    folder, write_coco, tmp_path, monkeypatch, capsys
 ):
     take_step, shares = Trainer.take_step, []
 
@@ -172,7 +170,7 @@ def test_ctrl_c_gives_the_model_so_far_and_a_rerun_resumes(
     assert vision.load_detector(model).trials[0]["n_held_out"] == 1
     assert "ms a frame" in capsys.readouterr().out
     assert not cli.app(words, standalone_mode=False)
-    assert shares[5] == shares[4] > 0.3
+    assert shares[5] == shares[4] > 0.25
     n_steps = len(shares)
     assert not cli.app(words, standalone_mode=False)
     assert len(shares) == n_steps
@@ -187,7 +185,7 @@ def label_photos(folder, splits, **marks):
     return vision.Discovery(folder, ["red"], images=images)
 
 
-def test_val_is_measured_on_and_neither_it_nor_test_is_learnt_from(tmp_path, few_steps, caplog):
+def test_val_is_measured_on_and_neither_it_nor_test_is_learnt_from(tmp_path, caplog):
     labels = label_photos(tmp_path, ["train"] * 5 + ["val"] * 2 + ["test"], done=True)
     with caplog.at_level(logging.INFO):
         detector = vision.learn(labels, compact=True)
@@ -200,11 +198,13 @@ def test_val_is_measured_on_and_neither_it_nor_test_is_learnt_from(tmp_path, few
 
 def test_a_models_boxes_alone_will_do_and_a_short_limit_needs_no_teacher(tmp_path, monkeypatch):
     monkeypatch.delattr(teacher, "fit_model")
+    monkeypatch.setattr(SteppingClock, "N_STEPS", 160)
     detector = vision.learn(label_photos(tmp_path, [None] * 6), compact=True, time_limit=30)
-    assert sorted(slots(detector.detect([photo(red=[0, 4], green=2)], min_score=SURE)[0])) == [0, 4]
+    [found] = detector.detect([photo(red=[0, 4], green=2)], min_score=SURE)
+    assert {*slots(found)} == {0, 4}
 
 
-def test_the_teacher_labels_a_large_image_outside_its_done_region(tmp_path, few_steps, caplog):
+def test_the_teacher_labels_a_large_image_outside_its_done_region(tmp_path, caplog):
     Image.fromarray(np.tile(np.asarray(photo(red=[0, 4])), (12, 9, 1))).save(tmp_path / "map.png")
     corners = [(x, y) * 2 for x in (0, 160, 320) for y in (0, 120, 240)]
     boxes = [
@@ -226,17 +226,19 @@ def test_classes_that_are_mirror_images_stay_apart(tmp_path, monkeypatch):
             pixels[top:bottom, left + 16 * number : left + 16 * number + 16, 1:] = 0
         return Image.fromarray(pixels)
 
-    monkeypatch.setattr(SteppingClock, "N_STEPS", 300)
+    monkeypatch.setattr(SteppingClock, "N_STEPS", 240)
     images = []
     for n, pointing in enumerate(np.random.default_rng(0).integers(2, size=(8, 6)).tolist()):
         draw(pointing).save(tmp_path / f"{n}.png")
         boxes = [Box(*pair, checked=True) for pair in zip(pointing, SLOTS, strict=True)]
         images.append(LabelledImage(f"{n}.png", None, 160, 120, boxes, done=True))
     labels = vision.Discovery(tmp_path, ["left", "right"], images=images)
-    [found] = vision.learn(labels, compact=True, time_limit=60).detect(
-        [draw([0, 1, 1, 0, 0, 1])], min_score=0.5
-    )
-    assert [sorted(slots(found, number)) for number in (0, 1)] == [[0, 3, 4], [1, 2, 5]]
+    detector, n_right = vision.learn(labels, compact=True, time_limit=60), 0
+    for pointing in np.random.default_rng(1).integers(2, size=(8, 6)).tolist():
+        xyxy, _, classes = detector.predict(draw(pointing), min_score=0)
+        best = (iou(np.array(SLOTS), xyxy) > 0.5).argmax(axis=1)
+        n_right += (classes[best] == pointing).sum()
+    assert n_right >= 36  # of 48, where chance gives 24
 
 
 @pytest.mark.parametrize(

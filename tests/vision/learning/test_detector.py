@@ -212,6 +212,8 @@ def test_the_manuals_onnx_example_gives_the_same_boxes_without_cliquekit(detecto
     )
     assert (finished.returncode, finished.stderr.count("\n")) == (0, 1), finished.stderr
     assert b"site-packages" not in (tmp_path / "model.onnx").read_bytes()
+    exported = vision.load_detector(tmp_path / "model.onnx")
+    assert layout(exported.detect(NEW)) == EXPECTED
     page = (PROJECT / "docs/detectors.md").read_text("utf-8")
     [example] = re.findall(r"```python3\n(.*?)```", page, re.DOTALL)
     barred = "import sys; sys.modules.update(cliquekit=None, torch=None)\n"

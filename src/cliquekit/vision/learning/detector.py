@@ -163,8 +163,8 @@ class Detector:
             Replaces the cut of every class.
         whole : bool, default False
             Always take one look at the whole frame. Otherwise a frame that is larger than the
-            labelled images gets a few closer looks if it shows no sure object of the usual size,
-            and is detected in windows if it shows more ground.
+            labelled images gets a few closer looks, and is detected in windows if it shows more
+            ground.
         device : str, default "auto"
             As for `discover`.
 

@@ -99,6 +99,13 @@ class ZoomParams:
     cut_margin: float = 0.35  # more, for objects as large as a window
     least_sure_boxes: float = 2.5  # in a window, for them to decide
 
+    # A network that describes no scene goes by its boxes: the log odds of the best one, and with
+    # these weights the log of their number, and how well their size fits.
+    count_weight: float = 0.5
+    fit_weight: float = 0.25
+    max_growth: float = 4  # of that number, since parts of large objects would multiply it too
+    least_lead: float = 0.9  # of the learnt zoom over the whole image
+
     # An image of the usual size gets a closer look if its best box is unsure, or its boxes small.
     closer_look: float = 3
     sure_score: float = 0.8

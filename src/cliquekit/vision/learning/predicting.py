@@ -65,7 +65,7 @@ class Predictor:
 
     def _choose_zoom(self, frame: Image.Image, whole: Arrays) -> float | None:
         zoomer, size = self._zoomer, frame.size
-        if not zoomer.may_show_more_ground(size, whole):
+        if not zoomer.is_larger(size):
             return None
         probes = {
             zoom: [

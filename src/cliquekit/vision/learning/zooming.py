@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from cliquekit._io.archive import Arrays
 from cliquekit.vision import boxes
@@ -55,15 +56,16 @@ class Zoomer:
     def list_other_zooms(self, size: Size, whole: Arrays) -> list[float]:
         """List the zooms that are worth a probe, given what the whole image has shown."""
         own, params = self._zoom_whole(size), self._params
-        if self._scenes is None and not self.may_show_more_ground(size, whole):
-            return []  # with only boxes to go by, parts of objects might win at another zoom
+        if self._scenes is None:  # boxes alone can only tell the learnt zoom from the whole image's
+            return [self._usual_zoom] if self.is_larger(size) else []
         if self.has_other_size(size):
             ratio = self._usual_zoom / own
             n_steps = math.ceil(abs(math.log(ratio)) / math.log(params.max_step))
             return [own * ratio ** (n / n_steps) for n in range(1, n_steps + 1)]
         # An image of the usual size may still show its objects from further away.
         evidence = self._weigh_whole(size, whole)
-        if not (self._is_suspect(evidence) and self._scale.zooms and "scene" in whole):
+        is_suspect = evidence.score < params.sure_score or evidence.log_ratio < params.small_ratio
+        if not (is_suspect and self._scale.zooms and "scene" in whole):
             return []
         zooms = [own * params.closer_look**n for n in ((1,) if evidence.n_sure else (1, 2))]
         object_size = math.exp(self._scale.log_size)
@@ -77,6 +79,8 @@ class Zoomer:
         seen = {
             zoom: self._weigh([(p.size, found) for p, found in probes[zoom]]) for zoom in probes
         }
+        if self._scenes is None:
+            return self._choose_by_boxes(size, own, seen[self._usual_zoom])
         costs = {zoom: self._measure_cost(evidence) for zoom, evidence in seen.items()}
         # The learnt pixel size is likelier than any between it and the whole image's.
         usual = next((zoom for zoom in seen if math.isclose(zoom, self._usual_zoom)), None)
@@ -99,11 +103,20 @@ class Zoomer:
             return best
         return best * math.exp(np.clip(params.aimed_ratio - seen[best].log_ratio, -0.6, 0.3))
 
-    def may_show_more_ground(self, size: Size, whole: Arrays) -> bool:
-        """Whether an image is larger than those in training, and shows no sure, usual object."""
-        is_larger = self.has_other_size(size) and self._zoom_whole(size) < self._usual_zoom
-        is_suspect = self._scale.in_windows or self._is_suspect(self._weigh_whole(size, whole))
-        return is_larger and is_suspect and "scene" in whole
+    def _choose_by_boxes(self, size: Size, whole: Evidence, probed: Evidence) -> float | None:
+        """Choose the learnt zoom if its boxes are surer, more in all, and of a likelier size."""
+        params, n_windows = self._params, (self._usual_zoom / self._zoom_whole(size)) ** 2
+        whole_odds, probed_odds = special.logit(np.clip([whole.score, probed.score], 0.01, 0.999))
+        growth = min((probed.n_sure * n_windows + 0.5) / (whole.n_sure + 0.5), params.max_growth)
+        fit = (whole.log_ratio**2 - probed.log_ratio**2) / max(self._scale.spread, 0.25) ** 2
+        lead = probed_odds - whole_odds + params.count_weight * math.log(growth)
+        lead += params.fit_weight * fit
+        is_better = lead > params.least_lead and probed.score > params.sure_score
+        return self._usual_zoom if is_better or self._scale.in_windows else None
+
+    def is_larger(self, size: Size) -> bool:
+        """Whether an image is larger than all those that were learnt from."""
+        return self.has_other_size(size) and self._zoom_whole(size) < self._usual_zoom
 
     def is_doubtful(self, size: Size, whole: Arrays) -> bool:
         """Whether an image is far larger than those in training, and shows nothing at its zoom."""
@@ -144,10 +157,6 @@ class Zoomer:
 
     def _weigh_whole(self, size: Size, whole: Arrays) -> Evidence:
         return self._weigh([([side * self._zoom_whole(size) for side in size], whole)])
-
-    def _is_suspect(self, evidence: Evidence) -> bool:
-        params = self._params
-        return evidence.score < params.sure_score or evidence.log_ratio < params.small_ratio
 
     def _measure_cost(self, evidence: Evidence) -> float:
         """Return how badly a zoom suits the image, on the scale of the log of the strangeness."""
