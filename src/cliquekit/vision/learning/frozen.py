@@ -16,7 +16,7 @@ from cliquekit.vision.learning.model import Header, Model, identify_images
 from cliquekit.vision.learning.problem import Extracted, extract_views, pose_problem
 from cliquekit.vision.learning.report import report_on
 from cliquekit.vision.learning.scale import measure_scale
-from cliquekit.vision.learning.training_set import TrainingSet
+from cliquekit.vision.learning.training_set import TrainingSet, count_images
 from cliquekit.vision.learning.unlabelled import find_unlabelled
 from cliquekit.vision.media.images import ImageRef
 
@@ -64,7 +64,7 @@ def fit_model(
     # 3. Turn its outputs into chances, choose the cut, and measure each class.
     calibration = calibrate(held_out, tuned.calibration)
     cut = round(cut_for(held_out, calibration, tuned.calibration), 3)
-    if len({image.ref.whole for image in training.images}) == 1:
+    if count_images(training.images) == 1:
         # The pieces of one image are too alike: they promise a higher F1, and so a higher cut,
         # than other ground bears out.
         cut = min(cut, tuned.calibration.usual_cut)

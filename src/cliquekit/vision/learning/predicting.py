@@ -10,6 +10,7 @@ from cliquekit.vision.arrays import Floats, Indices
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.learning import params
 from cliquekit.vision.learning.model import Model
+from cliquekit.vision.learning.stages import read_boxes
 from cliquekit.vision.learning.windows import join_windows
 from cliquekit.vision.learning.zooming import Zoomer
 from cliquekit.vision.models.sizes import resized
@@ -53,11 +54,11 @@ class Predictor:
         """Return all listed boxes, in the frame's pixels. Classes are places among the names."""
         whole = self._network.detect(resized(frame, self._header.long_side))
         if is_whole or (zoom := self._choose_zoom(frame, whole)) is None:
-            found = _read_boxes(whole)
+            found = read_boxes(whole)
             found = found.replace(xyxy=found.xyxy * (frame.size * 2))
         else:
             found = join_windows(
-                (window, _read_boxes(self._network.detect(window.to_part(zoom).cut_from(frame))))
+                (window, read_boxes(self._network.detect(window.to_part(zoom).cut_from(frame))))
                 for window in self._zoomer.lay_windows(frame.size, zoom)
             )
         numbers = np.array(self._header.learnt)[found.classes]
@@ -75,7 +76,3 @@ class Predictor:
             for zoom in zoomer.list_other_zooms(size, whole)
         }
         return zoomer.choose_zoom(size, whole, probes)
-
-
-def _read_boxes(output: Arrays) -> Detections:
-    return Detections(output["xyxy"], output["scores"], output["classes"])

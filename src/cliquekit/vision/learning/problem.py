@@ -14,7 +14,12 @@ from cliquekit._io.archive import Arrays
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.learning import params
 from cliquekit.vision.learning.stages import view_stage
-from cliquekit.vision.learning.training_set import TrainingImage, TrainingSet, open_unlabelled
+from cliquekit.vision.learning.training_set import (
+    TrainingImage,
+    TrainingSet,
+    count_images,
+    open_unlabelled,
+)
 from cliquekit.vision.learning.views import (
     Scale,
     View,
@@ -97,7 +102,8 @@ def extract_views(
     )
     logger.info(
         "Learning from %d labelled and %d unlabelled images, at a long side of %d pixels.",
-        *(len({image.ref.whole for image in each}) for each in (training.images, others)),
+        count_images(training.images),
+        count_images(others),
         scale.long_side,
     )
     wholes = [plan_whole_view(image, n, scale) for n, image in enumerate(others, len(usual))]

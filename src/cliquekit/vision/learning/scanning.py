@@ -11,14 +11,13 @@ import numpy as np
 
 from cliquekit._io.archive import Arrays
 from cliquekit._io.tables.table import listed
-from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.features.scheduling import Resources
 from cliquekit.vision.features.stages import PREVIEW
 from cliquekit.vision.learning import params
 from cliquekit.vision.learning.model import Model
-from cliquekit.vision.learning.stages import list_detection_stages
+from cliquekit.vision.learning.stages import list_detection_stages, read_boxes
 from cliquekit.vision.learning.windows import join_windows
 from cliquekit.vision.learning.zooming import Size, Zoomer
 from cliquekit.vision.media.georeference import read_pixel_metres
@@ -161,7 +160,7 @@ class Scanner:
         found, unsure_features = [], []
         for window, part in zip(windows, parts, strict=True):
             output = self._read(ref, part)
-            own = Detections(output["xyxy"], output["scores"], output["classes"])
+            own = read_boxes(output)
             found.append((window, own[own.scores >= least]))
             unsure_features.append(output["unsure_features"])
         joined = join_windows(found)

@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cliquekit._io.archive import Arrays
 from cliquekit._io.errors import InputError, needing_extra
+from cliquekit.vision.detections import Detections
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.stages import Network, Stage
 from cliquekit.vision.learning.model import Model, read_model
@@ -35,6 +37,11 @@ def list_detection_stages(model: Model, file: Path | None) -> tuple[Stage, Stage
         Stage(f"detection 3 {model.digest}", partial(load, resizes=True), not model.is_onnx),
         Stage(f"windows 1 {model.digest}", partial(load, resizes=False), not model.is_onnx),
     )
+
+
+def read_boxes(output: Arrays) -> Detections:
+    """Return the boxes in what a detection stage has given."""
+    return Detections(output["xyxy"], output["scores"], output["classes"])
 
 
 def load_similar_finder(device: str) -> "SimilarFinder":

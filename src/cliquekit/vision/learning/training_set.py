@@ -75,6 +75,11 @@ def open_training_set(
     return TrainingSet(classes, learnt, [_convert_source(source, learnt) for source in sources])
 
 
+def count_images(images: Sequence[TrainingImage]) -> int:
+    """Count images, with all the pieces of one as one."""
+    return len({image.ref.whole for image in images})
+
+
 def open_held_out(
     sources: Sequence[Source], training: TrainingSet, cache: Cache
 ) -> list[TrainingImage]:

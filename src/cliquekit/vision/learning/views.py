@@ -140,15 +140,21 @@ def render_views(
     """Yield the pixels of each view. A run of one image's views decodes it once."""
     runs = [(images[n], [*run]) for n, run in groupby(views, key=lambda view: view.image)]
     # Cutting each window from all the pixels of a large photo would be slow.
-    sides = [max(i.size) * scale.long_side * params.zooms[1] / i.span for i, _ in runs]
-    decoded = decode_all(
-        shrink_large(i.ref, side) for (i, _), side in zip(runs, sides, strict=True)
-    )
-    for (image, run), side, pixels in zip(runs, sides, decoded, strict=True):
+    decoded = decode_images([image for image, _ in runs], scale.long_side * params.zooms[1])
+    for (_, run), (pixels, shrunk) in zip(runs, decoded, strict=True):
+        yield from (_render(view.recipe, pixels if view.is_whole else shrunk) for view in run)
+
+
+def decode_images(
+    images: Sequence[TrainingImage], long_side: float
+) -> Iterator[tuple[Image.Image, Image.Image]]:
+    """Yield each image as it is decoded, and shrunk so that its span is at most `long_side`."""
+    sides = [max(image.size) * long_side / image.span for image in images]
+    refs = (shrink_large(image.ref, side) for image, side in zip(images, sides, strict=True))
+    for image, side, pixels in zip(images, sides, decode_all(refs), strict=True):
         if not isinstance(pixels, Image.Image):
             raise InputError(f"{image.ref} can no longer be read: {pixels}")
-        shrunk = Part.of((0, 0, *pixels.size), side).cut_from(pixels)
-        yield from (_render(view.recipe, pixels if view.is_whole else shrunk) for view in run)
+        yield pixels, Part.of((0, 0, *pixels.size), side).cut_from(pixels)
 
 
 def _render(recipe: Recipe, pixels: Image.Image) -> Image.Image:

@@ -8,14 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from cliquekit._io.errors import InputError
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.learning.compact.params import DEFAULT_TIME_LIMIT, CropParams
 from cliquekit.vision.learning.training_set import TrainingImage
-from cliquekit.vision.learning.views import measure_sides
-from cliquekit.vision.media.images import decode_all, shrink_large
-from cliquekit.vision.media.parts import Part
+from cliquekit.vision.learning.views import decode_images, measure_sides
 from cliquekit.vision.models.compact.batch import Batch, BatchBoxes
 from cliquekit.vision.models.sizes import STRIDE
 
@@ -43,16 +40,6 @@ def choose_sizes(images: Sequence[TrainingImage], params: CropParams, time_limit
     return Sizes(
         STRIDE * round(long_side / STRIDE), _COARSEST_STRIDE * round(crop_side / _COARSEST_STRIDE)
     )
-
-
-def decode_images(images: Sequence[TrainingImage], long_side: float) -> Iterator[Image.Image]:
-    """Yield the pixels of each image, shrunk so that its span is at most `long_side`."""
-    sides = [max(image.size) * long_side / image.span for image in images]
-    refs = (shrink_large(image.ref, side) for image, side in zip(images, sides, strict=True))
-    for image, side, pixels in zip(images, sides, decode_all(refs), strict=True):
-        if not isinstance(pixels, Image.Image):
-            raise InputError(f"{image.ref} can no longer be read: {pixels}")
-        yield Part.of((0, 0, *pixels.size), side).cut_from(pixels)
 
 
 class ImagePool:
@@ -116,7 +103,8 @@ class ImagePool:
         files = [[*run] for _, run in groupby(places, lambda n: self._images[n].ref.content)]
         for number in self._random.permutation(len(files)):
             images = [self._images[place] for place in files[number]]
-            yield from zip(files[number], decode_images(images, self._long_side), strict=True)
+            shrunk = (pixels for _, pixels in decode_images(images, self._long_side))
+            yield from zip(files[number], shrunk, strict=True)
 
 
 def _count_bytes(pixels: Image.Image) -> int:
@@ -166,7 +154,7 @@ class CropSampler:
         places = random.choice(held, n_crops, p=self._chances[held] / self._chances[held].sum())
         n_turns = random.integers(1, 4, n_crops) * (random.random(n_crops) < params.turned_share)
         orientations = 2 * n_turns + random.integers(2, size=n_crops)
-        pixels = np.full((n_crops, side, side, 3), _GREY, np.uint8)
+        pixels = np.empty((n_crops, side, side, 3), np.uint8)
         of_kind: list[list[Floats]] = [[], [], []]  # objects, rejected boxes and ignored ones
         for number, place in enumerate(places):
             image = self._images[place]

@@ -16,14 +16,13 @@ from cliquekit.vision.learning.compact import params
 from cliquekit.vision.learning.compact.clock import Clock
 from cliquekit.vision.learning.compact.crops import choose_sizes
 from cliquekit.vision.learning.compact.lessons import Lessons, list_compared, prepare_lessons
-from cliquekit.vision.learning.compact.teacher import count_images
 from cliquekit.vision.learning.compact.training import Checkpoint, Training, Validation
 from cliquekit.vision.learning.compact.validation import measure_held_out, time_frame
 from cliquekit.vision.learning.model import Header, Model, identify_images
 from cliquekit.vision.learning.report import Trial, report_on
 from cliquekit.vision.learning.scale import measure_scale
 from cliquekit.vision.learning.sources import Listing
-from cliquekit.vision.learning.training_set import TrainingSet
+from cliquekit.vision.learning.training_set import TrainingSet, count_images
 from cliquekit.vision.models.compact.params import BACKBONE
 
 logger = logging.getLogger(__name__)

@@ -19,8 +19,8 @@ from cliquekit.vision.learning.compact.validation import (
 )
 from cliquekit.vision.learning.frozen import fit_model
 from cliquekit.vision.learning.report import Trial
-from cliquekit.vision.learning.stages import list_detection_stages
-from cliquekit.vision.learning.training_set import TrainingImage, TrainingSet
+from cliquekit.vision.learning.stages import list_detection_stages, read_boxes
+from cliquekit.vision.learning.training_set import TrainingImage, TrainingSet, count_images
 from cliquekit.vision.learning.unlabelled import find_unlabelled
 from cliquekit.vision.learning.views import measure_whole_size
 from cliquekit.vision.media.images import ImageRef
@@ -46,7 +46,7 @@ class Teacher:
         self._stage = list_detection_stages(self._model, None)[1]
         self._extractor = extractor.with_stages([self._stage], has_preview=False)
         self._callback, self._n_learnt = callback, count_images(training.images)
-        self.seconds_per_frame = time_frame(self._model, training.images, extractor.device)
+        self._seconds_per_frame = time_frame(self._model, training.images, extractor.device)
 
     def find_unlabelled(self, empty: Sequence[TrainingImage], n_probes: int) -> set[ImageRef]:
         """Return the images with no box that seem to show objects. A few speak for the rest."""
@@ -84,7 +84,7 @@ class Teacher:
             truth="labels" if images else "labels, cross-validated",
             ap50=accuracy.ap50,
             ap50_95=accuracy.ap50_95,
-            milliseconds=1000 * self.seconds_per_frame,
+            milliseconds=1000 * self._seconds_per_frame,
         )
 
     def _detect(self, images: Sequence[TrainingImage]) -> list[Detections]:
@@ -95,12 +95,7 @@ class Teacher:
             refs.append(replace(image.ref, part=Part(xyxy, size)))
         self._extractor.extract(refs, self._callback)
         outputs = (self._extractor.outputs(ref)[self._stage] for ref in refs)
-        return [Detections(each["xyxy"], each["scores"], each["classes"]) for each in outputs]
-
-
-def count_images(images: Sequence[TrainingImage]) -> int:
-    """Count images, with all the pieces of one as one."""
-    return len({image.ref.whole for image in images})
+        return [*map(read_boxes, outputs)]
 
 
 def choose_images(images: Sequence[TrainingImage], n_wanted: int) -> list[TrainingImage]:
@@ -127,9 +122,9 @@ def _add_boxes(image: TrainingImage, found: Detections, cut: float) -> TrainingI
     labels = image.objects
     # Only a person's ignored boxes stay. A model's were doubts, which the teacher now settles.
     ignored = image.ignored if image.is_checked else image.ignored[:0]
-    is_same_class = found.classes[:, None] == labels.classes
-    is_settled = (found.iou(labels) > boxes.SAME_IOU) & (labels.present | is_same_class)
-    is_settled |= (found.iou(labels) > boxes.NEAR_IOU) & labels.present & is_same_class
+    ious, is_same_class = found.iou(labels), found.classes[:, None] == labels.classes
+    is_settled = (ious > boxes.SAME_IOU) & (labels.present | is_same_class)
+    is_settled |= (ious > boxes.NEAR_IOU) & labels.present & is_same_class
     is_free = np.isin(found.classes, image.open_classes) & ~is_settled.any(axis=1)
     is_sure = found.scores >= cut
     is_doubtful = ~is_sure & (found.scores >= params.LEAST_LISTED_SHARE * cut)

@@ -14,11 +14,10 @@ from cliquekit.vision.datasets.metrics import score_classes
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.labels.records import Box
 from cliquekit.vision.learning.calibration import Calibration, HeldOutImage
-from cliquekit.vision.learning.compact.crops import decode_images
 from cliquekit.vision.learning.compact.params import ValidationParams
 from cliquekit.vision.learning.model import Model
 from cliquekit.vision.learning.training_set import TrainingImage
-from cliquekit.vision.learning.views import measure_whole_size
+from cliquekit.vision.learning.views import decode_images, measure_whole_size
 
 _N_RUNS = 5  # of neighbouring images, which are held out together
 _NOMINAL_SIDE = 1000  # of the image in which boxes are matched
@@ -58,7 +57,7 @@ def render_wholes(images: Sequence[TrainingImage], long_side: int) -> list[Image
     """Return each image at the size at which `detect` would show it to the network."""
     return [
         pixels.resize(measure_whole_size(image, long_side), Image.Resampling.BICUBIC)
-        for image, pixels in zip(images, decode_images(images, long_side), strict=True)
+        for image, (_, pixels) in zip(images, decode_images(images, long_side), strict=True)
     ]
 
 
