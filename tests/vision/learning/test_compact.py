@@ -196,6 +196,24 @@ def test_val_is_measured_on_and_neither_it_nor_test_is_learnt_from(tmp_path, cap
     assert "join the training" not in caplog.text
 
 
+def test_a_finished_run_is_not_reused_once_a_photo_or_a_val_box_has_changed(tmp_path, caplog):
+    labels = label_photos(tmp_path, ["train"] * 3 + ["val"], done=True)
+    labels.images.append(LabelledImage("other.png", None, 160, 120, []))
+    NEW.save(tmp_path / "other.png")
+
+    def resumes():
+        caplog.clear()
+        with caplog.at_level(logging.INFO):
+            vision.learn(labels, compact=True, time_limit=30)
+        return "Resuming" in caplog.text
+
+    assert [resumes(), resumes()] == [False, True]
+    photo(red=1).save(tmp_path / "other.png")
+    assert not resumes()
+    labels.images[3].boxes.append(Box(0, SLOTS[0], checked=True))
+    assert not resumes()
+
+
 def test_a_models_boxes_alone_will_do_and_a_short_limit_needs_no_teacher(tmp_path, monkeypatch):
     monkeypatch.delattr(teacher, "fit_model")
     monkeypatch.setattr(SteppingClock, "N_STEPS", 160)

@@ -1,4 +1,4 @@
-"""Letting `detect` use a network that gives only boxes: a compact one, or any ONNX file."""
+"""Letting `detect` use a network that gives no box features: a compact one, or any ONNX file."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,7 +17,7 @@ class BoxesOnlyNetwork:
     def __init__(
         self, run: Callable[[NDArray[Any]], Sequence[NDArray[Any]]], learnt: list[int]
     ) -> None:
-        """`run` takes an image's bytes, and gives the four outputs of an ONNX file."""
+        """`run` takes an image's bytes, and gives the four outputs of an ONNX file and a scene."""
         self._run, self._learnt = run, learnt
 
     def detect(self, image: Image.Image) -> Arrays:
@@ -26,8 +26,7 @@ class BoxesOnlyNetwork:
         xyxy, scores = np.zeros((0, 4), np.float32), np.zeros(0, np.float32)
         classes = np.zeros(0, np.int64)
         if not image.getcolors(maxcolors=1):  # one colour is a window with no data
-            xyxy, scores, classes, _ = self._run(np.asarray(image))
-            found["scene"] = np.zeros(0)  # it has looked at one, but cannot describe it
+            xyxy, scores, classes, _, found["scene"] = self._run(np.asarray(image))
         classes = np.searchsorted(self._learnt, classes)
         # With no features to go by, images are compared by the classes and sizes of unsure boxes.
         doubts = np.zeros((len(self._learnt), len(_SIZE_BORDERS) + 1), np.float32)

@@ -16,17 +16,18 @@ from cliquekit._io.archive import Arrays, check_replaceable, read_archive, write
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError, naming, needing_extra
 from cliquekit._io.hashing import value_hash
+from cliquekit.vision.arrays import Floats
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.labels.classes import Category, match_names, read_class
 from cliquekit.vision.learning.boxes_only import BoxesOnlyNetwork
 from cliquekit.vision.learning.report import ClassReport, Trial
-from cliquekit.vision.learning.scale import LearntScale, estimate_scale
+from cliquekit.vision.learning.scale import LearntScale, estimate_scale, estimate_scenes
 from cliquekit.vision.learning.training_set import TrainingImage
 from cliquekit.vision.media.images import ImageRef
-from cliquekit.vision.models.runtime import Session
+from cliquekit.vision.models.runtime import Session, read_metadata
 
 _KIND, _VERSION = "detector model", 2
-_GRAPH = "onnx"  # the only entry among the weights of a model that was read from ONNX
+_GRAPH = "onnx"  # the file, among the weights of a model that was read from ONNX
 _METADATA_KEY = "cliquekit"
 
 
@@ -70,6 +71,11 @@ class Model:
     def is_onnx(self) -> bool:
         return _GRAPH in self.weights
 
+    @property
+    def scenes(self) -> Floats:
+        """The mean features of some images that it has learnt from."""
+        return self.weights["scenes"] if "scenes" in self.weights else estimate_scenes(self.weights)
+
     def write(self, path: Path) -> None:
         """Write the model as ONNX if the path's suffix says so, and otherwise as an archive."""
         if is_onnx_path(path):
@@ -95,7 +101,8 @@ class Model:
         stated = {"names": self.header.names, "long_side": self.header.long_side}
         if zooms := self.header.scale.zooms:
             stated["window_side"] = round(self.header.long_side / zooms[1])
-        stated[_METADATA_KEY] = {"format": _VERSION, **self._encode_header()}
+        own = {"format": _VERSION, "scenes": self.scenes.tolist()}
+        stated[_METADATA_KEY] = own | self._encode_header()
         module = self._build_module("cpu", is_exact=True)
         from cliquekit.vision.models.exporting import export_module
 
@@ -151,7 +158,8 @@ def read_model(path: Path) -> Model:
         header = _decode_header(_fill_gaps(stored, weights))
         per_class = weights["classify.bias"] if header.is_compact else weights["class_duals"].T
         model = Model(header, weights)
-        if len(per_class) == len(header.learnt) and model.digest == stored["digest"]:
+        is_whole = len(per_class) == len(header.learnt) and len(model.scenes)
+        if is_whole and model.digest == stored["digest"]:
             return model
     raise InputError(f"{path}: a damaged {_KIND}. Learn it again")
 
@@ -159,18 +167,19 @@ def read_model(path: Path) -> Model:
 def _read_onnx(path: Path) -> Model:
     graph = path.read_bytes()
     with naming(path):
-        metadata = Session(graph, "cpu", n_threads=1).metadata
+        metadata = read_metadata(graph)
     try:
         stored = json.loads(metadata[_METADATA_KEY])
-        header = None if stored["format"] > _VERSION else _decode_header(stored)
+        if stored["format"] <= _VERSION:
+            scenes = np.array(stored["scenes"], np.float32)
+            weights: Arrays = {_GRAPH: np.frombuffer(graph, np.uint8), "scenes": scenes}
+            return Model(_decode_header(stored), weights)
     except (AttributeError, LookupError, TypeError, ValueError):
         raise InputError(
             f"{path}: not a detector from cliquekit 0.3 or later. To make one, run `cliquekit "
             "export MODEL -o model.onnx --format onnx`"
         ) from None
-    if header is None:
-        raise InputError(f"{path}: written by a newer cliquekit; upgrade to open it")
-    return Model(header, {_GRAPH: np.frombuffer(graph, np.uint8)})
+    raise InputError(f"{path}: written by a newer cliquekit; upgrade to open it")
 
 
 def _fill_gaps(stored: dict[str, Any], weights: Arrays) -> dict[str, Any]:

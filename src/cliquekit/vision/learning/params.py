@@ -7,6 +7,8 @@ from cliquekit.vision.models.few_shot.params import HeadParams
 MIN_VISIBLE = 0.7  # of an object's area. One that a window cuts off more is ignored there.
 # Where boxes must be few, as in the editor, those under this share of the cut are not listed.
 LEAST_LISTED_SHARE = 0.5
+# Tiny objects get at least this many pixels, up to that long side, if the image has them.
+MIN_OBJECT_PIXELS, MAX_LONG_SIDE = 14, 3072
 
 
 @dataclass(frozen=True)
@@ -16,9 +18,6 @@ class ScaleParams:
     size_quantile: float = 0.35  # the smaller objects decide
     object_pixels: float = 44
     long_sides: tuple[int, int] = (448, 1024)
-    # Tiny objects get at least this many pixels, up to that long side.
-    min_object_pixels: float = 14
-    max_long_side: int = 3072
     object_patches: float = 2.2
     patch_counts: tuple[int, int] = (32, 48)  # along the long side; attention grows with its square
 
@@ -98,13 +97,7 @@ class ZoomParams:
     margin: float = 0.08  # by which another zoom must beat that of the whole image
     cut_margin: float = 0.35  # more, for objects as large as a window
     least_sure_boxes: float = 2.5  # in a window, for them to decide
-
-    # A network that describes no scene goes by its boxes: the log odds of the best one, and with
-    # these weights the log of their number, and how well their size fits.
-    count_weight: float = 0.5
-    fit_weight: float = 0.25
-    max_growth: float = 4  # of that number, since parts of large objects would multiply it too
-    least_lead: float = 0.9  # of the learnt zoom over the whole image
+    parts_margin: float = 0.3  # of the cost, up to which they overrule a whole image's sure boxes
 
     # An image of the usual size gets a closer look if its best box is unsure, or its boxes small.
     closer_look: float = 3

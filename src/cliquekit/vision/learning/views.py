@@ -5,7 +5,7 @@ A view is planned without its pixels, so one that is in the cache costs no decod
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image, ImageEnhance
@@ -15,11 +15,19 @@ from cliquekit._io.hashing import value_hash
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Bools, Floats
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.learning.params import MIN_VISIBLE, ScaleParams, ViewParams
+from cliquekit.vision.learning.params import (
+    MAX_LONG_SIDE,
+    MIN_OBJECT_PIXELS,
+    MIN_VISIBLE,
+    ScaleParams,
+    ViewParams,
+)
 from cliquekit.vision.learning.training_set import TrainingImage
 from cliquekit.vision.media.images import decode_all, shrink_large
 from cliquekit.vision.media.parts import Part
 from cliquekit.vision.models.sizes import PATCHES_PER, STRIDE, round_to_stride
+
+Item = TypeVar("Item")
 
 _TINTS = (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color)
 _MIN_WINDOW = 1.8  # in sides of the object that it is cut around
@@ -63,12 +71,22 @@ def scale_for(images: list[TrainingImage], params: ScaleParams) -> Scale:
     """In steps of a quarter octave, so that a few more labels seldom outdate the cache."""
     sizes = np.concatenate([measure_sides(image).prod(axis=1) ** 0.5 for image in images])
     size = 2 ** (round(4 * np.log2(np.quantile(sizes, params.size_quantile))) / 4)
-    native = min(max(image.span for image in images), params.max_long_side)
-    long_side = np.clip(params.object_pixels / size, *params.long_sides)
-    long_side = max(long_side, min(params.min_object_pixels / size, native))
-    long_side = STRIDE * round(long_side / STRIDE)
+    long_side = choose_long_side(images, size, params.object_pixels, params.long_sides)
     n_patches = np.clip(params.object_patches / size, *params.patch_counts)
     return Scale(long_side, int(n_patches * PATCHES_PER / long_side), size)
+
+
+def choose_long_side(
+    images: Sequence[TrainingImage],
+    object_size: float,
+    object_pixels: float,
+    bounds: tuple[int, int],
+) -> int:
+    """Choose the long side at which objects of that share of it have so many pixels."""
+    native = min(max(image.span for image in images), MAX_LONG_SIDE)
+    long_side = np.clip(object_pixels / object_size, *bounds)
+    long_side = max(long_side, min(MIN_OBJECT_PIXELS / object_size, native))
+    return STRIDE * round(float(long_side) / STRIDE)
 
 
 def measure_sides(image: TrainingImage) -> Floats:
@@ -173,10 +191,14 @@ def _hash_image(image: TrainingImage) -> str:
     return value_hash(*image.ref.identity, image.ref.part)
 
 
+def choose_evenly(items: Sequence[Item], n_wanted: int) -> list[Item]:
+    """Choose up to `n_wanted` items at even distances, from the first to the last."""
+    n_chosen = np.clip(n_wanted, 0, len(items))
+    return [items[round(place)] for place in np.linspace(0, len(items) - 1, n_chosen)]
+
+
 def _spread(is_eligible: Bools, n_wanted: int) -> list[int]:
-    places = np.flatnonzero(is_eligible)
-    n_chosen = np.clip(n_wanted, 0, len(places))
-    return [int(places[round(each)]) for each in np.linspace(0, len(places) - 1, n_chosen)]
+    return choose_evenly(np.flatnonzero(is_eligible).tolist(), n_wanted)
 
 
 def _plan_window(

@@ -10,13 +10,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from cliquekit._io.archive import Arrays
 from cliquekit.vision import boxes
 from cliquekit.vision.learning.model import Model
 from cliquekit.vision.learning.params import ZoomParams
-from cliquekit.vision.learning.scale import estimate_scenes
 from cliquekit.vision.learning.windows import Window, lay_windows
 from cliquekit.vision.media.parts import Part
 
@@ -37,9 +35,7 @@ class Evidence(NamedTuple):
 class Zoomer:
     def __init__(self, model: Model, params: ZoomParams) -> None:
         self._long_side, self._scale = model.header.long_side, model.header.scale
-        self._params, weights = params, model.weights
-        lacks_scenes = not (self._scale.zooms or model.is_onnx)
-        self._scenes = estimate_scenes(weights) if lacks_scenes else weights.get("scenes")
+        self._params, self._scenes = params, model.scenes
         self._least_cut = min(model.header.cuts)
         self._usual_zoom = self._scale.zooms[1] if self._scale.zooms else 1.0
 
@@ -56,8 +52,6 @@ class Zoomer:
     def list_other_zooms(self, size: Size, whole: Arrays) -> list[float]:
         """List the zooms that are worth a probe, given what the whole image has shown."""
         own, params = self._zoom_whole(size), self._params
-        if self._scenes is None:  # boxes alone can only tell the learnt zoom from the whole image's
-            return [self._usual_zoom] if self.is_larger(size) else []
         if self.has_other_size(size):
             ratio = self._usual_zoom / own
             n_steps = math.ceil(abs(math.log(ratio)) / math.log(params.max_step))
@@ -79,8 +73,6 @@ class Zoomer:
         seen = {
             zoom: self._weigh([(p.size, found) for p, found in probes[zoom]]) for zoom in probes
         }
-        if self._scenes is None:
-            return self._choose_by_boxes(size, own, seen[self._usual_zoom])
         costs = {zoom: self._measure_cost(evidence) for zoom, evidence in seen.items()}
         # The learnt pixel size is likelier than any between it and the whole image's.
         usual = next((zoom for zoom in seen if math.isclose(zoom, self._usual_zoom)), None)
@@ -95,6 +87,8 @@ class Zoomer:
             is_likelier &= seen[best].n_sure >= params.least_sure_boxes
         # A window may hold more sure boxes than the whole image, which settles it.
         finds_more = seen[best].n_sure >= max(params.least_sure_boxes, own.n_sure)
+        if own.n_sure >= params.least_sure_boxes:  # then those may be parts of its objects
+            finds_more &= costs[best] < self._measure_cost(own) + params.parts_margin
         if not (
             is_likelier or (finds_more and self._scale.zooms and best > self._zoom_whole(size))
         ):
@@ -102,17 +96,6 @@ class Zoomer:
         if best == usual and self._scale.zooms:
             return best
         return best * math.exp(np.clip(params.aimed_ratio - seen[best].log_ratio, -0.6, 0.3))
-
-    def _choose_by_boxes(self, size: Size, whole: Evidence, probed: Evidence) -> float | None:
-        """Choose the learnt zoom if its boxes are surer, more in all, and of a likelier size."""
-        params, n_windows = self._params, (self._usual_zoom / self._zoom_whole(size)) ** 2
-        whole_odds, probed_odds = special.logit(np.clip([whole.score, probed.score], 0.01, 0.999))
-        growth = min((probed.n_sure * n_windows + 0.5) / (whole.n_sure + 0.5), params.max_growth)
-        fit = (whole.log_ratio**2 - probed.log_ratio**2) / max(self._scale.spread, 0.25) ** 2
-        lead = probed_odds - whole_odds + params.count_weight * math.log(growth)
-        lead += params.fit_weight * fit
-        is_better = lead > params.least_lead and probed.score > params.sure_score
-        return self._usual_zoom if is_better or self._scale.in_windows else None
 
     def is_larger(self, size: Size) -> bool:
         """Whether an image is larger than all those that were learnt from."""
@@ -150,7 +133,7 @@ class Zoomer:
         log_ratio = np.average(log_ratios, weights=weights) if len(scores) else 0
         scenes = [found["scene"].astype(float) for _, found in views if "scene" in found]
         strangeness = 1.0
-        if self._scenes is not None and scenes:
+        if scenes:
             strangeness = np.linalg.norm(self._scenes - np.mean(scenes, axis=0), axis=1).min()
         n_sure = scores[scores > 0.5].sum() / len(views)
         return Evidence(*map(float, (scores.max(initial=0), n_sure, log_ratio, strangeness)))

@@ -14,7 +14,10 @@ _OPSET = 18
 
 
 def export_module(module: nn.Module, long_side: int, metadata: dict[str, str]) -> bytes:
-    """Trace a module that takes an image of bytes, and gives a detector's four outputs."""
+    """Trace a module that takes an image of bytes, and gives boxes and a scene.
+
+    The file declares only the four outputs about boxes. `runtime.Session` asks for the scene.
+    """
     example = torch.from_numpy(np.array(resized(Image.new("RGB", (4, 3)), long_side)))
     free = torch.export.Dim.DYNAMIC
     disabled = logging.root.manager.disable
@@ -27,7 +30,7 @@ def export_module(module: nn.Module, long_side: int, metadata: dict[str, str]) -
                 dynamo=True,
                 dynamic_shapes=[{0: free, 1: free}],
                 input_names=["image"],
-                output_names=["xyxy", "scores", "classes", "present"],
+                output_names=["xyxy", "scores", "classes", "present", "scene"],
                 opset_version=_OPSET,
                 optimize=False,  # it can take minutes, and a runtime optimises anyway
                 verbose=False,
@@ -35,6 +38,7 @@ def export_module(module: nn.Module, long_side: int, metadata: dict[str, str]) -
     finally:
         logging.disable(disabled)
     assert program is not None
+    program.model.graph.outputs.pop()
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, which hold this machine's paths
     program.model.metadata_props.update(metadata)

@@ -8,25 +8,37 @@ from cliquekit._io.errors import InputError, needing_extra
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _ONLY_FATAL = 4  # a level of its log. Its errors are raised too.
+# A serialised ONNX model whose graph has only the output "scene". Protobuf merges messages that
+# follow each other, so appending it to a file makes that inner tensor a fifth output.
+_SCENE_OUTPUT = b"\x3a\x09\x62\x07\x0a\x05scene"
 
 
 class Session:
     def __init__(self, graph: bytes, device: str, n_threads: int | None = None) -> None:
         """Load the content of an ONNX file. Without `n_threads`, a run takes every core."""
-        with needing_extra("runtime"):
-            import onnxruntime
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = n_threads or 0, _ONLY_FATAL
-        providers = _choose_providers(device, _CUDA in onnxruntime.get_available_providers())
-        try:
-            self._session = onnxruntime.InferenceSession(graph, options, providers)
-        except Exception as error:  # its errors share no narrower class
-            raise InputError("not an ONNX file, or a damaged one") from error
-        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        self._session = _open_session(graph + _SCENE_OUTPUT, device, n_threads)
 
     def run(self, pixels: NDArray[Any]) -> list[NDArray[Any]]:
+        """Return the file's four outputs, and the scene."""
         return [*self._session.run(None, {"image": pixels})]
+
+
+def read_metadata(graph: bytes) -> dict[str, str]:
+    """Read the metadata of any ONNX file, including one that has no scene."""
+    return dict(_open_session(graph, "cpu", n_threads=1).get_modelmeta().custom_metadata_map)
+
+
+def _open_session(graph: bytes, device: str, n_threads: int | None) -> Any:
+    with needing_extra("runtime"):
+        import onnxruntime
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = n_threads or 0, _ONLY_FATAL
+    providers = _choose_providers(device, _CUDA in onnxruntime.get_available_providers())
+    try:
+        return onnxruntime.InferenceSession(graph, options, providers)
+    except Exception as error:  # its errors share no narrower class
+        raise InputError("not an ONNX file, or a damaged one") from error
 
 
 def _choose_providers(device: str, has_cuda: bool) -> list[Any]:

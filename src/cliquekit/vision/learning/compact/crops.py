@@ -12,9 +12,8 @@ from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.learning.compact.params import DEFAULT_TIME_LIMIT, CropParams
 from cliquekit.vision.learning.training_set import TrainingImage
-from cliquekit.vision.learning.views import decode_images, measure_sides
+from cliquekit.vision.learning.views import choose_long_side, decode_images, measure_sides
 from cliquekit.vision.models.compact.batch import Batch, BatchBoxes
-from cliquekit.vision.models.sizes import STRIDE
 
 _GREY = 114  # fills a crop where its image ends
 _COARSEST_STRIDE = 32
@@ -31,15 +30,11 @@ def choose_sizes(images: Sequence[TrainingImage], params: CropParams, time_limit
     """Make the small objects large enough to see, and the crops large enough for the large ones."""
     sides = np.concatenate([*map(measure_sides, images)])
     small = np.quantile(np.sqrt(sides.prod(axis=1)), params.size_quantile)
-    native = min(max(image.span for image in images), params.max_long_side)
     growth = np.clip(time_limit / DEFAULT_TIME_LIMIT, 0.25, 10) ** params.time_power
-    long_side = np.clip(growth * params.object_pixels / small, *params.long_sides)
-    long_side = max(long_side, min(params.min_object_pixels / small, native))
+    long_side = choose_long_side(images, small, growth * params.object_pixels, params.long_sides)
     large = long_side * np.quantile(sides.max(axis=1), params.large_quantile)
     crop_side = min(np.clip(params.side_in_objects * large, *params.sides), long_side)
-    return Sizes(
-        STRIDE * round(long_side / STRIDE), _COARSEST_STRIDE * round(crop_side / _COARSEST_STRIDE)
-    )
+    return Sizes(long_side, _COARSEST_STRIDE * round(crop_side / _COARSEST_STRIDE))
 
 
 class ImagePool:

@@ -1,7 +1,6 @@
 """Deciding what the compact network learns from, and what it is measured on."""
 
 import logging
-from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -26,6 +25,7 @@ from cliquekit.vision.learning.training_set import (
     choose_sources,
     open_held_out,
 )
+from cliquekit.vision.learning.views import choose_evenly
 
 logger = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ def prepare_lessons(
         training._replace(images=chosen), unlabelled, extractor, n_jobs, seed, clock.show
     )
     n_tried = max(round(clock.limit / tuned.seconds_per_trial_image), 1)
-    trial = teacher.try_on(choose_compared(lessons.held_out, n_tried))
+    trial = teacher.try_on(choose_evenly(lessons.held_out, n_tried))
 
     images = _open_empty_images(lessons.images, teacher, n_tried, len(training.learnt))
     teaching = Teaching(
@@ -94,15 +94,6 @@ def _go_without_teacher(training: TrainingSet, listing: Listing, extractor: Extr
     return _hold_out_labels(training._replace(images=images), listing, extractor)
 
 
-def choose_compared(held_out: Sequence[TrainingImage], n_wanted: int) -> list[TrainingImage]:
-    """Spread the few held-out images, on which the frozen detector is tried, over all of them."""
-    return [held_out[place] for place in list_compared(len(held_out), n_wanted)]
-
-
-def list_compared(n_held_out: int, n_wanted: int) -> list[int]:
-    return [round(each) for each in np.linspace(0, n_held_out - 1, min(n_wanted, n_held_out))]
-
-
 def _is_labelled(image: TrainingImage) -> bool:
     """Whether a person has boxed every object in it."""
     return image.is_checked and not (image.open_classes or image.may_be_unlabelled)
@@ -116,7 +107,7 @@ def _hold_out_labels(
     sources = [each for each in listing.validation if not each.may_be_unlabelled]
     opened = open_held_out(choose_sources(sources, tuned.max_images), training, extractor.cache)
     if split := [*filter(_is_labelled, opened)]:
-        return Lessons(images, choose_compared(split, tuned.max_images), joins_later=False)
+        return Lessons(images, choose_evenly(split, tuned.max_images), joins_later=False)
     is_labelled = np.array([*map(_is_labelled, images)])
     if will_teach and is_labelled.sum() < tuned.least_to_spare:
         return Lessons(images, [], joins_later=True)

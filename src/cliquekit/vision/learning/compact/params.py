@@ -45,9 +45,6 @@ class CropParams:
     object_pixels: float = 24  # the root of such an object's area, under the default time limit
     time_power: float = 0.16  # of the time limit, with which that grows: detail takes long to learn
     long_sides: tuple[int, int] = (384, 1024)
-    # Tiny objects get at least this many pixels, up to that long side, if the image has them.
-    min_object_pixels: float = 14
-    max_long_side: int = 3072
 
     large_quantile: float = 0.9  # the larger objects decide the side of a crop
     side_in_objects: float = 1.8
@@ -81,6 +78,9 @@ _CALIBRATION = CalibrationParams(
 class CompactParams:
     least_training_share: float = 0.3  # of the limit, however long the preparation takes
     checkpoint_seconds: float = 15
+    n_scenes: int = (
+        40  # of the training images, with which `detect` compares an image of a new size
+    )
     teacher: TeacherParams = TeacherParams()
     validation: ValidationParams = ValidationParams()
     crops: CropParams = CropParams()

@@ -15,14 +15,16 @@ from cliquekit.vision.learning.calibration import cut_for
 from cliquekit.vision.learning.compact import params
 from cliquekit.vision.learning.compact.clock import Clock
 from cliquekit.vision.learning.compact.crops import choose_sizes
-from cliquekit.vision.learning.compact.lessons import Lessons, list_compared, prepare_lessons
+from cliquekit.vision.learning.compact.lessons import Lessons, prepare_lessons
 from cliquekit.vision.learning.compact.training import Checkpoint, Training, Validation
-from cliquekit.vision.learning.compact.validation import measure_held_out, time_frame
+from cliquekit.vision.learning.compact.validation import measure_held_out, render_wholes, time_frame
 from cliquekit.vision.learning.model import Header, Model, identify_images
 from cliquekit.vision.learning.report import Trial, report_on
 from cliquekit.vision.learning.scale import measure_scale
 from cliquekit.vision.learning.sources import Listing
 from cliquekit.vision.learning.training_set import TrainingSet, count_images
+from cliquekit.vision.learning.views import choose_evenly
+from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.models.compact.params import BACKBONE
 
 logger = logging.getLogger(__name__)
@@ -57,6 +59,8 @@ def learn_compact(
             "Training on %d images, at a long side of %d pixels.",
             *(count_images(lessons.images), sizes.long_side),
         )
+        shown = choose_evenly(training.images, tuned.n_scenes)
+        frames = render_wholes(shown, sizes.long_side)
         loop = Training(trainer, lessons, sizes, checkpoint, clock, seed)
         try:
             loop.run()
@@ -68,6 +72,7 @@ def learn_compact(
         weights, validation = loop.conclude()
 
         # 4. Choose the cut, and measure the detector.
+        weights = weights | {"scenes": trainer.describe_scenes(weights, frames)}
         model = _make_model(training, weights, validation, sizes.long_side, fingerprints)
         seconds = time_frame(model, training.images, extractor.device)
     header = replace(model.header, trials=_list_trials(lessons, validation, seconds))
@@ -85,9 +90,19 @@ def _name_run(training: TrainingSet, listing: Listing, time_limit: float, seed: 
         )
         for image in training.images
     )
-    others = [*listing.unlabelled, *listing.videos, *(each.ref for each in listing.validation)]
+    held_out = (repr(source.image) for source in listing.validation)
+    refs = [*listing.unlabelled, *(source.ref for source in listing.validation)]
+    others = map(_stamp_file, [*refs, *map(ImageRef, listing.videos)])
     settings = training.learnt, time_limit, seed, repr(params.DEFAULT)
-    return ("compact training 1", value_hash(*labels, *map(str, others)), *settings)
+    return ("compact training 1", value_hash(*labels, *held_out, *others), *settings)
+
+
+def _stamp_file(ref: ImageRef) -> str:
+    """Identify an image by its file's size and times, since hashing thousands would take long."""
+    if ref.path is None or not ref.path.exists():
+        return f"{ref} {ref.content}"
+    status = ref.path.stat()
+    return f"{ref} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _make_model(
@@ -133,6 +148,6 @@ def _list_trials(lessons: Lessons, validation: Validation, seconds: float) -> li
         return [own]
     if other["truth"] != "labels" or other["n_held_out"] == own["n_held_out"]:
         return [own, other]
-    shared = [validation.held_out[n] for n in list_compared(own["n_held_out"], other["n_held_out"])]
+    shared = choose_evenly(validation.held_out, other["n_held_out"])
     ap50, ap50_95 = measure_held_out(shared, validation.calibration)
     return [own, own | {"n_held_out": len(shared), "ap50": ap50, "ap50_95": ap50_95}, other]

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from enum import IntEnum
 from itertools import groupby
 from typing import NamedTuple
 
@@ -30,6 +31,14 @@ logger = logging.getLogger(__name__)
 
 _FPS = 1  # of the frames that are taken from an unlabelled video
 _GROWTH = 4  # of the number of images, from one round of labelling to the next
+
+
+class Turn(IntEnum):
+    """The order in which the teacher takes images."""
+
+    UNFINISHED = 0  # by a person
+    UNLABELLED = 1
+    MODEL_LABELLED = 2
 
 
 class Taught(NamedTuple):
@@ -80,12 +89,12 @@ class Teaching:
     ) -> None:
         self._teacher, self._training = teacher, training
         self._unlabelled, self._cache = unlabelled, cache
-        self._ranks = {
-            place: 0 if image.is_checked else 1 if image.may_be_unlabelled else 2
+        self._turns = {
+            place: _find_turn(image)
             for place, image in enumerate(training.images)
             if image.open_classes
         }
-        self._n_open = len(self._ranks) + len(unlabelled)
+        self._n_open = len(self._turns) + len(unlabelled)
 
     def run(self, clock: Clock, n_asked: int | None) -> Taught:
         """Label so many images or, without a number, as many as there is time for."""
@@ -111,17 +120,23 @@ class Teaching:
         return taught
 
     def _label(self, n_asked: int) -> Taught:
-        images, ranks = self._training.images, self._ranks
-        n_free = max(n_asked - sum(rank < 2 for rank in ranks.values()), 0)
+        images, turns = self._training.images, self._turns
+        n_free = max(n_asked - sum(turn < Turn.MODEL_LABELLED for turn in turns.values()), 0)
         others = open_unlabelled(self._unlabelled, self._training, n_free, self._cache)
-        places = {*sorted(ranks, key=ranks.__getitem__)[: n_asked - len(others)]}
+        places = {*sorted(turns, key=turns.__getitem__)[: n_asked - len(others)]}
         kept = [
             trust_model(image)
             for place, image in enumerate(images)
-            if place not in places and ranks.get(place) != 1
+            if place not in places and turns.get(place) != Turn.UNLABELLED
         ]
         chosen = [images[place] for place in sorted(places)] + others
         return Taught(kept, self._teacher.complete_labels(chosen), n_asked)
+
+
+def _find_turn(image: TrainingImage) -> Turn:
+    if image.is_checked:
+        return Turn.UNFINISHED
+    return Turn.UNLABELLED if image.may_be_unlabelled else Turn.MODEL_LABELLED
 
 
 def trust_model(image: TrainingImage) -> TrainingImage:

@@ -15,6 +15,7 @@ from cliquekit.vision.models import hardware, tensors
 STRIDES = (8, 16, 32)
 _ARCHITECTURE, _STAGE_WIDTHS = "mobilenetv4_conv_small", (64, 96, 960)
 _WIDTH = 64
+_SCENE_LEVEL = 1  # its features tell best whether an image has the scale of those in training
 _FIRST_CHANCE = 0.01  # that the untrained head gives each class in each cell
 _MAX_LOG_REACH = 4.5  # from a cell to an edge of its box, in strides
 _LEAST_LOGIT = -3.0  # of a cell whose box is a candidate
@@ -29,6 +30,7 @@ class Cells(NamedTuple):
     strides: Tensor  # (cells,)
     xyxy: Tensor  # (images, cells, 4)
     features: Tensor  # (images, cells, channels), from which `classify` reads the classes
+    scenes: Tensor  # (images, channels): the mean features, by which `detect` chooses a zoom
 
 
 def _make_convolution(n_inputs: int, side: int) -> nn.Sequential:
@@ -71,7 +73,8 @@ class CompactNetwork(nn.Module):
         # Permuted first, since ONNX Runtime broadcasts slowly along a short last axis.
         planes = (pixels.permute(0, 3, 1, 2) - self.mean[:, None, None]) / self.std[:, None, None]
         with torch.autocast(pixels.device.type, torch.bfloat16, enabled=in_bfloat16):
-            levels = self._run_convolutions(planes)
+            laterals = self._run_backbone(planes)
+            levels = self._run_pyramid(laterals)
         # From here on in float32, which the corners need.
         hidden = torch.cat([level.permute(0, 2, 3, 1).flatten(1, 2) for level in levels], 1).float()
         grids = [_locate_cells(level) for level in levels]
@@ -82,23 +85,27 @@ class CompactNetwork(nn.Module):
         for_boxes, for_classes = hidden.chunk(2, dim=2)
         reach = self.locate(for_boxes).clamp(max=_MAX_LOG_REACH).exp() * strides[:, None]
         xyxy = torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], dim=2)
-        return Cells(centres, strides, xyxy, for_classes)
+        scenes = laterals[_SCENE_LEVEL].detach().mean(dim=(2, 3))
+        return Cells(centres, strides, xyxy, for_classes, scenes)
 
-    def _run_convolutions(self, pixels: Tensor) -> list[Tensor]:
-        hidden, sides = self.stem(pixels), []
+    def _run_backbone(self, pixels: Tensor) -> list[Tensor]:
+        hidden, laterals = self.stem(pixels), []
         for stage, lateral in zip(self.stages, self.laterals, strict=True):
-            sides.append(lateral(hidden := stage(hidden)))
-        merged = [self.merges[-1](sides[-1])]
-        for number in reversed(range(len(sides) - 1)):
-            coarse, fine = functional.interpolate(merged[0], scale_factor=2), sides[number]
+            laterals.append(lateral(hidden := stage(hidden)))
+        return laterals
+
+    def _run_pyramid(self, laterals: list[Tensor]) -> list[Tensor]:
+        merged = [self.merges[-1](laterals[-1])]
+        for number in reversed(range(len(laterals) - 1)):
+            coarse, fine = functional.interpolate(merged[0], scale_factor=2), laterals[number]
             merged.insert(
                 0, self.merges[number](fine + coarse[..., : fine.shape[2], : fine.shape[3]])
             )
         pairs = zip(self.tower_norms, merged, strict=True)
         return [functional.relu(norm(self.tower(level))) for norm, level in pairs]
 
-    def find_boxes(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the corners, from 0 to 1, and the class logits of an image's boxes, best first."""
+    def find_boxes(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return an image's boxes, from 0 to 1 and best first, their logits, and its scene."""
         cells = self(image[None].float())
         logits = self.classify(cells.features[0])
         is_candidate = logits.amax(dim=1) > _LEAST_LOGIT
@@ -114,7 +121,7 @@ class CompactNetwork(nn.Module):
         votes = torch.where(ious > _VOTING_IOU, ious.square() * scores**_VOTING_POWER, 0)
         means = votes @ xyxy / votes.sum(dim=1, keepdim=True).clamp(min=1e-9)
         kept = nms(means, scores[best], _NMS_IOU)
-        return means[kept], logits[best][kept]
+        return means[kept], logits[best][kept], cells.scenes[0]
 
 
 def _measure_ious(these: Tensor, those: Tensor) -> Tensor:
@@ -142,18 +149,19 @@ class CompactDetector(nn.Module):
         super().__init__()
         state = tensors.as_tensors(weights)
         self.calibration = nn.Buffer(state.pop("calibration"))
+        del state["scenes"]
         self.network = CompactNetwork(len(learnt))
         self.network.load_state_dict(state)
         self.learnt, self.cuts = nn.Buffer(torch.tensor(learnt)), nn.Buffer(torch.tensor(cuts))
         self.to(hardware.pick_device(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.eval().requires_grad_(False)
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        xyxy, logits = self.network.find_boxes(image.to(self.cuts.device))
+    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
+        xyxy, logits, scene = self.network.find_boxes(image.to(self.cuts.device))
         scores, classes = tensors.score_boxes(logits.amax(dim=1), logits, self.calibration)
         is_listed = scores >= tensors.LEAST_SCORE
         xyxy, scores, classes = xyxy[is_listed], scores[is_listed], self.learnt[classes[is_listed]]
-        return xyxy, scores, classes, scores >= self.cuts[classes]
+        return xyxy, scores, classes, scores >= self.cuts[classes], scene
 
     def run(self, pixels: Any) -> list[Any]:
         """Do as `forward` does, with arrays."""

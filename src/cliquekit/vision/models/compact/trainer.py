@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from transformers import AutoModel
 
 from cliquekit._io.archive import Arrays
+from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.models import hardware, hub, tensors
 from cliquekit.vision.models.compact.batch import N_ORIENTATIONS, Batch
@@ -121,13 +122,20 @@ class Trainer:
 
     def find_boxes(self, weights: Arrays, images: Sequence[Image.Image]) -> list[Detections]:
         """Detect with these weights. Scores are logits, and features those of each class."""
-        network, found = copy.deepcopy(self._average), []
+        return [
+            Detections(xyxy, logits.max(axis=1), logits.argmax(axis=1), logits)
+            for xyxy, logits, _ in self._run_network(weights, images)
+        ]
+
+    def describe_scenes(self, weights: Arrays, images: Sequence[Image.Image]) -> Floats:
+        return np.array([scene for *_, scene in self._run_network(weights, images)])
+
+    def _run_network(self, weights: Arrays, images: Sequence[Image.Image]) -> Iterator[list[Any]]:
+        network = copy.deepcopy(self._average)
         network.load_state_dict(tensors.as_tensors(weights))
         for image in images:
             pixels = torch.tensor(np.asarray(image), device=self._device)
-            xyxy, logits = map(tensors.as_array, network.find_boxes(pixels))
-            found.append(Detections(xyxy, logits.max(axis=1), logits.argmax(axis=1), logits))
-        return found
+            yield [*map(tensors.as_array, network.find_boxes(pixels))]
 
     def copy_weights(self) -> Arrays:
         """Return the averaged weights."""

@@ -29,10 +29,10 @@ class DetectorModule(nn.Module):
         self.learnt, self.cuts = nn.Buffer(torch.tensor(learnt)), nn.Buffer(torch.tensor(cuts))
         self.to(backbone.mean.device).eval()
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        xyxy, scores, classes, *_ = self._detect(image, span=(1, 1))
+    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
+        xyxy, scores, classes, _, scene = self._detect(image, span=(1, 1))
         classes = self.learnt[classes]
-        return xyxy, scores, classes, scores >= self.cuts[classes]
+        return xyxy, scores, classes, scores >= self.cuts[classes], scene
 
     def detect(self, image: Image.Image) -> Arrays:
         """Find the boxes in an image or a window that has a size which the backbone takes."""
