@@ -45,6 +45,20 @@ def test_boxes_stay_on_their_objects_in_every_orientation(crop_side):
         assert xyxy == pytest.approx(painted, abs=1.5)
 
 
+def test_a_blended_crop_has_the_boxes_of_both_layers_and_is_complete_only_if_both_are():
+    images = [make_image(0, (0,)), make_image(3, open_classes=(0,))]
+    params, random = CropParams(blended_share=1, min_visible=0), np.random.default_rng(0)
+    sampler = CropSampler(images, 2, Sizes(160, 256), params, random)
+    batches = [sampler.draw_batch(0, is_blending=True) for _ in range(20)]
+    for batch in batches:
+        n_objects = np.bincount(batch.objects.crops)
+        assert (batch.is_complete[:, 0] == (n_objects == 2)).all()
+        for crop, xyxy, number in zip(*batch.objects, strict=True):
+            x, y = ((xyxy[:2] + xyxy[2:]) / 2).astype(int)
+            assert batch.pixels[crop, y, x, 2 * number] > 120
+    assert {n for batch in batches for n in np.bincount(batch.objects.crops)} == {2, 3, 4}
+
+
 def test_images_take_turns_in_bounded_memory_and_a_persons_stays():
     params = replace(CropParams(), max_pool_bytes=3 * 4 * 160 * 120, decoding_share=0.5)
     images = [make_image(number, is_checked=number == 4) for number in range(6)]

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial, reduce
 from itertools import groupby
 from typing import NamedTuple
 
@@ -142,30 +143,47 @@ class CropSampler:
             chances[is_checked] *= max(wanted / chances[is_checked].sum(), 1)
         return np.asarray(chances)
 
-    def draw_batch(self, n_pixels: int) -> Batch:
+    def draw_batch(self, n_pixels: int, *, is_blending: bool = False) -> Batch:
+        """Draw crops with so many pixels in all.
+
+        Blending lays a second crop over most, as in Zhang and others, "mixup: Beyond Empirical
+        Risk Minimization". That makes the labels harder to learn by heart.
+        """
         self._pool.refresh()
         side, params, random = self._sizes.crop_side, self._params, self._random
         n_crops, held = max(round(n_pixels / side**2), 2), np.array([*self._pool.pixels])
-        places = random.choice(held, n_crops, p=self._chances[held] / self._chances[held].sum())
         n_turns = random.integers(1, 4, n_crops) * (random.random(n_crops) < params.turned_share)
         orientations = 2 * n_turns + random.integers(2, size=n_crops)
+        n_layers = 1 + (random.random(n_crops) < params.blended_share * is_blending)
+        chances = self._chances[held] / self._chances[held].sum()
         pixels = np.empty((n_crops, side, side, 3), np.uint8)
-        of_kind: list[list[Floats]] = [[], [], []]  # objects, rejected boxes and ignored ones
-        for number, place in enumerate(places):
-            image = self._images[place]
-            crop, xyxy = self._cut_crop(image, self._pool.pixels[place])
-            crop, xyxy = _orient(crop, xyxy, orientations[number])
-            pixels[number] = np.asarray(crop)
-            visible = boxes.areas(xyxy.clip(0, side)) / boxes.areas(xyxy)
-            kinds = np.append(np.where(image.objects.present, 0, 1), [2] * len(image.ignored))
-            kinds[(kinds == 0) & (visible < params.min_visible)] = 2
-            classes = np.append(image.objects.classes, np.zeros(len(image.ignored), int))
-            rows = np.column_stack([np.full(len(xyxy), number), xyxy.clip(0, side), classes])
-            for kind, chosen in enumerate(of_kind):
-                chosen.append(rows[(kinds == kind) & (visible > 0)])
+        is_complete, labels = [], []
+        for number, orientation in enumerate(orientations):
+            places, layers = random.choice(held, n_layers[number], p=chances), []
+            for place in places:
+                image = self._images[place]
+                crop, xyxy = _orient(*self._cut_crop(image, self._pool.pixels[place]), orientation)
+                layers.append(crop)
+                labels.append(self._label_crop(number, image, xyxy))
+            pixels[number] = np.asarray(reduce(partial(Image.blend, alpha=0.5), layers))
+            is_complete.append(self._is_complete[places].all(axis=0))
         tints = np.exp(random.uniform(-params.tint, params.tint, (n_crops, 3)))
-        all_boxes = map(_join_rows, of_kind)
-        return Batch(pixels, tints, orientations, self._is_complete[places], *all_boxes)
+        all_boxes = map(_join_rows, zip(*labels, strict=True))
+        return Batch(pixels, tints, orientations, np.array(is_complete), *all_boxes)
+
+    def _label_crop(self, number: int, image: TrainingImage, xyxy: Floats) -> list[Floats]:
+        """Return the rows of a crop's objects, of its rejected boxes, and of its ignored ones."""
+        shown = xyxy.clip(0, self._sizes.crop_side)
+        visible = boxes.areas(shown) / boxes.areas(xyxy)
+        padding = np.zeros(len(image.ignored), bool)
+        is_rejected = np.append(~image.objects.present, padding)
+        is_object = np.append(image.objects.present, padding) & (
+            visible >= self._params.min_visible
+        )
+        classes = np.append(image.objects.classes, padding)
+        rows = np.column_stack([np.full(len(xyxy), number), shown, classes])
+        kinds = is_object, is_rejected, ~(is_object | is_rejected)
+        return [rows[is_of_kind & (visible > 0)] for is_of_kind in kinds]
 
     def _cut_crop(self, image: TrainingImage, pixels: Image.Image) -> tuple[Image.Image, Floats]:
         """Return a crop, and in its pixels the image's objects and then its ignored boxes."""
@@ -203,6 +221,6 @@ def _orient(crop: Image.Image, xyxy: Floats, orientation: int) -> tuple[Image.Im
     return crop.rotate(90 * n_turns), xyxy
 
 
-def _join_rows(rows: list[Floats]) -> BatchBoxes:
+def _join_rows(rows: Sequence[Floats]) -> BatchBoxes:
     joined = np.vstack(rows).astype(np.float32)
     return BatchBoxes(joined[:, 0].astype(int), joined[:, 1:5], joined[:, 5].astype(int))

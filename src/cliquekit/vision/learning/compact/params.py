@@ -30,8 +30,8 @@ class ValidationParams:
     share: float = 0.12  # of the images, which are held out where there is no val split
     max_images: int = 48
     least_to_spare: int = 20  # labelled images. With fewer, the teacher gets them all.
-    n_checks: int = 6
-    least_interval: float = 30  # seconds between two
+    n_checks: int = 8
+    intervals: tuple[float, float] = (30, 120)  # the least and the most seconds between two
     noise: float = 30  # points of AP50:95 by which it varies by chance, times the root of the boxes
     joining_share: float = 0.88  # of the training, after which held-out images are learnt from
     closing_seconds: float = 4  # that are kept for the last measurements
@@ -61,6 +61,7 @@ class CropParams:
     stretch: float = 0.15  # the same for the aspect ratio
     tint: float = 0.35  # the same for brightness, contrast and saturation
     turned_share: float = 0.4
+    blended_share: float = 0.8  # once the validation score has fallen. Before, it slows learning.
     min_visible: float = 0.4  # of an object's area. One that a crop cuts off more is ignored there.
 
     max_pool_bytes: int = 1_000_000_000  # of the decoded images in memory

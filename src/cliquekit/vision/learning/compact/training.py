@@ -41,6 +41,7 @@ class Progress:
     duration: float  # of all the steps and validations
     share: float = 0  # of that, which has passed
     best_score: float = 0
+    is_overfitting: bool = False  # the validation score has fallen at some check
 
 
 class Validation(NamedTuple):
@@ -120,9 +121,9 @@ class Training:
         images, tuned = self._lessons.images, self._params.validation
         if not self._has_joined:
             sampler = self._make_sampler(images)
-            n_checks = int(
-                np.clip(self._progress.duration / tuned.least_interval, 1, tuned.n_checks)
-            )
+            duration = self._progress.duration
+            interval = np.clip(duration / tuned.n_checks, *tuned.intervals)
+            n_checks = max(round(duration / interval), 1)
             for share in np.linspace(0, self._last_validation, n_checks + 1)[1:-1]:
                 if share > self._progress.share:
                     self._train_until(share, sampler)
@@ -145,7 +146,8 @@ class Training:
         progress, crops = self._progress, self._params.crops
         n_pixels = crops.batch_pixels * (crops.gpu_factor if self._trainer.is_on_gpu else 1)
         while progress.share < share:
-            self._trainer.take_step(sampler.draw_batch(n_pixels), progress.share)
+            batch = sampler.draw_batch(n_pixels, is_blending=progress.is_overfitting)
+            self._trainer.take_step(batch, progress.share)
             # At most `share`, so that a checkpoint tells which phase it is from.
             progress.share = min((self._clock.seconds - progress.start) / progress.duration, share)
             self._clock.show()
@@ -157,8 +159,11 @@ class Training:
         latest = self._validate(self._trainer.copy_weights())
         score, progress = latest.accuracy.ap50_95 or 0, self._progress
         n_objects = sum(len(image.objects) for image in latest.held_out)
-        # Later weights have learnt more, so an earlier lead must be more than chance.
         noise = self._params.validation.noise / max(n_objects, 1) ** 0.5
+        # Agreeing less with the teacher need not mean that the network has become worse.
+        if score < progress.best_score - noise / 2 and not self._lessons.is_truth_taught:
+            progress.is_overfitting = True
+        # Later weights have learnt more, so an earlier lead must be more than chance.
         if self._best is None or score >= progress.best_score - noise:
             self._best, progress.best_score = latest, max(score, progress.best_score)
         if latest.accuracy.ap50 is not None:
