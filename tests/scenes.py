@@ -186,7 +186,7 @@ def learn_colours(monkeypatch):
             for xyxy, number in zip(objects.xyxy, objects.classes, strict=True):
                 colour = pixels.getpixel((*map(int, (xyxy[:2] + xyxy[2:]) / 2 * pixels.size),))
                 votes[np.abs(np.subtract([*PALETTE.values()], colour)).sum(1).argmin(), number] += 1
-        return {"class_duals": votes}, []
+        return {"class_duals": votes, "scenes": np.zeros((1, 2), np.float32)}, []
 
     def find_colours(votes, image):
         squares = see_squares(image)

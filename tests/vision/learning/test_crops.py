@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from cliquekit import vision
 from cliquekit.vision.detections import Detections
@@ -15,7 +16,7 @@ from cliquekit.vision.learning.compact.params import CropParams, ValidationParam
 from cliquekit.vision.learning.compact.teaching import trust_model
 from cliquekit.vision.learning.compact.validation import choose_held_out
 from cliquekit.vision.learning.sources import list_sources
-from cliquekit.vision.learning.training_set import TrainingImage, open_training_set
+from cliquekit.vision.learning.training_set import TrainingImage, open_held_out, open_training_set
 from cliquekit.vision.media.images import identify
 
 from scenes import SIZE, SLOTS, photo
@@ -92,6 +93,19 @@ def test_a_class_that_no_model_has_sought_is_not_taught_as_background(tmp_path):
     listing = list_sources(vision.Discovery(tmp_path, ["red", "blue"], images=images), None)
     training = open_training_set(listing.sources, listing.classes, Cache(None))
     assert [trust_model(image).open_classes for image in training.images] == [(), (1,)]
+
+
+def test_a_large_val_image_is_cut_into_windows_of_the_training_sets_size(tmp_path):
+    images = []
+    for split, side in (("train", 12), ("val", 30)):
+        Image.new("L", (3000, 600), side).save(tmp_path / f"{split}.png")
+        boxes = [Box(0, (50, 50, 50 + side, 50 + side), checked=True)]
+        images.append(LabelledImage(f"{split}.png", None, 3000, 600, boxes, done=True, split=split))
+    labels = vision.Discovery(tmp_path, ["red"], images=images)
+    listing = list_sources(labels, None, with_validation=True)
+    training = open_training_set(listing.sources, listing.classes, Cache(None))
+    held_out = open_held_out(listing.validation, training, Cache(None))
+    assert {image.span for image in held_out} == {image.span for image in training.images} == {512}
 
 
 def test_the_teacher_adds_only_what_a_person_has_said_nothing_about():

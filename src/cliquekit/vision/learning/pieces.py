@@ -15,12 +15,15 @@ from cliquekit.vision.learning.windows import Window, lay_windows
 from cliquekit.vision.media.parts import Part
 
 
-def cut_into_pieces(sources: Sequence[Source], params: PieceParams) -> list[Source]:
+def cut_into_pieces(
+    sources: Sequence[Source], params: PieceParams, spans: Sequence[float] = ()
+) -> list[Source]:
     """Replace the images that have done regions, or tiny objects, by pieces that count as images.
 
     Each object counts in one piece only, so a fit without a piece has not seen its objects.
+    Without `spans`, which give each image's windows their side, the objects' size decides.
     """
-    spans = _choose_spans(sources, params)
+    spans = spans or choose_spans(sources, params)
     pieces = [
         piece
         for source, span in zip(sources, spans, strict=True)
@@ -38,7 +41,7 @@ def cut_into_pieces(sources: Sequence[Source], params: PieceParams) -> list[Sour
     ]
 
 
-def _choose_spans(sources: Sequence[Source], params: PieceParams) -> list[float]:
+def choose_spans(sources: Sequence[Source], params: PieceParams) -> list[float]:
     """Return for each image how many of its pixels the network is to see across, at a time."""
     sizes = [np.sqrt(boxes.areas(_list_objects(each.image))) for each in sources]
     usual = np.median(np.concatenate(sizes))

@@ -22,7 +22,7 @@ from cliquekit.vision.labels.classes import Category
 from cliquekit.vision.labels.ownership import has_human_work
 from cliquekit.vision.labels.records import Box
 from cliquekit.vision.learning import params
-from cliquekit.vision.learning.pieces import cut_into_pieces
+from cliquekit.vision.learning.pieces import choose_spans, cut_into_pieces
 from cliquekit.vision.learning.sources import Source
 from cliquekit.vision.media.images import ImageRef, decode_all, identify, is_large, shrink_large
 from cliquekit.vision.media.photos import UnreadableError
@@ -83,11 +83,19 @@ def count_images(images: Sequence[TrainingImage]) -> int:
 def open_held_out(
     sources: Sequence[Source], training: TrainingSet, cache: Cache
 ) -> list[TrainingImage]:
-    """Open images to measure on, with their classes numbered as in the training set."""
+    """Open images to measure on, with the training set's class numbers and size of windows."""
     faults = Faults()
     opened = list(_open_sources(sources, cache, faults))
     faults.warn()
-    pieces = cut_into_pieces(opened, params.DEFAULT.pieces) if _list_learnt(opened) else []
+    if not _list_learnt(opened):
+        return []
+    spans = choose_spans(opened, params.DEFAULT.pieces)
+    if windows := [image.span for image in training.images if image.in_windows]:
+        max_whole = params.DEFAULT.zoom.tolerance * max(image.span for image in training.images)
+        for place, side in enumerate(max(source.image.size) for source in opened):
+            if spans[place] < side or side > max_whole:
+                spans[place] = min(side, max(windows))
+    pieces = cut_into_pieces(opened, params.DEFAULT.pieces, spans)
     return [_convert_source(source, training.learnt) for source in pieces]
 
 

@@ -16,7 +16,8 @@ _SCENE_OUTPUT = b"\x3a\x09\x62\x07\x0a\x05scene"
 class Session:
     def __init__(self, graph: bytes, device: str, n_threads: int | None = None) -> None:
         """Load the content of an ONNX file. Without `n_threads`, a run takes every core."""
-        self._session = _open_session(graph + _SCENE_OUTPUT, device, n_threads)
+        fault = "another tool has removed the ONNX file's tensor 'scene'. Export the model again"
+        self._session = _open_session(graph + _SCENE_OUTPUT, device, n_threads, fault)
 
     def run(self, pixels: NDArray[Any]) -> list[NDArray[Any]]:
         """Return the file's four outputs, and the scene."""
@@ -25,10 +26,11 @@ class Session:
 
 def read_metadata(graph: bytes) -> dict[str, str]:
     """Read the metadata of any ONNX file, including one that has no scene."""
-    return dict(_open_session(graph, "cpu", n_threads=1).get_modelmeta().custom_metadata_map)
+    session = _open_session(graph, "cpu", 1, "not an ONNX file, or a damaged one")
+    return dict(session.get_modelmeta().custom_metadata_map)
 
 
-def _open_session(graph: bytes, device: str, n_threads: int | None) -> Any:
+def _open_session(graph: bytes, device: str, n_threads: int | None, fault: str) -> Any:
     with needing_extra("runtime"):
         import onnxruntime
     onnxruntime.disable_telemetry_events()
@@ -38,7 +40,7 @@ def _open_session(graph: bytes, device: str, n_threads: int | None) -> Any:
     try:
         return onnxruntime.InferenceSession(graph, options, providers)
     except Exception as error:  # its errors share no narrower class
-        raise InputError("not an ONNX file, or a damaged one") from error
+        raise InputError(fault) from error
 
 
 def _choose_providers(device: str, has_cuda: bool) -> list[Any]:

@@ -79,9 +79,9 @@ _CALIBRATION = CalibrationParams(
 class CompactParams:
     least_training_share: float = 0.3  # of the limit, however long the preparation takes
     checkpoint_seconds: float = 15
-    n_scenes: int = (
-        40  # of the training images, with which `detect` compares an image of a new size
-    )
+    # `detect` compares an image of a new size with some of the training images: so many in all.
+    scene_pixels: int = 16_000_000
+    scene_counts: tuple[int, int] = (5, 40)
     teacher: TeacherParams = TeacherParams()
     validation: ValidationParams = ValidationParams()
     crops: CropParams = CropParams()

@@ -59,8 +59,8 @@ def learn_compact(
             "Training on %d images, at a long side of %d pixels.",
             *(count_images(lessons.images), sizes.long_side),
         )
-        shown = choose_evenly(training.images, tuned.n_scenes)
-        frames = render_wholes(shown, sizes.long_side)
+        n_scenes = int(np.clip(tuned.scene_pixels / sizes.long_side**2, *tuned.scene_counts))
+        frames = render_wholes(choose_evenly(training.images, n_scenes), sizes.long_side)
         loop = Training(trainer, lessons, sizes, checkpoint, clock, seed)
         try:
             loop.run()
@@ -90,7 +90,7 @@ def _name_run(training: TrainingSet, listing: Listing, time_limit: float, seed: 
         )
         for image in training.images
     )
-    held_out = (repr(source.image) for source in listing.validation)
+    held_out = (repr((each.image.boxes, each.image.done_for)) for each in listing.validation)
     refs = [*listing.unlabelled, *(source.ref for source in listing.validation)]
     others = map(_stamp_file, [*refs, *map(ImageRef, listing.videos)])
     settings = training.learnt, time_limit, seed, repr(params.DEFAULT)
@@ -98,11 +98,11 @@ def _name_run(training: TrainingSet, listing: Listing, time_limit: float, seed: 
 
 
 def _stamp_file(ref: ImageRef) -> str:
-    """Identify an image by its file's size and times, since hashing thousands would take long."""
+    """Identify an image by its file's size and time, since hashing thousands would take long."""
     if ref.path is None or not ref.path.exists():
         return f"{ref} {ref.content}"
     status = ref.path.stat()
-    return f"{ref} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return f"{ref} {status.st_size} {status.st_mtime_ns}"
 
 
 def _make_model(

@@ -42,6 +42,7 @@ class Progress:
     share: float = 0  # of that, which has passed
     best_score: float = 0
     is_overfitting: bool = False  # the validation score has fallen at some check
+    is_best_blended: bool = False  # the best weights come from after that
 
 
 class Validation(NamedTuple):
@@ -134,7 +135,8 @@ class Training:
             return
         if not self._has_joined:
             self._trainer.continue_from(self._compare_with_best().weights)
-            self._has_joined = True
+            # Go on as those weights were trained, so that their calibration still fits.
+            self._progress.is_overfitting, self._has_joined = self._progress.is_best_blended, True
         logger.info("The %d held-out images now join the training.", len(self._lessons.held_out))
         self._train_until(1, self._make_sampler(images + self._lessons.held_out))
 
@@ -160,12 +162,13 @@ class Training:
         score, progress = latest.accuracy.ap50_95 or 0, self._progress
         n_objects = sum(len(image.objects) for image in latest.held_out)
         noise = self._params.validation.noise / max(n_objects, 1) ** 0.5
-        # Agreeing less with the teacher need not mean that the network has become worse.
-        if score < progress.best_score - noise / 2 and not self._lessons.is_truth_taught:
-            progress.is_overfitting = True
         # Later weights have learnt more, so an earlier lead must be more than chance.
         if self._best is None or score >= progress.best_score - noise:
             self._best, progress.best_score = latest, max(score, progress.best_score)
+            progress.is_best_blended = progress.is_overfitting
+        # Agreeing less with the teacher need not mean that the network has become worse.
+        if score < progress.best_score - noise / 2 and not self._lessons.is_truth_taught:
+            progress.is_overfitting = True
         if latest.accuracy.ap50 is not None:
             logger.info(
                 "After %.0f s and %s steps, the validation AP50 is %.1f, and AP50:95 %.1f.%s",
