@@ -64,7 +64,7 @@ def prepare_lessons(
     lessons = _hold_out_labels(training, listing, extractor, will_teach=has_work)
     logger.info("Fitting the frozen detector, %s.", "as the teacher" if has_work else "to compare")
     seconds_each = tuned.seconds_per_image if has_work else tuned.seconds_per_image_to_compare
-    n_wanted = max(round(clock.limit / seconds_each), tuned.least_images)
+    n_wanted = int(np.clip(round(clock.limit / seconds_each), tuned.least_images, tuned.max_images))
     chosen = choose_images([i for i in lessons.images if not i.may_be_unlabelled], n_wanted)
     teacher = Teacher(
         training._replace(images=chosen), unlabelled, extractor, n_jobs, seed, clock.show

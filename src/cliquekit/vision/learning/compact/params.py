@@ -18,6 +18,7 @@ class TeacherParams:
     # It learns from one image for every so many seconds of the limit, and is tried on one.
     seconds_per_image: float = 30
     seconds_per_image_to_compare: float = 60
+    max_images: int = 20  # more would gain little, and take more memory than the training does
     seconds_per_trial_image: float = 40
     time_share: float = 0.35  # of the limit, by which it has stopped labelling
     least_share: float = 0.1  # of the limit, which it gets for that even after a slow fit
