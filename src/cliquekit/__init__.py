@@ -8,7 +8,15 @@ if TYPE_CHECKING:
     from cliquekit._networkx import max_weight_clique
     from cliquekit.formats import read_graph
     from cliquekit.graph import Graph
-    from cliquekit.solvers import Interrupted, Result, maximal_cliques, solve, top_cliques
+    from cliquekit.solvers import (
+        Interrupted,
+        Result,
+        max_weight_independent_set,
+        maximal_cliques,
+        min_weight_vertex_cover,
+        solve,
+        top_cliques,
+    )
 
 __all__ = [
     "Graph",
@@ -16,7 +24,9 @@ __all__ = [
     "Interrupted",
     "Result",
     "max_weight_clique",
+    "max_weight_independent_set",
     "maximal_cliques",
+    "min_weight_vertex_cover",
     "read_graph",
     "solve",
     "top_cliques",
@@ -29,7 +39,9 @@ _HOMES = {
     "Interrupted": "solvers",
     "Result": "solvers",
     "max_weight_clique": "_networkx",
+    "max_weight_independent_set": "solvers",
     "maximal_cliques": "solvers",
+    "min_weight_vertex_cover": "solvers",
     "read_graph": "formats",
     "solve": "solvers",
     "top_cliques": "solvers",

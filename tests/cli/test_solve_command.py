@@ -39,6 +39,12 @@ def test_summary_says_what_was_solved(graph):
     assert "nodes    3 4\n" in printed
 
 
+def test_a_vertex_cover_has_a_lower_bound(graph):
+    printed = json.loads(cliquekit("solve", graph, "--json", "--vertex-cover").stdout)
+    assert (printed["nodes"], printed["weight"], printed["lower_bound"]) == ([1, 3], 2, 2)
+    assert "no vertex cover can be lighter" in cliquekit("solve", graph, "--vertex-cover").stdout
+
+
 def test_top_jobs_and_plot(graph, tmp_path):
     printed = json.loads(cliquekit("solve", graph, "--json", "--top", "3", "--jobs", "2").stdout)
     assert [clique["nodes"] for clique in printed["cliques"]] == [printed["nodes"], [1, 2]]

@@ -97,7 +97,8 @@ def test_labels_stay_as_written(read, content, labels):
     ("content", "message"),
     [
         ("person,friend\nAl,Bo\nBo,Cy\n", "row 1 is read as an edge between 'person' and 'friend'"),
-        ("3 2\n1 2\n1 3\n", "the first line is read as an edge"),
+        ("3 2\n1 2\n1 3\n", "the first line is read as counting 3 nodes and 2 edges"),
+        ("3 9\n1 2\n1 3\n", "the first line is read as an edge"),
         ("hub,1\n" + PLAIN, "'hub' is read as a node"),
         ("a,b,4\nc,d\nd,e\nc,e\n", "row 1 is skipped"),
         ("1.23457E+11,5\n5,6\n", "rounded ids"),
@@ -183,6 +184,34 @@ def test_bad_node_weights(read, weights, message):
 def test_a_count_line_among_comments_is_no_edge(read, top):
     graph = read(f"{top}\n1 2\n1 3 # a remark\n1 4\n2 3\n2 4\n")
     assert (graph.n_nodes, graph.n_edges) == (4, 5)
+
+
+@pytest.mark.parametrize(
+    ("content", "labels"),
+    [
+        ("3 3\n10 20\n20 30\n10 30\n", [10, 20, 30]),
+        ("3 3\n1 2\n2 3\n1 3\n", [1, 2, 3]),
+        ("3 3\na b\nb c\na c\n", ["a", "b", "c"]),
+        ("5 3\n0 1\n1 3\n0 3\n", [0, 1, 2, 3, 4]),
+        ("4 3\n1 2 7\n2 4 7\n1 4 7\n", [1, 2, 3, 4]),
+    ],
+)
+def test_counts_that_fit_are_no_edge_and_bring_the_nodes_without_one(read, content, labels):
+    could_be_edge = content.startswith("5 3")
+    with pytest.warns(UserWarning, match="as counting") if could_be_edge else nullcontext():
+        graph = read(content)
+    assert (list(graph.labels), graph.n_edges) == (labels, 3)
+    assert len(ck.solve(graph).nodes) == 3
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["A pp B\nB pp C\nA pd C\n", "1 pp 2\n2 pp 3\n1 pp 3\n", "x,kind,y\n1,pp,2\n2,pp,3\n1,pp,3\n"],
+)
+def test_a_third_column_of_nodes_is_not_dropped_or_taken_for_weights(read, content):
+    with pytest.raises(ck.InputError, match=r"seems to hold nodes.*--columns 1,3"):
+        read(content)
+    assert read(content, columns=[1, 3]).n_edges == 3
 
 
 TRIANGLE = {("a", "b"): 5, ("b", "c"): 6, ("a", "c"): 7}

@@ -8,6 +8,8 @@ from scipy import sparse
 import cliquekit as ck
 from cliquekit import Graph, InputError
 
+from helpers import edges_of
+
 TRIANGLE_WITH_TAIL = [(0, 1), (1, 2), (0, 2), (2, 3)]
 WEIGHTS = np.array([[0, 1, 2, 0], [1, 0, 3, 0], [2, 3, 0, 9], [0, 0, 9, 0]])
 
@@ -170,3 +172,10 @@ def test_complement():
     assert best(complement) == ([1, 2, 3], 3)
     assert best(complement.complement())[1] == 2
     assert best(Graph.from_edges([(0, 1), (0, 2)], node_weight=[5, 2, 2]).complement()) == ([0], 5)
+
+
+def test_a_sparse_matrix_with_unsorted_indices_gives_its_edges_and_stays_as_it_was():
+    matrix = sparse.csr_array(([5, 7, 7, 5], [2, 1, 0, 0], [0, 2, 3, 4]))
+    graph = ck.Graph.from_adjacency(matrix, edge_weight=True)
+    assert edges_of(graph) == {(0, 1): 7, (0, 2): 5}
+    assert matrix.indices.tolist() == [2, 1, 0, 0]

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from enum import StrEnum
 from functools import partial
 from itertools import chain
@@ -29,8 +29,9 @@ _JSON_KEYS = (
     "seconds",
     "seconds_to_best",
 )
+_COVER = "vertex cover"
 _STOP_REASONS = {
-    "proof": "no {kind} can be heavier",
+    "proof": "no {kind} can be {better}",
     "target": "the target was reached",
     "time": "the time limit was reached",
     "stalled": "the search had stopped improving",
@@ -68,7 +69,7 @@ def solve(
     ] = None,
     scheduler: cluster.Scheduler = None,
     target: Annotated[
-        float | None, typer.Option(metavar="W", help="Stop at this weight or more.")
+        float | None, typer.Option(metavar="W", help="Stop at this weight or better.")
     ] = None,
     top: Annotated[
         int | None,
@@ -98,6 +99,10 @@ def solve(
             "--independent-set", metavar="", help="Find an independent set, not a clique."
         ),
     ] = False,
+    vertex_cover: Annotated[
+        bool,
+        typer.Option("--vertex-cover", metavar="", help="Find the lightest vertex cover instead."),
+    ] = False,
     weights: Annotated[
         WeightScheme, typer.Option(help="The file's weights, or a benchmark convention.")
     ] = WeightScheme.FILE,
@@ -109,8 +114,8 @@ def solve(
         typer.Option(
             "--format",
             metavar="F",
-            help="edgelist, dimacs, metis, mtx, graphml, gexf, gml, pajek, graph6, npy or npz, if "
-            "the guess is wrong.",
+            help="edgelist, adjlist, sif, dimacs, metis, mtx, graphml, gexf, gml, pajek, graph6, "
+            "npy or npz, if the guess is wrong.",
         ),
     ] = None,
     plot: Annotated[
@@ -132,6 +137,8 @@ def solve(
         raise ck.InputError(f"{path} is a folder. Give one graph file")
     if node_weights is not None and weights != WeightScheme.FILE:
         raise ck.InputError(f"--weights {weights} would replace --node-weights: leave out one")
+    if vertex_cover and (independent_set or top is not None):
+        raise ck.InputError("--vertex-cover goes with neither --independent-set nor --top")
     if plot is not None and top is not None:
         raise ck.InputError("--plot draws one search: leave out --top")
     if overlapping and top is None:
@@ -146,19 +153,22 @@ def solve(
         plotting.check_plot_path(plot)
         options.prepare_output_file(plot, inputs=[path])
     reading = ReadOptions(separator, header, decimal, encoding, columns)
-    adjust = partial(_without_unused_weights, scheme=weights, independent_set=independent_set)
+    kind = _COVER if vertex_cover else "independent set" if independent_set else "clique"
+    adjust = partial(_without_unused_weights, scheme=weights, kind=kind)
     graph = reweighted(read_with(path, file_format, node_weights, reading, adjust), weights)
     size = f"{graph.n_nodes:,} nodes, {graph.n_edges:,} edges"
     if independent_set:
         graph = graph.complement()
+    search = ck.min_weight_vertex_cover if vertex_cover else ck.solve
     settings = {"method": method, "time_limit": time_limit, "target": target, "seed": seed}
     settings |= {"min_size": min_size, "max_size": max_size}
     settings |= _named_nodes(graph, include=include, exclude=exclude)
     with cluster.workers(scheduler, jobs) as where:
-        results, points = _search(graph, top, not overlapping, **settings, **where)
+        results, points = _search(search, graph, top, not overlapping, **settings, **where)
     cliques = [result for result in results if result.nodes]
-    kind = "independent set" if independent_set else "clique"
-    problem = f"heaviest {kind} ({describe_weights(graph)}) in {size}"
+    problem = (
+        f"{'lightest' if vertex_cover else 'heaviest'} {kind} ({describe_weights(graph)}) in {size}"
+    )
     if as_json:
         terminal.say(f"Solved for the {problem}.")
         listed = {} if top is None else {"cliques": [_as_json(result) for result in cliques]}
@@ -170,19 +180,22 @@ def solve(
         summaries = _summary(first, kind), *(_summary(each, f"remaining {kind}") for each in later)
         print("\n\n".join(summaries))
     if plot is not None:
-        plotting.write_plot(points, plot)
+        plotting.write_plot(points, plot, is_cover=vertex_cover)
     if any(result.stopped_by == "interrupt" for result in results):
         raise typer.Exit(terminal.INTERRUPTED)
 
 
-def _without_unused_weights(
-    listing: "Listing", *, scheme: WeightScheme, independent_set: bool
-) -> "Listing":
+def _without_unused_weights(listing: "Listing", *, scheme: WeightScheme, kind: str) -> "Listing":
     """So that a file is not refused over weights that would go unused."""
     if scheme != WeightScheme.FILE:
         return listing._replace(node_weight=None, edge_weight=None)
-    if independent_set and listing.edge_weight is not None:
-        warnings.warn("an independent set has no edges: any edge weights are dropped", stacklevel=2)
+    if kind != "clique" and listing.edge_weight is not None:
+        reason = (
+            "a vertex cover weighs only its nodes"
+            if kind == _COVER
+            else "an independent set has no edges"
+        )
+        warnings.warn(f"{reason}: any edge weights are dropped", stacklevel=2)
         return listing._replace(edge_weight=None)
     return listing
 
@@ -200,7 +213,11 @@ def _named_nodes(graph: "Graph", **given: list[str] | None) -> dict[str, Any]:
 
 
 def _search(
-    graph: "Graph", top: int | None, disjoint: bool, **settings: Any
+    search: Callable[..., "Result"],
+    graph: "Graph",
+    top: int | None,
+    disjoint: bool,
+    **settings: Any,
 ) -> tuple[list["Result"], list[tuple[float, float, float]]]:
     """Return at least one result, and the course of the search."""
     from cliquekit.solvers.incumbent import Clock
@@ -209,22 +226,35 @@ def _search(
     with terminal.console.status("Searching") as status:
 
         def show(best: "Result") -> None:
-            points.append((best.seconds, best.weight, best.upper_bound))
-            status.update("Searching for {:.1f} s: weight {}, at most {}".format(*points[-1]))
+            points.append(_make_point(best))
+            bound = _describe_bound(best)
+            status.update(f"Searching for {best.seconds:.1f} s: weight {best.weight}, {bound}")
 
         settings["callback"], clock = show, Clock()
         try:
             results = ck.top_cliques(graph, top, disjoint=disjoint, **settings) if top else []
             if not results:  # a result must still say whether that is proved
                 settings["time_limit"] = max(settings["time_limit"] - clock.elapsed(), 0)
-                results = [ck.solve(graph, **settings)]
+                results = [search(graph, **settings)]
         except ck.Interrupted as interruption:
             results = interruption.results
-    return results, [*points, (results[0].seconds, results[0].weight, results[0].upper_bound)]
+    return results, [*points, _make_point(results[0])]
+
+
+def _make_point(result: "Result") -> tuple[float, float, float]:
+    bound = result.upper_bound if result.lower_bound is None else result.lower_bound
+    return result.seconds, result.weight, bound
+
+
+def _describe_bound(result: "Result") -> str:
+    if result.lower_bound is None:
+        return f"at most {result.upper_bound}"
+    return f"at least {result.lower_bound}"
 
 
 def _as_json(result: "Result") -> dict[str, Any]:
-    return {key: getattr(result, key) for key in _JSON_KEYS}
+    keys = _JSON_KEYS if result.lower_bound is None else (*_JSON_KEYS, "lower_bound")
+    return {key: getattr(result, key) for key in keys}
 
 
 def _as_word(label: object) -> str:
@@ -236,11 +266,12 @@ def _as_word(label: object) -> str:
 def _summary(result: "Result", kind: str) -> str:
     if not result.feasible and result.optimal:
         return f"answer   none: no {kind} of that size meets the options"
-    verdict = "optimal" if result.optimal else f"not proved optimal; at most {result.upper_bound}"
-    reason = _STOP_REASONS[str(result.stopped_by)].format(kind=kind)
+    verdict = "optimal" if result.optimal else f"not proved optimal; {_describe_bound(result)}"
+    better = "lighter" if kind == _COVER else "heavier"
+    reason = _STOP_REASONS[str(result.stopped_by)].format(kind=kind, better=better)
     stop = f"stopped  after {result.seconds:.2f} s: {reason}"
     if not result.feasible:
-        return f"answer   none found with that many nodes, though there may be one\n{stop}"
+        return f"answer   none found of that size, though there may be one\n{stop}"
     return (
         f"weight   {result.weight} ({verdict})\n"
         f"size     {len(result.nodes)}\n"

@@ -32,8 +32,8 @@ def read_graph(
     path : str or path-like
         The file, or "-" for standard input.
     format : str, optional
-        "edgelist" (any table), "mtx", "graphml", "gexf", "gml", "pajek", "graph6", "dimacs",
-        "metis", "npy" or "npz". By default the content and the name decide.
+        "edgelist" (any table), "adjlist", "sif", "mtx", "graphml", "gexf", "gml", "pajek",
+        "graph6", "dimacs", "metis", "npy" or "npz". By default the content and the name decide.
     node_weights : str or path-like, optional
         A second file, with a node and its weight on each line.
     separator : str, optional

@@ -32,6 +32,7 @@ _NO_WEIGHT = re.compile(
     rf"(.* )?(({_STEM}|edge|link|row)?id|\w*(time|timestamp|year|type|label)|date|key|index|at|ts"
     "|created|updated|since|when|epoch|day|month)"
 )
+_N_COMPARED_ROWS = 10_000
 _UNIX_TIMES = (1e9, 2.2e9)  # from 2001 to 2039
 _PUNCTUATED_NAME = re.compile(r"[(\[]\d+|\d+[)\]:,]|<?-+>|--")
 
@@ -81,7 +82,26 @@ def end_columns(table: Table) -> tuple[list[str], list[str]]:
         ends = [name for name in names if name not in _named_like(_EDGE_WEIGHT, names)[:1]][:2]
         if len(ends) < 2:
             raise InputError("a second column of nodes is missing. Name both with --columns")
+        if len(names) == 3 and ends == names[:2] and _may_end_in_nodes(table, names):
+            raise InputError(
+                f"column {names[2]!r} seems to hold nodes, and no weights. Name the two columns "
+                "of nodes, as in --columns 1,3 or --columns 1,2"
+            )
     return ends, [name for name in names if name not in ends]
+
+
+def _may_end_in_nodes(table: Table, names: list[str]) -> bool:
+    """Whether the last of three columns may hold the second node, as after a kind of edge."""
+    if _named_like(_EDGE_WEIGHT, names[2:]) or not any(map(table.is_text, names[1:])):
+        return False
+    first, middle, last = ({*table.text(name).iloc[:_N_COMPARED_ROWS]} for name in names)
+    is_named = (
+        sum(is_word(cell) and not re.match(r"[-+.\d]", cell) for cell in last) > len(last) / 2
+    )
+    if is_named and not table.has_header:
+        return True
+    is_middle_a_kind = all(map(is_word, middle)) and not first & middle
+    return is_middle_a_kind and bool(first & last) and (is_named or len(middle) < len(last))
 
 
 def edge_weight_column(table: Table, names: list[str]) -> str | None:

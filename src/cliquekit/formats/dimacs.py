@@ -1,4 +1,7 @@
-"""DIMACS: `p edge NODES EDGES`, then `n NODE WEIGHT` and `e NODE NODE [WEIGHT]` lines."""
+"""DIMACS: `p edge NODES EDGES`, then `n NODE WEIGHT` and `e NODE NODE [WEIGHT]` lines.
+
+The PACE challenges name their problem in place of `edge`, and leave out the `e`.
+"""
 
 import warnings
 from array import array
@@ -14,6 +17,7 @@ from cliquekit.formats.conventions import check_edge_count, line_error, parse_nu
 from cliquekit.formats.listing import Listing
 
 _HEADER = "'p edge NODES EDGES'"
+_PROBLEMS = ("edge", "edges", "col", "clq", "td", "tw", "tdp", "tww", "vc", "cep", "ds")
 
 
 @dataclass
@@ -78,6 +82,8 @@ def _parse(source: Source) -> _Lines:
                     lines = _read_header(words)
             elif words[0] in ("e", "E"):
                 _read_edge(lines, words, number)
+            elif words[0].isdecimal() and len(words) == 2:
+                _read_edge(lines, ["e", *words], number)
             elif words[0] in ("n", "v", "N", "V"):
                 _read_node(lines, words, number)
             elif words[0] not in ("d", "x", "D", "X"):  # these say how the graph was generated
@@ -92,7 +98,7 @@ def _parse(source: Source) -> _Lines:
 def _read_header(words: list[str]) -> _Lines:
     if words[0] not in ("p", "P") or len(words) != 4 or not "".join(words[2:]).isdecimal():
         raise InputError(f"expected the DIMACS header {_HEADER}")
-    if words[1].lower() not in ("edge", "edges", "col", "clq"):
+    if words[1].lower() not in _PROBLEMS:
         raise InputError(f"this is a DIMACS {words[1]!r} problem; a graph starts with {_HEADER}")
     n_nodes, n_edges = (int(parse_number(word)) for word in words[2:])
     check_node_count(n_nodes)

@@ -26,6 +26,7 @@ from cliquekit.formats.columns import (
     weights_in,
 )
 from cliquekit.formats.conventions import check_edge_count
+from cliquekit.formats.count_line import add_counted_nodes, take_count_line
 from cliquekit.formats.listing import Listing, are_whole, listing_of_ids
 
 logger = logging.getLogger(__name__)
@@ -57,9 +58,10 @@ def read(source: Source) -> Listing:
     logger.info("%s has %s. The nodes are in columns %s.", source.name, table.form, listed(ends))
     if (counted := konect or _SNAP.search(opening)) and counted["edges"]:
         check_edge_count(int(counted["edges"]), len(table.frame))
-    _drop_count_line(table, ends)
+    n_nodes = take_count_line(table, ends)
     edge_weight = partial(_weights, table, others, is_given=bool(chosen)) if others else None
-    return _listing_of(table, ends)._replace(edge_weight=edge_weight, edge_lines=table.frame.index)
+    listing = add_counted_nodes(_listing_of(table, ends), n_nodes)
+    return listing._replace(edge_weight=edge_weight, edge_lines=table.frame.index)
 
 
 def _with_weight_only(edge: re.Match[str]) -> str:
@@ -72,33 +74,6 @@ def _weights(table: Table, others: list[str], *, is_given: bool) -> NDArray[Any]
         return None
     logger.info("The edge weights are in column %r.", name)
     return weights_in(table, name)
-
-
-def _drop_count_line(table: Table, ends: list[str]) -> None:
-    """A first line `NODES EDGES` is checked against the rows, and goes if it cannot be an edge."""
-    if table.has_header or table.separator != " " or table.source.options.header is False:
-        return
-    if len(table.names) > 2:
-        if table.titles and re.fullmatch(r"\d+ \d{1,20}", " ".join(table.titles[-1])):
-            check_edge_count(int(table.titles[-1][1]), len(table.frame))
-        return
-    n_nodes, n_edges = (whole_number(str(cell)) for cell in table.frame[ends].iloc[0])
-    rest = table.frame[ends].iloc[1:]
-    if n_nodes is None or n_edges is None or n_edges < len(rest) or rest.empty:
-        return
-    nodes = {*map(str, pd.unique(rest.to_numpy().ravel()))}
-    ids = [whole_number(node) for node in nodes]
-    are_within = all(each is not None and each <= n_nodes for each in ids)
-    are_as_many = len(nodes) == n_nodes and not {n_nodes, n_edges} & {*ids}
-    is_no_edge = (are_within or are_as_many) and (n_edges > n_nodes or not any(ids))
-    if n_edges == len(rest) and is_no_edge:
-        table.frame = table.frame.iloc[1:]
-    elif (are_within or are_as_many) and (n_edges == len(rest) or n_edges > 2 * n_nodes):
-        warnings.warn(
-            f"the first line is read as an edge. If it counts {n_nodes:,} nodes and {n_edges:,} "
-            f"edges, delete it; {len(rest):,} rows follow",
-            stacklevel=2,
-        )
 
 
 def _listing_of(table: Table, ends: list[str]) -> Listing:

@@ -34,6 +34,9 @@ FORMATS = {
         r"^[ \t]*p[ \t]+[a-z]+[ \t]+\d+[ \t]+\d+[ \t]*$|^p (edges?|col|clq) +\d"
         r"|(^e \d+ \d+.*\n){3}",
     ),
+    # The sign is the comment that networkx writes on top.
+    "adjlist": Format("adjacency_list", r"\A#.*\n# GMT \w{3} \w{3} .*\n#", ("adjlist",)),
+    "sif": Format("sif", suffixes=("sif",)),
     "metis": Format("metis", suffixes=("graph", "metis")),
     "npy": Format("arrays"),
     "npz": Format("arrays"),

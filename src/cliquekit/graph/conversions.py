@@ -71,7 +71,7 @@ def _as_square(matrix: Any, name: str) -> Any:
         check_node_count(max(matrix.shape))
         check_indices(matrix, name)
     try:
-        square = sparse.csr_array(matrix) if sparse.issparse(matrix) else np.asarray(matrix)
+        square: Any = sparse.csr_array(matrix) if sparse.issparse(matrix) else np.asarray(matrix)
     except ValueError as error:
         raise InputError(
             f"{name} must be a square matrix, but its rows differ in length"
@@ -80,6 +80,10 @@ def _as_square(matrix: Any, name: str) -> Any:
         raise InputError(f"{name} must be a square matrix, got shape {square.shape}")
     if square.dtype.kind not in "biuf":
         raise InputError(f"{name} must hold integers, floats or booleans, not {square.dtype}")
+    if sparse.issparse(square) and not square.has_canonical_format:
+        # Looking an entry up in an unsorted row would read all of that row.
+        square = square.copy()
+        square.sum_duplicates()
     return square
 
 

@@ -7,14 +7,33 @@ from cliquekit.solvers.local.registry import METHODS
 from cliquekit.solvers.result import Interrupted, Result
 
 if TYPE_CHECKING:
+    from cliquekit.solvers.independent_sets import (
+        max_weight_independent_set,
+        min_weight_vertex_cover,
+    )
     from cliquekit.solvers.maximal import maximal_cliques
     from cliquekit.solvers.solving import solve
     from cliquekit.solvers.top import top_cliques
 
-__all__ = ["METHODS", "Interrupted", "Result", "maximal_cliques", "solve", "top_cliques"]
+__all__ = [
+    "METHODS",
+    "Interrupted",
+    "Result",
+    "max_weight_independent_set",
+    "maximal_cliques",
+    "min_weight_vertex_cover",
+    "solve",
+    "top_cliques",
+]
 
 # These load on first use, so that `METHODS` can be read without waiting for Numba.
-_HOMES = {"maximal_cliques": "maximal", "solve": "solving", "top_cliques": "top"}
+_HOMES = {
+    "max_weight_independent_set": "independent_sets",
+    "maximal_cliques": "maximal",
+    "min_weight_vertex_cover": "independent_sets",
+    "solve": "solving",
+    "top_cliques": "top",
+}
 
 
 def __getattr__(name: str) -> Any:

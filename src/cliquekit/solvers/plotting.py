@@ -17,12 +17,13 @@ def check_plot_path(path: Path) -> None:
         raise InputError(f"{path}: a plot's name must end in {', '.join(_FORMATS)}")
 
 
-def write_plot(points: list[tuple[float, float, float]], path: Path) -> None:
+def write_plot(points: list[tuple[float, float, float]], path: Path, *, is_cover: bool) -> None:
     """`points` are (seconds, weight, bound), in order of time."""
     seconds, weights, bounds = zip(*points, strict=True)
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
-    axes.step(seconds, bounds, ".--", where="post", label=f"upper bound, {bounds[-1]:.12g}")
+    side = "lower" if is_cover else "upper"
+    axes.step(seconds, bounds, ".--", where="post", label=f"{side} bound, {bounds[-1]:.12g}")
     axes.step(seconds, weights, ".-", where="post", label=f"best weight, {weights[-1]:.12g}")
     # Most improvements come in the first moments.
     axes.set(xlabel="seconds", ylabel="weight", xscale="log")

@@ -24,7 +24,9 @@ class Result:
         True only with a proof that no clique is heavier; with floats, by over 1 part in 10^11.
         If not `feasible`, it says that there is none of that size.
     upper_bound : int or float
-        No clique is heavier than this.
+        No clique is heavier than this. For a vertex cover, it is `weight`.
+    lower_bound : int or float or None
+        No vertex cover is lighter than this. It is None for a clique or an independent set.
     stopped_by : str or None
         "proof", "target", "time", "steps", "stalled", "callback" or "interrupt". None in the
         results that a callback gets, since the search is still running.
@@ -35,7 +37,7 @@ class Result:
     seconds_to_best : float
         The time at which it found `nodes`.
     trace : list of tuple
-        (seconds, weight, upper bound) at each improvement; a run of improving steps is one.
+        (seconds, weight, bound) at each improvement; a run of improving steps is one.
 
     Examples
     --------
@@ -50,6 +52,7 @@ class Result:
     feasible: bool = True
     optimal: bool
     upper_bound: float
+    lower_bound: float | None = field(default=None, repr=False)
     stopped_by: StopReason | None
     steps: int
     seconds: float

@@ -25,9 +25,9 @@ def fix_nodes(
     if include is None and exclude is None and initial is None:
         return Problem(graph, max_size, np.sort, 0, min_size=min_size)
     index_of = {label: index for index, label in enumerate(graph.labels)}
-    included = _indices(include, index_of, "include")
-    excluded = _indices(exclude, index_of, "exclude")
-    started = np.union1d(_indices(initial, index_of, "initial"), included)
+    included = find_indices(include, index_of, "include")
+    excluded = find_indices(exclude, index_of, "exclude")
+    started = np.union1d(find_indices(initial, index_of, "initial"), included)
     for name, nodes in (("include", included), ("initial", started)):
         _check_clique(graph, nodes, excluded, max_size, name)
 
@@ -52,7 +52,7 @@ def as_labels(labels: Iterable[Hashable] | None, name: str) -> list[Hashable]:
     return [] if labels is None else list(labels)
 
 
-def _indices(
+def find_indices(
     labels: Iterable[Hashable] | None, index_of: dict[Hashable, int], name: str
 ) -> Integers:
     try:
@@ -70,10 +70,18 @@ def _check_clique(
         raise InputError(f"node {graph.labels[both[0]]!r} is in both {name} and exclude")
     if len(nodes) > max_size:
         raise InputError(f"{name} has {len(nodes)} nodes, more than max_size={max_size}")
+    if pair := find_missing_edge(graph, nodes):
+        names = f"{pair[0]!r} and {pair[1]!r}"
+        if isinstance(graph.edges, Complement):
+            raise InputError(f"{name} is not a clique: {names} are not adjacent in the complement")
+        raise InputError(f"{name} is not a clique: {names} are not adjacent")
+
+
+def find_missing_edge(graph: Graph, nodes: Integers) -> tuple[Hashable, Hashable] | None:
+    """Return the labels of two of these nodes that are not adjacent, if there are such."""
     lacks_an_edge = graph.edges.edges_to(nodes)[0][nodes] < len(nodes) - 1
-    if lacks_an_edge.any():
-        one = nodes[lacks_an_edge][:1]
-        other = nodes[(graph.edges.edges_to(one)[0][nodes] == 0) & (nodes != one)][0]
-        pair = f"{graph.labels[one[0]]!r} and {graph.labels[other]!r}"
-        where = " in the complement" if isinstance(graph.edges, Complement) else ""
-        raise InputError(f"{name} is not a clique: {pair} are not adjacent{where}")
+    if not lacks_an_edge.any():
+        return None
+    one = nodes[lacks_an_edge][:1]
+    other = nodes[(graph.edges.edges_to(one)[0][nodes] == 0) & (nodes != one)][0]
+    return graph.labels[one[0]], graph.labels[other]

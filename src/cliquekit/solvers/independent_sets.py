@@ -1,0 +1,146 @@
+"""Independent sets and vertex covers, which are solved as cliques of the complement."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cliquekit._io.arguments import check_count, check_number
+from cliquekit._io.errors import InputError
+from cliquekit.graph import Graph
+from cliquekit.graph.graph import as_graph
+from cliquekit.graph.weights import add_up
+from cliquekit.solvers.conflicts import Mask, mask_of
+from cliquekit.solvers.presolve.fixing import find_indices, find_missing_edge
+from cliquekit.solvers.result import Interrupted, Result
+from cliquekit.solvers.solving import solve
+
+
+def max_weight_independent_set(graph: Graph | Any, **options: Any) -> Result:
+    """Search for the heaviest set of nodes of which no two are adjacent.
+
+    Parameters
+    ----------
+    graph : Graph, networkx.Graph or igraph.Graph
+        As for `solve`. Edge weights are dropped, with a warning.
+    **options
+        As for `solve`.
+
+    Returns
+    -------
+    Result
+        The heaviest set found, an upper bound, and why the search ended.
+
+    Examples
+    --------
+    >>> import cliquekit as ck
+    >>> ck.max_weight_independent_set(ck.Graph.from_edges([(0, 1), (1, 2)])).nodes
+    [0, 2]
+    """
+    return solve(as_graph(graph).complement(), **options)
+
+
+def min_weight_vertex_cover(graph: Graph | Any, **options: Any) -> Result:
+    """Search for the lightest set of nodes that holds an end of every edge.
+
+    Parameters
+    ----------
+    graph : Graph, networkx.Graph or igraph.Graph
+        As for `solve`. Edge weights are dropped, with a warning.
+    **options
+        As for `solve`, but they speak of the cover. So `target` stops at that weight or less.
+
+    Returns
+    -------
+    Result
+        The lightest cover found. None is lighter than its `lower_bound`.
+
+    Examples
+    --------
+    >>> import cliquekit as ck
+    >>> path = ck.Graph.from_edges([(0, 1), (1, 2)], node_weight=[1, 5, 1])
+    >>> cover = ck.min_weight_vertex_cover(path)
+    >>> cover.nodes, cover.weight, cover.lower_bound
+    ([0, 2], 2, 2)
+    """
+    covering = _Covering(as_graph(graph).complement())
+    try:
+        return covering.convert_result(solve(covering.graph, **covering.convert_options(**options)))
+    except Interrupted as interruption:
+        raise Interrupted(covering.convert_result(interruption.result)) from None
+
+
+class _Covering:
+    """Converts between a vertex cover and the independent set of all the other nodes."""
+
+    def __init__(self, complement: Graph) -> None:
+        self.graph, self._total = complement, add_up(complement.node_weight)
+        self._index_of = {label: index for index, label in enumerate(complement.labels)}
+
+    def convert_options(
+        self,
+        *,
+        include: Iterable[Hashable] | None = None,
+        exclude: Iterable[Hashable] | None = None,
+        initial: Iterable[Hashable] | None = None,
+        min_size: int | None = None,
+        max_size: int | None = None,
+        target: float | None = None,
+        **options: Any,
+    ) -> dict[str, Any]:
+        """Check a cover's options, and return those of the independent set."""
+        labels, n_nodes = self.graph.labels, self.graph.n_nodes
+        is_included, is_excluded = self._mark(include, "include"), self._mark(exclude, "exclude")
+        is_outside = is_excluded if initial is None else ~self._mark(initial, "initial")
+        is_outside = (is_outside & ~is_included) | is_excluded
+        if len(both := np.flatnonzero(is_included & is_excluded)):
+            raise InputError(f"node {labels[both[0]]!r} is in both include and exclude")
+        self._check_covered(is_excluded, "exclude")
+        self._check_covered(is_outside, "initial")
+        marks = {"exclude": is_included, "include": is_excluded, "initial": is_outside}
+        options |= {
+            name: [labels[index] for index in np.flatnonzero(is_marked).tolist()]
+            for name, is_marked in marks.items()
+            if is_marked.any()
+        }
+        for name, size in (("min_size", min_size), ("max_size", max_size)):
+            if size is not None:
+                check_count(name, size, least=0)
+        if max_size is not None:
+            if (min_size or 0) > max_size:
+                raise InputError(f"min_size={min_size} is more than max_size={max_size}")
+            options["min_size"] = max(n_nodes - max_size, 0)
+        if min_size:
+            if min_size > (n_free := n_nodes - np.count_nonzero(is_excluded)):
+                raise InputError(f"min_size={min_size} is more than the {n_free} usable nodes")
+            options["max_size"] = n_nodes - min_size
+            if np.count_nonzero(is_outside) > options["max_size"]:
+                del options["initial"]  # as in `solve`, it does not count under `min_size`
+        check_number("target", target)
+        if target is not None:
+            options["target"] = self._total - target
+        if callback := options.get("callback"):
+            options["callback"] = lambda so_far: callback(self.convert_result(so_far))
+        return options
+
+    def convert_result(self, independent: Result) -> Result:
+        cover = np.flatnonzero(~self._mark(independent.nodes, "nodes") & independent.feasible)
+        weight = add_up(self.graph.node_weight[cover])
+        return replace(
+            independent,
+            nodes=[self.graph.labels[index] for index in cover.tolist()],
+            weight=weight,
+            lower_bound=weight if independent.optimal else self._total - independent.upper_bound,
+            upper_bound=weight,
+            trace=[(t, self._total - w, self._total - bound) for t, w, bound in independent.trace],
+        )
+
+    def _mark(self, labels: Iterable[Hashable] | None, name: str) -> Mask:
+        return mask_of(find_indices(labels, self._index_of, name), self.graph.n_nodes)
+
+    def _check_covered(self, is_outside: Mask, name: str) -> None:
+        if edge := find_missing_edge(self.graph, np.flatnonzero(is_outside)):
+            raise InputError(
+                f"{name} leaves the edge between {edge[0]!r} and {edge[1]!r} uncovered"
+            )
