@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cliquekit._io.arguments import check_count, check_number
+from cliquekit._io.arguments import check_number
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
 from cliquekit.graph.graph import as_graph
@@ -14,7 +14,7 @@ from cliquekit.graph.weights import add_up
 from cliquekit.solvers.conflicts import Mask, mask_of
 from cliquekit.solvers.presolve.fixing import find_indices, find_missing_edge
 from cliquekit.solvers.result import Interrupted, Result
-from cliquekit.solvers.solving import solve
+from cliquekit.solvers.solving import check_sizes, solve
 
 
 def max_weight_independent_set(graph: Graph | Any, **options: Any) -> Result:
@@ -104,12 +104,8 @@ class _Covering:
             for name, is_marked in marks.items()
             if is_marked.any()
         }
-        for name, size in (("min_size", min_size), ("max_size", max_size)):
-            if size is not None:
-                check_count(name, size, least=0)
+        check_sizes(min_size, max_size)
         if max_size is not None:
-            if (min_size or 0) > max_size:
-                raise InputError(f"min_size={min_size} is more than max_size={max_size}")
             options["min_size"] = max(n_nodes - max_size, 0)
         if min_size:
             if min_size > (n_free := n_nodes - np.count_nonzero(is_excluded)):

@@ -111,12 +111,8 @@ def solve(
     if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
         raise InputError(f"time_limit must be 0 or more seconds, not {time_limit!r}")
     check_number("target", target)
-    counts = {"max_steps": max_steps, "seed": seed, "min_size": min_size, "max_size": max_size}
-    for name, count in counts.items():
-        if count is not None:
-            check_count(name, count, least=0)
-    if min_size and max_size is not None and min_size > max_size:
-        raise InputError(f"min_size={min_size} is more than max_size={max_size}")
+    _check_counts(max_steps=max_steps, seed=seed)
+    check_sizes(min_size, max_size)
     check_executor(executor)
     n_jobs, graph = count_jobs(n_jobs), as_graph(graph)
     limits = Limits(
@@ -127,6 +123,19 @@ def solve(
     if executor is None:
         return Driver(progress).run(method, n_jobs, seed)
     return solve_on_executor(progress, executor, method, n_jobs, seed)
+
+
+def check_sizes(min_size: int | None, max_size: int | None) -> None:
+    """Refuse limits on size that are no counts, or that contradict each other."""
+    _check_counts(min_size=min_size, max_size=max_size)
+    if min_size and max_size is not None and min_size > max_size:
+        raise InputError(f"min_size={min_size} is more than max_size={max_size}")
+
+
+def _check_counts(**counts: int | None) -> None:
+    for name, count in counts.items():
+        if count is not None:
+            check_count(name, count, least=0)
 
 
 def solve_in_share(graph: Graph, share: float, seconds: float | None, **options: Any) -> Result:

@@ -72,9 +72,8 @@ def _check_clique(
         raise InputError(f"{name} has {len(nodes)} nodes, more than max_size={max_size}")
     if pair := find_missing_edge(graph, nodes):
         names = f"{pair[0]!r} and {pair[1]!r}"
-        if isinstance(graph.edges, Complement):
-            raise InputError(f"{name} is not a clique: {names} are not adjacent in the complement")
-        raise InputError(f"{name} is not a clique: {names} are not adjacent")
+        where = " in the complement" if isinstance(graph.edges, Complement) else ""
+        raise InputError(f"{name} is not a clique: {names} are not adjacent{where}")
 
 
 def find_missing_edge(graph: Graph, nodes: Integers) -> tuple[Hashable, Hashable] | None:

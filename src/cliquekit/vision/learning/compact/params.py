@@ -80,9 +80,9 @@ _CALIBRATION = CalibrationParams(
 class CompactParams:
     least_training_share: float = 0.3  # of the limit, however long the preparation takes
     checkpoint_seconds: float = 15
-    # `detect` compares an image of a new size with some of the training images: so many in all.
-    scene_pixels: int = 16_000_000
-    scene_counts: tuple[int, int] = (5, 40)
+    # `detect` chooses a zoom by comparing an image with the scenes of some training images.
+    scene_pixels: int = 16_000_000  # in all of those images
+    scene_counts: tuple[int, int] = (5, 40)  # the fewest and the most of them
     teacher: TeacherParams = TeacherParams()
     validation: ValidationParams = ValidationParams()
     crops: CropParams = CropParams()

@@ -41,8 +41,8 @@ class Progress:
     duration: float  # of all the steps and validations
     share: float = 0  # of that, which has passed
     best_score: float = 0
-    is_overfitting: bool = False  # the validation score has fallen at some check
-    is_best_blended: bool = False  # the best weights come from after that
+    is_blending: bool = False  # the crops, which begins when the validation score falls
+    is_best_blended: bool = False  # the best weights have learnt from blended crops
 
 
 class Validation(NamedTuple):
@@ -136,7 +136,7 @@ class Training:
         if not self._has_joined:
             self._trainer.continue_from(self._compare_with_best().weights)
             # Go on as those weights were trained, so that their calibration still fits.
-            self._progress.is_overfitting, self._has_joined = self._progress.is_best_blended, True
+            self._progress.is_blending, self._has_joined = self._progress.is_best_blended, True
         logger.info("The %d held-out images now join the training.", len(self._lessons.held_out))
         self._train_until(1, self._make_sampler(images + self._lessons.held_out))
 
@@ -148,7 +148,7 @@ class Training:
         progress, crops = self._progress, self._params.crops
         n_pixels = crops.batch_pixels * (crops.gpu_factor if self._trainer.is_on_gpu else 1)
         while progress.share < share:
-            batch = sampler.draw_batch(n_pixels, is_blending=progress.is_overfitting)
+            batch = sampler.draw_batch(n_pixels, is_blending=progress.is_blending)
             self._trainer.take_step(batch, progress.share)
             # At most `share`, so that a checkpoint tells which phase it is from.
             progress.share = min((self._clock.seconds - progress.start) / progress.duration, share)
@@ -165,10 +165,10 @@ class Training:
         # Later weights have learnt more, so an earlier lead must be more than chance.
         if self._best is None or score >= progress.best_score - noise:
             self._best, progress.best_score = latest, max(score, progress.best_score)
-            progress.is_best_blended = progress.is_overfitting
+            progress.is_best_blended = progress.is_blending
         # Agreeing less with the teacher need not mean that the network has become worse.
         if score < progress.best_score - noise / 2 and not self._lessons.is_truth_taught:
-            progress.is_overfitting = True
+            progress.is_blending = True
         if latest.accuracy.ap50 is not None:
             logger.info(
                 "After %.0f s and %s steps, the validation AP50 is %.1f, and AP50:95 %.1f.%s",
