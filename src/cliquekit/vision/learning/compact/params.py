@@ -34,6 +34,7 @@ class ValidationParams:
     n_checks: int = 8
     intervals: tuple[float, float] = (30, 120)  # the least and the most seconds between two
     noise: float = 30  # points of AP50:95 by which it varies by chance, times the root of the boxes
+    patience: float = 0.2  # the share of the training without a better score that starts blending
     joining_share: float = 0.88  # of the training, after which held-out images are learnt from
     closing_seconds: float = 4  # that are kept for the last measurements
 
@@ -62,7 +63,7 @@ class CropParams:
     stretch: float = 0.15  # the same for the aspect ratio
     tint: float = 0.35  # the same for brightness, contrast and saturation
     turned_share: float = 0.4
-    blended_share: float = 0.8  # once the validation score has fallen. Before, it slows learning.
+    blended_share: float = 0.8  # once the validation score stalls. Before, it slows learning.
     min_visible: float = 0.4  # of an object's area. One that a crop cuts off more is ignored there.
 
     max_pool_bytes: int = 1_000_000_000  # of the decoded images in memory

@@ -41,7 +41,8 @@ class Progress:
     duration: float  # of all the steps and validations
     share: float = 0  # of that, which has passed
     best_score: float = 0
-    is_blending: bool = False  # the crops, which begins when the validation score falls
+    best_share: float = 0  # at which that score was reached
+    is_blending: bool = False  # the crops, which begins when the validation score stops rising
     is_best_blended: bool = False  # the best weights have learnt from blended crops
 
 
@@ -162,12 +163,15 @@ class Training:
         score, progress = latest.accuracy.ap50_95 or 0, self._progress
         n_objects = sum(len(image.objects) for image in latest.held_out)
         noise = self._params.validation.noise / max(n_objects, 1) ** 0.5
+        if score > progress.best_score:
+            progress.best_share = progress.share
         # Later weights have learnt more, so an earlier lead must be more than chance.
         if self._best is None or score >= progress.best_score - noise:
             self._best, progress.best_score = latest, max(score, progress.best_score)
             progress.is_best_blended = progress.is_blending
         # Agreeing less with the teacher need not mean that the network has become worse.
-        if score < progress.best_score - noise / 2 and not self._lessons.is_truth_taught:
+        has_stalled = progress.share - progress.best_share > self._params.validation.patience
+        if has_stalled and not self._lessons.is_truth_taught:
             progress.is_blending = True
         if latest.accuracy.ap50 is not None:
             logger.info(
