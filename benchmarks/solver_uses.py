@@ -27,6 +27,12 @@ from structured_graphs import generate
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 
+DISCS_SCRIPT = """
+import cliquekit as ck
+from structured_graphs import generate
+weight, pairs = generate("discs", 10_000, 1)
+assert ck.solve(ck.Graph.from_edges(pairs, node_weight=weight).complement()).optimal
+"""
 BARE_SCRIPT = """
 import numba, numpy
 @numba.njit(cache=True)
@@ -204,6 +210,28 @@ def limits_on_large_graphs():
         print_row(name, *(f"{seconds:.2f}" for seconds in np.max(runs[1:], axis=0)))  # 0 compiles
 
 
+def binding_limits():
+    """A `max_size` that binds, and many disjoint cliques in one second."""
+    rng = np.random.default_rng(0)
+    medium, large = (
+        ck.Graph.from_edges(rng.integers(n, size=(5 * n, 2)), n, rng.integers(1, 201, n))
+        for n in (200_000, 1_000_000)
+    )
+    free = ck.max_weight_independent_set(medium, time_limit=1)
+    heaviest_first = np.sort(medium.node_weight[free.nodes])[::-1]
+    print_header("max_size", "Weight", "Bound", "Seconds", "The heaviest of a free 1 s answer")
+    for size in (1000, 40_000, 60_000):
+        result = ck.max_weight_independent_set(medium, max_size=size)
+        print_row(
+            size, result.weight, result.upper_bound, result.seconds, heaviest_first[:size].sum()
+        )
+    print_header("top_cliques", "k", "Found", "Seconds, with a limit of 1")
+    for graph, k in ((medium, 100), (large.complement(), 20)):
+        for _ in range(2):  # the first may compile
+            results, seconds = timed(functools.partial(ck.top_cliques, graph, k, time_limit=1))
+        print_row(graph, k, len(results), f"{seconds:.2f}")
+
+
 def start_up():
     with tempfile.TemporaryDirectory() as folder:
 
@@ -226,6 +254,24 @@ def start_up():
     print_row(first, hard, f"{bare:.2f}", f"{tiny:.2f}", f"{tiny / bare:.2f}")
 
 
+def compiling():
+    """A first solve of 10,000 discs, and `cliquekit compile`, each with an empty cache."""
+    print_header("Command", "Seconds")
+    for name, arguments in (
+        ("Discs", ["-c", DISCS_SCRIPT]),
+        ("compile", ["-m", "cliquekit", "compile"]),
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            options = {
+                "env": os.environ | {"NUMBA_CACHE_DIR": folder},
+                "cwd": Path(__file__).parent,
+            }
+            run = functools.partial(
+                subprocess.run, check=True, stdout=subprocess.DEVNULL, **options
+            )
+            print_row(name, timed(run, [sys.executable, *arguments])[1])
+
+
 SECTIONS = [
     beside_networkx,
     small_graphs,
@@ -235,7 +281,9 @@ SECTIONS = [
     independent_sets,
     limits,
     limits_on_large_graphs,
+    binding_limits,
     start_up,
+    compiling,
 ]
 
 if __name__ == "__main__":

@@ -39,6 +39,13 @@ def test_summary_says_what_was_solved(graph):
     assert "nodes    3 4\n" in printed
 
 
+def test_sets_are_packed(tmp_path):
+    (bids := tmp_path / "bids.csv").write_text("bid,item,price\nA,x,9\nA,y,9\nB,y,6\nC,x,5\n")
+    printed = cliquekit("solve", bids, "--sets").stdout
+    assert "heaviest packing (node weights) in 3 sets of 2 items" in printed
+    assert "weight   11 (optimal)\nsize     2\nnodes    B C\n" in printed
+
+
 def test_a_vertex_cover_has_a_lower_bound(graph):
     printed = json.loads(cliquekit("solve", graph, "--json", "--vertex-cover").stdout)
     assert (printed["nodes"], printed["weight"], printed["lower_bound"]) == ([1, 3], 2, 2)

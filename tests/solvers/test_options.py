@@ -121,6 +121,27 @@ def test_top_cliques_cut_short_are_still_ranked_and_claim_nothing_false():
         assert results[0].upper_bound >= optimum
 
 
+@pytest.mark.parametrize("form", ["listed", "complement", "sets"])
+def test_top_cliques_with_no_time_left_are_greedy_and_set_no_search_up(form, monkeypatch):
+    rng, searches = np.random.default_rng(0), []
+    pairs, weight = rng.integers(5000, size=(40_000, 2)), rng.integers(-20, 200, 5000)
+    graph = ck.Graph.from_edges(pairs, 5000, weight)
+    others = {"complement": graph.complement(), "sets": ck.Graph.from_sets(pairs[:5000], weight)}
+    graph, solve = others.get(form, graph), ck.solve
+    monkeypatch.setattr(
+        "cliquekit.solvers.solving.solve", lambda *a, **o: searches.append(a) or solve(*a, **o)
+    )
+    results = ck.top_cliques(graph, 6, time_limit=0, max_size=50, exclude=range(100))
+    nodes = [node for result in results for node in result.nodes]
+    assert (len(results), len(searches), len(nodes)) == (6, 1, len({*nodes} - {*range(100)}))
+    for result in results:
+        assert (
+            result.weight == solve(graph, include=result.nodes, max_size=len(result.nodes)).weight
+        )
+        assert len(result.nodes) <= 50
+        assert result.weight <= result.upper_bound
+
+
 def test_ctrl_c_keeps_the_top_cliques_so_far():
     def interrupt_the_third(best):
         if best.weight == 2:

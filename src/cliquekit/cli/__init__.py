@@ -9,6 +9,7 @@ import typer
 from cliquekit._io.errors import USER_ERRORS, describe
 from cliquekit.cli import (
     audit,
+    compile,
     detect,
     discover,
     evaluate,
@@ -37,6 +38,7 @@ app.command()(evaluate.evaluate)
 app.command()(audit.audit)
 app.command()(train_embedding.train_embedding)
 app.command()(solve.solve)
+app.command("compile")(compile.compile_solver)
 app.add_typer(svm.app, name="svm")
 
 

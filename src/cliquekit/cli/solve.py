@@ -14,29 +14,12 @@ import typer
 import cliquekit as ck
 from cliquekit._io.source import ReadOptions
 from cliquekit.cli import cluster, options, terminal
+from cliquekit.cli.solve_summary import COVER, convert_to_json, describe_bound, summarise_result
 from cliquekit.solvers import METHODS
 
 if TYPE_CHECKING:
     from cliquekit import Graph, Result
     from cliquekit.formats.listing import Listing
-
-_JSON_KEYS = (
-    "nodes",
-    "weight",
-    "optimal",
-    "upper_bound",
-    "stopped_by",
-    "seconds",
-    "seconds_to_best",
-)
-_COVER = "vertex cover"
-_STOP_REASONS = {
-    "proof": "no {kind} can be {better}",
-    "target": "the target was reached",
-    "time": "the time limit was reached",
-    "stalled": "the search had stopped improving",
-    "interrupt": "interrupted",
-}
 
 
 if TYPE_CHECKING:
@@ -103,6 +86,12 @@ def solve(
         bool,
         typer.Option("--vertex-cover", metavar="", help="Find the lightest vertex cover instead."),
     ] = False,
+    sets: Annotated[
+        bool,
+        typer.Option(
+            "--sets", metavar="", help="GRAPH has set,item rows: find sets that share no item."
+        ),
+    ] = False,
     weights: Annotated[
         WeightScheme, typer.Option(help="The file's weights, or a benchmark convention.")
     ] = WeightScheme.FILE,
@@ -130,7 +119,7 @@ def solve(
 ) -> None:
     """Find a maximum weight clique in a graph file."""
     from cliquekit.formats import read_with
-    from cliquekit.graph.graph import describe_weights
+    from cliquekit.graph.graph import describe_size, describe_weights
     from cliquekit.graph.reweighting import reweighted
 
     if path.is_dir():
@@ -139,6 +128,10 @@ def solve(
         raise ck.InputError(f"--weights {weights} would replace --node-weights: leave out one")
     if vertex_cover and (independent_set or top is not None):
         raise ck.InputError("--vertex-cover goes with neither --independent-set nor --top")
+    if sets and (independent_set or vertex_cover or file_format or weights != WeightScheme.FILE):
+        raise ck.InputError(
+            "--sets goes with none of --independent-set, --vertex-cover, --format and --weights"
+        )
     if plot is not None and top is not None:
         raise ck.InputError("--plot draws one search: leave out --top")
     if overlapping and top is None:
@@ -153,10 +146,15 @@ def solve(
         plotting.check_plot_path(plot)
         options.prepare_output_file(plot, inputs=[path])
     reading = ReadOptions(separator, header, decimal, encoding, columns)
-    kind = _COVER if vertex_cover else "independent set" if independent_set else "clique"
-    adjust = partial(_without_unused_weights, scheme=weights, kind=kind)
-    graph = reweighted(read_with(path, file_format, node_weights, reading, adjust), weights)
-    size = f"{graph.n_nodes:,} nodes, {graph.n_edges:,} edges"
+    if sets:
+        from cliquekit.formats.set_table import read_sets
+
+        kind, graph = "packing", read_sets(path, node_weights, reading)
+    else:
+        kind = COVER if vertex_cover else "independent set" if independent_set else "clique"
+        adjust = partial(_without_unused_weights, scheme=weights, kind=kind)
+        graph = reweighted(read_with(path, file_format, node_weights, reading, adjust), weights)
+    size = describe_size(graph)
     if independent_set:
         graph = graph.complement()
     search = ck.min_weight_vertex_cover if vertex_cover else ck.solve
@@ -171,13 +169,16 @@ def solve(
     )
     if as_json:
         terminal.say(f"Solved for the {problem}.")
-        listed = {} if top is None else {"cliques": [_as_json(result) for result in cliques]}
+        listed = {} if top is None else {"cliques": [convert_to_json(result) for result in cliques]}
         sized = {} if min_size is None else {"feasible": results[0].feasible}
-        print(json.dumps(_as_json(results[0]) | sized | listed))
+        print(json.dumps(convert_to_json(results[0]) | sized | listed))
     else:
         print(f"problem  {problem}")
         first, *later = cliques or results
-        summaries = _summary(first, kind), *(_summary(each, f"remaining {kind}") for each in later)
+        summaries = (
+            summarise_result(first, kind),
+            *(summarise_result(each, f"remaining {kind}") for each in later),
+        )
         print("\n\n".join(summaries))
     if plot is not None:
         plotting.write_plot(points, plot, is_cover=vertex_cover)
@@ -192,7 +193,7 @@ def _without_unused_weights(listing: "Listing", *, scheme: WeightScheme, kind: s
     if kind != "clique" and listing.edge_weight is not None:
         reason = (
             "a vertex cover weighs only its nodes"
-            if kind == _COVER
+            if kind == COVER
             else "an independent set has no edges"
         )
         warnings.warn(f"{reason}: any edge weights are dropped", stacklevel=2)
@@ -227,7 +228,7 @@ def _search(
 
         def show(best: "Result") -> None:
             points.append(_make_point(best))
-            bound = _describe_bound(best)
+            bound = describe_bound(best)
             status.update(f"Searching for {best.seconds:.1f} s: weight {best.weight}, {bound}")
 
         settings["callback"], clock = show, Clock()
@@ -244,37 +245,3 @@ def _search(
 def _make_point(result: "Result") -> tuple[float, float, float]:
     bound = result.upper_bound if result.lower_bound is None else result.lower_bound
     return result.seconds, result.weight, bound
-
-
-def _describe_bound(result: "Result") -> str:
-    if result.lower_bound is None:
-        return f"at most {result.upper_bound}"
-    return f"at least {result.lower_bound}"
-
-
-def _as_json(result: "Result") -> dict[str, Any]:
-    keys = _JSON_KEYS if result.lower_bound is None else (*_JSON_KEYS, "lower_bound")
-    return {key: getattr(result, key) for key in keys}
-
-
-def _as_word(label: object) -> str:
-    """Quote a name that has spaces, or characters that would steer the terminal."""
-    text = str(label)
-    return text if text.isprintable() and " " not in text else repr(text)
-
-
-def _summary(result: "Result", kind: str) -> str:
-    if not result.feasible and result.optimal:
-        return f"answer   none: no {kind} of that size meets the options"
-    verdict = "optimal" if result.optimal else f"not proved optimal; {_describe_bound(result)}"
-    better = "lighter" if kind == _COVER else "heavier"
-    reason = _STOP_REASONS[str(result.stopped_by)].format(kind=kind, better=better)
-    stop = f"stopped  after {result.seconds:.2f} s: {reason}"
-    if not result.feasible:
-        return f"answer   none found of that size, though there may be one\n{stop}"
-    return (
-        f"weight   {result.weight} ({verdict})\n"
-        f"size     {len(result.nodes)}\n"
-        f"nodes    {' '.join(map(_as_word, result.nodes))}\n"
-        f"found    after {result.seconds_to_best:.2f} s\n{stop}"
-    )

@@ -62,14 +62,14 @@ class GraphHeader(NamedTuple):
 
 
 EDGE_HEADER = GraphHeader(lambda row: _named_ends(row))
-NODE_HEADER = GraphHeader(lambda row: _named_like(f"{_NODE}|{_NODE_WEIGHT}", row))
+NODE_HEADER = GraphHeader(lambda row: named_like(f"{_NODE}|{_NODE_WEIGHT}", row))
 
 
 def end_columns(table: Table) -> tuple[list[str], list[str]]:
     """Name the two columns of nodes, and those that are left."""
-    names = _used_columns(table)
+    names = used_columns(table)
     if not (ends := _named_ends(names)):
-        if len(names) > 2 and _named_like("id|index", names[:1]):
+        if len(names) > 2 and named_like("id|index", names[:1]):
             names = names[1:]
         if len(names) not in (2, 3):
             advice = "--separator" if len(names) < 2 else "--columns SOURCE,TARGET[,WEIGHT]"
@@ -79,7 +79,7 @@ def end_columns(table: Table) -> tuple[list[str], list[str]]:
                 f"row {table.frame.index[0]}: an edge list has two nodes and perhaps a weight in "
                 f"each row, not {len(names)} cells. Give --format for another format, or {advice}"
             )
-        ends = [name for name in names if name not in _named_like(_EDGE_WEIGHT, names)[:1]][:2]
+        ends = [name for name in names if name not in named_like(_EDGE_WEIGHT, names)[:1]][:2]
         if len(ends) < 2:
             raise InputError("a second column of nodes is missing. Name both with --columns")
         if len(names) == 3 and ends == names[:2] and _may_end_in_nodes(table, names):
@@ -92,7 +92,7 @@ def end_columns(table: Table) -> tuple[list[str], list[str]]:
 
 def _may_end_in_nodes(table: Table, names: list[str]) -> bool:
     """Whether the last of three columns may hold the second node, as after a kind of edge."""
-    if _named_like(_EDGE_WEIGHT, names[2:]) or not any(map(table.is_text, names[1:])):
+    if named_like(_EDGE_WEIGHT, names[2:]) or not any(map(table.is_text, names[1:])):
         return False
     first, middle, last = ({*table.text(name).iloc[:_N_COMPARED_ROWS]} for name in names)
     is_named = (
@@ -106,7 +106,7 @@ def _may_end_in_nodes(table: Table, names: list[str]) -> bool:
 
 def edge_weight_column(table: Table, names: list[str]) -> str | None:
     """The column that is named so, or else the only one that could be."""
-    if named := _named_like(_EDGE_WEIGHT, names):
+    if named := named_like(_EDGE_WEIGHT, names):
         return named[0]
     options = [name for name in names if _could_be_weights(table, name)]
     if len(options) != 1:
@@ -129,12 +129,12 @@ def edge_weight_column(table: Table, names: list[str]) -> str | None:
 
 def node_columns(table: Table, known_nodes: set[str]) -> tuple[str | None, str]:
     """Name the column of nodes, if there is one, and that of weights."""
-    names = _used_columns(table)
+    names = used_columns(table)
     if len(names) == 1:
         return None, names[0]
-    weights = _named_like(_NODE_WEIGHT, names)[:1]
+    weights = named_like(_NODE_WEIGHT, names)[:1]
     others = [name for name in names if name not in weights]
-    nodes = _named_like(_NODE, others)
+    nodes = named_like(_NODE, others)
     if len(names) != 2 and not (weights and nodes):
         raise InputError("expected a node and its weight in each row, or the columns id and weight")
     node = max(nodes or others[:1], key=lambda name: len(known_nodes & {*table.text(name)}))
@@ -176,17 +176,17 @@ def _look_like_times(numbers: NDArray[np.float64]) -> bool:
 
 
 def _named_ends(names: Row) -> Row:
-    pairs = (_named_like(source, names)[:1] + _named_like(to, names)[:1] for source, to in _ENDS)
+    pairs = (named_like(source, names)[:1] + named_like(to, names)[:1] for source, to in _ENDS)
     return next((pair for pair in pairs if len(pair) == 2), [])
 
 
-def _named_like(pattern: str, names: Row) -> Row:
+def named_like(pattern: str, names: Row) -> Row:
     """Those that match, whatever their case and punctuation; the longest first."""
     found = (name for name in names if re.fullmatch(pattern, re.sub(r"[\W_]", "", name.lower())))
     return sorted(found, key=len, reverse=True)
 
 
-def _used_columns(table: Table) -> Row:
+def used_columns(table: Table) -> Row:
     """Without those that are empty, or that number the rows for pandas or R."""
     named = {name for name in table.names if table.has_header and not name.startswith(UNNAMED)}
     used = [name for name in table.names if name in named or not table.is_empty(name)]

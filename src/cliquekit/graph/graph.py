@@ -14,6 +14,7 @@ from cliquekit._io.limits import check_node_count
 from cliquekit.graph import conversions
 from cliquekit.graph.adjacency import Adjacency, Complement
 from cliquekit.graph.features import GroupedFeatures
+from cliquekit.graph.sets import SetFamily, convert_sets, order_weights
 from cliquekit.graph.weights import Weights, add_up, as_weights, check_total
 
 
@@ -31,7 +32,7 @@ class Graph:
     ----------
     labels : sequence of hashable
         The name of each node.
-    edges : Adjacency, Complement or GroupedFeatures
+    edges : Adjacency, Complement, GroupedFeatures or SetFamily
         The edges, in one of the forms that the constructors make.
     node_weight : array-like of shape (n_nodes,), optional
         The weight of each node.
@@ -54,7 +55,7 @@ class Graph:
     def __init__(
         self,
         labels: Sequence[Hashable],
-        edges: Adjacency | Complement | GroupedFeatures,
+        edges: Adjacency | Complement | GroupedFeatures | SetFamily,
         node_weight: ArrayLike | None = None,
     ) -> None:
         listed_edge_weight = edges.weight if isinstance(edges, Adjacency) else None
@@ -242,6 +243,40 @@ class Graph:
         edges = GroupedFeatures.from_rows(features, groups)
         return cls(range(len(edges.vectors)), edges, node_weight)
 
+    @classmethod
+    def from_sets(cls, sets: Any, node_weight: Any = None) -> "Graph":
+        """Build the graph whose cliques are packings: choices of sets that share no item.
+
+        Each set is a node. Only the sets are stored, so memory does not grow with their conflicts.
+
+        Parameters
+        ----------
+        sets : sequence of iterables, mapping or sparse matrix
+            Each set's hashable items, or a mapping from labels to those. A matrix has a row for
+            each set and a column for each item.
+        node_weight : array-like of shape (n_sets,) or mapping, optional
+            The weight of each set, in their order or by their labels.
+
+        Returns
+        -------
+        Graph
+            Its labels are the mapping's keys, or else the indices.
+
+        Raises
+        ------
+        InputError
+            If a set is a string or no iterable, or an item or a weight cannot be used.
+
+        Examples
+        --------
+        >>> import cliquekit as ck
+        >>> bids = {"Ada": ["lamp", "desk"], "Bo": ["desk"], "Cy": ["lamp", "rug"]}
+        >>> ck.solve(ck.Graph.from_sets(bids, node_weight=[90, 60, 50])).nodes
+        ['Bo', 'Cy']
+        """
+        labels, family = convert_sets(sets)
+        return cls(labels, family, order_weights(node_weight, labels))
+
     def complement(self) -> "Graph":
         """Return the graph whose cliques are this graph's independent sets, without listing edges.
 
@@ -254,7 +289,7 @@ class Graph:
         Raises
         ------
         InputError
-            For a feature graph, whose independent sets are its groups.
+            For a feature graph, whose independent sets are its groups, or for a graph of sets.
 
         Examples
         --------
@@ -268,6 +303,8 @@ class Graph:
             raise InputError(
                 "a feature graph has no complement: its independent sets are its groups"
             )
+        if isinstance(edges, SetFamily):
+            raise InputError("a graph of sets has no complement: solve finds its heaviest packing")
         if self.has_edge_weights:
             warnings.warn("an independent set has no edges: edge weights are dropped", stacklevel=2)
         node_weight = self.node_weight if self.has_node_weights else None
@@ -311,7 +348,7 @@ class Graph:
         return self.edges.n_edges
 
     def __repr__(self) -> str:
-        return f"<Graph: {self.n_nodes:,} nodes, {self.n_edges:,} edges, {describe_weights(self)}>"
+        return f"<Graph: {describe_size(self)}, {describe_weights(self)}>"
 
 
 def labelled_graph(
@@ -342,6 +379,18 @@ def as_graph(given: Graph | Any) -> Graph:
     return Graph.from_networkx(given)
 
 
+def select_nodes(graph: Graph, nodes: NDArray[np.int64]) -> Graph:
+    """Return the graph on these sorted nodes, which are renumbered from 0."""
+    return Graph(range(len(nodes)), graph.edges.among(nodes), graph.node_weight[nodes])
+
+
+def with_listed_conflicts(graph: Graph) -> Graph:
+    """Turn a graph of sets into a complement. Any other graph stays as it is."""
+    if not isinstance(graph.edges, SetFamily):
+        return graph
+    return Graph(graph.labels, Complement(graph.edges.list_conflicts()), graph.node_weight)
+
+
 def clique_weight(graph: Graph, clique: NDArray[np.int64]) -> float:
     """Weigh a clique, given as sorted indices, from scratch. Integer weights give an int."""
     return add_up(graph.node_weight[clique]) + graph.edges.weight_within(clique)
@@ -355,6 +404,12 @@ def has_integer_weights(graph: Graph) -> bool:
 def density_of(graph: Graph) -> float:
     """The filled share of the adjacency matrix."""
     return 2 * graph.n_edges / max(1, graph.n_nodes**2)
+
+
+def describe_size(graph: Graph) -> str:
+    if isinstance(graph.edges, SetFamily):
+        return f"{graph.n_nodes:,} sets of {graph.edges.n_items:,} items"
+    return f"{graph.n_nodes:,} nodes, {graph.n_edges:,} edges"
 
 
 def describe_weights(graph: Graph) -> str:

@@ -42,6 +42,7 @@ def colours_of(graph: Graph) -> Colours:
         non_neighbours = lists_of(edges.missing)
         heaviest_first = np.lexsort((non_neighbours.stop - non_neighbours.start, -worth))
         return Colours(colour_by_non_neighbours(non_neighbours, heaviest_first), worth)
+    assert isinstance(edges, Adjacency)
     lists, n_nodes = lists_of(edges), graph.n_nodes
     colour_of = np.zeros(n_nodes, np.uint32)
     heaviest_first = np.lexsort((lists.start - lists.stop, -worth))

@@ -81,4 +81,4 @@ def _round(
 def _search(problem: Problem, method: str, limits: Limits, seed: int) -> Result:
     progress = Progress(problem.graph, limits, None)
     progress.begin(problem)
-    return Driver(progress).run(method, 1, seed)
+    return Driver(progress, method, 1, seed).run()

@@ -4,105 +4,160 @@ A slice is measured in work, so the clock cannot alter a search's path. Threads 
 one slice each, and compare their cliques in between. So a run with several threads repeats too.
 """
 
-import copy
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
-from cliquekit.graph import Complement
-from cliquekit.graph.graph import density_of
+from cliquekit._io.errors import InputError
+from cliquekit.graph import Complement, SetFamily
+from cliquekit.graph.graph import density_of, with_listed_conflicts
+from cliquekit.solvers import exact
 from cliquekit.solvers.bounds import trivial_bound
-from cliquekit.solvers.conflicts import Conflicts
+from cliquekit.solvers.greedy import extend_clique, rank_nodes
 from cliquekit.solvers.incumbent import Progress
+from cliquekit.solvers.kernels.jit import not_timed
 from cliquekit.solvers.kernels.monitor import NO_LIMIT, Search
 from cliquekit.solvers.kernels.node_set import Integers
+from cliquekit.solvers.local.registry import MIXED_METHODS
 from cliquekit.solvers.params import (
     SPARSE_DENSITY,
     PresolveParams,
     PruningParams,
     SliceParams,
+    SmallParams,
     StallParams,
 )
 from cliquekit.solvers.presolve.passes import presolved
 from cliquekit.solvers.presolve.pruning import pruned
-from cliquekit.solvers.problem import Problem
+from cliquekit.solvers.problem import NO_NODES, Problem
 from cliquekit.solvers.result import Result, StopReason
-from cliquekit.solvers.schedule import (
-    Schedule,
-    SmallSchedule,
-)
+from cliquekit.solvers.schedule import Schedule, SmallSchedule
+from cliquekit.solvers.size_pricing import SizePricing
 from cliquekit.solvers.tasks import Meter, finish
 from cliquekit.solvers.timing import may_presolve, presolve_work, starts_greedily
 
 _PRESOLVE, _PRUNING = PresolveParams(), PruningParams()
-_SLICES, _STALL = SliceParams(), StallParams()
+_SLICES, _SMALL, _STALL = SliceParams(), SmallParams(), StallParams()
+
+
+class Slices(Protocol):
+    """What the driver asks of a schedule."""
+
+    n_jobs: int
+    may_give_up: bool
+    max_slices: float
+
+    def next_searches(self, weight_to_beat: float, incumbent: Integers | None) -> list[Search]: ...
+
+    def bound(self) -> float: ...
+
+    def patience(self) -> float: ...
 
 
 class Driver:
-    """One run in this process."""
+    """One run in this process. It also ends, as stalled, once `is_enough` says so of its slices."""
 
-    def __init__(self, progress: Progress) -> None:
-        self._progress = progress
+    def __init__(
+        self,
+        progress: Progress,
+        method: str,
+        n_jobs: int,
+        seed: int | None,
+        is_enough: Callable[[int], bool] = lambda _: False,
+    ) -> None:
+        self._progress, self._is_enough = progress, is_enough
+        self._method, self._n_jobs, self._seed = method, n_jobs, seed
         self._slice_work = _SLICES.first_work
         self._running: list[Search] = []
         self._incumbent: Integers | None = None  # if the last slices found one
+        self._best = NO_NODES  # the best clique that any slices have found in this problem
 
-    def run(self, method: str, n_jobs: int, seed: int | None) -> Result:
-        progress, reason = self._progress, None
+    def run(self) -> Result:
+        """Go through the stages. Each that suits the problem ends the run, or leaves a problem."""
         try:
-            if SmallSchedule.suits(progress.problem, method):
-                reason = self._search(SmallSchedule(progress.problem.graph))
-            if reason is None and starts_greedily(
-                progress.problem, method, progress.limits.seconds
-            ):
-                reason = self._start_greedily(method, n_jobs, seed)
-            if reason is None:
-                seconds = progress.limits.seconds
-                if may_presolve(progress.problem, method, seconds):
-                    seconds -= self._presolve()
-                options = method, n_jobs, seed, seconds, progress.seconds_left
-                reason = self._search(Schedule(progress.problem, *options))
-            return progress.result(reason)
+            reason = (
+                self._price_size()
+                or self._pack_sets()
+                or self._search_small()
+                or self._start_greedily()
+                or self._search_fully()
+            )
+            return self._progress.result(reason)
         except KeyboardInterrupt:
             self._collect()
-            raise progress.interruption() from None
+            raise self._progress.interruption() from None
 
-    def _start_greedily(self, method: str, n_jobs: int, seed: int | None) -> StopReason | None:
-        """Reductions may take seconds, and a run can be stopped at any time."""
-        progress, problem = self._progress, self._progress.problem
-        greedy = np.flatnonzero(Conflicts.of(problem.graph).greedy_set())
-        if not problem.fits(greedy):
+    def _price_size(self) -> StopReason | None:
+        problem, options = self._progress.problem, (self._method, self._n_jobs, self._seed)
+        has_conflicts = isinstance(problem.graph.edges, Complement | SetFamily)
+        if not (has_conflicts and problem.is_sized and self._method in MIXED_METHODS):
             return None
-        if problem.is_sized:
-            return self._ignore_size(method, n_jobs, seed)
-        if has_improved := progress.offer(greedy):
-            progress.problem = problem._replace(initial=greedy)
-        progress.tighten(trivial_bound(problem.graph))
+        return SizePricing(
+            self._progress, lambda free, is_enough: Driver(free, *options, is_enough).run()
+        ).run()
+
+    def _pack_sets(self) -> StopReason | None:
+        """Search a family of sets as it is, until its conflicts can be listed."""
+        progress = self._progress
+        if not isinstance(family := progress.problem.graph.edges, SetFamily):
+            return None
+        with not_timed():
+            from cliquekit.solvers.sets.schedule import SetSchedule, has_few_conflicts
+        if self._method not in MIXED_METHODS:
+            if not (has_few_conflicts(family) or exact.is_within_reach(progress.problem.graph)):
+                raise InputError(
+                    f"method {self._method!r} needs a list of the conflicts, and these sets have "
+                    "too many. Use 'auto'"
+                )
+        elif not progress.problem.is_sized:
+            self._offer_greedy_clique()
+            self._begin(progress.problem.keep_nodes(progress.problem.graph.node_weight > 0))
+            if progress.problem.graph.n_nodes > _SMALL.max_nodes:
+                schedule = SetSchedule(progress.problem, self._n_jobs, self._seed)
+                if reason := self._search(schedule):
+                    return reason
+                is_useful = schedule.find_useful_sets(progress.weight_to_beat())
+                self._begin(progress.problem._replace(initial=self._best).keep_nodes(is_useful))
+        self._begin(progress.problem._replace(graph=with_listed_conflicts(progress.problem.graph)))
+        return None
+
+    def _search_small(self) -> StopReason | None:
+        problem = self._progress.problem
+        if not SmallSchedule.suits(problem, self._method):
+            return None
+        return self._search(SmallSchedule(problem.graph))
+
+    def _start_greedily(self) -> StopReason | None:
+        """Find a first clique, since reductions may take seconds and a run can be stopped."""
+        progress = self._progress
+        if not starts_greedily(progress.problem, self._method, progress.limits.seconds):
+            return None
+        has_improved = self._offer_greedy_clique()
+        progress.tighten(trivial_bound(progress.problem.graph))
         return progress.stop_reason(has_improved=has_improved, has_stalled=False)
 
-    def _ignore_size(self, method: str, n_jobs: int, seed: int | None) -> StopReason | None:
-        """Reductions and linear programs know no limit on size, but serve until one is met."""
-        progress, problem, n_steps = self._progress, self._progress.problem, self._progress.n_steps
+    def _offer_greedy_clique(self) -> bool:
+        progress, graph = self._progress, self._progress.problem.graph
+        greedy = extend_clique(graph, NO_NODES, rank_nodes(graph), 0, graph.n_nodes)
+        if has_improved := progress.offer(greedy):
+            progress.problem = progress.problem._replace(initial=greedy)
+        return has_improved
 
-        def pass_on(so_far: Result) -> bool:
-            clique, progress.n_steps = free.incumbent.indices, n_steps + so_far.steps
-            heaviest = np.argsort(-problem.graph.node_weight[clique], kind="stable")
-            trimmed = clique[heaviest[: problem.max_size]]
-            if has_improved := progress.offer(trimmed):
-                progress.problem = problem._replace(initial=trimmed)
-            progress.tighten(so_far.upper_bound)
-            is_over = progress.stop_reason(has_improved=has_improved, has_stalled=False)
-            return is_over is not None or not problem.fits(clique)
+    def _search_fully(self) -> StopReason | None:
+        progress, seconds = self._progress, self._progress.limits.seconds
+        if may_presolve(progress.problem, self._method, seconds):
+            seconds -= self._presolve()
+        options = self._method, self._n_jobs, self._seed, seconds, progress.seconds_left
+        return self._search(Schedule(progress.problem, *options))
 
-        free = Progress(problem.graph, replace(progress.limits, target=math.inf), pass_on)
-        free.clock = copy.copy(progress.clock)
-        free.begin(Problem(problem.graph, problem.graph.n_nodes, np.sort, 0, problem.initial))
-        result = Driver(free).run(method, n_jobs, seed)
-        pass_on(result)
-        return progress.stop_reason(has_improved=False, has_stalled=result.stopped_by == "stalled")
+    def _begin(self, problem: Problem) -> None:
+        """Go on with another problem, in which the last slices' cliques have other numbers."""
+        self._incumbent, self._best = None, problem.initial
+        self._progress.begin(problem)
 
     def _presolve(self) -> float:
         """Return the seconds that it has taken, as reckoned from its work and not by the clock."""
@@ -113,16 +168,15 @@ class Driver:
             return meter.work > max_work or progress.seconds_left() <= 0 or progress.call_back()
 
         if isinstance(problem.graph.edges, Complement):
-            self._incumbent = None
-            progress.begin(finish(meter.run(presolved(problem, must_stop))))
+            self._begin(finish(meter.run(presolved(problem, must_stop))))
         elif (
             problem.graph.n_nodes >= _PRUNING.min_nodes
             and density_of(problem.graph) < SPARSE_DENSITY
         ):
-            progress.begin(pruned(problem))
+            self._begin(pruned(problem))
         return meter.work * _PRESOLVE.seconds_per_work
 
-    def _search(self, schedule: Schedule | SmallSchedule) -> StopReason | None:
+    def _search(self, schedule: Slices) -> StopReason | None:
         progress, n_jobs, n_slices = self._progress, schedule.n_jobs, 0
         progress.tighten(schedule.bound())
         with ThreadPoolExecutor(n_jobs - 1) if n_jobs > 1 else nullcontext() as threads:
@@ -131,9 +185,7 @@ class Driver:
                 reason, n_slices = self._advance(schedule, threads), n_slices + 1
         return reason
 
-    def _advance(
-        self, schedule: Schedule | SmallSchedule, threads: ThreadPoolExecutor | None
-    ) -> StopReason | None:
+    def _advance(self, schedule: Slices, threads: ThreadPoolExecutor | None) -> StopReason | None:
         """Run one slice on each thread, and say why the run is over, if it is."""
         progress, n_jobs = self._progress, schedule.n_jobs
         searches = schedule.next_searches(progress.weight_to_beat(), self._incumbent)
@@ -168,10 +220,12 @@ class Driver:
         progress.n_steps += _steps_of(searches) - steps_before
         has_improved = self._collect()
         progress.tighten(schedule.bound())
-        has_stalled = progress.n_steps >= self._stall_step(schedule)
+        progress.n_slices += 1
+        is_enough = self._is_enough(progress.n_slices)
+        has_stalled = is_enough or progress.n_steps >= self._stall_step(schedule)
         return progress.stop_reason(has_improved=has_improved, has_stalled=has_stalled)
 
-    def _stall_step(self, schedule: Schedule | SmallSchedule) -> float:
+    def _stall_step(self, schedule: Slices) -> float:
         patience, limits = schedule.patience(), self._progress.limits
         if schedule.may_give_up and limits.seconds == limits.steps == math.inf:
             patience = min(patience, _STALL.max_unlimited_steps)
@@ -187,7 +241,7 @@ class Driver:
                 clique = monitor.incumbent[: counters.incumbent_size].astype(np.int64)
                 steps_ago = int(counters.step - counters.incumbent_step)
                 if self._progress.offer(clique, steps_ago):
-                    has_improved, self._incumbent = True, clique
+                    has_improved, self._incumbent, self._best = True, clique, clique
                 counters.has_new_incumbent = False
         return has_improved
 

@@ -76,7 +76,7 @@ class Progress:
     def __init__(self, graph: Graph, limits: Limits, callback: Callback | None) -> None:
         self.limits = limits
         self.incumbent = Incumbent(NO_NODES, -math.inf, step=0, seconds=0.0)
-        self.n_steps = 0
+        self.n_steps = self.n_slices = 0
         self.clock = Clock()
         self._graph, self._callback = graph, callback
         self._bound, self._wants_stop = math.inf, False

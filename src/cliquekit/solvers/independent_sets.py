@@ -12,7 +12,7 @@ from cliquekit.graph import Graph
 from cliquekit.graph.graph import as_graph
 from cliquekit.graph.weights import add_up
 from cliquekit.solvers.conflicts import Mask, mask_of
-from cliquekit.solvers.presolve.fixing import find_indices, find_missing_edge
+from cliquekit.solvers.presolve.fixing import find_indices, find_missing_edge, index_labels
 from cliquekit.solvers.result import Interrupted, Result
 from cliquekit.solvers.solving import check_sizes, solve
 
@@ -76,7 +76,7 @@ class _Covering:
 
     def __init__(self, complement: Graph) -> None:
         self.graph, self._total = complement, add_up(complement.node_weight)
-        self._index_of = {label: index for index, label in enumerate(complement.labels)}
+        self._index_of = index_labels(complement)
 
     def convert_options(
         self,

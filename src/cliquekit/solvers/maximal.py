@@ -10,7 +10,12 @@ import numpy as np
 from cliquekit._io.arguments import check_count, check_number
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
-from cliquekit.graph.graph import as_graph, clique_weight, has_integer_weights
+from cliquekit.graph.graph import (
+    as_graph,
+    clique_weight,
+    has_integer_weights,
+    with_listed_conflicts,
+)
 from cliquekit.solvers import exact
 from cliquekit.solvers.bounds import trivial_bound
 from cliquekit.solvers.incumbent import FLOAT_DRIFT
@@ -59,9 +64,10 @@ def maximal_cliques(
     graph, min_size = as_graph(graph), min(min_size or 0, NO_LIMIT)
     if not exact.is_within_reach(graph):
         raise InputError(
-            f"maximal_cliques takes a complement or a feature graph of at most "
+            f"maximal_cliques takes a complement, a feature graph or a graph of sets of at most "
             f"{exact.MAX_UNLISTED_NODES:,} nodes, not {graph.n_nodes:,}"
         )
+    graph = with_listed_conflicts(graph)
     if min_weight is None or min_weight == -math.inf:
         # As a weight, the size also dismisses most roots before they are built.
         unweighted = Graph(graph.labels, replace(exact.listed_edges(graph), weight=None))

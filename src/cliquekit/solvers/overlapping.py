@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cliquekit.graph import Complement, Graph
-from cliquekit.graph.graph import clique_weight
+from cliquekit.graph import Graph, SetFamily
+from cliquekit.graph.graph import clique_weight, with_listed_conflicts
 from cliquekit.solvers import exact
-from cliquekit.solvers.conflicts import Conflicts
+from cliquekit.solvers.greedy import extend_clique, sort_by_weight
 from cliquekit.solvers.incumbent import Clock, weight_to_beat
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.params import OverlapParams, StallParams
-from cliquekit.solvers.presolve.fixing import as_labels, fix_nodes
+from cliquekit.solvers.presolve.fixing import as_labels, find_indices, fix_nodes, index_labels
 from cliquekit.solvers.problem import NO_NODES
 from cliquekit.solvers.result import Interrupted, Result, StopReason
 from cliquekit.solvers.solving import solve, solve_in_share
@@ -69,9 +69,9 @@ class OverlapSearch:
         self._problem = problem = fix_nodes(graph, include, exclude, None, max_size, min_size)
         self._included = problem.lift(NO_NODES)
         self._max_size = problem.max_size + len(self._included)
-        self._allowed = problem.lift(np.arange(problem.graph.n_nodes))
+        self._allowed = sort_by_weight(graph, problem.lift(np.arange(problem.graph.n_nodes)))
         self._known: list[Known] = []  # the heaviest first
-        self._index_of = {label: index for index, label in enumerate(graph.labels)}
+        self._index_of = index_labels(graph)
         if first.feasible:
             self._offer([self._completed(first)], first.seconds_to_best)
 
@@ -83,7 +83,9 @@ class OverlapSearch:
             return "proof"
         lister = None
         if exact.is_within_reach(problem.graph):
-            lister = exact.Lister(problem.graph, problem.min_size, problem.max_size)
+            lister = exact.Lister(
+                with_listed_conflicts(problem.graph), problem.min_size, problem.max_size
+            )
         insertions, callback = self._insertions(), options.get("callback")
         max_steps = math.inf if options.get("max_steps") is None else options["max_steps"]
         while True:
@@ -162,7 +164,7 @@ class OverlapSearch:
         kept = np.setdiff1d(clique[is_neighbour[clique]], held)[: self._max_size - len(held)]
         result = solve(
             self._graph,
-            method="tabu",
+            method="auto" if isinstance(self._graph.edges, SetFamily) else "tabu",
             time_limit=seconds,
             max_steps=_PARAMS.steps_per_insertion,
             initial=[labels[index] for index in kept],
@@ -175,16 +177,5 @@ class OverlapSearch:
 
     def _completed(self, result: Result) -> Integers:
         """A heaviest clique leaves out the nodes that add nothing, but a maximal one has them."""
-        edges, nodes = self._graph.edges, [self._index_of[label] for label in result.nodes]
-        n_edges, edge_weight = edges.edges_to(np.array(nodes, np.int64))
-        gain = self._graph.node_weight + edge_weight
-        free = self._allowed[n_edges[self._allowed] == len(nodes)]
-        if isinstance(edges, Complement):  # in one pass, as such a clique can be huge
-            order = free[np.argsort(-gain[free], kind="stable")]
-            added = order[Conflicts.of(self._graph).greedy_set(order)[order]]
-            return np.sort(np.array([*nodes, *added][: self._max_size], np.int64))
-        while len(free) and len(nodes) < self._max_size:
-            nodes.append(free[gain[free].argmax()])
-            n_edges, edge_weight = edges.edges_to(np.array(nodes[-1:]))
-            gain, free = gain + edge_weight, free[n_edges[free] > 0]
-        return np.sort(np.array(nodes, np.int64))
+        clique = find_indices(result.nodes, self._index_of, "nodes")
+        return extend_clique(self._graph, clique, self._allowed, self._max_size, self._max_size)

@@ -124,8 +124,46 @@ class PresolveParams:
     """Less the time of so many readings of the edges, to renumber and colour what they leave."""
     packing_share: float = 0.1
     """The packing solver joins only if one such step takes under this share of the time left."""
+    greedy_seconds_per_node: float = 1.5e-8
+    """Roughly what a greedy clique takes, for each node of the graph."""
     seconds_per_work: float = 4e-9
     """That is reckoned in work, so that the clock has no say in the result."""
+
+
+@dataclass(frozen=True)
+class PricingParams:
+    """The rounds that put a price on each chosen node, to meet a limit on size."""
+
+    first_slices: int = 40
+    """Of a round that has no proof sooner."""
+    nodes_per_slice: int = 2000
+    """A larger graph gets one more for so many nodes."""
+    growth: float = 1.2
+    """The ratio of a round's slices to those of an unproved one before it."""
+    settled_growth: float = 3
+    """The same once the price no longer changes."""
+    max_prices: int = 20
+    """That are tried."""
+    least_step: float = 0.1
+    """A new price is this share of the way from one that was too low or too high, or further."""
+    precision: float = 1e-3
+    """Of a price that need not be whole."""
+    max_bonus: int = 16
+    """The most that a price goes below 0, in multiples of the largest weight."""
+
+
+@dataclass(frozen=True)
+class SetParams:
+    """How a family of sets is searched, and when its conflicts are listed."""
+
+    max_listed_entries: int = 4_000_000
+    """Lists of this length take 16 MB."""
+    listed_per_entry: int = 12
+    """Longer ones may be this many times as long as the sets."""
+    annealing_period: int = 3
+    """While the items are being priced, annealing gets one slice in so many."""
+    first_check: int = 8
+    """The slices before it first asks whether the sets that may still help can be listed."""
 
 
 @dataclass(frozen=True)
@@ -270,6 +308,20 @@ class SmallParams:
 
 
 @dataclass(frozen=True)
+class BranchAndReduceParams:
+    """Where branch and reduce runs, and the effort that it spends on its bound."""
+
+    max_nodes: int = 600
+    """Of a component. A larger one that reductions have left is seldom within its reach."""
+    max_mean_degree: float = 24
+    """With more conflicts, a search by colour classes is quicker."""
+    max_excess: float = 0.1
+    """Propagation is tried if the cliques' bound must fall by no more than this share."""
+    max_tested_size: int = 3
+    """Of a clique. Every node of a larger one seldom fails."""
+
+
+@dataclass(frozen=True)
 class LinearParams:
     """The linear relaxation, its cuts, and the search that branches on it."""
 
@@ -349,6 +401,14 @@ class PackingParams:
     """A component of this size runs the plain branch and bound beside branch and cut."""
     small_head_start: int = 10_000_000
     """Its work before branch and cut begins."""
+    linear_head_start_per_node: int = 200_000
+    """In a sparse component, branch and cut's work before branch and reduce begins."""
+    near_gap: float = 0.03
+    """As a share of the weight. Branch and cut seldom closes a wider one in a sparse component."""
+    near_linear_share: float = 0.7
+    """Its share of the work beside branch and reduce, with a gap under that."""
+    far_linear_share: float = 0.05
+    """And with a wider one."""
     max_medium_nodes: int = 2000
     """A larger component is *large*: it gets smoothed values, a core and windows too."""
     min_core_value: float = 0.01

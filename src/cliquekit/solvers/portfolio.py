@@ -15,7 +15,7 @@ from cliquekit.solvers.problem import Problem
 _PARAMS = PortfolioParams()
 
 # Imported now, or a run's clock would count it.
-_CLASSES: dict[Entry, type[LocalSearch]] = {
+CLASSES: dict[Entry, type[LocalSearch]] = {
     entry: pkgutil.resolve_name(f"cliquekit.solvers.local.{entry.where}")
     for entry in LOCAL_SEARCHES
 }
@@ -44,7 +44,7 @@ class Portfolio:
     def _candidates(self) -> list[LocalSearch]:
         return [
             search_class(self.context)
-            for entry, search_class in _CLASSES.items()
+            for entry, search_class in CLASSES.items()
             if self._method in (entry.method, *MIXED_METHODS)
         ]
 

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cliquekit.graph import Graph
+from cliquekit.graph.graph import select_nodes
 from cliquekit.solvers.kernels.node_set import Integers
 
 NO_NODES: Integers = np.zeros(0, np.int64)
@@ -25,6 +27,19 @@ class Problem(NamedTuple):
 
     def fits(self, clique: Integers) -> bool:
         return self.min_size <= len(clique) <= self.max_size
+
+    def keep_nodes(self, is_kept: NDArray[np.bool_]) -> "Problem":
+        """Leave only the marked nodes, and those of `initial`."""
+        is_kept, lift = is_kept.copy(), self.lift
+        is_kept[self.initial] = True
+        if is_kept.all():
+            return self
+        kept = np.flatnonzero(is_kept)
+        return self._replace(
+            graph=select_nodes(self.graph, kept),
+            lift=lambda nodes: lift(kept[nodes]),
+            initial=kept.searchsorted(np.sort(self.initial)),
+        )
 
     @property
     def is_node_packing(self) -> bool:

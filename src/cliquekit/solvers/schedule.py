@@ -37,7 +37,8 @@ _PACKING, _SMALL = PackingParams(), SmallParams()
 class SmallSchedule:
     """A first try at a small graph, which mostly ends before anything else has been compiled."""
 
-    n_jobs, may_give_up, max_slices = 1, False, _SMALL.max_slices
+    n_jobs, may_give_up = 1, False
+    max_slices: float = _SMALL.max_slices
 
     def __init__(self, graph: Graph) -> None:
         edges, are_conflicts = graph.edges, isinstance(graph.edges, Complement)
@@ -97,8 +98,8 @@ class Schedule:
         may_pack = is_mixed and problem.is_node_packing and has_few_conflicts
         if self._is_exact and wants_proof and not (self._seeks_proof or may_pack):
             raise InputError(
-                f"method 'exact' takes a feature graph, or a complement with a limit on size, "
-                f"of at most {exact.MAX_UNLISTED_NODES:,} nodes, not {graph.n_nodes:,}. Use 'auto'"
+                f"method 'exact' takes a feature graph of at most {exact.MAX_UNLISTED_NODES:,} "
+                f"nodes, not {graph.n_nodes:,}. Use 'auto'"
             )
         self._portfolio = Portfolio(problem, method, seed)
         self._tree: exact.BranchAndBound | None = None

@@ -121,7 +121,7 @@ def solve(
     progress = Progress(graph, limits, callback)
     progress.begin(fix_nodes(graph, include, exclude, initial, max_size, min_size))
     if executor is None:
-        return Driver(progress).run(method, n_jobs, seed)
+        return Driver(progress, method, n_jobs, seed).run()
     return solve_on_executor(progress, executor, method, n_jobs, seed)
 
 

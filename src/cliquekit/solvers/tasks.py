@@ -35,6 +35,15 @@ def finish(task: Task[_Returned]) -> _Returned:
             return returned
 
 
+def run_for(task: Task[None], max_work: float) -> Task[int]:
+    """Run a task until it has done this much work, or ends. Return the work; it can go on later."""
+    total = 0
+    while total < max_work and (work := next(task, None)) is not None:
+        total += work
+        yield work
+    return total
+
+
 def in_turn(tasks: Iterable[tuple[int, Task[None]]], max_open: float = math.inf) -> Task[None]:
     """Run the open task that has done the least work. Each comes with a handicap, in work."""
     waiting, now = enumerate(tasks), 0

@@ -1,18 +1,27 @@
 """`top_cliques`, and the search for those that share no node."""
 
 import dataclasses
-from collections.abc import Hashable, Iterable
+import functools
+import math
+from collections.abc import Callable, Hashable, Iterable
 from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
-from cliquekit.graph.graph import as_graph
+from cliquekit.graph.graph import as_graph, select_nodes
+from cliquekit.solvers.greedy import extend_clique, rank_nodes
+from cliquekit.solvers.incumbent import Clock, Limits, Progress
+from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.overlapping import heaviest_maximal
-from cliquekit.solvers.presolve.fixing import as_labels
+from cliquekit.solvers.presolve.fixing import find_indices, fix_nodes, index_labels
+from cliquekit.solvers.problem import NO_NODES
 from cliquekit.solvers.result import Interrupted, Result
 from cliquekit.solvers.solving import solve_in_share
+from cliquekit.solvers.timing import estimate_greedy_seconds, estimate_setup_seconds
 
 
 def top_cliques(
@@ -36,7 +45,8 @@ def top_cliques(
         Whether they must share no node. If not, they are the heaviest maximal cliques: those that
         no node can be added to, within `exclude` and `max_size`.
     time_limit : float or None, default 10
-        Seconds for all of them together. None sets no limit.
+        Seconds for all of them together. None sets no limit. Disjoint cliques for which no time is
+        left are chosen greedily.
     exclude : iterable of nodes, optional
         Nodes that none of them may hold.
     **options
@@ -69,13 +79,31 @@ def top_cliques(
         return heaviest_maximal(as_graph(graph), k, time_limit, options | {"exclude": exclude})
     if refused := options.keys() & {"include", "initial"}:
         raise InputError(f"top_cliques takes no {min(refused)}: its cliques share no node")
-    graph, taken, results = as_graph(graph), as_labels(exclude, "exclude"), list[Result]()
-    for n_left in range(k, 0, -1):
-        seconds = time_limit
-        if isinstance(time_limit, Real) and time_limit > 0:
-            seconds = max(0, time_limit - sum(result.seconds for result in results))
+    return _DisjointSearch(as_graph(graph), exclude, time_limit, options).find_cliques(k)
+
+
+class _DisjointSearch:
+    """Searches, one after the other, among the nodes that no earlier clique has taken."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        exclude: Iterable[Hashable] | None,
+        time_limit: float | None,
+        options: dict[str, Any],
+    ) -> None:
+        self._graph, self._time_limit, self._options = graph, time_limit, options
+        self._clock, self._is_free = Clock(), np.ones(graph.n_nodes, bool)
+        self._labels = np.fromiter(graph.labels, object, graph.n_nodes)
+        self._results: list[Result] = []
+        if exclude is not None:
+            self._is_free[find_indices(exclude, self._index_of, "exclude")] = False
+
+    def find_cliques(self, k: int) -> list[Result]:
+        results = self._results
         try:
-            result = solve_in_share(graph, 1 / n_left, seconds, exclude=taken or None, **options)
+            while len(results) < k and (result := self._find_next(k - len(results))).nodes:
+                results.append(result)
         except KeyboardInterrupt as interruption:
             if isinstance(interruption, Interrupted):
                 results.append(interruption.result)
@@ -85,11 +113,44 @@ def top_cliques(
                 raise
             found = _best_first(results)
             raise Interrupted(found[0], found) from None
-        if not result.nodes:
-            break
-        results.append(result)
-        taken += result.nodes
-    return _best_first(results)
+        return _best_first(results)
+
+    def _find_next(self, n_left: int) -> Result:
+        """Search in a share of the time. With too little to set a search up, be greedy."""
+        graph, seconds, share = self._graph, self._time_limit, 1 / n_left
+        if isinstance(seconds, Real) and 0 <= seconds < math.inf:
+            kept_back = (n_left - 1) * estimate_greedy_seconds(graph)
+            seconds = max(seconds - self._clock.elapsed() - kept_back, 0)
+            if self._results and seconds < estimate_setup_seconds(graph):
+                return self._take_greedily()
+            if seconds > 0:
+                share = min(max(share, estimate_setup_seconds(graph) / seconds), 1)
+        if not self._is_free.all():
+            free = np.flatnonzero(self._is_free)
+            graph = select_nodes(graph, free)
+            graph.labels = self._labels[free].tolist()
+        result = solve_in_share(graph, share, seconds, **self._options)
+        self._is_free[find_indices(result.nodes, self._index_of, "nodes")] = False
+        return result
+
+    def _take_greedily(self) -> Result:
+        graph, progress = self._graph, Progress(self._graph, Limits(0, 0, math.inf), None)
+        sizes = self._options.get("max_size"), self._options.get("min_size")
+        progress.begin(problem := fix_nodes(graph, None, None, None, *sizes))
+        candidates = self._ranked[self._is_free[self._ranked]]
+        clique = extend_clique(graph, NO_NODES, candidates, problem.min_size, problem.max_size)
+        progress.offer(clique)
+        progress.tighten(self._results[-1].upper_bound)
+        self._is_free[clique] = False
+        return progress.result("proof" if progress.is_proved() else "time")
+
+    @functools.cached_property
+    def _index_of(self) -> Callable[[Hashable], int]:
+        return index_labels(self._graph)
+
+    @functools.cached_property
+    def _ranked(self) -> Integers:
+        return rank_nodes(self._graph)
 
 
 def _best_first(results: list[Result]) -> list[Result]:

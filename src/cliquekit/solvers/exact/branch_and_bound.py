@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -27,7 +28,7 @@ def listed_edges(graph: Graph) -> Adjacency:
     edges = graph.edges
     if isinstance(edges, Complement):
         return inverted(edges.missing)
-    return edges if isinstance(edges, Adjacency) else edges.listed()
+    return edges.listed() if isinstance(edges, GroupedFeatures) else cast(Adjacency, edges)
 
 
 def listed_roots(graph: Graph, colours: Colours) -> tuple[Adjacency, Roots]:

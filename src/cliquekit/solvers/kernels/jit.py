@@ -25,10 +25,13 @@ logger = logging.getLogger(__name__)
 _OPTIONS = {
     "nogil": True,
     "error_model": "numpy",
+    "pipeline_class": internals.KernelCompiler,
     **internals.NO_REFERENCE_COUNTS,
     **internals.NO_C_WRAPPER,
 }
-_INNER_OPTIONS = _OPTIONS | internals.NO_PYTHON_WRAPPER
+_INNER_OPTIONS = (
+    _OPTIONS | internals.NO_PYTHON_WRAPPER | {"pipeline_class": internals.InnerCompiler}
+)
 
 
 def kernel(function: _Function) -> _Function:
@@ -37,6 +40,10 @@ def kernel(function: _Function) -> _Function:
     internals.cache_on_disk(compiled, key=_source_digest())
     internals.watch(compiled, around=not_timed, on_miss=_announce_compiling)
     return cast(_Function, compiled)
+
+
+def has_writable_cache() -> bool:
+    return internals.has_writable_cache(kernel)
 
 
 def helper(function: _Function) -> _Function:

@@ -3,12 +3,17 @@
 tests/solvers/kernels/test_numba_internals.py says which part an upgrade has changed.
 """
 
+import copy
+import gc
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from typing import Any
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
 
 import numba
-from numba.core import caching
+from numba import _dynfunc
+from numba.core import caching, codegen, compiler
 from numba.extending import intrinsic
 
 # Kernels allocate nothing, so they can do without reference counts, which would otherwise be
@@ -20,6 +25,65 @@ NO_PYTHON_WRAPPER = {"no_cpython_wrapper": True}
 
 if numba.config.DISABLE_JIT:
     raise ImportError("cliquekit's solver runs only when compiled: unset NUMBA_DISABLE_JIT")
+
+
+class KernelCompiler(compiler.Compiler):  # type: ignore[misc]
+    """Numba's compiler, without the work that it repeats."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        state = self.state
+        state.typingctx, state.targetctx = copy.copy(state.typingctx), copy.copy(state.targetctx)
+        state.typingctx.resolve_function_type = partial(
+            _resolve_once, state.typingctx.resolve_function_type
+        )
+        state.targetctx.typing_context = state.typingctx
+        state.library = _KernelLibrary(state.targetctx.codegen(), "kernel")
+        state.library.enable_object_caching()
+
+
+class InnerCompiler(KernelCompiler):
+    """For a function that only kernels call: it makes LLVM's code, and stops there.
+
+    Numba would also optimise that and make machine code of it, and then do both again for each
+    caller, which has a copy of it.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        target = self.state.targetctx
+        self.state.library = _InnerLibrary(target.codegen(), "inner")
+        target.get_executable = lambda library, description, environment: _dynfunc.make_function(
+            description.lookup_module(), description.qualname, "", 0, environment, (library,)
+        )
+
+
+_signatures: dict[Any, Any] = {}
+
+
+def _resolve_once(resolve: Callable[..., Any], function: Any, kinds: Any, named: Any) -> Any:
+    """Remember a call's signature. Numba tries every overload of an operator at each use of it."""
+    if named or not all(isinstance(kind, numba.types.Type) for kind in kinds):
+        return resolve(function, kinds, named)
+    key = function, *kinds
+    if _signatures.get(key) is None:
+        _signatures[key] = resolve(function, kinds, named)
+    return _signatures[key]
+
+
+class _KernelLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """It skips a pass over each function, which the pass over the whole module repeats."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+
+class _InnerLibrary(_KernelLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 def checks_bounds() -> bool:
@@ -34,8 +98,42 @@ def cache_on_disk(compiled: Any, key: str) -> None:
         compiled._cache = _ForgivingCache(function)
 
 
+def has_writable_cache(function: Callable[..., Any]) -> bool:
+    try:
+        caching.FunctionCache(function)
+    except RuntimeError:
+        return False
+    return True
+
+
+class _ReadableLocator:
+    """Accepts a folder that cannot be written, if it already holds the function.
+
+    Numba would pass it over, so what root compiled for an image would not serve its other users.
+    """
+
+    @classmethod
+    def from_function(cls: Any, function: Any, source: str) -> Any:
+        if writable := cast(Any, super()).from_function(function, source):
+            return writable
+        locator = cls(function, source)
+        folder = Path(locator.get_cache_path())
+        is_set = bool(numba.config.CACHE_DIR) == issubclass(cls, caching.UserProvidedCacheLocator)
+        return locator if is_set and any(folder.glob(f"*.{function.__qualname__}-*.nbi")) else None
+
+
+class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (
+        type("Chosen", (_ReadableLocator, caching.UserProvidedCacheLocator), {}),
+        type("InTree", (_ReadableLocator, caching.InTreeCacheLocator), {}),
+        *caching.CompileResultCacheImpl._locator_classes,
+    )
+
+
 class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
     """A damaged file or a full disk only costs a compile, where Numba's own cache raises."""
+
+    _impl_class = _Storage
 
     def load_overload(self, *key: Any) -> Any:
         try:
@@ -65,7 +163,14 @@ def watch(
 
     def announced(*types: Any) -> Any:
         on_miss()
-        return compile_afresh(*types)
+        # Compiling makes millions of objects, which the collector would walk again and again.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return compile_afresh(*types)
+        finally:
+            if was_collecting:
+                gc.enable()
 
     compiled.compile, compiled._compiler.compile = watched, announced
 

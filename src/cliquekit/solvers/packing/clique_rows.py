@@ -87,7 +87,7 @@ def _grow_clique(growth: Growth, node: int, chosen: int) -> None:
     """Add candidates of high value, and among equals those with most others as neighbours."""
     lists, sweep, marks, value = growth.lists, growth.sweep, growth.marks, growth.value
     first = end = growth.ends[sweep.n_cliques]
-    growth.members[end], total, n_candidates = node, value[node], 0
+    growth.members[end], total, n_candidates = node, value[node], signed(0)
     for other in list_of(lists, node):
         growth.candidates[n_candidates] = other
         n_candidates += 1
@@ -98,7 +98,7 @@ def _grow_clique(growth: Growth, node: int, chosen: int) -> None:
         for other in list_of(lists, chosen):
             marks[other] = sweep.stamp
         sweep.work += 20 + len(list_of(lists, chosen)) + n_candidates
-        earlier, n_candidates, most = growth.candidates[:n_candidates], 0, total
+        earlier, n_candidates, most = growth.candidates[:n_candidates], signed(0), total
         for other in earlier:
             if marks[other] == sweep.stamp:
                 growth.candidates[n_candidates] = other

@@ -7,6 +7,7 @@ import numpy as np
 
 from cliquekit.solvers.bounds import colour_by_non_neighbours
 from cliquekit.solvers.conflicts import Mask, Reduced, mask_of, restricted
+from cliquekit.solvers.exact.branch_and_reduce import BranchAndReduce
 from cliquekit.solvers.exact.small import SmallSearch
 from cliquekit.solvers.kernels.monitor import NO_LIMIT
 from cliquekit.solvers.kernels.node_set import Floats
@@ -15,11 +16,11 @@ from cliquekit.solvers.packing.branch_and_cut import BranchAndCut, promising_cov
 from cliquekit.solvers.packing.rows import Rows
 from cliquekit.solvers.packing.smoothing import smoothed_values
 from cliquekit.solvers.packing.windows import sweep_windows
-from cliquekit.solvers.params import PackingParams, SliceParams
+from cliquekit.solvers.params import BranchAndReduceParams, PackingParams, SliceParams
 from cliquekit.solvers.presolve.passes import presolve
-from cliquekit.solvers.tasks import Meter, Task, in_turn
+from cliquekit.solvers.tasks import Meter, Task, in_turn, run_for
 
-_PARAMS, _SLICES = PackingParams(), SliceParams()
+_PARAMS, _REDUCING, _SLICES = PackingParams(), BranchAndReduceParams(), SliceParams()
 
 
 class Components:
@@ -31,6 +32,7 @@ class Components:
         self._reduced, self._chosen = reduced, reduced.rest.greedy_set()
         self._weights, self._bounds = self._weigh(), _colouring_bounds(reduced)
         self._open: dict[int, BestSet] = {}
+        self._races: dict[int, _Race] = {}
         self.n_unproved = len(self._bounds)
 
     @property
@@ -40,6 +42,11 @@ class Components:
     @property
     def bound(self) -> float:
         return self._reduced.offset + float(self._bounds.sum())
+
+    @property
+    def is_reducing(self) -> bool:
+        """Whether branch and reduce is at work, which lowers no bound until it has its proof."""
+        return any(race.is_reducing for race in self._races.values())
 
     def lifted(self) -> Mask:
         return self._reduced.lift(self._chosen)
@@ -59,7 +66,8 @@ class Components:
         nodes, bounds = self._nodes(index), self._bounds
         conflicts = self._reduced.rest.between(nodes.start, nodes.stop)
         self._open[index] = best_set = BestSet(conflicts, self._chosen[nodes].copy(), bounds[index])
-        race = _Race(best_set, self._seconds_left).run(is_alone=len(bounds) == 1)
+        self._races[index] = _Race(best_set, self._seconds_left)
+        race = self._races[index].run(is_alone=len(bounds) == 1)
         work: int | None = 0
         while work is not None:
             best_set.raise_cutoff(self.cutoff - (self.bound - bounds[index]))
@@ -69,6 +77,7 @@ class Components:
             bounds[index] = best_set.bound
             yield (work or 0) + _PARAMS.work_per_pause
         self.n_unproved -= self._open.pop(index).is_proved
+        del self._races[index]
 
     def _nodes(self, index: int) -> slice:
         return slice(*self._reduced.starts[index : index + 2].tolist())
@@ -95,17 +104,36 @@ class _Race:
             seconds_left,
             best_set.conflicts.n_nodes,
         )
+        self.is_reducing = False
 
     def run(self, *, is_alone: bool) -> Task[None]:
-        if self._n_nodes <= _PARAMS.max_small_nodes:
+        conflicts, n_nodes = self._best_set.conflicts, self._n_nodes
+        is_sparse = 2 * conflicts.edges.n_edges <= _REDUCING.max_mean_degree * n_nodes
+        if is_sparse and n_nodes <= _REDUCING.max_nodes:
+            yield from self._sparse()
+        elif n_nodes <= _PARAMS.max_small_nodes:
             entrants = [(0, self._branch_and_bound()), (_PARAMS.small_head_start, self._linear())]
             yield from in_turn(entrants)
-        elif self._n_nodes <= _PARAMS.max_medium_nodes:
+        elif n_nodes <= _PARAMS.max_medium_nodes:
             yield from self._linear()
             if not is_alone:  # or the schedule's own branch and bound, which is stronger, has it
                 yield from self._branch_and_bound()
         else:
             yield from self._large()
+
+    def _sparse(self) -> Task[None]:
+        """Branch and reduce comes last, since most components end before it has to be compiled."""
+        best_set, linear = self._best_set, self._linear()
+        if self._n_nodes <= _PARAMS.max_small_nodes:
+            yield from run_for(self._branch_and_bound(), _PARAMS.small_head_start)
+        yield from run_for(linear, _PARAMS.linear_head_start_per_node * self._n_nodes)
+        reducing = self._search(BranchAndReduce(best_set.conflicts))
+        self.is_reducing = True
+        while not best_set.is_proved:
+            is_near = best_set.bound < (1 + _PARAMS.near_gap) * best_set.weight_to_beat
+            share = _PARAMS.near_linear_share if is_near else _PARAMS.far_linear_share
+            n_spent = yield from run_for(linear, _SLICES.work)
+            yield from run_for(reducing, max(n_spent, _SLICES.work) * (1 - share) / share)
 
     def _linear(self) -> Task[None]:
         if cover := (
@@ -118,7 +146,9 @@ class _Race:
         best_set, n_nodes = self._best_set, self._n_nodes
         entrants = [(0, sweep_windows(best_set, self._solve_part))]
         if cover := (yield from promising_cover(best_set.conflicts, best_set.weight_to_beat)):
-            value = yield from smoothed_values(best_set, cover)
+            value = yield from smoothed_values(
+                best_set.conflicts.weight, cover, lambda dual: best_set.tighten(dual.bound)
+            )
             best_set.offer(best_set.conflicts.greedy_set((-value).argsort(kind="stable")))
             core = restricted(
                 best_set.conflicts, (value > _PARAMS.min_core_value) | best_set.chosen
@@ -133,11 +163,12 @@ class _Race:
         yield from BranchAndCut(self._best_set, cover, self._solve_part, self._seconds_left).run()
 
     def _branch_and_bound(self) -> Task[None]:
-        best_set = self._best_set
-        small = SmallSearch(*best_set.conflicts, are_conflicts=True)
-        (counters, clique), run_slice, _ = small.search
+        yield from self._search(SmallSearch(*self._best_set.conflicts, are_conflicts=True))
+
+    def _search(self, tree: SmallSearch | BranchAndReduce) -> Task[None]:
+        best_set, ((counters, clique), run_slice, _) = self._best_set, tree.search
         counters.step_limit = NO_LIMIT
-        while not small.is_done:
+        while not tree.is_done:
             counters.work_left, counters.weight_to_beat = _SLICES.work, best_set.weight_to_beat
             run_slice()
             if counters.has_new_incumbent:
@@ -145,7 +176,7 @@ class _Race:
                 best_set.replace(
                     mask_of(clique[: counters.incumbent_size], best_set.conflicts.n_nodes)
                 )
-            if small.is_done:
+            if tree.is_done:
                 best_set.tighten(-math.inf)
             yield _SLICES.work - int(counters.work_left)
 

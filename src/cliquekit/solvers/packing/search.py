@@ -28,12 +28,14 @@ class Packing:
         self._is_complement = isinstance(problem.graph.edges, Complement)
         self._seconds_left, self._debt = seconds_left, 0
         self._gap, self._narrowed_at, self._improved_at = math.inf, 0, 0
+        self._components: Components | None = None
 
     def share(self, weight_to_beat: float) -> float:
         gap, work, n_nodes = self.bound - weight_to_beat, self._meter.work, self._graph.n_nodes
         if gap < _SHARES.narrowing * self._gap:
             self._gap, self._narrowed_at = gap, work
-        if work <= 1.5 * self._narrowed_at + _SHARES.grace_per_node * n_nodes:
+        is_reducing = self._components is not None and self._components.is_reducing
+        if is_reducing or work <= 1.5 * self._narrowed_at + _SHARES.grace_per_node * n_nodes:
             return _SHARES.promising
         patience = max(_SHARES.patience, _SHARES.patience_per_node * n_nodes, self._narrowed_at)
         if work > max(self._narrowed_at, self._improved_at) + patience:
@@ -58,7 +60,8 @@ class Packing:
             yield _PARAMS.report_work * conflicts.extent
         else:
             reduced = yield from presolve(conflicts)
-        components, next_exchange = Components(reduced, self._seconds_left), 0
+        components = self._components = Components(reduced, self._seconds_left)
+        next_exchange = 0
         yield self._exchange(components, conflicts)
         for work in components.solve():
             components.cutoff, self.bound = counters.weight_to_beat, components.bound

@@ -5,12 +5,13 @@ slack add up to 1. Sweeps of that, at a falling temperature, are the method of H
 Savchynskyy, *A Bregman-Sinkhorn Algorithm for the Maximum Weight Independent Set Problem*.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from cliquekit.solvers.kernels.jit import kernel
 from cliquekit.solvers.kernels.node_set import Floats, Integers, Nodes
-from cliquekit.solvers.packing.best_set import BestSet
-from cliquekit.solvers.packing.rows import Rows
+from cliquekit.solvers.packing.rows import Dual, Rows
 from cliquekit.solvers.params import SmoothingParams
 from cliquekit.solvers.tasks import Task
 
@@ -18,10 +19,12 @@ _PARAMS = SmoothingParams()
 _MAX_EXPONENT = 60  # far enough from underflow, which is slow
 
 
-def smoothed_values(best_set: BestSet, cliques: Rows) -> Task[Floats]:
-    """Return each node's value, and tighten the best set's bound on the way."""
-    unit, left = best_set.conflicts.weight.mean(), cliques.left
-    weight, prices = best_set.conflicts.weight / unit, np.zeros(len(cliques.right))
+def smoothed_values(
+    node_weight: Floats, cliques: Rows, take_dual: Callable[[Dual], None]
+) -> Task[Floats]:
+    """Return each node's value, and pass on the bound of each temperature's prices."""
+    unit, left = node_weight.mean(), cliques.left
+    weight, prices = node_weight / unit, np.zeros(len(cliques.right))
     starts, members = left.indptr.astype(np.int64), left.indices.astype(np.uint32)
     value: Floats
     for temperature in np.geomspace(_PARAMS.hottest, _PARAMS.coldest, _PARAMS.n_temperatures):
@@ -34,7 +37,7 @@ def smoothed_values(best_set: BestSet, cliques: Rows) -> Task[Floats]:
             _sweep(starts, members, value, slack)
             yield _PARAMS.work_per_entry * left.nnz
         prices -= temperature * np.log(slack / first_slack)
-        best_set.tighten(cliques.dual(best_set.conflicts.weight, unit * prices).bound)
+        take_dual(cliques.dual(node_weight, unit * prices))
     return value
 
 

@@ -1,11 +1,14 @@
 """Checking `include`, `exclude` and `initial`, and leaving the nodes that are still free."""
 
-from collections.abc import Hashable, Iterable
+import math
+from collections.abc import Callable, Hashable, Iterable
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from cliquekit._io.errors import InputError
-from cliquekit.graph import Complement, Graph
+from cliquekit.graph import Complement, Graph, SetFamily
 from cliquekit.graph.graph import clique_weight
 from cliquekit.solvers.kernels.monitor import NO_LIMIT
 from cliquekit.solvers.kernels.node_set import Integers
@@ -24,7 +27,7 @@ def fix_nodes(
     min_size = min(int(min_size or 0), NO_LIMIT)
     if include is None and exclude is None and initial is None:
         return Problem(graph, max_size, np.sort, 0, min_size=min_size)
-    index_of = {label: index for index, label in enumerate(graph.labels)}
+    index_of = index_labels(graph)
     included = find_indices(include, index_of, "include")
     excluded = find_indices(exclude, index_of, "exclude")
     started = np.union1d(find_indices(initial, index_of, "initial"), included)
@@ -52,11 +55,27 @@ def as_labels(labels: Iterable[Hashable] | None, name: str) -> list[Hashable]:
     return [] if labels is None else list(labels)
 
 
+def index_labels(graph: Graph) -> Callable[[Any], int]:
+    """Return a function from a label to its node's index, which raises KeyError for any other."""
+    if not isinstance(labels := graph.labels, range):
+        return {label: index for index, label in enumerate(labels)}.__getitem__
+
+    def find_in_range(label: Any) -> int:
+        """A range needs no table, which for a million nodes would take a tenth of a second."""
+        if type(label) is not int and isinstance(label, Real) and float(label).is_integer():
+            label = math.floor(label)
+        if not (isinstance(label, int) and label in labels):
+            raise KeyError(label)
+        return labels.index(label)
+
+    return find_in_range
+
+
 def find_indices(
-    labels: Iterable[Hashable] | None, index_of: dict[Hashable, int], name: str
+    labels: Iterable[Hashable] | None, index_of: Callable[[Hashable], int], name: str
 ) -> Integers:
     try:
-        return np.unique(np.array([index_of[label] for label in as_labels(labels, name)], np.int64))
+        return np.unique(np.array([*map(index_of, as_labels(labels, name))], np.int64))
     except KeyError as error:
         raise InputError(
             f"{name} names {error.args[0]!r}, which is not a node of the graph"
@@ -73,6 +92,8 @@ def _check_clique(
     if pair := find_missing_edge(graph, nodes):
         names = f"{pair[0]!r} and {pair[1]!r}"
         where = " in the complement" if isinstance(graph.edges, Complement) else ""
+        if isinstance(graph.edges, SetFamily):
+            raise InputError(f"{name} is not a packing: {names} share an item")
         raise InputError(f"{name} is not a clique: {names} are not adjacent{where}")
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cliquekit.graph import Adjacency, Graph
+from cliquekit.graph import Adjacency
 from cliquekit.solvers.kernels.node_set import Floats, Integers
 from cliquekit.solvers.params import PruningParams
 from cliquekit.solvers.problem import Problem
@@ -26,12 +26,7 @@ def pruned(problem: Problem) -> Problem:
     is_kept[clique] = True
     if degree[is_kept].sum() > _PARAMS.max_kept_share * len(edges.neighbours):
         return problem
-    kept = np.flatnonzero(is_kept)
-    return problem._replace(
-        graph=Graph(range(len(kept)), edges.among(kept), weight[kept]),
-        lift=lambda nodes: problem.lift(kept[nodes]),
-        initial=kept.searchsorted(np.sort(clique)),
-    )
+    return problem._replace(initial=clique).keep_nodes(is_kept)
 
 
 def _greedy_clique(edges: Adjacency, bound: Floats, node: int) -> Integers:

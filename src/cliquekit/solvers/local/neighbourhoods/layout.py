@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.graph import Complement, Graph, GroupedFeatures
+from cliquekit.graph import Adjacency, Complement, Graph, GroupedFeatures
 from cliquekit.graph.graph import density_of
 from cliquekit.solvers.kernels.jit import helper
 from cliquekit.solvers.kernels.lists import Lists, holds, inverted, list_of, lists_of
@@ -33,6 +33,7 @@ def layout_of(graph: Graph) -> GraphLayout:
         return _feature_layout(edges)
     if isinstance(edges, Complement):
         return GraphLayout(False, lists_of(edges.missing))
+    assert isinstance(edges, Adjacency)
     if density_of(graph) < _PARAMS.neighbour_list_density:
         layout = GraphLayout(True, lists_of(edges))
         if edges.weight is None:

@@ -1,0 +1,101 @@
+"""Tables of sets: a set and one of its items in each row, and perhaps the set's weight."""
+
+import logging
+import os
+import re
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cliquekit._io.errors import InputError, naming
+from cliquekit._io.source import ReadOptions, name_of, open_source
+from cliquekit._io.tables import Table, read_table
+from cliquekit._io.tables.cells import cell_error, whole_number
+from cliquekit._io.tables.table import listed
+from cliquekit.formats.columns import GraphHeader, named_like, names_in, used_columns
+from cliquekit.formats.listing import Listing, as_integers_if_whole
+from cliquekit.formats.node_weights import with_node_weights
+from cliquekit.graph import Graph, SetFamily
+from cliquekit.graph.weights import Weights
+
+logger = logging.getLogger(__name__)
+
+_SET = r"(set|subset|bid|bundle|route|shift|group|team|option)s?(id|name|no|number)?"
+_ITEM = r"(item|element|member|resource|good|lot|stop|hour|slot)s?(id|name|no|number)?"
+_WEIGHT = r"(set|bid)?(weight|value|price|profit|amount|score)s?|w"
+_HEADER = GraphHeader(lambda row: named_like(_SET, row) and named_like(_ITEM, row))
+
+
+def read_sets(
+    path: str | os.PathLike[str], node_weights: str | os.PathLike[str] | None, options: ReadOptions
+) -> Graph:
+    """Read a table of sets, as the graph whose cliques are its packings."""
+    with naming(name_of(path)):
+        table = read_table(open_source(path, options), _HEADER)
+        set_column, item_column, *weight_column = columns = _choose_columns(table)
+        message = "%s has %s. The sets, their items and any weights are in columns %s."
+        logger.info(message, table.source.name, table.form, listed(columns))
+        sets, labels = _number_names(table, set_column)
+        items, item_names = _number_names(table, item_column)
+        _check_first_row(table, sets, items, [labels[0], item_names[0]])
+        listing = Listing(labels, np.zeros((0, 2), np.int64))
+        if weight_column and node_weights is None:
+            listing = listing._replace(node_weight=_read_weights(table, weight_column[0], sets))
+    if node_weights is not None:
+        with naming(name_of(node_weights)):
+            listing = with_node_weights(listing, open_source(node_weights, options))
+    return Graph(labels, SetFamily.from_pairs(sets, items, len(labels)), listing.node_weight)
+
+
+def _choose_columns(table: Table) -> list[str]:
+    """Name the column of sets, that of items, and that of weights if there is one."""
+    if chosen := table.source.options.columns:
+        return [*map(table.column, chosen)]
+    names = used_columns(table)
+    named = [named_like(pattern, names)[:1] for pattern in (_SET, _ITEM, _WEIGHT)]
+    others = iter(name for name in names if [name] not in named)
+    columns = [found[0] if found else next(others, "") for found in named]
+    has_unknown_column = table.has_header and len(names) > 2 and not all(named[2:])
+    if "" in columns[:2] or has_unknown_column or (len(names) > 3 and not all(named)):
+        raise InputError(
+            f"each row needs a set, one of its items and perhaps the set's weight, but the columns "
+            f"are {listed(names)}. Give --columns SET,ITEM[,WEIGHT], or --separator"
+        )
+    return [name for name in columns if name]
+
+
+def _number_names(table: Table, column: str) -> tuple[NDArray[np.int64], list[str] | list[int]]:
+    """Number a column's names in the order in which they come. Whole numbers become integers."""
+    codes, names = pd.factorize(names_in(table, column))
+    numbers = [whole_number(name, table.decimal_mark) for name in names]
+    if None in numbers:
+        return codes, names.tolist()
+    merged, distinct = pd.factorize(np.array(numbers, object))  # 7 and 7.0 are one
+    return merged[codes], distinct.tolist()
+
+
+def _check_first_row(
+    table: Table, sets: NDArray[np.int64], items: NDArray[np.int64], cells: list[object]
+) -> None:
+    """Refuse to guess whether two words that never come again are a set, or an unknown header."""
+    is_guessed = not table.has_header and table.source.options.header is None
+    are_words = all(re.fullmatch(r"\D{2,}", str(cell)) for cell in cells)
+    if is_guessed and are_words and len(table.names) == 2 and sets[1:].all() and items[1:].all():
+        raise InputError(
+            f"row {table.frame.index[0]}: {listed(cells)} could be a header, or a set and its "
+            "only item. Give --header or --no-header"
+        )
+
+
+def _read_weights(table: Table, column: str, sets: NDArray[np.int64]) -> Weights:
+    """Return each set's weight, which may stand in one of its rows or in all."""
+    is_whole = pd.api.types.is_integer_dtype(table.frame[column])
+    numbers = table.frame[column].to_numpy() if is_whole else table.numbers(column)
+    weights = pd.Series(numbers).groupby(sets).first().to_numpy()
+    if (is_missing := np.isnan(weights[sets])).any():
+        raise cell_error(table.text(column), is_missing, "is no number, but its set needs a weight")
+    if (differs := ~np.isnan(numbers) & (numbers != weights[sets])).any():
+        fault = "differs from its set's weight in an earlier row. A set has one weight"
+        raise cell_error(table.text(column), differs, fault)
+    return as_integers_if_whole(weights)

@@ -1,0 +1,121 @@
+"""Compiling every kernel ahead of its first use, by running each on a small problem."""
+
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+
+import numpy as np
+
+from cliquekit._io.errors import InputError
+from cliquekit.graph import Graph
+from cliquekit.solvers import exact
+from cliquekit.solvers.bounds import colouring_bound, colours_of
+from cliquekit.solvers.conflicts import Conflicts, restricted
+from cliquekit.solvers.exact.branch_and_reduce import BranchAndReduce
+from cliquekit.solvers.kernels import jit
+from cliquekit.solvers.kernels.monitor import Search
+from cliquekit.solvers.local.base import Context, Seed
+from cliquekit.solvers.local.registry import LOCAL_SEARCHES, Entry
+from cliquekit.solvers.packing.best_set import BestSet
+from cliquekit.solvers.packing.clique_rows import violated_cliques
+from cliquekit.solvers.packing.windows import sweep_windows
+from cliquekit.solvers.packing.zero_half import zero_half_cuts
+from cliquekit.solvers.portfolio import CLASSES
+from cliquekit.solvers.presolve.critical_sets import reduce_by_min_cut
+from cliquekit.solvers.presolve.passes import presolve
+from cliquekit.solvers.problem import Problem
+from cliquekit.solvers.simplex import Simplex
+from cliquekit.solvers.solving import solve
+from cliquekit.solvers.tasks import finish
+
+
+def compile_kernels(n_jobs: int) -> None:
+    """Fill the cache on disk, in so many processes."""
+    if not jit.has_writable_cache():
+        raise InputError("there is nowhere to store compiled code. Set NUMBA_CACHE_DIR to a folder")
+    with ProcessPoolExecutor(min(n_jobs, len(WARM_UPS)), get_context("spawn")) as pool:
+        for future in [pool.submit(warm_up) for warm_up in WARM_UPS]:
+            future.result()
+    # Two processes that store one kernel at the same moment may lose one of its entries.
+    for warm_up in WARM_UPS:
+        warm_up()
+
+
+def _make_ring(n_nodes: int = 8, *, has_edge_weights: bool = False) -> Graph:
+    pairs, ones = [(node, (node + 1) % n_nodes) for node in range(n_nodes)], [1] * n_nodes
+    return Graph.from_edges(pairs, n_nodes, ones, ones if has_edge_weights else None)
+
+
+def _run_slice(search: Search) -> None:
+    counters = search.monitor.counters
+    counters.step_limit, counters.work_left = 1000, 100_000
+    search.run_slice()
+
+
+def _warm_up_reductions() -> None:
+    conflicts = Conflicts.of(_make_ring().complement())
+    finish(reduce_by_min_cut(restricted(conflicts, conflicts.weight > 0), lambda: False))
+    reduced = finish(presolve(conflicts))
+    reduced.lift(reduced.rest.greedy_set())
+
+
+def _warm_up_packing() -> None:
+    conflicts = Conflicts.of(_make_ring().complement())
+    cover = finish(violated_cliques(conflicts, np.ones(conflicts.n_nodes)))
+    assert cover is not None
+    finish(zero_half_cuts(cover, np.full(conflicts.n_nodes, 0.5), np.random.default_rng(0)))
+    best_set = BestSet(conflicts, conflicts.greedy_set(), np.inf)
+    next(sweep_windows(best_set, lambda *_: (yield 0)))
+    solve(Graph.from_sets([(node, node + 1) for node in range(200)]), time_limit=None)
+
+
+def _warm_up_branch_and_bound() -> None:
+    graph = _make_ring(has_edge_weights=True)
+    colouring_bound(graph, colours := colours_of(graph), 2, 3)
+    for is_sized in (False, True):
+        _run_slice(exact.BranchAndBound(graph, colours, 1, is_sized=is_sized).searches[0])
+
+
+def _warm_up_listing() -> None:
+    exact.Lister(_make_ring(), 0).next_batch(0.0)
+
+
+def _warm_up_branch_and_reduce() -> None:
+    _run_slice(BranchAndReduce(Conflicts.of(_make_ring().complement())).search)
+
+
+def _warm_up_local_search(entry: Entry) -> None:
+    """Start it on each of these graphs that it would run on."""
+    rows, groups, ring = np.eye(4) + 1, [0, 0, 1, 1], _make_ring()
+    for graph in (
+        ring.complement(),
+        _make_ring(400).complement(),
+        Graph(ring.labels, ring.edges, np.arange(1, 9)).complement(),
+        Graph.from_features(rows, groups),
+        Graph.from_features(rows.astype(np.float32), groups),
+    ):
+        context = Context(Problem(graph, graph.n_nodes, np.sort, 0))
+        context.weight_to_beat = graph.node_weight.sum()
+        candidate = CLASSES[entry](context)
+        if entry.method or candidate.runs_alone() or candidate.joins_portfolio():
+            _run_slice(candidate.start(Seed(0)))
+
+
+def _warm_up_small() -> None:
+    solve(_make_ring())
+    for use_smo in (False, True):
+        ones, groups = np.ones(2), np.zeros(2, np.int64)
+        Simplex(lambda _: np.ones(2), ones, groups, use_smo=use_smo, cache_bytes=0).advance(0)
+
+
+# The slowest come first, so that the processes end together.
+WARM_UPS: tuple[Callable[[], None], ...] = (
+    _warm_up_branch_and_bound,
+    _warm_up_reductions,
+    _warm_up_packing,
+    _warm_up_listing,
+    _warm_up_branch_and_reduce,
+    *(partial(_warm_up_local_search, entry) for entry in LOCAL_SEARCHES),
+    _warm_up_small,
+)

@@ -1,0 +1,1 @@
+"""Set packing, without a list of the conflicts between the sets."""

@@ -1,0 +1,80 @@
+"""Annealing beside prices on the items, until few enough sets are left to list their conflicts."""
+
+import math
+
+import numpy as np
+
+from cliquekit.graph import SetFamily
+from cliquekit.solvers.bounds import trivial_bound
+from cliquekit.solvers.conflicts import Mask
+from cliquekit.solvers.kernels.monitor import Search, new_monitor
+from cliquekit.solvers.kernels.node_set import Integers
+from cliquekit.solvers.packing.rows import Dual, Rows
+from cliquekit.solvers.packing.smoothing import smoothed_values
+from cliquekit.solvers.params import SetParams
+from cliquekit.solvers.problem import Problem
+from cliquekit.solvers.sets.annealing import SetAnnealing
+
+_PARAMS = SetParams()
+
+
+def has_few_conflicts(family: SetFamily) -> bool:
+    """Whether a list of them is small, or no more than a multiple of the family's own size."""
+    allowed = max(_PARAMS.max_listed_entries, _PARAMS.listed_per_entry * len(family.items))
+    return family.estimate_conflict_entries() <= allowed
+
+
+class SetSchedule:
+    """For a family of sets with positive weights, and no limit on size."""
+
+    may_give_up, max_slices = True, math.inf
+
+    def __init__(self, problem: Problem, n_jobs: int, seed: int | None) -> None:
+        assert isinstance(problem.graph.edges, SetFamily)
+        self.n_jobs, self._family = n_jobs, problem.graph.edges
+        seeds = np.random.SeedSequence(seed).spawn(n_jobs)
+        self._annealings = [SetAnnealing(problem, each).search for each in seeds]
+        by_item = self._family.to_matrix().T.tocsr().astype(np.int64)
+        rows = Rows(by_item, np.ones(self._family.n_items, np.int64))
+        weight = problem.graph.node_weight.astype(np.float64)
+        self._task = smoothed_values(weight, rows, self._take_dual)
+        self._pricing = Search(new_monitor(0), self._price_items, math.inf)
+        self._bound, self._is_priced = trivial_bound(problem.graph), False
+        self._dual: Dual | None = None
+        self._n_slices, self._next_check = 0, _PARAMS.first_check
+
+    def next_searches(self, weight_to_beat: float, incumbent: Integers | None) -> list[Search]:
+        self._n_slices += 1
+        if not self._is_priced and self._n_slices % _PARAMS.annealing_period != 1:
+            return [self._pricing, *self._annealings[1:]]
+        if self._is_priced and self._n_slices >= self._next_check:
+            self._next_check = 2 * self._n_slices
+            useful = np.flatnonzero(self.find_useful_sets(weight_to_beat))
+            if has_few_conflicts(self._family.among(useful)):
+                self.max_slices = 0
+        return self._annealings
+
+    def find_useful_sets(self, weight_to_beat: float) -> Mask:
+        """Mark the sets that, by the prices of their items, may be in a heavier packing."""
+        if self._dual is None:
+            return np.ones(self._family.n_sets, bool)
+        return ~self._dual.decided(weight_to_beat)[1]
+
+    def bound(self) -> float:
+        return self._bound
+
+    def patience(self) -> float:
+        return math.inf
+
+    def _take_dual(self, dual: Dual) -> None:
+        if dual.bound < self._bound:
+            self._bound, self._dual = dual.bound, dual
+
+    def _price_items(self) -> None:
+        counters = self._pricing.monitor.counters
+        while counters.work_left > 0 and counters.step < counters.step_limit:
+            if (work := next(self._task, None)) is None:
+                self._is_priced = True
+                return
+            counters.step += 1
+            counters.work_left -= work
