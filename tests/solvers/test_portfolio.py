@@ -32,7 +32,7 @@ def test_a_new_local_search_gets_slices_where_it_suits(suits, monkeypatch):
         def start(self, seed):
             return Search(new_monitor(0), lambda: slices.append(seed), 0)
 
-    monkeypatch.setitem(portfolio._CLASSES, Entry("idle:Idle"), Idle)
+    monkeypatch.setitem(portfolio.CLASSES, Entry("idle:Idle"), Idle)
     ck.solve(random_problem(300, 0.85).graph(), max_steps=200_000, time_limit=None)
     assert bool(slices) == suits
 

@@ -157,7 +157,7 @@ def test_the_first_of_several_cliques_gets_all_the_time_if_it_needs_it(disjoint,
     monkeypatch.setattr("cliquekit.solvers.solving.solve", solve)
     graph = random_problem(200, 0.9).graph()
     assert not ck.top_cliques(graph, 2, disjoint=disjoint, min_size=50, time_limit=1000)
-    assert limits == [500, pytest.approx(1000, abs=100)]
+    assert limits == pytest.approx([500, 1000], abs=50)
 
 
 def test_feature_graphs_keep_coordinate_ascent():

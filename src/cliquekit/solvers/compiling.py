@@ -87,16 +87,16 @@ def _warm_up_branch_and_reduce() -> None:
 
 def _warm_up_local_search(entry: Entry) -> None:
     """Start it on each of these graphs that it would run on."""
-    rows, groups, ring = np.eye(4) + 1, [0, 0, 1, 1], _make_ring()
+    rows, groups, nodes = np.eye(4) + 1, [0, 0, 1, 1], np.arange(60)
     for graph in (
-        ring.complement(),
+        _make_ring().complement(),
         _make_ring(400).complement(),
-        Graph(ring.labels, ring.edges, np.arange(1, 9)).complement(),
+        Graph.from_adjacency(nodes[:, None] % 2 != nodes % 2, node_weight=1 + nodes),
         Graph.from_features(rows, groups),
         Graph.from_features(rows.astype(np.float32), groups),
     ):
         context = Context(Problem(graph, graph.n_nodes, np.sort, 0))
-        context.weight_to_beat = graph.node_weight.sum()
+        context.weight_to_beat = graph.node_weight.sum() / 2
         candidate = CLASSES[entry](context)
         if entry.method or candidate.runs_alone() or candidate.joins_portfolio():
             _run_slice(candidate.start(Seed(0)))

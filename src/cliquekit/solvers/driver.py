@@ -5,7 +5,6 @@ one slice each, and compare their cliques in between. So a run with several thre
 """
 
 import math
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import Protocol
@@ -36,12 +35,13 @@ from cliquekit.solvers.presolve.pruning import pruned
 from cliquekit.solvers.problem import NO_NODES, Problem
 from cliquekit.solvers.result import Result, StopReason
 from cliquekit.solvers.schedule import Schedule, SmallSchedule
-from cliquekit.solvers.size_pricing import SizePricing
+from cliquekit.solvers.size_pricing import Effort, SizePricing
 from cliquekit.solvers.tasks import Meter, finish
 from cliquekit.solvers.timing import may_presolve, presolve_work, starts_greedily
 
 _PRESOLVE, _PRUNING = PresolveParams(), PruningParams()
 _SLICES, _SMALL, _STALL = SliceParams(), SmallParams(), StallParams()
+_FULL_EFFORT = Effort()
 
 
 class Slices(Protocol):
@@ -59,7 +59,7 @@ class Slices(Protocol):
 
 
 class Driver:
-    """One run in this process. It also ends, as stalled, once `is_enough` says so of its slices."""
+    """One run in this process."""
 
     def __init__(
         self,
@@ -67,9 +67,9 @@ class Driver:
         method: str,
         n_jobs: int,
         seed: int | None,
-        is_enough: Callable[[int], bool] = lambda _: False,
+        effort: Effort = _FULL_EFFORT,
     ) -> None:
-        self._progress, self._is_enough = progress, is_enough
+        self._progress, self._effort = progress, effort
         self._method, self._n_jobs, self._seed = method, n_jobs, seed
         self._slice_work = _SLICES.first_work
         self._running: list[Search] = []
@@ -97,7 +97,7 @@ class Driver:
         if not (has_conflicts and problem.is_sized and self._method in MIXED_METHODS):
             return None
         return SizePricing(
-            self._progress, lambda free, is_enough: Driver(free, *options, is_enough).run()
+            self._progress, lambda free, effort: Driver(free, *options, effort).run()
         ).run()
 
     def _pack_sets(self) -> StopReason | None:
@@ -148,7 +148,8 @@ class Driver:
         return has_improved
 
     def _search_fully(self) -> StopReason | None:
-        progress, seconds = self._progress, self._progress.limits.seconds
+        progress = self._progress
+        seconds = 0 if self._effort.is_quick else progress.limits.seconds
         if may_presolve(progress.problem, self._method, seconds):
             seconds -= self._presolve()
         options = self._method, self._n_jobs, self._seed, seconds, progress.seconds_left
@@ -221,7 +222,7 @@ class Driver:
         has_improved = self._collect()
         progress.tighten(schedule.bound())
         progress.n_slices += 1
-        is_enough = self._is_enough(progress.n_slices)
+        is_enough = self._effort.is_enough(progress.n_slices)
         has_stalled = is_enough or progress.n_steps >= self._stall_step(schedule)
         return progress.stop_reason(has_improved=has_improved, has_stalled=has_stalled)
 

@@ -134,13 +134,17 @@ class PresolveParams:
 class PricingParams:
     """The rounds that put a price on each chosen node, to meet a limit on size."""
 
-    first_slices: int = 40
+    first_slices: int = 60
     """Of a round that has no proof sooner."""
     nodes_per_slice: int = 2000
-    """A larger graph gets one more for so many nodes."""
+    """A full round gets one more for so many nodes."""
+    max_small_nodes: int = 5000
+    """With more, rounds of local search alone take turns with full ones that end unproved."""
+    min_binding_share: float = 0.8
+    """Local search goes first only if a greedy set has this share of `max_size`."""
     growth: float = 1.2
     """The ratio of a round's slices to those of an unproved one before it."""
-    settled_growth: float = 3
+    settled_growth: float = 2
     """The same once the price no longer changes."""
     max_prices: int = 20
     """That are tried."""
@@ -150,20 +154,6 @@ class PricingParams:
     """Of a price that need not be whole."""
     max_bonus: int = 16
     """The most that a price goes below 0, in multiples of the largest weight."""
-
-
-@dataclass(frozen=True)
-class SetParams:
-    """How a family of sets is searched, and when its conflicts are listed."""
-
-    max_listed_entries: int = 4_000_000
-    """Lists of this length take 16 MB."""
-    listed_per_entry: int = 12
-    """Longer ones may be this many times as long as the sets."""
-    annealing_period: int = 3
-    """While the items are being priced, annealing gets one slice in so many."""
-    first_check: int = 8
-    """The slices before it first asks whether the sets that may still help can be listed."""
 
 
 @dataclass(frozen=True)
@@ -263,6 +253,10 @@ class PartitionParams:
     """The groups that are grown before their size can end the attempt: they may be fragments."""
     n_repairs: int = 3
     """The recolourings that join fragments."""
+    n_retries: int = 6
+    """In other orders, while fragments are left."""
+    min_evenness: float = 0.8
+    """The mean size of the groups over the largest. Under it, small ones need be no fragments."""
 
 
 @dataclass(frozen=True)
@@ -313,7 +307,7 @@ class BranchAndReduceParams:
 
     max_nodes: int = 600
     """Of a component. A larger one that reductions have left is seldom within its reach."""
-    max_mean_degree: float = 24
+    max_mean_degree: float = 32
     """With more conflicts, a search by colour classes is quicker."""
     max_excess: float = 0.1
     """Propagation is tried if the cliques' bound must fall by no more than this share."""
@@ -403,12 +397,10 @@ class PackingParams:
     """Its work before branch and cut begins."""
     linear_head_start_per_node: int = 200_000
     """In a sparse component, branch and cut's work before branch and reduce begins."""
-    near_gap: float = 0.03
-    """As a share of the weight. Branch and cut seldom closes a wider one in a sparse component."""
-    near_linear_share: float = 0.7
-    """Its share of the work beside branch and reduce, with a gap under that."""
-    far_linear_share: float = 0.05
-    """And with a wider one."""
+    hopeless_gap: float = 0.08
+    """From then on, its share falls from 1 to 0 as its gap grows to this share of the weight."""
+    linear_shares: tuple[float, float] = (0.05, 0.8)
+    """The least and the most that it gets."""
     max_medium_nodes: int = 2000
     """A larger component is *large*: it gets smoothed values, a core and windows too."""
     min_core_value: float = 0.01
@@ -457,3 +449,19 @@ class ShareParams:
     """The least work after which it has stalled."""
     patience_per_node: int = 100_000
     """For a large problem."""
+
+
+@dataclass(frozen=True)
+class SetParams:
+    """How a family of sets is searched, and when its conflicts are listed."""
+
+    max_listed_entries: int = 4_000_000
+    """Lists of this length take 16 MB."""
+    listed_per_entry: int = 12
+    """Longer ones may be this many times as long as the sets."""
+    annealing_period: int = 3
+    """While the items are being priced, annealing gets one slice in so many."""
+    smoothing: SmoothingParams = SmoothingParams(coldest=0.002, n_temperatures=28)
+    """It ends colder than for a component, since many sets compete for each item."""
+    first_check: int = 8
+    """The slices before it first asks whether the sets that may still help can be listed."""

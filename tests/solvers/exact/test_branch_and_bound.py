@@ -47,10 +47,10 @@ def test_subproblems_are_no_larger_than_the_densest_core():
         assert np.diff(roots.offsets).max() == max(nx.core_number(network).values())
 
 
-def test_exact_refuses_a_large_complement_only_with_a_limit_on_size():
+def test_exact_proves_a_large_complement_with_or_without_a_limit_on_size():
     grid = ck.Graph.from_networkx(nx.grid_2d_graph(80, 80, periodic=True)).complement()
-    with pytest.raises(ck.InputError, match="Use 'auto'"):
-        ck.solve(grid, method="exact", max_size=1000)
+    result = ck.solve(grid, method="exact", max_size=1000)
+    assert (result.weight, result.optimal) == (1000, True)
     result = ck.solve(grid, method="exact")
     assert (result.weight, result.optimal) == (3200, True)
 

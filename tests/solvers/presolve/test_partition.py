@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+import cliquekit as ck
 from cliquekit.solvers.local.neighbourhoods.layout import layout_of
 from cliquekit.solvers.presolve.partition import groups_of
 
@@ -13,3 +15,13 @@ def test_groups_are_recovered(seed):
     group_of = groups_of(non_neighbours, max_groups=20)
     assert len(set(zip(group_of, true_group, strict=True))) == 15
     assert groups_of(non_neighbours, max_groups=14) is None
+
+
+def test_groups_are_recovered_in_any_order_where_some_are_tightly_joined():
+    random, group = np.random.default_rng(0), np.arange(450) // 15
+    tightness = random.choice([0, 0.25, 0.45, 0.6], (30, 30), p=[0.5, 0.3, 0.15, 0.05])
+    np.fill_diagonal(tightness, 1)
+    pairs = np.argwhere(np.triu(random.random((450, 450)) < tightness[group][:, group], 1))
+    for _ in range(30):
+        graph = ck.Graph.from_edges(random.permutation(450)[pairs]).complement()
+        assert groups_of(layout_of(graph).lists, max_groups=50).max() == 29

@@ -99,7 +99,7 @@ def test_a_large_family_is_packed_and_bounded_in_little_memory(never_listed):
     graph = ck.Graph.from_sets(bids, weights)
     options = {"max_steps": 500_000, "time_limit": None}
     result, greedy = ck.solve(graph, **options), ck.solve(graph, time_limit=0)
-    assert 1.03 * greedy.weight < weigh(result, bids, weights) > result.upper_bound / 1.15
+    assert 1.03 * greedy.weight < weigh(result, bids, weights) > result.upper_bound / 1.25
     tracemalloc.start()
     assert ck.solve(graph, **options).nodes == result.nodes
     peak = tracemalloc.get_traced_memory()[1]

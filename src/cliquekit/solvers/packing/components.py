@@ -130,8 +130,8 @@ class _Race:
         reducing = self._search(BranchAndReduce(best_set.conflicts))
         self.is_reducing = True
         while not best_set.is_proved:
-            is_near = best_set.bound < (1 + _PARAMS.near_gap) * best_set.weight_to_beat
-            share = _PARAMS.near_linear_share if is_near else _PARAMS.far_linear_share
+            gap = best_set.bound / best_set.weight_to_beat - 1
+            share = float(np.clip(1 - gap / _PARAMS.hopeless_gap, *_PARAMS.linear_shares))
             n_spent = yield from run_for(linear, _SLICES.work)
             yield from run_for(reducing, max(n_spent, _SLICES.work) * (1 - share) / share)
 

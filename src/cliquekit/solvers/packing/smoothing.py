@@ -20,22 +20,25 @@ _MAX_EXPONENT = 60  # far enough from underflow, which is slow
 
 
 def smoothed_values(
-    node_weight: Floats, cliques: Rows, take_dual: Callable[[Dual], None]
+    node_weight: Floats,
+    cliques: Rows,
+    take_dual: Callable[[Dual], None],
+    params: SmoothingParams = _PARAMS,
 ) -> Task[Floats]:
     """Return each node's value, and pass on the bound of each temperature's prices."""
     unit, left = node_weight.mean(), cliques.left
     weight, prices = node_weight / unit, np.zeros(len(cliques.right))
     starts, members = left.indptr.astype(np.int64), left.indices.astype(np.uint32)
     value: Floats
-    for temperature in np.geomspace(_PARAMS.hottest, _PARAMS.coldest, _PARAMS.n_temperatures):
+    for temperature in np.geomspace(params.hottest, params.coldest, params.n_temperatures):
         value, slack = (
             np.exp((exponent / temperature).clip(-_MAX_EXPONENT, _MAX_EXPONENT))
             for exponent in (weight - prices @ left, -prices)
         )
         first_slack = slack.copy()
-        for _ in range(_PARAMS.n_sweeps):
+        for _ in range(params.n_sweeps):
             _sweep(starts, members, value, slack)
-            yield _PARAMS.work_per_entry * left.nnz
+            yield params.work_per_entry * left.nnz
         prices -= temperature * np.log(slack / first_slack)
         take_dual(cliques.dual(node_weight, unit * prices))
     return value

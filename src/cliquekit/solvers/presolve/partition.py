@@ -19,10 +19,31 @@ _UNGROUPED = -1
 def groups_of(non_neighbours: Lists, max_groups: int) -> NDArray[np.int64] | None:
     """Number each node's group, from 0; or give up on seeing that too many groups are needed."""
     n_nodes = len(non_neighbours.start)
+    best = _partition(non_neighbours, np.arange(n_nodes), max_groups)
+    for seed in range(_PARAMS.n_retries):
+        if best is None or not _has_fragments(np.bincount(best)):
+            break
+        order = np.random.default_rng(seed).permutation(n_nodes)
+        fewer = _partition(non_neighbours, order, int(best.max()))
+        best = best if fewer is None else fewer
+    return best
+
+
+def _has_fragments(sizes: NDArray[np.int64]) -> bool:
+    """Whether the groups have nearly one size, and fewer of the largest would hold all nodes."""
+    is_even = sizes.mean() >= _PARAMS.min_evenness * sizes.max()
+    return bool(is_even and (len(sizes) - 1) * sizes.max() >= sizes.sum())
+
+
+def _partition(
+    non_neighbours: Lists, order: NDArray[np.int64], max_groups: int
+) -> NDArray[np.int64] | None:
+    """Grow each group from the first node of `order` that has none."""
+    n_nodes = len(order)
     group_of, is_candidate = np.full(n_nodes, _UNGROUPED), np.zeros(n_nodes, np.uint8)
     largest = 0
     for group in range(2 * max_groups):
-        candidates = np.flatnonzero(group_of == _UNGROUPED).astype(np.uint32)
+        candidates = order[group_of[order] == _UNGROUPED].astype(np.uint32)
         if len(candidates) == 0:
             return _repaired(non_neighbours, group_of, max_groups)
         is_hopeless = len(candidates) > 2 * largest * (max_groups - group)

@@ -33,23 +33,25 @@ from cliquekit.solvers.problem import Problem
 
 @dataclass(frozen=True)
 class SetAnnealingParams:
-    hottest: float = 0.2
+    hottest: float = 0.28
     """The first temperature of a cooling, as a share of the chosen sets' mean weight."""
-    coldest: float = 0.06
+    coldest: float = 0.08
     """The temperature that it falls towards."""
+    bonus: float = 2
+    """That each set gets, in temperatures. Or large sets, which pack badly, would get stuck in."""
     quench_rate: int = 10
     """In the last of this many parts of a cooling, the temperature goes on down to 0."""
     first_stages: int = 4
     """Of the first cooling. A stage is a survey, and trials in the core at the same temperature."""
     growth: float = 1.6
     """The ratio of one cooling's stages to those of the one before."""
-    core_per_member: int = 8
+    core_per_member: int = 5
     """The core's size, for each chosen set."""
-    core_trials: int = 4
+    core_trials: int = 8
     """In a stage, for each set of the family."""
     min_trials: int = 10_000
     """In a stage, which takes time to set up."""
-    memory: float = 0.9
+    memory: float = 0.7
     """The share of a set's score that comes from the earlier surveys."""
 
 
@@ -65,13 +67,14 @@ class Trials:
     place: int  # in the list of the sets to try
     number: int  # of the latest trial, among all
     temperature: float
+    bonus: float
     weight: float  # of the chosen sets
 
 
 class Packing(NamedTuple):
     offsets: Integers
     items: Nodes
-    weight: Floats  # one more number stands for no set, and weighs nothing
+    weight: Floats  # one more number stands for no set, and weighs nothing once it has its bonus
     holder: Nodes  # of each item
     counted_in: Integers  # for each set, the last trial that counted its weight as lost
     gain: Floats  # of each set, at its last trial
@@ -120,6 +123,8 @@ class SetAnnealing:
                 share = _PARAMS.hottest * (_PARAMS.coldest / _PARAMS.hottest) ** progress
                 quench = min(1, _PARAMS.quench_rate * (1 - progress))
                 packing.trials.temperature = share * quench * packing.trials.weight / n_members
+                packing.trials.bonus = _PARAMS.bonus * packing.trials.temperature
+                packing.weight[n_sets] = -packing.trials.bonus
                 yield every_set, n_sets
                 score = _PARAMS.memory * score + packing.gain
                 n_left_out = max(n_sets - _PARAMS.core_per_member * n_members, 0)
@@ -130,7 +135,7 @@ class SetAnnealing:
 
 @kernel
 def _try_sets(packing: Packing, tried: Integers, draws: Floats, monitor: Monitor) -> None:
-    trials, counters = packing.trials, monitor.counters
+    trials, counters, bonus = packing.trials, monitor.counters, packing.trials.bonus
     n_left, place, number, work_left = (
         trials.n_left,
         trials.place,
@@ -140,10 +145,14 @@ def _try_sets(packing: Packing, tried: Integers, draws: Floats, monitor: Monitor
     while n_left and work_left > 0 and counters.step < counters.step_limit:
         node = np.uint64(tried[place])
         n_left, place, number = n_left - 1, place + 1, number + 1
-        gain, first, end = packing.weight[node], packing.offsets[node], packing.offsets[node + 1]
+        gain, first, end = (
+            packing.weight[node] + bonus,
+            packing.offsets[node],
+            packing.offsets[node + 1],
+        )
         for entry in range(np.uint64(first), np.uint64(end)):
             holder = packing.holder[packing.items[entry]]
-            gain -= packing.weight[holder] * (packing.counted_in[holder] != number)
+            gain -= (packing.weight[holder] + bonus) * (packing.counted_in[holder] != number)
             packing.counted_in[holder] = number
         packing.gain[node], work_left = gain, work_left - 2 - (end - first)
         is_accepted = gain >= trials.temperature * draws[number & (_N_DRAWS - 1)]

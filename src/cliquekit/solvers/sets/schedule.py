@@ -37,7 +37,7 @@ class SetSchedule:
         by_item = self._family.to_matrix().T.tocsr().astype(np.int64)
         rows = Rows(by_item, np.ones(self._family.n_items, np.int64))
         weight = problem.graph.node_weight.astype(np.float64)
-        self._task = smoothed_values(weight, rows, self._take_dual)
+        self._task = smoothed_values(weight, rows, self._take_dual, _PARAMS.smoothing)
         self._pricing = Search(new_monitor(0), self._price_items, math.inf)
         self._bound, self._is_priced = trivial_bound(problem.graph), False
         self._dual: Dual | None = None
