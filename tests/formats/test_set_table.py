@@ -36,12 +36,17 @@ def test_sets_and_items_with_the_same_number_are_not_confused(read):
     assert (graph.labels, ck.solve(graph).nodes) == ([1, 2, 3], [2, 3])
 
 
-def test_an_unknown_header_is_never_read_as_a_set(read):
-    text = "buyer,thing\nAda,lamp\nBo,lamp\n"
+def test_weights_alone_go_to_numbered_sets_in_rising_order(read):
+    assert ck.solve(read("3,a\n1,a\n2,b\n", weights="10\n20\n30\n")).nodes == [2, 3]
+
+
+@pytest.mark.parametrize("header", ["buyer,thing", "col1,col2", "A,B"])
+def test_an_unknown_header_is_never_read_as_a_set(read, header):
+    text = f"{header}\nAda,lamp\nBo,lamp\n"
     with pytest.raises(ck.InputError, match="could be a header"):
         read(text)
     assert read(text, header=True).labels == ["Ada", "Bo"]
-    assert read(text, header=False).labels == ["buyer", "Ada", "Bo"]
+    assert read(text, header=False).labels == [header.split(",")[0], "Ada", "Bo"]
 
 
 @pytest.mark.parametrize(
@@ -52,6 +57,7 @@ def test_an_unknown_header_is_never_read_as_a_set(read):
         ("set,item\na,x\nb,\n", "row 3.*empty"),
         ("set,item,quantity\na,x,2\n", "--columns SET,ITEM"),
         ("a,x,y,z\nb,x,y,w\n", "--columns SET,ITEM"),
+        ("nurse,shift,weight\nAda,night,2\n", "--columns SET,ITEM"),
         ("a\nb\n", "--columns SET,ITEM"),
     ],
 )

@@ -121,16 +121,18 @@ def test_top_cliques_cut_short_are_still_ranked_and_claim_nothing_false():
         assert results[0].upper_bound >= optimum
 
 
-@pytest.mark.parametrize("form", ["listed", "complement", "sets"])
+@pytest.mark.parametrize("form", ["listed", "complement", "sets", "edge weights"])
 def test_top_cliques_with_no_time_left_are_greedy_and_set_no_search_up(form, monkeypatch):
     rng, searches = np.random.default_rng(0), []
     pairs, weight = rng.integers(5000, size=(40_000, 2)), rng.integers(-20, 200, 5000)
     graph = ck.Graph.from_edges(pairs, 5000, weight)
     others = {"complement": graph.complement(), "sets": ck.Graph.from_sets(pairs[:5000], weight)}
+    others["edge weights"] = ck.Graph.from_edges(pairs, 5000, edge_weight=np.ones(len(pairs), int))
     graph, solve = others.get(form, graph), ck.solve
     monkeypatch.setattr(
         "cliquekit.solvers.solving.solve", lambda *a, **o: searches.append(a) or solve(*a, **o)
     )
+    monkeypatch.setattr("cliquekit.solvers.top._GRACE_SECONDS", 1000)
     results = ck.top_cliques(graph, 6, time_limit=0, max_size=50, exclude=range(100))
     nodes = [node for result in results for node in result.nodes]
     assert (len(results), len(searches), len(nodes)) == (6, 1, len({*nodes} - {*range(100)}))

@@ -50,3 +50,10 @@ def test_a_size_that_no_price_gives_is_mixed_from_two_sets(leaf, limit, gain):
     graph = ck.Graph.from_edges(pairs, node_weight=[3, leaf, leaf] * 3000)
     result = ck.max_weight_independent_set(graph, **{limit: 4500})
     assert (len(result.nodes), result.weight, result.optimal) == (4500, 9000 + 1500 * gain, True)
+
+
+def test_a_size_that_no_price_rules_out_is_still_proved_impossible():
+    triangles = [(3 * n + a, 3 * n + b) for n in range(3000) for a, b in ((0, 1), (0, 2), (1, 2))]
+    graph = ck.Graph.from_edges(triangles, node_weight=np.arange(9000) * 7 % 200 + 1)
+    result = ck.max_weight_independent_set(graph, min_size=3001)
+    assert (result.feasible, result.optimal) == (False, True)

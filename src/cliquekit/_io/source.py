@@ -59,7 +59,10 @@ class ReadOptions:
         if isinstance(self.columns, str):
             self.columns = self.columns.split(",")
         if self.columns is not None and len(self.columns) not in (2, 3):
-            raise InputError("columns must name the source, the target and perhaps the weight")
+            raise InputError(
+                "columns must name the source, the target and perhaps the weight; for sets, the "
+                "set, the item and perhaps the weight"
+            )
 
 
 @dataclass(frozen=True)

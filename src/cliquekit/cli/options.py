@@ -38,7 +38,7 @@ Columns = Annotated[
     str | None,
     typer.Option(
         metavar="SOURCE,TARGET[,WEIGHT]",
-        help="By name, or by number from 1.",
+        help="By name, or by number from 1. With --sets: SET,ITEM[,WEIGHT].",
         rich_help_panel=_TABLES,
     ),
 ]

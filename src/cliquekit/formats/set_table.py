@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,7 @@ def read_sets(
         logger.info(message, table.source.name, table.form, listed(columns))
         sets, labels = _number_names(table, set_column)
         items, item_names = _number_names(table, item_column)
-        _check_first_row(table, sets, items, [labels[0], item_names[0]])
+        _check_first_row(table, sets, items, labels, item_names)
         listing = Listing(labels, np.zeros((0, 2), np.int64))
         if weight_column and node_weights is None:
             listing = listing._replace(node_weight=_read_weights(table, weight_column[0], sets))
@@ -57,7 +58,13 @@ def _choose_columns(table: Table) -> list[str]:
     others = iter(name for name in names if [name] not in named)
     columns = [found[0] if found else next(others, "") for found in named]
     has_unknown_column = table.has_header and len(names) > 2 and not all(named[2:])
-    if "" in columns[:2] or has_unknown_column or (len(names) > 3 and not all(named)):
+    is_in_doubt = not all(named[:2]) and columns[:2] != [n for n in names if n in columns[:2]]
+    if (
+        "" in columns[:2]
+        or is_in_doubt
+        or has_unknown_column
+        or (len(names) > 3 and not all(named))
+    ):
         raise InputError(
             f"each row needs a set, one of its items and perhaps the set's weight, but the columns "
             f"are {listed(names)}. Give --columns SET,ITEM[,WEIGHT], or --separator"
@@ -66,25 +73,31 @@ def _choose_columns(table: Table) -> list[str]:
 
 
 def _number_names(table: Table, column: str) -> tuple[NDArray[np.int64], list[str] | list[int]]:
-    """Number a column's names in the order in which they come. Whole numbers become integers."""
+    """Number a column's names in the order in which they come. Whole numbers are sorted."""
     codes, names = pd.factorize(names_in(table, column))
     numbers = [whole_number(name, table.decimal_mark) for name in names]
     if None in numbers:
         return codes, names.tolist()
-    merged, distinct = pd.factorize(np.array(numbers, object))  # 7 and 7.0 are one
+    merged, distinct = pd.factorize(np.array(numbers, object), sort=True)  # 7 and 7.0 are one
     return merged[codes], distinct.tolist()
 
 
 def _check_first_row(
-    table: Table, sets: NDArray[np.int64], items: NDArray[np.int64], cells: list[object]
+    table: Table,
+    sets: NDArray[np.int64],
+    items: NDArray[np.int64],
+    labels: Sequence[object],
+    item_names: Sequence[object],
 ) -> None:
-    """Refuse to guess whether two words that never come again are a set, or an unknown header."""
-    is_guessed = not table.has_header and table.source.options.header is None
-    are_words = all(re.fullmatch(r"\D{2,}", str(cell)) for cell in cells)
-    if is_guessed and are_words and len(table.names) == 2 and sets[1:].all() and items[1:].all():
+    """Refuse to guess whether a row that is like no other is a set, or an unknown header."""
+    if table.has_header or table.source.options.header is not None or len(table.names) > 2:
+        return
+    first, *others = (re.sub(r"^.$|\d", "", str(label)) for label in labels)
+    recurs = (sets[1:] == sets[0]).any() or (items[1:] == items[0]).any()
+    if others and first not in others and not recurs:
         raise InputError(
-            f"row {table.frame.index[0]}: {listed(cells)} could be a header, or a set and its "
-            "only item. Give --header or --no-header"
+            f"row {table.frame.index[0]}: {listed([labels[0], item_names[0]])} could be a header, "
+            "or a set and its only item. Give --header or --no-header"
         )
 
 

@@ -1,7 +1,7 @@
 """Edges that follow from sets of items: two sets are joined if they share no item."""
 
 from array import array
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _ENTRIES_PER_BLOCK = 4_000_000
+_MATRIX_DOUBT = (
+    "these could be the rows of a matrix, or sets of the items 0 and 1. Give a matrix as a NumPy "
+    "array of bool, and sets as Python sets"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,8 +111,7 @@ def convert_sets(sets: Any) -> tuple[Sequence[Hashable], SetFamily]:
         items.extend(_number_items(label, members, numbers))
         labels.append(label)
         sizes.append(len(items) - n_before)
-    if any(isinstance(item, float | np.floating) and np.isnan(item) for item in numbers):
-        raise InputError("a set holds NaN, which names no item: leave the gaps out")
+    _check_items(numbers, max(sizes, default=0))
     if is_labelled and len(set(labels)) < len(labels):
         raise InputError("two sets have the same label")
     owners = np.arange(len(labels)).repeat(sizes)
@@ -116,24 +119,40 @@ def convert_sets(sets: Any) -> tuple[Sequence[Hashable], SetFamily]:
     return labels if is_labelled else range(len(labels)), family
 
 
+def _check_items(items: Collection[Hashable], max_size: int) -> None:
+    """Refuse gaps, and the rows of a matrix. Either would make all the sets conflict."""
+    for item in items:
+        is_itself = item == item  # NaN is not, and pandas's NA does not say
+        if item is None or not (isinstance(is_itself, bool | np.bool_) and is_itself):
+            raise InputError(f"a set holds {item!r}, which names no item: leave the gaps out")
+    has_flags = any(isinstance(item, bool | np.bool_) for item in items)
+    if len(items) <= 2 and {*items} <= {0, 1} and (max_size > 2 or has_flags):
+        raise InputError(_MATRIX_DOUBT)
+
+
 def order_weights(weights: Any, labels: Sequence[Hashable]) -> Any:
     """Put a mapping's weights into the labels' order. A pandas Series may count as one."""
     if not hasattr(weights, "keys"):
         return weights
-    missing = [label for label in labels if label not in weights]
-    if missing and isinstance(weights, Mapping):
-        raise InputError(f"node_weight has no weight for set {missing[0]!r}")
     # With no labels given, a Series is in the sets' order, even if sorting has shuffled its index.
-    is_in_order = not isinstance(weights, Mapping) and (missing or isinstance(labels, range))
-    return weights if is_in_order else [weights[label] for label in labels]
+    is_series = not isinstance(weights, Mapping)
+    if is_series and isinstance(labels, range):
+        return weights
+    if missing := [label for label in labels if label not in weights]:
+        if is_series and weights.index.tolist() == [*range(len(labels))]:
+            return weights
+        raise InputError(f"node_weight has no weight for set {missing[0]!r}")
+    return [weights[label] for label in labels]
 
 
 def _is_incidence_matrix(sets: Any) -> bool:
     """A dense array may also list items. But then no row of three would be all 0s and 1s."""
     if not isinstance(sets, np.ndarray):
         return hasattr(sets, "tocsr")
-    is_wide = sets.ndim == 2 and sets.shape[1] > 2
-    return sets.dtype == bool or (is_wide and bool(np.isin(sets, (0, 1)).all()))
+    is_binary = sets.ndim == 2 and sets.dtype.kind in "iuf" and bool(np.isin(sets, (0, 1)).all())
+    if is_binary and sets.size and sets.shape[1] <= 2:
+        raise InputError(_MATRIX_DOUBT)
+    return sets.dtype == bool or is_binary
 
 
 def _number_items(label: Hashable, members: Any, numbers: dict[Hashable, int]) -> Iterator[int]:

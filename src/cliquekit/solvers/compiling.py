@@ -13,6 +13,7 @@ from cliquekit.solvers import exact
 from cliquekit.solvers.bounds import colouring_bound, colours_of
 from cliquekit.solvers.conflicts import Conflicts, restricted
 from cliquekit.solvers.exact.branch_and_reduce import BranchAndReduce
+from cliquekit.solvers.group_filling import FillingSchedule
 from cliquekit.solvers.kernels import jit
 from cliquekit.solvers.kernels.monitor import Search
 from cliquekit.solvers.local.base import Context, Seed
@@ -34,9 +35,12 @@ def compile_kernels(n_jobs: int) -> None:
     """Fill the cache on disk, in so many processes."""
     if not jit.has_writable_cache():
         raise InputError("there is nowhere to store compiled code. Set NUMBA_CACHE_DIR to a folder")
-    with ProcessPoolExecutor(min(n_jobs, len(WARM_UPS)), get_context("spawn")) as pool:
+    pool = ProcessPoolExecutor(min(n_jobs, len(WARM_UPS)), get_context("spawn"))
+    try:
         for future in [pool.submit(warm_up) for warm_up in WARM_UPS]:
             future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
     # Two processes that store one kernel at the same moment may lose one of its entries.
     for warm_up in WARM_UPS:
         warm_up()
@@ -85,6 +89,11 @@ def _warm_up_branch_and_reduce() -> None:
     _run_slice(BranchAndReduce(Conflicts.of(_make_ring().complement())).search)
 
 
+def _warm_up_filling() -> None:
+    graph = _make_ring().complement()
+    _run_slice(FillingSchedule(Problem(graph, 8, np.sort, 0), 1, 0).next_searches(0, None)[0])
+
+
 def _warm_up_local_search(entry: Entry) -> None:
     """Start it on each of these graphs that it would run on."""
     rows, groups, nodes = np.eye(4) + 1, [0, 0, 1, 1], np.arange(60)
@@ -116,6 +125,7 @@ WARM_UPS: tuple[Callable[[], None], ...] = (
     _warm_up_packing,
     _warm_up_listing,
     _warm_up_branch_and_reduce,
+    _warm_up_filling,
     *(partial(_warm_up_local_search, entry) for entry in LOCAL_SEARCHES),
     _warm_up_small,
 )

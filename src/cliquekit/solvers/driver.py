@@ -17,6 +17,7 @@ from cliquekit.graph.graph import density_of, with_listed_conflicts
 from cliquekit.solvers import exact
 from cliquekit.solvers.bounds import trivial_bound
 from cliquekit.solvers.greedy import extend_clique, rank_nodes
+from cliquekit.solvers.group_filling import FillingSchedule
 from cliquekit.solvers.incumbent import Progress
 from cliquekit.solvers.kernels.jit import not_timed
 from cliquekit.solvers.kernels.monitor import NO_LIMIT, Search
@@ -24,6 +25,7 @@ from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.local.registry import MIXED_METHODS
 from cliquekit.solvers.params import (
     SPARSE_DENSITY,
+    FillingParams,
     PresolveParams,
     PruningParams,
     SliceParams,
@@ -41,7 +43,7 @@ from cliquekit.solvers.timing import may_presolve, presolve_work, starts_greedil
 
 _PRESOLVE, _PRUNING = PresolveParams(), PruningParams()
 _SLICES, _SMALL, _STALL = SliceParams(), SmallParams(), StallParams()
-_FULL_EFFORT = Effort()
+_FILLING, _FULL_EFFORT = FillingParams(), Effort()
 
 
 class Slices(Protocol):
@@ -117,7 +119,7 @@ class Driver:
             self._offer_greedy_clique()
             self._begin(progress.problem.keep_nodes(progress.problem.graph.node_weight > 0))
             if progress.problem.graph.n_nodes > _SMALL.max_nodes:
-                schedule = SetSchedule(progress.problem, self._n_jobs, self._seed)
+                schedule = SetSchedule(progress.problem, self._method, self._n_jobs, self._seed)
                 if reason := self._search(schedule):
                     return reason
                 is_useful = schedule.find_useful_sets(progress.weight_to_beat())
@@ -148,12 +150,28 @@ class Driver:
         return has_improved
 
     def _search_fully(self) -> StopReason | None:
-        progress = self._progress
+        progress, given = self._progress, self._progress.problem
         seconds = 0 if self._effort.is_quick else progress.limits.seconds
-        if may_presolve(progress.problem, self._method, seconds):
+        if is_presolved := may_presolve(given, self._method, seconds):
             seconds -= self._presolve()
         options = self._method, self._n_jobs, self._seed, seconds, progress.seconds_left
-        return self._search(Schedule(progress.problem, *options))
+        schedule = Schedule(progress.problem, *options)
+        if not (is_presolved and FillingSchedule.suits(given)):
+            return self._search(schedule)
+        filling, n_slices = FillingSchedule(given, self._n_jobs, self._seed), _FILLING.first_turn
+        while not (reason := self._search(schedule, n_slices) or self._fill(filling, n_slices)):
+            n_slices *= 2
+        return reason
+
+    def _fill(self, filling: FillingSchedule, n_other_slices: int) -> StopReason | None:
+        """Give it a turn on its own problem, and then go back to the reduced one."""
+        progress, reason = self._progress, None
+        reduced, progress.problem = progress.problem, filling.problem
+        unseen, self._incumbent = self._incumbent, None
+        if filling.is_promising(progress.weight_to_beat()):
+            reason = self._search(filling, _FILLING.share * n_other_slices)
+        progress.problem, self._incumbent = reduced, unseen
+        return reason
 
     def _begin(self, problem: Problem) -> None:
         """Go on with another problem, in which the last slices' cliques have other numbers."""
@@ -177,12 +195,12 @@ class Driver:
             self._begin(pruned(problem))
         return meter.work * _PRESOLVE.seconds_per_work
 
-    def _search(self, schedule: Slices) -> StopReason | None:
+    def _search(self, schedule: Slices, max_slices: float = math.inf) -> StopReason | None:
         progress, n_jobs, n_slices = self._progress, schedule.n_jobs, 0
         progress.tighten(schedule.bound())
         with ThreadPoolExecutor(n_jobs - 1) if n_jobs > 1 else nullcontext() as threads:
             reason: StopReason | None = "proof" if progress.is_proved() else None
-            while reason is None and n_slices < schedule.max_slices:
+            while reason is None and n_slices < min(schedule.max_slices, max_slices):
                 reason, n_slices = self._advance(schedule, threads), n_slices + 1
         return reason
 

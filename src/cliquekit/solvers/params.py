@@ -157,6 +157,24 @@ class PricingParams:
 
 
 @dataclass(frozen=True)
+class FillingParams:
+    """The search for a set that fills every group, and its turns with the other searches."""
+
+    max_mean_degree: int = 16
+    """With more conflicts a node, its chains cost too much."""
+    max_edges: int = 500_000
+    """Finding the groups cannot be cut short."""
+    max_gap: float = 0.01
+    """It runs only if the groups' bound is within this share of the incumbent."""
+    first_turn: int = 150
+    """The slices of the other searches before its first turn. Each turn is twice the last."""
+    share: float = 0.5
+    """Its slices, for each of theirs."""
+    temperature: float = 0.53
+    """As a share of a group's weight. One more hole is accepted about one time in seven."""
+
+
+@dataclass(frozen=True)
 class PruningParams:
     """Dropping the nodes of a large sparse graph that have too few neighbours."""
 
@@ -253,7 +271,7 @@ class PartitionParams:
     """The groups that are grown before their size can end the attempt: they may be fragments."""
     n_repairs: int = 3
     """The recolourings that join fragments."""
-    n_retries: int = 6
+    n_retries: int = 16
     """In other orders, while fragments are left."""
     min_evenness: float = 0.8
     """The mean size of the groups over the largest. Under it, small ones need be no fragments."""
@@ -463,5 +481,7 @@ class SetParams:
     """While the items are being priced, annealing gets one slice in so many."""
     smoothing: SmoothingParams = SmoothingParams(coldest=0.002, n_temperatures=28)
     """It ends colder than for a component, since many sets compete for each item."""
+    dense_slices: int = 200
+    """After so many, the conflicts of as many sets as branch and bound can take are listed too."""
     first_check: int = 8
     """The slices before it first asks whether the sets that may still help can be listed."""

@@ -96,7 +96,8 @@ class Schedule:
             isinstance(graph.edges, Complement) or density_of(graph) >= _PACKING.min_density
         )
         may_pack = is_mixed and problem.is_node_packing and has_few_conflicts
-        if self._is_exact and wants_proof and not (self._seeks_proof or may_pack):
+        is_too_large = isinstance(graph.edges, GroupedFeatures) and not self._seeks_proof
+        if self._is_exact and wants_proof and is_too_large:
             raise InputError(
                 f"method 'exact' takes a feature graph of at most {exact.MAX_UNLISTED_NODES:,} "
                 f"nodes, not {graph.n_nodes:,}. Use 'auto'"

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cliquekit.graph import Graph
+from cliquekit.graph import Graph, SetFamily
 from cliquekit.graph.graph import has_integer_weights, select_nodes, with_listed_conflicts
 from cliquekit.graph.weights import add_up
 from cliquekit.solvers import exact
@@ -153,5 +153,6 @@ class SizePricing:
         progress = self._progress
         spare = best.bound - progress.weight_to_beat() + FLOAT_DRIFT * abs(best.bound)
         progress.begin(progress.problem.keep_nodes(best.price - self._graph.node_weight <= spare))
-        is_in_reach = exact.is_within_reach(progress.problem.graph)
-        return "stalled" if progress.problem.is_sized and not is_in_reach else None
+        graph = progress.problem.graph
+        is_unlistable = isinstance(graph.edges, SetFamily) and not exact.is_within_reach(graph)
+        return "stalled" if progress.problem.is_sized and is_unlistable else None

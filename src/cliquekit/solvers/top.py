@@ -3,9 +3,9 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from cliquekit.solvers.problem import NO_NODES
 from cliquekit.solvers.result import Interrupted, Result
 from cliquekit.solvers.solving import solve_in_share
 from cliquekit.solvers.timing import estimate_greedy_seconds, estimate_setup_seconds
+
+_GRACE_SECONDS = 0.25  # past the time limit, in which greedy cliques are still chosen
 
 
 def top_cliques(
@@ -95,7 +97,7 @@ class _DisjointSearch:
         self._graph, self._time_limit, self._options = graph, time_limit, options
         self._clock, self._is_free = Clock(), np.ones(graph.n_nodes, bool)
         self._labels = np.fromiter(graph.labels, object, graph.n_nodes)
-        self._results: list[Result] = []
+        self._index_of, self._results = index_labels(graph), list[Result]()
         if exclude is not None:
             self._is_free[find_indices(exclude, self._index_of, "exclude")] = False
 
@@ -104,6 +106,7 @@ class _DisjointSearch:
         try:
             while len(results) < k and (result := self._find_next(k - len(results))).nodes:
                 results.append(result)
+                self._is_free[find_indices(result.nodes, self._index_of, "nodes")] = False
         except KeyboardInterrupt as interruption:
             if isinstance(interruption, Interrupted):
                 results.append(interruption.result)
@@ -129,24 +132,28 @@ class _DisjointSearch:
             free = np.flatnonzero(self._is_free)
             graph = select_nodes(graph, free)
             graph.labels = self._labels[free].tolist()
+        started = self._clock.elapsed()
         result = solve_in_share(graph, share, seconds, **self._options)
-        self._is_free[find_indices(result.nodes, self._index_of, "nodes")] = False
+        self._clock.set(started + result.seconds)  # which leaves out an executor's start-up
         return result
 
     def _take_greedily(self) -> Result:
+        """Return an empty result if no start gives a clique, or if even this is out of time."""
         graph, progress = self._graph, Progress(self._graph, Limits(0, 0, math.inf), None)
         sizes = self._options.get("max_size"), self._options.get("min_size")
         progress.begin(problem := fix_nodes(graph, None, None, None, *sizes))
         candidates = self._ranked[self._is_free[self._ranked]]
-        clique = extend_clique(graph, NO_NODES, candidates, problem.min_size, problem.max_size)
-        progress.offer(clique)
+        # With edge weights or a `min_size`, a first node shows its worth only later.
+        is_tried = graph.has_edge_weights or problem.min_size > 1
+        for start in candidates[:, None] if is_tried and problem.max_size else [NO_NODES]:
+            if self._clock.elapsed() > cast(float, self._time_limit) + _GRACE_SECONDS:
+                break
+            clique = extend_clique(graph, start, candidates, problem.min_size, problem.max_size)
+            if progress.offer(clique):
+                break
+            self._ranked = self._ranked[~np.isin(self._ranked, start)]
         progress.tighten(self._results[-1].upper_bound)
-        self._is_free[clique] = False
         return progress.result("proof" if progress.is_proved() else "time")
-
-    @functools.cached_property
-    def _index_of(self) -> Callable[[Hashable], int]:
-        return index_labels(self._graph)
 
     @functools.cached_property
     def _ranked(self) -> Integers:

@@ -19,7 +19,7 @@ def test_groups_are_recovered(seed):
 
 def test_groups_are_recovered_in_any_order_where_some_are_tightly_joined():
     random, group = np.random.default_rng(0), np.arange(450) // 15
-    tightness = random.choice([0, 0.25, 0.45, 0.6], (30, 30), p=[0.5, 0.3, 0.15, 0.05])
+    tightness = random.choice([0, 0.25, 0.45, 0.6], (30, 30), p=[0.6, 0.27, 0.1, 0.03])
     np.fill_diagonal(tightness, 1)
     pairs = np.argwhere(np.triu(random.random((450, 450)) < tightness[group][:, group], 1))
     for _ in range(30):

@@ -49,6 +49,7 @@ def never_listed(monkeypatch):
     list_conflicts = SetFamily.list_conflicts
     monkeypatch.setattr(SetFamily, "list_conflicts", list_few)
     monkeypatch.setattr(schedule, "has_few_conflicts", lambda family: False)
+    monkeypatch.setattr(schedule, "MAX_UNLISTED_NODES", 0)
 
 
 @pytest.mark.parametrize("unit", [1, 0.37])
@@ -123,6 +124,11 @@ def test_size_limits_and_several_packings_need_no_list(never_listed):
         assert bool({*first.nodes} & {*second.nodes}) != disjoint
     with pytest.raises(ck.InputError, match="these sets have too many"):
         ck.solve(graph, method="tabu")
+
+
+def test_a_few_thousand_sets_that_nearly_all_conflict_are_proved():
+    bids, _ = draw_bids(2100, 100, seed=0, sizes=(35, 36))
+    assert ck.solve(ck.Graph.from_sets(bids), time_limit=None).optimal
 
 
 def test_sets_that_share_an_item_cannot_both_be_included():

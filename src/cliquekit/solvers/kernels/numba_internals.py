@@ -5,6 +5,7 @@ tests/solvers/kernels/test_numba_internals.py says which part an upgrade has cha
 
 import copy
 import gc
+import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from functools import partial
@@ -93,7 +94,8 @@ def checks_bounds() -> bool:
 def cache_on_disk(compiled: Any, key: str) -> None:
     """Like `cache=True`, except that only code which was cached under the same `key` is loaded."""
     function = compiled.py_func
-    function.__qualname__ += f"_{key}"  # the cache's files are named after it
+    cpu = zlib.crc32(repr(compiled.targetctx.codegen().magic_tuple()).encode())
+    function.__qualname__ += f"_{key}_{cpu:x}"  # the cache's files are named after it
     with suppress(RuntimeError):  # no writable cache folder
         compiled._cache = _ForgivingCache(function)
 
@@ -117,9 +119,15 @@ class _ReadableLocator:
         if writable := cast(Any, super()).from_function(function, source):
             return writable
         locator = cls(function, source)
-        folder = Path(locator.get_cache_path())
+        pattern = f"*.{function.__qualname__}-*.nbi"
         is_set = bool(numba.config.CACHE_DIR) == issubclass(cls, caching.UserProvidedCacheLocator)
-        return locator if is_set and any(folder.glob(f"*.{function.__qualname__}-*.nbi")) else None
+        with suppress(OSError):  # it cannot be entered either
+            return locator if is_set and any(Path(locator.get_cache_path()).glob(pattern)) else None
+        return None
+
+    def get_source_stamp(self) -> int:
+        """The key covers the source. Older Numbas take the file's time, which images round off."""
+        return 0
 
 
 class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]

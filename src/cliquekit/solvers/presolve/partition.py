@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from cliquekit.solvers.bounds import colour_by_non_neighbours
 from cliquekit.solvers.kernels.jit import kernel
-from cliquekit.solvers.kernels.lists import Lists, list_of
+from cliquekit.solvers.kernels.lists import Lists, holds, list_of
 from cliquekit.solvers.kernels.node_set import Nodes, signed
 from cliquekit.solvers.params import PartitionParams
 
 _PARAMS = PartitionParams()
 _UNGROUPED = -1
+_MAX_CANDIDATES = 24  # for a small group; comparing them takes the square of their number
 
 
 def groups_of(non_neighbours: Lists, max_groups: int) -> NDArray[np.int64] | None:
@@ -97,3 +98,48 @@ def _grow_group(
             if count > most:
                 chosen, most = signed(node), count
     return n_members
+
+
+def find_small_groups(non_neighbours: Lists) -> NDArray[np.int64]:
+    """Number each node's group, where nodes have few non-neighbours. Those with fewest go first."""
+    order = (non_neighbours.stop - non_neighbours.start).argsort(kind="stable")
+    group_of, candidates = np.full(len(order), _UNGROUPED), np.empty(_MAX_CANDIDATES, np.uint32)
+    for least_shared in (1, 0):  # a pair would break up the larger groups around it
+        _grow_small_groups(non_neighbours, order, least_shared, candidates, group_of)
+    return np.unique(group_of, return_inverse=True)[1].astype(np.int64)
+
+
+@kernel
+def _grow_small_groups(
+    non_neighbours: Lists,
+    order: NDArray[np.int64],
+    least_shared: int,
+    candidates: Nodes,
+    group_of: NDArray[np.int64],
+) -> None:
+    """Name each group after its first node. With `least_shared` 1, make none under three nodes."""
+    for first in order:
+        if group_of[first] != _UNGROUPED:
+            continue
+        n_candidates = 0
+        for other in list_of(non_neighbours, first):
+            if group_of[other] == _UNGROUPED and n_candidates < len(candidates):
+                candidates[n_candidates] = other
+                n_candidates += 1
+        if least_shared == 0:
+            group_of[first] = first
+        while n_candidates:
+            chosen, best = candidates[0], -len(order)
+            for node in candidates[:n_candidates]:
+                merit = -len(list_of(non_neighbours, node))
+                for other in candidates[:n_candidates]:
+                    merit += len(order) * holds(list_of(non_neighbours, node), other)
+                if merit > best:
+                    chosen, best = node, merit
+            if best < 0 and group_of[first] == _UNGROUPED:
+                break
+            group_of[first] = group_of[chosen] = first
+            earlier, n_candidates = candidates[:n_candidates], 0
+            for node in earlier:
+                candidates[n_candidates] = node
+                n_candidates += holds(list_of(non_neighbours, chosen), node)

@@ -7,6 +7,7 @@ import numpy as np
 from cliquekit.graph import SetFamily
 from cliquekit.solvers.bounds import trivial_bound
 from cliquekit.solvers.conflicts import Mask
+from cliquekit.solvers.exact import MAX_UNLISTED_NODES
 from cliquekit.solvers.kernels.monitor import Search, new_monitor
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.packing.rows import Dual, Rows
@@ -27,11 +28,12 @@ def has_few_conflicts(family: SetFamily) -> bool:
 class SetSchedule:
     """For a family of sets with positive weights, and no limit on size."""
 
-    may_give_up, max_slices = True, math.inf
+    max_slices = math.inf
 
-    def __init__(self, problem: Problem, n_jobs: int, seed: int | None) -> None:
+    def __init__(self, problem: Problem, method: str, n_jobs: int, seed: int | None) -> None:
         assert isinstance(problem.graph.edges, SetFamily)
         self.n_jobs, self._family = n_jobs, problem.graph.edges
+        self.may_give_up = method != "exact"
         seeds = np.random.SeedSequence(seed).spawn(n_jobs)
         self._annealings = [SetAnnealing(problem, each).search for each in seeds]
         by_item = self._family.to_matrix().T.tocsr().astype(np.int64)
@@ -50,7 +52,8 @@ class SetSchedule:
         if self._is_priced and self._n_slices >= self._next_check:
             self._next_check = 2 * self._n_slices
             useful = np.flatnonzero(self.find_useful_sets(weight_to_beat))
-            if has_few_conflicts(self._family.among(useful)):
+            is_late = self._n_slices >= _PARAMS.dense_slices and len(useful) <= MAX_UNLISTED_NODES
+            if is_late or has_few_conflicts(self._family.among(useful)):
                 self.max_slices = 0
         return self._annealings
 
