@@ -36,6 +36,11 @@ def test_sets_and_items_with_the_same_number_are_not_confused(read):
     assert (graph.labels, ck.solve(graph).nodes) == ([1, 2, 3], [2, 3])
 
 
+def test_two_spellings_of_an_item_get_a_warning(read):
+    with pytest.warns(UserWarning, match="'lamp' and 'Lamp' count as two items"):
+        read("set,item\nAda,lamp\nBo,Lamp\n")
+
+
 def test_weights_alone_go_to_numbered_sets_in_rising_order(read):
     assert ck.solve(read("3,a\n1,a\n2,b\n", weights="10\n20\n30\n")).nodes == [2, 3]
 

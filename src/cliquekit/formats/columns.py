@@ -1,8 +1,9 @@
 """Which columns of an edge list or a list of weights hold the nodes, and which the weights."""
 
 import re
+import unicodedata
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -160,6 +161,16 @@ def names_in(table: Table, name: str) -> NDArray[Any]:
         fault = "is no plain name. Write just the nodes, with no brackets, colons or arrows"
         raise cell_error(column, is_odd[codes], fault)
     return np.asarray(names[codes])
+
+
+def warn_of_near_twins(names: Iterable[str], kind: str) -> None:
+    """Warn of the first two names that differ only as a slip in typing would make them."""
+    spellings: dict[str, str] = {}
+    for word in (name for name in names if len(name) > 1 or not name.isascii() or name.isdigit()):
+        key = re.sub(r"\.$| +# \D.*", "", unicodedata.normalize("NFKC", word).casefold())
+        if (other := spellings.setdefault(key, word)) != word:
+            warnings.warn(f"{other!r} and {word!r} count as two {kind}", stacklevel=2)
+            return
 
 
 def _could_be_weights(table: Table, name: str) -> bool:

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import unicodedata
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,6 +22,7 @@ from cliquekit.formats.columns import (
     edge_weight_column,
     end_columns,
     names_in,
+    warn_of_near_twins,
     weights_in,
 )
 from cliquekit.formats.conventions import check_edge_count
@@ -107,9 +107,4 @@ def _warn_of_odd_names(names: Sequence[str], listing: Listing, table: Table) -> 
     if len(words) in (1, 2) and len(names) - len(words) > 2:
         message = f"{words[0]!r} is read as a node, among numbered ones"
         warnings.warn(f"{message}. If it is a title or a total, delete its row", stacklevel=2)
-    spellings: dict[str, str] = {}
-    for word in (name for name in names if len(name) > 1 or not name.isascii() or name.isdigit()):
-        key = re.sub(r"\.$| +# \D.*", "", unicodedata.normalize("NFKC", word).casefold())
-        if (other := spellings.setdefault(key, word)) != word:
-            warnings.warn(f"{other!r} and {word!r} count as two nodes", stacklevel=2)
-            return
+    warn_of_near_twins(names, "nodes")

@@ -14,7 +14,13 @@ from cliquekit._io.source import ReadOptions, name_of, open_source
 from cliquekit._io.tables import Table, read_table
 from cliquekit._io.tables.cells import cell_error, whole_number
 from cliquekit._io.tables.table import listed
-from cliquekit.formats.columns import GraphHeader, named_like, names_in, used_columns
+from cliquekit.formats.columns import (
+    GraphHeader,
+    named_like,
+    names_in,
+    used_columns,
+    warn_of_near_twins,
+)
 from cliquekit.formats.listing import Listing, as_integers_if_whole
 from cliquekit.formats.node_weights import with_node_weights
 from cliquekit.graph import Graph, SetFamily
@@ -37,8 +43,8 @@ def read_sets(
         set_column, item_column, *weight_column = columns = _choose_columns(table)
         message = "%s has %s. The sets, their items and any weights are in columns %s."
         logger.info(message, table.source.name, table.form, listed(columns))
-        sets, labels = _number_names(table, set_column)
-        items, item_names = _number_names(table, item_column)
+        sets, labels = _number_names(table, set_column, "sets")
+        items, item_names = _number_names(table, item_column, "items")
         _check_first_row(table, sets, items, labels, item_names)
         listing = Listing(labels, np.zeros((0, 2), np.int64))
         if weight_column and node_weights is None:
@@ -72,11 +78,14 @@ def _choose_columns(table: Table) -> list[str]:
     return [name for name in columns if name]
 
 
-def _number_names(table: Table, column: str) -> tuple[NDArray[np.int64], list[str] | list[int]]:
+def _number_names(
+    table: Table, column: str, kind: str
+) -> tuple[NDArray[np.int64], list[str] | list[int]]:
     """Number a column's names in the order in which they come. Whole numbers are sorted."""
     codes, names = pd.factorize(names_in(table, column))
     numbers = [whole_number(name, table.decimal_mark) for name in names]
     if None in numbers:
+        warn_of_near_twins(names, kind)
         return codes, names.tolist()
     merged, distinct = pd.factorize(np.array(numbers, object), sort=True)  # 7 and 7.0 are one
     return merged[codes], distinct.tolist()

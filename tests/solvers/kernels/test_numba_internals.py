@@ -56,7 +56,11 @@ def test_the_setting_for_bounds_checks_can_be_read():
         assert internals.checks_bounds()  # conftest.py turns them on
 
 
-def test_the_cache_follows_its_key_and_forgives_damage(tmp_path, monkeypatch):
+def refuse_writing(**_):
+    raise PermissionError
+
+
+def test_the_cache_follows_its_key_forgives_damage_and_may_be_read_only(tmp_path, monkeypatch):
     def is_loaded(key):
         compiled = numba.njit(new_function())
         internals.cache_on_disk(compiled, key)
@@ -69,6 +73,18 @@ def test_the_cache_follows_its_key_and_forgives_damage(tmp_path, monkeypatch):
         for index in tmp_path.rglob("*.nbi"):
             index.write_bytes(index.read_bytes()[:40])
         assert [is_loaded(key) for key in "aa"] == [False, True]
+        monkeypatch.setattr("tempfile.TemporaryFile", refuse_writing)  # Numba's test of a folder
+        assert [is_loaded(key) for key in "acc"] == [True, False, False]
+
+
+def test_an_inner_function_is_optimised_only_in_its_caller():
+    with relying_on("Compiler, JITCodeLibrary or get_executable") as internals:
+        options = {"pipeline_class": internals.InnerCompiler, **internals.NO_PYTHON_WRAPPER}
+        inner = numba.njit(**options, **internals.NO_C_WRAPPER)(new_function())
+        outer = numba.njit(pipeline_class=internals.KernelCompiler)(lambda given: inner(given) + 1)
+        assert outer(np.ones(1)) == 2
+        compiled = inner.overloads[inner.signatures[0]]
+        assert "alloca" in compiled.library.get_llvm_str()  # which any optimising would remove
 
 
 def test_the_compiler_reports_its_work():

@@ -119,7 +119,7 @@ class _ReadableLocator:
         if writable := cast(Any, super()).from_function(function, source):
             return writable
         locator = cls(function, source)
-        pattern = f"*.{function.__qualname__}-*.nbi"
+        pattern = f"*.{function.__qualname__.rpartition('.')[2]}-*.nbi"
         is_set = bool(numba.config.CACHE_DIR) == issubclass(cls, caching.UserProvidedCacheLocator)
         with suppress(OSError):  # it cannot be entered either
             return locator if is_set and any(Path(locator.get_cache_path()).glob(pattern)) else None
