@@ -202,10 +202,10 @@ class PassParams:
     later: tuple[StructionLimits, ...] = (
         StructionLimits(4, 0),
         StructionLimits(16, 0),
-        *[StructionLimits(60, 1)] * 8,
+        *[StructionLimits(60, 1)] * 12,
     )
     """After it."""
-    min_gain: float = 0.2
+    min_gain: float = 0.08
     """A pass with extra sets is the last, unless it removes this share of the nodes."""
     node_exponent: int = 3
     """A pass is kept if it lowers the edges times the nodes to this power."""
