@@ -66,7 +66,7 @@ def write(tmp_path):
 
 def assert_both_read_the_frame(path, **options):
     assert edges_of(ck.read_graph(path, **options)) == EDGES
-    (features, labels), _ = read_training_data(path, "2", [], ReadOptions(**options))
+    (features, labels, *_), _ = read_training_data(path, "2", [], ReadOptions(**options))
     assert features.to_numpy().tolist() == FRAME[["source", "weight"]].to_numpy().tolist()
     assert labels.tolist() == FRAME["target"].tolist()
 
@@ -148,7 +148,7 @@ def test_the_whole_file_has_a_say_in_the_decimal_mark(write):
     rows = "".join(f"{n}\t{n + 1}\t1\n" for n in range(2, 3000))
     path = write(f"0\t1\t1,125\n{rows}1\t2\t0,5\n")
     assert edges_of(ck.read_graph(path))[0, 1] == 1.125
-    (features, _), _ = read_training_data(path, "1", ["2"])
+    (features, *_), _ = read_training_data(path, "1", ["2"])
     assert features.iloc[0, 0] == 1.125
 
 
@@ -158,14 +158,16 @@ def test_nothing_in_quotes_is_a_comment_or_a_separator(write, name, separator):
     rows = [("source", "target"), (f'"{name}"', "b"), ("c", f'"{name}"'), ("b", "c")]
     path = write("".join(separator.join(row) + "\n" for row in rows))
     assert list(ck.read_graph(path).labels) == [name, "b", "c"]
-    (features, labels), _ = read_training_data(path, None, [])
+    (features, labels, *_), _ = read_training_data(path, None, [])
     assert (features["source"].iloc[0], labels[1]) == (name, name)
 
 
 @pytest.mark.parametrize("name", ["# of items", "% fat", "Room # 1"])
 @pytest.mark.parametrize("header", ["{},x,kind", "x,{},kind"])
 def test_a_header_keeps_its_comment_signs(write, name, header):
-    (features, _), _ = read_training_data(write(f"{header.format(name)}\n1,2,a\n3,4,b\n"), None, [])
+    (features, *_), _ = read_training_data(
+        write(f"{header.format(name)}\n1,2,a\n3,4,b\n"), None, []
+    )
     assert sorted(features) == [name, "x"]
 
 
@@ -180,7 +182,7 @@ def test_a_total_is_no_data_if_it_adds_up(write):
     with pytest.warns(UserWarning, match="row 5, 'Total', adds up"):
         assert_both_read_the_frame(write(FRAME.to_csv(index=False) + "Total,,1998.5\n"))
     with pytest.warns(UserWarning, match="is read as data"):
-        _, labels = read_training_data(write("x,firm\n1,BP\n2,Eni\n7,Total\n"), None, [])[0]
+        labels = read_training_data(write("x,firm\n1,BP\n2,Eni\n7,Total\n"), None, [])[0].labels
     assert labels.tolist() == ["BP", "Eni", "Total"]
 
 

@@ -36,7 +36,7 @@ def test_train_with_tuning_then_predict_and_export(table, tmp_path):
 
     assert accuracy_in(cliquekit("svm", "predict", model, table, "-o", output)) > 90
     written, rows = pd.read_csv(output), pd.read_csv(table)
-    assert list(written) == ["prediction", "p_left", "p_right"]
+    assert list(written) == ["prediction", "p_left", "p_right", "row", "id", "note"]
     assert written["prediction"].tolist() == svm.load(model).predict(rows).tolist()
 
     assert cliquekit("svm", "export", model, "-o", tmp_path / "model.onnx").returncode == 0
@@ -126,7 +126,7 @@ def test_outliers_need_no_labels_but_are_measured_against_any(tmp_path, has_labe
     predicted = cliquekit("svm", "predict", "m", "rows.csv", "-o", "out.csv", cwd=tmp_path)
     assert bool(re.search(r"ROC AUC +(0\.99|1)", predicted.stdout)) == has_labels
     written = pd.read_csv(tmp_path / "out.csv")
-    assert list(written) == ["prediction", "score"]
+    assert list(written) == ["prediction", "score", "row"]
     assert written["prediction"].tolist() == np.where(written["score"] < 0, -1, 1).tolist()
     assert written["prediction"][:6].tolist() == [-1] * 6
     assert (written["prediction"] == -1).sum() == pytest.approx(30, abs=1)

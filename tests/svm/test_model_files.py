@@ -118,7 +118,7 @@ def test_what_a_file_cannot_hold_is_refused(tmp_path):
 def test_damaged_files_are_refused(tmp_path):
     path = tmp_path / "model.npz"
     svm.save(CliqueSVC().fit(sparse.csr_array(X), Y), path)
-    whole, (header, arrays) = path.read_bytes(), read_archive(path, "classifier model", 2)
+    whole, (header, arrays) = path.read_bytes(), read_archive(path, "classifier model", 3)
     pickled = io.BytesIO()
     np.savez(pickled, **{"header.json": np.array([object()])})
     flipped = whole.replace(arrays["classifier.intercept_"].tobytes(), bytes(24))
@@ -128,10 +128,10 @@ def test_damaged_files_are_refused(tmp_path):
             svm.load(path)
     indices = "classifier.support_vectors_.indices"
     for change in ({"classifier.intercept_": np.zeros(2)}, {indices: arrays[indices] + 99}):
-        write_archive(path, "classifier model", 2, header, arrays | change)
+        write_archive(path, "classifier model", 3, header, arrays | change)
         with pytest.raises(InputError, match="damaged"):
             svm.load(path)
-    write_archive(path, "classifier model", 3, {}, {})
+    write_archive(path, "classifier model", 4, {}, {})
     with pytest.raises(InputError, match="newer"):
         svm.load(path)
 

@@ -180,6 +180,11 @@ def train(
             "settings": _settings(estimator, training.target_unit),
             "support vectors": f"{estimator.dual_coef_.shape[1]:,}",
             **_lines(training.measures, "held-out rows"),
+            **{
+                f"later {title}": text
+                for title, text in _lines(training.latest_measures, "rows, the latest").items()
+                if title != "balanced accuracy"
+            },
             "model": str(output),
         }
     )

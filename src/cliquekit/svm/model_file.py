@@ -25,7 +25,7 @@ from cliquekit.svm.tabular.file_facts import class_names_of
 from cliquekit.svm.tabular.table_columns import TableColumns
 
 # Files call any estimator a classifier, as their first format did.
-_KIND, _VERSION = "classifier model", 2
+_KIND, _VERSION = "classifier model", 3
 _ESTIMATORS = {
     kind.__name__: kind for kind in (CliqueSVC, CliqueSVR, CliqueOneClassSVM, NuCliqueSVC)
 }
@@ -153,7 +153,8 @@ def _build(header: dict[str, Any], arrays: Arrays) -> Any:
         model = pipelines.table_pipeline(columns, estimator, compresses="compressor" in header)
         # Fitting to one row sets the steps up; the stored values then replace what they learnt.
         texts = {name: categories[0] for name, categories in columns.texts.items()}
-        example = pd.DataFrame([dict.fromkeys(columns.numbers, 0.0) | texts])
+        dates = dict.fromkeys(columns.dates or (), pd.Timestamp(0))
+        example = pd.DataFrame([{**dict.fromkeys(columns.numbers, 0.0), **dates, **texts}])
         model[:-1].fit(example)
         for name, step in pipelines.number_steps_of(model).items():
             _unpack(name, step, header, arrays)

@@ -15,6 +15,7 @@ from cliquekit._io.errors import InputError, needing_extra
 from cliquekit.svm.kernels import Kernel
 from cliquekit.svm.matrices import Array, Matrix, dense, narrowed, squared_norms, used_columns
 from cliquekit.svm.tabular import pipelines
+from cliquekit.svm.tabular.dates import PERIODS, DateColumn
 
 with needing_extra("onnx"):
     from onnx import TensorProto, helper, numpy_helper
@@ -106,9 +107,11 @@ def _features(op: _Graph, model: Any) -> str:
     if columns is None:
         return functools.reduce(transform, steps, op.numbers("X", model.n_features_in_))
     parts = []
-    if columns.numbers:
-        numbers = op("Concat", *(op.numbers(name, 1) for name in columns.numbers), axis=1)
-        parts.append(functools.reduce(transform, steps, numbers))
+    numbers = [op.numbers(name, 1) for name in columns.numbers]
+    for name, column in columns.list_dates():
+        numbers += _date_features(op, op.input(name, TensorProto.DOUBLE, 1), column)
+    if numbers:
+        parts.append(functools.reduce(transform, steps, op("Concat", *numbers, axis=1)))
     for name, categories in columns.texts.items():
         places = np.arange(len(categories))
         place = op(
@@ -121,6 +124,15 @@ def _features(op: _Graph, model: Any) -> str:
         )
         parts.append(op("Cast", op("Equal", place, places), to=TensorProto.DOUBLE))
     return op("Concat", *parts, axis=1)
+
+
+def _date_features(op: _Graph, times: str, column: DateColumn) -> list[str]:
+    """Do what `compute_date_features` does. Runtimes lack Cos for float64, so it is a later Sin."""
+    first, last = column["span"]
+    clipped = op("Where", op("Equal", times, times), _clipped(op, times, first, last), times)
+    angles = [op("Mul", times, 2 * np.pi / PERIODS[cycle]) for cycle in column["cycles"]]
+    waves = (op("Sin", op("Add", angle, shift)) for angle in angles for shift in (0.0, np.pi / 2))
+    return [op("Div", op("Sub", clipped, first), PERIODS["day"]), *waves]
 
 
 def _transformed(op: _Graph, numbers: str, step: Any) -> str:

@@ -1,4 +1,5 @@
 import contextlib
+import csv
 import gzip
 import unicodedata
 
@@ -39,7 +40,8 @@ def trained(path, target=None, **settings):
 
 def predictions(model, path):
     accuracy = write_predictions(model, read_data_for(model, path), path.with_name("out.csv"))
-    return path.with_name("out.csv").read_text("utf-8").splitlines()[1:], accuracy
+    header, *rows = csv.reader(path.with_name("out.csv").read_text("utf-8").splitlines())
+    return [",".join(row[: header.index("row")]) for row in rows], accuracy
 
 
 @pytest.mark.parametrize(
@@ -70,7 +72,7 @@ def predictions(model, path):
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(content, write):
-    (features, labels), facts = read_training_data(write(content), None, [])
+    (features, labels, *_), facts = read_training_data(write(content), None, [])
     assert (list(features), facts["target"]) == (["size", "kind"], "label")
     assert features["size"].tolist() == pytest.approx([1.5, -2000.25, np.nan, 4], nan_ok=True)
     assert features["kind"].str.strip().tolist() == ["a b", "NA", "007", "7"]
@@ -79,7 +81,7 @@ def test_a_table_reads_the_same_however_it_was_saved(content, write):
 
 @pytest.mark.parametrize("content", ["1,2,a\n3,4,b\n5,6,a\n", "1 2 0\n3 4 1\n5 6 0\n"])
 def test_a_table_without_a_header_keeps_its_first_row(content, write):
-    (features, _), _ = read_training_data(write(content), None, [])
+    (features, *_), _ = read_training_data(write(content), None, [])
     assert features.to_numpy().tolist() == [[1, 2], [3, 4], [5, 6]]
 
 
@@ -117,7 +119,6 @@ NUMBERS = "x,label\n" + "".join(f"{n * n / 4},{n % 2}\n" for n in range(40))
     [
         ("", "empty"),
         ("a,b\n", "no rows"),
-        ("a,A,b\n1,2,3\n", "two columns are named 'a'"),
         ("a,b\n1,x\n2,y,z\n1,x\n", "row 3 has 3 cells"),
         ('a,b\n1,x\n2,"y\n', "quotation mark"),
         ("a;b\n1,234;x\n2,345;y\n", "row 2, column 'a': '1,234' could have a decimal mark"),
@@ -150,7 +151,7 @@ def test_ids_are_dropped_but_numbers_that_merely_differ_are_not(write):
         }
     )
     with pytest.warns(UserWarning, match="like an id") as caught:
-        (features, _), _ = read_training_data(write(table.to_csv()), "LABEL", [])
+        (features, *_), _ = read_training_data(write(table.to_csv()), "LABEL", [])
     assert (list(features), len(caught)) == (["paid", "children"], 4)
     assert "counts as text, not as numbers, because it holds '3+'" in str(caught[3].message)
 
@@ -251,25 +252,25 @@ def test_damage_gives_data_or_a_clear_error(write, content, edits):
     for place, n_cut, junk in edits:
         content = content[:place] + junk + content[place + n_cut :]
     with contextlib.suppress(InputError):
-        (features, labels), _ = read_training_data(write(content), None, [])
+        (features, labels, *_), _ = read_training_data(write(content), None, [])
         assert features.shape[0] == len(labels) > 0
 
 
 def test_labels_that_differ_as_text_are_classes(write):
     sizes = ["1", "10", "1,000", "10,000"] * 5
     path = write("x;size\n" + "".join(f"{n % 4}.5;{size}\n" for n, size in enumerate(sizes)))
-    assert predictions(trained(path), path)[0] == ["1", "10", '"1,000"', '"10,000"'] * 5
+    assert predictions(trained(path), path)[0] == ["1", "10", "1,000", "10,000"] * 5
 
 
 def test_spaces_and_tabs_in_one_row(write):
     path = write("".join(f'1{n}.5   4   10{n}.0   {n % 2}\t"make {n % 3} van"\n' for n in range(9)))
-    (features, labels), _ = read_training_data(path, "4", [])
+    (features, labels, *_), _ = read_training_data(path, "4", [])
     assert (list(features), labels[:2].tolist()) == (["1", "2", "3", "5"], ["0", "1"])
 
 
 def test_a_nominal_attribute_is_a_category_and_a_question_mark_a_gap(write):
     header = "@relation r\n@attribute a numeric\n@attribute b {1,2}\n@attribute c {no,yes}\n@data\n"
-    (features, labels), _ = read_training_data(write(header + "1,2,no\n?,1,yes\n"), None, [])
+    (features, labels, *_), _ = read_training_data(write(header + "1,2,no\n?,1,yes\n"), None, [])
     assert features["a"].tolist() == pytest.approx([1, np.nan], nan_ok=True)
     assert (features["b"].tolist(), labels.tolist()) == (["2", "1"], ["no", "yes"])
 

@@ -6,7 +6,8 @@ import re
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
+from itertools import count, islice
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,8 @@ def read_delimited(source: Source, rule: HeaderRule) -> Table:
     form = f"cells between {dialect.SEPARATORS.get(separator, repr(separator))}"
     form = f"{'a' if header else 'no'} header, {form}, and data from row {body.first_number}"
     table = Table(frame, body.reread, source, form, header is not None, separator, titles)
+    header_number = list(sample)[first - 1] if header else body.first_number - 1
+    table.list_empty_rows = partial(body.list_empty_rows, header_number)
     _drop_total(table)
     return table
 
@@ -73,9 +76,13 @@ def _names(header: Row | None, first_row: Row) -> list[str]:
         return [str(number) for number in range(1, len(first_row) + 1)]
     names = [name or f"{UNNAMED}{place}" for place, name in enumerate(header)]
     names[0] = re.sub(r"^# (?=\S+$)", "", names[0])  # NumPy's sign, but not "# of items"
-    if (is_repeated := pd.Index(names).duplicated()).any():
-        name = names[is_repeated.argmax()]
-        raise InputError(f"two columns are named {name!r}. Rename one, or give --no-header")
+    for place in np.flatnonzero(pd.Index(names).duplicated()):
+        name = names[place]
+        names[place] = next(new for n in count(1) if (new := f"{name}.{n}") not in names)
+        warnings.warn(
+            f"two columns are named {name!r}, so column {place + 1} is called {names[place]!r}",
+            stacklevel=2,
+        )
     return names
 
 
@@ -120,6 +127,13 @@ class _Body:
 
     def reread(self, name: str) -> pd.Series:
         return self._parsed([name], only=[name])[name]
+
+    def list_empty_rows(self, after: int) -> list[int]:
+        """Number the rows that have cells, but nothing in them. A blank line has none."""
+        rows = dialect.split(map(bytes.decode, io.BytesIO(self.content)), self.separator)
+        least = 0 if len(self.names) == 1 else 2
+        numbered = islice(enumerate(rows, start=1), after, None)
+        return [number for number, row in numbered if len(row) >= least and not any(row)]
 
     def _parsed(self, texts: list[str], only: list[str] | None = None) -> pd.DataFrame:
         with warnings.catch_warnings():

@@ -30,6 +30,7 @@ class Table:
     titles: Sequence[list[str]] = ()  # the rows that were skipped on top
     categorical: Collection[str] = ()  # the file declares these to be no numbers
     usual_mark: str | None = None  # of the files that this one should resemble
+    list_empty_rows: Callable[[], list[int]] = list  # their numbers, which `frame` leaves out
 
     @property
     def names(self) -> list[str]:

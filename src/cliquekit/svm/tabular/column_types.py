@@ -1,4 +1,4 @@
-"""Deciding which columns of a training table are numbers, which are text, and which are no use."""
+"""Deciding which columns of a training table are numbers, dates or text, and which are no use."""
 
 import re
 import warnings
@@ -10,6 +10,13 @@ import pandas as pd
 
 from cliquekit._io.tables import Table
 from cliquekit._io.tables.cells import is_gap, is_number, is_word
+from cliquekit.svm.tabular.dates import (
+    DateColumn,
+    describe_dates,
+    find_day_first,
+    holds_dates,
+    read_times,
+)
 
 # With more distinct numbers than this, a few words among them are typing errors ("12 kg"); with
 # fewer, they are categories ("3+").
@@ -17,6 +24,7 @@ _MAX_CODES = 20
 # Up to this many distinct values are no sign of an id, unless the column is named like one.
 _FEW_VALUES = 20
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|index|key|unnamed: 0)|.*[a-z](Id|ID)")
+_DATE_NAME = re.compile(r"date|day|datum|fecha|(^|_)dt$", re.IGNORECASE)
 
 
 def _holds_numbers(cells: Iterable[str]) -> bool:
@@ -30,11 +38,18 @@ def _holds_numbers(cells: Iterable[str]) -> bool:
     return bool(numbers) and (n_words == 0 or (is_mostly and n_words <= _MAX_CODES < len(numbers)))
 
 
-def useful_columns(table: Table, names: Iterable[str]) -> pd.DataFrame:
-    """Return those columns with their numbers parsed, and without empty or id-like ones."""
-    kept = {}
+def useful_columns(
+    table: Table, names: Iterable[str]
+) -> tuple[pd.DataFrame, dict[str, DateColumn]]:
+    """Parse those columns, and leave out empty or id-like ones. Also describe those of dates."""
+    kept, dates = {}, {}
     for name in names:
         column = table.frame[name]
+        if _may_hold_dates(table, name) and holds_dates(texts := table.text(name)):
+            times = read_times(texts)
+            kept[name] = pd.Series(pd.to_datetime(times, unit="s"), column.index)
+            dates[name] = describe_dates(times, find_day_first(texts))
+            continue
         is_text = name in table.categorical or (table.is_text(name) and not _holds_numbers(column))
         if not is_text:
             column = pd.Series(table.numbers(name), column.index)
@@ -46,7 +61,12 @@ def useful_columns(table: Table, names: Iterable[str]) -> pd.DataFrame:
             kept[name] = column
             if is_text and name not in table.categorical:
                 _warn_of_words_among_numbers(name, values)
-    return pd.DataFrame(kept, table.frame.index)
+    return pd.DataFrame(kept, table.frame.index), dates
+
+
+def _may_hold_dates(table: Table, name: str) -> bool:
+    """Numbers such as 20240131 count only under a name that says so, as amounts look alike."""
+    return table.is_text(name) or bool(_DATE_NAME.search(name))
 
 
 def _warn_of_words_among_numbers(name: str, values: pd.Series) -> None:

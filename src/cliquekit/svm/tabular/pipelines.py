@@ -40,7 +40,7 @@ def table_pipeline(columns: TableColumns, estimator: Any, *, compresses: bool = 
     one_hot = OneHotEncoder(categories=categories, handle_unknown="ignore", sparse_output=is_sparse)
     encode = ColumnTransformer(
         [
-            ("numbers", Pipeline(numbers), columns.numbers),
+            ("numbers", Pipeline(numbers), columns.list_number_features()),
             ("texts", one_hot, list(columns.texts)),
         ],
         sparse_threshold=float(is_sparse),
@@ -62,7 +62,9 @@ def number_steps_of(model: Any) -> dict[str, Any]:
     if not isinstance(model, Pipeline) or len(model) == 1:
         return {}
     if (columns := table_columns_of(model)) is not None and len(model) == 3:
-        steps = model[1].named_transformers_["numbers"].steps if columns.numbers else []
+        steps = (
+            model[1].named_transformers_["numbers"].steps if columns.list_number_features() else []
+        )
         return {_STEP_NAMES[name]: step for name, step in steps}
     if len(model) == 2 and type(model[0]) in SCALERS.values():
         return {"scaler": model[0]}

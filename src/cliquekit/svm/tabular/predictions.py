@@ -24,20 +24,29 @@ def write_predictions(model: Any, data: Data, path: Path) -> Measures | None:
         return _write_classes(model, data, path)
     if is_regressor(model):
         predicted, is_labelled = model.predict(data.features), data.is_labelled
-        _write({"prediction": predicted}, path)
+        _write({"prediction": predicted}, data, path)
         return (
             errors_of(predicted[is_labelled], data.labels[is_labelled])
             if is_labelled.any()
             else None
         )
     scores = model.decision_function(data.features)
-    _write({"prediction": np.where(scores < 0, -1, 1), "score": scores}, path)
+    _write({"prediction": np.where(scores < 0, -1, 1), "score": scores}, data, path)
     spellings = file_facts_of(model).get("spellings", [])
     return flagged_by(scores, outlier_labels(data.labels, spellings))
 
 
-def _write(columns: dict[str, Any], path: Path) -> None:
-    write_atomically(path, pd.DataFrame(columns).to_csv(index=False, lineterminator="\n").encode())
+def _write(columns: dict[str, Any], data: Data, path: Path) -> None:
+    """Write the columns, and after them each row's number and the columns that identify it."""
+    rows = np.arange(1, len(data.labels) + 1) if data.rows is None else data.rows
+    keys = pd.DataFrame(index=rows) if data.keys is None else data.keys
+    table = pd.DataFrame(columns, rows).astype(object).reindex(keys.index).assign(row=keys.index)
+    for name, column in keys.items():
+        title = inert(str(name))
+        while title in table:
+            title += "_in"
+        table[title] = column.map(str).map(inert)
+    write_atomically(path, table.to_csv(index=False, lineterminator="\n").encode())
 
 
 def _write_classes(model: Any, data: Data, path: Path) -> Accuracy | None:
@@ -48,7 +57,7 @@ def _write_classes(model: Any, data: Data, path: Path) -> Accuracy | None:
         classes = probabilities.argmax(axis=1)
     else:
         classes = np.searchsorted(model.classes_, model.predict(data.features))
-    _write({"prediction": np.array([*map(inert, names)])[classes], **columns}, path)
+    _write({"prediction": np.array([*map(inert, names)])[classes], **columns}, data, path)
     if not (is_labelled := data.is_labelled).any():
         return None
     truth = respelled(data.labels[is_labelled], names, label_key)

@@ -15,10 +15,11 @@ from cliquekit._io.errors import InputError, naming
 from cliquekit._io.source import ReadOptions, Source, open_source
 from cliquekit._io.tables import Table, read_table
 from cliquekit._io.tables.cells import cell_error, is_gap, is_number
-from cliquekit._io.tables.table import find_column, listed, name_key
+from cliquekit._io.tables.table import find_column, listed
 from cliquekit.svm.matrices import Array
 from cliquekit.svm.tabular import libsvm
 from cliquekit.svm.tabular.column_types import useful_columns
+from cliquekit.svm.tabular.dates import DateColumn
 from cliquekit.svm.tabular.file_facts import FileFacts, class_names_of, file_facts_of
 from cliquekit.svm.tabular.header import FeatureHeader
 from cliquekit.svm.tabular.labels import label_key
@@ -31,6 +32,10 @@ logger = logging.getLogger(__name__)
 class Data(NamedTuple):
     features: Any  # a DataFrame, or a matrix
     labels: Array  # as written, and "" where a row has none; for regression numbers, and NaN
+    dates: dict[str, DateColumn] | None = None  # the columns of dates, for training
+    # For predicting: the columns that training left out, by row number. It has empty rows too.
+    keys: pd.DataFrame | None = None
+    rows: Array | None = None  # the numbers of the rows of `features`
 
     @property
     def is_labelled(self) -> Array:
@@ -91,9 +96,6 @@ def _is_libsvm(source: Source) -> bool:
 def _training_table(
     table: Table, target: str | None, ignored: Sequence[str], task: Task
 ) -> tuple[Data, FileFacts]:
-    if (is_repeated := pd.Index(map(name_key, table.names)).duplicated()).any():
-        name = name_key(table.names[is_repeated.argmax()])
-        raise InputError(f"two columns are named {name!r}. Rename one")
     choice = "" if target else ", the last one; choose another with --target"
     if target is not None:
         target = table.column(target)
@@ -111,7 +113,7 @@ def _training_table(
         raise InputError(f"column {target!r} has no numbers. Name a quantity with --target")
     labels = _labels(table, target, are_numbers=task == "regress")
     table.frame = table.frame[is_kept := _training_rows(labels, task)]
-    features = useful_columns(
+    features, dates = useful_columns(
         table, [name for name in table.names if name not in (target, *ignored)]
     )
     if features.columns.empty:
@@ -120,7 +122,8 @@ def _training_table(
     numbers = [name for name in features if features[name].dtype.kind == "f"]
     for use, names in (
         ("Numbers", numbers),
-        ("Categories", [name for name in features if name not in numbers]),
+        ("Dates", [*dates]),
+        ("Categories", [name for name in features if name not in (*numbers, *dates)]),
         ("Left out", [name for name in table.names if name not in (target, *features)]),
     ):
         if names:
@@ -128,20 +131,23 @@ def _training_table(
     facts = FileFacts(columns=table.names, decimal_mark=table.decimal_mark)
     if target is not None:
         facts["target"] = target
-    return Data(features, labels[is_kept]), facts
+    return Data(features, labels[is_kept], dates), facts
 
 
 def _table_for(model: Any, columns: TableColumns, source: Source) -> Data:
     facts = file_facts_of(model)
-    table = _table_to_predict(source, facts.get("columns", [*columns.numbers, *columns.texts]))
+    table = read_table(source, FeatureHeader(facts.get("columns", columns.list_columns())))
     table.usual_mark = facts.get("decimal_mark")
     in_file = dict(zip(_names_in_training(table, facts), table.names, strict=True))
     found = {name: in_file[match] for name, match in columns.find_in(in_file).items()}
     target = find_column(facts["target"], in_file) if "target" in facts else None
     numbers = {name: table.numbers(found[name]) for name in columns.numbers}
-    texts = {name: table.text(found[name]) for name in columns.texts}
+    texts = {name: table.text(found[name]) for name in (*columns.texts, *(columns.dates or {}))}
     features = pd.DataFrame(numbers | texts, table.frame.index)
-    return _data_to_predict(model, table, features, [*found.values()], target and in_file[target])
+    used, target = [*found.values()], target and in_file[target]
+    trained = (find_column(name, in_file) for name in facts.get("columns", ()))
+    left_out = [in_file[name] for name in trained if name and in_file[name] not in (*used, target)]
+    return _data_to_predict(model, table, features, used, target, left_out)
 
 
 def _names_in_training(table: Table, facts: FileFacts) -> list[str]:
@@ -160,7 +166,7 @@ def _names_in_training(table: Table, facts: FileFacts) -> list[str]:
 def _numbers_for(model: Any, source: Source) -> Data:
     """For a model that was fitted in Python. A further column that holds its classes is labels."""
     names, width = list(getattr(model, "feature_names_in_", [])), model.n_features_in_
-    table = _table_to_predict(source, names)
+    table = read_table(source, FeatureHeader(names))
     used = [*map(table.column, names)] or table.names[:width]
     others, target = [name for name in reversed(table.names) if name not in used], None
     if is_classifier(model):
@@ -174,28 +180,32 @@ def _numbers_for(model: Any, source: Source) -> Data:
         if is_missing.any():
             raise cell_error(table.text(name), is_missing, "is a gap, which this model cannot fill")
     features = pd.DataFrame(numbers, columns=names) if names else numbers
-    return _data_to_predict(model, table, features, used, target)
-
-
-def _table_to_predict(source: Source, known_names: Sequence[str]) -> Table:
-    table = read_table(source, FeatureHeader(known_names))
-    if (is_after_gap := np.diff(table.frame.index) > 1).any():
-        first = table.frame.index[is_after_gap.argmax()] + 1
-        warnings.warn(f"empty rows get no prediction; the first is row {first}", stacklevel=2)
-    return table
+    return _data_to_predict(model, table, features, used, target, [])
 
 
 def _data_to_predict(
-    model: Any, table: Table, features: Any, used: list[str], target: str | None
+    model: Any,
+    table: Table,
+    features: Any,
+    used: list[str],
+    target: str | None,
+    left_out: list[str],
 ) -> Data:
     labelled = "none holds labels" if target is None else f"the labels are in column {target!r}"
     message = "%s has %s. The features are in columns %s; %s."
     logger.info(message, table.source.name, table.form, listed(used), labelled)
     try:
-        return Data(features, _labels(table, target, are_numbers=is_regressor(model)))
+        labels = _labels(table, target, are_numbers=is_regressor(model))
     except InputError as error:  # predicting does not need them
         warnings.warn(f"the predictions are not measured: {error}", stacklevel=2)
-        return Data(features, _labels(table, None))
+        labels = _labels(table, None)
+    rows = table.frame.index
+    if empty_rows := table.list_empty_rows():
+        message = f"empty rows get an empty prediction; the first is row {empty_rows[0]}"
+        warnings.warn(message, stacklevel=2)
+    keys = pd.DataFrame({name: table.text(name) for name in left_out}, rows)
+    keys = keys.reindex(rows.union(pd.Index(empty_rows, dtype=int)), fill_value="")
+    return Data(features, labels, keys=keys, rows=rows.to_numpy())
 
 
 def _labels(table: Table, name: str | None, *, are_numbers: bool = False) -> Array:

@@ -1,50 +1,91 @@
 """The first step of a table's model, which lets it take raw DataFrames."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables.cells import as_numbers, canonical, is_gap
-from cliquekit._io.tables.table import find_column, stripped
+from cliquekit._io.tables.table import find_column, name_key, stripped
+from cliquekit.svm.matrices import Array
+from cliquekit.svm.tabular.dates import (
+    DateColumn,
+    compute_date_features,
+    name_date_features,
+    read_times,
+)
 from cliquekit.svm.tabular.labels import label_key, respelled
 
 
-class TableColumns(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Finds the model's columns in a raw DataFrame, and cleans their cells.
+class TableColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Finds the model's columns in a raw DataFrame, cleans their cells, and turns dates to numbers.
 
-    `numbers` names the columns of numbers. `texts` has each other's categories, with "" for a gap.
+    `numbers` names the columns of numbers. `texts` has each text column's categories, with "" for a
+    gap.
     """
 
-    def __init__(self, numbers: list[str], texts: dict[str, list[str]]) -> None:
+    def __init__(
+        self,
+        numbers: list[str],
+        texts: dict[str, list[str]],
+        dates: dict[str, DateColumn] | None = None,
+    ) -> None:
         self.numbers = numbers
         self.texts = texts
+        self.dates = dates
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.feature_names_in_ = np.array([*self.numbers, *self.texts], object)
+        self.feature_names_in_ = np.array(self.list_columns(), object)
         self.n_features_in_ = len(self.feature_names_in_)
         return self
 
     def transform(self, X: Any) -> pd.DataFrame:
         if not isinstance(X, pd.DataFrame):
-            wanted = ", ".join([*self.numbers, *self.texts])
+            wanted = ", ".join(self.list_columns())
             raise InputError(f"this model takes a DataFrame with the columns {wanted}")
         X = X.rename(columns=str)
         found = self.find_in(X.columns)
         numbers = {name: as_numbers(X[found[name]]) for name in self.numbers}
+        for name, column in self.list_dates():
+            features = compute_date_features(
+                read_times(X[found[name]], column["day_first"]), column
+            )
+            numbers.update(zip(name_date_features(name, column), features, strict=True))
         texts = {
             name: _as_categories(X[found[name]], name, known) for name, known in self.texts.items()
         }
         return pd.DataFrame(numbers | texts, X.index)
 
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        return np.array([*self.list_number_features(), *self.texts], object)
+
+    def list_dates(self) -> list[tuple[str, DateColumn]]:
+        return [*(self.dates or {}).items()]
+
+    def list_columns(self) -> list[str]:
+        return [*self.numbers, *(self.dates or {}), *self.texts]
+
+    def list_number_features(self) -> list[str]:
+        of_dates = (name_date_features(*named) for named in self.list_dates())
+        return [*self.numbers, *chain.from_iterable(of_dates)]
+
     def find_in(self, names: Iterable[str]) -> dict[str, str]:
         """Map each column of the model to the one of `names` that stands for it."""
-        names, wanted = list(names), [*self.numbers, *self.texts]
-        found = {name: match for name in wanted if (match := find_column(name, names)) is not None}
+        names, wanted = list(names), self.list_columns()
+        # Where two of the model's columns differ only in case, a name must be exact.
+        n_alike = Counter(map(name_key, wanted))
+        found = {
+            name: match
+            for name in wanted
+            if (match := find_column(name, names)) is not None
+            and (match == name or n_alike[name_key(name)] == 1)
+        }
         if missing := [repr(name) for name in wanted if name not in found]:
             raise InputError(
                 f"the model needs the column {', '.join(missing)}. The table has {', '.join(names)}"
@@ -69,8 +110,10 @@ def _loosely(cell: str) -> Any:
     return "" if is_gap(cell) else label_key((cell.lstrip("0") or "0").casefold())
 
 
-def columns_for(table: pd.DataFrame) -> TableColumns:
+def columns_for(table: pd.DataFrame, dates: dict[str, DateColumn]) -> TableColumns:
     numbers = [name for name in table if pd.api.types.is_float_dtype(table[name])]
-    spellings = {name: stripped(table[name]).unique() for name in table if name not in numbers}
+    spellings = {
+        name: stripped(table[name]).unique() for name in table if name not in (*numbers, *dates)
+    }
     texts = {name: sorted({*respelled(each, each, canonical)}) for name, each in spellings.items()}
-    return TableColumns(numbers, texts)
+    return TableColumns(numbers, texts, dates)

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import clone, is_classifier, is_outlier_detector, is_regressor
 
 from cliquekit._io.errors import InputError
 from cliquekit.svm.matrices import Array, robust_moments
 from cliquekit.svm.tabular import pipelines
+from cliquekit.svm.tabular.dates import describe_dates, has_days, read_times
 from cliquekit.svm.tabular.file_facts import FileFacts
 from cliquekit.svm.tabular.labels import outlier_labels, parse_labels
 from cliquekit.svm.tabular.measures import Measures, cross_validate, folds_for
@@ -31,6 +32,7 @@ class Training:
 
     def __init__(self, data: Data, facts: FileFacts, estimator: Any) -> None:
         self._X, self._facts, self._estimator = data.features, facts.copy(), estimator
+        self._dates = data.dates or {}
         self._target = f"column {facts['target']!r}" if "target" in facts else "the label"
         self.target_unit = 1.0  # of C and epsilon, as the user gives them
         if is_classifier(estimator):
@@ -41,8 +43,9 @@ class Training:
             self._y = self._outliers(data.labels)
         self.model: Any = estimator
         if isinstance(self._X, pd.DataFrame):
-            self.model = pipelines.table_pipeline(columns_for(self._X), estimator)
+            self.model = pipelines.table_pipeline(columns_for(self._X, self._dates), estimator)
         self.measures: Measures | None = None
+        self.latest_measures: Measures | None = None  # on the latest rows, from the earlier ones
 
     @property
     def has_model(self) -> bool:
@@ -64,6 +67,32 @@ class Training:
             if is_classifier(fold_model):
                 pipelines.estimator_of(fold_model).set_params(probability=False)
             self.measures = cross_validate(fold_model, self._X, self._y, folds)
+            if (is_latest := self._find_latest_rows()) is not None:
+                self.latest_measures = self._measure_forecast(fold_model, is_latest)
+
+    def _find_latest_rows(self) -> Array | None:
+        """Mark the latest fifth, by the column of dates that best follows the rows' order."""
+        dated = [name for name, column in self._dates.items() if has_days(column)]
+        if not dated:
+            return None
+        times = max(
+            (read_times(self._X[name]) for name in dated),
+            key=lambda each: abs(np.nansum(np.sign(np.diff(each)))),
+        )
+        is_latest: Array = times > np.nanquantile(times, 0.8)
+        can_learn = len(np.unique(self._y[~is_latest])) > 1 or is_outlier_detector(self._estimator)
+        return is_latest if is_latest.any() and can_learn else None
+
+    def _measure_forecast(self, model: Any, is_latest: Array) -> Measures:
+        """Fit to the earlier rows, with only the trend and the cycles that those show."""
+        earlier = {}
+        for name, column in self._dates.items():
+            times = read_times(self._X[name][~is_latest])
+            earlier[name] = column if np.isnan(times).all() else describe_dates(times, None)
+        columns, estimator = columns_for(self._X, earlier), pipelines.estimator_of(model)
+        return cross_validate(
+            pipelines.table_pipeline(columns, estimator), self._X, self._y, [is_latest]
+        )
 
     def _fit(self) -> None:
         estimator = self._estimator
