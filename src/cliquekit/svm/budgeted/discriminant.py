@@ -12,7 +12,7 @@ from scipy.optimize import minimize_scalar
 from cliquekit.svm.budgeted.losses import WestonWatkins
 from cliquekit.svm.budgeted.newton import gram_matrix, solver_for
 from cliquekit.svm.budgeted.objective import Model, penalty_matrix, scored
-from cliquekit.svm.budgeted.selection import independent
+from cliquekit.svm.budgeted.selection import independent, shift_off_rows
 from cliquekit.svm.budgeted.spaces import GaussianSpace, Space
 from cliquekit.svm.matrices import Array, dense
 
@@ -61,6 +61,8 @@ def _means(space: GaussianSpace, rows: Array, centres: Array) -> Array:
         nearest = (np.square(centres).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
         is_member = nearest == np.unique(nearest)[:, None]
         centres = is_member @ points / is_member.sum(axis=1, keepdims=True)
+    is_lone = is_member.sum(axis=1) == 1
+    centres[is_lone] = shift_off_rows(centres[is_lone], points)
     return centres
 
 

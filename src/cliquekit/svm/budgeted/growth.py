@@ -48,7 +48,8 @@ def grow(
     intercept = loss.start_intercept(problem.targets, problem.costs)[:, None]
     scores = np.repeat(intercept.astype(space.dtype), len(y), axis=1)
     start = Model(space.centres_at(no_rows), intercept, scores, no_rows)
-    return _rounds(space, problem, start, effort, rng)
+    max_moved = _MAX_MOVED_IF_AUTO if effort.budget is None else _MAX_MOVED_CENTRES
+    return _rounds(space, problem, start, effort, rng, max_moved)
 
 
 def grow_many_classes(
@@ -63,9 +64,7 @@ def grow_many_classes(
     for _ in range(2):  # at first every row is active, which makes a poor preconditioner
         model = _refit(space, sample, model, _ROUND_NEWTON_STEPS)
     model = scored(space, model)
-    for later in itertools.chain(
-        [model], _rounds(space, problem, model, effort._replace(may_move=False), rng)
-    ):
+    for later in itertools.chain([model], _rounds(space, problem, model, effort, rng, max_moved=0)):
         coef = later.coef.copy()
         coef[:, : first.coef.shape[1]] += first.coef
         yield later._replace(coef=coef, scores=later.scores + first.scores)
@@ -77,16 +76,22 @@ def _problem(space: Space, loss: Loss, y: Array, costs: Array, effort: Effort) -
 
 
 def _rounds(
-    space: Space, problem: Problem, model: Model, effort: Effort, rng: np.random.Generator
+    space: Space,
+    problem: Problem,
+    model: Model,
+    effort: Effort,
+    rng: np.random.Generator,
+    max_moved: int,
 ) -> Iterator[Model]:
     budget, may_move = effort.budget, effort.may_move and isinstance(space, GaussianSpace)
-    most_moved = may_move * (_MAX_MOVED_IF_AUTO if budget is None else _MAX_MOVED_CENTRES)
+    most_moved = may_move * max_moved
     schedule = auto_budget(space, problem, rng) if budget is None else FixedBudget(budget)
     training = problem._replace(costs=problem.costs.copy())
     training.costs[schedule.held_out] = 0
     while size := schedule.next_size(model):
         indices, sample, trial = draw_sample(training, model, _sample_size(space, size), rng)
-        trial = add_centres(space, indices, sample, trial, size - len(model.centres), rng)
+        n_new = size - len(model.centres)
+        trial = add_centres(space, indices, sample, trial, n_new, rng, leaves_rows=may_move)
         if len(trial.centres) == len(model.centres):
             break
         if size <= most_moved:

@@ -15,6 +15,7 @@ _MIN_SUBSAMPLE = 2000  # active rows, on which the candidates' gains are estimat
 # A curvature that has shrunk to this share of what it was, or to this size, is rounding error.
 _RELATIVE_NOISE, _ABSOLUTE_NOISE = 1e-12, 1e-100
 _MAX_GRADIENTS = 16
+_MAX_SHIFT = 0.1  # in kernel widths. A centre also goes no more than a third of the way.
 _MIN_NEW_DIRECTION = 100  # in jitters
 
 
@@ -25,6 +26,8 @@ def add_centres(
     model: Model,
     count: int,
     rng: np.random.Generator,
+    *,
+    leaves_rows: bool,
 ) -> Model:
     """Add up to `count` centres, with coefficients of 0. `indices` says where the sample is."""
     residuals = sample.residuals(model.scores)
@@ -36,7 +39,10 @@ def add_centres(
     share = share_by_stratum(mass[active], sample.strata[active])
     n_candidates = count + np.clip(2 * count, _MIN_EXTRA_CANDIDATES, _MAX_EXTRA_CANDIDATES)
     candidates = active[np.argsort(rng.exponential(size=len(active)) / share)[:n_candidates]]
-    pool = np.concatenate([model.centres, space.centres_at(indices[candidates])])
+    fresh, origins = space.centres_at(indices[candidates]), indices[candidates]
+    if leaves_rows:
+        fresh, origins = shift_off_rows(fresh, fresh), np.full_like(origins, -1)
+    pool = np.concatenate([model.centres, fresh])
 
     subsample = rng.permutation(active)[: max(_MIN_SUBSAMPLE, 2 * len(pool))]
     costs = sample.costs[subsample] * (len(active) / len(subsample))
@@ -61,8 +67,18 @@ def add_centres(
     )
     chosen = independent(chosen, penalty, n_old, space.jitter)
     centres = np.concatenate([model.centres, pool[chosen - 1]])  # feature 0 is the intercept's
-    origins = np.concatenate([model.origins, indices[candidates[chosen - n_old]]])
+    origins = np.concatenate([model.origins, origins[chosen - n_old]])
     return Model(centres, np.pad(model.coef, ((0, 0), (0, len(chosen)))), model.scores, origins)
+
+
+def shift_off_rows(centres: Array, rows: Array) -> Array:
+    """Move each Gaussian centre towards the nearest other row, so that a model holds no row."""
+    lengths = np.square(centres).sum(axis=1)[:, None] + np.square(rows).sum(axis=1)
+    squares = lengths - 2 * centres @ rows.T
+    squares[squares <= _RELATIVE_NOISE * lengths] = np.inf
+    steps = rows[squares.argmin(axis=1)] - centres
+    distances = np.linalg.norm(steps, axis=1, keepdims=True)
+    return np.asarray(centres + steps * _MAX_SHIFT / np.maximum(distances, 3 * _MAX_SHIFT))
 
 
 def _pick_greedily(hessian: Array, gradient: Array, noise: Array, count: int) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 from sklearn.base import clone, is_classifier, is_outlier_detector, is_regressor
 
 from cliquekit._io.errors import InputError
@@ -25,6 +26,7 @@ logger = logging.getLogger(__name__)
 # With more classes than this and only a few rows in each, the target is a quantity or an id.
 _MANY_CLASSES, _FEW_ROWS = 20, 3
 _MAX_CLASSES = 1000
+_SAME_ROW = 1e-6  # a relative distance, which allows for the float32 in which rows are fitted
 
 
 class Training:
@@ -61,6 +63,7 @@ class Training:
             X = X if self.model is self._estimator else clone(self.model[:-1]).fit_transform(X)
             self._estimator.set_params(**tune(self._estimator, X, y, tuned, rng, self.target_unit))
         self._fit()
+        self._warn_of_held_rows()
         if folds:
             logger.info("Measuring on held-out rows.")
             fold_model = clone(self.model)
@@ -69,6 +72,21 @@ class Training:
             self.measures = cross_validate(fold_model, self._X, self._y, folds)
             if (is_latest := self._find_latest_rows()) is not None:
                 self.latest_measures = self._measure_forecast(fold_model, is_latest)
+
+    def _warn_of_held_rows(self) -> None:
+        """Say so if any support vector is a training row, since the file may be passed on."""
+        X = self._X if self.model is self._estimator else self.model[:-1].transform(self._X)
+        vectors = self._estimator.support_vectors_
+        # A row and its copy have the same sum of features, under any random weights.
+        mixing = np.random.default_rng(0).normal(size=(X.shape[1], 3))
+        sums, own = np.asarray(X @ mixing), np.asarray(vectors @ mixing)
+        distances, _ = KDTree(np.unique(sums, axis=0)).query(own)
+        if n_held := np.count_nonzero(distances <= _SAME_ROW * np.linalg.norm(own, axis=1)):
+            warnings.warn(
+                f"the model file holds training data: {n_held:,} of its {len(own):,} support "
+                "vectors are rows of it. Share it only as you would share those",
+                stacklevel=2,
+            )
 
     def _find_latest_rows(self) -> Array | None:
         """Mark the latest fifth, by the column of dates that best follows the rows' order."""
