@@ -124,7 +124,7 @@ class PresolveParams:
     """Less the time of so many readings of the edges, to renumber and colour what they leave."""
     packing_share: float = 0.1
     """The packing solver joins only if one such step takes under this share of the time left."""
-    greedy_seconds_per_node: float = 1.5e-8
+    greedy_seconds_per_node: float = 2.5e-8
     """Roughly what a greedy clique takes, for each node of the graph."""
     seconds_per_work: float = 4e-9
     """That is reckoned in work, so that the clock has no say in the result."""

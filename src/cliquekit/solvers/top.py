@@ -106,7 +106,7 @@ class _DisjointSearch:
         try:
             while len(results) < k and (result := self._find_next(k - len(results))).nodes:
                 results.append(result)
-                self._is_free[find_indices(result.nodes, self._index_of, "nodes")] = False
+                self._is_free[self._find_indices(result)] = False
         except KeyboardInterrupt as interruption:
             if isinstance(interruption, Interrupted):
                 results.append(interruption.result)
@@ -117,6 +117,11 @@ class _DisjointSearch:
             found = _best_first(results)
             raise Interrupted(found[0], found) from None
         return _best_first(results)
+
+    def _find_indices(self, result: Result) -> Integers:
+        if isinstance(labels := self._graph.labels, range):  # a lookup for each would take too long
+            return (np.array(result.nodes, np.int64) - labels.start) // labels.step
+        return find_indices(result.nodes, self._index_of, "nodes")
 
     def _find_next(self, n_left: int) -> Result:
         """Search in a share of the time. With too little to set a search up, be greedy."""
