@@ -51,6 +51,11 @@ def test_a_date_in_doubt_is_refused(cells, message):
         read_times(pd.Series(cells, name="when"))
 
 
+def test_a_table_that_ends_in_time_stamps_is_no_libsvm_file(tmp_path):
+    (path := tmp_path / "t.csv").write_text("y,when\n1,2024-01-02 10:30\n2,2024-01-03 11:30\n")
+    assert list(read_training_data(path, "y", [])[0].dates) == ["when"]
+
+
 def test_a_later_file_follows_training_only_where_it_does_not_show_its_own_order():
     assert read_times(pd.Series(["02/01/2024"]), day_first=True) == count_seconds(DAYS[:1])
     own = read_times(pd.Series(["01/02/2024", "03/31/2024"]), day_first=True)

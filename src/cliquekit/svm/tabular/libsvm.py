@@ -17,7 +17,9 @@ from cliquekit._io.tables.cells import as_numbers
 from cliquekit.svm.matrices import Array, Matrix
 
 _FEATURE = r"\d+:[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
-_LINE = re.compile(rf"([^\s:]++\s+)?(qid:\d+\s+)?{_FEATURE}(\s+{_FEATURE})*")
+# A table's row that ends in "2024-01-31 12:30" would pass for a label and one feature.
+_TIME_STAMP = r"\S*\d[-/.]\d+[-/.]\d+ \d\d?:\d\d$"
+_LINE = re.compile(rf"(?!{_TIME_STAMP})([^\s:]++\s+)?(qid:\d+\s+)?{_FEATURE}(\s+{_FEATURE})*")
 _SAMPLED_LINES = 200
 
 
