@@ -46,7 +46,7 @@ _SLICES, _SMALL, _STALL = SliceParams(), SmallParams(), StallParams()
 _FILLING, _FULL_EFFORT = FillingParams(), Effort()
 
 
-class Slices(Protocol):
+class AnySchedule(Protocol):
     """What the driver asks of a schedule."""
 
     n_jobs: int
@@ -159,12 +159,14 @@ class Driver:
         if not (is_presolved and FillingSchedule.suits(given)):
             return self._search(schedule)
         filling, n_slices = FillingSchedule(given, self._n_jobs, self._seed), _FILLING.first_turn
-        while not (reason := self._search(schedule, n_slices) or self._fill(filling, n_slices)):
+        while not (
+            reason := self._search(schedule, n_slices) or self._fill_groups(filling, n_slices)
+        ):
             n_slices *= 2
         return reason
 
-    def _fill(self, filling: FillingSchedule, n_other_slices: int) -> StopReason | None:
-        """Give it a turn on its own problem, and then go back to the reduced one."""
+    def _fill_groups(self, filling: FillingSchedule, n_other_slices: int) -> StopReason | None:
+        """Give group filling a turn on the unreduced problem, then go back to the reduced one."""
         progress, reason = self._progress, None
         reduced, progress.problem = progress.problem, filling.problem
         unseen, self._incumbent = self._incumbent, None
@@ -195,7 +197,7 @@ class Driver:
             self._begin(pruned(problem))
         return meter.work * _PRESOLVE.seconds_per_work
 
-    def _search(self, schedule: Slices, max_slices: float = math.inf) -> StopReason | None:
+    def _search(self, schedule: AnySchedule, max_slices: float = math.inf) -> StopReason | None:
         progress, n_jobs, n_slices = self._progress, schedule.n_jobs, 0
         progress.tighten(schedule.bound())
         with ThreadPoolExecutor(n_jobs - 1) if n_jobs > 1 else nullcontext() as threads:
@@ -204,7 +206,9 @@ class Driver:
                 reason, n_slices = self._advance(schedule, threads), n_slices + 1
         return reason
 
-    def _advance(self, schedule: Slices, threads: ThreadPoolExecutor | None) -> StopReason | None:
+    def _advance(
+        self, schedule: AnySchedule, threads: ThreadPoolExecutor | None
+    ) -> StopReason | None:
         """Run one slice on each thread, and say why the run is over, if it is."""
         progress, n_jobs = self._progress, schedule.n_jobs
         searches = schedule.next_searches(progress.weight_to_beat(), self._incumbent)
@@ -244,7 +248,7 @@ class Driver:
         has_stalled = is_enough or progress.n_steps >= self._stall_step(schedule)
         return progress.stop_reason(has_improved=has_improved, has_stalled=has_stalled)
 
-    def _stall_step(self, schedule: Slices) -> float:
+    def _stall_step(self, schedule: AnySchedule) -> float:
         patience, limits = schedule.patience(), self._progress.limits
         if schedule.may_give_up and limits.seconds == limits.steps == math.inf:
             patience = min(patience, _STALL.max_unlimited_steps)

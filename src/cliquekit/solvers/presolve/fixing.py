@@ -91,10 +91,11 @@ def _check_clique(
         raise InputError(f"{name} has {len(nodes)} nodes, more than max_size={max_size}")
     if pair := find_missing_edge(graph, nodes):
         names = f"{pair[0]!r} and {pair[1]!r}"
-        where = " in the complement" if isinstance(graph.edges, Complement) else ""
         if isinstance(graph.edges, SetFamily):
             raise InputError(f"{name} is not a packing: {names} share an item")
-        raise InputError(f"{name} is not a clique: {names} are not adjacent{where}")
+        if isinstance(graph.edges, Complement):
+            raise InputError(f"{name} is not a clique: {names} are not adjacent in the complement")
+        raise InputError(f"{name} is not a clique: {names} are not adjacent")
 
 
 def find_missing_edge(graph: Graph, nodes: Integers) -> tuple[Hashable, Hashable] | None:

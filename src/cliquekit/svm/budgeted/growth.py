@@ -84,7 +84,7 @@ def _rounds(
     max_moved: int,
 ) -> Iterator[Model]:
     budget, may_move = effort.budget, effort.may_move and isinstance(space, GaussianSpace)
-    most_moved = may_move * max_moved
+    max_moved = max_moved if may_move else 0
     schedule = auto_budget(space, problem, rng) if budget is None else FixedBudget(budget)
     training = problem._replace(costs=problem.costs.copy())
     training.costs[schedule.held_out] = 0
@@ -94,7 +94,7 @@ def _rounds(
         trial = add_centres(space, indices, sample, trial, n_new, rng, leaves_rows=may_move)
         if len(trial.centres) == len(model.centres):
             break
-        if size <= most_moved:
+        if size <= max_moved:
             trial = move_centres(space, sample, trial, _MOVE_EVALUATIONS)
         else:
             trial = _refit(space, sample, trial, _ROUND_NEWTON_STEPS)
@@ -104,7 +104,7 @@ def _rounds(
         first_row, coef = np.zeros(1, np.int64), np.pad(model.coef, ((0, 0), (0, 1)))
         yield Model(space.centres_at(first_row), coef, model.scores, first_row)
         return
-    if len(model.centres) <= most_moved:
+    if len(model.centres) <= max_moved:
         _, sample, trial = draw_sample(problem, model, _sample_size(space, len(model.centres)), rng)
         model = scored(space, move_centres(space, sample, trial, _MOVE_EVALUATIONS))
     yield _converge(space, problem, model, rng)
