@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 import typer
 
@@ -12,12 +12,7 @@ from cliquekit._io.errors import InputError, naming
 from cliquekit._io.source import ReadOptions
 from cliquekit.cli import options, terminal
 
-if TYPE_CHECKING:
-    from cliquekit.svm.tabular.measures import Measures
-
 _Number = TypeVar("_Number", int, float)
-
-_CONTAMINATION = 0.1  # OneClassSVM's default would call half of all rows outliers
 
 app = typer.Typer(help="Train and use kernel SVMs with few support vectors.", no_args_is_help=True)
 
@@ -66,7 +61,10 @@ def train(
         str, typer.Option(metavar="N", help="The most support vectors, or auto.")
     ] = "auto",
     cost: Annotated[
-        float | None, typer.Option("--C", metavar="C", help="The cost of errors. Default: 1.")
+        float | None,
+        typer.Option(
+            "--C", metavar="C", help="The cost of errors. Default: learnt with gamma, else 1."
+        ),
     ] = None,
     epsilon: Annotated[
         float | None,
@@ -83,18 +81,22 @@ def train(
         float | None,
         typer.Option(
             metavar="SHARE",
-            help=f"The share of rows to call outliers. Default: --nu, else {_CONTAMINATION}.",
+            help="The share of rows to call outliers. Default: --nu, else 0.1.",
         ),
     ] = None,
     gamma: Annotated[
         str | None,
-        typer.Option(metavar="G", help="A number, scale (the default) or auto, as in SVC."),
+        typer.Option(
+            metavar="G",
+            help="learn, which fits a scale to each feature and is the default for a table. "
+            "Or as in SVC: a number, auto, or scale, the default otherwise.",
+        ),
     ] = None,
     kernel: Annotated[KernelName, typer.Option(help="The kernel.")] = KernelName.RBF,
     tune: Annotated[
         bool,
         typer.Option(
-            "--tune", metavar="", help="Choose C and gamma, unless given, on validation rows."
+            "--tune", metavar="", help="Search longer for the C and gamma that you do not give."
         ),
     ] = False,
     class_weight: Annotated[
@@ -112,49 +114,34 @@ def train(
 ) -> None:
     """Train a model, and measure it on held-out rows."""
     from cliquekit import svm
+    from cliquekit.svm.tabular.options import TrainingOptions
     from cliquekit.svm.tabular.reading import read_training_data
+    from cliquekit.svm.tabular.summary import summarise_training
     from cliquekit.svm.tabular.training import Training
 
-    for flag, is_given, tasks in (
-        ("--class-weight", class_weight is not None, [Task.CLASSIFY]),
-        ("--probability", probability, [Task.CLASSIFY]),
-        ("--epsilon", epsilon is not None, [Task.REGRESS]),
-        ("--nu", nu is not None, [Task.OUTLIERS]),
-        ("--contamination", contamination is not None, [Task.OUTLIERS]),
-        ("--C", cost is not None, [Task.CLASSIFY, Task.REGRESS]),
-        ("--tune", tune, [Task.CLASSIFY, Task.REGRESS]),
-    ):
-        if is_given and task not in tasks:
-            raise InputError(f"{flag} is for --task {' or '.join(tasks)}, not {task}")
     if jobs == 0:
         raise InputError("--jobs must be 1 or more, or -1 for every core, not 0")
-    C = 1.0 if cost is None else _positive("--C", cost, float)
-    estimator: Any
-    if task == Task.CLASSIFY:
-        weights = class_weight and class_weight.value
-        estimator = svm.CliqueSVC(C=C, class_weight=weights, probability=probability)
-    elif task == Task.REGRESS:
-        estimator = svm.CliqueSVR(C=C, epsilon=0.1 if epsilon is None else epsilon)
-    else:
-        if nu is None and contamination is None:
-            contamination = _CONTAMINATION
-        estimator = svm.CliqueOneClassSVM(nu=0.5 if nu is None else nu, contamination=contamination)
-    estimator.set_params(
-        kernel=kernel.value,
-        gamma="scale" if gamma is None else _gamma(gamma),
-        budget=budget if budget == "auto" else _positive("--budget", budget, int),
-        random_state=seed % 2**32,
-        n_jobs=jobs,
-    )._check_settings()
-    is_free = {"C": cost is None, "gamma": gamma is None and kernel != KernelName.LINEAR}
-    tuned = [name for name in is_free if tune and is_free[name]]
-    if tune and not tuned:
-        raise InputError("--tune has nothing to choose: leave out --C or --gamma")
+    settings = {
+        "C": None if cost is None else _parse_positive("--C", cost, float),
+        "gamma": None if gamma is None else _parse_gamma(gamma),
+        "budget": budget if budget == "auto" else _parse_positive("--budget", budget, int),
+        "kernel": kernel.value,
+        "class_weight": class_weight and class_weight.value,
+        "probability": probability or None,
+        "epsilon": epsilon,
+        "nu": nu,
+        "contamination": contamination,
+        "random_state": seed % 2**32,
+        "n_jobs": jobs,
+    }
+    settings = {name: value for name, value in settings.items() if value is not None}
+    choices = TrainingOptions(task.value, settings, tune)
     options.prepare_output_file(output, inputs=[path])
     ignored = [name for names in ignore or [] for name in names.split(",") if name.strip()]
     data, facts = read_training_data(
         path, target, ignored, ReadOptions(separator, header, decimal, encoding), task.value
     )
+    estimator = choices.build_estimator(for_table="columns" in facts)
     with naming(path):
         training = Training(data, facts, estimator)
 
@@ -164,7 +151,7 @@ def train(
 
     try:
         with terminal.console.status("Training"):
-            training.run(tuned)
+            training.run(choices.list_tuned(estimator))
     except KeyboardInterrupt:
         if training.has_model:
             save()
@@ -174,17 +161,10 @@ def train(
     save()
     n_rows, n_features = data.features.shape
     classes = f", {len(estimator.classes_)} classes" if task == Task.CLASSIFY else ""
-    _print(
+    _print_lines(
         {
             "data": f"{n_rows:,} rows, {n_features:,} features{classes}",
-            "settings": _settings(estimator, training.target_unit),
-            "support vectors": f"{estimator.dual_coef_.shape[1]:,}",
-            **_lines(training.measures, "held-out rows"),
-            **{
-                f"later {title}": text
-                for title, text in _lines(training.latest_measures, "rows, the latest").items()
-                if title != "balanced accuracy"
-            },
+            **summarise_training(training),
             "model": str(output),
         }
     )
@@ -211,8 +191,9 @@ def predict(
     model = svm.load(model_path)
     data = read_data_for(model, path, ReadOptions(separator, header, decimal, encoding))
     measures = write_predictions(model, data, output)
-    _print({"predictions": f"{len(data.labels):,} rows in {output}"})
-    _print(_lines(measures, "rows" if is_outlier_detector(model) else "labelled rows"))
+    _print_lines({"predictions": f"{len(data.labels):,} rows in {output}"})
+    if measures:
+        _print_lines(measures.lines("rows" if is_outlier_detector(model) else "labelled rows"))
 
 
 @app.command()
@@ -226,31 +207,17 @@ def export(model_path: ModelFile, output: Output) -> None:
     print(f"Wrote {output}")
 
 
-def _gamma(given: str) -> str | float:
-    return given if given in ("scale", "auto") else _positive("--gamma", given, float)
+def _parse_gamma(text: str) -> str | float:
+    return text if text in ("learn", "scale", "auto") else _parse_positive("--gamma", text, float)
 
 
-def _positive(flag: str, given: str | float, kind: type[_Number]) -> _Number:
+def _parse_positive(flag: str, text: str | float, kind: type[_Number]) -> _Number:
     with suppress(ValueError):
-        if 0 < (number := kind(given)) < math.inf:
+        if 0 < (number := kind(text)) < math.inf:
             return number
-    raise InputError(f"{flag} must be a {'whole ' * (kind is int)}number above 0, not {given}")
+    raise InputError(f"{flag} must be a {'whole ' * (kind is int)}number above 0, not {text}")
 
 
-def _settings(estimator: Any, target_unit: float) -> str:
-    given = estimator.get_params()
-    names = (
-        name for name in ("C", "epsilon", "nu", "contamination") if given.get(name) is not None
-    )
-    shown = {name: given[name] / target_unit for name in names}
-    shown |= {} if estimator.kernel == "linear" else {"gamma": estimator.gamma_}
-    return ", ".join(f"{name} {value:.4g}" for name, value in shown.items())
-
-
-def _lines(measures: "Measures | None", rows: str) -> dict[str, str]:
-    return {} if measures is None else measures.lines(rows)
-
-
-def _print(lines: dict[str, str]) -> None:
+def _print_lines(lines: dict[str, str]) -> None:
     for title, text in lines.items():
         print(f"{title:<19}{text}")

@@ -1,7 +1,7 @@
 """Kernels: how similar a row is to each support vector, in float64."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from cliquekit.svm.matrices import (
     Matrix,
     dense,
     narrowed,
+    scale_columns,
     squared_norms,
     used_columns,
     variance,
@@ -43,9 +44,13 @@ class Kernel:
     distance: str = "difference"
     metric: str | Callable[[Array, Array], float] = "euclidean"
     v: float = 1.0
+    scales: Array | None = None  # on the features, before the kernel
 
     def against(self, vectors: Matrix) -> Similarity:
         """Prepare the vectors once, for any number of blocks of rows."""
+        if (scales := self.scales) is not None:
+            unscaled = replace(self, scales=None).against(scale_columns(vectors, scales))
+            return lambda rows: unscaled(scale_columns(rows, scales))
         if self.distance == "ratio":  # Eq. 9
             distances = _distances_to(vectors, self.metric)
             return lambda rows: self.v / (self.v + distances(rows)) - 1
@@ -136,7 +141,9 @@ def _checked(function: Callable[[Matrix, Matrix], Any], vectors: Matrix) -> Simi
 
 
 def gamma_for(X: Matrix, gamma: float | str) -> float:
-    """Resolve "scale" and "auto" as SVC does."""
+    """Resolve "scale" and "auto" as SVC does. With "learn", the features' scales set the width."""
+    if gamma == "learn":
+        return 1.0
     if not isinstance(gamma, str):
         return float(gamma)
     spread = variance(X) if gamma == "scale" else 1.0

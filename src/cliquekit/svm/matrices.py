@@ -68,6 +68,16 @@ def widened(matrix: Matrix, columns: Array, width: int) -> Matrix:
     return sparse.csr_array((rows.data, columns[rows.indices], rows.indptr), shape=shape)
 
 
+def scale_columns(matrix: Matrix, scales: Array) -> Matrix:
+    """Multiply each column by its scale, in float64. A sparse matrix drops what becomes 0."""
+    if not sparse.issparse(matrix):
+        return matrix * scales
+    parts = matrix.data * scales[matrix.indices], matrix.indices.copy(), matrix.indptr.copy()
+    scaled = sparse.csr_array(parts, shape=matrix.shape)
+    scaled.eliminate_zeros()
+    return scaled
+
+
 def squared_norms(matrix: Matrix) -> Array:
     """Each row's sum of squares, in the matrix's own type."""
     if not sparse.issparse(matrix):

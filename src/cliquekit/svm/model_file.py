@@ -198,5 +198,8 @@ def _check(estimator: Any) -> None:
         and estimator.dual_coef_.shape == (n_scores, n_vectors)
         and estimator.intercept_.shape == (n_scores,)
     )
+    if estimator.gamma == "learn":
+        scales = estimator.feature_scales_
+        fits = fits and scales.shape == (estimator.n_features_in_,) and np.isfinite(scales).all()
     if not (fits and np.isfinite(estimator.dual_coef_).all() and estimator.gamma_ > 0):
         raise ValueError("its arrays do not fit together")

@@ -13,7 +13,15 @@ from sklearn.base import is_classifier, is_regressor
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError, needing_extra
 from cliquekit.svm.kernels import Kernel
-from cliquekit.svm.matrices import Array, Matrix, dense, narrowed, squared_norms, used_columns
+from cliquekit.svm.matrices import (
+    Array,
+    Matrix,
+    dense,
+    narrowed,
+    scale_columns,
+    squared_norms,
+    used_columns,
+)
 from cliquekit.svm.tabular import pipelines
 from cliquekit.svm.tabular.dates import PERIODS, DateColumn
 
@@ -180,6 +188,8 @@ def _normalised(op: _Graph, rows: str, norm: str) -> str:
 
 
 def _kernel(op: _Graph, kernel: Kernel, rows: str, vectors: Matrix) -> str:
+    if kernel.scales is not None:
+        rows, vectors = op("Mul", rows, kernel.scales), scale_columns(vectors, kernel.scales)
     if kernel.distance == "ratio":
         shifted = op("Add", _distances(op, kernel.metric, rows, vectors), float(kernel.v))
         return op("Sub", op("Div", float(kernel.v), shifted), 1.0)

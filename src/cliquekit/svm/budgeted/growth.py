@@ -44,7 +44,7 @@ def grow(
     space: Space, loss: Loss, y: Array, costs: Array, effort: Effort, rng: np.random.Generator
 ) -> Iterator[Model]:
     """Yield better and better models, each usable."""
-    problem, no_rows = _problem(space, loss, y, costs, effort), np.zeros(0, np.int64)
+    problem, no_rows = pose_problem(space, loss, y, costs, effort), np.zeros(0, np.int64)
     intercept = loss.start_intercept(problem.targets, problem.costs)[:, None]
     scores = np.repeat(intercept.astype(space.dtype), len(y), axis=1)
     start = Model(space.centres_at(no_rows), intercept, scores, no_rows)
@@ -58,7 +58,7 @@ def grow_many_classes(
     """The same, from Fisher's discriminant and with centres that stay where they are put."""
     size = max(int(y.max()) + 1, min(int(_FIRST_CENTRES * len(y) ** 0.5), _MAX_FIRST_CENTRES))
     first = discriminant(space, y, costs, min(size, effort.budget or size), effort.may_move, rng)
-    problem = _problem(space, WestonWatkins(first.scores), y, costs, effort)
+    problem = pose_problem(space, WestonWatkins(first.scores), y, costs, effort)
     model = first._replace(coef=np.zeros_like(first.coef), scores=np.zeros_like(first.scores))
     _, sample, model = draw_sample(problem, model, _sample_size(space, size), rng)
     for _ in range(2):  # at first every row is active, which makes a poor preconditioner
@@ -70,7 +70,7 @@ def grow_many_classes(
         yield later._replace(coef=coef, scores=later.scores + first.scores)
 
 
-def _problem(space: Space, loss: Loss, y: Array, costs: Array, effort: Effort) -> Problem:
+def pose_problem(space: Space, loss: Loss, y: Array, costs: Array, effort: Effort) -> Problem:
     targets, strata = loss.targets(y, space.dtype), loss.strata(y)
     return Problem(loss, space.rows, targets, strata, costs * loss.cost_scale, effort.tolerance)
 
@@ -107,10 +107,10 @@ def _rounds(
     if len(model.centres) <= max_moved:
         _, sample, trial = draw_sample(problem, model, _sample_size(space, len(model.centres)), rng)
         model = scored(space, move_centres(space, sample, trial, _MOVE_EVALUATIONS))
-    yield _converge(space, problem, model, rng)
+    yield converge(space, problem, model, rng)
 
 
-def _converge(space: Space, problem: Problem, model: Model, rng: np.random.Generator) -> Model:
+def converge(space: Space, problem: Problem, model: Model, rng: np.random.Generator) -> Model:
     """Fit the coefficients to every row that matters to the loss, until the other rows agree."""
     penalty = penalty_matrix(space, model.centres)
     model = model._replace(coef=model.coef.copy(), scores=model.scores.copy())

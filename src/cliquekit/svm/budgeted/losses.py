@@ -32,7 +32,10 @@ class Loss(ABC):
     """The objective's linear term in each intercept. The one-class SVM has one."""
 
     is_coupled = False
-    """Whether a row has one value for all its scores. It then needs no `newton_step`."""
+    """Whether all scores are fitted together, as they must be if a row has one value for them all.
+
+    The loss then needs no `newton_step`.
+    """
 
     has_error = True
     """Whether `error` tells a better model from a worse one. If not, the objective must."""
@@ -95,7 +98,8 @@ class SquaredHinge(Loss):
 
     _SMOOTHING = 0.1  # the margin over which a held-out row turns from wrong to right
 
-    def __init__(self, n_classes: int) -> None:
+    def __init__(self, n_classes: int, *, together: bool = False) -> None:
+        self.is_coupled = together
         self._scored_classes = np.arange(n_classes) if n_classes > 2 else np.array([1])
         # SVC parts one class from one other. Parting it from all others needs a longer vector,
         # which the same C would penalise more.
@@ -223,12 +227,12 @@ class EpsilonInsensitive(RoundedHinge):
 
     _WIDTH, _MANY_ROWS = 0.2, 10_000
 
-    def __init__(self, epsilon: float, n_rows: int) -> None:
+    def __init__(self, epsilon: float, n_rows: int, width: float | None = None) -> None:
         # With far fewer centres than rows the fit is smoother, as if C were less. So the loss then
         # stays a square for longer, until a row weighs up to half as much again.
         heaviest = 1 + min(n_rows / self._MANY_ROWS, 1) / 2
-        super().__init__(heaviest * self._WIDTH)
-        self.cost_scale *= heaviest
+        super().__init__(width or heaviest * self._WIDTH)
+        self.cost_scale = 1.0 if width else self.cost_scale * heaviest
         self._reach = max(epsilon - self._WIDTH / 2, epsilon / 2)  # around the corner, if it fits
 
     def _excess(self, targets: Array, scores: Array) -> Array:

@@ -14,6 +14,7 @@ from cliquekit.svm.matrices import (
     column_means,
     dense,
     narrowed,
+    scale_columns,
     squared_norms,
     used_columns,
     widened,
@@ -21,7 +22,7 @@ from cliquekit.svm.matrices import (
 from cliquekit.svm.threads import for_each
 
 # A moved centre is dense, so sparse rows that use more columns than this keep theirs in place.
-_MAX_MOVABLE_WIDTH = 2048
+MAX_MOVABLE_WIDTH = 2048
 # From this density on, dense products beat sparse ones.
 _MIN_DENSE_SHARE = 0.1
 # Gaussians in float32 take a third of the time. Outside this range of gamma * |x|^2, they would
@@ -53,8 +54,14 @@ class Space(Protocol):
 def space_for(X: Matrix, kernel: Kernel) -> Space:
     if kernel.name != "rbf":
         return RowSpace(X, kernel)
+    if kernel.scales is not None:
+        columns = None
+        if sparse.issparse(X):
+            columns = np.flatnonzero(kernel.scales) if kernel.scales.any() else np.zeros(1, int)
+        scales = kernel.scales if columns is None else kernel.scales[columns]
+        return GaussianSpace(X, columns, kernel.gamma * np.square(scales))
     columns = used_columns(X) if sparse.issparse(X) else None
-    if columns is not None and len(columns) > _MAX_MOVABLE_WIDTH:
+    if columns is not None and len(columns) > MAX_MOVABLE_WIDTH:
         return RowSpace(X, kernel)
     return GaussianSpace(X, columns, kernel.gamma)
 
@@ -98,7 +105,8 @@ class GaussianSpace:
     A row is stored as (x, |x|^2, 1), so that a single matrix product gives all the exponents.
     """
 
-    def __init__(self, X: Matrix, columns: Array | None, gamma: float) -> None:
+    def __init__(self, X: Matrix, columns: Array | None, gamma: float | Array) -> None:
+        """Use only `columns` of sparse rows. `gamma` may have a value for each used column."""
         self._columns, self._width, self._scale = columns, X.shape[1], np.sqrt(gamma)
         if columns is not None:
             X = narrowed(X, columns)
@@ -115,7 +123,7 @@ class GaussianSpace:
 
     def _lifted(self, X: Matrix, dtype: type[np.floating]) -> tuple[Matrix, Array]:
         if sparse.issparse(X):
-            scaled = X.astype(dtype) * dtype(self._scale)
+            scaled = scale_columns(X, np.broadcast_to(self._scale, X.shape[1])).astype(dtype)
             squares = squared_norms(scaled)
             extra = sparse.csr_array(np.column_stack([squares, np.ones_like(squares)]))
             return sparse.hstack([scaled, extra], format="csr"), squares
@@ -164,5 +172,6 @@ class GaussianSpace:
         )
 
     def support_vectors(self, centres: Array) -> Matrix:
-        vectors = centres / self._scale + self._origin
+        offsets = np.divide(centres, self._scale, out=np.zeros_like(centres), where=self._scale > 0)
+        vectors = offsets + self._origin
         return vectors if self._columns is None else widened(vectors, self._columns, self._width)

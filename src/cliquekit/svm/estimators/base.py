@@ -78,7 +78,8 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         return scores
 
     def _kernel(self) -> Kernel:
-        return Kernel(self.kernel, self.gamma_, self.degree, self.coef0)
+        scales = getattr(self, "feature_scales_", None)
+        return Kernel(self.kernel, self.gamma_, self.degree, self.coef0, scales=scales)
 
     def _new_rng(self) -> np.random.Generator:
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))

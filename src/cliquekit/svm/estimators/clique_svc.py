@@ -12,9 +12,10 @@ from cliquekit.svm.budgeted.growth import grow, grow_many_classes
 from cliquekit.svm.budgeted.losses import SquaredHinge
 from cliquekit.svm.estimators import linear, settings
 from cliquekit.svm.estimators.base import KernelClassifier, Rows, count_scores
-from cliquekit.svm.estimators.budgeted_machine import BudgetedMachine, Keeper
+from cliquekit.svm.estimators.budgeted_machine import Keeper
 from cliquekit.svm.estimators.calibration import fit_sharpness, log_probabilities
 from cliquekit.svm.estimators.cross_validation import held_out_folds
+from cliquekit.svm.estimators.kernel_learning import SupervisedMachine
 from cliquekit.svm.matrices import Array
 
 # Up to so many classes, each is fitted apart. That is slower, but it can move the centres, which
@@ -29,7 +30,7 @@ def _has_probabilities(model: "CliqueSVC") -> bool:
     return True
 
 
-class CliqueSVC(KernelClassifier, BudgetedMachine):
+class CliqueSVC(KernelClassifier, SupervisedMachine):
     """A kernel SVM with a budget of support vectors: about SVC's accuracy from far fewer.
 
     Long fits log their progress at level INFO. Ctrl-C leaves the model of the last whole round.
@@ -40,8 +41,9 @@ class CliqueSVC(KernelClassifier, BudgetedMachine):
         The cost of errors, as in scikit-learn's SVC.
     kernel : {"rbf", "linear", "poly", "laplacian"} or callable, default="rbf"
         A function takes two matrices, and gives a value for each pair of their rows.
-    gamma : {"scale", "auto"} or float, default="scale"
-        The kernel's coefficient, as in SVC.
+    gamma : {"scale", "auto", "learn"} or float, default="scale"
+        The kernel's coefficient, as in SVC. "learn" instead learns a scale for each feature, and
+        C, from held-out rows. It needs the kernel "rbf", and suits tables with unlike columns.
     degree : int, default=3
         The degree of "poly", as in SVC.
     coef0 : float, default=0.0
@@ -71,6 +73,10 @@ class CliqueSVC(KernelClassifier, BudgetedMachine):
         There is one score for each class, so "ovo" is refused with more than two.
     break_ties : bool, default=False
         Accepted as in SVC. The largest score always wins.
+    learn_C : bool, default=True
+        Whether `gamma="learn"` chooses C too. If not, it uses the given one.
+    search : {"quick", "thorough"}, default="quick"
+        With `gamma="learn"`, "thorough" takes more steps and allows more support vectors.
 
     Attributes
     ----------
@@ -83,7 +89,11 @@ class CliqueSVC(KernelClassifier, BudgetedMachine):
     n_iter_ : ndarray
         The rounds, for each row of `dual_coef_`.
     gamma_ : float
-        The value that `gamma` came to.
+        The value that `gamma` came to; 1 for "learn".
+    feature_scales_ : ndarray of shape (n_features,)
+        With `gamma="learn"`, the kernel is `exp(-sum((feature_scales_ * (x - z)) ** 2))`.
+    C_ : float
+        With `gamma="learn"`, the cost of errors that the fit used.
     sharpness_ : float
         With `probability`, the factor on the scores before their softmax.
     classes_ : ndarray of shape (n_classes,)
@@ -110,8 +120,7 @@ class CliqueSVC(KernelClassifier, BudgetedMachine):
 
     _rules: ClassVar[dict[str, list[settings.Rule]]] = {
         **KernelClassifier._rules,
-        **BudgetedMachine._rules,
-        "C": [settings.POSITIVE],
+        **SupervisedMachine._rules,
         "probability": [settings.BOOLEAN, settings.one_of(_SVCS_UNSET)],
         "decision_function_shape": [settings.one_of("ovr", "ovo")],
         "break_ties": [settings.BOOLEAN],
@@ -138,6 +147,8 @@ class CliqueSVC(KernelClassifier, BudgetedMachine):
         n_jobs: int | None = None,
         decision_function_shape: str = "ovr",
         break_ties: bool = False,
+        learn_C: bool = True,
+        search: str = "quick",
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -157,6 +168,8 @@ class CliqueSVC(KernelClassifier, BudgetedMachine):
         self.n_jobs = n_jobs
         self.decision_function_shape = decision_function_shape
         self.break_ties = break_ties
+        self.learn_C = learn_C
+        self.search = search
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on labelled rows.
@@ -197,6 +210,8 @@ class CliqueSVC(KernelClassifier, BudgetedMachine):
                 )
             is_auto = isinstance(self.budget, str)
             together = n_classes > (MAX_CLASSES_APART if is_auto else _MAX_ON_A_BUDGET)
+            if self.gamma == "learn":
+                self._learn_kernel(rows, SquaredHinge(n_classes))
             self._train(rows, rng, together=together)
             if self._calibrates():
                 self.sharpness_ = self._calibrate(rows, rng, together=together)
@@ -269,7 +284,9 @@ class CliqueSVC(KernelClassifier, BudgetedMachine):
     def _train(self, rows: Rows, rng: np.random.Generator, *, together: bool) -> None:
         n_classes, costs, effort = len(self.classes_), self.C * rows.weights, self._effort(rows)
         keeper = Keeper(self, rows)
-        if self._is_one_vector_each(count_scores(n_classes)):
+        if self.gamma == "learn":
+            self._fit_learnt(rows, SquaredHinge(n_classes, together=n_classes > MAX_CLASSES_APART))
+        elif self._is_one_vector_each(count_scores(n_classes)):
             keeper.run_linear(linear.crammer_singer(rows.y, costs))
         elif together:
             keeper.run(lambda space: grow_many_classes(space, rows.y, costs, effort, rng))
@@ -280,11 +297,13 @@ class CliqueSVC(KernelClassifier, BudgetedMachine):
     def _calibrate(self, rows: Rows, rng: np.random.Generator, *, together: bool) -> float:
         X, labels, weights, _ = rows
         fold_model = clone(self).set_params(
-            gamma=self.gamma_, budget=self.dual_coef_.shape[1], class_weight=None, verbose=False
+            budget=self.dual_coef_.shape[1], class_weight=None, verbose=False
         )
+        kernel = ("feature_scales_", "C_") if self.gamma == "learn" else ("gamma_",)
         held, scores = [], []
         for held_out in held_out_folds(labels, rng):
             fold = fold_model._begin_fit(X[~held_out], labels[~held_out], weights[~held_out])
+            vars(fold_model).update({name: getattr(self, name) for name in kernel})
             fold_model._train(fold, fold_model._new_rng(), together=together)
             held.append(np.flatnonzero(held_out))
             scores.append(fold_model.decision_function(X[held_out]))

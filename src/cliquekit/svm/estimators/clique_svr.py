@@ -7,11 +7,15 @@ from sklearn.base import RegressorMixin
 
 from cliquekit.svm.budgeted.losses import EpsilonInsensitive
 from cliquekit.svm.estimators import settings
-from cliquekit.svm.estimators.budgeted_machine import BudgetedMachine
+from cliquekit.svm.estimators.kernel_learning import SupervisedMachine
 from cliquekit.svm.matrices import Array, robust_moments
 
+# With gamma="learn", the loss is a square for errors of up to so many spreads of the target. The
+# model then predicts the mean, where SVR's loss would predict the median.
+_SQUARED_ERRORS = 2.0
 
-class CliqueSVR(RegressorMixin, BudgetedMachine):  # type: ignore[misc]
+
+class CliqueSVR(RegressorMixin, SupervisedMachine):  # type: ignore[misc]
     """Support vector regression with a budget: about SVR's accuracy from far fewer vectors.
 
     Parameters
@@ -22,13 +26,15 @@ class CliqueSVR(RegressorMixin, BudgetedMachine):  # type: ignore[misc]
         Errors up to about this size cost nothing. It and C are in the target's units, as in SVR.
     kernel, gamma, degree, coef0, budget, move_centres, random_state
         As in `CliqueSVC`, and with its defaults.
-    tol, max_iter, verbose, shrinking, cache_size, n_jobs
+    tol, max_iter, verbose, shrinking, cache_size, n_jobs, learn_C, search
         Likewise.
 
     Attributes
     ----------
     support_vectors_, dual_coef_, intercept_, gamma_, n_features_in_, feature_names_in_
         As in `CliqueSVC` with two classes.
+    feature_scales_, C_
+        Likewise, with `gamma="learn"`.
     n_iter_ : int
         The rounds.
 
@@ -43,8 +49,7 @@ class CliqueSVR(RegressorMixin, BudgetedMachine):  # type: ignore[misc]
     """
 
     _rules: ClassVar[dict[str, list[settings.Rule]]] = {
-        **BudgetedMachine._rules,
-        "C": [settings.POSITIVE],
+        **SupervisedMachine._rules,
         "epsilon": [settings.NOT_NEGATIVE],
     }
 
@@ -66,6 +71,8 @@ class CliqueSVR(RegressorMixin, BudgetedMachine):  # type: ignore[misc]
         shrinking: bool = True,
         cache_size: float = 200,
         n_jobs: int | None = None,
+        learn_C: bool = True,
+        search: str = "quick",
     ) -> None:
         self.C = C
         self.epsilon = epsilon
@@ -82,6 +89,8 @@ class CliqueSVR(RegressorMixin, BudgetedMachine):  # type: ignore[misc]
         self.shrinking = shrinking
         self.cache_size = cache_size
         self.n_jobs = n_jobs
+        self.learn_C = learn_C
+        self.search = search
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on rows with a numeric target.
@@ -110,9 +119,14 @@ class CliqueSVR(RegressorMixin, BudgetedMachine):  # type: ignore[misc]
             rows = self._weighted(*self._checked(X, y, sample_weight, y_numeric=True))
             # The same problem in other units, in which float32 and the loss's constants will do.
             middle, spread = robust_moments(y := rows.y.astype(np.float64))
-            loss = EpsilonInsensitive(self.epsilon / spread, len(y))
-            costs = self.C / spread * rows.weights
-            self._fit_loss(rows._replace(y=(y - middle) / spread), loss, costs, spread, middle)
+            rows, epsilon = rows._replace(y=(y - middle) / spread), self.epsilon / spread
+            if self.gamma == "learn":
+                loss = EpsilonInsensitive(epsilon, len(y), _SQUARED_ERRORS)
+                self._learn_kernel(rows, loss, spread)
+                self._fit_learnt(rows, loss, spread, middle)
+            else:
+                loss = EpsilonInsensitive(epsilon, len(y))
+                self._fit_loss(rows, loss, self.C / spread * rows.weights, spread, middle)
         return self
 
     def predict(self, X: Any) -> Array:

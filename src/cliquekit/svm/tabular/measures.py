@@ -1,9 +1,11 @@
 """How good a model is, by the measures of its task."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import r2_score, roc_auc_score
 
 from cliquekit.svm.estimators.cross_validation import held_out_folds
@@ -67,11 +69,36 @@ def folds_for(model: Any, y: Array, rng: np.random.Generator) -> list[Array]:
     return list(held_out_folds(y if is_classifier(model) else np.zeros(len(y)), rng))
 
 
-def cross_validate(model: Any, X: Any, y: Array, folds: list[Array]) -> Measures:
-    """Fit `model` without each fold in turn, and pool its results on the folds."""
+def cross_validate(
+    model: Any,
+    X: Any,
+    y: Array,
+    folds: list[Array],
+    on_fit: Callable[[Any, Any, Array], None] | None = None,
+) -> Measures:
+    """Fit `model` without each fold in turn, and pool its results on the folds.
+
+    `on_fit` gets each fitted model, `X` and the fold.
+    """
     method = "predict" if is_classifier(model) or is_regressor(model) else "decision_function"
-    found = np.concatenate([getattr(model.fit(X[~f], y[~f]), method)(X[f]) for f in folds])
-    truth = np.concatenate([y[fold] for fold in folds])
+    parts = []
+    for fold in folds:
+        parts.append(getattr(model.fit(X[~fold], y[~fold]), method)(X[fold]))
+        if on_fit:
+            on_fit(model, X, fold)
+    outputs, truth = np.concatenate(parts), np.concatenate([y[fold] for fold in folds])
     if is_classifier(model):
-        return accuracy_of(found == truth, truth)
-    return errors_of(found, truth) if is_regressor(model) else flagged_by(found, truth)
+        return accuracy_of(outputs == truth, truth)
+    return errors_of(outputs, truth) if is_regressor(model) else flagged_by(outputs, truth)
+
+
+def describe_baseline(model: Any, y: Array, folds: list[Array]) -> str | None:
+    """Say how well a constant prediction does on the folds. Outliers have no such baseline."""
+    if not (is_classifier(model) or is_regressor(model)):
+        return None
+    constant = DummyClassifier() if is_classifier(model) else DummyRegressor()
+    measures = cross_validate(constant, np.zeros((len(y), 1)), y, folds)
+    if isinstance(measures, Accuracy):
+        return f"{measures.plain:.2%} by always predicting the commonest class"
+    r_squared, error = cast(Errors, measures).r_squared, measures.lines("")["mean error"]
+    return f"R² {r_squared:z.4f} and mean error {error} by always predicting the mean"

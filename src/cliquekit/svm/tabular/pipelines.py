@@ -32,7 +32,11 @@ def table_pipeline(columns: TableColumns, estimator: Any, *, compresses: bool = 
     """Gaps get the median, numbers are scaled, and each category gets a column of 0 and 1."""
     numbers = [
         ("fill", SimpleImputer(strategy="median", keep_empty_features=True)),
-        *([("compress", TailCompressor())] if compresses else []),
+        *(
+            [("compress", TailCompressor(removes_skew=estimator.gamma == "learn"))]
+            if compresses
+            else []
+        ),
         ("scale", StandardScaler()),
     ]
     categories = list(columns.texts.values())

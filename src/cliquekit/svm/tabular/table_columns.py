@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -74,6 +74,16 @@ class TableColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def list_number_features(self) -> list[str]:
         of_dates = (name_date_features(*named) for named in self.list_dates())
         return [*self.numbers, *chain.from_iterable(of_dates)]
+
+    def locate_features(self) -> dict[str, slice]:
+        """Map each column to its features in the encoded table."""
+        widths = dict.fromkeys(self.numbers, 1)
+        widths |= {
+            name: len(name_date_features(name, column)) for name, column in self.list_dates()
+        }
+        widths |= {name: len(categories) for name, categories in self.texts.items()}
+        bounds = pairwise(accumulate(widths.values(), initial=0))
+        return {name: slice(*pair) for name, pair in zip(widths, bounds, strict=True)}
 
     def find_in(self, names: Iterable[str]) -> dict[str, str]:
         """Map each column of the model to the one of `names` that stands for it."""

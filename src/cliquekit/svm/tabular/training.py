@@ -15,8 +15,9 @@ from cliquekit.svm.matrices import Array, robust_moments
 from cliquekit.svm.tabular import pipelines
 from cliquekit.svm.tabular.dates import describe_dates, has_days, read_times
 from cliquekit.svm.tabular.file_facts import FileFacts
+from cliquekit.svm.tabular.importance import ColumnImportance
 from cliquekit.svm.tabular.labels import outlier_labels, parse_labels
-from cliquekit.svm.tabular.measures import Measures, cross_validate, folds_for
+from cliquekit.svm.tabular.measures import Measures, cross_validate, describe_baseline, folds_for
 from cliquekit.svm.tabular.reading import Data
 from cliquekit.svm.tabular.table_columns import columns_for
 from cliquekit.svm.tabular.tuning import tune
@@ -48,6 +49,9 @@ class Training:
             self.model = pipelines.table_pipeline(columns_for(self._X, self._dates), estimator)
         self.measures: Measures | None = None
         self.latest_measures: Measures | None = None  # on the latest rows, from the earlier ones
+        self.baseline: str | None = None  # how well a constant prediction does
+        self.latest_baseline: str | None = None
+        self.important_columns: dict[str, float] | None = None
 
     @property
     def has_model(self) -> bool:
@@ -63,15 +67,23 @@ class Training:
             X = X if self.model is self._estimator else clone(self.model[:-1]).fit_transform(X)
             self._estimator.set_params(**tune(self._estimator, X, y, tuned, rng, self.target_unit))
         self._fit()
-        self._warn_of_held_rows()
         if folds:
-            logger.info("Measuring on held-out rows.")
-            fold_model = clone(self.model)
-            if is_classifier(fold_model):
-                pipelines.estimator_of(fold_model).set_params(probability=False)
-            self.measures = cross_validate(fold_model, self._X, self._y, folds)
-            if (is_latest := self._find_latest_rows()) is not None:
-                self.latest_measures = self._measure_forecast(fold_model, is_latest)
+            self._measure(folds, rng)
+
+    def _measure(self, folds: list[Array], rng: np.random.Generator) -> None:
+        """Train anew without each fold, so that the learnt scales have not seen it either."""
+        logger.info("Measuring on held-out rows.")
+        model, importance = clone(self.model), ColumnImportance(self._y, rng)
+        if is_classifier(model):
+            pipelines.estimator_of(model).set_params(probability=False)
+        ranks_columns = self.model is not self._estimator and not is_outlier_detector(model)
+        on_fit = importance.add_fold if ranks_columns else None
+        self.measures = cross_validate(model, self._X, self._y, folds, on_fit)
+        self.baseline = describe_baseline(model, self._y, folds)
+        self.important_columns = importance.rank_columns() if ranks_columns else None
+        if (is_latest := self._find_latest_rows()) is not None:
+            self.latest_measures = self._measure_forecast(model, is_latest)
+            self.latest_baseline = describe_baseline(model, self._y, [is_latest])
 
     def _warn_of_held_rows(self) -> None:
         """Say so if any support vector is a training row, since the file may be passed on."""
@@ -121,6 +133,7 @@ class Training:
                 if is_classifier(estimator):
                     estimator.set_params(probability=pipelines.is_calibrated(estimator))
                 estimator.file_facts_ = self._facts
+                self._warn_of_held_rows()
 
     def _classes(self, labels: Array) -> Array:
         y, spellings = parse_labels(labels)

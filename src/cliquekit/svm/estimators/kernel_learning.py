@@ -1,0 +1,69 @@
+"""What CliqueSVC and CliqueSVR share for `gamma="learn"`."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from cliquekit._io.errors import InputError
+from cliquekit.svm.budgeted.growth import pose_problem
+from cliquekit.svm.budgeted.losses import Loss
+from cliquekit.svm.budgeted.objective import Model, Problem
+from cliquekit.svm.budgeted.sampling import draw_sample
+from cliquekit.svm.estimators import settings
+from cliquekit.svm.estimators.base import Rows
+from cliquekit.svm.estimators.budgeted_machine import BudgetedMachine, Keeper
+from cliquekit.svm.learnt.centres import place_centres
+from cliquekit.svm.learnt.least_squares import SquaredError
+from cliquekit.svm.learnt.scales import learn_kernel
+from cliquekit.svm.learnt.search import SEARCHES
+from cliquekit.svm.matrices import Array
+
+_MAX_ROWS = 50_000  # from which the scales are learnt
+
+
+class SupervisedMachine(BudgetedMachine):
+    """An estimator whose rows have targets, from which it can learn its kernel."""
+
+    _rules: ClassVar[dict[str, list[settings.Rule]]] = {
+        **BudgetedMachine._rules,
+        "C": [settings.POSITIVE],
+        "gamma": [settings.one_of("scale", "auto", "learn"), settings.POSITIVE],
+        "learn_C": [settings.BOOLEAN],
+        "search": [settings.one_of(*SEARCHES)],
+    }
+
+    feature_scales_: Array
+    C_: float
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        if self.gamma == "learn" and self.kernel != "rbf":
+            raise InputError(f"gamma='learn' needs the kernel 'rbf', not {self.kernel!r}")
+
+    def _learn_kernel(self, rows: Rows, loss: Loss, unit: float = 1) -> None:
+        """Set `feature_scales_` and `C_`. The targets in `rows` are the user's over `unit`."""
+        rng, targets = self._new_rng(), loss.targets(rows.y, np.float32)
+        costs = rows.weights * (1 if self.learn_C else self.C / unit * loss.cost_scale)
+        problem = Problem(SquaredError(), rows.X, targets, loss.strata(rows.y), costs)
+        if len(costs) > _MAX_ROWS:
+            no_model = Model(*[np.zeros_like(targets)] * 4)
+            problem = draw_sample(problem, no_model, _MAX_ROWS, rng)[1]
+            problem = problem._replace(costs=problem.costs * costs.mean() / problem.costs.mean())
+        self.feature_scales_, cost = learn_kernel(
+            problem._replace(loss=loss),
+            SEARCHES[self.search],
+            self._effort(rows).budget,
+            rng,
+            fits_cost=self.learn_C,
+        )
+        self.C_ = cost * unit / loss.cost_scale if self.learn_C else float(self.C)
+
+    def _fit_learnt(self, rows: Rows, loss: Loss, unit: float = 1, shift: float = 0) -> None:
+        """Fit with `feature_scales_` and `C_`. Scores are multiplied by `unit`, and shifted."""
+        rng, effort, search = self._new_rng(), self._effort(rows), SEARCHES[self.search]
+        costs = self.C_ / unit * rows.weights
+        Keeper(self, rows, unit, shift).run(
+            lambda space: place_centres(
+                space, pose_problem(space, loss, rows.y, costs, effort), search, effort, rng
+            )
+        )

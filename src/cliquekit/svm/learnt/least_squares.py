@@ -1,0 +1,56 @@
+"""Kernel ridge regression on a batch of rows, in the features' own precision."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cliquekit.svm.budgeted.losses import Loss
+from cliquekit.svm.budgeted.newton import solver_for
+from cliquekit.svm.budgeted.objective import Problem
+from cliquekit.svm.matrices import Array, blocks, rows_at
+from cliquekit.svm.threads import mapped
+
+# Targets have a spread of about 1. A wild one is clipped, or its square would drown the others.
+_MAX_TARGET = 8
+_ROUNDING = 1e-5  # a share of the diagonal, which is added to cover the errors of float32
+_BLOCK_ROWS = 2048
+
+
+class SquaredError(Loss):
+    def value(self, targets: Array, scores: Array) -> Array:
+        return np.asarray(np.square(self.residuals(targets, scores)) / 2)
+
+    def residuals(self, targets: Array, scores: Array) -> Array:
+        return np.asarray(targets.clip(-_MAX_TARGET, _MAX_TARGET) - scores)
+
+
+def select_rows(problem: Problem, indices: Array) -> Problem:
+    return problem._replace(
+        rows=rows_at(problem.rows, indices),
+        targets=problem.targets.take(indices, axis=1),
+        strata=problem.strata[indices],
+        costs=problem.costs[indices],
+    )
+
+
+def solve_ridge(
+    features: Array, penalty: Array, targets: Array, costs: Array
+) -> tuple[Array, Callable[[Array], Array]]:
+    """Return the (k, 1 + m) coefficients, and a function that divides by the fit's Hessian."""
+    unit = costs.mean()
+    roots = np.sqrt(costs / unit).astype(features.dtype)
+    targets = targets.clip(-_MAX_TARGET, _MAX_TARGET).astype(features.dtype) * roots
+    are_equal = costs.min() == costs.max()
+
+    def multiply(block: slice) -> tuple[Array, Array]:
+        weighted = features[block] if are_equal else features[block] * roots[block, None]
+        return weighted.T @ weighted, targets[:, block] @ weighted
+
+    hessian, right_side = np.zeros_like(penalty), np.zeros((len(targets), len(penalty)))
+    for square, product in mapped(multiply, blocks(len(features), len(penalty), _BLOCK_ROWS)):
+        hessian += square
+        right_side += product
+    diagonal = hessian.diagonal()
+    np.fill_diagonal(hessian, diagonal + _ROUNDING * (diagonal + diagonal[1:].mean()) / 2)
+    solve = solver_for(unit * hessian + penalty)
+    return solve(unit * right_side.T).T, solve

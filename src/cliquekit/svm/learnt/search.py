@@ -1,0 +1,17 @@
+"""How much work the quick and the thorough search do."""
+
+from typing import NamedTuple
+
+
+class Search(NamedTuple):
+    scale_steps: tuple[int, int]  # with few centres, and then with many
+    centre_steps: int  # in each round
+    batch_rows: int
+    max_centres: int  # on the automatic budget
+    min_gain: float  # the share of the objective that a doubling of the centres must save
+
+
+SEARCHES = {
+    "quick": Search((24, 22), centre_steps=12, batch_rows=4000, max_centres=512, min_gain=0.02),
+    "thorough": Search((40, 40), centre_steps=25, batch_rows=8000, max_centres=1024, min_gain=0.01),
+}

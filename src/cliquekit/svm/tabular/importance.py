@@ -1,0 +1,59 @@
+"""Finding the columns that matter: shuffle each among held-out rows, and see what the model loses.
+
+The learnt scales would not tell: a column with a strong, straight effect needs only a small one.
+"""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.pipeline import Pipeline
+
+from cliquekit.svm.matrices import Array, Matrix, dense
+
+_MAX_ROWS, _MAX_CELLS = 2000, 1_000_000  # from each fold
+_MAX_COLUMNS = 60  # of a wider table, only those that move the kernel most are tried
+_MIN_STANDARD_ERRORS = 2
+_MIN_LOSS = 0.001
+
+
+class ColumnImportance:
+    """Pools, over the folds, how much each row's error grows when a column is shuffled."""
+
+    def __init__(self, y: Array, rng: np.random.Generator) -> None:
+        self._y, self._rng = y, rng
+        self._growths: dict[str, list[Array]] = defaultdict(list)
+
+    def add_fold(self, model: Pipeline, table: pd.DataFrame, is_held_out: Array) -> None:
+        """Try each column on rows that `model` was not fitted to."""
+        n_rows = min(_MAX_ROWS, max(100, _MAX_CELLS // model[-1].n_features_in_))
+        rows = self._rng.permutation(np.flatnonzero(is_held_out))[:n_rows]
+        X, y, estimator = model[:-1].transform(table.iloc[rows]), self._y[rows], model[-1]
+
+        def compute_errors(features: Matrix) -> Array:
+            predicted = estimator.predict(features)
+            if is_classifier(estimator):
+                return np.asarray(predicted != y, float)
+            return np.asarray(np.square(predicted - y) / self._y.var())
+
+        is_sparse, X = sparse.issparse(X), dense(X)
+        errors, features_of = compute_errors(X), model[0].locate_features()
+        reach = X.var(axis=0) * np.square(getattr(estimator, "feature_scales_", 1))
+        names = sorted(features_of, key=lambda name: -reach[features_of[name]].sum())
+        for name in names[:_MAX_COLUMNS]:
+            shuffled, features = X.copy(), features_of[name]
+            shuffled[:, features] = self._rng.permutation(X[:, features])
+            shuffled = sparse.csr_array(shuffled) if is_sparse else shuffled
+            self._growths[name].append(compute_errors(shuffled) - errors)
+
+    def rank_columns(self) -> dict[str, float]:
+        """Return the accuracy or R² lost to each column whose loss is no chance, largest first."""
+        losses = {}
+        for name, parts in self._growths.items():
+            growth = np.concatenate(parts)
+            chance = _MIN_STANDARD_ERRORS * growth.std() / np.sqrt(len(growth))
+            if growth.mean() > max(chance, _MIN_LOSS):
+                losses[name] = float(growth.mean())
+        return dict(sorted(losses.items(), key=lambda item: -item[1]))

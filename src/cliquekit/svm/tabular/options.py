@@ -1,0 +1,63 @@
+"""The options of `svm train`, their defaults, and the estimator that they ask for."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from cliquekit._io.errors import InputError
+from cliquekit.svm.estimators.clique_one_class_svm import CliqueOneClassSVM
+from cliquekit.svm.estimators.clique_svc import CliqueSVC
+from cliquekit.svm.estimators.clique_svr import CliqueSVR
+from cliquekit.svm.tabular.reading import Task
+
+_CONTAMINATION = 0.1  # OneClassSVM's default would call half of all rows outliers
+# The tasks that take an option, unless all do.
+_TASKS = {
+    "class_weight": ["classify"],
+    "probability": ["classify"],
+    "epsilon": ["regress"],
+    "nu": ["outliers"],
+    "contamination": ["outliers"],
+    "C": ["classify", "regress"],
+}
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """Refuses options that contradict each other, before any data is read."""
+
+    task: Task
+    settings: dict[str, Any]  # of the estimator: only those that the user gave
+    tune: bool = False
+
+    def __post_init__(self) -> None:
+        needs = {name: _TASKS[name] for name in self.settings if name in _TASKS}
+        needs |= {"tune": _TASKS["C"]} if self.tune else {}
+        needs |= {"gamma learn": _TASKS["C"]} if self.settings.get("gamma") == "learn" else {}
+        for name, tasks in needs.items():
+            if self.task not in tasks:
+                flag = "--" + name.replace("_", "-")
+                raise InputError(f"{flag} is for --task {' or '.join(tasks)}, not {self.task}")
+        estimator = self.build_estimator(for_table=False)
+        estimator._check_settings()
+        if self.tune and estimator.gamma != "learn" and not self.list_tuned(estimator):
+            raise InputError("--tune has nothing to choose: leave out --C or --gamma")
+
+    def build_estimator(self, *, for_table: bool) -> Any:
+        """Return an unfitted estimator. For a table, it learns its kernel where it can."""
+        if self.task == "outliers":
+            share = {} if "nu" in self.settings else {"contamination": _CONTAMINATION}
+            return CliqueOneClassSVM().set_params(**share | self.settings)
+        estimator = (CliqueSVC if self.task == "classify" else CliqueSVR)(**self.settings)
+        if for_table and estimator.kernel == "rbf" and "gamma" not in self.settings:
+            estimator.set_params(gamma="learn")
+        if estimator.gamma == "learn":
+            search = "thorough" if self.tune else "quick"
+            estimator.set_params(learn_C="C" not in self.settings, search=search)
+        return estimator
+
+    def list_tuned(self, estimator: Any) -> list[str]:
+        """Name the settings that `--tune` must find by trials, for a kernel that is not learnt."""
+        if not self.tune or estimator.gamma == "learn":
+            return []
+        names = ["C"] if estimator.kernel == "linear" else ["C", "gamma"]
+        return [name for name in names if name not in self.settings]
