@@ -10,9 +10,9 @@ import numpy as np
 from cliquekit.graph import Adjacency, Complement, Graph, GroupedFeatures
 from cliquekit.graph.weights import add_up
 from cliquekit.solvers.kernels.jit import kernel
-from cliquekit.solvers.kernels.lists import Lists, list_of, lists_of
+from cliquekit.solvers.kernels.lists import Lists, get_list, to_lists
 from cliquekit.solvers.kernels.node_set import Floats, Integers, Nodes
-from cliquekit.solvers.kernels.selection import best_sum
+from cliquekit.solvers.kernels.selection import sum_largest
 
 MAX_EXACT_HALVES = 2.0**51  # beyond it, sums of half edges may be rounded down
 
@@ -39,11 +39,11 @@ def colours_of(graph: Graph) -> Colours:
         # No cosine exceeds 1, and each is shared by two rows.
         return Colours(edges.group_of.astype(np.uint32) + 1, worth + (edges.n_groups - 1) / 2)
     if isinstance(edges, Complement):
-        non_neighbours = lists_of(edges.missing)
+        non_neighbours = to_lists(edges.missing)
         heaviest_first = np.lexsort((non_neighbours.stop - non_neighbours.start, -worth))
         return Colours(colour_by_non_neighbours(non_neighbours, heaviest_first), worth)
     assert isinstance(edges, Adjacency)
-    lists, n_nodes = lists_of(edges), graph.n_nodes
+    lists, n_nodes = to_lists(edges), graph.n_nodes
     colour_of = np.zeros(n_nodes, np.uint32)
     heaviest_first = np.lexsort((lists.start - lists.stop, -worth))
     _colour_by_neighbours(lists, heaviest_first, colour_of, np.full(n_nodes + 2, -1))
@@ -91,7 +91,7 @@ def _sum_best_edges(
     offsets: Integers, weight: Floats, least: int, most: int, totals: Floats
 ) -> None:
     for node in range(len(totals)):
-        totals[node] = best_sum(weight[offsets[node] : offsets[node + 1]], least, most)
+        totals[node] = sum_largest(weight[offsets[node] : offsets[node + 1]], least, most)
 
 
 @kernel
@@ -100,7 +100,7 @@ def _colour_by_neighbours(
 ) -> None:
     """Give each node in turn the first colour that none of its neighbours has."""
     for node in order:
-        for other in list_of(lists, node):
+        for other in get_list(lists, node):
             banned_for[colour_of[other]] = node
         colour = 1
         while banned_for[colour] == node:
@@ -116,12 +116,12 @@ def _colour_by_non_neighbours(
     n_colours = 0
     for node in order:
         colour = n_colours + 1
-        for other in list_of(non_neighbours, node):
+        for other in get_list(non_neighbours, node):
             option = colour_of[other]
             n_conflicts[option] += 1
             if n_conflicts[option] == class_size[option]:
                 colour = min(colour, option)
-        for other in list_of(non_neighbours, node):
+        for other in get_list(non_neighbours, node):
             n_conflicts[colour_of[other]] = 0
         colour_of[node] = colour
         class_size[colour] += 1
@@ -135,9 +135,9 @@ def _add_edge_worth(
     """Credit each node with its heaviest edge into each lower colour."""
     for node in range(len(worth)):
         for place in range(lists.start[node], lists.stop[node]):
-            colour = colour_of[lists.listed[place]]
+            colour = colour_of[lists.entries[place]]
             if colour < colour_of[node]:
                 heaviest[colour] = max(heaviest[colour], weight[place])
-        for other in list_of(lists, node):
+        for other in get_list(lists, node):
             worth[node] += heaviest[colour_of[other]]
             heaviest[colour_of[other]] = 0

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cliquekit.graph import Adjacency, Complement, Graph
 from cliquekit.solvers.kernels.jit import kernel
-from cliquekit.solvers.kernels.lists import Lists, inverted, list_of, lists_of
+from cliquekit.solvers.kernels.lists import Lists, get_list, list_non_neighbours, to_lists
 from cliquekit.solvers.kernels.node_set import NO_NODE, Floats, Integers, Nodes
 
 Mask = NDArray[np.bool_]
@@ -31,7 +31,7 @@ class Conflicts(NamedTuple):
         if isinstance(graph.edges, Complement):
             return cls(graph.edges.missing, weight)
         assert isinstance(graph.edges, Adjacency)
-        return cls(inverted(graph.edges), weight)
+        return cls(list_non_neighbours(graph.edges), weight)
 
     @property
     def n_nodes(self) -> int:
@@ -39,7 +39,7 @@ class Conflicts(NamedTuple):
 
     @property
     def lists(self) -> Lists:
-        return lists_of(self.edges)
+        return to_lists(self.edges)
 
     @property
     def extent(self) -> int:
@@ -134,7 +134,7 @@ def _breadth_first(
         n_seen += 1
         while place < n_seen:
             degree = 0
-            for other in list_of(lists, order[place]):
+            for other in get_list(lists, order[place]):
                 degree += number_of[other] != _LEFT_OUT
                 if number_of[other] == _UNSEEN:
                     order[n_seen], number_of[other] = other, n_seen
@@ -152,7 +152,7 @@ def _renumber(
 ) -> None:
     """Each node in turn enters its neighbours' lists, so that these come out sorted."""
     for number in range(len(order)):
-        for other in list_of(lists, order[number]):
+        for other in get_list(lists, order[number]):
             if number_of[other] != _LEFT_OUT:
                 neighbours[ends[number_of[other]]] = number
                 ends[number_of[other]] += 1
@@ -163,5 +163,5 @@ def _take_in_turn(lists: Lists, order: Integers, is_chosen: Mask, is_blocked: Ma
     for node in order:
         if not is_blocked[node]:
             is_chosen[node] = True
-            for other in list_of(lists, node):
+            for other in get_list(lists, node):
                 is_blocked[other] = True

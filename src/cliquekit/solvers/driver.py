@@ -19,7 +19,7 @@ from cliquekit.solvers.bounds import trivial_bound
 from cliquekit.solvers.greedy import extend_clique, rank_nodes
 from cliquekit.solvers.group_filling import FillingSchedule
 from cliquekit.solvers.incumbent import Progress
-from cliquekit.solvers.kernels.jit import not_timed
+from cliquekit.solvers.kernels.jit import exclude_from_timing
 from cliquekit.solvers.kernels.monitor import NO_LIMIT, Search
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.local.registry import MIXED_METHODS
@@ -107,7 +107,7 @@ class Driver:
         progress = self._progress
         if not isinstance(family := progress.problem.graph.edges, SetFamily):
             return None
-        with not_timed():
+        with exclude_from_timing():
             from cliquekit.solvers.sets.schedule import SetSchedule, has_few_conflicts
         if self._method not in MIXED_METHODS:
             if not (has_few_conflicts(family) or exact.is_within_reach(progress.problem.graph)):

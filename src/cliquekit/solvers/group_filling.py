@@ -14,8 +14,8 @@ import numpy as np
 
 from cliquekit.graph import Complement
 from cliquekit.solvers.conflicts import Conflicts
-from cliquekit.solvers.kernels.jit import constants, helper, kernel, routine
-from cliquekit.solvers.kernels.lists import Lists, list_of
+from cliquekit.solvers.kernels.jit import helper, kernel, routine, to_constants
+from cliquekit.solvers.kernels.lists import Lists, get_list
 from cliquekit.solvers.kernels.monitor import (
     Monitor,
     Search,
@@ -28,18 +28,18 @@ from cliquekit.solvers.kernels.node_set import (
     Integers,
     NodeList,
     NodeSet,
-    append,
-    contains,
-    empty,
-    insert,
-    items,
+    append_node,
+    clear_nodes,
+    count_nodes,
+    get_nodes,
+    has_node,
+    insert_node,
     new_node_list,
     new_node_set,
-    remove,
-    signed,
-    size,
+    remove_node,
+    to_signed,
 )
-from cliquekit.solvers.kernels.randomness import Random, below, new_random, uniform
+from cliquekit.solvers.kernels.randomness import Random, draw_below, draw_uniform, new_random
 from cliquekit.solvers.local.neighbourhoods.forced_insertion import (
     InsertionClique,
     enter,
@@ -51,7 +51,7 @@ from cliquekit.solvers.params import FillingParams
 from cliquekit.solvers.presolve.partition import find_small_groups
 from cliquekit.solvers.problem import Problem
 
-_PARAMS = constants(FillingParams())
+_PARAMS = to_constants(FillingParams())
 
 
 class Filling(NamedTuple):
@@ -128,17 +128,17 @@ def _run(clique: InsertionClique, filling: Filling, monitor: Monitor) -> None:
     holes, random = filling.holes, filling.random
     while take_step(monitor.counters):
         # With no hole left, another node of any group may still weigh more.
-        place = below(random, size(holes) if size(holes) else len(holes.nodes))
-        group = list_of(filling.groups, holes.nodes[place] if size(holes) else place)
-        node, weight_before = signed(group[below(random, len(group))]), clique.total.weight
+        place = draw_below(random, count_nodes(holes) if count_nodes(holes) else len(holes.nodes))
+        group = get_list(filling.groups, holes.nodes[place] if count_nodes(holes) else place)
+        node, weight_before = to_signed(group[draw_below(random, len(group))]), clique.total.weight
         if is_member(clique, node):
             continue
         _follow_chain(node, clique, filling)
-        update_incumbent(monitor, items(clique.members), clique.total.weight)
+        update_incumbent(monitor, get_nodes(clique.members), clique.total.weight)
         loss = weight_before - clique.total.weight
-        if loss > 0 and loss > -filling.temperature * math.log(uniform(random)):
-            for place in range(size(filling.flipped) - 1, -1, -1):
-                _flip(signed(filling.flipped.nodes[place]), clique, filling)
+        if loss > 0 and loss > -filling.temperature * math.log(draw_uniform(random)):
+            for place in range(count_nodes(filling.flipped) - 1, -1, -1):
+                _flip(to_signed(filling.flipped.nodes[place]), clique, filling)
             clique.total.weight = weight_before  # sheds rounding errors
 
 
@@ -146,56 +146,56 @@ def _run(clique: InsertionClique, filling: Filling, monitor: Monitor) -> None:
 def _follow_chain(first: int, clique: InsertionClique, filling: Filling) -> None:
     """Force a node in, refill each group that loses its node, and fill any freed holes."""
     flipped = filling.flipped
-    empty(flipped)
+    clear_nodes(flipped)
     _force_in(first, clique, filling)
-    n_direct, place = size(flipped), 0
-    while place < size(flipped) < len(clique.gain):
+    n_direct, place = count_nodes(flipped), 0
+    while place < count_nodes(flipped) < len(clique.gain):
         group = filling.group_of[flipped.nodes[place]]
-        if contains(filling.holes, group):
+        if has_node(filling.holes, group):
             # A group of two has no choice, so the chain goes on through it.
-            may_push = place < n_direct or len(list_of(filling.groups, group)) == 2
+            may_push = place < n_direct or len(get_list(filling.groups, group)) == 2
             node = _choose_node(group, may_push, clique, filling)
             if node != NO_NODE:
                 _force_in(node, clique, filling)
         place += 1
-    for mover in items(flipped):
+    for mover in get_nodes(flipped):
         if is_member(clique, mover):
             continue
-        for node in list_of(clique.non_neighbours, mover):
-            is_free = clique.gain[node] > 0 and contains(filling.holes, filling.group_of[node])
-            if is_free and size(flipped) < len(clique.gain):
-                _force_in(signed(node), clique, filling)
+        for node in get_list(clique.non_neighbours, mover):
+            is_free = clique.gain[node] > 0 and has_node(filling.holes, filling.group_of[node])
+            if is_free and count_nodes(flipped) < len(clique.gain):
+                _force_in(to_signed(node), clique, filling)
 
 
 @helper
 def _choose_node(group: int, may_push: bool, clique: InsertionClique, filling: Filling) -> int:
     """Return the node that gains most, of those that undo nothing that this step has forced."""
-    nodes = list_of(filling.groups, group)
+    nodes = get_list(filling.groups, group)
     best, best_gain, first = (
         NO_NODE,
         -np.inf if may_push else 0.0,
-        below(filling.random, len(nodes)),
+        draw_below(filling.random, len(nodes)),
     )
     for place in range(first, first + len(nodes)):
         node = nodes[place - len(nodes) if place >= len(nodes) else place]
         if clique.gain[node] > best_gain and filling.banned_in[node] != clique.counters.step:
-            best, best_gain = signed(node), clique.gain[node]
+            best, best_gain = to_signed(node), clique.gain[node]
     clique.counters.work_left -= 5 + len(nodes)
     return best
 
 
 @routine
 def _force_in(node: int, clique: InsertionClique, filling: Filling) -> None:
-    flipped, n_before = filling.flipped, size(filling.flipped)
-    for other in list_of(clique.non_neighbours, node):
+    flipped, n_before = filling.flipped, count_nodes(filling.flipped)
+    for other in get_list(clique.non_neighbours, node):
         if is_member(clique, other):
-            append(flipped, other)
-    if size(flipped) > n_before or n_before == 0:
-        for other in list_of(clique.non_neighbours, node):
+            append_node(flipped, other)
+    if count_nodes(flipped) > n_before or n_before == 0:
+        for other in get_list(clique.non_neighbours, node):
             filling.banned_in[other] = clique.counters.step
-    append(flipped, node)
-    for place in range(n_before, size(flipped)):
-        _flip(signed(flipped.nodes[place]), clique, filling)
+    append_node(flipped, node)
+    for place in range(n_before, count_nodes(flipped)):
+        _flip(to_signed(flipped.nodes[place]), clique, filling)
 
 
 @routine
@@ -203,7 +203,7 @@ def _flip(node: int, clique: InsertionClique, filling: Filling) -> None:
     clique.counters.work_left -= 5
     if is_member(clique, node):
         leave(clique, node)
-        insert(filling.holes, filling.group_of[node])
+        insert_node(filling.holes, filling.group_of[node])
     else:
         enter(clique, node)
-        remove(filling.holes, filling.group_of[node])
+        remove_node(filling.holes, filling.group_of[node])

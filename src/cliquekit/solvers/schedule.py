@@ -12,7 +12,7 @@ from cliquekit.graph.graph import density_of
 from cliquekit.solvers import exact
 from cliquekit.solvers.bounds import Colours, colouring_bound, colours_of, trivial_bound
 from cliquekit.solvers.exact.small import SmallSearch
-from cliquekit.solvers.kernels.jit import not_timed
+from cliquekit.solvers.kernels.jit import exclude_from_timing
 from cliquekit.solvers.kernels.monitor import Search
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.local.registry import MIXED_METHODS
@@ -132,7 +132,7 @@ class Schedule:
         is_complement = isinstance(self.problem.graph.edges, Complement)
         if not is_complement:
             yield from itertools.islice(others, self._n_warm_up_slices() + int(_PARAMS.head_start))
-        with not_timed():
+        with exclude_from_timing():
             from cliquekit.solvers.packing.search import Packing
         self._packing = packing = Packing(
             self.problem._replace(initial=self._incumbent), self._seconds_left

@@ -13,7 +13,7 @@ from cliquekit.solvers.exact.covering import new_cover
 from cliquekit.solvers.exact.roots import Roots, roots_of
 from cliquekit.solvers.exact.sizing import new_sizing
 from cliquekit.solvers.exact.subproblem import new_subproblem
-from cliquekit.solvers.kernels.lists import inverted
+from cliquekit.solvers.kernels.lists import list_non_neighbours
 from cliquekit.solvers.kernels.monitor import Search, new_monitor
 from cliquekit.solvers.params import BranchAndBoundParams
 
@@ -27,7 +27,7 @@ def is_within_reach(graph: Graph) -> bool:
 def listed_edges(graph: Graph) -> Adjacency:
     edges = graph.edges
     if isinstance(edges, Complement):
-        return inverted(edges.missing)
+        return list_non_neighbours(edges.missing)
     return edges.listed() if isinstance(edges, GroupedFeatures) else cast(Adjacency, edges)
 
 

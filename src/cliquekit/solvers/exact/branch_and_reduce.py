@@ -15,17 +15,17 @@ from cliquekit.solvers.exact.propagation import Cover, is_bounded, new_cover
 from cliquekit.solvers.kernels.bitsets import (
     ONE,
     Words,
-    clear,
+    clear_all_bits,
+    clear_bit,
     count_common,
-    has,
-    lowest,
-    n_words_for,
-    put,
-    take,
-    without_lowest,
+    count_words,
+    drop_lowest,
+    find_lowest,
+    has_bit,
+    set_bit,
 )
 from cliquekit.solvers.kernels.jit import helper, kernel, new_record, routine
-from cliquekit.solvers.kernels.lists import Lists, list_of
+from cliquekit.solvers.kernels.lists import Lists, get_list
 from cliquekit.solvers.kernels.monitor import (
     Monitor,
     Search,
@@ -33,7 +33,7 @@ from cliquekit.solvers.kernels.monitor import (
     take_step,
     update_incumbent,
 )
-from cliquekit.solvers.kernels.node_set import Floats, Integers, Nodes, signed
+from cliquekit.solvers.kernels.node_set import Floats, Integers, Nodes, to_signed
 
 _LIVING, _BY_DEGREE, _DEGREE_START = range(3)  # the rows of `Scratch.nodes`
 
@@ -70,7 +70,7 @@ class BranchAndReduce:
 
     def __init__(self, conflicts: Conflicts) -> None:
         n_nodes, self._position = conflicts.n_nodes, new_record(Position)
-        n_words = n_words_for(n_nodes)
+        n_words = count_words(n_nodes)
         is_adjacent = np.zeros((n_nodes + 1, 64 * n_words), bool)
         is_adjacent[conflicts.edges.owners(), conflicts.edges.neighbours] = True
         is_adjacent[n_nodes, :n_nodes] = True
@@ -114,14 +114,14 @@ def _run(tree: Tree, scratch: Scratch, cover: Cover, monitor: Monitor) -> None:
 @routine
 def _reduce(tree: Tree) -> None:
     changed, alive, n_words = tree.changed, tree.alive[tree.position.depth], len(tree.changed)
-    place = signed(0)
+    place = to_signed(0)
     while place < n_words:
         word = changed[place] & alive[place]
         if not word:
             place += 1
             continue
-        node = lowest(place, word)
-        take(changed, node)
+        node = find_lowest(place, word)
+        clear_bit(changed, node)
         if count_common(tree.adjacent[node], alive, n_words) <= 2:
             _decide(tree, node)
             place = 0
@@ -142,29 +142,29 @@ def _decide(tree: Tree, node: np.uint64) -> None:
         word = adjacent[node, place] & alive[place]
         while word:
             degree += 1
-            row[degree], word = lowest(place, word), without_lowest(word)
+            row[degree], word = find_lowest(place, word), drop_lowest(word)
     own, one, other, fold_weight = weight[node], row[1], row[2], 0.0
-    if degree == 2 and not has(adjacent[one], other):
+    if degree == 2 and not has_bit(adjacent[one], other):
         if min(weight[one], weight[other]) > own:
             return  # all three would stay
         fold_weight = own + min(weight[one] - own, 0.0) + min(weight[other] - own, 0.0)
-    clear(toggled, n_words)
+    clear_all_bits(toggled, n_words)
     if fold_weight > 0:
         for place in range(n_words):
             toggled[place] = (adjacent[one, place] | adjacent[other, place]) & alive[place]
-        take(toggled, node)
-        put(toggled, np.uint64(one))
-        put(toggled, np.uint64(other))
+        clear_bit(toggled, node)
+        set_bit(toggled, np.uint64(one))
+        set_bit(toggled, np.uint64(other))
         _toggle_edges(tree, position.n_decided)
     position.n_decided += 1
     tree.total[position.depth] += own
     for place in range(degree + 1):
         each = np.uint64(row[place])
         weight[each] = weight[each] - own if place else fold_weight
-        put(tree.changed, each)
+        set_bit(tree.changed, each)
         _mark_neighbours(tree, each)
         if weight[each] <= 0:
-            take(alive, each)
+            clear_bit(alive, each)
 
 
 @routine
@@ -176,8 +176,8 @@ def _toggle_edges(tree: Tree, row: int) -> None:
         word = tree.toggled[row, place]
         tree.adjacent[node, place] ^= word
         while word:
-            tree.adjacent[lowest(place, word), own_place] ^= own_bit
-            word = without_lowest(word)
+            tree.adjacent[find_lowest(place, word), own_place] ^= own_bit
+            word = drop_lowest(word)
 
 
 @helper
@@ -197,12 +197,12 @@ def _list_living(tree: Tree, scratch: Scratch) -> int:
     for node_place in range(len(alive)):
         node_word = alive[node_place]
         while node_word:
-            node, node_word = lowest(node_place, node_word), without_lowest(node_word)
+            node, node_word = find_lowest(node_place, node_word), drop_lowest(node_word)
             lists.start[node] = end
             for place in range(len(alive)):
                 word = tree.adjacent[node, place] & alive[place]
                 while word:
-                    lists.listed[end], word = lowest(place, word), without_lowest(word)
+                    lists.entries[end], word = find_lowest(place, word), drop_lowest(word)
                     end += ONE
             lists.stop[node], living[n_living] = end, node
             n_living += 1
@@ -222,7 +222,7 @@ def _choose_node(lists: Lists, nodes: Nodes, weight: Floats) -> np.uint64:
     best, best_merit = nodes[0], 0.0
     for node in nodes:
         merit = 0.0
-        for other in list_of(lists, node):
+        for other in get_list(lists, node):
             degree = lists.stop[other] - lists.start[other]
             merit += min(weight[node], weight[other]) * (1 + 2 / degree)
         if merit > best_merit:
@@ -236,13 +236,13 @@ def _branch(tree: Tree, lists: Lists, node: np.uint64) -> None:
     position, depth, n_nodes = tree.position, tree.position.depth, len(tree.adjacent)
     row = tree.branched_at[depth] = position.n_decided
     tree.trail[row, 0], tree.trail[row, 1], tree.trail[row, 2] = node, n_nodes, n_nodes
-    take(tree.alive[depth], node)
+    clear_bit(tree.alive[depth], node)
     for place in range(len(tree.changed)):
         tree.alive[depth + 1, place] = tree.alive[depth, place] & ~tree.adjacent[node, place]
         tree.toggled[row, place] = 0
     for other in range(n_nodes):
         tree.weight[depth + 1, other] = tree.weight[depth, other]
-    for neighbour in list_of(lists, signed(node)):
+    for neighbour in get_list(lists, to_signed(node)):
         _mark_neighbours(tree, np.uint64(neighbour))
     tree.total[depth + 1] = tree.total[depth] + tree.weight[depth, node]
     position.depth, position.n_decided = depth + 1, row + 1

@@ -11,15 +11,15 @@ from cliquekit.solvers.exact.sizing import Sizing, narrow_branches
 from cliquekit.solvers.exact.subproblem import Subproblem, build
 from cliquekit.solvers.kernels.bitsets import (
     Words,
-    assign,
-    clear,
-    has_any,
-    highest,
-    lowest,
-    n_words_for,
-    put,
-    take,
-    without_lowest,
+    clear_all_bits,
+    clear_bit,
+    copy_bits,
+    count_words,
+    drop_lowest,
+    find_highest,
+    find_lowest,
+    has_any_bit,
+    set_bit,
 )
 from cliquekit.solvers.kernels.jit import helper, kernel, new_record, view_helper
 from cliquekit.solvers.kernels.monitor import Counters, Monitor, take_step, update_incumbent
@@ -49,7 +49,7 @@ class Stack(NamedTuple):
 def new_stack(sub: Subproblem, max_depth: int, worker: int, n_workers: int) -> Stack:
     position, capacity = new_record(Position), len(sub.node_of)
     position.depth, position.rank, position.stride = BETWEEN_ROOTS, worker, n_workers
-    sets = np.empty((2, max_depth + 1, n_words_for(capacity)), np.uint64)
+    sets = np.empty((2, max_depth + 1, count_words(capacity)), np.uint64)
     gain = np.empty((max_depth + 1 if len(sub.edge_weight) else 1, capacity))
     return Stack(
         position,
@@ -84,7 +84,7 @@ def run(
         if gap >= 0:
             counters.work_left -= choose_branches(sub, cover, candidates, gain, gap, branches)
         else:  # the clique is heavy enough, but too small
-            assign(branches, candidates, sub.extent.n_words)
+            copy_bits(branches, candidates, sub.extent.n_words)
         if sizing is not None:
             least, most = counters.min_size - depth - 1, counters.max_size - depth - 1
             counters.work_left -= narrow_branches(
@@ -96,7 +96,7 @@ def run(
 def has_more(roots: Roots, sub: Subproblem, stack: Stack, counters: Counters) -> bool:
     """Back up to the next branch or root, if there is one."""
     position = stack.position
-    while position.depth != BETWEEN_ROOTS and not has_any(
+    while position.depth != BETWEEN_ROOTS and not has_any_bit(
         stack.branches[position.depth], sub.extent.n_words
     ):
         position.depth -= 1
@@ -118,9 +118,9 @@ def enter_root(roots: Roots, sub: Subproblem, stack: Stack) -> int:
     root = roots.queue[stack.position.rank]
     work = build(sub, roots, root, stack.gain[0])
     stack.clique[0], stack.weight[0] = root, roots.node_weight[root]
-    clear(stack.candidates[0], sub.extent.n_words)
+    clear_all_bits(stack.candidates[0], sub.extent.n_words)
     for number in range(sub.extent.n_nodes):
-        put(stack.candidates[0], number)
+        set_bit(stack.candidates[0], number)
     return work
 
 
@@ -130,9 +130,9 @@ def enter_branch(sub: Subproblem, stack: Stack) -> np.uint64:
     depth, last = stack.position.depth, sub.extent.n_words - 1
     while not stack.branches[depth, last]:
         last -= 1
-    chosen = highest(last, stack.branches[depth, last])
-    take(stack.branches[depth], chosen)
-    take(stack.candidates[depth], chosen)
+    chosen = find_highest(last, stack.branches[depth, last])
+    clear_bit(stack.branches[depth], chosen)
+    clear_bit(stack.candidates[depth], chosen)
     gain = gain_at(stack)
     stack.clique[depth + 1] = sub.node_of[chosen]
     stack.weight[depth + 1] = stack.weight[depth] + gain[chosen]
@@ -140,6 +140,6 @@ def enter_branch(sub: Subproblem, stack: Stack) -> np.uint64:
         word = stack.candidates[depth, place] & sub.adjacent[chosen, place]
         stack.candidates[depth + 1, place] = word
         while word and len(sub.edge_weight):
-            node, word = lowest(place, word), without_lowest(word)
+            node, word = find_lowest(place, word), drop_lowest(word)
             stack.gain[depth + 1, node] = gain[node] + sub.edge_weight[chosen, node]
     return chosen

@@ -16,21 +16,21 @@ from cliquekit.solvers.exact.subproblem import Subproblem
 from cliquekit.solvers.kernels.bitsets import (
     ZERO,
     Words,
-    assign,
-    clear,
-    has,
-    has_any,
-    lowest,
-    n_words_for,
-    put,
-    take,
-    without_lowest,
+    clear_all_bits,
+    clear_bit,
+    copy_bits,
+    count_words,
+    drop_lowest,
+    find_lowest,
+    has_any_bit,
+    has_bit,
+    set_bit,
 )
-from cliquekit.solvers.kernels.jit import constants, helper, routine
-from cliquekit.solvers.kernels.node_set import Floats, Nodes, signed
+from cliquekit.solvers.kernels.jit import helper, routine, to_constants
+from cliquekit.solvers.kernels.node_set import Floats, Nodes, to_signed
 from cliquekit.solvers.params import BranchAndBoundParams
 
-_PARAMS = constants(BranchAndBoundParams())
+_PARAMS = to_constants(BranchAndBoundParams())
 _NOBODY, _SEVERAL = -1, -2
 
 
@@ -51,7 +51,7 @@ class Cover(NamedTuple):
 def new_cover(n_nodes: int) -> Cover:
     floats, words = (
         np.empty((4, n_nodes + 1)),
-        np.empty((n_nodes + 3, n_words_for(n_nodes)), np.uint64),
+        np.empty((n_nodes + 3, count_words(n_nodes)), np.uint64),
     )
     return Cover(
         worth=floats[0],
@@ -77,15 +77,15 @@ def choose_branches(
     for place in range(n_words):
         branches[place], word = ZERO, candidates[place]
         while word:
-            node, word = lowest(place, word), without_lowest(word)
+            node, word = find_lowest(place, word), drop_lowest(word)
             if not len(sub.edge_weight):
                 cover.worth[node] = gain[node]
             cover.unpaid[node] = cover.worth[node]
             if cover.worth[node] > 0:
-                put(branches, node)
+                set_bit(branches, node)
             work += 2
     n_classes = 0
-    while gap > 0 and has_any(branches, n_words):
+    while gap > 0 and has_any_bit(branches, n_words):
         size = _next_class(sub, cover, branches)
         gap -= _pay(cover, size, gap, n_classes, n_words, branches)
         n_classes += 1
@@ -97,14 +97,14 @@ def choose_branches(
 def _next_class(sub: Subproblem, cover: Cover, nodes: Words) -> int:
     """Put a greedy independent set of `nodes` in `cover.members`, and return its size."""
     n_words, size = sub.extent.n_words, 0
-    assign(cover.open, nodes, n_words)
+    copy_bits(cover.open, nodes, n_words)
     for place in range(n_words):
         word = cover.open[place]
         while word:
-            node = lowest(place, word)
+            node = find_lowest(place, word)
             cover.members[size] = node
             size += 1
-            word = without_lowest(word) & ~sub.adjacent[node, place]
+            word = drop_lowest(word) & ~sub.adjacent[node, place]
             for later in range(place + 1, n_words):
                 cover.open[later] &= ~sub.adjacent[node, later]
     return size
@@ -117,12 +117,12 @@ def _pay(cover: Cover, size: int, gap: float, number: int, n_words: int, unpaid:
     for node in members:
         capacity = min(capacity, cover.unpaid[node])
     cover.capacity[number] = capacity
-    clear(cover.classes[number], n_words)
+    clear_all_bits(cover.classes[number], n_words)
     for node in members:
-        put(cover.classes[number], node)
+        set_bit(cover.classes[number], node)
         cover.unpaid[node] -= capacity
         if cover.unpaid[node] <= 0:
-            take(unpaid, node)
+            clear_bit(unpaid, node)
     return capacity
 
 
@@ -135,15 +135,15 @@ def _pay_from_conflicts(sub: Subproblem, cover: Cover, n_classes: int, branches:
     for place in range(n_words):
         word = branches[place]
         while word and work < _PARAMS.max_conflict_work:
-            node, word = lowest(place, word), without_lowest(word)
+            node, word = find_lowest(place, word), drop_lowest(word)
             due, n_tests = _due_after_conflicts(sub, cover, n_classes, node)
             work += (2 * n_classes + n_tests) * (1 + n_words)
             if due <= 0:
-                take(branches, node)
+                clear_bit(branches, node)
                 for number in range(n_classes):
                     cover.capacity[number] = cover.spare[number]
                     if cover.neighbour_in[number] == _NOBODY:
-                        put(cover.classes[number], node)
+                        set_bit(cover.classes[number], node)
     return work
 
 
@@ -169,7 +169,7 @@ def _due_after_conflicts(
             if due <= 0 or cover.spare[first] <= 0:
                 break
             n_tests += 1
-            if has(cover.classes[second], neighbour) or cover.neighbour_in[second] == _NOBODY:
+            if has_bit(cover.classes[second], neighbour) or cover.neighbour_in[second] == _NOBODY:
                 continue
             common = ZERO
             for place in range(n_words):
@@ -189,9 +189,9 @@ def _only_neighbour(sub: Subproblem, members: Words, node: np.uint64) -> int:
     for place in range(sub.extent.n_words):
         word = members[place] & sub.adjacent[node, place]
         if word:
-            if found != _NOBODY or without_lowest(word):
+            if found != _NOBODY or drop_lowest(word):
                 return _SEVERAL
-            found = signed(lowest(place, word))
+            found = to_signed(find_lowest(place, word))
     return found
 
 
@@ -202,17 +202,17 @@ def _credit_edges(sub: Subproblem, cover: Cover, candidates: Words, gain: Floats
     for place in range(n_words):
         cover.left[place] = word = candidates[place]
         while word:
-            node, word = lowest(place, word), without_lowest(word)
+            node, word = find_lowest(place, word), drop_lowest(word)
             cover.worth[node] = gain[node]
-    while has_any(cover.left, n_words):
+    while has_any_bit(cover.left, n_words):
         size = _next_class(sub, cover, cover.left)
         members = cover.members[:size]
         for member in members:
-            take(cover.left, member)
+            clear_bit(cover.left, member)
         for place in range(n_words):
             word = cover.left[place]
             while word:
-                node, word = lowest(place, word), without_lowest(word)
+                node, word = find_lowest(place, word), drop_lowest(word)
                 heaviest = 0.0
                 for member in members:
                     heaviest = max(heaviest, sub.edge_weight[node, member])

@@ -26,18 +26,18 @@ from cliquekit.solvers.exact.sizing import Sizing, narrow_branches, new_sizing
 from cliquekit.solvers.exact.subproblem import OUTSIDE, Subproblem, new_subproblem
 from cliquekit.solvers.kernels.bitsets import (
     Words,
-    assign,
-    clear,
+    clear_all_bits,
+    copy_bits,
     count_common,
-    has,
-    has_any,
-    keep_smaller,
-    lowest,
-    put,
-    without_lowest,
+    drop_lowest,
+    find_lowest,
+    has_any_bit,
+    has_bit,
+    keep_smaller_set,
+    set_bit,
 )
 from cliquekit.solvers.kernels.jit import helper, kernel, new_record, routine
-from cliquekit.solvers.kernels.lists import Lists, list_of, lists_of
+from cliquekit.solvers.kernels.lists import Lists, get_list, to_lists
 from cliquekit.solvers.kernels.monitor import NO_LIMIT, Counters, take_step
 from cliquekit.solvers.kernels.node_set import Floats, Integers, Nodes
 from cliquekit.solvers.params import SliceParams
@@ -98,7 +98,7 @@ class Lister:
         counters.min_size, counters.max_size, counters.step_limit = min_size, max_size, NO_LIMIT
         self._position = stack.position
         sizing = new_sizing(capacity) if min_size > 1 or max_size < graph.n_nodes else None
-        self._state = roots, lists_of(edges), sub, stack, spent, new_cover(capacity), sizing
+        self._state = roots, to_lists(edges), sub, stack, spent, new_cover(capacity), sizing
 
     @property
     def is_done(self) -> bool:
@@ -143,11 +143,11 @@ def _run(
         position.depth += 1
         depth, n_words = position.depth, sub.extent.n_words
         is_full = depth + 1 >= counters.max_size
-        if has_any(stack.candidates[depth], n_words) and not is_full:
+        if has_any_bit(stack.candidates[depth], n_words) and not is_full:
             _choose_branches(sub, stack, spent, cover, sizing, counters)
             continue
-        clear(stack.branches[depth], n_words)
-        is_maximal = spent.n_outer[depth] == 0 and not has_any(spent.inner[depth], n_words)
+        clear_all_bits(stack.branches[depth], n_words)
+        is_maximal = spent.n_outer[depth] == 0 and not has_any_bit(spent.inner[depth], n_words)
         is_enough = depth + 1 >= counters.min_size and stack.weight[depth] > counters.weight_to_beat
         if (is_maximal or is_full) and is_enough:
             _add_to(batch, stack.clique[: depth + 1], stack.weight[depth])
@@ -159,19 +159,19 @@ def _spend_earlier(roots: Roots, lists: Lists, sub: Subproblem, root: int, spent
     n_nodes, n_words, n_outer, work = sub.extent.n_nodes, sub.extent.n_words, 0, 0
     for number in range(n_nodes):
         sub.number_of[sub.node_of[number]] = number
-    for node in list_of(lists, root):
+    for node in get_list(lists, root):
         if sub.number_of[node] == OUTSIDE:
             row = spent.adjacent[n_outer]
-            clear(row, n_words)
+            clear_all_bits(row, n_words)
             for later in roots.later[roots.offsets[node] : roots.offsets[node + 1]]:
                 if sub.number_of[later] != OUTSIDE:
-                    put(row, sub.number_of[later])
+                    set_bit(row, sub.number_of[later])
             work += roots.offsets[node + 1] - roots.offsets[node]
             spent.outer[n_outer] = n_outer
-            n_outer += n_nodes == 0 or has_any(row, n_words)  # else it is gone after any branch
+            n_outer += n_nodes == 0 or has_any_bit(row, n_words)  # else it is gone after any branch
     for number in range(n_nodes):
         sub.number_of[sub.node_of[number]] = OUTSIDE
-    clear(spent.inner[0], n_words)
+    clear_all_bits(spent.inner[0], n_words)
     spent.n_outer[0] = n_outer
     return work
 
@@ -181,11 +181,11 @@ def _spend_branch(sub: Subproblem, spent: Spent, depth: int, chosen: np.uint64) 
     """The branch keeps the spent neighbours of `chosen`, which is then spent for its siblings."""
     for place in range(sub.extent.n_words):
         spent.inner[depth + 1, place] = spent.inner[depth, place] & sub.adjacent[chosen, place]
-    put(spent.inner[depth], chosen)
+    set_bit(spent.inner[depth], chosen)
     n_kept = 0
     for index in range(spent.n_outer[depth]):
         row = spent.outer[index]
-        if has(spent.adjacent[row], chosen):
+        if has_bit(spent.adjacent[row], chosen):
             spent.outer[index], spent.outer[n_kept] = spent.outer[n_kept], row
             n_kept += 1
     spent.n_outer[depth + 1] = n_kept
@@ -207,14 +207,14 @@ def _choose_branches(
     candidates, branches = stack.candidates[depth], stack.branches[depth]
     n_candidates = count_common(candidates, candidates, n_words)
     least, most = counters.min_size - depth - 1, counters.max_size - depth - 1
-    assign(branches, candidates, n_words)
+    copy_bits(branches, candidates, n_words)
     if n_candidates < most:  # or a full clique might consist of the pivot's neighbours
         _spare_pivots_neighbours(sub, spent, depth, branches, n_candidates)
         counters.work_left -= (n_candidates + spent.n_outer[depth]) * n_words
     gain, gap = gain_at(stack), counters.weight_to_beat - stack.weight[depth]
-    if gap >= 0 and has_any(branches, n_words):
+    if gap >= 0 and has_any_bit(branches, n_words):
         counters.work_left -= choose_branches(sub, cover, candidates, gain, gap, spent.scratch)
-        keep_smaller(branches, spent.scratch, n_words)
+        keep_smaller_set(branches, spent.scratch, n_words)
     if sizing is not None:
         counters.work_left -= narrow_branches(
             sub, cover, sizing, candidates, gain, gap, least, most, branches
@@ -234,7 +234,7 @@ def _spare_pivots_neighbours(
     for place in range(n_words):
         word = candidates[place] | spent.inner[depth, place]
         while word and most < n_candidates:
-            node, word = lowest(place, word), without_lowest(word)
+            node, word = find_lowest(place, word), drop_lowest(word)
             count = count_common(sub.adjacent[node], candidates, n_words)
             if count > most:
                 best, most = sub.adjacent[node], count

@@ -11,12 +11,12 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from cliquekit.solvers.kernels.jit import constants, helper, new_record, routine
-from cliquekit.solvers.kernels.lists import Lists, list_of
+from cliquekit.solvers.kernels.jit import helper, new_record, routine, to_constants
+from cliquekit.solvers.kernels.lists import Lists, get_list
 from cliquekit.solvers.kernels.node_set import Floats, Integers, Nodes
 from cliquekit.solvers.params import BranchAndReduceParams
 
-_PARAMS = constants(BranchAndReduceParams())
+_PARAMS = to_constants(BranchAndReduceParams())
 _NONE = cast(int, np.uint32(2**32 - 1))  # unsigned, like the numbers that it stands beside
 # The rows of `Cover.marks`, each with a stamp for each node or clique.
 _CANDIDATE, _RULED_OUT, _CHOSEN, _TRACED, _INVOLVED = range(5)
@@ -97,7 +97,7 @@ def _add_clique(lists: Lists, node: int, least_shared: int, cover: Cover) -> boo
         members[end], capacity = node, min(capacity, unpaid[node])
         end, n_candidates = end + np.uint64(1), 0
         tally.stamp += 1
-        for other in list_of(lists, node):
+        for other in get_list(lists, node):
             is_candidate = (marks[other] == stamp) if stamp else (unpaid[other] > 0)
             marks[other], links[_STACK, n_candidates] = tally.stamp * is_candidate, other
             n_candidates += is_candidate
@@ -106,7 +106,7 @@ def _add_clique(lists: Lists, node: int, least_shared: int, cover: Cover) -> boo
         for other in links[_STACK][:n_candidates]:
             n_shared = 0
             if least_shared and n_candidates > 1:
-                for third in list_of(lists, other):
+                for third in get_list(lists, other):
                     n_shared += marks[third] == stamp
                 tally.work += lists.stop[other] - lists.start[other]
             merit = n_shared * len(marks) - links[_OPEN_DEGREE, other]
@@ -121,7 +121,7 @@ def _add_clique(lists: Lists, node: int, least_shared: int, cover: Cover) -> boo
         links[_FIRST_ENTRY, member] = entry
         unpaid[member] -= capacity
         if unpaid[member] <= 0:
-            for other in list_of(lists, member):
+            for other in get_list(lists, member):
                 links[_OPEN_DEGREE, other] -= 1
     cover.capacity[tally.n_cliques] = capacity
     tally.n_cliques += 1
@@ -160,7 +160,7 @@ def _propagate(lists: Lists, tested: int, seed: int, cover: Cover) -> int:
         reason, node = links[_QUEUE, np.uint64(place)], links[_QUEUED_NODE, np.uint64(place)]
         place += 1
         tally.work += 3 * (lists.stop[node] - lists.start[node])
-        for other in list_of(lists, node):
+        for other in get_list(lists, node):
             if marks[_RULED_OUT, other] == stamp:
                 continue
             marks[_RULED_OUT, other], links[_REASON, other] = stamp, reason

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from cliquekit.graph import Adjacency
 from cliquekit.solvers.bounds import Colours
 from cliquekit.solvers.kernels.jit import kernel
-from cliquekit.solvers.kernels.lists import Lists, list_of, lists_of
-from cliquekit.solvers.kernels.node_set import Nodes, signed
+from cliquekit.solvers.kernels.lists import Lists, get_list, to_lists
+from cliquekit.solvers.kernels.node_set import Nodes, to_signed
 
 
 class Roots(NamedTuple):
@@ -28,7 +28,7 @@ class Roots(NamedTuple):
 
 
 def roots_of(edges: Adjacency, node_weight: NDArray[np.float64], colours: Colours) -> Roots:
-    n_nodes, lists = edges.n_nodes, lists_of(edges)
+    n_nodes, lists = edges.n_nodes, to_lists(edges)
     degree = (lists.stop - lists.start).astype(np.uint32)
     order = degree.argsort(kind="stable").astype(np.uint32)
     place, offsets = np.empty(n_nodes, np.uint32), np.zeros(n_nodes + 1, np.int64)
@@ -63,10 +63,10 @@ def _peel(
             rank += 1
         first_with[level] = rank
     for rank in range(len(order)):
-        for other in list_of(lists, order[rank]):
+        for other in get_list(lists, order[rank]):
             if place[other] > rank:
                 # It moves to the front of the nodes of its degree, and so to the end of the next.
-                front = max(signed(first_with[degree[other]]), rank + 1)
+                front = max(to_signed(first_with[degree[other]]), rank + 1)
                 displaced = order[front]
                 order[place[other]], place[displaced] = displaced, place[other]
                 order[front], place[other] = other, front
@@ -83,7 +83,7 @@ def _list_later(
     for rank in range(len(order) - 1, -1, -1):
         node = order[rank]
         for entry in range(lists.start[node], lists.stop[node]):
-            other = lists.listed[entry]
+            other = lists.entries[entry]
             if place[other] < rank:
                 end = roots.offsets[other + 1]
                 roots.later[end] = node

@@ -13,12 +13,12 @@ from cliquekit.graph import Adjacency
 from cliquekit.solvers.kernels.bitsets import (
     ZERO,
     Words,
-    highest,
-    lowest,
-    n_words_for,
-    put,
-    take,
-    without_lowest,
+    clear_bit,
+    count_words,
+    drop_lowest,
+    find_highest,
+    find_lowest,
+    set_bit,
 )
 from cliquekit.solvers.kernels.jit import kernel, new_record, routine
 from cliquekit.solvers.kernels.monitor import (
@@ -42,7 +42,7 @@ class Position:
 class SmallSearch:
     def __init__(self, edges: Adjacency, weight: Floats, *, are_conflicts: bool) -> None:
         n_nodes, self._position = len(weight), new_record(Position)
-        sets = np.zeros((4, n_nodes + 1, n_words_for(n_nodes)), np.uint64)
+        sets = np.zeros((4, n_nodes + 1, count_words(n_nodes)), np.uint64)
         floats, nodes = np.zeros((3, n_nodes + 1)), np.empty((3, n_nodes), np.uint32)
         floats[_TOTAL, :n_nodes] = weight  # until they are ordered
         _order(edges.offsets, are_conflicts, floats, nodes)
@@ -81,15 +81,15 @@ def _tabulate(
 ) -> None:
     place_of, everyone = nodes[_PLACE], sets[_CANDIDATES, 0]
     for place in range(len(place_of)):
-        put(everyone, np.uint64(place))
-        put(sets[_BRANCHES, 0], np.uint64(place))
+        set_bit(everyone, np.uint64(place))
+        set_bit(sets[_BRANCHES, 0], np.uint64(place))
     for node in range(len(place_of)):
         adjacent = sets[_ADJACENT, place_of[node]]
         for entry in range(offsets[node], offsets[node + 1]):
-            put(adjacent, np.uint64(place_of[listed[entry]]))
+            set_bit(adjacent, np.uint64(place_of[listed[entry]]))
         for word in range(len(everyone)):
             adjacent[word] ^= everyone[word] if are_conflicts else ZERO
-        take(adjacent, np.uint64(place_of[node]))
+        clear_bit(adjacent, np.uint64(place_of[node]))
 
 
 @kernel
@@ -104,9 +104,9 @@ def _run(sets: Words, floats: Floats, nodes: Nodes, position: Position, monitor:
             continue
         if not take_step(counters):
             break
-        chosen = highest(last, sets[_BRANCHES, depth, last])
-        take(sets[_BRANCHES, depth], chosen)
-        take(sets[_CANDIDATES, depth], chosen)
+        chosen = find_highest(last, sets[_BRANCHES, depth, last])
+        clear_bit(sets[_BRANCHES, depth], chosen)
+        clear_bit(sets[_CANDIDATES, depth], chosen)
         for word in range(n_words):
             common = sets[_CANDIDATES, depth, word] & sets[_ADJACENT, chosen, word]
             sets[_CANDIDATES, depth + 1, word] = sets[_BRANCHES, depth + 1, word] = common
@@ -128,10 +128,10 @@ def _leave_unpaid(sets: Words, floats: Floats, members: Nodes, branches: Words, 
     for place in range(n_words):
         word = branches[place]
         while word:
-            node, word = lowest(place, word), without_lowest(word)
+            node, word = find_lowest(place, word), drop_lowest(word)
             unpaid[node] = floats[_WEIGHT, node]
             if unpaid[node] <= 0:
-                take(branches, node)
+                clear_bit(branches, node)
     size = 1
     while gap > 0 and size:
         size, capacity = 0, gap
@@ -140,14 +140,14 @@ def _leave_unpaid(sets: Words, floats: Floats, members: Nodes, branches: Words, 
         for place in range(n_words):
             word = free[place]
             while word:
-                node = lowest(place, word)
+                node = find_lowest(place, word)
                 members[size], size, capacity = node, size + 1, min(capacity, unpaid[node])
-                word = without_lowest(word) & ~sets[_ADJACENT, node, place]
+                word = drop_lowest(word) & ~sets[_ADJACENT, node, place]
                 for later in range(place + 1, n_words):
                     free[later] &= ~sets[_ADJACENT, node, later]
         for member in range(size):
             unpaid[members[member]] -= capacity
             if unpaid[members[member]] <= 0:
-                take(branches, np.uint64(members[member]))
+                clear_bit(branches, np.uint64(members[member]))
         gap, work = gap - capacity, work + 4 + size * (2 + n_words)
     return work

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.solvers.exact.roots import Roots
-from cliquekit.solvers.kernels.bitsets import Words, clear, n_words_for, put
+from cliquekit.solvers.kernels.bitsets import Words, clear_all_bits, count_words, set_bit
 from cliquekit.solvers.kernels.jit import new_record, routine
 from cliquekit.solvers.kernels.node_set import Nodes
 
@@ -32,7 +32,7 @@ def new_subproblem(roots: Roots, capacity: int) -> Subproblem:
         extent=new_record(Extent),
         node_of=np.empty(capacity, np.uint32),
         number_of=np.full(len(roots.bound), OUTSIDE, np.int32),
-        adjacent=np.empty((capacity, n_words_for(capacity)), np.uint64),
+        adjacent=np.empty((capacity, count_words(capacity)), np.uint64),
         edge_weight=np.empty((n_weighted, n_weighted)),
     )
 
@@ -47,7 +47,7 @@ def build(sub: Subproblem, roots: Roots, root: int, gain: NDArray[np.float64]) -
         node = roots.later[first + number]
         sub.node_of[number], sub.number_of[node] = node, number
         gain[number] = roots.node_weight[node]
-        clear(sub.adjacent[number], sub.extent.n_words)
+        clear_all_bits(sub.adjacent[number], sub.extent.n_words)
         if has_edge_weights:
             gain[number] += roots.edge_weight[first + number]
             for other in range(n_nodes):
@@ -58,8 +58,8 @@ def build(sub: Subproblem, roots: Roots, root: int, gain: NDArray[np.float64]) -
         for entry in range(roots.offsets[node], roots.offsets[node + 1]):
             other = sub.number_of[roots.later[entry]]
             if other != OUTSIDE:
-                put(sub.adjacent[number], other)
-                put(sub.adjacent[other], number)
+                set_bit(sub.adjacent[number], other)
+                set_bit(sub.adjacent[other], number)
                 if has_edge_weights:
                     sub.edge_weight[number, other] = roots.edge_weight[entry]
                     sub.edge_weight[other, number] = roots.edge_weight[entry]

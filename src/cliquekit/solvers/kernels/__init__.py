@@ -1,1 +1,1 @@
-"""What compiled code is made of: the decorators, and the data structures that kernels share."""
+"""Building blocks of the compiled code: the Numba decorators and the shared data structures."""

@@ -1,4 +1,4 @@
-"""Sets of small numbers, as the bits of 64-bit words."""
+"""Bitsets for compiled code: sets of small integers, stored as the bits of 64-bit words."""
 
 from typing import Any
 
@@ -6,79 +6,89 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.solvers.kernels.jit import helper
-from cliquekit.solvers.kernels.node_set import signed
-from cliquekit.solvers.kernels.numba_internals import count_ones, leading_zeros, trailing_zeros
+from cliquekit.solvers.kernels.node_set import to_signed
+from cliquekit.solvers.kernels.numba_internals import (
+    count_leading_zeros,
+    count_ones,
+    count_trailing_zeros,
+)
 
 Words = NDArray[np.uint64]
 ZERO, ONE = np.uint64(0), np.uint64(1)
 
 
-def n_words_for(n_members: int) -> int:
+def count_words(n_members: int) -> int:
+    """Return how many 64-bit words a bitset needs for this many members, and at least one."""
     return max(1, (n_members + 63) >> 6)
 
 
 @helper
-def lowest(place: int, word: np.uint64) -> np.uint64:
-    """The smallest member in `word`, which is word number `place` of a set and not empty."""
-    return np.uint64(place << 6) + np.uint64(trailing_zeros(word))
+def find_lowest(index: int, word: np.uint64) -> np.uint64:
+    """Return the smallest member in `word`, a non-zero word at position `index` of a bitset."""
+    return np.uint64(index << 6) + np.uint64(count_trailing_zeros(word))
 
 
 @helper
-def highest(place: int, word: np.uint64) -> np.uint64:
-    return np.uint64((place << 6) + 63) - np.uint64(leading_zeros(word))
+def find_highest(index: int, word: np.uint64) -> np.uint64:
+    """Return the largest member in `word`, a non-zero word at position `index` of a bitset."""
+    return np.uint64((index << 6) + 63) - np.uint64(count_leading_zeros(word))
 
 
 @helper
-def without_lowest(word: np.uint64) -> np.uint64:
+def drop_lowest(word: np.uint64) -> np.uint64:
+    """Return `word` with its lowest set bit cleared."""
     return word & (word - ONE)
 
 
 @helper
-def has_any(words: Words, n_words: int) -> bool:
+def has_any_bit(words: Words, n_words: int) -> bool:
     union = ZERO
-    for place in range(n_words):
-        union |= words[place]
+    for index in range(n_words):
+        union |= words[index]
     return bool(union)
 
 
 @helper
 def count_common(one: Words, other: Words, n_words: int) -> int:
+    """Count the members that two bitsets share."""
     count = 0
-    for place in range(n_words):
-        count += signed(count_ones(one[place] & other[place]))
+    for index in range(n_words):
+        count += to_signed(count_ones(one[index] & other[index]))
     return count
 
 
 @helper
-def assign(words: Words, other: Words, n_words: int) -> None:
-    for place in range(n_words):
-        words[place] = other[place]
+def copy_bits(target: Words, source: Words, n_words: int) -> None:
+    """Overwrite the first `n_words` words of `target` with those of `source`."""
+    for index in range(n_words):
+        target[index] = source[index]
 
 
 @helper
-def keep_smaller(words: Words, other: Words, n_words: int) -> None:
+def keep_smaller_set(words: Words, other: Words, n_words: int) -> None:
+    """Overwrite the bitset `words` with `other` if that has fewer members."""
     if count_common(other, other, n_words) < count_common(words, words, n_words):
-        assign(words, other, n_words)
+        copy_bits(words, other, n_words)
 
 
 @helper
-def clear(words: Words, n_words: int) -> None:
-    for place in range(n_words):
-        words[place] = ZERO
+def clear_all_bits(words: Words, n_words: int) -> None:
+    for index in range(n_words):
+        words[index] = ZERO
 
 
 @helper
-def has(words: Words, member: Any) -> bool:
+def has_bit(words: Words, member: Any) -> bool:
     return bool(
         words[np.uint64(member) >> np.uint64(6)] >> (np.uint64(member) & np.uint64(63)) & ONE
     )
 
 
 @helper
-def put(words: Words, member: Any) -> None:
+def set_bit(words: Words, member: Any) -> None:
     words[np.uint64(member) >> np.uint64(6)] |= ONE << (np.uint64(member) & np.uint64(63))
 
 
 @helper
-def take(words: Words, member: Any) -> None:
+def clear_bit(words: Words, member: Any) -> None:
     words[np.uint64(member) >> np.uint64(6)] &= ~(ONE << (np.uint64(member) & np.uint64(63)))

@@ -1,4 +1,4 @@
-"""One list of nodes for each node, as kernels read them."""
+"""Adjacency lists in the form that kernels read."""
 
 from typing import NamedTuple
 
@@ -11,50 +11,66 @@ from cliquekit.solvers.kernels.node_set import Nodes
 
 
 class Lists(NamedTuple):
-    """Node v's list, `listed[start[v]:stop[v]]`, is sorted. Nodes may share a list."""
+    """A sorted list of nodes for each node: node v's is `entries[start[v]:stop[v]]`.
+
+    Several nodes may share one list.
+    """
 
     start: NDArray[np.int64]
     stop: NDArray[np.int64]
-    listed: Nodes
+    entries: Nodes
 
 
-def lists_of(edges: Adjacency) -> Lists:
+def to_lists(edges: Adjacency) -> Lists:
+    """Return a graph's neighbour lists in the form that kernels read, without copying them."""
     return Lists(edges.offsets[:-1], edges.offsets[1:], edges.neighbours)
 
 
-def inverted(edges: Adjacency) -> Adjacency:
-    """List the non-neighbours instead. This takes n x n steps, so it suits dense graphs."""
+def list_non_neighbours(edges: Adjacency) -> Adjacency:
+    """Return the edges of the complement graph.
+
+    This takes n x n steps, so it suits dense graphs.
+    """
     offsets = np.arange(edges.n_nodes + 1) * (edges.n_nodes - 1) - edges.offsets
     others = np.empty(offsets[-1] + 1, np.uint32)
-    _list_others(lists_of(edges), np.ones(edges.n_nodes, np.uint8), others)
+    _write_non_neighbours(to_lists(edges), np.ones(edges.n_nodes, np.uint8), others)
     return Adjacency(offsets, others[:-1])
 
 
 @kernel
-def _list_others(lists: Lists, is_other: NDArray[np.uint8], others: Nodes) -> None:
+def _write_non_neighbours(
+    lists: Lists, is_non_neighbour: NDArray[np.uint8], non_neighbours: Nodes
+) -> None:
+    """Write each node's non-neighbours into `non_neighbours`, one list after the other.
+
+    `is_non_neighbour` is scratch space, and must start as all ones.
+    """
     end = np.uint64(0)
-    for node in range(len(is_other)):
-        is_other[node] = 0
-        for neighbour in list_of(lists, node):
-            is_other[neighbour] = 0
-        for other in range(len(is_other)):
-            others[end] = other  # always written and sometimes kept, which spares a branch
-            end += is_other[other]
-            is_other[other] = 1
+    for node in range(len(is_non_neighbour)):
+        is_non_neighbour[node] = 0
+        for neighbour in get_list(lists, node):
+            is_non_neighbour[neighbour] = 0
+        for other in range(len(is_non_neighbour)):
+            # Write every node, and advance only past those that count, to avoid a branch.
+            non_neighbours[end] = other
+            end += is_non_neighbour[other]
+            is_non_neighbour[other] = 1
 
 
 @view_helper
-def list_of(lists: Lists, node: int) -> Nodes:
-    return lists.listed[lists.start[node] : lists.stop[node]]
+def get_list(lists: Lists, node: int) -> Nodes:
+    """Return a view of one node's list."""
+    return lists.entries[lists.start[node] : lists.stop[node]]
 
 
 @helper
-def holds(ordered: Nodes, other: int) -> bool:
-    low, high = 0, len(ordered)
+def is_in_sorted(sorted_nodes: Nodes, node: int) -> bool:
+    """Return whether a sorted array contains `node`, by binary search."""
+    low, high = 0, len(sorted_nodes)
     while low < high:
         middle = (low + high) >> 1
-        if ordered[middle] < other:
+        if sorted_nodes[middle] < node:
             low = middle + 1
         else:
             high = middle
-    return bool(low < len(ordered) and ordered[low] == other)
+    return bool(low < len(sorted_nodes) and sorted_nodes[low] == node)

@@ -1,4 +1,4 @@
-"""All that the solver takes from Numba beyond its user manual. No other module may.
+"""Every use of Numba's undocumented parts. No other module may use them.
 
 tests/solvers/kernels/test_numba_internals.py says which part an upgrade has changed.
 """
@@ -20,7 +20,7 @@ from numba.extending import intrinsic
 # Kernels allocate nothing, so they can do without reference counts, which would otherwise be
 # updated for every array in a NamedTuple at every call of a helper.
 NO_REFERENCE_COUNTS = {"_nrt": False}
-# Code for callers that never come would take time to compile.
+# Wrappers for calls from C or from Python take time to compile, so unused ones are left out.
 NO_C_WRAPPER = {"no_cfunc_wrapper": True}
 NO_PYTHON_WRAPPER = {"no_cpython_wrapper": True}
 
@@ -29,14 +29,14 @@ if numba.config.DISABLE_JIT:
 
 
 class KernelCompiler(compiler.Compiler):  # type: ignore[misc]
-    """Numba's compiler, without the work that it repeats."""
+    """Numba's compiler, made faster by caching call signatures and skipping a redundant pass."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         state = self.state
         state.typingctx, state.targetctx = copy.copy(state.typingctx), copy.copy(state.targetctx)
         state.typingctx.resolve_function_type = partial(
-            _resolve_once, state.typingctx.resolve_function_type
+            _resolve_signature_once, state.typingctx.resolve_function_type
         )
         state.targetctx.typing_context = state.typingctx
         state.library = _KernelLibrary(state.targetctx.codegen(), "kernel")
@@ -44,10 +44,10 @@ class KernelCompiler(compiler.Compiler):  # type: ignore[misc]
 
 
 class InnerCompiler(KernelCompiler):
-    """For a function that only kernels call: it makes LLVM's code, and stops there.
+    """A compiler for functions that only kernels call, which stops at unoptimised LLVM code.
 
-    Numba would also optimise that and make machine code of it, and then do both again for each
-    caller, which has a copy of it.
+    Numba would also optimise that code and turn it into machine code, and then do both again for
+    the copy in each caller.
     """
 
     def __init__(self, *arguments: Any) -> None:
@@ -62,37 +62,52 @@ class InnerCompiler(KernelCompiler):
 _signatures: dict[Any, Any] = {}
 
 
-def _resolve_once(resolve: Callable[..., Any], function: Any, kinds: Any, named: Any) -> Any:
-    """Remember a call's signature. Numba tries every overload of an operator at each use of it."""
-    if named or not all(isinstance(kind, numba.types.Type) for kind in kinds):
-        return resolve(function, kinds, named)
-    key = function, *kinds
+def _resolve_signature_once(
+    resolve: Callable[..., Any], function: Any, argument_types: Any, keyword_types: Any
+) -> Any:
+    """Return the signature that Numba's `resolve` finds for a call, and cache it.
+
+    Without the cache, Numba tries every overload of an operator at each use of it.
+    """
+    if keyword_types or not all(
+        isinstance(argument_type, numba.types.Type) for argument_type in argument_types
+    ):
+        return resolve(function, argument_types, keyword_types)
+    key = function, *argument_types
     if _signatures.get(key) is None:
-        _signatures[key] = resolve(function, kinds, named)
+        _signatures[key] = resolve(function, argument_types, keyword_types)
     return _signatures[key]
 
 
 class _KernelLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """It skips a pass over each function, which the pass over the whole module repeats."""
+    """A code library without the per-function pass, which the pass over the module repeats."""
 
     def _optimize_functions(self, module: Any) -> None:
+        """Set the module's data layout, and skip Numba's optimisation of each function."""
         module.data_layout = self._codegen._data_layout
 
 
 class _InnerLibrary(_KernelLibrary):
+    """A code library that neither optimises its module nor turns it into machine code."""
+
     def _optimize_final_module(self) -> None:
-        pass
+        """Skip optimising: each kernel that calls this function optimises its own copy."""
 
     def _finalize_final_module(self) -> None:
+        """Mark the library as finished, without generating machine code."""
         self._finalized = True
 
 
-def checks_bounds() -> bool:
+def has_bounds_checks() -> bool:
+    """Return whether Numba is set to check array indices in compiled code."""
     return bool(numba.config.BOUNDSCHECK)
 
 
 def cache_on_disk(compiled: Any, key: str) -> None:
-    """Like `cache=True`, except that only code which was cached under the same `key` is loaded."""
+    """Give a compiled function a disk cache, which loads only code stored under the same `key`.
+
+    Otherwise this is like Numba's `cache=True`. Without a usable folder, nothing is cached.
+    """
     function = compiled.py_func
     cpu = zlib.crc32(repr(compiled.targetctx.codegen().magic_tuple()).encode())
     function.__qualname__ += f"_{key}_{cpu:x}"  # the cache's files are named after it
@@ -101,6 +116,7 @@ def cache_on_disk(compiled: Any, key: str) -> None:
 
 
 def has_writable_cache(function: Callable[..., Any]) -> bool:
+    """Return whether Numba finds a writable folder in which to cache this function."""
     try:
         caching.FunctionCache(function)
     except RuntimeError:
@@ -109,28 +125,41 @@ def has_writable_cache(function: Callable[..., Any]) -> bool:
 
 
 class _ReadableLocator:
-    """Accepts a folder that cannot be written, if it already holds the function.
+    """A mixin for Numba's cache locators that accepts a read-only folder with the function in it.
 
-    Numba would pass it over, so what root compiled for an image would not serve its other users.
+    Numba would skip such a folder, so code that root compiled into a container image would not
+    serve the image's other users.
     """
 
     @classmethod
     def from_function(cls: Any, function: Any, source: str) -> Any:
-        if writable := cast(Any, super()).from_function(function, source):
-            return writable
+        """Return a locator if its folder is writable or already caches the function, or else None."""
+        if writable_locator := cast(Any, super()).from_function(function, source):
+            return writable_locator
         locator = cls(function, source)
         pattern = f"*.{function.__qualname__.rpartition('.')[2]}-*.nbi"
-        is_set = bool(numba.config.CACHE_DIR) == issubclass(cls, caching.UserProvidedCacheLocator)
-        with suppress(OSError):  # it cannot be entered either
-            return locator if is_set and any(Path(locator.get_cache_path()).glob(pattern)) else None
+        matches_setting = bool(numba.config.CACHE_DIR) == issubclass(
+            cls, caching.UserProvidedCacheLocator
+        )
+        with suppress(OSError):  # the folder may be unreadable too
+            return (
+                locator
+                if matches_setting and any(Path(locator.get_cache_path()).glob(pattern))
+                else None
+            )
         return None
 
     def get_source_stamp(self) -> int:
-        """The key covers the source. Older Numbas take the file's time, which images round off."""
+        """Return a constant, since the cache key already covers the source.
+
+        Older versions of Numba use the file's modification time, which container images round off.
+        """
         return 0
 
 
 class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    """Numba's cache storage, which first tries the locators that accept read-only folders."""
+
     _locator_classes = (
         type("Chosen", (_ReadableLocator, caching.UserProvidedCacheLocator), {}),
         type("InTree", (_ReadableLocator, caching.InTreeCacheLocator), {}),
@@ -139,11 +168,12 @@ class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
 
 
 class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
-    """A damaged file or a full disk only costs a compile, where Numba's own cache raises."""
+    """A cache in which a damaged file or a full disk only costs a compile. Numba's would raise."""
 
     _impl_class = _Storage
 
     def load_overload(self, *key: Any) -> Any:
+        """Load cached code. If that fails, clear the function's cache and return None."""
         try:
             return super().load_overload(*key)
         except Exception:  # a damaged pickle can raise anything
@@ -152,24 +182,27 @@ class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
             return None
 
     def save_overload(self, *entry: Any) -> None:
+        """Store compiled code, and ignore any failure to do so."""
         with suppress(Exception):
             super().save_overload(*entry)
 
 
-def watch(
+def hook_compiling(
     compiled: Any, around: Callable[[], AbstractContextManager[None]], on_miss: Callable[[], None]
 ) -> None:
-    """Enter `around` to compile it or load it from the cache. Call `on_miss` before compiling.
+    """Make a kernel compile or load inside the context `around`, and call `on_miss` if it compiles.
 
     Numba's own events would report every function of the process, the user's too.
     """
     load_or_compile, compile_afresh = compiled.compile, compiled._compiler.compile
 
-    def watched(signature: Any) -> Any:
+    def load_in_context(signature: Any) -> Any:
+        """Load the kernel from the cache, or compile it, inside the context `around`."""
         with around():
             return load_or_compile(signature)
 
-    def announced(*types: Any) -> Any:
+    def announce_and_compile(*types: Any) -> Any:
+        """Call `on_miss`, then compile the kernel with the garbage collector switched off."""
         on_miss()
         # Compiling makes millions of objects, which the collector would walk again and again.
         was_collecting = gc.isenabled()
@@ -180,12 +213,12 @@ def watch(
             if was_collecting:
                 gc.enable()
 
-    compiled.compile, compiled._compiler.compile = watched, announced
+    compiled.compile, compiled._compiler.compile = load_in_context, announce_and_compile
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def trailing_zeros(_: Any, word: Any) -> Any:
-    """For kernels: LLVM's count, of a word that is not 0."""
+def count_trailing_zeros(_: Any, word: Any) -> Any:
+    """Count the zero bits below the lowest set bit of a non-zero word. For compiled code only."""
     return word(word), lambda context, builder, _, words: builder.cttz(
         words[0], context.get_constant(numba.boolean, True)
     )
@@ -193,11 +226,13 @@ def trailing_zeros(_: Any, word: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def count_ones(_: Any, word: Any) -> Any:
+    """Count the set bits of a word. For compiled code only."""
     return word(word), lambda _, builder, __, words: builder.ctpop(words[0])
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def leading_zeros(_: Any, word: Any) -> Any:
+def count_leading_zeros(_: Any, word: Any) -> Any:
+    """Count the zero bits above the highest set bit of a non-zero word. For compiled code only."""
     return word(word), lambda context, builder, _, words: builder.ctlz(
         words[0], context.get_constant(numba.boolean, True)
     )

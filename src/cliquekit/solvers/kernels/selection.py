@@ -1,4 +1,4 @@
-"""The largest of some values, without sorting them."""
+"""Summing the largest of some values without sorting them."""
 
 import numpy as np
 
@@ -7,22 +7,25 @@ from cliquekit.solvers.kernels.node_set import Floats
 
 
 @routine
-def best_sum(values: Floats, least: int, most: int) -> float:
-    """The most that `least` to `most` of them add up to. They are reordered."""
-    if len(values) < least:
+def sum_largest(values: Floats, min_count: int, max_count: int) -> float:
+    """Return the largest sum of between `min_count` and `max_count` of the values.
+
+    It is -inf if there are too few. The values are reordered in place.
+    """
+    if len(values) < min_count:
         return -np.inf
-    _move_largest_first(values, most)
-    chosen = values[:most]
-    _move_largest_first(chosen, least)
+    _move_largest_first(values, max_count)
+    chosen = values[:max_count]
+    _move_largest_first(chosen, min_count)
     total = 0.0
-    for place in range(len(chosen)):
-        total += chosen[place] if place < least else max(chosen[place], 0.0)
+    for index in range(len(chosen)):
+        total += chosen[index] if index < min_count else max(chosen[index], 0.0)
     return total
 
 
 @routine
 def _move_largest_first(values: Floats, count: int) -> None:
-    """Hoare's selection."""
+    """Reorder the values so that the `count` largest come first, by Hoare's quickselect."""
     low, high = 0, len(values) - 1
     while low < count <= high:
         pivot, left, right = values[count], low, high

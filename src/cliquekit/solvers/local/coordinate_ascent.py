@@ -16,21 +16,21 @@ from cliquekit.solvers.kernels.jit import dot, helper, kernel, new_record
 from cliquekit.solvers.kernels.monitor import (
     Monitor,
     Search,
-    begin_step,
     new_monitor,
+    take_step_or_report,
     update_incumbent,
 )
 from cliquekit.solvers.kernels.node_set import (
     Nodes,
     NodeSet,
-    empty,
-    insert,
-    items,
+    clear_nodes,
+    get_nodes,
+    insert_node,
     new_node_set,
-    remove,
-    signed,
+    remove_node,
+    to_signed,
 )
-from cliquekit.solvers.kernels.randomness import Random, below, new_random
+from cliquekit.solvers.kernels.randomness import Random, draw_below, new_random
 from cliquekit.solvers.local.base import LocalSearch, Seed
 
 
@@ -111,7 +111,7 @@ class CoordinateAscent(LocalSearch):
 @kernel
 def _run(rows: Rows, choice: Choice, monitor: Monitor) -> None:
     climb, n_groups = choice.climb, len(choice.group_order)
-    while begin_step(monitor.counters):
+    while take_step_or_report(monitor.counters):
         if climb.n_steps == 0 or climb.n_steps_unchanged >= n_groups:
             _restart(rows, choice)
         group = choice.group_order[climb.n_steps % n_groups]
@@ -131,26 +131,26 @@ def _run(rows: Rows, choice: Choice, monitor: Monitor) -> None:
         climb.n_steps += 1
         monitor.counters.work_left -= (len(candidates) + 4) * (1 + len(choice.vector_sum) // 4)
         if row != previous:
-            update_incumbent(monitor, items(choice.chosen), climb.weight)
+            update_incumbent(monitor, get_nodes(choice.chosen), climb.weight)
 
 
 @helper
 def _restart(rows: Rows, choice: Choice) -> None:
     order, climb = choice.group_order, choice.climb
     for place in range(len(order)):
-        other = below(choice.random, place + 1)
+        other = draw_below(choice.random, place + 1)
         order[place], order[other] = order[other], order[place]
         choice.row_of_group[place] = _NO_ROW
     for dimension in range(len(choice.vector_sum)):
         choice.vector_sum[dimension] = 0
-    empty(choice.chosen)
+    clear_nodes(choice.chosen)
     climb.weight = 0.0
     climb.n_steps = climb.n_steps_unchanged = 0
     # On photos the template finds the best clique most often; the others add variety.
     climb.construction = (_LIKE_TEMPLATE, _LIKE_TEMPLATE, _GREEDILY, _AT_RANDOM)[
-        below(choice.random, 4)
+        draw_below(choice.random, 4)
     ]
-    climb.template = below(choice.random, len(rows.weight))
+    climb.template = draw_below(choice.random, len(rows.weight))
 
 
 @helper
@@ -159,7 +159,7 @@ def _constructed_row(candidates: Nodes, rows: Rows, choice: Choice) -> int:
     if climb.construction == _GREEDILY and climb.n_steps > 0:
         return _best_row(candidates, _NO_ROW, rows, choice)
     if climb.construction != _LIKE_TEMPLATE:
-        return signed(candidates[below(choice.random, len(candidates))])
+        return to_signed(candidates[draw_below(choice.random, len(candidates))])
     template, n_other_groups = rows.vectors[climb.template], len(choice.group_order) - 1
     best, best_gain = _NO_ROW, 0.0
     for row in candidates:
@@ -191,7 +191,7 @@ def _gain(row: int, rows: Rows, choice: Choice) -> float:
 @helper
 def _choose(row: int, rows: Rows, choice: Choice) -> None:
     choice.climb.weight += _gain(row, rows, choice)
-    insert(choice.chosen, row)
+    insert_node(choice.chosen, row)
     for dimension in range(len(choice.vector_sum)):
         choice.vector_sum[dimension] += rows.vectors[row, dimension]
 
@@ -200,5 +200,5 @@ def _choose(row: int, rows: Rows, choice: Choice) -> None:
 def _unchoose(row: int, rows: Rows, choice: Choice) -> None:
     for dimension in range(len(choice.vector_sum)):
         choice.vector_sum[dimension] -= rows.vectors[row, dimension]
-    remove(choice.chosen, row)
+    remove_node(choice.chosen, row)
     choice.climb.weight -= _gain(row, rows, choice)

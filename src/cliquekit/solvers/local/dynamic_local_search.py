@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.solvers.kernels.jit import constants, helper, kernel, new_record
-from cliquekit.solvers.kernels.lists import Lists, list_of
+from cliquekit.solvers.kernels.jit import helper, kernel, new_record, to_constants
+from cliquekit.solvers.kernels.lists import Lists, get_list
 from cliquekit.solvers.kernels.monitor import (
     Monitor,
     Search,
@@ -27,14 +27,14 @@ from cliquekit.solvers.kernels.monitor import (
 )
 from cliquekit.solvers.kernels.node_set import (
     NodeSet,
-    empty,
-    insert,
-    items,
+    clear_nodes,
+    count_nodes,
+    get_nodes,
+    insert_node,
     new_node_set,
-    remove,
-    size,
+    remove_node,
 )
-from cliquekit.solvers.kernels.randomness import Random, below, new_random
+from cliquekit.solvers.kernels.randomness import Random, draw_below, new_random
 from cliquekit.solvers.local.base import LocalSearch, Seed
 
 
@@ -46,7 +46,7 @@ class DynamicSearchParams:
     """The swaps after which a walk ends."""
 
 
-_PARAMS = constants(DynamicSearchParams())
+_PARAMS = to_constants(DynamicSearchParams())
 
 _MAX_NODES = 4094  # so that a count of conflicts, plus the mark of a taken node, fits into 12 bits
 _ONE_PENALTY, _ONE_CONFLICT = 2**12, 2**20
@@ -103,7 +103,7 @@ class DynamicLocalSearch(LocalSearch):
 @kernel
 def _tabulate(non_neighbours: Lists, in_conflict: NDArray[np.uint8]) -> None:
     for node in range(len(non_neighbours.start)):
-        for other in list_of(non_neighbours, node):
+        for other in get_list(non_neighbours, node):
             in_conflict[node, other] = 1
 
 
@@ -115,26 +115,26 @@ def _run(state: State, monitor: Monitor) -> None:
             _restart(state)
         entering, leaving = walk.least_key % _ONE_PENALTY ^ walk.salt, nobody
         if walk.least_key >= _ONE_CONFLICT:
-            for member in items(members):
+            for member in get_nodes(members):
                 leaving = member if state.in_conflict[entering, member] else leaving
-            remove(members, leaving)
+            remove_node(members, leaving)
             walk.weight -= _gain(state, leaving)
             walk.n_swaps += 1
         walk.weight += _gain(state, entering)
-        insert(members, entering)
+        insert_node(members, entering)
         state.key[entering] += _TAKEN
         walk.least_key = _update(state.key, state.in_conflict[entering], state.in_conflict[leaving])
-        update_incumbent(monitor, items(members), walk.weight)
-        counters.work_left -= len(state.key) // 16 + size(members)
+        update_incumbent(monitor, get_nodes(members), walk.weight)
+        counters.work_left -= len(state.key) // 16 + count_nodes(members)
 
 
 @helper
 def _restart(state: State) -> None:
     walk, least = state.walk, np.uint32(_TAKEN)
-    for member in items(state.members):
+    for member in get_nodes(state.members):
         _penalise(state.penalty, member)
-    empty(state.members)
-    walk.salt, walk.n_swaps, walk.weight = below(state.random, _ONE_PENALTY), 0, 0.0
+    clear_nodes(state.members)
+    walk.salt, walk.n_swaps, walk.weight = draw_below(state.random, _ONE_PENALTY), 0, 0.0
     salt = walk.salt
     for node in range(len(state.key)):
         key = np.uint32(state.penalty[node] * _ONE_PENALTY + (node ^ salt))
@@ -155,7 +155,7 @@ def _update(keys: NDArray[np.uint32], barred: NDArray[np.uint8], freed: NDArray[
 def _gain(state: State, node: int) -> float:
     gain = float(state.node_weight[node])
     if len(state.edge_weight):
-        for member in items(state.members):
+        for member in get_nodes(state.members):
             gain += state.edge_weight[node, member]
     return gain
 

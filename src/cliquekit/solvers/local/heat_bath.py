@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.solvers.kernels.jit import constants, helper, kernel, routine
+from cliquekit.solvers.kernels.jit import helper, kernel, routine, to_constants
 from cliquekit.solvers.kernels.lists import Lists
 from cliquekit.solvers.kernels.monitor import (
     Monitor,
@@ -24,7 +24,7 @@ from cliquekit.solvers.kernels.monitor import (
     update_incumbent,
 )
 from cliquekit.solvers.kernels.node_set import Nodes
-from cliquekit.solvers.kernels.randomness import Random, below, new_random
+from cliquekit.solvers.kernels.randomness import Random, draw_below, new_random
 from cliquekit.solvers.local.base import LocalSearch, Seed
 
 
@@ -54,7 +54,7 @@ class HeatBathParams:
     """When a choice changes."""
 
 
-_PARAMS = constants(HeatBathParams())
+_PARAMS = to_constants(HeatBathParams())
 
 _BLOCK = 32  # slots. A fixed number lets the compiler turn a draw into a few SIMD instructions.
 _PLACE_BITS = 8
@@ -132,7 +132,7 @@ def _tabulate(
     scaled[slot_of] = np.ceil(_MEAN_WEIGHT * relative).clip(_PADDING, _MAX_WEIGHT)
     price = (scaled + _PARAMS.surcharge).clip(1, _PARAMS.max_penalty).astype(np.uint8)
     owners = np.repeat(slot_of, non_neighbours.stop - non_neighbours.start)
-    others = slot_of[non_neighbours.listed]
+    others = slot_of[non_neighbours.entries]
     penalty = np.zeros((n_slots, n_slots), np.uint8)
     are_apart = owners // width != others // width
     penalty[owners, others] = np.minimum(price[owners], price[others]) * are_apart
@@ -158,7 +158,7 @@ def _run(slots: Slots, state: State, monitor: Monitor) -> None:
 
 @helper
 def _draw(slots: Slots, state: State, noise: NDArray[np.int16], group: int) -> int:
-    first, offset = group * slots.width, below(state.random, _N_NOISES)
+    first, offset = group * slots.width, draw_below(state.random, _N_NOISES)
     best = np.int32(-(2**31))
     for block in range(0, slots.width, _BLOCK):
         gains, noises = state.gain[first + block :], noise[offset + block :]

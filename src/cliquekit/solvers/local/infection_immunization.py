@@ -13,7 +13,14 @@ import numpy as np
 from cliquekit.graph import Adjacency, Graph, GroupedFeatures
 from cliquekit.solvers.kernels.jit import kernel
 from cliquekit.solvers.kernels.monitor import Monitor, Search, new_monitor, update_incumbent
-from cliquekit.solvers.kernels.node_set import NO_NODE, Floats, Integers, items, signed, size
+from cliquekit.solvers.kernels.node_set import (
+    NO_NODE,
+    Floats,
+    Integers,
+    count_nodes,
+    get_nodes,
+    to_signed,
+)
 from cliquekit.solvers.local.base import LocalSearch, Seed
 from cliquekit.solvers.local.neighbourhoods import moves
 from cliquekit.solvers.local.neighbourhoods.clique import (
@@ -122,9 +129,9 @@ def _round(clique: Clique, history: moves.History, order: Integers, monitor: Mon
     """Take the nodes that fit, in order; then add or drop by true gain while that helps."""
     drop_all(clique)
     for node in order:
-        if size(clique.members) == 0 or (can_grow(clique) and is_addable(clique, node)):
-            move(clique, NO_NODE, signed(node))
-            update_incumbent(monitor, items(clique.members), clique.totals.weight)
+        if count_nodes(clique.members) == 0 or (can_grow(clique) and is_addable(clique, node)):
+            move(clique, NO_NODE, to_signed(node))
+            update_incumbent(monitor, get_nodes(clique.members), clique.totals.weight)
     for _ in range(2 * len(clique.gain)):  # bounded, since rounding errors could make it cycle
         add, drop = moves.best_add(clique, history), moves.best_drop(clique, history)
         best = add if add.gain >= drop.gain else drop

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cliquekit.solvers.kernels.jit import constants, helper, kernel, new_record, routine
-from cliquekit.solvers.kernels.lists import holds, list_of
+from cliquekit.solvers.kernels.jit import helper, kernel, new_record, routine, to_constants
+from cliquekit.solvers.kernels.lists import get_list, is_in_sorted
 from cliquekit.solvers.kernels.monitor import (
     Monitor,
     Search,
@@ -25,17 +25,17 @@ from cliquekit.solvers.kernels.node_set import (
     NO_NODE,
     NodeList,
     NodeSet,
-    append,
-    contains,
-    empty,
-    insert,
-    items,
+    append_node,
+    clear_nodes,
+    count_nodes,
+    get_nodes,
+    has_node,
+    insert_node,
     new_node_list,
     new_node_set,
-    signed,
-    size,
+    to_signed,
 )
-from cliquekit.solvers.kernels.randomness import Random, below, new_random, uniform
+from cliquekit.solvers.kernels.randomness import Random, draw_below, draw_uniform, new_random
 from cliquekit.solvers.local.base import LocalSearch, Seed
 from cliquekit.solvers.local.neighbourhoods.forced_insertion import (
     InsertionClique,
@@ -72,7 +72,7 @@ class IteratedSearchParams:
     """One cooling in this many is twice as long, and so on."""
 
 
-_PARAMS = constants(IteratedSearchParams())
+_PARAMS = to_constants(IteratedSearchParams())
 
 
 class Cooling:
@@ -113,19 +113,19 @@ def _run(clique: InsertionClique, memory: Memory, monitor: Monitor) -> None:
         if cooling.perturbations_left == 0:
             _begin_sweep(clique, memory)
         cooling.perturbations_left -= 1
-        forced = below(memory.random, len(clique.gain))
+        forced = draw_below(memory.random, len(clique.gain))
         if clique.gain[forced] == -np.inf:
             continue
         weight_before = clique.total.weight
         _perturb_and_descend(forced, clique, memory)
-        update_incumbent(monitor, items(clique.members), clique.total.weight)
+        update_incumbent(monitor, get_nodes(clique.members), clique.total.weight)
         cooling.temperature *= 1 + _PARAMS.steering * cooling.loss_share
         loss = weight_before - clique.total.weight
-        if loss > 0 and loss < -cooling.temperature * math.log(uniform(memory.random)):
+        if loss > 0 and loss < -cooling.temperature * math.log(draw_uniform(memory.random)):
             cooling.temperature *= 1 - _PARAMS.steering
         elif loss > 0:
-            for node in items(memory.flipped)[::-1]:
-                _flip(signed(node), clique)
+            for node in get_nodes(memory.flipped)[::-1]:
+                _flip(to_signed(node), clique)
             clique.total.weight = weight_before  # sheds rounding errors
 
 
@@ -134,11 +134,11 @@ def _begin_sweep(clique: InsertionClique, memory: Memory) -> None:
     cooling = memory.cooling
     if cooling.sweep == cooling.n_sweeps:
         # A cooling's first sweeps settle its rough shape, so most start afresh and end soon.
-        while size(clique.members):
-            _flip(signed(clique.members.nodes[0]), clique)
+        while count_nodes(clique.members):
+            _flip(to_signed(clique.members.nodes[0]), clique)
         cooling.sweep, cooling.n_sweeps = 0, _PARAMS.min_sweeps
         odds = _PARAMS.doubling_odds
-        while cooling.n_sweeps < _PARAMS.max_sweeps and below(memory.random, odds) == 0:
+        while cooling.n_sweeps < _PARAMS.max_sweeps and draw_below(memory.random, odds) == 0:
             cooling.n_sweeps *= 2
         cooling.temperature = cooling.first_temperature
     cooling.sweep += 1
@@ -151,27 +151,27 @@ def _begin_sweep(clique: InsertionClique, memory: Memory) -> None:
 @helper
 def _perturb_and_descend(forced: int, clique: InsertionClique, memory: Memory) -> None:
     flipped, freed = memory.flipped, memory.freed
-    empty(flipped)
-    empty(freed)
+    clear_nodes(flipped)
+    clear_nodes(freed)
     node = forced
-    while node != NO_NODE and size(flipped) < len(clique.gain):
-        first = size(flipped)
-        for other in list_of(clique.non_neighbours, node):
+    while node != NO_NODE and count_nodes(flipped) < len(clique.gain):
+        first = count_nodes(flipped)
+        for other in get_list(clique.non_neighbours, node):
             if is_member(clique, other):
-                append(flipped, other)
-        append(flipped, node)
-        for mover in items(flipped)[first:]:
-            _flip(signed(mover), clique)
-        for leaver in items(flipped)[first:-1]:
-            for other in list_of(clique.non_neighbours, leaver):
-                is_new = clique.gain[other] > 0 and not contains(freed, other)
-                if is_new and not holds(list_of(clique.non_neighbours, forced), other):
-                    insert(freed, other)
+                append_node(flipped, other)
+        append_node(flipped, node)
+        for mover in get_nodes(flipped)[first:]:
+            _flip(to_signed(mover), clique)
+        for leaver in get_nodes(flipped)[first:-1]:
+            for other in get_list(clique.non_neighbours, leaver):
+                is_new = clique.gain[other] > 0 and not has_node(freed, other)
+                if is_new and not is_in_sorted(get_list(clique.non_neighbours, forced), other):
+                    insert_node(freed, other)
         node, best_gain = NO_NODE, 0.0
-        for other in items(freed):
+        for other in get_nodes(freed):
             if clique.gain[other] > best_gain:
-                node, best_gain = signed(other), clique.gain[other]
-        clique.counters.work_left -= 20 + size(freed)
+                node, best_gain = to_signed(other), clique.gain[other]
+        clique.counters.work_left -= 20 + count_nodes(freed)
 
 
 @routine

@@ -11,18 +11,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.solvers.kernels.jit import constants, helper, kernel, new_record
-from cliquekit.solvers.kernels.monitor import Monitor, Search, begin_step, new_monitor
+from cliquekit.solvers.kernels.jit import helper, kernel, new_record, to_constants
+from cliquekit.solvers.kernels.monitor import Monitor, Search, new_monitor, take_step_or_report
 from cliquekit.solvers.kernels.node_set import (
     NO_NODE,
     NodeSet,
-    insert,
-    items,
+    count_nodes,
+    get_nodes,
+    insert_node,
     new_node_set,
-    remove,
-    size,
+    remove_node,
 )
-from cliquekit.solvers.kernels.randomness import Random, below, new_random, scramble
+from cliquekit.solvers.kernels.randomness import Random, draw_below, new_random, scramble_bits
 from cliquekit.solvers.local.base import LocalSearch, Seed
 from cliquekit.solvers.local.neighbourhoods import moves
 from cliquekit.solvers.local.neighbourhoods.clique import Clique, can_grow, drop_all, new_clique
@@ -44,7 +44,7 @@ class LSMWCParams:
     """A climb that neither improves nor repeats itself for this many steps is given up."""
 
 
-_PARAMS = constants(LSMWCParams())
+_PARAMS = to_constants(LSMWCParams())
 
 _NEVER = 2**62
 
@@ -88,10 +88,10 @@ class LSMWC(LocalSearch):
 @kernel
 def _run(clique: Clique, memory: Memory, monitor: Monitor) -> None:
     climb = memory.climb
-    while begin_step(monitor.counters):
+    while take_step_or_report(monitor.counters):
         climb.is_building_start &= can_grow(clique)
         chosen = moves.no_move()
-        if size(clique.members) and not climb.is_building_start:
+        if count_nodes(clique.members) and not climb.is_building_start:
             chosen = _choose(clique, memory)
         if chosen.gain == -np.inf:
             if not climb.is_building_start:
@@ -110,7 +110,11 @@ def _choose(clique: Clique, memory: Memory) -> Move:
     if clique.counters.step - climb.peak_step > _PARAMS.patience:
         return moves.no_move()
     add = moves.best_add(clique, memory.history)
-    swap = moves.best_swap(clique, memory.history) if size(clique.members) > 1 else moves.no_move()
+    swap = (
+        moves.best_swap(clique, memory.history)
+        if count_nodes(clique.members) > 1
+        else moves.no_move()
+    )
     if add.entering != NO_NODE:
         climb.last_step_improved = True
         return add if add.gain > swap.gain else swap
@@ -126,8 +130,8 @@ def _choose(clique: Clique, memory: Memory) -> Move:
 def _mark_if_new(clique: Clique, memory: Memory) -> bool:
     """Lines 17 and 20. The hash sums a scrambled word for each member, where Eq. 9 sums 2^i."""
     clique_hash = np.uint64(0)
-    for member in items(clique.members):
-        clique_hash += scramble(np.uint64(member + 1))
+    for member in get_nodes(clique.members):
+        clique_hash += scramble_bits(np.uint64(member + 1))
     slot = clique_hash % np.uint64(_PARAMS.table_slots)
     if memory.marked_hash[slot] == clique_hash and memory.marked_until[slot] > clique.counters.step:
         return False
@@ -140,14 +144,14 @@ def _mark_if_new(clique: Clique, memory: Memory) -> bool:
 @helper
 def _restart(clique: Clique, memory: Memory) -> None:
     drop_all(clique)
-    while size(memory.unchanged):
+    while count_nodes(memory.unchanged):
         _allow(int(memory.unchanged.nodes[0]), memory)
     climb = memory.climb
     if climb.n_stagnant_before < _PARAMS.stagnant_climbs:
         climb.n_stagnant_before = 0 if climb.found_new_optimum else climb.n_stagnant_before + 1
     else:
         # A random maximal clique; now and then still one node, as a best clique may be small.
-        climb.is_building_start = below(memory.random, _PARAMS.single_node_odds) > 0
+        climb.is_building_start = draw_below(memory.random, _PARAMS.single_node_odds) > 0
     climb.found_new_optimum = False
     climb.last_step_improved = True
     climb.peak_weight = -np.inf
@@ -157,11 +161,11 @@ def _restart(clique: Clique, memory: Memory) -> None:
 def _check_configuration(made: Move, clique: Clique, memory: Memory) -> None:
     """Section 5.3: a node that left stays out until one of its neighbours is added."""
     if made.leaving != NO_NODE:
-        insert(memory.unchanged, made.leaving)
+        insert_node(memory.unchanged, made.leaving)
         memory.history.allowed_from[made.leaving] = _NEVER
         return
     # Backwards, because a removal moves the last node into the gap.
-    for place in range(size(memory.unchanged) - 1, -1, -1):
+    for place in range(count_nodes(memory.unchanged) - 1, -1, -1):
         node = int(memory.unchanged.nodes[place])
         if are_adjacent(clique.layout, made.entering, node):
             _allow(node, memory)
@@ -169,5 +173,5 @@ def _check_configuration(made: Move, clique: Clique, memory: Memory) -> None:
 
 @helper
 def _allow(node: int, memory: Memory) -> None:
-    remove(memory.unchanged, node)
+    remove_node(memory.unchanged, node)
     memory.history.allowed_from[node] = 0

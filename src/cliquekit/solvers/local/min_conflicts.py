@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.graph import Adjacency
-from cliquekit.solvers.kernels.bitsets import ONE, ZERO, Words, lowest
+from cliquekit.solvers.kernels.bitsets import ONE, ZERO, Words, find_lowest
 from cliquekit.solvers.kernels.jit import helper, kernel, new_record, routine
-from cliquekit.solvers.kernels.lists import Lists, list_of, lists_of
+from cliquekit.solvers.kernels.lists import Lists, get_list, to_lists
 from cliquekit.solvers.kernels.monitor import (
     Monitor,
     Search,
@@ -23,8 +23,8 @@ from cliquekit.solvers.kernels.monitor import (
     take_step,
     update_incumbent,
 )
-from cliquekit.solvers.kernels.node_set import Nodes, signed
-from cliquekit.solvers.kernels.randomness import Random, below, new_random
+from cliquekit.solvers.kernels.node_set import Nodes, to_signed
+from cliquekit.solvers.kernels.randomness import Random, draw_below, new_random
 from cliquekit.solvers.local.base import LocalSearch, Seed
 
 _MAX_GROUP_SIZE = 64  # a group's nodes are the bits of one word
@@ -103,11 +103,11 @@ def _tabulate(group_of: NDArray[np.int64], non_neighbours: Lists, node_weight: f
     bit_of = ONE << (number_of - first[group_of]).astype(np.uint64)
     owners = np.repeat(np.arange(len(group_of)), non_neighbours.stop - non_neighbours.start)
     bans = np.zeros((len(first) - 1, len(group_of) + 1), np.uint64)
-    places = group_of[non_neighbours.listed] * bans.shape[1] + number_of[owners]
-    np.add.at(bans.reshape(-1), places, bit_of[non_neighbours.listed])
+    places = group_of[non_neighbours.entries] * bans.shape[1] + number_of[owners]
+    np.add.at(bans.reshape(-1), places, bit_of[non_neighbours.entries])
     is_constrained = np.logical_or.reduceat(bans, first[:-1], axis=1)
     np.fill_diagonal(is_constrained, False)
-    constrained = lists_of(Adjacency.from_mask(is_constrained))
+    constrained = to_lists(Adjacency.from_mask(is_constrained))
     return Groups(first, node_of.astype(np.uint32), bans, constrained, node_weight)
 
 
@@ -123,7 +123,7 @@ def _run(groups: Groups, state: State, monitor: Monitor) -> None:
         state.changed_at[group] = counters.step
         if option.nodes:
             _choose(groups, state, option)
-        counters.work_left -= 2 * len(list_of(groups.constrained, group)) + counts.n_conflicts
+        counters.work_left -= 2 * len(get_list(groups.constrained, group)) + counts.n_conflicts
         promised = groups.node_weight * (n_groups - counts.n_conflicts)
         if promised > counters.slice_peak and counters.step >= n_groups:
             _record(groups, state, monitor)
@@ -134,15 +134,15 @@ def _repair(groups: Groups, state: State) -> Option:
     """Change the group that has been still for longer, unless that adds conflicts and the other
     does better. No group changes twice in a row, if it can be helped.
     """
-    conflict = below(state.random, state.counts.n_conflicts)
-    one, other = signed(state.conflicts[conflict, 0]), signed(state.conflicts[conflict, 1])
+    conflict = draw_below(state.random, state.counts.n_conflicts)
+    one, other = to_signed(state.conflicts[conflict, 0]), to_signed(state.conflicts[conflict, 1])
     is_in_order = state.changed_at[one] < state.changed_at[other]
     older = one if is_in_order else other
     newer = one + other - older
     option = _best_option(groups, state, older)
     if option.change > 0 and newer != state.counts.last_changed:
         second = _best_option(groups, state, newer)
-        if second.change < option.change + below(state.random, 2):
+        if second.change < option.change + draw_below(state.random, 2):
             return second
     return option
 
@@ -152,7 +152,7 @@ def _best_option(groups: Groups, state: State, group: int) -> Option:
     """Conflicts are counted for all of the group's nodes at once, up to three."""
     once = twice = thrice = ZERO
     bans = groups.bans[group]
-    for other in list_of(groups.constrained, group):
+    for other in get_list(groups.constrained, group):
         banned = bans[state.choice[other]]
         thrice |= twice & banned
         twice |= once & banned
@@ -176,10 +176,10 @@ def _choose(groups: Groups, state: State, option: Option) -> None:
     """Take the first of the option's nodes from a random place on, and list its conflicts."""
     group, conflicts = option.group, state.conflicts
     first, bans = groups.first[group], groups.bans[group]
-    skipped = np.uint64(below(state.random, groups.first[group + 1] - first))
+    skipped = np.uint64(draw_below(state.random, groups.first[group + 1] - first))
     later = option.nodes >> skipped << skipped
-    place = lowest(0, later if later else option.nodes)
-    state.choice[group] = first + signed(place)
+    place = find_lowest(0, later if later else option.nodes)
+    state.choice[group] = first + to_signed(place)
     # Every pair is written, and `end` moves on only past those that count: no branch to guess.
     end = ZERO
     for conflict in range(state.counts.n_conflicts):
@@ -187,10 +187,10 @@ def _choose(groups: Groups, state: State, option: Option) -> None:
         conflicts[end, 0], conflicts[end, 1] = one, other
         end += np.uint64((one != group) & (other != group))
     if option.n_conflicts:
-        for other in list_of(groups.constrained, group):
+        for other in get_list(groups.constrained, group):
             conflicts[end, 0], conflicts[end, 1] = group, other
             end += (bans[state.choice[other]] >> place) & ONE
-    state.counts.n_conflicts = signed(end)
+    state.counts.n_conflicts = to_signed(end)
 
 
 @routine

@@ -12,20 +12,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cliquekit.solvers.kernels.jit import constants, helper, kernel, new_record
-from cliquekit.solvers.kernels.lists import list_of
+from cliquekit.solvers.kernels.jit import helper, kernel, new_record, to_constants
+from cliquekit.solvers.kernels.lists import get_list
 from cliquekit.solvers.kernels.monitor import Monitor, Search, new_monitor, update_incumbent
 from cliquekit.solvers.kernels.node_set import (
     NodeSet,
-    contains,
-    empty,
-    insert,
-    items,
+    clear_nodes,
+    count_nodes,
+    get_nodes,
+    has_node,
+    insert_node,
     new_node_set,
-    remove,
-    size,
+    remove_node,
 )
-from cliquekit.solvers.kernels.randomness import Random, below, new_random
+from cliquekit.solvers.kernels.randomness import Random, draw_below, new_random
 from cliquekit.solvers.local.base import LocalSearch, Seed
 from cliquekit.solvers.local.neighbourhoods.forced_insertion import (
     InsertionClique,
@@ -60,7 +60,7 @@ class AnnealingParams:
     """The copies for which time can be saved up."""
 
 
-_PARAMS = constants(AnnealingParams())
+_PARAMS = to_constants(AnnealingParams())
 
 
 class Cooling:
@@ -112,7 +112,7 @@ def _run(clique: InsertionClique, memory: Memory, monitor: Monitor) -> None:
         if cooling.next_node == len(gain):
             if cooling.sweep == cooling.n_sweeps:
                 _keep_better_regions(clique, memory)
-                update_incumbent(monitor, items(memory.kept), cooling.kept_weight)
+                update_incumbent(monitor, get_nodes(memory.kept), cooling.kept_weight)
             _begin_sweep(clique, memory)
         node, temperature, work_before = cooling.next_node, cooling.temperature, counters.work_left
         draws = memory.draws[cooling.first_draw :]
@@ -124,13 +124,13 @@ def _run(clique: InsertionClique, memory: Memory, monitor: Monitor) -> None:
         if node < len(gain):
             if gain[node] < 0:
                 _record(clique, cooling, monitor)
-            for other in list_of(clique.non_neighbours, node):
+            for other in get_list(clique.non_neighbours, node):
                 if is_member(clique, other):
                     leave(clique, other)
             enter(clique, node)
         credit = cooling.copy_credit + work_before - counters.work_left
         cooling.copy_credit = min(credit, max_credit)
-    update_incumbent(monitor, items(clique.members), clique.total.weight)
+    update_incumbent(monitor, get_nodes(clique.members), clique.total.weight)
 
 
 @helper
@@ -138,9 +138,9 @@ def _record(clique: InsertionClique, cooling: Cooling, monitor: Monitor) -> None
     weight = clique.total.weight
     monitor.counters.slice_peak = max(monitor.counters.slice_peak, weight)
     if weight > monitor.counters.weight_to_beat and cooling.copy_credit > 0:
-        update_incumbent(monitor, items(clique.members), weight)
+        update_incumbent(monitor, get_nodes(clique.members), weight)
         # The work of copying earns 1 back.
-        cooling.copy_credit -= (_PARAMS.copy_cost + 1) * size(clique.members)
+        cooling.copy_credit -= (_PARAMS.copy_cost + 1) * count_nodes(clique.members)
 
 
 @helper
@@ -149,28 +149,28 @@ def _keep_better_regions(clique: InsertionClique, memory: Memory) -> None:
     not exclude each other's nodes. So each region can go its better way.
     """
     members, kept, region = clique.members, memory.kept, memory.region
-    empty(region)
-    for seed in items(members):
-        if contains(kept, seed) or contains(region, seed):
+    clear_nodes(region)
+    for seed in get_nodes(members):
+        if has_node(kept, seed) or has_node(region, seed):
             continue
-        first = place = size(region)
-        insert(region, seed)
+        first = place = count_nodes(region)
+        insert_node(region, seed)
         gain = 0.0
-        while place < size(region):
+        while place < count_nodes(region):
             node = region.nodes[place]
-            gain += clique.node_weight[node] * (-1 if contains(kept, node) else 1)
-            for other in list_of(clique.non_neighbours, node):
-                differs = contains(kept, other) != contains(members, other)
-                if differs and not contains(region, other):
-                    insert(region, other)
+            gain += clique.node_weight[node] * (-1 if has_node(kept, node) else 1)
+            for other in get_list(clique.non_neighbours, node):
+                differs = has_node(kept, other) != has_node(members, other)
+                if differs and not has_node(region, other):
+                    insert_node(region, other)
             place += 1
         if gain >= 0:
             memory.cooling.kept_weight += gain
             for node in region.nodes[first:place]:
-                if contains(kept, node):
-                    remove(kept, node)
+                if has_node(kept, node):
+                    remove_node(kept, node)
                 else:
-                    insert(kept, node)
+                    insert_node(kept, node)
 
 
 @helper
@@ -183,5 +183,5 @@ def _begin_sweep(clique: InsertionClique, memory: Memory) -> None:
     progress = cooling.sweep / cooling.n_sweeps
     quench = min(1.0, _PARAMS.quench_rate * (1 - progress))
     share = _PARAMS.hottest * (_PARAMS.coldest / _PARAMS.hottest) ** progress * quench
-    cooling.temperature = share * clique.total.weight / max(1, size(clique.members))
-    cooling.next_node, cooling.first_draw = 0, below(memory.random, _PARAMS.n_offsets)
+    cooling.temperature = share * clique.total.weight / max(1, count_nodes(clique.members))
+    cooling.next_node, cooling.first_draw = 0, draw_below(memory.random, _PARAMS.n_offsets)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cliquekit.solvers.kernels.jit import helper, kernel, new_record
-from cliquekit.solvers.kernels.monitor import Monitor, Search, begin_step, new_monitor
-from cliquekit.solvers.kernels.node_set import NO_NODE, Integers, size
-from cliquekit.solvers.kernels.randomness import Random, below, new_random
+from cliquekit.solvers.kernels.monitor import Monitor, Search, new_monitor, take_step_or_report
+from cliquekit.solvers.kernels.node_set import NO_NODE, Integers, count_nodes
+from cliquekit.solvers.kernels.randomness import Random, draw_below, new_random
 from cliquekit.solvers.local.base import LocalSearch, Seed
 from cliquekit.solvers.local.neighbourhoods import moves
 from cliquekit.solvers.local.neighbourhoods.clique import (
@@ -93,9 +93,9 @@ class MultiNeighbourhoodTabuSearch(LocalSearch):
 @kernel
 def _run(clique: Clique, memory: Memory, monitor: Monitor) -> None:
     this_round, counters = memory.round, monitor.counters
-    while begin_step(counters):
+    while take_step_or_report(counters):
         n_idle = counters.step - max(this_round.peak_step, len(memory.initial))
-        if size(clique.members) == 0 or n_idle > this_round.patience:
+        if count_nodes(clique.members) == 0 or n_idle > this_round.patience:
             _restart(clique, memory)
         chosen = _choose(clique, memory)
         if chosen.leaving != NO_NODE:
@@ -113,14 +113,14 @@ def _choose(clique: Clique, memory: Memory) -> Move:
         node = memory.initial[clique.counters.step - 1]
         return Move(NO_NODE, node, clique.gain[node])
     this_round.is_building_start &= can_grow(clique)
-    if this_round.is_building_start or size(clique.members) == 0:
+    if this_round.is_building_start or count_nodes(clique.members) == 0:
         this_round.is_building_start = True
         return moves.random_add(clique, memory.random)
-    if below(memory.random, this_round.random_move_odds) == 0:
+    if draw_below(memory.random, this_round.random_move_odds) == 0:
         return _random_move(clique, memory.random)
     add = moves.best_add(clique, memory.history)
     swap = moves.best_swap(clique, memory.history)
-    n_spare = size(clique.members) - clique.counters.min_size  # size comes before weight
+    n_spare = count_nodes(clique.members) - clique.counters.min_size  # size comes before weight
     best = add if add.gain >= swap.gain or (n_spare < 0 and add.entering != NO_NODE) else swap
     if best.gain > 0 or (n_spare <= 0 and best.entering != NO_NODE):
         return best
@@ -130,10 +130,10 @@ def _choose(clique: Clique, memory: Memory) -> Move:
 
 @helper
 def _random_move(clique: Clique, random: Random) -> Move:
-    kind = below(random, 3)
+    kind = draw_below(random, 3)
     if kind == 0 and can_grow(clique):
         return moves.random_add(clique, random)
-    if kind < 2 and size(clique.swappable):
+    if kind < 2 and count_nodes(clique.swappable):
         node = moves.random_node(clique.swappable, random)
         partner = partner_of(clique, node)
         return Move(partner, node, clique.gain[node] - clique.gain[partner])
@@ -146,7 +146,7 @@ def _tenure(chosen: Move, clique: Clique, memory: Memory) -> int:
     if chosen.entering == NO_NODE:
         return memory.round.tenure
     # The wider a plateau of swaps, the longer it takes to leave.
-    return memory.round.tenure + 1 + below(memory.random, size(clique.swappable))
+    return memory.round.tenure + 1 + draw_below(memory.random, count_nodes(clique.swappable))
 
 
 @helper
@@ -156,9 +156,9 @@ def _restart(clique: Clique, memory: Memory) -> None:
     # Rounds twice as long come half as often, so every length gets an equal share of the time.
     style = memory.style
     this_round.patience = style.patience[0]
-    while this_round.patience < style.patience[1] and below(random, 2):
+    while this_round.patience < style.patience[1] and draw_below(random, 2):
         this_round.patience *= 2
-    this_round.tenure = style.tenure[0] + below(random, style.tenure[1] - style.tenure[0] + 1)
+    this_round.tenure = style.tenure[0] + draw_below(random, style.tenure[1] - style.tenure[0] + 1)
     least, most = style.random_move_odds
-    this_round.random_move_odds = int(least * (most / least) ** (below(random, 65) / 64))
+    this_round.random_move_odds = int(least * (most / least) ** (draw_below(random, 65) / 64))
     this_round.peak_weight = -np.inf

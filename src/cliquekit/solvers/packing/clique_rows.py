@@ -6,14 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from cliquekit.solvers.conflicts import Conflicts, Mask
-from cliquekit.solvers.kernels.jit import constants, kernel, new_record, routine
-from cliquekit.solvers.kernels.lists import Lists, list_of
-from cliquekit.solvers.kernels.node_set import Floats, Integers, signed
+from cliquekit.solvers.kernels.jit import kernel, new_record, routine, to_constants
+from cliquekit.solvers.kernels.lists import Lists, get_list
+from cliquekit.solvers.kernels.node_set import Floats, Integers, to_signed
 from cliquekit.solvers.packing.rows import Rows
 from cliquekit.solvers.params import LinearParams
 from cliquekit.solvers.tasks import Task
 
-_PARAMS = constants(LinearParams())
+_PARAMS = to_constants(LinearParams())
 
 
 class Sweep:
@@ -72,13 +72,13 @@ def _grow_cliques(growth: Growth) -> None:
     while sweep.node < len(value):
         node = sweep.node
         for entry in range(lists.start[node], lists.stop[node] if value[node] > 0 else 0):
-            if growth.is_covered[entry] or value[lists.listed[entry]] <= 0:
+            if growth.is_covered[entry] or value[lists.entries[entry]] <= 0:
                 continue
             is_full = growth.ends[sweep.n_cliques] + len(value) > len(growth.members)
             if is_full or sweep.work > _PARAMS.work_per_call:
                 return
             growth.is_covered[entry] = True
-            _grow_clique(growth, node, signed(lists.listed[entry]))
+            _grow_clique(growth, node, to_signed(lists.entries[entry]))
         sweep.node += 1
 
 
@@ -87,18 +87,18 @@ def _grow_clique(growth: Growth, node: int, chosen: int) -> None:
     """Add candidates of high value, and among equals those with most others as neighbours."""
     lists, sweep, marks, value = growth.lists, growth.sweep, growth.marks, growth.value
     first = end = growth.ends[sweep.n_cliques]
-    growth.members[end], total, n_candidates = node, value[node], signed(0)
-    for other in list_of(lists, node):
+    growth.members[end], total, n_candidates = node, value[node], to_signed(0)
+    for other in get_list(lists, node):
         growth.candidates[n_candidates] = other
         n_candidates += 1
     while n_candidates:
         end, total = end + 1, total + value[chosen]
         growth.members[end] = chosen
         sweep.stamp += 1
-        for other in list_of(lists, chosen):
+        for other in get_list(lists, chosen):
             marks[other] = sweep.stamp
-        sweep.work += 20 + len(list_of(lists, chosen)) + n_candidates
-        earlier, n_candidates, most = growth.candidates[:n_candidates], signed(0), total
+        sweep.work += 20 + len(get_list(lists, chosen)) + n_candidates
+        earlier, n_candidates, most = growth.candidates[:n_candidates], to_signed(0), total
         for other in earlier:
             if marks[other] == sweep.stamp:
                 growth.candidates[n_candidates] = other
@@ -118,7 +118,7 @@ def _grow_clique(growth: Growth, node: int, chosen: int) -> None:
         marks[member] = sweep.stamp
     for member in growth.members[first : end + 1]:
         for entry in range(lists.start[member], lists.stop[member]):
-            growth.is_covered[entry] |= marks[lists.listed[entry]] == sweep.stamp
+            growth.is_covered[entry] |= marks[lists.entries[entry]] == sweep.stamp
         sweep.work += lists.stop[member] - lists.start[member]
 
 
@@ -130,7 +130,7 @@ def _rank_candidates(growth: Growth, n_candidates: int) -> None:
         growth.marks[node] = sweep.stamp
     for node in growth.candidates[:n_candidates]:
         n_shared = 0
-        for other in list_of(growth.lists, node):
+        for other in get_list(growth.lists, node):
             n_shared += growth.marks[other] == sweep.stamp
         growth.key[node] = growth.value[node] + 1e-9 * n_shared
-        sweep.work += len(list_of(growth.lists, node)) // 2
+        sweep.work += len(get_list(growth.lists, node)) // 2

@@ -4,7 +4,7 @@ import numpy as np
 
 from cliquekit.solvers.conflicts import Mask, restricted
 from cliquekit.solvers.kernels.jit import kernel
-from cliquekit.solvers.kernels.lists import Lists, list_of
+from cliquekit.solvers.kernels.lists import Lists, get_list
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.packing.best_set import BestSet
 from cliquekit.solvers.packing.branch_and_cut import PartSolver
@@ -35,7 +35,7 @@ def _grow_ball(lists: Lists, centre: int, nodes: Integers, is_inside: Mask) -> i
     nodes[0], is_inside[centre] = centre, True
     n_inside, n_expanded = 1, 0
     while n_expanded < n_inside:
-        for other in list_of(lists, nodes[n_expanded]):
+        for other in get_list(lists, nodes[n_expanded]):
             if not is_inside[other] and n_inside < len(nodes):
                 nodes[n_inside], is_inside[other] = other, True
                 n_inside += 1

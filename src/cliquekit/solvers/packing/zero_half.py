@@ -14,22 +14,22 @@ from scipy import sparse
 from cliquekit.solvers.conflicts import Mask
 from cliquekit.solvers.kernels.bitsets import (
     Words,
-    assign,
-    clear,
+    clear_all_bits,
+    copy_bits,
     count_common,
-    has,
-    has_any,
-    lowest,
-    put,
-    without_lowest,
+    drop_lowest,
+    find_lowest,
+    has_any_bit,
+    has_bit,
+    set_bit,
 )
-from cliquekit.solvers.kernels.jit import constants, kernel, routine
+from cliquekit.solvers.kernels.jit import kernel, routine, to_constants
 from cliquekit.solvers.kernels.node_set import Floats, Integers
 from cliquekit.solvers.packing.rows import Rows
 from cliquekit.solvers.params import LinearParams
 from cliquekit.solvers.tasks import Task
 
-_PARAMS = constants(LinearParams())
+_PARAMS = to_constants(LinearParams())
 # A sum of rows is a bitset: of its odd columns, of the rows in it, and one bit if its right is odd.
 _BALL = 127  # the most columns, and the most rows
 _ODD_RIGHT, _FIRST_ROW, _N_WORDS = 127, 128, 4
@@ -115,11 +115,11 @@ def _search_balls(
         for place in range(n_rows):
             row = ball.rows[place]
             ball.row_place[row] = _OUTSIDE
-            if has(ball.sums[_BALL], _FIRST_ROW + place):
+            if has_bit(ball.sums[_BALL], _FIRST_ROW + place):
                 found[number, place] = row
                 for column in by_row.indices[by_row.starts[row] : by_row.starts[row + 1]]:
                     n_cuts[column] += 1
-        if not has_any(
+        if not has_any_bit(
             ball.sums[_BALL], len(ball.sums[_BALL])
         ):  # nor would nearby seeds' balls have one
             for column in ball.columns[: min(n_columns, _PARAMS.n_fruitless_seeds)]:
@@ -148,7 +148,7 @@ def _gather(system: System, ball: Ball, seed: int) -> tuple[int, int]:
             if n_columns + n_new > _BALL:
                 continue
             bits = ball.sums[n_rows]
-            clear(bits, len(bits))
+            clear_all_bits(bits, len(bits))
             for entry in range(by_row.starts[row], by_row.starts[row + 1]):
                 column = by_row.indices[entry]
                 if ball.column_place[column] == _OUTSIDE:
@@ -156,10 +156,10 @@ def _gather(system: System, ball: Ball, seed: int) -> tuple[int, int]:
                     ball.loss[n_columns] = system.value[column]
                     n_columns += 1
                 if by_row.is_odd[entry]:
-                    put(bits, ball.column_place[column])
+                    set_bit(bits, ball.column_place[column])
             if system.has_odd_right[row]:
-                put(bits, np.int64(_ODD_RIGHT))
-            put(bits, _FIRST_ROW + n_rows)
+                set_bit(bits, np.int64(_ODD_RIGHT))
+            set_bit(bits, _FIRST_ROW + n_rows)
             ball.rows[n_rows], ball.row_place[row] = row, n_rows
             ball.loss[_FIRST_ROW + n_rows], ball.has_pivot[n_rows] = system.slack[row], False
             n_rows += 1
@@ -170,7 +170,7 @@ def _gather(system: System, ball: Ball, seed: int) -> tuple[int, int]:
 def _eliminate(ball: Ball, n_rows: int) -> int:
     """Clear the bits of greatest loss first, and keep the best sum that comes up. Return work."""
     sums, pending, best_score, work = ball.sums, ball.pending, 0.0, 0
-    clear(sums[_BALL], len(sums[_BALL]))
+    clear_all_bits(sums[_BALL], len(sums[_BALL]))
     for bit in range(len(pending)):
         pending[bit] = ball.loss[bit]
     while True:
@@ -182,7 +182,7 @@ def _eliminate(ball: Ball, n_rows: int) -> int:
             return work
         pending[bit], pivot, fewest = 0, _OUTSIDE, len(pending)
         for row in range(n_rows):
-            if has(sums[row], bit) and not ball.has_pivot[row]:
+            if has_bit(sums[row], bit) and not ball.has_pivot[row]:
                 n_bits = count_common(sums[row], sums[row], len(sums[row]))
                 if n_bits < fewest:
                     pivot, fewest = row, n_bits
@@ -191,22 +191,22 @@ def _eliminate(ball: Ball, n_rows: int) -> int:
             continue
         ball.has_pivot[pivot] = True
         for row in range(n_rows):
-            if row != pivot and has(sums[row], bit):
+            if row != pivot and has_bit(sums[row], bit):
                 for word in range(_N_WORDS):
                     sums[row, word] ^= sums[pivot, word]
                 score, work = _score(sums[row], ball.loss), work + 20
                 if score > best_score:
                     best_score = score
-                    assign(sums[_BALL], sums[row], len(sums[row]))
+                    copy_bits(sums[_BALL], sums[row], len(sums[row]))
 
 
 @routine
 def _score(bits: Words, loss: Floats) -> float:
     """The cut's violation, over the root of its number of rows; 0 if it is too slight."""
-    violation, n_rows = 0.5 * has(bits, np.int64(_ODD_RIGHT)), 0
+    violation, n_rows = 0.5 * has_bit(bits, np.int64(_ODD_RIGHT)), 0
     for place in range(_N_WORDS):
         word = bits[place]
         while word and violation > _PARAMS.min_violation:
-            bit, word = lowest(place, word), without_lowest(word)
+            bit, word = find_lowest(place, word), drop_lowest(word)
             violation, n_rows = violation - loss[bit] / 2, n_rows + int(bit >= _FIRST_ROW)
     return violation / np.sqrt(n_rows) if violation > _PARAMS.min_violation else 0.0

@@ -13,8 +13,8 @@ import numpy as np
 
 from cliquekit.solvers.conflicts import Mask, Reduced, restricted
 from cliquekit.solvers.kernels.jit import kernel
-from cliquekit.solvers.kernels.lists import Lists, list_of
-from cliquekit.solvers.kernels.node_set import Floats, Integers, signed
+from cliquekit.solvers.kernels.lists import Lists, get_list
+from cliquekit.solvers.kernels.node_set import Floats, Integers, to_signed
 from cliquekit.solvers.params import MinCutParams
 from cliquekit.solvers.tasks import Task
 
@@ -78,7 +78,7 @@ def reduce_by_min_cut(reduced: Reduced, must_stop: Callable[[], bool]) -> Task[R
 def _colour_sides(lists: Lists, is_odd: Mask, has_odd_cycle: Mask) -> None:
     """The nodes are numbered breadth first, so each has an earlier neighbour, or starts anew."""
     for node in range(len(is_odd)):
-        neighbours = list_of(lists, node)
+        neighbours = get_list(lists, node)
         if len(neighbours) and neighbours[0] < node:
             is_odd[node] = not is_odd[neighbours[0]]
         for other in neighbours:
@@ -88,8 +88,8 @@ def _colour_sides(lists: Lists, is_odd: Mask, has_odd_cycle: Mask) -> None:
 @kernel
 def _find_mirrors(lists: Lists, next_entry: Integers, mirror: Integers) -> None:
     for entry in range(len(mirror)):
-        mirror[entry] = next_entry[lists.listed[entry]]
-        next_entry[lists.listed[entry]] += 1
+        mirror[entry] = next_entry[lists.entries[entry]]
+        next_entry[lists.entries[entry]] += 1
 
 
 @kernel
@@ -103,7 +103,7 @@ def _wave(network: Network) -> bool:
     while n_expanded < n_reached:
         role, n_expanded = order[n_expanded], n_expanded + 1
         for entry in range(lists.start[role // 2], lists.stop[role // 2]):
-            source = 2 * signed(lists.listed[entry]) + 1 - role % 2
+            source = 2 * to_signed(lists.entries[entry]) + 1 - role % 2
             if level[source] == _STRANDED and (
                 role % 2 == 0 or network.inflow[network.mirror[entry]] > 0
             ):
@@ -115,7 +115,7 @@ def _wave(network: Network) -> bool:
         for entry in range(lists.start[role // 2], lists.stop[role // 2]):
             if excess[role] <= 0 or level[role] == 0:
                 break
-            target = 2 * signed(lists.listed[entry]) + 1 - role % 2
+            target = 2 * to_signed(lists.entries[entry]) + 1 - role % 2
             if level[target] != level[role] - 1:
                 continue
             if role % 2:

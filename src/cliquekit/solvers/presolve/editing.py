@@ -6,20 +6,20 @@ import numpy as np
 
 from cliquekit.graph.weights import MAX_EXACT_TOTAL
 from cliquekit.solvers.conflicts import Conflicts, Mask
-from cliquekit.solvers.kernels.jit import constants, helper, kernel, new_record, routine
-from cliquekit.solvers.kernels.lists import Lists, list_of
+from cliquekit.solvers.kernels.jit import helper, kernel, new_record, routine, to_constants
+from cliquekit.solvers.kernels.lists import Lists, get_list
 from cliquekit.solvers.kernels.node_set import (
     Floats,
     Integers,
     NodeList,
     Nodes,
-    append,
-    signed,
-    size,
+    append_node,
+    count_nodes,
+    to_signed,
 )
 from cliquekit.solvers.params import ReductionParams
 
-_PARAMS = constants(ReductionParams())
+_PARAMS = to_constants(ReductionParams())
 _LEAST_ROOM = 4
 
 
@@ -77,8 +77,8 @@ def tidy(graph: Editable, node: int) -> None:
     lists = graph.lists
     end = lists.start[node]
     if lists.stop[node] - end > graph.degree[node]:
-        for other in list_of(lists, node):
-            lists.listed[end] = other
+        for other in get_list(lists, node):
+            lists.entries[end] = other
             end += not graph.is_gone[other]
         lists.stop[node] = end
 
@@ -97,9 +97,9 @@ def discard(graph: Editable, node: int) -> None:
     graph.usage.credit += (
         _PARAMS.visits_per_removal * min(graph.degree[node], _PARAMS.hub_degree) ** 2
     )
-    for other in list_of(graph.lists, node):
+    for other in get_list(graph.lists, node):
         graph.degree[other] -= 1
-        enqueue(graph, signed(other))
+        enqueue(graph, to_signed(other))
 
 
 @routine
@@ -107,12 +107,12 @@ def add_arc(graph: Editable, node: int, other: int) -> None:
     lists = graph.lists
     if lists.stop[node] == graph.room_until[node]:
         end = start = graph.usage.n_entries
-        for listed in list_of(lists, node):
-            lists.listed[end] = listed
+        for listed in get_list(lists, node):
+            lists.entries[end] = listed
             end += 1
         lists.start[node], lists.stop[node] = start, end
         graph.usage.n_entries = graph.room_until[node] = 2 * end - start + _LEAST_ROOM
-    lists.listed[lists.stop[node]] = other
+    lists.entries[lists.stop[node]] = other
     lists.stop[node] += 1
     graph.degree[node] += 1
     graph.usage.spare_arcs -= 1
@@ -124,16 +124,16 @@ def add_arc(graph: Editable, node: int, other: int) -> None:
 def note(trail: NodeList, node: int, others: Nodes, is_fold: np.bool_) -> None:
     """A *fold* stands for `others`. Any other node will join the set unless one of them does."""
     for other in others:
-        append(trail, signed(other))
-    append(trail, 2 * len(others) + int(is_fold))
-    append(trail, node)
+        append_node(trail, to_signed(other))
+    append_node(trail, 2 * len(others) + int(is_fold))
+    append_node(trail, node)
 
 
 @kernel
 def undo(trail: NodeList, is_chosen: Mask) -> None:
-    end = size(trail)
+    end = count_nodes(trail)
     while end:
-        node, code = trail.nodes[end - 1], signed(trail.nodes[end - 2])
+        node, code = trail.nodes[end - 1], to_signed(trail.nodes[end - 2])
         start, is_fold, is_free = end - 2 - code // 2, code % 2 == 1, True
         for other in trail.nodes[start : end - 2]:
             is_free &= not is_chosen[other]

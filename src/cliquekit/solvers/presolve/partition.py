@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from cliquekit.solvers.bounds import colour_by_non_neighbours
 from cliquekit.solvers.kernels.jit import kernel
-from cliquekit.solvers.kernels.lists import Lists, holds, list_of
-from cliquekit.solvers.kernels.node_set import Nodes, signed
+from cliquekit.solvers.kernels.lists import Lists, get_list, is_in_sorted
+from cliquekit.solvers.kernels.node_set import Nodes, to_signed
 from cliquekit.solvers.params import PartitionParams
 
 _PARAMS = PartitionParams()
@@ -78,12 +78,12 @@ def _grow_group(
     """Start at the first candidate, and keep adding the one that leaves the most others."""
     for node in candidates:
         is_candidate[node] = 1
-    chosen, n_candidates, n_members = signed(candidates[0]), len(candidates), 0
+    chosen, n_candidates, n_members = to_signed(candidates[0]), len(candidates), 0
     while n_candidates:
         group_of[chosen] = group
         n_members += 1
         # Doubling the non-neighbours' marks and then halving all leaves only them, with no branch.
-        for other in list_of(non_neighbours, chosen):
+        for other in get_list(non_neighbours, chosen):
             is_candidate[other] *= 2
         earlier, n_candidates = candidates[:n_candidates], 0
         for node in earlier:
@@ -93,10 +93,10 @@ def _grow_group(
         most = -1
         for node in candidates[:n_candidates]:
             count = 0
-            for other in list_of(non_neighbours, node):
+            for other in get_list(non_neighbours, node):
                 count += is_candidate[other]
             if count > most:
-                chosen, most = signed(node), count
+                chosen, most = to_signed(node), count
     return n_members
 
 
@@ -122,7 +122,7 @@ def _grow_small_groups(
         if group_of[first] != _UNGROUPED:
             continue
         n_candidates = 0
-        for other in list_of(non_neighbours, first):
+        for other in get_list(non_neighbours, first):
             if group_of[other] == _UNGROUPED and n_candidates < len(candidates):
                 candidates[n_candidates] = other
                 n_candidates += 1
@@ -131,9 +131,9 @@ def _grow_small_groups(
         while n_candidates:
             chosen, best = candidates[0], -len(order)
             for node in candidates[:n_candidates]:
-                merit = -len(list_of(non_neighbours, node))
+                merit = -len(get_list(non_neighbours, node))
                 for other in candidates[:n_candidates]:
-                    merit += len(order) * holds(list_of(non_neighbours, node), other)
+                    merit += len(order) * is_in_sorted(get_list(non_neighbours, node), other)
                 if merit > best:
                     chosen, best = node, merit
             if best < 0 and group_of[first] == _UNGROUPED:
@@ -142,4 +142,4 @@ def _grow_small_groups(
             earlier, n_candidates = candidates[:n_candidates], 0
             for node in earlier:
                 candidates[n_candidates] = node
-                n_candidates += holds(list_of(non_neighbours, chosen), node)
+                n_candidates += is_in_sorted(get_list(non_neighbours, chosen), node)

@@ -7,9 +7,9 @@ import numpy as np
 
 from cliquekit.solvers.conflicts import Conflicts, Mask, Reduced, split
 from cliquekit.solvers.kernels.bitsets import ONE, ZERO
-from cliquekit.solvers.kernels.jit import constants, kernel, routine
-from cliquekit.solvers.kernels.lists import list_of
-from cliquekit.solvers.kernels.node_set import NO_NODE, Integers, NodeList, signed
+from cliquekit.solvers.kernels.jit import kernel, routine, to_constants
+from cliquekit.solvers.kernels.lists import get_list
+from cliquekit.solvers.kernels.node_set import NO_NODE, Integers, NodeList, to_signed
 from cliquekit.solvers.params import ReductionParams, StructionLimits
 from cliquekit.solvers.presolve import struction
 from cliquekit.solvers.presolve.editing import (
@@ -24,7 +24,7 @@ from cliquekit.solvers.presolve.editing import (
 from cliquekit.solvers.presolve.struction import Neighbourhood
 from cliquekit.solvers.tasks import Task
 
-_PARAMS = constants(ReductionParams())
+_PARAMS = to_constants(ReductionParams())
 
 
 class Marks(NamedTuple):
@@ -70,7 +70,7 @@ def _visit_queued(
 ) -> None:
     usage, pause_at = graph.usage, graph.usage.work + _PARAMS.work_per_call
     while usage.n_visited < usage.n_queued and usage.work < pause_at:
-        node = signed(graph.queue[usage.n_visited % len(graph.queue)])
+        node = to_signed(graph.queue[usage.n_visited % len(graph.queue)])
         graph.is_queued[node] = False
         usage.n_visited += 1
         marks.n_visits[node] += 1
@@ -78,7 +78,7 @@ def _visit_queued(
         if graph.is_gone[node] or (is_hub and marks.n_visits[node] > _PARAMS.max_hub_visits):
             continue
         tidy(graph, node)
-        neighbours, own, theirs = list_of(graph.lists, node), graph.weight[node], 0.0
+        neighbours, own, theirs = get_list(graph.lists, node), graph.weight[node], 0.0
         degree = len(neighbours)
         for other in neighbours:
             theirs += graph.weight[other]
@@ -118,18 +118,18 @@ def _compare_neighbours(
     degree = graph.degree[node]
     max_degree = max(_PARAMS.hub_degree, _PARAMS.hub_ratio * degree)
     for place in range(degree):
-        other = list_of(graph.lists, node)[place]
+        other = get_list(graph.lists, node)[place]
         near.nodes[place], near.weight[place] = other, graph.weight[other]
         near.adjacent[place], place_of[other] = ZERO, place + 1
     n_inner, n_outer, has_hub = 0, 0, False
     for place in range(degree):
-        neighbour = signed(near.nodes[place])
+        neighbour = to_signed(near.nodes[place])
         if graph.degree[neighbour] > max_degree:
             has_hub = True
             continue
         tidy(graph, neighbour)
         common, word = 0.0, ZERO
-        for other in list_of(graph.lists, neighbour):
+        for other in get_list(graph.lists, neighbour):
             if place_of[other]:
                 common += graph.weight[other]
                 word |= ONE << np.uint64((place_of[other] - 1) % struction.MAX_DEGREE)
@@ -153,17 +153,17 @@ def _merge_twin(
         sparest = other if graph.degree[other] < graph.degree[sparest] else sparest
     if graph.degree[sparest] > _PARAMS.hub_degree:
         return False
-    for twin in list_of(graph.lists, sparest):
+    for twin in get_list(graph.lists, sparest):
         if graph.degree[twin] != degree or twin == node:
             continue
-        for other in list_of(graph.lists, twin):
+        for other in get_list(graph.lists, twin):
             if not (place_of[other] or graph.is_gone[other]):
                 break
         else:
             graph.weight[twin] += graph.weight[node]
             note(trail, node, near.nodes[:degree], np.bool_(False))
             discard(graph, node)
-            enqueue(graph, signed(twin))
+            enqueue(graph, to_signed(twin))
             return True
     return False
 

@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cliquekit.solvers.kernels.bitsets import ONE, ZERO, Words, lowest, without_lowest
-from cliquekit.solvers.kernels.jit import constants, routine
-from cliquekit.solvers.kernels.lists import list_of
-from cliquekit.solvers.kernels.node_set import Floats, Integers, NodeList, Nodes, signed
+from cliquekit.solvers.kernels.bitsets import ONE, ZERO, Words, drop_lowest, find_lowest
+from cliquekit.solvers.kernels.jit import routine, to_constants
+from cliquekit.solvers.kernels.lists import get_list
+from cliquekit.solvers.kernels.node_set import Floats, Integers, NodeList, Nodes, to_signed
 from cliquekit.solvers.params import ReductionParams
 from cliquekit.solvers.presolve.editing import Editable, add_arc, discard, enqueue, note
 
-_PARAMS = constants(ReductionParams())
+_PARAMS = to_constants(ReductionParams())
 MAX_DEGREE = 64  # a set of the centre's neighbours is one word
 
 
@@ -54,7 +54,7 @@ def list_heavier_sets(near: Neighbourhood, degree: int, own: float, most: int) -
         if not stack[depth, 1]:
             depth -= 1
             continue
-        place, untried = lowest(0, stack[depth, 1]), without_lowest(stack[depth, 1])
+        place, untried = find_lowest(0, stack[depth, 1]), drop_lowest(stack[depth, 1])
         stack[depth, 1], stack[depth + 1, 1] = untried, untried & ~near.adjacent[place]
         stack[depth + 1, 0] = stack[depth, 0] | ONE << place
         near.stack_weight[depth + 1] = near.stack_weight[depth] + near.weight[place]
@@ -75,7 +75,7 @@ def replace_neighbours(
     first_fold, kept = graph.usage.n_nodes, ZERO
     note(trail, centre, near.nodes[:degree], np.bool_(False))
     for members in near.heavier[:n_sets]:
-        if without_lowest(members):
+        if drop_lowest(members):
             _add_fold(graph, trail, near, centre, degree, members)
         else:
             kept |= members
@@ -86,11 +86,14 @@ def replace_neighbours(
                 add_arc(graph, fold, other)
     word = kept
     while word:
-        place, word = lowest(0, word), without_lowest(word)
-        node, strangers = signed(near.nodes[place]), kept & ~near.adjacent[place] & ~(ONE << place)
+        place, word = find_lowest(0, word), drop_lowest(word)
+        node, strangers = (
+            to_signed(near.nodes[place]),
+            kept & ~near.adjacent[place] & ~(ONE << place),
+        )
         while strangers:
-            add_arc(graph, node, signed(near.nodes[lowest(0, strangers)]))
-            strangers = without_lowest(strangers)
+            add_arc(graph, node, to_signed(near.nodes[find_lowest(0, strangers)]))
+            strangers = drop_lowest(strangers)
         for fold in range(first_fold, graph.usage.n_nodes):
             add_arc(graph, node, fold)
             add_arc(graph, fold, node)
@@ -112,14 +115,14 @@ def _add_fold(
     for node in near.nodes[:degree]:
         near.seen_by[node] = fold
     while members:
-        place, members = lowest(0, members), without_lowest(members)
+        place, members = find_lowest(0, members), drop_lowest(members)
         near.members[n_members] = near.nodes[place]
         n_members, weight = n_members + 1, weight + near.weight[place]
-        for other in list_of(graph.lists, near.nodes[place]):
+        for other in get_list(graph.lists, near.nodes[place]):
             if near.seen_by[other] != fold and not graph.is_gone[other]:
                 near.seen_by[other] = fold
-                add_arc(graph, fold, signed(other))
-                add_arc(graph, signed(other), fold)
+                add_arc(graph, fold, to_signed(other))
+                add_arc(graph, to_signed(other), fold)
     graph.weight[fold] = weight - graph.weight[centre]
     graph.usage.spare_weight -= graph.weight[fold]
     note(trail, fold, near.members[:n_members], np.bool_(True))
@@ -133,8 +136,8 @@ def lower_neighbours(graph: Editable, centre: int, neighbours: Nodes) -> None:
     for node in neighbours:
         graph.weight[node] -= graph.weight[centre]
         if graph.weight[node] <= 0:
-            discard(graph, signed(node))
+            discard(graph, to_signed(node))
         elif graph.degree[node] <= _PARAMS.hub_degree:
             graph.usage.work += graph.degree[node]
-            for other in list_of(graph.lists, node):
-                enqueue(graph, signed(other))
+            for other in get_list(graph.lists, node):
+                enqueue(graph, to_signed(other))

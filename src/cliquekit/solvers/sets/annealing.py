@@ -21,12 +21,12 @@ from cliquekit.solvers.kernels.node_set import (
     Integers,
     Nodes,
     NodeSet,
-    contains,
-    insert,
-    items,
+    get_nodes,
+    has_node,
+    insert_node,
     new_node_set,
-    remove,
-    signed,
+    remove_node,
+    to_signed,
 )
 from cliquekit.solvers.problem import Problem
 
@@ -156,22 +156,22 @@ def _try_sets(packing: Packing, tried: Integers, draws: Floats, monitor: Monitor
             packing.counted_in[holder] = number
         packing.gain[node], work_left = gain, work_left - 2 - (end - first)
         is_accepted = gain >= trials.temperature * draws[number & (_N_DRAWS - 1)]
-        if is_accepted and not contains(packing.members, signed(node)):
-            _force_in(packing, signed(node))
+        if is_accepted and not has_node(packing.members, to_signed(node)):
+            _force_in(packing, to_signed(node))
             counters.step, work_left = counters.step + 1, work_left - 20
         elif number % _TRIALS_PER_STEP == 0:
             counters.step += 1
         if place == len(tried):
             place = 0
             if trials.weight > counters.weight_to_beat:
-                update_incumbent(monitor, items(packing.members), trials.weight)
+                update_incumbent(monitor, get_nodes(packing.members), trials.weight)
     trials.n_left, trials.place, trials.number, counters.work_left = (
         n_left,
         place,
         number,
         work_left,
     )
-    update_incumbent(monitor, items(packing.members), trials.weight)
+    update_incumbent(monitor, get_nodes(packing.members), trials.weight)
 
 
 @helper
@@ -182,8 +182,8 @@ def _force_in(packing: Packing, node: int) -> None:
         if holder != no_set:
             for held in range(packing.offsets[holder], packing.offsets[holder + 1]):
                 packing.holder[packing.items[held]] = no_set
-            remove(packing.members, holder)
+            remove_node(packing.members, holder)
             packing.trials.weight -= packing.weight[holder]
         packing.holder[packing.items[entry]] = node
-    insert(packing.members, node)
+    insert_node(packing.members, node)
     packing.trials.weight += packing.weight[node]

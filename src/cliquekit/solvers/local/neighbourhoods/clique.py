@@ -11,22 +11,22 @@ from numpy.typing import NDArray
 
 from cliquekit.graph import Graph
 from cliquekit.solvers.kernels.jit import dot, helper, new_record
-from cliquekit.solvers.kernels.lists import list_of
+from cliquekit.solvers.kernels.lists import get_list
 from cliquekit.solvers.kernels.monitor import Counters
 from cliquekit.solvers.kernels.node_set import (
     NO_NODE,
     NodeList,
     NodeSet,
-    append,
-    contains,
-    empty,
-    insert,
-    items,
+    append_node,
+    clear_nodes,
+    count_nodes,
+    get_nodes,
+    has_node,
+    insert_node,
     new_node_list,
     new_node_set,
-    remove,
-    signed,
-    size,
+    remove_node,
+    to_signed,
 )
 from cliquekit.solvers.local.neighbourhoods.layout import GraphLayout
 
@@ -73,17 +73,19 @@ def partner_of(clique: Clique, node: int) -> int:
     listers = np.uint32(clique.listed_by[node] >> _SUM_SHIFT)
     # A sparse graph lists neighbours, so there the partner is the one member that is left out.
     left_out = np.uint32(clique.totals.members_sum - listers)
-    return signed(left_out if clique.layout.is_sparse else listers)
+    return to_signed(left_out if clique.layout.is_sparse else listers)
 
 
 @helper
 def is_addable(clique: Clique, node: int) -> bool:
-    return _count(clique, node) == (size(clique.members) if clique.layout.is_sparse else 0)
+    return _count(clique, node) == (count_nodes(clique.members) if clique.layout.is_sparse else 0)
 
 
 @helper
 def can_grow(clique: Clique) -> bool:
-    return size(clique.addable) > 0 and size(clique.members) < clique.counters.max_size
+    return (
+        count_nodes(clique.addable) > 0 and count_nodes(clique.members) < clique.counters.max_size
+    )
 
 
 @helper
@@ -97,20 +99,20 @@ def move(clique: Clique, leaving: int, entering: int) -> None:
         _collect_sparse_moves(clique)
     else:
         _sort_dense_moves(clique)
-    clique.counters.work_left -= size(clique.addable) + size(clique.swappable)
+    clique.counters.work_left -= count_nodes(clique.addable) + count_nodes(clique.swappable)
 
 
 @helper
 def drop_all(clique: Clique) -> None:
     """The lists of moves are out of date until the next `move`."""
-    while size(clique.members):
-        _leave(clique, signed(clique.members.nodes[0]))
+    while count_nodes(clique.members):
+        _leave(clique, to_signed(clique.members.nodes[0]))
     clique.totals.weight = 0.0  # sheds rounding errors
 
 
 @helper
 def _count(clique: Clique, node: int) -> int:
-    return signed(np.uint32(clique.listed_by[node]))
+    return to_signed(np.uint32(clique.listed_by[node]))
 
 
 @helper
@@ -120,10 +122,10 @@ def _signature(node: int) -> np.uint64:
 
 @helper
 def _enter(clique: Clique, node: int) -> None:
-    insert(clique.members, node)
+    insert_node(clique.members, node)
     clique.totals.members_sum += node
     listed_by, signature = clique.listed_by, _signature(node)
-    for other in list_of(clique.layout.lists, node):
+    for other in get_list(clique.layout.lists, node):
         listed_by[other] += signature
     if not clique.layout.is_sparse:
         listed_by[node] += _MEMBER_MARK
@@ -132,23 +134,23 @@ def _enter(clique: Clique, node: int) -> None:
 
 @helper
 def _leave(clique: Clique, node: int) -> None:
-    remove(clique.members, node)
+    remove_node(clique.members, node)
     clique.totals.members_sum -= node
     listed_by, signature = clique.listed_by, _signature(node)
     if clique.layout.is_sparse:
-        for other in list_of(clique.layout.lists, node):
+        for other in get_list(clique.layout.lists, node):
             listed_by[other] -= signature
     else:
         # Here and below, a node is always written and sometimes kept. A branch would be
         # mispredicted so often that it took most of the time.
-        swappable, end = clique.swappable.nodes, np.uint64(size(clique.swappable))
-        for other in list_of(clique.layout.lists, node):
+        swappable, end = clique.swappable.nodes, np.uint64(count_nodes(clique.swappable))
+        for other in get_list(clique.layout.lists, node):
             remaining = listed_by[other] - signature
             listed_by[other], swappable[end] = remaining, other
             end += np.uint64(np.uint32(remaining) == 1)
         clique.swappable.length[0] = end
         listed_by[node] -= _MEMBER_MARK
-        append(clique.swappable, node)
+        append_node(clique.swappable, node)
     _reweigh(clique, node, -1.0)
 
 
@@ -156,10 +158,10 @@ def _leave(clique: Clique, node: int) -> None:
 def _sort_dense_moves(clique: Clique) -> None:
     """The two lists hold every move, but also stale ones, and some are in the wrong list."""
     addable, swappable = clique.addable, clique.swappable
-    for node in items(addable):
-        append(swappable, node)
+    for node in get_nodes(addable):
+        append_node(swappable, node)
     n_addable = n_swappable = np.uint64(0)
-    for node in items(swappable):
+    for node in get_nodes(swappable):
         count = _count(clique, node)
         addable.nodes[n_addable] = swappable.nodes[n_swappable] = node
         n_addable += np.uint64(count == 0)
@@ -180,7 +182,7 @@ def _reweigh(clique: Clique, node: int, sign: float) -> None:
         clique.counters.work_left -= len(gain) // 4
     elif len(layout.listed_weight):
         for place in range(lists.start[node], lists.stop[node]):
-            gain[lists.listed[place]] += sign * layout.listed_weight[place]
+            gain[lists.entries[place]] += sign * layout.listed_weight[place]
     elif len(layout.vectors):
         for other in range(len(gain)):
             if lists.start[other] != lists.start[node]:  # a group shares one list
@@ -191,29 +193,29 @@ def _reweigh(clique: Clique, node: int, sign: float) -> None:
 @helper
 def _collect_sparse_moves(clique: Clique) -> None:
     """Whatever can enter is adjacent to one of any two members, so two lists hold every move."""
-    empty(clique.addable)
-    empty(clique.swappable)
-    n_members = size(clique.members)
+    clear_nodes(clique.addable)
+    clear_nodes(clique.swappable)
+    n_members = count_nodes(clique.members)
     first, second = _two_with_shortest_lists(clique)
     if first != NO_NODE:
-        for node in list_of(clique.layout.lists, first):
+        for node in get_list(clique.layout.lists, first):
             if _count(clique, node) == n_members:
-                append(clique.addable, node)
-            elif _count(clique, node) == n_members - 1 and not contains(clique.members, node):
-                append(clique.swappable, node)
+                append_node(clique.addable, node)
+            elif _count(clique, node) == n_members - 1 and not has_node(clique.members, node):
+                append_node(clique.swappable, node)
     if second != NO_NODE:
-        for node in list_of(clique.layout.lists, second):
+        for node in get_list(clique.layout.lists, second):
             lacks_one = _count(clique, node) == n_members - 1
             if lacks_one and node != first and partner_of(clique, node) == first:
-                append(clique.swappable, node)
+                append_node(clique.swappable, node)
 
 
 @helper
 def _two_with_shortest_lists(clique: Clique) -> tuple[int, int]:
     first = second = NO_NODE
     shortest = next_shortest = len(clique.gain)
-    for member in items(clique.members):
-        length = len(list_of(clique.layout.lists, member))
+    for member in get_nodes(clique.members):
+        length = len(get_list(clique.layout.lists, member))
         if length < shortest:
             second, next_shortest = first, shortest
             first, shortest = member, length

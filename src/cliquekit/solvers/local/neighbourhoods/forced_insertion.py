@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from cliquekit.graph import Graph
 from cliquekit.solvers.kernels.jit import helper, new_record
-from cliquekit.solvers.kernels.lists import Lists, list_of
+from cliquekit.solvers.kernels.lists import Lists, get_list
 from cliquekit.solvers.kernels.monitor import Counters
-from cliquekit.solvers.kernels.node_set import NodeSet, insert, new_node_set, remove
+from cliquekit.solvers.kernels.node_set import NodeSet, insert_node, new_node_set, remove_node
 
 
 class Total:
@@ -45,19 +45,19 @@ def enter(clique: InsertionClique, node: int) -> None:
     """None of the node's non-neighbours may be a member."""
     _reweigh(clique, node, clique.node_weight[node])
     clique.gain[node] = -np.inf
-    insert(clique.members, node)
+    insert_node(clique.members, node)
 
 
 @helper
 def leave(clique: InsertionClique, node: int) -> None:
     _reweigh(clique, node, -clique.node_weight[node])
     clique.gain[node] = clique.node_weight[node]
-    remove(clique.members, node)
+    remove_node(clique.members, node)
 
 
 @helper
 def _reweigh(clique: InsertionClique, node: int, change: float) -> None:
-    non_neighbours = list_of(clique.non_neighbours, node)
+    non_neighbours = get_list(clique.non_neighbours, node)
     for other in non_neighbours:
         clique.gain[other] -= change
     clique.total.weight += change

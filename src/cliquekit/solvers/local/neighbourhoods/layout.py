@@ -8,7 +8,13 @@ from numpy.typing import NDArray
 from cliquekit.graph import Adjacency, Complement, Graph, GroupedFeatures
 from cliquekit.graph.graph import density_of
 from cliquekit.solvers.kernels.jit import helper
-from cliquekit.solvers.kernels.lists import Lists, holds, inverted, list_of, lists_of
+from cliquekit.solvers.kernels.lists import (
+    Lists,
+    get_list,
+    is_in_sorted,
+    list_non_neighbours,
+    to_lists,
+)
 from cliquekit.solvers.params import LayoutParams
 
 _PARAMS = LayoutParams()
@@ -22,7 +28,7 @@ class GraphLayout(NamedTuple):
 
     is_sparse: bool
     lists: Lists
-    listed_weight: NDArray[np.float64] = np.zeros(0)  # parallel to `lists.listed`
+    listed_weight: NDArray[np.float64] = np.zeros(0)  # parallel to `lists.entries`
     weight_matrix: NDArray[np.float64] = _NO_MATRIX  # 0 where there is no edge
     vectors: NDArray[np.float64] = _NO_MATRIX
 
@@ -32,14 +38,14 @@ def layout_of(graph: Graph) -> GraphLayout:
     if isinstance(edges, GroupedFeatures):
         return _feature_layout(edges)
     if isinstance(edges, Complement):
-        return GraphLayout(False, lists_of(edges.missing))
+        return GraphLayout(False, to_lists(edges.missing))
     assert isinstance(edges, Adjacency)
     if density_of(graph) < _PARAMS.neighbour_list_density:
-        layout = GraphLayout(True, lists_of(edges))
+        layout = GraphLayout(True, to_lists(edges))
         if edges.weight is None:
             return layout
         return layout._replace(listed_weight=edges.weight.astype(np.float64))
-    layout = GraphLayout(False, lists_of(inverted(edges)))
+    layout = GraphLayout(False, to_lists(list_non_neighbours(edges)))
     if edges.weight is None:
         return layout
     matrix = np.zeros((edges.n_nodes, edges.n_nodes))
@@ -60,4 +66,4 @@ def _feature_layout(features: GroupedFeatures) -> GraphLayout:
 
 @helper
 def are_adjacent(layout: GraphLayout, node: int, other: int) -> bool:
-    return holds(list_of(layout.lists, node), other) == layout.is_sparse
+    return is_in_sorted(get_list(layout.lists, node), other) == layout.is_sparse
