@@ -24,7 +24,7 @@ from cliquekit.solvers.packing.windows import sweep_windows
 from cliquekit.solvers.packing.zero_half import zero_half_cuts
 from cliquekit.solvers.portfolio import CLASSES
 from cliquekit.solvers.presolve.critical_sets import reduce_by_min_cut
-from cliquekit.solvers.presolve.passes import presolve
+from cliquekit.solvers.presolve.passes import presolve_conflicts
 from cliquekit.solvers.problem import Problem
 from cliquekit.solvers.simplex import Simplex
 from cliquekit.solvers.solving import solve
@@ -60,7 +60,7 @@ def _run_slice(search: Search) -> None:
 def _warm_up_reductions() -> None:
     conflicts = Conflicts.of(_make_ring().complement())
     finish(reduce_by_min_cut(restricted(conflicts, conflicts.weight > 0), lambda: False))
-    reduced = finish(presolve(conflicts))
+    reduced = finish(presolve_conflicts(conflicts))
     reduced.lift(reduced.rest.greedy_set())
 
 

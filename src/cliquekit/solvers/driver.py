@@ -32,8 +32,8 @@ from cliquekit.solvers.params import (
     SmallParams,
     StallParams,
 )
-from cliquekit.solvers.presolve.passes import presolved
-from cliquekit.solvers.presolve.pruning import pruned
+from cliquekit.solvers.presolve.passes import presolve_problem
+from cliquekit.solvers.presolve.pruning import prune_nodes
 from cliquekit.solvers.problem import NO_NODES, Problem
 from cliquekit.solvers.result import Result, StopReason
 from cliquekit.solvers.schedule import Schedule, SmallSchedule
@@ -189,12 +189,12 @@ class Driver:
             return meter.work > max_work or progress.seconds_left() <= 0 or progress.call_back()
 
         if isinstance(problem.graph.edges, Complement):
-            self._begin(finish(meter.run(presolved(problem, must_stop))))
+            self._begin(finish(meter.run(presolve_problem(problem, must_stop))))
         elif (
             problem.graph.n_nodes >= _PRUNING.min_nodes
             and density_of(problem.graph) < SPARSE_DENSITY
         ):
-            self._begin(pruned(problem))
+            self._begin(prune_nodes(problem))
         return meter.work * _PRESOLVE.seconds_per_work
 
     def _search(self, schedule: AnySchedule, max_slices: float = math.inf) -> StopReason | None:

@@ -17,7 +17,7 @@ from cliquekit.solvers.greedy import extend_clique, sort_by_weight
 from cliquekit.solvers.incumbent import Clock, weight_to_beat
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.params import OverlapParams, StallParams
-from cliquekit.solvers.presolve.fixing import as_labels, find_indices, fix_nodes, index_labels
+from cliquekit.solvers.presolve.fixing import find_indices, fix_nodes, index_labels, to_label_list
 from cliquekit.solvers.problem import NO_NODES
 from cliquekit.solvers.result import Interrupted, Result, StopReason
 from cliquekit.solvers.solving import solve, solve_in_share
@@ -37,7 +37,7 @@ def heaviest_maximal(
 ) -> list[Result]:
     """`options` are those of `solve`."""
     fixed = {
-        name: as_labels(options[name], name)  # an iterator can be read only once
+        name: to_label_list(options[name], name)  # an iterator can be read only once
         for name in ("include", "exclude")
         if options.get(name) is not None
     }

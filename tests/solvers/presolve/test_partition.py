@@ -3,7 +3,7 @@ import pytest
 
 import cliquekit as ck
 from cliquekit.solvers.local.neighbourhoods.layout import layout_of
-from cliquekit.solvers.presolve.partition import groups_of
+from cliquekit.solvers.presolve.partition import find_groups
 
 from helpers import constraint_problem
 
@@ -12,9 +12,9 @@ from helpers import constraint_problem
 def test_groups_are_recovered(seed):
     problem, true_group = constraint_problem(15, 12, seed)
     non_neighbours = layout_of(problem.graph()).lists
-    group_of = groups_of(non_neighbours, max_groups=20)
+    group_of = find_groups(non_neighbours, max_groups=20)
     assert len(set(zip(group_of, true_group, strict=True))) == 15
-    assert groups_of(non_neighbours, max_groups=14) is None
+    assert find_groups(non_neighbours, max_groups=14) is None
 
 
 def test_groups_are_recovered_in_any_order_where_some_are_tightly_joined():
@@ -24,4 +24,4 @@ def test_groups_are_recovered_in_any_order_where_some_are_tightly_joined():
     pairs = np.argwhere(np.triu(random.random((450, 450)) < tightness[group][:, group], 1))
     for _ in range(30):
         graph = ck.Graph.from_edges(random.permutation(450)[pairs]).complement()
-        assert groups_of(layout_of(graph).lists, max_groups=50).max() == 29
+        assert find_groups(layout_of(graph).lists, max_groups=50).max() == 29

@@ -6,8 +6,8 @@ import cliquekit as ck
 from cliquekit.solvers.conflicts import restricted
 from cliquekit.solvers.params import StructionLimits
 from cliquekit.solvers.presolve.critical_sets import reduce_by_min_cut
-from cliquekit.solvers.presolve.passes import presolve
-from cliquekit.solvers.presolve.reductions import reduce
+from cliquekit.solvers.presolve.passes import presolve_conflicts
+from cliquekit.solvers.presolve.reductions import apply_reductions
 from cliquekit.solvers.tasks import finish
 
 from conflict_graphs import (
@@ -55,7 +55,11 @@ def test_the_local_rules_keep_an_optimum(kind, limits):
             WEIGHTS[kind](rng, 26),
         )
         conflicts = conflicts_of(pairs, weights)
-        check(conflicts, finish(reduce(conflicts, StructionLimits(*limits), never))[0], weights)
+        check(
+            conflicts,
+            finish(apply_reductions(conflicts, StructionLimits(*limits), never))[0],
+            weights,
+        )
 
 
 @pytest.mark.parametrize("kind", WEIGHTS)
@@ -89,7 +93,7 @@ def test_twins_are_merged():
         conflicts_of(doubled[doubled[:, 0] % 20 != doubled[:, 1] % 20], [1] * 40),
         np.ones(40, int),
     )
-    reduced, _ = finish(reduce(conflicts, StructionLimits(0, 0), never))
+    reduced, _ = finish(apply_reductions(conflicts, StructionLimits(0, 0), never))
     assert reduced.rest.n_nodes <= 20
     check(conflicts, reduced, weights)
 
@@ -101,7 +105,9 @@ def test_presolve_may_be_stopped_at_any_pause():
     for n_calls in range(12):
         calls = iter(range(1, n_calls))
         check(
-            conflicts, finish(presolve(conflicts, lambda calls=calls: not next(calls, 0))), weights
+            conflicts,
+            finish(presolve_conflicts(conflicts, lambda calls=calls: not next(calls, 0))),
+            weights,
         )
 
 

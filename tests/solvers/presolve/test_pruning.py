@@ -3,7 +3,7 @@ import pytest
 
 import cliquekit as ck
 from cliquekit.solvers.presolve.fixing import fix_nodes
-from cliquekit.solvers.presolve.pruning import pruned
+from cliquekit.solvers.presolve.pruning import prune_nodes
 
 from helpers import branch_and_bound_alone
 
@@ -19,7 +19,7 @@ def skewed_graph(n_nodes, weights, seed):
 def test_pruning_drops_nodes_and_keeps_an_optimum(weights):
     for seed in range(5):
         graph = skewed_graph(2000, weights, seed)
-        rest = pruned(fix_nodes(graph, None, None, None, graph.n_nodes)).graph
+        rest = prune_nodes(fix_nodes(graph, None, None, None, graph.n_nodes)).graph
         assert rest.n_nodes < graph.n_nodes
         assert branch_and_bound_alone(rest, 0) == branch_and_bound_alone(graph, 0)
 

@@ -12,7 +12,7 @@ from cliquekit.solvers.kernels.monitor import Search
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.local.neighbourhoods.layout import GraphLayout, layout_of
 from cliquekit.solvers.params import PartitionParams
-from cliquekit.solvers.presolve.partition import groups_of
+from cliquekit.solvers.presolve.partition import find_groups
 from cliquekit.solvers.problem import Problem
 
 Seed = np.random.SeedSequence
@@ -47,7 +47,7 @@ class Context:
             return None
         n_met = max(self.weight_to_beat / weight[weight > 0].mean(), self.min_size)
         max_groups = int(min(n_met / _PARTITION.min_share_met, _PARTITION.max_groups))
-        return groups_of(self.layout.lists, max_groups)
+        return find_groups(self.layout.lists, max_groups)
 
 
 class LocalSearch(ABC):

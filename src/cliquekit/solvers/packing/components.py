@@ -17,7 +17,7 @@ from cliquekit.solvers.packing.rows import Rows
 from cliquekit.solvers.packing.smoothing import smoothed_values
 from cliquekit.solvers.packing.windows import sweep_windows
 from cliquekit.solvers.params import BranchAndReduceParams, PackingParams, SliceParams
-from cliquekit.solvers.presolve.passes import presolve
+from cliquekit.solvers.presolve.passes import presolve_conflicts
 from cliquekit.solvers.tasks import Meter, Task, in_turn, run_for
 
 _PARAMS, _REDUCING, _SLICES = PackingParams(), BranchAndReduceParams(), SliceParams()
@@ -183,7 +183,7 @@ class _Race:
     def _solve_part(self, best_set: BestSet, part: Reduced, max_work: float) -> Task[bool]:
         """See `PartSolver`."""
         meter, extent = Meter(), best_set.conflicts.extent
-        reduced = yield from meter.run(presolve(part.rest, lambda: meter.work > max_work))
+        reduced = yield from meter.run(presolve_conflicts(part.rest, lambda: meter.work > max_work))
         components = Components(part.then(reduced), self._seconds_left)
         components.offer(best_set.chosen)
         holds_all, next_report = max_work == math.inf, 0

@@ -11,7 +11,7 @@ from cliquekit.solvers.kernels.monitor import Search, new_monitor
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.packing.components import Components
 from cliquekit.solvers.params import PackingParams, ShareParams
-from cliquekit.solvers.presolve.passes import presolve
+from cliquekit.solvers.presolve.passes import presolve_conflicts
 from cliquekit.solvers.problem import Problem
 from cliquekit.solvers.tasks import Meter, Task
 
@@ -59,7 +59,7 @@ class Packing:
             reduced = restricted(conflicts, conflicts.weight > 0)
             yield _PARAMS.report_work * conflicts.extent
         else:
-            reduced = yield from presolve(conflicts)
+            reduced = yield from presolve_conflicts(conflicts)
         components = self._components = Components(reduced, self._seconds_left)
         next_exchange = 0
         yield self._exchange(components, conflicts)

@@ -1,1 +1,1 @@
-"""Work before a search: fixing nodes, reducing the graph, and finding its structure."""
+"""Steps before a search: fixing nodes, reducing the graph, and finding groups of nodes in it."""

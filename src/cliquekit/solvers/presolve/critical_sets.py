@@ -1,6 +1,7 @@
-"""Deciding nodes by a minimum cut: all of a bipartite component, and a critical set of any other.
+"""Reducing an independent set problem by a minimum cut.
 
-Each node has a *supply*, which it sends to its neighbours, and a *demand*, which it takes from
+The cut solves a bipartite component, and finds a critical set in any other sparse one. Each node
+has two *roles*: a *supply*, which it sends to its neighbours, and a *demand*, which it takes from
 them. In a bipartite component, one side supplies its weights and the other demands them, and the
 minimum cut is the lightest vertex cover. Elsewhere each node does both, and some optimum agrees
 with the cut wherever a node's two roles do, as Nemhauser and Trotter showed.
@@ -23,17 +24,21 @@ _STRANDED = -1  # the level of a role that can reach no open demand
 
 
 class Network(NamedTuple):
-    """Role 2v is node v as it demands, and role 2v + 1 is v as it supplies."""
+    """The state of a push-relabel flow. Role 2v is node v's demand, and role 2v + 1 its supply."""
 
     lists: Lists
-    mirror: Integers  # for each entry of the lists, the one that lists its owner
-    inflow: Floats  # what each entry has sent to its owner
+    mirror: Integers  # for the entry of u in v's list, the index of the entry of v in u's list
+    inflow: Floats  # for the entry of u in v's list, the flow from u to v
     excess: Floats  # of each role; negative for an open demand
     level: Integers  # each role's distance from an open demand
     order: Integers  # the roles by rising level
 
 
 def reduce_by_min_cut(reduced: Reduced, must_stop: Callable[[], bool]) -> Task[Reduced]:
+    """Reduce a problem further: take the nodes that a minimum cut shows to be in some optimum.
+
+    Their neighbours are removed. The result is valid even if `must_stop` ends the flow early.
+    """
     conflicts, starts = reduced.rest, reduced.starts
     if conflicts.n_nodes == 0:
         return reduced
@@ -41,9 +46,12 @@ def reduce_by_min_cut(reduced: Reduced, must_stop: Callable[[], bool]) -> Task[R
     _colour_sides(conflicts.lists, is_odd, has_odd_cycle)
     sizes, n_arcs = np.diff(starts), np.diff(conflicts.edges.offsets[starts])
     is_bipartite = ~np.logical_or.reduceat(has_odd_cycle, starts[:-1])
-    does_both = (~is_bipartite & (n_arcs <= _PARAMS.max_mean_degree * sizes)).repeat(sizes)
+    has_both_roles = (~is_bipartite & (n_arcs <= _PARAMS.max_mean_degree * sizes)).repeat(sizes)
     is_bipartite = is_bipartite.repeat(sizes)
-    demands, supplies = does_both | (is_bipartite & is_odd), does_both | (is_bipartite & ~is_odd)
+    demands, supplies = (
+        has_both_roles | (is_bipartite & is_odd),
+        has_both_roles | (is_bipartite & ~is_odd),
+    )
     if not demands.any():
         return reduced
     network = Network(
@@ -56,7 +64,7 @@ def reduce_by_min_cut(reduced: Reduced, must_stop: Callable[[], bool]) -> Task[R
     _find_mirrors(network.lists, network.lists.start.copy(), network.mirror)
     patience, n_stranded = _PARAMS.max_waves if is_bipartite.any() else _PARAMS.patience, []
     for _ in range(_PARAMS.max_waves):
-        has_moved = _wave(network)
+        has_moved = _push_flow(network)
         yield _PARAMS.work_per_entry * conflicts.extent
         n_stranded.append(np.count_nonzero(network.level == _STRANDED))
         is_idle = (
@@ -65,7 +73,8 @@ def reduce_by_min_cut(reduced: Reduced, must_stop: Callable[[], bool]) -> Task[R
         )
         if not has_moved or is_idle or must_stop():
             break
-    # A stranded role stays so, and its side of the cut is known before the flow is complete.
+    # A role that can reach no open demand never will again. So its side of the cut is known before
+    # the flow is complete.
     demand_is_met, supply_is_left = (network.level == _STRANDED).reshape(-1, 2).T
     is_taken = supplies & supply_is_left & ~(demands & demand_is_met)
     if not has_moved:
@@ -76,7 +85,11 @@ def reduce_by_min_cut(reduced: Reduced, must_stop: Callable[[], bool]) -> Task[R
 
 @kernel
 def _colour_sides(lists: Lists, is_odd: Mask, has_odd_cycle: Mask) -> None:
-    """The nodes are numbered breadth first, so each has an earlier neighbour, or starts anew."""
+    """Two-colour the graph into `is_odd`, and mark in `has_odd_cycle` the nodes where that fails.
+
+    The nodes must be numbered breadth first, so that each either has an earlier neighbour or starts
+    a component.
+    """
     for node in range(len(is_odd)):
         neighbours = get_list(lists, node)
         if len(neighbours) and neighbours[0] < node:
@@ -87,14 +100,22 @@ def _colour_sides(lists: Lists, is_odd: Mask, has_odd_cycle: Mask) -> None:
 
 @kernel
 def _find_mirrors(lists: Lists, next_entry: Integers, mirror: Integers) -> None:
+    """Fill `mirror` with the index of each list entry's reverse edge.
+
+    `next_entry` must start as a copy of `lists.start`.
+    """
     for entry in range(len(mirror)):
         mirror[entry] = next_entry[lists.entries[entry]]
         next_entry[lists.entries[entry]] += 1
 
 
 @kernel
-def _wave(network: Network) -> bool:
-    """Find the levels, and push every excess down them as far as it goes. Return if any moved."""
+def _push_flow(network: Network) -> bool:
+    """Run one wave of push-relabel, and return whether any flow moved.
+
+    A wave finds each role's distance from an open demand, and then pushes every excess towards
+    those demands as far as it goes.
+    """
     lists, excess, level, order = network.lists, network.excess, network.level, network.order
     n_reached = n_expanded = 0
     for role in range(len(level)):
@@ -110,8 +131,8 @@ def _wave(network: Network) -> bool:
                 level[source], order[n_reached] = level[role] + 1, source
                 n_reached += 1
     has_moved = False
-    for place in range(n_reached - 1, -1, -1):
-        role = order[place]
+    for index in range(n_reached - 1, -1, -1):
+        role = order[index]
         for entry in range(lists.start[role // 2], lists.stop[role // 2]):
             if excess[role] <= 0 or level[role] == 0:
                 break
@@ -121,7 +142,7 @@ def _wave(network: Network) -> bool:
             if role % 2:
                 amount = excess[role]
                 network.inflow[network.mirror[entry]] += amount
-            else:  # a demand that has got too much sends some back
+            else:  # a demand that has received too much sends some back
                 amount = min(excess[role], network.inflow[entry])
                 network.inflow[entry] -= amount
             excess[role] -= amount

@@ -1,4 +1,8 @@
-"""A conflict graph that reductions can change, with a trail by which their changes are undone."""
+"""A conflict graph that reductions can change, with a trail that records their decisions.
+
+Replaying the trail backwards turns an independent set of the reduced graph into one of the
+original. An *arc* is one direction of an edge.
+"""
 
 from typing import NamedTuple
 
@@ -20,33 +24,40 @@ from cliquekit.solvers.kernels.node_set import (
 from cliquekit.solvers.params import ReductionParams
 
 _PARAMS = to_constants(ReductionParams())
-_LEAST_ROOM = 4
+_MIN_ROOM = 4
 
 
 class Usage:
+    """How much of an editable graph's room, and of a pass's work budget, is in use."""
+
     n_nodes: int
     n_entries: int
-    n_queued: int
-    n_visited: int
+    n_queued: int  # the nodes that have ever entered the queue
+    n_visited: int  # the nodes that have left it
     spare_arcs: int
-    spare_weight: float  # folds add to the total, which must stay exact, or at least finite
+    spare_weight: float  # how much folds may add before the total weight is inexact or infinite
     work: int
-    credit: int  # a node that goes pays for some visits to others like it
+    work_budget: int  # it grows with each node that is removed
 
 
-class Editable(NamedTuple):
-    lists: Lists  # unsorted; a node that is gone stays in a list until that is tidied
-    room_until: Integers  # a list that would grow past this moves to the end
+class EditableGraph(NamedTuple):
+    """A conflict graph from which nodes can be removed, and to which nodes and edges can be added."""
+
+    lists: Lists  # unsorted; a removed node stays in a list until that list is compacted
+    room_until: Integers  # a list that would grow past this index moves to the end of the array
     degree: Integers
     weight: Floats
-    is_gone: Mask
+    is_removed: Mask
     is_queued: Mask
-    queue: Nodes  # a ring of the nodes near which something has changed
+    queue: Nodes  # a ring buffer of the nodes to visit, because something near them has changed
     usage: Usage
 
 
-def new_editable(conflicts: Conflicts) -> tuple[Editable, NodeList]:
-    """Return an empty trail too. Room that is never used costs no memory."""
+def new_editable_graph(conflicts: Conflicts) -> tuple[EditableGraph, NodeList]:
+    """Return an editable copy of a conflict graph, with all its nodes queued, and an empty trail.
+
+    The arrays have ample room to grow, since pages that are never touched cost no memory.
+    """
     edges, n_nodes, usage = conflicts.edges, conflicts.n_nodes, new_record(Usage)
     usage.n_nodes = usage.n_queued = n_nodes
     usage.n_entries = len(edges.neighbours)
@@ -57,72 +68,85 @@ def new_editable(conflicts: Conflicts) -> tuple[Editable, NodeList]:
     start, stop, room_until, degree = np.zeros((4, capacity), np.int64)
     start[:n_nodes], degree[:n_nodes] = edges.offsets[:-1], np.diff(edges.offsets)
     stop[:n_nodes] = room_until[:n_nodes] = edges.offsets[1:]
-    # A list's room doubles, so all its rooms together are at most four times its greatest length.
-    listed = np.empty(usage.n_entries + 4 * n_arcs + 2 * _LEAST_ROOM * capacity, np.uint32)
-    listed[: usage.n_entries] = edges.neighbours
+    # A list's room doubles at each move, so all the room that it ever takes is at most four times
+    # its greatest length.
+    entries = np.empty(usage.n_entries + 4 * n_arcs + 2 * _MIN_ROOM * capacity, np.uint32)
+    entries[: usage.n_entries] = edges.neighbours
     weight, queue = np.zeros(capacity), np.empty(capacity, np.uint32)
     weight[:n_nodes] = conflicts.weight
     queue[:n_nodes] = degree[:n_nodes].clip(max=255).astype(np.uint8).argsort(kind="stable")
     is_gone, is_queued = np.zeros((2, capacity), bool)
     is_queued[:n_nodes] = True
-    lists, n_members = Lists(start, stop, listed), _PARAMS.max_listed.bit_length()
+    lists, n_members = Lists(start, stop, entries), _PARAMS.max_listed.bit_length()
     trail = NodeList(
         np.empty(n_arcs + (4 + n_members) * capacity, np.uint32), np.zeros(1, np.int64)
     )
-    return Editable(lists, room_until, degree, weight, is_gone, is_queued, queue, usage), trail
+    return EditableGraph(lists, room_until, degree, weight, is_gone, is_queued, queue, usage), trail
 
 
 @helper
-def tidy(graph: Editable, node: int) -> None:
+def compact_list(graph: EditableGraph, node: int) -> None:
+    """Delete the removed nodes from a node's neighbour list."""
     lists = graph.lists
     end = lists.start[node]
     if lists.stop[node] - end > graph.degree[node]:
         for other in get_list(lists, node):
             lists.entries[end] = other
-            end += not graph.is_gone[other]
+            end += not graph.is_removed[other]
         lists.stop[node] = end
 
 
 @helper
-def enqueue(graph: Editable, node: int) -> None:
-    if not (graph.is_queued[node] or graph.is_gone[node]):
+def enqueue_node(graph: EditableGraph, node: int) -> None:
+    """Queue a node for a visit by the reduction rules, unless it is already queued or removed."""
+    if not (graph.is_queued[node] or graph.is_removed[node]):
         graph.is_queued[node] = True
         graph.queue[graph.usage.n_queued % len(graph.queue)] = node
         graph.usage.n_queued += 1
 
 
 @routine
-def discard(graph: Editable, node: int) -> None:
-    graph.is_gone[node] = True
-    graph.usage.credit += (
+def discard_node(graph: EditableGraph, node: int) -> None:
+    """Remove a node from the graph, queue its neighbours, and raise the pass's work budget."""
+    graph.is_removed[node] = True
+    graph.usage.work_budget += (
         _PARAMS.visits_per_removal * min(graph.degree[node], _PARAMS.hub_degree) ** 2
     )
     for other in get_list(graph.lists, node):
         graph.degree[other] -= 1
-        enqueue(graph, to_signed(other))
+        enqueue_node(graph, to_signed(other))
 
 
 @routine
-def add_arc(graph: Editable, node: int, other: int) -> None:
+def add_arc(graph: EditableGraph, node: int, other: int) -> None:
+    """Append `other` to the neighbour list of `node`, and queue `node`.
+
+    The reverse arc is not added. A full list first moves to the end of the array, with twice the
+    room.
+    """
     lists = graph.lists
     if lists.stop[node] == graph.room_until[node]:
         end = start = graph.usage.n_entries
-        for listed in get_list(lists, node):
-            lists.entries[end] = listed
+        for neighbour in get_list(lists, node):
+            lists.entries[end] = neighbour
             end += 1
         lists.start[node], lists.stop[node] = start, end
-        graph.usage.n_entries = graph.room_until[node] = 2 * end - start + _LEAST_ROOM
+        graph.usage.n_entries = graph.room_until[node] = 2 * end - start + _MIN_ROOM
     lists.entries[lists.stop[node]] = other
     lists.stop[node] += 1
     graph.degree[node] += 1
     graph.usage.spare_arcs -= 1
     graph.usage.work += 10
-    enqueue(graph, node)
+    enqueue_node(graph, node)
 
 
 @routine
-def note(trail: NodeList, node: int, others: Nodes, is_fold: np.bool_) -> None:
-    """A *fold* stands for `others`. Any other node will join the set unless one of them does."""
+def append_to_trail(trail: NodeList, node: int, others: Nodes, is_fold: np.bool_) -> None:
+    """Record on the trail how `node` is to be decided when a set is lifted.
+
+    With `is_fold`, it stands for `others`, which are all chosen if it is. Otherwise it joins the
+    set unless one of `others` is chosen.
+    """
     for other in others:
         append_node(trail, to_signed(other))
     append_node(trail, 2 * len(others) + int(is_fold))
@@ -130,7 +154,11 @@ def note(trail: NodeList, node: int, others: Nodes, is_fold: np.bool_) -> None:
 
 
 @kernel
-def undo(trail: NodeList, is_chosen: Mask) -> None:
+def lift_through_trail(trail: NodeList, is_chosen: Mask) -> None:
+    """Replay the trail backwards, to turn a set of the reduced graph into one of the original.
+
+    `is_chosen` is changed in place.
+    """
     end = count_nodes(trail)
     while end:
         node, code = trail.nodes[end - 1], to_signed(trail.nodes[end - 2])

@@ -1,4 +1,4 @@
-"""Checking `include`, `exclude` and `initial`, and leaving the nodes that are still free."""
+"""Checking `include`, `exclude` and `initial`, and cutting the graph down to its free nodes."""
 
 import math
 from collections.abc import Callable, Hashable, Iterable
@@ -23,6 +23,11 @@ def fix_nodes(
     max_size: int | None,
     min_size: int | None = None,
 ) -> Problem:
+    """Return the problem that is left once `include` is in the clique and `exclude` is out.
+
+    Its graph has the nodes that are adjacent to all of `include`, each credited with the weight of
+    those edges. Raise InputError if the options contradict each other or the graph.
+    """
     max_size = NO_LIMIT if max_size is None else min(int(max_size), NO_LIMIT)
     min_size = min(int(min_size or 0), NO_LIMIT)
     if include is None and exclude is None and initial is None:
@@ -30,26 +35,31 @@ def fix_nodes(
     index_of = index_labels(graph)
     included = find_indices(include, index_of, "include")
     excluded = find_indices(exclude, index_of, "exclude")
-    started = np.union1d(find_indices(initial, index_of, "initial"), included)
-    for name, nodes in (("include", included), ("initial", started)):
+    initial_nodes = np.union1d(find_indices(initial, index_of, "initial"), included)
+    for name, nodes in (("include", included), ("initial", initial_nodes)):
         _check_clique(graph, nodes, excluded, max_size, name)
 
     n_edges, edge_weight = graph.edges.edges_to(included)
     is_free = n_edges == len(included)
     is_free[excluded] = False
-    free = np.flatnonzero(is_free)
-    rest = Graph(range(len(free)), graph.edges.among(free), (graph.node_weight + edge_weight)[free])
+    free_nodes = np.flatnonzero(is_free)
+    rest = Graph(
+        range(len(free_nodes)),
+        graph.edges.among(free_nodes),
+        (graph.node_weight + edge_weight)[free_nodes],
+    )
     return Problem(
         graph=rest,
         max_size=max_size - len(included),
-        lift=lambda clique: np.union1d(free[clique], included),
+        lift=lambda clique: np.union1d(free_nodes[clique], included),
         offset=clique_weight(graph, included),
-        initial=np.flatnonzero(np.isin(free, started)),
+        initial=np.flatnonzero(np.isin(free_nodes, initial_nodes)),
         min_size=max(min_size - len(included), 0),
     )
 
 
-def as_labels(labels: Iterable[Hashable] | None, name: str) -> list[Hashable]:
+def to_label_list(labels: Iterable[Hashable] | None, name: str) -> list[Hashable]:
+    """Return the option `name` as a list, empty for None. Refuse a string or a single label."""
     if labels is not None and (isinstance(labels, str) or not isinstance(labels, Iterable)):
         raise InputError(f"{name} must be a list of nodes, such as [{labels!r}]")
     return [] if labels is None else list(labels)
@@ -75,7 +85,7 @@ def find_indices(
     labels: Iterable[Hashable] | None, index_of: Callable[[Hashable], int], name: str
 ) -> Integers:
     try:
-        return np.unique(np.array([*map(index_of, as_labels(labels, name))], np.int64))
+        return np.unique(np.array([*map(index_of, to_label_list(labels, name))], np.int64))
     except KeyError as error:
         raise InputError(
             f"{name} names {error.args[0]!r}, which is not a node of the graph"
@@ -85,8 +95,12 @@ def find_indices(
 def _check_clique(
     graph: Graph, nodes: Integers, excluded: Integers, max_size: int, name: str
 ) -> None:
-    if len(both := np.intersect1d(nodes, excluded)):
-        raise InputError(f"node {graph.labels[both[0]]!r} is in both {name} and exclude")
+    """Raise InputError unless `nodes` is a clique of at most `max_size` with no excluded node.
+
+    `name` is the option that the message names.
+    """
+    if len(overlap := np.intersect1d(nodes, excluded)):
+        raise InputError(f"node {graph.labels[overlap[0]]!r} is in both {name} and exclude")
     if len(nodes) > max_size:
         raise InputError(f"{name} has {len(nodes)} nodes, more than max_size={max_size}")
     if pair := find_missing_edge(graph, nodes):
@@ -99,7 +113,7 @@ def _check_clique(
 
 
 def find_missing_edge(graph: Graph, nodes: Integers) -> tuple[Hashable, Hashable] | None:
-    """Return the labels of two of these nodes that are not adjacent, if there are such."""
+    """Return the labels of two of these nodes that are not adjacent, or None if they are a clique."""
     lacks_an_edge = graph.edges.edges_to(nodes)[0][nodes] < len(nodes) - 1
     if not lacks_an_edge.any():
         return None

@@ -1,4 +1,4 @@
-"""Cutting a large sparse graph down to the nodes that have enough neighbours to beat a clique."""
+"""Pruning a large sparse graph: dropping the nodes with too few neighbours to be in a best clique."""
 
 import numpy as np
 
@@ -10,8 +10,12 @@ from cliquekit.solvers.problem import Problem
 _PARAMS = PruningParams()
 
 
-def pruned(problem: Problem) -> Problem:
-    """For node weights on listed edges. It spares later steps most of their reads from memory."""
+def prune_nodes(problem: Problem) -> Problem:
+    """Drop the nodes whose degree is too low for them to beat a greedy clique.
+
+    This is for listed edges with node weights alone. It spares later steps most of their reads from
+    memory. The problem is returned unchanged if too little would go.
+    """
     graph, edges = problem.graph, problem.graph.edges
     assert isinstance(edges, Adjacency)
     degree, weight = np.diff(edges.offsets), graph.node_weight
@@ -19,7 +23,7 @@ def pruned(problem: Problem) -> Problem:
     seeds = np.flatnonzero(bound >= np.partition(bound, -_PARAMS.n_seeds)[-_PARAMS.n_seeds])
     cliques = [
         problem.initial,
-        *(_greedy_clique(edges, bound, v) for v in seeds[: _PARAMS.n_seeds]),
+        *(_grow_greedy_clique(edges, bound, v) for v in seeds[: _PARAMS.n_seeds]),
     ]
     clique = max(cliques, key=lambda nodes: weight[nodes].sum())
     is_kept = bound >= weight[clique].sum()
@@ -29,7 +33,8 @@ def pruned(problem: Problem) -> Problem:
     return problem._replace(initial=clique).keep_nodes(is_kept)
 
 
-def _greedy_clique(edges: Adjacency, bound: Floats, node: int) -> Integers:
+def _grow_greedy_clique(edges: Adjacency, bound: Floats, node: int) -> Integers:
+    """Grow a maximal clique from `node`, always adding the candidate with the highest `bound`."""
     members, candidates = [node], edges.of(node)
     while len(candidates):
         members.append(candidates[bound[candidates].argmax()])

@@ -13,13 +13,13 @@ from cliquekit.solvers.kernels.node_set import NO_NODE, Integers, NodeList, to_s
 from cliquekit.solvers.params import ReductionParams, StructionLimits
 from cliquekit.solvers.presolve import struction
 from cliquekit.solvers.presolve.editing import (
-    Editable,
-    discard,
-    enqueue,
-    new_editable,
-    note,
-    tidy,
-    undo,
+    EditableGraph,
+    append_to_trail,
+    compact_list,
+    discard_node,
+    enqueue_node,
+    lift_through_trail,
+    new_editable_graph,
 )
 from cliquekit.solvers.presolve.struction import Neighbourhood
 from cliquekit.solvers.tasks import Task
@@ -28,46 +28,60 @@ _PARAMS = to_constants(ReductionParams())
 
 
 class Marks(NamedTuple):
-    """For each node."""
+    """What a pass of reductions notes about each node."""
 
-    place: Integers  # among the visited node's neighbours, from 1; 0 for the others
+    neighbour_index: Integers  # its index among the visited node's neighbours, from 1; otherwise 0
     n_visits: Integers
-    is_certain: Mask  # its last weight went into the offset
+    is_in_offset: Mask  # its last weight counts towards the reduction's offset
 
 
-def reduce(
+def apply_reductions(
     conflicts: Conflicts, limits: StructionLimits, must_stop: Callable[[], bool]
 ) -> Task[tuple[Reduced, bool]]:
-    """Apply the rules while they pay. Also return whether that was until none applied."""
-    graph, trail = new_editable(conflicts)
+    """Run one pass of the local rules, until none applies or its work budget is spent.
+
+    Return the reduced problem, and whether the pass ended because no rule applied.
+    """
+    graph, trail = new_editable_graph(conflicts)
     usage, capacity = graph.usage, len(graph.weight)
-    place, n_visits = np.zeros((2, capacity), np.int64)
-    marks = Marks(place, n_visits, np.zeros(capacity, bool))
-    near = struction.new_neighbourhood(capacity)
-    usage.credit = _PARAMS.work_per_entry * conflicts.extent + _PARAMS.work_per_node * usage.n_nodes
-    while usage.n_visited < usage.n_queued and usage.work < usage.credit and not must_stop():
+    neighbour_index, n_visits = np.zeros((2, capacity), np.int64)
+    marks = Marks(neighbour_index, n_visits, np.zeros(capacity, bool))
+    neighbourhood = struction.new_neighbourhood(capacity)
+    usage.work_budget = (
+        _PARAMS.work_per_entry * conflicts.extent + _PARAMS.work_per_node * usage.n_nodes
+    )
+    while usage.n_visited < usage.n_queued and usage.work < usage.work_budget and not must_stop():
         work_before = int(usage.work)
-        _visit_queued(graph, trail, near, marks, limits)
+        _reduce_queued_nodes(graph, trail, neighbourhood, marks, limits)
         yield int(usage.work) - work_before
     n_before, n_nodes = conflicts.n_nodes, int(usage.n_nodes)
-    rest, starts, kept = split(graph.lists, graph.weight, ~graph.is_gone[:n_nodes])
+    rest, starts, kept = split(graph.lists, graph.weight, ~graph.is_removed[:n_nodes])
     trail = trail._replace(nodes=trail.nodes[: trail.length[0]].copy())
     yield _PARAMS.copying_work * conflicts.extent
 
     def lift(chosen: Mask) -> Mask:
+        """Map an independent set of the reduced problem to one of `conflicts`."""
         is_chosen = np.zeros(n_nodes, bool)
         is_chosen[kept] = chosen
-        undo(trail, is_chosen)
+        lift_through_trail(trail, is_chosen)
         return is_chosen[:n_before]
 
-    origin, offset = np.where(kept < n_before, kept, NO_NODE), graph.weight[marks.is_certain].sum()
+    origin, offset = (
+        np.where(kept < n_before, kept, NO_NODE),
+        graph.weight[marks.is_in_offset].sum(),
+    )
     return Reduced(rest, starts, origin, float(offset), lift), usage.n_visited == usage.n_queued
 
 
 @kernel
-def _visit_queued(
-    graph: Editable, trail: NodeList, near: Neighbourhood, marks: Marks, limits: StructionLimits
+def _reduce_queued_nodes(
+    graph: EditableGraph,
+    trail: NodeList,
+    neighbourhood: Neighbourhood,
+    marks: Marks,
+    limits: StructionLimits,
 ) -> None:
+    """Apply domination, twin merging or a struction to each queued node, for one slice of work."""
     usage, pause_at = graph.usage, graph.usage.work + _PARAMS.work_per_call
     while usage.n_visited < usage.n_queued and usage.work < pause_at:
         node = to_signed(graph.queue[usage.n_visited % len(graph.queue)])
@@ -75,114 +89,145 @@ def _visit_queued(
         usage.n_visited += 1
         marks.n_visits[node] += 1
         is_hub = graph.degree[node] > _PARAMS.hub_degree
-        if graph.is_gone[node] or (is_hub and marks.n_visits[node] > _PARAMS.max_hub_visits):
+        if graph.is_removed[node] or (is_hub and marks.n_visits[node] > _PARAMS.max_hub_visits):
             continue
-        tidy(graph, node)
-        neighbours, own, theirs = get_list(graph.lists, node), graph.weight[node], 0.0
+        compact_list(graph, node)
+        neighbours, node_weight, neighbours_weight = (
+            get_list(graph.lists, node),
+            graph.weight[node],
+            0.0,
+        )
         degree = len(neighbours)
         for other in neighbours:
-            theirs += graph.weight[other]
+            neighbours_weight += graph.weight[other]
         usage.work += _PARAMS.work_per_visit + degree
-        if own < theirs and degree > 1:
+        if node_weight < neighbours_weight and degree > 1:
             if degree > _PARAMS.max_compared:
                 continue
-            n_inner, n_outer = _compare_neighbours(graph, near, marks.place, node, theirs)
-            is_done = graph.degree[node] < degree or _merge_twin(
-                graph, trail, near, marks.place, node
+            n_inner, n_outer = _discard_dominated_neighbours(
+                graph, neighbourhood, marks.neighbour_index, node, neighbours_weight
             )
-            for other in near.nodes[:degree]:
-                marks.place[other] = 0
+            is_done = graph.degree[node] < degree or _merge_twin(
+                graph, trail, neighbourhood, marks.neighbour_index, node
+            )
+            for other in neighbourhood.nodes[:degree]:
+                marks.neighbour_index[other] = 0
             if is_done:
                 continue
             if n_inner < degree * (degree - 1):
-                most = min(degree + limits.extra_sets, limits.max_sets)
-                n_sets = _count_heavier_sets(graph, near, node, most, n_outer, theirs)
+                max_sets = min(degree + limits.extra_sets, limits.max_sets)
+                n_sets = _count_heavier_sets(
+                    graph, neighbourhood, node, max_sets, n_outer, neighbours_weight
+                )
                 if n_sets >= 0:
-                    marks.is_certain[node] = True
-                    struction.replace_neighbours(graph, trail, near, node, degree, n_sets)
+                    marks.is_in_offset[node] = True
+                    struction.replace_neighbours(graph, trail, neighbourhood, node, degree, n_sets)
                 continue
-        # It outweighs its neighbours together, or they are a clique: a struction with no new edge.
-        marks.is_certain[node] = True
-        note(trail, node, neighbours, np.bool_(False))
-        struction.lower_neighbours(graph, node, neighbours)
+        # The node outweighs all its neighbours together, or they form a clique. Either way, the
+        # struction adds no edge.
+        marks.is_in_offset[node] = True
+        append_to_trail(trail, node, neighbours, np.bool_(False))
+        struction.subtract_centre(graph, node, neighbours)
 
 
 @routine
-def _compare_neighbours(
-    graph: Editable, near: Neighbourhood, place_of: Integers, node: int, theirs: float
+def _discard_dominated_neighbours(
+    graph: EditableGraph,
+    neighbourhood: Neighbourhood,
+    neighbour_index: Integers,
+    node: int,
+    neighbours_weight: float,
 ) -> tuple[int, int]:
-    """Fill `near`, and discard each neighbour that the node can replace in any set.
+    """Discard each neighbour that `node` can replace in any set, and fill in `neighbourhood`.
 
-    Return the arcs known among the neighbours, and all their arcs: -1 if a hub's went unread.
+    Return the number of arcs among the neighbours, and the sum of their degrees. That sum is -1 if
+    a neighbour had so many edges, a *hub*, that its list was not read.
     """
     degree = graph.degree[node]
     max_degree = max(_PARAMS.hub_degree, _PARAMS.hub_ratio * degree)
-    for place in range(degree):
-        other = get_list(graph.lists, node)[place]
-        near.nodes[place], near.weight[place] = other, graph.weight[other]
-        near.adjacent[place], place_of[other] = ZERO, place + 1
+    for index in range(degree):
+        other = get_list(graph.lists, node)[index]
+        neighbourhood.nodes[index], neighbourhood.weight[index] = other, graph.weight[other]
+        neighbourhood.adjacent[index], neighbour_index[other] = ZERO, index + 1
     n_inner, n_outer, has_hub = 0, 0, False
-    for place in range(degree):
-        neighbour = to_signed(near.nodes[place])
+    for index in range(degree):
+        neighbour = to_signed(neighbourhood.nodes[index])
         if graph.degree[neighbour] > max_degree:
             has_hub = True
             continue
-        tidy(graph, neighbour)
-        common, word = 0.0, ZERO
+        compact_list(graph, neighbour)
+        common_weight, word = 0.0, ZERO
         for other in get_list(graph.lists, neighbour):
-            if place_of[other]:
-                common += graph.weight[other]
-                word |= ONE << np.uint64((place_of[other] - 1) % struction.MAX_DEGREE)
+            if neighbour_index[other]:
+                common_weight += graph.weight[other]
+                word |= ONE << np.uint64((neighbour_index[other] - 1) % struction.MAX_DEGREE)
                 n_inner += 1
-        near.adjacent[place] = word
+        neighbourhood.adjacent[index] = word
         n_outer += graph.degree[neighbour]
-        if graph.weight[node] >= theirs - common:  # all that a set with this one can hold here
-            discard(graph, neighbour)
-            theirs -= near.weight[place]
+        # A set with this neighbour holds at most that much weight around `node`.
+        if graph.weight[node] >= neighbours_weight - common_weight:
+            discard_node(graph, neighbour)
+            neighbours_weight -= neighbourhood.weight[index]
     graph.usage.work += 20 * degree + n_outer
     return n_inner, -1 if has_hub else n_outer
 
 
 @routine
 def _merge_twin(
-    graph: Editable, trail: NodeList, near: Neighbourhood, place_of: Integers, node: int
+    graph: EditableGraph,
+    trail: NodeList,
+    neighbourhood: Neighbourhood,
+    neighbour_index: Integers,
+    node: int,
 ) -> bool:
-    """Two nodes with the same neighbours are chosen together or not at all."""
-    degree, sparest = graph.degree[node], near.nodes[0]
-    for other in near.nodes[:degree]:
-        sparest = other if graph.degree[other] < graph.degree[sparest] else sparest
-    if graph.degree[sparest] > _PARAMS.hub_degree:
+    """Merge `node` into a twin, a node with the same neighbours, and return whether it had one.
+
+    Twins are chosen together or not at all.
+    """
+    degree, sparsest = graph.degree[node], neighbourhood.nodes[0]
+    for other in neighbourhood.nodes[:degree]:
+        sparsest = other if graph.degree[other] < graph.degree[sparsest] else sparsest
+    if graph.degree[sparsest] > _PARAMS.hub_degree:
         return False
-    for twin in get_list(graph.lists, sparest):
+    for twin in get_list(graph.lists, sparsest):
         if graph.degree[twin] != degree or twin == node:
             continue
         for other in get_list(graph.lists, twin):
-            if not (place_of[other] or graph.is_gone[other]):
+            if not (neighbour_index[other] or graph.is_removed[other]):
                 break
         else:
             graph.weight[twin] += graph.weight[node]
-            note(trail, node, near.nodes[:degree], np.bool_(False))
-            discard(graph, node)
-            enqueue(graph, to_signed(twin))
+            append_to_trail(trail, node, neighbourhood.nodes[:degree], np.bool_(False))
+            discard_node(graph, node)
+            enqueue_node(graph, to_signed(twin))
             return True
     return False
 
 
 @routine
 def _count_heavier_sets(
-    graph: Editable, near: Neighbourhood, node: int, most: int, n_outer: int, theirs: float
+    graph: EditableGraph,
+    neighbourhood: Neighbourhood,
+    node: int,
+    max_sets: int,
+    n_outer: int,
+    neighbours_weight: float,
 ) -> int:
-    """-1 if there are over `most`, or no room for them. Beside a hub, there must be none."""
-    usage, most = graph.usage, most if n_outer >= 0 else 0
+    """List the independent sets of a node's neighbours that outweigh it, and return their number.
+
+    Return -1 if there are over `max_sets`, or if the graph has no room for their struction. A
+    negative `n_outer` means that a neighbour's list was not read, and then no such set is allowed.
+    """
+    usage, max_sets = graph.usage, max_sets if n_outer >= 0 else 0
     if graph.degree[node] > struction.MAX_DEGREE:
         return -1
     n_sets, n_listed = struction.list_heavier_sets(
-        near, graph.degree[node], graph.weight[node], most
+        neighbourhood, graph.degree[node], graph.weight[node], max_sets
     )
     usage.work += 4 * n_listed
     has_room = (
         usage.n_nodes + n_sets <= len(graph.weight)
         and n_sets * (2 * n_outer + n_sets) <= usage.spare_arcs
-        and n_sets * theirs <= usage.spare_weight
+        and n_sets * neighbours_weight <= usage.spare_weight
     )
-    return n_sets if n_sets <= most and has_room else -1
+    return n_sets if n_sets <= max_sets and has_room else -1
