@@ -82,7 +82,7 @@ def _warm_up_branch_and_bound() -> None:
 
 
 def _warm_up_listing() -> None:
-    exact.Lister(_make_ring(), 0).next_batch(0.0)
+    exact.Lister(_make_ring(), 0).list_next_batch(0.0)
 
 
 def _warm_up_branch_and_reduce() -> None:

@@ -110,7 +110,7 @@ class Driver:
         with exclude_from_timing():
             from cliquekit.solvers.sets.schedule import SetSchedule, has_few_conflicts
         if self._method not in MIXED_METHODS:
-            if not (has_few_conflicts(family) or exact.is_within_reach(progress.problem.graph)):
+            if not (has_few_conflicts(family) or exact.can_list_edges(progress.problem.graph)):
                 raise InputError(
                     f"method {self._method!r} needs a list of the conflicts, and these sets have "
                     "too many. Use 'auto'"

@@ -62,7 +62,7 @@ def maximal_cliques(
         check_count("min_size", min_size, least=0)
     check_number("min_weight", min_weight)
     graph, min_size = as_graph(graph), min(min_size or 0, NO_LIMIT)
-    if not exact.is_within_reach(graph):
+    if not exact.can_list_edges(graph):
         raise InputError(
             f"maximal_cliques takes a complement, a feature graph or a graph of sets of at most "
             f"{exact.MAX_UNLISTED_NODES:,} nodes, not {graph.n_nodes:,}"
@@ -70,7 +70,7 @@ def maximal_cliques(
     graph = with_listed_conflicts(graph)
     if min_weight is None or min_weight == -math.inf:
         # As a weight, the size also dismisses most roots before they are built.
-        unweighted = Graph(graph.labels, replace(exact.listed_edges(graph), weight=None))
+        unweighted = Graph(graph.labels, replace(exact.list_edges(graph), weight=None))
         return _listed(unweighted, 0, min_size)
     return _listed(graph, min_size, min_weight)
 
@@ -85,7 +85,7 @@ def _listed(graph: Graph, min_size: int, min_weight: float) -> Iterator[list[Has
         too_light, heavy_enough = math.nextafter(min_weight - drift, -math.inf), min_weight + drift
     lister, labels = exact.Lister(graph, min_size), np.fromiter(graph.labels, object, graph.n_nodes)
     while not lister.is_done:
-        nodes, offsets, weights = lister.next_batch(too_light)
+        nodes, offsets, weights = lister.list_next_batch(too_light)
         is_wanted = weights > heavy_enough
         for number in np.flatnonzero(~is_wanted):
             clique = nodes[offsets[number] : offsets[number + 1]].astype(np.int64)

@@ -82,7 +82,7 @@ class OverlapSearch:
         if problem.max_size == 0 or (first.optimal and not first.feasible):
             return "proof"
         lister = None
-        if exact.is_within_reach(problem.graph):
+        if exact.can_list_edges(problem.graph):
             lister = exact.Lister(
                 with_listed_conflicts(problem.graph), problem.min_size, problem.max_size
             )
@@ -139,7 +139,9 @@ class OverlapSearch:
     def _list_more(self, lister: exact.Lister) -> None:
         lightest = self._known[-1].weight if len(self._known) == self._k else -math.inf
         before = lister.n_steps
-        nodes, offsets, weights = lister.next_batch(weight_to_beat(lightest, self._problem.offset))
+        nodes, offsets, weights = lister.list_next_batch(
+            weight_to_beat(lightest, self._problem.offset)
+        )
         self._n_steps += lister.n_steps - before
         heaviest = np.argsort(-weights, kind="stable")[: self._k]
         cliques = (nodes[offsets[n] : offsets[n + 1]].astype(np.int64) for n in heaviest)

@@ -91,7 +91,7 @@ class Schedule:
             else colouring_bound(graph, self._colours, problem.min_size, problem.max_size)
         )
         wants_proof = is_mixed and (self._is_exact or not isinstance(graph.edges, GroupedFeatures))
-        self._seeks_proof = wants_proof and exact.is_within_reach(graph)
+        self._seeks_proof = wants_proof and exact.can_list_edges(graph)
         has_few_conflicts = (
             isinstance(graph.edges, Complement) or density_of(graph) >= _PACKING.min_density
         )
@@ -124,7 +124,7 @@ class Schedule:
 
     def bound(self) -> float:
         """No clique of the problem that is still to be searched is heavier."""
-        unsearched = self._tree.bound() if self._tree else math.inf
+        unsearched = self._tree.compute_bound() if self._tree else math.inf
         linear = self._packing.bound if self._packing else math.inf
         return min(self._static_bound, self._portfolio.bound(), unsearched, linear)
 
@@ -185,6 +185,6 @@ class Schedule:
     def _exact_share(self, tree: exact.BranchAndBound, n_exact: int, n_slices: int) -> float:
         if self._is_exact:
             return _PARAMS.exact_share
-        share_done = tree.share_done(self._portfolio.context.weight_to_beat)
+        share_done = tree.measure_progress(self._portfolio.context.weight_to_beat)
         is_near = n_exact < _PARAMS.near_horizon * n_slices * share_done
         return _PARAMS.near_share if is_near else _PARAMS.far_share

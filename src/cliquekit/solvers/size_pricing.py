@@ -154,5 +154,5 @@ class SizePricing:
         spare = best.bound - progress.weight_to_beat() + FLOAT_DRIFT * abs(best.bound)
         progress.begin(progress.problem.keep_nodes(best.price - self._graph.node_weight <= spare))
         graph = progress.problem.graph
-        is_unlistable = isinstance(graph.edges, SetFamily) and not exact.is_within_reach(graph)
+        is_unlistable = isinstance(graph.edges, SetFamily) and not exact.can_list_edges(graph)
         return "stalled" if progress.problem.is_sized and is_unlistable else None

@@ -1,11 +1,11 @@
-"""Bitset branch and bound, and listing, for node weights, edge weights or both, of either sign."""
+"""Exact searches on bitsets: branch and bound, branch and reduce, and listing maximal cliques."""
 
 from cliquekit.solvers.exact.branch_and_bound import (
     MAX_UNLISTED_NODES,
     BranchAndBound,
-    is_within_reach,
-    listed_edges,
+    can_list_edges,
+    list_edges,
 )
 from cliquekit.solvers.exact.listing import Lister
 
-__all__ = ["MAX_UNLISTED_NODES", "BranchAndBound", "Lister", "is_within_reach", "listed_edges"]
+__all__ = ["MAX_UNLISTED_NODES", "BranchAndBound", "Lister", "can_list_edges", "list_edges"]

@@ -1,4 +1,5 @@
-"""One subproblem for each node, its *root*: the cliques among it and its later neighbours.
+"""Splitting a clique problem into a subproblem for each node, its *root*: the cliques among that
+node and its later neighbours.
 
 In a degeneracy order no node has more later neighbours than the densest core's degree, so the
 subproblems of a large sparse graph are small, and a bound dismisses nearly all of them unbuilt.
@@ -17,7 +18,10 @@ from cliquekit.solvers.kernels.node_set import Nodes, to_signed
 
 
 class Roots(NamedTuple):
-    """Node v's later neighbours are `later[offsets[v]:offsets[v + 1]]`, innermost core first."""
+    """A graph's subproblems, one for each node, with their bounds.
+
+    Node v's later neighbours are `later[offsets[v]:offsets[v + 1]]`, innermost core first.
+    """
 
     offsets: NDArray[np.int64]
     later: Nodes
@@ -27,64 +31,68 @@ class Roots(NamedTuple):
     queue: NDArray[np.int64]  # the roots by falling bound
 
 
-def roots_of(edges: Adjacency, node_weight: NDArray[np.float64], colours: Colours) -> Roots:
+def build_roots(edges: Adjacency, node_weight: NDArray[np.float64], colours: Colours) -> Roots:
+    """Order the nodes by degeneracy, and return each one's later neighbours and colouring bound."""
     n_nodes, lists = edges.n_nodes, to_lists(edges)
     degree = (lists.stop - lists.start).astype(np.uint32)
     order = degree.argsort(kind="stable").astype(np.uint32)
-    place, offsets = np.empty(n_nodes, np.uint32), np.zeros(n_nodes + 1, np.int64)
-    _peel(lists, order, place, degree, np.empty(n_nodes + 1, np.uint32), offsets)
+    rank_of, offsets = np.empty(n_nodes, np.uint32), np.zeros(n_nodes + 1, np.int64)
+    _sort_by_degeneracy(lists, order, rank_of, degree, np.empty(n_nodes + 1, np.uint32), offsets)
     weight = np.zeros(0) if edges.weight is None else edges.weight.astype(np.float64)
     later, bound = np.empty(edges.n_edges, np.uint32), np.empty(n_nodes)
     later_weight, no_queue = np.empty(len(weight) // 2), np.zeros(0, np.int64)
     roots = Roots(offsets, later, later_weight, node_weight, bound, no_queue)
-    _list_later(lists, weight, order, place, roots)
+    _list_later_neighbours(lists, weight, order, rank_of, roots)
     _bound_roots(roots, colours.colour_of, colours.worth, np.zeros(n_nodes + 1))
     return roots._replace(queue=(-bound).argsort(kind="stable"))
 
 
 @kernel
-def _peel(
+def _sort_by_degeneracy(
     lists: Lists,
     order: Nodes,
-    place: Nodes,
+    rank_of: Nodes,
     degree: Nodes,
-    first_with: Nodes,
+    first_with_degree: Nodes,
     offsets: NDArray[np.int64],
 ) -> None:
-    """Keep removing a node of least degree, as Matula and Beck do. `order` comes sorted by degree.
+    """Turn `order`, which comes sorted by degree, into a degeneracy order.
 
-    `offsets[v + 1]` becomes the start of v's list of later neighbours.
+    This keeps removing a node of least degree, as Matula and Beck do. `rank_of` becomes the inverse
+    of `order`, and `offsets[v + 1]` the start of v's list of later neighbours.
     """
     for rank in range(len(order) - 1, -1, -1):
-        place[order[rank]] = rank
+        rank_of[order[rank]] = rank
     rank = 0
     for level in range(len(order)):
         while rank < len(order) and degree[order[rank]] < level:
             rank += 1
-        first_with[level] = rank
+        first_with_degree[level] = rank
     for rank in range(len(order)):
         for other in get_list(lists, order[rank]):
-            if place[other] > rank:
-                # It moves to the front of the nodes of its degree, and so to the end of the next.
-                front = max(to_signed(first_with[degree[other]]), rank + 1)
+            if rank_of[other] > rank:
+                # Move it to the front of the nodes of its degree. That makes it the last of those
+                # with one neighbour fewer.
+                front = max(to_signed(first_with_degree[degree[other]]), rank + 1)
                 displaced = order[front]
-                order[place[other]], place[displaced] = displaced, place[other]
-                order[front], place[other] = other, front
-                first_with[degree[other]] = front + 1
+                order[rank_of[other]], rank_of[displaced] = displaced, rank_of[other]
+                order[front], rank_of[other] = other, front
+                first_with_degree[degree[other]] = front + 1
                 degree[other] -= 1
     for node in range(1, len(order)):
         offsets[node + 1] = offsets[node] + degree[node - 1]
 
 
 @kernel
-def _list_later(
-    lists: Lists, weight: NDArray[np.float64], order: Nodes, place: Nodes, roots: Roots
+def _list_later_neighbours(
+    lists: Lists, weight: NDArray[np.float64], order: Nodes, rank_of: Nodes, roots: Roots
 ) -> None:
+    """Fill `roots` with each node's neighbours that come later in `order`, and their edge weights."""
     for rank in range(len(order) - 1, -1, -1):
         node = order[rank]
         for entry in range(lists.start[node], lists.stop[node]):
             other = lists.entries[entry]
-            if place[other] < rank:
+            if rank_of[other] < rank:
                 end = roots.offsets[other + 1]
                 roots.later[end] = node
                 if len(weight):
@@ -97,15 +105,18 @@ def _bound_roots(
     roots: Roots,
     colour_of: Nodes,
     worth: NDArray[np.float64],
-    most: NDArray[np.float64],
+    max_worth: NDArray[np.float64],
 ) -> None:
-    """Add to each root's worth the most that a later neighbour of each colour is worth."""
+    """Fill `roots.bound` with an upper bound on the cliques of each root's subproblem.
+
+    It is the root's worth, plus the greatest worth in each colour among its later neighbours.
+    """
     for root in range(len(worth)):
         later = roots.later[roots.offsets[root] : roots.offsets[root + 1]]
         for node in later:
-            most[colour_of[node]] = max(most[colour_of[node]], worth[node])
+            max_worth[colour_of[node]] = max(max_worth[colour_of[node]], worth[node])
         bound = worth[root]
         for node in later:
-            bound += most[colour_of[node]]
-            most[colour_of[node]] = 0
+            bound += max_worth[colour_of[node]]
+            max_worth[colour_of[node]] = 0
         roots.bound[root] = bound

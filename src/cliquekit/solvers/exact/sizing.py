@@ -1,4 +1,4 @@
-"""Sparing more branches where a clique's size is limited, from below or from above."""
+"""Extra pruning for branch and bound, where a clique's size has a lower or an upper limit."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,10 @@ from cliquekit.solvers.kernels.selection import sum_largest
 
 
 class Sizing(NamedTuple):
-    """Scratch space. Without a limit, a search gets None instead, and none of this is compiled."""
+    """Scratch space for pruning by size.
+
+    Without a size limit a search gets None instead, and none of this module is compiled.
+    """
 
     ones: Floats
     worths: Floats
@@ -32,6 +35,7 @@ class Sizing(NamedTuple):
 
 
 def new_sizing(n_nodes: int) -> Sizing:
+    """Allocate the scratch space for pruning by size, for subproblems of up to `n_nodes`."""
     ones, worths, edges = np.ones((3, n_nodes + 1))
     return Sizing(ones, worths, edges, np.empty(count_words(n_nodes), np.uint64))
 
@@ -44,28 +48,38 @@ def narrow_branches(
     candidates: Words,
     gain: Floats,
     gap: float,
-    least: int,
-    most: int,
+    min_added: int,
+    max_added: int,
     branches: Words,
 ) -> int:
-    """`least` to `most` candidates are to gain over `gap`. Return the work done."""
-    n_words, least, work = sub.extent.n_words, max(least, 1), 0
-    if most == 0:
+    """Use the size limits to replace `branches` by a smaller set if possible. Return the work done.
+
+    A better clique must add between `min_added` and `max_added` candidates, which must gain more
+    than `gap` together.
+    """
+    n_words, min_added, work = sub.extent.n_words, max(min_added, 1), 0
+    if max_added == 0:
         clear_all_bits(branches, n_words)
         return work
-    if least > 1:
-        bare = Subproblem(sub.extent, sub.node_of, sub.number_of, sub.adjacent, sub.edge_weight[:0])
-        work += choose_branches(bare, cover, candidates, sizing.ones, least - 1.0, sizing.branches)
+    if min_added > 1:
+        unweighted = Subproblem(
+            sub.extent, sub.node_of, sub.number_of, sub.adjacent, sub.edge_weight[:0]
+        )
+        work += choose_branches(
+            unweighted, cover, candidates, sizing.ones, min_added - 1.0, sizing.branches
+        )
         keep_smaller_set(branches, sizing.branches, n_words)
-    # A heavy enough clique has a node that is worth over its share of the gap.
-    n_sharing, count, magnitude = most if gap >= 0 else least, 0, 0.0
-    for place in range(n_words):
-        sizing.branches[place], word = ZERO, candidates[place]
+    # A clique that is heavy enough has a node that is worth more than an even share of the gap.
+    n_sharing, count, magnitude = max_added if gap >= 0 else min_added, 0, 0.0
+    for index in range(n_words):
+        sizing.branches[index], word = ZERO, candidates[index]
         while word:
-            node, word = find_lowest(place, word), drop_lowest(word)
+            node, word = find_lowest(index, word), drop_lowest(word)
             worth = gain[node]
             if len(sub.edge_weight):
-                worth += _best_edges(sub, sizing, candidates, node, least - 1, most - 1) / 2
+                worth += (
+                    _sum_best_edges(sub, sizing, candidates, node, min_added - 1, max_added - 1) / 2
+                )
             if worth * n_sharing > gap:
                 set_bit(sizing.branches, node)
             if worth > -np.inf:
@@ -73,20 +87,26 @@ def narrow_branches(
                 count += 1
     if magnitude < MAX_EXACT_HALVES:
         keep_smaller_set(branches, sizing.branches, n_words)
-        if sum_largest(sizing.worths[:count], least, most) <= gap:
+        if sum_largest(sizing.worths[:count], min_added, max_added) <= gap:
             clear_all_bits(branches, n_words)
     return work + 4 * count * (count if len(sub.edge_weight) else 1)
 
 
 @helper
-def _best_edges(
-    sub: Subproblem, sizing: Sizing, candidates: Words, node: np.uint64, least: int, most: int
+def _sum_best_edges(
+    sub: Subproblem,
+    sizing: Sizing,
+    candidates: Words,
+    node: np.uint64,
+    min_count: int,
+    max_count: int,
 ) -> float:
+    """Return the largest sum of `min_count` to `max_count` edges from `node` to the candidates."""
     count = 0
-    for place in range(sub.extent.n_words):
-        word = candidates[place] & sub.adjacent[node, place]
+    for index in range(sub.extent.n_words):
+        word = candidates[index] & sub.adjacent[node, index]
         while word:
-            other, word = find_lowest(place, word), drop_lowest(word)
+            other, word = find_lowest(index, word), drop_lowest(word)
             sizing.edges[count] = sub.edge_weight[node, other]
             count += 1
-    return sum_largest(sizing.edges[:count], least, most)
+    return sum_largest(sizing.edges[:count], min_count, max_count)

@@ -1,4 +1,4 @@
-"""A root's later neighbours, renumbered from 0, with their edges as bitsets."""
+"""The subproblem of one root: its later neighbours, renumbered from 0, with bitsets for edges."""
 
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ OUTSIDE = -1
 
 
 class Extent:
+    """The size of the current subproblem, which may fill only a part of its arrays."""
+
     n_nodes: int
     n_words: int
 
@@ -21,12 +23,14 @@ class Extent:
 class Subproblem(NamedTuple):
     extent: Extent
     node_of: Nodes  # the graph's node for each number
-    number_of: NDArray[np.int32]  # the reverse, while building
+    # The reverse of `node_of` while it is being built, and otherwise OUTSIDE.
+    number_of: NDArray[np.int32]
     adjacent: Words  # (nodes, words)
     edge_weight: NDArray[np.float64]  # (nodes, nodes), 0 without an edge; or empty
 
 
 def new_subproblem(roots: Roots, capacity: int) -> Subproblem:
+    """Allocate room for a subproblem of up to `capacity` nodes, which every root reuses."""
     n_weighted = capacity if len(roots.edge_weight) else 0
     return Subproblem(
         extent=new_record(Extent),
@@ -38,8 +42,11 @@ def new_subproblem(roots: Roots, capacity: int) -> Subproblem:
 
 
 @routine
-def build(sub: Subproblem, roots: Roots, root: int, gain: NDArray[np.float64]) -> int:
-    """Fill `sub`, and `gain` with what each node would add to the root. Return the work done."""
+def build_subproblem(sub: Subproblem, roots: Roots, root: int, gain: NDArray[np.float64]) -> int:
+    """Fill `sub` with the graph on the root's later neighbours, and return the work done.
+
+    `gain` gets the weight that each of them would add to the root.
+    """
     first, has_edge_weights = roots.offsets[root], len(roots.edge_weight) > 0
     n_nodes = roots.offsets[root + 1] - first
     sub.extent.n_nodes, sub.extent.n_words = n_nodes, (n_nodes + 63) >> 6
