@@ -13,7 +13,7 @@ from helpers import random_problem
 
 def test_every_local_search_is_registered():
     modules = {module.name for module in pkgutil.iter_modules(local.__path__)}
-    registered = {entry.where.partition(":")[0] for entry in LOCAL_SEARCHES}
+    registered = {entry.class_path.partition(":")[0] for entry in LOCAL_SEARCHES}
     assert modules - registered == {"base", "neighbourhoods", "registry"}
 
 

@@ -42,10 +42,10 @@ from cliquekit.solvers.kernels.node_set import (
 from cliquekit.solvers.kernels.randomness import Random, draw_below, draw_uniform, new_random
 from cliquekit.solvers.local.neighbourhoods.forced_insertion import (
     InsertionClique,
-    enter,
+    add_member,
     is_member,
-    leave,
     new_insertion_clique,
+    remove_member,
 )
 from cliquekit.solvers.params import FillingParams
 from cliquekit.solvers.presolve.partition import find_small_groups
@@ -202,8 +202,8 @@ def _force_in(node: int, clique: InsertionClique, filling: Filling) -> None:
 def _flip(node: int, clique: InsertionClique, filling: Filling) -> None:
     clique.counters.work_left -= 5
     if is_member(clique, node):
-        leave(clique, node)
+        remove_member(clique, node)
         insert_node(filling.holes, filling.group_of[node])
     else:
-        enter(clique, node)
+        add_member(clique, node)
         remove_node(filling.holes, filling.group_of[node])

@@ -16,7 +16,7 @@ _PARAMS = PortfolioParams()
 
 # Imported now, or a run's clock would count it.
 CLASSES: dict[Entry, type[LocalSearch]] = {
-    entry: pkgutil.resolve_name(f"cliquekit.solvers.local.{entry.where}")
+    entry: pkgutil.resolve_name(f"cliquekit.solvers.local.{entry.class_path}")
     for entry in LOCAL_SEARCHES
 }
 
@@ -28,7 +28,7 @@ class Portfolio:
         self._joined: set[LocalSearch] = set()
 
     def bound(self) -> float:
-        return min((each.bound() for each in self._joined), default=math.inf)
+        return min((each.compute_bound() for each in self._joined), default=math.inf)
 
     def searches(self, worker: int) -> Iterator[Search]:
         """Yield the search for each slice. Each is set up, and compiled, for its first slice."""
@@ -52,7 +52,7 @@ class Portfolio:
         for candidate in self._candidates:
             if candidate.runs_alone() or candidate.joins_portfolio():
                 self._joined.add(candidate)
-                for start in candidate.variants():
+                for start in candidate.list_variants():
                     yield candidate, start(*seed.spawn(1))
 
 

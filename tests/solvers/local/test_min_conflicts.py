@@ -13,7 +13,7 @@ def test_it_finds_a_clique_that_meets_every_group(seed):
     context.weight_to_beat = 12  # which puts 20 groups in reach
     search = MinConflicts(context)
     assert search.joins_portfolio()
-    assert len(best_of(search, problem)) == search.bound() == 15
+    assert len(best_of(search, problem)) == search.compute_bound() == 15
 
 
 def test_such_a_clique_proves_itself_optimal():

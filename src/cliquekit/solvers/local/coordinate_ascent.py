@@ -37,9 +37,9 @@ from cliquekit.solvers.local.base import LocalSearch, Seed
 @dataclass(frozen=True)
 class AscentParams:
     base_patience: int = 5000
-    """The steps without a new incumbent after which it has stalled, for any graph."""
+    """The steps without a new incumbent after which the search has stalled, for any graph."""
     patience_sweeps: int = 1000
-    """Further sweeps. A climb takes about four, so this is some 250 starts that found nothing."""
+    """Further sweeps over the groups. A climb takes about four, so this allows some 250 climbs."""
 
 
 _PARAMS = AscentParams()
@@ -55,6 +55,11 @@ _AT_RANDOM = 2
 
 
 class Rows(NamedTuple):
+    """A feature graph's unit vectors and weights.
+
+    Group g is `members[offsets[g]:offsets[g + 1]]`.
+    """
+
     vectors: NDArray[np.floating[Any]]
     weight: NDArray[np.float64]
     offsets: NDArray[np.int64]
@@ -72,6 +77,8 @@ class Climb:
 
 
 class Choice(NamedTuple):
+    """The current clique: at most one row of each group, and the sum of those rows' vectors."""
+
     row_of_group: NDArray[np.int64]
     chosen: NodeSet
     vector_sum: NDArray[np.float64]
@@ -82,6 +89,7 @@ class Choice(NamedTuple):
 
 class CoordinateAscent(LocalSearch):
     def runs_alone(self) -> bool:
+        """Return whether this is a feature graph with no `max_size`."""
         has_features = isinstance(self.context.graph.edges, GroupedFeatures)
         return has_features and not self.context.has_size_limit
 
@@ -105,11 +113,12 @@ class CoordinateAscent(LocalSearch):
         )
         monitor = new_monitor(graph.n_nodes)
         patience = _PARAMS.base_patience + _PARAMS.patience_sweeps * features.n_groups
-        return Search(monitor, partial(_run, rows, choice, monitor), patience)
+        return Search(monitor, partial(_run_slice, rows, choice, monitor), patience)
 
 
 @kernel
-def _run(rows: Rows, choice: Choice, monitor: Monitor) -> None:
+def _run_slice(rows: Rows, choice: Choice, monitor: Monitor) -> None:
+    """Run coordinate ascent for one slice. Each step chooses one group's row afresh."""
     climb, n_groups = choice.climb, len(choice.group_order)
     while take_step_or_report(monitor.counters):
         if climb.n_steps == 0 or climb.n_steps_unchanged >= n_groups:
@@ -118,13 +127,13 @@ def _run(rows: Rows, choice: Choice, monitor: Monitor) -> None:
         candidates = rows.members[rows.offsets[group] : rows.offsets[group + 1]]
         previous = choice.row_of_group[group]
         if previous != _NO_ROW:
-            _unchoose(previous, rows, choice)
+            _remove_row(previous, rows, choice)
         if climb.n_steps < n_groups:
-            row = _constructed_row(candidates, rows, choice)
+            row = _choose_first_row(candidates, rows, choice)
         else:
-            row = _best_row(candidates, previous, rows, choice)
+            row = _find_best_row(candidates, previous, rows, choice)
         if row != _NO_ROW:
-            _choose(row, rows, choice)
+            _add_row(row, rows, choice)
         choice.row_of_group[group] = row
         is_settled = row == previous and climb.n_steps >= n_groups
         climb.n_steps_unchanged = climb.n_steps_unchanged + 1 if is_settled else 0
@@ -136,11 +145,12 @@ def _run(rows: Rows, choice: Choice, monitor: Monitor) -> None:
 
 @helper
 def _restart(rows: Rows, choice: Choice) -> None:
+    """Empty the clique, shuffle the groups, and draw how the next climb fills them."""
     order, climb = choice.group_order, choice.climb
-    for place in range(len(order)):
-        other = draw_below(choice.random, place + 1)
-        order[place], order[other] = order[other], order[place]
-        choice.row_of_group[place] = _NO_ROW
+    for index in range(len(order)):
+        other = draw_below(choice.random, index + 1)
+        order[index], order[other] = order[other], order[index]
+        choice.row_of_group[index] = _NO_ROW
     for dimension in range(len(choice.vector_sum)):
         choice.vector_sum[dimension] = 0
     clear_nodes(choice.chosen)
@@ -154,10 +164,11 @@ def _restart(rows: Rows, choice: Choice) -> None:
 
 
 @helper
-def _constructed_row(candidates: Nodes, rows: Rows, choice: Choice) -> int:
+def _choose_first_row(candidates: Nodes, rows: Rows, choice: Choice) -> int:
+    """Return a group's row for a climb's first sweep: greedy, random, or most like the template."""
     climb = choice.climb
     if climb.construction == _GREEDILY and climb.n_steps > 0:
-        return _best_row(candidates, _NO_ROW, rows, choice)
+        return _find_best_row(candidates, _NO_ROW, rows, choice)
     if climb.construction != _LIKE_TEMPLATE:
         return to_signed(candidates[draw_below(choice.random, len(candidates))])
     template, n_other_groups = rows.vectors[climb.template], len(choice.group_order) - 1
@@ -170,11 +181,14 @@ def _constructed_row(candidates: Nodes, rows: Rows, choice: Choice) -> int:
 
 
 @helper
-def _best_row(candidates: Nodes, previous: int, rows: Rows, choice: Choice) -> int:
-    """Return the row that gains most, or no row if all lose. A tie keeps `previous`."""
+def _find_best_row(candidates: Nodes, previous: int, rows: Rows, choice: Choice) -> int:
+    """Return the candidate row that gains most, or `_NO_ROW` if all lose.
+
+    A tie keeps `previous`.
+    """
     best, best_gain, previous_gain = _NO_ROW, 0.0, 0.0
     for row in candidates:
-        gain = _gain(row, rows, choice)
+        gain = _compute_gain(row, rows, choice)
         if gain > best_gain:
             best, best_gain = row, gain
         if row == previous:
@@ -184,21 +198,24 @@ def _best_row(candidates: Nodes, previous: int, rows: Rows, choice: Choice) -> i
 
 
 @helper
-def _gain(row: int, rows: Rows, choice: Choice) -> float:
+def _compute_gain(row: int, rows: Rows, choice: Choice) -> float:
+    """Return what an unchosen row would add: its weight plus its cosines to the chosen rows."""
     return float(rows.weight[row] + dot(rows.vectors[row], choice.vector_sum))
 
 
 @helper
-def _choose(row: int, rows: Rows, choice: Choice) -> None:
-    choice.climb.weight += _gain(row, rows, choice)
+def _add_row(row: int, rows: Rows, choice: Choice) -> None:
+    """Add a row to the clique, and update the clique's weight and vector sum."""
+    choice.climb.weight += _compute_gain(row, rows, choice)
     insert_node(choice.chosen, row)
     for dimension in range(len(choice.vector_sum)):
         choice.vector_sum[dimension] += rows.vectors[row, dimension]
 
 
 @helper
-def _unchoose(row: int, rows: Rows, choice: Choice) -> None:
+def _remove_row(row: int, rows: Rows, choice: Choice) -> None:
+    """Remove a row from the clique, and update the clique's weight and vector sum."""
     for dimension in range(len(choice.vector_sum)):
         choice.vector_sum[dimension] -= rows.vectors[row, dimension]
     remove_node(choice.chosen, row)
-    choice.climb.weight -= _gain(row, rows, choice)
+    choice.climb.weight -= _compute_gain(row, rows, choice)

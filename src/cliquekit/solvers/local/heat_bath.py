@@ -33,38 +33,44 @@ class HeatBathParams:
     """Penalties and temperatures are in hundredths of the mean weight."""
 
     max_slots: int = 6400
-    """The table of penalties has a byte for each pair."""
+    """The most slots. The table of penalties has a byte for each pair of them."""
     min_slots_used: float = 0.25
-    """With smaller groups, the other searches take far cheaper steps."""
+    """The least share of slots with a node. With smaller groups, other searches are far cheaper."""
     surcharge: int = 24
     """A conflict costs the lighter node's weight and this much more."""
     max_penalty: int = 39
-    """But no more than this, or heavy nodes would freeze long before light ones."""
+    """The most that a conflict costs. Without a cap, heavy nodes would freeze before light ones."""
     hot: float = 12.3
-    """The temperature."""
+    """The usual temperature."""
     cold: float = 5.3
-    """And that of a cold spell."""
+    """The temperature of a cold spell."""
     n_hot_sweeps: int = 9
-    """Between cold spells."""
+    """The sweeps between two cold spells."""
     n_cold_sweeps: int = 6
-    """In one."""
+    """The sweeps in one cold spell."""
     work_per_draw: int = 8
-    """For a block."""
+    """The work charged for drawing from one block of slots."""
     slots_per_work: int = 24
-    """When a choice changes."""
+    """The slots that are updated for one unit of work, when a group's choice changes."""
 
 
 _PARAMS = to_constants(HeatBathParams())
 
-_BLOCK = 32  # slots. A fixed number lets the compiler turn a draw into a few SIMD instructions.
-_PLACE_BITS = 8
+# The slots in a block. A fixed number lets the compiler turn a draw into a few SIMD instructions.
+_BLOCK = 32
+_INDEX_BITS = 8
 _MEAN_WEIGHT, _MAX_WEIGHT = 100, 5000
-_PADDING = -8000  # a slot's weight: never drawn, and with all penalties still within 16 bits
+# The weight of an unused slot: so low that it is never drawn, but with all its penalties still
+# within 16 bits.
+_PADDING = -8000
 _N_NOISES = 4096
 
 
 class Slots(NamedTuple):
-    """Each group has `width` slots: one for "none", its nodes, and padding."""
+    """The nodes, laid out by group.
+
+    Each group has `width` slots: "none", its nodes, and padding.
+    """
 
     width: int
     node_of: Nodes
@@ -85,6 +91,7 @@ class HeatBath(LocalSearch):
     has_reserved_share = True
 
     def joins_portfolio(self) -> bool:
+        """Return whether the nodes have unequal weights, and fall into groups that fit the table."""
         return self._slots is not None
 
     def start(self, seed: Seed) -> Search:
@@ -101,11 +108,14 @@ class HeatBath(LocalSearch):
             random=new_random(seed),
         )
         monitor = new_monitor(len(choice))
-        return Search(monitor, partial(_run, slots, state, monitor), math.inf)
+        return Search(monitor, partial(_run_slice, slots, state, monitor), math.inf)
 
     @cached_property
     def _slots(self) -> Slots | None:
-        """Where all nodes weigh the same, min-conflicts does better."""
+        """The table of slots, or None if there are no suitable groups.
+
+        It is None for equal weights too, where min-conflicts does better.
+        """
         weight = self.context.graph.node_weight
         group_of = self.context.groups if weight.min() < weight.max() else None
         if group_of is None:
@@ -113,73 +123,83 @@ class HeatBath(LocalSearch):
         sizes = np.bincount(group_of)
         width = (int(sizes.max()) // _BLOCK + 1) * _BLOCK
         max_slots = min(_PARAMS.max_slots, len(weight) / _PARAMS.min_slots_used)
-        if width > 2**_PLACE_BITS or width * len(sizes) > max_slots:
+        if width > 2**_INDEX_BITS or width * len(sizes) > max_slots:
             return None
-        return _tabulate(group_of, width, self.context.layout.lists, weight)
+        return _build_slots(group_of, width, self.context.layout.lists, weight)
 
 
-def _tabulate(
+def _build_slots(
     group_of: NDArray[np.int64], width: int, non_neighbours: Lists, weight: NDArray[np.number]
 ) -> Slots:
+    """Lay the nodes out in slots by group, with integer weights and a penalty for each conflict."""
     sizes, order = np.bincount(group_of), group_of.argsort(kind="stable")
     slot_of = group_of * width + 1 + order.argsort() - (sizes.cumsum() - sizes)[group_of]
     n_slots = width * len(sizes)
     node_of, slot_weight = np.zeros(n_slots, np.uint32), np.zeros(n_slots)
     node_of[slot_of], slot_weight[slot_of] = np.arange(len(weight)), weight
-    relative = weight / weight[weight > 0].mean()
-    scaled = np.full(n_slots, _PADDING, np.int16)
-    scaled[::width] = 0
-    scaled[slot_of] = np.ceil(_MEAN_WEIGHT * relative).clip(_PADDING, _MAX_WEIGHT)
-    price = (scaled + _PARAMS.surcharge).clip(1, _PARAMS.max_penalty).astype(np.uint8)
+    relative_weight = weight / weight[weight > 0].mean()
+    scaled_weight = np.full(n_slots, _PADDING, np.int16)
+    scaled_weight[::width] = 0
+    scaled_weight[slot_of] = np.ceil(_MEAN_WEIGHT * relative_weight).clip(_PADDING, _MAX_WEIGHT)
+    price = (scaled_weight + _PARAMS.surcharge).clip(1, _PARAMS.max_penalty).astype(np.uint8)
     owners = np.repeat(slot_of, non_neighbours.stop - non_neighbours.start)
     others = slot_of[non_neighbours.entries]
     penalty = np.zeros((n_slots, n_slots), np.uint8)
-    are_apart = owners // width != others // width
-    penalty[owners, others] = np.minimum(price[owners], price[others]) * are_apart
-    return Slots(width, node_of, slot_weight, scaled, penalty)
+    in_different_groups = owners // width != others // width
+    penalty[owners, others] = np.minimum(price[owners], price[others]) * in_different_groups
+    return Slots(width, node_of, slot_weight, scaled_weight, penalty)
 
 
 @kernel
-def _run(slots: Slots, state: State, monitor: Monitor) -> None:
-    """A step is a sweep over the groups."""
+def _run_slice(slots: Slots, state: State, monitor: Monitor) -> None:
+    """Run the heat bath for one slice. Each step draws every group's choice afresh."""
     counters = monitor.counters
     while take_step(counters):
         phase = counters.step % (_PARAMS.n_hot_sweeps + _PARAMS.n_cold_sweeps)
         noise = state.noise[int(phase >= _PARAMS.n_hot_sweeps)]
         for group in range(len(state.choice)):
-            slot = _draw(slots, state, noise, group)
+            slot = _draw_slot(slots, state, noise, group)
             if slot != state.choice[group]:
-                _choose(slots, state, group, slot)
+                _choose_slot(slots, state, group, slot)
                 counters.work_left -= len(state.gain) // _PARAMS.slots_per_work
         counters.work_left -= len(state.gain) // _BLOCK * _PARAMS.work_per_draw
         if phase >= _PARAMS.n_hot_sweeps:
-            _record(slots, state, monitor)
+            _record_clique(slots, state, monitor)
 
 
 @helper
-def _draw(slots: Slots, state: State, noise: NDArray[np.int16], group: int) -> int:
+def _draw_slot(slots: Slots, state: State, noise: NDArray[np.int16], group: int) -> int:
+    """Draw a slot of `group` from the Boltzmann distribution, as the maximum of gain plus noise."""
     first, offset = group * slots.width, draw_below(state.random, _N_NOISES)
     best = np.int32(-(2**31))
     for block in range(0, slots.width, _BLOCK):
         gains, noises = state.gain[first + block :], noise[offset + block :]
-        for place in range(_BLOCK):
-            # With the place in its low bits, one maximum also says where it is.
-            key = np.int16(gains[place] + noises[place]) * 2**_PLACE_BITS + block + place
+        for index in range(_BLOCK):
+            # The key holds the index in its low bits, so its maximum also says which slot won.
+            key = np.int16(gains[index] + noises[index]) * 2**_INDEX_BITS + block + index
             best = max(best, np.int32(key))
-    return first + (int(best) & ((1 << _PLACE_BITS) - 1))
+    return first + (int(best) & ((1 << _INDEX_BITS) - 1))
 
 
 @helper
-def _choose(slots: Slots, state: State, group: int, slot: int) -> None:
-    gain, lifted, imposed = state.gain, slots.penalty[state.choice[group]], slots.penalty[slot]
+def _choose_slot(slots: Slots, state: State, group: int, slot: int) -> None:
+    """Make `slot` the choice of `group`, and update every slot's gain for the changed penalties."""
+    gain, old_penalties, new_penalties = (
+        state.gain,
+        slots.penalty[state.choice[group]],
+        slots.penalty[slot],
+    )
     state.choice[group] = slot
     for other in range(len(gain)):
-        gain[other] += np.int16(lifted[other]) - np.int16(imposed[other])
+        gain[other] += np.int16(old_penalties[other]) - np.int16(new_penalties[other])
 
 
 @routine
-def _record(slots: Slots, state: State, monitor: Monitor) -> None:
-    """Leaving out the lighter node of each conflict gives a clique."""
+def _record_clique(slots: Slots, state: State, monitor: Monitor) -> None:
+    """Make a clique of the choices, without the lighter node of each conflict, and offer it.
+
+    It becomes the incumbent if it is heavier.
+    """
     n_kept, weight = 0, 0.0
     for slot in state.choice:
         is_kept = slots.weight[slot] > 0

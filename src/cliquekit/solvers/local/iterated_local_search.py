@@ -39,37 +39,40 @@ from cliquekit.solvers.kernels.randomness import Random, draw_below, draw_unifor
 from cliquekit.solvers.local.base import LocalSearch, Seed
 from cliquekit.solvers.local.neighbourhoods.forced_insertion import (
     InsertionClique,
-    enter,
+    add_member,
     is_member,
-    leave,
     new_insertion_clique,
+    remove_member,
 )
 
 
 @dataclass(frozen=True)
 class IteratedSearchParams:
-    """The right temperature depends on how weights differ, and that varies a hundredfold. So it is
-    steered by the share of perturbations that end in an accepted loss, which falls in each cooling.
+    """The tuned constants of iterated local search.
+
+    The right temperature depends on how the weights differ, and that varies a hundredfold. So the
+    search steers it by the share of perturbations that end in an accepted loss. The target for that
+    share falls during each *cooling*, which is one run from an empty clique.
     """
 
     min_density: float = 0.9
-    """Above it, forcing a node in costs only a few members."""
+    """Above this density, forcing a node in costs only a few members."""
     hot_share: float = 3e-3
     """The share of accepted losses at the start of a cooling."""
     cold_share: float = 1e-4
-    """And at its end."""
+    """The share of accepted losses at the end of a cooling."""
     steering: float = 0.03
     """The share by which an accepted loss lowers the temperature."""
     first_temperature: float = 0.1
-    """As a share of the nodes' mean weight."""
+    """The temperature at the start of a cooling, as a share of the nodes' mean weight."""
     max_heating: int = 10
     """A sweep starts at no more than this many times the first temperature."""
     min_sweeps: int = 16
-    """The shortest cooling. A sweep has as many perturbations as there are nodes."""
+    """The sweeps of the shortest cooling. A sweep has as many perturbations as there are nodes."""
     max_sweeps: int = 512
-    """The longest."""
+    """The sweeps of the longest cooling."""
     doubling_odds: int = 3
-    """One cooling in this many is twice as long, and so on."""
+    """A cooling's length is doubled with a chance of one in this many, again and again."""
 
 
 _PARAMS = to_constants(IteratedSearchParams())
@@ -78,7 +81,7 @@ _PARAMS = to_constants(IteratedSearchParams())
 class Cooling:
     temperature: float
     first_temperature: float
-    loss_share: float
+    loss_share: float  # the target for the share of perturbations that end in an accepted loss
     n_sweeps: int
     sweep: int
     perturbations_left: int  # in this sweep
@@ -86,13 +89,14 @@ class Cooling:
 
 class Memory(NamedTuple):
     flipped: NodeList  # the nodes that entered or left since the perturbation, in order
-    freed: NodeSet  # the nodes that gained by it
+    freed: NodeSet  # the nodes that would add weight, since a non-neighbour of theirs has left
     cooling: Cooling
     random: Random
 
 
 class IteratedLocalSearch(LocalSearch):
     def joins_portfolio(self) -> bool:
+        """Return whether the graph is very dense, with node weights alone and no `max_size`."""
         return self.context.is_node_packing and self.context.density > _PARAMS.min_density
 
     def start(self, seed: Seed) -> Search:
@@ -103,11 +107,16 @@ class IteratedLocalSearch(LocalSearch):
         cooling.first_temperature = _PARAMS.first_temperature * mean_weight
         flipped, freed = new_node_list(2 * graph.n_nodes), new_node_set(graph.n_nodes)
         memory = Memory(flipped, freed, cooling, new_random(seed))
-        return Search(monitor, partial(_run, clique, memory, monitor), math.inf)
+        return Search(monitor, partial(_run_slice, clique, memory, monitor), math.inf)
 
 
 @kernel
-def _run(clique: InsertionClique, memory: Memory, monitor: Monitor) -> None:
+def _run_slice(clique: InsertionClique, memory: Memory, monitor: Monitor) -> None:
+    """Run iterated local search for one slice.
+
+    Each step forces a random node in, descends, and keeps or undoes the result by the Metropolis
+    rule.
+    """
     cooling = memory.cooling
     while take_step(monitor.counters):
         if cooling.perturbations_left == 0:
@@ -125,17 +134,22 @@ def _run(clique: InsertionClique, memory: Memory, monitor: Monitor) -> None:
             cooling.temperature *= 1 - _PARAMS.steering
         elif loss > 0:
             for node in get_nodes(memory.flipped)[::-1]:
-                _flip(to_signed(node), clique)
-            clique.total.weight = weight_before  # sheds rounding errors
+                _flip_node(to_signed(node), clique)
+            clique.total.weight = weight_before  # discards accumulated rounding errors
 
 
 @helper
 def _begin_sweep(clique: InsertionClique, memory: Memory) -> None:
+    """Start a sweep of perturbations, with a lower target for accepted losses.
+
+    After a cooling's last sweep, first empty the clique and draw the next cooling's length.
+    """
     cooling = memory.cooling
     if cooling.sweep == cooling.n_sweeps:
-        # A cooling's first sweeps settle its rough shape, so most start afresh and end soon.
+        # The first sweeps decide the clique's rough shape, so most coolings are short, and each
+        # starts from an empty clique.
         while count_nodes(clique.members):
-            _flip(to_signed(clique.members.nodes[0]), clique)
+            _flip_node(to_signed(clique.members.nodes[0]), clique)
         cooling.sweep, cooling.n_sweeps = 0, _PARAMS.min_sweeps
         odds = _PARAMS.doubling_odds
         while cooling.n_sweeps < _PARAMS.max_sweeps and draw_below(memory.random, odds) == 0:
@@ -150,6 +164,10 @@ def _begin_sweep(clique: InsertionClique, memory: Memory) -> None:
 
 @helper
 def _perturb_and_descend(forced: int, clique: InsertionClique, memory: Memory) -> None:
+    """Force the node `forced` in, then keep making the best gaining insertion that this allows.
+
+    Each node that enters or leaves is noted in `memory.flipped`, so that the chain can be undone.
+    """
     flipped, freed = memory.flipped, memory.freed
     clear_nodes(flipped)
     clear_nodes(freed)
@@ -160,10 +178,10 @@ def _perturb_and_descend(forced: int, clique: InsertionClique, memory: Memory) -
             if is_member(clique, other):
                 append_node(flipped, other)
         append_node(flipped, node)
-        for mover in get_nodes(flipped)[first:]:
-            _flip(to_signed(mover), clique)
-        for leaver in get_nodes(flipped)[first:-1]:
-            for other in get_list(clique.non_neighbours, leaver):
+        for moving_node in get_nodes(flipped)[first:]:
+            _flip_node(to_signed(moving_node), clique)
+        for leaving_node in get_nodes(flipped)[first:-1]:
+            for other in get_list(clique.non_neighbours, leaving_node):
                 is_new = clique.gain[other] > 0 and not has_node(freed, other)
                 if is_new and not is_in_sorted(get_list(clique.non_neighbours, forced), other):
                     insert_node(freed, other)
@@ -175,8 +193,9 @@ def _perturb_and_descend(forced: int, clique: InsertionClique, memory: Memory) -
 
 
 @routine
-def _flip(node: int, clique: InsertionClique) -> None:
+def _flip_node(node: int, clique: InsertionClique) -> None:
+    """Remove a node from the clique if it is a member, and otherwise add it."""
     if is_member(clique, node):
-        leave(clique, node)
+        remove_member(clique, node)
     else:
-        enter(clique, node)
+        add_member(clique, node)

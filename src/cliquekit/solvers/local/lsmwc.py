@@ -1,6 +1,7 @@
-"""Algorithm 1 of Rao, Fan, Su and Latecki, "Common Object Discovery as Local Search for Maximum
-Weight Cliques in a Global Object Similarity Graph". Line numbers refer to it.
+"""LSMWC: local search with configuration checking, and a restart when a local optimum repeats.
 
+This is Algorithm 1 of Rao, Fan, Su and Latecki, "Common Object Discovery as Local Search for
+Maximum Weight Cliques in a Global Object Similarity Graph". Line numbers refer to it.
 docs/clique-methods.md lists the corrections and their reasons.
 """
 
@@ -25,7 +26,12 @@ from cliquekit.solvers.kernels.node_set import (
 from cliquekit.solvers.kernels.randomness import Random, draw_below, new_random, scramble_bits
 from cliquekit.solvers.local.base import LocalSearch, Seed
 from cliquekit.solvers.local.neighbourhoods import moves
-from cliquekit.solvers.local.neighbourhoods.clique import Clique, can_grow, drop_all, new_clique
+from cliquekit.solvers.local.neighbourhoods.clique import (
+    Clique,
+    can_grow,
+    drop_all_members,
+    new_clique,
+)
 from cliquekit.solvers.local.neighbourhoods.layout import are_adjacent
 from cliquekit.solvers.local.neighbourhoods.moves import History, Move
 
@@ -33,7 +39,10 @@ from cliquekit.solvers.local.neighbourhoods.moves import History, Move
 @dataclass(frozen=True)
 class LSMWCParams:
     table_slots: int = 2**16
-    """For the hashes of local optima. A newer one overwrites an older, so it never fills up."""
+    """The room for hashes of local optima.
+
+    A newer one overwrites an older, so it never fills up.
+    """
     mark_lifetime: int = 2**20
     """The steps after which the mark of an optimum expires."""
     stagnant_climbs: int = 16
@@ -53,16 +62,16 @@ class Climb:
     """The search since the last restart."""
 
     last_step_improved: bool
-    is_building_start: bool
+    is_building_start: bool  # it is still adding random nodes, up to a maximal clique
     found_new_optimum: bool
     peak_weight: float
     peak_step: int
-    n_stagnant_before: int
+    n_stagnant_before: int  # the climbs in a row that have met no new local optimum
 
 
 class Memory(NamedTuple):
     history: History
-    unchanged: NodeSet  # the nodes with confChange = 0
+    unchanged: NodeSet  # the nodes that may not enter: those with confChange = 0 in the paper
     marked_hash: NDArray[np.uint64]
     marked_until: NDArray[np.int64]
     climb: Climb
@@ -81,54 +90,64 @@ class LSMWC(LocalSearch):
             climb=new_record(Climb),
             random=new_random(seed),
         )
-        run_slice = partial(_run, new_clique(graph, layout, monitor.counters), memory, monitor)
-        return Search(monitor, run_slice, moves.patience_for(graph))
+        run_slice = partial(
+            _run_slice, new_clique(graph, layout, monitor.counters), memory, monitor
+        )
+        return Search(monitor, run_slice, moves.estimate_patience(graph))
 
 
 @kernel
-def _run(clique: Clique, memory: Memory, monitor: Monitor) -> None:
+def _run_slice(clique: Clique, memory: Memory, monitor: Monitor) -> None:
+    """Run LSMWC for one slice. Each step makes one add, swap or drop, or restarts."""
     climb = memory.climb
     while take_step_or_report(monitor.counters):
         climb.is_building_start &= can_grow(clique)
-        chosen = moves.no_move()
+        next_move = moves.new_empty_move()
         if count_nodes(clique.members) and not climb.is_building_start:
-            chosen = _choose(clique, memory)
-        if chosen.gain == -np.inf:
+            next_move = _choose_move(clique, memory)
+        if next_move.gain == -np.inf:
             if not climb.is_building_start:
                 _restart(clique, memory)
-            chosen = moves.random_add(clique, memory.random)  # line 4
-        moves.make(chosen, clique, memory.history, monitor)
-        _check_configuration(chosen, clique, memory)  # line 29
+            next_move = moves.draw_random_add(clique, memory.random)  # line 4
+        moves.make_move(next_move, clique, memory.history, monitor)
+        _update_configuration(next_move, clique, memory)  # line 29
         if clique.totals.weight > climb.peak_weight:
             climb.peak_weight, climb.peak_step = clique.totals.weight, monitor.counters.step
 
 
 @helper
-def _choose(clique: Clique, memory: Memory) -> Move:
-    """Lines 5 to 28. No move means: restart."""
+def _choose_move(clique: Clique, memory: Memory) -> Move:
+    """Return the best allowed add, swap or drop, as in the paper's lines 5 to 28.
+
+    An empty move means that the search must restart, because it has stalled or met a local optimum
+    again.
+    """
     climb = memory.climb
     if clique.counters.step - climb.peak_step > _PARAMS.patience:
-        return moves.no_move()
-    add = moves.best_add(clique, memory.history)
+        return moves.new_empty_move()
+    add = moves.find_best_add(clique, memory.history)
     swap = (
-        moves.best_swap(clique, memory.history)
+        moves.find_best_swap(clique, memory.history)
         if count_nodes(clique.members) > 1
-        else moves.no_move()
+        else moves.new_empty_move()
     )
     if add.entering != NO_NODE:
         climb.last_step_improved = True
         return add if add.gain > swap.gain else swap
     is_local_optimum = swap.gain < 0 and climb.last_step_improved
     if is_local_optimum and not _mark_if_new(clique, memory):
-        return moves.no_move()
+        return moves.new_empty_move()
     climb.last_step_improved = swap.gain >= 0
-    drop = moves.best_drop(clique, memory.history)
+    drop = moves.find_best_drop(clique, memory.history)
     return drop if drop.gain > swap.gain else swap
 
 
 @helper
 def _mark_if_new(clique: Clique, memory: Memory) -> bool:
-    """Lines 17 and 20. The hash sums a scrambled word for each member, where Eq. 9 sums 2^i."""
+    """Mark the clique as visited, and return False if it already was (lines 17 and 20).
+
+    Its hash sums a scrambled word for each member, where the paper's Eq. 9 sums 2^i.
+    """
     clique_hash = np.uint64(0)
     for member in get_nodes(clique.members):
         clique_hash += scramble_bits(np.uint64(member + 1))
@@ -143,14 +162,16 @@ def _mark_if_new(clique: Clique, memory: Memory) -> bool:
 
 @helper
 def _restart(clique: Clique, memory: Memory) -> None:
-    drop_all(clique)
+    """Empty the clique, let every node enter again, and decide how the next climb starts."""
+    drop_all_members(clique)
     while count_nodes(memory.unchanged):
-        _allow(int(memory.unchanged.nodes[0]), memory)
+        _allow_node(int(memory.unchanged.nodes[0]), memory)
     climb = memory.climb
     if climb.n_stagnant_before < _PARAMS.stagnant_climbs:
         climb.n_stagnant_before = 0 if climb.found_new_optimum else climb.n_stagnant_before + 1
     else:
-        # A random maximal clique; now and then still one node, as a best clique may be small.
+        # Start from a random maximal clique. Now and then still start from one node, as a best
+        # clique may be small.
         climb.is_building_start = draw_below(memory.random, _PARAMS.single_node_odds) > 0
     climb.found_new_optimum = False
     climb.last_step_improved = True
@@ -158,20 +179,24 @@ def _restart(clique: Clique, memory: Memory) -> None:
 
 
 @helper
-def _check_configuration(made: Move, clique: Clique, memory: Memory) -> None:
-    """Section 5.3: a node that left stays out until one of its neighbours is added."""
-    if made.leaving != NO_NODE:
-        insert_node(memory.unchanged, made.leaving)
-        memory.history.allowed_from[made.leaving] = _NEVER
+def _update_configuration(last_move: Move, clique: Clique, memory: Memory) -> None:
+    """Update which nodes may enter after a move, by the paper's configuration checking.
+
+    A node that left stays out until one of its neighbours is added (Section 5.3).
+    """
+    if last_move.leaving != NO_NODE:
+        insert_node(memory.unchanged, last_move.leaving)
+        memory.history.allowed_from[last_move.leaving] = _NEVER
         return
     # Backwards, because a removal moves the last node into the gap.
-    for place in range(count_nodes(memory.unchanged) - 1, -1, -1):
-        node = int(memory.unchanged.nodes[place])
-        if are_adjacent(clique.layout, made.entering, node):
-            _allow(node, memory)
+    for index in range(count_nodes(memory.unchanged) - 1, -1, -1):
+        node = int(memory.unchanged.nodes[index])
+        if are_adjacent(clique.layout, last_move.entering, node):
+            _allow_node(node, memory)
 
 
 @helper
-def _allow(node: int, memory: Memory) -> None:
+def _allow_node(node: int, memory: Memory) -> None:
+    """Let a node that configuration checking kept out enter the clique again."""
     remove_node(memory.unchanged, node)
     memory.history.allowed_from[node] = 0

@@ -1,4 +1,4 @@
-"""Every local search, and the names that `method` takes.
+"""The list of all local searches, and the names that `method` takes.
 
 Classes are named and not imported, so that `cliquekit --help` can list the methods without Numba.
 """
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Entry(NamedTuple):
-    where: str  # "module:Class", in this folder
+    class_path: str  # "module:Class", in this folder
     method: str | None = None  # the `method` that runs it alone, if there is one
 
 

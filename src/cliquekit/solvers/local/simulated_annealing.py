@@ -29,29 +29,31 @@ from cliquekit.solvers.kernels.randomness import Random, draw_below, new_random
 from cliquekit.solvers.local.base import LocalSearch, Seed
 from cliquekit.solvers.local.neighbourhoods.forced_insertion import (
     InsertionClique,
-    enter,
+    add_member,
     is_member,
-    leave,
     new_insertion_clique,
+    remove_member,
 )
 
 
 @dataclass(frozen=True)
 class AnnealingParams:
+    """The tuned constants. A *cooling* is one run from hot to cold; a *sweep* tries every node."""
+
     min_density: float = 0.99
-    """Above it a node has few non-neighbours, so that a move is cheap."""
+    """Above this density a node has few non-neighbours, so that a move is cheap."""
     max_portfolio_nodes: int = 5000
-    """With more it runs alone: a tabu step looks at every possible move, and there are too many."""
+    """With more nodes it runs alone, because each tabu step would look at too many moves."""
     hottest: float = 0.2
     """The first temperature of a cooling, as a share of the members' mean weight."""
     coldest: float = 0.1
-    """The temperature that it falls towards."""
+    """The temperature that a cooling falls towards, as the same share."""
     quench_rate: int = 10
     """In the last of this many parts of a cooling, the temperature goes on down to 0."""
     min_sweeps: int = 16
-    """Coolings grow from this length, by half each time."""
+    """Coolings grow from this many sweeps, by half each time."""
     max_sweeps: int = 100
-    """Many short coolings, combined, beat a few long ones."""
+    """The sweeps of the longest cooling. Many short ones, combined, beat a few long ones."""
     n_offsets: int = 4096
     """All sweeps read the same random numbers, each from one of this many offsets."""
     copy_cost: int = 4
@@ -71,7 +73,7 @@ class Cooling:
     next_node: int
     first_draw: int
     temperature: float
-    copy_credit: int
+    copy_credit: int  # the work that may still be spent on copying incumbents
     kept_weight: float
 
 
@@ -85,14 +87,16 @@ class Memory(NamedTuple):
 
 class SimulatedAnnealing(LocalSearch):
     def runs_alone(self) -> bool:
+        """Return whether annealing suits the graph, and the graph is too large for tabu search."""
         return self.joins_portfolio() and self.context.graph.n_nodes > _PARAMS.max_portfolio_nodes
 
     def joins_portfolio(self) -> bool:
+        """Return whether the graph is nearly complete, with node weights alone and no `max_size`."""
         return self.context.is_node_packing and self.context.density > _PARAMS.min_density
 
     def start(self, seed: Seed) -> Search:
         if self.runs_alone():
-            [seed] = seed.spawn(1)  # the one that it has as the first of a portfolio
+            [seed] = seed.spawn(1)  # the seed that it would get as the first search of a portfolio
         graph, non_neighbours = self.context.graph, self.context.layout.lists
         monitor, cooling = new_monitor(graph.n_nodes), new_record(Cooling)
         cooling.n_sweeps, cooling.next_node = _PARAMS.min_sweeps, graph.n_nodes
@@ -101,11 +105,15 @@ class SimulatedAnnealing(LocalSearch):
         kept, region = new_node_set(graph.n_nodes), new_node_set(graph.n_nodes)
         memory = Memory(kept, region, draws, cooling, new_random(seed))
         clique = new_insertion_clique(graph, non_neighbours, monitor.counters)
-        return Search(monitor, partial(_run, clique, memory, monitor), math.inf)
+        return Search(monitor, partial(_run_slice, clique, memory, monitor), math.inf)
 
 
 @kernel
-def _run(clique: InsertionClique, memory: Memory, monitor: Monitor) -> None:
+def _run_slice(clique: InsertionClique, memory: Memory, monitor: Monitor) -> None:
+    """Run annealing for one slice.
+
+    Each step forces in the next node that the Metropolis rule accepts.
+    """
     cooling, counters, gain = memory.cooling, monitor.counters, clique.gain
     max_credit = _PARAMS.max_saved_copies * _PARAMS.copy_cost * len(gain)
     while counters.work_left > 0 and counters.step < counters.step_limit:
@@ -123,50 +131,53 @@ def _run(clique: InsertionClique, memory: Memory, monitor: Monitor) -> None:
         counters.step += 1
         if node < len(gain):
             if gain[node] < 0:
-                _record(clique, cooling, monitor)
+                _record_if_affordable(clique, cooling, monitor)
             for other in get_list(clique.non_neighbours, node):
                 if is_member(clique, other):
-                    leave(clique, other)
-            enter(clique, node)
+                    remove_member(clique, other)
+            add_member(clique, node)
         credit = cooling.copy_credit + work_before - counters.work_left
         cooling.copy_credit = min(credit, max_credit)
     update_incumbent(monitor, get_nodes(clique.members), clique.total.weight)
 
 
 @helper
-def _record(clique: InsertionClique, cooling: Cooling, monitor: Monitor) -> None:
+def _record_if_affordable(clique: InsertionClique, cooling: Cooling, monitor: Monitor) -> None:
+    """Make the current clique the incumbent if it is heavier, and the copying budget allows."""
     weight = clique.total.weight
     monitor.counters.slice_peak = max(monitor.counters.slice_peak, weight)
     if weight > monitor.counters.weight_to_beat and cooling.copy_credit > 0:
         update_incumbent(monitor, get_nodes(clique.members), weight)
-        # The work of copying earns 1 back.
+        # The 1 offsets the credit that the work of copying itself earns.
         cooling.copy_credit -= (_PARAMS.copy_cost + 1) * count_nodes(clique.members)
 
 
 @helper
 def _keep_better_regions(clique: InsertionClique, memory: Memory) -> None:
-    """Where this cooling differs from the kept clique, the differences fall into regions that do
-    not exclude each other's nodes. So each region can go its better way.
+    """Merge the current clique into `memory.kept`, taking the heavier side wherever they differ.
+
+    The differences fall into regions that do not exclude each other's nodes, so each region is
+    decided by itself.
     """
     members, kept, region = clique.members, memory.kept, memory.region
     clear_nodes(region)
     for seed in get_nodes(members):
         if has_node(kept, seed) or has_node(region, seed):
             continue
-        first = place = count_nodes(region)
+        first = index = count_nodes(region)
         insert_node(region, seed)
         gain = 0.0
-        while place < count_nodes(region):
-            node = region.nodes[place]
+        while index < count_nodes(region):
+            node = region.nodes[index]
             gain += clique.node_weight[node] * (-1 if has_node(kept, node) else 1)
             for other in get_list(clique.non_neighbours, node):
                 differs = has_node(kept, other) != has_node(members, other)
                 if differs and not has_node(region, other):
                     insert_node(region, other)
-            place += 1
+            index += 1
         if gain >= 0:
             memory.cooling.kept_weight += gain
-            for node in region.nodes[first:place]:
+            for node in region.nodes[first:index]:
                 if has_node(kept, node):
                     remove_node(kept, node)
                 else:
@@ -175,6 +186,7 @@ def _keep_better_regions(clique: InsertionClique, memory: Memory) -> None:
 
 @helper
 def _begin_sweep(clique: InsertionClique, memory: Memory) -> None:
+    """Start a sweep over the nodes at the next temperature; after the last, start a longer cooling."""
     cooling = memory.cooling
     if cooling.sweep == cooling.n_sweeps:
         cooling.sweep = 0

@@ -17,9 +17,12 @@ class Total:
 
 
 class InsertionClique(NamedTuple):
+    """A clique, with what each other node would gain by being forced in."""
+
     non_neighbours: Lists
     node_weight: NDArray[np.float64]
-    gain: NDArray[np.float64]  # of forcing a node in; -inf for members and for worthless nodes
+    # From forcing a node in; -inf for members, and for weights of 0 or less.
+    gain: NDArray[np.float64]
     members: NodeSet
     total: Total
     counters: Counters
@@ -28,6 +31,7 @@ class InsertionClique(NamedTuple):
 def new_insertion_clique(
     graph: Graph, non_neighbours: Lists, counters: Counters
 ) -> InsertionClique:
+    """Return an empty clique for forced insertions, which charges its work to `counters`."""
     weight = graph.node_weight.astype(np.float64)
     gain = np.where(weight > 0, weight, -np.inf)
     return InsertionClique(
@@ -41,22 +45,24 @@ def is_member(clique: InsertionClique, node: int) -> bool:
 
 
 @helper
-def enter(clique: InsertionClique, node: int) -> None:
-    """None of the node's non-neighbours may be a member."""
-    _reweigh(clique, node, clique.node_weight[node])
+def add_member(clique: InsertionClique, node: int) -> None:
+    """Add a node to the clique, and update the gains. No non-neighbour of it may be a member."""
+    _update_gains(clique, node, clique.node_weight[node])
     clique.gain[node] = -np.inf
     insert_node(clique.members, node)
 
 
 @helper
-def leave(clique: InsertionClique, node: int) -> None:
-    _reweigh(clique, node, -clique.node_weight[node])
+def remove_member(clique: InsertionClique, node: int) -> None:
+    """Remove a node from the clique, and update the gains."""
+    _update_gains(clique, node, -clique.node_weight[node])
     clique.gain[node] = clique.node_weight[node]
     remove_node(clique.members, node)
 
 
 @helper
-def _reweigh(clique: InsertionClique, node: int, change: float) -> None:
+def _update_gains(clique: InsertionClique, node: int, change: float) -> None:
+    """Add `change` to the clique's weight, and subtract it from the node's non-neighbours' gains."""
     non_neighbours = get_list(clique.non_neighbours, node)
     for other in non_neighbours:
         clique.gain[other] -= change

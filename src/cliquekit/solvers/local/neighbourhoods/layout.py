@@ -1,4 +1,4 @@
-"""A graph laid out for local search, so that a move walks the shorter of two lists."""
+"""A graph laid out for local search, as neighbour or non-neighbour lists, whichever is faster."""
 
 from typing import NamedTuple
 
@@ -22,8 +22,10 @@ _NO_MATRIX = np.zeros((0, 0))
 
 
 class GraphLayout(NamedTuple):
-    """A node's list holds its neighbours if the graph is sparse, and otherwise its non-neighbours
-    (in a feature graph, its whole group). At most one of the last three fields is filled.
+    """A graph's lists and edge weights, as the local searches read them.
+
+    A node's list holds its neighbours if the graph is sparse, and otherwise its non-neighbours (in
+    a feature graph, its whole group). At most one of the last three fields is filled.
     """
 
     is_sparse: bool
@@ -33,10 +35,11 @@ class GraphLayout(NamedTuple):
     vectors: NDArray[np.float64] = _NO_MATRIX
 
 
-def layout_of(graph: Graph) -> GraphLayout:
+def build_layout(graph: Graph) -> GraphLayout:
+    """Lay a graph out for local search: neighbour lists if it is sparse, else non-neighbour lists."""
     edges = graph.edges
     if isinstance(edges, GroupedFeatures):
-        return _feature_layout(edges)
+        return _build_feature_layout(edges)
     if isinstance(edges, Complement):
         return GraphLayout(False, to_lists(edges.missing))
     assert isinstance(edges, Adjacency)
@@ -53,7 +56,8 @@ def layout_of(graph: Graph) -> GraphLayout:
     return layout._replace(weight_matrix=matrix)
 
 
-def _feature_layout(features: GroupedFeatures) -> GraphLayout:
+def _build_feature_layout(features: GroupedFeatures) -> GraphLayout:
+    """Lay a feature graph out for local search, with a table of its cosines unless it is too large."""
     groups, offsets = features.group_of, features.offsets
     layout = GraphLayout(False, Lists(offsets[groups], offsets[groups + 1], features.members))
     vectors = features.vectors.astype(np.float64, copy=False)
