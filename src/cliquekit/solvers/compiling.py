@@ -19,9 +19,9 @@ from cliquekit.solvers.kernels.monitor import Search
 from cliquekit.solvers.local.base import Context, Seed
 from cliquekit.solvers.local.registry import LOCAL_SEARCHES, Entry
 from cliquekit.solvers.packing.best_set import BestSet
-from cliquekit.solvers.packing.clique_rows import violated_cliques
+from cliquekit.solvers.packing.clique_rows import find_violated_cliques
 from cliquekit.solvers.packing.windows import sweep_windows
-from cliquekit.solvers.packing.zero_half import zero_half_cuts
+from cliquekit.solvers.packing.zero_half import find_zero_half_cuts
 from cliquekit.solvers.portfolio import CLASSES
 from cliquekit.solvers.presolve.critical_sets import reduce_by_min_cut
 from cliquekit.solvers.presolve.passes import presolve_conflicts
@@ -66,9 +66,9 @@ def _warm_up_reductions() -> None:
 
 def _warm_up_packing() -> None:
     conflicts = Conflicts.of(_make_ring().complement())
-    cover = finish(violated_cliques(conflicts, np.ones(conflicts.n_nodes)))
+    cover = finish(find_violated_cliques(conflicts, np.ones(conflicts.n_nodes)))
     assert cover is not None
-    finish(zero_half_cuts(cover, np.full(conflicts.n_nodes, 0.5), np.random.default_rng(0)))
+    finish(find_zero_half_cuts(cover, np.full(conflicts.n_nodes, 0.5), np.random.default_rng(0)))
     best_set = BestSet(conflicts, conflicts.greedy_set(), np.inf)
     next(sweep_windows(best_set, lambda *_: (yield 0)))
     solve(Graph.from_sets([(node, node + 1) for node in range(200)]), time_limit=None)

@@ -28,7 +28,7 @@ from cliquekit.solvers.problem import Problem
 from cliquekit.solvers.timing import lacks_time
 
 if TYPE_CHECKING:
-    from cliquekit.solvers.packing.search import Packing
+    from cliquekit.solvers.packing.search import PackingSolver
 
 _PARAMS, _PRESOLVE = ScheduleParams(), PresolveParams()
 _PACKING, _SMALL = PackingParams(), SmallParams()
@@ -104,7 +104,7 @@ class Schedule:
             )
         self._portfolio = Portfolio(problem, method, seed)
         self._tree: exact.BranchAndBound | None = None
-        self._packing: Packing | None = None
+        self._packing: PackingSolver | None = None
         self._incumbent, self._seconds_left = problem.initial, seconds_left
         self._workers = [self._thread_schedule(worker) for worker in range(n_jobs)]
         if may_pack and not lacks_time(problem, _PRESOLVE.packing_share * seconds):
@@ -133,8 +133,8 @@ class Schedule:
         if not is_complement:
             yield from itertools.islice(others, self._n_warm_up_slices() + int(_PARAMS.head_start))
         with exclude_from_timing():
-            from cliquekit.solvers.packing.search import Packing
-        self._packing = packing = Packing(
+            from cliquekit.solvers.packing.search import PackingSolver
+        self._packing = packing = PackingSolver(
             self.problem._replace(initial=self._incumbent), self._seconds_left
         )
         credit = _PARAMS.head_start if is_complement else 1
@@ -144,7 +144,7 @@ class Schedule:
                 yield packing.search
             else:
                 yield next(others)
-            credit += packing.share(self._portfolio.context.weight_to_beat)
+            credit += packing.choose_share(self._portfolio.context.weight_to_beat)
         yield from others
 
     def patience(self) -> float:

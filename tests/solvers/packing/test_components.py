@@ -51,7 +51,7 @@ def check(conflicts, weights, cutoff=-math.inf):
     solver.cutoff = cutoff
     for _ in solver.solve():
         assert solver.bound >= best or is_optimal(solver.bound, best, weights)
-    assert is_optimal(exact_weight(conflicts, solver.lifted()), best, weights)
+    assert is_optimal(exact_weight(conflicts, solver.lift_best_set()), best, weights)
     assert is_optimal(solver.bound, best, weights)
 
 
@@ -97,12 +97,12 @@ def test_a_linear_solver_that_returns_nonsense_makes_no_false_proof(monkeypatch)
 def test_windows_alone_come_close_to_the_optimum():
     conflicts = conflicts_of(king_pairs(50), np.random.default_rng(0).integers(1, 200, 2500))
     solver = unreduced(conflicts)
-    greedy = solver.lifted()
+    greedy = solver.lift_best_set()
     for _ in solver.solve():
         pass
     best_set = components.BestSet(conflicts, greedy, math.inf)
     sweep = windows.sweep_windows(
-        best_set, components._Race(best_set, lambda: math.inf)._solve_part
+        best_set, components._ComponentSolver(best_set, lambda: math.inf).search_part
     )
     assert best_set.weight < 0.99 * solver.weight
     for _ in zip(range(600), sweep, strict=False):

@@ -10,7 +10,7 @@ import pytest
 from scipy import optimize, sparse
 
 import cliquekit as ck
-from cliquekit.solvers.packing.search import Packing
+from cliquekit.solvers.packing.search import PackingSolver
 from cliquekit.solvers.presolve.fixing import fix_nodes
 
 from conflict_graphs import conflict_graph, disc_pairs, grid_pairs, king_pairs, random_pairs
@@ -145,7 +145,7 @@ def test_the_heaviest_of_overlapping_sets_needs_no_listing():
 def test_giving_up_on_a_weak_relaxation_is_no_proof():
     pairs = np.argwhere(np.triu(np.random.default_rng(0).random((400, 400)) < 0.25, 1))
     graph = conflict_graph(pairs, np.random.default_rng(0).integers(1, 200, 400))
-    packing = Packing(fix_nodes(graph, None, None, None, graph.n_nodes), lambda: np.inf)
+    packing = PackingSolver(fix_nodes(graph, None, None, None, graph.n_nodes), lambda: np.inf)
     counters = packing.search.monitor.counters
     counters.step_limit, counters.work_left = 10**4, 10**10
     packing.search.run_slice()

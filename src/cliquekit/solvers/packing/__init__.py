@@ -1,1 +1,4 @@
-"""Node weights under conflicts, solved component by component. `search.py` is the way in."""
+"""The packing solver: heaviest independent sets, component by component.
+
+It starts in `search.py`.
+"""

@@ -1,4 +1,7 @@
-"""Cliques of the conflict graph, of which a set can hold one node each."""
+"""Finding cliques of the conflict graph, as rows of the linear program.
+
+An independent set holds at most one node of each.
+"""
 
 from typing import NamedTuple
 
@@ -17,6 +20,8 @@ _PARAMS = to_constants(LinearParams())
 
 
 class Sweep:
+    """How far the search for cliques has come."""
+
     node: int
     n_cliques: int
     work: int
@@ -24,19 +29,24 @@ class Sweep:
 
 
 class Growth(NamedTuple):
+    """The state and the output of the kernel that grows cliques."""
+
     lists: Lists
-    value: Floats  # of each node in the linear program
-    is_covered: Mask  # for each entry of the lists
+    value: Floats  # each node's value in the linear program
+    is_covered: Mask  # for each entry of the lists, whether a clique has covered that edge
     marks: Integers  # a node is marked if it has the current stamp
     candidates: Integers
-    key: Floats
-    members: Integers  # of the cliques of one call
-    ends: Integers
+    key: Floats  # each candidate's priority
+    members: Integers  # the nodes of the cliques that one call has found
+    ends: Integers  # where each of those cliques ends in `members`
     sweep: Sweep
 
 
-def violated_cliques(conflicts: Conflicts, value: Floats) -> Task[Rows | None]:
-    """Grow one from each edge that no earlier one covers, or give up if there are too many."""
+def find_violated_cliques(conflicts: Conflicts, value: Floats) -> Task[Rows | None]:
+    """Return cliques whose nodes' values add up to more than 1, as rows; or None if too many.
+
+    One is grown from each edge that no earlier one covers.
+    """
     n_nodes, sweep = conflicts.n_nodes, new_record(Sweep)
     marks, candidates = np.zeros((2, n_nodes), np.int64)
     room = 2 * n_nodes + _PARAMS.entries_per_call
@@ -67,6 +77,10 @@ def violated_cliques(conflicts: Conflicts, value: Floats) -> Task[Rows | None]:
 
 @kernel
 def _grow_cliques(growth: Growth) -> None:
+    """Grow a violated clique from each uncovered edge, until the call's work or room is used up.
+
+    The next call goes on from the same node.
+    """
     lists, sweep, value = growth.lists, growth.sweep, growth.value
     sweep.n_cliques = sweep.work = 0
     while sweep.node < len(value):
@@ -84,7 +98,10 @@ def _grow_cliques(growth: Growth) -> None:
 
 @routine
 def _grow_clique(growth: Growth, node: int, chosen: int) -> None:
-    """Add candidates of high value, and among equals those with most others as neighbours."""
+    """Grow a maximal clique from the edge between `node` and `chosen`, and store it if violated.
+
+    Candidates of high value go first, and among equals those that are adjacent to most others.
+    """
     lists, sweep, marks, value = growth.lists, growth.sweep, growth.marks, growth.value
     first = end = growth.ends[sweep.n_cliques]
     growth.members[end], total, n_candidates = node, value[node], to_signed(0)
@@ -98,12 +115,12 @@ def _grow_clique(growth: Growth, node: int, chosen: int) -> None:
         for other in get_list(lists, chosen):
             marks[other] = sweep.stamp
         sweep.work += 20 + len(get_list(lists, chosen)) + n_candidates
-        earlier, n_candidates, most = growth.candidates[:n_candidates], to_signed(0), total
+        earlier, n_candidates, max_total = growth.candidates[:n_candidates], to_signed(0), total
         for other in earlier:
             if marks[other] == sweep.stamp:
                 growth.candidates[n_candidates] = other
-                n_candidates, most = n_candidates + 1, most + value[other]
-        if most < 1 + _PARAMS.min_violation:
+                n_candidates, max_total = n_candidates + 1, max_total + value[other]
+        if max_total < 1 + _PARAMS.min_violation:
             return
         if end == first + 1:
             _rank_candidates(growth, n_candidates)
@@ -124,6 +141,7 @@ def _grow_clique(growth: Growth, node: int, chosen: int) -> None:
 
 @routine
 def _rank_candidates(growth: Growth, n_candidates: int) -> None:
+    """Set each candidate's key to its value, with ties broken by its edges to the other candidates."""
     sweep = growth.sweep
     sweep.stamp += 1
     for node in growth.candidates[:n_candidates]:

@@ -11,10 +11,10 @@ from cliquekit.solvers.exact.branch_and_reduce import BranchAndReduce
 from cliquekit.solvers.exact.small import SmallSearch
 from cliquekit.solvers.kernels.monitor import NO_LIMIT
 from cliquekit.solvers.kernels.node_set import Floats
-from cliquekit.solvers.packing.best_set import BestSet, combined
-from cliquekit.solvers.packing.branch_and_cut import BranchAndCut, promising_cover
+from cliquekit.solvers.packing.best_set import BestSet, combine_sets
+from cliquekit.solvers.packing.branch_and_cut import BranchAndCut, find_promising_cover
 from cliquekit.solvers.packing.rows import Rows
-from cliquekit.solvers.packing.smoothing import smoothed_values
+from cliquekit.solvers.packing.smoothing import solve_smoothed_relaxation
 from cliquekit.solvers.packing.windows import sweep_windows
 from cliquekit.solvers.params import BranchAndReduceParams, PackingParams, SliceParams
 from cliquekit.solvers.presolve.passes import presolve_conflicts
@@ -24,15 +24,18 @@ _PARAMS, _REDUCING, _SLICES = PackingParams(), BranchAndReduceParams(), SlicePar
 
 
 class Components:
-    """Its weights are those of the whole problem: they include the reduction's offset."""
+    """Solves a reduced problem component by component.
+
+    Its weights and bounds are those of the whole problem: they include the reduction's offset.
+    """
 
     def __init__(self, reduced: Reduced, seconds_left: Callable[[], float]) -> None:
         self._seconds_left = seconds_left
         self.cutoff = -math.inf  # a set that is no heavier is of no use
         self._reduced, self._chosen = reduced, reduced.rest.greedy_set()
-        self._weights, self._bounds = self._weigh(), _colouring_bounds(reduced)
+        self._weights, self._bounds = self._weigh_components(), _compute_colouring_bounds(reduced)
         self._open: dict[int, BestSet] = {}
-        self._races: dict[int, _Race] = {}
+        self._solvers: dict[int, _ComponentSolver] = {}
         self.n_unproved = len(self._bounds)
 
     @property
@@ -45,48 +48,59 @@ class Components:
 
     @property
     def is_reducing(self) -> bool:
-        """Whether branch and reduce is at work, which lowers no bound until it has its proof."""
-        return any(race.is_reducing for race in self._races.values())
+        """Whether branch and reduce is running, which lowers no bound until it has its proof."""
+        return any(race.is_reducing for race in self._solvers.values())
 
-    def lifted(self) -> Mask:
+    def lift_best_set(self) -> Mask:
+        """Return the best set so far, as a mask over the nodes of the problem before its reduction."""
         return self._reduced.lift(self._chosen)
 
-    def offer(self, lifted: Mask) -> None:
-        self._chosen = combined(self._reduced.rest, self._chosen, self._reduced.projection(lifted))
-        self._weights = self._weigh()
+    def merge_set(self, chosen: Mask) -> None:
+        """Improve the components' best sets with a set of the problem before its reduction."""
+        self._chosen = combine_sets(
+            self._reduced.rest, self._chosen, self._reduced.projection(chosen)
+        )
+        self._weights = self._weigh_components()
         for index, best_set in self._open.items():
-            best_set.offer(self._chosen[self._nodes(index)])
+            best_set.merge_set(self._chosen[self._get_node_slice(index)])
 
     def solve(self) -> Task[None]:
-        """The smallest go first. A few are open at once, so that a hard one holds none up."""
-        by_size = np.diff(self._reduced.starts).argsort(kind="stable").tolist()
-        return in_turn(((0, self._solve_one(index)) for index in by_size), _PARAMS.max_open)
+        """Return a task that solves all the components, the smallest first.
 
-    def _solve_one(self, index: int) -> Task[None]:
-        nodes, bounds = self._nodes(index), self._bounds
+        Several are open at once and take turns, so that a hard one holds none up.
+        """
+        by_size = np.diff(self._reduced.starts).argsort(kind="stable").tolist()
+        return in_turn(((0, self._solve_component(index)) for index in by_size), _PARAMS.max_open)
+
+    def _solve_component(self, index: int) -> Task[None]:
+        """Search component number `index`, and copy its best set and bound here at each pause."""
+        nodes, bounds = self._get_node_slice(index), self._bounds
         conflicts = self._reduced.rest.between(nodes.start, nodes.stop)
         self._open[index] = best_set = BestSet(conflicts, self._chosen[nodes].copy(), bounds[index])
-        self._races[index] = _Race(best_set, self._seconds_left)
-        race = self._races[index].run(is_alone=len(bounds) == 1)
+        self._solvers[index] = _ComponentSolver(best_set, self._seconds_left)
+        task = self._solvers[index].run(is_alone=len(bounds) == 1)
         work: int | None = 0
         while work is not None:
             best_set.raise_cutoff(self.cutoff - (self.bound - bounds[index]))
-            work = None if best_set.is_proved else next(race, None)
+            work = None if best_set.is_proved else next(task, None)
             if best_set.weight > self._weights[index]:
                 self._chosen[nodes], self._weights[index] = best_set.chosen, best_set.weight
             bounds[index] = best_set.bound
             yield (work or 0) + _PARAMS.work_per_pause
         self.n_unproved -= self._open.pop(index).is_proved
-        del self._races[index]
+        del self._solvers[index]
 
-    def _nodes(self, index: int) -> slice:
+    def _get_node_slice(self, index: int) -> slice:
+        """Return the slice of node numbers of component number `index`."""
         return slice(*self._reduced.starts[index : index + 2].tolist())
 
-    def _weigh(self) -> Floats:
+    def _weigh_components(self) -> Floats:
+        """Return the weight of the chosen nodes in each component."""
         return np.add.reduceat(self._reduced.rest.weight * self._chosen, self._reduced.starts[:-1])
 
 
-def _colouring_bounds(reduced: Reduced) -> Floats:
+def _compute_colouring_bounds(reduced: Reduced) -> Floats:
+    """Return an upper bound for each component: the sum of the heaviest node of each colour."""
     rest, starts = reduced.rest, reduced.starts
     colour_of = colour_by_non_neighbours(rest.lists, (-rest.weight).argsort(kind="stable"))
     heaviest, component = np.zeros(rest.n_nodes + 1), np.zeros(rest.n_nodes + 1, np.int64)
@@ -95,8 +109,8 @@ def _colouring_bounds(reduced: Reduced) -> Floats:
     return np.bincount(component, heaviest)[: len(starts) - 1].astype(np.float64)
 
 
-class _Race:
-    """The methods for one component."""
+class _ComponentSolver:
+    """Runs the methods that suit one component, in turns, on its `BestSet`."""
 
     def __init__(self, best_set: BestSet, seconds_left: Callable[[], float]) -> None:
         self._best_set, self._seconds_left, self._n_nodes = (
@@ -107,65 +121,89 @@ class _Race:
         self.is_reducing = False
 
     def run(self, *, is_alone: bool) -> Task[None]:
+        """Search the component by the methods that suit its size and density.
+
+        `is_alone` says that it is the problem's only component.
+        """
         conflicts, n_nodes = self._best_set.conflicts, self._n_nodes
         is_sparse = 2 * conflicts.edges.n_edges <= _REDUCING.max_mean_degree * n_nodes
         if is_sparse and n_nodes <= _REDUCING.max_nodes:
-            yield from self._sparse()
+            yield from self._solve_sparse()
         elif n_nodes <= _PARAMS.max_small_nodes:
-            entrants = [(0, self._branch_and_bound()), (_PARAMS.small_head_start, self._linear())]
-            yield from in_turn(entrants)
+            tasks = [
+                (0, self._run_branch_and_bound()),
+                (_PARAMS.small_head_start, self._try_branch_and_cut()),
+            ]
+            yield from in_turn(tasks)
         elif n_nodes <= _PARAMS.max_medium_nodes:
-            yield from self._linear()
-            if not is_alone:  # or the schedule's own branch and bound, which is stronger, has it
-                yield from self._branch_and_bound()
+            yield from self._try_branch_and_cut()
+            # A lone component is left to the schedule's own branch and bound, which is stronger.
+            if not is_alone:
+                yield from self._run_branch_and_bound()
         else:
-            yield from self._large()
+            yield from self._solve_large()
 
-    def _sparse(self) -> Task[None]:
-        """Branch and reduce comes last, since most components end before it has to be compiled."""
-        best_set, linear = self._best_set, self._linear()
+    def _solve_sparse(self) -> Task[None]:
+        """Solve a small, sparse component: by branch and cut, and then by branch and reduce beside
+        it.
+
+        A very small one first tries the plain branch and bound. Branch and reduce comes last, since
+        most components are solved before it has to be compiled.
+        """
+        best_set, linear = self._best_set, self._try_branch_and_cut()
         if self._n_nodes <= _PARAMS.max_small_nodes:
-            yield from run_for(self._branch_and_bound(), _PARAMS.small_head_start)
+            yield from run_for(self._run_branch_and_bound(), _PARAMS.small_head_start)
         yield from run_for(linear, _PARAMS.linear_head_start_per_node * self._n_nodes)
-        reducing = self._search(BranchAndReduce(best_set.conflicts))
+        reducing = self._run_tree_search(BranchAndReduce(best_set.conflicts))
         self.is_reducing = True
         while not best_set.is_proved:
             gap = best_set.bound / best_set.weight_to_beat - 1
             share = float(np.clip(1 - gap / _PARAMS.hopeless_gap, *_PARAMS.linear_shares))
-            n_spent = yield from run_for(linear, _SLICES.work)
-            yield from run_for(reducing, max(n_spent, _SLICES.work) * (1 - share) / share)
+            linear_work = yield from run_for(linear, _SLICES.work)
+            yield from run_for(reducing, max(linear_work, _SLICES.work) * (1 - share) / share)
 
-    def _linear(self) -> Task[None]:
+    def _try_branch_and_cut(self) -> Task[None]:
+        """Run branch and cut, unless the component's linear relaxation is sure to be weak."""
         if cover := (
-            yield from promising_cover(self._best_set.conflicts, self._best_set.weight_to_beat)
+            yield from find_promising_cover(self._best_set.conflicts, self._best_set.weight_to_beat)
         ):
-            yield from self._branch_and_cut(cover)
+            yield from self._run_branch_and_cut(cover)
 
-    def _large(self) -> Task[None]:
-        """The simplex method takes long to yield anything, and longer where the gap is wide."""
+    def _solve_large(self) -> Task[None]:
+        """Solve a large component: by the smoothed relaxation, then by windows beside branch and
+        cut.
+
+        The simplex method takes long to yield anything, and longer where the gap is wide. So the
+        wider the gap, the later branch and cut begins.
+        """
         best_set, n_nodes = self._best_set, self._n_nodes
-        entrants = [(0, sweep_windows(best_set, self._solve_part))]
-        if cover := (yield from promising_cover(best_set.conflicts, best_set.weight_to_beat)):
-            value = yield from smoothed_values(
-                best_set.conflicts.weight, cover, lambda dual: best_set.tighten(dual.bound)
+        tasks = [(0, sweep_windows(best_set, self.search_part))]
+        if cover := (yield from find_promising_cover(best_set.conflicts, best_set.weight_to_beat)):
+            value = yield from solve_smoothed_relaxation(
+                best_set.conflicts.weight, cover, lambda dual: best_set.tighten_bound(dual.bound)
             )
-            best_set.offer(best_set.conflicts.greedy_set((-value).argsort(kind="stable")))
+            best_set.merge_set(best_set.conflicts.greedy_set((-value).argsort(kind="stable")))
             core = restricted(
                 best_set.conflicts, (value > _PARAMS.min_core_value) | best_set.chosen
             )
-            yield from self._solve_part(best_set, core, _PARAMS.core_work * n_nodes)
-            size = n_nodes * (best_set.bound / best_set.weight_to_beat - 1) / _PARAMS.even_gap
-            handicap = int(_PARAMS.head_start_per_node * n_nodes * (size - 1))
-            entrants.append((handicap, self._branch_and_cut(cover)))
-        yield from in_turn(entrants)
+            yield from self.search_part(best_set, core, _PARAMS.core_work * n_nodes)
+            relative_gap = (
+                n_nodes * (best_set.bound / best_set.weight_to_beat - 1) / _PARAMS.even_gap
+            )
+            handicap = int(_PARAMS.head_start_per_node * n_nodes * (relative_gap - 1))
+            tasks.append((handicap, self._run_branch_and_cut(cover)))
+        yield from in_turn(tasks)
 
-    def _branch_and_cut(self, cover: Rows) -> Task[None]:
-        yield from BranchAndCut(self._best_set, cover, self._solve_part, self._seconds_left).run()
+    def _run_branch_and_cut(self, cover: Rows) -> Task[None]:
+        """Run branch and cut on the component, starting from the clique rows in `cover`."""
+        yield from BranchAndCut(self._best_set, cover, self.search_part, self._seconds_left).run()
 
-    def _branch_and_bound(self) -> Task[None]:
-        yield from self._search(SmallSearch(*self._best_set.conflicts, are_conflicts=True))
+    def _run_branch_and_bound(self) -> Task[None]:
+        """Run the plain branch and bound on the component."""
+        yield from self._run_tree_search(SmallSearch(*self._best_set.conflicts, are_conflicts=True))
 
-    def _search(self, tree: SmallSearch | BranchAndReduce) -> Task[None]:
+    def _run_tree_search(self, tree: SmallSearch | BranchAndReduce) -> Task[None]:
+        """Run an exact search slice by slice, passing its sets and its proof to the best set."""
         best_set, ((counters, clique), run_slice, _) = self._best_set, tree.search
         counters.step_limit = NO_LIMIT
         while not tree.is_done:
@@ -173,33 +211,38 @@ class _Race:
             run_slice()
             if counters.has_new_incumbent:
                 counters.has_new_incumbent = False
-                best_set.replace(
+                best_set.replace_set(
                     mask_of(clique[: counters.incumbent_size], best_set.conflicts.n_nodes)
                 )
             if tree.is_done:
-                best_set.tighten(-math.inf)
+                best_set.tighten_bound(-math.inf)
             yield _SLICES.work - int(counters.work_left)
 
-    def _solve_part(self, best_set: BestSet, part: Reduced, max_work: float) -> Task[bool]:
-        """See `PartSolver`."""
+    def search_part(self, best_set: BestSet, part: Reduced, max_work: float) -> Task[bool]:
+        """Reduce and search a part of the problem, merge its best set in, and return if it is
+        solved.
+
+        If `max_work` is infinite, the part must contain every better set, and so its bound is
+        passed on too.
+        """
         meter, extent = Meter(), best_set.conflicts.extent
         reduced = yield from meter.run(presolve_conflicts(part.rest, lambda: meter.work > max_work))
         components = Components(part.then(reduced), self._seconds_left)
-        components.offer(best_set.chosen)
-        holds_all, next_report = max_work == math.inf, 0
-        components.cutoff = best_set.weight_to_beat if holds_all else best_set.weight
+        components.merge_set(best_set.chosen)
+        is_exhaustive, next_report = max_work == math.inf, 0
+        components.cutoff = best_set.weight_to_beat if is_exhaustive else best_set.weight
         for work in meter.run(components.solve()):
-            if meter.work >= next_report and holds_all:
+            if meter.work >= next_report and is_exhaustive:
                 next_report = meter.work + _PARAMS.work_between_reports * extent
                 if components.weight > best_set.weight:
-                    best_set.offer(components.lifted())
-                best_set.tighten(components.bound)
-            components.cutoff = best_set.weight_to_beat if holds_all else best_set.weight
+                    best_set.merge_set(components.lift_best_set())
+                best_set.tighten_bound(components.bound)
+            components.cutoff = best_set.weight_to_beat if is_exhaustive else best_set.weight
             if meter.work > max_work or components.bound <= components.cutoff:
                 break
             yield work
-        best_set.offer(components.lifted())
-        if holds_all:
-            best_set.tighten(components.bound)
+        best_set.merge_set(components.lift_best_set())
+        if is_exhaustive:
+            best_set.tighten_bound(components.bound)
         yield _PARAMS.report_work * extent
-        return meter.work <= max_work and components.bound < best_set.needed
+        return meter.work <= max_work and components.bound < best_set.min_better_weight

@@ -1,4 +1,7 @@
-"""Inequalities that every independent set satisfies, the cuts that follow, and their bound."""
+"""The linear program's *rows*: inequalities that every independent set satisfies.
+
+New cuts and upper bounds are derived from them in exact integer arithmetic.
+"""
 
 import math
 from fractions import Fraction
@@ -16,52 +19,61 @@ _SUM_BITS = 61
 
 
 class Dual(NamedTuple):
-    """In units of `grain`."""
+    """An exact upper bound from prices on the rows. Its integers are in units of `grain`."""
 
     total: int
-    profit: Integers
+    profit: Integers  # each node's reduced cost: its weight, less the prices of its rows
     grain: Fraction
 
     @property
     def bound(self) -> float:
+        """The upper bound, rounded up to a float."""
         exact = self.total * self.grain
         return float(exact) if float(exact) >= exact else math.nextafter(float(exact), math.inf)
 
-    def decided(self, needed: float) -> tuple[Mask, Mask]:
-        """The nodes that every set of this weight holds, and those that none does."""
-        spare = self.total - math.ceil(Fraction(needed) / self.grain)
+    def find_fixed_nodes(self, min_weight: float) -> tuple[Mask, Mask]:
+        """Return masks of the nodes that every set of at least `min_weight` holds, and that none
+        does.
+
+        This is fixing by reduced costs.
+        """
+        spare = self.total - math.ceil(Fraction(min_weight) / self.grain)
         return self.profit > spare, self.profit < -spare
 
 
 class Rows(NamedTuple):
-    """`left @ x <= right`, in integers from 0."""
+    """The inequalities `left @ x <= right`, whose numbers are all non-negative integers."""
 
     left: sparse.csr_array
     right: Integers
 
     @classmethod
-    def join(cls, *parts: "Rows") -> "Rows":
+    def concatenate(cls, *parts: "Rows") -> "Rows":
+        """Stack several sets of rows into one."""
         lefts, rights = zip(*parts, strict=True)
         return cls(sparse.vstack(lefts), np.concatenate(rights))
 
-    def slack(self, value: Floats) -> Floats:
+    def compute_slack(self, value: Floats) -> Floats:
+        """Return each row's right-hand side minus its left at `value`: negative if it is violated."""
         slack: Floats = self.right - self.left @ value
         return slack
 
-    def select(self, which: Integers | Mask) -> "Rows":
-        return Rows(self.left[which], self.right[which])
+    def select_rows(self, selection: Integers | Mask) -> "Rows":
+        """Return the rows that these indices or this mask pick."""
+        return Rows(self.left[selection], self.right[selection])
 
-    def dual(
+    def compute_dual(
         self,
         weight: Floats,
         prices: Floats,
         is_taken: Mask | bool = False,
         is_barred: Mask | bool = False,
     ) -> Dual:
-        """*Any* prices give a bound: the cost of the right-hand sides, plus each node's profit.
+        """Return the upper bound that these prices on the rows give, with each node's reduced cost.
 
-        They are rounded to a grid, so that it can be added up in integers. No coefficient exceeds
-        its right-hand side, so nothing overflows.
+        Any prices give a valid bound: the cost of the right-hand sides, plus each node's profit.
+        They are rounded to a grid, so that the bound can be added up in integers. No coefficient
+        exceeds its right-hand side, so nothing overflows.
         """
         scale = -math.frexp(weight.max())[1]
         weight, prices = np.ldexp(weight, scale), np.ldexp(prices.clip(0, weight.max()), scale)
@@ -72,19 +84,22 @@ class Rows(NamedTuple):
         total = int(whole_prices @ self.right) + int(profit[is_counted].sum())
         return Dual(total, profit, Fraction(2) ** -(scale + shift))
 
-    def cuts(self, multipliers: sparse.csr_array, divisor: int, value: Floats) -> "Rows":
-        """Add up multiples, divide, and round down, as Chvátal and Gomory do.
+    def derive_cuts(self, multipliers: sparse.csr_array, divisor: int, value: Floats) -> "Rows":
+        """Return the Chvátal-Gomory cuts from these multipliers that `value` violates.
 
-        That is exact, and valid for any multipliers from 0. Only what `value` violates is kept.
+        Each row of `multipliers` adds up multiples of the rows, which are then divided by `divisor`
+        and rounded down. That is exact, and valid for any non-negative multipliers.
         """
         left = multipliers @ self.left
         # A column of high value is rounded up instead, by adding its upper bound.
-        raised = left.copy()
-        raised.data = -left.data % divisor * (value[left.indices] > 0.5)
-        left.data = (left.data + raised.data) // divisor
+        round_up = left.copy()
+        round_up.data = -left.data % divisor * (value[left.indices] > 0.5)
+        left.data = (left.data + round_up.data) // divisor
         left.eliminate_zeros()
-        cuts = Rows(left, (multipliers @ self.right + raised.sum(axis=1)) // divisor)
-        is_useful = (cuts.slack(value) < -_PARAMS.min_violation) & (cuts.right <= _PARAMS.max_right)
+        cuts = Rows(left, (multipliers @ self.right + round_up.sum(axis=1)) // divisor)
+        is_useful = (cuts.compute_slack(value) < -_PARAMS.min_violation) & (
+            cuts.right <= _PARAMS.max_right
+        )
         fingerprints = left @ np.random.default_rng(0).integers(2**32, size=len(value))
-        distinct = np.unique(fingerprints, return_index=True)[1]
-        return cuts.select(distinct[is_useful[distinct]])
+        distinct_rows = np.unique(fingerprints, return_index=True)[1]
+        return cuts.select_rows(distinct_rows[is_useful[distinct_rows]])

@@ -1,4 +1,4 @@
-"""The components' solvers as one `Search`, and the share of the slices that it deserves."""
+"""The packing solver as one `Search`, and the rule for its share of the slices."""
 
 import math
 from collections.abc import Callable
@@ -18,11 +18,14 @@ from cliquekit.solvers.tasks import Meter, Task
 _PARAMS, _SHARES = PackingParams(), ShareParams()
 
 
-class Packing:
+class PackingSolver:
+    """Solves a node-weighted problem as one of independent sets, by components and linear programs."""
+
     def __init__(self, problem: Problem, seconds_left: Callable[[], float]) -> None:
         self.search = Search(new_monitor(problem.graph.n_nodes), self._run_slice, math.inf)
         self.is_done, self.bound = False, math.inf
-        self.incumbent: Integers | None = problem.initial  # another search's, not yet seen here
+        # Another search's incumbent, until this solver has merged it in.
+        self.incumbent: Integers | None = problem.initial
         self._graph, self._meter = problem.graph, Meter()
         self._task = self._meter.run(self._solve())
         self._is_complement = isinstance(problem.graph.edges, Complement)
@@ -30,7 +33,12 @@ class Packing:
         self._gap, self._narrowed_at, self._improved_at = math.inf, 0, 0
         self._components: Components | None = None
 
-    def share(self, weight_to_beat: float) -> float:
+    def choose_share(self, weight_to_beat: float) -> float:
+        """Return the share of the slices that this solver should get, judging by its progress.
+
+        It is high while the gap from its bound to `weight_to_beat` is narrowing or small, and low
+        once the solver has stalled.
+        """
         gap, work, n_nodes = self.bound - weight_to_beat, self._meter.work, self._graph.n_nodes
         if gap < _SHARES.narrowing * self._gap:
             self._gap, self._narrowed_at = gap, work
@@ -44,7 +52,10 @@ class Packing:
         return _SHARES.promising if is_near else _SHARES.doubtful
 
     def _run_slice(self) -> None:
-        """A pause counts as a step. Work beyond the slice is taken from the next ones."""
+        """Advance the solver by one slice of work.
+
+        Each pause counts as a step. Work beyond the slice is deducted from the next ones.
+        """
         counters = self.search.monitor.counters
         work_left = int(counters.work_left) - self._debt
         while work_left > 0 and counters.step < counters.step_limit and not self.is_done:
@@ -54,6 +65,9 @@ class Packing:
         self._debt = max(-work_left, 0)
 
     def _solve(self) -> Task[None]:
+        """Reduce the problem and solve its components, exchanging incumbents with the other
+        searches.
+        """
         conflicts, counters = Conflicts.of(self._graph), self.search.monitor.counters
         if self._is_complement or conflicts.extent > _PARAMS.max_reduced_degree * conflicts.n_nodes:
             reduced = restricted(conflicts, conflicts.weight > 0)
@@ -62,25 +76,30 @@ class Packing:
             reduced = yield from presolve_conflicts(conflicts)
         components = self._components = Components(reduced, self._seconds_left)
         next_exchange = 0
-        yield self._exchange(components, conflicts)
+        yield self._exchange_incumbents(components, conflicts)
         for work in components.solve():
             components.cutoff, self.bound = counters.weight_to_beat, components.bound
             if self._meter.work >= next_exchange:
                 next_exchange = self._meter.work + _PARAMS.work_between_reports * conflicts.extent
-                work += self._exchange(components, conflicts)
+                work += self._exchange_incumbents(components, conflicts)
             yield work
-        self._exchange(components, conflicts)
-        if components.n_unproved == 0:  # though floats may add up to a hair above the cutoff
+        self._exchange_incumbents(components, conflicts)
+        # Every component is proved, even if the bounds, as floats, add up to a little over the
+        # cutoff.
+        if components.n_unproved == 0:
             self.bound = -math.inf
 
-    def _exchange(self, components: Components, conflicts: Conflicts) -> int:
-        """Take the others' incumbent, and give them any better one. Return the work."""
+    def _exchange_incumbents(self, components: Components, conflicts: Conflicts) -> int:
+        """Merge in the other searches' incumbent, and report any better set.
+
+        Return the work done.
+        """
         (counters, clique), work = self.search.monitor, 0
         if self.incumbent is not None:
-            components.offer(mask_of(self.incumbent, conflicts.n_nodes))
+            components.merge_set(mask_of(self.incumbent, conflicts.n_nodes))
             self.incumbent, work = None, _PARAMS.report_work * conflicts.extent
         if components.weight > counters.weight_to_beat:
-            members = np.flatnonzero(components.lifted())
+            members = np.flatnonzero(components.lift_best_set())
             clique[: len(members)], counters.incumbent_size = members, len(members)
             counters.weight_to_beat, counters.incumbent_step = components.weight, counters.step
             counters.has_new_incumbent, self._improved_at = True, self._meter.work

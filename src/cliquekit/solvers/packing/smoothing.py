@@ -1,7 +1,7 @@
-"""A rough solution of the linear relaxation, in time that is linear in its size.
+"""The smoothed relaxation: a rough solution of the linear one, in time linear in its size.
 
 With an entropy term, the best price for one clique scales its nodes' values so that they and its
-slack add up to 1. Sweeps of that, at a falling temperature, are the method of Haller and
+slack add up to 1. Sweeps of such updates, at a falling temperature, are the method of Haller and
 Savchynskyy, *A Bregman-Sinkhorn Algorithm for the Maximum Weight Independent Set Problem*.
 """
 
@@ -19,13 +19,16 @@ _PARAMS = SmoothingParams()
 _MAX_EXPONENT = 60  # far enough from underflow, which is slow
 
 
-def smoothed_values(
+def solve_smoothed_relaxation(
     node_weight: Floats,
     cliques: Rows,
-    take_dual: Callable[[Dual], None],
+    on_dual: Callable[[Dual], None],
     params: SmoothingParams = _PARAMS,
 ) -> Task[Floats]:
-    """Return each node's value, and pass on the bound of each temperature's prices."""
+    """Approximate the linear relaxation with these clique rows, and return each node's value.
+
+    After each temperature, `on_dual` gets the upper bound that the current prices give.
+    """
     unit, left = node_weight.mean(), cliques.left
     weight, prices = node_weight / unit, np.zeros(len(cliques.right))
     starts, members = left.indptr.astype(np.int64), left.indices.astype(np.uint32)
@@ -37,15 +40,16 @@ def smoothed_values(
         )
         first_slack = slack.copy()
         for _ in range(params.n_sweeps):
-            _sweep(starts, members, value, slack)
+            _rescale_cliques(starts, members, value, slack)
             yield params.work_per_entry * left.nnz
         prices -= temperature * np.log(slack / first_slack)
-        take_dual(cliques.dual(node_weight, unit * prices))
+        on_dual(cliques.compute_dual(node_weight, unit * prices))
     return value
 
 
 @kernel
-def _sweep(starts: Integers, members: Nodes, value: Floats, slack: Floats) -> None:
+def _rescale_cliques(starts: Integers, members: Nodes, value: Floats, slack: Floats) -> None:
+    """Make one Sinkhorn sweep: scale each clique's values and slack towards a sum of 1."""
     for clique in range(len(slack)):
         total = slack[clique]
         for node in members[starts[clique] : starts[clique + 1]]:

@@ -15,13 +15,17 @@ _PARAMS = PackingParams()
 
 
 def sweep_windows(best_set: BestSet, solve_part: PartSolver) -> Task[None]:
-    """Each window is centred on a node that few have covered. It never ends."""
+    """Improve the best set without end, by re-solving one ball of nodes with the rest fixed.
+
+    Each such *window* is centred on a node that few earlier ones have covered. Windows grow after
+    one is solved, and shrink otherwise.
+    """
     conflicts, random = best_set.conflicts, np.random.default_rng(0)
-    size, n_covers = _PARAMS.first_window, random.random(conflicts.n_nodes)
+    size, coverage = _PARAMS.first_window, random.random(conflicts.n_nodes)
     while True:
         nodes, is_inside = np.empty(size, np.int64), np.zeros(conflicts.n_nodes, bool)
-        n_inside = _grow_ball(conflicts.lists, int(n_covers.argmin()), nodes, is_inside)
-        n_covers[nodes[:n_inside]] += np.linspace(1, 0, n_inside)
+        n_inside = _grow_ball(conflicts.lists, int(coverage.argmin()), nodes, is_inside)
+        coverage[nodes[:n_inside]] += np.linspace(1, 0, n_inside)
         is_taken = best_set.chosen & ~is_inside
         window = restricted(conflicts, is_inside & ~conflicts.neighbours_of(is_taken), is_taken)
         yield _PARAMS.window_work_per_entry * conflicts.extent
@@ -32,6 +36,7 @@ def sweep_windows(best_set: BestSet, solve_part: PartSolver) -> Task[None]:
 
 @kernel
 def _grow_ball(lists: Lists, centre: int, nodes: Integers, is_inside: Mask) -> int:
+    """Fill `nodes` breadth first from `centre`, mark them in `is_inside`, and return their number."""
     nodes[0], is_inside[centre] = centre, True
     n_inside, n_expanded = 1, 0
     while n_expanded < n_inside:

@@ -36,21 +36,22 @@ class SetAnnealingParams:
     hottest: float = 0.28
     """The first temperature of a cooling, as a share of the chosen sets' mean weight."""
     coldest: float = 0.08
-    """The temperature that it falls towards."""
+    """The temperature that a cooling falls towards, as the same share."""
     bonus: float = 2
-    """That each set gets, in temperatures. Or large sets, which pack badly, would get stuck in."""
+    """Weight added to each set, in temperatures, so that large sets, which pack badly, can leave.
+    """
     quench_rate: int = 10
     """In the last of this many parts of a cooling, the temperature goes on down to 0."""
     first_stages: int = 4
-    """Of the first cooling. A stage is a survey, and trials in the core at the same temperature."""
+    """The stages of the first cooling. Each is a survey, then core trials at that temperature."""
     growth: float = 1.6
     """The ratio of one cooling's stages to those of the one before."""
     core_per_member: int = 5
     """The core's size, for each chosen set."""
     core_trials: int = 8
-    """In a stage, for each set of the family."""
+    """The trials in the core during one stage, for each set of the family."""
     min_trials: int = 10_000
-    """In a stage, which takes time to set up."""
+    """The fewest trials in a stage, since each stage takes time to set up."""
     memory: float = 0.7
     """The share of a set's score that comes from the earlier surveys."""
 
@@ -64,26 +65,28 @@ class Trials:
     """The run of trials that is under way."""
 
     n_left: int
-    place: int  # in the list of the sets to try
-    number: int  # of the latest trial, among all
+    index: int  # the position in the list of the sets to try
+    number: int  # the number of the latest trial, counted over the whole search
     temperature: float
     bonus: float
-    weight: float  # of the chosen sets
+    weight: float  # the weight of the chosen sets
 
 
 class Packing(NamedTuple):
+    """The family of sets, and the current packing."""
+
     offsets: Integers
     items: Nodes
-    weight: Floats  # one more number stands for no set, and weighs nothing once it has its bonus
-    holder: Nodes  # of each item
+    weight: Floats  # The extra last entry stands for no set. With the bonus added, it weighs 0.
+    holder: Nodes  # the chosen set that holds each item
     counted_in: Integers  # for each set, the last trial that counted its weight as lost
-    gain: Floats  # of each set, at its last trial
+    gain: Floats  # each set's gain at its last trial
     members: NodeSet
     trials: Trials
 
 
 class SetAnnealing:
-    """One thread's search. Every weight must be positive."""
+    """One thread's annealing search for a packing. Every weight must be positive."""
 
     def __init__(self, problem: Problem, seed: np.random.SeedSequence) -> None:
         family, n_sets = problem.graph.edges, problem.graph.n_nodes
@@ -98,22 +101,27 @@ class SetAnnealing:
             members=new_node_set(n_sets),
             trials=new_record(Trials),
         )
-        self._random, self._tried = np.random.default_rng(seed), problem.initial
+        self._random, self._sets_to_try = np.random.default_rng(seed), problem.initial
         self._draws = -self._random.exponential(size=_N_DRAWS)
         self._packing.trials.n_left, self._plan = len(problem.initial), self._plan_trials()
         self.search = Search(new_monitor(n_sets), self._run_slice, math.inf)
 
     def _run_slice(self) -> None:
+        """Run trials for one slice, and move on to the next planned run whenever one ends."""
         monitor, trials = self.search.monitor, self._packing.trials
         while True:
-            _try_sets(self._packing, self._tried, self._draws, monitor)
+            _try_sets(self._packing, self._sets_to_try, self._draws, monitor)
             if trials.n_left:
                 return
-            self._tried, trials.n_left = next(self._plan)
-            trials.place, trials.number = 0, trials.number + int(self._random.integers(_N_DRAWS))
+            self._sets_to_try, trials.n_left = next(self._plan)
+            trials.index, trials.number = 0, trials.number + int(self._random.integers(_N_DRAWS))
 
     def _plan_trials(self) -> Iterator[tuple[Integers, int]]:
-        """Set the temperature, and yield the sets to try with the number of trials, for ever."""
+        """Yield the sets to try next and the number of trials, without end, setting each
+        temperature.
+
+        Surveys of all sets alternate with trials in the core, in ever longer coolings.
+        """
         packing, n_sets = self._packing, len(self._packing.gain)
         every_set, score = np.arange(n_sets), np.zeros(n_sets)
         for n_coolings in itertools.count():
@@ -134,17 +142,21 @@ class SetAnnealing:
 
 
 @kernel
-def _try_sets(packing: Packing, tried: Integers, draws: Floats, monitor: Monitor) -> None:
+def _try_sets(packing: Packing, sets_to_try: Integers, draws: Floats, monitor: Monitor) -> None:
+    """Try the listed sets in turn, and force in each that the Metropolis rule accepts.
+
+    Stop when the run of trials or the slice is over.
+    """
     trials, counters, bonus = packing.trials, monitor.counters, packing.trials.bonus
-    n_left, place, number, work_left = (
+    n_left, index, number, work_left = (
         trials.n_left,
-        trials.place,
+        trials.index,
         trials.number,
         counters.work_left,
     )
     while n_left and work_left > 0 and counters.step < counters.step_limit:
-        node = np.uint64(tried[place])
-        n_left, place, number = n_left - 1, place + 1, number + 1
+        node = np.uint64(sets_to_try[index])
+        n_left, index, number = n_left - 1, index + 1, number + 1
         gain, first, end = (
             packing.weight[node] + bonus,
             packing.offsets[node],
@@ -161,13 +173,13 @@ def _try_sets(packing: Packing, tried: Integers, draws: Floats, monitor: Monitor
             counters.step, work_left = counters.step + 1, work_left - 20
         elif number % _TRIALS_PER_STEP == 0:
             counters.step += 1
-        if place == len(tried):
-            place = 0
+        if index == len(sets_to_try):
+            index = 0
             if trials.weight > counters.weight_to_beat:
                 update_incumbent(monitor, get_nodes(packing.members), trials.weight)
-    trials.n_left, trials.place, trials.number, counters.work_left = (
+    trials.n_left, trials.index, trials.number, counters.work_left = (
         n_left,
-        place,
+        index,
         number,
         work_left,
     )
@@ -176,12 +188,13 @@ def _try_sets(packing: Packing, tried: Integers, draws: Floats, monitor: Monitor
 
 @helper
 def _force_in(packing: Packing, node: int) -> None:
+    """Add set number `node` to the packing, and remove the sets that hold any of its items."""
     no_set = len(packing.gain)
     for entry in range(packing.offsets[node], packing.offsets[node + 1]):
         holder = packing.holder[packing.items[entry]]
         if holder != no_set:
-            for held in range(packing.offsets[holder], packing.offsets[holder + 1]):
-                packing.holder[packing.items[held]] = no_set
+            for held_entry in range(packing.offsets[holder], packing.offsets[holder + 1]):
+                packing.holder[packing.items[held_entry]] = no_set
             remove_node(packing.members, holder)
             packing.trials.weight -= packing.weight[holder]
         packing.holder[packing.items[entry]] = node

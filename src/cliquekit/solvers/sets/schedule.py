@@ -1,4 +1,7 @@
-"""Annealing beside prices on the items, until few enough sets are left to list their conflicts."""
+"""The schedule for set packing: annealing, beside dual prices on the items that rule sets out.
+
+It ends once so few sets are left that their conflicts can be listed.
+"""
 
 import math
 
@@ -11,7 +14,7 @@ from cliquekit.solvers.exact import MAX_UNLISTED_NODES
 from cliquekit.solvers.kernels.monitor import Search, new_monitor
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.packing.rows import Dual, Rows
-from cliquekit.solvers.packing.smoothing import smoothed_values
+from cliquekit.solvers.packing.smoothing import solve_smoothed_relaxation
 from cliquekit.solvers.params import SetParams
 from cliquekit.solvers.problem import Problem
 from cliquekit.solvers.sets.annealing import SetAnnealing
@@ -20,13 +23,13 @@ _PARAMS = SetParams()
 
 
 def has_few_conflicts(family: SetFamily) -> bool:
-    """Whether a list of them is small, or no more than a multiple of the family's own size."""
-    allowed = max(_PARAMS.max_listed_entries, _PARAMS.listed_per_entry * len(family.items))
-    return family.estimate_conflict_entries() <= allowed
+    """Return whether a list of the sets' conflicts would be small, or a small multiple of the sets."""
+    max_entries = max(_PARAMS.max_listed_entries, _PARAMS.listed_per_entry * len(family.items))
+    return family.estimate_conflict_entries() <= max_entries
 
 
 class SetSchedule:
-    """For a family of sets with positive weights, and no limit on size."""
+    """Shares the slices between annealing and pricing, for positive weights and no size limit."""
 
     max_slices = math.inf
 
@@ -35,25 +38,34 @@ class SetSchedule:
         self.n_jobs, self._family = n_jobs, problem.graph.edges
         self.may_give_up = method != "exact"
         seeds = np.random.SeedSequence(seed).spawn(n_jobs)
-        self._annealings = [SetAnnealing(problem, each).search for each in seeds]
+        self._annealings = [SetAnnealing(problem, thread_seed).search for thread_seed in seeds]
         by_item = self._family.to_matrix().T.tocsr().astype(np.int64)
         rows = Rows(by_item, np.ones(self._family.n_items, np.int64))
         weight = problem.graph.node_weight.astype(np.float64)
-        self._task = smoothed_values(weight, rows, self._take_dual, _PARAMS.smoothing)
+        self._task = solve_smoothed_relaxation(
+            weight, rows, self._keep_best_dual, _PARAMS.smoothing
+        )
         self._pricing = Search(new_monitor(0), self._price_items, math.inf)
         self._bound, self._is_priced = trivial_bound(problem.graph), False
         self._dual: Dual | None = None
         self._n_slices, self._next_check = 0, _PARAMS.first_check
 
     def next_searches(self, weight_to_beat: float, incumbent: Integers | None) -> list[Search]:
+        """Return each thread's search for the next slice: annealing, or on one thread pricing.
+
+        Once the items are priced and few sets can still help, end the schedule by setting
+        `max_slices` to 0.
+        """
         self._n_slices += 1
         if not self._is_priced and self._n_slices % _PARAMS.annealing_period != 1:
             return [self._pricing, *self._annealings[1:]]
         if self._is_priced and self._n_slices >= self._next_check:
             self._next_check = 2 * self._n_slices
-            useful = np.flatnonzero(self.find_useful_sets(weight_to_beat))
-            is_late = self._n_slices >= _PARAMS.dense_slices and len(useful) <= MAX_UNLISTED_NODES
-            if is_late or has_few_conflicts(self._family.among(useful)):
+            useful_sets = np.flatnonzero(self.find_useful_sets(weight_to_beat))
+            is_late = (
+                self._n_slices >= _PARAMS.dense_slices and len(useful_sets) <= MAX_UNLISTED_NODES
+            )
+            if is_late or has_few_conflicts(self._family.among(useful_sets)):
                 self.max_slices = 0
         return self._annealings
 
@@ -61,19 +73,22 @@ class SetSchedule:
         """Mark the sets that, by the prices of their items, may be in a heavier packing."""
         if self._dual is None:
             return np.ones(self._family.n_sets, bool)
-        return ~self._dual.decided(weight_to_beat)[1]
+        return ~self._dual.find_fixed_nodes(weight_to_beat)[1]
 
     def bound(self) -> float:
+        """Return the lowest upper bound so far, from the prices on the items."""
         return self._bound
 
     def patience(self) -> float:
         return math.inf
 
-    def _take_dual(self, dual: Dual) -> None:
+    def _keep_best_dual(self, dual: Dual) -> None:
+        """Keep these prices' bound and reduced costs, if the bound is the lowest so far."""
         if dual.bound < self._bound:
             self._bound, self._dual = dual.bound, dual
 
     def _price_items(self) -> None:
+        """Advance the smoothed relaxation, which prices the items, by one slice of work."""
         counters = self._pricing.monitor.counters
         while counters.work_left > 0 and counters.step < counters.step_limit:
             if (work := next(self._task, None)) is None:
