@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cliquekit as ck
-from cliquekit.solvers.conflicts import Conflicts, mask_of
+from cliquekit.solvers.conflicts import Conflicts, to_mask
 from cliquekit.solvers.group_filling import FillingSchedule
 from cliquekit.solvers.presolve.fixing import fix_nodes
 
@@ -42,9 +42,9 @@ def test_its_sets_are_independent_and_its_bound_holds(kind):
         [((counters, clique), run_slice, _)] = filling.next_searches(0, None)
         counters.step_limit, counters.work_left = 2000, 10**9
         run_slice()
-        found = exact_weight(conflicts, mask_of(clique[: counters.incumbent_size], 24))
+        found = exact_weight(conflicts, to_mask(clique[: counters.incumbent_size], 24))
         assert 0 < found <= (best := optimum(conflicts))
-        assert filling.bound() >= best or is_optimal(filling.bound(), best, weights)
+        assert filling.compute_bound() >= best or is_optimal(filling.compute_bound(), best, weights)
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

@@ -108,7 +108,7 @@ def outcomes(case):
     name, max_steps, options = CASES[case]
     graph = GRAPHS[name]()
     for seed in SEEDS:
-        with patch.object(Schedule, "_with_packing", lambda _, others: others):
+        with patch.object(Schedule, "_interleave_packing", lambda _, others: others):
             result = ck.solve(graph, seed=seed, max_steps=max_steps, time_limit=None, **options)
         weights = [weight for _, weight, _ in result.trace]
         nodes = result.nodes if len(result.nodes) < 50 else [len(result.nodes), sum(result.nodes)]

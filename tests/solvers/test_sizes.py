@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import cliquekit as ck
-from cliquekit.solvers.bounds import colouring_bound, colours_of
+from cliquekit.solvers.bounds import colours_of, compute_colouring_bound
 from cliquekit.solvers.exact import BranchAndBound
 from cliquekit.solvers.portfolio import Portfolio
 from cliquekit.solvers.presolve.fixing import fix_nodes
@@ -61,7 +61,7 @@ def test_no_bound_cuts_off_the_optimum(weights):
         for least, most, optimum in optima(problem):
             if optimum is None or not (least or optimum):
                 continue
-            assert colouring_bound(graph, colours_of(graph), least, most) >= optimum
+            assert compute_colouring_bound(graph, colours_of(graph), least, most) >= optimum
             tree = BranchAndBound(graph, colours_of(graph), 1, is_sized=True)
             [(monitor, run_slice, _)], counters = tree.searches, tree.searches[0].monitor.counters
             counters.min_size, counters.max_size, counters.weight_to_beat = least, most, optimum - 1
@@ -164,7 +164,7 @@ def test_feature_graphs_keep_coordinate_ascent():
     rows = np.random.default_rng(0).normal(size=(2000, 16))
     graph = ck.Graph.from_features(rows, np.arange(2000) // 40)
     problem = fix_nodes(graph, None, None, None, None, min_size=1)
-    first = next(Portfolio(problem, "auto", 0).searches(0))
+    first = next(Portfolio(problem, "auto", 0).yield_searches(0))
     assert first.run_slice.func.__module__.endswith("coordinate_ascent")
 
 

@@ -1,4 +1,4 @@
-"""The clique engine. `solving.py` is the way in."""
+"""The clique solvers. `solve` is the main entry point."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -27,7 +27,7 @@ __all__ = [
 ]
 
 # These load on first use, so that `METHODS` can be read without waiting for Numba.
-_HOMES = {
+_MODULE_OF = {
     "max_weight_independent_set": "independent_sets",
     "maximal_cliques": "maximal",
     "min_weight_vertex_cover": "independent_sets",
@@ -37,6 +37,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    """Import a public function's module when that function is first used, and return the function."""
+    if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

@@ -18,12 +18,17 @@ MAX_EXACT_HALVES = 2.0**51  # beyond it, sums of half edges may be rounded down
 
 
 class Colours(NamedTuple):
-    colour_of: Nodes  # from 1
+    """A colouring of the nodes, and the most that each node can add to a clique."""
+
+    colour_of: Nodes  # numbered from 1
     worth: Floats  # a clique weighs no more than its nodes are worth
 
 
-def trivial_bound(graph: Graph) -> float:
-    """A bound that needs no kernel, for a search that is interrupted while it compiles."""
+def compute_trivial_bound(graph: Graph) -> float:
+    """Return an upper bound on any clique's weight: the sum of all positive weights.
+
+    It needs no kernel, so it serves a search that is interrupted while it compiles.
+    """
     bound = np.maximum(graph.node_weight, 0).sum()
     if isinstance(graph.edges, GroupedFeatures):
         return float(bound + graph.n_edges)
@@ -33,6 +38,12 @@ def trivial_bound(graph: Graph) -> float:
 
 
 def colours_of(graph: Graph) -> Colours:
+    """Colour the graph greedily, heaviest nodes first, and return the colours and the nodes'
+    worths.
+
+    A node's worth is its weight plus a bound on its edges. A feature graph's colours are its
+    groups.
+    """
     edges = graph.edges
     worth = graph.node_weight.astype(np.float64)
     if isinstance(edges, GroupedFeatures):
@@ -54,17 +65,24 @@ def colours_of(graph: Graph) -> Colours:
 
 
 def colour_by_non_neighbours(non_neighbours: Lists, order: Integers) -> Nodes:
-    """Colour greedily, given each node's non-neighbours."""
+    """Colour the nodes greedily in this order, given their non-neighbours.
+
+    Return colours from 1.
+    """
     colour_of, class_size, n_conflicts = np.zeros((3, len(order) + 1), np.uint32)
     _colour_by_non_neighbours(non_neighbours, order, colour_of, class_size, n_conflicts)
     return colour_of[:-1]
 
 
-def colouring_bound(graph: Graph, colours: Colours, min_size: int, max_size: int) -> float:
-    """Sum, over the best colours, the most that a node of each is worth. -inf if too few."""
+def compute_colouring_bound(graph: Graph, colours: Colours, min_size: int, max_size: int) -> float:
+    """Return an upper bound on the cliques of `min_size` to `max_size` nodes, from a colouring.
+
+    It sums the greatest worth in each of the best colours. It is -inf if there are fewer than
+    `min_size` colours.
+    """
     worths = [colours.worth]
     if graph.has_edge_weights and (min_size > 1 or 0 < max_size < graph.n_nodes):
-        worths.append(_sized_worth(graph, max(min_size - 1, 0), max_size - 1))
+        worths.append(_compute_sized_worths(graph, max(min_size - 1, 0), max_size - 1))
     bounds = []
     for worth in worths:
         maxima = np.full(colours.colour_of.max(initial=0) + 1, -np.inf)
@@ -75,11 +93,16 @@ def colouring_bound(graph: Graph, colours: Colours, min_size: int, max_size: int
     return min(bounds)
 
 
-def _sized_worth(graph: Graph, least: int, most: int) -> Floats:
-    """A member has `least` to `most` edges in a clique, and shares each with its other end."""
-    edges, totals = graph.edges, np.full(graph.n_nodes, float(most))  # no cosine exceeds 1
+def _compute_sized_worths(graph: Graph, min_edges: int, max_edges: int) -> Floats:
+    """Return each node's weight plus half of its best `min_edges` to `max_edges` edge weights.
+
+    That bounds what it adds to a clique of limited size, as each edge is shared with its other end.
+    """
+    edges, totals = graph.edges, np.full(graph.n_nodes, float(max_edges))  # no cosine exceeds 1
     if isinstance(edges, Adjacency) and edges.weight is not None:
-        _sum_best_edges(edges.offsets, edges.weight.astype(np.float64), least, most, totals)
+        _sum_best_edges(
+            edges.offsets, edges.weight.astype(np.float64), min_edges, max_edges, totals
+        )
     worth: Floats = graph.node_weight + totals / 2
     is_rounded = np.isfinite(worth) & (np.abs(worth) >= MAX_EXACT_HALVES)
     worth[is_rounded] = np.nextafter(worth[is_rounded], np.inf)
@@ -88,10 +111,13 @@ def _sized_worth(graph: Graph, least: int, most: int) -> Floats:
 
 @kernel
 def _sum_best_edges(
-    offsets: Integers, weight: Floats, least: int, most: int, totals: Floats
+    offsets: Integers, weight: Floats, min_edges: int, max_edges: int, totals: Floats
 ) -> None:
+    """Write into `totals` the largest sum of `min_edges` to `max_edges` of each node's edge
+    weights.
+    """
     for node in range(len(totals)):
-        totals[node] = sum_largest(weight[offsets[node] : offsets[node + 1]], least, most)
+        totals[node] = sum_largest(weight[offsets[node] : offsets[node + 1]], min_edges, max_edges)
 
 
 @kernel
@@ -132,12 +158,12 @@ def _colour_by_non_neighbours(
 def _add_edge_worth(
     lists: Lists, weight: Floats, colour_of: Nodes, heaviest: Floats, worth: Floats
 ) -> None:
-    """Credit each node with its heaviest edge into each lower colour."""
+    """Add to each node's `worth` its heaviest edge into each lower colour."""
     for node in range(len(worth)):
-        for place in range(lists.start[node], lists.stop[node]):
-            colour = colour_of[lists.entries[place]]
+        for index in range(lists.start[node], lists.stop[node]):
+            colour = colour_of[lists.entries[index]]
             if colour < colour_of[node]:
-                heaviest[colour] = max(heaviest[colour], weight[place])
+                heaviest[colour] = max(heaviest[colour], weight[index])
         for other in get_list(lists, node):
             worth[node] += heaviest[colour_of[other]]
             heaviest[colour_of[other]] = 0

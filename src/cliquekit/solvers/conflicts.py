@@ -1,6 +1,7 @@
-"""A node-weighted problem seen as one of independent sets, and the way back from a part of it.
+"""A node-weighted problem as one of independent sets, and how to lift a set from a reduced one.
 
-Wherever a graph is `Conflicts`, a node's *neighbours* are those that it conflicts with.
+Wherever a graph is a `Conflicts`, a node's *neighbours* are those that it conflicts with. *Lifting*
+maps a set of a reduced problem back to the original.
 """
 
 from collections.abc import Callable
@@ -27,6 +28,7 @@ class Conflicts(NamedTuple):
 
     @classmethod
     def of(cls, graph: Graph) -> "Conflicts":
+        """Return a graph's conflicts: its node weights, and the pairs that it has no edge between."""
         weight = graph.node_weight.astype(np.float64)
         if isinstance(graph.edges, Complement):
             return cls(graph.edges.missing, weight)
@@ -42,36 +44,41 @@ class Conflicts(NamedTuple):
         return to_lists(self.edges)
 
     @property
-    def extent(self) -> int:
-        """The work of reading it once."""
+    def read_work(self) -> int:
+        """The work of reading the graph once: its nodes plus its list entries."""
         return self.n_nodes + len(self.edges.neighbours)
 
-    def between(self, start: int, stop: int) -> "Conflicts":
-        """Whole components, whose nodes are numbered from `start` to `stop`."""
+    def select_range(self, start: int, stop: int) -> "Conflicts":
+        """Return the subgraph on the nodes `start` to `stop` - 1, which must be whole components."""
         offsets = self.edges.offsets[start : stop + 1]
         neighbours = self.edges.neighbours[offsets[0] : offsets[-1]] - np.uint32(start)
         return Conflicts(Adjacency(offsets - offsets[0], neighbours), self.weight[start:stop])
 
-    def neighbours_of(self, nodes: Mask) -> Mask:
+    def mark_neighbours(self, nodes: Mask) -> Mask:
+        """Return a mask of the nodes that conflict with any of the marked `nodes`."""
         is_neighbour = np.zeros(self.n_nodes, bool)
         is_neighbour[self.edges.neighbours[nodes.repeat(np.diff(self.edges.offsets))]] = True
         return is_neighbour
 
-    def greedy_set(self, order: Integers | None = None) -> Mask:
-        """Take each of these nodes in turn, unless a neighbour has been taken.
+    def find_greedy_set(self, order: Integers | None = None) -> Mask:
+        """Return a greedy independent set: take each node of `order` unless a neighbour is taken.
 
-        By default, all with a positive weight, by falling weight for each node that they block.
+        By default, the order has all nodes of positive weight, by falling weight per node that they
+        block.
         """
         if order is None:
             order = (-self.weight / (np.diff(self.edges.offsets) + 1)).argsort(kind="stable")
             order = order[: np.count_nonzero(self.weight > 0)]
         is_chosen, is_blocked = np.zeros((2, self.n_nodes), bool)
-        _take_in_turn(self.lists, order, is_chosen, is_blocked)
+        _choose_greedily(self.lists, order, is_chosen, is_blocked)
         return is_chosen
 
 
 class Reduced(NamedTuple):
-    """What is left of a problem. Weights are positive, and each component is numbered in a row."""
+    """A problem after reductions: what is left of it, and how to lift a set back.
+
+    The weights that are left are positive, and each component's nodes have consecutive numbers.
+    """
 
     rest: Conflicts
     starts: Integers  # the first node of each component, and then the number of nodes
@@ -79,78 +86,99 @@ class Reduced(NamedTuple):
     offset: float  # lifting adds at least this weight
     lift: Callable[[Mask], Mask]  # from an independent set of `rest` to one of the problem
 
-    def then(self, later: "Reduced") -> "Reduced":
-        """Follow it by a reduction of its rest."""
-        lift, later_lift = self.lift, later.lift  # so that the graphs between are not kept
+    def chain_with(self, later: "Reduced") -> "Reduced":
+        """Compose this reduction with a later one, which was applied to this one's `rest`."""
+        # So that the closure keeps no intermediate graph alive.
+        lift, later_lift = self.lift, later.lift
         origin = np.append(self.origin, NO_NODE)[later.origin]
         offset = self.offset + later.offset
         return later._replace(origin=origin, offset=offset, lift=lambda x: lift(later_lift(x)))
 
-    def projection(self, chosen: Mask) -> Mask:
-        """Those of a set's nodes that are left, and that reductions have not set in conflict."""
-        return self.rest.greedy_set(np.flatnonzero(np.append(chosen, False)[self.origin]))
+    def project_set(self, chosen: Mask) -> Mask:
+        """Map a set of the original problem to an independent set of `rest`.
+
+        It keeps the set's nodes that are left, except where reductions have put them in conflict.
+        """
+        return self.rest.find_greedy_set(np.flatnonzero(np.append(chosen, False)[self.origin]))
 
 
-def mask_of(nodes: Integers | Nodes, n_nodes: int) -> Mask:
+def to_mask(nodes: Integers | Nodes, n_nodes: int) -> Mask:
+    """Return a boolean array of length `n_nodes` that is True at these indices."""
     mask = np.zeros(n_nodes, bool)
     mask[nodes] = True
     return mask
 
 
-def restricted(conflicts: Conflicts, is_kept: Mask, is_taken: Mask | None = None) -> Reduced:
-    """Keep some nodes and take others, which have no neighbour among those. The rest are lost."""
-    rest, starts, origin = split(conflicts.lists, conflicts.weight, is_kept)
-    taken = np.zeros(conflicts.n_nodes, bool) if is_taken is None else is_taken
+def restrict_to_nodes(conflicts: Conflicts, is_kept: Mask, is_taken: Mask | None = None) -> Reduced:
+    """Reduce a problem to the nodes of `is_kept`, with those of `is_taken` fixed in the set.
+
+    No taken node may conflict with a kept or another taken one. All other nodes are dropped.
+    """
+    rest, starts, origin = split_components(conflicts.lists, conflicts.weight, is_kept)
+    is_in_set = np.zeros(conflicts.n_nodes, bool) if is_taken is None else is_taken
 
     def lift(chosen: Mask) -> Mask:
-        lifted = taken.copy()
+        """Map a set of the kept nodes back to the whole problem, and add the taken nodes."""
+        lifted = is_in_set.copy()
         lifted[origin] = chosen
         return lifted
 
-    return Reduced(rest, starts, origin, float(conflicts.weight[taken].sum()), lift)
+    return Reduced(rest, starts, origin, float(conflicts.weight[is_in_set].sum()), lift)
 
 
-def split(lists: Lists, weight: Floats, is_kept: Mask) -> tuple[Conflicts, Integers, Integers]:
-    """Number the kept nodes breadth first. Return `rest`, `starts` and `origin` of a `Reduced`."""
+def split_components(
+    lists: Lists, weight: Floats, is_kept: Mask
+) -> tuple[Conflicts, Integers, Integers]:
+    """Return the subgraph on the kept nodes, renumbered breadth first, component by component.
+
+    Also return where each component starts, and each node's old number.
+    """
     number_of, n_kept = np.where(is_kept, _UNSEEN, _LEFT_OUT), np.count_nonzero(is_kept)
     order, starts, offsets = np.zeros((3, n_kept + 2), np.int64)
-    n_components = _breadth_first(lists, number_of, order, starts, offsets)
+    n_components = _number_breadth_first(lists, number_of, order, starts, offsets)
     order, neighbours = order[:n_kept], np.empty(offsets[-1], np.uint32)
-    _renumber(lists, number_of, order, offsets[1:], neighbours)
+    _write_renumbered_lists(lists, number_of, order, offsets[1:], neighbours)
     rest = Conflicts(Adjacency(offsets[:-1], neighbours), weight[order])
     return rest, starts[: n_components + 1], order
 
 
 @kernel
-def _breadth_first(
+def _number_breadth_first(
     lists: Lists, number_of: Integers, order: Integers, starts: Integers, offsets: Integers
 ) -> int:
-    """`offsets[v + 1]` becomes the start of v's list."""
+    """Number the kept nodes breadth first, and return the number of components.
+
+    This fills `number_of`, its inverse `order`, and each component's start. `offsets[v + 1]`
+    becomes the start of v's new list.
+    """
     n_seen = n_components = 0
     for seed in range(len(number_of)):
         if number_of[seed] != _UNSEEN:
             continue
-        place, order[n_seen], number_of[seed] = n_seen, seed, n_seen
+        index, order[n_seen], number_of[seed] = n_seen, seed, n_seen
         n_seen += 1
-        while place < n_seen:
+        while index < n_seen:
             degree = 0
-            for other in get_list(lists, order[place]):
+            for other in get_list(lists, order[index]):
                 degree += number_of[other] != _LEFT_OUT
                 if number_of[other] == _UNSEEN:
                     order[n_seen], number_of[other] = other, n_seen
                     n_seen += 1
-            offsets[place + 2] = offsets[place + 1] + degree
-            place += 1
+            offsets[index + 2] = offsets[index + 1] + degree
+            index += 1
         n_components += 1
         starts[n_components] = n_seen
     return n_components
 
 
 @kernel
-def _renumber(
+def _write_renumbered_lists(
     lists: Lists, number_of: Integers, order: Integers, ends: Integers, neighbours: Nodes
 ) -> None:
-    """Each node in turn enters its neighbours' lists, so that these come out sorted."""
+    """Write the kept nodes' neighbour lists, in the new numbers, into `neighbours`.
+
+    Each node in turn is appended to its neighbours' lists, so that these come out sorted.
+    """
     for number in range(len(order)):
         for other in get_list(lists, order[number]):
             if number_of[other] != _LEFT_OUT:
@@ -159,7 +187,8 @@ def _renumber(
 
 
 @kernel
-def _take_in_turn(lists: Lists, order: Integers, is_chosen: Mask, is_blocked: Mask) -> None:
+def _choose_greedily(lists: Lists, order: Integers, is_chosen: Mask, is_blocked: Mask) -> None:
+    """Mark each node of `order` in `is_chosen`, unless a chosen node conflicts with it."""
     for node in order:
         if not is_blocked[node]:
             is_chosen[node] = True

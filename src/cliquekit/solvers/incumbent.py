@@ -1,4 +1,4 @@
-"""The incumbent, which is the best clique so far, with the run's bound, clock and limits."""
+"""A run's progress: the *incumbent* or best clique so far, the bound, the clock and the limits."""
 
 import math
 import time
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cliquekit.graph import Graph
 from cliquekit.graph.graph import clique_weight, has_integer_weights
-from cliquekit.solvers.bounds import trivial_bound
+from cliquekit.solvers.bounds import compute_trivial_bound
 from cliquekit.solvers.kernels.jit import compile_clock
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.problem import NO_NODES, Problem
@@ -23,7 +23,7 @@ FLOAT_DRIFT = 1e-11
 
 @dataclass(frozen=True)
 class Limits:
-    """Each is infinite if there is none."""
+    """The time, the steps and the target weight at which a run stops. Each may be infinite."""
 
     seconds: float
     steps: float
@@ -31,7 +31,10 @@ class Limits:
 
 
 class Incumbent(NamedTuple):
-    """Replaced as a whole, so that Ctrl-C never sees half an update."""
+    """The best clique so far, and when it was found.
+
+    It is replaced as a whole, so that Ctrl-C never sees half an update.
+    """
 
     indices: Integers
     weight: float
@@ -40,36 +43,49 @@ class Incumbent(NamedTuple):
 
     @property
     def is_feasible(self) -> bool:
+        """Whether any clique of an allowed size has been found."""
         return self.weight > -math.inf
 
 
-def weight_to_beat(best: float, offset: float) -> float:
-    """What a problem's clique must exceed, to be heavier than `best` once it is lifted."""
+def compute_weight_to_beat(best: float, offset: float) -> float:
+    """Return the weight that a reduced problem's clique must exceed to beat `best` once lifted.
+
+    Lifting adds `offset`. With float weights, a margin for rounding errors is included.
+    """
     is_exact = isinstance(best, int) or best == -math.inf
     return best - offset + (0 if is_exact else FLOAT_DRIFT * max(abs(best), abs(offset)))
 
 
 class Clock:
-    """It leaves out the time spent compiling."""
+    """A stopwatch that leaves out the time spent compiling."""
 
     def __init__(self) -> None:
         self._started = time.perf_counter() - compile_clock.seconds
         self._next_callback = 0.0
 
     def elapsed(self) -> float:
+        """Return the seconds since the clock was started, without compile time."""
         return time.perf_counter() - compile_clock.seconds - self._started
 
-    def set(self, seconds: float) -> None:
+    def set_elapsed(self, seconds: float) -> None:
+        """Adjust the clock so that it now reads `seconds`."""
         self._started += self.elapsed() - seconds
 
-    def is_callback_due(self, *, has_news: bool = False) -> bool:
-        if is_due := has_news or self.elapsed() >= self._next_callback:
+    def is_callback_due(self, *, has_improved: bool = False) -> bool:
+        """Return whether to call back now, and if so restart the interval.
+
+        A callback is due after an improvement, and otherwise ten times a second.
+        """
+        if is_due := has_improved or self.elapsed() >= self._next_callback:
             self._next_callback = self.elapsed() + _CALLBACK_SECONDS
         return is_due
 
 
 class Progress:
-    """How far a run has come. Every search offers its cliques here, and results are made here."""
+    """A run's incumbent, bound and limits.
+
+    Searches offer their cliques to it, and it makes results.
+    """
 
     problem: Problem
 
@@ -83,15 +99,19 @@ class Progress:
         self._trace: list[tuple[float, float, float]] = []
         self._unbounded: list[tuple[float, float]] = []  # improvements that still lack a bound
 
-    def begin(self, problem: Problem) -> None:
-        """From now on, cliques and bounds are those of `problem`."""
+    def begin_problem(self, problem: Problem) -> None:
+        """Take later cliques and bounds to be those of `problem`, and offer its initial clique."""
         self.problem = problem
-        self.offer(NO_NODES)
+        self.offer_clique(NO_NODES)
         if len(problem.initial):
-            self.offer(problem.initial)
+            self.offer_clique(problem.initial)
 
-    def offer(self, clique: Integers, steps_ago: int = 0) -> bool:
-        """Make a clique the incumbent if, weighed from scratch, it is an improvement."""
+    def offer_clique(self, clique: Integers, steps_ago: int = 0) -> bool:
+        """Make a clique of the current problem the incumbent if it is better. Return whether it
+        was.
+
+        It is lifted to the user's graph, and weighed there from scratch.
+        """
         if len(clique) < self.problem.min_size:
             return False
         indices = self.problem.lift(clique)
@@ -103,37 +123,42 @@ class Progress:
             self._unbounded.append((self.incumbent.seconds, weight))
         return True
 
-    def weight_to_beat(self) -> float:
-        return weight_to_beat(self.incumbent.weight, self.problem.offset)
+    def get_weight_to_beat(self) -> float:
+        """Return the weight that a clique of the current problem must exceed to be an improvement."""
+        return compute_weight_to_beat(self.incumbent.weight, self.problem.offset)
 
-    def tighten(self, bound: float) -> None:
-        """Take a bound on the problem's cliques that are still to be searched."""
+    def tighten_bound(self, bound: float) -> None:
+        """Lower the run's upper bound, given one on the current problem's unsearched cliques.
+
+        If none of them can beat the incumbent, that is a proof.
+        """
         best = self.incumbent.weight
-        if bound <= self.weight_to_beat():
+        if bound <= self.get_weight_to_beat():
             self._bound = best
         elif bound < math.inf:
             is_integral = has_integer_weights(self._graph)
-            padded = math.floor(bound) if is_integral else bound + FLOAT_DRIFT * abs(bound)
-            self._bound = min(self._bound, padded + self.problem.offset)
+            safe_bound = math.floor(bound) if is_integral else bound + FLOAT_DRIFT * abs(bound)
+            self._bound = min(self._bound, safe_bound + self.problem.offset)
         self._trace += [(*point, max(self._bound, best)) for point in self._unbounded]
         self._unbounded.clear()
 
     def is_proved(self) -> bool:
+        """Return whether the incumbent has reached the upper bound."""
         return self.incumbent.weight >= self._bound
 
-    def call_back(self, *, has_news: bool = False) -> bool:
-        """Do so if it is due, and return whether the callback has asked to stop."""
+    def run_callback(self, *, has_improved: bool = False) -> bool:
+        """Call the user's callback if it is due, and return whether it has ever asked to stop."""
         if (
             self._callback
             and not self._wants_stop
-            and self.clock.is_callback_due(has_news=has_news)
+            and self.clock.is_callback_due(has_improved=has_improved)
         ):
-            self._wants_stop = bool(self._callback(self.result(None)))
+            self._wants_stop = bool(self._callback(self.make_result(None)))
         return self._wants_stop
 
-    def stop_reason(self, *, has_improved: bool, has_stalled: bool) -> StopReason | None:
-        """Call back if it is due, and say why the run is over, if it is."""
-        wants_stop = self.call_back(has_news=has_improved)
+    def find_stop_reason(self, *, has_improved: bool, has_stalled: bool) -> StopReason | None:
+        """Call back if it is due, and return why the run is over, or None if it goes on."""
+        wants_stop = self.run_callback(has_improved=has_improved)
         if self.is_proved():
             return "proof"
         if self.incumbent.is_feasible and self.incumbent.weight >= self.limits.target:
@@ -144,17 +169,20 @@ class Progress:
             return "steps"
         if has_stalled:
             return "stalled"
-        return "time" if self.seconds_left() <= 0 else None
+        return "time" if self.get_seconds_left() <= 0 else None
 
-    def seconds_left(self) -> float:
+    def get_seconds_left(self) -> float:
+        """Return the seconds until the time limit, which are negative once it has passed."""
         return self.limits.seconds - self.clock.elapsed()
 
-    def interruption(self) -> Interrupted:
+    def make_interruption(self) -> Interrupted:
+        """Return the exception to raise after Ctrl-C, which carries the best result so far."""
         if self._bound == math.inf:
-            self.tighten(trivial_bound(self.problem.graph))
-        return Interrupted(self.result("interrupt"))
+            self.tighten_bound(compute_trivial_bound(self.problem.graph))
+        return Interrupted(self.make_result("interrupt"))
 
-    def result(self, stopped_by: StopReason | None) -> Result:
+    def make_result(self, stopped_by: StopReason | None) -> Result:
+        """Return the run's current state as a `Result`, in the user's node labels."""
         best, labels = self.incumbent, self._graph.labels
         upper_bound, indices = max(self._bound, best.weight), best.indices.tolist()
         zero = 0 if has_integer_weights(self._graph) else 0.0

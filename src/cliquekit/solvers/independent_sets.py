@@ -11,7 +11,7 @@ from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
 from cliquekit.graph.graph import as_graph
 from cliquekit.graph.weights import add_up
-from cliquekit.solvers.conflicts import Mask, mask_of
+from cliquekit.solvers.conflicts import Mask, to_mask
 from cliquekit.solvers.presolve.fixing import find_indices, find_missing_edge, index_labels
 from cliquekit.solvers.result import Interrupted, Result
 from cliquekit.solvers.solving import check_sizes, solve
@@ -89,13 +89,18 @@ class _Covering:
         target: float | None = None,
         **options: Any,
     ) -> dict[str, Any]:
-        """Check a cover's options, and return those of the independent set."""
+        """Check the options of a vertex cover, and return those for the complementary independent
+        set.
+        """
         labels, n_nodes = self.graph.labels, self.graph.n_nodes
-        is_included, is_excluded = self._mark(include, "include"), self._mark(exclude, "exclude")
-        is_outside = is_excluded if initial is None else ~self._mark(initial, "initial")
+        is_included, is_excluded = (
+            self._mark_nodes(include, "include"),
+            self._mark_nodes(exclude, "exclude"),
+        )
+        is_outside = is_excluded if initial is None else ~self._mark_nodes(initial, "initial")
         is_outside = (is_outside & ~is_included) | is_excluded
-        if len(both := np.flatnonzero(is_included & is_excluded)):
-            raise InputError(f"node {labels[both[0]]!r} is in both include and exclude")
+        if len(overlap := np.flatnonzero(is_included & is_excluded)):
+            raise InputError(f"node {labels[overlap[0]]!r} is in both include and exclude")
         self._check_covered(is_excluded, "exclude")
         self._check_covered(is_outside, "initial")
         marks = {"exclude": is_included, "include": is_excluded, "initial": is_outside}
@@ -117,11 +122,14 @@ class _Covering:
         if target is not None:
             options["target"] = self._total - target
         if callback := options.get("callback"):
-            options["callback"] = lambda so_far: callback(self.convert_result(so_far))
+            options["callback"] = lambda partial_result: callback(
+                self.convert_result(partial_result)
+            )
         return options
 
     def convert_result(self, independent: Result) -> Result:
-        cover = np.flatnonzero(~self._mark(independent.nodes, "nodes") & independent.feasible)
+        """Turn an independent set's result into that of the vertex cover of all the other nodes."""
+        cover = np.flatnonzero(~self._mark_nodes(independent.nodes, "nodes") & independent.feasible)
         weight = add_up(self.graph.node_weight[cover])
         return replace(
             independent,
@@ -132,10 +140,15 @@ class _Covering:
             trace=[(t, self._total - w, self._total - bound) for t, w, bound in independent.trace],
         )
 
-    def _mark(self, labels: Iterable[Hashable] | None, name: str) -> Mask:
-        return mask_of(find_indices(labels, self._index_of, name), self.graph.n_nodes)
+    def _mark_nodes(self, labels: Iterable[Hashable] | None, name: str) -> Mask:
+        """Return a mask of the nodes with these labels.
+
+        `name` is the option that an error names.
+        """
+        return to_mask(find_indices(labels, self._index_of, name), self.graph.n_nodes)
 
     def _check_covered(self, is_outside: Mask, name: str) -> None:
+        """Raise InputError if an edge has both its ends among the nodes outside the cover."""
         if edge := find_missing_edge(self.graph, np.flatnonzero(is_outside)):
             raise InputError(
                 f"{name} leaves the edge between {edge[0]!r} and {edge[1]!r} uncovered"

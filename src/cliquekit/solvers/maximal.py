@@ -1,4 +1,4 @@
-"""`maximal_cliques`"""
+"""Listing the maximal cliques of a graph."""
 
 import math
 from collections.abc import Hashable, Iterator
@@ -17,7 +17,7 @@ from cliquekit.graph.graph import (
     with_listed_conflicts,
 )
 from cliquekit.solvers import exact
-from cliquekit.solvers.bounds import trivial_bound
+from cliquekit.solvers.bounds import compute_trivial_bound
 from cliquekit.solvers.incumbent import FLOAT_DRIFT
 from cliquekit.solvers.kernels.monitor import NO_LIMIT
 
@@ -69,19 +69,21 @@ def maximal_cliques(
         )
     graph = with_listed_conflicts(graph)
     if min_weight is None or min_weight == -math.inf:
-        # As a weight, the size also dismisses most roots before they are built.
+        # With unit weights, `min_size` can be passed as the least weight. Its bound then dismisses
+        # most roots before their subproblems are built.
         unweighted = Graph(graph.labels, replace(exact.list_edges(graph), weight=None))
-        return _listed(unweighted, 0, min_size)
-    return _listed(graph, min_size, min_weight)
+        return _yield_cliques(unweighted, 0, min_size)
+    return _yield_cliques(graph, min_size, min_weight)
 
 
-def _listed(graph: Graph, min_size: int, min_weight: float) -> Iterator[list[Hashable]]:
-    if min_weight > (most := trivial_bound(graph)) * (1 + FLOAT_DRIFT):
+def _yield_cliques(graph: Graph, min_size: int, min_weight: float) -> Iterator[list[Hashable]]:
+    """Yield the labels of each maximal clique of at least `min_size` nodes and `min_weight`."""
+    if min_weight > (max_weight := compute_trivial_bound(graph)) * (1 + FLOAT_DRIFT):
         return
     if has_integer_weights(graph):
         too_light = heavy_enough = math.ceil(min_weight) - 1.0
-    else:  # those in between are weighed from scratch
-        drift = FLOAT_DRIFT * (most + abs(min_weight))
+    else:  # float sums drift, so cliques between these two weights are weighed from scratch
+        drift = FLOAT_DRIFT * (max_weight + abs(min_weight))
         too_light, heavy_enough = math.nextafter(min_weight - drift, -math.inf), min_weight + drift
     lister, labels = exact.Lister(graph, min_size), np.fromiter(graph.labels, object, graph.n_nodes)
     while not lister.is_done:
@@ -90,6 +92,6 @@ def _listed(graph: Graph, min_size: int, min_weight: float) -> Iterator[list[Has
         for number in np.flatnonzero(~is_wanted):
             clique = nodes[offsets[number] : offsets[number + 1]].astype(np.int64)
             is_wanted[number] = clique_weight(graph, clique) >= min_weight
-        # Making the lists takes longer than finding the cliques, so no Python code runs for each.
+        # Making the lists takes longer than finding the cliques, so it uses no Python loop.
         spans = map(slice, offsets[:-1][is_wanted].tolist(), offsets[1:][is_wanted].tolist())
         yield from map(labels[nodes].tolist().__getitem__, spans)

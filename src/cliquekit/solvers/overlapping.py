@@ -1,4 +1,4 @@
-"""The heaviest maximal cliques, which may share nodes.
+"""Finding the k heaviest maximal cliques, which may share nodes.
 
 Listing finds them with a proof, and prunes by the lightest of those that are known. Forcing one
 more node into each known clique finds heavy ones early, and is all that a hard graph has time for.
@@ -14,36 +14,39 @@ from cliquekit.graph import Graph, SetFamily
 from cliquekit.graph.graph import clique_weight, with_listed_conflicts
 from cliquekit.solvers import exact
 from cliquekit.solvers.greedy import extend_clique, sort_by_weight
-from cliquekit.solvers.incumbent import Clock, weight_to_beat
+from cliquekit.solvers.incumbent import Clock, compute_weight_to_beat
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.params import OverlapParams, StallParams
 from cliquekit.solvers.presolve.fixing import find_indices, fix_nodes, index_labels, to_label_list
 from cliquekit.solvers.problem import NO_NODES
 from cliquekit.solvers.result import Interrupted, Result, StopReason
-from cliquekit.solvers.solving import solve, solve_in_share
+from cliquekit.solvers.solving import solve, solve_in_time_share
 
 _PARAMS, _STALL = OverlapParams(), StallParams()
-_PASSED_ON = {"exclude", "min_size", "max_size", "seed"}
+_FORWARDED_OPTIONS = {"exclude", "min_size", "max_size", "seed"}
 
 
-class Known(NamedTuple):
+class KnownClique(NamedTuple):
     weight: float
-    seconds: float  # at which it was found
+    seconds: float  # the time at which it was found
     clique: tuple[int, ...]
 
 
-def heaviest_maximal(
+def find_heaviest_maximal(
     graph: Graph, k: int, time_limit: float | None, options: dict[str, Any]
 ) -> list[Result]:
-    """`options` are those of `solve`."""
-    fixed = {
+    """Return up to `k` heaviest maximal cliques, which may overlap.
+
+    `options` are those of `solve`.
+    """
+    node_lists = {
         name: to_label_list(options[name], name)  # an iterator can be read only once
         for name in ("include", "exclude")
         if options.get(name) is not None
     }
-    options, clock = options | fixed, Clock()
+    options, clock = options | node_lists, Clock()
     try:
-        first = solve_in_share(graph, _PARAMS.first_share, time_limit, **options)
+        first = solve_in_time_share(graph, _PARAMS.first_share, time_limit, **options)
     except Interrupted as interruption:
         first = interruption.result
     search = OverlapSearch(graph, k, first, clock, options)
@@ -51,13 +54,15 @@ def heaviest_maximal(
         reason = search.run(math.inf if time_limit is None else time_limit)
     except KeyboardInterrupt:
         reason = "interrupt"
-    results = search.results(reason)
+    results = search.make_results(reason)
     if reason == "interrupt":
         raise Interrupted((results or [first])[0], results or None)
     return results
 
 
 class OverlapSearch:
+    """The search for the k heaviest maximal cliques, starting from `first`, the result of `solve`."""
+
     def __init__(
         self, graph: Graph, k: int, first: Result, clock: Clock, options: dict[str, Any]
     ) -> None:
@@ -70,12 +75,13 @@ class OverlapSearch:
         self._included = problem.lift(NO_NODES)
         self._max_size = problem.max_size + len(self._included)
         self._allowed = sort_by_weight(graph, problem.lift(np.arange(problem.graph.n_nodes)))
-        self._known: list[Known] = []  # the heaviest first
+        self._known: list[KnownClique] = []  # the heaviest first
         self._index_of = index_labels(graph)
         if first.feasible:
-            self._offer([self._completed(first)], first.seconds_to_best)
+            self._add_cliques([self._extend_to_maximal(first)], first.seconds_to_best)
 
     def run(self, seconds: float) -> StopReason:
+        """Alternate slices of listing with forced insertions, and return why the search ended."""
         first, problem, options = self._first, self._problem, self._options
         if first.stopped_by in ("interrupt", "callback"):
             return first.stopped_by
@@ -86,11 +92,11 @@ class OverlapSearch:
             lister = exact.Lister(
                 with_listed_conflicts(problem.graph), problem.min_size, problem.max_size
             )
-        insertions, callback = self._insertions(), options.get("callback")
+        insertions, callback = self._yield_insertions(), options.get("callback")
         max_steps = math.inf if options.get("max_steps") is None else options["max_steps"]
         while True:
             if lister:
-                self._list_more(lister)
+                self._list_batch(lister)
                 if lister.is_done:
                     return "proof"
             if len(self._known) == self._k and self._known[-1].weight >= first.upper_bound:
@@ -100,18 +106,22 @@ class OverlapSearch:
             if (time_left := seconds - self._clock.elapsed()) <= 0:
                 return "time"
             if insertion := next(insertions, None):
-                self._insert(*insertion, time_left)
-            elif not (lister and first.optimal):  # listing takes longer than that proof would
+                self._search_after_insertion(*insertion, time_left)
+            # `solve` had no proof, and listing would take even longer than one.
+            elif not (lister and first.optimal):
                 return "stalled"
             elif seconds == math.inf and self._n_steps - first.steps > _STALL.max_unlimited_steps:
                 return "stalled"  # a proof by reductions says nothing of how long listing takes
             is_due = self._known and self._clock.is_callback_due()
-            if callback and is_due and callback(self.results(None, 1)[0]):
+            if callback and is_due and callback(self.make_results(None, 1)[0]):
                 return "callback"
 
-    def results(self, reason: StopReason | None, most: int | None = None) -> list[Result]:
+    def make_results(
+        self, reason: StopReason | None, max_results: int | None = None
+    ) -> list[Result]:
+        """Return a `Result` for each known clique, the heaviest first, up to `max_results`."""
         results = []
-        for weight, seconds, clique in self._known[:most]:
+        for weight, seconds, clique in self._known[:max_results]:
             bound = weight if reason == "proof" else max(weight, self._first.upper_bound)
             results.append(
                 Result(
@@ -128,29 +138,44 @@ class OverlapSearch:
             )
         return results
 
-    def _offer(self, cliques: list[Integers], seconds: float) -> None:
-        fresh = {tuple(each.tolist()): each for each in cliques if len(each)}
+    def _add_cliques(self, cliques: list[Integers], seconds: float) -> None:
+        """Add the new ones among these cliques, found at time `seconds`, and keep the k heaviest."""
+        new_cliques = {
+            tuple(candidate.tolist()): candidate for candidate in cliques if len(candidate)
+        }
         for known in self._known:
-            fresh.pop(known.clique, None)
-        weighed = [Known(clique_weight(self._graph, c), seconds, key) for key, c in fresh.items()]
+            new_cliques.pop(known.clique, None)
+        additions = [
+            KnownClique(clique_weight(self._graph, c), seconds, key)
+            for key, c in new_cliques.items()
+        ]
         # The sort is stable, so that a tie displaces nothing.
-        self._known = sorted(self._known + weighed, key=lambda each: -each.weight)[: self._k]
+        self._known = sorted(self._known + additions, key=lambda candidate: -candidate.weight)[
+            : self._k
+        ]
 
-    def _list_more(self, lister: exact.Lister) -> None:
+    def _list_batch(self, lister: exact.Lister) -> None:
+        """Run one slice of listing, and keep the cliques that are among the k heaviest so far."""
         lightest = self._known[-1].weight if len(self._known) == self._k else -math.inf
-        before = lister.n_steps
+        steps_before = lister.n_steps
         nodes, offsets, weights = lister.list_next_batch(
-            weight_to_beat(lightest, self._problem.offset)
+            compute_weight_to_beat(lightest, self._problem.offset)
         )
-        self._n_steps += lister.n_steps - before
+        self._n_steps += lister.n_steps - steps_before
         heaviest = np.argsort(-weights, kind="stable")[: self._k]
         cliques = (nodes[offsets[n] : offsets[n + 1]].astype(np.int64) for n in heaviest)
-        self._offer([*map(self._problem.lift, cliques)], self._clock.elapsed())
+        self._add_cliques([*map(self._problem.lift, cliques)], self._clock.elapsed())
 
-    def _insertions(self) -> Iterator[tuple[Integers, int]]:
-        """For each known clique, the heaviest first, the nodes that would push out the fewest."""
+    def _yield_insertions(self) -> Iterator[tuple[Integers, int]]:
+        """Yield pairs of a known clique and a node to force into it.
+
+        The heaviest untried clique goes first, with the nodes that would push out the fewest
+        members.
+        """
         tried: set[tuple[int, ...]] = set()
-        while known := next((each for each in self._known if each.clique not in tried), None):
+        while known := next(
+            (candidate for candidate in self._known if candidate.clique not in tried), None
+        ):
             tried.add(known.clique)
             clique = np.array(known.clique, np.int64)
             n_edges, edge_weight = self._graph.edges.edges_to(clique)
@@ -159,25 +184,30 @@ class OverlapSearch:
             for node in others[np.lexsort((-gain, -n_edges[others]))[: _PARAMS.n_insertions]]:
                 yield clique, int(node)
 
-    def _insert(self, clique: Integers, node: int, seconds: float) -> None:
-        """Search briefly among the cliques that hold `node`, from what it leaves of `clique`."""
-        held, labels = np.append(self._included, node), self._graph.labels
-        is_neighbour = self._graph.edges.edges_to(held[-1:])[0] > 0
-        kept = np.setdiff1d(clique[is_neighbour[clique]], held)[: self._max_size - len(held)]
+    def _search_after_insertion(self, clique: Integers, node: int, seconds: float) -> None:
+        """Force `node` into `clique`, search briefly from there, and add the maximal clique found."""
+        required, labels = np.append(self._included, node), self._graph.labels
+        is_neighbour = self._graph.edges.edges_to(required[-1:])[0] > 0
+        survivors = np.setdiff1d(clique[is_neighbour[clique]], required)[
+            : self._max_size - len(required)
+        ]
         result = solve(
             self._graph,
             method="auto" if isinstance(self._graph.edges, SetFamily) else "tabu",
             time_limit=seconds,
             max_steps=_PARAMS.steps_per_insertion,
-            initial=[labels[index] for index in kept],
-            include=[labels[index] for index in held],
-            **{key: self._options[key] for key in self._options.keys() & _PASSED_ON},
+            initial=[labels[index] for index in survivors],
+            include=[labels[index] for index in required],
+            **{key: self._options[key] for key in self._options.keys() & _FORWARDED_OPTIONS},
         )
         self._n_steps += result.steps
         if result.feasible:
-            self._offer([self._completed(result)], self._clock.elapsed())
+            self._add_cliques([self._extend_to_maximal(result)], self._clock.elapsed())
 
-    def _completed(self, result: Result) -> Integers:
-        """A heaviest clique leaves out the nodes that add nothing, but a maximal one has them."""
+    def _extend_to_maximal(self, result: Result) -> Integers:
+        """Extend a result's clique until it is maximal, and return its node indices.
+
+        A heaviest clique leaves out the nodes that add no weight, but a maximal one has them.
+        """
         clique = find_indices(result.nodes, self._index_of, "nodes")
         return extend_clique(self._graph, clique, self._allowed, self._max_size, self._max_size)

@@ -1,4 +1,4 @@
-"""A picture of a search: the best weight and the upper bound over time."""
+"""Plotting a search's best weight and bound over time."""
 
 import io
 from pathlib import Path
@@ -13,12 +13,17 @@ _FORMATS = (".png", ".svg", ".pdf")
 
 
 def check_plot_path(path: Path) -> None:
+    """Raise InputError unless the path's suffix is that of a supported image format."""
     if path.suffix.lower() not in _FORMATS:
         raise InputError(f"{path}: a plot's name must end in {', '.join(_FORMATS)}")
 
 
 def write_plot(points: list[tuple[float, float, float]], path: Path, *, is_cover: bool) -> None:
-    """`points` are (seconds, weight, bound), in order of time."""
+    """Plot the best weight and the bound over time, and save the picture to `path`.
+
+    `points` are (seconds, weight, bound), in order of time. For a vertex cover, the bound is
+    labelled as a lower one.
+    """
     seconds, weights, bounds = zip(*points, strict=True)
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()

@@ -14,7 +14,7 @@ from cliquekit.solvers.problem import Problem
 
 _PARAMS = PortfolioParams()
 
-# Imported now, or a run's clock would count it.
+# The classes are imported now, since a run's clock would count a later import.
 CLASSES: dict[Entry, type[LocalSearch]] = {
     entry: pkgutil.resolve_name(f"cliquekit.solvers.local.{entry.class_path}")
     for entry in LOCAL_SEARCHES
@@ -22,33 +22,43 @@ CLASSES: dict[Entry, type[LocalSearch]] = {
 
 
 class Portfolio:
+    """The local searches of a run, and the order in which each thread runs them."""
+
     def __init__(self, problem: Problem, method: str, seed: int | None) -> None:
         self.context = Context(problem)
         self._method, self._seed = method, seed
         self._joined: set[LocalSearch] = set()
 
-    def bound(self) -> float:
-        return min((each.compute_bound() for each in self._joined), default=math.inf)
+    def compute_bound(self) -> float:
+        """Return the lowest upper bound that any local search in the portfolio knows."""
+        return min(
+            (local_search.compute_bound() for local_search in self._joined), default=math.inf
+        )
 
-    def searches(self, worker: int) -> Iterator[Search]:
-        """Yield the search for each slice. Each is set up, and compiled, for its first slice."""
+    def yield_searches(self, worker: int) -> Iterator[Search]:
+        """Yield, without end, the search that this thread should run in each slice.
+
+        A search is set up, and compiled, only for its first slice.
+        """
         seed = Seed(self._seed, spawn_key=(worker,) if worker else ())
         for candidate in self._candidates:
-            # Only tabu search gives up weight for size, so the others must leave room for it.
+            # Only tabu search gives up weight for size, so with `min_size` no search runs alone.
             is_alone = candidate.runs_alone() and self.context.min_size == 0
             if self._method not in MIXED_METHODS or is_alone:
                 yield from itertools.repeat(candidate.start(seed))
-        yield from _share_slices(self._start_all(seed))
+        yield from _share_slices(self._start_searches(seed))
 
     @functools.cached_property
     def _candidates(self) -> list[LocalSearch]:
+        """The local searches that the run's method allows, in the registry's order."""
         return [
             search_class(self.context)
             for entry, search_class in CLASSES.items()
             if self._method in (entry.method, *MIXED_METHODS)
         ]
 
-    def _start_all(self, seed: Seed) -> Iterator[tuple[LocalSearch, Search]]:
+    def _start_searches(self, seed: Seed) -> Iterator[tuple[LocalSearch, Search]]:
+        """Start each variant of each search that suits the problem, and yield it with its kind."""
         for candidate in self._candidates:
             if candidate.runs_alone() or candidate.joins_portfolio():
                 self._joined.add(candidate)
@@ -56,8 +66,8 @@ class Portfolio:
                     yield candidate, start(*seed.spawn(1))
 
 
-def _share_slices(started: Iterator[tuple[LocalSearch, Search]]) -> Iterator[Search]:
-    """Yield the search for each slice: every one once, and then by the slots.
+def _share_slices(new_searches: Iterator[tuple[LocalSearch, Search]]) -> Iterator[Search]:
+    """Yield the search for each slice: every one once, and then mostly the best-scoring one.
 
     A search's *score* is a moving average of the heaviest clique of each of its slices.
     """
@@ -65,7 +75,7 @@ def _share_slices(started: Iterator[tuple[LocalSearch, Search]]) -> Iterator[Sea
     scores: list[float] = []
     reserved: list[int] = []
     possible_leaders: list[int] = []
-    for index, (kind, search) in enumerate(started):
+    for index, (kind, search) in enumerate(new_searches):
         yield search
         if kind.has_reserved_share:
             reserved.append(index)
@@ -75,21 +85,24 @@ def _share_slices(started: Iterator[tuple[LocalSearch, Search]]) -> Iterator[Sea
         scores.append(float(search.monitor.counters.slice_peak))
     n_slices = [0] * len(searches)
     cycles = {"any": itertools.cycle(range(len(searches))), "reserved": itertools.cycle(reserved)}
-    for slot in _slots(has_reserved=bool(reserved)):
+    for slot in _cycle_slots(has_reserved=bool(reserved)):
         if slot == "leader":
-            chosen = max(possible_leaders, key=scores.__getitem__)
+            next_index = max(possible_leaders, key=scores.__getitem__)
         else:
-            chosen = next(cycles[slot])
-        counters = searches[chosen].monitor.counters
+            next_index = next(cycles[slot])
+        counters = searches[next_index].monitor.counters
         counters.slice_peak = 0
-        yield searches[chosen]
-        n_slices[chosen] += 1
+        yield searches[next_index]
+        n_slices[next_index] += 1
         # Later slices count for more, since the first are short and start from nothing.
-        share = 2 / (min(n_slices[chosen], _PARAMS.score_memory) + 1)
-        scores[chosen] += share * (counters.slice_peak - scores[chosen])
+        share = 2 / (min(n_slices[next_index], _PARAMS.score_memory) + 1)
+        scores[next_index] += share * (counters.slice_peak - scores[next_index])
 
 
-def _slots(*, has_reserved: bool) -> Iterator[Slot]:
+def _cycle_slots(*, has_reserved: bool) -> Iterator[Slot]:
+    """Return the endless sequence that says who gets each slice: the leader, a reserved search, or
+    any.
+    """
     if not has_reserved:
         return itertools.cycle(_PARAMS.early_slots)
     return itertools.chain(

@@ -1,4 +1,4 @@
-"""Finding the price on each chosen node at which the best clique has an allowed size."""
+"""Searching for the price per chosen node at which the best clique has an allowed size."""
 
 from typing import NamedTuple
 
@@ -15,63 +15,81 @@ _PARAMS = PricingParams()
 
 
 class Trial(NamedTuple):
+    """A price, and the best clique that was found at it."""
+
     price: float
     clique: Integers
-    is_greedy: bool = False  # so the best clique at that price may have another size
+    is_greedy: bool = False  # if so, the best clique at that price may have another size
 
 
 class PriceSearch:
-    """Integer weights get whole prices, and so stay exact."""
+    """Brackets the right price between one that is too low and one that is too high.
+
+    Integer weights get whole prices, and so stay exact.
+    """
 
     def __init__(self, problem: Problem) -> None:
-        self.cheap: Trial | None = None  # the last trial whose clique was too large
-        self.dear: Trial | None = None  # and too small
+        self.too_low: Trial | None = None  # the last trial whose clique was too large
+        self.too_high: Trial | None = None  # the last whose clique was too small
         self._problem, self._is_whole = problem, has_integer_weights(problem.graph)
 
-    def guess(self, greedy: Integers) -> float:
-        """Return the first price."""
+    def guess_first_price(self, greedy: Integers) -> float:
+        """Return the first price to try: 0, unless this greedy clique exceeds `max_size`."""
         if len(greedy) <= self._problem.max_size:
             return 0
-        self.cheap = Trial(0, greedy, is_greedy=True)
-        return self._raise_price(self.cheap)
+        self.too_low = Trial(0, greedy, is_greedy=True)
+        return self._raise_price(self.too_low)
 
-    def correct(self, price: float, clique: Integers) -> float:
-        """Return the next price. It stays the same once no better one can be found."""
-        problem, was_dear = self._problem, self.dear is not None
+    def choose_next_price(self, price: float, clique: Integers) -> float:
+        """Return the next price to try, given the best clique at `price`.
+
+        It is `price` again once no better one can be found.
+        """
+        problem, had_too_high = self._problem, self.too_high is not None
         if len(clique) > (problem.max_size if price >= 0 else problem.min_size):
-            self.cheap = Trial(price, clique)
+            self.too_low = Trial(price, clique)
         elif len(clique) < (problem.max_size if price > 0 else problem.min_size):
-            self.dear = Trial(price, clique)
+            self.too_high = Trial(price, clique)
         else:
             return price
-        if self.cheap is None:
+        if self.too_low is None:
             return self._lower_price(price)
-        if self.dear is None:
-            return self._raise_price(self.cheap)
-        span = self.dear.price - self.cheap.price
+        if self.too_high is None:
+            return self._raise_price(self.too_low)
+        span = self.too_high.price - self.too_low.price
         is_settled = span <= (1 if self._is_whole else _PARAMS.precision * abs(price))
-        if self.cheap.is_greedy and (is_settled or was_dear):
-            self.cheap = None
+        if self.too_low.is_greedy and (is_settled or had_too_high):
+            self.too_low = None
             return 0
-        return price if is_settled else self._interpolate(self.cheap, self.dear)
+        return price if is_settled else self._interpolate_price(self.too_low, self.too_high)
 
-    def _raise_price(self, cheap: Trial) -> float:
-        """Charge the weight of the heaviest node for which there was no room."""
+    def _raise_price(self, too_low: Trial) -> float:
+        """Return a higher price: the weight of the trial's heaviest node that `max_size` has no
+        room for.
+        """
         graph = self._problem.graph
-        node = sort_by_weight(graph, cheap.clique)[self._problem.max_size]
-        return max(graph.node_weight.item(node), cheap.price)
+        node = sort_by_weight(graph, too_low.clique)[self._problem.max_size]
+        return max(graph.node_weight.item(node), too_low.price)
 
     def _lower_price(self, price: float) -> float:
-        """Go further below 0, unless that would drown the weights or make their sum inexact."""
+        """Return a price further below 0, which rewards larger cliques.
+
+        Return `price` itself if a lower one would swamp the weights or make their sum inexact.
+        """
         weight = self._problem.graph.node_weight
         scale = np.abs(weight).max().item() or 1
-        lower: float = 2 * price + (-scale // 4 if self._is_whole else -scale / 4)
-        is_exact = (scale - lower) * len(weight) < (MAX_EXACT_TOTAL if self._is_whole else 1e300)
-        return lower if is_exact and lower > -_PARAMS.max_bonus * scale else price
+        new_price: float = 2 * price + (-scale // 4 if self._is_whole else -scale / 4)
+        is_exact = (scale - new_price) * len(weight) < (
+            MAX_EXACT_TOTAL if self._is_whole else 1e300
+        )
+        return new_price if is_exact and new_price > -_PARAMS.max_bonus * scale else price
 
-    def _interpolate(self, cheap: Trial, dear: Trial) -> float:
-        wanted = self._problem.max_size if dear.price > 0 else self._problem.min_size
-        share = (len(cheap.clique) - wanted) / (len(cheap.clique) - len(dear.clique))
-        span = dear.price - cheap.price
+    def _interpolate_price(self, too_low: Trial, too_high: Trial) -> float:
+        """Return a price between two trials' prices, by linear interpolation towards the wanted
+        size.
+        """
+        wanted_size = self._problem.max_size if too_high.price > 0 else self._problem.min_size
+        share = (len(too_low.clique) - wanted_size) / (len(too_low.clique) - len(too_high.clique))
+        span = too_high.price - too_low.price
         step = span * min(max(share, _PARAMS.least_step), 1 - _PARAMS.least_step)
-        return cheap.price + (min(max(round(step), 1), span - 1) if self._is_whole else step)
+        return too_low.price + (min(max(round(step), 1), span - 1) if self._is_whole else step)

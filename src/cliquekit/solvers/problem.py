@@ -14,6 +14,8 @@ NO_NODES: Integers = np.zeros(0, np.int64)
 
 
 class Problem(NamedTuple):
+    """A graph to search, its limits on size, and how its cliques map back to the user's graph."""
+
     graph: Graph
     max_size: int
     lift: Callable[[Integers], Integers]  # from a clique of `graph` to a sorted one of the user's
@@ -23,13 +25,14 @@ class Problem(NamedTuple):
 
     @property
     def is_sized(self) -> bool:
+        """Whether `min_size` or `max_size` restricts the cliques."""
         return self.min_size > 0 or self.max_size < self.graph.n_nodes
 
-    def fits(self, clique: Integers) -> bool:
+    def has_allowed_size(self, clique: Integers) -> bool:
         return self.min_size <= len(clique) <= self.max_size
 
     def keep_nodes(self, is_kept: NDArray[np.bool_]) -> "Problem":
-        """Leave only the marked nodes, and those of `initial`."""
+        """Return the problem on the marked nodes and those of `initial`, renumbered from 0."""
         is_kept, lift = is_kept.copy(), self.lift
         is_kept[self.initial] = True
         if is_kept.all():
@@ -43,5 +46,5 @@ class Problem(NamedTuple):
 
     @property
     def is_node_packing(self) -> bool:
-        """Whether only nodes have weights, and only conflicts keep a node out of a clique."""
+        """Whether only nodes have weights, and there is no limit on size."""
         return not (self.is_sized or self.graph.has_edge_weights)

@@ -1,4 +1,4 @@
-"""What `solve` returns."""
+"""The result of a search, and the exception that carries it after Ctrl-C."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field

@@ -18,7 +18,7 @@ from cliquekit.solvers.kernels.node_set import Floats, Integers
 _NONE = -1
 # Where A is not concave along a step, this makes the step as long as the masses allow.
 _MIN_CURVATURE = 1e-12
-_MIN_REST = 1e-12  # of a group's mass, beside a node that holds all of it
+_MIN_REST = 1e-12  # the least share of a group's mass assumed to lie outside any one node
 
 
 class Status:
@@ -31,6 +31,8 @@ class Status:
 
 
 class RowCache(NamedTuple):
+    """The rows of A that were used most recently."""
+
     rows: Floats  # (slots, n)
     slot_of: Integers
     node_in: Integers
@@ -38,11 +40,13 @@ class RowCache(NamedTuple):
 
 
 class Population(NamedTuple):
+    """The masses and payoffs, with all else that the kernels need."""
+
     group_of: Integers
     diagonal: Floats
     mass: Floats
     payoff: Floats
-    payoff_from: Floats  # (groups, n): each group's part of the payoff, for the dynamics alone
+    payoff_from: Floats  # (groups, n): each group's part of the payoff; empty for SMO
     group_mass: Floats
     per_group: Floats  # scratch
     cache: RowCache
@@ -50,7 +54,10 @@ class Population(NamedTuple):
 
 
 class Simplex:
-    """A resumable ascent. `row_of(i)` gives row i of the symmetric matrix A."""
+    """A resumable local maximisation of x'Ax / 2. `row_of(i)` gives row i of the symmetric A.
+
+    It uses infection and immunization dynamics, or with `use_smo` sequential minimal optimisation.
+    """
 
     def __init__(
         self,
@@ -85,7 +92,10 @@ class Simplex:
         )
 
     def restart(self, nodes: Integers, masses: Floats, tolerance: float) -> None:
-        """Put all the mass on distinct `nodes`. Every group must get some."""
+        """Start a new ascent with these masses on the distinct `nodes`, and none elsewhere.
+
+        Every group must get some mass. The ascent ends once payoffs agree within `tolerance`.
+        """
         population = self._population
         for values in (self.mass, self.payoff, population.payoff_from, population.group_mass):
             values[:] = 0
@@ -109,7 +119,10 @@ class Simplex:
             self.row(int(status.missing_row))
 
     def row(self, node: int) -> Floats:
-        """The row is valid until the next one is asked for."""
+        """Return a node's row of A, from the cache or newly computed.
+
+        It is valid only until the next row is asked for.
+        """
         cache = self._population.cache
         if (slot := cache.slot_of[node]) == _NONE:
             slot = cache.used_at.argmin()
@@ -124,19 +137,27 @@ class Simplex:
 
 @kernel
 def _run_dynamics(population: Population) -> None:
-    """Rota Bulo and Bomze's infection and immunization: one node against the rest of its group."""
+    """Take steps of Rota Bulo and Bomze's infection and immunization dynamics.
+
+    Each moves mass between one node and the rest of its group. Stop at the step limit, at a local
+    optimum, or when a row is not in the cache.
+    """
     status = population.status
     while status.step < status.step_limit:
-        node, excess = _farthest_from_group_mean(population)
+        node, excess = _find_farthest_from_mean(population)
         status.has_converged = abs(excess) <= status.tolerance / 2
-        if status.has_converged or not _has_row(population, node):
+        if status.has_converged or not _request_row(population, node):
             return
         _infect_or_immunize(population, node, excess)
         status.step += 1
 
 
 @helper
-def _farthest_from_group_mean(population: Population) -> tuple[int, float]:
+def _find_farthest_from_mean(population: Population) -> tuple[int, float]:
+    """Return the node whose payoff is farthest from its group's mean, and the signed difference.
+
+    A node below the mean counts only if it has mass to give up.
+    """
     group_of, mass, payoff = population.group_of, population.mass, population.payoff
     mean = population.per_group
     for group in range(len(mean)):
@@ -155,7 +176,10 @@ def _farthest_from_group_mean(population: Population) -> tuple[int, float]:
 
 @helper
 def _infect_or_immunize(population: Population, node: int, excess: float) -> None:
-    """Give `node` a share of its group's mass. A negative share takes the node's own away."""
+    """Move the best share of its group's mass to `node`, and update the payoffs.
+
+    If its payoff's `excess` over the group's mean is negative, mass is taken from it instead.
+    """
     group_of, mass, group = population.group_of, population.mass, population.group_of[node]
     total, from_group = population.group_mass[group], population.payoff_from[group]
     within = 0.0
@@ -163,29 +187,33 @@ def _infect_or_immunize(population: Population, node: int, excess: float) -> Non
         if group_of[other] == group:
             within += mass[other] * from_group[other]
     curvature = 2 * from_group[node] / total - population.diagonal[node] - within / total**2
-    all_it_has = -mass[node] / max(total - mass[node], _MIN_REST * total)
-    share = min(1.0, max(all_it_has, excess / (total * max(curvature, _MIN_CURVATURE))))
+    min_share = -mass[node] / max(total - mass[node], _MIN_REST * total)
+    share = min(1.0, max(min_share, excess / (total * max(curvature, _MIN_CURVATURE))))
     row = population.cache.rows[population.cache.slot_of[node]]
     for other in range(len(mass)):
         change = share * (total * row[other] - from_group[other])
         from_group[other] += change
         population.payoff[other] += change
         mass[other] *= 1 - share if group_of[other] == group else 1.0
-    mass[node] = 0.0 if share == all_it_has else mass[node] + share * total
+    mass[node] = 0.0 if share == min_share else mass[node] + share * total
 
 
 @kernel
 def _run_smo(population: Population) -> None:
-    """Pass mass between two nodes of a group, chosen by Fan, Chen and Lin's second-order rule."""
+    """Take steps of sequential minimal optimisation: each moves mass between two nodes of a group.
+
+    The pair is chosen by Fan, Chen and Lin's second-order rule. Stop at the step limit, at a local
+    optimum, or when a row is not in the cache.
+    """
     status, cache = population.status, population.cache
     while status.step < status.step_limit:
-        taker, gap = _farthest_above_a_holder(population)
+        taker, gap = _find_best_taker(population)
         status.has_converged = gap <= status.tolerance
-        if status.has_converged or not _has_row(population, taker):
+        if status.has_converged or not _request_row(population, taker):
             return
         taker_row = cache.rows[cache.slot_of[taker]]
-        giver, amount = _best_giver(population, taker, taker_row)
-        if not _has_row(population, giver):
+        giver, amount = _find_best_giver(population, taker, taker_row)
+        if not _request_row(population, giver):
             return
         giver_row = cache.rows[cache.slot_of[giver]]
         population.mass[taker] += amount
@@ -196,7 +224,11 @@ def _run_smo(population: Population) -> None:
 
 
 @helper
-def _farthest_above_a_holder(population: Population) -> tuple[int, float]:
+def _find_best_taker(population: Population) -> tuple[int, float]:
+    """Return the node that should receive mass, and its payoff's lead.
+
+    It is the one whose payoff is farthest above the lowest among its group's nodes with mass.
+    """
     group_of, payoff, lowest = population.group_of, population.payoff, population.per_group
     for group in range(len(lowest)):
         lowest[group] = np.inf
@@ -211,7 +243,8 @@ def _farthest_above_a_holder(population: Population) -> tuple[int, float]:
 
 
 @helper
-def _best_giver(population: Population, taker: int, taker_row: Floats) -> tuple[int, float]:
+def _find_best_giver(population: Population, taker: int, taker_row: Floats) -> tuple[int, float]:
+    """Return the node whose mass gains most by moving to `taker`, and the amount to move."""
     payoff, diagonal = population.payoff, population.diagonal
     giver, amount, best_gain = _NONE, 0.0, -1.0
     for node in range(len(payoff)):
@@ -224,8 +257,11 @@ def _best_giver(population: Population, taker: int, taker_row: Floats) -> tuple[
 
 
 @helper
-def _has_row(population: Population, node: int) -> bool:
-    """Mark a cached row as used, or else ask Python for it."""
+def _request_row(population: Population, node: int) -> bool:
+    """Return whether a node's row is cached, and mark it as used.
+
+    If not, ask Python to compute it.
+    """
     slot, status = population.cache.slot_of[node], population.status
     if slot == _NONE:
         status.missing_row = node

@@ -1,4 +1,4 @@
-"""`solve`: checking the options, and passing the problem to a driver."""
+"""`solve`, which checks the options and passes the problem to a driver or an executor."""
 
 import math
 from collections.abc import Hashable, Iterable
@@ -116,37 +116,45 @@ def solve(
     check_executor(executor)
     n_jobs, graph = count_jobs(n_jobs), as_graph(graph)
     limits = Limits(
-        *(math.inf if given is None else given for given in (time_limit, max_steps, target))
+        *(math.inf if limit is None else limit for limit in (time_limit, max_steps, target))
     )
     progress = Progress(graph, limits, callback)
-    progress.begin(fix_nodes(graph, include, exclude, initial, max_size, min_size))
+    progress.begin_problem(fix_nodes(graph, include, exclude, initial, max_size, min_size))
     if executor is None:
         return Driver(progress, method, n_jobs, seed).run()
     return solve_on_executor(progress, executor, method, n_jobs, seed)
 
 
 def check_sizes(min_size: int | None, max_size: int | None) -> None:
-    """Refuse limits on size that are no counts, or that contradict each other."""
+    """Raise InputError unless the limits on size are None or counts, with the least not over the
+    most.
+    """
     _check_counts(min_size=min_size, max_size=max_size)
     if min_size and max_size is not None and min_size > max_size:
         raise InputError(f"min_size={min_size} is more than max_size={max_size}")
 
 
 def _check_counts(**counts: int | None) -> None:
+    """Raise InputError unless each named option is None or a non-negative integer."""
     for name, count in counts.items():
         if count is not None:
             check_count(name, count, least=0)
 
 
-def solve_in_share(graph: Graph, share: float, seconds: float | None, **options: Any) -> Result:
-    """Spend a share of the time, or all of it if that yields no clique of `min_size`."""
+def solve_in_time_share(
+    graph: Graph, share: float, seconds: float | None, **options: Any
+) -> Result:
+    """Call `solve` with a share of `seconds` as its time limit.
+
+    If it finds no clique of `min_size` in that time, search again with all the time that is left.
+    """
     if not (isinstance(seconds, Real) and 0 < seconds < math.inf):
         return solve(graph, time_limit=seconds, **options)
     first = solve(graph, time_limit=share * seconds, **options)
     if first.feasible or first.stopped_by != "time" or first.seconds >= seconds:
         return first
     seed = options.pop("seed", 0)
-    other_seed = None if seed is None else seed + 1  # or it would take the same steps again
+    other_seed = None if seed is None else seed + 1  # the same seed would repeat the same steps
     second = solve(graph, time_limit=seconds - first.seconds, seed=other_seed, **options)
     return replace(
         second,

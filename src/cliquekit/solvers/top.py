@@ -1,4 +1,4 @@
-"""`top_cliques`, and the search for those that share no node."""
+"""`top_cliques`, and its search for cliques that share no node."""
 
 import dataclasses
 import functools
@@ -16,14 +16,14 @@ from cliquekit.graph.graph import as_graph, select_nodes
 from cliquekit.solvers.greedy import extend_clique, rank_nodes
 from cliquekit.solvers.incumbent import Clock, Limits, Progress
 from cliquekit.solvers.kernels.node_set import Integers
-from cliquekit.solvers.overlapping import heaviest_maximal
+from cliquekit.solvers.overlapping import find_heaviest_maximal
 from cliquekit.solvers.presolve.fixing import find_indices, fix_nodes, index_labels
 from cliquekit.solvers.problem import NO_NODES
 from cliquekit.solvers.result import Interrupted, Result
-from cliquekit.solvers.solving import solve_in_share
+from cliquekit.solvers.solving import solve_in_time_share
 from cliquekit.solvers.timing import estimate_greedy_seconds, estimate_setup_seconds
 
-_GRACE_SECONDS = 0.25  # past the time limit, in which greedy cliques are still chosen
+_GRACE_SECONDS = 0.25  # the time past the limit in which greedy cliques are still chosen
 
 
 def top_cliques(
@@ -78,14 +78,14 @@ def top_cliques(
     """
     check_count("k", k, least=1)
     if not disjoint:
-        return heaviest_maximal(as_graph(graph), k, time_limit, options | {"exclude": exclude})
-    if refused := options.keys() & {"include", "initial"}:
-        raise InputError(f"top_cliques takes no {min(refused)}: its cliques share no node")
+        return find_heaviest_maximal(as_graph(graph), k, time_limit, options | {"exclude": exclude})
+    if unsupported := options.keys() & {"include", "initial"}:
+        raise InputError(f"top_cliques takes no {min(unsupported)}: its cliques share no node")
     return _DisjointSearch(as_graph(graph), exclude, time_limit, options).find_cliques(k)
 
 
 class _DisjointSearch:
-    """Searches, one after the other, among the nodes that no earlier clique has taken."""
+    """Finds cliques one after the other, each among the nodes that no earlier one has taken."""
 
     def __init__(
         self,
@@ -102,9 +102,10 @@ class _DisjointSearch:
             self._is_free[find_indices(exclude, self._index_of, "exclude")] = False
 
     def find_cliques(self, k: int) -> list[Result]:
+        """Return up to `k` disjoint cliques, the heaviest first. On Ctrl-C, raise `Interrupted`."""
         results = self._results
         try:
-            while len(results) < k and (result := self._find_next(k - len(results))).nodes:
+            while len(results) < k and (result := self._find_next_clique(k - len(results))).nodes:
                 results.append(result)
                 self._is_free[self._find_indices(result)] = False
         except KeyboardInterrupt as interruption:
@@ -114,23 +115,26 @@ class _DisjointSearch:
                 results[-1] = dataclasses.replace(results[-1], stopped_by="interrupt")
             else:
                 raise
-            found = _best_first(results)
-            raise Interrupted(found[0], found) from None
-        return _best_first(results)
+            ranked = _sort_results(results)
+            raise Interrupted(ranked[0], ranked) from None
+        return _sort_results(results)
 
     def _find_indices(self, result: Result) -> Integers:
         if isinstance(labels := self._graph.labels, range):  # a lookup for each would take too long
             return (np.array(result.nodes, np.int64) - labels.start) // labels.step
         return find_indices(result.nodes, self._index_of, "nodes")
 
-    def _find_next(self, n_left: int) -> Result:
-        """Search in a share of the time. With too little to set a search up, be greedy."""
+    def _find_next_clique(self, n_left: int) -> Result:
+        """Find the best clique of the free nodes, in its share of the time for `n_left` cliques.
+
+        If there is too little time to set a search up, choose one greedily.
+        """
         graph, seconds, share = self._graph, self._time_limit, 1 / n_left
         if isinstance(seconds, Real) and 0 <= seconds < math.inf:
-            kept_back = (n_left - 1) * estimate_greedy_seconds(graph)
-            seconds = max(seconds - self._clock.elapsed() - kept_back, 0)
+            reserve = (n_left - 1) * estimate_greedy_seconds(graph)
+            seconds = max(seconds - self._clock.elapsed() - reserve, 0)
             if self._results and seconds < estimate_setup_seconds(graph):
-                return self._take_greedily()
+                return self._find_greedy_clique()
             if seconds > 0:
                 share = min(max(share, estimate_setup_seconds(graph) / seconds), 1)
         if not self._is_free.all():
@@ -138,44 +142,52 @@ class _DisjointSearch:
             graph = select_nodes(graph, free)
             graph.labels = self._labels[free].tolist()
         started = self._clock.elapsed()
-        result = solve_in_share(graph, share, seconds, **self._options)
-        self._clock.set(started + result.seconds)  # which leaves out an executor's start-up
+        result = solve_in_time_share(graph, share, seconds, **self._options)
+        self._clock.set_elapsed(started + result.seconds)  # leaves out an executor's start-up time
         return result
 
-    def _take_greedily(self) -> Result:
-        """Return an empty result if no start gives a clique, or if even this is out of time."""
+    def _find_greedy_clique(self) -> Result:
+        """Return a greedy clique of the free nodes.
+
+        The result is empty if no start gives a clique, or if even the grace time is over.
+        """
         graph, progress = self._graph, Progress(self._graph, Limits(0, 0, math.inf), None)
         sizes = self._options.get("max_size"), self._options.get("min_size")
-        progress.begin(problem := fix_nodes(graph, None, None, None, *sizes))
-        candidates = self._ranked[self._is_free[self._ranked]]
-        # With edge weights or a `min_size`, a first node shows its worth only later.
-        is_tried = graph.has_edge_weights or problem.min_size > 1
-        for start in candidates[:, None] if is_tried and problem.max_size else [NO_NODES]:
+        progress.begin_problem(problem := fix_nodes(graph, None, None, None, *sizes))
+        candidates = self._ranked_nodes[self._is_free[self._ranked_nodes]]
+        # With edge weights or a `min_size`, a node's own weight does not show whether it starts a
+        # good clique, so each is tried in turn.
+        needs_start = graph.has_edge_weights or problem.min_size > 1
+        for start in candidates[:, None] if needs_start and problem.max_size else [NO_NODES]:
             if self._clock.elapsed() > cast(float, self._time_limit) + _GRACE_SECONDS:
                 break
             clique = extend_clique(graph, start, candidates, problem.min_size, problem.max_size)
-            if progress.offer(clique):
+            if progress.offer_clique(clique):
                 break
-            self._ranked = self._ranked[~np.isin(self._ranked, start)]
-        progress.tighten(self._results[-1].upper_bound)
-        return progress.result("proof" if progress.is_proved() else "time")
+            self._ranked_nodes = self._ranked_nodes[~np.isin(self._ranked_nodes, start)]
+        progress.tighten_bound(self._results[-1].upper_bound)
+        return progress.make_result("proof" if progress.is_proved() else "time")
 
     @functools.cached_property
-    def _ranked(self) -> Integers:
+    def _ranked_nodes(self) -> Integers:
+        """The nodes from the most promising to the least, for greedy cliques."""
         return rank_nodes(self._graph)
 
 
-def _best_first(results: list[Result]) -> list[Result]:
-    """A clique that moves up takes over the bound of its new place, which covers more nodes."""
+def _sort_results(results: list[Result]) -> list[Result]:
+    """Sort the results by falling weight, and correct the bounds of those that change places.
+
+    A clique that moves up takes the bound of its new place, which covers more nodes.
+    """
     ranked = sorted(results, key=lambda result: (not result.feasible, -result.weight))
-    for place, (result, displaced) in enumerate(zip(ranked, results, strict=True)):
+    for index, (result, displaced) in enumerate(zip(ranked, results, strict=True)):
         if result is not displaced:
             bound = displaced.upper_bound
-            ranked[place:] = [
+            ranked[index:] = [
                 dataclasses.replace(
                     later, upper_bound=bound, optimal=later.feasible and later.weight >= bound
                 )
-                for later in ranked[place:]
+                for later in ranked[index:]
             ]
             break
     return ranked

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cliquekit.solvers.conflicts import mask_of
+from cliquekit.solvers.conflicts import to_mask
 from cliquekit.solvers.exact.branch_and_reduce import BranchAndReduce
 from cliquekit.solvers.exact.propagation import is_bounded, new_cover
 from cliquekit.solvers.exact.small import SmallSearch
@@ -27,7 +27,7 @@ def search(tree, conflicts, weight_to_beat=0.0):
     while not tree.is_done:
         counters.work_left = 20_000
         run_slice()
-    chosen = mask_of(clique[: counters.incumbent_size], conflicts.n_nodes)
+    chosen = to_mask(clique[: counters.incumbent_size], conflicts.n_nodes)
     return exact_weight(conflicts, chosen), counters.step
 
 

@@ -8,7 +8,7 @@ import highspy
 import numpy as np
 import pytest
 
-from cliquekit.solvers.conflicts import restricted
+from cliquekit.solvers.conflicts import restrict_to_nodes
 from cliquekit.solvers.packing import branch_and_cut, components, windows
 from cliquekit.solvers.packing.components import Components
 
@@ -43,7 +43,7 @@ def set_way(monkeypatch, way):
 
 
 def unreduced(conflicts):
-    return Components(restricted(conflicts, conflicts.weight > 0), lambda: math.inf)
+    return Components(restrict_to_nodes(conflicts, conflicts.weight > 0), lambda: math.inf)
 
 
 def check(conflicts, weights, cutoff=-math.inf):

@@ -3,12 +3,12 @@ import pytest
 from scipy import optimize, sparse
 
 import cliquekit as ck
-from cliquekit.solvers.conflicts import restricted
+from cliquekit.solvers.conflicts import restrict_to_nodes
 from cliquekit.solvers.params import StructionLimits
 from cliquekit.solvers.presolve.critical_sets import reduce_by_min_cut
 from cliquekit.solvers.presolve.passes import presolve_conflicts
 from cliquekit.solvers.presolve.reductions import apply_reductions
-from cliquekit.solvers.tasks import finish
+from cliquekit.solvers.tasks import run_to_end
 
 from conflict_graphs import (
     WEIGHTS,
@@ -28,7 +28,7 @@ def never():
 
 
 def whole(conflicts):
-    return restricted(conflicts, conflicts.weight > 0)
+    return restrict_to_nodes(conflicts, conflicts.weight > 0)
 
 
 def check(conflicts, reduced, weights):
@@ -37,7 +37,9 @@ def check(conflicts, reduced, weights):
     assert (rest.weight > 0).all()
     assert is_optimal(reduced.offset + optimum(rest), best, weights)
     for n_offered in (0, rest.n_nodes // 3, rest.n_nodes):
-        chosen = rest.greedy_set(np.random.default_rng(0).permutation(rest.n_nodes)[:n_offered])
+        chosen = rest.find_greedy_set(
+            np.random.default_rng(0).permutation(rest.n_nodes)[:n_offered]
+        )
         lifted, promised = (
             exact_weight(conflicts, reduced.lift(chosen)),
             reduced.offset + exact_weight(rest, chosen),
@@ -57,7 +59,7 @@ def test_the_local_rules_keep_an_optimum(kind, limits):
         conflicts = conflicts_of(pairs, weights)
         check(
             conflicts,
-            finish(apply_reductions(conflicts, StructionLimits(*limits), never))[0],
+            run_to_end(apply_reductions(conflicts, StructionLimits(*limits), never))[0],
             weights,
         )
 
@@ -69,7 +71,7 @@ def test_a_cut_keeps_an_optimum_even_if_it_is_stopped(kind, n_waves):
         rng, waves = np.random.default_rng(seed), iter(range(1, n_waves))
         pairs, weights = random_pairs(rng, 24, 2 + seed % 4), WEIGHTS[kind](rng, 24)
         conflicts = conflicts_of(pairs[(pairs.sum(axis=1) % 2 == 1) | (seed % 3 == 0)], weights)
-        reduced = finish(
+        reduced = run_to_end(
             reduce_by_min_cut(whole(conflicts), lambda waves=waves: not next(waves, 0))
         )
         check(conflicts, reduced, weights)
@@ -79,7 +81,7 @@ def test_a_cut_keeps_an_optimum_even_if_it_is_stopped(kind, n_waves):
 def test_a_critical_set_is_taken_beside_an_odd_cycle():
     # Nodes 0 to 2 outweigh their neighbours 3 to 5, though none does so alone.
     pairs = [(0, 3), (0, 4), (1, 4), (1, 5), (2, 5), (2, 3), (3, 6), (6, 7), (7, 8), (8, 6)]
-    reduced = finish(
+    reduced = run_to_end(
         reduce_by_min_cut(whole(conflicts_of(pairs, [3, 3, 3, 2, 2, 2, 1, 1, 1])), never)
     )
     assert (sorted(reduced.origin), reduced.offset) == ([6, 7, 8], 9)
@@ -93,7 +95,7 @@ def test_twins_are_merged():
         conflicts_of(doubled[doubled[:, 0] % 20 != doubled[:, 1] % 20], [1] * 40),
         np.ones(40, int),
     )
-    reduced, _ = finish(apply_reductions(conflicts, StructionLimits(0, 0), never))
+    reduced, _ = run_to_end(apply_reductions(conflicts, StructionLimits(0, 0), never))
     assert reduced.rest.n_nodes <= 20
     check(conflicts, reduced, weights)
 
@@ -106,7 +108,7 @@ def test_presolve_may_be_stopped_at_any_pause():
         calls = iter(range(1, n_calls))
         check(
             conflicts,
-            finish(presolve_conflicts(conflicts, lambda calls=calls: not next(calls, 0))),
+            run_to_end(presolve_conflicts(conflicts, lambda calls=calls: not next(calls, 0))),
             weights,
         )
 

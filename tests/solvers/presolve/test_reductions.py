@@ -11,7 +11,7 @@ from helpers import branch_and_bound_alone, network, random_problem
 @pytest.mark.parametrize("nodes", [(1, 1), (-5, 20), (1, 200)])
 @pytest.mark.parametrize("density", [0.03, 0.07, 0.15])
 def test_reductions_keep_an_optimal_independent_set(monkeypatch, nodes, density):
-    monkeypatch.setattr(SmallSchedule, "suits", lambda *_: False)
+    monkeypatch.setattr(SmallSchedule, "is_suitable", lambda *_: False)
     for seed in range(10):
         problem = random_problem(40, density, seed, nodes=nodes)
         listed = ck.Graph.from_edges(

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from cliquekit.graph.weights import MAX_EXACT_TOTAL
-from cliquekit.solvers.conflicts import Conflicts, Mask, split
+from cliquekit.solvers.conflicts import Conflicts, Mask, split_components
 
 # Float weights within this ratio count as equal. It is finer than what a `Result` promises, because
 # searches nest and their errors add up.
@@ -78,7 +78,7 @@ def combine_sets(conflicts: Conflicts, one: Mask, other: Mask) -> Mask:
     They differ in regions that do not touch, so each region is decided by itself.
     """
     gain = np.where(other, conflicts.weight, -conflicts.weight)
-    regions, starts, nodes = split(conflicts.lists, gain, one != other)
+    regions, starts, nodes = split_components(conflicts.lists, gain, one != other)
     is_better, best = np.add.reduceat(regions.weight, starts[:-1]) >= 0, one.copy()
     best[nodes] ^= is_better.repeat(np.diff(starts))
     return best

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cliquekit.solvers.conflicts import Conflicts, Mask, Reduced, mask_of, restricted
+from cliquekit.solvers.conflicts import Conflicts, Mask, Reduced, restrict_to_nodes, to_mask
 from cliquekit.solvers.packing.best_set import BestSet
 from cliquekit.solvers.packing.clique_rows import find_violated_cliques
 from cliquekit.solvers.packing.relaxation import Relaxation
@@ -70,17 +70,17 @@ class BranchAndCut:
         dual = yield from self._solve_with_cuts(*_PARAMS.root_stall, is_root=True)
         yield 0
         # The core: the nodes that the relaxation or the best set uses.
-        core = restricted(self._conflicts, (relaxation.value > 0) | best_set.chosen)
+        core = restrict_to_nodes(self._conflicts, (relaxation.value > 0) | best_set.chosen)
         if core.rest.n_nodes <= (1 - _PARAMS.min_fixed_share) * self._conflicts.n_nodes:
             yield from self._solve_part(best_set, core, _PARAMS.core_share * self._meter.work)
         best_set.tighten_bound(dual.bound)
         yield 0
         is_taken, is_barred = dual.find_fixed_nodes(best_set.min_better_weight)
-        is_barred |= self._conflicts.neighbours_of(is_taken)
+        is_barred |= self._conflicts.mark_neighbours(is_taken)
         if (is_taken & is_barred).any():
             best_set.tighten_bound(-math.inf)
         elif (is_taken | is_barred).mean() >= _PARAMS.min_fixed_share:
-            rest = restricted(self._conflicts, ~(is_taken | is_barred), is_taken)
+            rest = restrict_to_nodes(self._conflicts, ~(is_taken | is_barred), is_taken)
             yield from self._solve_part(best_set, rest, math.inf)
         yield 0
         yield from self._branch(is_taken, is_barred)
@@ -106,7 +106,7 @@ class BranchAndCut:
                 if dual.bound < best_set.min_better_weight:
                     return dual
             by_value = np.lexsort((-dual.profit, -relaxation.value))
-            best_set.merge_set(self._conflicts.greedy_set(by_value))
+            best_set.merge_set(self._conflicts.find_greedy_set(by_value))
             bounds.append(dual.bound)
             gap = dual.bound - best_set.min_better_weight
             if gap < 0 or (
@@ -126,7 +126,7 @@ class BranchAndCut:
         relaxation = self._relaxation
         cliques = yield from find_violated_cliques(self._conflicts, relaxation.value % 1)
         zero_half = yield from find_zero_half_cuts(relaxation.rows, relaxation.value, self._random)
-        yield _PARAMS.round_work + _PARAMS.work_per_entry * self._conflicts.extent
+        yield _PARAMS.round_work + _PARAMS.work_per_entry * self._conflicts.read_work
         return Rows.concatenate(
             zero_half, relaxation.find_size_cut(), *([cliques] if cliques else [])
         )
@@ -144,9 +144,9 @@ class BranchAndCut:
         while queue:
             negated_bound, _, taken, barred = heapq.heappop(queue)
             best_set.tighten_bound(-negated_bound)
-            is_taken = always_taken | mask_of(np.array(taken, np.int64), n_nodes)
-            is_barred = always_barred | mask_of(np.array(barred, np.int64), n_nodes)
-            is_barred |= self._conflicts.neighbours_of(is_taken)
+            is_taken = always_taken | to_mask(np.array(taken, np.int64), n_nodes)
+            is_barred = always_barred | to_mask(np.array(barred, np.int64), n_nodes)
+            is_barred |= self._conflicts.mark_neighbours(is_taken)
             relaxation.fix_variables(is_taken, is_barred)
             dual = yield from self._solve_with_cuts(*_PARAMS.branch_stall)
             free = np.flatnonzero(~(is_taken | is_barred))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cliquekit.solvers.bounds import colour_by_non_neighbours
-from cliquekit.solvers.conflicts import Mask, Reduced, mask_of, restricted
+from cliquekit.solvers.conflicts import Mask, Reduced, restrict_to_nodes, to_mask
 from cliquekit.solvers.exact.branch_and_reduce import BranchAndReduce
 from cliquekit.solvers.exact.small import SmallSearch
 from cliquekit.solvers.kernels.monitor import NO_LIMIT
@@ -18,7 +18,7 @@ from cliquekit.solvers.packing.smoothing import solve_smoothed_relaxation
 from cliquekit.solvers.packing.windows import sweep_windows
 from cliquekit.solvers.params import BranchAndReduceParams, PackingParams, SliceParams
 from cliquekit.solvers.presolve.passes import presolve_conflicts
-from cliquekit.solvers.tasks import Meter, Task, in_turn, run_for
+from cliquekit.solvers.tasks import Meter, Task, run_for, run_in_turns
 
 _PARAMS, _REDUCING, _SLICES = PackingParams(), BranchAndReduceParams(), SliceParams()
 
@@ -32,7 +32,7 @@ class Components:
     def __init__(self, reduced: Reduced, seconds_left: Callable[[], float]) -> None:
         self._seconds_left = seconds_left
         self.cutoff = -math.inf  # a set that is no heavier is of no use
-        self._reduced, self._chosen = reduced, reduced.rest.greedy_set()
+        self._reduced, self._chosen = reduced, reduced.rest.find_greedy_set()
         self._weights, self._bounds = self._weigh_components(), _compute_colouring_bounds(reduced)
         self._open: dict[int, BestSet] = {}
         self._solvers: dict[int, _ComponentSolver] = {}
@@ -58,7 +58,7 @@ class Components:
     def merge_set(self, chosen: Mask) -> None:
         """Improve the components' best sets with a set of the problem before its reduction."""
         self._chosen = combine_sets(
-            self._reduced.rest, self._chosen, self._reduced.projection(chosen)
+            self._reduced.rest, self._chosen, self._reduced.project_set(chosen)
         )
         self._weights = self._weigh_components()
         for index, best_set in self._open.items():
@@ -70,12 +70,14 @@ class Components:
         Several are open at once and take turns, so that a hard one holds none up.
         """
         by_size = np.diff(self._reduced.starts).argsort(kind="stable").tolist()
-        return in_turn(((0, self._solve_component(index)) for index in by_size), _PARAMS.max_open)
+        return run_in_turns(
+            ((0, self._solve_component(index)) for index in by_size), _PARAMS.max_open
+        )
 
     def _solve_component(self, index: int) -> Task[None]:
         """Search component number `index`, and copy its best set and bound here at each pause."""
         nodes, bounds = self._get_node_slice(index), self._bounds
-        conflicts = self._reduced.rest.between(nodes.start, nodes.stop)
+        conflicts = self._reduced.rest.select_range(nodes.start, nodes.stop)
         self._open[index] = best_set = BestSet(conflicts, self._chosen[nodes].copy(), bounds[index])
         self._solvers[index] = _ComponentSolver(best_set, self._seconds_left)
         task = self._solvers[index].run(is_alone=len(bounds) == 1)
@@ -134,7 +136,7 @@ class _ComponentSolver:
                 (0, self._run_branch_and_bound()),
                 (_PARAMS.small_head_start, self._try_branch_and_cut()),
             ]
-            yield from in_turn(tasks)
+            yield from run_in_turns(tasks)
         elif n_nodes <= _PARAMS.max_medium_nodes:
             yield from self._try_branch_and_cut()
             # A lone component is left to the schedule's own branch and bound, which is stronger.
@@ -182,8 +184,8 @@ class _ComponentSolver:
             value = yield from solve_smoothed_relaxation(
                 best_set.conflicts.weight, cover, lambda dual: best_set.tighten_bound(dual.bound)
             )
-            best_set.merge_set(best_set.conflicts.greedy_set((-value).argsort(kind="stable")))
-            core = restricted(
+            best_set.merge_set(best_set.conflicts.find_greedy_set((-value).argsort(kind="stable")))
+            core = restrict_to_nodes(
                 best_set.conflicts, (value > _PARAMS.min_core_value) | best_set.chosen
             )
             yield from self.search_part(best_set, core, _PARAMS.core_work * n_nodes)
@@ -192,7 +194,7 @@ class _ComponentSolver:
             )
             handicap = int(_PARAMS.head_start_per_node * n_nodes * (relative_gap - 1))
             tasks.append((handicap, self._run_branch_and_cut(cover)))
-        yield from in_turn(tasks)
+        yield from run_in_turns(tasks)
 
     def _run_branch_and_cut(self, cover: Rows) -> Task[None]:
         """Run branch and cut on the component, starting from the clique rows in `cover`."""
@@ -212,7 +214,7 @@ class _ComponentSolver:
             if counters.has_new_incumbent:
                 counters.has_new_incumbent = False
                 best_set.replace_set(
-                    mask_of(clique[: counters.incumbent_size], best_set.conflicts.n_nodes)
+                    to_mask(clique[: counters.incumbent_size], best_set.conflicts.n_nodes)
                 )
             if tree.is_done:
                 best_set.tighten_bound(-math.inf)
@@ -225,15 +227,15 @@ class _ComponentSolver:
         If `max_work` is infinite, the part must contain every better set, and so its bound is
         passed on too.
         """
-        meter, extent = Meter(), best_set.conflicts.extent
+        meter, read_work = Meter(), best_set.conflicts.read_work
         reduced = yield from meter.run(presolve_conflicts(part.rest, lambda: meter.work > max_work))
-        components = Components(part.then(reduced), self._seconds_left)
+        components = Components(part.chain_with(reduced), self._seconds_left)
         components.merge_set(best_set.chosen)
         is_exhaustive, next_report = max_work == math.inf, 0
         components.cutoff = best_set.weight_to_beat if is_exhaustive else best_set.weight
         for work in meter.run(components.solve()):
             if meter.work >= next_report and is_exhaustive:
-                next_report = meter.work + _PARAMS.work_between_reports * extent
+                next_report = meter.work + _PARAMS.work_between_reports * read_work
                 if components.weight > best_set.weight:
                     best_set.merge_set(components.lift_best_set())
                 best_set.tighten_bound(components.bound)
@@ -244,5 +246,5 @@ class _ComponentSolver:
         best_set.merge_set(components.lift_best_set())
         if is_exhaustive:
             best_set.tighten_bound(components.bound)
-        yield _PARAMS.report_work * extent
+        yield _PARAMS.report_work * read_work
         return meter.work <= max_work and components.bound < best_set.min_better_weight

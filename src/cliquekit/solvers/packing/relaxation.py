@@ -12,7 +12,7 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from cliquekit.solvers.conflicts import Conflicts, Mask, split
+from cliquekit.solvers.conflicts import Conflicts, Mask, split_components
 from cliquekit.solvers.packing.rows import Dual, Rows
 from cliquekit.solvers.params import LinearParams
 
@@ -103,7 +103,7 @@ class Relaxation:
 
         That is where the factors of the basis fill in.
         """
-        _, starts, _ = split(self._conflicts.lists, self.value, self.value % 1 > 0)
+        _, starts, _ = split_components(self._conflicts.lists, self.value, self.value % 1 > 0)
         n_entries = int(np.diff(starts).max(initial=0)) * self.rows.left.nnz // len(self.value)
         return _PARAMS.step_work + _PARAMS.step_work_per_entry * int(n_entries)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cliquekit.graph import Complement
-from cliquekit.solvers.conflicts import Conflicts, mask_of, restricted
+from cliquekit.solvers.conflicts import Conflicts, restrict_to_nodes, to_mask
 from cliquekit.solvers.kernels.monitor import Search, new_monitor
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.packing.components import Components
@@ -69,9 +69,12 @@ class PackingSolver:
         searches.
         """
         conflicts, counters = Conflicts.of(self._graph), self.search.monitor.counters
-        if self._is_complement or conflicts.extent > _PARAMS.max_reduced_degree * conflicts.n_nodes:
-            reduced = restricted(conflicts, conflicts.weight > 0)
-            yield _PARAMS.report_work * conflicts.extent
+        if (
+            self._is_complement
+            or conflicts.read_work > _PARAMS.max_reduced_degree * conflicts.n_nodes
+        ):
+            reduced = restrict_to_nodes(conflicts, conflicts.weight > 0)
+            yield _PARAMS.report_work * conflicts.read_work
         else:
             reduced = yield from presolve_conflicts(conflicts)
         components = self._components = Components(reduced, self._seconds_left)
@@ -80,7 +83,9 @@ class PackingSolver:
         for work in components.solve():
             components.cutoff, self.bound = counters.weight_to_beat, components.bound
             if self._meter.work >= next_exchange:
-                next_exchange = self._meter.work + _PARAMS.work_between_reports * conflicts.extent
+                next_exchange = (
+                    self._meter.work + _PARAMS.work_between_reports * conflicts.read_work
+                )
                 work += self._exchange_incumbents(components, conflicts)
             yield work
         self._exchange_incumbents(components, conflicts)
@@ -96,8 +101,8 @@ class PackingSolver:
         """
         (counters, clique), work = self.search.monitor, 0
         if self.incumbent is not None:
-            components.merge_set(mask_of(self.incumbent, conflicts.n_nodes))
-            self.incumbent, work = None, _PARAMS.report_work * conflicts.extent
+            components.merge_set(to_mask(self.incumbent, conflicts.n_nodes))
+            self.incumbent, work = None, _PARAMS.report_work * conflicts.read_work
         if components.weight > counters.weight_to_beat:
             members = np.flatnonzero(components.lift_best_set())
             clique[: len(members)], counters.incumbent_size = members, len(members)

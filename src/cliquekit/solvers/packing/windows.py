@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cliquekit.solvers.conflicts import Mask, restricted
+from cliquekit.solvers.conflicts import Mask, restrict_to_nodes
 from cliquekit.solvers.kernels.jit import kernel
 from cliquekit.solvers.kernels.lists import Lists, get_list
 from cliquekit.solvers.kernels.node_set import Integers
@@ -27,8 +27,10 @@ def sweep_windows(best_set: BestSet, solve_part: PartSolver) -> Task[None]:
         n_inside = _grow_ball(conflicts.lists, int(coverage.argmin()), nodes, is_inside)
         coverage[nodes[:n_inside]] += np.linspace(1, 0, n_inside)
         is_taken = best_set.chosen & ~is_inside
-        window = restricted(conflicts, is_inside & ~conflicts.neighbours_of(is_taken), is_taken)
-        yield _PARAMS.window_work_per_entry * conflicts.extent
+        window = restrict_to_nodes(
+            conflicts, is_inside & ~conflicts.mark_neighbours(is_taken), is_taken
+        )
+        yield _PARAMS.window_work_per_entry * conflicts.read_work
         is_solved = yield from solve_part(best_set, window, _PARAMS.window_work * size)
         size = size * 9 // 8 if is_solved else size * 3 // 4
         size = min(max(size, _PARAMS.min_window), _PARAMS.max_window, conflicts.n_nodes // 2)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cliquekit.solvers.conflicts import Mask, Reduced, restricted
+from cliquekit.solvers.conflicts import Mask, Reduced, restrict_to_nodes
 from cliquekit.solvers.kernels.jit import kernel
 from cliquekit.solvers.kernels.lists import Lists, get_list
 from cliquekit.solvers.kernels.node_set import Floats, Integers, to_signed
@@ -65,7 +65,7 @@ def reduce_by_min_cut(reduced: Reduced, must_stop: Callable[[], bool]) -> Task[R
     patience, n_stranded = _PARAMS.max_waves if is_bipartite.any() else _PARAMS.patience, []
     for _ in range(_PARAMS.max_waves):
         has_moved = _push_flow(network)
-        yield _PARAMS.work_per_entry * conflicts.extent
+        yield _PARAMS.work_per_entry * conflicts.read_work
         n_stranded.append(np.count_nonzero(network.level == _STRANDED))
         is_idle = (
             len(n_stranded) > patience
@@ -79,8 +79,12 @@ def reduce_by_min_cut(reduced: Reduced, must_stop: Callable[[], bool]) -> Task[R
     is_taken = supplies & supply_is_left & ~(demands & demand_is_met)
     if not has_moved:
         is_taken |= demands & ~supplies & ~demand_is_met
-    is_kept = ~(is_taken | conflicts.neighbours_of(is_taken))
-    return reduced.then(restricted(conflicts, is_kept, is_taken)) if is_taken.any() else reduced
+    is_kept = ~(is_taken | conflicts.mark_neighbours(is_taken))
+    return (
+        reduced.chain_with(restrict_to_nodes(conflicts, is_kept, is_taken))
+        if is_taken.any()
+        else reduced
+    )
 
 
 @kernel

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cliquekit.graph import Complement, Graph
-from cliquekit.solvers.conflicts import Conflicts, Reduced, mask_of, restricted
+from cliquekit.solvers.conflicts import Conflicts, Reduced, restrict_to_nodes, to_mask
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.params import PassParams, ReductionParams
 from cliquekit.solvers.presolve.critical_sets import reduce_by_min_cut
@@ -23,13 +23,13 @@ def presolve_conflicts(
 
     Once `must_stop` returns True, return what has been reduced so far.
     """
-    reduced = restricted(conflicts, conflicts.weight > 0)
-    yield _COPYING_WORK * conflicts.extent
+    reduced = restrict_to_nodes(conflicts, conflicts.weight > 0)
+    yield _COPYING_WORK * conflicts.read_work
     if must_stop():
         return reduced
     # The first pass keeps a bipartite graph bipartite, and the later ones would not.
     step, has_settled = yield from apply_reductions(reduced.rest, _PARAMS.first, must_stop)
-    reduced = reduced.then(step)
+    reduced = reduced.chain_with(step)
     if not must_stop():
         reduced = yield from reduce_by_min_cut(reduced, must_stop)
     for limits in _PARAMS.later:
@@ -38,7 +38,7 @@ def presolve_conflicts(
         step, has_settled = yield from apply_reductions(reduced.rest, limits, must_stop)
         if _estimate_difficulty(step.rest) <= _estimate_difficulty(reduced.rest):
             has_stalled = step.rest.n_nodes > (1 - _PARAMS.min_gain) * reduced.rest.n_nodes
-            reduced = reduced.then(step)
+            reduced = reduced.chain_with(step)
         else:
             has_stalled = True
         if has_stalled and limits.extra_sets:
@@ -64,12 +64,12 @@ def presolve_problem(problem: Problem, must_stop: Callable[[], bool]) -> Task[Pr
 
     def lift(clique: Integers) -> Integers:
         """Map a clique of the reduced problem to one of the user's graph."""
-        return problem.lift(np.flatnonzero(lift_set(mask_of(clique, n_nodes))))
+        return problem.lift(np.flatnonzero(lift_set(to_mask(clique, n_nodes))))
 
     return Problem(
         graph=Graph(range(n_nodes), Complement(rest.edges), rest.weight.astype(weight_type)),
         max_size=problem.max_size,
         lift=lift,
         offset=problem.offset + weight_type(reduced.offset).item(),
-        initial=np.flatnonzero(reduced.projection(mask_of(problem.initial, graph.n_nodes))),
+        initial=np.flatnonzero(reduced.project_set(to_mask(problem.initial, graph.n_nodes))),
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cliquekit.solvers.conflicts import Conflicts, Mask, Reduced, split
+from cliquekit.solvers.conflicts import Conflicts, Mask, Reduced, split_components
 from cliquekit.solvers.kernels.bitsets import ONE, ZERO
 from cliquekit.solvers.kernels.jit import kernel, routine, to_constants
 from cliquekit.solvers.kernels.lists import get_list
@@ -48,16 +48,16 @@ def apply_reductions(
     marks = Marks(neighbour_index, n_visits, np.zeros(capacity, bool))
     neighbourhood = struction.new_neighbourhood(capacity)
     usage.work_budget = (
-        _PARAMS.work_per_entry * conflicts.extent + _PARAMS.work_per_node * usage.n_nodes
+        _PARAMS.work_per_entry * conflicts.read_work + _PARAMS.work_per_node * usage.n_nodes
     )
     while usage.n_visited < usage.n_queued and usage.work < usage.work_budget and not must_stop():
         work_before = int(usage.work)
         _reduce_queued_nodes(graph, trail, neighbourhood, marks, limits)
         yield int(usage.work) - work_before
     n_before, n_nodes = conflicts.n_nodes, int(usage.n_nodes)
-    rest, starts, kept = split(graph.lists, graph.weight, ~graph.is_removed[:n_nodes])
+    rest, starts, kept = split_components(graph.lists, graph.weight, ~graph.is_removed[:n_nodes])
     trail = trail._replace(nodes=trail.nodes[: trail.length[0]].copy())
-    yield _PARAMS.copying_work * conflicts.extent
+    yield _PARAMS.copying_work * conflicts.read_work
 
     def lift(chosen: Mask) -> Mask:
         """Map an independent set of the reduced problem to one of `conflicts`."""

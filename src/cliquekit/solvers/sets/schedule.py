@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from cliquekit.graph import SetFamily
-from cliquekit.solvers.bounds import trivial_bound
+from cliquekit.solvers.bounds import compute_trivial_bound
 from cliquekit.solvers.conflicts import Mask
 from cliquekit.solvers.exact import MAX_UNLISTED_NODES
 from cliquekit.solvers.kernels.monitor import Search, new_monitor
@@ -46,7 +46,7 @@ class SetSchedule:
             weight, rows, self._keep_best_dual, _PARAMS.smoothing
         )
         self._pricing = Search(new_monitor(0), self._price_items, math.inf)
-        self._bound, self._is_priced = trivial_bound(problem.graph), False
+        self._bound, self._is_priced = compute_trivial_bound(problem.graph), False
         self._dual: Dual | None = None
         self._n_slices, self._next_check = 0, _PARAMS.first_check
 
@@ -75,11 +75,12 @@ class SetSchedule:
             return np.ones(self._family.n_sets, bool)
         return ~self._dual.find_fixed_nodes(weight_to_beat)[1]
 
-    def bound(self) -> float:
+    def compute_bound(self) -> float:
         """Return the lowest upper bound so far, from the prices on the items."""
         return self._bound
 
-    def patience(self) -> float:
+    def get_patience(self) -> float:
+        """Return infinity, since annealing never counts as stalled."""
         return math.inf
 
     def _keep_best_dual(self, dual: Dual) -> None:
