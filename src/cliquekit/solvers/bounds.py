@@ -38,8 +38,7 @@ def compute_trivial_bound(graph: Graph) -> float:
 
 
 def colours_of(graph: Graph) -> Colours:
-    """Colour the graph greedily, heaviest nodes first, and return the colours and the nodes'
-    worths.
+    """Colour the graph greedily, heaviest nodes first. Return each node's colour and worth.
 
     A node's worth is its weight plus a bound on its edges. A feature graph's colours are its
     groups.
@@ -113,9 +112,7 @@ def _compute_sized_worths(graph: Graph, min_edges: int, max_edges: int) -> Float
 def _sum_best_edges(
     offsets: Integers, weight: Floats, min_edges: int, max_edges: int, totals: Floats
 ) -> None:
-    """Write into `totals` the largest sum of `min_edges` to `max_edges` of each node's edge
-    weights.
-    """
+    """Write into `totals` each node's largest sum of `min_edges` to `max_edges` edge weights."""
     for node in range(len(totals)):
         totals[node] = sum_largest(weight[offsets[node] : offsets[node + 1]], min_edges, max_edges)
 

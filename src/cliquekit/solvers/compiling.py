@@ -61,7 +61,7 @@ def _run_slice(search: Search) -> None:
 
 
 def _warm_up_reductions() -> None:
-    """Compile the kernels of the reductions and the minimum cut, by running them on a tiny graph."""
+    """Compile the kernels of the reductions and the minimum cut, by a tiny run of each."""
     conflicts = Conflicts.of(_make_ring().complement())
     run_to_end(reduce_by_min_cut(restrict_to_nodes(conflicts, conflicts.weight > 0), lambda: False))
     reduced = run_to_end(presolve_conflicts(conflicts))
@@ -69,9 +69,7 @@ def _warm_up_reductions() -> None:
 
 
 def _warm_up_packing() -> None:
-    """Compile the kernels of the packing solver and of set packing, by running them on tiny
-    problems.
-    """
+    """Compile the kernels of the packing solver and of set packing, by a tiny run of each."""
     conflicts = Conflicts.of(_make_ring().complement())
     cover = run_to_end(find_violated_cliques(conflicts, np.ones(conflicts.n_nodes)))
     assert cover is not None

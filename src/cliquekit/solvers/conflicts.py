@@ -28,7 +28,7 @@ class Conflicts(NamedTuple):
 
     @classmethod
     def of(cls, graph: Graph) -> "Conflicts":
-        """Return a graph's conflicts: its node weights, and the pairs that it has no edge between."""
+        """Return a graph's node weights, with its non-adjacent pairs as the conflicts."""
         weight = graph.node_weight.astype(np.float64)
         if isinstance(graph.edges, Complement):
             return cls(graph.edges.missing, weight)
@@ -49,7 +49,7 @@ class Conflicts(NamedTuple):
         return self.n_nodes + len(self.edges.neighbours)
 
     def select_range(self, start: int, stop: int) -> "Conflicts":
-        """Return the subgraph on the nodes `start` to `stop` - 1, which must be whole components."""
+        """Return the subgraph on the nodes `start` to `stop` - 1, which are whole components."""
         offsets = self.edges.offsets[start : stop + 1]
         neighbours = self.edges.neighbours[offsets[0] : offsets[-1]] - np.uint32(start)
         return Conflicts(Adjacency(offsets - offsets[0], neighbours), self.weight[start:stop])

@@ -172,8 +172,9 @@ class Driver:
         return progress.find_stop_reason(has_improved=has_improved, has_stalled=False)
 
     def _offer_greedy_clique(self) -> bool:
-        """Build a greedy clique, and return whether it became the incumbent and the searches'
-        start.
+        """Build a greedy clique, and return whether it became the incumbent.
+
+        If so, later searches start from it.
         """
         progress, graph = self._progress, self._progress.problem.graph
         greedy = extend_clique(graph, NO_NODES, rank_nodes(graph), 0, graph.n_nodes)
@@ -218,20 +219,21 @@ class Driver:
         return reason
 
     def _switch_problem(self, problem: Problem) -> None:
-        """Go on with another problem, and forget the cliques that have the old one's node numbers."""
+        """Go on with another problem, and forget the cliques in the old one's node numbers."""
         self._new_incumbent, self._best_clique = None, problem.initial
         self._progress.begin_problem(problem)
 
     def _presolve(self) -> float:
-        """Reduce an independent set problem, or prune a large sparse graph. Return the seconds
-        spent.
+        """Reduce an independent set problem, or prune a large sparse graph.
 
-        They are estimated from the work done, so that the clock cannot alter the search.
+        Return the seconds spent. They are estimated from the work done, so that the clock cannot
+        alter the search.
         """
         progress, problem, meter = self._progress, self._progress.problem, Meter()
         max_work = compute_presolve_budget(problem, progress.limits.seconds)
 
         def must_stop() -> bool:
+            """Return whether presolve is out of work or time, or the callback asks to stop."""
             return (
                 meter.work > max_work or progress.get_seconds_left() <= 0 or progress.run_callback()
             )

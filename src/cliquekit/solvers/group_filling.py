@@ -79,8 +79,9 @@ class FillingSchedule:
 
     @staticmethod
     def is_suitable(problem: Problem) -> bool:
-        """Return whether this is a sparse independent set problem with positive weights, of any set
-        size.
+        """Return whether this is a sparse independent set problem that group filling can take.
+
+        Its weights must be positive, and it must have no limit on size.
         """
         graph = problem.graph
         if not (isinstance(graph.edges, Complement) and problem.is_node_packing):
@@ -89,7 +90,7 @@ class FillingSchedule:
         return graph.edges.missing.n_edges <= max_edges and bool((graph.node_weight > 0).all())
 
     def is_promising(self, weight_to_beat: float) -> bool:
-        """Return whether the incumbent's weight is close to that of a set that fills every group."""
+        """Return whether the incumbent weighs nearly as much as a set that fills every group."""
         return self.compute_bound() <= (1 + _PARAMS.max_gap) * weight_to_beat
 
     def next_searches(self, weight_to_beat: float, incumbent: Integers | None) -> list[Search]:
@@ -165,7 +166,7 @@ def _run_slice(clique: InsertionClique, filling: Filling, monitor: Monitor) -> N
 
 @helper
 def _follow_chain(first: int, clique: InsertionClique, filling: Filling) -> None:
-    """Force `first` in, refill each group that loses its node, and fill any holes that this frees."""
+    """Force `first` in, refill each group that loses its node, and fill any freed empty groups."""
     flipped = filling.flipped
     clear_nodes(flipped)
     _force_in(first, clique, filling)
@@ -230,7 +231,7 @@ def _force_in(node: int, clique: InsertionClique, filling: Filling) -> None:
 
 @routine
 def _flip_node(node: int, clique: InsertionClique, filling: Filling) -> None:
-    """Remove a node if it is in the set and otherwise add it, and update the set of empty groups."""
+    """Remove a node if it is in the set and otherwise add it, and update the empty groups."""
     clique.counters.work_left -= 5
     if is_member(clique, node):
         remove_member(clique, node)

@@ -107,8 +107,7 @@ class Progress:
             self.offer_clique(problem.initial)
 
     def offer_clique(self, clique: Integers, steps_ago: int = 0) -> bool:
-        """Make a clique of the current problem the incumbent if it is better. Return whether it
-        was.
+        """Make a clique of the current problem the incumbent if it is better. Return if it was.
 
         It is lifted to the user's graph, and weighed there from scratch.
         """
@@ -124,7 +123,7 @@ class Progress:
         return True
 
     def get_weight_to_beat(self) -> float:
-        """Return the weight that a clique of the current problem must exceed to be an improvement."""
+        """Return the weight that a clique of the current problem must exceed to be better."""
         return compute_weight_to_beat(self.incumbent.weight, self.problem.offset)
 
     def tighten_bound(self, bound: float) -> None:

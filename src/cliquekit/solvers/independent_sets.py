@@ -89,9 +89,7 @@ class _Covering:
         target: float | None = None,
         **options: Any,
     ) -> dict[str, Any]:
-        """Check the options of a vertex cover, and return those for the complementary independent
-        set.
-        """
+        """Check a vertex cover's options, and return those for the matching independent set."""
         labels, n_nodes = self.graph.labels, self.graph.n_nodes
         is_included, is_excluded = (
             self._mark_nodes(include, "include"),

@@ -61,7 +61,7 @@ def find_heaviest_maximal(
 
 
 class OverlapSearch:
-    """The search for the k heaviest maximal cliques, starting from `first`, the result of `solve`."""
+    """The search for the k heaviest maximal cliques. It starts from `first`, which `solve` gave."""
 
     def __init__(
         self, graph: Graph, k: int, first: Result, clock: Clock, options: dict[str, Any]
@@ -139,7 +139,7 @@ class OverlapSearch:
         return results
 
     def _add_cliques(self, cliques: list[Integers], seconds: float) -> None:
-        """Add the new ones among these cliques, found at time `seconds`, and keep the k heaviest."""
+        """Add those of these cliques, found at `seconds`, that are new. Keep the k heaviest."""
         new_cliques = {
             tuple(candidate.tolist()): candidate for candidate in cliques if len(candidate)
         }
@@ -185,7 +185,7 @@ class OverlapSearch:
                 yield clique, int(node)
 
     def _search_after_insertion(self, clique: Integers, node: int, seconds: float) -> None:
-        """Force `node` into `clique`, search briefly from there, and add the maximal clique found."""
+        """Force `node` into `clique`, search briefly from there, and add the clique found."""
         required, labels = np.append(self._included, node), self._graph.labels
         is_neighbour = self._graph.edges.edges_to(required[-1:])[0] > 0
         survivors = np.setdiff1d(clique[is_neighbour[clique]], required)[

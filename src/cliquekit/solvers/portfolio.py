@@ -100,9 +100,7 @@ def _share_slices(new_searches: Iterator[tuple[LocalSearch, Search]]) -> Iterato
 
 
 def _cycle_slots(*, has_reserved: bool) -> Iterator[Slot]:
-    """Return the endless sequence that says who gets each slice: the leader, a reserved search, or
-    any.
-    """
+    """Return an endless sequence of who gets each slice: "leader", "reserved" or "any"."""
     if not has_reserved:
         return itertools.cycle(_PARAMS.early_slots)
     return itertools.chain(

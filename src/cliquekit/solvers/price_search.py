@@ -64,9 +64,7 @@ class PriceSearch:
         return price if is_settled else self._interpolate_price(self.too_low, self.too_high)
 
     def _raise_price(self, too_low: Trial) -> float:
-        """Return a higher price: the weight of the trial's heaviest node that `max_size` has no
-        room for.
-        """
+        """Return a higher price: the weight of the heaviest node that `max_size` leaves out."""
         graph = self._problem.graph
         node = sort_by_weight(graph, too_low.clique)[self._problem.max_size]
         return max(graph.node_weight.item(node), too_low.price)
@@ -85,9 +83,7 @@ class PriceSearch:
         return new_price if is_exact and new_price > -_PARAMS.max_bonus * scale else price
 
     def _interpolate_price(self, too_low: Trial, too_high: Trial) -> float:
-        """Return a price between two trials' prices, by linear interpolation towards the wanted
-        size.
-        """
+        """Return a price between those of two trials, interpolated linearly to the wanted size."""
         wanted_size = self._problem.max_size if too_high.price > 0 else self._problem.min_size
         share = (len(too_low.clique) - wanted_size) / (len(too_low.clique) - len(too_high.clique))
         span = too_high.price - too_low.price

@@ -56,8 +56,9 @@ class SmallSchedule:
 
     @staticmethod
     def is_suitable(problem: Problem, method: str) -> bool:
-        """Return whether the problem is small, with node weights alone, and the method seeks a
-        proof.
+        """Return whether the problem is small and plain, and the method is "auto" or "exact".
+
+        Plain means that it has no edge weights and no limit on size.
         """
         is_small = problem.graph.n_nodes <= _SMALL.max_nodes
         return is_small and method in MIXED_METHODS and problem.is_node_packing
@@ -68,7 +69,7 @@ class SmallSchedule:
         return [self._small.search]
 
     def compute_bound(self) -> float:
-        """Return infinity before the first slice, the colouring bound after it, and -inf once done."""
+        """Return infinity before the first slice, then the colouring bound, and -inf once done."""
         if not self._has_begun:
             return math.inf
         return -math.inf if self._small.is_done else self._colouring_bound
@@ -152,7 +153,7 @@ class Schedule:
         return min(self._static_bound, self._portfolio.compute_bound(), tree_bound, packing_bound)
 
     def _interleave_packing(self, others: Iterator[Search]) -> Iterator[Search]:
-        """Yield a thread's searches with the packing solver's slices mixed in, until that is done."""
+        """Yield a thread's searches, with the packing solver's slices mixed in until it ends."""
         is_complement = isinstance(self.problem.graph.edges, Complement)
         if not is_complement:
             yield from itertools.islice(
@@ -185,9 +186,7 @@ class Schedule:
         return colours_of(self.problem.graph)
 
     def _yield_thread_searches(self, worker: int) -> Iterator[Search]:
-        """Yield one thread's search for each slice: a local search, or branch and bound at its
-        share.
-        """
+        """Yield one thread's search for each slice: a local search, or branch and bound."""
         local_searches = self._portfolio.yield_searches(worker)
         if not self._seeks_proof:
             yield from local_searches

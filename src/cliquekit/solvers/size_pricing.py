@@ -110,7 +110,7 @@ class SizePricing:
         padding = FLOAT_DRIFT if price < 0 and not has_integer_weights(graph) else 0
 
         def report(partial_result: Result) -> bool:
-            """Pass the round's clique and bound on to the run, and return whether the run is over."""
+            """Pass the round's clique and bound on to the run, and return whether that is over."""
             progress.n_steps = n_steps + partial_result.steps
             self._offer_repaired(
                 kept[priced_progress.incumbent.indices],

@@ -126,9 +126,7 @@ def solve(
 
 
 def check_sizes(min_size: int | None, max_size: int | None) -> None:
-    """Raise InputError unless the limits on size are None or counts, with the least not over the
-    most.
-    """
+    """Raise InputError unless each size limit is None or a count, and `min_size <= max_size`."""
     _check_counts(min_size=min_size, max_size=max_size)
     if min_size and max_size is not None and min_size > max_size:
         raise InputError(f"min_size={min_size} is more than max_size={max_size}")

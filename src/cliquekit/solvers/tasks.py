@@ -1,4 +1,4 @@
-"""Tasks: computations in Python that pause every few milliseconds, as a kernel does after a slice."""
+"""Tasks: Python computations that pause every few milliseconds, as a kernel does after a slice."""
 
 import heapq
 import math
@@ -50,8 +50,7 @@ def run_for(task: Task[None], max_work: float) -> Task[int]:
 
 
 def run_in_turns(tasks: Iterable[tuple[int, Task[None]]], max_open: float = math.inf) -> Task[None]:
-    """Interleave tasks, always advancing the one that has done the least work, until all have
-    ended.
+    """Interleave tasks until all have ended, always advancing the one with the least work done.
 
     Each comes with a handicap: work that it counts as having done already. At most `max_open` are
     under way at once.

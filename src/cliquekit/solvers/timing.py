@@ -18,7 +18,7 @@ def can_presolve(problem: Problem, method: str, seconds: float) -> bool:
 
 
 def needs_greedy_start(problem: Problem, method: str, seconds: float) -> bool:
-    """Return whether a greedy set should come first: for an independent set problem with presolve."""
+    """Return whether to find a greedy set first: if an independent set problem gets presolve."""
     return isinstance(problem.graph.edges, Complement) and can_presolve(problem, method, seconds)
 
 
@@ -55,7 +55,7 @@ def estimate_greedy_seconds(graph: Graph) -> float:
 
 
 def _estimate_edge_seconds(graph: Graph) -> float:
-    """Estimate the part of the setup time that is spent on the stored edges, or on the sets' items."""
+    """Estimate the part of the setup time that goes to the stored edges, or to the sets' items."""
     if isinstance(graph.edges, SetFamily):
         return _PARAMS.seconds_per_edge * len(graph.edges.items)
     edges = graph.edges.missing if isinstance(graph.edges, Complement) else graph.edges

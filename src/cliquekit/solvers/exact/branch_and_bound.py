@@ -65,7 +65,7 @@ class BranchAndBound:
             self._positions.append(stack.position)
 
     def compute_bound(self) -> float:
-        """Return an upper bound on the cliques that are still to be searched, or -inf if none are."""
+        """Return an upper bound on the cliques still to be searched, or -inf if none are."""
         queue = self._roots.queue
         ranks = [position.rank for position in self._positions if not position.is_done]
         rank = min(ranks, default=len(queue))

@@ -204,7 +204,7 @@ def _compute_unpaid_worth(
 
 @helper
 def _find_only_neighbour(sub: Subproblem, members: Words, node: np.uint64) -> int:
-    """Return the one neighbour of `node` in `members`, or a negative code for none or for several."""
+    """Return the one neighbour of `node` in `members`, or a negative code for none or several."""
     neighbour = _NO_NEIGHBOUR
     for index in range(sub.extent.n_words):
         word = members[index] & sub.adjacent[node, index]

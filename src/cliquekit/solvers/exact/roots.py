@@ -1,8 +1,8 @@
-"""Splitting a clique problem into a subproblem for each node, its *root*: the cliques among that
-node and its later neighbours.
+"""Splitting a clique problem into one subproblem for each node, which is called its *root*.
 
-In a degeneracy order no node has more later neighbours than the densest core's degree, so the
-subproblems of a large sparse graph are small, and a bound dismisses nearly all of them unbuilt.
+A subproblem holds the cliques among the root and its later neighbours. In a degeneracy order no
+node has more later neighbours than the densest core's degree. So the subproblems of a large sparse
+graph are small, and a bound dismisses nearly all of them before they are built.
 """
 
 from typing import NamedTuple
@@ -87,7 +87,7 @@ def _sort_by_degeneracy(
 def _list_later_neighbours(
     lists: Lists, weight: NDArray[np.float64], order: Nodes, rank_of: Nodes, roots: Roots
 ) -> None:
-    """Fill `roots` with each node's neighbours that come later in `order`, and their edge weights."""
+    """Fill `roots` with each node's neighbours that come later in `order`, with edge weights."""
     for rank in range(len(order) - 1, -1, -1):
         node = order[rank]
         for entry in range(lists.start[node], lists.stop[node]):

@@ -133,7 +133,7 @@ class _ReadableLocator:
 
     @classmethod
     def from_function(cls: Any, function: Any, source: str) -> Any:
-        """Return a locator if its folder is writable or already caches the function, or else None."""
+        """Return a locator if its folder is writable or already has the function, or else None."""
         if writable_locator := cast(Any, super()).from_function(function, source):
             return writable_locator
         locator = cls(function, source)

@@ -94,6 +94,7 @@ class CoordinateAscent(LocalSearch):
         return has_features and not self.context.has_size_limit
 
     def start(self, seed: Seed) -> Search:
+        """Return one thread's coordinate ascent, which starts with no row chosen."""
         graph = self.context.graph
         features = graph.edges
         assert isinstance(features, GroupedFeatures)

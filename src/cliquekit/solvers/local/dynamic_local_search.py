@@ -87,6 +87,7 @@ class DynamicLocalSearch(LocalSearch):
         return fits and context.density < _PARAMS.max_density and not context.layout.is_sparse
 
     def start(self, seed: Seed) -> Search:
+        """Return one thread's dynamic local search, with its own table of conflicts."""
         graph, layout = self.context.graph, self.context.layout
         n_nodes, walk = graph.n_nodes, new_record(Walk)
         walk.least_key = _TAKEN

@@ -91,10 +91,11 @@ class HeatBath(LocalSearch):
     has_reserved_share = True
 
     def joins_portfolio(self) -> bool:
-        """Return whether the nodes have unequal weights, and fall into groups that fit the table."""
+        """Return whether the nodes have unequal weights, and form groups that fit the table."""
         return self._slots is not None
 
     def start(self, seed: Seed) -> Search:
+        """Return one thread's heat-bath search, which starts with no node chosen in any group."""
         slots = self._slots
         assert slots is not None
         # The largest sum of a gain and Gumbel noise is a draw from the Boltzmann distribution.

@@ -57,6 +57,7 @@ _TOLERANCE = 1e-4  # as a share of the smallest c
 
 class InfectionImmunization(LocalSearch):
     def start(self, seed: Seed) -> Search:
+        """Return one thread's search by repeated climbs on the simplex."""
         graph, layout = self.context.graph, self.context.layout
         climbs = _Climbs(graph, layout, np.random.default_rng(seed))
         return Search(climbs.monitor, climbs.run_slice, moves.estimate_patience(graph))

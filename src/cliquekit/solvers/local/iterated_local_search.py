@@ -100,6 +100,7 @@ class IteratedLocalSearch(LocalSearch):
         return self.context.is_node_packing and self.context.density > _PARAMS.min_density
 
     def start(self, seed: Seed) -> Search:
+        """Return one thread's iterated local search, which starts from the empty clique."""
         graph, non_neighbours = self.context.graph, self.context.layout.lists
         monitor, cooling = new_monitor(graph.n_nodes), new_record(Cooling)
         clique = new_insertion_clique(graph, non_neighbours, monitor.counters)

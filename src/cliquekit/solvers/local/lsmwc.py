@@ -80,6 +80,7 @@ class Memory(NamedTuple):
 
 class LSMWC(LocalSearch):
     def start(self, seed: Seed) -> Search:
+        """Return one thread's LSMWC search, which starts from the empty clique."""
         graph, layout = self.context.graph, self.context.layout
         monitor = new_monitor(graph.n_nodes)
         memory = Memory(

@@ -80,6 +80,7 @@ class MinConflicts(LocalSearch):
         return len(self._groups.bans) * self._groups.node_weight
 
     def start(self, seed: Seed) -> Search:
+        """Return one thread's min-conflicts search, which starts with no node chosen."""
         groups = self._groups
         assert groups is not None
         n_groups = len(groups.bans)
@@ -105,7 +106,7 @@ class MinConflicts(LocalSearch):
 
 
 def _build_groups(group_of: NDArray[np.int64], non_neighbours: Lists, node_weight: float) -> Groups:
-    """Renumber the nodes by group, and tabulate as bits which nodes of a group each one excludes."""
+    """Renumber the nodes by group, and tabulate as bits the nodes that each one conflicts with."""
     node_of = group_of.argsort(kind="stable")
     number_of, first = node_of.argsort(), np.append(0, np.bincount(group_of).cumsum())
     bit_of = ONE << (number_of - first[group_of]).astype(np.uint64)

@@ -91,10 +91,11 @@ class SimulatedAnnealing(LocalSearch):
         return self.joins_portfolio() and self.context.graph.n_nodes > _PARAMS.max_portfolio_nodes
 
     def joins_portfolio(self) -> bool:
-        """Return whether the graph is nearly complete, with node weights alone and no `max_size`."""
+        """Return whether the graph is nearly complete, with no edge weights or `max_size`."""
         return self.context.is_node_packing and self.context.density > _PARAMS.min_density
 
     def start(self, seed: Seed) -> Search:
+        """Return one thread's annealing search, which starts from the empty clique."""
         if self.runs_alone():
             [seed] = seed.spawn(1)  # the seed that it would get as the first search of a portfolio
         graph, non_neighbours = self.context.graph, self.context.layout.lists
@@ -186,7 +187,7 @@ def _keep_better_regions(clique: InsertionClique, memory: Memory) -> None:
 
 @helper
 def _begin_sweep(clique: InsertionClique, memory: Memory) -> None:
-    """Start a sweep over the nodes at the next temperature; after the last, start a longer cooling."""
+    """Start a sweep over the nodes at the next temperature, or after the last a new cooling."""
     cooling = memory.cooling
     if cooling.sweep == cooling.n_sweeps:
         cooling.sweep = 0

@@ -78,6 +78,7 @@ class MultiNeighbourhoodTabuSearch(LocalSearch):
         return self.context.density < SPARSE_DENSITY
 
     def joins_portfolio(self) -> bool:
+        """Return True, since tabu search suits every problem."""
         return True
 
     def list_variants(self) -> list[Callable[[Seed], Search]]:
@@ -85,6 +86,7 @@ class MultiNeighbourhoodTabuSearch(LocalSearch):
         return [partial(self.start, style=style) for style in _PARAMS.styles]
 
     def start(self, seed: Seed, style: Style = _PARAMS.styles[0]) -> Search:
+        """Return one thread's tabu search in this style, which starts from the initial clique."""
         graph, monitor = self.context.graph, new_monitor(self.context.graph.n_nodes)
         history = moves.new_history(graph.n_nodes)
         memory = Memory(style, history, new_record(Round), new_random(seed), self.context.initial)

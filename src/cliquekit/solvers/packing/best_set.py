@@ -41,7 +41,7 @@ class BestSet:
         return self.bound <= self.weight_to_beat
 
     def raise_cutoff(self, cutoff: float) -> None:
-        """Seek only sets that outweigh `cutoff`, since lighter ones cannot help the larger problem."""
+        """Seek only sets that outweigh `cutoff`, as lighter ones cannot help the larger problem."""
         self._cutoff = max(self._cutoff, cutoff)
 
     def tighten_bound(self, bound: float) -> None:

@@ -25,8 +25,7 @@ PartSolver = Callable[[BestSet, Reduced, float], Task[bool]]
 
 
 def find_promising_cover(conflicts: Conflicts, best_weight: float) -> Task[Rows | None]:
-    """Return cliques that cover every edge, as rows of a linear program, or None if they bound
-    badly.
+    """Return cliques that cover every edge, as rows, or None if they would give a weak bound.
 
     That is so if there are too many, or if their bound is sure to be far above `best_weight`.
     """
@@ -120,9 +119,7 @@ class BranchAndCut:
             relaxation.add_rows(cuts)
 
     def _find_cuts(self) -> Task[Rows]:
-        """Return cuts that the relaxation's solution violates: cliques, zero-half cuts and a size
-        cut.
-        """
+        """Return the clique, zero-half and size cuts that the relaxation's solution violates."""
         relaxation = self._relaxation
         cliques = yield from find_violated_cliques(self._conflicts, relaxation.value % 1)
         zero_half = yield from find_zero_half_cuts(relaxation.rows, relaxation.value, self._random)

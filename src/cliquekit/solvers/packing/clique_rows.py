@@ -141,7 +141,7 @@ def _grow_clique(growth: Growth, node: int, chosen: int) -> None:
 
 @routine
 def _rank_candidates(growth: Growth, n_candidates: int) -> None:
-    """Set each candidate's key to its value, with ties broken by its edges to the other candidates."""
+    """Set each candidate's key to its value, with ties broken by its edges to other candidates."""
     sweep = growth.sweep
     sweep.stamp += 1
     for node in growth.candidates[:n_candidates]:

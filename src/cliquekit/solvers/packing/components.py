@@ -52,7 +52,7 @@ class Components:
         return any(race.is_reducing for race in self._solvers.values())
 
     def lift_best_set(self) -> Mask:
-        """Return the best set so far, as a mask over the nodes of the problem before its reduction."""
+        """Return the best set so far, as a mask over the nodes of the unreduced problem."""
         return self._reduced.lift(self._chosen)
 
     def merge_set(self, chosen: Mask) -> None:
@@ -146,8 +146,7 @@ class _ComponentSolver:
             yield from self._solve_large()
 
     def _solve_sparse(self) -> Task[None]:
-        """Solve a small, sparse component: by branch and cut, and then by branch and reduce beside
-        it.
+        """Solve a small, sparse component by branch and cut, joined later by branch and reduce.
 
         A very small one first tries the plain branch and bound. Branch and reduce comes last, since
         most components are solved before it has to be compiled.
@@ -172,8 +171,7 @@ class _ComponentSolver:
             yield from self._run_branch_and_cut(cover)
 
     def _solve_large(self) -> Task[None]:
-        """Solve a large component: by the smoothed relaxation, then by windows beside branch and
-        cut.
+        """Solve a large component by the smoothed relaxation, then windows and branch and cut.
 
         The simplex method takes long to yield anything, and longer where the gap is wide. So the
         wider the gap, the later branch and cut begins.
@@ -221,11 +219,10 @@ class _ComponentSolver:
             yield _SLICES.work - int(counters.work_left)
 
     def search_part(self, best_set: BestSet, part: Reduced, max_work: float) -> Task[bool]:
-        """Reduce and search a part of the problem, merge its best set in, and return if it is
-        solved.
+        """Reduce and search a part of the problem, and return whether that part is solved.
 
-        If `max_work` is infinite, the part must contain every better set, and so its bound is
-        passed on too.
+        What it finds is merged into `best_set`. If `max_work` is infinite, the part must contain
+        every better set, and so its bound is passed on too.
         """
         meter, read_work = Meter(), best_set.conflicts.read_work
         reduced = yield from meter.run(presolve_conflicts(part.rest, lambda: meter.work > max_work))

@@ -98,10 +98,9 @@ class Relaxation:
         return fixed_work + n_taken * self._estimate_step_work(), n_taken < n_steps
 
     def _estimate_step_work(self) -> int:
-        """Estimate the work of one simplex step, from the largest connected set of fractional
-        nodes.
+        """Estimate the work of one simplex step.
 
-        That is where the factors of the basis fill in.
+        It grows with the largest connected set of fractional nodes, where the basis fills in.
         """
         _, starts, _ = split_components(self._conflicts.lists, self.value, self.value % 1 > 0)
         n_entries = int(np.diff(starts).max(initial=0)) * self.rows.left.nnz // len(self.value)

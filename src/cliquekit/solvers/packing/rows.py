@@ -32,10 +32,10 @@ class Dual(NamedTuple):
         return float(exact) if float(exact) >= exact else math.nextafter(float(exact), math.inf)
 
     def find_fixed_nodes(self, min_weight: float) -> tuple[Mask, Mask]:
-        """Return masks of the nodes that every set of at least `min_weight` holds, and that none
-        does.
+        """Fix nodes by their reduced costs.
 
-        This is fixing by reduced costs.
+        Return two masks: the nodes that every set of at least `min_weight` holds, and those that
+        none does.
         """
         spare = self.total - math.ceil(Fraction(min_weight) / self.grain)
         return self.profit > spare, self.profit < -spare
@@ -54,7 +54,7 @@ class Rows(NamedTuple):
         return cls(sparse.vstack(lefts), np.concatenate(rights))
 
     def compute_slack(self, value: Floats) -> Floats:
-        """Return each row's right-hand side minus its left at `value`: negative if it is violated."""
+        """Return each row's right-hand side minus its left at `value`: negative if violated."""
         slack: Floats = self.right - self.left @ value
         return slack
 

@@ -19,7 +19,7 @@ _PARAMS, _SHARES = PackingParams(), ShareParams()
 
 
 class PackingSolver:
-    """Solves a node-weighted problem as one of independent sets, by components and linear programs."""
+    """Solves a node-weighted problem as one of independent sets, component by component."""
 
     def __init__(self, problem: Problem, seconds_left: Callable[[], float]) -> None:
         self.search = Search(new_monitor(problem.graph.n_nodes), self._run_slice, math.inf)
@@ -65,9 +65,7 @@ class PackingSolver:
         self._debt = max(-work_left, 0)
 
     def _solve(self) -> Task[None]:
-        """Reduce the problem and solve its components, exchanging incumbents with the other
-        searches.
-        """
+        """Reduce the problem and solve its components, trading incumbents with other searches."""
         conflicts, counters = Conflicts.of(self._graph), self.search.monitor.counters
         if (
             self._is_complement

@@ -38,7 +38,7 @@ def sweep_windows(best_set: BestSet, solve_part: PartSolver) -> Task[None]:
 
 @kernel
 def _grow_ball(lists: Lists, centre: int, nodes: Integers, is_inside: Mask) -> int:
-    """Fill `nodes` breadth first from `centre`, mark them in `is_inside`, and return their number."""
+    """Fill `nodes` breadth first from `centre`, mark them in `is_inside`, and return how many."""
     nodes[0], is_inside[centre] = centre, True
     n_inside, n_expanded = 1, 0
     while n_expanded < n_inside:

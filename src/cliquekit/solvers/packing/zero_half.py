@@ -152,8 +152,7 @@ def _search_balls(
 
 @routine
 def _gather_ball(system: System, ball: Ball, seed: int) -> tuple[int, int]:
-    """Fill `ball` with rows and their columns, breadth first from the column `seed`, while they
-    fit.
+    """Fill `ball` with as many rows and columns as fit, breadth first from the column `seed`.
 
     Return the number of columns and the number of rows.
     """

@@ -41,7 +41,7 @@ class Usage:
 
 
 class EditableGraph(NamedTuple):
-    """A conflict graph from which nodes can be removed, and to which nodes and edges can be added."""
+    """A conflict graph that can lose nodes, and gain nodes and edges."""
 
     lists: Lists  # unsorted; a removed node stays in a list until that list is compacted
     room_until: Integers  # a list that would grow past this index moves to the end of the array

@@ -113,7 +113,7 @@ def _check_clique(
 
 
 def find_missing_edge(graph: Graph, nodes: Integers) -> tuple[Hashable, Hashable] | None:
-    """Return the labels of two of these nodes that are not adjacent, or None if they are a clique."""
+    """Return the labels of two of these nodes that are not adjacent, or None if there are none."""
     lacks_an_edge = graph.edges.edges_to(nodes)[0][nodes] < len(nodes) - 1
     if not lacks_an_edge.any():
         return None

@@ -1,4 +1,4 @@
-"""Pruning a large sparse graph: dropping the nodes with too few neighbours to be in a best clique."""
+"""Pruning a large sparse graph: dropping nodes with too few neighbours to be in a best clique."""
 
 import numpy as np
 

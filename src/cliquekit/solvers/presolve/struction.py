@@ -1,5 +1,6 @@
-"""The weighted struction of Gellner, Lamm, Schulz, Strash and Zavalnij: a reduction rule that
-replaces one node, the *centre*, and its neighbours.
+"""The weighted struction: a reduction that replaces one node, the *centre*, and its neighbours.
+
+The rule is that of Gellner, Lamm, Schulz, Strash and Zavalnij.
 
 Some optimum holds either the centre, or an independent set of its neighbours that is heavier. So
 the centre's weight is certain. It and its neighbours give way to one node for each heavier set,

@@ -117,10 +117,9 @@ class SetAnnealing:
             trials.index, trials.number = 0, trials.number + int(self._random.integers(_N_DRAWS))
 
     def _plan_trials(self) -> Iterator[tuple[Integers, int]]:
-        """Yield the sets to try next and the number of trials, without end, setting each
-        temperature.
+        """Yield the sets to try next and the number of trials, and set the temperature for them.
 
-        Surveys of all sets alternate with trials in the core, in ever longer coolings.
+        Surveys of all sets alternate with trials in the core, in ever longer coolings, without end.
         """
         packing, n_sets = self._packing, len(self._packing.gain)
         every_set, score = np.arange(n_sets), np.zeros(n_sets)

@@ -23,7 +23,10 @@ _PARAMS = SetParams()
 
 
 def has_few_conflicts(family: SetFamily) -> bool:
-    """Return whether a list of the sets' conflicts would be small, or a small multiple of the sets."""
+    """Return whether a list of the sets' conflicts is affordable.
+
+    It is if it is short, or at most a fixed multiple of the size of the sets themselves.
+    """
     max_entries = max(_PARAMS.max_listed_entries, _PARAMS.listed_per_entry * len(family.items))
     return family.estimate_conflict_entries() <= max_entries
 

@@ -130,7 +130,7 @@ def _count_listers(clique: Clique, node: int) -> int:
 
 @helper
 def _encode_lister(node: int) -> np.uint64:
-    """Return what a member adds to `listed_by` for each node in its list: its number, and a count."""
+    """Return what a member adds to `listed_by` for each node in its list: its number and a 1."""
     return np.uint64(node) << _SUM_SHIFT | np.uint64(1)
 
 

@@ -62,7 +62,7 @@ def remove_member(clique: InsertionClique, node: int) -> None:
 
 @helper
 def _update_gains(clique: InsertionClique, node: int, change: float) -> None:
-    """Add `change` to the clique's weight, and subtract it from the node's non-neighbours' gains."""
+    """Add `change` to the clique's weight, and subtract it from each non-neighbour's gain."""
     non_neighbours = get_list(clique.non_neighbours, node)
     for other in non_neighbours:
         clique.gain[other] -= change

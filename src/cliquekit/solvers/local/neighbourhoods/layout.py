@@ -36,7 +36,7 @@ class GraphLayout(NamedTuple):
 
 
 def build_layout(graph: Graph) -> GraphLayout:
-    """Lay a graph out for local search: neighbour lists if it is sparse, else non-neighbour lists."""
+    """Lay a graph out for local search: by neighbours if it is sparse, else by non-neighbours."""
     edges = graph.edges
     if isinstance(edges, GroupedFeatures):
         return _build_feature_layout(edges)
@@ -57,7 +57,7 @@ def build_layout(graph: Graph) -> GraphLayout:
 
 
 def _build_feature_layout(features: GroupedFeatures) -> GraphLayout:
-    """Lay a feature graph out for local search, with a table of its cosines unless it is too large."""
+    """Lay a feature graph out for local search, with a table of its cosines if that is small."""
     groups, offsets = features.group_of, features.offsets
     layout = GraphLayout(False, Lists(offsets[groups], offsets[groups + 1], features.members))
     vectors = features.vectors.astype(np.float64, copy=False)

@@ -47,7 +47,7 @@ def new_history(n_nodes: int) -> History:
 
 
 def estimate_patience(graph: Graph) -> int:
-    """Return after how many steps without a new incumbent a local search has stalled on this graph."""
+    """Return the steps without a new incumbent after which a local search has stalled."""
     for_edges = int(_STALL.edge_factor * graph.n_edges**_STALL.edge_exponent)
     return _STALL.base_steps + _STALL.steps_per_node * graph.n_nodes + for_edges
 
