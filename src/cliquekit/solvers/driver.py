@@ -27,11 +27,11 @@ from cliquekit.solvers.local.registry import MIXED_METHODS
 from cliquekit.solvers.params import (
     SPARSE_DENSITY,
     FillingParams,
-    PresolveParams,
     PruningParams,
     SliceParams,
     SmallParams,
     StallParams,
+    TimingParams,
 )
 from cliquekit.solvers.presolve.passes import presolve_problem
 from cliquekit.solvers.presolve.pruning import prune_nodes
@@ -42,7 +42,7 @@ from cliquekit.solvers.size_pricing import Effort, SizePricing
 from cliquekit.solvers.tasks import Meter, run_to_end
 from cliquekit.solvers.timing import can_presolve, compute_presolve_budget, needs_greedy_start
 
-_PRESOLVE, _PRUNING = PresolveParams(), PruningParams()
+_TIMING, _PRUNING = TimingParams(), PruningParams()
 _SLICES, _SMALL, _STALL = SliceParams(), SmallParams(), StallParams()
 _FILLING, _FULL_EFFORT = FillingParams(), Effort()
 
@@ -245,7 +245,7 @@ class Driver:
             and density_of(problem.graph) < SPARSE_DENSITY
         ):
             self._switch_problem(prune_nodes(problem))
-        return meter.work * _PRESOLVE.seconds_per_work
+        return meter.work * _TIMING.seconds_per_work
 
     def _run_schedule(
         self, schedule: AnySchedule, max_slices: float = math.inf

@@ -87,5 +87,5 @@ class PriceSearch:
         wanted_size = self._problem.max_size if too_high.price > 0 else self._problem.min_size
         share = (len(too_low.clique) - wanted_size) / (len(too_low.clique) - len(too_high.clique))
         span = too_high.price - too_low.price
-        step = span * min(max(share, _PARAMS.least_step), 1 - _PARAMS.least_step)
+        step = span * min(max(share, _PARAMS.min_step), 1 - _PARAMS.min_step)
         return too_low.price + (min(max(round(step), 1), span - 1) if self._is_whole else step)

@@ -24,9 +24,9 @@ from cliquekit.solvers.local.registry import MIXED_METHODS
 from cliquekit.solvers.params import (
     SPARSE_DENSITY,
     PackingParams,
-    PresolveParams,
     ScheduleParams,
     SmallParams,
+    TimingParams,
 )
 from cliquekit.solvers.portfolio import Portfolio
 from cliquekit.solvers.problem import Problem
@@ -35,7 +35,7 @@ from cliquekit.solvers.timing import is_short_of_time
 if TYPE_CHECKING:
     from cliquekit.solvers.packing.search import PackingSolver
 
-_PARAMS, _PRESOLVE = ScheduleParams(), PresolveParams()
+_PARAMS, _TIMING = ScheduleParams(), TimingParams()
 _PACKING, _SMALL = PackingParams(), SmallParams()
 
 
@@ -128,7 +128,7 @@ class Schedule:
         self._packing: PackingSolver | None = None
         self._incumbent, self._seconds_left = problem.initial, seconds_left
         self._workers = [self._yield_thread_searches(worker) for worker in range(n_jobs)]
-        if may_pack and not is_short_of_time(problem, _PRESOLVE.packing_share * seconds):
+        if may_pack and not is_short_of_time(problem, _TIMING.packing_share * seconds):
             self._workers[0] = self._interleave_packing(self._workers[0])
         self._patience = math.inf
 

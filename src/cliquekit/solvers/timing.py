@@ -2,10 +2,10 @@
 
 from cliquekit.graph import Complement, Graph, GroupedFeatures, SetFamily
 from cliquekit.solvers.local.registry import MIXED_METHODS
-from cliquekit.solvers.params import PresolveParams
+from cliquekit.solvers.params import TimingParams
 from cliquekit.solvers.problem import Problem
 
-_PARAMS = PresolveParams()
+_PARAMS = TimingParams()
 
 
 def can_presolve(problem: Problem, method: str, seconds: float) -> bool:

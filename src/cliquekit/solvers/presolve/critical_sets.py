@@ -69,7 +69,8 @@ def reduce_by_min_cut(reduced: Reduced, must_stop: Callable[[], bool]) -> Task[R
         n_stranded.append(np.count_nonzero(network.level == _STRANDED))
         is_idle = (
             len(n_stranded) > patience
-            and n_stranded[-1] - n_stranded[-1 - patience] < _PARAMS.few * conflicts.n_nodes
+            and n_stranded[-1] - n_stranded[-1 - patience]
+            < _PARAMS.min_progress * conflicts.n_nodes
         )
         if not has_moved or is_idle or must_stop():
             break
