@@ -12,7 +12,7 @@ from cliquekit.graph import Graph
 from cliquekit.graph.graph import as_graph
 from cliquekit.graph.weights import add_up
 from cliquekit.solvers.conflicts import Mask, to_mask
-from cliquekit.solvers.presolve.fixing import find_indices, find_missing_edge, index_labels
+from cliquekit.solvers.presolve.fixing import LabelIndex, find_missing_edge
 from cliquekit.solvers.result import Interrupted, Result
 from cliquekit.solvers.solving import check_sizes, solve
 
@@ -76,7 +76,7 @@ class _Covering:
 
     def __init__(self, complement: Graph) -> None:
         self.graph, self._total = complement, add_up(complement.node_weight)
-        self._index_of = index_labels(complement)
+        self._label_index = LabelIndex(complement)
 
     def convert_options(
         self,
@@ -143,7 +143,7 @@ class _Covering:
 
         `name` is the option that an error names.
         """
-        return to_mask(find_indices(labels, self._index_of, name), self.graph.n_nodes)
+        return to_mask(self._label_index.find_indices(labels, name), self.graph.n_nodes)
 
     def _check_covered(self, is_outside: Mask, name: str) -> None:
         """Raise InputError if an edge has both its ends among the nodes outside the cover."""

@@ -17,7 +17,7 @@ from cliquekit.solvers.greedy import extend_clique, sort_by_weight
 from cliquekit.solvers.incumbent import Clock, compute_weight_to_beat
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.params import OverlapParams, StallParams
-from cliquekit.solvers.presolve.fixing import find_indices, fix_nodes, index_labels, to_label_list
+from cliquekit.solvers.presolve.fixing import LabelIndex, fix_nodes, to_label_list
 from cliquekit.solvers.problem import NO_NODES
 from cliquekit.solvers.result import Interrupted, Result, StopReason
 from cliquekit.solvers.solving import solve, solve_in_time_share
@@ -76,7 +76,7 @@ class OverlapSearch:
         self._max_size = problem.max_size + len(self._included)
         self._allowed = sort_by_weight(graph, problem.lift(np.arange(problem.graph.n_nodes)))
         self._known: list[KnownClique] = []  # the heaviest first
-        self._index_of = index_labels(graph)
+        self._label_index = LabelIndex(graph)
         if first.feasible:
             self._add_cliques([self._extend_to_maximal(first)], first.seconds_to_best)
 
@@ -209,5 +209,5 @@ class OverlapSearch:
 
         A heaviest clique leaves out the nodes that add no weight, but a maximal one has them.
         """
-        clique = find_indices(result.nodes, self._index_of, "nodes")
+        clique = self._label_index.find_result_indices(result)
         return extend_clique(self._graph, clique, self._allowed, self._max_size, self._max_size)

@@ -17,7 +17,7 @@ from cliquekit.solvers.greedy import extend_clique, rank_nodes
 from cliquekit.solvers.incumbent import Clock, Limits, Progress
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.overlapping import find_heaviest_maximal
-from cliquekit.solvers.presolve.fixing import find_indices, fix_nodes, index_labels
+from cliquekit.solvers.presolve.fixing import LabelIndex, fix_nodes
 from cliquekit.solvers.problem import NO_NODES
 from cliquekit.solvers.result import Interrupted, Result
 from cliquekit.solvers.solving import solve_in_time_share
@@ -97,9 +97,9 @@ class _DisjointSearch:
         self._graph, self._time_limit, self._options = graph, time_limit, options
         self._clock, self._is_free = Clock(), np.ones(graph.n_nodes, bool)
         self._labels = np.fromiter(graph.labels, object, graph.n_nodes)
-        self._index_of, self._results = index_labels(graph), list[Result]()
+        self._label_index, self._results = LabelIndex(graph), list[Result]()
         if exclude is not None:
-            self._is_free[find_indices(exclude, self._index_of, "exclude")] = False
+            self._is_free[self._label_index.find_indices(exclude, "exclude")] = False
 
     def find_cliques(self, k: int) -> list[Result]:
         """Return up to `k` disjoint cliques, the heaviest first. On Ctrl-C, raise `Interrupted`."""
@@ -107,7 +107,7 @@ class _DisjointSearch:
         try:
             while len(results) < k and (result := self._find_next_clique(k - len(results))).nodes:
                 results.append(result)
-                self._is_free[self._find_indices(result)] = False
+                self._is_free[self._label_index.find_result_indices(result)] = False
         except KeyboardInterrupt as interruption:
             if isinstance(interruption, Interrupted):
                 results.append(interruption.result)
@@ -118,11 +118,6 @@ class _DisjointSearch:
             ranked = _sort_results(results)
             raise Interrupted(ranked[0], ranked) from None
         return _sort_results(results)
-
-    def _find_indices(self, result: Result) -> Integers:
-        if isinstance(labels := self._graph.labels, range):  # a lookup for each would take too long
-            return (np.array(result.nodes, np.int64) - labels.start) // labels.step
-        return find_indices(result.nodes, self._index_of, "nodes")
 
     def _find_next_clique(self, n_left: int) -> Result:
         """Find the best clique of the free nodes, in its share of the time for `n_left` cliques.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -13,6 +14,7 @@ from cliquekit.graph.graph import clique_weight
 from cliquekit.solvers.kernels.monitor import NO_LIMIT
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.problem import Problem
+from cliquekit.solvers.result import Result
 
 
 def fix_nodes(
@@ -32,10 +34,10 @@ def fix_nodes(
     min_size = min(int(min_size or 0), NO_LIMIT)
     if include is None and exclude is None and initial is None:
         return Problem(graph, max_size, np.sort, 0, min_size=min_size)
-    index_of = index_labels(graph)
-    included = find_indices(include, index_of, "include")
-    excluded = find_indices(exclude, index_of, "exclude")
-    initial_nodes = np.union1d(find_indices(initial, index_of, "initial"), included)
+    label_index = LabelIndex(graph)
+    included = label_index.find_indices(include, "include")
+    excluded = label_index.find_indices(exclude, "exclude")
+    initial_nodes = np.union1d(label_index.find_indices(initial, "initial"), included)
     for name, nodes in (("include", included), ("initial", initial_nodes)):
         _check_clique(graph, nodes, excluded, max_size, name)
 
@@ -65,31 +67,48 @@ def to_label_list(labels: Iterable[Hashable] | None, name: str) -> list[Hashable
     return [] if labels is None else list(labels)
 
 
-def index_labels(graph: Graph) -> Callable[[Any], int]:
-    """Return a function from a label to its node's index, which raises KeyError for any other."""
-    if not isinstance(labels := graph.labels, range):
-        return {label: index for index, label in enumerate(labels)}.__getitem__
+class LabelIndex:
+    """Finds the indices of a graph's nodes from their labels."""
 
-    def find_in_range(label: Any) -> int:
-        """A range needs no table, which for a million nodes would take a tenth of a second."""
-        if type(label) is not int and isinstance(label, Real) and float(label).is_integer():
-            label = math.floor(label)
-        if not (isinstance(label, int) and label in labels):
-            raise KeyError(label)
-        return labels.index(label)
+    def __init__(self, graph: Graph) -> None:
+        self._labels = labels = graph.labels
+        # A range needs no table, which for a million nodes would take a tenth of a second.
+        self._index_of: Callable[[Any], int] = (
+            partial(_find_in_range, labels)
+            if isinstance(labels, range)
+            else {label: index for index, label in enumerate(labels)}.__getitem__
+        )
 
-    return find_in_range
+    def find_indices(self, labels: Iterable[Hashable] | None, name: str) -> Integers:
+        """Return the sorted, distinct indices of the nodes that the user's option `name` lists.
+
+        Raise InputError for a label that the graph does not have.
+        """
+        try:
+            indices = [*map(self._index_of, to_label_list(labels, name))]
+        except KeyError as error:
+            raise InputError(
+                f"{name} names {error.args[0]!r}, which is not a node of the graph"
+            ) from None
+        return np.unique(np.array(indices, np.int64))
+
+    def find_result_indices(self, result: Result) -> Integers:
+        """Return the sorted indices of a result's nodes.
+
+        They need no checking, so those from a range are converted all at once.
+        """
+        if isinstance(labels := self._labels, range):
+            return (np.array(result.nodes, np.int64) - labels.start) // labels.step
+        return self.find_indices(result.nodes, "nodes")
 
 
-def find_indices(
-    labels: Iterable[Hashable] | None, index_of: Callable[[Hashable], int], name: str
-) -> Integers:
-    try:
-        return np.unique(np.array([*map(index_of, to_label_list(labels, name))], np.int64))
-    except KeyError as error:
-        raise InputError(
-            f"{name} names {error.args[0]!r}, which is not a node of the graph"
-        ) from None
+def _find_in_range(labels: range, label: Any) -> int:
+    """Return the index of `label`, which may be a whole float, or raise KeyError if it has none."""
+    if type(label) is not int and isinstance(label, Real) and float(label).is_integer():
+        label = math.floor(label)
+    if not (isinstance(label, int) and label in labels):
+        raise KeyError(label)
+    return labels.index(label)
 
 
 def _check_clique(
