@@ -18,12 +18,12 @@ from conflict_graphs import conflict_graph, king_pairs, random_pairs
 from test_same_cliques import CASES, GRAPHS
 
 def count_variants():
-    names = (found.name for found in pkgutil.walk_packages(solvers.__path__, "cliquekit.solvers."))
+    names = (module.name for module in pkgutil.walk_packages(solvers.__path__, "cliquekit.solvers."))
     return {
-        f"{each.__module__}.{each.__name__}": len(each.signatures)
+        f"{function.__module__}.{function.__name__}": len(function.signatures)
         for name in names if not name.endswith("plotting")
-        for each in vars(pkgutil.resolve_name(name)).values()
-        if hasattr(each, "py_func") and each._cache.cache_path
+        for function in vars(pkgutil.resolve_name(name)).values()
+        if hasattr(function, "py_func") and function._cache.cache_path
     }
 
 for warm_up in WARM_UPS:

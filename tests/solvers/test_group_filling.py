@@ -42,8 +42,8 @@ def test_its_sets_are_independent_and_its_bound_holds(kind):
         [((counters, clique), run_slice, _)] = filling.next_searches(0, None)
         counters.step_limit, counters.work_left = 2000, 10**9
         run_slice()
-        found = exact_weight(conflicts, to_mask(clique[: counters.incumbent_size], 24))
-        assert 0 < found <= (best := optimum(conflicts))
+        weight = exact_weight(conflicts, to_mask(clique[: counters.incumbent_size], 24))
+        assert 0 < weight <= (best := optimum(conflicts))
         assert filling.compute_bound() >= best or is_optimal(filling.compute_bound(), best, weights)
 
 

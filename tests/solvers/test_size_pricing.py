@@ -9,10 +9,12 @@ from conflict_graphs import random_pairs
 
 
 def list_independent_sets(n_nodes, pairs):
-    conflicts, found = {frozenset(pair) for pair in pairs.tolist()}, [[]]
+    conflicts, independent_sets = {frozenset(pair) for pair in pairs.tolist()}, [[]]
     for node in range(n_nodes):
-        found += [[*s, node] for s in found if all({node, v} not in conflicts for v in s)]
-    return found
+        independent_sets += [
+            [*s, node] for s in independent_sets if all({node, v} not in conflicts for v in s)
+        ]
+    return independent_sets
 
 
 @pytest.mark.parametrize(("low", "high", "unit"), [(1, 4, 1), (-20, 60, 1), (-5, 90, 0.013)])

@@ -119,9 +119,9 @@ def restrict_to_nodes(conflicts: Conflicts, is_kept: Mask, is_taken: Mask | None
 
     def lift(chosen: Mask) -> Mask:
         """Map a set of the kept nodes back to the whole problem, and add the taken nodes."""
-        lifted = is_in_set.copy()
-        lifted[origin] = chosen
-        return lifted
+        whole_set = is_in_set.copy()
+        whole_set[origin] = chosen
+        return whole_set
 
     return Reduced(rest, starts, origin, float(conflicts.weight[is_in_set].sum()), lift)
 

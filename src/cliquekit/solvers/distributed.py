@@ -52,7 +52,7 @@ def _run_round(
 
     Return the problem, with the best clique as its start, and the reason to stop, if there is one.
     """
-    limits, started, futures = progress.limits, progress.clock.elapsed(), []
+    limits, start_time, futures = progress.limits, progress.clock.elapsed(), []
     results, has_improved = [], False
     try:
         for index, seed in enumerate(seeds):
@@ -60,7 +60,7 @@ def _run_round(
             steps_share = (steps_left + index) // len(seeds) if steps_left < math.inf else math.inf
             target = limits.target - progress.problem.offset
             worker_limits = Limits(
-                max(limits.seconds - started, 0), min(steps, steps_share), target
+                max(limits.seconds - start_time, 0), min(steps, steps_share), target
             )
             futures.append(executor.submit(_search_in_worker, problem, method, worker_limits, seed))
         for future in futures:  # in a fixed order, so that ties go the same way in every run
@@ -68,7 +68,7 @@ def _run_round(
                 pass  # on Windows, Ctrl-C does not end a wait
             results.append(result := future.result())
             progress.n_steps += result.steps
-            progress.clock.set_elapsed(started + result.seconds_to_best)
+            progress.clock.set_elapsed(start_time + result.seconds_to_best)
             if progress.offer_clique(clique := np.array(result.nodes, np.int64)):
                 problem, has_improved = problem._replace(initial=clique), True
             if result.stopped_by in ("proof", "target"):
@@ -77,7 +77,7 @@ def _run_round(
         for future in futures:
             future.cancel()
     # As in a local run, the time that workers take to load and compile does not count.
-    progress.clock.set_elapsed(started + max(result.seconds for result in results))
+    progress.clock.set_elapsed(start_time + max(result.seconds for result in results))
     is_impossible = any(result.optimal and not result.feasible for result in results)
     progress.tighten_bound(
         -math.inf if is_impossible else min(worker_result.upper_bound for worker_result in results)

@@ -172,11 +172,11 @@ class OverlapSearch:
         The heaviest untried clique goes first, with the nodes that would push out the fewest
         members.
         """
-        tried: set[tuple[int, ...]] = set()
+        tried_cliques: set[tuple[int, ...]] = set()
         while known := next(
-            (candidate for candidate in self._known if candidate.clique not in tried), None
+            (candidate for candidate in self._known if candidate.clique not in tried_cliques), None
         ):
-            tried.add(known.clique)
+            tried_cliques.add(known.clique)
             clique = np.array(known.clique, np.int64)
             n_edges, edge_weight = self._graph.edges.edges_to(clique)
             others = np.setdiff1d(self._allowed, clique, assume_unique=True)

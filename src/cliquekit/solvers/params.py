@@ -29,8 +29,7 @@ class SliceParams:
     min_work_per_node: int = 20
     """The least work for each node, since weighing a clique after a slice takes time for each."""
     max_work_per_second: int = 2_000_000
-    """The cap on that least work, for each second of the time limit, so that no slice overshoots.
-    """
+    """The cap on that work, for each second of the time limit, so that no slice overshoots."""
     threaded_factor: int = 5
     """Slices on threads are this many times longer, as threads wait at the end of each."""
 
@@ -156,8 +155,7 @@ class PricingParams:
     max_prices: int = 20
     """The most prices that are tried."""
     min_step: float = 0.1
-    """A new price keeps this share of the interval from the prices that were too low and too high.
-    """
+    """A new price stays this share of the interval away from the too low and too high ones."""
     precision: float = 1e-3
     """The relative precision at which a price that need not be whole has settled."""
     max_bonus: int = 16
@@ -348,8 +346,7 @@ class LinearParams:
     max_rows_per_node: int = 6
     """If more cliques are needed to cover the edges, they are too small to bound well."""
     max_uniform_ratio: float = 1.3
-    """The relaxation is skipped if even shares of each clique weigh this many times the best set.
-    """
+    """The relaxation is skipped if even shares of the cliques weigh this times the best set."""
     max_right: int = 1000
     """The largest right-hand side. Cuts of cuts grow, and the program's precision falls."""
     min_violation: float = 0.02
@@ -425,8 +422,7 @@ class PackingParams:
     linear_head_start_per_node: int = 200_000
     """In a sparse component, branch and cut's work before branch and reduce begins."""
     hopeless_gap: float = 0.08
-    """Branch and cut's share then falls from 1 to 0 as its gap grows to this share of the weight.
-    """
+    """Branch and cut's share then falls from 1 to 0 as its relative gap grows to this."""
     linear_shares: tuple[float, float] = (0.05, 0.8)
     """The least and the greatest share that branch and cut gets."""
     max_medium_nodes: int = 2000

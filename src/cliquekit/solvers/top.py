@@ -136,9 +136,11 @@ class _DisjointSearch:
             free = np.flatnonzero(self._is_free)
             graph = select_nodes(graph, free)
             graph.labels = self._labels[free].tolist()
-        started = self._clock.elapsed()
+        start_time = self._clock.elapsed()
         result = solve_in_time_share(graph, share, seconds, **self._options)
-        self._clock.set_elapsed(started + result.seconds)  # leaves out an executor's start-up time
+        self._clock.set_elapsed(
+            start_time + result.seconds
+        )  # leaves out an executor's start-up time
         return result
 
     def _find_greedy_clique(self) -> Result:

@@ -33,8 +33,8 @@ def test_edge_weights(edges):
 @pytest.mark.parametrize("edges", [(0, 0), (1, 50)])
 def test_subproblems_of_several_words_agree_with_local_search(edges):
     graph = random_problem(330, 0.5, edges=edges).graph()
-    found = ck.solve(graph, method="tabu", max_steps=300_000, time_limit=None).weight
-    assert branch_and_bound_alone(graph, found - 1) == found
+    weight = ck.solve(graph, method="tabu", max_steps=300_000, time_limit=None).weight
+    assert branch_and_bound_alone(graph, weight - 1) == weight
 
 
 def test_subproblems_are_no_larger_than_the_densest_core():

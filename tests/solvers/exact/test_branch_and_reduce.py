@@ -39,8 +39,8 @@ def test_it_finds_the_optimum_from_nothing_and_from_just_under_it(kind):
         conflicts = conflicts_of(pairs, weights := WEIGHTS[kind](rng, 26))
         best = optimum(conflicts)
         for start in (0, best - 1 if weights.dtype.kind == "i" else float(best) * (1 - 1e-12)):
-            found, _ = search(BranchAndReduce(conflicts), conflicts, float(start))
-            assert is_optimal(found, best, weights)
+            weight, _ = search(BranchAndReduce(conflicts), conflicts, float(start))
+            assert is_optimal(weight, best, weights)
 
 
 @pytest.mark.parametrize("kind", ["equal", "varied", "multiples"])
@@ -49,13 +49,13 @@ def test_it_agrees_with_plain_branch_and_bound_in_far_fewer_steps(kind):
         rng = np.random.default_rng(seed)
         conflicts = conflicts_of(random_pairs(rng, 80, 5 + seed / 2), WEIGHTS[kind](rng, 80))
         best, plain_steps = search(SmallSearch(*conflicts, are_conflicts=True), conflicts)
-        found, steps = search(BranchAndReduce(conflicts), conflicts, float(best - 1))
-        assert found == best
+        weight, steps = search(BranchAndReduce(conflicts), conflicts, float(best - 1))
+        assert weight == best
         assert steps < plain_steps / 3
 
 
 def test_propagation_sees_that_an_odd_ring_holds_one_node_fewer_than_its_cliques():
-    bound = kernel(lambda *given: is_bounded(given[0], given[1], given[2], given[3], given[4]))
+    bound = kernel(lambda *args: is_bounded(args[0], args[1], args[2], args[3], args[4]))
     conflicts = conflicts_of([(node, (node + 1) % 31) for node in range(31)], [7] * 31)
     ring = conflicts.lists, np.arange(31, dtype=np.uint32), conflicts.weight
     assert bound(*ring, 15 * 7.0, new_cover(31))

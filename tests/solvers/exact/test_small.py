@@ -23,8 +23,8 @@ def test_an_independent_set_is_that_of_brute_force(kind):
         rng = np.random.default_rng(seed)
         weights = WEIGHTS[kind](rng, 24)
         conflicts = conflicts_of(random_pairs(rng, 24, 2 + 2 * seed), weights)
-        found = heaviest(SmallSearch(*conflicts, are_conflicts=True))
-        assert is_optimal(found, optimum(conflicts), weights)
+        weight = heaviest(SmallSearch(*conflicts, are_conflicts=True))
+        assert is_optimal(weight, optimum(conflicts), weights)
 
 
 @pytest.mark.parametrize("n_nodes", [1, 63, 64, 65, 128, 129, 200])

@@ -68,5 +68,5 @@ def test_calling_a_kernel_runs_no_python_code():
     search.run_slice()
     sys.setprofile(None)
     # From Python 3.12 on, the profiler is not told of the kernel itself.
-    expected = ["_run"] if sys.version_info < (3, 12) else []
+    expected = ["_run_slice"] if sys.version_info < (3, 12) else []
     assert [name for event, name in events if event == "call"] == expected

@@ -81,7 +81,7 @@ def test_an_inner_function_is_optimised_only_in_its_caller():
     with relying_on("Compiler, JITCodeLibrary or get_executable") as internals:
         options = {"pipeline_class": internals.InnerCompiler, **internals.NO_PYTHON_WRAPPER}
         inner = numba.njit(**options, **internals.NO_C_WRAPPER)(new_function())
-        outer = numba.njit(pipeline_class=internals.KernelCompiler)(lambda given: inner(given) + 1)
+        outer = numba.njit(pipeline_class=internals.KernelCompiler)(lambda array: inner(array) + 1)
         assert outer(np.ones(1)) == 2
         compiled = inner.overloads[inner.signatures[0]]
         assert "alloca" in compiled.library.get_llvm_str()  # which any optimising would remove

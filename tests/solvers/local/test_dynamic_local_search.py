@@ -17,5 +17,5 @@ def test_it_finds_a_planted_clique(edges):
         problem = random_problem(60, 0.5, seed, nodes=(50, 60), edges=edges)
         planted = range(0, 60, 5)
         problem.edge_weight |= dict.fromkeys(itertools.combinations(planted, 2), edges[1])
-        found = best_of(DynamicLocalSearch(context_of(problem.graph())), problem)
-        assert set(found) >= set(planted)
+        clique = best_of(DynamicLocalSearch(context_of(problem.graph())), problem)
+        assert set(clique) >= set(planted)

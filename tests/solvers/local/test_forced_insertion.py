@@ -12,5 +12,5 @@ def test_searches_by_forced_insertion_find_the_optimum(search):
     for seed in range(10):
         problem = random_problem(40, 0.8, seed, nodes=(-10, 100))
         graph = problem.graph()
-        found = best_of(search(context_of(graph)), problem)
-        assert problem.weigh(found) == ck.solve(graph).weight
+        clique = best_of(search(context_of(graph)), problem)
+        assert problem.weigh(clique) == ck.solve(graph).weight

@@ -19,8 +19,8 @@ def heat_bath(weights, n_groups=15, group_size=12, seed=0):
 def test_it_finds_the_optimum(seed, scale):
     search, problem = heat_bath(lambda rng, n: scale * rng.integers(1, 200, n), seed=seed)
     assert search.joins_portfolio()
-    found = problem.weigh(best_of(search, problem))
-    assert branch_and_bound_alone(problem.graph(), found) == found
+    weight = problem.weigh(best_of(search, problem))
+    assert branch_and_bound_alone(problem.graph(), weight) == weight
 
 
 @pytest.mark.parametrize(

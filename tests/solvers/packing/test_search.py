@@ -33,14 +33,14 @@ def problem(family):
     cliques = list(nx.find_cliques(nx.Graph(pairs.tolist())))
     columns, starts = np.concatenate(cliques), np.cumsum([0, *map(len, cliques)])
     rows = sparse.csr_array((np.ones(len(columns)), columns, starts), (len(cliques), 400))
-    found = optimize.milp(
+    solution = optimize.milp(
         -weight,
         integrality=1,
         bounds=(0, 1),
         constraints=optimize.LinearConstraint(rows, ub=1),
         options={"mip_rel_gap": 0},
     )
-    return conflict_graph(pairs, weight), round(-found.fun)
+    return conflict_graph(pairs, weight), round(-solution.fun)
 
 
 def large_king_grid():

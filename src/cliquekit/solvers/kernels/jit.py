@@ -148,11 +148,11 @@ def exclude_from_timing() -> Iterator[None]:
 
     Compiling and late imports use this, as they are no part of the search. Blocks may nest.
     """
-    seconds, started = compile_clock.seconds, time.perf_counter()
+    seconds, start_time = compile_clock.seconds, time.perf_counter()
     try:
         yield
     finally:
-        compile_clock.seconds = seconds + time.perf_counter() - started
+        compile_clock.seconds = seconds + time.perf_counter() - start_time
 
 
 @functools.cache

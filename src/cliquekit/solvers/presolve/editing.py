@@ -75,13 +75,15 @@ def new_editable_graph(conflicts: Conflicts) -> tuple[EditableGraph, NodeList]:
     weight, queue = np.zeros(capacity), np.empty(capacity, np.uint32)
     weight[:n_nodes] = conflicts.weight
     queue[:n_nodes] = degree[:n_nodes].clip(max=255).astype(np.uint8).argsort(kind="stable")
-    is_gone, is_queued = np.zeros((2, capacity), bool)
+    is_removed, is_queued = np.zeros((2, capacity), bool)
     is_queued[:n_nodes] = True
     lists, n_members = Lists(start, stop, entries), _PARAMS.max_listed.bit_length()
     trail = NodeList(
         np.empty(n_arcs + (4 + n_members) * capacity, np.uint32), np.zeros(1, np.int64)
     )
-    return EditableGraph(lists, room_until, degree, weight, is_gone, is_queued, queue, usage), trail
+    return EditableGraph(
+        lists, room_until, degree, weight, is_removed, is_queued, queue, usage
+    ), trail
 
 
 @helper

@@ -38,8 +38,7 @@ class SetAnnealingParams:
     coldest: float = 0.08
     """The temperature that a cooling falls towards, as the same share."""
     bonus: float = 2
-    """Weight added to each set, in temperatures, so that large sets, which pack badly, can leave.
-    """
+    """Weight added to each set, in temperatures, or large sets that pack badly get stuck in."""
     quench_rate: int = 10
     """In the last of this many parts of a cooling, the temperature goes on down to 0."""
     first_stages: int = 4
