@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import cliquekit as ck
 from cliquekit.solvers.local.neighbourhoods import layout
-from cliquekit.solvers.params import LayoutParams
+from cliquekit.solvers.params.searches import LayoutParams
 
 from helpers import Problem, feature_problem, random_problem
 

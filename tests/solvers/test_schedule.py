@@ -2,7 +2,7 @@ import numpy as np
 
 import cliquekit as ck
 from cliquekit.solvers import schedule
-from cliquekit.solvers.params import TimingParams
+from cliquekit.solvers.params.running import TimingParams
 
 from helpers import random_problem
 

@@ -7,7 +7,7 @@ import pytest
 import cliquekit as ck
 from cliquekit.graph.reweighting import reweighted
 from cliquekit.solvers import driver
-from cliquekit.solvers.params import SliceParams
+from cliquekit.solvers.params.running import SliceParams
 
 from helpers import random_problem
 

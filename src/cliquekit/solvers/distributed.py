@@ -12,7 +12,7 @@ import numpy as np
 
 from cliquekit.solvers.driver import Driver
 from cliquekit.solvers.incumbent import Limits, Progress
-from cliquekit.solvers.params import RoundParams, StallParams
+from cliquekit.solvers.params.running import RoundParams, StallParams
 from cliquekit.solvers.problem import Problem
 from cliquekit.solvers.result import Result, StopReason
 

@@ -24,15 +24,9 @@ from cliquekit.solvers.kernels.jit import exclude_from_timing
 from cliquekit.solvers.kernels.monitor import NO_LIMIT, Search
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.local.registry import MIXED_METHODS
-from cliquekit.solvers.params import (
-    SPARSE_DENSITY,
-    FillingParams,
-    PruningParams,
-    SliceParams,
-    SmallParams,
-    StallParams,
-    TimingParams,
-)
+from cliquekit.solvers.params.presolve import PruningParams
+from cliquekit.solvers.params.running import SPARSE_DENSITY, SliceParams, StallParams, TimingParams
+from cliquekit.solvers.params.searches import FillingParams, SmallParams
 from cliquekit.solvers.presolve.passes import presolve_problem
 from cliquekit.solvers.presolve.pruning import prune_nodes
 from cliquekit.solvers.problem import NO_NODES, Problem

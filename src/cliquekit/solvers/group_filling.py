@@ -47,7 +47,7 @@ from cliquekit.solvers.local.neighbourhoods.forced_insertion import (
     new_insertion_clique,
     remove_member,
 )
-from cliquekit.solvers.params import FillingParams
+from cliquekit.solvers.params.searches import FillingParams
 from cliquekit.solvers.presolve.partition import find_small_groups
 from cliquekit.solvers.problem import Problem
 

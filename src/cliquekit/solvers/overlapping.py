@@ -16,7 +16,8 @@ from cliquekit.solvers import exact
 from cliquekit.solvers.greedy import extend_clique, sort_by_weight
 from cliquekit.solvers.incumbent import Clock, compute_weight_to_beat
 from cliquekit.solvers.kernels.node_set import Integers
-from cliquekit.solvers.params import OverlapParams, StallParams
+from cliquekit.solvers.params.running import StallParams
+from cliquekit.solvers.params.searches import OverlapParams
 from cliquekit.solvers.presolve.fixing import LabelIndex, fix_nodes, to_label_list
 from cliquekit.solvers.problem import NO_NODES
 from cliquekit.solvers.result import Interrupted, Result, StopReason

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from cliquekit.solvers.kernels.monitor import Search
 from cliquekit.solvers.local.base import Context, LocalSearch, Seed
 from cliquekit.solvers.local.registry import LOCAL_SEARCHES, MIXED_METHODS, Entry
-from cliquekit.solvers.params import PortfolioParams, Slot
+from cliquekit.solvers.params.running import PortfolioParams, Slot
 from cliquekit.solvers.problem import Problem
 
 _PARAMS = PortfolioParams()

@@ -8,7 +8,7 @@ from cliquekit.graph.graph import has_integer_weights
 from cliquekit.graph.weights import MAX_EXACT_TOTAL
 from cliquekit.solvers.greedy import sort_by_weight
 from cliquekit.solvers.kernels.node_set import Integers
-from cliquekit.solvers.params import PricingParams
+from cliquekit.solvers.params.running import PricingParams
 from cliquekit.solvers.problem import Problem
 
 _PARAMS = PricingParams()

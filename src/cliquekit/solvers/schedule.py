@@ -21,13 +21,9 @@ from cliquekit.solvers.kernels.jit import exclude_from_timing
 from cliquekit.solvers.kernels.monitor import Search
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.local.registry import MIXED_METHODS
-from cliquekit.solvers.params import (
-    SPARSE_DENSITY,
-    PackingParams,
-    ScheduleParams,
-    SmallParams,
-    TimingParams,
-)
+from cliquekit.solvers.params.packing import PackingParams
+from cliquekit.solvers.params.running import SPARSE_DENSITY, ScheduleParams, TimingParams
+from cliquekit.solvers.params.searches import SmallParams
 from cliquekit.solvers.portfolio import Portfolio
 from cliquekit.solvers.problem import Problem
 from cliquekit.solvers.timing import is_short_of_time

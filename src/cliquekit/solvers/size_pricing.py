@@ -21,7 +21,7 @@ from cliquekit.solvers.conflicts import Conflicts, split_components
 from cliquekit.solvers.greedy import extend_clique, rank_nodes, sort_by_weight
 from cliquekit.solvers.incumbent import FLOAT_DRIFT, Progress
 from cliquekit.solvers.kernels.node_set import Integers
-from cliquekit.solvers.params import PricingParams
+from cliquekit.solvers.params.running import PricingParams
 from cliquekit.solvers.price_search import PriceSearch
 from cliquekit.solvers.problem import NO_NODES, Problem
 from cliquekit.solvers.result import Result, StopReason

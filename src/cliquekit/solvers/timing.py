@@ -2,7 +2,7 @@
 
 from cliquekit.graph import Complement, Graph, GroupedFeatures, SetFamily
 from cliquekit.solvers.local.registry import MIXED_METHODS
-from cliquekit.solvers.params import TimingParams
+from cliquekit.solvers.params.running import TimingParams
 from cliquekit.solvers.problem import Problem
 
 _PARAMS = TimingParams()

@@ -27,7 +27,7 @@ def test_cached_code_is_reused_until_a_kernel_file_changes_or_it_is_damaged(tmp_
 
     assert compiles()
     assert not compiles()
-    for name in ("kernels/node_set.py", "params.py"):
+    for name in ("kernels/node_set.py", "params/running.py"):
         with (package / "solvers" / name).open("a") as source:
             source.write("# edited\n")
         assert compiles()

@@ -4,7 +4,7 @@ from scipy import optimize, sparse
 
 import cliquekit as ck
 from cliquekit.solvers.conflicts import restrict_to_nodes
-from cliquekit.solvers.params import StructionLimits
+from cliquekit.solvers.params.presolve import StructionLimits
 from cliquekit.solvers.presolve.critical_sets import reduce_by_min_cut
 from cliquekit.solvers.presolve.passes import presolve_conflicts
 from cliquekit.solvers.presolve.reductions import apply_reductions

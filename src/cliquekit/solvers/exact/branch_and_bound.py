@@ -15,7 +15,7 @@ from cliquekit.solvers.exact.sizing import new_sizing
 from cliquekit.solvers.exact.subproblem import new_subproblem
 from cliquekit.solvers.kernels.lists import list_non_neighbours
 from cliquekit.solvers.kernels.monitor import Search, new_monitor
-from cliquekit.solvers.params import BranchAndBoundParams
+from cliquekit.solvers.params.searches import BranchAndBoundParams
 
 MAX_UNLISTED_NODES = BranchAndBoundParams().max_unlisted_nodes
 

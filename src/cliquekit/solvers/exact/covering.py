@@ -28,7 +28,7 @@ from cliquekit.solvers.kernels.bitsets import (
 )
 from cliquekit.solvers.kernels.jit import helper, routine, to_constants
 from cliquekit.solvers.kernels.node_set import Floats, Nodes, to_signed
-from cliquekit.solvers.params import BranchAndBoundParams
+from cliquekit.solvers.params.searches import BranchAndBoundParams
 
 _PARAMS = to_constants(BranchAndBoundParams())
 _NO_NEIGHBOUR, _SEVERAL_NEIGHBOURS = -1, -2

@@ -40,7 +40,7 @@ from cliquekit.solvers.kernels.jit import helper, kernel, new_record, routine
 from cliquekit.solvers.kernels.lists import Lists, get_list, to_lists
 from cliquekit.solvers.kernels.monitor import NO_LIMIT, Counters, take_step
 from cliquekit.solvers.kernels.node_set import Floats, Integers, Nodes
-from cliquekit.solvers.params import SliceParams
+from cliquekit.solvers.params.running import SliceParams
 
 _SLICES = SliceParams()
 _BATCH_NODES = 2**15  # few enough that the first clique comes at once

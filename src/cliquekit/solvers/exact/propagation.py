@@ -14,7 +14,7 @@ import numpy as np
 from cliquekit.solvers.kernels.jit import helper, new_record, routine, to_constants
 from cliquekit.solvers.kernels.lists import Lists, get_list
 from cliquekit.solvers.kernels.node_set import Floats, Integers, Nodes
-from cliquekit.solvers.params import BranchAndReduceParams
+from cliquekit.solvers.params.searches import BranchAndReduceParams
 
 _PARAMS = to_constants(BranchAndReduceParams())
 _NONE = cast(int, np.uint32(2**32 - 1))  # unsigned, like the indices in the same arrays

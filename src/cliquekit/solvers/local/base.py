@@ -11,7 +11,7 @@ from cliquekit.graph.graph import density_of
 from cliquekit.solvers.kernels.monitor import Search
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.local.neighbourhoods.layout import GraphLayout, build_layout
-from cliquekit.solvers.params import PartitionParams
+from cliquekit.solvers.params.presolve import PartitionParams
 from cliquekit.solvers.presolve.partition import find_groups
 from cliquekit.solvers.problem import Problem
 

@@ -24,7 +24,7 @@ from cliquekit.solvers.local.neighbourhoods.clique import (
     new_clique,
 )
 from cliquekit.solvers.local.neighbourhoods.moves import History, Move
-from cliquekit.solvers.params import SPARSE_DENSITY
+from cliquekit.solvers.params.running import SPARSE_DENSITY
 
 
 class Style(NamedTuple):

@@ -13,7 +13,7 @@ from cliquekit.solvers.packing.clique_rows import find_violated_cliques
 from cliquekit.solvers.packing.relaxation import Relaxation
 from cliquekit.solvers.packing.rows import Dual, Rows
 from cliquekit.solvers.packing.zero_half import find_zero_half_cuts
-from cliquekit.solvers.params import LinearParams
+from cliquekit.solvers.params.packing import LinearParams
 from cliquekit.solvers.tasks import Meter, Task
 
 _PARAMS = LinearParams()

@@ -13,7 +13,7 @@ from cliquekit.solvers.kernels.jit import kernel, new_record, routine, to_consta
 from cliquekit.solvers.kernels.lists import Lists, get_list
 from cliquekit.solvers.kernels.node_set import Floats, Integers, to_signed
 from cliquekit.solvers.packing.rows import Rows
-from cliquekit.solvers.params import LinearParams
+from cliquekit.solvers.params.packing import LinearParams
 from cliquekit.solvers.tasks import Task
 
 _PARAMS = to_constants(LinearParams())

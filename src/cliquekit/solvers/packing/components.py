@@ -16,7 +16,9 @@ from cliquekit.solvers.packing.branch_and_cut import BranchAndCut, find_promisin
 from cliquekit.solvers.packing.rows import Rows
 from cliquekit.solvers.packing.smoothing import solve_smoothed_relaxation
 from cliquekit.solvers.packing.windows import sweep_windows
-from cliquekit.solvers.params import BranchAndReduceParams, PackingParams, SliceParams
+from cliquekit.solvers.params.packing import PackingParams
+from cliquekit.solvers.params.running import SliceParams
+from cliquekit.solvers.params.searches import BranchAndReduceParams
 from cliquekit.solvers.presolve.passes import presolve_conflicts
 from cliquekit.solvers.tasks import Meter, Task, run_for, run_in_turns
 

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from cliquekit.solvers.conflicts import Conflicts, Mask, split_components
 from cliquekit.solvers.packing.rows import Dual, Rows
-from cliquekit.solvers.params import LinearParams
+from cliquekit.solvers.params.packing import LinearParams
 
 _PARAMS = LinearParams()
 # HiGHS's tolerances are absolute. With weights of this many bits, they are near float64's own.

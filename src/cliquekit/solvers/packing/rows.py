@@ -12,7 +12,7 @@ from scipy import sparse
 
 from cliquekit.solvers.conflicts import Mask
 from cliquekit.solvers.kernels.node_set import Floats, Integers
-from cliquekit.solvers.params import LinearParams
+from cliquekit.solvers.params.packing import LinearParams
 
 _PARAMS = LinearParams()
 _SUM_BITS = 61

@@ -10,7 +10,7 @@ from cliquekit.solvers.conflicts import Conflicts, restrict_to_nodes, to_mask
 from cliquekit.solvers.kernels.monitor import Search, new_monitor
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.packing.components import Components
-from cliquekit.solvers.params import PackingParams, ShareParams
+from cliquekit.solvers.params.packing import PackingParams, ShareParams
 from cliquekit.solvers.presolve.passes import presolve_conflicts
 from cliquekit.solvers.problem import Problem
 from cliquekit.solvers.tasks import Meter, Task

@@ -12,7 +12,7 @@ import numpy as np
 from cliquekit.solvers.kernels.jit import kernel
 from cliquekit.solvers.kernels.node_set import Floats, Integers, Nodes
 from cliquekit.solvers.packing.rows import Dual, Rows
-from cliquekit.solvers.params import SmoothingParams
+from cliquekit.solvers.params.packing import SmoothingParams
 from cliquekit.solvers.tasks import Task
 
 _PARAMS = SmoothingParams()

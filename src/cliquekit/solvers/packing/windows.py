@@ -8,7 +8,7 @@ from cliquekit.solvers.kernels.lists import Lists, get_list
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.packing.best_set import BestSet
 from cliquekit.solvers.packing.branch_and_cut import PartSolver
-from cliquekit.solvers.params import PackingParams
+from cliquekit.solvers.params.packing import PackingParams
 from cliquekit.solvers.tasks import Task
 
 _PARAMS = PackingParams()

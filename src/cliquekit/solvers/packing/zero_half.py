@@ -26,7 +26,7 @@ from cliquekit.solvers.kernels.bitsets import (
 from cliquekit.solvers.kernels.jit import kernel, routine, to_constants
 from cliquekit.solvers.kernels.node_set import Floats, Integers
 from cliquekit.solvers.packing.rows import Rows
-from cliquekit.solvers.params import LinearParams
+from cliquekit.solvers.params.packing import LinearParams
 from cliquekit.solvers.tasks import Task
 
 _PARAMS = to_constants(LinearParams())

@@ -16,7 +16,7 @@ from cliquekit.solvers.conflicts import Mask, Reduced, restrict_to_nodes
 from cliquekit.solvers.kernels.jit import kernel
 from cliquekit.solvers.kernels.lists import Lists, get_list
 from cliquekit.solvers.kernels.node_set import Floats, Integers, to_signed
-from cliquekit.solvers.params import MinCutParams
+from cliquekit.solvers.params.presolve import MinCutParams
 from cliquekit.solvers.tasks import Task
 
 _PARAMS = MinCutParams()

@@ -21,7 +21,7 @@ from cliquekit.solvers.kernels.node_set import (
     count_nodes,
     to_signed,
 )
-from cliquekit.solvers.params import ReductionParams
+from cliquekit.solvers.params.presolve import ReductionParams
 
 _PARAMS = to_constants(ReductionParams())
 _MIN_ROOM = 4

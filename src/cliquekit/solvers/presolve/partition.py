@@ -12,7 +12,7 @@ from cliquekit.solvers.bounds import colour_by_non_neighbours
 from cliquekit.solvers.kernels.jit import kernel
 from cliquekit.solvers.kernels.lists import Lists, get_list, is_in_sorted
 from cliquekit.solvers.kernels.node_set import Nodes, to_signed
-from cliquekit.solvers.params import PartitionParams
+from cliquekit.solvers.params.presolve import PartitionParams
 
 _PARAMS = PartitionParams()
 _UNGROUPED = -1

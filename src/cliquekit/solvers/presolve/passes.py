@@ -7,7 +7,7 @@ import numpy as np
 from cliquekit.graph import Complement, Graph
 from cliquekit.solvers.conflicts import Conflicts, Reduced, restrict_to_nodes, to_mask
 from cliquekit.solvers.kernels.node_set import Integers
-from cliquekit.solvers.params import PassParams, ReductionParams
+from cliquekit.solvers.params.presolve import PassParams, ReductionParams
 from cliquekit.solvers.presolve.critical_sets import reduce_by_min_cut
 from cliquekit.solvers.presolve.reductions import apply_reductions
 from cliquekit.solvers.problem import Problem

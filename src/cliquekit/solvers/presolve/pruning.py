@@ -4,7 +4,7 @@ import numpy as np
 
 from cliquekit.graph import Adjacency
 from cliquekit.solvers.kernels.node_set import Floats, Integers
-from cliquekit.solvers.params import PruningParams
+from cliquekit.solvers.params.presolve import PruningParams
 from cliquekit.solvers.problem import Problem
 
 _PARAMS = PruningParams()

@@ -10,7 +10,7 @@ from cliquekit.solvers.kernels.bitsets import ONE, ZERO
 from cliquekit.solvers.kernels.jit import kernel, routine, to_constants
 from cliquekit.solvers.kernels.lists import get_list
 from cliquekit.solvers.kernels.node_set import NO_NODE, Integers, NodeList, to_signed
-from cliquekit.solvers.params import ReductionParams, StructionLimits
+from cliquekit.solvers.params.presolve import ReductionParams, StructionLimits
 from cliquekit.solvers.presolve import struction
 from cliquekit.solvers.presolve.editing import (
     EditableGraph,

@@ -18,7 +18,7 @@ from cliquekit.solvers.kernels.bitsets import ONE, ZERO, Words, drop_lowest, fin
 from cliquekit.solvers.kernels.jit import routine, to_constants
 from cliquekit.solvers.kernels.lists import get_list
 from cliquekit.solvers.kernels.node_set import Floats, Integers, NodeList, Nodes, to_signed
-from cliquekit.solvers.params import ReductionParams
+from cliquekit.solvers.params.presolve import ReductionParams
 from cliquekit.solvers.presolve.editing import (
     EditableGraph,
     add_arc,

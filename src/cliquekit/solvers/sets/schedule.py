@@ -15,7 +15,7 @@ from cliquekit.solvers.kernels.monitor import Search, new_monitor
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.packing.rows import Dual, Rows
 from cliquekit.solvers.packing.smoothing import solve_smoothed_relaxation
-from cliquekit.solvers.params import SetParams
+from cliquekit.solvers.params.packing import SetParams
 from cliquekit.solvers.problem import Problem
 from cliquekit.solvers.sets.annealing import SetAnnealing
 

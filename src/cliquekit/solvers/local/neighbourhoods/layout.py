@@ -15,7 +15,7 @@ from cliquekit.solvers.kernels.lists import (
     list_non_neighbours,
     to_lists,
 )
-from cliquekit.solvers.params import LayoutParams
+from cliquekit.solvers.params.searches import LayoutParams
 
 _PARAMS = LayoutParams()
 _NO_MATRIX = np.zeros((0, 0))

@@ -23,7 +23,7 @@ from cliquekit.solvers.local.neighbourhoods.clique import (
     get_swap_partner,
     update_clique,
 )
-from cliquekit.solvers.params import StallParams
+from cliquekit.solvers.params.running import StallParams
 
 _STALL = StallParams()
 
