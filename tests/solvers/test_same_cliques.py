@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import cliquekit as ck
-from cliquekit.solvers.schedule import Schedule
+from cliquekit.solvers.running.schedule import Schedule
 
 RECORDED = Path(__file__).with_name("same_cliques.json")
 

@@ -7,13 +7,13 @@ from cliquekit.solvers.local.registry import METHODS
 from cliquekit.solvers.result import Interrupted, Result
 
 if TYPE_CHECKING:
-    from cliquekit.solvers.independent_sets import (
+    from cliquekit.solvers.api.independent_sets import (
         max_weight_independent_set,
         min_weight_vertex_cover,
     )
-    from cliquekit.solvers.maximal import maximal_cliques
-    from cliquekit.solvers.solving import solve
-    from cliquekit.solvers.top import top_cliques
+    from cliquekit.solvers.api.maximal import maximal_cliques
+    from cliquekit.solvers.api.solving import solve
+    from cliquekit.solvers.api.top import top_cliques
 
 __all__ = [
     "METHODS",
@@ -40,4 +40,4 @@ def __getattr__(name: str) -> Any:
     """Return a public function, importing its module on first use."""
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    return getattr(import_module(f"{__name__}.api.{_MODULE_OF[name]}"), name)

@@ -10,10 +10,10 @@ import numpy as np
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
 from cliquekit.solvers import exact
+from cliquekit.solvers.api.solving import solve
 from cliquekit.solvers.bounds import colours_of, compute_colouring_bound
 from cliquekit.solvers.conflicts import Conflicts, restrict_to_nodes
 from cliquekit.solvers.exact.branch_and_reduce import BranchAndReduce
-from cliquekit.solvers.group_filling import FillingSchedule
 from cliquekit.solvers.kernels import jit
 from cliquekit.solvers.kernels.monitor import Search
 from cliquekit.solvers.local.base import Context, Seed
@@ -22,12 +22,12 @@ from cliquekit.solvers.packing.best_set import BestSet
 from cliquekit.solvers.packing.clique_rows import find_violated_cliques
 from cliquekit.solvers.packing.windows import sweep_windows
 from cliquekit.solvers.packing.zero_half import find_zero_half_cuts
-from cliquekit.solvers.portfolio import CLASSES
 from cliquekit.solvers.presolve.critical_sets import reduce_by_min_cut
 from cliquekit.solvers.presolve.passes import presolve_conflicts
 from cliquekit.solvers.problem import Problem
+from cliquekit.solvers.running.group_filling import FillingSchedule
+from cliquekit.solvers.running.portfolio import CLASSES
 from cliquekit.solvers.simplex import Simplex
-from cliquekit.solvers.solving import solve
 from cliquekit.solvers.tasks import run_to_end
 
 

@@ -10,11 +10,11 @@ from concurrent.futures import Executor, wait
 
 import numpy as np
 
-from cliquekit.solvers.driver import Driver
-from cliquekit.solvers.incumbent import Limits, Progress
 from cliquekit.solvers.params.running import RoundParams, StallParams
 from cliquekit.solvers.problem import Problem
 from cliquekit.solvers.result import Result, StopReason
+from cliquekit.solvers.running.driver import Driver
+from cliquekit.solvers.running.incumbent import Limits, Progress
 
 _ROUNDS, _STALL = RoundParams(), StallParams()
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import cliquekit as ck
-from cliquekit.solvers.schedule import SmallSchedule
+from cliquekit.solvers.running.schedule import SmallSchedule
 
 from helpers import branch_and_bound_alone, network, random_problem
 

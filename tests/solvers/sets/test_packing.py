@@ -10,7 +10,7 @@ import pytest
 
 import cliquekit as ck
 from cliquekit.graph import SetFamily
-from cliquekit.solvers import driver
+from cliquekit.solvers.running import driver
 from cliquekit.solvers.sets import schedule
 
 

@@ -13,15 +13,15 @@ import numpy as np
 from cliquekit.graph import Graph, SetFamily
 from cliquekit.graph.graph import clique_weight, with_listed_conflicts
 from cliquekit.solvers import exact
+from cliquekit.solvers.api.solving import solve, solve_in_time_share
 from cliquekit.solvers.greedy import extend_clique, sort_by_weight
-from cliquekit.solvers.incumbent import Clock, compute_weight_to_beat
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.params.running import StallParams
 from cliquekit.solvers.params.searches import OverlapParams
 from cliquekit.solvers.presolve.fixing import LabelIndex, fix_nodes, to_label_list
 from cliquekit.solvers.problem import NO_NODES
 from cliquekit.solvers.result import Interrupted, Result, StopReason
-from cliquekit.solvers.solving import solve, solve_in_time_share
+from cliquekit.solvers.running.incumbent import Clock, compute_weight_to_beat
 
 _PARAMS, _STALL = OverlapParams(), StallParams()
 _FORWARDED_OPTIONS = {"exclude", "min_size", "max_size", "seed"}

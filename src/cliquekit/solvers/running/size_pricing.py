@@ -19,12 +19,12 @@ from cliquekit.graph.weights import add_up
 from cliquekit.solvers import exact
 from cliquekit.solvers.conflicts import Conflicts, split_components
 from cliquekit.solvers.greedy import extend_clique, rank_nodes, sort_by_weight
-from cliquekit.solvers.incumbent import FLOAT_DRIFT, Progress
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.params.running import PricingParams
-from cliquekit.solvers.price_search import PriceSearch
 from cliquekit.solvers.problem import NO_NODES, Problem
 from cliquekit.solvers.result import Result, StopReason
+from cliquekit.solvers.running.incumbent import FLOAT_DRIFT, Progress
+from cliquekit.solvers.running.price_search import PriceSearch
 
 _PARAMS = PricingParams()
 

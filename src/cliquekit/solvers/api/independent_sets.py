@@ -11,10 +11,10 @@ from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
 from cliquekit.graph.graph import as_graph
 from cliquekit.graph.weights import add_up
+from cliquekit.solvers.api.solving import check_sizes, solve
 from cliquekit.solvers.conflicts import Mask, to_mask
 from cliquekit.solvers.presolve.fixing import LabelIndex, find_missing_edge
 from cliquekit.solvers.result import Interrupted, Result
-from cliquekit.solvers.solving import check_sizes, solve
 
 
 def max_weight_independent_set(graph: Graph | Any, **options: Any) -> Result:

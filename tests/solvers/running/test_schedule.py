@@ -1,8 +1,8 @@
 import numpy as np
 
 import cliquekit as ck
-from cliquekit.solvers import timing
 from cliquekit.solvers.params.running import TimingParams
+from cliquekit.solvers.running import timing
 
 from helpers import random_problem
 

@@ -18,8 +18,6 @@ from cliquekit.graph.graph import density_of, with_listed_conflicts
 from cliquekit.solvers import exact
 from cliquekit.solvers.bounds import compute_trivial_bound
 from cliquekit.solvers.greedy import extend_clique, rank_nodes
-from cliquekit.solvers.group_filling import FillingSchedule
-from cliquekit.solvers.incumbent import Progress
 from cliquekit.solvers.kernels.jit import exclude_from_timing
 from cliquekit.solvers.kernels.monitor import NO_LIMIT, Search
 from cliquekit.solvers.kernels.node_set import Integers
@@ -31,10 +29,16 @@ from cliquekit.solvers.presolve.passes import presolve_problem
 from cliquekit.solvers.presolve.pruning import prune_nodes
 from cliquekit.solvers.problem import NO_NODES, Problem
 from cliquekit.solvers.result import Result, StopReason
-from cliquekit.solvers.schedule import Schedule, SmallSchedule
-from cliquekit.solvers.size_pricing import Effort, SizePricing
+from cliquekit.solvers.running.group_filling import FillingSchedule
+from cliquekit.solvers.running.incumbent import Progress
+from cliquekit.solvers.running.schedule import Schedule, SmallSchedule
+from cliquekit.solvers.running.size_pricing import Effort, SizePricing
+from cliquekit.solvers.running.timing import (
+    can_presolve,
+    compute_presolve_budget,
+    needs_greedy_start,
+)
 from cliquekit.solvers.tasks import Meter, run_to_end
-from cliquekit.solvers.timing import can_presolve, compute_presolve_budget, needs_greedy_start
 
 _TIMING, _PRUNING = TimingParams(), PruningParams()
 _SLICES, _SMALL, _STALL = SliceParams(), SmallParams(), StallParams()

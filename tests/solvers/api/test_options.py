@@ -130,9 +130,9 @@ def test_top_cliques_with_no_time_left_are_greedy_and_set_no_search_up(form, mon
     others["edge weights"] = ck.Graph.from_edges(pairs, 5000, edge_weight=np.ones(len(pairs), int))
     graph, solve = others.get(form, graph), ck.solve
     monkeypatch.setattr(
-        "cliquekit.solvers.solving.solve", lambda *a, **o: searches.append(a) or solve(*a, **o)
+        "cliquekit.solvers.api.solving.solve", lambda *a, **o: searches.append(a) or solve(*a, **o)
     )
-    monkeypatch.setattr("cliquekit.solvers.top._GRACE_SECONDS", 1000)
+    monkeypatch.setattr("cliquekit.solvers.api.top._GRACE_SECONDS", 1000)
     results = ck.top_cliques(graph, 6, time_limit=0, max_size=50, exclude=range(100))
     nodes = [node for result in results for node in result.nodes]
     assert (len(results), len(searches), len(nodes)) == (6, 1, len({*nodes} - {*range(100)}))

@@ -3,10 +3,11 @@ import pkgutil
 import pytest
 
 import cliquekit as ck
-from cliquekit.solvers import METHODS, local, portfolio
+from cliquekit.solvers import METHODS, local
 from cliquekit.solvers.kernels.monitor import Search, new_monitor
 from cliquekit.solvers.local.base import LocalSearch
 from cliquekit.solvers.local.registry import LOCAL_SEARCHES, Entry
+from cliquekit.solvers.running import portfolio
 
 from helpers import random_problem
 

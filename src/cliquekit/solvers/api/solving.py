@@ -18,11 +18,11 @@ from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
 from cliquekit.graph.graph import as_graph
 from cliquekit.solvers.distributed import solve_on_executor
-from cliquekit.solvers.driver import Driver
-from cliquekit.solvers.incumbent import Callback, Limits, Progress
 from cliquekit.solvers.local.registry import METHODS
 from cliquekit.solvers.presolve.fixing import fix_nodes
 from cliquekit.solvers.result import Result
+from cliquekit.solvers.running.driver import Driver
+from cliquekit.solvers.running.incumbent import Callback, Limits, Progress
 
 
 def solve(

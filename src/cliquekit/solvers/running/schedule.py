@@ -24,9 +24,9 @@ from cliquekit.solvers.local.registry import MIXED_METHODS
 from cliquekit.solvers.params.packing import PackingParams
 from cliquekit.solvers.params.running import SPARSE_DENSITY, ScheduleParams, TimingParams
 from cliquekit.solvers.params.searches import SmallParams
-from cliquekit.solvers.portfolio import Portfolio
 from cliquekit.solvers.problem import Problem
-from cliquekit.solvers.timing import is_short_of_time
+from cliquekit.solvers.running.portfolio import Portfolio
+from cliquekit.solvers.running.timing import is_short_of_time
 
 if TYPE_CHECKING:
     from cliquekit.solvers.packing.search import PackingSolver

@@ -10,8 +10,8 @@ import pytest
 import cliquekit as ck
 from cliquekit.solvers.bounds import colours_of, compute_colouring_bound
 from cliquekit.solvers.exact import BranchAndBound
-from cliquekit.solvers.portfolio import Portfolio
 from cliquekit.solvers.presolve.fixing import fix_nodes
+from cliquekit.solvers.running.portfolio import Portfolio
 
 from helpers import Problem, feature_problem, network, random_problem
 
@@ -154,7 +154,7 @@ def test_the_first_of_several_cliques_gets_all_the_time_if_it_needs_it(disjoint,
         return real_solve(graph, **options | {"time_limit": 0})
 
     limits, real_solve = [], ck.solve
-    monkeypatch.setattr("cliquekit.solvers.solving.solve", solve)
+    monkeypatch.setattr("cliquekit.solvers.api.solving.solve", solve)
     graph = random_problem(200, 0.9).graph()
     assert not ck.top_cliques(graph, 2, disjoint=disjoint, min_size=50, time_limit=1000)
     assert limits == pytest.approx([500, 1000], abs=50)

@@ -13,15 +13,15 @@ from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
 from cliquekit.graph.graph import as_graph, select_nodes
+from cliquekit.solvers.api.overlapping import find_heaviest_maximal
+from cliquekit.solvers.api.solving import solve_in_time_share
 from cliquekit.solvers.greedy import extend_clique, rank_nodes
-from cliquekit.solvers.incumbent import Clock, Limits, Progress
 from cliquekit.solvers.kernels.node_set import Integers
-from cliquekit.solvers.overlapping import find_heaviest_maximal
 from cliquekit.solvers.presolve.fixing import LabelIndex, fix_nodes
 from cliquekit.solvers.problem import NO_NODES
 from cliquekit.solvers.result import Interrupted, Result
-from cliquekit.solvers.solving import solve_in_time_share
-from cliquekit.solvers.timing import estimate_greedy_seconds, estimate_setup_seconds
+from cliquekit.solvers.running.incumbent import Clock, Limits, Progress
+from cliquekit.solvers.running.timing import estimate_greedy_seconds, estimate_setup_seconds
 
 _GRACE_SECONDS = 0.25  # the time past the limit in which greedy cliques are still chosen
 

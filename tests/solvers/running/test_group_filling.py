@@ -5,8 +5,8 @@ import pytest
 
 import cliquekit as ck
 from cliquekit.solvers.conflicts import Conflicts, to_mask
-from cliquekit.solvers.group_filling import FillingSchedule
 from cliquekit.solvers.presolve.fixing import fix_nodes
+from cliquekit.solvers.running.group_filling import FillingSchedule
 
 from conflict_graphs import (
     WEIGHTS,

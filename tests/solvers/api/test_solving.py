@@ -6,8 +6,8 @@ import pytest
 
 import cliquekit as ck
 from cliquekit.graph.reweighting import reweighted
-from cliquekit.solvers import driver
 from cliquekit.solvers.params.running import SliceParams
+from cliquekit.solvers.running import driver
 
 from helpers import random_problem
 

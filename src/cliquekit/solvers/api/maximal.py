@@ -18,8 +18,8 @@ from cliquekit.graph.graph import (
 )
 from cliquekit.solvers import exact
 from cliquekit.solvers.bounds import compute_trivial_bound
-from cliquekit.solvers.incumbent import FLOAT_DRIFT
 from cliquekit.solvers.kernels.monitor import NO_LIMIT
+from cliquekit.solvers.running.incumbent import FLOAT_DRIFT
 
 
 def maximal_cliques(
