@@ -15,7 +15,7 @@ from cliquekit.solvers.bounds import colours_of
 from cliquekit.solvers.exact import BranchAndBound
 from cliquekit.solvers.local.base import Context
 from cliquekit.solvers.presolve.fixing import fix_nodes
-from cliquekit.solvers.schedule import Schedule
+from cliquekit.solvers.running.schedule import Schedule
 
 PROJECT = Path(__file__).parents[1]
 

@@ -86,7 +86,7 @@ def test_ctrl_c_prints_the_best_clique(tmp_path):
     script = """
 import sys
 from cliquekit import cli
-from cliquekit.solvers.driver import Driver
+from cliquekit.solvers.running.driver import Driver
 advance = Driver._advance
 def announce(*arguments):
     Driver._advance = advance

@@ -221,7 +221,7 @@ def _search(
     **settings: Any,
 ) -> tuple[list["Result"], list[tuple[float, float, float]]]:
     """Return at least one result, and the course of the search."""
-    from cliquekit.solvers.incumbent import Clock
+    from cliquekit.solvers.running.incumbent import Clock
 
     points: list[tuple[float, float, float]] = []
     with terminal.console.status("Searching") as status:
