@@ -18,7 +18,7 @@ from conflict_graphs import conflict_graph, king_pairs, random_pairs
 from test_same_cliques import CASES, GRAPHS
 
 def count_variants():
-    names = (module.name for module in pkgutil.walk_packages(solvers.__path__, "cliquekit.solvers."))
+    names = (info.name for info in pkgutil.walk_packages(solvers.__path__, "cliquekit.solvers."))
     return {
         f"{function.__module__}.{function.__name__}": len(function.signatures)
         for name in names if not name.endswith("plotting")
