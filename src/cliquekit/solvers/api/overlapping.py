@@ -108,7 +108,7 @@ class OverlapSearch:
                 return "time"
             if insertion := next(insertions, None):
                 self._search_after_insertion(*insertion, time_left)
-            # `solve` had no proof, and listing would take even longer than one.
+            # Give up if `solve` had no proof, since listing takes longer than a proof would.
             elif not (lister and first.optimal):
                 return "stalled"
             elif seconds == math.inf and self._n_steps - first.steps > _STALL.max_unlimited_steps:

@@ -138,9 +138,8 @@ class _DisjointSearch:
             graph.labels = self._labels[free].tolist()
         start_time = self._clock.elapsed()
         result = solve_in_time_share(graph, share, seconds, **self._options)
-        self._clock.set_elapsed(
-            start_time + result.seconds
-        )  # leaves out an executor's start-up time
+        # Only the search's own seconds count, which leaves out an executor's start-up time.
+        self._clock.set_elapsed(start_time + result.seconds)
         return result
 
     def _find_greedy_clique(self) -> Result:

@@ -140,9 +140,8 @@ def _search_balls(
                 summed_rows[number, index] = row
                 for column in by_row.indices[by_row.starts[row] : by_row.starts[row + 1]]:
                     n_cuts[column] += 1
-        if not has_any_bit(
-            ball.sums[_BALL_SIZE], len(ball.sums[_BALL_SIZE])
-        ):  # This ball has no cut, so those of the nearest seeds are unlikely to have one.
+        # If this ball has no cut, those of the nearest seeds are unlikely to have one.
+        if not has_any_bit(ball.sums[_BALL_SIZE], len(ball.sums[_BALL_SIZE])):
             for column in ball.columns[: min(n_columns, _PARAMS.n_fruitless_seeds)]:
                 n_cuts[column] = _PARAMS.max_cuts_per_node
         for column in ball.columns[:n_columns]:

@@ -193,10 +193,8 @@ class Driver:
         schedule = Schedule(progress.problem, *options)
         if not (is_presolved and FillingSchedule.is_suitable(unreduced)):
             return self._run_schedule(schedule)
-        filling, n_slices = (
-            FillingSchedule(unreduced, self._n_jobs, self._seed),
-            _FILLING.first_turn,
-        )
+        filling = FillingSchedule(unreduced, self._n_jobs, self._seed)
+        n_slices = _FILLING.first_turn
         while not (
             reason := self._run_schedule(schedule, n_slices) or self._fill_groups(filling, n_slices)
         ):
@@ -289,11 +287,7 @@ class Driver:
                 search.run_slice()
             counters.step_limit = counters.step + (steps_left + n_jobs - 1 - worker) // n_jobs
             counters.work_left = work * (_SLICES.threaded_factor if threads else 1)
-        futures = (
-            [threads.submit(thread_search.run_slice) for thread_search in searches[1:]]
-            if threads
-            else []
-        )
+        futures = [threads.submit(other.run_slice) for other in searches[1:]] if threads else []
         try:
             searches[0].run_slice()  # on this thread, as the packing solver compiles as it goes
         finally:

@@ -79,13 +79,9 @@ class SizePricing:
             )
             if len(rounds) < _PARAMS.max_prices:
                 price = self._price_search.choose_next_price(price, latest.clique)
-            if self._price_search.too_low and self._price_search.too_high and not self._reason:
-                self._offer_repaired(
-                    self._mix_cliques(
-                        self._price_search.too_high.clique, self._price_search.too_low.clique
-                    ),
-                    math.inf,
-                )
+            too_low, too_high = self._price_search.too_low, self._price_search.too_high
+            if too_low and too_high and not self._reason:
+                self._offer_repaired(self._mix_cliques(too_high.clique, too_low.clique), math.inf)
             if not latest.is_proved:
                 length_factor *= _PARAMS.growth if price != latest.price else _PARAMS.settled_growth
             elif price == latest.price:
