@@ -53,7 +53,7 @@ def test_wrappers_can_be_left_out(option, wrapper):
 
 def test_the_setting_for_bounds_checks_can_be_read():
     with relying_on("config.BOUNDSCHECK") as internals:
-        assert internals.checks_bounds()  # conftest.py turns them on
+        assert internals.has_bounds_checks()  # conftest.py turns them on
 
 
 def refuse_writing(**_):
@@ -96,14 +96,14 @@ def test_the_compiler_reports_its_work():
 
     with relying_on("Dispatcher.compile or Dispatcher._compiler") as internals:
         compiled, steps = numba.njit(new_function()), []
-        internals.watch(compiled, around, on_miss=lambda: steps.append("miss"))
+        internals.hook_compiling(compiled, around, on_miss=lambda: steps.append("miss"))
         assert compiled(np.ones(1)) == compiled(np.ones(1)) == 1
         assert steps == ["enter", "miss", "leave"]
 
 
 def test_bits_are_counted():
     with relying_on("how an intrinsic makes LLVM instructions") as internals:
-        leading, trailing = internals.leading_zeros, internals.trailing_zeros
+        leading, trailing = internals.count_leading_zeros, internals.count_trailing_zeros
         assert numba.njit(lambda word: (leading(word), trailing(word)))(np.uint64(40)) == (58, 3)
         ones = internals.count_ones
         assert numba.njit(lambda word: ones(word))(np.uint64(2**63 + 40)) == 3
