@@ -10,7 +10,7 @@ import pytest
 from scipy import optimize, sparse
 
 import cliquekit as ck
-from cliquekit.solvers.packing.search import Packing
+from cliquekit.solvers.packing.search import PackingSolver
 from cliquekit.solvers.presolve.fixing import fix_nodes
 
 from conflict_graphs import conflict_graph, disc_pairs, grid_pairs, king_pairs, random_pairs
@@ -33,14 +33,14 @@ def problem(family):
     cliques = list(nx.find_cliques(nx.Graph(pairs.tolist())))
     columns, starts = np.concatenate(cliques), np.cumsum([0, *map(len, cliques)])
     rows = sparse.csr_array((np.ones(len(columns)), columns, starts), (len(cliques), 400))
-    found = optimize.milp(
+    solution = optimize.milp(
         -weight,
         integrality=1,
         bounds=(0, 1),
         constraints=optimize.LinearConstraint(rows, ub=1),
         options={"mip_rel_gap": 0},
     )
-    return conflict_graph(pairs, weight), round(-found.fun)
+    return conflict_graph(pairs, weight), round(-solution.fun)
 
 
 def large_king_grid():
@@ -145,7 +145,7 @@ def test_the_heaviest_of_overlapping_sets_needs_no_listing():
 def test_giving_up_on_a_weak_relaxation_is_no_proof():
     pairs = np.argwhere(np.triu(np.random.default_rng(0).random((400, 400)) < 0.25, 1))
     graph = conflict_graph(pairs, np.random.default_rng(0).integers(1, 200, 400))
-    packing = Packing(fix_nodes(graph, None, None, None, graph.n_nodes), lambda: np.inf)
+    packing = PackingSolver(fix_nodes(graph, None, None, None, graph.n_nodes), lambda: np.inf)
     counters = packing.search.monitor.counters
     counters.step_limit, counters.work_left = 10**4, 10**10
     packing.search.run_slice()

@@ -16,30 +16,30 @@ from cliquekit.solvers.kernels.jit import dot, helper, kernel, new_record
 from cliquekit.solvers.kernels.monitor import (
     Monitor,
     Search,
-    begin_step,
     new_monitor,
+    take_step_or_report,
     update_incumbent,
 )
 from cliquekit.solvers.kernels.node_set import (
     Nodes,
     NodeSet,
-    empty,
-    insert,
-    items,
+    clear_nodes,
+    get_nodes,
+    insert_node,
     new_node_set,
-    remove,
-    signed,
+    remove_node,
+    to_signed,
 )
-from cliquekit.solvers.kernels.randomness import Random, below, new_random
+from cliquekit.solvers.kernels.randomness import Random, draw_below, new_random
 from cliquekit.solvers.local.base import LocalSearch, Seed
 
 
 @dataclass(frozen=True)
 class AscentParams:
     base_patience: int = 5000
-    """The steps without a new incumbent after which it has stalled, for any graph."""
+    """The steps without a new incumbent after which the search has stalled, for any graph."""
     patience_sweeps: int = 1000
-    """Further sweeps. A climb takes about four, so this is some 250 starts that found nothing."""
+    """Further sweeps over the groups. A climb takes about four, so this allows some 250 climbs."""
 
 
 _PARAMS = AscentParams()
@@ -55,6 +55,11 @@ _AT_RANDOM = 2
 
 
 class Rows(NamedTuple):
+    """A feature graph's unit vectors and weights.
+
+    Group g is `members[offsets[g]:offsets[g + 1]]`.
+    """
+
     vectors: NDArray[np.floating[Any]]
     weight: NDArray[np.float64]
     offsets: NDArray[np.int64]
@@ -72,6 +77,8 @@ class Climb:
 
 
 class Choice(NamedTuple):
+    """The current clique: at most one row of each group, and the sum of those rows' vectors."""
+
     row_of_group: NDArray[np.int64]
     chosen: NodeSet
     vector_sum: NDArray[np.float64]
@@ -82,10 +89,12 @@ class Choice(NamedTuple):
 
 class CoordinateAscent(LocalSearch):
     def runs_alone(self) -> bool:
+        """Return whether this is a feature graph with no `max_size`."""
         has_features = isinstance(self.context.graph.edges, GroupedFeatures)
         return has_features and not self.context.has_size_limit
 
     def start(self, seed: Seed) -> Search:
+        """Return one thread's coordinate ascent, which starts with no row chosen."""
         graph = self.context.graph
         features = graph.edges
         assert isinstance(features, GroupedFeatures)
@@ -105,61 +114,64 @@ class CoordinateAscent(LocalSearch):
         )
         monitor = new_monitor(graph.n_nodes)
         patience = _PARAMS.base_patience + _PARAMS.patience_sweeps * features.n_groups
-        return Search(monitor, partial(_run, rows, choice, monitor), patience)
+        return Search(monitor, partial(_run_slice, rows, choice, monitor), patience)
 
 
 @kernel
-def _run(rows: Rows, choice: Choice, monitor: Monitor) -> None:
+def _run_slice(rows: Rows, choice: Choice, monitor: Monitor) -> None:
+    """Run coordinate ascent for one slice. Each step chooses one group's row afresh."""
     climb, n_groups = choice.climb, len(choice.group_order)
-    while begin_step(monitor.counters):
+    while take_step_or_report(monitor.counters):
         if climb.n_steps == 0 or climb.n_steps_unchanged >= n_groups:
             _restart(rows, choice)
         group = choice.group_order[climb.n_steps % n_groups]
         candidates = rows.members[rows.offsets[group] : rows.offsets[group + 1]]
         previous = choice.row_of_group[group]
         if previous != _NO_ROW:
-            _unchoose(previous, rows, choice)
+            _remove_row(previous, rows, choice)
         if climb.n_steps < n_groups:
-            row = _constructed_row(candidates, rows, choice)
+            row = _choose_first_row(candidates, rows, choice)
         else:
-            row = _best_row(candidates, previous, rows, choice)
+            row = _find_best_row(candidates, previous, rows, choice)
         if row != _NO_ROW:
-            _choose(row, rows, choice)
+            _add_row(row, rows, choice)
         choice.row_of_group[group] = row
         is_settled = row == previous and climb.n_steps >= n_groups
         climb.n_steps_unchanged = climb.n_steps_unchanged + 1 if is_settled else 0
         climb.n_steps += 1
         monitor.counters.work_left -= (len(candidates) + 4) * (1 + len(choice.vector_sum) // 4)
         if row != previous:
-            update_incumbent(monitor, items(choice.chosen), climb.weight)
+            update_incumbent(monitor, get_nodes(choice.chosen), climb.weight)
 
 
 @helper
 def _restart(rows: Rows, choice: Choice) -> None:
+    """Empty the clique, shuffle the groups, and draw how the next climb fills them."""
     order, climb = choice.group_order, choice.climb
-    for place in range(len(order)):
-        other = below(choice.random, place + 1)
-        order[place], order[other] = order[other], order[place]
-        choice.row_of_group[place] = _NO_ROW
+    for index in range(len(order)):
+        other = draw_below(choice.random, index + 1)
+        order[index], order[other] = order[other], order[index]
+        choice.row_of_group[index] = _NO_ROW
     for dimension in range(len(choice.vector_sum)):
         choice.vector_sum[dimension] = 0
-    empty(choice.chosen)
+    clear_nodes(choice.chosen)
     climb.weight = 0.0
     climb.n_steps = climb.n_steps_unchanged = 0
     # On photos the template finds the best clique most often; the others add variety.
     climb.construction = (_LIKE_TEMPLATE, _LIKE_TEMPLATE, _GREEDILY, _AT_RANDOM)[
-        below(choice.random, 4)
+        draw_below(choice.random, 4)
     ]
-    climb.template = below(choice.random, len(rows.weight))
+    climb.template = draw_below(choice.random, len(rows.weight))
 
 
 @helper
-def _constructed_row(candidates: Nodes, rows: Rows, choice: Choice) -> int:
+def _choose_first_row(candidates: Nodes, rows: Rows, choice: Choice) -> int:
+    """Return a group's row for a climb's first sweep: greedy, random, or most like the template."""
     climb = choice.climb
     if climb.construction == _GREEDILY and climb.n_steps > 0:
-        return _best_row(candidates, _NO_ROW, rows, choice)
+        return _find_best_row(candidates, _NO_ROW, rows, choice)
     if climb.construction != _LIKE_TEMPLATE:
-        return signed(candidates[below(choice.random, len(candidates))])
+        return to_signed(candidates[draw_below(choice.random, len(candidates))])
     template, n_other_groups = rows.vectors[climb.template], len(choice.group_order) - 1
     best, best_gain = _NO_ROW, 0.0
     for row in candidates:
@@ -170,11 +182,14 @@ def _constructed_row(candidates: Nodes, rows: Rows, choice: Choice) -> int:
 
 
 @helper
-def _best_row(candidates: Nodes, previous: int, rows: Rows, choice: Choice) -> int:
-    """Return the row that gains most, or no row if all lose. A tie keeps `previous`."""
+def _find_best_row(candidates: Nodes, previous: int, rows: Rows, choice: Choice) -> int:
+    """Return the candidate row that gains most, or `_NO_ROW` if all lose.
+
+    A tie keeps `previous`.
+    """
     best, best_gain, previous_gain = _NO_ROW, 0.0, 0.0
     for row in candidates:
-        gain = _gain(row, rows, choice)
+        gain = _compute_gain(row, rows, choice)
         if gain > best_gain:
             best, best_gain = row, gain
         if row == previous:
@@ -184,21 +199,24 @@ def _best_row(candidates: Nodes, previous: int, rows: Rows, choice: Choice) -> i
 
 
 @helper
-def _gain(row: int, rows: Rows, choice: Choice) -> float:
+def _compute_gain(row: int, rows: Rows, choice: Choice) -> float:
+    """Return what an unchosen row would add: its weight plus its cosines to the chosen rows."""
     return float(rows.weight[row] + dot(rows.vectors[row], choice.vector_sum))
 
 
 @helper
-def _choose(row: int, rows: Rows, choice: Choice) -> None:
-    choice.climb.weight += _gain(row, rows, choice)
-    insert(choice.chosen, row)
+def _add_row(row: int, rows: Rows, choice: Choice) -> None:
+    """Add a row to the clique, and update the clique's weight and vector sum."""
+    choice.climb.weight += _compute_gain(row, rows, choice)
+    insert_node(choice.chosen, row)
     for dimension in range(len(choice.vector_sum)):
         choice.vector_sum[dimension] += rows.vectors[row, dimension]
 
 
 @helper
-def _unchoose(row: int, rows: Rows, choice: Choice) -> None:
+def _remove_row(row: int, rows: Rows, choice: Choice) -> None:
+    """Remove a row from the clique, and update the clique's weight and vector sum."""
     for dimension in range(len(choice.vector_sum)):
         choice.vector_sum[dimension] -= rows.vectors[row, dimension]
-    remove(choice.chosen, row)
-    choice.climb.weight -= _gain(row, rows, choice)
+    remove_node(choice.chosen, row)
+    choice.climb.weight -= _compute_gain(row, rows, choice)

@@ -1,4 +1,4 @@
-"""A graph laid out for local search, so that a move walks the shorter of two lists."""
+"""A graph laid out for local search, as neighbour or non-neighbour lists, whichever is faster."""
 
 from typing import NamedTuple
 
@@ -8,38 +8,47 @@ from numpy.typing import NDArray
 from cliquekit.graph import Adjacency, Complement, Graph, GroupedFeatures
 from cliquekit.graph.graph import density_of
 from cliquekit.solvers.kernels.jit import helper
-from cliquekit.solvers.kernels.lists import Lists, holds, inverted, list_of, lists_of
-from cliquekit.solvers.params import LayoutParams
+from cliquekit.solvers.kernels.lists import (
+    Lists,
+    get_list,
+    is_in_sorted,
+    list_non_neighbours,
+    to_lists,
+)
+from cliquekit.solvers.params.searches import LayoutParams
 
 _PARAMS = LayoutParams()
 _NO_MATRIX = np.zeros((0, 0))
 
 
 class GraphLayout(NamedTuple):
-    """A node's list holds its neighbours if the graph is sparse, and otherwise its non-neighbours
-    (in a feature graph, its whole group). At most one of the last three fields is filled.
+    """A graph's lists and edge weights, as the local searches read them.
+
+    A node's list holds its neighbours if the graph is sparse, and otherwise its non-neighbours (in
+    a feature graph, its whole group). At most one of the last three fields is filled.
     """
 
     is_sparse: bool
     lists: Lists
-    listed_weight: NDArray[np.float64] = np.zeros(0)  # parallel to `lists.listed`
+    listed_weight: NDArray[np.float64] = np.zeros(0)  # parallel to `lists.entries`
     weight_matrix: NDArray[np.float64] = _NO_MATRIX  # 0 where there is no edge
     vectors: NDArray[np.float64] = _NO_MATRIX
 
 
-def layout_of(graph: Graph) -> GraphLayout:
+def build_layout(graph: Graph) -> GraphLayout:
+    """Lay a graph out for local search: by neighbours if it is sparse, else by non-neighbours."""
     edges = graph.edges
     if isinstance(edges, GroupedFeatures):
-        return _feature_layout(edges)
+        return _build_feature_layout(edges)
     if isinstance(edges, Complement):
-        return GraphLayout(False, lists_of(edges.missing))
+        return GraphLayout(False, to_lists(edges.missing))
     assert isinstance(edges, Adjacency)
     if density_of(graph) < _PARAMS.neighbour_list_density:
-        layout = GraphLayout(True, lists_of(edges))
+        layout = GraphLayout(True, to_lists(edges))
         if edges.weight is None:
             return layout
         return layout._replace(listed_weight=edges.weight.astype(np.float64))
-    layout = GraphLayout(False, lists_of(inverted(edges)))
+    layout = GraphLayout(False, to_lists(list_non_neighbours(edges)))
     if edges.weight is None:
         return layout
     matrix = np.zeros((edges.n_nodes, edges.n_nodes))
@@ -47,7 +56,8 @@ def layout_of(graph: Graph) -> GraphLayout:
     return layout._replace(weight_matrix=matrix)
 
 
-def _feature_layout(features: GroupedFeatures) -> GraphLayout:
+def _build_feature_layout(features: GroupedFeatures) -> GraphLayout:
+    """Lay a feature graph out for local search, with a table of its cosines if that is small."""
     groups, offsets = features.group_of, features.offsets
     layout = GraphLayout(False, Lists(offsets[groups], offsets[groups + 1], features.members))
     vectors = features.vectors.astype(np.float64, copy=False)
@@ -60,4 +70,4 @@ def _feature_layout(features: GroupedFeatures) -> GraphLayout:
 
 @helper
 def are_adjacent(layout: GraphLayout, node: int, other: int) -> bool:
-    return holds(list_of(layout.lists, node), other) == layout.is_sparse
+    return is_in_sorted(get_list(layout.lists, node), other) == layout.is_sparse

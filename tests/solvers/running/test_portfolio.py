@@ -3,17 +3,18 @@ import pkgutil
 import pytest
 
 import cliquekit as ck
-from cliquekit.solvers import METHODS, local, portfolio
+from cliquekit.solvers import METHODS, local
 from cliquekit.solvers.kernels.monitor import Search, new_monitor
 from cliquekit.solvers.local.base import LocalSearch
 from cliquekit.solvers.local.registry import LOCAL_SEARCHES, Entry
+from cliquekit.solvers.running import portfolio
 
 from helpers import random_problem
 
 
 def test_every_local_search_is_registered():
     modules = {module.name for module in pkgutil.iter_modules(local.__path__)}
-    registered = {entry.where.partition(":")[0] for entry in LOCAL_SEARCHES}
+    registered = {entry.class_path.partition(":")[0] for entry in LOCAL_SEARCHES}
     assert modules - registered == {"base", "neighbourhoods", "registry"}
 
 

@@ -1,4 +1,4 @@
-"""`maximal_cliques`"""
+"""Listing the maximal cliques of a graph."""
 
 import math
 from collections.abc import Hashable, Iterator
@@ -17,9 +17,9 @@ from cliquekit.graph.graph import (
     with_listed_conflicts,
 )
 from cliquekit.solvers import exact
-from cliquekit.solvers.bounds import trivial_bound
-from cliquekit.solvers.incumbent import FLOAT_DRIFT
+from cliquekit.solvers.bounds import compute_trivial_bound
 from cliquekit.solvers.kernels.monitor import NO_LIMIT
+from cliquekit.solvers.running.incumbent import FLOAT_DRIFT
 
 
 def maximal_cliques(
@@ -62,34 +62,36 @@ def maximal_cliques(
         check_count("min_size", min_size, least=0)
     check_number("min_weight", min_weight)
     graph, min_size = as_graph(graph), min(min_size or 0, NO_LIMIT)
-    if not exact.is_within_reach(graph):
+    if not exact.can_list_edges(graph):
         raise InputError(
             f"maximal_cliques takes a complement, a feature graph or a graph of sets of at most "
             f"{exact.MAX_UNLISTED_NODES:,} nodes, not {graph.n_nodes:,}"
         )
     graph = with_listed_conflicts(graph)
     if min_weight is None or min_weight == -math.inf:
-        # As a weight, the size also dismisses most roots before they are built.
-        unweighted = Graph(graph.labels, replace(exact.listed_edges(graph), weight=None))
-        return _listed(unweighted, 0, min_size)
-    return _listed(graph, min_size, min_weight)
+        # With unit weights, `min_size` can be passed as the least weight. Its bound then dismisses
+        # most roots before their subproblems are built.
+        unweighted = Graph(graph.labels, replace(exact.list_edges(graph), weight=None))
+        return _yield_cliques(unweighted, 0, min_size)
+    return _yield_cliques(graph, min_size, min_weight)
 
 
-def _listed(graph: Graph, min_size: int, min_weight: float) -> Iterator[list[Hashable]]:
-    if min_weight > (most := trivial_bound(graph)) * (1 + FLOAT_DRIFT):
+def _yield_cliques(graph: Graph, min_size: int, min_weight: float) -> Iterator[list[Hashable]]:
+    """Yield the labels of each maximal clique of at least `min_size` nodes and `min_weight`."""
+    if min_weight > (max_weight := compute_trivial_bound(graph)) * (1 + FLOAT_DRIFT):
         return
     if has_integer_weights(graph):
         too_light = heavy_enough = math.ceil(min_weight) - 1.0
-    else:  # those in between are weighed from scratch
-        drift = FLOAT_DRIFT * (most + abs(min_weight))
+    else:  # float sums drift, so cliques between these two weights are weighed from scratch
+        drift = FLOAT_DRIFT * (max_weight + abs(min_weight))
         too_light, heavy_enough = math.nextafter(min_weight - drift, -math.inf), min_weight + drift
     lister, labels = exact.Lister(graph, min_size), np.fromiter(graph.labels, object, graph.n_nodes)
     while not lister.is_done:
-        nodes, offsets, weights = lister.next_batch(too_light)
+        nodes, offsets, weights = lister.list_next_batch(too_light)
         is_wanted = weights > heavy_enough
         for number in np.flatnonzero(~is_wanted):
             clique = nodes[offsets[number] : offsets[number + 1]].astype(np.int64)
             is_wanted[number] = clique_weight(graph, clique) >= min_weight
-        # Making the lists takes longer than finding the cliques, so no Python code runs for each.
+        # Making the lists takes longer than finding the cliques, so it uses no Python loop.
         spans = map(slice, offsets[:-1][is_wanted].tolist(), offsets[1:][is_wanted].tolist())
         yield from map(labels[nodes].tolist().__getitem__, spans)
