@@ -33,7 +33,7 @@ __all__ = [
 ]
 
 # Names load on first use, so that `cliquekit --help` does not wait for Numba.
-_HOMES = {
+_MODULE_OF_NAME = {
     "Graph": "graph",
     "InputError": "_io.errors",
     "Interrupted": "solvers",
@@ -49,9 +49,12 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    """Import a public name from its module when it is first used."""
+    if name not in _MODULE_OF_NAME:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return globals().setdefault(name, getattr(import_module(f"{__name__}.{_HOMES[name]}"), name))
+    return globals().setdefault(
+        name, getattr(import_module(f"{__name__}.{_MODULE_OF_NAME[name]}"), name)
+    )
 
 
 def __dir__() -> list[str]:

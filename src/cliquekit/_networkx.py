@@ -1,4 +1,4 @@
-"""networkx's `max_weight_clique`, as a function and as the backend "cliquekit".
+"""Provide networkx's `max_weight_clique`, as a function and as the backend "cliquekit".
 
 networkx imports this module when it is itself imported, so nothing heavy may load here.
 """
@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 
 def max_weight_clique(G: Any, weight: str | None = "weight") -> tuple[list[Hashable], float]:
-    """Return a maximum weight clique of a networkx graph, and its weight, however long it takes.
+    """Return a maximum weight clique of a networkx graph and its weight, with no time limit.
 
     Parameters
     ----------
     G : networkx.Graph
         An undirected graph. As in networkx, only nodes have weights.
     weight : str or None, default "weight"
-        The node attribute that holds them; floats are allowed too. None gives each the weight 1.
+        The node attribute that holds the weights, which may be floats. None weighs each node 1.
 
     Returns
     -------
@@ -54,24 +54,33 @@ def max_weight_clique(G: Any, weight: str | None = "weight") -> tuple[list[Hasha
     return result.nodes, result.weight
 
 
-class _Reference(NamedTuple):
-    """Stands for a converted graph. It copies nothing, so networkx cannot cache stale weights."""
+class _GraphReference(NamedTuple):
+    """A wrapper that networkx treats as the backend's converted graph.
+
+    It copies nothing, so networkx cannot cache weights that the user changes later.
+    """
 
     graph: Any
 
 
 class Backend:
+    """The entry points through which networkx runs `max_weight_clique` on cliquekit."""
+
     @staticmethod
-    def convert_from_nx(G: Any, *_: Any, **__: Any) -> _Reference:
-        return _Reference(G)
+    def convert_from_nx(G: Any, *_: Any, **__: Any) -> _GraphReference:
+        """Wrap a networkx graph for this backend, without copying it."""
+        return _GraphReference(G)
 
     @staticmethod
     def convert_to_nx(result: Any, *_: Any, **__: Any) -> Any:
-        return result.graph if isinstance(result, _Reference) else result
+        """Unwrap a wrapped graph, and return any other result unchanged."""
+        return result.graph if isinstance(result, _GraphReference) else result
 
     @staticmethod
-    def max_weight_clique(G: _Reference, weight: str | None = "weight") -> Any:
-        # Or the next call would warn of a cached graph, which here can do no harm.
-        cached = getattr(G.graph, "__networkx_cache__", None) or {}
-        cached.get("backends", {}).pop("cliquekit", None)
+    def max_weight_clique(G: _GraphReference, weight: str | None = "weight") -> Any:
+        """Return a maximum weight clique of the wrapped graph, and its weight."""
+        # Remove the wrapper from networkx's cache. Otherwise the next call would warn that a
+        # cached graph may be out of date, which a mere reference never is.
+        cache = getattr(G.graph, "__networkx_cache__", None) or {}
+        cache.get("backends", {}).pop("cliquekit", None)
         return max_weight_clique(G.graph, weight)

@@ -4,7 +4,7 @@ import pytest
 
 import cliquekit as ck
 from cliquekit._io.source import ReadOptions
-from cliquekit.formats.set_table import read_sets
+from cliquekit.formats.tabular.set_table import read_sets
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-"""What every part shares: errors, limits and file access."""
+"""Provide what every package shares: errors, size limits, defaults and file access."""

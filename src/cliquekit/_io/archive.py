@@ -1,4 +1,4 @@
-"""Stored arrays: an npz file with a versioned JSON header, and never a pickle."""
+"""Store arrays in an npz file with a versioned JSON header. Pickle is never used."""
 
 import io
 import json
@@ -18,7 +18,8 @@ from cliquekit._io.limits import LimitError, check_unpacked_size
 
 Arrays = dict[str, NDArray[Any]]
 _HEADER = "header.json"
-# What reading a damaged npy or npz file raises. MemoryError comes from a false shape.
+# The errors that reading a damaged npy or npz file can raise. MemoryError is among them because
+# the file may state a far larger shape than it holds.
 NUMPY_ERRORS = (
     *(EOFError, MemoryError, OSError, OverflowError, RuntimeError, SyntaxError, ValueError),
     *(TokenError, zipfile.BadZipFile, zlib.error),
@@ -34,6 +35,11 @@ def write_archive(
     *,
     durable: bool = True,
 ) -> None:
+    """Write arrays atomically to an npz file, with a JSON header that has `kind` and `version`.
+
+    `kind` says what the file is, such as "training checkpoint". With `durable`, wait until the file
+    is on the disk.
+    """
     text = json.dumps({"kind": kind, "format": version, **header})
     content = io.BytesIO()
     np.savez(
@@ -43,7 +49,10 @@ def write_archive(
 
 
 def check_replaceable(path: Path, kind: str, newest_version: int) -> None:
-    """Refuse a place that holds any other file than an archive of this kind."""
+    """Raise InputError if `path` exists and is not a readable archive of this `kind`.
+
+    Call it before writing, so that an unrelated file is not overwritten.
+    """
     try:
         if path.exists():
             read_archive(path, kind, newest_version)
@@ -52,7 +61,10 @@ def check_replaceable(path: Path, kind: str, newest_version: int) -> None:
 
 
 def read_npz(stream: BinaryIO) -> Arrays:
-    """Members that are no arrays are left out."""
+    """Return the arrays of an npz file by name, skipping members that are not arrays.
+
+    Raise LimitError first if the file would unpack to more than the size limit.
+    """
     archive = np.lib.npyio.NpzFile(stream, allow_pickle=False)
     assert archive.zip is not None
     n_unpacked = sum(member.file_size for member in archive.zip.infolist())
@@ -61,17 +73,21 @@ def read_npz(stream: BinaryIO) -> Arrays:
 
 
 def read_archive(path: Path, kind: str, newest_version: int) -> tuple[dict[str, Any], Arrays]:
+    """Return the header and the arrays of a file that `write_archive` wrote.
+
+    Raise InputError if it is damaged, of another `kind`, or newer than `newest_version`.
+    """
     with path.open("rb") as stream:
         try:
             arrays = read_npz(stream)
             header = json.loads(arrays.pop(_HEADER).tobytes())
-            found_kind, is_newer = header["kind"], header["format"] > newest_version
+            stored_kind, is_newer = header["kind"], header["format"] > newest_version
         except LimitError as error:
             raise InputError(f"{path}: {error}") from None
         except (*NUMPY_ERRORS, KeyError, TypeError) as error:
             raise InputError(f"{path}: not a cliquekit {kind}, or a damaged one") from error
-    if found_kind != kind:
-        raise InputError(f"{path}: this is a cliquekit {found_kind}, but a {kind} is needed")
+    if stored_kind != kind:
+        raise InputError(f"{path}: this is a cliquekit {stored_kind}, but a {kind} is needed")
     if is_newer:
         raise InputError(f"{path}: written by a newer cliquekit; upgrade to open it")
     return header, arrays

@@ -1,4 +1,4 @@
-"""Writing a file so that a crash or a full disk leaves either the old content or the new."""
+"""Write a file so that a crash or a full disk leaves either the old content or the new."""
 
 import os
 import shutil
@@ -10,30 +10,38 @@ _N_TRIES = 20 if os.name == "nt" else 1
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
-    """Without `durable`, which waits for the disk, a power cut may still damage the file."""
+    """Write `content` to a temporary file, and then rename that to `path`.
+
+    With `durable`, wait until the content is on the disk. Without it, a power cut may still damage
+    the file.
+    """
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
         path.write_bytes(content)
         return
     target = path.resolve() if path.is_symlink() else path
-    # In the same folder, because a rename is atomic only within one file system.
-    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    # Write in the target's folder, because a rename is atomic only within one file system.
+    temporary = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        with draft.open("wb") as stream:
+        with temporary.open("wb") as stream:
             stream.write(content)
             if durable:
                 stream.flush()
                 os.fsync(stream.fileno())
         if target.exists():
-            shutil.copymode(target, draft)
-        rename(draft, target)
+            shutil.copymode(target, temporary)
+        rename(temporary, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def rename(source: Path, target: Path) -> Path:
-    """Windows refuses while any program reads either one, as its virus scanner soon does."""
+    """Move `source` to `target`, replacing any file there, and return `target`.
+
+    On Windows, retry for about two seconds. It refuses while any program has either path open, and
+    virus scanners open new files at once.
+    """
     for _ in range(_N_TRIES - 1):
         try:
             return source.replace(target)

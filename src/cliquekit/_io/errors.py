@@ -1,4 +1,4 @@
-"""Errors that the user can mend. The command line shows them without a traceback."""
+"""Define the errors that the user can fix. The command line shows them without a traceback."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,7 +41,7 @@ USER_ERRORS = (InputError, MemoryError, MissingExtraError, OSError)
 
 
 def describe(error: Exception) -> str:
-    """The message for one of `USER_ERRORS`."""
+    """Return the message that tells the user about one of `USER_ERRORS`."""
     if isinstance(error, FileNotFoundError) and error.filename:
         return f"{error.filename}: no such file or folder. Check the path"
     if isinstance(error, OSError) and error.filename:
@@ -50,17 +50,17 @@ def describe(error: Exception) -> str:
 
 
 @contextmanager
-def naming(place: str | PathLike[str]) -> Iterator[None]:
-    """Say which file, or which part of one, an error is about."""
+def naming(location: str | PathLike[str]) -> Iterator[None]:
+    """Put `location`, such as a file name, before the message of an InputError from the block."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        raise InputError(f"{location}: {error}") from None
 
 
 @contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
-    """Turn a failed import of an optional package into advice."""
+    """Turn a failed import in the block into an error that says to install this `extra`."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -71,6 +71,7 @@ def needing_extra(extra: str) -> Iterator[None]:
 
 
 def install_advice(extra: str) -> str:
+    """Return the sentences that tell the user how to install an optional `extra`."""
     return (
         f"Add [{extra}] to the command that installed cliquekit. "
         f'In its source folder, that is: pip install ".[{extra}]"'

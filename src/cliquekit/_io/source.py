@@ -1,4 +1,4 @@
-"""A user's file, unpacked, with what the user has said about how to read it."""
+"""Read a user's file into memory, decompressed, with the user's options for parsing it."""
 
 import bz2
 import gzip
@@ -17,21 +17,25 @@ from typing import Any
 from cliquekit._io.errors import InputError
 from cliquekit._io.limits import check_unpacked_size
 
-# By content, since browsers unpack a download and keep its name.
+# Compression is recognised by the first bytes and not by the suffix, because browsers may unpack
+# a download and keep its name.
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh[1-9]": bz2.open,  # the letters alone could start a name
+    b"BZh[1-9]": bz2.open,  # with the digit, because plain text could start with "BZh"
     b"\xfd7zXZ": lzma.open,
 }
 _CHUNK_BYTES = 2**20
-_OPENING_CHARACTERS = 2**18
+_N_START_CHARACTERS = 2**18
 _BYTES_PER_CELL = 8
 _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
 
 
 @dataclass
 class ReadOptions:
-    """Each overrules a guess. None leaves it to the file."""
+    """The user's settings for parsing a file. Each one that is None is guessed from the file.
+
+    Text is UTF-8 unless `encoding` is given.
+    """
 
     separator: str | None = None
     header: bool | None = None
@@ -40,6 +44,7 @@ class ReadOptions:
     columns: Sequence[str | int] | None = None  # of an edge list
 
     def __post_init__(self) -> None:
+        """Check the options, translate a separator's name, and split `columns` at its commas."""
         if self.separator is not None:
             self.separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
             if not re.fullmatch(r"[\0-\t\v\f\x0e-!#-\x7f]", str(self.separator)):
@@ -67,43 +72,56 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Source:
+    """A file's decompressed content, with its name and the options for parsing it."""
+
     name: str  # for messages
     content: bytes
-    n_packed: int
+    n_packed: int  # the file's size in bytes, before decompression
     options: ReadOptions
 
     def lines(self, errors: str = "strict") -> io.TextIOWrapper:
-        """`errors="replace"` suits formats in which only comments may be other than ASCII."""
+        """Open the content as a text stream, in the user's encoding or else UTF-8.
+
+        `errors="replace"` suits formats in which only comments may be other than ASCII.
+        """
         encoding = self.options.encoding or "utf-8-sig"
         return io.TextIOWrapper(io.BytesIO(self.content), encoding, errors)
 
     @contextmanager
     def decoding(self) -> Iterator[io.TextIOWrapper]:
+        """Yield the content as a text stream, and turn a decoding error into an InputError."""
         try:
             yield self.lines()
         except UnicodeError as error:
-            raise self.encoding_error() from error
+            raise self.make_encoding_error() from error
 
-    def text(self) -> str:
+    def read_text(self) -> str:
+        """Decode the whole content. Raise InputError if it is not text in the expected encoding."""
         with self.decoding() as stream:
             return stream.read()
 
-    def opening(self) -> str:
-        """Enough of the text to tell its format by."""
-        return self.lines("replace").read(_OPENING_CHARACTERS)
+    def read_start(self) -> str:
+        """Decode enough of the text to recognise its format, replacing any undecodable bytes."""
+        return self.lines("replace").read(_N_START_CHARACTERS)
 
-    def encoding_error(self) -> InputError:
+    def make_encoding_error(self) -> InputError:
+        """Return an InputError that tells the user to convert the file or name its encoding."""
         return InputError(
             f"this is not {self.options.encoding or 'UTF-8'} text. Save it as UTF-8, or name its "
             "encoding, as in --encoding cp1252 or --encoding utf-16"
         )
 
     def check_cells(self, n_cells: int) -> None:
-        """A short cell takes more memory than its text, so that is what the limit must count."""
+        """Raise LimitError if a table of `n_cells` would take too much memory for the file's size.
+
+        Checking the length of the text is not enough, because a short cell takes more memory once
+        it is parsed.
+        """
         check_unpacked_size(_BYTES_PER_CELL * n_cells, self.n_packed)
 
 
-def name_of(path: str | os.PathLike[str]) -> str:
+def describe_path(path: str | os.PathLike[str]) -> str:
+    """Return the name that messages use for a path: "standard input" for "-", or else the path."""
     return "standard input" if os.fspath(path) == "-" else os.fspath(path)
 
 
@@ -111,10 +129,11 @@ def open_source(path: str | os.PathLike[str], options: ReadOptions) -> Source:
     """Read a plain, gzip, bzip2 or xz file; "-" is standard input."""
     is_piped = os.fspath(path) == "-"
     packed = sys.stdin.buffer.read() if is_piped else Path(path).expanduser().read_bytes()
-    return Source(name_of(path), _unpacked(packed), len(packed), options)
+    return Source(describe_path(path), _decompress(packed), len(packed), options)
 
 
-def _unpacked(packed: bytes) -> bytes:
+def _decompress(packed: bytes) -> bytes:
+    """Decompress gzip, bzip2 or xz data within the size limit. Return other data unchanged."""
     unpack = next((opener for magic, opener in _OPENERS.items() if re.match(magic, packed)), None)
     if unpack is None:
         return packed
@@ -122,7 +141,8 @@ def _unpacked(packed: bytes) -> bytes:
     try:
         with unpack(raw) as stream:
             while content.write(stream.read(_CHUNK_BYTES)):
-                check_unpacked_size(content.tell(), raw.tell())  # before a bomb is all out
+                # Check after each chunk, to stop a decompression bomb before it fills the memory.
+                check_unpacked_size(content.tell(), raw.tell())
     except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"the compressed data is damaged or cut short ({error})") from error
     return content.getvalue()

@@ -1,4 +1,7 @@
-"""SciPy's kernels trust a sparse matrix's indices, and its constructors do not check them."""
+"""Check the indices of a sparse matrix.
+
+SciPy's compiled routines trust them, and its constructors do not check them.
+"""
 
 from typing import Any
 
@@ -6,6 +9,7 @@ from cliquekit._io.errors import InputError
 
 
 def check_indices(matrix: Any, name: str) -> None:
+    """Raise InputError if a CSR, CSC or BSR matrix has invalid indices. Ignore any other input."""
     if getattr(matrix, "format", None) in ("bsr", "csc", "csr"):
         try:
             matrix.check_format()

@@ -19,7 +19,7 @@ from cliquekit.solvers import METHODS
 
 if TYPE_CHECKING:
     from cliquekit import Graph, Result
-    from cliquekit.formats.listing import Listing
+    from cliquekit.formats.parsed_graph import ParsedGraph
 
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ def solve(
     columns: options.Columns = None,
 ) -> None:
     """Find a maximum weight clique in a graph file."""
-    from cliquekit.formats import read_with
+    from cliquekit.formats import read_graph_with_options
     from cliquekit.graph.graph import describe_size, describe_weights
     from cliquekit.graph.reweighting import reweighted
 
@@ -147,13 +147,15 @@ def solve(
         options.prepare_output_file(plot, inputs=[path])
     reading = ReadOptions(separator, header, decimal, encoding, columns)
     if sets:
-        from cliquekit.formats.set_table import read_sets
+        from cliquekit.formats.tabular.set_table import read_sets
 
         kind, graph = "packing", read_sets(path, node_weights, reading)
     else:
         kind = COVER if vertex_cover else "independent set" if independent_set else "clique"
         adjust = partial(_without_unused_weights, scheme=weights, kind=kind)
-        graph = reweighted(read_with(path, file_format, node_weights, reading, adjust), weights)
+        graph = reweighted(
+            read_graph_with_options(path, file_format, node_weights, reading, adjust), weights
+        )
     size = describe_size(graph)
     if independent_set:
         graph = graph.complement()
@@ -186,7 +188,9 @@ def solve(
         raise typer.Exit(terminal.INTERRUPTED)
 
 
-def _without_unused_weights(listing: "Listing", *, scheme: WeightScheme, kind: str) -> "Listing":
+def _without_unused_weights(
+    listing: "ParsedGraph", *, scheme: WeightScheme, kind: str
+) -> "ParsedGraph":
     """So that a file is not refused over weights that would go unused."""
     if scheme != WeightScheme.FILE:
         return listing._replace(node_weight=None, edge_weight=None)

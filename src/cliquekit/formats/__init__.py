@@ -1,4 +1,9 @@
-"""Reading graph files."""
+"""Read graph files.
+
+registry.py lists the formats and detects a file's. Each format's module parses the file into a
+ParsedGraph, which then builds the Graph. The modules are grouped by how they parse: tabular/ with
+the table reader, line_based/ with parsers of their own, and via_networkx/ with networkx.
+"""
 
 import os
 from collections.abc import Callable, Sequence
@@ -6,9 +11,9 @@ from importlib import import_module
 
 from cliquekit._io.arguments import check_choice
 from cliquekit._io.errors import InputError, naming
-from cliquekit._io.source import ReadOptions, name_of, open_source
-from cliquekit.formats.listing import Listing
-from cliquekit.formats.registry import FORMATS, format_of
+from cliquekit._io.source import ReadOptions, describe_path, open_source
+from cliquekit.formats.parsed_graph import ParsedGraph
+from cliquekit.formats.registry import FORMATS, detect_format
 from cliquekit.graph import Graph
 
 __all__ = ["read_graph"]
@@ -37,26 +42,26 @@ def read_graph(
     node_weights : str or path-like, optional
         A second file, with a node and its weight on each line.
     separator : str, optional
-        The character between a table's cells; " " is any run of spaces and tabs. This and the next
-        three overrule a guess, in both files.
+        The character between a table's cells; " " is any run of spaces and tabs. By default it is
+        guessed, as are `header` and `decimal`. These and `encoding` apply to `node_weights` too.
     header : bool, optional
         Whether a table's first row names its columns.
     decimal : {".", ","}, optional
         A table's decimal mark.
     encoding : str, optional
-        Of text that is not UTF-8, such as "cp1252" or "utf-16".
+        The encoding of a text file that is not UTF-8, such as "cp1252" or "utf-16".
     columns : sequence of str or int, optional
         An edge list's source, target and perhaps weight, by name or by number from 1.
 
     Returns
     -------
     Graph
-        Directions are dropped.
+        An undirected graph. The directions of any directed edges are dropped.
 
     Raises
     ------
     InputError
-        Naming the file, line and cause, if the content is broken or ambiguous.
+        If the content is broken or ambiguous. The message names the file, the line and the cause.
 
     Examples
     --------
@@ -67,32 +72,39 @@ def read_graph(
     ['Ada', 'Bo', 'Cy']
     """
     options = ReadOptions(separator, header, decimal, encoding, columns)
-    return read_with(path, format, node_weights, options)
+    return read_graph_with_options(path, format, node_weights, options)
 
 
-def read_with(
+def read_graph_with_options(
     path: str | os.PathLike[str],
     format: str | None,
     node_weights: str | os.PathLike[str] | None,
     options: ReadOptions,
-    adjust: Callable[[Listing], Listing] = lambda listing: listing,
+    adjust: Callable[[ParsedGraph], ParsedGraph] = lambda parsed_graph: parsed_graph,
 ) -> Graph:
-    """`adjust` may drop weights that will not be used, before they are checked."""
+    """Read a graph file as `read_graph` does, with the table options bundled in `options`.
+
+    `adjust` may change the parsed graph before its weights are read and checked. Callers use it to
+    drop weights that they will not use, so that faults in those do not stop the file being read.
+    """
     check_choice("format", format, FORMATS)
-    with naming(name_of(path)):
+    with naming(describe_path(path)):
         source = open_source(path, options)
-        format = format or ("edgelist" if options.columns else format_of(source))
-        is_for_tables = (options.separator, options.header, options.decimal) != (None,) * 3
-        if format != "edgelist" and (options.columns or (is_for_tables and node_weights is None)):
+        format = format or ("edgelist" if options.columns else detect_format(source))
+        has_table_options = (options.separator, options.header, options.decimal) != (None,) * 3
+        if format != "edgelist" and (
+            options.columns or (has_table_options and node_weights is None)
+        ):
             raise InputError(
                 f"this is read as {format}, which takes no options for tables. Leave them out, or "
                 "give --format edgelist"
             )
-        listing: Listing = import_module(f"{__name__}.{FORMATS[format].module}").read(source)
+        reader = import_module(f"{__name__}.{FORMATS[format].module}")
+        parsed_graph: ParsedGraph = reader.read(source)
     if node_weights is not None:
-        from cliquekit.formats.node_weights import with_node_weights
+        from cliquekit.formats.tabular.node_weights import attach_node_weights
 
-        with naming(name_of(node_weights)):
-            listing = with_node_weights(listing, open_source(node_weights, options))
+        with naming(describe_path(node_weights)):
+            parsed_graph = attach_node_weights(parsed_graph, open_source(node_weights, options))
     with naming(source.name):
-        return adjust(listing).graph()
+        return adjust(parsed_graph).to_graph()

@@ -1,4 +1,4 @@
-"""NumPy's npy and npz, and SciPy's sparse npz: an adjacency matrix, or an array of edges."""
+"""Read an adjacency matrix or an array of edges from NumPy's npy or npz, or SciPy's sparse npz."""
 
 import io
 from typing import Any
@@ -11,13 +11,19 @@ from cliquekit._io.archive import NUMPY_ERRORS, Arrays, read_npz
 from cliquekit._io.errors import InputError
 from cliquekit._io.limits import check_node_count
 from cliquekit._io.source import Source
-from cliquekit.formats.listing import Listing, are_whole, listing_of_ids, listing_of_matrix
-from cliquekit.graph.conversions import as_pairs, matrix_edges
+from cliquekit.formats.parsed_graph import (
+    ParsedGraph,
+    convert_id_pairs,
+    convert_matrix,
+    is_all_whole,
+)
+from cliquekit.graph.conversions import convert_to_pairs, extract_matrix_edges
 
 _EDGE_NAMES, _MATRIX_NAMES = ("edges", "edge_index", "edge_list"), ("adjacency", "adj", "matrix")
 
 
-def read(source: Source) -> Listing:
+def read(source: Source) -> ParsedGraph:
+    """Parse an npy or npz file that holds an adjacency matrix or a list of edges."""
     content = source.content
     try:
         if not content.startswith(b"PK"):
@@ -26,17 +32,18 @@ def read(source: Source) -> Listing:
             arrays = read_npz(io.BytesIO(content))
         if {"format", "shape", "data"} <= arrays.keys():
             check_node_count(int(arrays["shape"].max()))
-            return listing_of_matrix(sparse.load_npz(io.BytesIO(content)))
-    except InputError:  # or it would count as a ValueError
+            return convert_matrix(sparse.load_npz(io.BytesIO(content)))
+    except InputError:  # it is a ValueError, so the next clause would replace its message
         raise
     except (*NUMPY_ERRORS, AttributeError, KeyError, TypeError) as error:
         raise InputError(f"not a NumPy file of numbers, or a damaged one ({error})") from error
     if not arrays:
         raise InputError("this is a zip archive. Unpack it, and give the graph file inside")
-    return _listing_of_arrays(arrays)
+    return _convert_arrays(arrays)
 
 
-def _listing_of_arrays(arrays: Arrays) -> Listing:
+def _convert_arrays(arrays: Arrays) -> ParsedGraph:
+    """Convert a file's arrays to a ParsedGraph: one matrix or edge list, and any weights."""
     node_weight = arrays.pop("node_weight", arrays.pop("node_weights", None))
     edge_weight = arrays.pop("edge_weight", arrays.pop("edge_weights", None))
     if len(arrays) != 1:
@@ -47,20 +54,24 @@ def _listing_of_arrays(arrays: Arrays) -> Listing:
     [(name, array)] = arrays.items()
     if array.ndim != 2 or array.dtype.kind not in "biuf":
         raise InputError(f"expected rows of numbers, not {array.dtype} of shape {array.shape}")
-    if _is_matrix(name, array):
+    if _is_adjacency_matrix(name, array):
         if edge_weight is None:
-            return listing_of_matrix(array)._replace(node_weight=node_weight)
-        n_nodes, pairs, edge_weight = matrix_edges(array, edge_weight)
-        return Listing(range(n_nodes), pairs, node_weight, edge_weight)
-    return _listing_of_edges(name, array, node_weight, edge_weight)
+            return convert_matrix(array)._replace(node_weight=node_weight)
+        n_nodes, pairs, edge_weight = extract_matrix_edges(array, edge_weight)
+        return ParsedGraph(range(n_nodes), pairs, node_weight, edge_weight)
+    return _convert_edge_array(name, array, node_weight, edge_weight)
 
 
-def _listing_of_edges(
+def _convert_edge_array(
     name: str, array: NDArray[Any], node_weight: Any, edge_weight: Any
-) -> Listing:
+) -> ParsedGraph:
+    """Convert an array with an edge in each row, or in each column, to a ParsedGraph.
+
+    An edge is two nodes and perhaps a weight. With `node_weight`, the nodes are indices into it.
+    """
     is_by_column = array.shape[1] not in (2, 3) or (name == "edge_index" and len(array) == 2)
     rows = array.T if is_by_column else array
-    if rows.shape[1] not in (2, 3) or not are_whole(rows[:, :2]):
+    if rows.shape[1] not in (2, 3) or not is_all_whole(rows[:, :2]):
         raise InputError(
             f"an array of shape {array.shape} is no square matrix, and no list of edges: "
             "rows of two whole numbers and perhaps a weight"
@@ -68,14 +79,19 @@ def _listing_of_edges(
     if rows.shape[1] == 3 and edge_weight is None:
         edge_weight = rows[:, 2]
     if node_weight is None:
-        return listing_of_ids(rows[:, :2])._replace(edge_weight=edge_weight)
-    pairs = as_pairs(rows[:, :2])
+        return convert_id_pairs(rows[:, :2])._replace(edge_weight=edge_weight)
+    pairs = convert_to_pairs(rows[:, :2])
     if pairs.max(initial=-1) >= node_weight.size:
         raise InputError(f"an edge names node {pairs.max()}, which 'node_weight' does not reach")
-    return Listing(range(node_weight.size), pairs, node_weight, edge_weight)
+    return ParsedGraph(range(node_weight.size), pairs, node_weight, edge_weight)
 
 
-def _is_matrix(name: str, array: NDArray[Any]) -> bool:
+def _is_adjacency_matrix(name: str, array: NDArray[Any]) -> bool:
+    """Return whether an array is an adjacency matrix and not a list of edges.
+
+    Its name in the npz file decides, or else its shape. Raise InputError if a small one could be
+    read in two ways.
+    """
     if name in _EDGE_NAMES + _MATRIX_NAMES:
         return name in _MATRIX_NAMES
     n_rows, n_columns = array.shape

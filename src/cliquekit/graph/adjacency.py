@@ -1,4 +1,4 @@
-"""Edges that are listed one by one, and their complement."""
+"""Store edges as neighbour lists, or as the complement of such lists."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,10 @@ from cliquekit.graph.weights import Weights, add_up
 
 
 class ConflictingEdgeError(InputError):
-    """One edge has two weights. `rows` says where in the edge list, so a reader can name lines."""
+    """One edge is listed with two different weights.
+
+    `rows` has the two positions in the edge list, so that a file's reader can name the lines.
+    """
 
     rows: tuple[int, int]
 
@@ -28,8 +31,13 @@ class Adjacency:
     def from_pairs(
         cls, pairs: NDArray[np.int64], weight: Weights | None, labels: Sequence[Hashable]
     ) -> "Adjacency":
-        """Build from (m, 2) indices into `labels`, dropping self-loops and repeated edges."""
-        # An arc is its tail and its head in one word. Work in place, as fresh memory is slow.
+        """Build neighbour lists from (m, 2) indices into `labels`, dropping loops and repeats.
+
+        Raise ConflictingEdgeError if an edge is repeated with another weight.
+        """
+        # Pack each direction of an edge into one integer, with the tail in the upper 32 bits and
+        # the head in the lower, so that one sort orders all lists. Work in place, because
+        # allocating large arrays is slow.
         arcs = np.left_shift(pairs.T, 32, order="C")
         arcs |= pairs.T[::-1]
         is_loop = arcs[0] == arcs[1]
@@ -63,7 +71,7 @@ class Adjacency:
 
     @classmethod
     def from_mask(cls, is_edge: NDArray[np.bool_]) -> "Adjacency":
-        """Build from a symmetric matrix with nothing on its diagonal."""
+        """Build neighbour lists from a symmetric boolean matrix whose diagonal is all false."""
         return cls(
             np.append(0, is_edge.sum(axis=1).cumsum()), is_edge.nonzero()[1].astype(np.uint32)
         )
@@ -77,26 +85,27 @@ class Adjacency:
         return len(self.neighbours) // 2
 
     def of(self, node: int) -> NDArray[np.uint32]:
+        """Return the sorted neighbours of `node`."""
         return self.neighbours[self.offsets[node] : self.offsets[node + 1]]
 
     def owners(self) -> NDArray[np.int64]:
-        """For each entry of `neighbours`, the node whose list it is in."""
+        """Return, for each entry of `neighbours`, the node whose list it is in."""
         return np.repeat(np.arange(self.n_nodes), np.diff(self.offsets))
 
     def among(self, nodes: NDArray[np.int64]) -> "Adjacency":
-        """The edges between the sorted `nodes`, which are renumbered from 0."""
+        """Return the subgraph induced by the sorted `nodes`, which are renumbered from 0."""
         is_kept, degree = np.zeros(self.n_nodes, bool), np.diff(self.offsets)
         is_kept[nodes] = True
-        is_listed = is_kept.repeat(degree)
-        listed = self.neighbours[is_listed]
-        inner = np.flatnonzero(is_kept[listed])
-        offsets = inner.searchsorted(np.append(0, degree[nodes].cumsum()))
-        number_of = (np.cumsum(is_kept) - 1).astype(np.uint32)
-        weight = None if self.weight is None else self.weight[is_listed][inner]
-        return Adjacency(offsets, number_of[listed[inner]], weight)
+        is_kept_entry = is_kept.repeat(degree)
+        heads = self.neighbours[is_kept_entry]
+        inner_entries = np.flatnonzero(is_kept[heads])
+        offsets = inner_entries.searchsorted(np.append(0, degree[nodes].cumsum()))
+        new_index = (np.cumsum(is_kept) - 1).astype(np.uint32)
+        weight = None if self.weight is None else self.weight[is_kept_entry][inner_entries]
+        return Adjacency(offsets, new_index[heads[inner_entries]], weight)
 
     def edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
-        """For every node, the number of its edges to `nodes`, and their total weight."""
+        """Return, for every node, the number of its edges to `nodes` and their total weight."""
         starts, lengths = self.offsets[nodes], self.offsets[nodes + 1] - self.offsets[nodes]
         n_before = np.cumsum(lengths) - lengths
         entries = np.repeat(starts - n_before, lengths) + np.arange(lengths.sum())
@@ -105,16 +114,16 @@ class Adjacency:
             np.add.at(totals, self.neighbours[entries], self.weight[entries])
         return np.bincount(self.neighbours[entries], minlength=self.n_nodes), totals
 
-    def weight_within(self, clique: NDArray[np.int64]) -> float:
-        """Total weight of the edges among the sorted nodes of `clique`."""
+    def sum_edge_weights(self, clique: NDArray[np.int64]) -> float:
+        """Return the total weight of the edges among the sorted nodes of `clique`."""
         if self.weight is None:
             return 0
-        inner = [self.weight[:0]]
+        weights = [self.weight[:0]]
         for rank, node in enumerate(clique.tolist()):
             start, stop = self.offsets[node : node + 2]
-            places = np.searchsorted(self.neighbours[start:stop], clique[:rank])
-            inner.append(self.weight[start + places])
-        return add_up(np.concatenate(inner))
+            positions = np.searchsorted(self.neighbours[start:stop], clique[:rank])
+            weights.append(self.weight[start + positions])
+        return add_up(np.concatenate(weights))
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,12 +138,15 @@ class Complement:
         return n_nodes * (n_nodes - 1) // 2 - self.missing.n_edges
 
     def among(self, nodes: NDArray[np.int64]) -> "Complement":
+        """Return the subgraph induced by the sorted `nodes`, which are renumbered from 0."""
         return Complement(self.missing.among(nodes))
 
     def edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
+        """Return, for every node, the number of its edges to `nodes` and their total weight, 0."""
         n_missing, zeros = self.missing.edges_to(nodes)
         n_missing[nodes] += 1  # a node has no edge to itself
         return len(nodes) - n_missing, zeros
 
-    def weight_within(self, clique: NDArray[np.int64]) -> float:
+    def sum_edge_weights(self, clique: NDArray[np.int64]) -> float:
+        """Return 0, since the edges of a complement have no weights."""
         return 0

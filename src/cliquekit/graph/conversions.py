@@ -1,4 +1,4 @@
-"""Turning users' edge lists, matrices and networkx graphs into checked arrays."""
+"""Convert users' edge lists, matrices and networkx graphs to checked arrays."""
 
 from collections.abc import Hashable, Iterable
 from itertools import chain
@@ -15,10 +15,14 @@ Pairs = NDArray[np.int64]
 """Shape (m, 2): the two node indices of each edge."""
 
 
-def as_pairs(edges: Iterable[Any]) -> Pairs:
+def convert_to_pairs(edges: Iterable[Any]) -> Pairs:
+    """Convert an edge list to an (m, 2) array of node indices.
+
+    Raise InputError unless every edge is a pair of whole numbers from 0.
+    """
     expected = "edges must be pairs of node indices (whole numbers from 0)"
     try:
-        pairs = np.asarray(edges if hasattr(edges, "__array__") else _rows(list(edges)))
+        pairs = np.asarray(edges if hasattr(edges, "__array__") else _stack_pairs(list(edges)))
     except (TypeError, ValueError) as error:
         raise InputError(expected) from error
     if pairs.size == 0:
@@ -38,33 +42,42 @@ def as_pairs(edges: Iterable[Any]) -> Pairs:
     return indices
 
 
-def _rows(edges: list[Any]) -> Any:
-    """NumPy reads one flat list three times as fast as many pairs."""
+def _stack_pairs(edges: list[Any]) -> Any:
+    """Stack a list of plain tuples or lists of length 2 into an array. Return other lists as is.
+
+    It flattens them first, because NumPy reads one flat list three times as fast as many pairs.
+    """
     if set(map(type, edges)) <= {tuple, list} and set(map(len, edges)) == {2}:
         flat = np.array([*chain.from_iterable(edges)])
         return flat.reshape(-1, 2, *flat.shape[1:])
     return edges
 
 
-def matrix_edges(matrix: Any, edge_weight: Any) -> tuple[int, Pairs, NDArray[Any] | None]:
-    """Return the node count, the edges and their weights."""
-    matrix = _as_square(matrix, "matrix")
+def extract_matrix_edges(matrix: Any, edge_weight: Any) -> tuple[int, Pairs, NDArray[Any] | None]:
+    """Return the node count, the edges and the edge weights of an adjacency matrix.
+
+    `edge_weight` is a second matrix, True for the values of `matrix`, or None or False for no
+    weights.
+    """
+    matrix = _convert_to_square_matrix(matrix, "matrix")
     rows, columns = matrix.nonzero()
     above = np.column_stack([rows, columns])[rows < columns].astype(np.int64)
     below = np.column_stack([columns, rows])[rows > columns].astype(np.int64)
     pairs = above if len(above) >= len(below) else below
-    _mirrored_values(matrix, np.concatenate([above, below]), "matrix", compare_values=False)
+    # This call only checks that the two triangles have the same edges, if both have any.
+    _read_symmetric_entries(matrix, np.concatenate([above, below]), "matrix", compare_values=False)
     if edge_weight is None or edge_weight is False:
         return matrix.shape[0], pairs, None
     if edge_weight is True:
-        return matrix.shape[0], pairs, _mirrored_values(matrix, pairs, "matrix")
-    weights = _as_square(edge_weight, "edge_weight")
+        return matrix.shape[0], pairs, _read_symmetric_entries(matrix, pairs, "matrix")
+    weights = _convert_to_square_matrix(edge_weight, "edge_weight")
     if weights.shape != matrix.shape:
         raise InputError(f"edge_weight has shape {weights.shape}, but matrix has {matrix.shape}")
-    return matrix.shape[0], pairs, _mirrored_values(weights, pairs, "edge_weight")
+    return matrix.shape[0], pairs, _read_symmetric_entries(weights, pairs, "edge_weight")
 
 
-def _as_square(matrix: Any, name: str) -> Any:
+def _convert_to_square_matrix(matrix: Any, name: str) -> Any:
+    """Return `matrix` as a NumPy or CSR array. Raise InputError unless it is square and numeric."""
     from scipy import sparse  # slow to import, and only this constructor needs it
 
     if sparse.issparse(matrix):
@@ -87,10 +100,14 @@ def _as_square(matrix: Any, name: str) -> Any:
     return square
 
 
-def _mirrored_values(
+def _read_symmetric_entries(
     matrix: Any, pairs: Pairs, name: str, *, compare_values: bool = True
 ) -> NDArray[Any]:
-    """Read `pairs` from the one triangle that is filled in, or from both if they agree."""
+    """Return the matrix's entries at `pairs`, from whichever triangle is filled in.
+
+    Raise InputError if an entry is not finite, or if both triangles are filled in and disagree.
+    Without `compare_values`, they need only agree on which entries are zero.
+    """
     if len(pairs) == 0:
         return np.zeros(0, matrix.dtype)
     low, high = pairs.T
@@ -110,32 +127,42 @@ def _mirrored_values(
         else:
             is_wrong = upper != lower
     if is_wrong.any():
-        at = int(np.argmax(is_wrong))
-        i, j = pairs[at]
-        raise InputError(f"{name} {fault}: [{i}, {j}] is {upper[at]}, [{j}, {i}] is {lower[at]}")
+        first_wrong = int(np.argmax(is_wrong))
+        i, j = pairs[first_wrong]
+        raise InputError(
+            f"{name} {fault}: [{i}, {j}] is {upper[first_wrong]}, "
+            f"[{j}, {i}] is {lower[first_wrong]}"
+        )
     return upper if upper.any() else lower
 
 
-def networkx_edges(graph: Any) -> tuple[list[Hashable], Pairs]:
-    """Return the labels and the edges."""
+def extract_networkx_edges(graph: Any) -> tuple[list[Hashable], Pairs]:
+    """Return an undirected networkx graph's node labels, and its edges as indices into them."""
     if not hasattr(graph, "is_directed"):
         raise InputError(f"expected a networkx graph, got {type(graph).__name__}")
     if graph.is_directed():
         raise InputError("cliques need an undirected graph: pass G.to_undirected()")
     labels = list(graph)
     index_of = {label: index for index, label in enumerate(labels)}
-    # In the order of `graph.edges`, which is several times slower to walk.
-    lists = [*map(dict(graph.adjacency()).__getitem__, labels)]
-    tails = np.arange(len(lists)).repeat([*map(len, lists)])
-    heads = np.fromiter(map(index_of.__getitem__, chain.from_iterable(lists)), np.int64, len(tails))
+    # This gives the edges in the same order as `graph.edges`, and several times faster.
+    neighbour_lists = [*map(dict(graph.adjacency()).__getitem__, labels)]
+    tails = np.arange(len(neighbour_lists)).repeat([*map(len, neighbour_lists)])
+    heads = np.fromiter(
+        map(index_of.__getitem__, chain.from_iterable(neighbour_lists)), np.int64, len(tails)
+    )
     n_copies = (tails <= heads).astype(np.int64)
     if graph.is_multigraph():
-        n_copies *= np.array([len(keys) for each in lists for keys in each.values()], np.int64)
+        n_copies *= np.array(
+            [len(keys) for neighbours in neighbour_lists for keys in neighbours.values()], np.int64
+        )
     return labels, np.column_stack([tails.repeat(n_copies), heads.repeat(n_copies)])
 
 
-def networkx_attribute(view: Any, name: str, kind: str) -> list[Any]:
-    """Collect one attribute from `G.nodes` or `G.edges`; every item must have it."""
+def collect_networkx_attribute(view: Any, name: str, kind: str) -> list[Any]:
+    """Return the attribute `name` of every item of `view`, which is `G.nodes` or `G.edges`.
+
+    Raise InputError if one lacks it. Self-loops need none, and get 0. `kind` is "node" or "edge".
+    """
     values = []
     for *owner, value in view(data=name):
         is_self_loop = kind == "edge" and owner[0] == owner[1]

@@ -1,4 +1,4 @@
-"""Edges that follow from feature vectors: the graph of Rao et al., section 3."""
+"""Derive edges from feature vectors, without storing them: the graph of Rao et al., section 3."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +12,7 @@ from cliquekit.graph.adjacency import Adjacency
 
 @dataclass(frozen=True, eq=False)
 class GroupedFeatures:
-    """Two rows from different groups are joined by an edge that weighs their cosine.
+    """Implicit edges that join every two rows of different groups, weighted by their cosine.
 
     Group g holds the rows `members[offsets[g]:offsets[g + 1]]`, in rising order.
     """
@@ -24,11 +24,15 @@ class GroupedFeatures:
 
     @classmethod
     def from_rows(cls, features: ArrayLike, groups: ArrayLike) -> "GroupedFeatures":
-        vectors = _unit_rows(features)
-        return cls._grouped(vectors, _number_groups(groups, len(vectors)))
+        """Build from a matrix with a feature vector in each row, and each row's group label."""
+        vectors = _normalise_rows(features)
+        return cls._from_unit_rows(vectors, _number_groups(groups, len(vectors)))
 
     @classmethod
-    def _grouped(cls, vectors: NDArray[Any], group_of: NDArray[np.int64]) -> "GroupedFeatures":
+    def _from_unit_rows(
+        cls, vectors: NDArray[Any], group_of: NDArray[np.int64]
+    ) -> "GroupedFeatures":
+        """Build from rows of unit length and each row's group number, counted from 0."""
         offsets = np.concatenate([[0], np.cumsum(np.bincount(group_of))]).astype(np.int64)
         members = np.argsort(group_of, kind="stable").astype(np.uint32)
         return cls(vectors, group_of, offsets, members)
@@ -42,31 +46,40 @@ class GroupedFeatures:
         return (len(self.vectors) ** 2 - int(np.square(np.diff(self.offsets)).sum())) // 2
 
     def listed(self) -> Adjacency:
-        """List every edge with its cosine. This takes n x n entries."""
+        """Return all edges as neighbour lists weighted by cosine. This takes n x n memory."""
         is_edge = self.group_of[:, None] != self.group_of
         vectors = self.vectors.astype(np.float64, copy=False)
         return replace(Adjacency.from_mask(is_edge), weight=(vectors @ vectors.T)[is_edge])
 
     def among(self, nodes: NDArray[np.int64]) -> "GroupedFeatures":
+        """Return the subgraph induced by `nodes`, with nodes and groups renumbered from 0."""
         _, group_of = np.unique(self.group_of[nodes], return_inverse=True)
-        return self._grouped(self.vectors[nodes], group_of)
+        return self._from_unit_rows(self.vectors[nodes], group_of)
 
     def edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[Any]]:
-        """The sums are right for rows whose group is not among those of `nodes`."""
-        in_own_group = np.bincount(self.group_of[nodes], minlength=self.n_groups)[self.group_of]
-        return len(nodes) - in_own_group, self.vectors @ self.vectors[nodes].sum(0, np.float64)
+        """Return, for every row, the number of its edges to `nodes` and the sum of its cosines.
 
-    def weight_within(self, clique: NDArray[np.int64]) -> float:
-        """Sum of the cosines among the rows of `clique`, in time linear in its size."""
+        The sum is over all of `nodes`, so it equals the edges' weight only for a row that shares a
+        group with none of them.
+        """
+        n_in_same_group = np.bincount(self.group_of[nodes], minlength=self.n_groups)[self.group_of]
+        return len(nodes) - n_in_same_group, self.vectors @ self.vectors[nodes].sum(0, np.float64)
+
+    def sum_edge_weights(self, clique: NDArray[np.int64]) -> float:
+        """Sum the cosines between all pairs of rows of `clique`, in time linear in its size."""
         rows = self.vectors[clique].astype(np.float64)
         return float(np.vdot(rows[1:], np.cumsum(rows[:-1], axis=0)))
 
 
-def _unit_rows(features: ArrayLike) -> NDArray[np.floating[Any]]:
+def _normalise_rows(features: ArrayLike) -> NDArray[np.floating[Any]]:
+    """Return a copy of `features` with each row scaled to length 1.
+
+    Raise InputError unless it is a matrix of finite numbers with no row of zeros.
+    """
     try:
-        given = np.asarray(features)
-        dtype = np.float32 if given.dtype in (np.float16, np.float32) else np.float64
-        vectors: NDArray[Any] = np.array(given, dtype=dtype, order="C")
+        matrix = np.asarray(features)
+        dtype = np.float32 if matrix.dtype in (np.float16, np.float32) else np.float64
+        vectors: NDArray[Any] = np.array(matrix, dtype=dtype, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"features must be a dense matrix of numbers ({error})") from error
     if vectors.ndim != 2:
@@ -82,6 +95,7 @@ def _unit_rows(features: ArrayLike) -> NDArray[np.floating[Any]]:
 
 
 def _number_groups(groups: ArrayLike, n_rows: int) -> NDArray[np.int64]:
+    """Return each row's group as a number from 0, in the order in which the labels first occur."""
     names = np.asarray(groups, dtype=object)
     if names.shape != (n_rows,):
         raise InputError(f"groups needs one label for each of {n_rows} rows, got {names.shape}")

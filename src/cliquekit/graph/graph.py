@@ -1,4 +1,4 @@
-"""The Graph type."""
+"""Define the Graph type, and the functions on it that the solvers and readers share."""
 
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
@@ -15,15 +15,15 @@ from cliquekit.graph import conversions
 from cliquekit.graph.adjacency import Adjacency, Complement
 from cliquekit.graph.features import GroupedFeatures
 from cliquekit.graph.sets import SetFamily, convert_sets, order_weights
-from cliquekit.graph.weights import Weights, add_up, as_weights, check_total
+from cliquekit.graph.weights import Weights, add_up, check_total_weight, convert_weights
 
 
 class Graph:
     """An undirected graph with node weights, edge weights, both or neither.
 
     A clique weighs the sum of its node weights and its edge weights, each edge once. With no
-    weights at all every node weighs 1; with one kind given, the other kind is 0. Weights are
-    integers, which stay exact, or floats, of either sign.
+    weights at all every node weighs 1; if only one kind is given, the other kind is 0. Weights
+    are integers, which stay exact, or floats. They may be negative.
 
     Build one with a `from_*` constructor or `read_graph`. They copy their input. `labels`,
     `n_nodes` and `n_edges` are public; the other attributes serve the solvers and may change.
@@ -58,6 +58,7 @@ class Graph:
         edges: Adjacency | Complement | GroupedFeatures | SetFamily,
         node_weight: ArrayLike | None = None,
     ) -> None:
+        """Store the labels and edges, and check the node weights or fill in their default."""
         listed_edge_weight = edges.weight if isinstance(edges, Adjacency) else None
         self.labels = labels
         self.edges = edges
@@ -66,12 +67,12 @@ class Graph:
         self.node_weight: Weights = (
             np.full(len(labels), 0 if self.has_edge_weights else 1, np.int64)
             if node_weight is None
-            else as_weights(node_weight, len(labels), "node")
+            else convert_weights(node_weight, len(labels), "node")
         )
         if listed_edge_weight is not None and listed_edge_weight.dtype.kind == "f":
             self.node_weight = self.node_weight.astype(np.float64)
         if self.has_node_weights or self.has_edge_weights:
-            check_total(self.node_weight, listed_edge_weight)
+            check_total_weight(self.node_weight, listed_edge_weight)
 
     @classmethod
     def from_edges(
@@ -111,18 +112,19 @@ class Graph:
         >>> ck.solve(graph).nodes
         [1, 2]
         """
-        pairs = conversions.as_pairs(edges)
-        needed = int(pairs.max(initial=-1)) + 1
+        pairs = conversions.convert_to_pairs(edges)
+        min_n_nodes = int(pairs.max(initial=-1)) + 1
         if n_nodes is None:
-            n_nodes = needed if node_weight is None else max(needed, np.size(node_weight))
+            n_nodes = min_n_nodes if node_weight is None else max(min_n_nodes, np.size(node_weight))
         if not isinstance(n_nodes, Integral):
             raise InputError(f"n_nodes must be a whole number, not {n_nodes!r}")
         check_node_count(n_nodes)
-        if needed > n_nodes:
+        if min_n_nodes > n_nodes:
             raise InputError(
-                f"an edge names node {needed - 1}, but n_nodes is {n_nodes} and indices start at 0"
+                f"an edge names node {min_n_nodes - 1}, but n_nodes is {n_nodes} "
+                "and indices start at 0"
             )
-        return labelled_graph(range(n_nodes), pairs, node_weight, edge_weight)
+        return build_graph(range(n_nodes), pairs, node_weight, edge_weight)
 
     @classmethod
     def from_adjacency(
@@ -158,8 +160,8 @@ class Graph:
         >>> ck.Graph.from_adjacency([[0, 2, 0], [2, 0, 7], [0, 7, 0]], edge_weight=True)
         <Graph: 3 nodes, 2 edges, edge weights>
         """
-        n_nodes, pairs, weights = conversions.matrix_edges(matrix, edge_weight)
-        return labelled_graph(range(n_nodes), pairs, node_weight, weights)
+        n_nodes, pairs, weights = conversions.extract_matrix_edges(matrix, edge_weight)
+        return build_graph(range(n_nodes), pairs, node_weight, weights)
 
     @classmethod
     def from_networkx(
@@ -172,10 +174,10 @@ class Graph:
         G : networkx.Graph
             An undirected graph.
         node_weight : str or None, default "weight"
-            An attribute of every node. The one exception is the default: a graph in which no node
-            has a "weight" has no node weights.
+            The attribute that holds the node weights, which every node must have. With the default,
+            a graph in which no node has a "weight" is read without node weights.
         edge_weight : str, optional
-            An attribute of every edge.
+            The attribute that holds the edge weights, which every edge must have.
 
         Returns
         -------
@@ -195,15 +197,15 @@ class Graph:
         >>> ck.solve(ck.Graph.from_networkx(G, edge_weight="trust")).nodes
         ['b', 'c']
         """
-        labels, pairs = conversions.networkx_edges(G)
+        labels, pairs = conversions.extract_networkx_edges(G)
         if node_weight == "weight" and not any("weight" in data for data in G.nodes.values()):
             node_weight = None
-        nodes = edges = None
+        node_values = edge_values = None
         if node_weight is not None:
-            nodes = conversions.networkx_attribute(G.nodes, node_weight, "node")
+            node_values = conversions.collect_networkx_attribute(G.nodes, node_weight, "node")
         if edge_weight is not None:
-            edges = conversions.networkx_attribute(G.edges, edge_weight, "edge")
-        return labelled_graph(labels, pairs, nodes, edges)
+            edge_values = conversions.collect_networkx_attribute(G.edges, edge_weight, "edge")
+        return build_graph(labels, pairs, node_values, edge_values)
 
     @classmethod
     def from_features(
@@ -336,7 +338,7 @@ class Graph:
         Returns
         -------
         int
-            Each counts once, whether it is listed or not.
+            Each edge counts once, also where the graph does not store its edges one by one.
 
         Examples
         --------
@@ -351,68 +353,83 @@ class Graph:
         return f"<Graph: {describe_size(self)}, {describe_weights(self)}>"
 
 
-def labelled_graph(
+def build_graph(
     labels: Sequence[Hashable],
     pairs: conversions.Pairs,
     node_weight: ArrayLike | None,
     edge_weight: ArrayLike | None,
 ) -> Graph:
     """Build a graph from `pairs`, which the caller has checked to be indices into `labels`."""
-    weights = None if edge_weight is None else as_weights(edge_weight, len(pairs), "edge")
+    weights = None if edge_weight is None else convert_weights(edge_weight, len(pairs), "edge")
     return Graph(labels, Adjacency.from_pairs(pairs, weights, labels), node_weight)
 
 
-def as_graph(given: Graph | Any) -> Graph:
-    """The other libraries are told by their methods, so that neither has to be imported."""
-    if isinstance(given, Graph):
-        return given
-    if hasattr(given, "get_edgelist"):
-        if given.is_directed():
+def as_graph(graph: Graph | Any) -> Graph:
+    """Convert a networkx or igraph graph to a Graph, and return a Graph as it is.
+
+    The other libraries' graphs are recognised by their methods, so that neither library has to be
+    imported.
+    """
+    if isinstance(graph, Graph):
+        return graph
+    if hasattr(graph, "get_edgelist"):
+        if graph.is_directed():
             raise InputError("cliques need an undirected graph: pass graph.as_undirected()")
-        weights = given.vs["weight"] if "weight" in given.vs.attributes() else None
-        return Graph.from_edges(given.get_edgelist(), given.vcount(), weights)
-    if not hasattr(given, "is_directed"):
+        weights = graph.vs["weight"] if "weight" in graph.vs.attributes() else None
+        return Graph.from_edges(graph.get_edgelist(), graph.vcount(), weights)
+    if not hasattr(graph, "is_directed"):
         raise InputError(
-            f"expected a Graph, or one of networkx or igraph, not {type(given).__name__}: "
+            f"expected a Graph, or one of networkx or igraph, not {type(graph).__name__}: "
             "build one with read_graph, Graph.from_edges or Graph.from_adjacency"
         )
-    return Graph.from_networkx(given)
+    return Graph.from_networkx(graph)
 
 
 def select_nodes(graph: Graph, nodes: NDArray[np.int64]) -> Graph:
-    """Return the graph on these sorted nodes, which are renumbered from 0."""
+    """Return the subgraph induced by the sorted `nodes`, which are renumbered from 0."""
     return Graph(range(len(nodes)), graph.edges.among(nodes), graph.node_weight[nodes])
 
 
 def with_listed_conflicts(graph: Graph) -> Graph:
-    """Turn a graph of sets into a complement. Any other graph stays as it is."""
+    """Convert a graph of sets to an equal Complement graph, which lists the pairs that overlap.
+
+    Return any other graph as it is.
+    """
     if not isinstance(graph.edges, SetFamily):
         return graph
     return Graph(graph.labels, Complement(graph.edges.list_conflicts()), graph.node_weight)
 
 
 def clique_weight(graph: Graph, clique: NDArray[np.int64]) -> float:
-    """Weigh a clique, given as sorted indices, from scratch. Integer weights give an int."""
-    return add_up(graph.node_weight[clique]) + graph.edges.weight_within(clique)
+    """Sum the node and edge weights of a clique, given as sorted node indices.
+
+    Integer weights give an int.
+    """
+    return add_up(graph.node_weight[clique]) + graph.edges.sum_edge_weights(clique)
 
 
 def has_integer_weights(graph: Graph) -> bool:
-    """Float edge weights make the node weights floats too, unless they are cosines."""
+    """Return whether all node and edge weights are integers.
+
+    Listed edge weights need no check: if they are floats, Graph makes the node weights floats too.
+    """
     return graph.node_weight.dtype.kind == "i" and not isinstance(graph.edges, GroupedFeatures)
 
 
 def density_of(graph: Graph) -> float:
-    """The filled share of the adjacency matrix."""
+    """Return the share of the adjacency matrix's entries that are edges."""
     return 2 * graph.n_edges / max(1, graph.n_nodes**2)
 
 
 def describe_size(graph: Graph) -> str:
+    """Return the graph's size in words, such as "5 nodes, 7 edges" or "3 sets of 4 items"."""
     if isinstance(graph.edges, SetFamily):
         return f"{graph.n_nodes:,} sets of {graph.edges.n_items:,} items"
     return f"{graph.n_nodes:,} nodes, {graph.n_edges:,} edges"
 
 
 def describe_weights(graph: Graph) -> str:
+    """Return which weights the graph has, in words such as "node weights" or "unweighted"."""
     if graph.has_node_weights:
         return "node and edge weights" if graph.has_edge_weights else "node weights"
     return "edge weights" if graph.has_edge_weights else "unweighted"

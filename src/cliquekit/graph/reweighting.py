@@ -1,4 +1,4 @@
-"""The weights that the literature puts on unweighted benchmark graphs."""
+"""Give benchmark graphs the weights that the literature uses for them."""
 
 from dataclasses import replace
 
@@ -9,10 +9,11 @@ from cliquekit.graph.graph import Graph
 
 
 def reweighted(graph: Graph, scheme: str) -> Graph:
-    """Replace the weights of a graph read from a file. Nodes are numbered from 1.
+    """Return a graph that was read from a file, with the weights that `scheme` prescribes.
 
-    file: keep them. unit: every node weighs 1. node-mod200: node i weighs (i mod 200) + 1.
-    edge-mod200: edge ij weighs ((i + j) mod 200) + 1.
+    "file" keeps the weights, and "unit" weighs every node 1. With nodes numbered from 1,
+    "node-mod200" weighs node i (i mod 200) + 1, and "edge-mod200" weighs edge ij ((i + j) mod 200)
+    + 1.
     """
     if scheme == "file":
         return graph

@@ -1,4 +1,4 @@
-"""Edges that follow from sets of items: two sets are joined if they share no item."""
+"""Derive edges from sets of items: two sets are joined if they share no item."""
 
 from array import array
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _ENTRIES_PER_BLOCK = 4_000_000
-_MATRIX_DOUBT = (
+_AMBIGUOUS_MATRIX_MESSAGE = (
     "these could be the rows of a matrix, or sets of the items 0 and 1. Give a matrix as a NumPy "
     "array of bool, and sets as Python sets"
 )
@@ -26,7 +26,10 @@ _MATRIX_DOUBT = (
 
 @dataclass(frozen=True, eq=False)
 class SetFamily:
-    """Set s holds `items[offsets[s]:offsets[s + 1]]`, each once. Items are numbered from 0."""
+    """Sets of items, as the nodes of a graph in which two sets are joined if they are disjoint.
+
+    Set s holds `items[offsets[s]:offsets[s + 1]]`, each once. Items are numbered from 0.
+    """
 
     offsets: NDArray[np.int64]
     items: NDArray[np.uint32]
@@ -34,13 +37,13 @@ class SetFamily:
 
     @classmethod
     def from_pairs(cls, sets: NDArray[Any], items: NDArray[Any], n_sets: int) -> "SetFamily":
-        """Build from the numbers of a set and of an item for each membership, in any order."""
+        """Build from parallel arrays, in any order, which say that set `sets[i]` has `items[i]`."""
         check_node_count(n_sets)
-        used, items = np.unique(items, return_inverse=True)
+        distinct_items, items = np.unique(items, return_inverse=True)
         pairs = np.sort(sets.astype(np.int64) << 32 | items)
         pairs = pairs[np.diff(pairs, prepend=-1) > 0]
         offsets = pairs.searchsorted(np.arange(n_sets + 1) << 32)
-        return cls(offsets, pairs.astype(np.uint32), len(used))
+        return cls(offsets, pairs.astype(np.uint32), len(distinct_items))
 
     @property
     def n_sets(self) -> int:
@@ -48,7 +51,10 @@ class SetFamily:
 
     @cached_property
     def n_edges(self) -> int:
-        """Count the edges. That takes time for each conflict, so no search asks for it."""
+        """The number of pairs of sets that share no item.
+
+        Counting takes time for each pair that does share one, so no search asks for it.
+        """
         n_blocks = self.estimate_conflict_entries() // _ENTRIES_PER_BLOCK + 1
         incidence, ends = self.to_matrix(), np.linspace(0, self.n_sets, n_blocks + 1).astype(int)
         by_item = incidence.T.tocsr()
@@ -73,26 +79,32 @@ class SetFamily:
         incidence = self.to_matrix()
         sharing = (incidence @ incidence.T).tocsc()  # symmetric, and transposing sorts its lists
         owners = np.arange(self.n_sets, dtype=np.int32).repeat(np.diff(sharing.indptr))
-        n_own_entries = np.append(0, np.cumsum(np.diff(self.offsets) > 0))
+        n_diagonal_entries = np.append(0, np.cumsum(np.diff(self.offsets) > 0))
         others = sharing.indices[sharing.indices != owners].astype(np.uint32)
-        return Adjacency(sharing.indptr - n_own_entries, others)
+        return Adjacency(sharing.indptr - n_diagonal_entries, others)
 
     def among(self, nodes: NDArray[np.int64]) -> "SetFamily":
-        kept = self.to_matrix()[nodes]
-        return SetFamily(kept.indptr.astype(np.int64), kept.indices.astype(np.uint32), self.n_items)
+        """Return just the sets `nodes`, renumbered from 0. Items keep their numbers."""
+        rows = self.to_matrix()[nodes]
+        return SetFamily(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), self.n_items)
 
     def edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
+        """Return, for every set, the number of its edges to `nodes` and their weight, 0."""
         incidence = self.to_matrix()
         n_missing = np.diff((incidence @ incidence[nodes].T).indptr).astype(np.int64)
         n_missing[nodes] += np.diff(self.offsets)[nodes] == 0  # no set has an edge to itself
         return len(nodes) - n_missing, np.zeros(self.n_sets, np.int64)
 
-    def weight_within(self, clique: NDArray[np.int64]) -> float:
+    def sum_edge_weights(self, clique: NDArray[np.int64]) -> float:
+        """Return 0, since the edges between sets have no weights."""
         return 0
 
 
 def convert_sets(sets: Any) -> tuple[Sequence[Hashable], SetFamily]:
-    """Return the labels and the family for what `Graph.from_sets` is given."""
+    """Convert a sequence of sets, a mapping to sets or an incidence matrix to labels and a family.
+
+    The labels are the mapping's keys, or else the indices.
+    """
     if _is_incidence_matrix(sets):
         if sets.ndim != 2:
             raise InputError(f"the matrix needs a row for each set, but its shape is {sets.shape}")
@@ -120,18 +132,25 @@ def convert_sets(sets: Any) -> tuple[Sequence[Hashable], SetFamily]:
 
 
 def _check_items(items: Collection[Hashable], max_size: int) -> None:
-    """Refuse gaps, and the rows of a matrix. Either would make all the sets conflict."""
+    """Raise InputError if an item is None or NaN, or if the sets look like rows of a 0/1 matrix.
+
+    Either mistake would make sets overlap that should not. `max_size` is the longest set's length.
+    """
     for item in items:
-        is_itself = item == item  # NaN is not, and pandas's NA does not say
-        if item is None or not (isinstance(is_itself, bool | np.bool_) and is_itself):
+        equals_itself = item == item  # False for NaN, and not a bool for pandas's NA
+        if item is None or not (isinstance(equals_itself, bool | np.bool_) and equals_itself):
             raise InputError(f"a set holds {item!r}, which names no item: leave the gaps out")
     has_flags = any(isinstance(item, bool | np.bool_) for item in items)
     if len(items) <= 2 and {*items} <= {0, 1} and (max_size > 2 or has_flags):
-        raise InputError(_MATRIX_DOUBT)
+        raise InputError(_AMBIGUOUS_MATRIX_MESSAGE)
 
 
 def order_weights(weights: Any, labels: Sequence[Hashable]) -> Any:
-    """Put a mapping's weights into the labels' order. A pandas Series may count as one."""
+    """Put weights that are keyed by label into the order of `labels`. Return others as they are.
+
+    A pandas Series counts as keyed by label, unless the sets have no labels, or its index just
+    counts from 0 and lacks some of them.
+    """
     if not hasattr(weights, "keys"):
         return weights
     # With no labels given, a Series is in the sets' order, even if sorting has shuffled its index.
@@ -146,16 +165,21 @@ def order_weights(weights: Any, labels: Sequence[Hashable]) -> Any:
 
 
 def _is_incidence_matrix(sets: Any) -> bool:
-    """A dense array may also list items. But then no row of three would be all 0s and 1s."""
+    """Return whether `sets` is a sparse or 0/1 matrix, as opposed to rows that list items.
+
+    A row of three or more 0s and 1s would repeat an item, so it must be a matrix's. With fewer
+    columns a numeric 0/1 array could be either, and raises InputError.
+    """
     if not isinstance(sets, np.ndarray):
         return hasattr(sets, "tocsr")
     is_binary = sets.ndim == 2 and sets.dtype.kind in "iuf" and bool(np.isin(sets, (0, 1)).all())
     if is_binary and sets.size and sets.shape[1] <= 2:
-        raise InputError(_MATRIX_DOUBT)
+        raise InputError(_AMBIGUOUS_MATRIX_MESSAGE)
     return sets.dtype == bool or is_binary
 
 
 def _number_items(label: Hashable, members: Any, numbers: dict[Hashable, int]) -> Iterator[int]:
+    """Yield the number of each item of the set `label`, adding new items to `numbers`."""
     if isinstance(members, str | bytes) or not isinstance(members, Iterable):
         raise InputError(f"set {label!r} must be a list of items, such as [{members!r}]")
     for item in members:

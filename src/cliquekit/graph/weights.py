@@ -1,4 +1,4 @@
-"""Checking weights, and adding them up without error."""
+"""Check weights, and add them up without rounding error."""
 
 import math
 from numbers import Integral, Real
@@ -20,14 +20,21 @@ _TOO_LARGE = (
 )
 
 
-def as_weights(values: ArrayLike, count: int, kind: str) -> Weights:
-    """Return a checked copy of `values`: one finite number for each of `count` nodes or edges."""
+def convert_weights(values: ArrayLike, count: int, kind: str) -> Weights:
+    """Copy `values` to an int64 or float64 array, one finite number for each of `count` items.
+
+    Raise InputError if they are anything else. `kind` is "node" or "edge", for the message.
+    """
     weights = np.array(values, dtype=None if hasattr(values, "dtype") else object)
     if weights.shape != (count,):
-        got = len(weights) if weights.ndim == 1 else type(values).__name__ + str(weights.shape)
-        raise InputError(f"{kind}_weight needs one number for each of {count} {kind}s, got {got}")
+        actual_size = (
+            len(weights) if weights.ndim == 1 else type(values).__name__ + str(weights.shape)
+        )
+        raise InputError(
+            f"{kind}_weight needs one number for each of {count} {kind}s, got {actual_size}"
+        )
     if weights.dtype.kind not in "biuf":
-        weights = _from_objects(weights, kind)
+        weights = _convert_python_numbers(weights, kind)
     if weights.dtype.kind != "f":
         if count and max(int(weights.max()), -int(weights.min())) > MAX_EXACT_TOTAL:
             raise InputError(_TOO_LARGE)
@@ -38,8 +45,12 @@ def as_weights(values: ArrayLike, count: int, kind: str) -> Weights:
     return weights.astype(np.float64, copy=False)
 
 
-def _from_objects(values: NDArray[Any], kind: str) -> Weights:
-    # Left to itself, NumPy would turn integers past 64 bits into floats without a word.
+def _convert_python_numbers(values: NDArray[Any], kind: str) -> Weights:
+    """Convert an array of Python objects to int64 if all are integers, or else to float64.
+
+    Raise InputError if one is not a number, or is too large.
+    """
+    # Choose the dtype here, because NumPy would silently turn integers past 64 bits into floats.
     types = set(map(type, values))
     if not all(issubclass(t, Real | np.bool_) for t in types):
         example = next(value for value in values.tolist() if not isinstance(value, Real | np.bool_))
@@ -51,8 +62,11 @@ def _from_objects(values: NDArray[Any], kind: str) -> Weights:
         raise InputError(_TOO_LARGE) from error
 
 
-def check_total(node_weight: Weights, mirrored_edge_weight: Weights | None) -> None:
-    """Refuse weights whose sum could be inexact or infinite. Each edge is listed twice."""
+def check_total_weight(node_weight: Weights, mirrored_edge_weight: Weights | None) -> None:
+    """Raise InputError if the weights' sum could overflow or, for integers, be inexact.
+
+    `mirrored_edge_weight` lists each edge's weight twice, once for each direction.
+    """
     nodes = np.abs(node_weight)
     if mirrored_edge_weight is None and nodes.max(initial=0).item() * len(nodes) < MAX_EXACT_TOTAL:
         return

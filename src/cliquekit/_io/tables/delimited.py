@@ -1,4 +1,4 @@
-"""Reading delimited text. The first rows show its layout, and pandas reads the whole by it."""
+"""Read delimited text: work out the layout from the first rows, then parse it with pandas."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ from cliquekit._io.errors import InputError
 from cliquekit._io.source import Source
 from cliquekit._io.tables import dialect
 from cliquekit._io.tables.cells import as_numbers, is_gap, is_number
-from cliquekit._io.tables.header import HeaderRule, Row, Top, column_of
+from cliquekit._io.tables.header import HeaderFinder, HeaderRule, Row, column_of
 from cliquekit._io.tables.table import UNNAMED, Table, stripped
 
 _PLAIN_NUMBER = re.compile(r"|[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -25,128 +25,174 @@ _TOTAL = re.compile(r"(?i)((grand )?total[es]?|totaal|sum|summe|gesamt|somme|sum
 
 
 def read_delimited(source: Source, rule: HeaderRule) -> Table:
-    options, text = source.options, _text_of(source)
-    separator = options.separator or dialect.separator_of(dialect.sampled_lines(text))
-    text = dialect.spaced(text) if separator == " " else text
-    text, comment = dialect.without_comments(text, separator)
-    sample, content = _first_rows(text, separator), text.encode()
-    del text  # it may be large
+    """Read CSV or similar text as a table, guessing its separator and header unless given.
+
+    Comments, titles, a row of units, repeated headers and a final row of totals are left out.
+    """
+    options, text = source.options, _decode_text(source)
+    separator = options.separator or dialect.guess_separator(dialect.sample_lines(text))
+    text = dialect.normalise_spaces(text) if separator == " " else text
+    text, comment = dialect.strip_comments(text, separator)
+    sample, content = _sample_rows(text, separator), text.encode()
+    del text  # free the memory, since the text may be large
     if not sample:
         raise InputError("the file is empty, or has only comments")
     rows = list(sample.values())
-    header, first, titles = Top(sample, is_spaced=separator == " ").start(
+    header, data_start, titles = HeaderFinder(sample, is_spaced=separator == " ").find_start(
         comment, options.header, rule
     )
-    if first == len(rows):
+    if data_start == len(rows):
         raise InputError("there is a header, but no rows below it")
-    body = _Body(content, separator, list(sample)[first], rows[first:], _names(header, rows[first]))
+    body = _DataRows(
+        content,
+        separator,
+        list(sample)[data_start],
+        rows[data_start:],
+        _name_columns(header, rows[data_start]),
+    )
     source.check_cells((content.count(b"\n") + 1) * len(body.names))
-    frame = body.read(keeps_text=options.decimal == "," or _may_have_commas(content, separator))
-    if header is not None:  # files that were joined repeat it
-        named = {name: cell for name, cell in zip(body.names, header, strict=True) if cell}
-        frame = frame[~frame[list(named)].eq(pd.Series(named)).all(axis=1)]
+    frame = body.read(
+        keeps_text=options.decimal == "," or _may_have_decimal_commas(content, separator)
+    )
+    if header is not None:  # concatenated files repeat the header, so drop its copies
+        header_cells = {name: cell for name, cell in zip(body.names, header, strict=True) if cell}
+        frame = frame[~frame[list(header_cells)].eq(pd.Series(header_cells)).all(axis=1)]
     form = f"cells between {dialect.SEPARATORS.get(separator, repr(separator))}"
-    form = f"{'a' if header else 'no'} header, {form}, and data from row {body.first_number}"
-    table = Table(frame, body.reread, source, form, header is not None, separator, titles)
-    header_number = list(sample)[first - 1] if header else body.first_number - 1
+    form = f"{'a' if header else 'no'} header, {form}, and data from row {body.first_row_number}"
+    table = Table(frame, body.reread_as_text, source, form, header is not None, separator, titles)
+    header_number = list(sample)[data_start - 1] if header else body.first_row_number - 1
     table.list_empty_rows = partial(body.list_empty_rows, header_number)
-    _drop_total(table)
+    _drop_total_row(table)
     return table
 
 
-def _text_of(source: Source) -> str:
+def _decode_text(source: Source) -> str:
+    """Decode the file without byte order marks or NUL padding, after checking its size."""
     source.check_cells(sum(map(source.content.count, b"\n,;|\t ")))
-    text = source.text().replace("\ufeff", "").rstrip("\n")  # joined files have several marks
-    if "\0" in text:  # fixed-width exports pad their cells with it
+    # Concatenated files have byte order marks in the middle too.
+    text = source.read_text().replace("\ufeff", "").rstrip("\n")
+    if "\0" in text:  # fixed-width exports pad their cells with NUL characters
         text = re.sub(r'(?<!\0)\0++(?=[\s",;|])', "", text)
         if "\0" in text:
-            raise source.encoding_error()
+            raise source.make_encoding_error()
     return text
 
 
-def _first_rows(text: str, separator: str) -> dict[int, Row]:
-    """Those that are not empty, by their numbers."""
-    lines = (found[0] for found in re.finditer(r".*\n|.+", text))
-    numbered = enumerate(dialect.split(lines, separator), start=1)
-    return dict(islice((pair for pair in numbered if any(pair[1])), dialect.sample_size(text)))
+def _sample_rows(text: str, separator: str) -> dict[int, Row]:
+    """Return the first non-empty rows of the text, keyed by their row numbers from 1."""
+    lines = (match[0] for match in re.finditer(r".*\n|.+", text))
+    numbered_rows = enumerate(dialect.split_rows(lines, separator), start=1)
+    return dict(
+        islice((pair for pair in numbered_rows if any(pair[1])), dialect.choose_sample_size(text))
+    )
 
 
-def _names(header: Row | None, first_row: Row) -> list[str]:
+def _name_columns(header: Row | None, first_row: Row) -> list[str]:
+    """Return a unique name for each column: from the header, or "1", "2", ... if there is none.
+
+    Empty names are filled in. A repeated name gets a suffix such as ".1", with a warning.
+    """
     if header is None:
         return [str(number) for number in range(1, len(first_row) + 1)]
-    names = [name or f"{UNNAMED}{place}" for place, name in enumerate(header)]
-    names[0] = re.sub(r"^# (?=\S+$)", "", names[0])  # NumPy's sign, but not "# of items"
-    for place in np.flatnonzero(pd.Index(names).duplicated()):
-        name = names[place]
-        names[place] = next(new for n in count(1) if (new := f"{name}.{n}") not in names)
+    names = [name or f"{UNNAMED}{position}" for position, name in enumerate(header)]
+    # Drop the "# " that NumPy writes before a header, but keep a name such as "# of items".
+    names[0] = re.sub(r"^# (?=\S+$)", "", names[0])
+    for position in np.flatnonzero(pd.Index(names).duplicated()):
+        name = names[position]
+        names[position] = next(new for n in count(1) if (new := f"{name}.{n}") not in names)
         warnings.warn(
-            f"two columns are named {name!r}, so column {place + 1} is called {names[place]!r}",
+            f"two columns are named {name!r}, so column {position + 1} is called "
+            f"{names[position]!r}",
             stacklevel=2,
         )
     return names
 
 
-def _may_have_commas(content: bytes, separator: str) -> bool:
-    """Whether 1.234 could be a thousand in this file, though pandas would read a fraction."""
-    in_a_number = rb',(?<=\d,)\d+[^",\n]*"' if separator == "," else rb",(?<=\d,)\d"
-    return separator == ";" or bool(re.search(in_a_number, content))
+def _may_have_decimal_commas(content: bytes, separator: str) -> bool:
+    """Return whether the file may use decimal commas, going by its separator and its numbers.
+
+    Then 1.234 could mean over a thousand, so pandas must not be left to parse the numbers.
+    """
+    comma_in_number = rb',(?<=\d,)\d+[^",\n]*"' if separator == "," else rb",(?<=\d,)\d"
+    return separator == ";" or bool(re.search(comma_in_number, content))
 
 
 @dataclass
-class _Body:
-    """The rows of data."""
+class _DataRows:
+    """A parser for the rows below a table's header.
+
+    `content` is the whole text, in which the data starts at row `first_row_number`, counted from 1.
+    `sample` has the first rows of data, and `names` the names of the columns.
+    """
 
     content: bytes
     separator: str
-    first_number: int
+    first_row_number: int
     sample: list[Row]
     names: list[str]
 
     def read(self, *, keeps_text: bool) -> pd.DataFrame:
-        """Plain numbers are parsed at once, which takes a fraction of the time and the memory."""
-        columns = (column_of(self.sample, place) for place in range(len(self.names)))
+        """Parse the rows into a frame that is indexed by row number, dropping empty rows.
+
+        pandas parses the columns of plain numbers directly, which takes a fraction of the time and
+        memory. The other columns stay text, and with `keeps_text` all do.
+        """
+        columns = (column_of(self.sample, position) for position in range(len(self.names)))
         is_plain = (not keeps_text and all(map(_PLAIN_NUMBER.fullmatch, c)) for c in columns)
-        texts = [name for name, plain in zip(self.names, is_plain, strict=True) if not plain]
-        frame = self._parsed(texts)
+        text_columns = [name for name, plain in zip(self.names, is_plain, strict=True) if not plain]
+        frame = self._parse_with_pandas(text_columns)
+        # Read a column again as text if pandas found more than numbers in it, or if it may hold
+        # codes such as 007, which pandas has turned into 7.
         has_codes = _PADDED_NUMBER.search(self.content)
-        if late := [
+        if reread_columns := [
             name
-            for name, column in frame.drop(columns=texts).items()
+            for name, column in frame.drop(columns=text_columns).items()
             if column.dtype.kind not in "if" or (has_codes and (column.fillna(0) % 1 == 0).all())
         ]:
-            frame[late] = self._parsed(late, only=late)
+            frame[reread_columns] = self._parse_with_pandas(reread_columns, usecols=reread_columns)
         frame = frame.dropna(how="all")
-        # pandas pads a short row, and lets a stray quotation mark swallow lines, without a word.
+        # pandas silently pads a short row, and lets a stray quotation mark swallow several lines.
+        # Check the rows, which is slow, only if there is a sign of either.
         is_suspect = frame.iloc[:, -1].isna().any()
-        for name in texts + late:
+        for name in text_columns + reread_columns:
             is_suspect |= any("\n" in cell for cell in frame[name].dropna().unique())
             frame[name] = stripped(frame[name])
         if is_suspect:
             self._check_rows()
         return frame
 
-    def reread(self, name: str) -> pd.Series:
-        return self._parsed([name], only=[name])[name]
+    def reread_as_text(self, name: str) -> pd.Series:
+        """Parse one column again, keeping its cells as they are written in the file."""
+        return self._parse_with_pandas([name], usecols=[name])[name]
 
     def list_empty_rows(self, after: int) -> list[int]:
-        """Number the rows that have cells, but nothing in them. A blank line has none."""
-        rows = dialect.split(map(bytes.decode, io.BytesIO(self.content)), self.separator)
-        least = 0 if len(self.names) == 1 else 2
-        numbered = islice(enumerate(rows, start=1), after, None)
-        return [number for number, row in numbered if len(row) >= least and not any(row)]
+        """Return the numbers of the rows below row `after` whose cells are all empty, as in ",,".
 
-    def _parsed(self, texts: list[str], only: list[str] | None = None) -> pd.DataFrame:
+        A blank line counts only in a table with a single column.
+        """
+        rows = dialect.split_rows(map(bytes.decode, io.BytesIO(self.content)), self.separator)
+        min_cells = 0 if len(self.names) == 1 else 2
+        numbered_rows = islice(enumerate(rows, start=1), after, None)
+        return [number for number, row in numbered_rows if len(row) >= min_cells and not any(row)]
+
+    def _parse_with_pandas(
+        self, text_columns: list[str], usecols: list[str] | None = None
+    ) -> pd.DataFrame:
+        """Parse the columns `usecols`, or all, keeping `text_columns` as text.
+
+        The frame is indexed by row number. A malformed row raises InputError.
+        """
         with warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such a column is read again
             try:
                 frame = pd.read_csv(
-                    self._stream(),
+                    self._open_at_first_row(),
                     sep=self.separator,
                     names=self.names,
-                    usecols=only,
+                    usecols=usecols,
                     index_col=False,
-                    dtype=dict.fromkeys(texts, object),
+                    dtype=dict.fromkeys(text_columns, object),
                     keep_default_na=False,
                     na_values=[""],
                     skip_blank_lines=False,
@@ -155,24 +201,28 @@ class _Body:
             except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
                 self._check_rows()
                 raise InputError(f"this is not a table ({error})") from error
-        frame.index += self.first_number
+        frame.index += self.first_row_number
         return frame
 
-    def _stream(self) -> io.BytesIO:
+    def _open_at_first_row(self) -> io.BytesIO:
+        """Return a stream of the content, positioned at the first row of data."""
         stream = io.BytesIO(self.content)
-        rows = dialect.split(map(bytes.decode, stream), self.separator)
-        for _ in range(1, self.first_number):  # not by lines: a quoted title may span several
+        rows = dialect.split_rows(map(bytes.decode, stream), self.separator)
+        # Skip rows and not lines, because a quoted title may span several lines.
+        for _ in range(1, self.first_row_number):
             next(rows)
         return stream
 
     def _check_rows(self) -> None:
-        """Name the first row that has the wrong number of cells."""
-        width, number = len(self.names), self.first_number - 1
-        n_needed = 1 + max(place for row in self.sample for place, cell in enumerate(row) if cell)
-        lines = map(bytes.decode, self._stream())
+        """Raise InputError at the first row with a wrong number of cells or an unclosed quote."""
+        width, number = len(self.names), self.first_row_number - 1
+        n_needed = 1 + max(
+            position for row in self.sample for position, cell in enumerate(row) if cell
+        )
+        lines = map(bytes.decode, self._open_at_first_row())
         try:
             rows = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
-            for number, row in enumerate(rows, start=self.first_number):
+            for number, row in enumerate(rows, start=self.first_row_number):
                 if (len(row) < min(n_needed, width) or any(row[width:])) and any(
                     map(str.strip, row)
                 ):
@@ -189,26 +239,30 @@ class _Body:
             ) from error
 
 
-def _ends_in_its_sum(column: pd.Series) -> bool:
+def _ends_with_total(column: pd.Series) -> bool:
+    """Return whether a column's last number is about the sum of those above it."""
     for mark in ".,":
         with suppress(InputError):
             numbers = as_numbers(column, mark)
-            if np.isclose(np.nansum(numbers[:-1]), numbers[-1], rtol=1e-3):  # cells get rounded
+            if np.isclose(np.nansum(numbers[:-1]), numbers[-1], rtol=1e-3):  # allow for rounding
                 return True
     return False
 
 
-def _drop_total(table: Table) -> None:
-    """A last row is no data if it is called a total, and adds up the rows above."""
-    last = {name: str(cell) for name, cell in table.frame.iloc[-1].items()}
-    words = {name: cell for name, cell in last.items() if not (is_number(cell) or is_gap(cell))}
+def _drop_total_row(table: Table) -> None:
+    """Remove the table's last row if it is labelled as a total and adds up the rows above.
+
+    Warn if it is removed, and also if it has such a label but does not add up, and so stays.
+    """
+    last_row = {name: str(cell) for name, cell in table.frame.iloc[-1].items()}
+    words = {name: cell for name, cell in last_row.items() if not (is_number(cell) or is_gap(cell))}
     if len(table.frame) < 3 or len(words) != 1:
         return
     [(name, word)] = words.items()
     if not _TOTAL.fullmatch(word) or (table.frame[name] == word).sum() > 1:
         return
     row = f"row {table.frame.index[-1]}, {word!r},"
-    if any(_ends_in_its_sum(table.frame[name]) for name in last if is_number(last[name])):
+    if any(_ends_with_total(table.frame[name]) for name in last_row if is_number(last_row[name])):
         warnings.warn(f"{row} adds up the rows above, and is skipped", stacklevel=2)
         table.frame = table.frame.iloc[:-1]
     else:

@@ -1,4 +1,4 @@
-"""Tables whose files say what is a number: Parquet, ARFF and Excel."""
+"""Read the table formats that store their cells' types: Parquet, ARFF and Excel."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ from cliquekit._io.limits import check_unpacked_size
 from cliquekit._io.source import Source
 from cliquekit._io.tables.table import UNNAMED, Table, stripped
 
-ARFF_SIGN = r"(?i)\A(?:\s|%.*\n)*+@relation\b"
+_ARFF_SIGNATURE = r"(?i)\A(?:\s|%.*\n)*+@relation\b"
 
 
 def is_parquet(source: Source) -> bool:
@@ -24,38 +24,44 @@ def is_parquet(source: Source) -> bool:
 
 
 def is_excel(source: Source) -> bool:
+    """Return whether the file is an .xlsx workbook. Raise InputError for an old or locked one."""
     if source.content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("this is an old Excel file, or a locked one. Save it as .xlsx or as CSV")
     return source.content.startswith(b"PK\x03\x04") and b"xl/workbook.xml" in source.content
 
 
 def is_arff(source: Source) -> bool:
-    return bool(re.match(ARFF_SIGN, source.opening()))
+    return bool(re.match(_ARFF_SIGNATURE, source.read_start()))
 
 
 def read_parquet(source: Source) -> Table:
+    """Read a Parquet file. A stored index becomes a column, unless it only numbers the rows."""
     with needing_extra("tables"):
         from pyarrow import parquet
-    with _reading("Parquet"):
+    with _report_damaged_file("Parquet"):
         file = parquet.ParquetFile(io.BytesIO(source.content))
         source.check_cells(file.metadata.num_rows * file.metadata.num_columns)
         frame = file.read().to_pandas()
         if frame.index.names != [None] or not pd.api.types.is_integer_dtype(frame.index):
             frame = frame.reset_index(names=[name or f"{UNNAMED}0" for name in frame.index.names])
-        return _table_of(frame.rename(columns=str), source, "Parquet")
+        return _build_table(frame.rename(columns=str), source, "Parquet")
 
 
 def read_arff(source: Source) -> Table:
-    """SciPy reads the attributes. It takes no text in the rows, so those go to pandas."""
+    """Read a dense ARFF file as a table.
+
+    SciPy parses the attributes. pandas parses the rows, because SciPy cannot read text in them.
+    """
     from scipy.io import arff
 
-    header, *rest = re.split(r"(?im)^[ \t]*@data\b.*", source.text(), maxsplit=1)
+    header, *rest = re.split(r"(?im)^[ \t]*@data\b.*", source.read_text(), maxsplit=1)
     rows = re.sub(r"(?m)^[ \t]*%.*", "", "".join(rest))
     if re.match(r"\s*\{", rows):
         raise InputError("this is sparse ARFF. Save it in the dense form, or in LIBSVM's format")
-    # The names of the attributes count, and whether each is a number.
+    # Only each attribute's name, and whether it is numeric, matter here. Replace every other type
+    # by a simple one that SciPy accepts.
     header = re.sub(r"(?im)(?<=\s)(string|date\b.*|\{.*\})[ \t]*$", "{text}", header)
-    with _reading("ARFF"):
+    with _report_damaged_file("ARFF"):
         _, attributes = arff.loadarff(io.StringIO(re.sub(r"(?m)^\s+", "", header) + "\n@data\n"))
         kinds = dict(zip(attributes.names(), attributes.types(), strict=True))
         source.check_cells(rows.count("\n") * len(kinds))
@@ -73,26 +79,31 @@ def read_arff(source: Source) -> Table:
         )
         if frame.shape[1] != len(kinds) or frame.iloc[:, -1].eq("").any():
             raise ValueError(f"a row does not have the {len(kinds)} attributes of the header")
-        return _table_of(frame.set_axis(list(kinds), axis=1), source, "ARFF")
+        return _build_table(frame.set_axis(list(kinds), axis=1), source, "ARFF")
 
 
-def sheet_as_csv(source: Source) -> Source:
-    """The first sheet that holds anything. People lay one out as they do CSV, titles and all."""
+def convert_sheet_to_csv(source: Source) -> Source:
+    """Convert the first non-empty sheet of an Excel workbook to CSV.
+
+    People lay out a sheet as they do a CSV file, with titles and totals, so the same reader suits
+    both.
+    """
     with needing_extra("tables"):
         import openpyxl
-    with _reading("Excel"), warnings.catch_warnings(action="ignore"):  # of styles that it drops
+    # openpyxl warns of each style that it drops, and styles do not matter here.
+    with _report_damaged_file("Excel"), warnings.catch_warnings(action="ignore"):
         members = zipfile.ZipFile(stream := io.BytesIO(source.content)).infolist()
         check_unpacked_size(sum(member.file_size for member in members), source.n_packed)
         sheets = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
         for sheet in sheets:
-            sheet.reset_dimensions()  # some programs store wrong ones
-        filled = [s for s in sheets if any(c is not None for row in s.values for c in row)]
+            sheet.reset_dimensions()  # some programs store a wrong size for the sheet
+        filled_sheets = [s for s in sheets if any(c is not None for row in s.values for c in row)]
         rows, width = [], 0
-        for row in filled[0].values if filled else ():
+        for row in filled_sheets[0].values if filled_sheets else ():
             rows.append(row)
             source.check_cells(len(rows) * (width := max(width, len(row))))
-    if len(filled) > 1:
-        warnings.warn(f"only the first sheet, {filled[0].title!r}, is read", stacklevel=2)
+    if len(filled_sheets) > 1:
+        warnings.warn(f"only the first sheet, {filled_sheets[0].title!r}, is read", stacklevel=2)
     writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows([*row, *[None] * (width - len(row))] for row in rows)
     options = replace(source.options, separator=",", decimal=None, encoding=None)
@@ -100,21 +111,24 @@ def sheet_as_csv(source: Source) -> Source:
 
 
 @contextmanager
-def _reading(kind: str) -> Iterator[None]:
+def _report_damaged_file(format_name: str) -> Iterator[None]:
+    """Turn any error in the block into an InputError: the file is not usable as `format_name`."""
     try:
         yield
     except InputError:
         raise
-    except Exception as error:  # on a damaged file, these libraries raise any kind
-        raise InputError(f"not usable as {kind}, or cut short: {error}") from error
+    except Exception as error:  # on a damaged file, these libraries raise errors of any type
+        raise InputError(f"not usable as {format_name}, or cut short: {error}") from error
 
 
-def _table_of(stored: pd.DataFrame, source: Source, kind: str) -> Table:
-    if stored.empty:
+def _build_table(typed_frame: pd.DataFrame, source: Source, format_name: str) -> Table:
+    """Build a Table from a Parquet or ARFF frame, with rows numbered from 1."""
+    if typed_frame.empty:
         raise InputError("the table has no rows")
-    stored.index = pd.RangeIndex(1, len(stored) + 1)
+    typed_frame.index = pd.RangeIndex(1, len(typed_frame) + 1)
 
-    def converted(column: pd.Series) -> pd.Series:
+    def convert_column(column: pd.Series) -> pd.Series:
+        """Return a column as plain NumPy numbers if it is numeric, and as text otherwise."""
         if column.dtype.kind not in "iuf":
             return stripped(column.astype(object).map(str, na_action="ignore"))
         return (
@@ -123,8 +137,12 @@ def _table_of(stored: pd.DataFrame, source: Source, kind: str) -> Table:
             else pd.Series(column.to_numpy(), column.index)
         )
 
-    frame = pd.DataFrame({name: converted(column) for name, column in stored.items()})
-    categorical = {name for name, column in stored.items() if column.dtype == "category"}
+    frame = pd.DataFrame({name: convert_column(column) for name, column in typed_frame.items()})
+    categorical = {name for name, column in typed_frame.items() if column.dtype == "category"}
     return Table(
-        frame, stored.__getitem__, source, f"the columns of {kind}", categorical=categorical
+        frame,
+        typed_frame.__getitem__,
+        source,
+        f"the columns of {format_name}",
+        categorical=categorical,
     )

@@ -1,4 +1,4 @@
-"""GraphML."""
+"""Read GraphML."""
 
 import re
 from xml.etree import ElementTree
@@ -7,35 +7,43 @@ import networkx
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.source import Source
-from cliquekit.formats.attributes import NETWORKX_ERRORS, check_xml, listing_of_network
-from cliquekit.formats.listing import Listing
+from cliquekit.formats.parsed_graph import ParsedGraph
+from cliquekit.formats.via_networkx.conversion import (
+    NETWORKX_ERRORS,
+    check_and_repair_xml,
+    convert_network,
+)
 
 
-def read(source: Source) -> Listing:
+def read(source: Source) -> ParsedGraph:
+    """Parse a GraphML file, taking node and edge weights from the attribute "weight"."""
     try:
         root = ElementTree.fromstring(source.content.lstrip())
-        check_xml(root)
-        _prepare(root)
+        check_and_repair_xml(root)
+        _adapt_for_networkx(root)
         text = ElementTree.tostring(root, encoding="unicode")
         network = networkx.parse_graphml(text, force_multigraph=True)
     except NETWORKX_ERRORS as error:
         raise InputError(f"not usable GraphML, or cut short: {error}") from error
-    shared = _shared_defaults(root)
+    shared = _find_shared_defaults(root)
     for name in ("node_default", "edge_default"):
         network.graph[name] = shared | network.graph[name]
-    # igraph numbers its ids, and keeps the names apart.
+    # igraph gives the nodes the ids n0, n1, ..., and stores their names in an attribute.
     are_numbered = all(re.fullmatch(r"n\d+", node) for node in network)
-    return listing_of_network(network, ["name"] if are_numbered else [], ["weight"])
+    return convert_network(network, ["name"] if are_numbered else [], ["weight"])
 
 
-def _shared_defaults(root: ElementTree.Element) -> dict[str | None, str]:
-    """Those of keys for both nodes and edges, which networkx ignores."""
+def _find_shared_defaults(root: ElementTree.Element) -> dict[str | None, str]:
+    """Return the default of each attribute that is declared for nodes and edges alike.
+
+    networkx ignores these defaults.
+    """
     keys = (key for key in root.findall("{*}key") if key.get("for", "all") == "all")
     return {key.get("attr.name"): text for key in keys if (text := key.findtext("{*}default"))}
 
 
-def _prepare(root: ElementTree.Element) -> None:
-    """Mend what networkx would refuse without need."""
+def _adapt_for_networkx(root: ElementTree.Element) -> None:
+    """Remove from the XML the edge directions and attribute types that networkx may refuse."""
     for edge in root.findall(".//{*}edge"):
         edge.attrib.pop("directed", None)
     for key in root.findall("{*}key"):

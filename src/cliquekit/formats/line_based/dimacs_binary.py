@@ -1,4 +1,4 @@
-"""DIMACS binary (.clq.b): the length of a text preamble, the preamble, then a triangle of bits.
+"""Read binary DIMACS (.clq.b): a text preamble's length, the preamble, then a triangle of bits.
 
 Row i of the triangle has a bit for each of the nodes 0 to i, most significant first, padded to
 whole bytes. The preamble is DIMACS text without edges.
@@ -12,20 +12,25 @@ from cliquekit._io.errors import InputError
 from cliquekit.graph.conversions import Pairs
 
 
-def recognises(content: bytes) -> bool:
-    found = re.match(rb" *(\d{1,12})\r?\n(c.*\n|\r?\n)*p ", content)
-    # A text file may have a number for a title.
-    return found is not None and not re.search(rb"\ne \d+ \d+\s*\Z", content[-40:])
+def is_binary_dimacs(content: bytes) -> bool:
+    """Return whether a file is binary DIMACS, going by its first lines and its end."""
+    match = re.match(rb" *(\d{1,12})\r?\n(c.*\n|\r?\n)*p ", content)
+    # A text file may also start with a number, as its title. But it then ends in an "e" line.
+    return match is not None and not re.search(rb"\ne \d+ \d+\s*\Z", content[-40:])
 
 
-def split(content: bytes) -> tuple[bytes, bytes]:
-    """Return the preamble and the triangle."""
+def split_preamble(content: bytes) -> tuple[bytes, bytes]:
+    """Split a binary DIMACS file into its text preamble and the bytes of its triangle of bits."""
     length, _, rest = content.partition(b"\n")
     # The blank line stands for the length line, so that messages count lines as an editor does.
     return b"\n" + rest[: int(length)], rest[int(length) :]
 
 
-def pairs_in(triangle: bytes, n_nodes: int) -> Pairs:
+def decode_triangle(triangle: bytes, n_nodes: int) -> Pairs:
+    """Decode the packed lower triangle of an adjacency matrix to edges, with nodes counted from 0.
+
+    Raise InputError if it has the wrong length for `n_nodes`.
+    """
     n_full, n_left = divmod(n_nodes, 8)  # each eight rows are one byte longer
     n_bytes = (4 * n_full + n_left) * (n_full + 1)
     if len(triangle) != n_bytes:

@@ -1,4 +1,4 @@
-"""The line `NODES EDGES` on top of some edge lists."""
+"""Handle the line `NODES EDGES` that some edge lists have on top."""
 
 import re
 import warnings
@@ -9,12 +9,16 @@ import pandas as pd
 from cliquekit._io.limits import check_node_count
 from cliquekit._io.tables import Table
 from cliquekit._io.tables.cells import whole_number
-from cliquekit.formats.conventions import check_edge_count
-from cliquekit.formats.listing import Listing
+from cliquekit.formats.parsed_graph import ParsedGraph
+from cliquekit.formats.parsing import check_edge_count
 
 
-def take_count_line(table: Table, ends: list[str]) -> int:
-    """Remove a first line whose counts fit the rows. Return its number of nodes, or else 0."""
+def pop_count_line(table: Table, ends: list[str]) -> int:
+    """Remove a first line of node and edge counts from `table`, and return its node count.
+
+    Return 0, and leave the table as it is, if the first line does not fit the rows as such counts.
+    `ends` names the two columns of nodes.
+    """
     if table.has_header or table.separator != " " or table.source.options.header is False:
         return 0
     if len(table.names) > 2:  # then a line of two numbers has been skipped as a title
@@ -27,7 +31,9 @@ def take_count_line(table: Table, ends: list[str]) -> int:
     if n_nodes is None or n_edges is None or n_edges < len(rest) or rest.empty:
         return 0
     ids = [whole_number(str(node)) for node in pd.unique(rest.to_numpy().ravel())]
-    if len(ids) != n_nodes and not all(each is not None and each <= n_nodes for each in ids):
+    if len(ids) != n_nodes and not all(
+        node_id is not None and node_id <= n_nodes for node_id in ids
+    ):
         return 0
     counts = f"{n_nodes:,} nodes and {n_edges:,} edges"
     if n_edges > len(rest):
@@ -42,14 +48,17 @@ def take_count_line(table: Table, ends: list[str]) -> int:
     return n_nodes
 
 
-def add_counted_nodes(listing: Listing, n_nodes: int) -> Listing:
-    """Add the nodes that have no edge, if the ids are among `n_nodes` that count from 0 or 1."""
-    lowest, highest = listing.labels[0], listing.labels[-1]
+def add_counted_nodes(parsed_graph: ParsedGraph, n_nodes: int) -> ParsedGraph:
+    """Add the nodes that have no edge, so that the graph has the `n_nodes` that the file declares.
+
+    Do nothing unless the labels are integers within a range of `n_nodes` that starts at 0 or 1.
+    """
+    lowest, highest = parsed_graph.labels[0], parsed_graph.labels[-1]
     if not (isinstance(lowest, int) and isinstance(highest, int)):
-        return listing
+        return parsed_graph
     first = 0 if lowest == 0 else 1
-    if lowest < 0 or highest >= first + n_nodes or len(listing.labels) == n_nodes:
-        return listing
+    if lowest < 0 or highest >= first + n_nodes or len(parsed_graph.labels) == n_nodes:
+        return parsed_graph
     check_node_count(n_nodes)
-    pairs = np.array(listing.labels)[listing.pairs] - first
-    return listing._replace(labels=range(first, first + n_nodes), pairs=pairs)
+    pairs = np.array(parsed_graph.labels)[parsed_graph.pairs] - first
+    return parsed_graph._replace(labels=range(first, first + n_nodes), pairs=pairs)

@@ -1,0 +1,1 @@
+"""Read graphs, sets and node weights from tables."""

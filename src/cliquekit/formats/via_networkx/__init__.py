@@ -1,0 +1,1 @@
+"""Read the graph formats that networkx parses."""
