@@ -1,4 +1,7 @@
-"""The command line: arguments and printing. Commands import the library only when they run."""
+"""Define the command line, which parses arguments, calls the library and prints.
+
+A command imports the heavy parts of the library only when it runs, so that --help is quick.
+"""
 
 import io
 import sys
@@ -43,6 +46,7 @@ app.add_typer(svm.app, name="svm")
 
 
 def _print_version(is_wanted: bool) -> None:
+    """Print the version and exit, if --version was given."""
     if is_wanted:
         from importlib.metadata import version
 
@@ -51,7 +55,7 @@ def _print_version(is_wanted: bool) -> None:
 
 
 @app.callback()
-def _before_any_command(
+def _declare_global_options(
     version: Annotated[
         bool,
         typer.Option(
@@ -59,12 +63,14 @@ def _before_any_command(
         ),
     ] = False,
 ) -> None:
-    pass
+    """Declare --version for Typer. The option's own callback does the work."""
 
 
 def main() -> None:
+    """Run the command line. An error that the user can fix prints one line and exits with 2."""
     terminal.show_notices()
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not crash the summary of a long run
+    # Escape what the terminal cannot encode, or one file name could crash a long run's summary.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="cliquekit")

@@ -1,4 +1,4 @@
-"""cliquekit audit"""
+"""Define `cliquekit audit`."""
 
 import json
 from collections import Counter
@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
+from cliquekit._io import defaults
 from cliquekit.cli import options, terminal
 
 _N_SHOWN = 10
-_LIKELY = 0.5
 
 
 def audit(
@@ -20,17 +20,17 @@ def audit(
     ],
     images: options.Photos = None,
     as_json: options.Json = False,
-    device: options.Device = "auto",
+    device: options.Device = defaults.DEVICE,
     cache_dir: options.CacheDir = None,
     jobs: options.Cores = None,
-    seed: options.Seed = 0,
+    seed: options.Seed = defaults.SEED,
 ) -> None:
     """Find the labels of a data set that are probably wrong."""
     from cliquekit import vision
 
     options.check_writable(out)
     try:
-        with terminal.counter("images") as show:
+        with terminal.counter("images") as show_progress:
             findings = vision.audit(
                 dataset,
                 images,
@@ -38,7 +38,7 @@ def audit(
                 device=device,
                 cache_dir=cache_dir,
                 seed=seed,
-                callback=show,
+                callback=show_progress,
                 n_jobs=jobs,
             )
     except KeyboardInterrupt:
@@ -54,12 +54,17 @@ def audit(
 
 
 def _print_summary(findings: list[dict[str, Any]]) -> None:
+    """Print a table of the findings by kind, and then the ten with the highest scores."""
     counts = Counter(finding["kind"] for finding in findings)
-    likely = Counter(finding["kind"] for finding in findings if finding["score"] >= _LIKELY)
-    rows = ([kind, f"{n:,}", f"{likely[kind]:,}"] for kind, n in counts.most_common())
-    terminal.print_table([["kind", "findings", f"scoring {_LIKELY} or more"], *rows])
+    likely_counts = Counter(
+        finding["kind"] for finding in findings if finding["score"] >= defaults.LIKELY_FINDING_SCORE
+    )
+    rows = ([kind, f"{n:,}", f"{likely_counts[kind]:,}"] for kind, n in counts.most_common())
+    terminal.print_table(
+        [["kind", "findings", f"scoring {defaults.LIKELY_FINDING_SCORE} or more"], *rows]
+    )
     print("\nThe likeliest:")
     for finding in findings[:_N_SHOWN]:
-        corners = ",".join(f"{at:.0f}" for at in finding.get("xyxy", ()))
-        place = f"{finding['image']!r}{f' at {corners}' if corners else ''}"
-        print(f"  {finding['score']:.2f}  {finding['kind']:15} {place}")
+        corners = ",".join(f"{coordinate:.0f}" for coordinate in finding.get("xyxy", ()))
+        location = f"{finding['image']!r}{f' at {corners}' if corners else ''}"
+        print(f"  {finding['score']:.2f}  {finding['kind']:15} {location}")

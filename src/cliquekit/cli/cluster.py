@@ -1,4 +1,4 @@
-"""--jobs and --scheduler: local cores, or a Dask cluster."""
+"""Turn --jobs and --scheduler into workers: local cores, or a Dask cluster."""
 
 import logging
 import threading
@@ -19,7 +19,7 @@ Scheduler = Annotated[
 
 _CONNECT_SECONDS = 10
 _SECONDS_BETWEEN_LOOKS = 3
-_ADVICE = (
+_MEMORY_ADVICE = (
     ". For the networks, a worker needs a limit of 3 GiB or more. Its threads share them, so "
     "start one on each machine, with --nworkers 1"
 )
@@ -27,7 +27,11 @@ _ADVICE = (
 
 @contextmanager
 def workers(scheduler: str | None, jobs: int | None) -> Iterator[dict[str, Any]]:
-    """Yield the keyword arguments that tell `solve` or `discover` where to work."""
+    """Yield the `n_jobs` and `executor` arguments for a library call, as a dict.
+
+    With a `scheduler` address, stay connected to that Dask cluster for the block, after waiting for
+    its first worker. Without one, the call runs on this machine.
+    """
     if scheduler is None:
         yield {} if jobs is None else {"n_jobs": jobs}
         return
@@ -36,7 +40,7 @@ def workers(scheduler: str | None, jobs: int | None) -> Iterator[dict[str, Any]]
         from distributed.comm import resolve_address
     logging.disable(logging.ERROR)  # or Dask would print a traceback beside the message
     try:
-        resolve_address(scheduler)  # a Client would hang on to a faulty one
+        resolve_address(scheduler)  # check first, as a Client would hang on a bad address
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
@@ -44,7 +48,7 @@ def workers(scheduler: str | None, jobs: int | None) -> Iterator[dict[str, Any]]
         ) from error
     finally:
         logging.disable(logging.NOTSET)
-    with client, _watching(client):
+    with client, _watch_workers(client):
         if not client.nthreads():
             terminal.say(f"Waiting for a worker. Start one with: dask worker {scheduler}")
             client.wait_for_workers(1)
@@ -58,41 +62,50 @@ def workers(scheduler: str | None, jobs: int | None) -> Iterator[dict[str, Any]]
 
 
 @contextmanager
-def _watching(client: Any) -> Iterator[None]:
-    """Dask pauses or restarts a worker that is short of memory, and tells only its own log."""
+def _watch_workers(client: Any) -> Iterator[None]:
+    """Warn of Dask workers that pause or disappear while the block runs.
+
+    Dask pauses or restarts a worker that is short of memory, and says so only in its own log.
+    """
     is_over = threading.Event()
 
-    def watch() -> None:
-        before: dict[str, Any] = {}
-        advice = _ADVICE
+    def poll_scheduler() -> None:
+        """Check the workers every few seconds until the block ends, and print any new problems."""
+        previous_workers: dict[str, Any] = {}
+        advice = _MEMORY_ADVICE
         while not is_over.is_set():
             with suppress(Exception):  # the run itself reports a lost scheduler
-                now = client.scheduler_info(n_workers=-1)["workers"]
-                for news in _news(before, now):
-                    terminal.say(f"warning: {news}{advice}")
+                current_workers = client.scheduler_info(n_workers=-1)["workers"]
+                for problem in _describe_worker_problems(previous_workers, current_workers):
+                    terminal.say(f"warning: {problem}{advice}")
                     advice = ""
-                before = now
+                previous_workers = current_workers
             is_over.wait(_SECONDS_BETWEEN_LOOKS)
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=poll_scheduler, daemon=True).start()
     try:
         yield
     finally:
         is_over.set()
 
 
-def _news(before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
-    def limit_of(worker: dict[str, Any]) -> str:
+def _describe_worker_problems(
+    previous_workers: dict[str, Any], current_workers: dict[str, Any]
+) -> Iterator[str]:
+    """Yield a message for each worker that has paused or gone between two polls of Dask."""
+
+    def format_memory_limit(worker: dict[str, Any]) -> str:
+        """Format a Dask worker's memory limit in GiB, or as "none"."""
         return f"{worker['memory_limit'] / 2**30:.2f} GiB" if worker["memory_limit"] else "none"
 
-    for address, worker in now.items():
-        if worker["status"] == "paused" != before.get(address, {}).get("status"):
+    for address, worker in current_workers.items():
+        if worker["status"] == "paused" != previous_workers.get(address, {}).get("status"):
             yield (
-                f"the worker {address} is paused, near its memory limit of {limit_of(worker)}, "
-                "and takes no work"
+                f"the worker {address} is paused, near its memory limit of "
+                f"{format_memory_limit(worker)}, and takes no work"
             )
-    for address in before.keys() - now.keys():
+    for address in previous_workers.keys() - current_workers.keys():
         yield (
-            f"the worker {address} has died or left, and {len(now)} remain. Its memory limit was "
-            f"{limit_of(before[address])}"
+            f"the worker {address} has died or left, and {len(current_workers)} remain. "
+            f"Its memory limit was {format_memory_limit(previous_workers[address])}"
         )

@@ -1,4 +1,4 @@
-"""cliquekit compile"""
+"""Define `cliquekit compile`."""
 
 import time
 from typing import Annotated
@@ -17,7 +17,7 @@ def compile_solver(
     """Compile the clique solver now, so that no later search has to."""
     from cliquekit.solvers.compiling import compile_kernels
 
-    started = time.perf_counter()
+    start_time = time.perf_counter()
     with terminal.console.status("Compiling"):
         compile_kernels(count_jobs(jobs))
-    print(f"Compiled in {time.perf_counter() - started:.0f} s.")
+    print(f"Compiled in {time.perf_counter() - start_time:.0f} s.")

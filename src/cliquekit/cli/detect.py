@@ -1,10 +1,11 @@
-"""cliquekit detect"""
+"""Define `cliquekit detect`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from cliquekit._io import defaults
 from cliquekit._io.errors import needing_extra
 from cliquekit.cli import cluster, options, results, terminal
 
@@ -18,30 +19,38 @@ def detect(
         typer.Option(metavar="RESULT", help="Keep what a person set there; label the rest again."),
     ] = None,
     min_score: Annotated[
-        float | None, typer.Option(min=0, max=1, metavar="S", help="Replaces the model's cuts.")
+        float | None,
+        typer.Option(
+            min=0, max=1, metavar="S", help="The lowest score that counts. Default: the model's."
+        ),
     ] = None,
     masks: options.Masks = False,
     track: options.Track = False,
-    fps: options.Fps = 1,
+    fps: options.Fps = defaults.FPS,
     export: options.Export = None,
-    val: options.Val = 0.2,
+    val: options.Val = defaults.VAL_SHARE,
     pixel_size: options.PixelSize = None,
-    device: options.Device = "auto",
+    device: options.Device = defaults.DEVICE,
     cache_dir: options.CacheDir = None,
     jobs: options.Cores = None,
     scheduler: cluster.Scheduler = None,
-    seed: options.Seed = 0,
+    seed: options.Seed = defaults.SEED,
 ) -> None:
     """Box a model's classes in photos or videos, and list the images worth labelling next."""
     if model.suffix.lower() == ".onnx":
-        with needing_extra("runtime"):  # first, or the advice would be to install torch
+        # Check this before importing vision, whose error would advise installing torch.
+        with needing_extra("runtime"):
             import onnxruntime  # noqa: F401
     from cliquekit import vision
 
     detector = vision.load_detector(model)
 
-    def run() -> vision.Discovery:
-        with cluster.workers(scheduler, jobs) as where, terminal.counter("images") as show:
+    def run_detection() -> vision.Discovery:
+        """Run the detector with the command's options, showing its progress."""
+        with (
+            cluster.workers(scheduler, jobs) as worker_options,
+            terminal.counter("images") as show_progress,
+        ):
             return detector.detect(
                 paths,
                 keep=keep,
@@ -52,8 +61,8 @@ def detect(
                 device=device,
                 cache_dir=cache_dir,
                 seed=seed,
-                callback=show,
-                **where,
+                callback=show_progress,
+                **worker_options,
             )
 
-    results.write(run, out, export, val, pixel_size)
+    results.run_and_save(run_detection, out, export, val, pixel_size)

@@ -1,4 +1,4 @@
-"""cliquekit evaluate"""
+"""Define `cliquekit evaluate`."""
 
 import json
 from pathlib import Path
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from cliquekit.vision.datasets.metrics import Score
 
 _TITLES = {"corloc": "CorLoc", "ap50": "AP50", "ap50_95": "AP50:95", "f1": "F1"}
-_MAX_MATRIX = 21  # rows. A larger one would not fit a terminal
+_MAX_MATRIX_ROWS = 21  # a larger confusion matrix would not fit a terminal
 
 
 def evaluate(
@@ -35,7 +35,10 @@ def evaluate(
     min_score: Annotated[
         float | None,
         typer.Option(
-            min=0, max=1, metavar="S", help="The cut for F1: a result's own, and otherwise 0.25."
+            min=0,
+            max=1,
+            metavar="S",
+            help="The lowest score that counts for F1. Default: a result's own, or else 0.25.",
         ),
     ] = None,
     as_json: options.Json = False,
@@ -45,52 +48,58 @@ def evaluate(
     from cliquekit.vision.datasets.predictions import read_predictions, read_truth
 
     dataset = read_truth(truth, split or ())
-    paired = read_predictions(predictions, dataset, min_score)
-    scores, confusion = evaluation.score_predictions(paired, dataset.names, true_class)
+    paired_images = read_predictions(predictions, dataset, min_score)
+    scores, confusion = evaluation.score_predictions(paired_images, dataset.names, true_class)
     if as_json:
         objects = [
             {"name": score.name, "true_class": score.true_class, "n_images": score.n_images}
             | evaluation.figures_of([score])
             for score in scores
         ]
-        more = {"objects": objects, "confusion": confusion._asdict()}
-        print(json.dumps(evaluation.figures_of(scores) | more))
+        details = {"objects": objects, "confusion": confusion._asdict()}
+        print(json.dumps(evaluation.figures_of(scores) | details))
         return
-    print(f"{len(paired.judged):,} images. The figures are in per cent.\n")
+    print(f"{len(paired_images.judged):,} images. The figures are in per cent.\n")
     _print_scores([score for score in scores if score.n_images or score.counts.n_found])
     _print_confusion(confusion)
 
 
 def _print_scores(scores: list["Score"]) -> None:
+    """Print a table with a row of figures for each class, and one for all classes together."""
     from cliquekit.vision.datasets.evaluation import figures_of
 
-    def list_cells(chosen: list["Score"]) -> list[str]:
-        n_true = sum({score.true_class: score.counts.n_true for score in chosen}.values())
-        figures = figures_of(chosen).values()
-        return [f"{n_true:,}", *("-" if each is None else f"{each:.1f}" for each in figures)]
+    def format_cells(row_scores: list["Score"]) -> list[str]:
+        """Format the count of true boxes and the combined figures of these scores."""
+        n_true = sum({score.true_class: score.counts.n_true for score in row_scores}.values())
+        figures = figures_of(row_scores).values()
+        return [f"{n_true:,}", *("-" if figure is None else f"{figure:.1f}" for figure in figures)]
 
     rows = [["class", "images", "true boxes", *(_TITLES.get(k, k) for k in figures_of(scores))]]
     for score in scores:
         against = "" if score.name == score.true_class else f" against {score.true_class!r}"
-        rows.append([f"{score.name!r}{against}", f"{score.n_images:,}", *list_cells([score])])
+        rows.append([f"{score.name!r}{against}", f"{score.n_images:,}", *format_cells([score])])
     if len(scores) > 1:
-        rows.append(["all together", "", *list_cells(scores)])
+        rows.append(["all together", "", *format_cells(scores)])
     terminal.print_table(rows)
 
 
 def _print_confusion(confusion: "Confusion") -> None:
+    """Print the confusion matrix or, if it is too large, only the commonest confusions."""
     names = [*map(repr, confusion.names[:-1]), confusion.names[-1]]
-    if len(names) <= _MAX_MATRIX:
+    if len(names) <= _MAX_MATRIX_ROWS:
         print("\nConfusion matrix. A row is a true class, and a column the predicted one.")
         pairs = zip(names, confusion.matrix, strict=True)
         terminal.print_table([["", *names], *([name, *map(str, row)] for name, row in pairs)])
         return
     print("\nThe commonest confusions. --json has the whole matrix.")
     cells = [
-        (count, names[true], names[given])
+        (count, names[true], names[predicted])
         for true, row in enumerate(confusion.matrix)
-        for given, count in enumerate(row)
-        if count and true != given
+        for predicted, count in enumerate(row)
+        if count and true != predicted
     ]
-    rows = ([true, given, f"{n:,}"] for n, true, given in sorted(cells, reverse=True)[:_MAX_MATRIX])
+    rows = (
+        [true, predicted, f"{n:,}"]
+        for n, true, predicted in sorted(cells, reverse=True)[:_MAX_MATRIX_ROWS]
+    )
     terminal.print_table([["true", "predicted", "boxes"], *rows])

@@ -1,4 +1,4 @@
-"""cliquekit export"""
+"""Define `cliquekit export`."""
 
 import zipfile
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from cliquekit._io import defaults
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError
 from cliquekit.cli import options, terminal
@@ -20,12 +21,17 @@ def export(
     ],
     formats: Annotated[
         str,
-        typer.Option("--format", metavar="FORMATS", help=f"Any of {options.FORMATS}; or onnx."),
+        typer.Option(
+            "--format",
+            metavar="FORMATS",
+            help=f"As in coco,yolo. Any of {options.FORMATS}; or onnx.",
+        ),
     ],
     images: options.Photos = None,
-    val: options.Val = 0.2,
+    val: options.Val = defaults.VAL_SHARE,
     min_score: Annotated[
-        float, typer.Option(min=0, max=1, metavar="S", help="Leave out unchecked boxes under it.")
+        float,
+        typer.Option(min=0, max=1, metavar="S", help="Leave out unchecked boxes that score less."),
     ] = 0,
     backgrounds: Annotated[
         bool,
@@ -37,7 +43,7 @@ def export(
     ] = True,
     pixel_size: options.PixelSize = None,
 ) -> None:
-    """Write a result or a data set in some formats, with its images; or a detector as ONNX."""
+    """Export a result or a data set with its images, or a detector as ONNX."""
     from cliquekit import vision
 
     if formats.strip().lower() == "onnx":
@@ -55,10 +61,10 @@ def export(
             f"{result} is an archive. Unpack a data set first; for a detector, give --format onnx"
         )
     folders = (out / name.strip().lower() for name in formats.split(","))
-    if taken := next((f for f in folders if result.resolve().is_relative_to(f.resolve())), None):
-        raise InputError(f"{taken} holds the data set itself. Export to another folder")
-    found = vision.load(result, images)
-    n_exported = found.export(
+    if clash := next((f for f in folders if result.resolve().is_relative_to(f.resolve())), None):
+        raise InputError(f"{clash} holds the data set itself. Export to another folder")
+    dataset = vision.load(result, images)
+    n_exported = dataset.export(
         out, formats, val=val, min_score=min_score, backgrounds=backgrounds, pixel_size=pixel_size
     )
-    print(f"Exported {n_exported} of {len(found.images)} images to {out}")
+    print(f"Exported {n_exported} of {len(dataset.images)} images to {out}")

@@ -1,10 +1,11 @@
-"""cliquekit learn"""
+"""Define `cliquekit learn`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cliquekit._io import defaults
 from cliquekit.cli import cluster, options, terminal
 
 if TYPE_CHECKING:
@@ -32,11 +33,11 @@ def learn(
             metavar="NAME", help="The split to learn from; train by default. May be repeated."
         ),
     ] = None,
-    device: options.Device = "auto",
+    device: options.Device = defaults.DEVICE,
     cache_dir: options.CacheDir = None,
     jobs: options.Cores = None,
     scheduler: cluster.Scheduler = None,
-    seed: options.Seed = 0,
+    seed: options.Seed = defaults.SEED,
 ) -> None:
     """Learn a detector from a few labelled images, or from a result of discover."""
     from cliquekit import vision
@@ -48,7 +49,10 @@ def learn(
     check_destination(out)
     unit, is_interrupted = "seconds" if compact else "views", False
     try:
-        with cluster.workers(scheduler, jobs) as where, terminal.counter(unit) as show:
+        with (
+            cluster.workers(scheduler, jobs) as worker_options,
+            terminal.counter(unit) as show_progress,
+        ):
             detector = vision.learn(
                 labels,
                 images,
@@ -58,8 +62,8 @@ def learn(
                 device=device,
                 cache_dir=cache_dir,
                 seed=seed,
-                callback=show,
-                **where,
+                callback=show_progress,
+                **worker_options,
             )
     except LearningInterrupted as interruption:
         detector, is_interrupted = interruption.result, True
@@ -76,8 +80,11 @@ def learn(
 
 
 def _print_report(detector: "Detector") -> None:
-    def format_share(share: float | None, sign: str = "") -> str:
-        return "-" if share is None else f"{share:{sign}z.0f}%"
+    """Print each class's precision, recall and counting error, and how they were measured."""
+
+    def format_percentage(percentage: float | None, sign: str = "") -> str:
+        """Format a percentage without decimals, or None as "-". `sign` "+" always shows a sign."""
+        return "-" if percentage is None else f"{percentage:{sign}z.0f}%"
 
     titles = ["class", "boxes", "images", "precision", "recall", "count error", "count bias"]
     rows = [
@@ -85,8 +92,8 @@ def _print_report(detector: "Detector") -> None:
             repr(row["name"]),
             f"{row['n_boxes']:,}",
             f"{row['n_images']:,}",
-            *map(format_share, (row["precision"], row["recall"], row["count_error"])),
-            format_share(row["count_bias"], "+"),
+            *map(format_percentage, (row["precision"], row["recall"], row["count_error"])),
+            format_percentage(row["count_bias"], "+"),
         ]
         for row in detector.report
         if row["n_boxes"]
@@ -95,9 +102,9 @@ def _print_report(detector: "Detector") -> None:
     if not detector.trials:
         print("The shares are cross-validated.")
         return
-    own = detector.trials[0]
-    if own["n_held_out"]:
-        print(f"The shares are of the held-out images, against {own['truth']}.")
+    main_trial = detector.trials[0]
+    if main_trial["n_held_out"]:
+        print(f"The shares are of the held-out images, against {main_trial['truth']}.")
     else:
         print("There were too few images to hold one out, so the accuracy is unknown.")
     print()
@@ -105,6 +112,7 @@ def _print_report(detector: "Detector") -> None:
 
 
 def _print_trials(trials: list["Trial"]) -> None:
+    """Print a table that compares detectors by held-out accuracy and by speed."""
     titles = ["detector", "learnt from", "held out", "against", "AP50", "AP50:95", "ms a frame"]
     rows = [
         [

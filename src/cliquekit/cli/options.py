@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Define the options that several commands share, and check the paths that they write to."""
 
 import os
 from pathlib import Path
@@ -9,12 +9,17 @@ import typer
 from cliquekit._io.errors import InputError
 
 DATASET = "A result, a data.yaml, or COCO, VOC, YOLO, CVAT or labelme files."
-FORMATS = "coco,voc,yolo,cvat,labelme,csv,mot,preview,counts,geojson"
-_TABLES = "Tables: each overrules a guess"
+# The spaces let --help wrap this list. As a single word, it would be cut off.
+FORMATS = "coco, voc, yolo, cvat, labelme, csv, mot, preview, counts, geojson"
+_TABLES_PANEL = "Reading tables, if a guess is wrong"
 
 Separator = Annotated[
     str | None,
-    typer.Option(metavar="CHAR", help="Between cells; or tab, or space.", rich_help_panel=_TABLES),
+    typer.Option(
+        metavar="CHAR",
+        help="The character between cells, or tab or space.",
+        rich_help_panel=_TABLES_PANEL,
+    ),
 ]
 Header = Annotated[
     bool | None,
@@ -22,16 +27,19 @@ Header = Annotated[
         "--header/--no-header",
         metavar="",
         help="Whether the first row names the columns.",
-        rich_help_panel=_TABLES,
+        rich_help_panel=_TABLES_PANEL,
     ),
 ]
 Decimal = Annotated[
-    str | None, typer.Option(metavar="MARK", help="A point or a comma.", rich_help_panel=_TABLES)
+    str | None,
+    typer.Option(metavar="MARK", help="The decimal mark: . or ,", rich_help_panel=_TABLES_PANEL),
 ]
 Encoding = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME", help="Such as cp1252 or utf-16. Default: UTF-8.", rich_help_panel=_TABLES
+        metavar="NAME",
+        help="Such as cp1252 or utf-16. Default: UTF-8.",
+        rich_help_panel=_TABLES_PANEL,
     ),
 ]
 Columns = Annotated[
@@ -39,7 +47,7 @@ Columns = Annotated[
     typer.Option(
         metavar="SOURCE,TARGET[,WEIGHT]",
         help="By name, or by number from 1. With --sets: SET,ITEM[,WEIGHT].",
-        rich_help_panel=_TABLES,
+        rich_help_panel=_TABLES_PANEL,
     ),
 ]
 Device = Annotated[
@@ -51,7 +59,7 @@ Cores = Annotated[
 ]
 Export = Annotated[
     str | None,
-    typer.Option(metavar="FORMATS", help=f"Any of {FORMATS}, into OUT."),
+    typer.Option(metavar="FORMATS", help=f"Export into OUT, as in coco,yolo. Any of {FORMATS}."),
 ]
 PixelSize = Annotated[
     str | None,
@@ -87,13 +95,20 @@ Val = Annotated[
 
 
 def check_writable(folder: Path) -> None:
-    """Fail now rather than after the work is done."""
+    """Raise InputError unless `folder` can be written to or created.
+
+    Commands call this first, so that they do not fail only after their work is done.
+    """
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise InputError(f"{nearest} is not a folder that can be written to. Choose another")
 
 
 def prepare_output_file(path: Path, inputs: list[Path]) -> None:
+    """Create the folder for the output file `path`.
+
+    Raise InputError first if `path` is a folder, is one of `inputs`, or cannot be written.
+    """
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file")
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):

@@ -1,4 +1,4 @@
-"""Saving, exporting and summing up what discover or detect finds, also after Ctrl-C."""
+"""Save, export and summarise the result of discover or detect."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -12,13 +12,18 @@ if TYPE_CHECKING:
     from cliquekit.vision import Discovery
 
 
-def write(
+def run_and_save(
     run: Callable[[], "Discovery"],
     out: Path,
     export: str | None,
     val: float,
     pixel_size: str | None,
 ) -> None:
+    """Check the output options, call `run`, save its result in `out`, and export it if asked.
+
+    `export` has the formats, separated by commas. After Ctrl-C, save the partial result without
+    exporting it, and exit with the code 130.
+    """
     from cliquekit.vision.datasets.export import check_formats
     from cliquekit.vision.datasets.measuring import parse_pixel_size
     from cliquekit.vision.runs import DiscoveryInterrupted
@@ -26,34 +31,36 @@ def write(
     options.check_writable(out)
     formats = check_formats(out, export) if export else []
     if pixel_size is not None:
-        parse_pixel_size(pixel_size)  # so that a slip is refused before the work
+        parse_pixel_size(pixel_size)  # only to refuse a bad value before the work starts
     try:
-        found = run()
+        result = run()
     except DiscoveryInterrupted as interruption:
-        _save(interruption.result, out, pixel_size)
+        _save_and_summarise(interruption.result, out, pixel_size)
         raise typer.Exit(terminal.INTERRUPTED) from None
-    _save(found, out, pixel_size)
+    _save_and_summarise(result, out, pixel_size)
     if formats:
-        found.export(out, formats, val=val)
-        print(f"Export: {', '.join(str(out / each) for each in formats)}")
+        result.export(out, formats, val=val)
+        print(f"Export: {', '.join(str(out / name) for name in formats)}")
 
 
-def _save(found: "Discovery", out: Path, pixel_size: str | None) -> None:
+def _save_and_summarise(result: "Discovery", out: Path, pixel_size: str | None) -> None:
+    """Save a result in `out`, and print what it holds and where its files are."""
+    from cliquekit.vision.labels.file import RESULT_NAME
     from cliquekit.vision.labels.records import summarise_classes
 
     if pixel_size:
-        found.settings["pixel_size"] = pixel_size
-    found.save(out)
-    for line in summarise_classes(found):
+        result.settings["pixel_size"] = pixel_size
+    result.save(out)
+    for line in summarise_classes(result):
         print(line)
-    if found.skipped:
-        print(f"Skipped: {len(found.skipped)}, listed in the report")
-    if found.runners_up:
-        choices = " or ".join(str(each.number) for each in found.runners_up)
+    if result.skipped:
+        print(f"Skipped: {len(result.skipped)}, listed in the report")
+    if result.runners_up:
+        choices = " or ".join(str(runner_up.number) for runner_up in result.runners_up)
         print(f"Not what you meant? The report shows what --runner-up {choices} would box.")
-    if found.suggested:
+    if result.suggested:
         print("Worth labelling next:")
-    for image in (found.images[place] for place in found.suggested):
+    for image in (result.images[index] for index in result.suggested):
         print(f"  {image.path!r}" + ("" if image.frame is None else f", frame {image.frame}"))
-    print(f"Boxes:  {out / 'result.json'}")
+    print(f"Boxes:  {out / RESULT_NAME}")
     print(f"Report: {out / 'report.html'}")

@@ -1,4 +1,4 @@
-"""cliquekit review"""
+"""Define `cliquekit review`."""
 
 import threading
 import webbrowser
@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from cliquekit._io import defaults
 from cliquekit._io.errors import needing_extra
 from cliquekit.cli import options, terminal
 
@@ -28,9 +29,10 @@ def review(
         bool, typer.Option("--no-browser", metavar="", help="Only print the address.")
     ] = False,
     fps: Annotated[
-        float | None, typer.Option(metavar="N", help="Video frames per second; 1 at first.")
+        float | None,
+        typer.Option(metavar="N", help="Video frames per second. Default: the result's, or 1."),
     ] = None,
-    device: options.Device = "auto",
+    device: options.Device = defaults.DEVICE,
     cache_dir: options.CacheDir = None,
 ) -> None:
     """Draw and correct boxes in the browser, teach a detector with them, and export."""

@@ -1,4 +1,4 @@
-"""cliquekit solve"""
+"""Define `cliquekit solve`."""
 
 import json
 import warnings
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import cliquekit as ck
+from cliquekit._io import defaults
 from cliquekit._io.source import ReadOptions
 from cliquekit.cli import cluster, options, terminal
 from cliquekit.cli.solve_summary import COVER, convert_to_json, describe_bound, summarise_result
@@ -29,6 +30,8 @@ else:
 
 
 class WeightScheme(StrEnum):
+    """The choices of --weights: the file's own weights, or a convention of the benchmarks."""
+
     FILE = "file"
     UNIT = "unit"
     NODE_MOD200 = "node-mod200"
@@ -42,11 +45,11 @@ def solve(
             metavar="GRAPH", help="A graph file, plain or compressed; - for standard input."
         ),
     ],
-    method: Annotated[Method, typer.Option(help="The search method.")] = "auto",
+    method: Annotated[Method, typer.Option(help="The search method.")] = defaults.METHOD,
     time_limit: Annotated[
         float, typer.Option(min=0, metavar="S", help="Seconds to search; inf for no limit.")
-    ] = 10,
-    seed: options.Seed = 0,
+    ] = defaults.TIME_LIMIT,
+    seed: options.Seed = defaults.SEED,
     jobs: Annotated[
         int | None, typer.Option(metavar="N", help="Searches at a time; -1 for one on each core.")
     ] = None,
@@ -71,10 +74,11 @@ def solve(
         int | None, typer.Option(min=0, metavar="N", help="The most nodes in an answer.")
     ] = None,
     include: Annotated[
-        list[str] | None, typer.Option(metavar="NODES", help="Nodes that it must hold, as a,b,c.")
+        list[str] | None,
+        typer.Option(metavar="NODES", help="Nodes that the answer must hold, as a,b,c."),
     ] = None,
     exclude: Annotated[
-        list[str] | None, typer.Option(metavar="NODES", help="Nodes that it must not.")
+        list[str] | None, typer.Option(metavar="NODES", help="Nodes that the answer must not hold.")
     ] = None,
     independent_set: Annotated[
         bool,
@@ -145,16 +149,16 @@ def solve(
 
         plotting.check_plot_path(plot)
         options.prepare_output_file(plot, inputs=[path])
-    reading = ReadOptions(separator, header, decimal, encoding, columns)
+    read_options = ReadOptions(separator, header, decimal, encoding, columns)
     if sets:
         from cliquekit.formats.tabular.set_table import read_sets
 
-        kind, graph = "packing", read_sets(path, node_weights, reading)
+        kind, graph = "packing", read_sets(path, node_weights, read_options)
     else:
         kind = COVER if vertex_cover else "independent set" if independent_set else "clique"
-        adjust = partial(_without_unused_weights, scheme=weights, kind=kind)
+        adjust = partial(_drop_unused_weights, scheme=weights, kind=kind)
         graph = reweighted(
-            read_graph_with_options(path, file_format, node_weights, reading, adjust), weights
+            read_graph_with_options(path, file_format, node_weights, read_options, adjust), weights
         )
     size = describe_size(graph)
     if independent_set:
@@ -162,24 +166,31 @@ def solve(
     search = ck.min_weight_vertex_cover if vertex_cover else ck.solve
     settings = {"method": method, "time_limit": time_limit, "target": target, "seed": seed}
     settings |= {"min_size": min_size, "max_size": max_size}
-    settings |= _named_nodes(graph, include=include, exclude=exclude)
-    with cluster.workers(scheduler, jobs) as where:
-        results, points = _search(search, graph, top, not overlapping, **settings, **where)
+    settings |= _parse_node_lists(graph, include=include, exclude=exclude)
+    with cluster.workers(scheduler, jobs) as worker_options:
+        results, points = _run_search(
+            search, graph, top, not overlapping, **settings, **worker_options
+        )
     cliques = [result for result in results if result.nodes]
     problem = (
         f"{'lightest' if vertex_cover else 'heaviest'} {kind} ({describe_weights(graph)}) in {size}"
     )
     if as_json:
         terminal.say(f"Solved for the {problem}.")
-        listed = {} if top is None else {"cliques": [convert_to_json(result) for result in cliques]}
-        sized = {} if min_size is None else {"feasible": results[0].feasible}
-        print(json.dumps(convert_to_json(results[0]) | sized | listed))
+        top_fields = (
+            {} if top is None else {"cliques": [convert_to_json(result) for result in cliques]}
+        )
+        size_fields = {} if min_size is None else {"feasible": results[0].feasible}
+        print(json.dumps(convert_to_json(results[0]) | size_fields | top_fields))
     else:
         print(f"problem  {problem}")
-        first, *later = cliques or results
+        first, *later_results = cliques or results
         summaries = (
             summarise_result(first, kind),
-            *(summarise_result(each, f"remaining {kind}") for each in later),
+            *(
+                summarise_result(later_result, f"remaining {kind}")
+                for later_result in later_results
+            ),
         )
         print("\n\n".join(summaries))
     if plot is not None:
@@ -188,57 +199,70 @@ def solve(
         raise typer.Exit(terminal.INTERRUPTED)
 
 
-def _without_unused_weights(
-    listing: "ParsedGraph", *, scheme: WeightScheme, kind: str
+def _drop_unused_weights(
+    parsed_graph: "ParsedGraph", *, scheme: WeightScheme, kind: str
 ) -> "ParsedGraph":
-    """So that a file is not refused over weights that would go unused."""
+    """Drop the file's weights that `scheme` replaces, or that this `kind` of problem cannot use.
+
+    They are then never parsed, so a fault in them does not stop the file being read.
+    """
     if scheme != WeightScheme.FILE:
-        return listing._replace(node_weight=None, edge_weight=None)
-    if kind != "clique" and listing.edge_weight is not None:
+        return parsed_graph._replace(node_weight=None, edge_weight=None)
+    if kind != "clique" and parsed_graph.edge_weight is not None:
         reason = (
             "a vertex cover weighs only its nodes"
             if kind == COVER
             else "an independent set has no edges"
         )
         warnings.warn(f"{reason}: any edge weights are dropped", stacklevel=2)
-        return listing._replace(edge_weight=None)
-    return listing
+        return parsed_graph._replace(edge_weight=None)
+    return parsed_graph
 
 
-def _named_nodes(graph: "Graph", **given: list[str] | None) -> dict[str, Any]:
-    """Commas part the names, unless the whole is one. `solve` refuses those that are unknown."""
-    lists = {option: texts for option, texts in given.items() if texts}
+def _parse_node_lists(graph: "Graph", **texts_by_option: list[str] | None) -> dict[str, Any]:
+    """Split each option's comma-separated node names, and return their labels by option.
+
+    A name that contains a comma is kept whole. An unknown name is passed on, for `solve` to refuse.
+    """
+    lists = {option: texts for option, texts in texts_by_option.items() if texts}
     label_of = {str(label): label for label in graph.labels} if lists else {}
 
-    def labels_in(text: str) -> list[Hashable]:
+    def parse_labels(text: str) -> list[Hashable]:
+        """Return the labels of the nodes that one comma-separated value names."""
         names = [text] if text in label_of else filter(None, map(str.strip, text.split(",")))
         return [label_of.get(name, name) for name in names]
 
-    return {option: [*chain(*map(labels_in, texts))] for option, texts in lists.items()}
+    return {option: [*chain(*map(parse_labels, texts))] for option, texts in lists.items()}
 
 
-def _search(
+def _run_search(
     search: Callable[..., "Result"],
     graph: "Graph",
     top: int | None,
     disjoint: bool,
     **settings: Any,
 ) -> tuple[list["Result"], list[tuple[float, float, float]]]:
-    """Return at least one result, and the course of the search."""
+    """Run `search`, or find the `top` best answers, while showing the progress.
+
+    Return at least one result, also after Ctrl-C, and a (seconds, weight, bound) point for each
+    report of progress, to plot.
+    """
     from cliquekit.solvers.incumbent import Clock
 
     points: list[tuple[float, float, float]] = []
     with terminal.console.status("Searching") as status:
 
-        def show(best: "Result") -> None:
+        def show_progress(best: "Result") -> None:
+            """Record a point for the plot, and show the best weight so far in the status line."""
             points.append(_make_point(best))
             bound = describe_bound(best)
             status.update(f"Searching for {best.seconds:.1f} s: weight {best.weight}, {bound}")
 
-        settings["callback"], clock = show, Clock()
+        settings["callback"], clock = show_progress, Clock()
         try:
             results = ck.top_cliques(graph, top, disjoint=disjoint, **settings) if top else []
-            if not results:  # a result must still say whether that is proved
+            # Also search if --top found nothing, to get a result that says if that is proved.
+            if not results:
                 settings["time_limit"] = max(settings["time_limit"] - clock.elapsed(), 0)
                 results = [search(graph, **settings)]
         except ck.Interrupted as interruption:
@@ -247,5 +271,6 @@ def _search(
 
 
 def _make_point(result: "Result") -> tuple[float, float, float]:
+    """Return a result's (seconds, weight, bound), as a point for the plot of the search."""
     bound = result.upper_bound if result.lower_bound is None else result.lower_bound
     return result.seconds, result.weight, bound

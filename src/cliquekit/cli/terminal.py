@@ -1,4 +1,4 @@
-"""Progress, notices and warnings. They go to standard error, and only tables to its output."""
+"""Print progress, notices and warnings to standard error, and tables to standard output."""
 
 import logging
 import time
@@ -11,14 +11,15 @@ from rich import progress
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 
-INTERRUPTED = 130
+INTERRUPTED = 130  # the exit code after Ctrl-C
 _SECONDS_BETWEEN_LINES, _SECONDS_OF_ESTIMATE = 10, 600
 
-# Without markup, since messages quote the user's file names.
+# Markup is off, because messages quote the user's file names, which may contain brackets.
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def say(message: str) -> None:
+    """Print a message to standard error, escaping characters that could control the terminal."""
     console.print("".join(c if c.isprintable() else repr(c)[1:-1] for c in message))
 
 
@@ -33,7 +34,7 @@ def print_table(rows: list[list[str]]) -> None:
 
 
 def show_notices() -> None:
-    """Print the library's log messages and warnings as plain lines."""
+    """Make the library's log messages and warnings appear as plain lines on standard error."""
 
     class Notices(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
@@ -47,7 +48,10 @@ def show_notices() -> None:
 
 @contextmanager
 def counter(unit: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield a function of (done, total) that shows the count and the time left."""
+    """Yield a callback `(done, total)` that shows the progress in `unit` and the time left.
+
+    A terminal gets a progress bar. Anything else, such as a log file, gets a line now and then.
+    """
     count = progress.TextColumn("{task.completed}/{task.total} " + unit)
     bar = progress.Progress(
         progress.BarColumn(),
@@ -58,24 +62,26 @@ def counter(unit: str) -> Iterator[Callable[[int, int], None]]:
         speed_estimate_period=_SECONDS_OF_ESTIMATE,
         disable=not console.is_terminal,
     )
-    task, next_line = bar.add_task("", total=None), 0.0
+    task, next_line_time = bar.add_task("", total=None), 0.0
 
-    def show(done: int, total: int) -> None:
-        nonlocal next_line
+    def show_progress(done: int, total: int) -> None:
+        """Update the progress bar or, outside a terminal, print a line if one is due."""
+        nonlocal next_line_time
         if total != bar.tasks[0].total or done < bar.tasks[0].completed:
-            bar.reset(task, total=total, completed=done)  # loading the networks is over by now
+            # Restart the estimate, so that it leaves out earlier work such as loading networks.
+            bar.reset(task, total=total, completed=done)
         bar.update(task, completed=done)
         seconds_left = bar.tasks[0].time_remaining
         if console.is_terminal:
             (bar.start if done < total else bar.stop)()
         elif done == total:
             say(f"{done}/{total} {unit}")
-        elif seconds_left is not None and time.monotonic() >= next_line:
-            next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+        elif seconds_left is not None and time.monotonic() >= next_line_time:
+            next_line_time = time.monotonic() + _SECONDS_BETWEEN_LINES
             say(f"{done}/{total} {unit}, {timedelta(seconds=seconds_left)} left")
 
     try:
-        yield show
+        yield show_progress
     finally:
         if bar.live.is_started:
             bar.stop()

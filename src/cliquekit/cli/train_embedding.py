@@ -1,4 +1,4 @@
-"""cliquekit train-embedding"""
+"""Define `cliquekit train-embedding`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -7,34 +7,44 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from cliquekit._io import defaults
 from cliquekit._io.errors import InputError
 from cliquekit.cli import options, terminal
 
 
-class Tuned(StrEnum):
+class TunedPart(StrEnum):
+    """The choices of --tune: which part of the network is trained."""
+
     HEAD = "head"
     BACKBONE = "backbone"
 
 
 def train_embedding(
     annotations: Annotated[
-        Path, typer.Argument(metavar="ANNOTATIONS", help="A VOC or YOLO folder, or a COCO file.")
+        Path,
+        typer.Argument(
+            metavar="ANNOTATIONS", help="A data.yaml, or COCO, VOC, YOLO, CVAT or labelme files."
+        ),
     ],
     images: Annotated[Path, Option(metavar="DIR", help="The folder of the annotated images.")],
     out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The file to write.")],
     backbone: Annotated[
         str | None, Option(metavar="MODEL", help="A timm or Hugging Face name; ResNet-50 if none.")
     ] = None,
-    tune: Annotated[Tuned, Option(help="Only a linear head, or the backbone too.")] = Tuned.HEAD,
-    epochs: Annotated[int, Option(min=0, metavar="N", help="Passes over the boxes.")] = 10,
+    tune: Annotated[
+        TunedPart, Option(help="Only a linear head, or the backbone too.")
+    ] = TunedPart.HEAD,
+    epochs: Annotated[
+        int, Option(min=0, metavar="N", help="Passes over the boxes.")
+    ] = defaults.EMBEDDING_EPOCHS,
     max_per_class: Annotated[
         int, Option(min=2, metavar="N", help="The most boxes to use of one class.")
-    ] = 500,
+    ] = defaults.EMBEDDING_BOXES_PER_CLASS,
     resume: Annotated[
-        bool, Option("--resume", metavar="", help="Go on from MODEL.resume.")
+        bool, Option("--resume", metavar="", help="Continue from the checkpoint MODEL.resume.")
     ] = False,
-    device: options.Device = "auto",
-    seed: options.Seed = 0,
+    device: options.Device = defaults.DEVICE,
+    seed: options.Seed = defaults.SEED,
 ) -> None:
     """Train a triplet network on annotated boxes, for `discover --embedder MODEL`."""
     from cliquekit.vision import triplet_training
@@ -44,10 +54,10 @@ def train_embedding(
         raise InputError(f"{out} is a folder. Give -o a file name, such as {out / 'embedding.npz'}")
     options.check_writable(out.parent)
     settings = triplet_training.Settings(
-        backbone or RESNET, tune == Tuned.BACKBONE, max_per_class, seed
+        backbone or RESNET, tune == TunedPart.BACKBONE, max_per_class, seed
     )
     try:
-        with terminal.counter("images") as show:
+        with terminal.counter("images") as show_progress:
             for epoch in triplet_training.train_embedding(
                 annotations,
                 images,
@@ -56,12 +66,12 @@ def train_embedding(
                 n_epochs=epochs,
                 resume=resume,
                 device=device,
-                callback=show,
+                callback=show_progress,
             ):
                 loss = epoch.training_loss
-                trained = "untrained" if loss is None else f"loss {loss:.4f}"
+                training_summary = "untrained" if loss is None else f"loss {loss:.4f}"
                 print(
-                    f"epoch {epoch.number}/{epochs}: {trained}, validation loss "
+                    f"epoch {epoch.number}/{epochs}: {training_summary}, validation loss "
                     f"{epoch.validation_loss:.4f}, in order {epoch.validation_accuracy:.1%}"
                     + (" (best so far, saved)" if epoch.is_best else ""),
                     flush=True,

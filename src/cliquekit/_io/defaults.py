@@ -1,0 +1,19 @@
+"""Hold the default values that the library and the command line share.
+
+This module imports nothing, so that `cliquekit --help` can show them without loading NumPy.
+"""
+
+SEED = 0
+
+# Clique search
+METHOD = "auto"
+TIME_LIMIT = 10  # seconds
+
+# Vision
+DEVICE = "auto"
+RECIPE = "default"
+FPS = 1  # the frames to use from each second of a video
+VAL_SHARE = 0.2  # of the images, which an export sets aside for validation
+LIKELY_FINDING_SCORE = 0.5  # an audit's summary counts a finding as likely from this score
+EMBEDDING_EPOCHS = 10
+EMBEDDING_BOXES_PER_CLASS = 500  # the most to train on, since their crops are held in memory
