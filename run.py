@@ -18,35 +18,41 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 
 
 def main():
+    """Install what the job named on the command line needs, and run that job."""
     if sys.version_info < (3, 11):  # noqa: UP036  (this script runs before anything checks it)
         sys.exit("cliquekit needs Python 3.11 or newer: run this script with one.")
     job, *options = sys.argv[1:] or [None]
     if job == "discover":
-        install("demo")
-        discover(options)
+        install_project("demo")
+        run_discover(options)
     elif job == "test":
-        install("dev")
-        python("-m", "pytest", "--numprocesses=2", "--dist=loadfile", *options, cwd=PROJECT)
+        install_project("dev")
+        run_python("-m", "pytest", "--numprocesses=2", "--dist=loadfile", *options, cwd=PROJECT)
     else:
         print(__doc__, file=sys.stderr)
         sys.exit(0 if job in ("-h", "--help") else 2)
 
 
-def install(extra):
-    """Install the project with `extra`, unless that was done for this folder and pyproject.toml."""
-    recipe = (PROJECT / "pyproject.toml").read_bytes() + os.fsencode(PROJECT)
-    receipt = ENVIRONMENT / f"installed-{extra}-{hashlib.sha256(recipe).hexdigest()[:12]}"
-    if receipt.exists():
+def install_project(extra):
+    """Install the project into .venv with the optional dependencies `extra`.
+
+    Do nothing if that was already done for this folder and this pyproject.toml.
+    """
+    configuration = (PROJECT / "pyproject.toml").read_bytes() + os.fsencode(PROJECT)
+    marker = ENVIRONMENT / f"installed-{extra}-{hashlib.sha256(configuration).hexdigest()[:12]}"
+    if marker.exists():
         return
     print(f"Installing into {ENVIRONMENT}. PyTorch is large: allow some minutes.", file=sys.stderr)
     if not PYTHON.with_name("pip" + PYTHON.suffix).exists():
-        # As `python -m venv` does. A copy of uv's or mise's Python cannot find its library.
+        # Link to the interpreter, as `python -m venv` does. A copy of a Python that uv or mise
+        # installed could not find its standard library.
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    python("-m", "pip", "install", "--quiet", "--editable", f".[{extra}]", cwd=PROJECT)
-    receipt.touch()
+    run_python("-m", "pip", "install", "--quiet", "--editable", f".[{extra}]", cwd=PROJECT)
+    marker.touch()
 
 
-def discover(options):
+def run_discover(options):
+    """Run `cliquekit discover`, on generated demo photos if `options` name no path."""
     # A word is a path unless it is an option, or the value of the option before it.
     takes_value = [
         re.fullmatch(r"-o|--(?!(no-)?all-instances|masks|track)[\w-]+", word)
@@ -54,13 +60,14 @@ def discover(options):
     ]
     words = zip(options, takes_value, strict=False)
     if all(word.startswith("-") or is_value for word, is_value in words):
-        python(PROJECT / "examples" / "demo_photos.py", PROJECT / "demo")
+        run_python(PROJECT / "examples" / "demo_photos.py", PROJECT / "demo")
         options = [PROJECT / "demo", *options]
     # The last -o counts, so the user's own overrides this one.
-    python("-m", "cliquekit", "discover", "-o", "out", *options)
+    run_python("-m", "cliquekit", "discover", "-o", "out", *options)
 
 
-def python(*arguments, cwd=None):
+def run_python(*arguments, cwd=None):
+    """Run the virtual environment's Python with `arguments`, and exit with its code if it fails."""
     with subprocess.Popen([PYTHON, *arguments], cwd=cwd) as child:
         while child.returncode is None:
             try:

@@ -32,7 +32,7 @@ SCENES = [
     (data.coins, ("cup", 190, 110, 280, -8)),
     (data.camera, ("cup", 440, 30, 160, 15)),
 ]
-# For a detector that has learnt from those.
+# Further scenes, on which to try a detector that has learnt from the first eight.
 NEW_SCENES = [
     (data.brick, ("cat", 40, 250, 240, -10), ("cup", 360, 50, 230, -15)),
     (data.grass, ("photographer", 50, 60, 220, 0), ("cup", 330, 260, 190, 20)),
@@ -42,7 +42,7 @@ NEW_SCENES = [
 
 
 def compose(folder: Path, scenes=SCENES) -> dict[str, tuple[int, int, int, int]]:
-    """Write the scenes, and return the cup's box in each."""
+    """Write a JPEG of each scene to `folder`, and return the cup's box by file name."""
     folder.mkdir(parents=True, exist_ok=True)
     cup_boxes = {}
     for number, (background, *things) in enumerate(scenes, start=1):
@@ -55,6 +55,7 @@ def compose(folder: Path, scenes=SCENES) -> dict[str, tuple[int, int, int, int]]
 
 
 def paste(scene, cutout, left, top, width, degrees):
+    """Paste an oval cutout onto `scene`, rotated and scaled to `width`, and return its box."""
     photograph, box = CUTOUTS[cutout]
     piece = Image.fromarray(photograph()).convert("RGB").crop(box)
     oval = Image.new("L", piece.size)

@@ -23,6 +23,7 @@ def matches(n_matches=1000, n_right=50, seed=0):
 
 
 def agreement(source, target):
+    """Return a boolean matrix of which pairs of matches have the same distance in both scans."""
     return np.abs(cdist(source, source) - cdist(target, target)) <= 2 * NOISE
 
 

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 
-def labelling():
+def write_labelling_data():
+    """Write two folders of photos with a cup, and the true boxes of the second as COCO."""
     from demo_photos import NEW_SCENES, compose
 
     compose(Path("photos"))
@@ -28,8 +29,8 @@ def labelling():
     Path("truth.json").write_text(json.dumps(truth))
 
 
-def camera():
-    """The video pans slowly across one of the scenes."""
+def write_camera_data():
+    """Write the demo photos, and a video that pans slowly across the first of them."""
     import av
     from demo_photos import compose
     from PIL import Image
@@ -45,14 +46,18 @@ def camera():
         video.mux(stream.encode())
 
 
-def auditing():
+def write_auditing_data():
+    """Write a YOLO data set of machine parts that has some wrong labels."""
     from inherited_parts import write_parts
 
     write_parts(Path("parts"))
 
 
-def cliques():
-    """The first graph is from Knuth's Stanford GraphBase, and ships with networkx."""
+def write_cliques_data():
+    """Write two edge lists, of a novel's characters and of nearby sites, and the sites' yields.
+
+    The first graph is from Knuth's Stanford GraphBase, and ships with networkx.
+    """
     nx.to_pandas_edgelist(nx.les_miserables_graph()).to_csv("novel.csv", index=False)
     random = np.random.RandomState(0)
     places, names = random.uniform(0, 45, (5000, 2)), [f"site-{n}" for n in range(5000)]
@@ -62,7 +67,7 @@ def cliques():
     yields.to_csv("yields.csv", index=False)
 
 
-def svm():
+def write_svm_data():
     """Made-up pumps, which fail when they run far from the speed that suits their load."""
     random, n_rows = np.random.RandomState(0), 55_000
     load, speed = random.uniform(10, 100, n_rows), random.normal(1500, 250, n_rows)
@@ -77,7 +82,13 @@ def svm():
 
 
 if __name__ == "__main__":
-    tutorials = {each.__name__: each for each in (labelling, camera, auditing, cliques, svm)}
+    tutorials = {
+        "labelling": write_labelling_data,
+        "camera": write_camera_data,
+        "auditing": write_auditing_data,
+        "cliques": write_cliques_data,
+        "svm": write_svm_data,
+    }
     if len(sys.argv) != 2 or sys.argv[1] not in tutorials:
         sys.exit(__doc__)
     tutorials[sys.argv[1]]()

@@ -24,6 +24,7 @@ from cliquekit.vision.media.images import identify
 
 
 def main():
+    """Average each embedder's features over the photos' proposals, and write means.npz."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     refs = [identify(path) for path in finding.collect(parser.parse_args().photos)]
@@ -34,8 +35,8 @@ def main():
     means = {
         name: np.concatenate(
             [
-                unit_rows(embedder.features(each, proposer.propose(each).xyxy))
-                for each in all_outputs
+                unit_rows(embedder.features(outputs, proposer.propose(outputs).xyxy))
+                for outputs in all_outputs
             ]
         ).mean(axis=0)
         for name, embedder in recipes.uncentred_embedders().items()

@@ -1,4 +1,4 @@
-"""Hooks for MkDocs, by which the pages' links work on the site as they do in the repository."""
+"""Adapt the manual for MkDocs, so that its links work on the site as in the repository."""
 
 import re
 from pathlib import Path
@@ -6,13 +6,13 @@ from pathlib import Path
 from mkdocs.structure.files import File
 
 PROJECT = Path(__file__).parents[1]
-TO_SOURCE = re.compile(r"\]\(((?:\.\./)*)\.\./((?:examples|src|tests)/[^)]+)\)")
+SOURCE_LINK = re.compile(r"\]\(((?:\.\./)*)\.\./((?:examples|src|tests)/[^)]+)\)")
 
 
 def on_files(files, config):
     """Add the README as the home page, the changelog, and each source file that a page links to."""
     pages = "".join(page.content_string for page in files.documentation_pages())
-    for name in {"LICENSE", *(name for _, name in TO_SOURCE.findall(pages))}:
+    for name in {"LICENSE", *(name for _, name in SOURCE_LINK.findall(pages))}:
         files.append(File.generated(config, f"{name}.txt", abs_src_path=str(PROJECT / name)))
     readme = (PROJECT / "README.md").read_text("utf-8")
     home = readme.replace("](docs/", "](").replace("](LICENSE)", "](LICENSE.txt)")
@@ -21,4 +21,5 @@ def on_files(files, config):
 
 
 def on_page_markdown(markdown, **_):
-    return TO_SOURCE.sub(r"](\1\2.txt)", markdown)
+    """Point a page's links to source files at the .txt copies that the site serves."""
+    return SOURCE_LINK.sub(r"](\1\2.txt)", markdown)
