@@ -1,4 +1,4 @@
-"""Finding the labels that are probably wrong. pipeline.py is `audit`, step by step."""
+"""Find the labels that are probably wrong. pipeline.py is `audit`, step by step."""
 
 from cliquekit.vision.auditing.pipeline import audit
 

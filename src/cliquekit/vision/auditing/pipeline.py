@@ -1,4 +1,4 @@
-"""`audit`, step by step: labels, predictions from fits that left each image out, findings."""
+"""Run `audit`: open the labels, predict each image from a fit that left it out, list findings."""
 
 import logging
 import os
@@ -67,64 +67,83 @@ def audit(
     >>> from cliquekit import vision
     >>> result = vision.discover("photos/")
     >>> result.images[0].boxes *= 2
-    >>> [(each["kind"], each["image"]) for each in vision.audit(result)][0]
+    >>> [(finding["kind"], finding["image"]) for finding in vision.audit(result)][0]
     ('duplicate_box', '0.png')
     """
     seed, resources = runs.check_seed(seed), runs.check_resources(device, n_jobs, None)
     if out is not None:
         check_is_free(Path(out).expanduser())
-    given = dataset if isinstance(dataset, Discovery) else load(dataset, images)
-    labels = follow_photos(given, media.collect(images) if given is dataset and images else [])
-    extractor, tuned = Extractor([], Cache(cache_dir), resources), params.DEFAULT
-    chosen = [image for image in labels.images if _is_audited(image)]
+    result = dataset if isinstance(dataset, Discovery) else load(dataset, images)
+    labels = follow_photos(result, media.collect(images) if result is dataset and images else [])
+    extractor, constants = Extractor([], Cache(cache_dir), resources), params.DEFAULT
+    audited_images = [image for image in labels.images if _is_audited(image)]
 
     # 1. Compare each image's labels with the predictions of a fit that left it out.
-    probed = probe_images(labels, chosen, extractor, resources.n_jobs, seed, tuned, callback)
+    probed_images = probe_images(
+        labels, audited_images, extractor, resources.n_jobs, seed, constants, callback
+    )
     logger.info("Ranking the findings.")
-    has_labels = any(each.labels for each in probed)
-    pairs = [*Judge(probed, tuned).list_findings(labels.classes)] if has_labels else []
+    has_labels = any(probed_image.labels for probed_image in probed_images)
+    pairs = [*Judge(probed_images, constants).list_findings(labels.classes)] if has_labels else []
 
     # 2. Look for boxes and images that are there twice.
-    pairs += [(i, each) for i in chosen for each in find_duplicate_boxes(i, labels, tuned)]
-    extractor.extract([locate_image(labels, image) for image in chosen])
-    chosen = [image for image in chosen if locate_image(labels, image) in extractor.done]
-    sketches = [extractor.preview(locate_image(labels, image))["sketch"] for image in chosen]
-    pairs += find_duplicate_images(chosen, sketches, tuned) if chosen else []
+    pairs += [
+        (image, finding)
+        for image in audited_images
+        for finding in find_duplicate_boxes(image, labels, constants)
+    ]
+    extractor.extract([locate_image(labels, image) for image in audited_images])
+    audited_images = [
+        image for image in audited_images if locate_image(labels, image) in extractor.done
+    ]
+    sketches = [
+        extractor.preview(locate_image(labels, image))["sketch"] for image in audited_images
+    ]
+    pairs += find_duplicate_images(audited_images, sketches, constants) if audited_images else []
 
-    # 3. Put the findings in the place of any earlier ones that nobody has judged.
+    # 3. Replace the earlier findings, except those that a person has judged or a reader reported.
     for image in labels.images:
-        image.findings = [each for each in image.findings if "state" in each or "reason" in each]
+        image.findings = [
+            finding for finding in image.findings if "state" in finding or "reason" in finding
+        ]
         if reason := extractor.failures.get(locate_image(labels, image)):
             pairs.append((image, Finding(kind="broken", score=1, reason=reason)))
     for image, new in pairs:
-        if not any(_repeats(new, old) for old in image.findings if "state" in old or old == new):
+        if not any(
+            _is_same_finding(new, old) for old in image.findings if "state" in old or old == new
+        ):
             image.findings.append(new)
     if out is not None:
-        replace(given, root=labels.root, images=labels.images, _cache=extractor.cache).save(out)
-    return sorted(_describe_findings(labels), key=lambda each: -each["score"])
+        replace(result, root=labels.root, images=labels.images, _cache=extractor.cache).save(out)
+    return sorted(_describe_findings(labels), key=lambda finding: -finding["score"])
 
 
 def _is_audited(image: LabelledImage) -> bool:
+    """Return whether to audit an image: it is labelled, not left out, and needs no check."""
     is_labelled = image.done or image.from_dataset or any(box.present for box in image.boxes)
     return is_labelled and not (image.left_out or image.needs_check)
 
 
-def _repeats(new: Finding, old: Finding) -> bool:
+def _is_same_finding(new: Finding, old: Finding) -> bool:
+    """Return whether two findings report the same fault about the same box or image."""
     if (new["kind"], new.get("other")) != (old["kind"], old.get("other")):
         return False
-    corners = [np.array([each["xyxy"]]) for each in (new, old) if "xyxy" in each]
+    corners = [np.array([finding["xyxy"]]) for finding in (new, old) if "xyxy" in finding]
     return len(corners) < 2 or bool(boxes.iou(*corners)[0, 0] > boxes.SAME_IOU)
 
 
 def _describe_findings(labels: Labels) -> Iterator[dict[str, Any]]:
-    """Yield each open finding as users get it, with its image's path and its classes' names."""
-    names = {each.id: each.name for each in labels.classes}
+    """Yield each undecided finding as `audit` returns it, with its image's path and class names.
+
+    Skipped files follow, as findings of the kind "broken".
+    """
+    names = {category.id: category.name for category in labels.classes}
     for image in labels.images:
-        for finding in (each for each in image.findings if "state" not in each):
-            described: dict[str, Any] = {"kind": finding["kind"], "image": image.path, **finding}
-            for key in {"class_id", "new_class_id"} & described.keys():
-                described[key.removesuffix("_id")] = names[described.pop(key)]
-            yield described | ({} if image.frame is None else {"frame": image.frame})
-    for each in labels.skipped:
-        if each.reason != INTERRUPTED:
-            yield {"kind": "broken", "image": each.path, "score": 1, "reason": each.reason}
+        for finding in (finding for finding in image.findings if "state" not in finding):
+            description: dict[str, Any] = {"kind": finding["kind"], "image": image.path, **finding}
+            for key in {"class_id", "new_class_id"} & description.keys():
+                description[key.removesuffix("_id")] = names[description.pop(key)]
+            yield description | ({} if image.frame is None else {"frame": image.frame})
+    for entry in labels.skipped:
+        if entry.reason != INTERRUPTED:
+            yield {"kind": "broken", "image": entry.path, "score": 1, "reason": entry.reason}
