@@ -15,7 +15,7 @@ from small_datasets import VOC_OBJECT, as_coco, write, write_photo
 
 from cliquekit import InputError, vision
 from cliquekit._io.hashing import file_hash
-from cliquekit.vision.datasets.writing import list_polygons
+from cliquekit.vision.datasets.formats.writing import list_polygons
 
 FORMATS = ("coco", "voc", "yolo", "cvat", "labelme")
 NAMES = ("cat", "no", "007", "a b", "é <&> 'x'", "=1+1", "猫")

@@ -8,7 +8,7 @@ import pytest
 from cliquekit import vision
 from cliquekit.vision import masks
 from cliquekit.vision.labels.records import Box, LabelledImage
-from cliquekit.vision.labels.resizing import move_boxes
+from cliquekit.vision.labels.resizing import transform_boxes
 from cliquekit.vision.learning.sources import list_result_sources
 from cliquekit.vision.tracking import add_tracks
 
@@ -71,5 +71,7 @@ def test_a_filled_box_teaches_only_once_its_frame_is_done(found):
 def test_a_persons_mask_turns_with_its_photo(orientation):
     box = Box(0, SLOTS[0], mask=make_mask(*SLOTS[0]), mask_checked=True)
     size = (240, 320) if orientation > 4 else (320, 240)
-    [moved] = move_boxes(LabelledImage("a.png", None, 160, 120, [box]), size, orientation).boxes
+    [moved] = transform_boxes(
+        LabelledImage("a.png", None, 160, 120, [box]), size, orientation
+    ).boxes
     assert moved.mask == make_mask(*map(round, moved.xyxy), size)

@@ -1,4 +1,4 @@
-"""Parsing the JSON, YAML, XML and text files of a data set, and refusing those that are unsafe."""
+"""Parse the JSON, YAML, XML and text files of a data set, and refuse those that are unsafe."""
 
 import json
 import re
@@ -22,33 +22,34 @@ _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 
 
 @contextmanager
-def refusing(path: Path, kind: str) -> Iterator[None]:
-    """Turn what goes wrong while reading a file as this kind into an InputError."""
+def reporting_parse_errors(path: Path, description: str) -> Iterator[None]:
+    """Turn the errors of parsing a file into an InputError: "PATH: not DESCRIPTION: reason"."""
     try:
         yield
     except InputError:
         raise
     except KeyError as error:
-        raise InputError(f"{path}: not {kind}: the key {error} is missing") from error
+        raise InputError(f"{path}: not {description}: the key {error} is missing") from error
     except RecursionError as error:
-        raise InputError(f"{path}: not {kind}: it is nested too deeply") from error
+        raise InputError(f"{path}: not {description}: it is nested too deeply") from error
     except OverflowError as error:
-        raise InputError(f"{path}: not {kind}: a number is too large") from error
+        raise InputError(f"{path}: not {description}: a number is too large") from error
     except (AttributeError, IndexError, TypeError, ValueError, yaml.YAMLError) as error:
-        raise InputError(f"{path}: not {kind}: {' '.join(str(error).split())}") from error
+        raise InputError(f"{path}: not {description}: {' '.join(str(error).split())}") from error
 
 
 def load_json(path: Path) -> Any:
-    with refusing(path, "usable JSON"):
+    """Parse a JSON file. Raise InputError if it is invalid."""
+    with reporting_parse_errors(path, "usable JSON"):
         return json.loads(path.read_bytes())
 
 
 def load_yaml(path: Path) -> Any:
-    """Every value stays text, so that names such as "no" or "007" are not changed."""
-    with refusing(path, "usable YAML"):
-        stored = yaml.load(path.read_bytes(), yaml.BaseLoader)
-        check_nesting(stored, _MAX_YAML_VALUES)
-        return stored
+    """Parse a YAML file, keeping every value as text so that "no" or "007" is not changed."""
+    with reporting_parse_errors(path, "usable YAML"):
+        document = yaml.load(path.read_bytes(), yaml.BaseLoader)
+        check_nesting(document, _MAX_YAML_VALUES)
+        return document
 
 
 def parse_xml(content: bytes | str) -> Element:
@@ -60,6 +61,7 @@ def parse_xml(content: bytes | str) -> Element:
 
 
 def load_xml(path: Path) -> Element:
+    """Parse an XML file safely, and return its root. Raise InputError if it is invalid."""
     try:
         return parse_xml(path.read_bytes())
     except etree.XMLSyntaxError as error:
@@ -70,6 +72,7 @@ def load_xml(path: Path) -> Element:
 
 
 def load_lines(path: Path) -> list[str]:
+    """Read the lines of a UTF-8 text file, each without its surrounding whitespace."""
     try:
         return [line.strip() for line in path.read_text("utf-8-sig").splitlines()]
     except UnicodeError as error:
@@ -77,53 +80,66 @@ def load_lines(path: Path) -> list[str]:
 
 
 def check_nesting(value: Any, max_values: float = float("inf")) -> None:
-    """Raise ValueError for a value that could not be written out again."""
+    """Raise ValueError if lists and dicts are nested too deeply, or hold too many values.
+
+    Such a value could not be written out again.
+    """
     level, n_values = [value], 0
     for _ in range(_MAX_DEPTH):
         lists = [v.values() if isinstance(v, dict) else v for v in level if type(v) in (dict, list)]
         if (n_values := n_values + sum(map(len, lists))) > max_values:
             raise ValueError(f"with its aliases written out, it has over {max_values:,} values")
-        if not (level := [item for each in lists for item in each]):
+        if not (level := [item for items in lists for item in items]):
             return
     raise ValueError("it is nested too deeply")
 
 
 def parse_value(text: str) -> Any:
-    """Read text as the number or the flag that would be written in just that way."""
+    """Convert text to a number or a bool if that would be written back as the same text.
+
+    Any other text, such as "007", is returned unchanged.
+    """
     if _PLAIN_NUMBER.fullmatch(text) and str(number := json.loads(text)) == text:
         return number
     return {"true": True, "false": False}.get(text, text)
 
 
 def format_value(value: Any) -> str:
-    """Write a value as text that XML can hold."""
+    """Return a value as text for XML: a string as it is, and anything else as JSON.
+
+    Characters that XML forbids become spaces.
+    """
     return _NOT_IN_XML.sub(" ", value if isinstance(value, str) else json.dumps(value))
 
 
-def read_children(element: Element, known: tuple[str, ...] = ()) -> dict[str, Any]:
-    """Return the children that are not `known`, by their tags. Repeated ones form a list."""
+def read_children(element: Element, skipped_tags: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Convert an element's children to a nested dict by tag. A repeated tag gives a list."""
     values: dict[str, list[Any]] = {}
     for child in element.iterchildren(etree.Element):
-        if child.tag not in known:
+        if child.tag not in skipped_tags:
             value = read_children(child) if len(child) else parse_value((child.text or "").strip())
             values.setdefault(str(child.tag), []).append(value)
-    return {tag: each[0] if len(each) == 1 else each for tag, each in values.items()}
+    return {tag: items[0] if len(items) == 1 else items for tag, items in values.items()}
 
 
 def write_children(parent: Element, values: dict[str, Any]) -> None:
-    """Do the reverse of `read_children`. Values whose keys cannot be tags are left out."""
+    """Add a nested dict to an element as its children, the reverse of `read_children`.
+
+    None, and values whose keys are not valid tags, are left out.
+    """
     for tag, value in values.items():
         if value is None or not is_xml_name(tag):
             continue
-        for each in value if isinstance(value, list) else [value]:
+        for item in value if isinstance(value, list) else [value]:
             child = etree.SubElement(parent, tag)
-            if isinstance(each, dict):
-                write_children(child, each)
+            if isinstance(item, dict):
+                write_children(child, item)
             else:
-                child.text = format_value(each)
+                child.text = format_value(item)
 
 
 def is_xml_name(key: str) -> bool:
+    """Return whether `key` is valid as the name of an XML tag or attribute."""
     try:
         return bool(_XML_NAME.fullmatch(key) and etree.QName(key))
     except ValueError:

@@ -1,4 +1,4 @@
-"""Scoring predictions against true boxes, with classes matched by name."""
+"""Score predictions against true boxes, with classes matched by name."""
 
 import warnings
 from collections import Counter
@@ -15,40 +15,56 @@ from cliquekit.vision.datasets.predictions import Predictions, pair_result
 from cliquekit.vision.labels.classes import normalise_name
 from cliquekit.vision.labels.records import Labels
 
-ALL_CLASSES = "all"  # as the true class, unless a class has that name
+ALL_CLASSES = "all"  # as `true_class`, it means every class, unless a class has this name
 
 
 class Confusion(NamedTuple):
-    """A row for each true class, and a column for each predicted one. Background is the last."""
+    """A confusion matrix: rows are true classes, columns predicted ones, and background is last."""
 
     names: list[str]
     matrix: list[list[int]]
 
 
 def evaluate(result: Labels, truth: Labels, true_class: str | None) -> list[Score]:
+    """Score a result against true labels, and return a `Score` for each of the result's classes.
+
+    With `true_class`, they are scored against that class instead of the one of their own name.
+    """
     return score_predictions(pair_result(result, truth), truth.names, true_class)[0]
 
 
 def score_predictions(
     predictions: Predictions, true_names: Sequence[str], true_class: str | None
 ) -> tuple[list[Score], Confusion]:
-    """Score each class against the true one of its own name, or each against `true_class`."""
+    """Return a `Score` for each predicted class, and the confusion matrix.
+
+    Each class is scored against the true class of its own name or, if given, against `true_class`.
+    """
     true_names = [*map(normalise_name, true_names)]
-    shown = sorted({true_names[box.object] for _, true in predictions.judged for box in true})
+    boxed_names = sorted(
+        {true_names[box.object] for _, true_boxes in predictions.judged for box in true_boxes}
+    )
     names = {number: normalise_name(name) for number, name in predictions.names.items()}
     if true_class is None:
         if {*names.values()}.isdisjoint(true_names):
             raise InputError(
                 f"none of the classes {listed([*names.values()])} is in the truth, which has "
-                f"{listed(shown)}. Say which is meant with --class NAME, or --class {ALL_CLASSES}"
+                f"{listed(boxed_names)}. Say which is meant with --class NAME, "
+                f"or --class {ALL_CLASSES}"
             )
         scores, confusion = _score_by_name(predictions, names, true_names)
-    elif (wanted := normalise_name(true_class)) in shown or wanted == ALL_CLASSES:
-        numbers = [n for n, name in names.items() if name == wanted and predictions.are_classes]
-        true = [name == wanted or wanted not in shown for name in true_names]
-        scores, confusion = _score_as_one(predictions, numbers or [*names], true, wanted)
+    elif (wanted_name := normalise_name(true_class)) in boxed_names or wanted_name == ALL_CLASSES:
+        numbers = [
+            n for n, name in names.items() if name == wanted_name and predictions.are_classes
+        ]
+        is_wanted = [name == wanted_name or wanted_name not in boxed_names for name in true_names]
+        scores, confusion = _score_against_one_class(
+            predictions, numbers or [*names], is_wanted, wanted_name
+        )
     else:
-        raise InputError(f"these images have no class {wanted!r}; they have: {', '.join(shown)}")
+        raise InputError(
+            f"these images have no class {wanted_name!r}; they have: {', '.join(boxed_names)}"
+        )
     if not any(score.n_images for score in scores):
         raise InputError(
             "these images have no true box of those classes, apart from difficult ones"
@@ -59,52 +75,79 @@ def score_predictions(
 def _score_by_name(
     predictions: Predictions, names: dict[int, str], true_names: list[str]
 ) -> tuple[list[Score], Confusion]:
-    if not predictions.are_classes and (others := {*names.values()} - {*true_names}):
+    """Score each predicted class against the true class of the same name, and count confusions."""
+    if not predictions.are_classes and (unknown_names := {*names.values()} - {*true_names}):
         warnings.warn(
-            f"not scored, as the truth has no such class: {listed(sorted(others))}", stacklevel=3
+            f"not scored, as the truth has no such class: {listed(sorted(unknown_names))}",
+            stacklevel=3,
         )
-        names = {number: name for number, name in names.items() if name not in others}
-    joined = [*dict.fromkeys([*true_names, *names.values()])]
-    places = {name: place for place, name in enumerate(joined)}
-    place_of, true_places = {n: places[s] for n, s in names.items()}, [*map(places.get, true_names)]
+        names = {number: name for number, name in names.items() if name not in unknown_names}
+    all_names = [*dict.fromkeys([*true_names, *names.values()])]
+    index_of_name = {name: index for index, name in enumerate(all_names)}
+    predicted_indices, true_indices = (
+        {n: index_of_name[s] for n, s in names.items()},
+        [*map(index_of_name.get, true_names)],
+    )
     parts = []
-    for boxes, true in predictions.judged:
-        found = [box for box in boxes if box.object in names]
-        classes = [place_of[box.object] for box in found]
-        parts.append(match_boxes(found, classes, true, [true_places[b.object] or 0 for b in true]))
-    scores = metrics.score_classes(matches := join_matches(parts), joined)
-    own = {places[name]: predictions.names[number] for number, name in names.items()}
-    confusion = _tabulate(metrics.count_confusions(matches, len(joined)), joined)
-    return [scores[place]._replace(name=name) for place, name in own.items()], confusion
+    for boxes, true_boxes in predictions.judged:
+        predicted_boxes = [box for box in boxes if box.object in names]
+        classes = [predicted_indices[box.object] for box in predicted_boxes]
+        parts.append(
+            match_boxes(
+                predicted_boxes,
+                classes,
+                true_boxes,
+                [true_indices[b.object] or 0 for b in true_boxes],
+            )
+        )
+    scores = metrics.score_classes(matches := join_matches(parts), all_names)
+    name_of_index = {
+        index_of_name[name]: predictions.names[number] for number, name in names.items()
+    }
+    confusion = _build_confusion(metrics.count_confusions(matches, len(all_names)), all_names)
+    return [scores[index]._replace(name=name) for index, name in name_of_index.items()], confusion
 
 
-def _score_as_one(
+def _score_against_one_class(
     predictions: Predictions, numbers: list[int], is_wanted: list[bool], true_class: str
 ) -> tuple[list[Score], Confusion]:
-    """Score each of these classes by itself against the same true boxes."""
-    judged = [
-        (found, [b for b in true if is_wanted[b.object]]) for found, true in predictions.judged
+    """Score each of the predicted classes `numbers` separately against the same true boxes.
+
+    Those are the boxes of the true classes flagged in `is_wanted`, reported as `true_class`.
+    """
+    pairs = [
+        (predicted_boxes, [b for b in true_boxes if is_wanted[b.object]])
+        for predicted_boxes, true_boxes in predictions.judged
     ]
 
-    def score(chosen: list[int]) -> Score:
-        own = [([box for box in found if box.object in chosen], true) for found, true in judged]
-        return metrics.score_object(own)._replace(true_class=true_class)
+    def score_together(class_indices: list[int]) -> Score:
+        chosen_pairs = [
+            ([box for box in predicted_boxes if box.object in class_indices], true_boxes)
+            for predicted_boxes, true_boxes in pairs
+        ]
+        return metrics.score_object(chosen_pairs)._replace(true_class=true_class)
 
-    scores = [score([n])._replace(name=predictions.names[n]) for n in numbers]
-    n_right, n_found, n_true = (scores[0] if len(scores) == 1 else score(numbers)).counts
-    counts = Counter({(0, 0): n_right, (0, 1): n_true - n_right, (1, 0): n_found - n_right})
-    return scores, _tabulate(counts, [true_class])
+    scores = [score_together([n])._replace(name=predictions.names[n]) for n in numbers]
+    n_right, n_predicted, n_true = (
+        scores[0] if len(scores) == 1 else score_together(numbers)
+    ).counts
+    counts = Counter({(0, 0): n_right, (0, 1): n_true - n_right, (1, 0): n_predicted - n_right})
+    return scores, _build_confusion(counts, [true_class])
 
 
-def _tabulate(counts: Counter[tuple[int, int]], names: list[str]) -> Confusion:
-    """Leave out the classes that have neither a true nor a present box."""
-    used = sorted({number for pair in counts for number in pair} | {len(names)})
-    matrix = [[counts[true, given] for given in used] for true in used]
-    return Confusion([*(names[number] for number in used[:-1]), "background"], matrix)
+def _build_confusion(counts: Counter[tuple[int, int]], names: list[str]) -> Confusion:
+    """Build a confusion matrix from counts by (true, predicted) class, without unused classes."""
+    used_classes = sorted({number for pair in counts for number in pair} | {len(names)})
+    matrix = [[counts[true, predicted] for predicted in used_classes] for true in used_classes]
+    return Confusion([*(names[number] for number in used_classes[:-1]), "background"], matrix)
 
 
 def figures_of(scores: Sequence[Score]) -> dict[str, float | None]:
-    """Precision, recall and F1 count all boxes alike. The others are means over the objects."""
+    """Combine the scores of several classes into one dict of figures, in per cent.
+
+    CorLoc and the APs are means over the classes with a true box. Precision, recall and F1 count
+    all boxes together.
+    """
     figures: dict[str, float | None] = {}
     for key in ("corloc", "ap50", "ap50_95"):
         values = [getattr(score, key) for score in scores if score.n_images]

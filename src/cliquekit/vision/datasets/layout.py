@@ -1,4 +1,4 @@
-"""What the names of a data set's folders and files say: splits, photos and lists of classes."""
+"""Infer splits, photo locations and class lists from the names of a data set's files."""
 
 import os
 import re
@@ -20,99 +20,134 @@ _NAMES_FILE = re.compile(r"(classes|labels|labelmap)\.txt|.*\.names|_darknet\.la
 
 @lru_cache(maxsize=4096)
 def parse_split(name: str) -> str | None:
-    """Return the split that a name such as "valid" or "instances_train2017" stands for."""
+    """Return the split that a name such as "valid" or "instances_train2017" stands for.
+
+    That is "train", "val" or "test", or None if it stands for none.
+    """
     match = _SPLIT.fullmatch(name)
     return match and match[1].lower()
 
 
 @lru_cache(maxsize=64)
-def _list_folders(folder: Path, _modified: int) -> list[Path]:
-    return [each for each in folder.iterdir() if parse_split(each.name) and each.is_dir()]
+def _list_split_subfolders(folder: Path, _modified: int) -> list[Path]:
+    """List the subfolders that are named after a split. `_modified` is only a cache key."""
+    return [child for child in folder.iterdir() if parse_split(child.name) and child.is_dir()]
 
 
-def list_split_folders(near: Path, split: str | None) -> list[Path]:
-    """List the folders of a split that lie in a folder or beside it, or in `images` there."""
-    homes = (home / name for home in (near, near.parent) for name in ("", "images"))
+def list_split_folders(folder: Path, split: str | None) -> list[Path]:
+    """List the folders named after `split` in `folder`, in its parent, or in `images` of either."""
+    parents = (parent / name for parent in (folder, folder.parent) for name in ("", "images"))
     folders = (
-        f for home in homes if home.is_dir() for f in _list_folders(home, home.stat().st_mtime_ns)
+        child
+        for parent in parents
+        if parent.is_dir()
+        for child in _list_split_subfolders(parent, parent.stat().st_mtime_ns)
     )
-    return [each for each in folders if parse_split(each.name) == split]
+    return [candidate for candidate in folders if parse_split(candidate.name) == split]
 
 
 def is_image_folder(name: str) -> bool:
+    """Return whether a folder's name, such as "images" or "train", suggests that it has photos."""
     return bool(_IMAGE_FOLDER.fullmatch(name) or parse_split(name))
 
 
 def is_label_folder(name: str) -> bool:
+    """Return whether a folder's name, such as "labels", suggests that it has annotations."""
     return bool(_LABEL_FOLDER.fullmatch(name))
 
 
-def is_mask(photo: Path, home: Path) -> bool:
-    """Whether a picture below `home` lies in a folder of masks or plots."""
-    folders = photo.relative_to(home).parent.parts if photo.is_relative_to(home) else ()
+def is_mask(photo: Path, root: Path) -> bool:
+    """Return whether a picture lies in a folder below `root` that is named for masks or plots."""
+    folders = photo.relative_to(root).parent.parts if photo.is_relative_to(root) else ()
     return any(map(_OTHER_PICTURES.fullmatch, folders))
 
 
 @lru_cache(maxsize=4096)
-def list_telling_names(folder: PurePath) -> tuple[str, ...]:
-    """List a folder's names from the innermost, as a photo and its labels have them alike."""
+def list_distinctive_folders(folder: PurePath) -> tuple[str, ...]:
+    """List a path's folder names, innermost first, in a form that a photo and its labels share.
+
+    Names such as "images" and "labels" are left out, and splits are normalised ("valid" to "val").
+    """
     names = (
         n for n in folder.parts[::-1] if not (_IMAGE_FOLDER.fullmatch(n) or is_label_folder(n))
     )
     return tuple(parse_split(name) or name for name in names)
 
 
-def guess_photo(file: Path, name: str, split: str | None) -> Path:
-    """Return where the photo would lie that a file names, apart from folders such as `images`."""
-    stated = PurePosixPath(name.replace("\\", "/"))
-    is_told = split is None or split in map(parse_split, (*file.parts[-3:-1], *stated.parent.parts))
-    return Path(os.path.normpath(file.parent / ("" if is_told else str(split)) / stated))
+def guess_photo_path(annotation_file: Path, name: str, split: str | None) -> Path:
+    """Guess the path of the photo that an annotation file calls `name`.
+
+    It is taken to lie beside the file, in a folder for its split if no folder names that already.
+    Folders such as `images` are not added, since pairing ignores them.
+    """
+    stated_path = PurePosixPath(name.replace("\\", "/"))
+    has_split_folder = split is None or split in map(
+        parse_split, (*annotation_file.parts[-3:-1], *stated_path.parent.parts)
+    )
+    return Path(
+        os.path.normpath(
+            annotation_file.parent / ("" if has_split_folder else str(split)) / stated_path
+        )
+    )
 
 
 def swap_folder(folder: Path, old: str, new: str) -> Path:
-    """Replace the last `old` of a path, as YOLO does to get from `images` to `labels`."""
+    """Replace the last folder named `old` in a path, as YOLO does from `images` to `labels`."""
     parts = [*Path(os.path.normpath(folder)).parts]
     if old in parts:
         parts[-1 - parts[::-1].index(old)] = new
     return Path(*parts)
 
 
-def assign_splits(files: list[Path], given: Path) -> dict[Path, str | None]:
-    """Give each file below `given` the split that its folder, its name or a list of images says."""
-    home = given if given.is_dir() else given.parent
-    listed = _read_lists([*files, *sorted(home.parent.glob("ImageSets/Main/*.txt"))])
-    outer = _find_outer_split(given)
-    # A name such as "flight_test" counts only beside another split's, and after a plain one.
+def assign_splits(files: list[Path], source: Path) -> dict[Path, str | None]:
+    """Return the split of each file below `source`, or None where nothing says.
+
+    The file's folders decide first, then a list of images such as train.txt, and then the name of
+    `source` itself.
+    """
+    root = source if source.is_dir() else source.parent
+    split_of_name = _read_split_lists([*files, *sorted(root.parent.glob("ImageSets/Main/*.txt"))])
+    outer_split = _find_outer_split(source)
+    # A name such as "flight_test" counts as a split only if a folder names another split too,
+    # and only if the file's path has no plain name such as "test".
     folders = {file.parent for file in files}
-    is_split = (
-        len({parse_split(n) for f in folders for n in f.relative_to(home).parts} - {None}) > 1
+    has_several_splits = (
+        len({parse_split(n) for f in folders for n in f.relative_to(root).parts} - {None}) > 1
     )
 
     def find_split(file: Path) -> str | None:
-        below = file.relative_to(home).parent.parts
-        plain = [*filter(_PLAIN_SPLIT.fullmatch, below)]
-        if names := plain or [name for name in below if is_split and parse_split(name)]:
+        parts = file.relative_to(root).parent.parts
+        plain_names = [*filter(_PLAIN_SPLIT.fullmatch, parts)]
+        if names := plain_names or [
+            name for name in parts if has_several_splits and parse_split(name)
+        ]:
             return parse_split(names[-1])
-        keys = ("/".join([*below[start:], file.stem]) for start in range(len(below) + 1))
-        return next(filter(None, map(listed.get, keys)), outer)
+        keys = ("/".join([*parts[start:], file.stem]) for start in range(len(parts) + 1))
+        return next(filter(None, map(split_of_name.get, keys)), outer_split)
 
     return {file: find_split(file) for file in files}
 
 
-def _find_outer_split(given: Path) -> str | None:
-    """Return the split that the given path itself is, if another lies beside it."""
-    for each in (given, given.parent):
-        if split := parse_split(each.stem):
+def _find_outer_split(source: Path) -> str | None:
+    """Return the split that `source` or its parent folder is named after, or None.
+
+    The name counts only if another split lies beside it, or if it starts with COCO's "instances_".
+    """
+    for path in (source, source.parent):
+        if split := parse_split(path.stem):
             with suppress(OSError):
-                others = {parse_split(other.stem) for other in each.parent.iterdir()}
-                if others - {None, split} or each.name.startswith("instances_"):
+                sibling_splits = {parse_split(other.stem) for other in path.parent.iterdir()}
+                if sibling_splits - {None, split} or path.name.startswith("instances_"):
                     return split
     return None
 
 
-def _read_lists(files: Iterable[Path]) -> dict[str, str]:
-    """Read train.txt and the like. An image that several list goes with the last of these."""
-    order, listed = ("trainval", "test", "valid", "val", "train"), {}
+def _read_split_lists(files: Iterable[Path]) -> dict[str, str]:
+    """Read lists of images such as train.txt, and return the split of each image by its name.
+
+    An image in several lists gets the first of train, val, test and trainval that has it.
+    """
+    order, by_line = ("trainval", "test", "valid", "val", "train"), {}
     by_name = {}  # for lines that are whole paths
     lists = (
         file
@@ -124,18 +159,22 @@ def _read_lists(files: Iterable[Path]) -> dict[str, str]:
         with suppress(InputError):
             for line in load_lines(file):
                 name, split = PurePosixPath(line.replace("\\", "/")), parse_split(file.stem)
-                listed[line] = by_name[name.name] = split or "train"
+                by_line[line] = by_name[name.name] = split or "train"
                 for start in range(len(name.parts)):
                     by_name["/".join([*name.parts[start:-1], name.stem])] = split or "train"
-    return by_name | listed
+    return by_name | by_line
 
 
 def is_names_file(path: Path) -> bool:
+    """Return whether a file's name, such as classes.txt, marks it as a list of class names."""
     return bool(_NAMES_FILE.fullmatch(path.name))
 
 
 def read_names(path: Path) -> list[str]:
-    """Read a class's name from each line. CVAT's labelmap.txt has colours and a background too."""
+    """Read one class name from each line of a file.
+
+    From CVAT's labelmap.txt, the colours and the class "background" are dropped.
+    """
     lines = [*filter(None, load_lines(path))]
     if path.name != "labelmap.txt" or not any(":" in line for line in lines):
         return lines
@@ -144,20 +183,28 @@ def read_names(path: Path) -> list[str]:
 
 
 def find_nearest(
-    files: Iterable[Path], given: Path, n_above: int, is_wanted: Callable[[Path], bool]
+    files: Iterable[Path], source: Path, n_above: int, is_wanted: Callable[[Path], bool]
 ) -> list[Path]:
-    """List the wanted file nearest to each of `files`: up to `given`, or `n_above` folders up."""
+    """Find the nearest file that `is_wanted` for each of `files`, and list those without repeats.
+
+    The search goes upwards from a file's folder, as far as `source` or for `n_above` folders,
+    whichever is further.
+    """
 
     @cache
     def find_in(folder: Path) -> Path | None:
         with suppress(OSError):
-            own = sorted(folder.iterdir(), key=lambda f: (f.stem != "data", f.suffix != ".yaml", f))
-            return next((file for file in own if is_wanted(file) and file.is_file()), None)
+            children = sorted(
+                folder.iterdir(), key=lambda f: (f.stem != "data", f.suffix != ".yaml", f)
+            )
+            return next((file for file in children if is_wanted(file) and file.is_file()), None)
         return None
 
-    def search(folder: Path) -> Path | None:
+    def search_upwards(folder: Path) -> Path | None:
         folders = enumerate([folder, *folder.parents])
-        near = (each for n, each in folders if n <= n_above or each.is_relative_to(given))
-        return next(filter(None, map(find_in, near)), None)
+        parents = (parent for n, parent in folders if n <= n_above or parent.is_relative_to(source))
+        return next(filter(None, map(find_in, parents)), None)
 
-    return [*dict.fromkeys(filter(None, map(search, dict.fromkeys(f.parent for f in files))))]
+    return [
+        *dict.fromkeys(filter(None, map(search_upwards, dict.fromkeys(f.parent for f in files))))
+    ]

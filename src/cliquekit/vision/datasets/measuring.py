@@ -1,4 +1,4 @@
-"""An object's outline and size, in pixels or in real units."""
+"""Work out an object's outline and size, in pixels or in real units."""
 
 import re
 import warnings
@@ -12,7 +12,7 @@ from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
 from cliquekit.vision import masks
 from cliquekit.vision.arrays import Floats
-from cliquekit.vision.datasets.writing import list_polygons
+from cliquekit.vision.datasets.formats.writing import list_polygons
 from cliquekit.vision.labels import shapes
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image
 from cliquekit.vision.media import finding
@@ -20,7 +20,7 @@ from cliquekit.vision.media.georeference import Georeference, read_georeference
 
 _UNITS = ("nm", "um", "mm", "cm", "m", "km", "in", "ft")
 _MICROMETRE = r"[\u00b5\u03bc]m|microns?"
-_EDGE_PIXELS = 1
+_EDGE_PIXELS = 1  # a box this near to the image's border touches it
 
 
 class PixelSize(NamedTuple):
@@ -29,7 +29,7 @@ class PixelSize(NamedTuple):
 
 
 class Measures(NamedTuple):
-    """Of one object. The area is in the square of the unit."""
+    """The size of one object. The area is in the square of the unit."""
 
     width: float
     height: float
@@ -40,13 +40,15 @@ class Measures(NamedTuple):
 
 
 def parse_pixel_size(text: str) -> PixelSize:
-    """Read a length such as "0.25 um"."""
-    tidy = re.sub(_MICROMETRE, "um", str(text).strip().lower())
+    """Parse the length of a pixel's side, such as "0.25 um". Raise InputError if it is invalid."""
+    normal_text = re.sub(_MICROMETRE, "um", str(text).strip().lower())
     number = r"(\d+\.?\d*|\.\d+|0,\d+|\d+,\d\d?)(e[-+]?\d+)?"  # 1,000 might mean one or a thousand
-    if found := re.fullmatch(rf"({number})\s*({'|'.join(_UNITS)})(\s*/\s*(px|pixel))?", tidy):
-        side = float(found[1].replace(",", "."))
+    if match := re.fullmatch(
+        rf"({number})\s*({'|'.join(_UNITS)})(\s*/\s*(px|pixel))?", normal_text
+    ):
+        side = float(match[1].replace(",", "."))
         if 0 < side < float("inf"):
-            return PixelSize(side, found[4])
+            return PixelSize(side, match[4])
     raise InputError(
         f'the pixel size must be a positive number and a unit, such as "0.25 um", not {text!r}. '
         f"The units are {', '.join(_UNITS)}"
@@ -54,66 +56,79 @@ def parse_pixel_size(text: str) -> PixelSize:
 
 
 def read_georeferences(labels: Labels) -> list[Georeference | None]:
-    """Read each image's georeference. Warn of photos that have gone, which may have had one."""
+    """Read each image's georeference, or None. Warn of missing photos, which may have had one."""
     paths = [locate_image(labels, image).path for image in labels.images]
     read = cache(read_georeference)  # the pages of a stack share a file
-    if gone := [path for path in paths if path and finding.is_photo(path) and not path.is_file()]:
+    if missing_paths := [
+        path for path in paths if path and finding.is_photo(path) and not path.is_file()
+    ]:
         warnings.warn(
             "cannot look for a georeference in photos that have gone: "
-            f"{listed([*map(str, gone)])}. If they have moved, give --images",
+            f"{listed([*map(str, missing_paths)])}. If they have moved, give --images",
             stacklevel=4,
         )
     return [read(path) if path and path.is_file() else None for path in paths]
 
 
 def list_centres(boxes: Sequence[Box]) -> Floats:
+    """Return the x and y of each box's centre, as an array with a row for each box."""
     return np.asarray(np.reshape([box.xyxy for box in boxes], (-1, 2, 2)).mean(axis=1))
 
 
 def measure_objects(
     image: LabelledImage, georeference: Georeference | None, pixel_size: PixelSize | None
 ) -> list[Measures]:
-    """Measure each of an image's boxes. A pixel size that the user gave overrules the file's."""
+    """Measure the width, height and area of each of an image's boxes.
+
+    The unit is that of `pixel_size` if it is given, else metres if there is a georeference, and
+    else pixels.
+    """
     side, unit = pixel_size or (1, "px")
-    pixels = np.tile([side, side, side**2], (len(image.boxes), 1))
+    pixel_scales = np.tile([side, side, side**2], (len(image.boxes), 1))
     if georeference and image.boxes and not pixel_size:
-        pixels, unit = georeference.measure_pixels(list_centres(image.boxes)), "m"
+        pixel_scales, unit = georeference.measure_pixels(list_centres(image.boxes)), "m"
     measures = []
-    for box, pixel in zip(image.boxes, pixels, strict=True):
-        (left, top, right, bottom), (area, area_of) = box.xyxy, _count_pixels(box)
-        sizes = (right - left, bottom - top, area) * pixel
-        width, height, area = (float(f"{each:.7g}") for each in sizes)
+    for box, scale in zip(image.boxes, pixel_scales, strict=True):
+        (left, top, right, bottom), (area, area_of) = box.xyxy, _measure_pixel_area(box)
+        sizes = (right - left, bottom - top, area) * scale
+        width, height, area = (float(f"{size:.7g}") for size in sizes)
         margin = min(left, top, image.width - right, image.height - bottom)
         measures.append(Measures(width, height, area, unit, area_of, margin <= _EDGE_PIXELS))
     return measures
 
 
 def outline_object(box: Box) -> list[list[Floats]]:
-    """List an object's polygons in pixels, each as its closed outer ring and then its holes."""
+    """List an object's polygons in pixels, each as its closed outer ring and then its holes.
+
+    They come from its mask, or else from the data set's polygons, or else from its box.
+    """
     from rasterio import Affine, features
 
     if box.mask:
-        left, top = (max(int(at) - 1, 0) for at in box.xyxy[:2])
+        left, top = (max(int(value) - 1, 0) for value in box.xyxy[:2])
         right, bottom = np.minimum(np.add(box.xyxy[2:], 2).astype(int), box.mask["size"][::-1])
         part = masks.decode_part(box.mask, (left, top, right, bottom))
         if part.any():
             pieces = features.shapes(part.astype(np.uint8), part, 4, Affine.translation(left, top))
             return [[*map(np.array, piece["coordinates"])] for piece, _ in pieces]
     polygons = list_drawn_polygons(box) or [shapes.list_corners(box.xyxy)]
-    return [[np.reshape([*each, *each[:2]], (-1, 2))] for each in polygons]
+    return [[np.reshape([*polygon, *polygon[:2]], (-1, 2))] for polygon in polygons]
 
 
 def measure_ring(ring: Floats) -> float:
-    """Return a closed ring's area, which is positive if it runs anticlockwise with y upwards."""
+    """Return a closed ring's signed area: positive if it runs anticlockwise with y upwards."""
     return shapes.measure_polygon(ring.ravel().tolist())
 
 
 def list_drawn_polygons(box: Box) -> list[shapes.Polygon]:
-    """List the polygons that a data set gave the box, as they are after any edit of it."""
-    return list_polygons(Box(box.object, box.xyxy, shape=shapes.follow_box(box.shape, box.xyxy)))
+    """List the polygons that a data set gave the box, stretched to follow any edit of the box."""
+    return list_polygons(
+        Box(box.object, box.xyxy, shape=shapes.fit_shape_to_box(box.shape, box.xyxy))
+    )
 
 
-def _count_pixels(box: Box) -> tuple[float, str]:
+def _measure_pixel_area(box: Box) -> tuple[float, str]:
+    """Return an object's area in pixels, and whether that is of its "mask", "polygon" or "box"."""
     if box.mask:
         return masks.area_of(box.mask), "mask"
     area = sum(abs(measure_ring(ring)) for [ring] in outline_object(box))

@@ -1,4 +1,4 @@
-"""The names of exported files."""
+"""Choose safe and unique names for exported files."""
 
 import re
 import unicodedata
@@ -12,16 +12,20 @@ from cliquekit.vision.labels.records import LabelledImage
 _WINDOWS_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
 
 
-def unique_stems(images: Sequence[LabelledImage]) -> list[str]:
+def make_image_stems(images: Sequence[LabelledImage]) -> list[str]:
+    """Return a safe, unique file name without suffix for each image, from its path and frame."""
     return unique_stems_of([(image.path, image.frame) for image in images])
 
 
 def unique_stems_of(sources: Sequence[tuple[str | None, int | None]]) -> list[str]:
-    """Name each path and frame by its stem, made safe for a path, and unique even ignoring case."""
+    """Return a safe file name without suffix for each pair of a path and a frame.
+
+    Names that would be equal, ignoring case, get a hash of their path appended.
+    """
     stems = []
     for number, (path, frame) in enumerate(sources, start=1):
         stem = PurePosixPath(path).stem if path else f"image_{number}"
-        stem = make_safe(stem)
+        stem = make_safe_name(stem)
         stems.append(stem if frame is None else f"{stem}_{frame:06d}")
     counts = Counter(stem.casefold() for stem in stems)
     return [
@@ -30,10 +34,15 @@ def unique_stems_of(sources: Sequence[tuple[str | None, int | None]]) -> list[st
     ]
 
 
-def make_safe(stem: str) -> str:
-    def kept_if_mark(found: re.Match[str]) -> str:
-        """Many scripts write their vowels as marks, which are not word characters."""
-        return found[0] if unicodedata.category(found[0]).startswith("M") else "_"
+def make_safe_name(stem: str) -> str:
+    """Make a file name safe on every system: replace odd characters, and cut it to 60.
 
-    stem = re.sub(r"^\.|[^\w.-]", kept_if_mark, unicodedata.normalize("NFC", stem))
+    Windows device names such as "con" get an underscore.
+    """
+
+    def replace_unless_mark(match: re.Match[str]) -> str:
+        """Return "_", or the character if it is a combining mark, as many scripts' vowels are."""
+        return match[0] if unicodedata.category(match[0]).startswith("M") else "_"
+
+    stem = re.sub(r"^\.|[^\w.-]", replace_unless_mark, unicodedata.normalize("NFC", stem))
     return _WINDOWS_DEVICE.sub(r"\1_", stem)[:60]

@@ -1,4 +1,4 @@
-"""Opening a result, or a data set with its photos, as one record."""
+"""Open a result, or a data set with its photos, as one `Labels` record."""
 
 import re
 import warnings
@@ -10,7 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
-from cliquekit.vision.datasets import data_yaml, documents, layout
+from cliquekit.vision.datasets import documents, layout
+from cliquekit.vision.datasets.formats import data_yaml
 from cliquekit.vision.datasets.pairing import SLACK, Faults, find_photos, fit_to_photo, pair_images
 from cliquekit.vision.datasets.reading import Annotations, read_dataset
 from cliquekit.vision.labels import ownership
@@ -29,7 +30,11 @@ _RESULT_START = re.compile(rb'\W*format": *\d+,\s*"root"')
 
 
 def find_result(path: Path) -> Path | None:
-    """Return the result.json at a path. Label Studio gives its COCO files that name too."""
+    """Return the cliquekit result file that `path` is or holds, or None if there is none.
+
+    The content decides, since Label Studio calls its COCO files result.json too. A damaged
+    result.json is returned, so that reading it reports the damage.
+    """
     file = path / RESULT_NAME if path.is_dir() else path
     if not file.is_file() or file.suffix.lower() in (".xml", ".yaml", ".yml", ".txt"):
         return None
@@ -37,28 +42,31 @@ def find_result(path: Path) -> Path | None:
         if _RESULT_START.match(stream.read(100)):
             return file
     try:
-        stored = documents.load_json(file)
+        document = documents.load_json(file)
     except InputError:
         return file if file.name == RESULT_NAME or file.suffix.lower() != ".json" else None
-    is_other = not isinstance(stored, dict) or stored.keys() & {"categories", "shapes"}
-    return None if is_other or not (stored.keys() & {"format", "names"}) else file
+    is_other = not isinstance(document, dict) or document.keys() & {"categories", "shapes"}
+    return None if is_other or not (document.keys() & {"format", "names"}) else file
 
 
 def check_is_free(folder: Path) -> None:
-    """Refuse to write a result over a data set's file of the same name."""
+    """Raise InputError if `folder` holds a result.json that another tool wrote."""
     if (folder / RESULT_NAME).exists() and not find_result(folder):
         raise InputError(f"{folder / RESULT_NAME} is not from cliquekit. Choose another folder")
 
 
 def open_labels(path: Path, photos: Sequence[finding.Source] = ()) -> Labels:
-    """Open a result or a data set. `photos` says where its photos are, if not where it says."""
+    """Open the result or the data set at `path`. Any `photos` say where its photos are now."""
     if not (file := find_result(path)):
         return open_dataset(read_dataset(path), photos)
     return follow_photos(read_labels(file), photos) if photos else read_labels(file)
 
 
 def follow_photos(labels: Labels, photos: Sequence[finding.Source]) -> Labels:
-    """Point a result's images at those of `photos` that show the same."""
+    """Return a copy of the labels whose paths and root point at the photos' current files.
+
+    Each image is looked for by content, at its own path and among `photos`.
+    """
     refs = []
     for source in photos:
         with suppress(UnreadableError):
@@ -72,55 +80,67 @@ def follow_photos(labels: Labels, photos: Sequence[finding.Source]) -> Labels:
     return replace(labels, root=root, images=images)
 
 
-def list_photos(dataset: Annotations, given: Sequence[finding.Source]) -> list[Path]:
-    """List the photos among those given, or else those near the annotations."""
-    photos = [each for each in given if isinstance(each, Path) and finding.is_photo(each)]
+def list_photos(dataset: Annotations, user_files: Sequence[finding.Source]) -> list[Path]:
+    """List the photos among the user's files or, if there are none, those near the annotations."""
+    photos = [file for file in user_files if isinstance(file, Path) and finding.is_photo(file)]
     return photos or find_photos(dataset)
 
 
 def pair_with_photos(
     dataset: Annotations,
     photos: list[Path],
-    wanted: Sequence[LabelledImage],
+    wanted_images: Sequence[LabelledImage],
     *,
     is_given: bool,
     may_lack: bool = False,
 ) -> tuple[dict[int, LabelledImage], list[LabelledImage]]:
-    """Return the `wanted` images by the places of their photos, and those that have none."""
-    # All splits are paired, or an image could take the photo of its namesake in another one.
-    paired, wanted_ids = (
-        pair_images(photos, dataset.images, within_splits=not is_given),
-        {*map(id, wanted)},
-    )
-    paired_ids = {*map(id, paired.values())}
-    lacking = [image for image in wanted if id(image) not in paired_ids]
-    totals = Counter(image.split for image in wanted)
-    for split, n in Counter(image.split for image in lacking).items():
-        is_partial = n == totals[split] or data_yaml.lacks_too_many(n, totals[split])
-        if len(lacking) == len(wanted) or (is_partial and not may_lack):
-            names = [_name_entry(image) for image in lacking if image.split == split]
+    """Find the photo of each of `wanted_images`.
+
+    Return those images keyed by their photo's index in `photos`, and the images without a photo.
+    Raise InputError if none has a photo or, unless `may_lack`, if many of one split have none.
+    `is_given` says that the user chose the photos, which may then lie in any split's folder.
+    """
+    # Pair the images of all splits, or one could take a photo of its name from another split.
+    image_of_photo = pair_images(photos, dataset.images, within_splits=not is_given)
+    wanted_ids, paired_ids = {*map(id, wanted_images)}, {*map(id, image_of_photo.values())}
+    unpaired_images = [image for image in wanted_images if id(image) not in paired_ids]
+    totals = Counter(image.split for image in wanted_images)
+    for split, n_unpaired in Counter(image.split for image in unpaired_images).items():
+        is_partial = n_unpaired == totals[split] or data_yaml.is_too_incomplete(
+            n_unpaired, totals[split]
+        )
+        if len(unpaired_images) == len(wanted_images) or (is_partial and not may_lack):
+            names = [_get_file_name(image) for image in unpaired_images if image.split == split]
             raise InputError(
-                f"{dataset.given}: no photo has the name of {n:,} of the {totals[split]:,} "
-                f"annotations{f' of {split}' if split else ''} ({listed(names[:3])}). Give the "
-                "folder of the photos with --images"
+                f"{dataset.source}: no photo has the name of {n_unpaired:,} of the "
+                f"{totals[split]:,} annotations{f' of {split}' if split else ''} "
+                f"({listed(names[:3])}). Give the folder of the photos with --images"
             )
-    if lacking:
-        names = [*map(_name_entry, lacking)]
+    if unpaired_images:
+        names = [*map(_get_file_name, unpaired_images)]
         warnings.warn(f"these annotations have no photo: {listed(names)}", stacklevel=2)
-    return {place: i for place, i in sorted(paired.items()) if id(i) in wanted_ids}, lacking
+    return {
+        index: image for index, image in sorted(image_of_photo.items()) if id(image) in wanted_ids
+    }, unpaired_images
 
 
-def open_dataset(dataset: Annotations, given: Sequence[finding.Source] = ()) -> Labels:
-    """Fit each image to its photo. The data set's other photos follow, with no labels."""
-    photos = list_photos(dataset, given)
-    paired, lacking = pair_with_photos(dataset, photos, dataset.images, is_given=bool(given))
-    entries = {photos[place]: image for place, image in paired.items()}
-    entries |= list_unlabelled(dataset, photos, entries, is_given=bool(given))
+def open_dataset(dataset: Annotations, user_files: Sequence[finding.Source] = ()) -> Labels:
+    """Pair a data set's annotations with their photos, and return them as `Labels`.
+
+    Boxes are fitted to each photo's real size. Photos without annotations are included with no
+    boxes, and annotations without a readable photo are listed as skipped.
+    """
+    photos = list_photos(dataset, user_files)
+    image_of_photo, unpaired_images = pair_with_photos(
+        dataset, photos, dataset.images, is_given=bool(user_files)
+    )
+    entries = {photos[index]: image for index, image in image_of_photo.items()}
+    entries |= list_unlabelled(dataset, photos, entries, is_given=bool(user_files))
     root = media.common_folder(map(ImageRef, entries))
     if not entries or root is None:
-        raise InputError(f"{dataset.given}: the data set has no images")
+        raise InputError(f"{dataset.source}: the data set has no images")
     images, faults = [], Faults()
-    skipped = [Skipped(_name_entry(image), NO_PHOTO) for image in lacking]
+    skipped = [Skipped(_get_file_name(image), NO_PHOTO) for image in unpaired_images]
     for photo, image in sorted(entries.items()):
         try:
             images.append(_open_image(image, photo, root, faults))
@@ -128,7 +148,7 @@ def open_dataset(dataset: Annotations, given: Sequence[finding.Source] = ()) -> 
             faults[f"skipped ({error})"].append(str(photo))
             skipped.append(Skipped(media.format_path(photo, root), str(error)))
     if not images:
-        raise InputError(f"{dataset.given}: no photo can be read: {skipped[-1].reason}")
+        raise InputError(f"{dataset.source}: no photo can be read: {skipped[-1].reason}")
     faults.warn()
     labels = Labels(root, dataset.names, {}, images, skipped, classes=dataset.classes)
     labels = ownership.settle_marks(replace(labels, attributes=dataset.attributes))
@@ -136,26 +156,38 @@ def open_dataset(dataset: Annotations, given: Sequence[finding.Source] = ()) -> 
 
 
 def list_unlabelled(
-    dataset: Annotations, photos: list[Path], paired: dict[Path, LabelledImage], *, is_given: bool
+    dataset: Annotations,
+    photos: list[Path],
+    image_of_photo: dict[Path, LabelledImage],
+    *,
+    is_given: bool,
 ) -> dict[Path, LabelledImage]:
-    """List the photos with no annotation. Those of YOLO get a path: trainers use them."""
-    is_yolo, splits = "yolo" in dataset.attributes, {p.parent: i.split for p, i in paired.items()}
-    unlabelled = {}
+    """Return an empty image for each photo of the data set that has no annotation.
+
+    In a YOLO data set, trainers use such photos as backgrounds. Only those images get a `path`,
+    which marks them as members of the data set. `is_given` says that the user chose the photos.
+    """
+    is_yolo, splits = (
+        "yolo" in dataset.attributes,
+        {path.parent: image.split for path, image in image_of_photo.items()},
+    )
+    images = {}
     for photo in photos:
-        is_beside = photo.parent in splits
-        is_inside = photo in dataset.photos and not layout.is_mask(photo, dataset.given)
-        is_of_twin = is_yolo and is_beside and (is_given or not dataset.photos)
-        if photo not in paired and (is_inside or is_of_twin):
+        is_beside_paired = photo.parent in splits
+        is_in_dataset = photo in dataset.photos and not layout.is_mask(photo, dataset.source)
+        is_in_yolo_folder = is_yolo and is_beside_paired and (is_given or not dataset.photos)
+        if photo not in image_of_photo and (is_in_dataset or is_in_yolo_folder):
             is_member = is_yolo and (
-                is_beside or any(map(layout.is_image_folder, photo.parts[-3:]))
+                is_beside_paired or any(map(layout.is_image_folder, photo.parts[-3:]))
             )
             image = LabelledImage(str(photo) if is_member else None, None, 0, 0, [])
             image.split = dataset.photos.get(photo, splits.get(photo.parent))
-            unlabelled[photo] = image
-    return unlabelled
+            images[photo] = image
+    return images
 
 
 def _open_image(image: LabelledImage, photo: Path, root: Path, faults: Faults) -> LabelledImage:
+    """Complete an annotated image from its photo: its size, clipped boxes, path and hashes."""
     ref = media.identify(photo)
     is_member = image.path is not None
     image = fit_to_photo(image, photo, media.read_size(ref), faults)
@@ -168,9 +200,12 @@ def _open_image(image: LabelledImage, photo: Path, root: Path, faults: Faults) -
 
 
 def _clip_box(box: Box, image: LabelledImage, photo: Path) -> bool:
-    """Clip a box to its image, and return whether anything is left. A bad one becomes a finding."""
-    (width, height), stated = image.size, box.xyxy
-    left, top, right, bottom = (round(float(at), 6) for at in stated)
+    """Clip a box to its image in place, and return whether any of it is left.
+
+    A box that lies outside, or sticks out by more than `SLACK`, adds a finding to the image.
+    """
+    (width, height), original_xyxy = image.size, box.xyxy
+    left, top, right, bottom = (round(float(value), 6) for value in original_xyxy)
     box.xyxy = (max(left, 0.0), max(top, 0.0), min(right, float(width)), min(bottom, float(height)))
     if box.shape:
         box.shape["xyxy"] = [*box.xyxy]
@@ -178,23 +213,32 @@ def _clip_box(box: Box, image: LabelledImage, photo: Path) -> bool:
     excess = max(-left / width, -top / height, right / width - 1, bottom / height - 1)
     if not is_inside or excess > SLACK:
         fault = "sticks out of the image, and is clipped" if is_inside else "lies outside the image"
-        reason = f"{photo.name}: the box {','.join(f'{at:.5g}' for at in stated)} {fault}"
+        reason = (
+            f"{photo.name}: the box {','.join(f'{value:.5g}' for value in original_xyxy)} {fault}"
+        )
         image.findings = [*image.findings, Finding(kind="broken", score=1, reason=reason)]
         image.findings[-1]["xyxy"] = [left, top, right, bottom]
     return is_inside
 
 
 def _choose_name(image: LabelledImage, photo: Path, root: Path) -> str:
-    """Return the photo's name as its annotation states it, or else from its folder of images."""
+    """Choose the name under which an export hands a data set's photo back.
+
+    That is the name in its annotation if the photo's path ends with it, and otherwise the file's
+    name. If the annotation has no name, it is the photo's path below its folder of images.
+    """
     parts = PurePosixPath((image.name or "").replace("\\", "/")).parts
     if image.name is None:
         parts = photo.relative_to(root).parts
-        outer = [n for n, name in enumerate(parts[:-1], start=1) if layout.is_image_folder(name)]
-        parts = parts[max(outer, default=0) :]
+        folder_depths = [
+            n for n, name in enumerate(parts[:-1], start=1) if layout.is_image_folder(name)
+        ]
+        parts = parts[max(folder_depths, default=0) :]
     elif photo.parts[-len(parts) :] != parts or parts[0] == photo.anchor:
         parts = (photo.name,)
     return "/".join(parts)
 
 
-def _name_entry(image: LabelledImage) -> str:
+def _get_file_name(image: LabelledImage) -> str:
+    """Return the last part of an image's path, for messages."""
     return PurePosixPath(image.path or "").name

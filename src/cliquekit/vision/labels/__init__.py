@@ -1,4 +1,5 @@
-"""The one record of labels: its types, whose each box is, the merge rule, and result.json.
+"""Hold labels: their record types, which boxes are a person's, the merge rule, and result.json.
 
-Data flows one way: files, the record, `Detections` for the arithmetic, the merge, the record.
+Data flows one way: from files into the record, to `Detections` for the arithmetic, through the
+merge, and back to the record.
 """

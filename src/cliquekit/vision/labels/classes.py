@@ -1,4 +1,4 @@
-"""Classes, and the ids that they keep from a data set to a model, a result and an export."""
+"""Define object classes, and keep their ids from a data set to a model, a result and an export."""
 
 import unicodedata
 from collections import Counter
@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
 
-MAX_CLASS_ID = 9999  # YOLO and MOT list a name for every smaller id
+# A limit is needed because YOLO and MOT exports list a name for every id up to the largest.
+MAX_CLASS_ID = 9999
 
 
 @dataclass(frozen=True)
 class Category:
-    """A class of objects. Its place in a list may change, but its `id` does not."""
+    """A class of objects. Its index in a list may change, but its `id` does not."""
 
     id: int  # its number in YOLO files, from 0
     name: str
@@ -21,73 +22,88 @@ class Category:
 
     @property
     def exported_name(self) -> str:
-        """Its name, without the number that `tell_namesakes_apart` has added."""
-        stated = str(self.attributes.get("name", self.name))
-        return stated if self.name.startswith(f"{stated} (") else self.name
+        """The name for exports, without a suffix such as " (2)" from `number_duplicate_names`."""
+        original = str(self.attributes.get("name", self.name))
+        return original if self.name.startswith(f"{original} (") else self.name
 
 
 def normalise_name(name: str) -> str:
-    """Return one spelling for all names that look the same, whichever system typed them."""
+    """Normalise a name's Unicode form and whitespace, so that names that look equal are equal."""
     return " ".join(unicodedata.normalize("NFC", name).split())
 
 
-def match_names(names: Sequence[str], known: Sequence[Category]) -> list[Category]:
-    """Return a class for each name, after a program may have renamed, added or removed some."""
-    if [*names] == [each.name for each in known]:
-        return [*known]
-    unclaimed = {each.name: each for each in known}
-    spare_ids = count(max((each.id for each in known), default=-1) + 1)
+def match_names(names: Sequence[str], old_classes: Sequence[Category]) -> list[Category]:
+    """Return a class for each of `names`, reusing the old classes and their ids where possible.
+
+    Another program may have renamed, added or removed names. A name gets the old class of that
+    name. Failing that, it gets the old class at its index if that one's name has gone, and
+    otherwise a new id.
+    """
+    if [*names] == [category.name for category in old_classes]:
+        return [*old_classes]
+    unmatched_by_name = {category.name: category for category in old_classes}
+    spare_ids = count(max((category.id for category in old_classes), default=-1) + 1)
     classes = []
-    for place, name in enumerate(names):
-        if name in unclaimed:
-            classes.append(unclaimed.pop(name))
-        elif place < len(known) and known[place].name not in names:
-            classes.append(replace(known[place], name=name))
+    for index, name in enumerate(names):
+        if name in unmatched_by_name:
+            classes.append(unmatched_by_name.pop(name))
+        elif index < len(old_classes) and old_classes[index].name not in names:
+            classes.append(replace(old_classes[index], name=name))
         else:
             classes.append(Category(next(spare_ids), name))
     return classes
 
 
 def join_classes(
-    known: Sequence[Category], others: Sequence[Category]
+    old_classes: Sequence[Category], new_classes: Sequence[Category]
 ) -> tuple[list[Category], list[int]]:
-    """Append the classes with new names. Also return the place of each of `others` in the list.
+    """Append to `old_classes` those of `new_classes` whose names it lacks.
 
-    A new class keeps its id, unless another class has that already.
+    Return the joined list, and the index in it of each of `new_classes`. An appended class keeps
+    its id, unless another class has that id already.
     """
-    classes, ids = [*known], {each.id for each in known}
-    places = {normalise_name(each.name): place for place, each in enumerate(known)}
-    spare_ids = count(max((each.id for each in (*known, *others)), default=-1) + 1)
-    for each in others:
-        if places.setdefault(normalise_name(each.name), len(classes)) == len(classes):
-            is_taken = each.id in ids
-            classes.append(replace(each, id=next(spare_ids), coco_id=None) if is_taken else each)
-            ids.add(each.id)
-    return classes, [places[normalise_name(each.name)] for each in others]
+    classes, ids = [*old_classes], {category.id for category in old_classes}
+    index_of_name = {
+        normalise_name(category.name): index for index, category in enumerate(old_classes)
+    }
+    spare_ids = count(
+        max((category.id for category in (*old_classes, *new_classes)), default=-1) + 1
+    )
+    for category in new_classes:
+        if index_of_name.setdefault(normalise_name(category.name), len(classes)) == len(classes):
+            is_taken = category.id in ids
+            classes.append(
+                replace(category, id=next(spare_ids), coco_id=None) if is_taken else category
+            )
+            ids.add(category.id)
+    return classes, [index_of_name[normalise_name(category.name)] for category in new_classes]
 
 
-def tell_namesakes_apart(classes: Sequence[Category]) -> list[Category]:
-    """Number each class whose name an earlier one has, since everything else goes by names."""
-    counts, distinct = Counter[str](), []
-    for each in classes:
-        counts[name := normalise_name(each.name)] += 1
-        attributes = each.attributes | {"name": each.name}
-        renamed = replace(each, name=f"{each.name} ({counts[name]})", attributes=attributes)
-        distinct.append(renamed if counts[name] > 1 else each)
-    return distinct
+def number_duplicate_names(classes: Sequence[Category]) -> list[Category]:
+    """Make class names unique by adding " (2)", " (3)" and so on to the repeated ones.
+
+    The rest of the code identifies classes by name. The original name is kept in `attributes`.
+    """
+    counts, unique_classes = Counter[str](), []
+    for category in classes:
+        counts[name := normalise_name(category.name)] += 1
+        attributes = category.attributes | {"name": category.name}
+        numbered_class = replace(
+            category, name=f"{category.name} ({counts[name]})", attributes=attributes
+        )
+        unique_classes.append(numbered_class if counts[name] > 1 else category)
+    return unique_classes
 
 
 def list_names_by_id(classes: Sequence[Category]) -> list[str]:
-    """List the names so that each stands at its id. An id without a class is its own name."""
-    names = {each.id: each.exported_name for each in classes}
+    """List the class names so that index equals id. An unused id gets its number as its name."""
+    names = {category.id: category.exported_name for category in classes}
     return [names.get(number, str(number)) for number in range(max(names, default=-1) + 1)]
 
 
-def read_class(stored: dict[str, Any]) -> Category:
-    """Read a class from the JSON of a result or a model. Raises ValueError."""
-    if stored["id"] not in range(MAX_CLASS_ID + 1):
-        raise ValueError(f"a class's id must be from 0 to {MAX_CLASS_ID}, not {stored['id']!r}")
-    coco_id = None if stored.get("coco_id") is None else int(stored["coco_id"])
-    return Category(
-        int(stored["id"]), str(stored["name"]), coco_id, {**stored.get("attributes", {})}
-    )
+def read_class(entry: dict[str, Any]) -> Category:
+    """Read a class from its JSON in a result or a model. Raise ValueError for a bad id."""
+    if entry["id"] not in range(MAX_CLASS_ID + 1):
+        raise ValueError(f"a class's id must be from 0 to {MAX_CLASS_ID}, not {entry['id']!r}")
+    coco_id = None if entry.get("coco_id") is None else int(entry["coco_id"])
+    return Category(int(entry["id"]), str(entry["name"]), coco_id, {**entry.get("attributes", {})})

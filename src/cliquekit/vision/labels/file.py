@@ -1,4 +1,4 @@
-"""result.json: writing it, reading it back with checks, and setting an earlier one aside."""
+"""Write result.json, read and validate it, and back up a file before it is replaced."""
 
 import json
 import math
@@ -37,12 +37,17 @@ _AUTHORS = get_args(Author)
 
 
 def write_labels(labels: Labels, path: Path) -> None:
+    """Write the labels to `path` in the format of result.json, atomically."""
     images = (json.dumps(encode_image(image, labels)) for image in labels.images)
     write_lines(encode_header(labels), images, path)
 
 
 def write_lines(header: dict[str, Any], images: Iterable[str], path: Path) -> None:
-    """Write one line of JSON for each image. Indenting all the way would triple size and time."""
+    """Write a result file from its header and its images, which are already encoded as JSON.
+
+    Each image takes one line, since full indentation would triple the size and the time. The
+    header's root is stored relative to the file.
+    """
     root = header["root"] and make_relative(Path(header["root"]), path.parent)
     values = {key: json.dumps(value) for key, value in (header | {"root": root}).items()}
     values["images"] = "[\n  " + ",\n  ".join(images) + "\n ]"
@@ -51,18 +56,18 @@ def write_lines(header: dict[str, Any], images: Iterable[str], path: Path) -> No
 
 
 def make_relative(root: Path, folder: Path) -> str:
-    """Return the way from `folder` to `root`, which on another drive is absolute."""
+    """Return the path of `root` relative to `folder`, or in full if it is on another drive."""
     is_same_drive = root.drive == folder.resolve().drive
     return Path(os.path.relpath(root, folder.resolve()) if is_same_drive else root).as_posix()
 
 
 def encode_header(labels: Labels) -> dict[str, Any]:
-    """Return the file's keys, with an absolute root and no images."""
+    """Return result.json's top-level object, with an absolute root and an empty list of images."""
     return {
         "format": _FORMAT,
         "root": labels.root and labels.root.as_posix(),
         "names": labels.names,
-        "classes": [_drop_unset(asdict(each)) for each in replace(labels).classes],
+        "classes": [_drop_unset(asdict(category)) for category in replace(labels).classes],
         "attributes": labels.attributes,
         "labelled_by": labels.labelled_by,
         "settings": labels.settings,
@@ -71,8 +76,11 @@ def encode_header(labels: Labels) -> dict[str, Any]:
         "skipped": [asdict(skipped) for skipped in labels.skipped],
         "suggested": list(labels.suggested),
         "runners_up": [
-            {"number": each.number, "boxes": [{"image": n, "xyxy": xyxy} for n, xyxy in each.boxes]}
-            for each in labels.runners_up
+            {
+                "number": runner_up.number,
+                "boxes": [{"image": n, "xyxy": xyxy} for n, xyxy in runner_up.boxes],
+            }
+            for runner_up in labels.runners_up
         ],
         "frame_counts": labels.frame_counts,
         "editor": asdict(labels.editor),
@@ -81,9 +89,10 @@ def encode_header(labels: Labels) -> dict[str, Any]:
 
 
 def encode_image(image: LabelledImage, labels: Labels) -> dict[str, Any]:
+    """Return an image as a dict for result.json, leaving out the optional keys that are unset."""
     optional = {
         "done_for": list_done_classes(image, len(labels.names)),
-        "done_regions": [each._asdict() for each in image.done_regions] or None,
+        "done_regions": [region._asdict() for region in image.done_regions] or None,
         "cuts": None if [*image.cuts] == labels.settings.get("cuts", []) else [*image.cuts],
         "needs_check": image.needs_check or None,
         "learnt_from": image.learnt_from or None,
@@ -110,31 +119,39 @@ def encode_image(image: LabelledImage, labels: Labels) -> dict[str, Any]:
 
 
 def _encode_box(box: Box) -> dict[str, Any]:
-    stored = {"object": box.object, "xyxy": box.xyxy, "score": box.score, "present": box.present}
+    """Return a box as a dict for result.json, leaving out the optional keys that are unset."""
+    required = {"object": box.object, "xyxy": box.xyxy, "score": box.score, "present": box.present}
     author = None if box.author == "model" else box.author
     optional = {"checked": box.checked or None, "author": author, "attributes": box.attributes}
     optional |= {
         "mask_checked": (box.mask_checked and bool(box.mask)) or None,
         "track_checked": (box.track_checked and box.track is not None) or None,
     }
-    return stored | _drop_unset(
+    return required | _drop_unset(
         {**optional, "track": box.track, "mask": box.mask, "shape": box.shape}
     )
 
 
 def _drop_unset(values: dict[str, Any]) -> dict[str, Any]:
+    """Return the dict without the items whose value is None or an empty dict."""
     return {key: value for key, value in values.items() if value is not None and value != {}}
 
 
 def read_labels(path: Path) -> Labels:
-    """Read a result, with the edits in its journal."""
+    """Read a result file, and apply the edits in its journal or migrate it from an old format.
+
+    Raise InputError if the file is damaged, or was written by a newer cliquekit.
+    """
     try:
-        # The journal comes first, since the editor deletes it once the file holds its edits.
+        # Read the journal first. The editor deletes it once result.json holds its edits, so the
+        # other order could miss them.
         entries = journal.read_entries(path)
-        stored = json.loads(path.read_bytes())
-        if (version := int(stored["format"])) <= _FORMAT:
-            labels = _decode_labels(stored, path.parent)
-            return _replay(labels, entries) if version == _FORMAT else format_1.migrate(labels)
+        document = json.loads(path.read_bytes())
+        if (version := int(document["format"])) <= _FORMAT:
+            labels = _decode_labels(document, path.parent)
+            if version != _FORMAT:
+                return format_1.migrate_labels(labels)
+            return _replay_journal(labels, entries)
     except KeyError as error:
         raise InputError(f"{path}: not a result of discover: the key {error} is missing") from error
     except (AttributeError, OverflowError, RecursionError, TypeError, ValueError) as error:
@@ -142,70 +159,89 @@ def read_labels(path: Path) -> Labels:
     raise InputError(f"{path}: written by a newer cliquekit; upgrade to open it")
 
 
-def _replay(labels: Labels, entries: dict[str, journal.Entry]) -> Labels:
+def _replay_journal(labels: Labels, entries: dict[str, journal.Entry]) -> Labels:
+    """Apply the journal entries that follow the labels' revision, in order."""
     if labels.editor.revision not in entries:
         return labels
-    places = {(image.path, image.frame): place for place, image in enumerate(labels.images)}
-    for entry in journal.follow_entries(entries, labels.editor.revision):
-        numbers = journal.number_classes(entry, labels)
-        for stored, rows in zip(entry["images"], entry["replaced"], strict=True):
-            replaced = {(numbers[number], *rest) for number, *rest in rows}
-            image = decode_image(stored, len(numbers), labels.settings.get("cuts", []))
-            if numbers != [*range(len(numbers))]:
-                image = renumber_classes(image, numbers, len(labels.names))
-            if (place := places.get((image.path, image.frame))) is not None:
-                labels.images[place] = journal.apply_image(labels.images[place], image, replaced)
+    index_of_image = {(image.path, image.frame): index for index, image in enumerate(labels.images)}
+    for entry in journal.iterate_entries_after(entries, labels.editor.revision):
+        class_indices = journal.map_entry_classes(entry, labels)
+        for encoded_image, box_keys in zip(entry["images"], entry["replaced"], strict=True):
+            keys_before = {(class_indices[number], *rest) for number, *rest in box_keys}
+            image = decode_image(encoded_image, len(class_indices), labels.settings.get("cuts", []))
+            if class_indices != [*range(len(class_indices))]:
+                image = renumber_classes(image, class_indices, len(labels.names))
+            if (index := index_of_image.get((image.path, image.frame))) is not None:
+                labels.images[index] = journal.merge_image_edits(
+                    labels.images[index], image, keys_before
+                )
         labels = replace(labels, editor=_decode_editor(entry["editor"]))
     return labels
 
 
-def _decode_editor(stored: dict[str, Any]) -> EditorState:
-    saved, reported = (tuple(stored.get(key, ())) for key in ("saved_edits", "report_edits"))
-    return EditorState(saved, reported, stored.get("listing", ""), stored.get("revision", ""))
-
-
-def _decode_labels(stored: dict[str, Any], folder: Path) -> Labels:
-    names, places = [str(name) for name in stored["names"]], range(len(stored["images"]))
-    settings = cast(Settings, {**stored.get("settings", {})})
-    classes = [*map(read_class, stored.get("classes", []))]
-    if len({each.id for each in classes}) < len(classes):
-        raise ValueError("two of the 'classes' have the same id")
-    return Labels(
-        root=None if stored["root"] is None else (folder / stored["root"]).resolve(),
-        names=names,
-        settings=settings,
-        images=[decode_image(i, len(names), settings.get("cuts", [])) for i in stored["images"]],
-        skipped=[Skipped(entry["path"], entry["reason"]) for entry in stored.get("skipped", [])],
-        warnings=list(stored.get("warnings", [])),
-        checksum=stored.get("checksum"),
-        suggested=tuple(place for place in stored.get("suggested", ()) if place in places),
-        runners_up=tuple(_decode_runner_up(each, places) for each in stored.get("runners_up", ())),
-        classes=classes,
-        attributes={kind: {**each} for kind, each in stored.get("attributes", {}).items()},
-        labelled_by=stored.get("labelled_by"),
-        frame_counts={key: int(count) for key, count in stored.get("frame_counts", {}).items()},
-        editor=_decode_editor(stored.get("editor", {})),
+def _decode_editor(entry: dict[str, Any]) -> EditorState:
+    """Build the `EditorState` from its JSON."""
+    saved_edits, report_edits = (
+        tuple(entry.get(key, ())) for key in ("saved_edits", "report_edits")
+    )
+    return EditorState(
+        saved_edits, report_edits, entry.get("listing", ""), entry.get("revision", "")
     )
 
 
-def _decode_runner_up(stored: dict[str, Any], places: range) -> RunnerUp:
-    boxes = [(int(box["image"]), tuple(map(float, box["xyxy"]))) for box in stored["boxes"]]
-    return RunnerUp(int(stored["number"]), [box for box in boxes if box[0] in places])
+def _decode_labels(document: dict[str, Any], folder: Path) -> Labels:
+    """Build `Labels` from the JSON of a result file. A relative root starts from `folder`."""
+    names, image_indices = [str(name) for name in document["names"]], range(len(document["images"]))
+    settings = cast(Settings, {**document.get("settings", {})})
+    classes = [*map(read_class, document.get("classes", []))]
+    if len({category.id for category in classes}) < len(classes):
+        raise ValueError("two of the 'classes' have the same id")
+    return Labels(
+        root=None if document["root"] is None else (folder / document["root"]).resolve(),
+        names=names,
+        settings=settings,
+        images=[
+            decode_image(entry, len(names), settings.get("cuts", []))
+            for entry in document["images"]
+        ],
+        skipped=[Skipped(entry["path"], entry["reason"]) for entry in document.get("skipped", [])],
+        warnings=list(document.get("warnings", [])),
+        checksum=document.get("checksum"),
+        suggested=tuple(index for index in document.get("suggested", ()) if index in image_indices),
+        runners_up=tuple(
+            _decode_runner_up(entry, image_indices) for entry in document.get("runners_up", ())
+        ),
+        classes=classes,
+        attributes={kind: {**values} for kind, values in document.get("attributes", {}).items()},
+        labelled_by=document.get("labelled_by"),
+        frame_counts={key: int(count) for key, count in document.get("frame_counts", {}).items()},
+        editor=_decode_editor(document.get("editor", {})),
+    )
+
+
+def _decode_runner_up(entry: dict[str, Any], image_indices: range) -> RunnerUp:
+    """Build a `RunnerUp` from its JSON, dropping the boxes of images that do not exist."""
+    boxes = [(int(box["image"]), tuple(map(float, box["xyxy"]))) for box in entry["boxes"]]
+    return RunnerUp(int(entry["number"]), [box for box in boxes if box[0] in image_indices])
 
 
 def decode_image(
-    stored: dict[str, Any], n_classes: int, usual_cuts: Sequence[float | None]
+    entry: dict[str, Any], n_classes: int, default_cuts: Sequence[float | None]
 ) -> LabelledImage:
-    """Read and check one image. Raises KeyError, TypeError or ValueError."""
-    path, width, height = stored["path"], int(stored["width"]), int(stored["height"])
+    """Build an image from its JSON, and validate it. Boxes are clipped to the image.
 
-    def read_flag(holder: dict[str, Any], key: str) -> bool:
-        if not isinstance(flag := holder.get(key, False), bool):
+    `default_cuts` are the score thresholds for an image that stores none. Raise KeyError, TypeError
+    or ValueError if the entry is invalid.
+    """
+    path, width, height = entry["path"], int(entry["width"]), int(entry["height"])
+
+    def read_flag(parent: dict[str, Any], key: str) -> bool:
+        if not isinstance(flag := parent.get(key, False), bool):
             raise ValueError(f"{path}: {key!r} must be true or false, not {flag!r}")
         return flag
 
-    def read_classes(key: str, holder: dict[str, Any] = stored) -> tuple[int, ...]:
-        return tuple(int(number) for number in holder.get(key) or () if number in range(n_classes))
+    def read_classes(key: str, parent: dict[str, Any] = entry) -> tuple[int, ...]:
+        return tuple(int(number) for number in parent.get(key) or () if number in range(n_classes))
 
     def read_corners(box: dict[str, Any], score: float = 1) -> tuple[float, ...]:
         x1, y1, x2, y2 = map(float, box["xyxy"])
@@ -226,45 +262,47 @@ def decode_image(
         track = None if box.get("track") is None else int(box["track"])
         checked, attributes = bool(box.get("checked")), {**box.get("attributes", {})}
         number, shape = int(box["object"]), box.get("shape") and read_shape(box["shape"])
-        read = Box(number, xyxy, score, present, checked, mask, track, author, attributes, shape)
-        read.mask_checked = bool(mask and box.get("mask_checked"))
-        read.track_checked = track is not None and bool(box.get("track_checked"))
-        return read
+        decoded_box = Box(
+            number, xyxy, score, present, checked, mask, track, author, attributes, shape
+        )
+        decoded_box.mask_checked = bool(mask and box.get("mask_checked"))
+        decoded_box.track_checked = track is not None and bool(box.get("track_checked"))
+        return decoded_box
 
     image = LabelledImage(
         path=None if path is None else str(path),
-        frame=None if stored.get("frame") is None else int(stored["frame"]),
+        frame=None if entry.get("frame") is None else int(entry["frame"]),
         width=width,
         height=height,
-        boxes=[read_box(box) for box in stored["boxes"]],
-        alternatives=[read_box(box) for box in stored.get("alternatives", [])],
-        reviewed=bool(stored.get("reviewed")),
-        content=str(stored.get("content", "")),
-        done=read_flag(stored, "done"),
-        cuts=tuple(None if cut is None else float(cut) for cut in stored.get("cuts", usual_cuts)),
-        needs_check=read_flag(stored, "needs_check"),
-        split=None if stored.get("split") is None else str(stored["split"]),
-        attributes={**stored.get("attributes", {})},
-        name=None if stored.get("name") is None else str(stored["name"]),
-        findings=[*map(read_finding, stored.get("findings", []))],
-        left_out=read_flag(stored, "left_out"),
+        boxes=[read_box(box) for box in entry["boxes"]],
+        alternatives=[read_box(box) for box in entry.get("alternatives", [])],
+        reviewed=bool(entry.get("reviewed")),
+        content=str(entry.get("content", "")),
+        done=read_flag(entry, "done"),
+        cuts=tuple(None if cut is None else float(cut) for cut in entry.get("cuts", default_cuts)),
+        needs_check=read_flag(entry, "needs_check"),
+        split=None if entry.get("split") is None else str(entry["split"]),
+        attributes={**entry.get("attributes", {})},
+        name=None if entry.get("name") is None else str(entry["name"]),
+        findings=[*map(read_finding, entry.get("findings", []))],
+        left_out=read_flag(entry, "left_out"),
         done_regions=[
-            DoneRegion(read_corners(each), read_classes("done_for", each))
-            for each in stored.get("done_regions") or ()
+            DoneRegion(read_corners(region), read_classes("done_for", region))
+            for region in entry.get("done_regions") or ()
         ],
-        pixel_hash=str(stored.get("pixel_hash", "")),
-        done_for=None if stored.get("done_for") is None else read_classes("done_for"),
+        pixel_hash=str(entry.get("pixel_hash", "")),
+        done_for=None if entry.get("done_for") is None else read_classes("done_for"),
         searched_for=read_classes("searched_for"),
-        learnt_from=read_flag(stored, "learnt_from"),
-        checksum=stored.get("checksum", ""),
+        learnt_from=read_flag(entry, "learnt_from"),
+        checksum=entry.get("checksum", ""),
     )
     image.done_for = list_done_classes(image, n_classes)
     return image
 
 
-def set_aside(path: Path, mark: str, reason: str) -> None:
-    """Copy a file that is about to be replaced to a free name, with a warning."""
-    names = (path.with_stem(f"{path.stem}-{mark}-{number}") for number in count(1))
+def set_aside(path: Path, tag: str, reason: str) -> None:
+    """Back up a file that is about to be replaced as STEM-TAG-N, and warn with the reason."""
+    names = (path.with_stem(f"{path.stem}-{tag}-{number}") for number in count(1))
     copy = next(name for name in names if not name.exists())
     write_atomically(copy, path.read_bytes())
     warnings.warn(f"{path} {reason}, so it is kept as {copy.name}", stacklevel=2)

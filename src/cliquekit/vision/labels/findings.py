@@ -1,4 +1,4 @@
-"""Labels that are probably wrong, as an image's record holds them."""
+"""Define an audit's findings, which are labels that are probably wrong, and validate them."""
 
 import math
 from typing import Any, Literal, NotRequired, TypedDict, cast, get_args
@@ -16,7 +16,10 @@ Kind = Literal[
 
 
 class Finding(TypedDict):
-    """Classes go by their ids, which outlast a change of the list."""
+    """A label or an image that is probably wrong, with a suggested fix if there is one.
+
+    Classes are given by id, since their indices change when the list of classes does.
+    """
 
     kind: Kind
     score: float  # from 0 to 1: how likely the fault is real
@@ -27,14 +30,14 @@ class Finding(TypedDict):
     new_split: NotRequired[str]
     other: NotRequired[str]  # the path of the image that this one repeats
     reason: NotRequired[str]  # why an entry is broken
-    state: NotRequired[Literal["accepted", "dismissed"]]  # left out while it is open
+    state: NotRequired[Literal["accepted", "dismissed"]]  # absent until a person decides
 
 
-def read_finding(stored: dict[str, Any]) -> Finding:
-    """Read a finding from result.json. Raises KeyError, TypeError or ValueError."""
-    corners = (stored[key] for key in ("xyxy", "new_xyxy") if key in stored)
+def read_finding(entry: dict[str, Any]) -> Finding:
+    """Validate and return a finding of result.json. Raise KeyError, TypeError or ValueError."""
+    corners = (entry[key] for key in ("xyxy", "new_xyxy") if key in entry)
     if not all(len(xyxy) == 4 and all(map(math.isfinite, xyxy)) for xyxy in corners):
         raise ValueError("a finding's box needs four finite numbers")
-    if stored["kind"] not in get_args(Kind) or not 0 <= stored["score"] <= 1:
+    if entry["kind"] not in get_args(Kind) or not 0 <= entry["score"] <= 1:
         raise ValueError(f"a finding needs a score from 0 to 1, and a kind of {get_args(Kind)}")
-    return cast(Finding, {**stored})
+    return cast(Finding, {**entry})

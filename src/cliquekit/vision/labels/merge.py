@@ -1,4 +1,4 @@
-"""The one rule by which a model's boxes join those that an image has."""
+"""Merge a model's new boxes into an image without losing a person's. No other module does so."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,53 +8,68 @@ from cliquekit.vision.labels.ownership import is_in_done_region, is_reviewed_as_
 from cliquekit.vision.labels.records import Box, LabelledImage, to_detections
 
 
-def merge_boxes(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
-    """Replace the unchecked boxes of the classes that `new` was searched for, and nothing else.
+def merge_boxes(old: LabelledImage, new: LabelledImage) -> LabelledImage:
+    """Return the image `old` with a model's boxes from `new` merged in.
 
-    A new box gives way to a checked one in its place. A class gets none in an image, or a region,
-    that is done for it. An image that was reviewed as a whole gets the new boxes of a class that it
-    was searched for before as alternatives, since the person may have deleted just those. A done
-    image that gets a box, of a class that was added later, is done no longer.
+    Only the unchecked boxes of the classes that `new` was searched for are replaced. A new box is
+    dropped if it overlaps a checked one, or if its image or region is done for its class.
 
-    `kept` must have been through `settle_marks`, and both must number their classes alike.
+    In an image that was reviewed as a whole, the new boxes of a class that was searched for before
+    become alternatives, since the person may have deleted exactly those. A done image that gets a
+    box, of a class that was added later, is no longer done.
+
+    `old` must have been through `settle_marks`, and both images must number their classes alike.
     """
-    marked = mark_checked(kept)
-    checked = [box for box in marked.boxes if box.checked]
-    classes = {*new.searched_for} - {*(kept.done_for or ())}
-    boxes = [b for b in new.boxes if b.object in classes and not is_in_done_region(b, kept)]
-    boxes = _drop_covered(boxes, checked, kept)
-    alternatives = [box for box in kept.alternatives if box.object not in classes]
+    marked_image = mark_checked(old)
+    checked_boxes = [box for box in marked_image.boxes if box.checked]
+    classes = {*new.searched_for} - {*(old.done_for or ())}
+    boxes = [box for box in new.boxes if box.object in classes and not is_in_done_region(box, old)]
+    boxes = _drop_boxes_on_checked(boxes, checked_boxes, old)
+    alternatives = [box for box in old.alternatives if box.object not in classes]
     alternatives += [box for box in new.alternatives if box.object in classes]
-    searched_for = tuple(sorted({*kept.searched_for, *new.searched_for}))
-    if is_reviewed_as_whole(kept):
-        classes -= {*kept.searched_for}
-        offered = [box for box in boxes if box.present and box.object not in classes]
-        alternatives += [replace(box, present=False) for box in offered]
+    searched_for = tuple(sorted({*old.searched_for, *new.searched_for}))
+    if is_reviewed_as_whole(old):
+        classes -= {*old.searched_for}
+        suggestions = [box for box in boxes if box.present and box.object not in classes]
+        alternatives += [replace(box, present=False) for box in suggestions]
         boxes = [box for box in boxes if box.object in classes]
-    if (kept.done or is_reviewed_as_whole(kept)) and not any(box.present for box in boxes):
-        return replace(kept, alternatives=alternatives, searched_for=searched_for)
-    others = [box for box in marked.boxes if box.checked or box.object not in classes]
+    if (old.done or is_reviewed_as_whole(old)) and not any(box.present for box in boxes):
+        return replace(old, alternatives=alternatives, searched_for=searched_for)
+    remaining_boxes = [
+        box for box in marked_image.boxes if box.checked or box.object not in classes
+    ]
     return replace(
-        marked,
-        boxes=sorted(others + boxes, key=lambda box: (box.object, not box.present)),
+        marked_image,
+        boxes=sorted(remaining_boxes + boxes, key=lambda box: (box.object, not box.present)),
         alternatives=alternatives,
         searched_for=searched_for,
-        cuts=_merge_cuts(kept, new, classes),
+        cuts=_merge_cuts(old, new, classes),
         done=False,
     )
 
 
-def _drop_covered(boxes: list[Box], checked: list[Box], image: LabelledImage) -> list[Box]:
-    """Drop the boxes that lie on a checked one. A rejected box bars only its own class."""
-    new, decided = to_detections(boxes, image), to_detections(checked, image)
-    rows, columns, ious = find_overlaps(new.xyxy, decided.xyxy)
-    is_barred = decided.present[columns] | (new.classes[rows] == decided.classes[columns])
-    covered = {*rows[(ious > SAME_IOU) & is_barred].tolist()}
-    return [box for row, box in enumerate(boxes) if row not in covered]
+def _drop_boxes_on_checked(
+    boxes: list[Box], checked_boxes: list[Box], image: LabelledImage
+) -> list[Box]:
+    """Return `boxes` without those that overlap a checked box by more than `SAME_IOU`.
+
+    A checked box that was rejected removes only the boxes of its own class.
+    """
+    new_detections, checked_detections = (
+        to_detections(boxes, image),
+        to_detections(checked_boxes, image),
+    )
+    rows, columns, ious = find_overlaps(new_detections.xyxy, checked_detections.xyxy)
+    is_barred = checked_detections.present[columns] | (
+        new_detections.classes[rows] == checked_detections.classes[columns]
+    )
+    covered_rows = {*rows[(ious > SAME_IOU) & is_barred].tolist()}
+    return [box for row, box in enumerate(boxes) if row not in covered_rows]
 
 
 def _merge_cuts(
-    kept: LabelledImage, new: LabelledImage, classes: Collection[int]
+    old: LabelledImage, new: LabelledImage, classes: Collection[int]
 ) -> tuple[float | None, ...]:
-    old_cuts, new_cuts = dict(enumerate(kept.cuts)), dict(enumerate(new.cuts))
+    """Return each class's score threshold: from `new` for `classes`, and otherwise from `old`."""
+    old_cuts, new_cuts = dict(enumerate(old.cuts)), dict(enumerate(new.cuts))
     return tuple((new_cuts if n in classes else old_cuts).get(n) for n in old_cuts | new_cuts)

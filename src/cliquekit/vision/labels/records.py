@@ -1,4 +1,4 @@
-"""The record of images, classes and boxes that results, data sets and exports all use."""
+"""Define the record of images, classes and boxes that results, data sets and exports all use."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -15,7 +15,7 @@ from cliquekit.vision.labels.shapes import Shape
 from cliquekit.vision.masks import RunLengths
 from cliquekit.vision.media.images import ImageRef
 
-INTERRUPTED = "the run was interrupted"  # as a reason for skipping
+INTERRUPTED = "the run was interrupted"  # a `Skipped.reason`
 
 Author = Literal["person", "model", "own detector", "interpolation"]
 
@@ -27,7 +27,7 @@ class Box:
     Attributes
     ----------
     object : int
-        The place of its class in `Discovery.names`.
+        The index of its class in `Discovery.names`.
     xyxy : tuple of float
         Left, top, right and bottom, in pixels of the upright image, from 0.
     score : float
@@ -41,7 +41,7 @@ class Box:
     track : int or None
         With `track`: the number that this instance has in every frame.
     author : {"model", "person", "own detector", "interpolation"}
-        Who drew it. An own detector was learnt from this result, and `learn` skips its guesses.
+        Who drew it. "own detector" is one learnt from this result; `learn` skips its guesses.
         Interpolation fills the frames between two of a person's boxes.
     attributes : dict
         What other tools wrote about it, such as `difficult`.
@@ -66,7 +66,7 @@ class Box:
 
     @property
     def is_ignored(self) -> bool:
-        """Whether it is marked difficult or as a crowd, and so counts neither way."""
+        """Whether it is marked difficult or as a crowd, and so is neither a hit nor a miss."""
         nested = self.attributes.get("attributes")  # where CVAT puts them
         if isinstance(nested, dict) and nested.get("difficult") in (1, "1", "true"):
             return True
@@ -80,7 +80,7 @@ class DoneRegion(NamedTuple):
     done_for: tuple[int, ...]
 
     def holds(self, box: Box) -> bool:
-        """Whether the centre of a box lies in the region."""
+        """Return whether the centre of a box lies in the region."""
         x1, y1, x2, y2 = box.xyxy
         left, top, right, bottom = self.xyxy
         return left <= (x1 + x2) / 2 < right and top <= (y1 + y2) / 2 < bottom
@@ -97,7 +97,7 @@ class LabelledImage:
     frame : int or None
         For a video or a TIFF stack, the number of the frame or page, from 0.
     width, height : int
-        Of the upright image.
+        The size of the upright image, in pixels.
     boxes : list of Box
         For each object, its best box comes first.
     alternatives : list of Box
@@ -105,7 +105,7 @@ class LabelledImage:
     reviewed : bool
         Whether a person drew, picked or rejected a box. If none is `checked`, all count as such.
     content, pixel_hash : str
-        Hashes of the file, and of what it shows, by which the image is known again.
+        Hashes of the file and of its pixels, which identify the image after a move.
     pixels : PIL.Image.Image or None
         An image that was given in memory. It is not stored in result.json.
     done : bool
@@ -131,8 +131,8 @@ class LabelledImage:
     left_out : bool
         Whether `export` and `learn` skip it, as they do once a person accepts it as a duplicate.
     checksum : str or None
-        Of the boxes as cliquekit left them, by which an edit from outside is noticed. Empty if
-        unknown, and None after an edit in the report, which marks all that it changes.
+        A hash of the boxes as cliquekit wrote them, which reveals an edit by another program.
+        Empty if unknown, and None after an edit in the report, which marks all that it changes.
     """
 
     path: str | None
@@ -166,10 +166,11 @@ class LabelledImage:
 
     @property
     def from_dataset(self) -> bool:
+        """Whether the image came with a data set, rather than as a plain photo."""
         return self.name is not None
 
     def boxes_of(self, number: int) -> list[Box]:
-        """Return the boxes of the class at this place in `Discovery.names`, present or not."""
+        """Return the boxes of the class at this index in `Discovery.names`, present or not."""
         return [box for box in self.boxes if box.object == number]
 
 
@@ -186,11 +187,11 @@ class RunnerUp:
     """Something else that the images have in common, such as a part of the object."""
 
     number: int  # for `discover`'s argument `runner_up`
-    boxes: list[tuple[int, tuple[float, ...]]]  # typical ones: an image's place, and the corners
+    boxes: list[tuple[int, tuple[float, ...]]]  # typical boxes: the image's index, and corners
 
 
 class Settings(TypedDict, total=False):
-    """The options of the run that made a result, and the few findings that later runs reuse."""
+    """The options of the run that made a result, and the few outcomes that later runs reuse."""
 
     recipe: str
     proposer: str
@@ -206,16 +207,16 @@ class Settings(TypedDict, total=False):
     track: bool
     pixel_size: str  # such as "0.25 um", for the exports that measure
     tiles: bool  # the object is tiny, so new images are searched in tiles too
-    cuts: list[float | None]  # for each class: the latest detector's, or a person's since
-    discovered_id: int  # of the class that the editor's Discover looked for, and the runners-up
+    cuts: list[float | None]  # each class's score threshold, from a detector or a person
+    discovered_id: int  # the class that the editor's Discover and its runners-up are about
     rounds: list[dict[str, Any]]  # what each Learn measured: the `Round` of the page's types.d.ts
 
 
 @dataclass(frozen=True)
 class EditorState:
-    """What the editor remembers between sittings."""
+    """What the editor stores in a result from one run to the next."""
 
-    # The ids of edits that the file holds, so that a browser which still has one does not redo it.
+    # The ids of the edits in the file, so that a browser that still has one does not repeat it.
     saved_edits: tuple[str, ...] = ()
     report_edits: tuple[str, ...] = ()
     listing: str = ""  # a hash of the photos' names, sizes and times, when they were last listed
@@ -243,34 +244,43 @@ class Labels:
     editor: EditorState = field(default_factory=EditorState, repr=False)
 
     def __post_init__(self) -> None:
-        # Programs edit `names` alone, so each copy that `replace` makes brings `classes` in step.
+        # Other programs edit only `names`, so every new copy updates `classes` to match them.
         self.classes = match_names(self.names, self.classes)
 
 
 def locate_image(labels: Labels, image: LabelledImage) -> ImageRef:
+    """Return an `ImageRef` to an image's pixels: to its file and frame, or to them in memory."""
     path = None if labels.root is None or image.path is None else labels.root / image.path
     return ImageRef(path, image.frame, image.content, image.pixels)
 
 
-def renumber_classes(image: LabelledImage, numbers: Sequence[int], n_classes: int) -> LabelledImage:
-    """Return the image with each class n moved to the place `numbers[n]`, among `n_classes`."""
-    cuts = dict(zip(numbers, image.cuts, strict=False))
+def renumber_classes(
+    image: LabelledImage, new_indices: Sequence[int], n_classes: int
+) -> LabelledImage:
+    """Return a copy of the image in which each class index n has become `new_indices[n]`.
+
+    `n_classes` is the length of the new list of classes.
+    """
+    cuts = dict(zip(new_indices, image.cuts, strict=False))
     return replace(
         image,
-        boxes=[replace(box, object=numbers[box.object]) for box in image.boxes],
-        alternatives=[replace(box, object=numbers[box.object]) for box in image.alternatives],
+        boxes=[replace(box, object=new_indices[box.object]) for box in image.boxes],
+        alternatives=[replace(box, object=new_indices[box.object]) for box in image.alternatives],
         cuts=tuple(map(cuts.get, range(n_classes))) if cuts else (),
-        searched_for=tuple(numbers[n] for n in image.searched_for),
-        done_for=image.done_for and tuple(numbers[n] for n in image.done_for),
+        searched_for=tuple(new_indices[n] for n in image.searched_for),
+        done_for=image.done_for and tuple(new_indices[n] for n in image.done_for),
         done_regions=[
-            DoneRegion(xyxy, tuple(numbers[n] for n in done_for))
+            DoneRegion(xyxy, tuple(new_indices[n] for n in done_for))
             for xyxy, done_for in image.done_regions
         ],
     )
 
 
 def to_boxes(detections: Detections, image: LabelledImage, author: Author = "model") -> list[Box]:
-    """Convert to boxes in the image's pixels, each at least one pixel wide and high."""
+    """Convert detections, with corners from 0 to 1, to boxes in the image's pixels.
+
+    Each box is at least one pixel wide and high.
+    """
 
     def round_corners(xyxy: list[float]) -> tuple[float, ...]:
         x1, y1, x2, y2 = (round(value, 1) for value in xyxy)
@@ -280,11 +290,14 @@ def to_boxes(detections: Detections, image: LabelledImage, author: Author = "mod
     columns = (detections.classes, in_pixels, detections.scores, detections.present)
     return [
         Box(number, round_corners(xyxy), round(score, 4), present, author=author)
-        for number, xyxy, score, present in zip(*(each.tolist() for each in columns), strict=True)
+        for number, xyxy, score, present in zip(
+            *(column.tolist() for column in columns), strict=True
+        )
     ]
 
 
 def to_detections(boxes: Sequence[Box], image: LabelledImage) -> Detections:
+    """Convert boxes in the image's pixels to `Detections`, with corners from 0 to 1."""
     return Detections(
         np.reshape([box.xyxy for box in boxes], (-1, 4)) / np.array(image.size * 2),
         scores=[box.score for box in boxes],
@@ -294,7 +307,7 @@ def to_detections(boxes: Sequence[Box], image: LabelledImage) -> Detections:
 
 
 def summarise_classes(labels: Labels) -> Iterator[str]:
-    """Yield a line with the number of boxes for each class that is in use."""
+    """Yield a line of text for each class in use, with its number of present boxes and images."""
     for number in list_used_classes(labels):
         counts = [sum(box.present for box in image.boxes_of(number)) for image in labels.images]
         name = labels.names[number]
@@ -302,7 +315,10 @@ def summarise_classes(labels: Labels) -> Iterator[str]:
 
 
 def list_used_classes(labels: Labels) -> list[int]:
-    """List the classes that have a box or were searched for. The others only hold their ids."""
-    used = {box.object for image in labels.images for box in image.boxes}
-    used.update(*(image.searched_for for image in labels.images))
-    return [number for number in range(len(labels.names)) if number in used]
+    """List the indices of the classes that have a box or were searched for.
+
+    The other classes are listed in a result only so that they keep their ids.
+    """
+    used_classes = {box.object for image in labels.images for box in image.boxes}
+    used_classes.update(*(image.searched_for for image in labels.images))
+    return [number for number in range(len(labels.names)) if number in used_classes]

@@ -1,4 +1,4 @@
-"""Putting a result's images in the order of time."""
+"""Group a result's images into sequences, in the order of time."""
 
 import re
 from collections import defaultdict
@@ -12,15 +12,22 @@ Sequence = list[tuple[int, LabelledImage]]
 
 
 def group_sequences(labels: Labels) -> dict[str, Sequence]:
-    """Group the frames of each video or stack, and the photos of each folder, by that one's name.
+    """Group the images into sequences: one for each video, stack or folder of photos.
 
-    A photo's number is its place in its folder. Skipped photos keep their places.
+    The keys are the paths of those, starting with the root's name. A photo's frame number is its
+    position in its folder, in which skipped photos count too.
     """
-    listed = {image.path for image in labels.images}
-    skipped = {each.path for each in labels.skipped if each.path and each.path not in listed}
-    gaps = [LabelledImage(p, None, 0, 0, []) for p in skipped if finding.is_photo(PurePosixPath(p))]
+    image_paths = {image.path for image in labels.images}
+    skipped_paths = {
+        entry.path for entry in labels.skipped if entry.path and entry.path not in image_paths
+    }
+    placeholders = [
+        LabelledImage(p, None, 0, 0, [])
+        for p in skipped_paths
+        if finding.is_photo(PurePosixPath(p))
+    ]
     groups = defaultdict(list)
-    for image in sorted(labels.images + gaps, key=rank_by_time):
+    for image in sorted(labels.images + placeholders, key=make_time_order_key):
         path = PurePosixPath(labels.root.name, image.path) if labels.root and image.path else None
         name = "images" if path is None else path.parent if image.frame is None else path
         groups[str(name)].append(image)
@@ -31,7 +38,7 @@ def group_sequences(labels: Labels) -> dict[str, Sequence]:
     return {name: sequence for name, sequence in sequences.items() if sequence}
 
 
-def rank_by_time(image: LabelledImage) -> tuple[list[str | int], int]:
-    """Return a key that sorts by name and frame, with 9.png before 10.png."""
+def make_time_order_key(image: LabelledImage) -> tuple[list[str | int], int]:
+    """Return a key that sorts images by path and then frame, with 9.png before 10.png."""
     parts = re.split(r"([0-9]+)", image.path or "")
     return [int(part) if n % 2 else part for n, part in enumerate(parts)], image.frame or 0

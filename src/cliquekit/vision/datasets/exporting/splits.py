@@ -1,4 +1,4 @@
-"""Dividing an export into train and val, so that near duplicates seldom sit on both sides."""
+"""Divide an export into train and val, so that near duplicates seldom land on both sides."""
 
 from collections.abc import Sequence
 
@@ -11,28 +11,31 @@ from cliquekit.vision.media.near_duplicates import Sketches, merge_near_duplicat
 def extend_splits(
     splits: Sequence[str | None], hashes: Sequence[str], sketches: Sketches, share: float
 ) -> list[str]:
-    """Give a split to each image that has none, so that no later image can change it.
+    """Return `splits` with each None replaced by a split, leaving the others as they are.
 
-    An image joins its video or its near duplicates, and otherwise goes by its hash alone.
+    An image joins its video or its near duplicates. Otherwise its hash alone sends it to val, with
+    the probability `share`, or to train, so that adding images later does not move it.
     """
     group_of = merge_near_duplicates(sketches, np.unique(hashes, return_inverse=True)[1])
     split_of = {group: split for group, split in zip(group_of, splits, strict=True) if split}
     return [
-        split or split_of.setdefault(group, "val" if _draw(content) < share else "train")
+        split
+        or split_of.setdefault(group, "val" if _hash_to_fraction(content) < share else "train")
         for split, content, group in zip(splits, hashes, group_of, strict=True)
     ]
 
 
-def _draw(content: str) -> float:
-    return int(content[:12], 16) / 16**12
+def _hash_to_fraction(digest: str) -> float:
+    """Map a hexadecimal hash to a number that is uniform between 0 and 1."""
+    return int(digest[:12], 16) / 16**12
 
 
 def choose_validation(hashes: Sequence[str], sketches: Sketches, share: float) -> Bools:
-    """Split by content hash, which keeps an image on its side as the collection grows.
+    """Choose about `share` of the images for val, and return a flag for each image.
 
-    The images must come in the order of time, and the frames of a video must have one hash. A
-    video or a burst stays on one side, unless the other images are too few for val. Then its
-    last frames go there.
+    The choice goes by content hash, so an image stays on its side as the collection grows. A video
+    or a burst stays on one side, unless the other images are too few for val. Then its last frames
+    go there. The images must come in the order of time, and a video's frames must share one hash.
     """
     if share == 0 or len(hashes) < 2:
         return np.zeros(len(hashes), bool)
@@ -43,8 +46,8 @@ def choose_validation(hashes: Sequence[str], sketches: Sketches, share: float) -
         is_val[largest[-np.clip(round(share * len(hashes)), 1, len(largest) - 1) :]] = True
         return is_val
     draws = np.ones(len(sizes))
-    np.minimum.at(draws, group_of, [*map(_draw, hashes)])
-    # The least of k uniform draws is small; this makes it uniform again.
+    np.minimum.at(draws, group_of, [*map(_hash_to_fraction, hashes)])
+    # A group takes the least of its k uniform draws, which tends to be small. Make it uniform.
     n_draws = np.bincount([group for group, _ in set(zip(group_of, hashes, strict=True))])
     draws = 1 - (1 - draws) ** n_draws
     is_val = draws < share

@@ -1,4 +1,4 @@
-"""The photos, and the labelled frames of each video as a video, with their boxes drawn."""
+"""Draw the boxes on the photos, and write each video's labelled frames as a video."""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -9,9 +9,9 @@ import av
 import numpy as np
 from PIL import Image, ImageOps
 
-from cliquekit.vision.datasets.naming import unique_stems, unique_stems_of
-from cliquekit.vision.datasets.staging import decode_images
-from cliquekit.vision.datasets.writing import Files
+from cliquekit.vision.datasets.exporting.staging import decode_images
+from cliquekit.vision.datasets.formats.writing import Files
+from cliquekit.vision.datasets.naming import make_image_stems, unique_stems_of
 from cliquekit.vision.drawing import drawn
 from cliquekit.vision.labels.records import Labels, locate_image
 from cliquekit.vision.media import finding, photos
@@ -21,21 +21,27 @@ _LONG_SIDE = 1920
 
 
 def write(labels: Labels, folder: Path) -> Files:
-    """Draw the files in `folder`, and list them."""
+    """Write a JPEG for each photo and an MP4 for each video to `folder`, with the boxes drawn.
+
+    Return those files by name.
+    """
     folder.mkdir()
-    stems = dict(zip(map(id, labels.images), unique_stems(labels.images), strict=True))
+    stems = dict(zip(map(id, labels.images), make_image_stems(labels.images), strict=True))
     paths = [*dict.fromkeys(locate_image(labels, image).path for image in labels.images)]
     videos = [path for path in paths if path and finding.is_video(path)]
     stems_of_videos = dict(
-        zip(videos, unique_stems_of([(each.as_posix(), None) for each in videos]), strict=True)
+        zip(videos, unique_stems_of([(video.as_posix(), None) for video in videos]), strict=True)
     )
-    turns = {path: turn for turn, path in enumerate(paths)}
+    order_of_path = {path: index for index, path in enumerate(paths)}
     images = sorted(
-        labels.images, key=lambda i: (turns[locate_image(labels, i).path], i.frame or 0)
+        labels.images,
+        key=lambda image: (order_of_path[locate_image(labels, image).path], image.frame or 0),
     )
-    decoded = decode_images(labels, images, _LONG_SIDE)
-    for path, group in groupby(decoded, key=lambda each: each[1].path):
-        pictures = ((i, drawn(pixels, i, labels.names, _LONG_SIDE)) for i, _, pixels in group)
+    decoded_images = decode_images(labels, images, _LONG_SIDE)
+    for path, group in groupby(decoded_images, key=lambda item: item[1].path):
+        pictures = (
+            (image, drawn(pixels, image, labels.names, _LONG_SIDE)) for image, _, pixels in group
+        )
         if path in stems_of_videos:
             frames = ((image.frame or 0, picture) for image, picture in pictures)
             _write_video(
@@ -51,11 +57,13 @@ def write(labels: Labels, folder: Path) -> Files:
     return {file.name: file for file in folder.iterdir()}
 
 
-def _write_video(path: Path, frames: Iterable[tuple[int, Image.Image]], seconds: float) -> None:
-    """Each frame keeps its time, so it is as long as the original."""
-    rest, tick = iter(frames), Fraction(seconds).limit_denominator(60_000)
+def _write_video(
+    path: Path, frames: Iterable[tuple[int, Image.Image]], frame_seconds: float
+) -> None:
+    """Write numbered frames as an MP4, each at its original time, so the video keeps its length."""
+    rest, tick = iter(frames), Fraction(frame_seconds).limit_denominator(60_000)
     first = next(rest)
-    width, height = (side + side % 2 for side in first[1].size)  # as the codec demands
+    width, height = (side + side % 2 for side in first[1].size)  # H.264 needs even sides
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate=1 / tick, width=width, height=height)
         for number, picture in chain([first], rest):

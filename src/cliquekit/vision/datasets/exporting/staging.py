@@ -1,4 +1,4 @@
-"""Preparing an export's images: upright and with no metadata, each with its name and split."""
+"""Prepare an export's photos: upright and without metadata, each with its name and split."""
 
 import re
 import warnings
@@ -11,41 +11,46 @@ from PIL import Image
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import value_hash
 from cliquekit._io.tables.table import listed
-from cliquekit.vision.datasets.naming import make_safe, unique_stems
-from cliquekit.vision.datasets.splits import choose_validation, extend_splits
-from cliquekit.vision.datasets.writing import locate_file, strip_suffix
+from cliquekit.vision.datasets.exporting.splits import choose_validation, extend_splits
+from cliquekit.vision.datasets.formats.writing import locate_staged_photo, strip_suffix
+from cliquekit.vision.datasets.naming import make_image_stems, make_safe_name
 from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
-from cliquekit.vision.labels.sequences import rank_by_time
-from cliquekit.vision.labels.shapes import follow_box
+from cliquekit.vision.labels.sequences import make_time_order_key
+from cliquekit.vision.labels.shapes import fit_shape_to_box
 from cliquekit.vision.media import photos
 from cliquekit.vision.media.images import REVISED, ImageRef, decode_all, shrink_large
 from cliquekit.vision.media.metadata import copy_without_metadata, strip_jpeg
 from cliquekit.vision.media.near_duplicates import sketch
 
 
-def stage_images(labels: Labels, chosen: list[LabelledImage], folder: Path, val: float) -> Labels:
+def stage_images(
+    labels: Labels, chosen_images: list[LabelledImage], folder: Path, val: float
+) -> Labels:
     """Write the chosen images to `folder`, and return them as a data set of their present boxes.
 
-    Each gets its `split`, and a `name` that is unique there.
+    Each gets a `name` that is unique in its split. Of those that have no split yet, about the share
+    `val` go to val, and the others to train.
     """
-    stems = dict(zip(map(id, labels.images), unique_stems(labels.images), strict=True))
+    stems = dict(zip(map(id, labels.images), make_image_stems(labels.images), strict=True))
     folder.mkdir()
-    staged, rows, is_split = [], [], all(image.split for image in chosen)
-    for place, (image, ref, pixels) in enumerate(decode_images(labels, chosen)):
+    staged_images, rows, all_have_splits = [], [], all(image.split for image in chosen_images)
+    for index, (image, ref, pixels) in enumerate(decode_images(labels, chosen_images)):
         name, content = _encode_photo(image, ref, pixels, stems[id(image)])
-        (folder / f".{place}").write_bytes(content)
+        (folder / f".{index}").write_bytes(content)
         boxes = [
-            replace(box, shape=follow_box(box.shape, box.xyxy)) if box.shape else box
+            replace(box, shape=fit_shape_to_box(box.shape, box.xyxy)) if box.shape else box
             for box in image.boxes
             if box.present
         ]
-        split = image.split and make_safe(image.split)
-        staged.append(replace(image, name=name, boxes=boxes, split=split))
-        if not is_split:
+        split = image.split and make_safe_name(image.split)
+        staged_images.append(replace(image, name=name, boxes=boxes, split=split))
+        if not all_have_splits:
             source = (
                 content if ref.frame is None else ref.content.removesuffix(REVISED) or image.path
             )
-            rows.append((rank_by_time(image), staged[-1], value_hash(source), sketch(pixels)))
+            rows.append(
+                (make_time_order_key(image), staged_images[-1], value_hash(source), sketch(pixels))
+            )
     if rows:
         _, images, hashes, sketches = zip(*sorted(rows, key=lambda row: row[0]), strict=True)
         if any(splits := [image.split for image in images]):
@@ -54,48 +59,52 @@ def stage_images(labels: Labels, chosen: list[LabelledImage], folder: Path, val:
             new_splits = ["val" if v else "train" for v in choose_validation(hashes, sketches, val)]
         for image, split in zip(images, new_splits, strict=True):
             image.split = split
-    if val and len(staged) == 1 and not is_split:
+    if val and len(staged_images) == 1 and not all_have_splits:
         warnings.warn("there is only one image, so none is set aside for val", stacklevel=2)
-    _rename_namesakes(staged)
-    dataset = replace(labels, root=folder, images=staged)
-    for place, image in enumerate(staged):
-        (file := locate_file(dataset, image)).parent.mkdir(parents=True, exist_ok=True)
-        (folder / f".{place}").rename(file)
+    _rename_clashing_images(staged_images)
+    dataset = replace(labels, root=folder, images=staged_images)
+    for index, image in enumerate(staged_images):
+        (file := locate_staged_photo(dataset, image)).parent.mkdir(parents=True, exist_ok=True)
+        (folder / f".{index}").rename(file)
     return dataset
 
 
 def _encode_photo(
     image: LabelledImage, ref: ImageRef, pixels: Image.Image, stem: str
 ) -> tuple[str, bytes]:
-    """Return the name and content of an image's file. A data set's keeps its name and format."""
+    """Return the file name and bytes of an exported photo, without its metadata.
+
+    A photo from a data set keeps its name and format. Any other becomes a JPEG named `stem`.
+    """
     if image.name and ref.path:
         name = "/".join(part for part in re.split(r"[/\\]", image.name) if part.strip("."))
         return name.replace(":", "_") or ref.path.name, copy_without_metadata(ref.path, pixels)
-    # Any JPEG but a plain one is compressed anew, so that every trainer sees what we saw.
+    # Any JPEG but a plain one is compressed anew, so that every trainer decodes the same pixels.
     if ref.path and ref.frame is None and photos.is_plain_jpeg(ref.path):
         return f"{stem}.jpg", strip_jpeg(ref.path.read_bytes())
     return f"{stem}.jpg", photos.as_jpeg(pixels, quality=95)
 
 
-def _rename_namesakes(images: list[LabelledImage]) -> None:
-    """Rename images that would share a label file, such as a.jpg and a.png."""
-    taken, renamed = set(), []
+def _rename_clashing_images(images: list[LabelledImage]) -> None:
+    """Rename, in place, images that would share a label file, such as a.jpg and a.png."""
+    used_stems, old_names = set(), []
     for image in images:
         name = str(image.name)
-        if (image.split, (stem := strip_suffix(name)).casefold()) in taken:
+        if (image.split, (stem := strip_suffix(name)).casefold()) in used_stems:
             image.name = f"{stem}_{value_hash(image.path)[:8]}{name.removeprefix(stem)}"
-            renamed.append(name)
-        taken.add((image.split, stem.casefold()))
-    if renamed:
-        warnings.warn(f"renamed {listed(renamed)}, since others have their stems", stacklevel=2)
+            old_names.append(name)
+        used_stems.add((image.split, stem.casefold()))
+    if old_names:
+        warnings.warn(f"renamed {listed(old_names)}, since others have their stems", stacklevel=2)
 
 
 def decode_images(
     labels: Labels, images: Sequence[LabelledImage], overview_side: int | None = None
 ) -> Iterator[tuple[LabelledImage, ImageRef, Image.Image]]:
-    """Yield each image with its pixels. Those that cannot be had are left out, with a warning.
+    """Yield each image with its reference and its decoded pixels.
 
-    With `overview_side`, a TIFF that is read by window is shrunk to that long side.
+    An image that is unreadable or has changed size is left out with a warning; if all are, raise
+    InputError. With `overview_side`, a TIFF that is read by window is shrunk to that long side.
     """
     refs, faults = [locate_image(labels, image) for image in images], []
     refs = [shrink_large(ref, overview_side) for ref in refs] if overview_side else refs

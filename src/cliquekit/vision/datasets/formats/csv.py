@@ -1,16 +1,17 @@
-"""CSV: one row for each box."""
+"""Write CSV, with one row for each box."""
 
 import csv
 import io
 
 from cliquekit._io.formulas import inert
-from cliquekit.vision.datasets.writing import Files, list_flat_names, list_photos
+from cliquekit.vision.datasets.formats.writing import Files, list_flat_names, list_photo_files
 from cliquekit.vision.labels.records import Labels
 
 _COLUMNS = "filename,width,height,class,xmin,ymin,xmax,ymax,score,split,source,frame"
 
 
 def write(dataset: Labels) -> Files:
+    """Return a CSV export's files: boxes.csv and the photos."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(_COLUMNS.split(","))
@@ -22,4 +23,4 @@ def write(dataset: Labels) -> Files:
         for name, image in zip(list_flat_names(dataset), dataset.images, strict=True)
         for box in image.boxes
     )
-    return {"boxes.csv": text.getvalue(), **list_photos(dataset, "images")}
+    return {"boxes.csv": text.getvalue(), **list_photo_files(dataset, "images")}

@@ -1,4 +1,4 @@
-"""GeoJSON: a layer for each image, in longitude and latitude for a GIS, or in pixels for QuPath."""
+"""Write a GeoJSON layer for each image: in degrees for a GIS, or in pixels for QuPath."""
 
 import json
 from collections.abc import Sequence
@@ -6,9 +6,9 @@ from typing import Any
 
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.datasets import measuring
+from cliquekit.vision.datasets.formats.writing import Files
 from cliquekit.vision.datasets.measuring import Measures, PixelSize
-from cliquekit.vision.datasets.naming import unique_stems
-from cliquekit.vision.datasets.writing import Files
+from cliquekit.vision.datasets.naming import make_image_stems
 from cliquekit.vision.labels.records import Box, Labels
 from cliquekit.vision.media.georeference import Georeference, Outline
 
@@ -16,28 +16,37 @@ from cliquekit.vision.media.georeference import Georeference, Outline
 def write(
     labels: Labels, georeferences: Sequence[Georeference | None], pixel_size: PixelSize | None
 ) -> Files:
-    """`labels` has only the images and the boxes to write."""
-    content: Files = {}
-    stems = unique_stems(labels.images)
+    """Return a GeoJSON file for each image, in longitude and latitude if it has a georeference.
+
+    `labels` must hold only the images and the boxes to write.
+    """
+    files: Files = {}
+    stems = make_image_stems(labels.images)
     for stem, image, georeference in zip(stems, labels.images, georeferences, strict=True):
         measures = measuring.measure_objects(image, georeference, pixel_size)
         outlines = [*map(measuring.outline_object, image.boxes)]
         outlines = georeference.locate_outlines(outlines) if georeference else outlines
         features = (
-            _encode_object(box, labels.names[box.object], own, outline, is_map=bool(georeference))
-            for box, own, outline in zip(image.boxes, measures, outlines, strict=True)
+            _encode_object(
+                box, labels.names[box.object], box_measures, outline, is_map=bool(georeference)
+            )
+            for box, box_measures, outline in zip(image.boxes, measures, outlines, strict=True)
         )
         lines = ",\n".join(map(json.dumps, features))  # one at a time, to spare memory
-        content[f"{stem}.geojson"] = f'{{"type": "FeatureCollection", "features": [{lines}]}}'
-    return content
+        files[f"{stem}.geojson"] = f'{{"type": "FeatureCollection", "features": [{lines}]}}'
+    return files
 
 
 def _encode_object(
-    box: Box, name: str, measures: Measures, polygons: Outline, *, is_map: bool
+    box: Box, class_name: str, measures: Measures, polygons: Outline, *, is_map: bool
 ) -> dict[str, Any]:
-    properties = {"class": name, "score": box.score, "track": box.track, **measures._asdict()}
+    """Return an object as a GeoJSON feature. Unless `is_map`, add the properties QuPath needs."""
+    properties = {"class": class_name, "score": box.score, "track": box.track, **measures._asdict()}
     if not is_map:
-        properties |= {"objectType": "annotation", "classification": {"name": name}}  # QuPath's
+        properties |= {
+            "objectType": "annotation",
+            "classification": {"name": class_name},
+        }  # QuPath's
     parts = [_orient_rings(rings) for rings in polygons]
     kind, coordinates = ("Polygon", parts[0]) if len(parts) == 1 else ("MultiPolygon", parts)
     geometry = {"type": kind, "coordinates": coordinates}
