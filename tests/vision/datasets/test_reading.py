@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from small_datasets import (
@@ -14,6 +15,7 @@ from small_datasets import (
 )
 
 from cliquekit import InputError, vision
+from cliquekit.vision.datasets import documents
 from cliquekit.vision.datasets.evaluation import evaluate
 from cliquekit.vision.datasets.reading import read_dataset
 
@@ -67,6 +69,14 @@ def test_coco_numbers_may_be_text_but_must_be_finite(tmp_path):
     assert first_boxes(write(tmp_path, {"a.json": coco})) == [("cat", RIGHT)]
     with pytest.raises(InputError, match="four finite numbers"):
         write(tmp_path, {"a.json": coco.replace("100", "NaN")})
+
+
+def test_a_coco_file_is_parsed_once(tmp_path, monkeypatch):
+    write(tmp_path, {"c.json": as_coco(BBOX), "a.jpg": None})
+    load_json = Mock(wraps=documents.load_json)
+    monkeypatch.setattr(documents, "load_json", load_json)
+    assert len(vision.load(tmp_path / "c.json")) == 1
+    assert load_json.call_count == 1
 
 
 def test_corners_come_in_either_order(tmp_path):

@@ -41,12 +41,20 @@ def find_result(path: Path) -> Path | None:
     with file.open("rb") as stream:
         if _RESULT_START.match(stream.read(100)):
             return file
+    if file.name != RESULT_NAME and file.suffix.lower() == ".json" and not _has_result_keys(file):
+        return None  # a large COCO file would otherwise be parsed here, and again by its reader
     try:
         document = documents.load_json(file)
     except InputError:
         return file if file.name == RESULT_NAME or file.suffix.lower() != ".json" else None
     is_other = not isinstance(document, dict) or document.keys() & {"categories", "shapes"}
     return None if is_other or not (document.keys() & {"format", "names"}) else file
+
+
+def _has_result_keys(file: Path) -> bool:
+    """Return whether a JSON file's text has the key "format" or "names", without parsing it."""
+    text = file.read_bytes().replace(b"\0", b"")  # dropping zeros lets UTF-16 match too
+    return b'"format"' in text or b'"names"' in text
 
 
 def check_is_free(folder: Path) -> None:
