@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from unittest.mock import Mock
 
 import pytest
 
 from cliquekit import InputError, vision
+from cliquekit.vision.datasets import opening
 from cliquekit.vision.models.few_shot.backbone import Backbone
 
 from helpers import cliquekit
@@ -107,6 +109,21 @@ def test_the_command_on_too_few_images_to_learn_from(tmp_path):
         "1.00  duplicate_box   'a.png' at 8,16,40,48"
         in cliquekit("audit", tmp_path / "out", "-o", tmp_path / "out").stdout
     )
+
+
+def test_the_photos_of_a_result_are_looked_for_once(tmp_path, monkeypatch):
+    (tmp_path / "in").mkdir()
+    photo(red=0).save(tmp_path / "in/a.png")
+    (tmp_path / "in/a.txt").write_text(format_line(0, SLOTS[0]) * 2)
+    relink = Mock(wraps=opening.relink_images)
+    monkeypatch.setattr(opening, "relink_images", relink)
+    findings = vision.audit(tmp_path / "in", out=tmp_path / "out")
+    assert relink.call_count == 0
+    assert vision.audit(tmp_path / "out") == findings
+    assert relink.call_count == 1
+    (tmp_path / "in").rename(tmp_path / "moved")
+    assert vision.audit(tmp_path / "out", tmp_path / "moved") == findings
+    assert relink.call_count == 2
 
 
 def test_a_data_set_named_like_a_result_is_not_written_to(tmp_path):

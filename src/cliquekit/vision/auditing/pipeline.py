@@ -14,7 +14,7 @@ from cliquekit.vision.auditing import params
 from cliquekit.vision.auditing.duplicates import find_duplicate_boxes, find_duplicate_images
 from cliquekit.vision.auditing.judging import Judge
 from cliquekit.vision.auditing.probing import probe_images
-from cliquekit.vision.datasets.opening import check_is_free, follow_photos
+from cliquekit.vision.datasets.opening import check_is_free, find_result, follow_photos
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.labels.findings import Finding
@@ -73,8 +73,7 @@ def audit(
     seed, resources = runs.check_seed(seed), runs.check_resources(device, n_jobs, None)
     if out is not None:
         check_is_free(Path(out).expanduser())
-    result = dataset if isinstance(dataset, Discovery) else load(dataset, images)
-    labels = follow_photos(result, media.collect(images) if result is dataset and images else [])
+    result, labels = _open_with_photos(dataset, images)
     extractor, constants = Extractor([], Cache(cache_dir), resources), params.DEFAULT
     audited_images = [image for image in labels.images if _is_audited(image)]
 
@@ -116,6 +115,19 @@ def audit(
     if out is not None:
         replace(result, root=labels.root, images=labels.images, _cache=extractor.cache).save(out)
     return sorted(_describe_findings(labels), key=lambda finding: -finding["score"])
+
+
+def _open_with_photos(
+    dataset: Discovery | str | os.PathLike[str], images: Any
+) -> tuple[Discovery, Labels]:
+    """Return the data set, and labels of it that point at the current photos and may be changed."""
+    if isinstance(dataset, Discovery):
+        return dataset, follow_photos(dataset, media.collect(images) if images else [])
+    result = load(dataset, images)
+    # `load` has looked at the photos already, unless it read a result and was given none.
+    if images is None and find_result(Path(dataset).expanduser()):
+        return result, follow_photos(result, [])
+    return result, result
 
 
 def _is_audited(image: LabelledImage) -> bool:
