@@ -17,7 +17,7 @@ from small_datasets import (
 from cliquekit import InputError, vision
 from cliquekit.vision.datasets import documents
 from cliquekit.vision.datasets.evaluation import evaluate
-from cliquekit.vision.datasets.reading import read_dataset
+from cliquekit.vision.datasets.reading import read_dataset, select_splits
 
 
 @pytest.mark.parametrize(
@@ -176,6 +176,16 @@ def test_data_yaml_with_paths_that_lead_nowhere(tmp_path):
         write(tmp_path, settings, "cfg/data.yaml")
     with pytest.raises(InputError, match="no labels for 'images/val'"):
         write(tmp_path, {"ds/labels/train/a.txt": BOX}, "cfg/data.yaml")
+
+
+@pytest.mark.parametrize("given", [".", "data.yaml"])
+def test_val_can_be_chosen_where_it_is_the_folder_of_train(tmp_path, given):
+    settings = "names: [cat]\ntrain: images/train\nval: images/train"
+    dataset = write(tmp_path, {"data.yaml": settings, "labels/train/a.txt": BOX}, given)
+    with pytest.warns(UserWarning, match="val has the same images as train"):
+        assert select_splits(dataset, ["val"]).images == dataset.images
+    with pytest.raises(InputError, match="no split 'test'"):
+        select_splits(dataset, ["test"])
 
 
 CAT = [("cat", LEFT)]

@@ -66,6 +66,10 @@ def select_splits(dataset: _Labels, names: Sequence[str]) -> _Labels:
     wanted_splits = [
         name if name in own_splits else layout.parse_split(name) or name for name in names
     ]
+    wanted_splits = [
+        name if name in own_splits else _resolve_shared_split(dataset, name)
+        for name in wanted_splits
+    ]
     if unknown_splits := [name for name in wanted_splits if name not in own_splits]:
         choice = (
             f"it has: {', '.join(own_splits)}"
@@ -76,6 +80,24 @@ def select_splits(dataset: _Labels, names: Sequence[str]) -> _Labels:
     return replace(
         dataset, images=[image for image in dataset.images if image.split in wanted_splits]
     )
+
+
+def _resolve_shared_split(dataset: Labels, split: str) -> str:
+    """Return the split under which the images of `split` are listed, with a warning if another.
+
+    A data.yaml may give train and val the same folder, but each image has only one split.
+    """
+    if not isinstance(dataset, Annotations):
+        return split
+    source = dataset.source
+    files = (
+        filter(data_yaml.is_class_list, sorted(source.iterdir())) if source.is_dir() else [source]
+    )
+    for file in filter(data_yaml.is_yaml, files):
+        if file.is_file() and (other := data_yaml.find_identical_split(file, split)):
+            warnings.warn(f"{file}: {split} has the same images as {other}", stacklevel=3)
+            return other
+    return split
 
 
 def _list_files(source: Path, *, skip_exports: bool) -> _Splits:

@@ -103,18 +103,33 @@ def list_files(file: Path) -> tuple[dict[Path, str], list[tuple[str, str]]]:
     Also return the split and the text of each entry that leads to no labels. A file in several
     splits gets the first of train, val and test.
     """
-    document, files, missing_entries = _load_document(file), dict[Path, str](), []
+    files, missing_entries = dict[Path, str](), []
+    for split, entry, entry_files in _list_entries(file):
+        files |= {path: split for path in entry_files if path not in files}
+        if not any(path.suffix.lower() == ".txt" for path in entry_files):
+            missing_entries.append((split, entry))
+    return files, missing_entries
+
+
+def find_identical_split(file: Path, split: str) -> str | None:
+    """Return another split to which a data.yaml gives exactly the files of `split`, or None."""
+    files_of: dict[str, set[Path]] = {}
+    for name, _, entry_files in _list_entries(file):
+        files_of.setdefault(name, set()).update(entry_files)
+    split_files = files_of.pop(split, None)
+    return next((name for name, files in files_of.items() if files and files == split_files), None)
+
+
+def _list_entries(file: Path) -> Iterator[tuple[str, str, list[Path]]]:
+    """Yield the split, the text and the files of each path that a data.yaml lists for a split."""
+    document = _load_document(file)
     with reporting_parse_errors(file, "YAML with the paths of the splits"):
         root = _parse_path(document.get("path", ""))
         for key, split in _SPLITS.items():
             value = document.get(key) or []
             for entry in value if isinstance(value, list) else [value]:
                 if entry not in ("null", "~"):
-                    entry_files = _list_entry_files(file.parent, root, _parse_path(entry))
-                    files |= {path: split for path in entry_files if path not in files}
-                    if not any(path.suffix.lower() == ".txt" for path in entry_files):
-                        missing_entries.append((split, entry))
-    return files, missing_entries
+                    yield split, entry, _list_entry_files(file.parent, root, _parse_path(entry))
 
 
 def is_too_incomplete(n_missing: int, n_all: int) -> bool:
