@@ -8,8 +8,9 @@ import supervision
 import yaml
 from PIL import ExifTags, Image, ImageCms
 from pycocotools.coco import COCO
+from small_datasets import write
 
-from cliquekit import InputError
+from cliquekit import InputError, vision
 from cliquekit.vision.datasets.evaluation import evaluate
 from cliquekit.vision.datasets.reading import read_dataset
 
@@ -87,6 +88,18 @@ def test_supervision_loads_the_same_boxes(found, tmp_path, form):
         (path, part.annotations[path].xyxy.tolist()) for part in parts for path in part.image_paths
     ]
     assert_boxes_cover_the_red_squares(pairs)
+
+
+@pytest.mark.parametrize("photo_folder", ["yolo", "photos"])
+def test_a_data_set_is_not_exported_over_itself(tmp_path, photo_folder):
+    write(tmp_path, {"yolo/a.txt": "0 .5 .5 .2 .2", f"{photo_folder}/a.jpg": None})
+    dataset = vision.load(tmp_path / "yolo", tmp_path / photo_folder)
+    with pytest.raises(InputError, match="is not from an export"):
+        dataset.export(tmp_path, "yolo", val=0)
+    assert (tmp_path / "yolo/a.txt").read_text() == "0 .5 .5 .2 .2"
+    dataset.export(tmp_path / "out", "yolo", val=0)
+    with pytest.raises(InputError, match="holds this result's photos"):
+        vision.load(tmp_path / "out/yolo").export(tmp_path / "out", "yolo", val=0)
 
 
 def test_csv_holds_no_formula(found, tmp_path):

@@ -188,6 +188,13 @@ def test_val_can_be_chosen_where_it_is_the_folder_of_train(tmp_path, given):
         select_splits(dataset, ["test"])
 
 
+def test_a_folder_with_a_stale_data_yaml_opens_with_a_warning(tmp_path):
+    settings = "names: [cat]\ntrain: /gone/train.txt\nval: /gone/val.txt"
+    with pytest.warns(UserWarning, match="no split is known"):
+        dataset = write(tmp_path, {"data.yaml": settings, "labels/a.txt": BOX})
+    assert [image.split for image in dataset.images] == [None]
+
+
 CAT = [("cat", LEFT)]
 BBOX = {"bbox": [0, 0, 50, 100]}
 VOC_CAT = f"<annotation>{VOC_OBJECT.format('cat', 0, 1, 50)}</annotation>"
