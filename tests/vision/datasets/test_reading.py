@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from small_datasets import (
@@ -14,8 +15,9 @@ from small_datasets import (
 )
 
 from cliquekit import InputError, vision
+from cliquekit.vision.datasets import documents
 from cliquekit.vision.datasets.evaluation import evaluate
-from cliquekit.vision.datasets.reading import read_dataset
+from cliquekit.vision.datasets.reading import read_dataset, select_splits
 
 
 @pytest.mark.parametrize(
@@ -67,6 +69,14 @@ def test_coco_numbers_may_be_text_but_must_be_finite(tmp_path):
     assert first_boxes(write(tmp_path, {"a.json": coco})) == [("cat", RIGHT)]
     with pytest.raises(InputError, match="four finite numbers"):
         write(tmp_path, {"a.json": coco.replace("100", "NaN")})
+
+
+def test_a_coco_file_is_parsed_once(tmp_path, monkeypatch):
+    write(tmp_path, {"c.json": as_coco(BBOX), "a.jpg": None})
+    load_json = Mock(wraps=documents.load_json)
+    monkeypatch.setattr(documents, "load_json", load_json)
+    assert len(vision.load(tmp_path / "c.json")) == 1
+    assert load_json.call_count == 1
 
 
 def test_corners_come_in_either_order(tmp_path):
@@ -166,6 +176,23 @@ def test_data_yaml_with_paths_that_lead_nowhere(tmp_path):
         write(tmp_path, settings, "cfg/data.yaml")
     with pytest.raises(InputError, match="no labels for 'images/val'"):
         write(tmp_path, {"ds/labels/train/a.txt": BOX}, "cfg/data.yaml")
+
+
+@pytest.mark.parametrize("given", [".", "data.yaml"])
+def test_val_can_be_chosen_where_it_is_the_folder_of_train(tmp_path, given):
+    settings = "names: [cat]\ntrain: images/train\nval: images/train"
+    dataset = write(tmp_path, {"data.yaml": settings, "labels/train/a.txt": BOX}, given)
+    with pytest.warns(UserWarning, match="val has the same images as train"):
+        assert select_splits(dataset, ["val"]).images == dataset.images
+    with pytest.raises(InputError, match="no split 'test'"):
+        select_splits(dataset, ["test"])
+
+
+def test_a_folder_with_a_stale_data_yaml_opens_with_a_warning(tmp_path):
+    settings = "names: [cat]\ntrain: /gone/train.txt\nval: /gone/val.txt"
+    with pytest.warns(UserWarning, match="no split is known"):
+        dataset = write(tmp_path, {"data.yaml": settings, "labels/a.txt": BOX})
+    assert [image.split for image in dataset.images] == [None]
 
 
 CAT = [("cat", LEFT)]
