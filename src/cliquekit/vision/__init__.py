@@ -1,4 +1,4 @@
-"""Boxing the object that photos have in common, and learning a detector from a few labels."""
+"""Box the object that photos have in common, and learn a detector from a few labels."""
 
 from cliquekit._io.errors import ModelError, needing_extra
 

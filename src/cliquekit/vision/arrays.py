@@ -1,4 +1,4 @@
-"""The array types of this package, and the arithmetic on them that its parts share."""
+"""Define this package's array types, and two small array functions that its parts share."""
 
 from typing import Any
 
@@ -17,5 +17,5 @@ def unit_rows(rows: Floats) -> Floats:
 
 
 def ramp(values: Floats, zero_at: float, one_at: float) -> Floats:
-    """A soft threshold: a straight line from 0 to 1, flat beyond both ends."""
+    """Apply a soft threshold: 0 at `zero_at`, 1 at `one_at`, linear between and flat beyond."""
     return np.clip((values - zero_at) / (one_at - zero_at), 0, 1)

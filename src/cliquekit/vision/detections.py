@@ -1,4 +1,4 @@
-"""The record of boxes that the steps of the pipeline take and return."""
+"""Define `Detections`, the record of boxes that the steps of the pipeline pass on."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -11,15 +11,15 @@ from cliquekit.vision.arrays import Bools, Floats, Indices
 
 
 class Detections:
-    """Boxes, and what is known of each, as parallel arrays. One value may stand for a whole column.
+    """Boxes with their scores, classes, features and presence, as parallel arrays.
 
-    Index it as you would an array; a number gives `Detections` of one box. To change a column, use
-    `replace`.
+    A single score, class or `present` value is applied to all boxes. Index it as you would an
+    array; a number gives `Detections` of one box. To change a column, use `replace`.
     """
 
     xyxy: Floats  # (k, 4) corners, from 0 to 1; in tracking, pixels
-    scores: Floats  # higher is better; the step that returns them says what they measure
-    classes: Indices  # places in a result's `names`
+    scores: Floats  # higher is better; each function that returns them says what they measure
+    classes: Indices  # indices into a result's `names`
     features: Floats  # (k, d) unit rows; d is 0 until the boxes are embedded
     present: Bools  # whether the box is taken to show its object
 
@@ -43,10 +43,12 @@ class Detections:
 
     @classmethod
     def concatenate(cls, parts: Iterable["Detections"]) -> "Detections":
-        filled = [vars(part) for part in parts if len(part)]
-        if not filled:
+        non_empty = [vars(part) for part in parts if len(part)]
+        if not non_empty:
             return cls([])
-        return cls(**{name: np.concatenate([part[name] for part in filled]) for name in filled[0]})
+        return cls(
+            **{name: np.concatenate([part[name] for part in non_empty]) for name in non_empty[0]}
+        )
 
     def __len__(self) -> int:
         return len(self.xyxy)
@@ -56,10 +58,11 @@ class Detections:
         return Detections(**{name: column[rows] for name, column in vars(self).items()})
 
     def replace(self, **columns: Any) -> "Detections":
+        """Return a copy in which the named columns have new values."""
         return Detections(**vars(self) | columns)
 
     def argsort(self) -> Indices:
-        """The rows by falling score. Ties stay in order, so that runs repeat on any machine."""
+        """Return the rows by falling score. Ties keep their order, so all machines agree."""
         return np.argsort(-self.scores, kind="stable")
 
     def iou(self, others: "Detections") -> Floats:
@@ -69,5 +72,8 @@ class Detections:
         return boxes.ios(self.xyxy, others.xyxy)
 
     def nms(self, max_iou: float, limit: int) -> "Detections":
-        """Up to `limit` boxes, best first, of which no two overlap by more than `max_iou`."""
+        """Return up to `limit` boxes, best first, without those that overlap a better one.
+
+        A box is dropped if its IoU with a better box that stays is over `max_iou`.
+        """
         return self[boxes.nms(self.scores, self.iou(self) > max_iou, limit)]

@@ -1,4 +1,4 @@
-"""Masks in COCO's run-length form, as result.json holds them."""
+"""Encode, decode and measure masks in COCO's run-length form, as result.json holds them."""
 
 from collections.abc import Sequence
 from typing import Any, TypedDict
@@ -10,46 +10,53 @@ from pycocotools import mask as coco
 
 from cliquekit.vision.arrays import Bools, Floats
 
-# Each letter holds five bits of a number, and says whether more follow and what its sign is.
+# In COCO's `counts` string, each letter holds five bits of a number and a flag for whether more
+# letters follow. The highest of the last letter's five bits is the sign.
 _FIRST_LETTER, _N_BITS, _MORE, _NEGATIVE = ord("0"), 5, 0x20, 0x10
 
 
 class RunLengths(TypedDict):
+    """A mask in COCO's compressed run-length encoding."""
+
     size: list[int]  # height and width
     counts: str
 
 
 def encoded(mask: Bools) -> RunLengths:
-    stored = coco.encode(np.asfortranarray(mask, np.uint8))
-    return {"size": [*mask.shape], "counts": bytes(stored["counts"]).decode()}
+    """Encode a (height, width) array of booleans as run lengths."""
+    encoding = coco.encode(np.asfortranarray(mask, np.uint8))
+    return {"size": [*mask.shape], "counts": bytes(encoding["counts"]).decode()}
 
 
 def decoded(mask: RunLengths) -> Bools:
+    """Decode run lengths to a (height, width) array of booleans."""
     runs = list_runs(mask["counts"])
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(mask["size"], order="F")
 
 
 def encode_part(pixels: Bools, corner: Sequence[int], size: tuple[int, int]) -> RunLengths:
-    """Encode the mask of an image of `size` that has these pixels from `corner` on, and no others.
+    """Encode a mask for a whole image of `size`, given only a rectangle of its `pixels`.
 
-    Like `decode_part`, it takes memory for the part alone, however large the image.
+    `corner` is the rectangle's left and top, and the mask is empty outside it. Like `decode_part`,
+    this needs memory only for the rectangle, however large the image.
     """
     (left, top), (width, height) = corner, size
     columns, rows = np.nonzero(np.diff(np.pad(pixels.T, ((0, 0), (1, 1))), axis=1))
     changes, counts = np.unique((columns + left) * height + rows + top, return_counts=True)
-    changes = changes[
-        (counts == 1) & (changes < width * height)
-    ]  # a run may go on in the next column
+    # A position that occurs twice is no change: there a run continues into the next column.
+    changes = changes[(counts == 1) & (changes < width * height)]
     runs = np.diff([0, *changes, width * height]).tolist()
-    stored = coco.frPyObjects({"size": [height, width], "counts": runs}, height, width)
-    return {"size": [height, width], "counts": bytes(stored["counts"]).decode()}
+    encoding = coco.frPyObjects({"size": [height, width], "counts": runs}, height, width)
+    return {"size": [height, width], "counts": bytes(encoding["counts"]).decode()}
 
 
 def decode_part(mask: RunLengths, xyxy: Sequence[int]) -> Bools:
     """Return the mask's pixels within these corners."""
     (left, top, right, bottom), height = xyxy, mask["size"][0]
-    places = np.arange(left, right) * height + np.arange(top, bottom)[:, None]
-    return np.asarray(np.cumsum(list_runs(mask["counts"])).searchsorted(places, "right") % 2 == 1)
+    positions = np.arange(left, right) * height + np.arange(top, bottom)[:, None]
+    return np.asarray(
+        np.cumsum(list_runs(mask["counts"])).searchsorted(positions, "right") % 2 == 1
+    )
 
 
 def find_corners(mask: RunLengths) -> tuple[int, int, int, int]:
@@ -75,41 +82,53 @@ def resize_canvas(mask: RunLengths, size: tuple[int, int]) -> RunLengths | None:
 
 
 def area_of(mask: RunLengths) -> int:
+    """Count the pixels that belong to the mask."""
     return sum(list_runs(mask["counts"])[1::2])
 
 
-def from_json(stored: Any, width: int, height: int) -> RunLengths:
-    """Raises ValueError. pycocotools would write beyond its array for runs that are too long."""
-    runs = list_runs(stored["counts"]) if isinstance(stored["counts"], str) else [-1]
+def from_json(record: Any, width: int, height: int) -> RunLengths:
+    """Validate a mask that was read from JSON, and return it.
+
+    Raise ValueError if it is empty or does not fit an image of this size. The check matters because
+    pycocotools would write beyond its array for runs that are too long.
+    """
+    runs = list_runs(record["counts"]) if isinstance(record["counts"], str) else [-1]
     if (
-        [*stored["size"]] != [height, width]
+        [*record["size"]] != [height, width]
         or min(runs, default=0) < 0
         or sum(runs) != width * height
     ):
         raise ValueError(f"a mask is not COCO's compressed run lengths for {width} x {height}")
     if not any(runs[1::2]):
         raise ValueError("a mask is empty")
-    return {"size": [height, width], "counts": stored["counts"]}
+    return {"size": [height, width], "counts": record["counts"]}
 
 
 def polygon_of(mask: RunLengths) -> Floats:
-    """The corners of one outline, in pixels. Lines of no width join its pieces and its holes."""
+    """Trace a mask's outline as a single polygon, and return its corners in pixels.
+
+    Separate pieces and holes are joined to it by lines of no width.
+    """
     part = np.pad(decode_part(mask, corners := find_corners(mask)), 1)
     lines: Any = contourpy.contour_generator(z=part, line_type="Separate").lines(0.5)
-    outline, *others = sorted(map(_without_straights, lines), key=len, reverse=True)
+    outline, *others = sorted(map(_drop_collinear_points, lines), key=len, reverse=True)
     for ring in others:
-        place = np.abs(outline - ring[0]).sum(axis=1).argmin()
-        outline = np.vstack([outline[: place + 1], ring, ring[:1], outline[place:]])
+        nearest = np.abs(outline - ring[0]).sum(axis=1).argmin()
+        outline = np.vstack([outline[: nearest + 1], ring, ring[:1], outline[nearest:]])
     return np.asarray(outline + corners[:2] - 0.5)
 
 
-def _without_straights(ring: Floats) -> Floats:
+def _drop_collinear_points(ring: Floats) -> Floats:
+    """Return the corners of a closed outline, without the points along its straight stretches."""
     steps = np.sign(np.diff(ring, axis=0))
     return np.asarray(ring[:-1][(steps != np.roll(steps, 1, axis=0)).any(axis=1)])
 
 
 def list_runs(counts: str) -> list[int]:
-    """Decode the runs, down the columns and from one outside the mask."""
+    """Decode COCO's `counts` string to a list of run lengths.
+
+    Runs go down the columns. They alternate between background and mask, starting with background.
+    """
     runs: list[int] = []
     value = shift = 0
     for letter in counts:

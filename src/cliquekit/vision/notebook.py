@@ -1,4 +1,4 @@
-"""A result in a notebook: as pictures, as a table, and as supervision's detections."""
+"""Show a result in a notebook as pictures, or convert it for pandas or supervision."""
 
 import base64
 import html
@@ -31,23 +31,25 @@ _COLUMNS = {
 }
 
 
-def as_html(labels: Labels) -> str:
+def to_html(labels: Labels) -> str:
+    """Return the HTML for Jupyter: a summary, any warnings, and a few images with their boxes."""
     lines = [f"<b>{len(labels.images):,} images</b>", *map(html.escape, summarise_classes(labels))]
     lines += [html.escape(f"Warning: {warning}") for warning in labels.warnings]
     figures = (
         '<figure style="margin: 0; width: 220px; overflow-wrap: anywhere"><img alt="" width="220" '
         f'src="data:image/jpeg;base64,{base64.b64encode(photos.thumbnail(picture)).decode()}">'
         f"<figcaption>{html.escape(title)}</figcaption></figure>"
-        for title, picture in _pictures(labels, _N_SHOWN)
+        for title, picture in _draw_samples(labels, _N_SHOWN)
     )
     row = f'<div style="display: flex; flex-wrap: wrap; gap: 8px">{"".join(figures)}</div>'
     return f"<p>{'<br>'.join(lines)}</p>{row}"
 
 
-def as_figure(labels: Labels, max_images: int) -> Any:
+def to_figure(labels: Labels, max_images: int) -> Any:
+    """Return a matplotlib figure of up to `max_images` images with their boxes."""
     with needing_extra("plot"):
         from matplotlib import pyplot
-    pictures = [*_pictures(labels, max_images)]
+    pictures = [*_draw_samples(labels, max_images)]
     n_columns = min(max(len(pictures), 1), 4)
     n_rows = max(math.ceil(len(pictures) / n_columns), 1)
     size = _INCHES * n_columns, 0.85 * _INCHES * n_rows
@@ -60,33 +62,35 @@ def as_figure(labels: Labels, max_images: int) -> Any:
     return figure
 
 
-def as_table(labels: Labels) -> Any:
+def to_table(labels: Labels) -> Any:
+    """Return a pandas DataFrame with a row for each box."""
     import pandas as pd
 
     rows = [
         (
-            *(place, image.path, image.frame, image.width, image.height),
+            *(index, image.path, image.frame, image.width, image.height),
             *(box.object, labels.names[box.object], *box.xyxy, box.score),
             *(box.present, box.checked, image.done, box.track),
         )
-        for place, image in enumerate(labels.images)
+        for index, image in enumerate(labels.images)
         for box in image.boxes
     ]
     return pd.DataFrame(rows, columns=[*_COLUMNS]).astype(_COLUMNS)
 
 
-def as_supervision(labels: Labels) -> list[Any]:
+def to_supervision(labels: Labels) -> list[Any]:
+    """Return a `supervision.Detections` of each image's present boxes."""
     try:
         import supervision
     except ModuleNotFoundError as error:
         raise MissingExtraError("this needs supervision: pip install supervision") from error
 
-    def detections(image: LabelledImage) -> Any:
+    def convert_image(image: LabelledImage) -> Any:
         boxes = [box for box in image.boxes if box.present]
         has_masks, has_tracks = any(b.mask for b in boxes), any(b.track is not None for b in boxes)
         return supervision.Detections(
             xyxy=np.array([box.xyxy for box in boxes], float).reshape(-1, 4),
-            mask=np.array([_pixels_of(box, image) for box in boxes]) if has_masks else None,
+            mask=np.array([_decode_box_mask(box, image) for box in boxes]) if has_masks else None,
             confidence=np.array([box.score for box in boxes], float),
             class_id=np.array([box.object for box in boxes], int),
             tracker_id=np.array([-1 if b.track is None else b.track for b in boxes])
@@ -95,11 +99,11 @@ def as_supervision(labels: Labels) -> list[Any]:
             data={"class_name": np.array([labels.names[box.object] for box in boxes], str)},
         )
 
-    return [*map(detections, labels.images)]
+    return [*map(convert_image, labels.images)]
 
 
-def _pixels_of(box: Box, image: LabelledImage) -> Bools:
-    """Without a mask, all of the box."""
+def _decode_box_mask(box: Box, image: LabelledImage) -> Bools:
+    """Return a box's mask at the image's size. A box that has no mask is filled in whole."""
     if box.mask:
         return masks.decoded(box.mask)
     left, top, right, bottom = map(round, box.xyxy)
@@ -108,13 +112,18 @@ def _pixels_of(box: Box, image: LabelledImage) -> Bools:
     return pixels
 
 
-def _pictures(labels: Labels, n_wanted: int) -> Iterator[tuple[str, Image.Image]]:
-    """From all over the collection. One whose photo has gone shows its boxes on grey."""
-    places = np.linspace(0, len(labels.images) - 1, min(n_wanted, len(labels.images))).astype(int)
-    images = [labels.images[place] for place in places]
-    decoded = decode_all(shrink_large(locate_image(labels, image), _SIDE) for image in images)
-    for place, image, pixels in zip(places, images, decoded, strict=True):
-        ground = pixels if isinstance(pixels, Image.Image) else Image.new("RGB", (1, 1), "grey")
-        title = (image.path or f"image {place + 1}").encode(errors="replace").decode()
+def _draw_samples(labels: Labels, n_wanted: int) -> Iterator[tuple[str, Image.Image]]:
+    """Yield a title and a drawing for up to `n_wanted` images, evenly spaced in the collection.
+
+    If a photo cannot be read, its boxes are drawn on grey.
+    """
+    indices = np.linspace(0, len(labels.images) - 1, min(n_wanted, len(labels.images))).astype(int)
+    images = [labels.images[index] for index in indices]
+    decoded_images = decode_all(
+        shrink_large(locate_image(labels, image), _SIDE) for image in images
+    )
+    for index, image, pixels in zip(indices, images, decoded_images, strict=True):
+        backdrop = pixels if isinstance(pixels, Image.Image) else Image.new("RGB", (1, 1), "grey")
+        title = (image.path or f"image {index + 1}").encode(errors="replace").decode()
         title += "" if image.frame is None else f", frame {image.frame}"
-        yield title, drawn(ground, image, labels.names, _SIDE)
+        yield title, drawn(backdrop, image, labels.names, _SIDE)

@@ -1,4 +1,4 @@
-"""`Discovery`: a collection's labels, which save and export themselves and lose no one's work."""
+"""Define `Discovery`, a collection's labels with methods to save, export and show them."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -24,7 +24,7 @@ from cliquekit.vision.page import report
 class Discovery(Labels):
     """The boxes of one collection. The attributes mirror the keys of result.json.
 
-    As a sequence it gives its `images`, and in Jupyter it shows some of them.
+    Indexing it or iterating over it gives its `images`. In Jupyter it shows some of them.
 
     Attributes
     ----------
@@ -41,13 +41,13 @@ class Discovery(Labels):
     warnings : list of str
         Doubts about the objects, such as that the images have nothing in common.
     checksum : str or None
-        Of the boxes as `discover` made them. None if it did not make all.
+        A hash of the boxes as `discover` made them. None if some came from elsewhere.
     suggested : tuple of int
-        From `detect`: the places in `images` of those that are most worth labelling next.
+        From `detect`: the indices in `images` of the images that are most worth labelling next.
     runners_up : tuple of RunnerUp
-        What else may have been meant, if `discover` looked for one object with no example.
+        Other objects that you may have meant, if `discover` looked for one with no example.
     classes : list of Category
-        For each name, the `id` that it has in YOLO exports, and any other `coco_id` than id + 1.
+        For each name, the `id` that it has in YOLO exports, and `coco_id` unless it is id + 1.
     attributes : dict
         From a data set: what its files say about the whole, under the name of their format.
     labelled_by : {"discover", "detect"} or None
@@ -60,12 +60,12 @@ class Discovery(Labels):
     Examples
     --------
     >>> from cliquekit import vision
-    >>> found = vision.discover("photos/", name="tile")
-    >>> found.names, len(found.images)
+    >>> result = vision.discover("photos/", name="tile")
+    >>> result.names, len(result.images)
     (['tile'], 6)
     """
 
-    # Never stored. It spares the report from decoding the photos again.
+    # This is never saved. It lets the report reuse thumbnails instead of decoding the photos again.
     _cache: Cache | None = field(default=None, repr=False, compare=False)
 
     def __len__(self) -> int:
@@ -82,7 +82,7 @@ class Discovery(Labels):
         return self.images[place]
 
     def _repr_html_(self) -> str:
-        return notebook.as_html(self)
+        return notebook.to_html(self)
 
     @property
     def is_edited(self) -> bool:
@@ -96,9 +96,9 @@ class Discovery(Labels):
         Examples
         --------
         >>> from cliquekit import vision
-        >>> found = vision.discover("photos/")
-        >>> found.images[0].boxes[0].present = False
-        >>> found.is_edited
+        >>> result = vision.discover("photos/")
+        >>> result.images[0].boxes[0].present = False
+        >>> result.is_edited
         True
         """
         return is_edited(self)
@@ -196,7 +196,7 @@ class Discovery(Labels):
         4
         """
         check_count("max_images", max_images, least=1)
-        return notebook.as_figure(self, max_images)
+        return notebook.to_figure(self, max_images)
 
     def to_pandas(self) -> Any:
         """List the boxes, also those that are not `present`.
@@ -204,9 +204,9 @@ class Discovery(Labels):
         Returns
         -------
         pandas.DataFrame
-            A row for each box: the place of its `image`, and that one's `path`, `frame`, `width`,
-            `height` and `done`; and its `object`, `name`, `x1`, `y1`, `x2`, `y2`, `score`,
-            `present`, `checked` and `track`.
+            A row for each box: its `object`, `name`, `x1`, `y1`, `x2`, `y2`, `score`, `present`,
+            `checked` and `track`; the index of its `image`; and that image's `path`, `frame`,
+            `width`, `height` and `done`.
 
         Examples
         --------
@@ -214,10 +214,10 @@ class Discovery(Labels):
         >>> vision.discover("photos/", name="tile").to_pandas().loc[0, ["name", "x1"]].tolist()
         ['tile', ...8.0...]
         """
-        return notebook.as_table(self)
+        return notebook.to_table(self)
 
     def to_supervision(self) -> list[Any]:
-        """Give the present boxes to Roboflow's supervision, which must be installed.
+        """Convert the present boxes for Roboflow's supervision, which must be installed.
 
         Returns
         -------
@@ -230,7 +230,7 @@ class Discovery(Labels):
         >>> vision.discover("photos/").to_supervision()[0].xyxy.tolist()
         [[8.0, 16.0, 40.0, 48.0]]
         """
-        return notebook.as_supervision(self)
+        return notebook.to_supervision(self)
 
 
 def load(path: str | os.PathLike[str], images: Any = None) -> Discovery:
@@ -253,7 +253,7 @@ def load(path: str | os.PathLike[str], images: Any = None) -> Discovery:
     Raises
     ------
     InputError
-        If a file is damaged or from a newer cliquekit, or a data set is only partly found.
+        If a file is damaged or from a newer cliquekit, or a data set is only partly result.
 
     Examples
     --------
@@ -267,7 +267,10 @@ def load(path: str | os.PathLike[str], images: Any = None) -> Discovery:
 
 
 def _protect_result(path: Path, successor: Labels) -> Labels | None:
-    """Set the result at `path` aside if replacing it would lose work. Return it, if it opens."""
+    """Rename the result file at `path` if overwriting it with `successor` would lose work.
+
+    Return the labels that it held, or None if it is missing or unreadable.
+    """
     if not path.exists():
         return None
     try:
@@ -277,7 +280,7 @@ def _protect_result(path: Path, successor: Labels) -> Labels | None:
         return None
     was_interrupted = any(entry.reason == INTERRUPTED for entry in successor.skipped)
     if is_edited(earlier) and hash_labels(earlier) != hash_labels(successor):
-        if locate_journal(path).exists():  # the copy must hold its edits too
+        if locate_journal(path).exists():  # the renamed file must include the journal's edits
             write_labels(earlier, path)
         set_aside(path, "edited", "holds someone's own work")
     elif was_interrupted and _count_boxed(earlier) > _count_boxed(successor):
@@ -286,5 +289,5 @@ def _protect_result(path: Path, successor: Labels) -> Labels | None:
 
 
 def _count_boxed(labels: Labels) -> int:
-    """Count the pairs of an image and an object."""
+    """Count the objects that have a box in each image, summed over the images."""
     return sum(len({box.object for box in image.boxes}) for image in labels.images)

@@ -1,4 +1,4 @@
-"""What `discover`, `detect` and the editor do alike: list images, keep labels, survive Ctrl-C."""
+"""Do what `discover`, `detect` and the editor share: list images, keep labels, handle Ctrl-C."""
 
 import logging
 import secrets
@@ -48,7 +48,11 @@ class Entry:
 
 
 class Run:
-    """The images of a kept result, and then the new ones. A video's frames stay in order."""
+    """The images and labels of one labelling run, from listing them to returning the result.
+
+    `entries` holds the images of the earlier result, `kept`, and then the new ones. A video's
+    frames stay in order. `input_refs` holds only the images that the caller passed in.
+    """
 
     def __init__(self, images: Any, kept: Labels | None, fps: float, extractor: Extractor) -> None:
         self.extractor, self.is_interrupted, self._has_new_boxes = extractor, False, False
@@ -56,32 +60,43 @@ class Run:
         self.kept = Labels(None, []) if kept is None else ownership.settle_marks(kept)
         self.has_untraced_edits = ownership.has_untraced_edits(self.kept)
         sources = with_notices(finding.collect(images), "Read %d of %d files.")
-        self.given = [ref for source in sources for ref in extractor.refs_of(source, fps)]
+        self.input_refs = [ref for source in sources for ref in extractor.refs_of(source, fps)]
         self.entries = self._list_entries()
-        common_folder(entry.ref for entry in self.entries)  # it may refuse: before the work
+        common_folder(entry.ref for entry in self.entries)  # refuse images on two drives now
 
     def _list_entries(self) -> list[Entry]:
-        stacks = {ref.path for ref in self.given if ref.frame is not None}
+        """List the kept result's images, relinked to their files, and then the new images."""
+        stack_paths = {ref.path for ref in self.input_refs if ref.frame is not None}
         entries = []
-        pairs = relink_images(self.kept, self.given)
-        for (ref, image), before in zip(pairs, self.kept.images, strict=True):
-            if ref.frame is None and ref.path in stacks:  # such a stack stands for its first page
+        pairs = relink_images(self.kept, self.input_refs)
+        for (ref, image), old_image in zip(pairs, self.kept.images, strict=True):
+            # a TIFF stack that was stored as one photo means its first page
+            if ref.frame is None and ref.path in stack_paths:
                 ref = replace(ref, frame=0)
             is_stale_frame = ref.frame is not None and not (image.boxes or image.searched_for)
-            is_stale = is_stale_frame and image.content != before.content
-            if ownership.has_human_work(image) or not (is_stale or (before.path and not ref.path)):
+            is_stale = is_stale_frame and image.content != old_image.content
+            if ownership.has_human_work(image) or not (
+                is_stale or (old_image.path and not ref.path)
+            ):
                 entries.append(self._make_entry(ref, image))
         # A new copy of a labelled photo starts with its labels.
-        ranked = sorted(entries, key=lambda e: bool(e.image and ownership.has_human_work(e.image)))
-        originals = {entry.ref.identity: entry.image for entry in ranked}
-        listed = {entry.ref if entry.ref.path else id(entry.ref.pixels) for entry in entries}
-        new = (ref for ref in self.given if (ref if ref.path else id(ref.pixels)) not in listed)
-        copies = [self._make_entry(ref, originals.get(ref.identity)) for ref in new]
-        for image in (entry.image for entry in copies if entry.image):
+        edited_last = sorted(
+            entries, key=lambda e: bool(e.image and ownership.has_human_work(e.image))
+        )
+        originals = {entry.ref.identity: entry.image for entry in edited_last}
+        listed_keys = {entry.ref if entry.ref.path else id(entry.ref.pixels) for entry in entries}
+        new_refs = (
+            ref
+            for ref in self.input_refs
+            if (ref if ref.path else id(ref.pixels)) not in listed_keys
+        )
+        new_entries = [self._make_entry(ref, originals.get(ref.identity)) for ref in new_refs]
+        for image in (entry.image for entry in new_entries if entry.image):
             image.name, image.findings = None, []
-        return _order_frames(entries + copies)
+        return _order_frames(entries + new_entries)
 
     def _make_entry(self, ref: ImageRef, image: LabelledImage | None) -> Entry:
+        """Make an entry with a copy of the image's labels, if it has any."""
         if image is None:
             return Entry(ref, None)
         # Tracking and masking change boxes in place, and the caller's must stay as they are.
@@ -91,6 +106,7 @@ class Run:
         return Entry(ref, image)
 
     def is_available(self, ref: ImageRef) -> bool:
+        """Return whether the image's pixels, or at least its cached outputs, can still be read."""
         exists = ref.pixels is not None or (ref.path is not None and ref.path.exists())
         return exists or self.extractor.has_outputs(ref)
 
@@ -100,14 +116,21 @@ class Run:
         image.pixel_hash, image.checksum = self.extractor.hash_pixels(ref), None
         return image
 
-    def add_boxes(self, entry: Entry, new: LabelledImage, kept: LabelledImage | None) -> None:
-        """Give an entry a model's boxes, around those of `kept`. It changes in one step."""
-        entry.image, entry.is_due = new if kept is None else merge_boxes(kept, new), False
+    def add_boxes(
+        self, entry: Entry, new_image: LabelledImage, kept_image: LabelledImage | None
+    ) -> None:
+        """Merge a model's boxes, in `new_image`, with those of `kept_image`, and store them.
+
+        The entry is no longer due afterwards. It changes in one step, so Ctrl-C cannot leave it
+        half done.
+        """
+        image = new_image if kept_image is None else merge_boxes(kept_image, new_image)
+        entry.image, entry.is_due = image, False
         self._has_new_boxes = True
 
     @contextmanager
     def until_interrupted(self) -> Iterator[None]:
-        """Let Ctrl-C end this step alone. Later steps then only save what has been done."""
+        """Catch Ctrl-C in the block and set `is_interrupted`, so that later steps only save."""
         try:
             yield
         except KeyboardInterrupt:
@@ -115,7 +138,11 @@ class Run:
             self.is_interrupted = True
 
     def gather(self, header: Labels) -> Labels:
-        """Return `header` with the run's images. A kept image that is still due is skipped too."""
+        """Return `header` with the run's images, root folder and list of skipped images filled in.
+
+        An image that is still due keeps any earlier labels, but is listed as skipped too. Raise
+        KeyboardInterrupt if Ctrl-C came before any image was boxed.
+        """
         reasons, images = dict(self.extractor.failures), []
         root = common_folder([*reasons, *(entry.ref for entry in self.entries)])
         for entry in self.entries:
@@ -134,21 +161,29 @@ class Run:
         return replace(header, root=root, images=images, skipped=skipped, frame_counts=counts)
 
     def inherit_settings(self, *, masks: bool, track: bool) -> Settings:
-        """Return the settings that outlast a run. Boxes that have masks or tracks keep them."""
-        earlier = self.kept.settings
-        # A data set's tracks are a person's work, which tracking would number anew.
+        """Return the settings that carry over from the kept result to this run.
+
+        Masks and tracks are on if they are asked for now, or if the kept result had a model make
+        them.
+        """
+        kept_settings = self.kept.settings
+        # A data set's boxes do not count: its tracks are a person's work, which tracking would
+        # renumber.
         boxes = [box for i in self.kept.images if not i.from_dataset for box in i.boxes]
         has_masks = any(box.mask and not box.mask_checked for box in boxes)
         has_tracks = any(b.present and b.track is not None and not b.track_checked for b in boxes)
-        lasting = {
-            "masks": masks or earlier.get("masks") or has_masks,
-            "track": track or earlier.get("track") or has_tracks,
-            **{key: earlier.get(key) for key in ("tiles", "cuts", "rounds", "pixel_size")},
+        settings = {
+            "masks": masks or kept_settings.get("masks") or has_masks,
+            "track": track or kept_settings.get("track") or has_tracks,
+            **{key: kept_settings.get(key) for key in ("tiles", "cuts", "rounds", "pixel_size")},
         }
-        return cast(Settings, {key: value for key, value in lasting.items() if value})
+        return cast(Settings, {key: value for key, value in settings.items() if value})
 
     def finish(self, labels: Labels, callback: Callback | None = None) -> Discovery:
-        """Add the tracks and masks that the settings ask for. After Ctrl-C, raise the result."""
+        """Add the tracks and masks that the settings ask for, and return the result.
+
+        After Ctrl-C, raise `DiscoveryInterrupted` with the partial result instead.
+        """
         with self.until_interrupted():
             if labels.settings.get("track") and not self.is_interrupted:
                 add_tracks(labels, labels.settings["seed"])  # first, since it adds boxes
@@ -162,7 +197,7 @@ class Run:
         return result
 
     def seal(self, labels: Labels) -> Labels:
-        """Add the checksums by which later edits are noticed."""
+        """Return the labels with checksums, by which later edits can be detected."""
         images = [
             image
             if self.has_untraced_edits and image.checksum == ""
@@ -174,24 +209,28 @@ class Run:
 
 
 def _order_frames(entries: list[Entry]) -> list[Entry]:
-    """Put the frames of each video together and in order, since another fps adds some between."""
+    """Put the frames of each video together and in order.
+
+    A rerun with another fps adds frames between those of the kept result.
+    """
     starts: dict[object, int] = {}
-    ranks = [
-        (place, 0)
+    sort_keys = [
+        (index, 0)
         if ref.frame is None
-        else (starts.setdefault(ref.path or place, place), ref.frame)
-        for place, ref in enumerate(entry.ref for entry in entries)
+        else (starts.setdefault(ref.path or index, index), ref.frame)
+        for index, ref in enumerate(entry.ref for entry in entries)
     ]
-    return [entries[place] for place in sorted(range(len(entries)), key=ranks.__getitem__)]
+    return [entries[index] for index in sorted(range(len(entries)), key=sort_keys.__getitem__)]
 
 
 def check_resources(device: str, n_jobs: int | None, executor: Executor | None) -> Resources:
+    """Validate the options for where the networks run, and return them as `Resources`."""
     check_executor(executor)
     return Resources(device, None if n_jobs is None else count_jobs(n_jobs), executor)
 
 
 def check_seed(seed: int | None) -> int:
-    """Return the seed. None draws one, so that result.json can say how to repeat the run."""
+    """Validate and return the seed. For None, draw one, so that result.json can record it."""
     if seed is None:
         return secrets.randbits(32)
     if not (isinstance(seed, Real) and 0 <= seed < float("inf")):
@@ -200,14 +239,14 @@ def check_seed(seed: int | None) -> int:
 
 
 def check_fps(fps: float) -> float | None:
-    """Return the rate as result.json holds it, with None for every frame."""
+    """Validate `fps` and return it as result.json holds it: infinity, for all frames, is None."""
     if not (isinstance(fps, Real) and fps > 0):
         raise InputError(f"fps must be more than 0, not {fps!r}")
     return float(fps) if fps < float("inf") else None
 
 
 def with_notices(items: Sequence[_Item], notice: str) -> Iterator[_Item]:
-    """Log the count now and then, in steps that are quick unless the collection is large."""
+    """Yield the items, and log `notice` with the count and the total after every 2,000."""
     for n_done, item in enumerate(items, start=1):
         yield item
         if n_done % _ITEMS_PER_NOTICE == 0:

@@ -1,4 +1,4 @@
-"""Training a crop embedding on annotated boxes, with validation and a checkpoint to resume from."""
+"""Train a crop embedding on annotated boxes, with validation and a checkpoint to resume from."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -26,19 +26,24 @@ if TYPE_CHECKING:
 
 _KIND, _VERSION = "training checkpoint", 1
 _MIN_SIDE = 16  # pixels
-# With this many classes, whole classes are held out: the embedding is for objects it never saw.
+# With this many classes, whole classes are held out for validation, because the embedding will be
+# used on objects that it never saw.
 _MANY_CLASSES = 10
 _VALIDATION_SHARE = 0.2
 
 
 class Settings(NamedTuple):
+    """The options that a resumed training must share with its checkpoint."""
+
     backbone: str
     tune_backbone: bool
-    max_per_class: int  # crops are held in memory
+    max_per_class: int  # limits the crops, since all are held in memory
     seed: int
 
 
 class Epoch(NamedTuple):
+    """The losses and accuracy after one epoch of training."""
+
     number: int  # 0 is before any training
     training_loss: float | None
     validation_loss: float
@@ -57,8 +62,12 @@ def train_embedding(
     device: str,
     callback: Callable[[int, int], object],
 ) -> Iterator[Epoch]:
-    """Yield each epoch once it is saved. `model_path` always holds the best one so far."""
-    dataset = _annotated_photos(annotations, images)
+    """Train a crop embedding with a triplet loss, and yield each epoch once it is saved.
+
+    `model_path` always holds the model of the best epoch so far. A checkpoint beside it lets a
+    later call `resume`.
+    """
+    dataset = _read_annotated_photos(annotations, images)
     checkpoint = model_path.with_name(f"{model_path.name}.resume")
     _check_destination(model_path, checkpoint, resume=resume)
     with needing_extra("vision"):
@@ -66,8 +75,10 @@ def train_embedding(
         from cliquekit.vision.models.triplets import Trainer
 
     embedding = Embedding(settings.backbone)
-    crops, classes, image_of = _cut_crops(dataset, embedding, settings, callback)
-    is_validation = _hold_out(classes, image_of, np.random.default_rng(settings.seed))
+    crops, classes, image_numbers = _cut_crops(dataset, embedding, settings, callback)
+    is_validation = _choose_validation_crops(
+        classes, image_numbers, np.random.default_rng(settings.seed)
+    )
     trainer = Trainer(
         embedding,
         crops,
@@ -76,34 +87,35 @@ def train_embedding(
         tune_backbone=settings.tune_backbone,
         device=device,
     )
-    run = value_hash(settings, classes.tobytes(), crops[:, 0].tobytes())
+    run_hash = value_hash(settings, classes.tobytes(), crops[:, 0].tobytes())
     first_epoch, best_loss = 0, np.inf
     if resume and checkpoint.exists():
         header, state = read_archive(checkpoint, _KIND, _VERSION)
-        if header["run"] != run:
+        if header["run"] != run_hash:
             raise InputError(f"{checkpoint} is from other data or settings. Leave out --resume")
         trainer.restore(state)
         first_epoch = header["epoch"] + 1
         best_loss = header["best_loss"] if model_path.exists() else np.inf
     elif model_path.exists():
-        previous = model_path.replace(model_path.with_name(f"{model_path.name}.previous"))
-        warnings.warn(f"the model that was at {model_path} is now {previous.name}", stacklevel=2)
+        backup_path = model_path.replace(model_path.with_name(f"{model_path.name}.previous"))
+        warnings.warn(f"the model that was at {model_path} is now {backup_path.name}", stacklevel=2)
 
     model_path.parent.mkdir(parents=True, exist_ok=True)
     for number in range(first_epoch, n_epochs + 1):
-        # A stream for each epoch makes a resumed run equal to an unbroken one.
+        # Seeding each epoch separately makes a resumed run equal to an unbroken one.
         random = np.random.default_rng([settings.seed, number])
         training_loss = trainer.train_epoch(random) if number else None
         loss, accuracy = trainer.validate()
         if is_best := loss < best_loss:
             best_loss = loss
             save_embedding(embedding, model_path, {"epoch": number, "validation_loss": loss})
-        progress = {"run": run, "epoch": number, "best_loss": best_loss}
+        progress = {"run": run_hash, "epoch": number, "best_loss": best_loss}
         write_archive(checkpoint, _KIND, _VERSION, progress, trainer.state())
         yield Epoch(number, training_loss, loss, accuracy, is_best)
 
 
 def _check_destination(model_path: Path, checkpoint: Path, *, resume: bool) -> None:
+    """Raise InputError if either file may not be replaced, or `resume` lacks its checkpoint."""
     with needing_extra("vision"):
         from cliquekit.vision.models import embedding
     embedding.check_destination(model_path)
@@ -112,16 +124,21 @@ def _check_destination(model_path: Path, checkpoint: Path, *, resume: bool) -> N
         raise InputError(f"cannot resume without {checkpoint}. Leave out --resume to start afresh")
 
 
-def _annotated_photos(annotations: Path, images: Path) -> Labels:
+def _read_annotated_photos(annotations: Path, images: Path) -> Labels:
     """Read the annotations that have a photo, and give each image that photo's path."""
     dataset = read_dataset(annotations)
     if not images.is_dir():
         raise InputError(f"{images} is not a folder. Give the folder of the annotated images")
     paths = list(filter(finding.is_photo, finding.files_below(images)))
-    paired = pair_images(paths, dataset.images)
-    if not paired:
+    image_by_path_index = pair_images(paths, dataset.images)
+    if not image_by_path_index:
         raise InputError(f"no image in {images} has the name of an annotation in {annotations}")
-    return replace(dataset, images=[replace(paired[n], path=str(paths[n])) for n in sorted(paired)])
+    return replace(
+        dataset,
+        images=[
+            replace(image_by_path_index[n], path=str(paths[n])) for n in sorted(image_by_path_index)
+        ],
+    )
 
 
 def _cut_crops(
@@ -130,14 +147,17 @@ def _cut_crops(
     settings: Settings,
     callback: Callable[[int, int], object],
 ) -> tuple[NDArray[np.uint8], Indices, Indices]:
-    """Return the crops, the class number of each, and the number of its image."""
+    """Cut out up to `max_per_class` annotated boxes of each class, from images in random order.
+
+    Return the crops, the class number of each, and the number of its image.
+    """
     crops: list[NDArray[np.uint8]] = []
-    names, image_of, faults = [], [], Faults()
-    room = [settings.max_per_class] * len(dataset.names)
+    names, image_numbers, faults = [], [], Faults()
+    n_crops_left = [settings.max_per_class] * len(dataset.names)
     order = np.random.default_rng(settings.seed).permutation(len(dataset.images))
-    for number, entry in enumerate(dataset.images[place] for place in order):
+    for number, entry in enumerate(dataset.images[index] for index in order):
         callback(number, len(order))
-        if not any(room[box.object] for box in entry.boxes):
+        if not any(n_crops_left[box.object] for box in entry.boxes):
             continue
         image = next(decode_all([ImageRef(path := Path(entry.path or ""))]))
         if not isinstance(image, Image.Image):
@@ -146,28 +166,42 @@ def _cut_crops(
         scale = np.tile(image.size, 2)
         for box in fit_to_photo(entry, path, image.size, faults).boxes:
             xyxy = np.clip(box.xyxy, 0, scale)
-            if room[box.object] and not box.is_ignored and min(xyxy[2:] - xyxy[:2]) >= _MIN_SIDE:
-                room[box.object] -= 1
+            if (
+                n_crops_left[box.object]
+                and not box.is_ignored
+                and min(xyxy[2:] - xyxy[:2]) >= _MIN_SIDE
+            ):
+                n_crops_left[box.object] -= 1
                 crops.append(embedding.crops(image, xyxy[None] / scale)[0])
                 names.append(normalise_name(dataset.names[box.object]))
-                image_of.append(number)
+                image_numbers.append(number)
     callback(len(order), len(order))
     faults.warn()
-    return np.array(crops), np.unique(names, return_inverse=True)[1], np.array(image_of)
+    return np.array(crops), np.unique(names, return_inverse=True)[1], np.array(image_numbers)
 
 
-def _hold_out(
-    classes: Indices, image_of: Indices, random: np.random.Generator
+def _choose_validation_crops(
+    classes: Indices, image_numbers: Indices, random: np.random.Generator
 ) -> NDArray[np.bool_]:
-    def repeated(numbers: Indices) -> Indices:
+    """Choose about a fifth of the crops for validation, and return a mask of them.
+
+    Whole classes are held out if there are many, and otherwise whole images. Raise InputError
+    unless both sides get two classes with two crops each, which triplets need.
+    """
+
+    def list_repeated(numbers: Indices) -> Indices:
         return np.flatnonzero(np.bincount(numbers) > 1)
 
-    by_class = len(repeated(classes)) >= _MANY_CLASSES
-    owners, options = (classes, repeated(classes)) if by_class else (image_of, np.unique(image_of))
+    by_class = len(list_repeated(classes)) >= _MANY_CLASSES
+    groups, candidates = (
+        (classes, list_repeated(classes)) if by_class else (image_numbers, np.unique(image_numbers))
+    )
     for _ in range(100):
-        held_out = random.permutation(options)[: max(2, round(_VALIDATION_SHARE * len(options)))]
-        is_validation = np.isin(owners, held_out)
-        if all(len(repeated(classes[side])) >= 2 for side in (is_validation, ~is_validation)):
+        validation_groups = random.permutation(candidates)[
+            : max(2, round(_VALIDATION_SHARE * len(candidates)))
+        ]
+        is_validation = np.isin(groups, validation_groups)
+        if all(len(list_repeated(classes[side])) >= 2 for side in (is_validation, ~is_validation)):
             return is_validation
     raise InputError(
         "too few boxes to train and validate on: triplets need two classes or more, each with "

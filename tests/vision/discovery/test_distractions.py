@@ -11,7 +11,7 @@ from cliquekit.vision.discovery.collection import Collection
 from cliquekit.vision.discovery.params import DiscoveryParams, SampleParams
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.stages import Stage
-from cliquekit.vision.features.tiles import tiled
+from cliquekit.vision.features.tiles import make_tiled_stage
 
 from scenes import PALETTE, RED_AND_BLUE, SLOTS, photo, slots
 
@@ -45,7 +45,7 @@ def test_what_was_cached_of_the_whole_image_is_not_taken_for_the_picture(discove
     whole = Extractor(
         [squares.recipe.patch_stage], cache, vision.runs.check_resources("cpu", 1, None)
     )
-    whole.extract(vision.runs.Run(barred, None, 1, whole).given)
+    whole.extract(vision.runs.Run(barred, None, 1, whole).input_refs)
     assert discover(barred).images[4].boxes[0].xyxy == pytest.approx(shifted(4), abs=0.2)
 
 
@@ -106,7 +106,7 @@ def test_tiles_are_searched_when_nothing_large_is_common(discover, squares):
         return [{key: e[key] for key in e if key != "patches"} for e in shrinking(*batch)]
 
     recipe = squares.with_stage(replace(squares.recipe.patch_stage, load=lambda _: shrinking))
-    closer = squares.with_stage(tiled(Stage("regions", lambda _: only_regions)))
+    closer = squares.with_stage(make_tiled_stage(Stage("regions", lambda _: only_regions)))
     closer = replace(closer, patch_stage=recipe.patch_stage, embedders=closer.embedders[:1])
     images, corners = [], [(60 + 70 * n, 230 + 20 * n) for n in range(7)]
     for number, corner in enumerate(corners):

@@ -47,11 +47,11 @@ def test_ctrl_c_while_boxing_keeps_the_whole_images(discover, photos, monkeypatc
     kept = discover(photos) if is_kept else None
     localise, calls = Localiser.localise, count(1)
 
-    def localise_until_interrupted(self, image, taken, **options):
+    def localise_until_interrupted(self, image, other_boxes, **options):
         # Only the second object has a box to avoid, so this strikes in the middle of an image.
-        if len(taken) and next(calls) == 4:
+        if len(other_boxes) and next(calls) == 4:
             raise KeyboardInterrupt
-        return localise(self, image, taken, **options)
+        return localise(self, image, other_boxes, **options)
 
     monkeypatch.setattr(Localiser, "localise", localise_until_interrupted)
     with pytest.raises(KeyboardInterrupt) as caught, warnings.catch_warnings(action="ignore"):

@@ -17,7 +17,7 @@ def fill_long_ago(folder, n_entries):
     cache = Cache(folder)
     for number in range(n_entries):
         cache.put((number,), ENTRY)
-        os.utime(cache._path((number,)), (time.time() - 1000 + number,) * 2)
+        os.utime(cache._locate_entry((number,)), (time.time() - 1000 + number,) * 2)
 
 
 def test_the_entries_go_that_were_used_longest_ago(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
-from cliquekit.vision.media.bars import picture_in
+from cliquekit.vision.media.bars import find_picture
 
 PICTURE = Image.fromarray(np.random.default_rng(0).integers(40, 220, (12, 16, 3), np.uint8)).resize(
     (480, 360)
@@ -29,14 +29,14 @@ def as_saved(image):
 )
 def test_bars_and_borders_are_found(margins, colour):
     left, top, *_ = margins
-    found = picture_in(as_saved(ImageOps.expand(PICTURE, margins, colour)))
+    found = find_picture(as_saved(ImageOps.expand(PICTURE, margins, colour)))
     assert found == pytest.approx((left, top, left + 480, top + 360), abs=6)
 
 
 def test_a_subtitle_is_part_of_its_bar():
     image = ImageOps.expand(PICTURE, (0, 70))
     ImageDraw.Draw(image).text((240, 465), "What did you say?", anchor="mm", font_size=28)
-    assert picture_in(as_saved(image)) == pytest.approx((0, 70, 480, 430), abs=6)
+    assert find_picture(as_saved(image)) == pytest.approx((0, 70, 480, 430), abs=6)
 
 
 def test_things_on_a_plain_backdrop_are_left_whole():
@@ -47,4 +47,4 @@ def test_things_on_a_plain_backdrop_are_left_whole():
     horizon = ImageOps.expand(PICTURE, (0, 150, 0, 0), "white")
     plain, thin = Image.new("RGB", (300, 200)), Image.new("RGB", (900, 3))
     for image in (moon, book, card, horizon, plain, thin, PICTURE):
-        assert picture_in(image) == (0, 0, *image.size)
+        assert find_picture(image) == (0, 0, *image.size)

@@ -59,7 +59,7 @@ def test_every_format_is_found_and_turned_upright(tmp_path, name, orientation):
 
 
 def test_heic_without_its_plug_in_names_the_extra(tmp_path, monkeypatch):
-    monkeypatch.setattr(photos, "_known_formats", lambda: ("JPEG",))
+    monkeypatch.setattr(photos, "_list_known_formats", lambda: ("JPEG",))
     (tmp_path / "a.heic").write_bytes(b"\0\0\0\x18ftypheic")
     with pytest.raises(photos.UnreadableError, match=r"\[heic\]"):
         photos.decode(tmp_path / "a.heic")

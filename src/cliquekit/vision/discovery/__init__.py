@@ -1,6 +1,7 @@
-"""Common object discovery: a clique says which object is common, and its prototype says where.
+"""Discover the object that images have in common, and box it in each.
 
-Start with pipeline.py.
+A heaviest clique of similar proposals decides what the object is. A prototype learnt from that
+clique then finds it in every image. Start with pipeline.py.
 """
 
 from cliquekit.vision.discovery.examples import Example

@@ -1,4 +1,4 @@
-"""Counting a burst once. Its shots agree on everything, so any box in them would make a clique."""
+"""Keep one shot of each burst, since any box that recurs in all its shots would form a clique."""
 
 from collections.abc import Sequence
 
@@ -13,28 +13,36 @@ from cliquekit.vision.media.near_duplicates import are_near_duplicates
 
 
 def thin_bursts(images: Sequence[ImageFeatures], params: BurstParams) -> Sequence[ImageFeatures]:
-    """Keep one shot of each burst. A fixed camera's frames stay, if something in them has moved."""
+    """Return the images with only one shot of each burst.
+
+    A fixed camera's frames stay if something in them has moved. If all the images are near
+    duplicates, all stay.
+    """
     is_near = are_near_duplicates([image.sketch for image in images])
     if connected_components(is_near, directed=False)[0] == 1:
         return images  # there is nothing else to crowd out
-    kept: list[int] = []
-    for place, image in enumerate(images):
-        if not any(is_near[place, k] and _are_one_burst(image, images[k], params) for k in kept):
-            kept.append(place)
-    return [images[place] for place in kept]
+    kept_indices: list[int] = []
+    for index, image in enumerate(images):
+        if not any(
+            is_near[index, k] and _are_one_burst(image, images[k], params) for k in kept_indices
+        ):
+            kept_indices.append(index)
+    return [images[index] for index in kept_indices]
 
 
 def _are_one_burst(one: ImageFeatures, other: ImageFeatures, params: BurstParams) -> bool:
+    """Return whether nothing has moved between two near duplicates, and their best boxes agree."""
     this, that = one.sketch + 1.0, other.sketch + 1.0
     change = np.abs(this * np.median(that / this) - that)
-    # A hand that shakes changes all edges a little, and a thing that moves changes one place.
+    # Camera shake changes all edges a little, whereas a moving object changes one place a lot.
     if np.quantile(change, 0.8) < params.still_grey and change.max() > params.moved_grey:
         return False
     these, those = one.proposals, other.proposals
-    return _best_recur(these, those, params) and _best_recur(those, these, params)
+    return _do_best_recur(these, those, params) and _do_best_recur(those, these, params)
 
 
-def _best_recur(proposals: Detections, others: Detections, params: BurstParams) -> bool:
+def _do_best_recur(proposals: Detections, others: Detections, params: BurstParams) -> bool:
+    """Return whether each of the best `proposals` has a similar box at its place in `others`."""
     best = proposals[proposals.argsort()[: params.n_compared]]
     best = best[best.scores >= best.scores[0] / 2]
     is_in_place = best.iou(others) > SAME_IOU

@@ -1,4 +1,4 @@
-"""A collection's proposals and features: a sample in memory, and the rest read from the cache."""
+"""Provide each image's proposals and features: the sample's from memory, others from the cache."""
 
 from functools import cached_property
 
@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.discovery.embedders import embed
-from cliquekit.vision.discovery.proposals import propose
+from cliquekit.vision.discovery.embedders import embed_boxes
+from cliquekit.vision.discovery.proposals import propose_boxes
 from cliquekit.vision.discovery.recipes import Recipe
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.stages import PICTURE, PREVIEW, Outputs
@@ -17,30 +17,35 @@ from cliquekit.vision.media.images import Identity, ImageRef
 
 
 class ImageFeatures:
-    """What a recipe makes of one image. Its `proposals` are embedded, and scored by objectness.
+    """One image's proposals, patch features and sketch, as a recipe computes them.
 
-    Boxes and patches span the picture, which is the image without any bars.
+    The `proposals` have features, and are scored by objectness. Boxes and patches are relative to
+    the picture, which is the image without any bars.
     """
 
     def __init__(self, recipe: Recipe, outputs: Outputs) -> None:
         self.outputs, self._recipe = outputs, recipe
-        self.proposals = self.embed(propose(recipe.proposers, outputs))
+        self.proposals = self.embed(propose_boxes(recipe.proposers, outputs))
 
     def embed(self, detections: Detections) -> Detections:
-        within = detections.replace(xyxy=boxes.within_frame(detections.xyxy))
-        return embed(self._recipe.embedders, self.outputs, within).replace(xyxy=detections.xyxy)
+        """Return the boxes with features from the recipe's embedders."""
+        clipped_boxes = detections.replace(xyxy=boxes.clip_to_frame(detections.xyxy))
+        return embed_boxes(self._recipe.embedders, self.outputs, clipped_boxes).replace(
+            xyxy=detections.xyxy
+        )
 
     def to_picture(self, detections: Detections) -> Detections:
-        start, sides = self._picture()
-        return detections.replace(xyxy=(detections.xyxy - start) / sides)
+        """Convert boxes from shares of the whole image to shares of the picture inside its bars."""
+        return detections.replace(xyxy=boxes.to_shares(detections.xyxy, self._locate_picture()))
 
     def to_image(self, detections: Detections) -> Detections:
-        start, sides = self._picture()
-        return detections.replace(xyxy=start + detections.xyxy * sides)
+        """Convert boxes from shares of the picture inside the bars to shares of the whole image."""
+        return detections.replace(xyxy=boxes.to_image(detections.xyxy, self._locate_picture()))
 
-    def _picture(self) -> tuple[Floats, Floats]:
+    def _locate_picture(self) -> Floats:
+        """Return the corners of the picture inside any bars, as shares of the whole image."""
         [xyxy] = boxes.from_pixels([self.outputs[PICTURE]["xyxy"]], *self.size)
-        return np.tile(xyxy[:2], 2), np.tile(xyxy[2:] - xyxy[:2], 2)
+        return np.asarray(xyxy)
 
     @property
     def objectness(self) -> Floats:
@@ -48,33 +53,41 @@ class ImageFeatures:
 
     @cached_property
     def patches(self) -> Floats | None:
-        """(rows, columns, channels), each patch of unit length."""
+        """The (rows, columns, channels) grid of unit patch features, if the recipe has one."""
         stage = self._recipe.patch_stage
         return None if stage is None else self.outputs[stage]["patches"].astype(np.float32)
 
     @property
     def size(self) -> tuple[int, int]:
-        """Width and height, in pixels."""
+        """The whole image's width and height, in pixels."""
         width, height = self.outputs[PREVIEW]["size"].tolist()
         return width, height
 
     @property
     def sketch(self) -> NDArray[np.uint8]:
+        """A tiny grey copy of the picture."""
         return self.outputs[PICTURE]["sketch"]
 
 
 class Collection:
+    """Gives the `ImageFeatures` of a run's images, and keeps those of the sample in memory."""
+
     def __init__(self, recipe: Recipe, extractor: Extractor) -> None:
         self.recipe, self.extractor = recipe, extractor
-        self._held: dict[Identity, ImageFeatures] = {}
+        self._in_memory: dict[Identity, ImageFeatures] = {}
 
     def get(self, ref: ImageRef) -> ImageFeatures:
-        held = self._held.get(ref.identity)
-        return held or ImageFeatures(self.recipe, self.extractor.outputs(ref))
+        """Return an image's features: from memory if they are held, or else from the cache."""
+        features = self._in_memory.get(ref.identity)
+        return features or ImageFeatures(self.recipe, self.extractor.outputs(ref))
 
     def hold(self, ref: ImageRef) -> ImageFeatures:
-        """From now on, `get` gives this very object for the image and its copies."""
-        return self._held.setdefault(ref.identity, self.get(ref))
+        """Return an image's features, and keep them in memory.
 
-    def holds(self, ref: ImageRef) -> bool:
-        return ref.identity in self._held
+        From now on, `get` returns this same object for the image and its copies.
+        """
+        return self._in_memory.setdefault(ref.identity, self.get(ref))
+
+    def is_held(self, ref: ImageRef) -> bool:
+        """Return whether `hold` has kept this image's features in memory."""
+        return ref.identity in self._in_memory

@@ -1,4 +1,4 @@
-"""Embedders: features for any boxes, such that similar objects have a high cosine."""
+"""Compute features for any boxes, such that similar objects have a high cosine."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,28 +14,33 @@ from cliquekit.vision.features.stages import Outputs, Stage
 
 
 class Embedder(Protocol):
+    """Computes features for boxes from the output of one stage."""
+
     @property
     def stage(self) -> Stage: ...
 
     def features(self, outputs: Outputs, xyxy: Floats) -> Floats:
-        """A row for each box, of any length."""
+        """Return a feature vector for each box. It need not have unit length."""
 
 
-def embed(
+def embed_boxes(
     embedders: Sequence[tuple[Embedder, float]], outputs: Outputs, detections: Detections
 ) -> Detections:
-    """Give the boxes features, in which each embedder has its share of the cosine."""
+    """Return the boxes with unit features, joined from all the embedders.
+
+    Each embedder comes with the share that it contributes to the cosine of two boxes.
+    """
     blocks = [
         share**0.5 * unit_rows(embedder.features(outputs, detections.xyxy))
         for embedder, share in embedders
     ]
-    # The trace keeps a blank image, whose features may all be 0, from having no direction.
+    # The tiny constant gives a direction to a blank image, whose features may all be 0.
     return detections.replace(features=unit_rows(np.hstack(blocks) + 1e-9))
 
 
 @dataclass(frozen=True)
 class PatchMean:
-    """The mean of a stage's "patches" inside the box."""
+    """Embeds a box as the mean of the patch features inside it."""
 
     stage: Stage
 
@@ -45,7 +50,7 @@ class PatchMean:
 
 @dataclass(frozen=True)
 class PatchContrast:
-    """How the box differs from its surround, which drops what the whole image shares with it."""
+    """Embeds a box by how it differs from its surround, which cancels what the two share."""
 
     stage: Stage
     params: EmbeddingParams
@@ -53,13 +58,13 @@ class PatchContrast:
     def features(self, outputs: Outputs, xyxy: Floats) -> Floats:
         patches = outputs[self.stage]["patches"].astype(np.float32)
         inside = boxes.box_means(patches, xyxy)
-        # A box that fills the frame has no surround; a trace of its own mean stands in.
-        return contrast(patches, xyxy, inside, self.params) + 0.02 * inside
+        # A box that fills the frame has no surround, so a little of its own mean stands in.
+        return subtract_surround(patches, xyxy, inside, self.params) + 0.02 * inside
 
 
 @dataclass(frozen=True)
 class NearestRegion:
-    """The "embedding" that a stage gave to the nearest of its own boxes."""
+    """Embeds a box with the "embedding" of the stage's own box that overlaps it most."""
 
     stage: Stage
 
@@ -73,13 +78,14 @@ class NearestRegion:
 
 @dataclass(frozen=True)
 class Centred:
-    """An embedder less its mean on unrelated photos, without which all boxes look alike.
+    """Subtracts from an embedder its mean on unrelated photos.
 
-    The collection's own mean would not do: it erases an object that fills most of each image.
+    Without that, all boxes look alike. The collection's own mean would not do: it erases an object
+    that fills most of each image.
     """
 
     embedder: Embedder
-    mean: Floats = field(compare=False)  # of unit rows
+    mean: Floats = field(compare=False)  # of the embedder's normalised features
 
     @property
     def stage(self) -> Stage:
@@ -89,9 +95,11 @@ class Centred:
         return unit_rows(self.embedder.features(outputs, xyxy)) - self.mean
 
 
-def contrast(patches: Floats, xyxy: Floats, inside: Floats, params: EmbeddingParams) -> Floats:
-    """`inside`, the mean patch of each box, less the mean of the box's surround."""
-    outer = boxes.grown(xyxy, params.surround_share, params.min_surround)
+def subtract_surround(
+    patches: Floats, xyxy: Floats, inside: Floats, params: EmbeddingParams
+) -> Floats:
+    """Return each box's mean patch features, `inside`, minus the mean of a band around the box."""
+    outer = boxes.grow(xyxy, params.surround_share, params.min_surround)
     area, outer_area = boxes.areas(xyxy)[:, None], boxes.areas(outer)[:, None]
     surround_area = outer_area - 0.99 * area  # never 0, so the contrast fades with the surround
     return np.asarray((inside - boxes.box_means(patches, outer)) * outer_area / surround_area)

@@ -1,4 +1,4 @@
-"""The user's own box around the object that is meant."""
+"""Parse and check the user's example boxes, which show the object that is meant."""
 
 import os
 import re
@@ -47,8 +47,11 @@ class Example:
     frame: int | None = None
 
 
-def parse(text: str, root: Path | None) -> Example:
-    """Read the command line's form. FILE may also be relative to the collection's folder."""
+def parse_example(text: str, root: Path | None) -> Example:
+    """Parse an example of the form [NAME=]FILE[@FRAME]:X1,Y1,X2,Y2.
+
+    FILE may also be relative to `root`, the collection's folder.
+    """
     file, _, corners = text.rpartition(":")
     try:
         x1, y1, x2, y2 = map(float, corners.split(","))
@@ -56,17 +59,18 @@ def parse(text: str, root: Path | None) -> Example:
         raise InputError(f"the example {text!r} is not of the form {_SYNTAX}") from None
     name = frame = None
     # A file's own name may hold "=" or "@", so they separate only where no such file exists.
-    if not _locate(file, root).exists() and (numbered := re.fullmatch(r"(.+)@(\d+)", file)):
-        file, frame = numbered[1], int(numbered[2])
-    if not _locate(file, root).exists() and "=" in file:
+    if not _locate_file(file, root).exists() and (frame_match := re.fullmatch(r"(.+)@(\d+)", file)):
+        file, frame = frame_match[1], int(frame_match[2])
+    if not _locate_file(file, root).exists() and "=" in file:
         name, file = file.split("=", 1)
     return Example(file, (x1, y1, x2, y2), name=name or None, frame=frame)
 
 
-def ref_of(example: Example, root: Path | None) -> ImageRef:
+def identify_image(example: Example, root: Path | None) -> ImageRef:
+    """Return a reference to the example's image. Raise InputError for a bad file or frame."""
     image = example.image
     if isinstance(image, str | os.PathLike):
-        image = _locate(image, root)
+        image = _locate_file(image, root)
         if not image.is_file():
             raise InputError(f"{example.image}: the example's file does not exist. Check the path")
     source = finding.collect(image)[0]
@@ -84,7 +88,8 @@ def ref_of(example: Example, root: Path | None) -> ImageRef:
         raise InputError(f"the example {example.image} cannot be read: {error}") from error
 
 
-def box_of(example: Example, ref: ImageRef, width: int, height: int) -> Detections:
+def check_box(example: Example, ref: ImageRef, width: int, height: int) -> Detections:
+    """Check that the example's box fits its image, and return it with corners from 0 to 1."""
     x1, y1, x2, y2 = example.xyxy
     # A box drawn by hand may stick out a little; far more means it was measured on another size.
     fits = min(x1 / width, y1 / height) >= -0.05 and max(x2 / width, y2 / height) <= 1.05
@@ -103,6 +108,7 @@ def box_of(example: Example, ref: ImageRef, width: int, height: int) -> Detectio
     return Detections(boxes.from_pixels([example.xyxy], width, height))
 
 
-def _locate(file: str | os.PathLike[str], root: Path | None) -> Path:
+def _locate_file(file: str | os.PathLike[str], root: Path | None) -> Path:
+    """Return the path as given if it exists, or else relative to `root`."""
     path = Path(file).expanduser()
     return root / path if root and not path.exists() else path

@@ -1,4 +1,4 @@
-"""What the user has said about each object, as the networks see it."""
+"""Turn the user's examples, hints and kept boxes into features that guide the search."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,16 +20,20 @@ _MAX_KEPT_EXEMPLARS = 50
 
 
 class KeptBox(NamedTuple):
+    """A box from an earlier result, with its image."""
+
     ref: ImageRef
     box: Detections  # not `present` if it was rejected
     is_checked: bool  # by a person
 
 
 class Guidance(NamedTuple):
+    """All that the user has said about one object, with features for its boxes."""
+
     name: str
     examples: list[Exemplar]
     kept: list[Exemplar]  # from an earlier result
-    rejected: list[Exemplar]  # there, by a person
+    rejected: list[Exemplar]  # boxes of that result that a person rejected
     hint: Hint | None
     refs: set[ImageRef]  # the images of all those boxes
     is_unknown: bool  # it is a kept object, but nothing says what it looks like
@@ -39,54 +43,70 @@ class Guidance(NamedTuple):
         return self.examples + self.kept
 
 
-def guidance_for(queries: Sequence[Query], run: Run, collection: Collection) -> list[Guidance]:
-    """This puts the images that show the objects through the networks."""
-    kept = [_kept_boxes(number, run) if q.is_kept else [] for number, q in enumerate(queries)]
+def build_guidance(queries: Sequence[Query], run: Run, collection: Collection) -> list[Guidance]:
+    """Build the guidance for each query, and run the networks on the images that this needs."""
+    kept_boxes = [
+        _pick_kept_boxes(number, run) if q.is_kept else [] for number, q in enumerate(queries)
+    ]
     refs = [ref for query in queries for ref, _ in query.examples]
-    refs += [ref for each in kept for ref, *_ in each]
+    refs += [box.ref for object_boxes in kept_boxes for box in object_boxes]
     collection.extractor.extract(list(dict.fromkeys(refs)))
-    guidance = [_guidance(*each, collection) for each in zip(queries, kept, strict=True)]
-    # Last, since a new hint loads a network.
+    guidance = [_embed_query(*pair, collection) for pair in zip(queries, kept_boxes, strict=True)]
+    # Hints come last, since a new one loads a network.
     params = collection.recipe.params
     hints = (query.hint and Hint(query.hint, collection.extractor, params) for query in queries)
-    return [each._replace(hint=hint or None) for each, hint in zip(guidance, hints, strict=True)]
+    return [g._replace(hint=hint or None) for g, hint in zip(guidance, hints, strict=True)]
 
 
-def _kept_boxes(number: int, run: Run) -> list[KeptBox]:
-    """Pick boxes of an object, checked ones first, in images that are still to hand."""
-    picked: dict[bool, list[KeptBox]] = {True: [], False: []}
-    labelled = [
+def _pick_kept_boxes(number: int, run: Run) -> list[KeptBox]:
+    """Pick up to 50 present and 50 rejected boxes of object `number` from the kept result.
+
+    Images that a person has worked on come first. Each image gives at most one present box, and
+    must still be readable or cached.
+    """
+    boxes_by_presence: dict[bool, list[KeptBox]] = {True: [], False: []}
+    labelled_images = [
         (e.ref, mark_checked(e.image)) for e in run.entries if e.image and not e.image.needs_check
     ]
-    for ref, image in sorted(labelled, key=lambda pair: not has_human_work(pair[1])):
-        present = [box for box in image.boxes_of(number) if box.present]
-        rejected = [box for box in list_rejected(image) if box.object == number]
-        for box in present[:1] + rejected:
-            if len(picked[box.present]) < _MAX_KEPT_EXEMPLARS and run.is_available(ref):
+    for ref, image in sorted(labelled_images, key=lambda pair: not has_human_work(pair[1])):
+        present_boxes = [box for box in image.boxes_of(number) if box.present]
+        rejected_boxes = [box for box in list_rejected(image) if box.object == number]
+        for box in present_boxes[:1] + rejected_boxes:
+            if len(boxes_by_presence[box.present]) < _MAX_KEPT_EXEMPLARS and run.is_available(ref):
                 xyxy = boxes.from_pixels([box.xyxy], *image.size)
-                found = Detections(xyxy, present=box.present)
-                picked[box.present].append(KeptBox(ref, found, box.checked))
-    return picked[True] + picked[False]
+                detection = Detections(xyxy, present=box.present)
+                boxes_by_presence[box.present].append(KeptBox(ref, detection, box.checked))
+    return boxes_by_presence[True] + boxes_by_presence[False]
 
 
-def _guidance(query: Query, kept: list[KeptBox], collection: Collection) -> Guidance:
+def _embed_query(query: Query, kept_boxes: list[KeptBox], collection: Collection) -> Guidance:
+    """Compute features for one object's examples and kept boxes, and return them as guidance.
+
+    Unchecked boxes that resemble rejected ones are dropped. The caller adds the hint.
+    """
     extractor = collection.extractor
 
-    def exemplar(ref: ImageRef, box: Detections) -> Exemplar:
+    def make_exemplar(ref: ImageRef, box: Detections) -> Exemplar:
         image = collection.hold(ref)
         return Exemplar(image, image.embed(image.to_picture(box)))
 
-    given = []
+    example_exemplars = []
     for ref, example in query.examples:
         if ref in extractor.failures:
             raise InputError(f"the example {ref} cannot be read: {extractor.failures[ref]}")
-        given.append(exemplar(ref, examples.box_of(example, ref, *collection.hold(ref).size)))
-    kept = [each for each in kept if each.ref in extractor.done]
-    present = [each for each in kept if each.box.present[0]]
-    rejected = [exemplar(ref, box) for ref, box, _ in kept if not box.present[0]]
-    exemplars = [exemplar(ref, box) for ref, box, _ in present]
+        example_exemplars.append(
+            make_exemplar(ref, examples.check_box(example, ref, *collection.hold(ref).size))
+        )
+    kept_boxes = [kept_box for kept_box in kept_boxes if kept_box.ref in extractor.done]
+    present_boxes = [kept_box for kept_box in kept_boxes if kept_box.box.present[0]]
+    rejected = [make_exemplar(ref, box) for ref, box, _ in kept_boxes if not box.present[0]]
+    exemplars = [make_exemplar(ref, box) for ref, box, _ in present_boxes]
     is_suspect = is_like_rejected(exemplars, rejected, collection.recipe.params.examples)
-    trusted = [e for n, e in enumerate(exemplars) if present[n].is_checked or not is_suspect[n]]
-    refs = {ref for ref, _ in query.examples} | {each.ref for each in kept}
-    is_unknown = query.is_kept and not (present or given or query.hint)
-    return Guidance(query.name, given, trusted, rejected, None, refs, is_unknown)
+    trusted_exemplars = [
+        e for n, e in enumerate(exemplars) if present_boxes[n].is_checked or not is_suspect[n]
+    ]
+    refs = {ref for ref, _ in query.examples} | {kept_box.ref for kept_box in kept_boxes}
+    is_unknown = query.is_kept and not (present_boxes or example_exemplars or query.hint)
+    return Guidance(
+        query.name, example_exemplars, trusted_exemplars, rejected, None, refs, is_unknown
+    )

@@ -1,8 +1,8 @@
-"""Unlike cliques, each a hypothesis of what the object is.
+"""Find several different cliques, each a hypothesis of what the object is.
 
-The heaviest clique is often a part, a group or a texture. So several compete, and one that sets
-its boxes apart from the rest of their images rates higher. That is a property of the whole clique,
-which no node weight can express.
+The heaviest clique is often a part, a group or a texture. So several compete, and one rates higher
+if its boxes stand out from the rest of their images. This *selectivity* is a property of the whole
+clique, which no node weight can express.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,20 +20,22 @@ from cliquekit.vision.discovery.prototype import Prototype
 
 
 class Hypothesis(NamedTuple):
-    """Its figures are means over its boxes."""
+    """A clique that may be the object. Its scores are means over its boxes."""
 
-    rating: float
+    rating: float  # `weight` plus selectivity; it comes first, so that hypotheses sort by it
     clique: Clique
     similarity: float
     node_weight: float
 
     @property
     def weight(self) -> float:
-        """The rating without selectivity, which small and numerous things have little of."""
+        """The rating without selectivity, which is fairer to small and numerous objects."""
         return self.similarity / 2 + self.node_weight  # each edge is shared by two boxes
 
 
 class HypothesisSearch:
+    """Finds and rates hypotheses in one similarity graph."""
+
     def __init__(
         self,
         graph: SimilarityGraph,
@@ -44,103 +46,127 @@ class HypothesisSearch:
         self.images, self._graph, self._node_weights = graph.images, graph, node_weights
         self._discriminant, self._params = discriminant, params
 
-    def of_any_size(self) -> list[Hypothesis]:
-        """Best first."""
+    def find_any_size(self) -> list[Hypothesis]:
+        """Find and refine hypotheses with boxes of any size, and return them best first."""
         params, weights = self._params, self._node_weights
         # Uniqueness within an image stands in for selectivity while there is no clique yet.
         with_uniqueness = [
-            weight + params.uniqueness_weight * self._discriminant.uniqueness(patches, i.proposals)
+            weight
+            + params.uniqueness_weight * self._discriminant.score_uniqueness(patches, i.proposals)
             for weight, i in zip(weights, self.images, strict=True)
             if (patches := i.patches) is not None
         ]
-        distinct = {
+        cliques = {
             tuple(clique)
-            for each in (weights, with_uniqueness)
-            for clique in self._series(each, params.n_per_series)
+            for series_weights in (weights, with_uniqueness)
+            for clique in self._find_varied_cliques(series_weights, params.n_per_series)
         }
-        ranked = sorted((self._refined(list(clique)) for clique in distinct), reverse=True)
+        hypotheses = sorted((self._refine(list(clique)) for clique in cliques), reverse=True)
         # A part, such as a head, often recurs more faithfully than the whole, and hides it.
-        ranked += [self._refined(self._enclosing(h)) for h in ranked[: params.n_enclosed]]
-        return sorted(ranked, reverse=True)
+        hypotheses += [
+            self._refine(self._find_enclosing(h)) for h in hypotheses[: params.n_enclosed]
+        ]
+        return sorted(hypotheses, reverse=True)
 
-    def small(self) -> list[Hypothesis]:
-        most = self._params.small_side**2
-        return self._among([boxes.areas(image.proposals.xyxy) < most for image in self.images])
+    def find_small(self) -> list[Hypothesis]:
+        """Find hypotheses among the small proposals."""
+        max_area = self._params.small_side**2
+        return self._find_among(
+            [boxes.areas(image.proposals.xyxy) < max_area for image in self.images]
+        )
 
-    def inside(self, whole: Hypothesis) -> list[Hypothesis]:
-        pairs = zip(self.images, self.boxes_of(whole), strict=True)
-        return self._among([self.are_inside(image.proposals, box) for image, box in pairs])
+    def find_inside(self, whole: Hypothesis) -> list[Hypothesis]:
+        """Find hypotheses among the proposals that lie in `whole`'s boxes and are far smaller."""
+        pairs = zip(self.images, self.list_boxes(whole), strict=True)
+        return self._find_among([self.are_inside(image.proposals, box) for image, box in pairs])
 
-    def outside(self, other: Hypothesis) -> list[Hypothesis]:
-        pairs = zip(self.images, self.boxes_of(other), strict=True)
-        return self._among([i.proposals.ios(box)[:, 0] < boxes.NEAR_IOU for i, box in pairs])
+    def find_outside(self, other: Hypothesis) -> list[Hypothesis]:
+        """Find hypotheses among the proposals that hardly overlap `other`'s boxes."""
+        pairs = zip(self.images, self.list_boxes(other), strict=True)
+        return self._find_among([i.proposals.ios(box)[:, 0] < boxes.NEAR_IOU for i, box in pairs])
 
-    def boxes_of(self, hypothesis: Hypothesis) -> list[Detections]:
-        return [box for _, box in self._graph.exemplars(hypothesis.clique)]
+    def list_boxes(self, hypothesis: Hypothesis) -> list[Detections]:
+        """Return the hypothesis's box in each image."""
+        return [box for _, box in self._graph.list_exemplars(hypothesis.clique)]
 
-    def prototype_of(self, clique: Clique) -> Prototype:
-        return Prototype(self._graph.exemplars(clique), self._discriminant)
+    def learn_prototype(self, clique: Clique) -> Prototype:
+        """Learn a prototype, with a foreground classifier, from the clique's boxes."""
+        return Prototype(self._graph.list_exemplars(clique), self._discriminant)
 
-    def holds(self, wholes: Detections, part: Detections) -> Bools:
-        """Which boxes hold `part`, with room to spare."""
+    def are_around(self, wholes: Detections, part: Detections) -> Bools:
+        """Return which of `wholes` contain the box `part`, and are clearly larger."""
         is_larger = boxes.areas(wholes.xyxy) > self._params.whole_area * boxes.areas(part.xyxy)
         return is_larger & (wholes.ios(part)[:, 0] > self._params.whole_ios)
 
     def are_inside(self, parts: Detections, whole: Detections) -> Bools:
-        """Which boxes lie in `whole`, and are far smaller."""
+        """Return which of `parts` lie inside the box `whole`, and are far smaller."""
         is_small = self._params.carrier_area * boxes.areas(parts.xyxy) < boxes.areas(whole.xyxy)
         return is_small & (parts.ios(whole)[:, 0] > self._params.whole_ios)
 
-    def _among(self, allowed: Sequence[Bools]) -> list[Hypothesis]:
-        """They are not refined, which would lead back to the large and selective boxes."""
+    def _find_among(self, allowed_masks: Sequence[Bools]) -> list[Hypothesis]:
+        """Find hypotheses that strongly prefer the proposals marked in each image's mask.
+
+        They are not refined, since that would lead back to the large and selective boxes.
+        """
         # Small boxes are many, and mostly texture, so looking like a thing counts for more.
-        each = zip(self._node_weights, allowed, self.images, strict=True)
+        triples = zip(self._node_weights, allowed_masks, self.images, strict=True)
         weights = [
             weight + is_allowed + self._params.small_objectness * image.objectness
-            for weight, is_allowed, image in each
+            for weight, is_allowed, image in triples
         ]
-        return [self._rated(clique)[0] for clique in self._series(weights, self._params.n_small)]
+        return [
+            self._rate(clique)[0]
+            for clique in self._find_varied_cliques(weights, self._params.n_small)
+        ]
 
-    def _series(self, node_weights: Sequence[Floats], length: int) -> Iterator[Clique]:
-        """Solve again and again, each time with a penalty on what resembles the last clique."""
+    def _find_varied_cliques(
+        self, node_weights: Sequence[Floats], n_cliques: int
+    ) -> Iterator[Clique]:
+        """Yield `n_cliques` heaviest cliques, and after each penalise the proposals like it."""
         weights = [weight.copy() for weight in node_weights]
-        for _ in range(length):
-            yield (clique := self._graph.heaviest_clique(weights))
-            prototype = Prototype(self._graph.exemplars(clique))
-            similarities = [*map(prototype.similarities, self.images)]
-            harmless = _mean_over(clique, similarities) / 2
+        for _ in range(n_cliques):
+            yield (clique := self._graph.find_heaviest_clique(weights))
+            prototype = Prototype(self._graph.list_exemplars(clique))
+            similarities = [*map(prototype.compare_proposals, self.images)]
+            tolerance = _average_over_clique(clique, similarities) / 2
             for weight, similarity in zip(weights, similarities, strict=True):
-                weight -= np.maximum(similarity - harmless, 0) / 2
+                weight -= np.maximum(similarity - tolerance, 0) / 2
 
-    def _refined(self, clique: Clique) -> Hypothesis:
-        """Climb on the full rating, selectivity included, and return the best step."""
+    def _refine(self, clique: Clique) -> Hypothesis:
+        """Improve a clique by repeatedly taking the boxes that best suit its prototype.
+
+        Return the best rated of the cliques on the way. The rating includes selectivity.
+        """
         steps: list[Hypothesis] = []
         while len(steps) < self._params.max_refinements and all(clique != s.clique for s in steps):
-            step, clique = self._rated(clique)
+            step, clique = self._rate(clique)
             steps.append(step)
         return max(steps)
 
-    def _rated(self, clique: Clique) -> tuple[Hypothesis, Clique]:
-        """With it, the boxes that suit its prototype best."""
-        prototype = self.prototype_of(clique)
-        similarities = [*map(prototype.similarities, self.images)]
+    def _rate(self, clique: Clique) -> tuple[Hypothesis, Clique]:
+        """Rate a clique. Return it as a hypothesis, and the boxes that best suit its prototype."""
+        prototype = self.learn_prototype(clique)
+        similarities = [*map(prototype.compare_proposals, self.images)]
         weights = [
-            weight + self._params.selectivity_weight * prototype.selectivity(image)
+            weight + self._params.selectivity_weight * prototype.score_selectivity(image)
             for weight, image in zip(self._node_weights, self.images, strict=True)
         ]
-        similarity = _mean_over(clique, similarities)
-        node_weight = _mean_over(clique, self._node_weights)
-        rating = similarity / 2 + _mean_over(clique, weights)
-        better = [int(np.argmax(s + w)) for s, w in zip(similarities, weights, strict=True)]
-        return Hypothesis(rating, clique, similarity, node_weight), better
+        similarity = _average_over_clique(clique, similarities)
+        node_weight = _average_over_clique(clique, self._node_weights)
+        rating = similarity / 2 + _average_over_clique(clique, weights)
+        next_clique = [int(np.argmax(s + w)) for s, w in zip(similarities, weights, strict=True)]
+        return Hypothesis(rating, clique, similarity, node_weight), next_clique
 
-    def _enclosing(self, part: Hypothesis) -> Clique:
-        """The heaviest clique of boxes that hold the given ones."""
-        each = zip(self.images, self.boxes_of(part), self._node_weights, strict=True)
-        return self._graph.heaviest_clique(
-            [weight + self.holds(image.proposals, box) for image, box, weight in each]
+    def _find_enclosing(self, part: Hypothesis) -> Clique:
+        """Find the heaviest clique, with a strong preference for boxes that contain `part`'s."""
+        triples = zip(self.images, self.list_boxes(part), self._node_weights, strict=True)
+        return self._graph.find_heaviest_clique(
+            [weight + self.are_around(image.proposals, box) for image, box, weight in triples]
         )
 
 
-def _mean_over(clique: Clique, values: Sequence[Floats]) -> float:
-    return float(np.mean([each[row] for each, row in zip(values, clique, strict=True)]))
+def _average_over_clique(clique: Clique, values: Sequence[Floats]) -> float:
+    """Average the values of the clique's members. `values` has an array for each image."""
+    return float(
+        np.mean([image_values[row] for image_values, row in zip(values, clique, strict=True)])
+    )

@@ -1,4 +1,4 @@
-"""Boxing the objects in one image, around the boxes that it has already."""
+"""Box the objects in one image, and keep the boxes that it has already."""
 
 from dataclasses import replace
 from itertools import compress
@@ -14,7 +14,10 @@ from cliquekit.vision.runs import Entry, Run
 
 
 def list_settled(image: LabelledImage | None) -> set[int]:
-    """Return the objects that need no search here. A person may have deleted their boxes."""
+    """Return the objects that need no search in this image: searched for already, or done.
+
+    They may have no box, since a person may have deleted it.
+    """
     return {*image.searched_for, *(image.done_for or ())} if image else set()
 
 
@@ -27,43 +30,60 @@ def label_image(
     *,
     all_instances: bool,
 ) -> None:
-    """Add the user's examples in this image, and search it for each object that is not settled."""
-    kept, new = entry.image, run.make_image(entry.ref, features.size)
-    settled, is_reviewed = list_settled(kept), kept is not None and has_human_work(kept)
+    """Box the objects in one image, and store the boxes in its entry.
+
+    The user's examples in this image are added as they are. An object that was searched for before
+    is skipped, unless it has an example here and no person has worked on the image.
+    """
+    kept_image, new_image = entry.image, run.make_image(entry.ref, features.size)
+    settled_objects = list_settled(kept_image)
+    is_reviewed = kept_image is not None and has_human_work(kept_image)
     for number, (localiser, guidance) in objects.items():
         examples = Detections.concatenate(e.box for e in guidance.examples if e.image is features)
         if examples := features.to_image(examples):
-            kept = _add_examples(
-                kept or run.make_image(entry.ref, features.size), examples.replace(classes=number)
+            kept_image = _add_examples(
+                kept_image or run.make_image(entry.ref, features.size),
+                examples.replace(classes=number),
             )
-        if number in settled and (is_reviewed or not examples):
+        if number in settled_objects and (is_reviewed or not examples):
             continue
-        staying = (
-            [b for b in kept.boxes if b.checked or b.object not in new.searched_for] if kept else []
+        staying_boxes = (
+            [b for b in kept_image.boxes if b.checked or b.object not in new_image.searched_for]
+            if kept_image
+            else []
         )
-        taken = [box for box in staying + new.boxes if box.object != number and box.present]
-        in_picture = features.to_picture(to_detections(taken, new))
+        other_objects_boxes = [
+            box for box in staying_boxes + new_image.boxes if box.object != number and box.present
+        ]
+        in_picture = features.to_picture(to_detections(other_objects_boxes, new_image))
         boxes, alternatives = (
-            features.to_image(each).replace(classes=number)
-            for each in localiser.localise(features, in_picture, all_instances=all_instances)
+            features.to_image(detections).replace(classes=number)
+            for detections in localiser.localise(features, in_picture, all_instances=all_instances)
         )
         if examples:
             is_other = boxes.ios(examples).max(axis=1) < params.instances.max_ios_with_example
             boxes = boxes[is_other & all_instances]
-        new.boxes += to_boxes(boxes, new)
-        new.alternatives += to_boxes(alternatives, new)
-        new.searched_for += (number,)
-    run.add_boxes(entry, new, kept)
+        new_image.boxes += to_boxes(boxes, new_image)
+        new_image.alternatives += to_boxes(alternatives, new_image)
+        new_image.searched_for += (number,)
+    run.add_boxes(entry, new_image, kept_image)
 
 
 def _add_examples(image: LabelledImage, examples: Detections) -> LabelledImage:
-    """Add one object's examples as a person's boxes. Only a corrected box overrules one."""
-    image = mark_checked(image)  # or the examples would pass for its only checked boxes
-    own = image.boxes_of(int(examples.classes[0]))
-    corrected = to_detections([box for box in own if box.checked and box.present], image)
-    examples = examples[examples.iou(corrected).max(axis=1, initial=0) <= SAME_IOU]
-    overlaps = to_detections(own, image).iou(examples).max(axis=1, initial=0)
-    covered = [*compress(own, overlaps > SAME_IOU)]
-    drawn = [replace(box, checked=True) for box in to_boxes(examples, image, "person")]
-    boxes = drawn + [box for box in image.boxes if box not in covered]
+    """Return the image with one object's examples added as checked boxes.
+
+    An example replaces the boxes that it overlaps, but is dropped if a present, checked box is
+    there already.
+    """
+    # Do this first, or the examples would seem to be the image's only checked boxes.
+    image = mark_checked(image)
+    object_boxes = image.boxes_of(int(examples.classes[0]))
+    checked_boxes = to_detections(
+        [box for box in object_boxes if box.checked and box.present], image
+    )
+    examples = examples[examples.iou(checked_boxes).max(axis=1, initial=0) <= SAME_IOU]
+    overlaps = to_detections(object_boxes, image).iou(examples).max(axis=1, initial=0)
+    replaced_boxes = [*compress(object_boxes, overlaps > SAME_IOU)]
+    example_boxes = [replace(box, checked=True) for box in to_boxes(examples, image, "person")]
+    boxes = example_boxes + [box for box in image.boxes if box not in replaced_boxes]
     return replace(image, boxes=sorted(boxes, key=lambda box: box.object), reviewed=True)

@@ -1,4 +1,4 @@
-"""Logos, watermarks and captions: what keeps its place while the rest of the images changes."""
+"""Recognise logos, watermarks and captions, which stay in place while the images change."""
 
 from collections.abc import Sequence
 
@@ -12,48 +12,73 @@ from cliquekit.vision.discovery.params import OverlayParams
 
 
 class Overlays:
+    """The pixels and boxes that stay the same across a sample of otherwise different images."""
+
     def __init__(self, images: Sequence[ImageFeatures], params: OverlayParams) -> None:
         self._params = params
         sketches = np.array([image.sketch for image in images], np.float32)
         spread = np.quantile(np.abs(sketches - np.median(sketches, axis=0)), 0.75, axis=0)
         most_changes = len(images) >= params.min_images and np.median(spread) > params.changing_grey
-        self._constant = np.asarray((spread < params.constant_grey) & most_changes, np.float32)
-        # Pixels do not give away what is translucent, or text that changes.
-        self._recurring = self._recurring_in(images[: params.max_images] if most_changes else [])
+        self._constant_pixels = np.asarray(
+            (spread < params.constant_grey) & most_changes, np.float32
+        )
+        # Constant pixels miss translucent logos and changing text, so also look for boxes that
+        # recur.
+        self._recurring_boxes = self._find_recurring(
+            images[: params.max_images] if most_changes else []
+        )
 
-    def share_in_proposals(self, image: ImageFeatures) -> Floats:
-        """For each proposal, from 0 to 1, how surely it is one."""
+    def score_proposals(self, image: ImageFeatures) -> Floats:
+        """Return, for each proposal, how surely it is an overlay, from 0 to 1."""
         proposals, params = image.proposals, self._params
-        share = boxes.box_means(self._constant, proposals.xyxy)
-        if len(self._recurring):
-            own = proposals[np.flatnonzero(self._match(proposals, self._recurring).any(axis=1))]
-            share = np.maximum(share, boxes.share_inside(proposals.xyxy, own.xyxy))
+        share = boxes.box_means(self._constant_pixels, proposals.xyxy)
+        if len(self._recurring_boxes):
+            overlay_boxes = proposals[
+                np.flatnonzero(self._match_in_place(proposals, self._recurring_boxes).any(axis=1))
+            ]
+            share = np.maximum(
+                share, boxes.measure_share_inside(proposals.xyxy, overlay_boxes.xyxy)
+            )
         return ramp(share, params.partly_overlay, params.all_overlay)
 
-    def _recurring_in(self, images: Sequence[ImageFeatures]) -> Detections:
-        recurring = []
+    def _find_recurring(self, images: Sequence[ImageFeatures]) -> Detections:
+        """Return the small, off-centre proposals that recur at the same place in most images."""
+        recurring_boxes = []
         for image in images:
-            own = image.proposals[self._are_suspect(image.proposals.xyxy)]
-            found = [self._recur_in(own, other) for other in images if other is not image]
-            recurring.append(own[np.mean(found, axis=0) >= self._params.min_share_of_images])
-        return Detections.concatenate(recurring)
+            suspects = image.proposals[self._are_suspect(image.proposals.xyxy)]
+            recurs_in_other = [
+                self._do_recur_in(suspects, other) for other in images if other is not image
+            ]
+            recurring_boxes.append(
+                suspects[np.mean(recurs_in_other, axis=0) >= self._params.min_share_of_images]
+            )
+        return Detections.concatenate(recurring_boxes)
 
-    def _recur_in(self, suspects: Detections, image: ImageFeatures) -> Bools:
-        """In their place, and nowhere else: one of many cells has a like in every place."""
+    def _do_recur_in(self, suspects: Detections, image: ImageFeatures) -> Bools:
+        """Return whether each suspect has a match at its place in `image`, and none elsewhere.
+
+        A match at its place is not enough: one of many similar cells has a match in every place.
+        """
         others = image.proposals
         cosines = suspects.features @ others.features.T
-        in_place = cosines.max(axis=1, initial=-1, where=self._match(suspects, others))
+        in_place = cosines.max(axis=1, initial=-1, where=self._match_in_place(suspects, others))
         elsewhere = cosines.max(axis=1, initial=-1, where=suspects.iou(others) == 0)
         return np.asarray(in_place > elsewhere + self._params.lead)
 
     def _are_suspect(self, xyxy: Floats) -> Bools:
-        """A photographer keeps the object in place too, but in the middle."""
+        """Return which boxes are small and off centre, as overlays are.
+
+        A photographer keeps the object in one place too, but in the middle.
+        """
         from_middle = np.abs(xyxy[:, :2] + xyxy[:, 2:] - 1).max(axis=1) / 2
         is_small = boxes.areas(xyxy) < self._params.max_area
         return np.asarray(is_small & (from_middle > self._params.off_centre))
 
-    def _match(self, these: Detections, those: Detections) -> Bools:
-        """Which pairs look alike, and lie in one place. Lines of text need only be aligned."""
+    def _match_in_place(self, these: Detections, those: Detections) -> Bools:
+        """Return which pairs of boxes look alike and lie in the same place.
+
+        Lines of text need only be aligned, since their lengths vary.
+        """
         params = self._params
         a, b = these.xyxy[:, None], those.xyxy[None]
         left, top, right, bottom = np.abs(a - b).transpose(2, 0, 1)
@@ -64,5 +89,6 @@ class Overlays:
         return np.asarray(is_in_place & (these.features @ those.features.T > params.min_similarity))
 
     def _are_lines(self, xyxy: Floats) -> Bools:
+        """Return which boxes are wide and flat, like a line of text."""
         width, height = boxes.sides(xyxy).T
         return np.asarray(width > self._params.line_aspect * height)

@@ -1,4 +1,4 @@
-"""The tuned constants of discovery. benchmarks/refit_discovery.py refits them.
+"""Hold the tuned constants of discovery. benchmarks/refit_discovery.py refits them.
 
 A *weight* or a *penalty* is in the units of a similarity: a box's mean cosine to the other boxes
 of the clique. Lengths are shares of the image's sides.
@@ -17,7 +17,8 @@ class ProposerParams:
     nms_iou: float = 0.5
     min_side: float = 0.0
     objectness_weight: float = 0.0
-    # A box passes its score on to any other: none of it at the first IoU, and all at the second.
+    # A network's box passes its score on to a proposal that overlaps it: none of it at the first
+    # IoU, and all of it at the second.
     no_transfer_iou: float = 0.3
     full_transfer_iou: float = 0.9
 
@@ -46,14 +47,16 @@ class SampleParams:
 class ShortcutParams:
     """When the images beyond the sample get fewer networks."""
 
-    min_images: int = 8  # fewer do not repay the trial
-    # On the sample, the boxes that a shortcut is sure of must match those of all the networks.
+    min_images: int = 8  # with fewer images left, trying the shortcuts costs more than it saves
+    # On the sample, the boxes that a shortcut is sure of must match those of the full recipe: at
+    # most this share may miss, and the mean IoU must reach this.
     max_misses: float = 0.03
     min_mean_iou: float = 0.88
-    max_cost: float = 0.9  # the images that it doubts are decoded twice
-    # Without OWL-ViT, the detector has all the say on objectness, and most of the boxes.
+    # of the full recipe's time; under 1, as doubtful images are decoded twice
+    max_cost: float = 0.9
+    # Without OWL-ViT, the detector gives all the objectness, and most of the boxes.
     detector: ProposerParams = ProposerParams(30, nms_iou=0.7, objectness_weight=0.25)
-    dino_share: float = 0.75  # beside the contrast's
+    dino_share: float = 0.75  # of the cosine; the contrast with the surround has the rest
 
 
 @dataclass(frozen=True)
@@ -78,8 +81,8 @@ class BackgroundParams:
     same_camera: float = 0.5
     min_share_of_images: float = 0.15  # in which a camera's view must recur
     max_comparisons: int = 9
-    # A patch is still above the first cosine to the same place in the other images, and has
-    # changed below the second. Light, noise and a change of pose mostly stay above.
+    # A patch counts as still if its cosine to the same place in the other images is above the first
+    # value, and as changed below the second. Light, noise and a change of pose mostly stay above.
     still_similarity: float = 0.8
     changed_similarity: float = 0.5
 
@@ -96,13 +99,13 @@ class OverlayParams:
     # A box begins to count as an overlay, and fully counts, with these shares of it covered.
     partly_overlay: float = 0.625
     all_overlay: float = 0.875
-    # A box that is this small, and this far from the middle, is one if it recurs in place.
+    # A box that is this small, and this far from the middle, is an overlay if it recurs in place.
     max_area: float = 0.12
     off_centre: float = 0.25
     min_similarity: float = 0.5
     min_share_of_images: float = 0.5
-    lead: float = 0.2  # of that similarity over any elsewhere in the image
-    line_aspect: float = 2.5
+    lead: float = 0.2  # by which the similarity in place must exceed any elsewhere in the image
+    line_aspect: float = 2.5  # the least width over height of a line of text
     slip: float = 0.025  # by which the lines of a caption may be out of line
 
 
@@ -130,21 +133,23 @@ class HypothesisParams:
     # A whole has this many times its part's area, and this IoS with it.
     whole_area: float = 1.4
     whole_ios: float = 0.8
-    # Small hypotheses: in each series, their number and the further weight of objectness.
+    # In a search among small boxes: the number of hypotheses, and the extra weight of objectness.
     n_small: int = 2
     small_objectness: float = 1.0
     small_side: float = 0.12
-    carrier_area: float = 5.0  # times that of a thing on it, at least
+    carrier_area: float = 5.0  # a carrier has at least this many times the area of a thing on it
 
 
 @dataclass(frozen=True)
 class ChoiceParams:
-    """When another hypothesis than the best rated is the object, and which are runners-up."""
+    """When a hypothesis other than the best rated is the object, and which are runners-up."""
 
     whole_bonus: float = 0.03  # how much worse a whole may rate, and still beat its part
-    part_foreground: float = 0.6  # the part's share of that in the whole; less in a group
+    # The part must hold this share of the foreground in the whole. A member of a group holds less.
+    part_foreground: float = 0.6
     min_images: int = 5  # for the rules below, and for tiles: fewer share small things by chance
-    # How much less contents may weigh, and their nodes alone, and still beat a carrier or a heap.
+    # The contents of a carrier or a heap still win if their weight is lower by up to the first
+    # value, and their node weight by up to the second.
     contents_bonus: float = 0.08
     saliency_slack: float = 0.03
     min_share_inside: float = 0.8  # of the images
@@ -154,7 +159,7 @@ class ChoiceParams:
     member_similarity: float = 0.8
     member_area: float = 4.0
     member_iou: float = 0.2
-    texture_contrast: float = 0.23
+    texture_contrast: float = 0.23  # boxes with less contrast to their surround are texture
     n_runners_up: int = 3
     # Two hypotheses are one if their mean features have this cosine, and their areas this ratio.
     same_kind: float = 0.85
@@ -175,7 +180,7 @@ class ForegroundParams:
 
 @dataclass(frozen=True)
 class ExampleParams:
-    """How far the user's boxes lead."""
+    """How strongly the user's boxes steer the search."""
 
     weight: float = 1.5
     n_enough: int = 8  # this many describe an object better than a clique would
@@ -187,7 +192,7 @@ class ExampleParams:
 
 @dataclass(frozen=True)
 class HintParams:
-    """How far the user's words lead, by OWL-ViT's logits for them."""
+    """How strongly the user's words steer the search, by OWL-ViT's logits for them."""
 
     weight_per_logit: float = 0.15
     logit_range: float = 5.0  # only logits this close to an image's best one earn anything
@@ -203,7 +208,9 @@ class FurtherObjectParams:
     penalty: float = 1.0
     iou: float = 0.45  # with one of its instances
     similarity_share: float = 0.85  # of that object's typical similarity
-    ios: float = 0.85  # with two instances; or with one, if the box also has this much foreground:
+    # A box belongs to it if it has this IoS with two instances, or with one and this much
+    # foreground.
+    ios: float = 0.85
     foreground: float = 0.4
 
 
@@ -226,7 +233,8 @@ class PresenceParams:
 class InstanceParams:
     """Which boxes an image gets."""
 
-    # The prior picks the object. In an image it only has to keep the choice from drifting.
+    # The prior's full weight decides what the object is. Within an image this share is enough to
+    # keep the choice from drifting.
     prior_share: float = 0.3
     # Where the exemplars' sides stay under `small_side`, a box has a penalty for each factor of e
     # by which its side exceeds theirs.
@@ -273,7 +281,8 @@ class DiscoveryParams:
 DEFAULT = DiscoveryParams()
 # Tiny crops all look alike, so with node weights of 0 they would make the best clique.
 PAPER = DiscoveryParams(detector=ProposerParams(min_side=0.1))
-# A tiny box's patches are mostly its surround. OWL-ViT's cosines are higher by chance.
+# A tiny box's patches are mostly its surround, so OWL-ViT gets most of the cosine. Its cosines are
+# higher by chance, so a common object needs a higher similarity.
 TILED = DiscoveryParams(
     owl=replace(DEFAULT.owl, n_boxes=300),
     embedding=EmbeddingParams(dino_share=0.05, owl_share=0.7, contrast_share=0.25),

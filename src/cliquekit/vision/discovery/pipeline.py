@@ -1,4 +1,4 @@
-"""`discover`, step by step: images, networks, objects, boxes, result."""
+"""Run `discover`, step by step: list the images, decide on the objects, and box them."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -10,11 +10,11 @@ from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
 from cliquekit.vision import runs
 from cliquekit.vision.discovery.collection import Collection
-from cliquekit.vision.discovery.deciding import decide, runners_up_in
+from cliquekit.vision.discovery.deciding import decide_objects, list_runners_up
 from cliquekit.vision.discovery.examples import Example
-from cliquekit.vision.discovery.guidance import guidance_for
+from cliquekit.vision.discovery.guidance import build_guidance
 from cliquekit.vision.discovery.passes import Passes
-from cliquekit.vision.discovery.queries import Query, queries_for
+from cliquekit.vision.discovery.queries import Query, list_queries
 from cliquekit.vision.discovery.recipes import Recipe, build_recipe
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache
@@ -65,7 +65,7 @@ def discover(
     hint : str, optional
         A few words that describe the first object.
     runner_up : int, default 0
-        Box this one of the `runners_up` that the same call without it lists, instead.
+        Box a runner-up instead: give its number in the `runners_up` of an earlier, equal call.
     keep : Discovery, str or path-like, optional
         An earlier result or its file. Its boxes stay, and new images get the same objects.
     name : str, optional
@@ -124,8 +124,8 @@ def discover(
     Examples
     --------
     >>> from cliquekit import vision
-    >>> found = vision.discover("photos/", name="tile")
-    >>> found.images[0].path, found.images[0].boxes[0].xyxy
+    >>> result = vision.discover("photos/", name="tile")
+    >>> result.images[0].path, result.images[0].boxes[0].xyxy
     ('0.png', (8.0, 16.0, 40.0, 48.0))
     """
     # 1. Check the options.
@@ -138,12 +138,14 @@ def discover(
     if isinstance(recipe, str):
         recipe = build_recipe(recipe, **parts)
     kept = keep if keep is None or isinstance(keep, Discovery) else load(keep)
-    earlier = Settings() if kept is None else kept.settings
-    if earlier.get("tiles") and recipe.tiled:
+    kept_settings = Settings() if kept is None else kept.settings
+    if kept_settings.get("tiles") and recipe.tiled:
         recipe = replace(recipe.tiled, solver=recipe.solver)
     if hint:
         recipe = replace(recipe, text_stage=networks.owl())
-    all_instances = earlier.get("all_instances", True) if all_instances is None else all_instances
+    all_instances = (
+        kept_settings.get("all_instances", True) if all_instances is None else all_instances
+    )
     settings = cast(Settings, {"recipe": recipe.name, **parts, "hint": hint})
     settings |= {"all_instances": bool(all_instances), "fps": runs.check_fps(fps), "seed": seed}
     if runner_up:
@@ -152,37 +154,40 @@ def discover(
     # 2. List the images, beside those of the kept result, and the objects that are asked for.
     run = runs.Run(images, kept, fps, Extractor(recipe.stages, Cache(cache_dir), resources))
     settings |= run.inherit_settings(masks=masks, track=track)
-    # Discovery's new boxes follow no cut. The kept images still have their own.
+    # A detector's score thresholds do not apply to discovery's boxes. Kept images store their own.
     settings.pop("cuts", None)
-    queries = queries_for(n_objects, name, examples, hint, run.kept.names, common_folder(run.given))
+    queries = list_queries(
+        n_objects, name, examples, hint, run.kept.names, common_folder(run.input_refs)
+    )
     if runner_up and (len(queries) > 1 or kept is not None or examples):
         raise InputError("there are runners-up only for one object, with no example or kept result")
-    _require_enough(run, queries)
+    _require_enough_images(run, queries)
 
     # 3. Run the networks on a sample. Examples come first, so that a faulty one is refused at once.
     collection = Collection(recipe, run.extractor)
-    guidance = guidance_for(queries, run, collection)
+    guidance = build_guidance(queries, run, collection)
     passes = Passes(run, guidance, callback, all_instances=bool(all_instances))
-    sample = passes.sample(collection)
-    _require_enough(run, queries)  # again, since some may have failed to decode
+    sample = passes.extract_sample(collection)
+    _require_enough_images(run, queries)  # again, since some may have failed to decode
 
     # 4. Decide what each object is, from the heaviest cliques in the sample.
-    decision = decide(guidance, sample, collection, passes, runner_up, seed)
+    decision = decide_objects(guidance, sample, collection, passes, runner_up, seed)
     if decision.collection is not collection:
         settings["tiles"] = True
     # 5. Box the objects in every image, with the networks that they need.
-    passes.label(decision.objects, decision.collection, decision.sample)
+    passes.label_images(decision.objects, decision.collection, decision.sample)
 
     # 6. Gather the result.
     header = Labels(None, [query.name for query in queries], settings, classes=run.kept.classes)
     labels = run.gather(replace(header, warnings=decision.warnings, labelled_by="discover"))
-    labels.runners_up = runners_up_in(labels.images, decision)
+    labels.runners_up = list_runners_up(labels.images, decision)
     return run.finish(labels, callback)
 
 
-def _require_enough(run: runs.Run, queries: list[Query]) -> None:
-    usable = (ref for ref in run.given if ref not in run.extractor.failures)
-    n_images = len({ref.identity for ref in usable})  # copies of one photo say nothing
+def _require_enough_images(run: runs.Run, queries: list[Query]) -> None:
+    """Raise InputError unless there are two different usable images, or one with guidance."""
+    usable_refs = (ref for ref in run.input_refs if ref not in run.extractor.failures)
+    n_images = len({ref.identity for ref in usable_refs})  # copies of one photo say nothing
     if n_images < (1 if any(query.is_guided for query in queries) else 2):
         raise InputError(
             f"found {'only one' if n_images else 'no'} usable image, and it takes at least two "

@@ -1,4 +1,4 @@
-"""Proposals: the boxes of an image that may hold an object."""
+"""Pick proposals, the boxes of an image that may hold an object, and score their objectness."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,10 @@ from cliquekit.vision.features.stages import Outputs, Stage
 
 @dataclass(frozen=True)
 class Proposer:
-    """Picks from a stage that gives "xyxy", "objectness" (0 to 1) and perhaps "entropy"."""
+    """Picks proposals from one stage's boxes.
+
+    The stage must give "xyxy" and "objectness", from 0 to 1, and for that ranking also "entropy".
+    """
 
     stage: Stage
     params: ProposerParams
@@ -22,33 +25,37 @@ class Proposer:
 
     @property
     def key(self) -> tuple[object, ...]:
-        """All that decides which boxes it proposes. It goes into cache keys."""
+        """The settings that decide which boxes it proposes, for use in cache keys."""
         params = self.params
         return self.stage.key, params.n_boxes, params.nms_iou, self.ranking, params.min_side
 
     def propose(self, outputs: Outputs) -> Detections:
-        """Its best boxes after NMS, scored by its `ranking`."""
+        """Return the stage's best boxes after NMS, scored by this proposer's `ranking`."""
         arrays = outputs[self.stage]
         scores = -arrays["entropy"] if self.ranking == "entropy" else arrays["objectness"]
-        found = Detections(arrays["xyxy"], scores)
-        is_large = boxes.sides(found.xyxy).min(axis=1) >= self.params.min_side
-        found = found[is_large] if is_large.any() else found
-        return found.nms(self.params.nms_iou, self.params.n_boxes)
+        candidates = Detections(arrays["xyxy"], scores)
+        is_large = boxes.sides(candidates.xyxy).min(axis=1) >= self.params.min_side
+        candidates = candidates[is_large] if is_large.any() else candidates
+        return candidates.nms(self.params.nms_iou, self.params.n_boxes)
 
-    def objectness(self, outputs: Outputs, proposals: Detections) -> Floats:
-        """Its say on any proposals, whoever made them."""
-        found = Detections(outputs[self.stage]["xyxy"], outputs[self.stage]["objectness"])
-        return self.params.objectness_weight * transfer_scores(found, proposals, self.params)
+    def score_proposals(self, outputs: Outputs, proposals: Detections) -> Floats:
+        """Score each proposal, from any proposer, by this network's overlapping boxes."""
+        network_boxes = Detections(outputs[self.stage]["xyxy"], outputs[self.stage]["objectness"])
+        return self.params.objectness_weight * transfer_scores(
+            network_boxes, proposals, self.params
+        )
 
 
-def propose(proposers: Sequence[Proposer], outputs: Outputs) -> Detections:
-    """The boxes of all the proposers, scored by the objectness that all of them give."""
+def propose_boxes(proposers: Sequence[Proposer], outputs: Outputs) -> Detections:
+    """Return the boxes of all the proposers, each scored by the sum of their objectness scores."""
     proposals = Detections.concatenate(proposer.propose(outputs) for proposer in proposers)
-    objectness = [proposer.objectness(outputs, proposals) for proposer in proposers]
+    objectness = [proposer.score_proposals(outputs, proposals) for proposer in proposers]
     return proposals.replace(scores=np.sum(objectness, axis=0))
 
 
-def transfer_scores(scored: Detections, others: Detections, params: ProposerParams) -> Floats:
-    """Pass the scores of some boxes on to others, as far as they overlap."""
-    match = ramp(others.iou(scored), params.no_transfer_iou, params.full_transfer_iou)
-    return np.asarray((match * scored.scores).max(axis=1))
+def transfer_scores(scored_boxes: Detections, others: Detections, params: ProposerParams) -> Floats:
+    """Give each of `others` the best score of `scored_boxes`, discounted as their IoU falls."""
+    overlap_weights = ramp(
+        others.iou(scored_boxes), params.no_transfer_iou, params.full_transfer_iou
+    )
+    return np.asarray((overlap_weights * scored_boxes.scores).max(axis=1))

@@ -1,4 +1,4 @@
-"""What an object looks like, learnt from boxes around it, and how well other boxes match that."""
+"""Learn what an object looks like from boxes around it, and score other boxes against that."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,7 +9,11 @@ from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.collection import ImageFeatures
-from cliquekit.vision.discovery.foreground import FisherDiscriminant, PatchClassifier, soft_iou
+from cliquekit.vision.discovery.foreground import (
+    FisherDiscriminant,
+    PatchClassifier,
+    compute_soft_iou,
+)
 from cliquekit.vision.discovery.params import ForegroundParams
 
 
@@ -21,7 +25,10 @@ class Exemplar(NamedTuple):
 
 
 class Prototype:
-    """The exemplars' mean features and, given a discriminant, their foreground."""
+    """An object's appearance: its exemplars' mean features, and a foreground classifier.
+
+    It has the classifier only if it is given a discriminant.
+    """
 
     def __init__(
         self, exemplars: Sequence[Exemplar], discriminant: FisherDiscriminant | None = None
@@ -33,32 +40,36 @@ class Prototype:
             patch_maps = [e.image.patches for e in exemplars if e.image.patches is not None]
             self._classifier = discriminant.fit(patch_maps, self._boxes)
 
-    def similarities(self, image: ImageFeatures) -> Floats:
-        """For each proposal, the mean cosine to the exemplars."""
-        return np.asarray(image.proposals.features @ self._mean_for(image))
+    def compare_proposals(self, image: ImageFeatures) -> Floats:
+        """Return each proposal's mean cosine to the exemplars."""
+        return np.asarray(image.proposals.features @ self._average_other_features(image))
 
-    def similarity(self, exemplar: Exemplar) -> float:
-        """The same, for any one box."""
-        return float(exemplar.box.features[0] @ self._mean_for(exemplar.image))
+    def compare_box(self, exemplar: Exemplar) -> float:
+        """Return one box's mean cosine to the exemplars."""
+        return float(exemplar.box.features[0] @ self._average_other_features(exemplar.image))
 
-    def foreground(self, image: ImageFeatures) -> Floats:
+    def map_foreground(self, image: ImageFeatures) -> Floats:
+        """Return how much each patch looks like the object, or zeros if there is no classifier."""
         if self._classifier is None or image.patches is None:
             return np.zeros((1, 1), np.float32)
-        return self._classifier.foreground(image.patches)
+        return self._classifier.map_foreground(image.patches)
 
-    def match(self, image: ImageFeatures, params: ForegroundParams) -> Floats:
-        """How much each proposal looks like the object, and holds one whole instance of it."""
+    def score_proposals(self, image: ImageFeatures, params: ForegroundParams) -> Floats:
+        """Score how much each proposal looks like the object and holds one whole instance of it."""
         xyxy = image.proposals.xyxy
-        # Counting only the foreground nearby lets other instances be.
-        nearby = boxes.grown(xyxy, params.nearby_share, params.min_nearby)
-        fit = soft_iou(self.foreground(image), xyxy, within=nearby)
-        return self.similarities(image) + params.iou_weight * fit
+        # Only the foreground nearby counts, so that other instances do not lower the score.
+        nearby = boxes.grow(xyxy, params.nearby_share, params.min_nearby)
+        fit = compute_soft_iou(self.map_foreground(image), xyxy, within=nearby)
+        return self.compare_proposals(image) + params.iou_weight * fit
 
-    def selectivity(self, image: ImageFeatures) -> Floats:
-        """How closely the foreground marks each proposal and nothing else, from 0 to 1."""
-        return soft_iou(self.foreground(image), image.proposals.xyxy)
+    def score_selectivity(self, image: ImageFeatures) -> Floats:
+        """Score how closely the foreground marks each proposal and nothing else, from 0 to 1."""
+        return compute_soft_iou(self.map_foreground(image), image.proposals.xyxy)
 
-    def _mean_for(self, image: ImageFeatures) -> Floats:
-        """Of the other images' exemplars, if there are any: an image may not vouch for itself."""
+    def _average_other_features(self, image: ImageFeatures) -> Floats:
+        """Return the mean features of the exemplars outside this image, or of all if none is.
+
+        Leaving the image out keeps a box from scoring high by matching itself.
+        """
         is_other = np.array([exemplar.image is not image for exemplar in self.exemplars])
         return np.asarray(self._boxes.features[is_other | ~is_other.any()].mean(axis=0))

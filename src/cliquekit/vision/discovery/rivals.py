@@ -1,4 +1,4 @@
-"""What an object is not: the boxes given for other objects, and those that a person rejected."""
+"""Compare boxes with what an object is not: other objects' boxes, and rejected ones."""
 
 from collections.abc import Sequence
 
@@ -11,36 +11,42 @@ from cliquekit.vision.discovery.prototype import Exemplar
 
 
 class Rivals:
-    """Each proposal goes with its nearest exemplar."""
+    """An object's exemplars and their rivals. A proposal belongs to whichever is nearest."""
 
     def __init__(
-        self, own: Sequence[Exemplar], others: Sequence[Exemplar], params: ExampleParams
+        self, exemplars: Sequence[Exemplar], rivals: Sequence[Exemplar], params: ExampleParams
     ) -> None:
-        self._own, self._others, self._margin = own, others, params.rival_margin
+        self._exemplars, self._rivals, self._margin = exemplars, rivals, params.rival_margin
 
-    def lead(self, image: ImageFeatures) -> Floats:
-        """For each proposal, by how much a rival is more similar than the object; else 0."""
+    def measure_lead(self, image: ImageFeatures) -> Floats:
+        """Return by how much each proposal is more similar to a rival than to the object.
+
+        A small margin is subtracted, and the result is never below 0.
+        """
         features = image.proposals.features
-        if not (self._own and self._others):
+        if not (self._exemplars and self._rivals):
             return np.zeros(len(features), np.float32)
-        own, others = (features @ _features_of(each).T for each in (self._own, self._others))
-        return np.asarray(np.maximum(others.max(axis=1) - own.max(axis=1) - self._margin, 0))
+        to_object = (features @ _stack_features(self._exemplars).T).max(axis=1)
+        to_rival = (features @ _stack_features(self._rivals).T).max(axis=1)
+        return np.asarray(np.maximum(to_rival - to_object - self._margin, 0))
 
 
 def is_like_rejected(
-    kept: Sequence[Exemplar], rejected: Sequence[Exemplar], params: ExampleParams
+    exemplars: Sequence[Exemplar], rejected_exemplars: Sequence[Exemplar], params: ExampleParams
 ) -> list[bool]:
-    """Which of an object's boxes resemble a rejected one more than they do most of the rest.
+    """Return which of an object's boxes resemble a rejected box more than most of its other boxes.
 
     A person rejects one mistake, and the result may hold more of its kind. At most half are marked.
     """
-    if len(kept) < 2 or not rejected:
-        return [False] * len(kept)
-    features = _features_of(kept)
-    to_rest = np.where(np.eye(len(kept)), np.nan, features @ features.T)
-    leads = (features @ _features_of(rejected).T).max(axis=1) - np.nanmedian(to_rest, axis=1)
+    if len(exemplars) < 2 or not rejected_exemplars:
+        return [False] * len(exemplars)
+    features = _stack_features(exemplars)
+    to_rest = np.where(np.eye(len(exemplars)), np.nan, features @ features.T)
+    leads = (features @ _stack_features(rejected_exemplars).T).max(axis=1) - np.nanmedian(
+        to_rest, axis=1
+    )
     return [bool(lead > max(np.median(leads), 0) + params.rival_margin) for lead in leads]
 
 
-def _features_of(exemplars: Sequence[Exemplar]) -> Floats:
+def _stack_features(exemplars: Sequence[Exemplar]) -> Floats:
     return np.concatenate([exemplar.box.features for exemplar in exemplars])

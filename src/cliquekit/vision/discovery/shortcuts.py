@@ -1,4 +1,4 @@
-"""Boxing the images beyond the sample with fewer networks, as far as the sample shows that to work.
+"""Box the images beyond the sample with fewer networks, if the sample shows that this works.
 
 An image keeps the shortcut's boxes if they are certain enough. The others get every network.
 """
@@ -18,83 +18,122 @@ from cliquekit.vision.discovery.objects import ObjectFinder, Objects
 from cliquekit.vision.discovery.prototype import Exemplar
 from cliquekit.vision.discovery.recipes import Recipe
 
-_NONE = Detections([])
+_NO_BOXES = Detections([])
 
 
 class Shortcut(NamedTuple):
+    """A recipe with fewer networks, its localisers, and the certainty from which it is trusted."""
+
     recipe: Recipe
     objects: Objects
     all_instances: bool
     min_certainty: float = np.inf
-    sure_share: float = 0  # of the sample
+    sure_share: float = 0  # the share of the sample that reaches `min_certainty`
 
     @property
     def cost(self) -> float:
-        """For an image, as a share of what all the networks take."""
+        """The expected time for an image, as a share of the time that all the networks take."""
         return 1 - self.sure_share * (1 - self.recipe.cost)
 
     def is_sure_of(self, image: ImageFeatures) -> bool:
-        return self.certainty(image) >= self.min_certainty
+        """Return whether the shortcut's boxes for this image are certain enough to keep."""
+        return self.measure_certainty(image) >= self.min_certainty
 
-    def certainty(self, image: ImageFeatures) -> float:
-        """The least lead of a box over another way to box its instance. Absence is never sure."""
+    def measure_certainty(self, image: ImageFeatures) -> float:
+        """Return the least margin by which a box outscores the alternatives that overlap it.
+
+        It is minus infinity if an object seems absent, which only all the networks may decide.
+        """
         leads = []
         for localiser, _ in self.objects.values():
-            found, others = localiser.localise(image, _NONE, all_instances=self.all_instances)
-            if not (found := found[found.present]):
+            instances, alternatives = localiser.localise(
+                image, _NO_BOXES, all_instances=self.all_instances
+            )
+            if not (instances := instances[instances.present]):
                 return -np.inf
-            is_overlapping = found.ios(others) > boxes.NEAR_IOU
-            leads += [*found.scores - (is_overlapping * others.scores).max(axis=1, initial=0)]
+            is_overlapping = instances.ios(alternatives) > boxes.NEAR_IOU
+            leads += [
+                *instances.scores - (is_overlapping * alternatives.scores).max(axis=1, initial=0)
+            ]
         return float(min(leads))
 
 
-def best_shortcut(
+def choose_shortcut(
     recipe: Recipe, sample: Sequence[ImageFeatures], objects: Objects, *, all_instances: bool
 ) -> Shortcut | None:
-    wanted = {
-        image: {number: _instances(each, image) for number, (each, _) in objects.items()}
+    """Try the recipe's shortcuts on the sample, and return the cheapest.
+
+    Return None if none saves enough time.
+    """
+    reference_boxes = {
+        image: {n: _find_instances(localiser, image) for n, (localiser, _) in objects.items()}
         for image in sample
     }
-    usable = (each for each in recipe.shortcuts if recipe.text_stage in (None, *each.stages))
-    tried = [_tried(each, wanted, objects, all_instances=all_instances) for each in usable]
-    best = min(tried, key=lambda each: each.cost, default=None)
+    usable_recipes = (
+        cheaper for cheaper in recipe.shortcuts if recipe.text_stage in (None, *cheaper.stages)
+    )
+    shortcuts = [
+        _calibrate_shortcut(cheaper, reference_boxes, objects, all_instances=all_instances)
+        for cheaper in usable_recipes
+    ]
+    best = min(shortcuts, key=lambda shortcut: shortcut.cost, default=None)
     return best if best and best.cost < recipe.params.shortcuts.max_cost else None
 
 
-def _tried(
+def _calibrate_shortcut(
     recipe: Recipe,
-    wanted: Mapping[ImageFeatures, Mapping[int, Detections]],
+    reference_boxes: Mapping[ImageFeatures, Mapping[int, Detections]],
     objects: Objects,
     *,
     all_instances: bool,
 ) -> Shortcut:
-    """Teach it the same exemplars, and find from what certainty it agrees with all the networks."""
+    """Teach a cheaper recipe the same exemplars, and find the certainty from which to trust it.
+
+    From that certainty on, its boxes on the sample agree with `reference_boxes`, which the full
+    recipe gave.
+    """
 
     @cache
-    def lean(image: ImageFeatures) -> ImageFeatures:
+    def recompute_features(image: ImageFeatures) -> ImageFeatures:
         return ImageFeatures(recipe, image.outputs)
 
-    def again(exemplars: Sequence[Exemplar]) -> list[Exemplar]:
-        return [Exemplar(lean(image), lean(image).embed(box)) for image, box in exemplars]
+    def convert_exemplars(exemplars: Sequence[Exemplar]) -> list[Exemplar]:
+        return [
+            Exemplar(recompute_features(image), recompute_features(image).embed(box))
+            for image, box in exemplars
+        ]
 
-    def guided(each: Guidance) -> Guidance:
-        return each._replace(
-            examples=again(each.examples), kept=again(each.kept), rejected=again(each.rejected)
+    def convert_guidance(full_guidance: Guidance) -> Guidance:
+        return full_guidance._replace(
+            examples=convert_exemplars(full_guidance.examples),
+            kept=convert_exemplars(full_guidance.kept),
+            rejected=convert_exemplars(full_guidance.rejected),
         )
 
-    params, finder = recipe.params.shortcuts, ObjectFinder([*map(lean, wanted)], recipe, seed=0)
-    guidance = {number: guided(each) for number, (_, each) in objects.items()}
-    shortcut, ious = Shortcut(recipe, {}, all_instances), np.ones(len(wanted))
-    for number, (full, _) in objects.items():
-        own, others = guidance[number], [each for n, each in guidance.items() if n != number]
-        localiser = finder.localiser_of(again(full.prototype.exemplars), own, others)
-        # So that scores can be compared across the whole result.
-        localiser.top_score *= localiser.typical_score() / full.typical_score()
-        shortcut.objects[number] = localiser, own
-        for place, (image, true) in enumerate(wanted.items()):
-            found = _instances(localiser, lean(image), every=all_instances)
-            ious[place] = min(ious[place], _least_match(found, true[number], all_instances))
-    certainties = np.array([shortcut.certainty(lean(image)) for image in wanted])
+    params = recipe.params.shortcuts
+    finder = ObjectFinder([*map(recompute_features, reference_boxes)], recipe, seed=0)
+    guidance = {number: convert_guidance(g) for number, (_, g) in objects.items()}
+    shortcut, ious = Shortcut(recipe, {}, all_instances), np.ones(len(reference_boxes))
+    for number, (full_localiser, _) in objects.items():
+        object_guidance, others = guidance[number], [g for n, g in guidance.items() if n != number]
+        localiser = finder.build_localiser(
+            convert_exemplars(full_localiser.prototype.exemplars), object_guidance, others
+        )
+        # Rescale its scores to the full recipe's, so that they compare across the whole result.
+        localiser.top_score *= (
+            localiser.measure_typical_score() / full_localiser.measure_typical_score()
+        )
+        shortcut.objects[number] = localiser, object_guidance
+        for index, (image, reference) in enumerate(reference_boxes.items()):
+            instances = _find_instances(
+                localiser, recompute_features(image), all_instances=all_instances
+            )
+            ious[index] = min(
+                ious[index], _measure_worst_iou(instances, reference[number], all_instances)
+            )
+    certainties = np.array(
+        [shortcut.measure_certainty(recompute_features(image)) for image in reference_boxes]
+    )
     order = np.argsort(-certainties, kind="stable")
     certainties, ious, counts = certainties[order], ious[order], np.arange(len(order)) + 1
     is_miss = ious <= boxes.SAME_IOU
@@ -105,13 +144,20 @@ def _tried(
     return shortcut._replace(min_certainty=certainties[n_sure - 1], sure_share=n_sure / len(order))
 
 
-def _least_match(found: Detections, wanted: Detections, is_each_wanted: bool) -> float:
-    """The IoU of the box that has the worst partner. One box may be on any instance."""
-    ious = found.iou(wanted)
-    axes = (1, 0) if is_each_wanted else (1,)
+def _measure_worst_iou(detections: Detections, reference: Detections, all_instances: bool) -> float:
+    """Return the lowest IoU that any of `detections` has with its best match in `reference`.
+
+    With `all_instances`, each reference box must be matched too. Otherwise one box may be on any
+    instance.
+    """
+    ious = detections.iou(reference)
+    axes = (1, 0) if all_instances else (1,)
     return min(float(ious.max(axis=axis, initial=0).min(initial=1)) for axis in axes)
 
 
-def _instances(localiser: Localiser, image: ImageFeatures, *, every: bool = True) -> Detections:
-    found, _ = localiser.localise(image, _NONE, all_instances=every)
-    return found[found.present]
+def _find_instances(
+    localiser: Localiser, image: ImageFeatures, *, all_instances: bool = True
+) -> Detections:
+    """Return the object's present boxes in the image."""
+    detections, _ = localiser.localise(image, _NO_BOXES, all_instances=all_instances)
+    return detections[detections.present]

@@ -1,1 +1,1 @@
-"""What the networks make of each image: cached stages, and the workers that run them."""
+"""Run the networks on images, locally or on workers, and cache their outputs."""

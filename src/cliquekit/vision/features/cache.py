@@ -1,6 +1,7 @@
-"""The feature cache: one file for each image and stage, named by their content.
+"""Cache the networks' outputs on disk, in one file for each image and stage.
 
-It has a size limit. Past that, the entries go that have not been used for the longest time.
+Files are named by a hash of their key. When the cache exceeds its size limit, the least recently
+used entries are deleted.
 """
 
 import math
@@ -22,24 +23,26 @@ Key = tuple[object, ...]
 _KIND, _VERSION = "cache entry", 1
 _MAX_UNSAVED_BYTES = 2 * 10**9
 _LIMIT_VARIABLE, _DEFAULT_GB = "CLIQUEKIT_CACHE_GB", 10
-_BLOCK_BYTES = 4096  # of a file system, which even a small file takes
-# The folder is measured about once for every such share of the limit that is written.
+_BLOCK_BYTES = 4096  # a file system's block, which even a small file takes up
+# The folder's size is measured about once each time this share of the limit has been written.
 _MEASURING_SHARE = 0.02
 _ENTRIES = "features/[0-9a-f][0-9a-f]/*.npz"
 _CLOCK_SLACK = 2  # seconds, since some file systems round their times
 
 
 class Cache:
+    """A folder of entries, each a dict of arrays, with a limit on its total size."""
+
     def __init__(self, folder: str | os.PathLike[str] | None) -> None:
         default = os.environ.get("CLIQUEKIT_CACHE_DIR") or platformdirs.user_cache_path("cliquekit")
         self._folder = Path(folder or default).expanduser().absolute()
         self._unsaved: dict[Path, Arrays] = {}
         self._n_unsaved_bytes = 0
-        self._max_bytes, self._opened = _read_limit(), time.time() - _CLOCK_SLACK
+        self._max_bytes, self._opened_at = _read_limit(), time.time() - _CLOCK_SLACK
 
     def get(self, key: Key) -> Arrays | None:
-        """Return None for an entry that is missing or damaged."""
-        path = self._path(key)
+        """Return the arrays stored under `key`, or None if the entry is missing or damaged."""
+        path = self._locate_entry(key)
         try:
             _mark_as_used(path)
             return self._unsaved.get(path) or read_archive(path, _KIND, _VERSION)[1]
@@ -47,8 +50,8 @@ class Cache:
             return None
 
     def has(self, key: Key) -> bool:
-        """Whether there is an entry, which may yet prove damaged."""
-        path = self._path(key)
+        """Return whether `key` has an entry, without reading it. It may still prove damaged."""
+        path = self._locate_entry(key)
         _mark_as_used(path)
         with suppress(OSError):
             # A power cut leaves empty files.
@@ -56,14 +59,16 @@ class Cache:
         return False
 
     def put(self, key: Key, arrays: Arrays) -> None:
-        path = self._path(key)
+        """Store arrays under `key`. If the folder cannot be written, keep up to 2 GB in memory."""
+        path = self._locate_entry(key)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            # Not durable, since a damaged entry is noticed on reading and made again.
+            # There is no need to sync to disk: a damaged entry is noticed on reading and computed
+            # again.
             write_archive(path, _KIND, _VERSION, {}, arrays, durable=False)
         except OSError as error:
-            replaced = self._unsaved.get(path, {})
-            self._n_unsaved_bytes += _count_bytes(arrays) - _count_bytes(replaced)
+            old_arrays = self._unsaved.get(path, {})
+            self._n_unsaved_bytes += _count_bytes(arrays) - _count_bytes(old_arrays)
             if self._n_unsaved_bytes > _MAX_UNSAVED_BYTES:
                 raise
             if not self._unsaved:
@@ -74,7 +79,8 @@ class Cache:
                 )
             self._unsaved[path] = arrays
             return
-        # By lot, so that no count has to outlast a process.
+        # Trim at random, with a chance in proportion to the entry's size. That way no count of
+        # written bytes has to be kept from one process to the next.
         n_bytes = _BLOCK_BYTES + _count_bytes(arrays)
         if SystemRandom().random() * _MEASURING_SHARE * self._max_bytes < n_bytes:
             self._trim()
@@ -87,10 +93,10 @@ class Cache:
                 status = path.stat()
                 entries.append((status.st_mtime, status.st_size + _BLOCK_BYTES // 2, path))
         excess = sum(size for _, size, _ in entries) - (1 - _MEASURING_SHARE) * self._max_bytes
-        for used, size, path in sorted(entries):
+        for last_used, size, path in sorted(entries):
             if excess <= 0:
                 return
-            if used >= self._opened:
+            if last_used >= self._opened_at:
                 # This run needs more than the limit. The next one will make room.
                 self._max_bytes = math.inf
                 return
@@ -98,12 +104,14 @@ class Cache:
                 path.unlink()
             excess -= size
 
-    def _path(self, key: Key) -> Path:
+    def _locate_entry(self, key: Key) -> Path:
+        """Return the path of the file for `key`, whether or not it exists."""
         name = value_hash(key)
         return self._folder / f"features/{name[:2]}/{name}.npz"
 
 
 def _read_limit() -> float:
+    """Return the cache's size limit in bytes, from $CLIQUEKIT_CACHE_GB or the default."""
     text = os.environ.get(_LIMIT_VARIABLE) or _DEFAULT_GB
     with suppress(ValueError):
         if float(text) > 0:
@@ -112,6 +120,7 @@ def _read_limit() -> float:
 
 
 def _mark_as_used(path: Path) -> None:
+    """Set a file's time to now, so that trimming deletes it last."""
     with suppress(OSError):
         os.utime(path)
 

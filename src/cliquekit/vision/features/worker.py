@@ -1,4 +1,4 @@
-"""Running stages on a batch of images, in this process or in another. It touches no cache."""
+"""Run stages on a batch of images, in this process or in another, without using the cache."""
 
 import multiprocessing
 import os
@@ -14,70 +14,83 @@ from PIL import Image
 
 from cliquekit._io.archive import Arrays
 from cliquekit._io.errors import needing_extra
-from cliquekit.vision.features.stages import PICTURE, Network, Outputs, Stage, crop_of
+from cliquekit.vision.features.stages import PICTURE, Network, Outputs, Stage, get_crop
 from cliquekit.vision.media.images import CHANGED, ImageRef, decode_all, has_changed
 from cliquekit.vision.media.photos import UnreadableError
 
 Decoded = Image.Image | UnreadableError
-Process = tuple[str, int]  # its machine and its number
+Process = tuple[str, int]  # the host name and the process id
 _Result = TypeVar("_Result")
 
-# A cluster's worker serves run after run, and would end up holding all their networks.
+# Networks are unloaded after this long. A cluster's worker serves many runs, and would otherwise
+# end up holding all their networks.
 _IDLE_SECONDS = 120
 MOVED_TO_CPU = "the GPU is out of memory, so a network runs on the CPU"
 
 
 class WorkItem(NamedTuple):
+    """One image for a worker to process."""
+
     ref: ImageRef
-    known: Outputs  # from the cache
-    decoded: Decoded | None = None  # None leaves the decoding to the worker
+    cached_outputs: Outputs
+    pixels: Decoded | None = None  # None leaves the decoding to the worker
 
 
 Outcome = tuple[ImageRef, Outputs | UnreadableError]
-"""The outputs that were not known, or why there are none."""
+"""An image with its newly computed outputs, or with the reason why it could not be read."""
 
 
 class Worker:
-    """Loads each network once. Several threads may share it."""
+    """Runs stages on batches, and loads each network only once. Several threads may share it."""
 
     def __init__(self) -> None:
         self._networks: dict[tuple[Stage, str], Network] = {}
         self._last_used: dict[Stage, float] = {}
         self._loading = threading.Lock()
-        self._batch_limits: dict[tuple[Stage, str], int] = {}  # since the device ran out of memory
+        # The largest batch for each stage that has run out of memory on a device.
+        self._batch_limits: dict[tuple[Stage, str], int] = {}
 
     def run(self, stages: Sequence[Stage], device: str, items: Sequence[WorkItem]) -> list[Outcome]:
-        self._unload_idle(but=stages)
+        """Run the stages in order on a batch, and skip each output that an image has already.
+
+        Return, for each image, its new outputs or the error that kept it from being read.
+        """
+        self._unload_idle(in_use=stages)
         outcomes: list[Outcome] = []
         batch: list[tuple[Image.Image, Outputs, Outputs]] = []
-        for ref, known, decoded in items:
-            image = _image_of(ref, decoded)
-            fresh: Outputs = {}
-            outcomes.append((ref, image if isinstance(image, UnreadableError) else fresh))
+        for ref, cached_outputs, pixels in items:
+            image = _decode_if_unchanged(ref, pixels)
+            new_outputs: Outputs = {}
+            outcomes.append((ref, image if isinstance(image, UnreadableError) else new_outputs))
             if not isinstance(image, UnreadableError):
-                batch.append((image, known, fresh))
+                batch.append((image, cached_outputs, new_outputs))
         for stage in stages:
-            if lacking := [entry for entry in batch if stage not in entry[1]]:
-                images = [image for image, _, _ in lacking]
-                earlier = [known | fresh for _, known, fresh in lacking]
-                results = self._within_memory(stage, device, images, earlier)
-                for (_, _, fresh), arrays in zip(lacking, results, strict=True):
-                    fresh[stage] = arrays
+            if uncached := [entry for entry in batch if stage not in entry[1]]:
+                images = [image for image, _, _ in uncached]
+                earlier_outputs = [
+                    cached_outputs | new_outputs for _, cached_outputs, new_outputs in uncached
+                ]
+                results = self._run_within_memory(stage, device, images, earlier_outputs)
+                for (_, _, new_outputs), arrays in zip(uncached, results, strict=True):
+                    new_outputs[stage] = arrays
             if stage == PICTURE:
-                batch = [_cropped(*entry) for entry in batch]
+                batch = [_crop_bars(*entry) for entry in batch]
         return outcomes
 
-    def _within_memory(
-        self, stage: Stage, device: str, images: list[Image.Image], earlier: list[Outputs]
+    def _run_within_memory(
+        self, stage: Stage, device: str, images: list[Image.Image], earlier_outputs: list[Outputs]
     ) -> list[Arrays]:
-        """Halve the batches until they fit. At 0, the stage moves to the CPU."""
+        """Run one stage on the images, and halve the batch size whenever memory runs out.
+
+        If even one image does not fit, the stage moves to the CPU.
+        """
         results: list[Arrays] = []
         while len(results) < len(images):
             limit = self._batch_limits.get((stage, device), len(images))
             part = slice(len(results), len(results) + max(limit, 1))
             try:
                 network = self.network(stage, device if limit else "cpu")
-                results += network(images[part], earlier[part])
+                results += network(images[part], earlier_outputs[part])
             except RuntimeError as error:
                 if not is_out_of_memory(error) or not limit:
                     raise
@@ -88,50 +101,63 @@ class Worker:
         return results
 
     def network(self, stage: Stage, device: str) -> Network:
+        """Return the stage's network on this device, and load it on first use."""
         with self._loading, needing_extra("vision"):
             if (stage, device) not in self._networks:
                 self._networks[stage, device] = stage.load(device)
             self._last_used[stage] = time.monotonic()
             return self._networks[stage, device]
 
-    def _unload_idle(self, but: Sequence[Stage]) -> None:
+    def _unload_idle(self, in_use: Sequence[Stage]) -> None:
+        """Unload the networks that have been idle for two minutes, except those `in_use`."""
         with self._loading:
             for stage, device in list(self._networks):
-                if stage not in but and time.monotonic() - self._last_used[stage] > _IDLE_SECONDS:
+                if (
+                    stage not in in_use
+                    and time.monotonic() - self._last_used[stage] > _IDLE_SECONDS
+                ):
                     self._networks.pop((stage, device), None)
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:
-    """By its words, since MPS has no class of error for it."""
+    """Return whether a device ran out of memory, going by the message: MPS has no error class."""
     return "out of memory" in str(error)
 
 
-def _cropped(
-    image: Image.Image, known: Outputs, fresh: Outputs
+def _crop_bars(
+    image: Image.Image, cached_outputs: Outputs, new_outputs: Outputs
 ) -> tuple[Image.Image, Outputs, Outputs]:
-    if not (crop := crop_of(known | fresh)):
-        return image, known, fresh
-    # What was looked up before the bars were known is of the whole image.
-    return image.crop(crop), {} if PICTURE in fresh else known, fresh
+    """Crop any bars off the image. Return it, its cached outputs that still apply, and the new."""
+    if not (crop := get_crop(cached_outputs | new_outputs)):
+        return image, cached_outputs, new_outputs
+    # If the bars were found only now, the cached outputs are of the uncropped image, so drop them.
+    return image.crop(crop), {} if PICTURE in new_outputs else cached_outputs, new_outputs
 
 
-def _image_of(ref: ImageRef, decoded: Decoded | None) -> Decoded:
-    # Or the cache would hold, for good, the features of other pixels. `decode_all` checks parts.
+def _decode_if_unchanged(ref: ImageRef, pixels: Decoded | None) -> Decoded:
+    """Return an image's `pixels`, decoding them if need be, or an error if its file has changed."""
+    # Otherwise the new file's features would be cached for good under the old file's hash. For
+    # windows, decoding makes this check.
     if ref.frame is None and ref.part is None and has_changed(ref):
         return UnreadableError(CHANGED)
-    return next(decode_all([ref])) if decoded is None else decoded
+    return next(decode_all([ref])) if pixels is None else pixels
 
 
-_RESIDENT = Worker()
+_PROCESS_WORKER = Worker()
 
 
-def this_process() -> Process:
+def identify_process() -> Process:
+    """Return this machine's host name and this process's id."""
     return platform.node(), os.getpid()
 
 
-def run_resident(sender: Process, task: Callable[[Worker], _Result]) -> _Result:
-    """For an executor, whose process keeps the networks loaded from one task to the next."""
-    if multiprocessing.parent_process() and this_process() != sender:
+def run_with_process_worker(sender: Process, task: Callable[[Worker], _Result]) -> _Result:
+    """Call `task` with this process's `Worker`, which keeps networks loaded between tasks.
+
+    An executor's workers call this. In a child process other than `sender`, torch is first limited
+    to one core, unless the process is no fork and OMP_NUM_THREADS is set.
+    """
+    if multiprocessing.parent_process() and identify_process() != sender:
         # A fork has none of its parent's OpenMP threads, and would wait for them for ever.
         is_forked = multiprocessing.get_start_method(allow_none=True) == "fork"
         if is_forked or "OMP_NUM_THREADS" not in os.environ:
@@ -139,4 +165,4 @@ def run_resident(sender: Process, task: Callable[[Worker], _Result]) -> _Result:
                 from cliquekit.vision.models import hardware
 
                 hardware.keep_to_one_core()
-    return task(_RESIDENT)
+    return task(_PROCESS_WORKER)

@@ -1,1 +1,1 @@
-"""Finding photos and videos, and decoding their images upright and in RGB."""
+"""Find photos and videos, and decode their images upright and in RGB."""

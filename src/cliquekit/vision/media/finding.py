@@ -1,4 +1,4 @@
-"""Listing the photos and videos in what the user gave."""
+"""List the photos and videos in the folders, files and arrays that the user gave."""
 
 import os
 import re
@@ -15,24 +15,28 @@ from cliquekit.vision.media import photos
 
 Source = Path | Image.Image
 
-# Marks a folder of our own, such as an export, whose copies of the photos are not input again.
+# This file marks a folder that cliquekit wrote, such as an export. The copies of photos in there
+# must not be taken as input again.
 EXPORT_MANIFEST = ".cliquekit-export"
 
-# These hold thumbnails, deleted files and macOS's ._ twins.
+# Names to skip: they hold thumbnails, deleted files and macOS's ._ metadata files.
 _HIDDEN = re.compile(r"\..*|\$RECYCLE\.BIN|System Volume Information|@eaDir|#recycle", re.I | re.S)
 _PHOTO_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|webp|avif|tiff?|bmp|gif|p[pg]m|hei[cf])", re.I)
 _VIDEO_SUFFIX = re.compile(r"\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m2?ts|wmv|flv|3gp|ogv)", re.I)
 
 
-def collect(given: Any) -> list[Source]:
-    """List the sources in folders, files, PIL images and arrays: in order, and each file once."""
-    is_one_array = isinstance(given, np.ndarray) and given.ndim < 4
-    if is_one_array or isinstance(given, str) or not isinstance(given, Iterable):
-        given = [given]
+def collect(inputs: Any) -> list[Source]:
+    """List the photos and videos in folders, files, PIL images and arrays.
+
+    Return paths and PIL images, in the order given. A file is listed only once.
+    """
+    is_one_array = isinstance(inputs, np.ndarray) and inputs.ndim < 4
+    if is_one_array or isinstance(inputs, str) or not isinstance(inputs, Iterable):
+        inputs = [inputs]
     sources: dict[object, Source] = {}
-    for item in given:
+    for item in inputs:
         if isinstance(item, str | os.PathLike):
-            sources |= {path: path for path in _files_at(Path(item).expanduser())}
+            sources |= {path: path for path in _list_media_files(Path(item).expanduser())}
         elif isinstance(item, np.ndarray):
             sources[len(sources)] = photos.from_array(item)
         elif isinstance(item, Image.Image):
@@ -50,34 +54,40 @@ def is_photo(path: PurePath) -> bool:
     return bool(_PHOTO_SUFFIX.fullmatch(path.suffix))
 
 
-def absolute(path: Path) -> Path:
-    """Resolve the folder only: a photo that is a link keeps the name that the user gave it."""
+def make_absolute(path: Path) -> Path:
+    """Make a path absolute, resolving only its folder, so that a linked photo keeps its name."""
     return path.parent.resolve() / path.name
 
 
 def files_below(folder: Path, *, skip_exports: bool = False) -> Iterator[Path]:
+    """Yield the files in a folder at any depth, in sorted order, without hidden ones.
+
+    With `skip_exports`, leave out the subfolders that cliquekit has exported.
+    """
+
     def warn(error: OSError) -> None:
         warnings.warn(f"skipped the folder {error.filename}: {error.strerror}", stacklevel=2)
 
-    visited = set()
+    visited_folders = set()
     for parent, folders, files in os.walk(folder, onerror=warn, followlinks=True):
         here = Path(parent)
         is_export = skip_exports and here != folder and EXPORT_MANIFEST in files
-        if is_export or here.resolve() in visited:  # links can form a loop
+        if is_export or here.resolve() in visited_folders:  # links can form a loop
             folders.clear()
             continue
-        visited.add(here.resolve())
+        visited_folders.add(here.resolve())
         folders[:] = sorted(name for name in folders if not _HIDDEN.fullmatch(name))
         yield from (here / name for name in sorted(files) if not _HIDDEN.fullmatch(name))
 
 
-def _files_at(path: Path) -> list[Path]:
+def _list_media_files(path: Path) -> list[Path]:
+    """Return a file itself, or the photos and videos below a folder. Raise InputError if none."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder. Check the path")
     if not path.is_dir():
-        return [absolute(path)]
-    below = files_below(path.resolve(), skip_exports=True)
-    files = [file for file in below if is_photo(file) or is_video(file)]
+        return [make_absolute(path)]
+    all_files = files_below(path.resolve(), skip_exports=True)
+    files = [file for file in all_files if is_photo(file) or is_video(file)]
     if not files:
         raise InputError(
             f"{path}: no images or videos in this folder or below it. Give a folder with two or "

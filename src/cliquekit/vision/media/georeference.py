@@ -1,6 +1,6 @@
-"""Where on Earth an image's pixels lie, and how large they are there.
+"""Find where on Earth an image's pixels lie, and how large they are on the ground.
 
-rasterio is imported on use, since loading GDAL would slow the start of every command.
+The module imports rasterio only on use, since loading GDAL would slow the start of every command.
 """
 
 import math
@@ -21,17 +21,23 @@ from cliquekit.vision.media.images import ImageRef
 Outline = list[list[Floats]]
 """An object's polygons, each as its outer ring and then its holes."""
 
-# Left to choose, GDAL would also open files that only point to others, on any host.
+# The driver is named, because GDAL would otherwise also open files that only point to others, on
+# any host.
 _DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 _LONGITUDE_LATITUDE, _EARTH_CENTRED = "OGC:CRS84", "EPSG:4978"
 _EARTH_RADIUS = 6_378_000
-_TRUE_SCALE = 0.01  # a map that is off by less, as UTM is, gives its own lengths, as in a GIS
+# If a map's scale is off by less than this, as UTM's is, its lengths are used as they are, as a GIS
+# does.
+_TRUE_SCALE = 0.01
 _N_DECIMALS = 10  # of a degree: 0.01 mm
 
 
 @dataclass(frozen=True)
 class Georeference:
-    """Points are rows of x and y, in pixels from the image's top left corner."""
+    """The mapping from an image's pixels to places on Earth.
+
+    Its methods take points as rows of x and y, in pixels from the image's top left corner.
+    """
 
     crs: Any
     transform: Any  # from pixels to the map
@@ -40,34 +46,38 @@ class Georeference:
         """Return each point's longitude and latitude."""
         from rasterio import warp
 
-        located = warp.transform(self.crs, _LONGITUDE_LATITUDE, *self._to_map(points).T)
-        return np.transpose(located).round(_N_DECIMALS)
+        degrees = warp.transform(self.crs, _LONGITUDE_LATITUDE, *self._to_map(points).T)
+        return np.transpose(degrees).round(_N_DECIMALS)
 
     def locate_outlines(self, outlines: list[Outline]) -> list[Outline]:
-        """Convert outlines to degrees. The 180th meridian splits a polygon."""
+        """Convert outlines from pixels to longitude and latitude.
+
+        A polygon that crosses the 180th meridian is split there.
+        """
         # All points go in one call, since each call takes milliseconds to set up.
         rings = [ring for outline in outlines for polygon in outline for ring in polygon]
         ends = np.cumsum([len(ring) for ring in rings])
-        located = iter(np.split(self.locate_points(np.vstack(rings)), ends) if rings else [])
-        converted = []
+        located_rings = iter(np.split(self.locate_points(np.vstack(rings)), ends) if rings else [])
+        located_outlines = []
         for outline in outlines:
-            own = [[next(located) for _ in polygon] for polygon in outline]
-            is_split = any(np.ptp(polygon[0][:, 0]) > 180 for polygon in own)
-            converted.append(self._split_at_meridian(outline) if is_split else own)
-        return converted
+            polygons = [[next(located_rings) for _ in polygon] for polygon in outline]
+            is_split = any(np.ptp(polygon[0][:, 0]) > 180 for polygon in polygons)
+            located_outlines.append(self._split_at_meridian(outline) if is_split else polygons)
+        return located_outlines
 
     def _split_at_meridian(self, polygons: Outline) -> Outline:
+        """Convert polygons from pixels to degrees, and cut them at the 180th meridian."""
         from rasterio import warp
 
         on_map = [[self._to_map(ring).tolist() for ring in rings] for rings in polygons]
         geometry = {"type": "MultiPolygon", "coordinates": on_map}
-        located = warp.transform_geom(
+        in_degrees = warp.transform_geom(
             self.crs, _LONGITUDE_LATITUDE, geometry, precision=_N_DECIMALS
         )
         parts = (
-            located["coordinates"]
-            if located["type"] == "MultiPolygon"
-            else [located["coordinates"]]
+            in_degrees["coordinates"]
+            if in_degrees["type"] == "MultiPolygon"
+            else [in_degrees["coordinates"]]
         )
         return [[*map(np.array, rings)] for rings in parts]
 
@@ -85,6 +95,7 @@ class Georeference:
         return np.where(is_true.all(axis=1, keepdims=True), on_map, on_ground)
 
     def _to_map(self, points: ArrayLike) -> Floats:
+        """Convert points from pixels to the map's coordinate system."""
         matrix = np.reshape(self.transform[:6], (2, 3))
         return np.asarray(np.reshape(points, (-1, 2)) @ matrix[:, :2].T + matrix[:, 2])
 
@@ -95,9 +106,8 @@ def read_georeference(path: Path) -> Georeference | None:
         import rasterio
     if driver := _DRIVERS.get(path.suffix.lower()):
         with (
-            suppress(
-                rasterio.errors.RasterioIOError
-            ),  # such as a file of another format than its name says
+            # The file may be of another format than its name says.
+            suppress(rasterio.errors.RasterioIOError),
             catch_warnings(action="ignore"),
             rasterio.open(path.absolute(), driver=driver) as file,
         ):
@@ -107,14 +117,14 @@ def read_georeference(path: Path) -> Georeference | None:
 
 
 def _is_on_earth(crs: Any) -> bool:
-    """Whether it is a map, and none of the Moon or of Mars, which have no place in degrees here."""
+    """Return whether a coordinate system is a map of the Earth, and not, say, of Mars."""
     radius = re.search(r'SPHEROID\["[^"]*",([\d.]+)', crs.to_wkt())
     is_map = crs.is_projected or crs.is_geographic
     return bool(is_map and radius and math.isclose(float(radius[1]), _EARTH_RADIUS, rel_tol=0.01))
 
 
 def read_pixel_metres(ref: ImageRef, size: tuple[int, int]) -> float | None:
-    """Return the side on the ground of the image's middle pixel, if it has a georeference."""
+    """Return the side in metres of the image's middle pixel, or None without a georeference."""
     if ref.path and (georeference := read_georeference(ref.path)):
         area = georeference.measure_pixels(np.divide(size, 2))[0, 2]
         return float(np.sqrt(area)) if 0 < area < np.inf else None
@@ -122,7 +132,10 @@ def read_pixel_metres(ref: ImageRef, size: tuple[int, int]) -> float | None:
 
 
 def _measure_corners(coordinates: ArrayLike) -> Floats:
-    """Measure pixels from the x, y and z of three corners each: the top two, and the lower left."""
+    """Return each pixel's width, height and area from the x, y and z of three of its corners.
+
+    The corners are the top left, the top right and the bottom left.
+    """
     corners = np.transpose(coordinates).reshape(-1, 3, 3)
     across, down = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
     return np.asarray(np.linalg.norm([across, down, np.cross(across, down)], axis=2).T)

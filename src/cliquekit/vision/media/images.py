@@ -1,4 +1,4 @@
-"""Referring to an image, wherever it is held, and getting its pixels."""
+"""Refer to an image, whether in a file, a video or memory, and hash and decode it."""
 
 import os
 import time
@@ -23,8 +23,9 @@ Identity = tuple[str, int | None]
 PixelHash = str
 """A hash of what a file shows. For a JPEG, a dash and its EXIF orientation follow."""
 
-# Ends the content of deep photos, TIFFs with a thumbnail first, and mirrored or stretched videos.
-# Stored results and caches whose content lacks it are of other pixels than are decoded now.
+# This is appended to the content hash of files whose decoding has changed: photos of over 8 bits,
+# TIFFs with a thumbnail first, and mirrored or stretched videos. Results and cache entries that
+# were stored without it describe other pixels than are decoded now.
 REVISED = ".2"
 NO_FILE = "it was given in memory, or another photo has taken its name"
 CHANGED = "it is not the file that the run began with"
@@ -39,15 +40,16 @@ class ImageRef:
     frame: int | None = None  # counts decoded frames, or pages, from 0
     content: str = ""  # hash of the file, or of the pixels
     pixels: Image.Image | None = field(default=None, compare=False)
-    part: Part | None = None  # if only that is meant
+    part: Part | None = None  # set if only a window of the image is meant
 
     @property
     def identity(self) -> Identity:
-        """Equal for exact copies, wherever they lie."""
+        """The content hash and frame number, which exact copies share wherever they lie."""
         return self.content, self.frame
 
     @property
     def whole(self) -> "ImageRef":
+        """The reference to the whole image, if this one is to a part of it."""
         return replace(self, part=None) if self.part else self
 
     def __str__(self) -> str:
@@ -57,6 +59,7 @@ class ImageRef:
 
 
 def identify(source: finding.Source, frame: int | None = None) -> ImageRef:
+    """Make an `ImageRef`, with its content hash, for a file or a PIL image."""
     if isinstance(source, Image.Image):
         image = photos.decode(source)
         return ImageRef(None, None, value_hash(image.size, image.tobytes()), image)
@@ -67,7 +70,7 @@ def identify(source: finding.Source, frame: int | None = None) -> ImageRef:
 
 
 def hash_content(path: Path) -> str:
-    """Hash a file. The answer is remembered while its size and times stay the same."""
+    """Hash a file's bytes. The hash is remembered while the file's size and times stay the same."""
     status = path.stat()
     is_settled = time.time() - max(status.st_mtime, status.st_ctime) > _SETTLED_SECONDS
     stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
@@ -76,12 +79,13 @@ def hash_content(path: Path) -> str:
 
 @lru_cache(maxsize=100_000)
 def _hash_content(path: Path, _stamp: tuple[int, ...]) -> str:
+    """Hash a file, and append `REVISED` if it applies. `_stamp` serves only as the cache's key."""
     return file_hash(path) + (REVISED if _is_revised(path) else "")
 
 
 def has_changed(ref: ImageRef) -> bool:
-    """Whether the image's file no longer has the content that `ref` states."""
-    with suppress(OSError):  # decoding reports that
+    """Return whether the image's file no longer has the content hash in `ref`."""
+    with suppress(OSError):  # decoding will report the error
         return bool(ref.path and ref.content and hash_content(ref.path) != ref.content)
     return False
 
@@ -108,13 +112,14 @@ def read_size(ref: ImageRef) -> tuple[int, int]:
     if raster := rasters.open_raster(ref.path):
         return raster.size
     if not finding.is_video(ref.path):
-        return photos.upright_size(ref.path, stacks.first_place(ref.path))
+        return photos.read_upright_size(ref.path, stacks.first_place(ref.path))
     if isinstance(frame := next(video.decode_frames(ref.path, [0])), UnreadableError):
         raise frame
     return frame.size
 
 
 def _is_revised(path: Path) -> bool:
+    """Return whether this is a kind of file that earlier versions decoded to other pixels."""
     if (size := stacks.read_plain_size(path)) and size[0] * size[1] > PIXELS.value:
         return False  # only GDAL opens it, and Pillow would warn
     if not finding.is_video(path):
@@ -126,6 +131,10 @@ def _is_revised(path: Path) -> bool:
 
 
 def common_folder(refs: Iterable[ImageRef]) -> Path | None:
+    """Return the deepest folder that holds all the images' files, or None if none has a file.
+
+    Raise InputError if they lie on different drives.
+    """
     folders = {ref.path.parent for ref in refs if ref.path}
     if len(drives := {folder.drive.upper() for folder in folders}) > 1:
         raise InputError(
@@ -136,16 +145,17 @@ def common_folder(refs: Iterable[ImageRef]) -> Path | None:
 
 
 def format_path(path: Path | None, root: Path | None) -> str | None:
-    """Return a path as a result stores it: from its `root`, with forward slashes."""
+    """Return a path as a result stores it: relative to `root`, with forward slashes."""
     return path.relative_to(root).as_posix() if path and root else None
 
 
 def decode_all(refs: Iterable[ImageRef]) -> Iterator[Image.Image | UnreadableError]:
-    """Yield each image or part, or why it cannot be had.
+    """Yield the pixels of each image or part in order, or the error if it cannot be read.
 
-    A run of one file's frames takes one pass, and a run of one image's parts decodes it once.
+    Consecutive frames of one file are decoded in one pass, and consecutive parts of one image
+    decode it only once.
     """
-    runs = [[*run] for _, run in groupby(refs, key=_name_whole)]
+    runs = [[*run] for _, run in groupby(refs, key=_make_group_key)]
     are_windowed = [all(ref.part for ref in run) and is_large(run[0]) for run in runs]
     pairs = [*zip(runs, are_windowed, strict=True)]
     wholes = _decode_wholes(run[0] for run, is_windowed in pairs if not is_windowed)
@@ -161,14 +171,17 @@ def decode_all(refs: Iterable[ImageRef]) -> Iterator[Image.Image | UnreadableErr
 
 
 def is_large(ref: ImageRef) -> bool:
-    """Whether the image is in a TIFF that is read by window."""
-    with suppress(UnreadableError):  # decoding reports that
+    """Return whether the image is a TIFF so large that it is read a window at a time."""
+    with suppress(UnreadableError):  # decoding will report the error
         return rasters.open_raster(ref.path) is not None
     return False
 
 
 def shrink_large(ref: ImageRef, max_side: float) -> ImageRef:
-    """Refer to an overview of a large image or of its part, or to any other image as it is."""
+    """Return a reference that reads a large TIFF, or its part, shrunk to at most `max_side`.
+
+    The reference to any other image is returned unchanged.
+    """
     if not is_large(ref):
         return ref
     return replace(
@@ -176,12 +189,13 @@ def shrink_large(ref: ImageRef, max_side: float) -> ImageRef:
     )
 
 
-def _name_whole(ref: ImageRef) -> object:
-    """Return a key that only the parts of one image share."""
+def _make_group_key(ref: ImageRef) -> object:
+    """Return a key for `groupby` that parts of the same image share, and nothing else does."""
     return (ref.whole, id(ref.pixels)) if ref.part else object()
 
 
 def _read_window(ref: ImageRef) -> Image.Image | UnreadableError:
+    """Read the part `ref.part` of a large TIFF, or return the error if it cannot be read."""
     try:
         if has_changed(ref) or not (ref.part and (raster := rasters.open_raster(ref.path))):
             return UnreadableError(CHANGED)
@@ -191,6 +205,7 @@ def _read_window(ref: ImageRef) -> Image.Image | UnreadableError:
 
 
 def _decode_wholes(refs: Iterable[ImageRef]) -> Iterator[Image.Image | UnreadableError]:
+    """Yield each whole image or its error. Consecutive frames of one file take one pass."""
     for path, group in groupby(refs, key=lambda p: None if p.frame is None else p.path):
         if path is None:
             yield from map(_decode_still, group)
@@ -200,6 +215,7 @@ def _decode_wholes(refs: Iterable[ImageRef]) -> Iterator[Image.Image | Unreadabl
 
 
 def _decode_still(ref: ImageRef) -> Image.Image | UnreadableError:
+    """Decode a photo, from its file or from memory, or return the error if it cannot be read."""
     source = ref.path if ref.pixels is None else ref.pixels
     if source is None:
         return UnreadableError(NO_FILE)

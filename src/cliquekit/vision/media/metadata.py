@@ -1,4 +1,4 @@
-"""Taking the metadata out of a photo, where possible without decoding or recompressing it."""
+"""Remove a photo's metadata, where possible without decoding or recompressing it."""
 
 import io
 import re
@@ -28,21 +28,26 @@ _BEST_QUALITY: dict[str, dict[str, Any]] = {
 
 
 def copy_without_metadata(path: Path, pixels: Image.Image) -> bytes:
-    """Return a photo's file in its own format, and upright. `pixels` is the photo, decoded."""
+    """Return the bytes of a photo's file without personal metadata, upright and in its format.
+
+    `pixels` is the decoded photo. It is encoded afresh only if the file must be turned upright, or
+    has metadata in another format than JPEG or PNG.
+    """
     with photos.open_photo(path) as image:
-        kind, exif = image.format, image.getexif()
+        file_format, exif = image.format, image.getexif()
         has_metadata = bool(_PERSONAL_TAGS & exif.keys() or image.info.keys() & _PERSONAL_KEYS)
-    kind = "JPEG" if kind == "MPO" else kind
+    file_format = "JPEG" if file_format == "MPO" else file_format
     if photos.read_orientation(path) == 1:
-        if kind in ("JPEG", "PNG"):
-            return (strip_jpeg if kind == "JPEG" else _strip_png)(path.read_bytes())
+        if file_format in ("JPEG", "PNG"):
+            return (strip_jpeg if file_format == "JPEG" else _strip_png)(path.read_bytes())
         if not has_metadata:
             return path.read_bytes()
-    pixels.save(file := io.BytesIO(), kind, **_BEST_QUALITY.get(str(kind), {}))
+    pixels.save(file := io.BytesIO(), file_format, **_BEST_QUALITY.get(str(file_format), {}))
     return file.getvalue()
 
 
 def _strip_png(png: bytes) -> bytes:
+    """Return a PNG file with only the chunks that describe its pixels and their colours."""
     parts, position = [png[:8]], 8
     while position < len(png) and parts[-1][4:8] != b"IEND":
         end = position + 12 + int.from_bytes(png[position : position + 4])
@@ -53,7 +58,7 @@ def _strip_png(png: bytes) -> bytes:
 
 
 def strip_jpeg(jpeg: bytes, *, keep_headers: bool = True) -> bytes:
-    """Keep only what decides the pixels and their colours.
+    """Return a JPEG file with only the segments that decide its pixels and their colours.
 
     EXIF, XMP, IPTC, comments, thumbnails and whatever follows the image, such as a motion photo's
     video, may all hold a position, a name or a serial number. Without `keep_headers`, the JFIF

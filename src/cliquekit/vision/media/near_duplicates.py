@@ -1,4 +1,4 @@
-"""Near duplicates: images of one view, such as the shots of a burst or neighbouring frames."""
+"""Find near duplicates: images of one view, such as shots of a burst or neighbouring frames."""
 
 from collections.abc import Sequence
 
@@ -19,19 +19,22 @@ _BLOCK = 250
 
 
 def sketch(image: Image.Image) -> NDArray[np.uint8]:
-    """A tiny grey square, enough to tell near duplicates."""
+    """Shrink an image to a 64 x 64 grey square, which is enough to recognise near duplicates."""
     square = image.resize((_SKETCH_SIDE, _SKETCH_SIDE), Image.Resampling.BOX)
     return np.asarray(ImageOps.grayscale(square))
 
 
 def are_near_duplicates(sketches: Sketches) -> Bools:
-    """For each pair."""
+    """Return a square matrix that says which pairs of sketches are near duplicates."""
     rows = outlines_of(sketches)
     return np.asarray(rows @ rows.T > _CORRELATION)
 
 
 def merge_near_duplicates(sketches: Sketches, group_of: Indices) -> Indices:
-    """Merge the groups that any such pair links, and number them afresh."""
+    """Merge any groups of images that a pair of near duplicates links.
+
+    `group_of` holds each image's group number. Return the new numbers, counted from 0.
+    """
     rows = outlines_of(sketches)
     for start in range(0, len(rows), _BLOCK):
         block, stop = slice(start, start + _BLOCK), start + _BLOCK
@@ -44,7 +47,10 @@ def merge_near_duplicates(sketches: Sketches, group_of: Indices) -> Indices:
 
 
 def outlines_of(sketches: Sketches) -> Floats:
-    """Unit rows, whose products are correlations."""
+    """Turn each sketch into a coarse, centred unit vector.
+
+    The dot product of two such vectors is the correlation of their sketches.
+    """
     cells = (sketch.reshape(_SIDE, len(sketch) // _SIDE, _SIDE, -1) for sketch in sketches)
-    coarse = np.array([each.mean(axis=(1, 3), dtype=np.float32).ravel() for each in cells])
+    coarse = np.array([grid.mean(axis=(1, 3), dtype=np.float32).ravel() for grid in cells])
     return unit_rows(coarse - coarse.mean(axis=1, keepdims=True))

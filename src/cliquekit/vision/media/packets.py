@@ -1,4 +1,4 @@
-"""Reading a video's packets into frames: all that can be had, and then what was wrong."""
+"""Decode a video's packets into frames, as far as possible, and then report any damage."""
 
 import hashlib
 from collections.abc import Iterator
@@ -17,54 +17,63 @@ from cliquekit.vision.media.photos import UnreadableError
 # Containers only. A playlist, whatever its name, would make FFmpeg open other files and URLs.
 _CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,ogg,h264,hevc,m4v"
 # With "options", PyAV 14 crashes on MPEG and FLV files.
-_OPENING: dict[str, Any] = {"container_options": {"format_whitelist": _CONTAINERS}}
+_OPEN_OPTIONS: dict[str, Any] = {"container_options": {"format_whitelist": _CONTAINERS}}
 # Earlier versions fail on a title that is not UTF-8. Later ones do not, and refuse this argument.
 if int(av.__version__.partition(".")[0]) < 19:
-    _OPENING["metadata_errors"] = "ignore"
-# A whole file's packets may end this much before its stated length.
+    _OPEN_OPTIONS["metadata_errors"] = "ignore"
+# An intact file's packets may end this much before its stated length.
 _SLACK_SECONDS, _SLACK_FRAMES = 0.1, 2
 # A transport stream states no length, but is made of blocks of one of these sizes.
 _TRANSPORT_BLOCKS = (188, 192, 204)
 
 
 class Frame(NamedTuple):
+    """A decoded frame, before it is stretched, mirrored or rotated for display."""
+
     stored: av.VideoFrame
     stretch: Fraction  # a pixel's width over its height
     usual_seconds: float  # from one frame to the next
 
 
 def read_frames(path: Path) -> Iterator[Frame]:
-    """Yield at least one frame, or raise. For a damaged file, raise after the last."""
-    with _opened(path) as container:
-        reading = _Reading(container, threads="AUTO")
-        yield from reading.frames()
+    """Yield every frame of a video that can be decoded.
+
+    If the file is damaged or has no frame, raise UnreadableError after the last one.
+    """
+    with _open_video(path) as container:
+        decoder = _Decoder(container, threads="AUTO")
+        yield from decoder.decode_frames()
         is_transport_stream = container.format.name == "mpegts"
-        is_ragged = is_transport_stream and all(path.stat().st_size % n for n in _TRANSPORT_BLOCKS)
-    if reading.n_frames < reading.n_packets:
-        # Threads that work on several frames drop the last few after a bad packet, without a
-        # word. How many depends on the cores, and the frames must be the same on any machine.
-        with _opened(path) as container:
-            n_given, reading = reading.n_frames, _Reading(container, threads="SLICE")
-            yield from islice(reading.frames(), n_given, None)
-    reading.ends_badly |= is_ragged
-    if fault := reading.fault:
+        ends_mid_block = is_transport_stream and all(
+            path.stat().st_size % n for n in _TRANSPORT_BLOCKS
+        )
+    if decoder.n_frames < decoder.n_packets:
+        # Decoding several frames in parallel silently drops the last few after a bad packet. How
+        # many depends on the cores, and the frames must be the same on any machine. So decode
+        # again, one frame at a time, and yield the rest.
+        with _open_video(path) as container:
+            n_yielded, decoder = decoder.n_frames, _Decoder(container, threads="SLICE")
+            yield from islice(decoder.decode_frames(), n_yielded, None)
+    decoder.ends_badly |= ends_mid_block
+    if fault := decoder.fault:
         raise UnreadableError(fault)
 
 
 def hash_packets(path: Path) -> str:
     """Hash the compressed frames, which stay the same when a title or a rating is edited."""
     digest = hashlib.sha256()
-    with _opened(path) as container:
+    with _open_video(path) as container:
         for packet in container.demux(video=0) if container.streams.video else ():
             digest.update(bytes(packet))
     return digest.hexdigest()
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[InputContainer]:
+def _open_video(path: Path) -> Iterator[InputContainer]:
+    """Open a video with PyAV, and turn errors from opening or reading it into UnreadableError."""
     try:
-        # A file object, because FFmpeg would read a name such as "a:b.mp4" as a URL.
-        with path.open("rb") as file, av.open(file, "r", **_OPENING) as container:
+        # Pass a file object, because FFmpeg would read a name such as "a:b.mp4" as a URL.
+        with path.open("rb") as file, av.open(file, "r", **_OPEN_OPTIONS) as container:
             yield container
     except LimitError as error:
         raise UnreadableError(str(error)) from None
@@ -75,8 +84,8 @@ def _opened(path: Path) -> Iterator[InputContainer]:
         raise UnreadableError(reason) from error
 
 
-class _Reading:
-    """One pass over a video, which keeps count of the damage."""
+class _Decoder:
+    """One decoding pass over a video, which keeps count of the damage that it meets."""
 
     def __init__(self, container: InputContainer, threads: str) -> None:
         if not container.streams.video:
@@ -91,19 +100,21 @@ class _Reading:
         codec.thread_type = threads
         self._usual_seconds = 1 / float(self._stream.guessed_rate or 25)
         self.n_frames = self.n_packets = self._n_bad_packets = self._n_patched_frames = 0
-        self._end_seconds, self._stated_seconds = 0.0, _stated_seconds(container, self._stream)
+        self._end_seconds, self._stated_seconds = 0.0, _read_stated_seconds(container, self._stream)
         self.ends_badly = False
 
-    def frames(self) -> Iterator[Frame]:
+    def decode_frames(self) -> Iterator[Frame]:
+        """Yield the video's frames, and stop the codec's threads afterwards."""
         try:
-            yield from self._decoded()
+            yield from self._decode_packets()
         finally:
             # Freeing a decoder holds the GIL while it waits for its threads, which need the GIL
             # if PyAV's logging is on. This stops them without it.
             self._stream.codec_context.flush_buffers()
 
-    def _decoded(self) -> Iterator[Frame]:
-        for packet in self._packets():
+    def _decode_packets(self) -> Iterator[Frame]:
+        """Yield the frames of each packet, and count the bad packets and incomplete frames."""
+        for packet in self._read_packets():
             try:
                 frames = self._stream.decode(packet)
             except av.FFmpegError:
@@ -116,6 +127,7 @@ class _Reading:
 
     @property
     def fault(self) -> str | None:
+        """A message that says what is wrong with the video, or None. Read it after the pass."""
         slack = _SLACK_SECONDS + _SLACK_FRAMES * self._usual_seconds
         if self.ends_badly or self._end_seconds + slack < self._stated_seconds:
             return f"the video is cut short, after {self.n_frames} frames"
@@ -127,10 +139,13 @@ class _Reading:
             return f"the video is damaged: {self._n_patched_frames} of its frames are incomplete"
         return None
 
-    def _packets(self) -> Iterator[Any]:
-        """The video's, and then an empty one, which drains the decoder."""
+    def _read_packets(self) -> Iterator[Any]:
+        """Yield the video stream's packets, and then an empty one, which drains the decoder.
+
+        Meanwhile record the time at which the packets end, and whether the file breaks off.
+        """
         try:
-            # Of every stream, since the stated length is that of the longest.
+            # Read the packets of every stream, since the stated length is that of the longest.
             for packet in self._container.demux():
                 if not packet.size:
                     continue
@@ -143,16 +158,19 @@ class _Reading:
                     yield packet
         except av.FFmpegError:
             self.ends_badly = True
-        except IndexError:  # PyAV's, at the end of a file in which a stream began midway
+        except IndexError:  # PyAV raises it at the end if a stream began midway
             pass
         drain = av.Packet()
         if time_base := self._stream.time_base:
-            drain.time_base = time_base  # the last frames take theirs from it
+            drain.time_base = time_base  # the last frames take their time base from it
         yield drain
 
 
-def _stated_seconds(container: InputContainer, stream: av.VideoStream) -> float:
-    """0 unless the header has a length. For other containers FFmpeg only estimates one."""
+def _read_stated_seconds(container: InputContainer, stream: av.VideoStream) -> float:
+    """Return the video's length as its header states it, or 0 if it states none.
+
+    For containers without a stated length, FFmpeg's figure is only an estimate.
+    """
     kind = container.format.name.partition(",")[0]
     if kind == "avi":
         return float(stream.frames * (stream.time_base or 0))

@@ -1,4 +1,4 @@
-"""A rectangle of an image, and the size at which it is wanted."""
+"""Define `Part`, a rectangle of an image together with the size to read it at."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,13 +7,15 @@ from PIL import Image
 
 
 class Part(NamedTuple):
+    """A rectangle of an image, and the size to which its pixels are resized."""
+
     xyxy: tuple[int, int, int, int]  # in the image's pixels
-    size: tuple[int, int]  # to which it is resized
+    size: tuple[int, int]  # width and height after resizing
 
     @classmethod
     def of(cls, xyxy: Sequence[float], max_side: float = float("inf")) -> "Part":
-        """Make the part at its own size, or smaller if its long side is over `max_side`."""
-        left, top, right, bottom = (round(each) for each in xyxy)
+        """Make a part from its corners: at full size, or shrunk if it is longer than `max_side`."""
+        left, top, right, bottom = (round(corner) for corner in xyxy)
         zoom = min(max_side / max(right - left, bottom - top), 1)
         width, height = (max(round(side * zoom), 1) for side in (right - left, bottom - top))
         return cls((left, top, right, bottom), (width, height))
@@ -24,4 +26,5 @@ class Part(NamedTuple):
         return self.xyxy[2] - self.xyxy[0], self.xyxy[3] - self.xyxy[1]
 
     def cut_from(self, image: Image.Image) -> Image.Image:
+        """Crop this rectangle from the whole image, and resize it to `size`."""
         return image.resize(self.size, Image.Resampling.BICUBIC, self.xyxy)

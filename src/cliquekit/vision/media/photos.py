@@ -1,4 +1,4 @@
-"""Decoding one photo, upright and in RGB."""
+"""Decode one photo, upright and in RGB."""
 
 import functools
 import io
@@ -19,11 +19,12 @@ from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 from cliquekit._io.errors import InputError, install_advice
 from cliquekit._io.limits import PIXELS
 from cliquekit.vision.media import deep_colour
-from cliquekit.vision.media.stretching import stretched_to_bytes
+from cliquekit.vision.media.stretching import stretch_to_bytes
 
-# Not all that Pillow knows: it would hand PostScript, whatever its name, to an interpreter.
+# Only these formats are opened. Otherwise Pillow would hand a PostScript file, whatever its name,
+# to an interpreter.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000", "HEIF")
-_PILLOWS_LIMIT = threading.Lock()
+_PIXEL_LIMIT_LOCK = threading.Lock()
 DECODER_ERRORS = (
     *(ArithmeticError, EOFError, LookupError, OSError, RuntimeError, SyntaxError, TypeError),
     *(ValueError, struct.error),
@@ -45,78 +46,92 @@ class UnreadableError(InputError):
 
 
 class Reader:
-    """Decodes the images of one file. It stays open, since a TIFF is walked from its start."""
+    """Decodes the images of one file. It keeps the file open, since TIFF pages form a chain."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._last_place = path, -1
-        self._openings: list[ImageFile.ImageFile] = []
+        self._path, self._last_index = path, -1
+        self._handles: list[ImageFile.ImageFile] = []
 
-    def decode(self, place: int) -> Image.Image:
-        """`place` counts all the images in the file, thumbnails too."""
-        if place <= self._last_place:
+    def decode(self, index: int) -> Image.Image:
+        """Decode the file's image at `index`, upright and in RGB. Thumbnails count as images."""
+        if index <= self._last_index:
             self.close()
-        self._last_place = place
+        self._last_index = index
         try:
-            with _giving_reasons(self._path):
-                image = self._opening(0, place)
+            with _translate_errors(self._path):
+                image = self._seek_handle(0, index)
                 if not deep_colour.is_deep(image):
-                    return _upright_rgb(image)
-                return _upright_rgb(image, deep_colour.read(image, self._opening(1, place)))
+                    return _to_upright_rgb(image)
+                return _to_upright_rgb(
+                    image, deep_colour.read_pixels(image, self._seek_handle(1, index))
+                )
         except UnreadableError:
-            self.close()  # Pillow may be left halfway
+            self.close()  # Pillow's handle may be left in a broken state
             raise
 
     def close(self) -> None:
-        while self._openings:
-            self._openings.pop().close()
+        while self._handles:
+            self._handles.pop().close()
 
-    def _opening(self, number: int, place: int) -> ImageFile.ImageFile:
-        if number == len(self._openings):
-            self._openings.append(open_photo(self._path))
-        image = self._openings[number]
-        if place:  # an animation or a HEIC may open at another image than its first
-            image.seek(place)
+    def _seek_handle(self, number: int, index: int) -> ImageFile.ImageFile:
+        """Return Pillow's handle on the file, opened if need be and moved to the image at `index`.
+
+        `number` picks handle 0 or 1, since 16-bit colour is read through two.
+        """
+        if number == len(self._handles):
+            self._handles.append(open_photo(self._path))
+        image = self._handles[number]
+        if index:  # an animation or a HEIC may open at another image than its first
+            image.seek(index)
             PIXELS.check(image.width * image.height)
         return image
 
 
-def decode(source: Path | Image.Image, place: int = 0) -> Image.Image:
+def decode(source: Path | Image.Image, index: int = 0) -> Image.Image:
+    """Decode a file's image at `index`, or convert a PIL image, to upright 8-bit RGB.
+
+    Raise UnreadableError if that fails.
+    """
     if isinstance(source, Path):
         with closing(Reader(source)) as reader:
-            return reader.decode(place)
-    with _giving_reasons(Path()):
+            return reader.decode(index)
+    with _translate_errors(Path()):
         if deep_colour.is_deep(source) and (name := getattr(source, "filename", None)):
             return decode(Path(os.fsdecode(name)), source.tell())
-        return _upright_rgb(source)
+        return _to_upright_rgb(source)
 
 
 def is_deep(path: Path) -> bool:
-    """Whether the header tells of more than 8 bits a channel."""
+    """Return whether the photo's header states more than 8 bits a channel."""
     with suppress(*DECODER_ERRORS), open_photo(path) as image:
         return image.mode.startswith(("I", "F")) or deep_colour.is_deep(image)
     return False
 
 
-def upright_size(path: Path, place: int) -> tuple[int, int]:
-    """From a JPEG's header. Other formats have their own ways to turn, so they are decoded."""
-    with _giving_reasons(path), open_photo(path) as image:
+def read_upright_size(path: Path, index: int) -> tuple[int, int]:
+    """Return a photo's width and height once it is turned upright.
+
+    For a JPEG the header is enough. Other formats store rotation in their own ways, so they are
+    decoded.
+    """
+    with _translate_errors(path), open_photo(path) as image:
         if image.format in ("JPEG", "MPO"):
             is_turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
             return (image.height, image.width) if is_turned else image.size
-    return decode(path, place).size
+    return decode(path, index).size
 
 
-def decode_small(path: Path, place: int, shrinking: float) -> Image.Image:
-    """Smaller by up to that factor, where that is quicker."""
-    with _giving_reasons(path), open_photo(path) as image:
+def decode_small(path: Path, index: int, shrinking: float) -> Image.Image:
+    """Decode a photo, shrunk by up to the factor `shrinking` if it is a JPEG, which is quicker."""
+    with _translate_errors(path), open_photo(path) as image:
         if image.format in ("JPEG", "MPO"):
             image.draft(None, (ceil(image.width / shrinking), ceil(image.height / shrinking)))
-            return _upright_rgb(image)
-    return decode(path, place)
+            return _to_upright_rgb(image)
+    return decode(path, index)
 
 
 def is_jpeg(path: Path) -> bool:
-    with _giving_reasons(path), open_photo(path) as image:
+    with _translate_errors(path), open_photo(path) as image:
         return image.format in ("JPEG", "MPO")
 
 
@@ -129,17 +144,18 @@ def read_orientation(path: Path) -> int:
 
 
 def is_plain_jpeg(path: Path) -> bool:
-    """Whether every program would decode this readable photo to the same pixels."""
+    """Return whether a readable photo is an upright RGB JPEG, which all programs decode alike."""
     with open_photo(path) as image:
         is_upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1
         return image.format in ("JPEG", "MPO") and image.mode == "RGB" and is_upright
 
 
 def from_array(array: NDArray[Any]) -> Image.Image:
+    """Convert a grey, RGB or RGBA array to a PIL image. Other types than uint8 are rescaled."""
     pixels = array[..., 0] if array.shape[2:] == (1,) else array
     if pixels.size == 0 or not (pixels.ndim == 2 or pixels.shape[2:] in ((3,), (4,))):
         raise InputError(f"an image array is height x width (x 3 or 4 channels), not {array.shape}")
-    return Image.fromarray(pixels if pixels.dtype == np.uint8 else stretched_to_bytes(pixels))
+    return Image.fromarray(pixels if pixels.dtype == np.uint8 else stretch_to_bytes(pixels))
 
 
 def as_jpeg(image: Image.Image, quality: int) -> bytes:
@@ -149,17 +165,19 @@ def as_jpeg(image: Image.Image, quality: int) -> bytes:
 
 
 def thumbnail(image: Image.Image) -> bytes:
+    """Return the image as JPEG bytes, shrunk to at most `THUMBNAIL_SIDE` pixels a side."""
     small = image.copy()
     small.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BILINEAR)
     return as_jpeg(small, quality=75)
 
 
 @contextmanager
-def _giving_reasons(path: Path) -> Iterator[None]:
+def _translate_errors(path: Path) -> Iterator[None]:
+    """Turn a decoder's errors within the block into UnreadableError, with a plain reason."""
     try:
         yield
     except UnidentifiedImageError as error:
-        raise UnreadableError(_why_unknown(path)) from error
+        raise UnreadableError(_explain_unknown_format(path)) from error
     except DECODER_ERRORS as error:
         is_cut = re.search("truncated|missing dimensions|not large enough", str(error), re.I)
         reason = "the file is cut short" if is_cut else str(error)
@@ -167,15 +185,16 @@ def _giving_reasons(path: Path) -> Iterator[None]:
 
 
 def open_photo(path: Path) -> ImageFile.ImageFile:
-    """Pillow's own limit is below a 200-megapixel phone, and holds for the whole process.
+    """Open a photo with Pillow, under cliquekit's limit on pixels instead of Pillow's.
 
-    It stays raised only for a photo that needs it, since loading and cropping check it again.
+    Pillow's limit is too low for a 200-megapixel phone, and holds for the whole process. So it
+    stays raised afterwards only if this photo needs it, since loading and cropping check it again.
     """
-    with _PILLOWS_LIMIT:
+    with _PIXEL_LIMIT_LOCK:
         limit = Image.MAX_IMAGE_PIXELS
         Image.MAX_IMAGE_PIXELS = limit and max(limit, PIXELS.value)
         try:
-            image = Image.open(path, formats=_known_formats())
+            image = Image.open(path, formats=_list_known_formats())
             if (n_pixels := image.width * image.height) > PIXELS.value:
                 image.close()
                 PIXELS.check(n_pixels)
@@ -189,7 +208,8 @@ def open_photo(path: Path) -> ImageFile.ImageFile:
 
 
 @functools.cache
-def _known_formats() -> tuple[str, ...]:
+def _list_known_formats() -> tuple[str, ...]:
+    """Return the allowed formats that Pillow can open here. Register HEIC's plug-in, if any."""
     with suppress(ModuleNotFoundError):
         import pillow_heif
 
@@ -198,21 +218,25 @@ def _known_formats() -> tuple[str, ...]:
     return tuple(name for name in _FORMATS if name in Image.OPEN)
 
 
-def _why_unknown(path: Path) -> str:
-    if path.suffix.lower() in (".heic", ".heif") and "HEIF" not in _known_formats():
+def _explain_unknown_format(path: Path) -> str:
+    """Return the message for a file whose format Pillow does not recognise."""
+    if path.suffix.lower() in (".heic", ".heif") and "HEIF" not in _list_known_formats():
         return f"HEIC needs a plug-in. {install_advice('heic')}"
     return "not in a known image format, or damaged; save it as JPEG or PNG"
 
 
-def _upright_rgb(image: Image.Image, deep: NDArray[Any] | None = None) -> Image.Image:
-    """`deep` holds the image's pixels, where Pillow cannot."""
-    # Not ImageOps.exif_transpose: it writes the tags back, and fails on any that is malformed.
+def _to_upright_rgb(image: Image.Image, deep_pixels: NDArray[Any] | None = None) -> Image.Image:
+    """Convert an image to 8-bit RGB, turned as its EXIF says, with transparency on white.
+
+    `deep_pixels` replaces its pixels if they are 16-bit colour, which Pillow cannot hold.
+    """
+    # Avoid ImageOps.exif_transpose: it writes the tags back, and fails on any that is malformed.
     image.load()  # first, since TIFF turns itself upright on loading
     turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     if image.mode.startswith(("I", "F")):  # Pillow would clip these to white
-        deep = np.asarray(image)
-    if deep is not None:
-        image = Image.fromarray(stretched_to_bytes(deep))
+        deep_pixels = np.asarray(image)
+    if deep_pixels is not None:
+        image = Image.fromarray(stretch_to_bytes(deep_pixels))
     if turn is not None:
         image = image.transpose(turn)
     if image.has_transparency_data:  # on white, as viewers show it

@@ -1,4 +1,8 @@
-"""The pages of a TIFF, numbered from 0. Thumbnails, pyramid levels and masks are no pages."""
+"""Count and decode the pages of a TIFF stack.
+
+Pages are numbered from 0. Thumbnails, pyramid levels and masks are images in the file too, but not
+pages.
+"""
 
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -18,79 +22,88 @@ _REDUCED = 2  # in SubfileType
 
 
 class _Directory(NamedTuple):
-    """What a TIFF says of one of its images."""
+    """The header of one image in a TIFF, which the format calls a directory."""
 
-    place: int
+    position: int  # among all the file's images
     width: int
     height: int
     is_tiled: bool
-    is_marked_minor: bool
+    is_marked_minor: bool  # its tags call it a reduced copy or a mask
     is_upright: bool
 
 
 def count_pages(path: Path) -> int:
-    """Any other photo has one."""
-    return max(sum(1 for _ in _page_places(path)), 1)
+    """Count the pages of a TIFF. Any other photo has one."""
+    return max(sum(1 for _ in _iterate_page_indices(path)), 1)
 
 
 def first_place(path: Path) -> int:
-    """Where among the file's images the first page is: a thumbnail may come before it."""
-    return next(_page_places(path), 0)
+    """Return the first page's index among the file's images: a thumbnail may come before it."""
+    return next(_iterate_page_indices(path), 0)
 
 
 def read_plain_size(path: Path) -> tuple[int, int] | None:
-    """Return the size of a TIFF that starts with its only page, upright. For others, None."""
-    first = next(_directories(path), None)
-    is_plain = first and first.is_upright and [*islice(_page_places(path), 2)] == [0]
+    """Return a TIFF's size if it has a single page, stored first and upright; otherwise None."""
+    first = next(_read_directories(path), None)
+    is_plain = first and first.is_upright and [*islice(_iterate_page_indices(path), 2)] == [0]
     return (first.width, first.height) if first and is_plain else None
 
 
 def decode_pages(path: Path, numbers: list[int]) -> Iterator[Image.Image | UnreadableError]:
-    places = list(islice(_page_places(path), max(numbers) + 1)) or [0]
+    """Yield the pages with these numbers, or for each that cannot be read, the error."""
+    indices = list(islice(_iterate_page_indices(path), max(numbers) + 1)) or [0]
     with closing(photos.Reader(path)) as reader:
         for number in numbers:
             try:
-                if number not in range(len(places)):
+                if number not in range(len(indices)):
                     raise UnreadableError(f"the file has no page {number}; they count from 0")
-                yield reader.decode(places[number])
+                yield reader.decode(indices[number])
             except UnreadableError as error:
                 yield error
 
 
-def _page_places(path: Path) -> Iterator[int]:
+def _iterate_page_indices(path: Path) -> Iterator[int]:
+    """Yield the index of each image in a TIFF that is a page, and no thumbnail, level or mask."""
     page = None
-    for each in _directories(path):
-        if not (each.is_marked_minor or (page and _is_reduction(path, each, page))):
-            yield (page := each).place
+    for directory in _read_directories(path):
+        if not (directory.is_marked_minor or (page and _is_reduction(path, directory, page))):
+            yield (page := directory).position
 
 
 def _is_reduction(path: Path, small: _Directory, page: _Directory) -> bool:
-    """Not every program marks its thumbnails and levels."""
+    """Return whether `small` is a shrunken copy of `page`, going by its shape and its pixels.
+
+    Not every program marks its thumbnails and pyramid levels as such.
+    """
     is_smaller = 0 < small.width < page.width and 0 < small.height < page.height
     skew = abs(small.width * page.height - small.height * page.width)
     if not (is_smaller and skew <= page.width + page.height):  # sides are rounded
         return False
-    if page.is_tiled:  # as pyramids are, which may be too large to compare
+    if page.is_tiled:  # pyramids are tiled, and may be too large to decode and compare
         return True
     with suppress(UnreadableError), closing(photos.Reader(path)) as reader:
-        sketches = [sketch(reader.decode(each.place)) for each in (page, small)]
+        sketches = [sketch(reader.decode(directory.position)) for directory in (page, small)]
         return bool(are_near_duplicates(sketches)[0, 1])
     return False
 
 
-def _directories(path: Path) -> Iterator[_Directory]:
-    """Not by seeking in the image, which stops at the first that Pillow cannot decode."""
-    with suppress(*photos.DECODER_ERRORS), path.open("rb") as file:  # decoding reports those
+def _read_directories(path: Path) -> Iterator[_Directory]:
+    """Yield the header of each image in a TIFF, and nothing for any other file.
+
+    The tags are read directly, because Pillow's `seek` stops at the first image that it cannot
+    decode.
+    """
+    with suppress(*photos.DECODER_ERRORS), path.open("rb") as file:  # decoding reports errors
         header = file.read(16)
         is_big_tiff = header[2:3] == b"+"
         tags = TiffImagePlugin.ImageFileDirectory_v2(header if is_big_tiff else header[:8])
-        seen: set[int] = set()
-        while tags.next and tags.next not in seen:
-            seen.add(tags.next)
+        seen_offsets: set[int] = set()
+        while tags.next and tags.next not in seen_offsets:
+            seen_offsets.add(tags.next)
             file.seek(tags.next)
             tags.load(file)
             yield _Directory(
-                len(seen) - 1,
+                len(seen_offsets) - 1,
                 int(tags.get(_TAG.ImageWidth, 0)),
                 int(tags.get(_TAG.ImageLength, 0)),
                 is_tiled=_TAG.TileWidth in tags,

@@ -1,4 +1,4 @@
-"""Choosing and decoding the frames of a video file. Frames are numbered from 0 as they decode."""
+"""Choose and decode the frames of a video. Frames are numbered from 0 as they decode."""
 
 import math
 from collections.abc import Iterator
@@ -6,21 +6,22 @@ from pathlib import Path
 
 from PIL import Image
 
-from cliquekit.vision.media.display import Display, display_of
+from cliquekit.vision.media.display import Display, read_display
 from cliquekit.vision.media.packets import Frame, read_frames
 from cliquekit.vision.media.photos import UnreadableError
 
-# In some containers, stamps come in the order of decoding, and so step back a little.
+# In some containers, time stamps come in the order of decoding, and so step back a little.
 _MAX_SECONDS_BACK = 0.5
 
 
 def choose_frames(path: Path, fps: float) -> Iterator[bool]:
-    """Yield whether each frame is the first in its 1 / `fps` seconds, by its own time stamp.
+    """Yield, for every frame, whether to use it in order to get `fps` frames a second.
 
-    For a damaged video, the error comes after all the frames that there are.
+    The first frame in each interval of 1 / `fps` seconds is used, going by its time stamp. For a
+    damaged video, UnreadableError comes after all the frames that can be decoded.
     """
     last_slot = -math.inf
-    for number, seconds in enumerate(_playing_times(read_frames(path))):
+    for number, seconds in enumerate(_iterate_playing_times(read_frames(path))):
         # Time stamps are rounded, often to milliseconds.
         slot = number if fps == math.inf else math.floor((seconds + 0.001) * fps)
         yield slot > last_slot
@@ -28,29 +29,34 @@ def choose_frames(path: Path, fps: float) -> Iterator[bool]:
 
 
 def decode_frames(path: Path, numbers: list[int]) -> Iterator[Image.Image | UnreadableError]:
+    """Yield the frames with these numbers as a player shows them, or an error for each failure."""
     # Seeking would lose count of the frames, so every frame is decoded on the way.
     frames, position = enumerate(read_frames(path)), -1
-    for wanted in numbers:
-        if wanted <= position:
+    for wanted_number in numbers:
+        if wanted_number <= position:
             frames = enumerate(read_frames(path))
-        position = wanted
+        position = wanted_number
         try:
-            frame = next(frame for number, frame in frames if number == wanted)
+            frame = next(frame for number, frame in frames if number == wanted_number)
         except StopIteration:
-            yield UnreadableError(f"the video has no frame {wanted}")
+            yield UnreadableError(f"the video has no frame {wanted_number}")
         except UnreadableError as error:
             yield error
         else:
-            yield display_of(frame.stored, frame.stretch).show(frame.stored)
+            yield read_display(frame.stored, frame.stretch).render(frame.stored)
 
 
 def first_display(path: Path) -> Display:
+    """Return how the video's first frame is to be stretched, mirrored and rotated."""
     frame = next(read_frames(path))
-    return display_of(frame.stored, frame.stretch)
+    return read_display(frame.stored, frame.stretch)
 
 
-def _playing_times(frames: Iterator[Frame]) -> Iterator[float]:
-    """Seconds from the start. Where the stamps restart, as in joined clips, the time runs on."""
+def _iterate_playing_times(frames: Iterator[Frame]) -> Iterator[float]:
+    """Yield each frame's time in seconds from the start of the video.
+
+    Where the time stamps restart, as in joined clips, the time keeps running.
+    """
     offset, latest = 0.0, 0.0
     stamps: set[float] = set()  # since the last restart
     for number, frame in enumerate(frames):
