@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from cliquekit import InputError, vision
-from cliquekit.vision.discovery.localiser import Localiser
+from cliquekit.vision.discovery.objects.localiser import Localiser
 
 from scenes import photo, slots, write_photos
 

@@ -4,7 +4,7 @@ A heaviest clique of similar proposals decides what the object is. A prototype l
 clique then finds it in every image. Start with pipeline.py.
 """
 
-from cliquekit.vision.discovery.examples import Example
+from cliquekit.vision.discovery.listing.examples import Example
 from cliquekit.vision.discovery.pipeline import discover
 
 __all__ = ["Example", "discover"]

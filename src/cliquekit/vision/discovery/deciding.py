@@ -11,10 +11,10 @@ import numpy as np
 from cliquekit._io.errors import InputError
 from cliquekit.vision import boxes
 from cliquekit.vision.discovery.collection import Collection
-from cliquekit.vision.discovery.guidance import Guidance
-from cliquekit.vision.discovery.objects import ObjectFinder, Objects
+from cliquekit.vision.discovery.objects.finder import ObjectFinder, Objects
+from cliquekit.vision.discovery.objects.guidance import Guidance
+from cliquekit.vision.discovery.objects.prototype import Exemplar, Prototype
 from cliquekit.vision.discovery.passes import Passes
-from cliquekit.vision.discovery.prototype import Exemplar, Prototype
 from cliquekit.vision.labels.records import LabelledImage, RunnerUp, to_boxes
 from cliquekit.vision.media.images import ImageRef
 

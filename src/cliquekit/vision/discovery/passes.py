@@ -8,11 +8,11 @@ import logging
 from collections.abc import Callable, Sequence
 
 from cliquekit.vision.discovery import sampling
+from cliquekit.vision.discovery.boxing.labelling import label_image, list_settled
+from cliquekit.vision.discovery.boxing.shortcuts import Shortcut, choose_shortcut
 from cliquekit.vision.discovery.collection import Collection, ImageFeatures
-from cliquekit.vision.discovery.guidance import Guidance
-from cliquekit.vision.discovery.labelling import label_image, list_settled
-from cliquekit.vision.discovery.objects import Objects
-from cliquekit.vision.discovery.shortcuts import Shortcut, choose_shortcut
+from cliquekit.vision.discovery.objects.finder import Objects
+from cliquekit.vision.discovery.objects.guidance import Guidance
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.runs import Entry, Run, with_notices

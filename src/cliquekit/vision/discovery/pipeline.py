@@ -11,10 +11,10 @@ from cliquekit._io.errors import InputError
 from cliquekit.vision import runs
 from cliquekit.vision.discovery.collection import Collection
 from cliquekit.vision.discovery.deciding import decide_objects, list_runners_up
-from cliquekit.vision.discovery.examples import Example
-from cliquekit.vision.discovery.guidance import build_guidance
+from cliquekit.vision.discovery.listing.examples import Example
+from cliquekit.vision.discovery.listing.queries import Query, list_queries
+from cliquekit.vision.discovery.objects.guidance import build_guidance
 from cliquekit.vision.discovery.passes import Passes
-from cliquekit.vision.discovery.queries import Query, list_queries
 from cliquekit.vision.discovery.recipes import Recipe, build_recipe
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache

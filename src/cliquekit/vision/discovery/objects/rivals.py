@@ -6,8 +6,8 @@ import numpy as np
 
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.discovery.collection import ImageFeatures
+from cliquekit.vision.discovery.objects.prototype import Exemplar
 from cliquekit.vision.discovery.params import ExampleParams
-from cliquekit.vision.discovery.prototype import Exemplar
 
 
 class Rivals:

@@ -8,10 +8,10 @@ from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Bools, Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.collection import ImageFeatures
-from cliquekit.vision.discovery.hint import Hint
+from cliquekit.vision.discovery.objects.hint import Hint
+from cliquekit.vision.discovery.objects.prototype import Exemplar, Prototype
+from cliquekit.vision.discovery.objects.rivals import Rivals
 from cliquekit.vision.discovery.params import DiscoveryParams
-from cliquekit.vision.discovery.prototype import Exemplar, Prototype
-from cliquekit.vision.discovery.rivals import Rivals
 
 Prior = Callable[[ImageFeatures], Floats]
 """Scores each proposal by the user's guidance or, without any, penalises background and logos."""

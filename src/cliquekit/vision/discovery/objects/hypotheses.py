@@ -13,10 +13,10 @@ import numpy as np
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Bools, Floats
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.discovery.clique import Clique, SimilarityGraph
-from cliquekit.vision.discovery.foreground import FisherDiscriminant
+from cliquekit.vision.discovery.objects.clique import Clique, SimilarityGraph
+from cliquekit.vision.discovery.objects.foreground import FisherDiscriminant
+from cliquekit.vision.discovery.objects.prototype import Prototype
 from cliquekit.vision.discovery.params import HypothesisParams
-from cliquekit.vision.discovery.prototype import Prototype
 
 
 class Hypothesis(NamedTuple):

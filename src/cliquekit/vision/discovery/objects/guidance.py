@@ -6,12 +6,12 @@ from typing import NamedTuple
 from cliquekit._io.errors import InputError
 from cliquekit.vision import boxes
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.discovery import examples
 from cliquekit.vision.discovery.collection import Collection
-from cliquekit.vision.discovery.hint import Hint
-from cliquekit.vision.discovery.prototype import Exemplar
-from cliquekit.vision.discovery.queries import Query
-from cliquekit.vision.discovery.rivals import is_like_rejected
+from cliquekit.vision.discovery.listing import examples
+from cliquekit.vision.discovery.listing.queries import Query
+from cliquekit.vision.discovery.objects.hint import Hint
+from cliquekit.vision.discovery.objects.prototype import Exemplar
+from cliquekit.vision.discovery.objects.rivals import is_like_rejected
 from cliquekit.vision.labels.ownership import has_human_work, list_rejected, mark_checked
 from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.runs import Run

@@ -8,19 +8,19 @@ import numpy as np
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.discovery.background import Background
-from cliquekit.vision.discovery.bursts import thin_bursts
-from cliquekit.vision.discovery.clique import SimilarityGraph, score_saliency
 from cliquekit.vision.discovery.collection import ImageFeatures
-from cliquekit.vision.discovery.foreground import FisherDiscriminant
-from cliquekit.vision.discovery.guidance import Guidance
-from cliquekit.vision.discovery.hypotheses import HypothesisSearch
-from cliquekit.vision.discovery.localiser import Localiser, Prior
-from cliquekit.vision.discovery.overlays import Overlays
-from cliquekit.vision.discovery.prototype import Exemplar, Prototype
-from cliquekit.vision.discovery.ranking import Ranker
+from cliquekit.vision.discovery.objects.background import Background
+from cliquekit.vision.discovery.objects.bursts import thin_bursts
+from cliquekit.vision.discovery.objects.clique import SimilarityGraph, score_saliency
+from cliquekit.vision.discovery.objects.foreground import FisherDiscriminant
+from cliquekit.vision.discovery.objects.guidance import Guidance
+from cliquekit.vision.discovery.objects.hypotheses import HypothesisSearch
+from cliquekit.vision.discovery.objects.localiser import Localiser, Prior
+from cliquekit.vision.discovery.objects.overlays import Overlays
+from cliquekit.vision.discovery.objects.prototype import Exemplar, Prototype
+from cliquekit.vision.discovery.objects.ranking import Ranker
+from cliquekit.vision.discovery.objects.rivals import Rivals
 from cliquekit.vision.discovery.recipes import Recipe
-from cliquekit.vision.discovery.rivals import Rivals
 
 Objects = dict[int, tuple[Localiser, Guidance]]
 """Each object's localiser and guidance, by its class number."""

@@ -6,7 +6,7 @@ from itertools import compress
 from cliquekit.vision.boxes import SAME_IOU
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.collection import ImageFeatures
-from cliquekit.vision.discovery.objects import Objects
+from cliquekit.vision.discovery.objects.finder import Objects
 from cliquekit.vision.discovery.params import DiscoveryParams
 from cliquekit.vision.labels.ownership import has_human_work, mark_checked
 from cliquekit.vision.labels.records import LabelledImage, to_boxes, to_detections

@@ -12,10 +12,10 @@ import numpy as np
 from cliquekit.vision import boxes
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.collection import ImageFeatures
-from cliquekit.vision.discovery.guidance import Guidance
-from cliquekit.vision.discovery.localiser import Localiser
-from cliquekit.vision.discovery.objects import ObjectFinder, Objects
-from cliquekit.vision.discovery.prototype import Exemplar
+from cliquekit.vision.discovery.objects.finder import ObjectFinder, Objects
+from cliquekit.vision.discovery.objects.guidance import Guidance
+from cliquekit.vision.discovery.objects.localiser import Localiser
+from cliquekit.vision.discovery.objects.prototype import Exemplar
 from cliquekit.vision.discovery.recipes import Recipe
 
 _NO_BOXES = Detections([])

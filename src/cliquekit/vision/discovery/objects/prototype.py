@@ -9,7 +9,7 @@ from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.collection import ImageFeatures
-from cliquekit.vision.discovery.foreground import (
+from cliquekit.vision.discovery.objects.foreground import (
     FisherDiscriminant,
     PatchClassifier,
     compute_soft_iou,

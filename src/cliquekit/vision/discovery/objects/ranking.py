@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from cliquekit.vision import boxes
-from cliquekit.vision.discovery.clique import measure_surround_contrast
-from cliquekit.vision.discovery.foreground import measure_foreground
-from cliquekit.vision.discovery.hypotheses import Hypothesis, HypothesisSearch
+from cliquekit.vision.discovery.objects.clique import measure_surround_contrast
+from cliquekit.vision.discovery.objects.foreground import measure_foreground
+from cliquekit.vision.discovery.objects.hypotheses import Hypothesis, HypothesisSearch
 from cliquekit.vision.discovery.params import DiscoveryParams
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cliquekit._io.errors import InputError
-from cliquekit.vision.discovery import examples
-from cliquekit.vision.discovery.examples import Example
+from cliquekit.vision.discovery.listing import examples
+from cliquekit.vision.discovery.listing.examples import Example
 from cliquekit.vision.media.images import ImageRef
 
 _DEFAULT_NAME = "object"

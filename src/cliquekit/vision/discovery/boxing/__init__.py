@@ -1,0 +1,1 @@
+"""Box the objects in each image, with fewer networks where that is enough."""

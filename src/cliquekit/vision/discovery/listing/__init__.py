@@ -1,0 +1,1 @@
+"""List the objects that the user asks for, and check their example boxes."""
