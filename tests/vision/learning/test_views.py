@@ -11,7 +11,7 @@ from cliquekit.vision.learning.training_set import TrainingImage, open_training_
 from cliquekit.vision.learning.views import plan_views, render_views, scale_for
 from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.models.few_shot.params import HeadParams
-from cliquekit.vision.models.few_shot.statistics import anchors_of
+from cliquekit.vision.models.few_shot.statistics import choose_anchors
 
 
 def test_boxes_follow_their_pixels_through_every_view(write_coco, tmp_path):
@@ -69,6 +69,6 @@ def test_a_crowded_image_leaves_anchors_for_large_objects(far_and_near):
         SimpleNamespace(objects=view.objects, extent=np.divide(view.size, scale.long_side))
         for view in views
     ]
-    anchors, _ = anchors_of(views, scale.long_side, HeadParams())
+    anchors, _ = choose_anchors(views, scale.long_side, HeadParams())
     for side in (0.03, 0.35):
         assert (anchors / side).log().abs().amax(dim=1).min() < 0.5

@@ -108,7 +108,7 @@ def test_the_detectors_backbone_takes_bfloat16_unless_it_must_be_exact(monkeypat
     monkeypatch.setattr(hardware, "has_bfloat16", lambda _: True)
     networks, image = [(name, None) for name in BACKBONE], photo(red=0).resize((96, 64))
     exact, quick = (
-        Backbone(networks, 64, "cpu", is_exact=each).maps_of(image) for each in (True, False)
+        Backbone(networks, 64, "cpu", is_exact=each).compute_maps(image) for each in (True, False)
     )
     for own, other in zip(exact, quick, strict=True):
         assert other.dtype == torch.float32

@@ -13,7 +13,7 @@ from cliquekit.vision.learning.model import Model
 from cliquekit.vision.learning.stages import read_boxes
 from cliquekit.vision.learning.windows import join_windows
 from cliquekit.vision.learning.zooming import Zoomer
-from cliquekit.vision.models.sizes import resized
+from cliquekit.vision.models.sizes import resize_for_backbone
 
 
 class Prediction(NamedTuple):
@@ -52,7 +52,7 @@ class Predictor:
 
     def find_boxes(self, frame: Image.Image, *, is_whole: bool) -> Detections:
         """Return all listed boxes, in the frame's pixels. Classes are places among the names."""
-        whole = self._network.detect(resized(frame, self._header.long_side))
+        whole = self._network.detect(resize_for_backbone(frame, self._header.long_side))
         if is_whole or (zoom := self._choose_zoom(frame, whole)) is None:
             found = read_boxes(whole)
             found = found.replace(xyxy=found.xyxy * (frame.size * 2))

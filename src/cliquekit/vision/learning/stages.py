@@ -12,7 +12,7 @@ from cliquekit.vision.features import networks
 from cliquekit.vision.features.stages import Network, Stage
 from cliquekit.vision.learning.model import Model, read_model
 from cliquekit.vision.models.few_shot.params import SimilarParams
-from cliquekit.vision.models.sizes import resized
+from cliquekit.vision.models.sizes import resize_for_backbone
 
 if TYPE_CHECKING:
     from cliquekit.vision.models.few_shot.similar import SimilarFinder
@@ -51,10 +51,10 @@ def load_similar_finder(device: str) -> "SimilarFinder":
 
 
 def _load_backbone(density: int, device: str) -> Network:
-    from cliquekit.vision.models.few_shot.backbone import PackedMaps
+    from cliquekit.vision.models.few_shot.backbone import QuantisedBackbone
 
     pinned: list[Any] = [(name, None) for name in BACKBONE]
-    return PackedMaps(pinned, density, device)
+    return QuantisedBackbone(pinned, density, device)
 
 
 def _load_network(source: Path | Model, digest: str, device: str, *, resizes: bool) -> Network:
@@ -66,5 +66,6 @@ def _load_network(source: Path | Model, digest: str, device: str, *, resizes: bo
     # One thread to each image, since the scheduler runs several images at once.
     network, long_side = model.network(device, 1), model.header.long_side
     return lambda images, _: [
-        network.detect(resized(image, long_side) if resizes else image) for image in images
+        network.detect(resize_for_backbone(image, long_side) if resizes else image)
+        for image in images
     ]

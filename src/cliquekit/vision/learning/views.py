@@ -25,7 +25,7 @@ from cliquekit.vision.learning.params import (
 from cliquekit.vision.learning.training_set import TrainingImage
 from cliquekit.vision.media.images import decode_all, shrink_large
 from cliquekit.vision.media.parts import Part
-from cliquekit.vision.models.sizes import PATCHES_PER, STRIDE, round_to_stride
+from cliquekit.vision.models.sizes import DENSITY_PIXELS, STRIDE, round_to_stride
 
 Item = TypeVar("Item")
 
@@ -73,7 +73,7 @@ def scale_for(images: list[TrainingImage], params: ScaleParams) -> Scale:
     size = 2 ** (round(4 * np.log2(np.quantile(sizes, params.size_quantile))) / 4)
     long_side = choose_long_side(images, size, params.object_pixels, params.long_sides)
     n_patches = np.clip(params.object_patches / size, *params.patch_counts)
-    return Scale(long_side, int(n_patches * PATCHES_PER / long_side), size)
+    return Scale(long_side, int(n_patches * DENSITY_PIXELS / long_side), size)
 
 
 def choose_long_side(
@@ -105,7 +105,7 @@ def measure_growth(images: Sequence[TrainingImage], params: ViewParams) -> float
 
 def count_patches(view: View, scale: Scale, params: ViewParams) -> float:
     """Return the cost of a view, in the transformer's patches."""
-    per_pixel = max((scale.density / PATCHES_PER) ** 2, 1 / params.max_pixels_per_patch)
+    per_pixel = max((scale.density / DENSITY_PIXELS) ** 2, 1 / params.max_pixels_per_patch)
     return view.size[0] * view.size[1] * per_pixel
 
 
@@ -212,7 +212,7 @@ def _plan_window(
         size = np.sqrt(np.prod((focus[2:] - focus[:2]) * image.size)) / image.span
         least *= min(params.large_object_ratio * scale.object_size / size, 1)
     zoom = float(np.exp(np.log(least) + (np.log(most) - np.log(least)) * nearness))
-    patch = PATCHES_PER / scale.density
+    patch = DENSITY_PIXELS / scale.density
     side = params.window_objects * scale.object_size * scale.long_side
     side = np.clip(side, *np.multiply(params.window_patches, patch))
     # The window is a whole number of strides, and so is stretched a little.

@@ -1,1 +1,1 @@
-"""The networks. Only this package imports torch."""
+"""Load, run and train the neural networks. Only this package imports torch."""

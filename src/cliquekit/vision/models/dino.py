@@ -1,4 +1,4 @@
-"""DINOv2 (Oquab et al.): a map of patch features, in one pass whatever the number of boxes."""
+"""Compute DINOv2's patch features (Oquab et al.), in one pass however many boxes an image has."""
 
 from collections.abc import Sequence
 
@@ -19,13 +19,16 @@ class Dino:
         self._patch = self.model.config.patch_size
 
     def __call__(self, images: Sequence[Image.Image], _: object) -> list[Arrays]:
+        """Return each image's `patches`: unit vectors, as (rows, columns, channels)."""
         return tensors.run_batched(self.forward, [*map(self.prepare, images)], self.model.device)
 
     def prepare(self, image: Image.Image) -> torch.Tensor:
+        """Resize an image to a whole number of patches, and normalise it."""
         return tensors.as_tensor(image, tensors.fitted_size(image, _LONG_SIDE, self._patch))
 
     def forward(self, pixels: torch.Tensor) -> dict[str, torch.Tensor]:
+        """Return the patch features of a batch as unit vectors, in half precision."""
         rows, columns = (side // self._patch for side in pixels.shape[2:])
         patches = self.model(pixel_values=pixels).last_hidden_state[:, -rows * columns :]
-        unit = torch.nn.functional.normalize(patches, dim=-1)
-        return {"patches": unit.reshape(len(pixels), rows, columns, -1).half()}
+        unit_vectors = torch.nn.functional.normalize(patches, dim=-1)
+        return {"patches": unit_vectors.reshape(len(pixels), rows, columns, -1).half()}

@@ -1,4 +1,4 @@
-"""Embedding crops with a timm or Hugging Face backbone, and the file of a trained embedding."""
+"""Embed image crops with a timm or Hugging Face backbone, and save and load trained embeddings."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,23 +17,25 @@ from cliquekit.vision.arrays import Floats
 from cliquekit.vision.models import hub, tensors
 
 _KIND, _VERSION = "embedding model", 1
-# ResNets take any size, and cost a third at this one. Other backbones get their own size.
+# ResNets take any size, and this one costs a third of their usual one. Other backbones get the size
+# that they were trained at.
 _RESNET_SIDE = 128
 _MAX_SIDE = 4096
-_BATCH = 32
+_BATCH_SIZE = 32
 
 
 class Embedding(torch.nn.Module):
-    """A backbone, then a linear head if the embedding is trained."""
+    """A network that turns crops into vectors: a backbone and, once trained, a linear head."""
 
     def __init__(self, backbone_name: str) -> None:
         super().__init__()
         self.backbone_name = backbone_name
-        name = _hub_name(backbone_name)
+        name = _resolve_hub_name(backbone_name)
         model = hub.load_network(AutoModel, name)
-        self.backbone = getattr(model, "vision_model", model)  # CLIP and its kin have two towers
+        # CLIP-like models also have a text part.
+        self.backbone = getattr(model, "vision_model", model)
         self.head: torch.nn.Module = torch.nn.Identity()
-        self.side, normalisation = _input_form(hub.load_pretrained(AutoImageProcessor, name))
+        self.side, normalisation = _read_input_format(hub.load_pretrained(AutoImageProcessor, name))
         config = self.backbone.config
         if getattr(config, "architecture", config.model_type).startswith("resnet"):
             self.side = _RESNET_SIDE
@@ -46,7 +48,8 @@ class Embedding(torch.nn.Module):
         size, corners = (self.side, self.side), np.clip(xyxy, 0, 1) * np.tile(image.size, 2)
         return np.array([image.resize(size, box=tuple(box)) for box in corners.tolist()])
 
-    def backbone_features(self, crops: NDArray[np.uint8]) -> torch.Tensor:
+    def run_backbone(self, crops: NDArray[np.uint8]) -> torch.Tensor:
+        """Return the backbone's unit vector for each crop. Gradients can flow through it."""
         pixels = torch.from_numpy(crops).to(self.backbone.device).permute(0, 3, 1, 2) / 255
         output = self.backbone(pixel_values=(pixels - self._mean.to(pixels)) / self._std.to(pixels))
         hidden = output.last_hidden_state
@@ -54,48 +57,63 @@ class Embedding(torch.nn.Module):
             pooled = output.pooler_output
         elif hidden.ndim == 4:
             pooled = hidden.mean(dim=(2, 3))
-        else:  # not the pooler, which classifiers' checkpoints leave untrained
+        else:  # avoid the pooler, which classifiers' checkpoints leave untrained
             pooled = hidden[:, 0] if self._has_class_token else hidden.mean(dim=1)
         return torch.nn.functional.normalize(pooled.float(), dim=-1)
 
     @torch.no_grad()
-    def frozen_features(self, crops: NDArray[np.uint8]) -> torch.Tensor:
-        starts = range(0, len(crops), _BATCH)
-        return torch.cat([self.backbone_features(crops[at : at + _BATCH]) for at in starts])
+    def run_backbone_in_batches(self, crops: NDArray[np.uint8]) -> torch.Tensor:
+        """Return the backbone's unit vector for each crop, in batches and without gradients."""
+        starts = range(0, len(crops), _BATCH_SIZE)
+        return torch.cat(
+            [self.run_backbone(crops[start : start + _BATCH_SIZE]) for start in starts]
+        )
 
     def embed_boxes(self, image: Image.Image, xyxy: Floats) -> Floats:
-        return tensors.as_array(self.head(self.frozen_features(self.crops(image, xyxy))).half())
+        """Return a feature vector for each box of an image. Corners run from 0 to 1."""
+        return tensors.to_array(
+            self.head(self.run_backbone_in_batches(self.crops(image, xyxy))).half()
+        )
 
-    def trained_weights(self) -> Arrays:
-        """In training, what is frozen equals the published backbone, and need not be stored."""
+    def copy_trained_weights(self) -> Arrays:
+        """Copy the weights that are being trained.
+
+        The frozen ones equal the published backbone's, so they need not be stored.
+        """
         trained = ((n, weight) for n, weight in self.named_parameters() if weight.requires_grad)
-        return {name: tensors.as_array(weight).copy() for name, weight in trained}
+        return {name: tensors.to_array(weight).copy() for name, weight in trained}
 
     def load_trained_weights(self, weights: Arrays) -> None:
+        """Load trained weights, and add the linear head if there is none yet."""
         n_outputs, n_inputs = weights["head.weight"].shape
         if isinstance(self.head, torch.nn.Identity):
-            self.head = blank_linear(n_inputs, n_outputs, torch.device("cpu"))
+            self.head = make_empty_linear(n_inputs, n_outputs, torch.device("cpu"))
         state = {name: torch.from_numpy(weight) for name, weight in weights.items()}
-        if unknown := self.load_state_dict(state, strict=False).unexpected_keys:
-            raise KeyError(unknown[0])
+        if unknown_keys := self.load_state_dict(state, strict=False).unexpected_keys:
+            raise KeyError(unknown_keys[0])
 
 
-def blank_linear(n_inputs: int, n_outputs: int, device: torch.device) -> torch.nn.Linear:
-    """For weights to be loaded into. Random ones would advance the caller's generator."""
+def make_empty_linear(n_inputs: int, n_outputs: int, device: torch.device) -> torch.nn.Linear:
+    """Make an uninitialised linear layer, for weights to be loaded into.
+
+    Random initialisation would advance the caller's random generator.
+    """
     return torch.nn.Linear(n_inputs, n_outputs, device="meta").to_empty(device=device)
 
 
 def save_embedding(embedding: Embedding, path: Path, notes: Mapping[str, Any]) -> None:
+    """Write an embedding's trained weights to a file, with `notes` in its header."""
     header = {"backbone": embedding.backbone_name, "side": embedding.side, **notes}
-    write_archive(path, _KIND, _VERSION, header, embedding.trained_weights())
+    write_archive(path, _KIND, _VERSION, header, embedding.copy_trained_weights())
 
 
 def check_destination(path: Path) -> None:
+    """Raise an error if the path holds a file that is not an embedding model."""
     check_replaceable(path, _KIND, _VERSION)
 
 
 def load_embedding(name: str, device: str) -> Any:
-    """Open a file from `train-embedding`, or else a backbone by name."""
+    """Load an embedding for inference, from a `train-embedding` file or by a backbone's name."""
     path = Path(name)
     if not (path.is_file() or path.suffix == ".npz"):
         return hub.for_inference(Embedding(name), device)
@@ -111,14 +129,15 @@ def load_embedding(name: str, device: str) -> Any:
     return hub.for_inference(embedding, device)
 
 
-def _hub_name(name: str) -> str:
-    """Let a timm model go by its short name too, such as "vgg16"."""
+def _resolve_hub_name(name: str) -> str:
+    """Return the Hugging Face name for a short timm name such as "vgg16", or else `name` itself."""
     is_short_name = "/" not in name and not Path(name).exists() and timm.is_model(name)
     settings = timm.models.get_pretrained_cfg(name) if is_short_name else None
     return (settings and settings.hf_hub_id) or name
 
 
-def _input_form(processor: Any) -> tuple[int, tensors.Normalisation]:
+def _read_input_format(processor: Any) -> tuple[int, tensors.Normalisation]:
+    """Return the side of the square image, and the normalisation, that a processor specifies."""
     if timm_settings := getattr(processor, "data_config", None):
         normalisation = tensors.Normalisation(timm_settings["mean"], timm_settings["std"])
         return timm_settings["input_size"][-1], normalisation

@@ -1,4 +1,4 @@
-"""Writing a detector's module as ONNX."""
+"""Export a detector's torch module to ONNX."""
 
 import logging
 import warnings
@@ -8,35 +8,36 @@ import torch
 from PIL import Image
 from torch import nn
 
-from cliquekit.vision.models.sizes import resized
+from cliquekit.vision.models.sizes import resize_for_backbone
 
 _OPSET = 18
 
 
 def export_module(module: nn.Module, long_side: int, metadata: dict[str, str]) -> bytes:
-    """Trace a module that takes an image of bytes, and gives boxes and a scene.
+    """Return the content of an ONNX file for a detector's module, with this metadata.
 
-    The file declares only the four outputs about boxes. `runtime.Session` asks for the scene.
+    The module takes a uint8 image, and gives four outputs about boxes and then the scene, the
+    image's mean features. The file declares only the first four; `runtime.Session` adds the scene.
     """
-    example = torch.from_numpy(np.array(resized(Image.new("RGB", (4, 3)), long_side)))
-    free = torch.export.Dim.DYNAMIC
-    disabled = logging.root.manager.disable
-    logging.disable(logging.WARNING)  # the exporter has much to say about its own internals
+    example = torch.from_numpy(np.array(resize_for_backbone(Image.new("RGB", (4, 3)), long_side)))
+    any_size = torch.export.Dim.DYNAMIC
+    disabled_level = logging.root.manager.disable
+    logging.disable(logging.WARNING)  # the exporter logs many warnings about its own internals
     try:
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
                 module,
                 (example,),
                 dynamo=True,
-                dynamic_shapes=[{0: free, 1: free}],
+                dynamic_shapes=[{0: any_size, 1: any_size}],
                 input_names=["image"],
                 output_names=["xyxy", "scores", "classes", "present", "scene"],
                 opset_version=_OPSET,
-                optimize=False,  # it can take minutes, and a runtime optimises anyway
+                optimize=False,  # optimising can take minutes, and a runtime does it anyway
                 verbose=False,
             )
     finally:
-        logging.disable(disabled)
+        logging.disable(disabled_level)
     assert program is not None
     program.model.graph.outputs.pop()
     for node in program.model.graph.all_nodes():

@@ -1,4 +1,4 @@
-"""Loading pretrained networks by name, onto a device."""
+"""Download pretrained networks by name, and load them."""
 
 import functools
 import logging
@@ -23,7 +23,7 @@ from cliquekit.vision.models.hardware import pick_device
 logger = logging.getLogger(__name__)
 
 _FILES = ("config.json", "model.safetensors")
-_QUIET = threading.RLock()  # or a second thread would restore the first one's settings
+_SILENCE_LOCK = threading.RLock()  # without it, one thread would restore another's settings
 
 
 # The commits that the defaults were measured with. A publisher may change a model at any time.
@@ -40,7 +40,10 @@ REVISIONS = {
 
 
 def load_network(loader: Any, name: str, revision: str | None = None) -> Any:
-    """In float32, however it is stored. transformers would fill missing weights at random."""
+    """Load a pretrained network in float32, and raise ModelError if it lacks weights.
+
+    transformers alone would fill the missing weights with random values.
+    """
     model, report = load_pretrained(
         loader, name, revision=revision, dtype=torch.float32, output_loading_info=True
     )
@@ -60,26 +63,30 @@ def load_pretrained(
     revision: str | None = None,
     **settings: Any,
 ) -> Any:
-    """Load from the Hugging Face cache, which needs no network, or else download."""
+    """Load a model, processor or tokenizer from the Hugging Face cache, or else download it.
+
+    The cache needs no connection. `has_all_files` tells whether the loaded object is complete.
+    """
     revision = revision or REVISIONS.get(name, "main")
 
     def load(**options: bool) -> Any:
         # Left to itself, transformers would offer to run code that comes with a model.
-        loaded = loader.from_pretrained(
+        pretrained = loader.from_pretrained(
             name, revision=revision, trust_remote_code=False, **settings, **options
         )
-        if not has_all_files(loaded):
+        if not has_all_files(pretrained):
             raise FileNotFoundError("some of its files are missing")
-        return loaded
+        return pretrained
 
-    with _quietly(), suppress(Exception):  # the second try reports whatever is wrong
+    with _silence_loaders(), suppress(Exception):  # the second try reports whatever is wrong
         return load(local_files_only=True)
     _announce_download(name)
-    with fetching(name, advise_on_copying(name, revision)):
+    with explain_fetch_errors(name, advise_on_copying(name, revision)):
         return load()
 
 
 def advise_on_copying(name: str, revision: str | None = None) -> str:
+    """Return advice, for an error message, on getting a model onto a machine that is offline."""
     return (
         f"run `hf download {name} --revision {revision or REVISIONS[name]}` on a machine that is "
         "online and copy its ~/.cache/huggingface folder here"
@@ -87,20 +94,20 @@ def advise_on_copying(name: str, revision: str | None = None) -> str:
 
 
 def is_downloaded(name: str) -> bool:
-    """Whether the Hugging Face cache has the files of one of the pinned networks."""
+    """Return whether the Hugging Face cache has the files of one of the pinned networks."""
     paths = (try_to_load_from_cache(name, file, revision=REVISIONS[name]) for file in _FILES)
     return all(isinstance(path, str) for path in paths)
 
 
 def download_model(name: str) -> None:
     """Download one of the pinned networks, without loading it."""
-    with fetching(name, advise_on_copying(name)):
+    with explain_fetch_errors(name, advise_on_copying(name)):
         for file in _FILES:
             hf_hub_download(name, file, revision=REVISIONS[name])
 
 
 def count_stored_bytes(name: str) -> int:
-    """Count what the Hugging Face cache has of a model, with any download that is under way."""
+    """Count a model's bytes in the Hugging Face cache, including a download that is under way."""
     n_bytes = 0
     for path in Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}").glob("blobs/*"):
         with suppress(OSError):  # a finished download is renamed
@@ -109,14 +116,18 @@ def count_stored_bytes(name: str) -> int:
 
 
 def for_inference(model: Any, device: str) -> Any:
+    """Move a model to the device, in evaluation mode and with its weights frozen."""
     return model.to(pick_device(device)).eval().requires_grad_(False)
 
 
 @contextmanager
-def fetching(name: str, advice: str) -> Iterator[None]:
-    """Turn any failure to get a model into one message."""
+def explain_fetch_errors(name: str, advice: str) -> Iterator[None]:
+    """Turn a failure to download or open a model in the `with` block into a ModelError.
+
+    Its message includes `advice`. The loaders are silenced meanwhile.
+    """
     try:
-        with _quietly():
+        with _silence_loaders():
             yield
     except ModuleNotFoundError:
         raise
@@ -130,21 +141,22 @@ def fetching(name: str, advice: str) -> Iterator[None]:
 
 @functools.cache
 def _announce_download(name: str) -> None:
+    """Log that a model is being downloaded, once for each name."""
     logger.info("Downloading %s, on first use only.", name)
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
-    """Hold back the loaders' bars, retry notices and tables of unused weights."""
+def _silence_loaders() -> Iterator[None]:
+    """Hide the loaders' progress bars, retry notices and lists of unused weights in this block."""
     loggers = [logging.getLogger(name) for name in ("transformers", "huggingface_hub")]
-    with _QUIET, ExitStack() as undo:
+    with _SILENCE_LOCK, ExitStack() as undo:
         # transformers switches the hub's bars along with its own, so those are put back last.
         was_off = are_progress_bars_disabled()
         undo.callback(disable_progress_bars if was_off else enable_progress_bars)
         if transformers.logging.is_progress_bar_enabled():
             undo.callback(transformers.logging.enable_progress_bar)
         transformers.logging.disable_progress_bar()
-        for each in loggers:
-            undo.callback(each.setLevel, each.level)
-            each.setLevel(logging.ERROR)
+        for library_logger in loggers:
+            undo.callback(library_logger.setLevel, library_logger.level)
+            library_logger.setLevel(logging.ERROR)
         yield

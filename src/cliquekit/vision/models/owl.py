@@ -1,4 +1,4 @@
-"""OWL-ViT (Minderer et al.): proposals that are tied to no list of classes, with embeddings."""
+"""Propose and embed boxes with OWL-ViT (Minderer et al.), which is tied to no list of classes."""
 
 from collections.abc import Sequence
 
@@ -14,12 +14,12 @@ from cliquekit.vision.models import hardware, hub, tensors
 _CLIP = tensors.Normalisation(
     (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 )
-# Broad enough to cover most things. Only the best score counts, never which phrase gave it.
+# Phrases that cover most things. Only their best score counts, never which phrase gave it.
 _KINDS_OF_THING = (
     *("an object", "an animal", "a person", "a plant", "a vehicle", "a tool"),
     *("a device", "a toy", "a food", "a furniture", "a container", "a machine"),
 )
-# Logits run from this, for plain background, to about 0.
+# The logit of plain background. Those of objects reach about 0.
 _LOWEST_LOGIT = -9
 _NMS_IOU = 0.6
 _N_BOXES = 120
@@ -35,10 +35,12 @@ class Owl:
         self._kinds = self.embed_phrases(_KINDS_OF_THING)
 
     def __call__(self, images: Sequence[Image.Image], _: object) -> list[Arrays]:
-        found = tensors.run_batched(self.forward, [*map(self.prepare, images)], self.model.device)
-        return [_best_regions(each) for each in found]
+        """Return each image's best proposals, with their objectness and embeddings."""
+        outputs = tensors.run_batched(self.forward, [*map(self.prepare, images)], self.model.device)
+        return [_keep_best_boxes(output) for output in outputs]
 
     def embed_phrases(self, phrases: Sequence[str]) -> torch.Tensor:
+        """Return a unit vector for each phrase, to compare with the boxes' embeddings."""
         length = self.model.config.text_config.max_position_embeddings
         tokens = self._tokenizer(
             list(phrases),
@@ -51,10 +53,16 @@ class Owl:
         return torch.nn.functional.normalize(self.model.owlvit.text_projection(pooled), dim=-1)
 
     def prepare(self, image: Image.Image) -> torch.Tensor:
+        """Resize an image to the network's square size, and normalise it."""
         side = self.model.config.vision_config.image_size
         return tensors.as_tensor(image, (side, side), _CLIP)
 
     def forward(self, pixels: torch.Tensor) -> dict[str, torch.Tensor]:
+        """Predict a box for each patch of a batch, with its objectness and embedding.
+
+        Despite its key, `xyxy` holds centres and sizes here. `shift` and `scale` turn a phrase's
+        cosine with the embedding into its logit.
+        """
         feature_map = self.model.image_embedder(pixel_values=pixels)[0]
         tokens, head = feature_map.flatten(1, 2), self.model.class_head
         embedding = torch.nn.functional.normalize(head.dense0(tokens), dim=-1)
@@ -72,8 +80,9 @@ class Owl:
         }
 
 
-def _best_regions(found: Arrays) -> Arrays:
-    xyxy = boxes.from_centres(found["xyxy"])
-    kept = boxes.nms(found["objectness"], boxes.iou(xyxy, xyxy) > _NMS_IOU, _N_BOXES)
-    found = found | {"xyxy": xyxy, "objectness": np.clip(found["objectness"], 0, 1)}
-    return {name: values[kept] for name, values in found.items()}
+def _keep_best_boxes(output: Arrays) -> Arrays:
+    """Convert one image's boxes to corners, and keep the highest-scoring ones after NMS."""
+    xyxy = boxes.from_centres(output["xyxy"])
+    kept_rows = boxes.nms(output["objectness"], boxes.iou(xyxy, xyxy) > _NMS_IOU, _N_BOXES)
+    output = output | {"xyxy": xyxy, "objectness": np.clip(output["objectness"], 0, 1)}
+    return {name: values[kept_rows] for name, values in output.items()}

@@ -1,4 +1,4 @@
-"""The region proposal network of torchvision's Faster R-CNN, as in section 4.1 of Rao et al."""
+"""Propose boxes with Faster R-CNN's region proposal network, as in section 4.1 of Rao et al."""
 
 import pickle
 from collections.abc import Sequence
@@ -21,50 +21,58 @@ _SETTINGS = {"min_size": 600, "max_size": 1000, "rpn_post_nms_top_n_test": 300}
 
 
 class RegionProposals:
+    """A proposer that runs torchvision's Faster R-CNN, with its COCO weights or those of a file."""
+
     def __init__(self, weights_file: Path | None, device: str) -> None:
         self._device = hardware.pick_device(device)
-        model = _assemble(_load_weights(weights_file), weights_file)
+        model = _build_faster_rcnn(_load_weights(weights_file), weights_file)
         self._model = hub.for_inference(model, device)
 
     def __call__(self, images: Sequence[Image.Image], _: object) -> list[Arrays]:
         return [self._propose(image) for image in images]
 
     def _propose(self, image: Image.Image) -> Arrays:
+        """Return an image's proposals: `xyxy` from 0 to 1, `objectness` and class `entropy`."""
         model, rpn, heads = self._model, self._model.rpn, self._model.roi_heads
         batch, _ = model.transform([functional.to_tensor(image).to(self._device)])
         pyramid = model.backbone(batch.tensors)
-        # The network's own forward pass throws the objectness away, so these are its steps.
+        # The network's forward pass discards the objectness, so its steps are repeated here.
         levels = list(pyramid.values())
         logits, offsets = rpn.head(levels)
         n_anchors = [level[0].numel() for level in logits]
         logits, offsets = detection.rpn.concat_box_prediction_layers(logits, offsets)
-        decoded = rpn.box_coder.decode(offsets, rpn.anchor_generator(batch, levels)).view(1, -1, 4)
-        regions, objectness = rpn.filter_proposals(decoded, logits, batch.image_sizes, n_anchors)
-        pooled = heads.box_roi_pool(pyramid, regions, batch.image_sizes)
-        class_logits, _ = heads.box_predictor(heads.box_head(pooled))
+        xyxy = rpn.box_coder.decode(offsets, rpn.anchor_generator(batch, levels)).view(1, -1, 4)
+        regions, objectness = rpn.filter_proposals(xyxy, logits, batch.image_sizes, n_anchors)
+        region_features = heads.box_roi_pool(pyramid, regions, batch.image_sizes)
+        class_logits, _ = heads.box_predictor(heads.box_head(region_features))
+        entropy = tensors.compute_entropy(class_logits[:, 1:])  # class 0 is the background
         height, width = batch.image_sizes[0]
         return {
-            "xyxy": boxes.from_pixels(tensors.as_array(regions[0]), width, height),
-            "objectness": tensors.as_array(objectness[0]),
-            "entropy": tensors.as_array(tensors.entropy(class_logits[:, 1:])),  # 0 is background
+            "xyxy": boxes.from_pixels(tensors.to_array(regions[0]), width, height),
+            "objectness": tensors.to_array(objectness[0]),
+            "entropy": tensors.to_array(entropy),
         }
 
 
 def _load_weights(file: Path | None) -> Any:
+    """Read a state dict from the file or, without one, download torchvision's COCO weights."""
     if file is None:
         published = detection.FasterRCNN_ResNet50_FPN_Weights.COCO_V1
-        with hub.fetching("fasterrcnn", f"fetch {published.url} and pass that file as --proposer"):
+        with hub.explain_fetch_errors(
+            "fasterrcnn", f"fetch {published.url} and pass that file as --proposer"
+        ):
             return published.get_state_dict(progress=False, check_hash=True, weights_only=True)
     with file.open("rb") as stream:
         try:
-            stored = torch.load(stream, map_location="cpu", weights_only=True)
+            checkpoint = torch.load(stream, map_location="cpu", weights_only=True)
         except (EOFError, OSError, RuntimeError, pickle.UnpicklingError) as error:
             raise InputError(f"{file}: not a plain state dict saved by torch.save") from error
-    return stored.get("model", stored) if isinstance(stored, dict) else stored
+    return checkpoint.get("model", checkpoint) if isinstance(checkpoint, dict) else checkpoint
 
 
-@torch.random.fork_rng(devices=[])  # the layers start at random, from the caller's generator
-def _assemble(weights: Any, file: Path | None) -> Any:
+@torch.random.fork_rng(devices=[])  # initialising layers must not advance the caller's generator
+def _build_faster_rcnn(weights: Any, file: Path | None) -> Any:
+    """Build a Faster R-CNN with these weights. `file` is their source; None means torchvision."""
     backbone = detection.backbone_utils.resnet_fpn_backbone(
         backbone_name="resnet50", weights=None, norm_layer=FrozenBatchNorm2d
     )

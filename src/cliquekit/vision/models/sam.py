@@ -1,4 +1,4 @@
-"""SAM 2.1: the mask of a box, and those that a point may stand for."""
+"""Segment the object in a box or at a point, with SAM 2.1."""
 
 from collections.abc import Sequence
 
@@ -22,16 +22,22 @@ class Sam:
         hardware.lower_precision(self._model.vision_encoder)
 
     def embed(self, image: Image.Image) -> Embedding:
-        """The slow part, which serves every point in the image."""
+        """Encode an image.
+
+        This is the slow part, and it serves every later prompt in that image.
+        """
         pixels = tensors.as_tensor(image, (_SIDE, _SIDE), resampling=Image.Resampling.BILINEAR)
         return list(self._model.get_image_embeddings(pixels[None].to(self._model.device)))
 
     def masks_at(self, embedding: Embedding, x: float, y: float) -> Bools:
-        """Three masks over the whole image, likeliest first. The point runs from 0 to 1."""
+        """Return three candidate masks for the object at a point, the likeliest first.
+
+        The point runs from 0 to 1, and each mask covers the whole image.
+        """
         point = torch.tensor([[[[x * _SIDE, y * _SIDE]]]], device=self._model.device)
-        found = self._model(image_embeddings=embedding, input_points=point, multimask_output=True)
-        logits = functional.interpolate(found.pred_masks[0], (_SIDE, _SIDE), mode="bilinear")
-        return tensors.as_array(logits[0, found.iou_scores[0, 0].argsort(descending=True)] > 0)
+        output = self._model(image_embeddings=embedding, input_points=point, multimask_output=True)
+        logits = functional.interpolate(output.pred_masks[0], (_SIDE, _SIDE), mode="bilinear")
+        return tensors.to_array(logits[0, output.iou_scores[0, 0].argsort(descending=True)] > 0)
 
     def mask_after_click(
         self,
@@ -41,32 +47,40 @@ class Sam:
         *,
         is_inside: bool,
     ) -> Bools:
-        """Return the object of a box, given a point in it or outside it. Both run from 0 to 1."""
+        """Return the mask of a box's object, corrected by a click inside or outside the object.
+
+        The box and the point run from 0 to 1, and the mask covers the whole image.
+        """
         device = self._model.device
-        found = self._model(
+        output = self._model(
             image_embeddings=embedding,
             input_boxes=_SIDE * torch.tensor([[xyxy]], device=device),
             input_points=_SIDE * torch.tensor([[[point]]], device=device),
             input_labels=torch.tensor([[[int(is_inside)]]], device=device),
             multimask_output=False,
         )
-        logits = functional.interpolate(found.pred_masks[0], (_SIDE, _SIDE), mode="bilinear")
-        return tensors.as_array(logits[0, 0] > 0)
+        logits = functional.interpolate(output.pred_masks[0], (_SIDE, _SIDE), mode="bilinear")
+        return tensors.to_array(logits[0, 0] > 0)
 
     def mask_in(
         self, embedding: Embedding, xyxy: Sequence[float], width: int, height: int
     ) -> tuple[Bools, tuple[int, int]]:
-        """Return the object's pixels within its box, never none, and their top left corner."""
+        """Return the mask of a box's object, cropped to the box, and the crop's top left corner.
+
+        The box is in the pixels of an image of this width and height. If SAM finds nothing, the
+        mask fills the box.
+        """
         size = np.array([width, height] * 2)
         prompt = torch.tensor([[(xyxy / size * _SIDE).tolist()]], device=self._model.device)
-        # The union of SAM's several masks would join a rider to a bicycle, but a spoon to its bowl.
-        found = self._model(image_embeddings=embedding, input_boxes=prompt, multimask_output=False)
-        logits = Image.fromarray(tensors.as_array(found.pred_masks[0, 0, 0].float()))
+        # Ask for one mask. The union of several would rightly join a rider to a bicycle, but also a
+        # spoon to its bowl.
+        output = self._model(image_embeddings=embedding, input_boxes=prompt, multimask_output=False)
+        logits = Image.fromarray(tensors.to_array(output.pred_masks[0, 0, 0].float()))
         corners = np.hstack([np.floor(xyxy[:2]), np.ceil(xyxy[2:])]).clip(0, size).astype(int)
         left, top, right, bottom = corners.tolist()
         x1, y1, x2, y2 = corners / size * logits.width
         part = logits.resize(
             (right - left, bottom - top), Image.Resampling.BICUBIC, (x1, y1, x2, y2)
         )
-        inside = np.asarray(part) > 0
-        return inside if inside.any() else ~inside, (left, top)
+        mask = np.asarray(part) > 0
+        return mask if mask.any() else ~mask, (left, top)

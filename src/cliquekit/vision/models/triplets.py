@@ -1,4 +1,7 @@
-"""The triplet network of Rao et al., section 4.3: one shared network, a cosine hinge, and SGD."""
+"""Train an embedding on triplets, with one shared network, a hinge loss on cosines, and SGD.
+
+It follows section 4.3 of Rao et al.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -10,18 +13,22 @@ from numpy.typing import NDArray
 from cliquekit._io.archive import Arrays
 from cliquekit.vision.arrays import Indices
 from cliquekit.vision.models import hub, tensors
-from cliquekit.vision.models.embedding import Embedding, blank_linear
+from cliquekit.vision.models.embedding import Embedding, make_empty_linear
 
 MARGIN = 0.25
-_BATCH, _CLASSES_PER_BATCH = 32, 8
+_BATCH_SIZE, _CLASSES_PER_BATCH = 32, 8
 _HEAD_RATE, _BACKBONE_RATE, _MOMENTUM = 0.1, 1e-3, 0.9
 _MAX_VALIDATION_CROPS = 256  # every triplet among them is scored
 
 
 def hinge_losses(embeddings: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
-    """Eq. 6 and 8, for every (reference, positive, negative) in a batch."""
-    unit = torch.nn.functional.normalize(embeddings, dim=-1)
-    cosines = unit @ unit.T
+    """Return the hinge loss of every (reference, positive, negative) triplet in a batch.
+
+    A positive has the reference's class, and a negative has another. See equations 6 and 8 of Rao
+    et al.
+    """
+    unit_vectors = torch.nn.functional.normalize(embeddings, dim=-1)
+    cosines = unit_vectors @ unit_vectors.T
     is_same = classes[:, None] == classes
     reference, positive = torch.nonzero(is_same & ~torch.eye(len(classes)).to(is_same)).T
     losses = torch.relu(MARGIN + cosines[reference] - cosines[reference, positive][:, None])
@@ -29,6 +36,8 @@ def hinge_losses(embeddings: torch.Tensor, classes: torch.Tensor) -> torch.Tenso
 
 
 class Trainer:
+    """Trains an embedding's head, and optionally its backbone, on crops with classes."""
+
     def __init__(
         self,
         embedding: Embedding,
@@ -42,12 +51,12 @@ class Trainer:
         # Evaluation mode throughout: batches of a few classes would skew the batch statistics.
         self._embedding = hub.for_inference(embedding, device)
         self._crops, self._classes = crops, classes
-        self._training = np.flatnonzero(~is_validation)
+        self._training_rows = np.flatnonzero(~is_validation)
         held_out = np.random.default_rng(0).permutation(np.flatnonzero(is_validation))
-        self._validation = held_out[:_MAX_VALIDATION_CROPS]
-        features = embedding.frozen_features(crops)
+        self._validation_rows = held_out[:_MAX_VALIDATION_CROPS]
+        features = embedding.run_backbone_in_batches(crops)
         self._fixed_features = None if tune_backbone else features
-        embedding.head = _centring_head(features[self._training])
+        embedding.head = _make_centring_head(features[self._training_rows])
         groups = [{"params": embedding.head.parameters(), "lr": _HEAD_RATE}]
         if tune_backbone:
             backbone = embedding.backbone.requires_grad_(True)
@@ -55,9 +64,10 @@ class Trainer:
         self._optimiser = torch.optim.SGD(groups, momentum=_MOMENTUM)
 
     def train_epoch(self, random: np.random.Generator) -> float:
+        """Train for one epoch, and return its mean loss."""
         epoch_losses = []
-        for batch in self._batches(random):
-            losses = self._losses(batch, self._embedding.backbone_features)
+        for batch in self._draw_batches(random):
+            losses = self._compute_losses(batch, self._embedding.run_backbone)
             self._optimiser.zero_grad()
             # Averaged over the triplets that still violate the margin, so that steps do not fade.
             (losses.sum() / (losses > 0).sum().clamp(min=1)).backward()  # type: ignore[no-untyped-call]
@@ -67,47 +77,66 @@ class Trainer:
 
     @torch.no_grad()
     def validate(self) -> tuple[float, float]:
-        """Return the mean loss, and the share of triplets whose positive is the nearer."""
-        losses = self._losses(self._validation, self._embedding.frozen_features)
+        """Return the mean loss on the validation crops, and the share of triplets that are right.
+
+        A triplet is right if its positive is nearer to the reference than its negative is.
+        """
+        losses = self._compute_losses(
+            self._validation_rows, self._embedding.run_backbone_in_batches
+        )
         return losses.mean().item(), (losses < MARGIN).float().mean().item()
 
     def state(self) -> Arrays:
+        """Return the trained weights and the optimiser's momenta, for a checkpoint."""
         momenta = {
-            f"momentum.{name}": tensors.as_array(self._optimiser.state[weight]["momentum_buffer"])
+            f"momentum.{name}": tensors.to_array(self._optimiser.state[weight]["momentum_buffer"])
             for name, weight in self._embedding.named_parameters()
             if self._optimiser.state.get(weight)
         }
-        return {**self._embedding.trained_weights(), **momenta}
+        return {**self._embedding.copy_trained_weights(), **momenta}
 
     def restore(self, state: Arrays) -> None:
+        """Load the weights and the optimiser's momenta from a checkpoint."""
         weights = {name: value for name, value in state.items() if not name.startswith("momentum.")}
         self._embedding.load_trained_weights(weights)
         for name, weight in self._embedding.named_parameters():
             if (momentum := state.get(f"momentum.{name}")) is not None:
                 self._optimiser.state[weight]["momentum_buffer"] = torch.tensor(momentum).to(weight)
 
-    def _losses(
+    def _compute_losses(
         self, rows: Indices, backbone: Callable[[NDArray[np.uint8]], torch.Tensor]
     ) -> torch.Tensor:
-        fixed = self._fixed_features
-        features = backbone(self._crops[rows]) if fixed is None else fixed[rows]
+        """Return the triplet losses among these crops.
+
+        `backbone` runs only if it is being tuned.
+        """
+        fixed_features = self._fixed_features
+        features = backbone(self._crops[rows]) if fixed_features is None else fixed_features[rows]
         classes = torch.from_numpy(self._classes[rows]).to(features.device)
         return hinge_losses(self._embedding.head(features), classes)
 
-    def _batches(self, random: np.random.Generator) -> Iterator[Indices]:
-        """A few crops from each of a few classes, so that every crop has positives."""
-        classes = self._classes[self._training]
-        pools = [self._training[classes == each] for each in np.unique(classes)]
+    def _draw_batches(self, random: np.random.Generator) -> Iterator[Indices]:
+        """Yield the crop numbers of each batch of an epoch.
+
+        A batch has a few crops from each of a few classes, so that every crop has positives.
+        """
+        classes = self._classes[self._training_rows]
+        pools = [self._training_rows[classes == number] for number in np.unique(classes)]
         pools = [pool for pool in pools if len(pool) > 1]
-        for _ in range(math.ceil(len(classes) / _BATCH)):
-            chosen = random.permutation(len(pools))[:_CLASSES_PER_BATCH]
-            n_each = _BATCH // len(chosen)
-            yield np.concatenate([random.permutation(pools[each])[:n_each] for each in chosen])
+        for _ in range(math.ceil(len(classes) / _BATCH_SIZE)):
+            chosen_pools = random.permutation(len(pools))[:_CLASSES_PER_BATCH]
+            n_per_class = _BATCH_SIZE // len(chosen_pools)
+            yield np.concatenate(
+                [random.permutation(pools[number])[:n_per_class] for number in chosen_pools]
+            )
 
 
-def _centring_head(features: torch.Tensor) -> torch.nn.Linear:
-    """Start from the pretrained features, less their mean; a random head would destroy them."""
+def _make_centring_head(features: torch.Tensor) -> torch.nn.Linear:
+    """Make a linear head that at first only subtracts the mean of these features.
+
+    A random head would destroy the pretrained features.
+    """
     n_features = features.shape[1]
-    head = blank_linear(n_features, n_features, features.device)
+    head = make_empty_linear(n_features, n_features, features.device)
     head.load_state_dict({"weight": torch.eye(n_features), "bias": -features.mean(dim=0)})
     return head

@@ -72,7 +72,7 @@ def learn_compact(
         weights, validation = loop.conclude()
 
         # 4. Choose the cut, and measure the detector.
-        weights = weights | {"scenes": trainer.describe_scenes(weights, frames)}
+        weights = weights | {"scenes": trainer.compute_scenes(weights, frames)}
         model = _make_model(training, weights, validation, sizes.long_side, fingerprints)
         seconds = time_frame(model, training.images, extractor.device)
     header = replace(model.header, trials=_list_trials(lessons, validation, seconds))

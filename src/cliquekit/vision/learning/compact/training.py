@@ -135,7 +135,7 @@ class Training:
         if self._last_validation == 1:
             return
         if not self._has_joined:
-            self._trainer.continue_from(self._compare_with_best().weights)
+            self._trainer.load_weights(self._compare_with_best().weights)
             # Go on as those weights were trained, so that their calibration still fits.
             self._progress.is_blending, self._has_joined = self._progress.is_best_blended, True
         logger.info("The %d held-out images now join the training.", len(self._lessons.held_out))

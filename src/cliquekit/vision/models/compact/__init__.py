@@ -1,1 +1,1 @@
-"""The compact detector's network, its loss, and the steps that train it."""
+"""Define the compact detector's network and its loss, and train it."""

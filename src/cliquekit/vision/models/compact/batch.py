@@ -1,4 +1,4 @@
-"""What one training step is given. This file needs no torch."""
+"""Define the batch that one training step takes. This file needs no torch."""
 
 from typing import NamedTuple
 
@@ -13,12 +13,14 @@ N_ORIENTATIONS = 8  # four quarter turns, each mirrored or not. Number 0 is upri
 class BatchBoxes(NamedTuple):
     """The boxes of all the crops of a batch."""
 
-    crops: Indices  # the crop that each is in
+    crops: Indices  # the number of the crop that each box is in
     xyxy: Floats  # in that crop's pixels
     classes: Indices
 
 
 class Batch(NamedTuple):
+    """Augmented crops of training images, with their boxes."""
+
     pixels: NDArray[np.uint8]  # (crops, height, width, 3)
     tints: Floats  # (crops, 3): the factors on brightness, contrast and saturation
     orientations: Indices

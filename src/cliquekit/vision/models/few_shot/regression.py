@@ -1,4 +1,4 @@
-"""Ridge regression, with a kernel or without, that can leave out any fold at little cost."""
+"""Solve ridge regression, with a kernel or without, so that any fold can be left out cheaply."""
 
 from collections.abc import Sequence
 
@@ -7,15 +7,18 @@ from torch import Tensor
 
 from cliquekit.vision.models.few_shot import head
 
-# Leaving it out leaves out nothing. Its boxes were labelled by a fit to all folds, so a fit without
-# any other fold goes without them too.
+# As the fold to leave out, this means none. It is also the fold of the boxes that a fit to all
+# folds has labelled. Those would leak any held-out fold, so a fit without a fold omits them too.
 NO_FOLD = -1
-_JITTER = 1e-3  # two centres may be the same box
+_JITTER = 1e-3  # keeps the system solvable when two centres are the same box
 _N_GRADIENT_STEPS = 20
 
 
 def solve_duals(kernel: Tensor, targets: Tensor, is_used: Tensor, ridge: float) -> Tensor:
-    """Solve kernel ridge regression exactly, on the rows that are used. Others get no weight."""
+    """Solve kernel ridge regression exactly on the used rows, and return each row's dual weight.
+
+    The other rows get 0.
+    """
     rows, duals = is_used.nonzero()[:, 0], torch.zeros_like(targets)
     system = kernel.index_select(0, rows).index_select(1, rows)
     system.diagonal().add_(ridge)
@@ -26,11 +29,12 @@ def solve_duals(kernel: Tensor, targets: Tensor, is_used: Tensor, ridge: float) 
 def solve_linear(
     rows: Tensor, targets: Tensor, is_used: Tensor, ridge: float
 ) -> tuple[Tensor, Tensor]:
-    """Fit a line for each row of `is_used`, by conjugate gradients. Return slopes and intercepts.
+    """Fit a linear ridge regression for each mask in `is_used`, and return slopes and intercepts.
 
-    The ridge is in units of the rows' mean squared norm.
+    It runs conjugate gradients. The ridge is in units of the rows' mean squared norm.
     """
-    constant = float(rows.norm(dim=1).square().mean()) + 1e-6  # a feature, for the intercept
+    # A constant feature for the intercept.
+    constant = float(rows.norm(dim=1).square().mean()) + 1e-6
     duals = torch.zeros(is_used.shape)
     residuals = directions = targets * is_used
     for _ in range(_N_GRADIENT_STEPS):
@@ -46,24 +50,30 @@ def solve_linear(
 class RbfSpace:
     """An RBF kernel on weighted features, with a width that suits their spread.
 
-    The boxes that it is made of are its centres. `kernel` is the kernel among them.
+    The boxes whose features it is built from are its centres. `kernel` is the kernel matrix among
+    them.
     """
 
     def __init__(self, parts: Sequence[Tensor], scales: Sequence[float], gamma: float) -> None:
-        rows = head.joined(parts, torch.tensor(scales))
+        rows = head.join_features(parts, torch.tensor(scales))
         factor = (gamma / (2 * rows.var(0, correction=0).sum() + 1e-6)).sqrt()
         self._scales, self._centre = torch.tensor(scales) * factor, rows.mean(0) * factor
         # Rounded as they are stored, so that the duals fit the model's file.
         self._vectors = (rows * factor - self._centre).half().float()
         self._norms = self._vectors.square().sum(1)
-        self.kernel = head.rbf(self._vectors @ self._vectors.T, self._norms, self._norms)
+        self.kernel = head.compute_rbf_kernel(
+            self._vectors @ self._vectors.T, self._norms, self._norms
+        )
 
-    def kernel_to(self, parts: Sequence[Tensor]) -> Tensor:
-        """Return the kernel of other boxes' features with the centres."""
-        rows = head.joined(parts, self._scales).sub_(self._centre)
-        return head.rbf(rows @ self._vectors.T, rows.norm(dim=1).square(), self._norms)
+    def compute_kernel(self, parts: Sequence[Tensor]) -> Tensor:
+        """Return the (boxes, centres) kernel matrix for boxes with these groups of features."""
+        rows = head.join_features(parts, self._scales).sub_(self._centre)
+        return head.compute_rbf_kernel(
+            rows @ self._vectors.T, rows.norm(dim=1).square(), self._norms
+        )
 
-    def weights(self, name: str, duals: Tensor) -> dict[str, Tensor]:
+    def export_weights(self, name: str, duals: Tensor) -> dict[str, Tensor]:
+        """Return the kernel's arrays and these duals, under keys that start with `name`."""
         return {
             f"{name}_scales": self._scales,
             f"{name}_centre": self._centre,
@@ -86,18 +96,18 @@ class KernelRidge:
         self._sums: dict[int, tuple[Tensor, Tensor]] = {}
 
     def add(self, kernel: Tensor, targets: Tensor, folds: Tensor) -> None:
-        """Take in boxes, given their kernel with the centres."""
+        """Add training boxes to their folds' sums, given their kernel with the centres."""
         for fold in {*folds.tolist()}:
-            rows, own = kernel[folds == fold].double(), targets[folds == fold].double()
+            rows, fold_targets = kernel[folds == fold].double(), targets[folds == fold].double()
             squares, products = self._sums.get(fold, (0, 0))
-            self._sums[fold] = squares + rows.T @ rows, products + rows.T @ own
+            self._sums[fold] = squares + rows.T @ rows, products + rows.T @ fold_targets
 
     def solve(self, left_out: int = NO_FOLD) -> Tensor:
-        """Return the centres' duals, from all folds but one."""
+        """Return the centres' dual weights, fitted without one fold. `NO_FOLD` uses every fold."""
         system = self._penalty.clone()
-        goals = system.new_zeros(len(system), self._n_targets)
+        right_side = system.new_zeros(len(system), self._n_targets)
         for fold, (squares, products) in self._sums.items():
             if left_out == NO_FOLD or fold not in (left_out, NO_FOLD):
                 system += squares
-                goals += products
-        return torch.cholesky_solve(goals, torch.linalg.cholesky(system)).float()
+                right_side += products
+        return torch.cholesky_solve(right_side, torch.linalg.cholesky(system)).float()

@@ -1,4 +1,4 @@
-"""What the head takes from the labels before any fit: components, anchors and its NMS threshold."""
+"""Derive from the labels what the head needs before its fit: components, anchors, NMS threshold."""
 
 from collections.abc import Sequence
 
@@ -15,24 +15,33 @@ from cliquekit.vision.models.few_shot.sampling import LabelledView, as_tensor
 
 _N_POINTS, _N_VIEWS = 4000, 120
 MIN_ANCHOR_PIXELS = 7
-_UNCOVERED_SHARE = 0.7  # of the objects of a shape, which an anchor of the next shape misses
+_UNCOVERED_SHARE = 0.7  # the share of a shape's objects that an anchor of the next shape misses
 _NMS_IOUS = (0.3, 0.6)
 
 
-def components_of(
+def fit_view_components(
     views: Sequence[LabelledView], params: HeadParams, random: np.random.Generator
 ) -> dict[str, Tensor]:
-    """Principal components of points of which two in three lie on objects, however small."""
+    """Fit the principal components of each feature map, to points drawn from the views.
+
+    Two in three points lie on objects, however small those are.
+    """
     views = views[:: len(views) // _N_VIEWS + 1]
-    n_each = _N_POINTS // len(views) + 1
+    n_per_view = _N_POINTS // len(views) + 1
 
     def draw_points(view: LabelledView, random: np.random.Generator) -> list[Tensor]:
+        """Return each map's features at random points of a view, most of them on objects."""
         xyxy = view.objects.xyxy if len(view.objects) else np.array([[0, 0, 1, 1]])
-        xyxy = xyxy[random.integers(len(xyxy), size=n_each)]
-        near = xyxy[:, :2] + boxes.sides(xyxy) * random.uniform(-0.1, 1.1, (n_each, 2))
-        xs, ys = as_tensor(np.vstack([near, random.random((n_each // 2, 2))]).clip(0, 0.999)).T
+        xyxy = xyxy[random.integers(len(xyxy), size=n_per_view)]
+        object_points = xyxy[:, :2] + boxes.sides(xyxy) * random.uniform(-0.1, 1.1, (n_per_view, 2))
+        xs, ys = as_tensor(
+            np.vstack([object_points, random.random((n_per_view // 2, 2))]).clip(0, 0.999)
+        ).T
         maps = unpack_maps(view.read_maps())
-        return [m[(ys * m.shape[0]).long(), (xs * m.shape[1]).long()] * step for m, step in maps]
+        return [
+            values[(ys * values.shape[0]).long(), (xs * values.shape[1]).long()] * step
+            for values, step in maps
+        ]
 
     points = hardware.map_in_threads(draw_points, views, random.spawn(len(views)))
     weights: dict[str, Tensor] = {}
@@ -42,7 +51,10 @@ def components_of(
 
 
 def fit_components(rows: Tensor, number: int, params: HeadParams) -> dict[str, Tensor]:
-    """Return the partly whitened principal components of one map's points, with an empty filter."""
+    """Return the head's weights for map `number`: partly whitened principal components of `rows`.
+
+    They include a proposal filter of zeros, which is fitted later.
+    """
     n_fine = params.n_components[number]
     spread = (rows.var(0) + 0.1 * rows.var(0).mean() + 1e-8).sqrt()
     variances, axes = torch.linalg.eigh(torch.cov((rows / spread).T))
@@ -57,30 +69,37 @@ def fit_components(rows: Tensor, number: int, params: HeadParams) -> dict[str, T
     }
 
 
-def anchors_of(
+def choose_anchors(
     views: Sequence[LabelledView], long_side: int, params: HeadParams
 ) -> tuple[Tensor, Tensor]:
-    """Choose shapes on a lattice that cover the objects. Return them and their log frequencies."""
-    sides = [boxes.sides(v.objects.xyxy[v.objects.present]) * v.extent for v in views]
-    logs = np.log(np.concatenate(sides).clip(MIN_ANCHOR_PIXELS / long_side))
+    """Choose box shapes that cover the objects' shapes, and return them with their log frequencies.
+
+    The shapes lie on a grid of log widths and heights.
+    """
+    sides = [boxes.sides(view.objects.xyxy[view.objects.present]) * view.extent for view in views]
+    log_sides = np.log(np.concatenate(sides).clip(MIN_ANCHOR_PIXELS / long_side))
     # One crowded image must not take all anchors from the larger objects of the others.
-    weights = np.concatenate([np.ones(len(each)) / np.sqrt(len(each)) for each in sides])
-    cells = np.rint((logs - logs.mean(axis=0)) / params.anchor_step)
+    weights = np.concatenate(
+        [np.ones(len(view_sides)) / np.sqrt(len(view_sides)) for view_sides in sides]
+    )
+    cells = np.rint((log_sides - log_sides.mean(axis=0)) / params.anchor_step)
     # New images may be nearer or further, so each shape also counts one step larger and smaller.
-    cells, places = np.unique(np.vstack([cells, cells + 1, cells - 1]), axis=0, return_inverse=True)
-    counts = np.bincount(places.ravel(), np.concatenate([4 * weights, weights, weights]))
-    uncovered, best = counts.copy(), []
+    cells, cell_numbers = np.unique(
+        np.vstack([cells, cells + 1, cells - 1]), axis=0, return_inverse=True
+    )
+    counts = np.bincount(cell_numbers.ravel(), np.concatenate([4 * weights, weights, weights]))
+    uncovered, anchor_cells = counts.copy(), []
     for _ in range(min(params.n_anchors, len(cells))):
-        best.append(int(uncovered.argmax()))
-        uncovered[np.abs(cells - cells[best[-1]]).max(axis=1) <= 1] *= _UNCOVERED_SHARE
-        uncovered[best[-1]] = 0
-    anchors = np.exp(cells[best] * params.anchor_step + logs.mean(axis=0))
+        anchor_cells.append(int(uncovered.argmax()))
+        uncovered[np.abs(cells - cells[anchor_cells[-1]]).max(axis=1) <= 1] *= _UNCOVERED_SHARE
+        uncovered[anchor_cells[-1]] = 0
+    anchors = np.exp(cells[anchor_cells] * params.anchor_step + log_sides.mean(axis=0))
     anchors = anchors.clip(MIN_ANCHOR_PIXELS / long_side, 1)
-    return as_tensor(anchors), as_tensor(np.log(counts[best] / counts.max()))
+    return as_tensor(anchors), as_tensor(np.log(counts[anchor_cells] / counts.max()))
 
 
-def nms_iou_of(views: Sequence[LabelledView]) -> Tensor:
-    """Loose enough for nineteen in twenty of the labelled objects to survive their neighbours."""
+def choose_nms_iou(views: Sequence[LabelledView]) -> Tensor:
+    """Choose an NMS threshold at which 95% of the labelled objects survive their neighbours."""
     overlaps = [np.zeros(1)]
     for view in (view for view in views if view.is_whole):
         objects = view.objects[view.objects.present]
