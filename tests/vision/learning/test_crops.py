@@ -13,7 +13,7 @@ from cliquekit.vision.labels.records import Box, LabelledImage
 from cliquekit.vision.learning.compact import teacher
 from cliquekit.vision.learning.compact.crops import CropSampler, ImagePool, Sizes
 from cliquekit.vision.learning.compact.params import CropParams, ValidationParams
-from cliquekit.vision.learning.compact.teaching import trust_model
+from cliquekit.vision.learning.compact.teaching import trust_model_boxes
 from cliquekit.vision.learning.compact.validation import choose_held_out
 from cliquekit.vision.learning.sources import list_sources
 from cliquekit.vision.learning.training_set import TrainingImage, open_held_out, open_training_set
@@ -92,7 +92,7 @@ def test_a_class_that_no_model_has_sought_is_not_taught_as_background(tmp_path):
     ]
     listing = list_sources(vision.Discovery(tmp_path, ["red", "blue"], images=images), None)
     training = open_training_set(listing.sources, listing.classes, Cache(None))
-    assert [trust_model(image).open_classes for image in training.images] == [(), (1,)]
+    assert [trust_model_boxes(image).open_classes for image in training.images] == [(), (1,)]
 
 
 def test_a_large_val_image_is_cut_into_windows_of_the_training_sets_size(tmp_path):

@@ -8,7 +8,7 @@ from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.learning.params import ScaleParams, ViewParams
 from cliquekit.vision.learning.sources import list_sources
 from cliquekit.vision.learning.training_set import TrainingImage, open_training_set
-from cliquekit.vision.learning.views import plan_views, render_views, scale_for
+from cliquekit.vision.learning.views import choose_scale, plan_views, render_views
 from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.models.few_shot.params import HeadParams
 from cliquekit.vision.models.few_shot.statistics import choose_anchors
@@ -16,7 +16,7 @@ from cliquekit.vision.models.few_shot.statistics import choose_anchors
 
 def test_boxes_follow_their_pixels_through_every_view(write_coco, tmp_path):
     training = open_training_set(*list_sources(write_coco(tmp_path), None)[:2], Cache(None))
-    scale = scale_for(training.images, ScaleParams())
+    scale = choose_scale(training.images, ScaleParams())
     views = plan_views(training.images, scale, ViewParams(), seed=0)
     assert sum(view.is_whole for view in views) == 5
     assert 0.1 < np.mean([view.is_upright for view in views]) < 0.6
@@ -39,7 +39,7 @@ def test_small_objects_in_large_photos_keep_their_pixels(pixels, side, long_side
     image = TrainingImage(
         None, (pixels, pixels), pixels, objects, np.zeros((0, 4)), is_complete=True
     )
-    assert scale_for([image], ScaleParams()).long_side == pytest.approx(long_side, rel=0.1)
+    assert choose_scale([image], ScaleParams()).long_side == pytest.approx(long_side, rel=0.1)
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def far_and_near():
         )
         for n, each in enumerate([crowd, *[Detections([[0.3, 0.3, 0.65, 0.65]])] * 4])
     ]
-    scale = scale_for(images, ScaleParams())
+    scale = choose_scale(images, ScaleParams())
     return scale, plan_views(images, scale, ViewParams(), seed=0)
 
 

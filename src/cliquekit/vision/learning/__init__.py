@@ -1,4 +1,7 @@
-"""From a few labelled images to a detector. pipeline.py is `learn`, and detection.py `detect`."""
+"""Learn a detector from a few labelled images, and run it.
+
+pipeline.py is `learn`, and detector.py has `detect` and `predict`.
+"""
 
 from cliquekit.vision.learning.detector import Detector, load_detector
 from cliquekit.vision.learning.pipeline import learn

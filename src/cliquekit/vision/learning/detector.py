@@ -1,4 +1,4 @@
-"""`Detector`: what `learn` gives."""
+"""Provide `Detector`, which `learn` returns, and `load_detector`."""
 
 import os
 import warnings
@@ -125,8 +125,8 @@ class Detector:
         --------
         >>> from cliquekit import vision
         >>> detector = vision.learn(vision.discover("photos/", name="tile"))
-        >>> found = detector.detect("photos/")
-        >>> found.names, found.images[0].boxes[0].present
+        >>> result = detector.detect("photos/")
+        >>> result.names, result.images[0].boxes[0].present
         (['tile'], True)
         """
         seed, stored_fps = runs.check_seed(seed), runs.check_fps(fps)
@@ -134,8 +134,8 @@ class Detector:
         resources = runs.check_resources(device, n_jobs, executor)
         file = None if executor is None else self._file
         scanner = Scanner(replace(self._model, header=header), Cache(cache_dir), resources, file)
-        kept = keep if keep is None or isinstance(keep, Discovery) else load(keep)
-        run = runs.Run(images, kept, fps, scanner.extractor)
+        kept_result = keep if keep is None or isinstance(keep, Discovery) else load(keep)
+        run = runs.Run(images, kept_result, fps, scanner.extractor)
         settings = run.inherit_settings(masks=masks, track=track)
         if settings.get("masks") and not find_spec("torch"):
             if masks:
@@ -197,19 +197,22 @@ class Detector:
         image = photos.decode(photos.from_array(frame) if isinstance(frame, np.ndarray) else frame)
         if device not in self._predictors:
             self._predictors[device] = Predictor(self._model, device)
-        found = self._predictors[device].find_boxes(image, is_whole=whole)
-        found = found[found.scores >= cuts[found.classes]]
-        return Prediction(found.xyxy.copy(), found.scores.copy(), found.classes.copy())
+        detections = self._predictors[device].find_boxes(image, is_whole=whole)
+        detections = detections[detections.scores >= cuts[detections.classes]]
+        return Prediction(
+            detections.xyxy.copy(), detections.scores.copy(), detections.classes.copy()
+        )
 
     def _choose_cuts(self, min_score: float | None) -> list[float]:
+        """Return each class's score threshold: `min_score` if given, or else its cut."""
         if not (min_score is None or (isinstance(min_score, Real) and 0 <= min_score <= 1)):
             raise InputError(f"min_score must be from 0 to 1, not {min_score!r}")
         return [float(cut if min_score is None else min_score) for cut in self.cuts]
 
     def _make_header(self) -> Header:
-        """Return the model's header, with any names and cuts that a program has changed."""
+        """Return the model's header, with any names and cuts that the caller has changed."""
         pairs = zip(self._model.header.classes, self.names, strict=True)
-        classes = [replace(each, name=name) for each, name in pairs]
+        classes = [replace(category, name=name) for category, name in pairs]
         return replace(self._model.header, classes=classes, cuts=[*map(float, self.cuts)])
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -1,4 +1,4 @@
-"""Fitting the frozen detector, step by step: views, backbone, head, calibration."""
+"""Fit the frozen detector, step by step: views, backbone, head, calibration."""
 
 import logging
 from collections.abc import Collection, Sequence
@@ -11,10 +11,15 @@ from cliquekit._io.errors import needing_extra
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.learning import params
-from cliquekit.vision.learning.calibration import HeldOutImage, calibrate, cut_for, held_out_image
-from cliquekit.vision.learning.model import Header, Model, identify_images
-from cliquekit.vision.learning.problem import Extracted, extract_views, pose_problem
-from cliquekit.vision.learning.report import report_on
+from cliquekit.vision.learning.calibration import (
+    HeldOutImage,
+    calibrate,
+    choose_cut,
+    match_held_out,
+)
+from cliquekit.vision.learning.model import Header, Model, fingerprint_images
+from cliquekit.vision.learning.problem import ExtractedViews, extract_views, pose_problem
+from cliquekit.vision.learning.report import report_classes
 from cliquekit.vision.learning.scale import measure_scale
 from cliquekit.vision.learning.training_set import TrainingSet, count_images
 from cliquekit.vision.learning.unlabelled import find_unlabelled
@@ -31,17 +36,26 @@ def learn_frozen(
     seed: int,
     callback: Callback | None,
 ) -> Model:
-    """Fit a detector. Images with no box that seem to show objects count as unlabelled."""
+    """Fit the frozen detector to a training set.
 
-    def fit_without(refs: Collection[ImageRef], others: Sequence[ImageRef]) -> Model:
-        chosen = training._replace(images=[i for i in training.images if i.ref not in refs])
-        return fit_model(chosen, others, extractor, n_jobs, seed, callback)[0]
+    A data set's images with no box may be background, or not labelled yet. If there are any, a
+    first detector is fitted without them to tell which. The final fit treats those that seem to
+    show objects as unlabelled.
+    """
+
+    def fit_without(refs: Collection[ImageRef], unlabelled_refs: Sequence[ImageRef]) -> Model:
+        """Fit a detector to the training set without the images `refs`."""
+        subset = training._replace(images=[i for i in training.images if i.ref not in refs])
+        return fit_model(subset, unlabelled_refs, extractor, n_jobs, seed, callback)[0]
 
     left_out: set[ImageRef] = set()
-    if empty := [image.ref for image in training.images if image.may_be_unlabelled]:
-        first = fit_without({*empty}, ())
-        left_out = find_unlabelled(empty, first, extractor, params.DEFAULT.unlabelled, callback)
-    return fit_without(left_out, [*unlabelled, *(r for r in empty if r in left_out and not r.part)])
+    if empty_refs := [image.ref for image in training.images if image.may_be_unlabelled]:
+        probe_model = fit_without({*empty_refs}, ())
+        left_out = find_unlabelled(
+            empty_refs, probe_model, extractor, params.DEFAULT.unlabelled, callback
+        )
+    whole_refs = [ref for ref in empty_refs if ref in left_out and not ref.part]
+    return fit_without(left_out, [*unlabelled, *whole_refs])
 
 
 def fit_model(
@@ -52,9 +66,12 @@ def fit_model(
     seed: int,
     callback: Callback | None,
 ) -> tuple[Model, list[HeldOutImage]]:
-    """Return the detector, and the fully labelled images with their cross-validated boxes."""
-    # 1. Choose how large the objects are to be seen, and run the backbone on views of the images.
-    tuned = params.DEFAULT
+    """Fit and calibrate a frozen detector.
+
+    Return it, and the fully labelled images with their cross-validated detections.
+    """
+    # 1. Choose the scale of the images, and run the backbone on views of them.
+    calibration_params = params.DEFAULT.calibration
     extracted = extract_views(training, unlabelled, extractor, seed, callback)
 
     # 2. Fit the head, and try it on each image that a fit has left out.
@@ -62,14 +79,15 @@ def fit_model(
     weights, held_out = _fit_head(training, extracted, n_jobs and count_jobs(n_jobs), seed)
 
     # 3. Turn its outputs into chances, choose the cut, and measure each class.
-    calibration = calibrate(held_out, tuned.calibration)
-    cut = round(cut_for(held_out, calibration, tuned.calibration), 3)
+    calibration = calibrate(held_out, calibration_params)
+    cut = round(choose_cut(held_out, calibration, calibration_params), 3)
     if count_images(training.images) == 1:
-        # The pieces of one image are too alike: they promise a higher F1, and so a higher cut,
-        # than other ground bears out.
-        cut = min(cut, tuned.calibration.usual_cut)
-    complete = [image for image in held_out if image.is_complete]  # only they show every false box
-    learnt_from, fully_labelled = identify_images(training.images, extractor)
+        # The pieces of one image are too alike. They promise a higher F1, and so a higher cut, than
+        # other images bear out.
+        cut = min(cut, calibration_params.usual_cut)
+    # Only fully labelled images reveal every false box.
+    complete_images = [image for image in held_out if image.is_complete]
+    learnt_from, fully_labelled = fingerprint_images(training.images, extractor)
     header = Header(
         classes=training.classes,
         learnt=training.learnt,
@@ -78,23 +96,25 @@ def fit_model(
         long_side=extracted.scale.long_side,
         density=extracted.scale.density,
         scale=measure_scale(training.images, extracted.scale.long_side),
-        report=report_on(training, complete or held_out, calibration, cut),
+        report=report_classes(training, complete_images or held_out, calibration, cut),
         learnt_from=learnt_from,
         fully_labelled=fully_labelled,
     )
-    return Model(header, weights | {"calibration": np.array(calibration, np.float32)}), complete
+    weights = weights | {"calibration": np.array(calibration, np.float32)}
+    return Model(header, weights), complete_images
 
 
 def _fit_head(
-    training: TrainingSet, extracted: Extracted, n_jobs: int | None, seed: int
+    training: TrainingSet, extracted: ExtractedViews, n_jobs: int | None, seed: int
 ) -> tuple[Arrays, list[HeldOutImage]]:
+    """Fit the head, and return its weights and the held-out images with their detections."""
     with needing_extra("vision"):
         from cliquekit.vision.models import hardware
         from cliquekit.vision.models.few_shot.fitting import fit_head
     with hardware.using(n_jobs):
         weights, predictions = fit_head(pose_problem(training, extracted), seed)
     return weights, [
-        held_out_image(
+        match_held_out(
             Detections(xyxy, objectness, features=class_scores),
             view.objects,
             view.ignored,

@@ -1,4 +1,4 @@
-"""What was learnt, and its file."""
+"""Define the learnt model, and read and write its files: npz and ONNX."""
 
 import json
 import zipfile
@@ -27,25 +27,30 @@ from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.models.runtime import Session, read_metadata
 
 _KIND, _VERSION = "detector model", 2
-_GRAPH = "onnx"  # the file, among the weights of a model that was read from ONNX
+_ONNX_KEY = "onnx"  # a model that was read from ONNX holds the file under this key of its weights
 _METADATA_KEY = "cliquekit"
 
 
 class Network(Protocol):
+    """A loaded detector, which finds boxes in an image that is already resized for it."""
+
     def detect(self, image: Image.Image) -> Arrays: ...
 
 
 @dataclass(frozen=True)
 class Header:
-    classes: list[Category]  # all those of the labels, so that their ids last
-    learnt: list[int]  # the place there of each of the head's classes
+    """All of a model apart from its weights. The fields' names are keys in the model's file."""
+
+    classes: list[Category]  # all the labels' classes, learnt or not, so that their ids last
+    learnt: list[int]  # for each of the head's classes, its place in `classes`
     cuts: list[float]
     backbone: list[list[str]]  # each network's name and revision
     long_side: int
-    density: int  # 0 for a compact network
+    density: int  # DINOv2's patches along 1,024 pixels; 0 for a compact network
     scale: LearntScale
     report: list[ClassReport]
-    # Fingerprints of images: those that `evaluate` leaves out, and those that are not suggested.
+    # Fingerprints of the training images, which `evaluate` leaves out, and of the fully labelled
+    # ones, which are never suggested for labelling.
     learnt_from: list[str]
     fully_labelled: list[str]
     is_exact: bool = False  # its backbone never runs in bfloat16
@@ -54,26 +59,30 @@ class Header:
 
     @property
     def names(self) -> list[str]:
-        return [each.name for each in self.classes]
+        return [category.name for category in self.classes]
 
 
 @dataclass(frozen=True)
 class Model:
+    """A learnt detector as data: its header and its weights."""
+
     header: Header
     weights: Arrays
 
     @cached_property
     def digest(self) -> str:
+        """A hash of all that decides the network's output, for cache keys and to detect damage."""
         parts = (self.weights[name].tobytes() for name in sorted(self.weights))
         return value_hash(self.header.backbone, self.header.long_side, self.header.density, *parts)
 
     @property
     def is_onnx(self) -> bool:
-        return _GRAPH in self.weights
+        """Whether the model was read from an ONNX file."""
+        return _ONNX_KEY in self.weights
 
     @property
     def scenes(self) -> Floats:
-        """The mean features of some images that it has learnt from."""
+        """The mean features of some training images, by which `detect` chooses a zoom."""
         return self.weights["scenes"] if "scenes" in self.weights else estimate_scenes(self.weights)
 
     def write(self, path: Path) -> None:
@@ -82,13 +91,13 @@ class Model:
             write_atomically(path, self.as_onnx())
             return
         self._refuse_onnx()
-        stored = self._encode_header() | {"digest": self.digest}
-        write_archive(path, _KIND, _VERSION, stored, self.weights)
+        stored_header = self._encode_header() | {"digest": self.digest}
+        write_archive(path, _KIND, _VERSION, stored_header, self.weights)
 
     def network(self, device: str, n_threads: int | None = None) -> Network:
-        """Load the network. `n_threads` concerns ONNX Runtime, which has threads of its own."""
+        """Load the model's network onto a device. `n_threads` applies only to ONNX Runtime."""
         if self.is_onnx:
-            session = Session(self.weights[_GRAPH].tobytes(), device, n_threads)
+            session = Session(self.weights[_ONNX_KEY].tobytes(), device, n_threads)
             return BoxesOnlyNetwork(session.run, self.header.learnt)
         module = self._build_module(device, is_exact=self.header.is_exact)
         return (
@@ -96,20 +105,22 @@ class Model:
         )
 
     def as_onnx(self) -> bytes:
+        """Return the content of the model's ONNX file, with the header as its metadata."""
         self._refuse_onnx()
         check_exporter()
-        stated = {"names": self.header.names, "long_side": self.header.long_side}
+        properties = {"names": self.header.names, "long_side": self.header.long_side}
         if zooms := self.header.scale.zooms:
-            stated["window_side"] = round(self.header.long_side / zooms[1])
-        own = {"format": _VERSION, "scenes": self.scenes.tolist()}
-        stated[_METADATA_KEY] = own | self._encode_header()
+            properties["window_side"] = round(self.header.long_side / zooms[1])
+        private_fields = {"format": _VERSION, "scenes": self.scenes.tolist()}
+        properties[_METADATA_KEY] = private_fields | self._encode_header()
         module = self._build_module("cpu", is_exact=True)
         from cliquekit.vision.models.exporting import export_module
 
-        metadata = {key: json.dumps(value) for key, value in stated.items()}
+        metadata = {key: json.dumps(value) for key, value in properties.items()}
         return export_module(module, self.header.long_side, metadata)
 
     def _build_module(self, device: str, *, is_exact: bool) -> Any:
+        """Build the compact or the frozen detector's torch module. `is_exact` forbids bfloat16."""
         header = self.header
         with needing_extra("vision"):
             if header.is_compact:
@@ -122,10 +133,12 @@ class Model:
         return DetectorModule(backbone, self.weights, header.learnt, header.cuts, header.long_side)
 
     def _encode_header(self) -> dict[str, Any]:
+        """Return the header as a dictionary for JSON."""
         header = self.header
         return {"names": header.names, **asdict(header), "scale": header.scale._asdict()}
 
     def _refuse_onnx(self) -> None:
+        """Raise InputError if the model was read from ONNX, since it cannot be written again."""
         if self.is_onnx:
             raise InputError(
                 "this detector was read from an ONNX file, and cannot be written again. Copy that "
@@ -135,45 +148,55 @@ class Model:
 
 def list_fingerprints(ref: ImageRef, pixel_hash: str) -> list[str]:
     """Return hashes that identify the image after a move, without revealing its name."""
-    return [value_hash(each, ref.frame)[:16] for each in (ref.content, pixel_hash) if each]
+    return [value_hash(digest, ref.frame)[:16] for digest in (ref.content, pixel_hash) if digest]
 
 
-def identify_images(
+def fingerprint_images(
     images: Sequence[TrainingImage], extractor: Extractor
 ) -> tuple[list[str], list[str]]:
-    """Return the fingerprints of all these images, and of the fully labelled ones."""
-    prints = {i.ref.whole: list_fingerprints(i.ref, extractor.hash_pixels(i.ref)) for i in images}
-    done = {image.ref.whole for image in images if not (image.open_classes or image.is_region)}
+    """Return two lists of fingerprints: of all these images, and of the fully labelled ones."""
+    fingerprints = {
+        image.ref.whole: list_fingerprints(image.ref, extractor.hash_pixels(image.ref))
+        for image in images
+    }
+    done_refs = {image.ref.whole for image in images if not (image.open_classes or image.is_region)}
     return (
-        [each for own in prints.values() for each in own],
-        [each for ref, own in prints.items() if ref in done for each in own],
+        [fingerprint for hashes in fingerprints.values() for fingerprint in hashes],
+        [
+            fingerprint
+            for ref, hashes in fingerprints.items()
+            if ref in done_refs
+            for fingerprint in hashes
+        ],
     )
 
 
 def read_model(path: Path) -> Model:
+    """Read a model from an npz or an ONNX file. Raise InputError if it is damaged or too new."""
     if is_onnx_path(path) and not zipfile.is_zipfile(path):
         return _read_onnx(path)
-    stored, weights = read_archive(path, _KIND, _VERSION)
+    stored_header, weights = read_archive(path, _KIND, _VERSION)
     with suppress(AttributeError, LookupError, TypeError, ValueError):
-        header = _decode_header(_fill_gaps(stored, weights))
+        header = _decode_header(_upgrade_header(stored_header, weights))
         per_class = weights["classify.bias"] if header.is_compact else weights["class_duals"].T
         model = Model(header, weights)
-        is_whole = len(per_class) == len(header.learnt) and len(model.scenes)
-        if is_whole and model.digest == stored["digest"]:
+        is_intact = len(per_class) == len(header.learnt) and len(model.scenes)
+        if is_intact and model.digest == stored_header["digest"]:
             return model
     raise InputError(f"{path}: a damaged {_KIND}. Learn it again")
 
 
 def _read_onnx(path: Path) -> Model:
+    """Read an exported model: the header from the file's metadata, and the file as its weights."""
     graph = path.read_bytes()
     with naming(path):
         metadata = read_metadata(graph)
     try:
-        stored = json.loads(metadata[_METADATA_KEY])
-        if stored["format"] <= _VERSION:
-            scenes = np.array(stored["scenes"], np.float32)
-            weights: Arrays = {_GRAPH: np.frombuffer(graph, np.uint8), "scenes": scenes}
-            return Model(_decode_header(stored), weights)
+        stored_header = json.loads(metadata[_METADATA_KEY])
+        if stored_header["format"] <= _VERSION:
+            scenes = np.array(stored_header["scenes"], np.float32)
+            weights: Arrays = {_ONNX_KEY: np.frombuffer(graph, np.uint8), "scenes": scenes}
+            return Model(_decode_header(stored_header), weights)
     except (AttributeError, LookupError, TypeError, ValueError):
         raise InputError(
             f"{path}: not a detector from cliquekit 0.3 or later. To make one, run `cliquekit "
@@ -182,24 +205,28 @@ def _read_onnx(path: Path) -> Model:
     raise InputError(f"{path}: written by a newer cliquekit; upgrade to open it")
 
 
-def _fill_gaps(stored: dict[str, Any], weights: Arrays) -> dict[str, Any]:
-    """Add the entries that an earlier model's header lacks."""
-    stored = {"is_compact": False, "trials": [], **stored}
-    if stored["format"] == 1:  # it had no ids, no unused class, and only complete images
-        stored["learnt"] = [*range(len(stored["names"]))]
-        stored |= {"classes": [], "fully_labelled": stored["learnt_from"]}
-    if "scale" not in stored:  # nor did it know windows, counts or bfloat16
-        stored["is_exact"] = True
-        stored["scale"] = estimate_scale(weights, stored["long_side"])._asdict()
-        for row in stored["report"]:
+def _upgrade_header(stored_header: dict[str, Any], weights: Arrays) -> dict[str, Any]:
+    """Return a stored header with the entries added that older model files lack."""
+    stored_header = {"is_compact": False, "trials": [], **stored_header}
+    if stored_header["format"] == 1:  # it had no class ids, unused classes or partial labels
+        stored_header["learnt"] = [*range(len(stored_header["names"]))]
+        stored_header |= {"classes": [], "fully_labelled": stored_header["learnt_from"]}
+    if "scale" not in stored_header:  # the file predates windows, count errors and bfloat16
+        stored_header["is_exact"] = True
+        stored_header["scale"] = estimate_scale(weights, stored_header["long_side"])._asdict()
+        for row in stored_header["report"]:
             row |= {"count_error": None, "count_bias": None}
-    return stored
+    return stored_header
 
 
-def _decode_header(stored: dict[str, Any]) -> Header:
-    classes = match_names(stored["names"], [*map(read_class, stored["classes"])])
-    stored = stored | {"classes": classes, "scale": LearntScale(**stored["scale"])}
-    header = Header(**{key: stored[key] for key in Header.__annotations__})
+def _decode_header(stored_header: dict[str, Any]) -> Header:
+    """Build a `Header` from its stored form. Raise ValueError if its lists do not match."""
+    classes = match_names(stored_header["names"], [*map(read_class, stored_header["classes"])])
+    stored_header = stored_header | {
+        "classes": classes,
+        "scale": LearntScale(**stored_header["scale"]),
+    }
+    header = Header(**{key: stored_header[key] for key in Header.__annotations__})
     if len(header.cuts) != len(classes) or not {*header.learnt} <= {*range(len(classes))}:
         raise ValueError("its lists do not match its classes")
     return header
@@ -210,12 +237,17 @@ def is_onnx_path(path: Path) -> bool:
 
 
 def check_exporter() -> None:
+    """Raise an error with advice if the extra `onnx` is not installed."""
     with needing_extra("onnx"):
         import onnxscript  # noqa: F401  (torch's exporter needs it)
 
 
 def check_destination(path: Path) -> None:
-    """Refuse a place that holds another kind of file, or a format that cannot be written."""
+    """Raise an error if a detector cannot be saved at this path.
+
+    That is so if another kind of file is there, or if the path asks for ONNX and the exporter is
+    not installed.
+    """
     if not is_onnx_path(path):
         check_replaceable(path, _KIND, _VERSION)
         return

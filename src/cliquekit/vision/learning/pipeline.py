@@ -1,4 +1,4 @@
-"""`learn`: open the labels, and make a frozen or a compact detector of them."""
+"""Provide `learn`, which opens the labels and fits a frozen or a compact detector to them."""
 
 import math
 import os
@@ -17,14 +17,14 @@ from cliquekit.vision.learning.compact.params import DEFAULT_TIME_LIMIT
 from cliquekit.vision.learning.compact.pipeline import learn_compact
 from cliquekit.vision.learning.detector import Detector
 from cliquekit.vision.learning.frozen import learn_frozen
-from cliquekit.vision.learning.report import advice_on
+from cliquekit.vision.learning.report import list_advice
 from cliquekit.vision.learning.sources import list_sources
 from cliquekit.vision.learning.training_set import open_training_set
 from cliquekit.vision.result import Discovery
 
 
 class LearningInterrupted(KeyboardInterrupt):
-    """Ctrl-C came in a compact detector's training. `result` is the detector so far."""
+    """Raised on Ctrl-C during a compact detector's training. `result` is the detector so far."""
 
     result: Detector
 
@@ -98,7 +98,7 @@ def learn(
     listing = list_sources(labels, images, splits, with_validation=compact)
     training = open_training_set(listing.sources, listing.classes, extractor.cache)
     if compact:
-        n_cores = None if executor else n_jobs  # with an executor, that counts its workers
+        n_cores = None if executor else n_jobs  # with an executor, n_jobs counts its workers
         model, is_interrupted = learn_compact(training, listing, extractor, n_cores, seed, clock)
         if is_interrupted:
             interruption = LearningInterrupted()
@@ -106,12 +106,13 @@ def learn(
             raise interruption
     else:
         model = learn_frozen(training, listing.unlabelled, extractor, n_jobs, seed, callback)
-    for advice in advice_on(model.header.report):
+    for advice in list_advice(model.header.report):
         warnings.warn(advice, stacklevel=2)
     return Detector(model)
 
 
 def _check_time_limit(time_limit: float | None, compact: bool) -> float:
+    """Return the time limit in seconds, or its default. Raise InputError if it cannot be used."""
     if time_limit is None:
         return DEFAULT_TIME_LIMIT
     if not compact:

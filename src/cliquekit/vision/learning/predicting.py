@@ -1,4 +1,4 @@
-"""Detecting in one frame at a time, with no cache and no result."""
+"""Detect in one frame at a time, with no cache and no result."""
 
 from typing import NamedTuple
 
@@ -44,35 +44,43 @@ class Prediction(NamedTuple):
 
 
 class Predictor:
-    """Keeps a model's network loaded."""
+    """Detects in single frames, and keeps the model's network loaded between them."""
 
     def __init__(self, model: Model, device: str) -> None:
         self._header, self._network = model.header, model.network(device)
         self._zoomer = Zoomer(model, params.DEFAULT.zoom)
 
     def find_boxes(self, frame: Image.Image, *, is_whole: bool) -> Detections:
-        """Return all listed boxes, in the frame's pixels. Classes are places among the names."""
-        whole = self._network.detect(resize_for_backbone(frame, self._header.long_side))
-        if is_whole or (zoom := self._choose_zoom(frame, whole)) is None:
-            found = read_boxes(whole)
-            found = found.replace(xyxy=found.xyxy * (frame.size * 2))
+        """Return a frame's boxes in its pixels, best first, including those under the cut.
+
+        Classes are places in the model's names. With `is_whole`, the frame is never cut into
+        windows.
+        """
+        whole_output = self._network.detect(resize_for_backbone(frame, self._header.long_side))
+        if is_whole or (zoom := self._choose_zoom(frame, whole_output)) is None:
+            detections = read_boxes(whole_output)
+            detections = detections.replace(xyxy=detections.xyxy * (frame.size * 2))
         else:
-            found = join_windows(
+            detections = join_windows(
                 (window, read_boxes(self._network.detect(window.to_part(zoom).cut_from(frame))))
                 for window in self._zoomer.lay_windows(frame.size, zoom)
             )
-        numbers = np.array(self._header.learnt)[found.classes]
-        return found.replace(classes=numbers)[found.argsort()]
+        class_numbers = np.array(self._header.learnt)[detections.classes]
+        return detections.replace(classes=class_numbers)[detections.argsort()]
 
-    def _choose_zoom(self, frame: Image.Image, whole: Arrays) -> float | None:
+    def _choose_zoom(self, frame: Image.Image, whole_output: Arrays) -> float | None:
+        """Return the zoom at which to detect a large frame in windows, or None to keep it whole.
+
+        It runs the network on a few probe windows to decide.
+        """
         zoomer, size = self._zoomer, frame.size
         if not zoomer.is_larger(size):
             return None
         probes = {
             zoom: [
                 (part, self._network.detect(part.cut_from(frame)))
-                for part in zoomer.place_probes(size, zoom, whole)
+                for part in zoomer.place_probes(size, zoom, whole_output)
             ]
-            for zoom in zoomer.list_other_zooms(size, whole)
+            for zoom in zoomer.list_other_zooms(size, whole_output)
         }
-        return zoomer.choose_zoom(size, whole, probes)
+        return zoomer.choose_zoom(size, whole_output, probes)

@@ -1,4 +1,4 @@
-"""How well each class was learnt, by cross-validation."""
+"""Report how well each class was learnt, by cross-validation."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,10 +12,12 @@ from cliquekit.vision.learning.calibration import Calibration, HeldOutImage
 from cliquekit.vision.learning.training_set import TrainingSet
 
 _ENOUGH_BOXES, _ENOUGH_IMAGES = 5, 2
-_CONFUSED_SHARE = 0.2  # of a class's objects that were found
+_CONFUSED_SHARE = 0.2  # a class is confused with one that gets this share of its detected objects
 
 
 class ClassReport(TypedDict):
+    """One class's row in a detector's report."""
+
     name: str
     n_boxes: int
     n_images: int
@@ -39,27 +41,33 @@ class Trial(TypedDict):
     milliseconds: float  # for one frame
 
 
-def report_on(
+def report_classes(
     training: TrainingSet, held_out: Sequence[HeldOutImage], calibration: Calibration, cut: float
 ) -> list[ClassReport]:
-    verdicts: Counter[tuple[int, int]] = Counter()  # by true class, or -1, and the class given
+    """Measure each class on the held-out images: precision, recall, count errors and confusions."""
+    confusions: Counter[tuple[int, int]] = Counter()  # by true class, or -1, and predicted class
     n_classes = len(training.learnt)
     true_counts, counts = np.zeros((2, len(held_out), n_classes), int)
     for row, image in enumerate(held_out):
-        scored = calibration.scored(image.found)
-        is_present = scored.scores >= cut
-        true, given = image.true_classes[is_present], scored.classes[is_present]
-        verdicts.update(zip(true.tolist(), given.tolist(), strict=True))
+        detections = calibration.apply(image.detections)
+        is_present = detections.scores >= cut
+        true_classes, predicted = image.true_classes[is_present], detections.classes[is_present]
+        confusions.update(zip(true_classes.tolist(), predicted.tolist(), strict=True))
         if image.is_complete:
             is_counted = ~np.isin(range(n_classes), image.open_classes)
             true_counts[row] = np.bincount(image.objects.classes, minlength=n_classes) * is_counted
-            counts[row] = np.bincount(given, minlength=n_classes) * is_counted
-    n_tried = Counter(number for image in held_out for number in image.objects.classes.tolist())
-    labels: dict[object, list[int]] = defaultdict(list)  # the pieces of an image count as one
-    for each in training.images:
-        labels[each.ref.whole] += each.objects.classes[each.objects.present].tolist()
+            counts[row] = np.bincount(predicted, minlength=n_classes) * is_counted
+    n_true_boxes = Counter(
+        number for image in held_out for number in image.objects.classes.tolist()
+    )
+    # The pieces of an image count as one image.
+    classes_by_image: dict[object, list[int]] = defaultdict(list)
+    for training_image in training.images:
+        objects = training_image.objects
+        classes_by_image[training_image.ref.whole] += objects.classes[objects.present].tolist()
 
-    def report(place: int, name: str) -> ClassReport:
+    def report_class(place: int, name: str) -> ClassReport:
+        """Return the report's row for the class at this place in the training set's classes."""
         if place not in training.learnt:
             return ClassReport(
                 name=name,
@@ -72,50 +80,61 @@ def report_on(
                 confused_with=[],
             )
         number = training.learnt.index(place)
-        n_found = sum(n for (_, given), n in verdicts.items() if given == number)
-        taken_for = Counter({given: n for (true, given), n in verdicts.items() if true == number})
-        often = max(2, _CONFUSED_SHARE * taken_for.total())
-        others = [given for given, n in taken_for.most_common() if given != number and n >= often]
+        n_predicted = sum(n for (_, predicted), n in confusions.items() if predicted == number)
+        predicted_counts = Counter(
+            {predicted: n for (actual, predicted), n in confusions.items() if actual == number}
+        )
+        min_confusions = max(2, _CONFUSED_SHARE * predicted_counts.total())
+        confused_classes = [
+            other
+            for other, n in predicted_counts.most_common()
+            if other != number and n >= min_confusions
+        ]
+        n_right, n_objects = predicted_counts[number], n_true_boxes[number]
         errors, n_true = (counts - true_counts)[:, number], int(true_counts[:, number].sum())
         return ClassReport(
             name=name,
-            n_boxes=sum(each.count(number) for each in labels.values()),
-            n_images=sum(number in each for each in labels.values()),
-            precision=100 * taken_for[number] / n_found if n_found else None,
-            recall=100 * taken_for[number] / n_tried[number] if n_tried[number] else None,
+            n_boxes=sum(classes.count(number) for classes in classes_by_image.values()),
+            n_images=sum(number in classes for classes in classes_by_image.values()),
+            precision=100 * n_right / n_predicted if n_predicted else None,
+            recall=100 * n_right / n_objects if n_objects else None,
             count_error=100 * int(abs(errors).sum()) / n_true if n_true else None,
             count_bias=100 * int(errors.sum()) / n_true if n_true else None,
-            confused_with=[training.classes[training.learnt[other]].name for other in others],
+            confused_with=[
+                training.classes[training.learnt[other]].name for other in confused_classes
+            ],
         )
 
-    return [report(place, each.name) for place, each in enumerate(training.classes)]
+    return [report_class(place, category.name) for place, category in enumerate(training.classes)]
 
 
 def overall(report: Sequence[ClassReport]) -> dict[str, float | None]:
-    """The classes' means, each by its number of boxes."""
+    """Return the mean precision, recall and count error of the classes, weighted by their boxes."""
 
-    def mean(key: Literal["precision", "recall", "count_error"]) -> float | None:
-        known = [(share, row["n_boxes"]) for row in report if (share := row[key]) is not None]
-        return fmean(*zip(*known, strict=True)) if known else None
+    def average(key: Literal["precision", "recall", "count_error"]) -> float | None:
+        """Average one figure over the classes that have it, or return None if none has."""
+        values = [(share, row["n_boxes"]) for row in report if (share := row[key]) is not None]
+        return fmean(*zip(*values, strict=True)) if values else None
 
     return {
-        "precision": mean("precision"),
-        "recall": mean("recall"),
-        "count_error": mean("count_error"),
+        "precision": average("precision"),
+        "recall": average("recall"),
+        "count_error": average("count_error"),
     }
 
 
-def advice_on(report: Sequence[ClassReport]) -> Iterator[str]:
-    if rare := [
+def list_advice(report: Sequence[ClassReport]) -> Iterator[str]:
+    """Yield a warning about classes with too few labels, and one for each confused class."""
+    if rare_names := [
         row["name"]
         for row in report
         if 0 < row["n_boxes"] < _ENOUGH_BOXES
         or (0 < row["n_images"] < _ENOUGH_IMAGES and not row["recall"])
     ]:
         yield (
-            f"seen too rarely: {listed(rare)}. Label at least {_ENOUGH_BOXES} boxes of each, in "
-            f"{_ENOUGH_IMAGES} images or more"
+            f"seen too rarely: {listed(rare_names)}. Label at least {_ENOUGH_BOXES} boxes of "
+            f"each, in {_ENOUGH_IMAGES} images or more"
         )
     for row in report:
-        if others := row["confused_with"]:
-            yield f"{row['name']!r} is confused with {listed(others)}. Label more of each"
+        if confused_names := row["confused_with"]:
+            yield f"{row['name']!r} is confused with {listed(confused_names)}. Label more of each"

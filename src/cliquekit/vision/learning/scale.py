@@ -1,4 +1,4 @@
-"""The scale at which a detector knows its objects. `detect` brings other images to it."""
+"""Measure the scale at which a detector has learnt its objects. `detect` zooms images to it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,14 +13,18 @@ from cliquekit.vision.media.georeference import read_pixel_metres
 from cliquekit.vision.models.few_shot.params import HeadParams
 
 _LARGE_QUANTILE = 0.95
-_N_GEOREFERENCES = 20  # that are read
+_N_GEOREFERENCES = 20  # the most images whose georeference is read
 
 
 class LearntScale(NamedTuple):
-    """Pixels are those that the network sees. A range is the least, the median and the most."""
+    """The size of the training objects, and the zoom at which the network saw them.
 
-    log_size: float  # the mean over the objects, of the root of a box's area
-    spread: float  # its standard deviation
+    Pixels are those that the network sees. A range is a minimum, a median and a maximum. The
+    fields' names are keys in the model's file.
+    """
+
+    log_size: float  # the objects' mean log size, where a size is the root of a box's area
+    spread: float  # the standard deviation of the log sizes
     large_side: float  # the long side that few objects exceed
     zooms: list[float]  # the range of the network's pixels to one of an image's; empty if unknown
     metres: list[float]  # the range of a pixel's side on the ground; empty without a georeference
@@ -28,12 +32,13 @@ class LearntScale(NamedTuple):
 
 
 def measure_scale(images: Sequence[TrainingImage], long_side: int) -> LearntScale:
+    """Measure the objects' sizes, the zooms and any ground resolution of the training images."""
     sides = np.concatenate([*map(measure_sides, images)]) * long_side
     log_sizes = np.log(sides).mean(axis=1)
     metres = [
-        own * image.span / long_side
+        pixel_metres * image.span / long_side
         for image in images[:: -(-len(images) // _N_GEOREFERENCES)]
-        if (own := read_pixel_metres(image.ref, image.size))
+        if (pixel_metres := read_pixel_metres(image.ref, image.size))
     ]
     return LearntScale(
         float(log_sizes.mean()),
@@ -46,21 +51,24 @@ def measure_scale(images: Sequence[TrainingImage], long_side: int) -> LearntScal
 
 
 def estimate_scale(weights: Arrays, long_side: int) -> LearntScale:
-    """Estimate the scale of a model that does not state it, from its anchors' frequencies."""
+    """Estimate the scale of an older model that stores none, from its anchors' frequencies."""
     sides, biases = weights["anchors"].astype(float) * long_side, weights["anchor_bias"]
     shares = np.exp((biases - biases.max()) / HeadParams.anchor_prior)
     log_sizes = np.log(sides).mean(axis=1)
     mean = float(np.average(log_sizes, weights=shares))
     spread = float(np.sqrt(np.average((log_sizes - mean) ** 2, weights=shares)))
-    large = np.quantile(sides.max(axis=1), _LARGE_QUANTILE, weights=shares, method="inverted_cdf")
-    return LearntScale(mean, spread, float(large), [], [], False)
+    large_side = np.quantile(
+        sides.max(axis=1), _LARGE_QUANTILE, weights=shares, method="inverted_cdf"
+    )
+    return LearntScale(mean, spread, float(large_side), [], [], False)
 
 
 def estimate_scenes(weights: Arrays) -> Floats:
-    """Estimate the scenes of a model that stores none: the mean features of its training boxes."""
+    """Estimate the scenes of an older model that stores none, from its boxes' mean features."""
     n_features = len(weights["class_centre"]) - 2  # the last two are a box's sides
     return np.asarray(weights["box_centre"][None, -2 - n_features : -2] / weights["box_scales"][1])
 
 
 def _measure_range(values: list[float]) -> list[float]:
+    """Return the minimum, the median and the maximum, or an empty list if there are no values."""
     return np.quantile(values, (0, 0.5, 1)).tolist() if values else []

@@ -1,4 +1,4 @@
-"""Which images and boxes to learn from, in a data set or in a result."""
+"""Choose the images and boxes to learn from, in a data set or in a result."""
 
 import logging
 import warnings
@@ -28,7 +28,7 @@ from cliquekit.vision.media.images import ImageRef
 
 logger = logging.getLogger(__name__)
 
-_SURE_SHARE = 0.75  # of the median score of a class's boxes
+_SURE_SHARE = 0.75  # a model's box is sure from this share of its class's median score
 
 
 class Source(NamedTuple):
@@ -36,25 +36,32 @@ class Source(NamedTuple):
 
     ref: ImageRef
     image: LabelledImage
-    may_be_unlabelled: bool = False  # a data set lists it with no box, perhaps as nobody got to it
+    # A data set lists it with no box, so it may not be labelled yet.
+    may_be_unlabelled: bool = False
     span: float = 0  # as in `TrainingImage`, once it is known
     is_region: bool = False
     in_windows: bool = False
 
 
 class Listing(NamedTuple):
+    """The labelled and the unlabelled images that `learn` has been given, and their classes."""
+
     sources: list[Source]
     classes: list[Category]
-    unlabelled: list[ImageRef]  # of no held-out split
-    videos: list[Path]  # that were given, and that the labels do not name
+    unlabelled: list[ImageRef]  # without those of held-out splits
+    videos: list[Path]  # those among the inputs that the labels do not name
     validation: list[Source]  # the val split, if it is asked for and not learnt from
 
 
 def list_sources(
     labels: Any, images: Any, splits: Sequence[str] = (), *, with_validation: bool = False
 ) -> Listing:
-    """List the images of a data set or a result, labelled and not, and all of its classes."""
-    given = [] if images is None else finding.collect(images)
+    """List the labelled and the unlabelled images of a data set or a result, and its classes.
+
+    `images` says where the photos are, and may add unlabelled ones. With `with_validation`, the val
+    split is listed apart.
+    """
+    inputs = [] if images is None else finding.collect(images)
     if not isinstance(labels, Labels):
         try:
             path = Path(labels).expanduser()
@@ -63,18 +70,28 @@ def list_sources(
                 f"labels must be a path or a Discovery, not {type(labels).__name__}"
             ) from None
         if not (file := find_result(path)):
-            return _list_dataset(read_dataset(path), given, splits, with_validation)
+            return _list_dataset(read_dataset(path), inputs, splits, with_validation)
         labels = read_labels(file)
-    named = [image.path for image in labels.images]
-    kept, validation = _choose_splits(ownership.settle_marks(labels), splits, with_validation)
-    labels = follow_photos(replace(kept, images=kept.images + validation), given)
-    validation = labels.images[len(kept.images) :]
-    labels = replace(labels, images=labels.images[: len(kept.images)])
+    labelled_paths = [image.path for image in labels.images]
+    training_labels, validation = _choose_splits(
+        ownership.settle_marks(labels), splits, with_validation
+    )
+    labels = follow_photos(
+        replace(training_labels, images=training_labels.images + validation), inputs
+    )
+    validation = labels.images[len(training_labels.images) :]
+    labels = replace(labels, images=labels.images[: len(training_labels.images)])
     sources = list_result_sources(labels)
-    used = {source.ref for source in sources}
-    free = (i for i in labels.images if not (i.left_out or ownership.has_human_work(i)))
-    unlabelled = [ref for image in free if (ref := locate_image(labels, image)) not in used]
-    photos, videos = _list_others(given, named + [i.path for i in labels.images], sources)
+    used_refs = {source.ref for source in sources}
+    untouched_images = (
+        image for image in labels.images if not (image.left_out or ownership.has_human_work(image))
+    )
+    unlabelled = [
+        ref for image in untouched_images if (ref := locate_image(labels, image)) not in used_refs
+    ]
+    photos, videos = _list_unlabelled_files(
+        inputs, labelled_paths + [image.path for image in labels.images], sources
+    )
     held_out = list_result_sources(replace(labels, images=validation))
     return Listing(sources, labels.classes, unlabelled + photos, videos, held_out)
 
@@ -82,86 +99,106 @@ def list_sources(
 def _choose_splits(
     labels: Labels, splits: Sequence[str], with_validation: bool
 ) -> tuple[Labels, list[LabelledImage]]:
-    """Return the labels to learn from, and the done images of a val split that is left out.
+    """Return the labels to learn from, and the images to validate on.
 
-    Those are the named splits. By default, all count unless there is a split for training.
+    The labels are those of the named splits. By default they are all but the splits other than
+    train, if there is a train split. In that case, `with_validation` gives the done images of val.
     """
     if splits:
         return select_splits(labels, splits), []
-    held_out = {image.split for image in labels.images if image.split}
-    if "train" not in held_out or not (others := sorted(held_out - {"train"})):
+    split_names = {image.split for image in labels.images if image.split}
+    if "train" not in split_names or not (other_splits := sorted(split_names - {"train"})):
         return labels, []
-    logger.info("Learning from train, and not from %s. --split chooses.", " or ".join(others))
-    validation = [i for i in labels.images if with_validation and i.split == "val" and i.done]
-    return replace(labels, images=[i for i in labels.images if i.split not in others]), validation
+    logger.info("Learning from train, and not from %s. --split chooses.", " or ".join(other_splits))
+    validation = [
+        image for image in labels.images if with_validation and image.split == "val" and image.done
+    ]
+    images = [image for image in labels.images if image.split not in other_splits]
+    return replace(labels, images=images), validation
 
 
-def _list_others(
-    photos: Sequence[finding.Source], listed: Iterable[str | Path | None], sources: list[Source]
+def _list_unlabelled_files(
+    inputs: Sequence[finding.Source],
+    labelled_paths: Iterable[str | Path | None],
+    sources: list[Source],
 ) -> tuple[list[ImageRef], list[Path]]:
-    """List the photos and the videos that the labels do not name, but no masks or other splits."""
-    stems = {Path(path).stem for path in listed if path}  # a photo may have moved
+    """List the photos and the videos among the inputs that the labels do not name.
+
+    Segmentation masks, and files in the folders of other splits, are left out.
+    """
+    stems = {Path(path).stem for path in labelled_paths if path}  # a photo may have moved
     splits = {source.image.split for source in sources}
 
-    def is_free(path: Path) -> bool:
-        own = {layout.parse_split(name) for name in path.parent.parts[-2:]} - {None}
-        is_held_out = any(splits) and own and not own & splits
+    def is_unlabelled(path: Path) -> bool:
+        """Return whether a file is neither labelled, nor a mask, nor of a held-out split."""
+        folder_splits = {layout.parse_split(name) for name in path.parent.parts[-2:]} - {None}
+        is_held_out = any(splits) and folder_splits and not folder_splits & splits
         return not (path.stem in stems or is_held_out or layout.is_mask(path, path.parent.parent))
 
-    files = [each for each in photos if isinstance(each, Path) and is_free(each)]
+    files = [path for path in inputs if isinstance(path, Path) and is_unlabelled(path)]
     return [*map(ImageRef, filter(finding.is_photo, files))], [*filter(finding.is_video, files)]
 
 
 def _list_dataset(
-    dataset: Annotations, given: list[finding.Source], splits: Sequence[str], with_validation: bool
+    dataset: Annotations, inputs: list[finding.Source], splits: Sequence[str], with_validation: bool
 ) -> Listing:
-    photos = list_photos(dataset, given)
-    kept, validation = _choose_splits(dataset, splits, with_validation)
-    wanted = [image for image in kept.images if image.done]
-    paired, _ = pair_with_photos(
-        dataset, photos, wanted, is_given=bool(given), may_lack=bool(given)
+    """Pair a data set's annotations with their photos, and list what there is to learn from."""
+    photos = list_photos(dataset, inputs)
+    training_labels, validation = _choose_splits(dataset, splits, with_validation)
+    done_images = [image for image in training_labels.images if image.done]
+    images_by_photo, _ = pair_with_photos(
+        dataset, photos, done_images, is_given=bool(inputs), may_lack=bool(inputs)
     )
-    sources, held_out = _list_paired(paired, photos), []
+    sources, held_out = _to_sources(images_by_photo, photos), []
     if validation:
         try:
-            paired, _ = pair_with_photos(
-                dataset, photos, validation, is_given=bool(given), may_lack=True
+            images_by_photo, _ = pair_with_photos(
+                dataset, photos, validation, is_given=bool(inputs), may_lack=True
             )
-            held_out = _list_paired(paired, photos)
+            held_out = _to_sources(images_by_photo, photos)
         except InputError:
             warnings.warn("the photos of val are missing, so it is not measured on", stacklevel=4)
     # Only photos that were given count. Those found beside the labels may be plots.
-    named = [image.path for image in dataset.images if image.done or image.split]
-    others = _list_others(given, [*named, *(each.ref.path for each in sources + held_out)], sources)
-    return Listing(sources, dataset.classes, *others, held_out)
+    labelled_paths = [image.path for image in dataset.images if image.done or image.split]
+    unlabelled_files = _list_unlabelled_files(
+        inputs, [*labelled_paths, *(source.ref.path for source in sources + held_out)], sources
+    )
+    return Listing(sources, dataset.classes, *unlabelled_files, held_out)
 
 
-def _list_paired(paired: dict[int, LabelledImage], photos: list[Path]) -> list[Source]:
+def _to_sources(images_by_photo: dict[int, LabelledImage], photos: list[Path]) -> list[Source]:
+    """Make a source of each annotated image, which is keyed by the place of its photo."""
     return [
         Source(ImageRef(photos[place]), image, may_be_unlabelled=not image.boxes)
-        for place, image in paired.items()
+        for place, image in images_by_photo.items()
     ]
 
 
 def list_result_sources(labels: Labels) -> list[Source]:
-    """Take a person's boxes, and a model's surest ones. A correction thus never costs an image."""
+    """List a result's images to learn from, with a person's boxes and a model's surest ones.
+
+    Other boxes are marked to be ignored. A model's boxes count beside a person's, so that
+    correcting an image never shrinks the training set.
+    """
     images = (image for image in labels.images if not image.left_out)
     pairs = [(locate_image(labels, image), ownership.mark_checked(image)) for image in images]
-    if changed := [str(ref) for ref, image in pairs if image.needs_check]:
+    if changed_names := [str(ref) for ref, image in pairs if image.needs_check]:
         warnings.warn(
-            f"left out {listed(changed)}, until they are checked and marked done", stacklevel=4
+            f"left out {listed(changed_names)}, until they are checked and marked done",
+            stacklevel=4,
         )
-    least_scores = _find_least_scores([image for _, image in pairs])
+    sure_scores = _find_sure_scores([image for _, image in pairs])
 
-    def counts(box: Box, image: LabelledImage) -> bool:
+    def is_reliable(box: Box, image: LabelledImage) -> bool:
+        """Return whether a box is reliable enough to learn from."""
         if box.author == "interpolation":  # nobody has seen it, unless its frame is done
             return image.done_for is not None or ownership.is_in_done_region(box, image)
-        return box.checked or (box.author == "model" and box.score >= least_scores[box.object])
+        return box.checked or (box.author == "model" and box.score >= sure_scores[box.object])
 
     sources = []
     for ref, image in pairs:
         boxes = [
-            box if counts(box, image) else replace(box, attributes={"difficult": 1})
+            box if is_reliable(box, image) else replace(box, attributes={"difficult": 1})
             for box in image.boxes
             if box.present
         ]
@@ -169,20 +206,21 @@ def list_result_sources(labels: Labels) -> list[Source]:
         is_of_use = image.done_for is not None or bool(image.done_regions)
         is_of_use |= not all(box.is_ignored for box in boxes)
         if is_of_use and not image.needs_check:
-            is_doubtful = image.from_dataset and not (boxes or image.done_regions)
-            sources.append(Source(ref, replace(image, boxes=boxes), is_doubtful))
-    if n_unchecked := sum(not ownership.has_human_work(each.image) for each in sources):
+            may_be_unlabelled = image.from_dataset and not (boxes or image.done_regions)
+            sources.append(Source(ref, replace(image, boxes=boxes), may_be_unlabelled))
+    if n_unchecked := sum(not ownership.has_human_work(source.image) for source in sources):
         logger.info("In %d images that nobody has checked, the surest boxes count.", n_unchecked)
     return sources
 
 
-def _find_least_scores(images: list[LabelledImage]) -> dict[int, float]:
-    """Return the score from which a model's box is sure, for each class.
+def _find_sure_scores(images: list[LabelledImage]) -> dict[int, float]:
+    """Return for each class the score from which a model's box is sure enough to learn from.
 
-    Boxes that a person has rejected still count towards the median, so that it stays as it was.
+    That is a share of the class's median score. Boxes that a person has rejected still count
+    towards the median, so that a rejection does not shift it.
     """
     scores = defaultdict(list)
     for box in (box for image in images for box in image.boxes):
         if box.author == "model" and (box.present or box.checked):
             scores[box.object].append(box.score)
-    return {number: _SURE_SHARE * median(own) for number, own in scores.items()}
+    return {number: _SURE_SHARE * median(class_scores) for number, class_scores in scores.items()}

@@ -1,4 +1,4 @@
-"""The stages that run the backbone for `learn`, and the whole detector for `detect`."""
+"""Define the cached stages that run the backbone for `learn`, and the detector for `detect`."""
 
 from contextlib import suppress
 from functools import partial
@@ -20,14 +20,16 @@ if TYPE_CHECKING:
 BACKBONE = (networks.DINO, "timm/resnet18.a1_in1k")
 
 
-def view_stage(density: int) -> Stage:
+def make_view_stage(density: int) -> Stage:
+    """Make the stage that computes a view's feature maps, at this density of patches."""
     return Stage(f"views 2 {BACKBONE} {density}", partial(_load_backbone, density))
 
 
 def list_detection_stages(model: Model, file: Path | None) -> tuple[Stage, Stage]:
-    """Return the stage for whole images, and the one for windows, which have their size already.
+    """Return the detector's two stages: for whole images, and for windows.
 
-    Given the model's file, a worker reads it once. Otherwise the model goes with every task.
+    The first resizes its images, while windows have their size already. Given the model's file, a
+    worker reads it once. Otherwise the model is sent with every task.
     """
     source: Path | Model = model
     with suppress(InputError, OSError):  # the file may have changed since it was loaded
@@ -40,24 +42,30 @@ def list_detection_stages(model: Model, file: Path | None) -> tuple[Stage, Stage
 
 
 def read_boxes(output: Arrays) -> Detections:
-    """Return the boxes in what a detection stage has given."""
+    """Convert a detection stage's output to `Detections`."""
     return Detections(output["xyxy"], output["scores"], output["classes"])
 
 
 def load_similar_finder(device: str) -> "SimilarFinder":
+    """Load the backbone for the editor's search for objects that look like some examples."""
     with needing_extra("vision"):
         from cliquekit.vision.models.few_shot.similar import SimilarFinder
     return SimilarFinder([(name, None) for name in BACKBONE], device, SimilarParams())
 
 
 def _load_backbone(density: int, device: str) -> Network:
+    """Load the backbone as a stage's network, which gives quantised feature maps."""
     from cliquekit.vision.models.few_shot.backbone import QuantisedBackbone
 
-    pinned: list[Any] = [(name, None) for name in BACKBONE]
-    return QuantisedBackbone(pinned, density, device)
+    pinned_networks: list[Any] = [(name, None) for name in BACKBONE]
+    return QuantisedBackbone(pinned_networks, density, device)
 
 
 def _load_network(source: Path | Model, digest: str, device: str, *, resizes: bool) -> Network:
+    """Load a detector as a stage's network, from a model or its file.
+
+    Raise InputError if the file is missing, or if the model does not have this digest.
+    """
     if isinstance(source, Path) and not source.exists():
         raise InputError(f"a worker cannot find {source}. Workers need it under the same path")
     model = read_model(source) if isinstance(source, Path) else source

@@ -1,4 +1,4 @@
-"""The images to learn from, with their boxes checked. Untidy labels cost a warning, not the run."""
+"""Open the images to learn from, and check their boxes. Untidy labels give warnings, not errors."""
 
 import math
 import warnings
@@ -28,29 +28,29 @@ from cliquekit.vision.media.images import ImageRef, decode_all, identify, is_lar
 from cliquekit.vision.media.photos import UnreadableError
 
 _MIN_PIXELS = 2
-_CHECKED_SIDE = 512  # at which a large TIFF is read, to see that it is whole
-_N_TRIES = 2  # for each unlabelled image that is wanted
+_CHECKED_SIDE = 512  # a large TIFF is read at this size, to check that it is intact
+_TRIES_PER_IMAGE = 2  # the candidates that are opened for each unlabelled image that is wanted
 
 
 class TrainingImage(NamedTuple):
-    """An image, or a piece of one."""
+    """An image or a piece of one, with its labels. Boxes run from 0 to 1."""
 
     ref: ImageRef
     size: tuple[int, int]
-    span: float  # the pixels that are resized to the long side: those of a whole image or a window
+    span: float  # the length, in its pixels, that is resized to the model's long side
     objects: Detections  # those that are not `present` were rejected by a person
     ignored: Floats
     is_complete: bool  # what has no box is background, apart from things of the `open_classes`
-    open_classes: tuple[int, ...] = ()  # that nobody has looked for here
-    is_checked: bool = True  # by a person, in whole or in part
+    open_classes: tuple[int, ...] = ()  # the classes that nobody has labelled here
+    is_checked: bool = True  # a person has labelled it, in whole or in part
     may_be_unlabelled: bool = False
-    is_region: bool = False  # that is done, in an image that is not
+    is_region: bool = False  # it is a done region of an image that is not done
     in_windows: bool = False  # its image is too large to see whole
-    unsought_classes: tuple[int, ...] = ()  # that no model has searched for here
+    unsought_classes: tuple[int, ...] = ()  # the classes that no model has searched for here
 
 
 class TrainingSet(NamedTuple):
-    """Its boxes number their classes by their place in `learnt`."""
+    """The images to learn from, and their classes. A box's class is a place in `learnt`."""
 
     classes: list[Category]
     learnt: list[int]  # the places of the classes that have a box
@@ -60,97 +60,116 @@ class TrainingSet(NamedTuple):
 def open_training_set(
     sources: Sequence[Source], classes: list[Category], cache: Cache, *, in_pieces: bool = True
 ) -> TrainingSet:
+    """Check the sources' images and boxes, and build the training set from the usable ones.
+
+    With `in_pieces`, large images and done regions are cut into pieces. Raise InputError if no box
+    is usable.
+    """
     faults = Faults()
     sources = list(_open_sources(_limit_unchecked(sources), cache, faults))
     faults.warn()
-    if in_pieces and _list_learnt(sources):
+    if in_pieces and _list_boxed_classes(sources):
         sources = _limit_unchecked(cut_into_pieces(sources, params.DEFAULT.pieces))
-    if not (learnt := _list_learnt(sources)):
+    if not (learnt := _list_boxed_classes(sources)):
         raise InputError("there is no usable box to learn from. Label at least one object")
-    if unused := [each.name for number, each in enumerate(classes) if number not in learnt]:
+    if unused_names := [
+        category.name for number, category in enumerate(classes) if number not in learnt
+    ]:
         warnings.warn(
-            f"classes that have no box keep their ids, but are not learnt: {listed(unused)}",
+            f"classes that have no box keep their ids, but are not learnt: {listed(unused_names)}",
             stacklevel=3,
         )
-    return TrainingSet(classes, learnt, [_convert_source(source, learnt) for source in sources])
+    return TrainingSet(classes, learnt, [_to_training_image(source, learnt) for source in sources])
 
 
 def count_images(images: Sequence[TrainingImage]) -> int:
-    """Count images, with all the pieces of one as one."""
+    """Count the distinct images. All the pieces of one image count as one."""
     return len({image.ref.whole for image in images})
 
 
 def open_held_out(
     sources: Sequence[Source], training: TrainingSet, cache: Cache
 ) -> list[TrainingImage]:
-    """Open images to measure on, with the training set's class numbers and size of windows."""
+    """Open images to validate on, with the training set's class numbers and size of windows."""
     faults = Faults()
-    opened = list(_open_sources(sources, cache, faults))
+    usable_sources = list(_open_sources(sources, cache, faults))
     faults.warn()
-    if not _list_learnt(opened):
+    if not _list_boxed_classes(usable_sources):
         return []
-    spans = choose_spans(opened, params.DEFAULT.pieces)
-    if windows := [image.span for image in training.images if image.in_windows]:
+    spans = choose_spans(usable_sources, params.DEFAULT.pieces)
+    if window_spans := [image.span for image in training.images if image.in_windows]:
         max_whole = params.DEFAULT.zoom.tolerance * max(image.span for image in training.images)
-        for place, side in enumerate(max(source.image.size) for source in opened):
+        for place, side in enumerate(max(source.image.size) for source in usable_sources):
             if spans[place] < side or side > max_whole:
-                spans[place] = min(side, max(windows))
-    pieces = cut_into_pieces(opened, params.DEFAULT.pieces, spans)
-    return [_convert_source(source, training.learnt) for source in pieces]
+                spans[place] = min(side, max(window_spans))
+    pieces = cut_into_pieces(usable_sources, params.DEFAULT.pieces, spans)
+    return [_to_training_image(source, training.learnt) for source in pieces]
 
 
 def open_unlabelled(
     refs: Sequence[ImageRef], training: TrainingSet, n_wanted: int, cache: Cache
 ) -> list[TrainingImage]:
-    """Draw some unlabelled images that have about the size of the labelled ones.
+    """Draw up to `n_wanted` unlabelled images that have about the size of the labelled ones.
 
-    Larger ones may show more ground, and a wrong scale would give wrong labels.
+    Larger ones may cover more ground, and detecting at a wrong scale would give wrong labels.
     """
     spans, tolerance = [image.span for image in training.images], params.DEFAULT.zoom.tolerance
-    labelled = {image.ref.identity for image in training.images}
-    drawn = sorted(refs, key=lambda ref: value_hash(ref.path and ref.path.name, ref.frame))
-    opened = []
-    for ref in drawn[: _N_TRIES * n_wanted]:
+    labelled_identities = {image.ref.identity for image in training.images}
+    shuffled_refs = sorted(refs, key=lambda ref: value_hash(ref.path and ref.path.name, ref.frame))
+    candidates = []
+    for ref in shuffled_refs[: _TRIES_PER_IMAGE * n_wanted]:
         with suppress(UnreadableError):  # `detect` will name it
-            opened.append(identify(ref.path, ref.frame) if ref.path else ref)
-    opened = [ref for ref in opened if ref.identity not in labelled and not is_large(ref)]
-    in_order = sorted(opened, key=lambda ref: (str(ref.path), ref.frame or 0))  # for videos
+            candidates.append(identify(ref.path, ref.frame) if ref.path else ref)
+    candidates = [
+        ref for ref in candidates if ref.identity not in labelled_identities and not is_large(ref)
+    ]
+    # In this order, a video's frames decode quickly.
+    ordered_refs = sorted(candidates, key=lambda ref: (str(ref.path), ref.frame or 0))
     sizes = {
         ref: size
-        for ref, size in zip(in_order, _read_sizes(in_order, cache), strict=True)
+        for ref, size in zip(ordered_refs, _read_sizes(ordered_refs, cache), strict=True)
         if not isinstance(size, UnreadableError)
         and min(spans) / tolerance <= max(size) <= max(spans) * tolerance
     }
-    chosen = {*[ref for ref in opened if ref in sizes][:n_wanted]}
-    return [make_unlabelled(ref, size, training) for ref, size in sizes.items() if ref in chosen]
+    chosen_refs = {*[ref for ref in candidates if ref in sizes][:n_wanted]}
+    return [
+        make_unlabelled(ref, size, training) for ref, size in sizes.items() if ref in chosen_refs
+    ]
 
 
 def make_unlabelled(ref: ImageRef, size: tuple[int, int], training: TrainingSet) -> TrainingImage:
+    """Make a training image that has no boxes, and in which no class is labelled."""
     no_labels = Detections([]), np.zeros((0, 4)), False, tuple(range(len(training.learnt)))
     return TrainingImage(ref, size, max(size), *no_labels, is_checked=False)
 
 
-def _list_learnt(sources: Sequence[Source]) -> list[int]:
+def _list_boxed_classes(sources: Sequence[Source]) -> list[int]:
+    """List the numbers of the classes that have a box which is present and not ignored."""
     every_box = (box for source in sources for box in source.image.boxes)
     return sorted({box.object for box in every_box if box.present and not box.is_ignored})
 
 
-def _convert_source(source: Source, learnt: list[int]) -> TrainingImage:
+def _to_training_image(source: Source, learnt: list[int]) -> TrainingImage:
+    """Convert a source to a training image, with boxes from 0 to 1 and classes as in `learnt`."""
     image = source.image
 
-    def to_shares(chosen: Sequence[Box]) -> Floats:
-        return boxes.from_pixels(np.reshape([box.xyxy for box in chosen], (-1, 4)), *image.size)
+    def to_shares(image_boxes: Sequence[Box]) -> Floats:
+        """Return the boxes' corners as shares of the image's size."""
+        return boxes.from_pixels(
+            np.reshape([box.xyxy for box in image_boxes], (-1, 4)), *image.size
+        )
 
-    own = [box for box in image.boxes if box.object in learnt and not box.is_ignored]
-    numbers, present = [learnt.index(box.object) for box in own], [box.present for box in own]
+    label_boxes = [box for box in image.boxes if box.object in learnt and not box.is_ignored]
+    class_numbers = [learnt.index(box.object) for box in label_boxes]
+    present = [box.present for box in label_boxes]
     done_for = (learnt if image.done else ()) if image.done_for is None else image.done_for
     open_classes = tuple(place for place, number in enumerate(learnt) if number not in done_for)
-    sought = {*image.searched_for, *(box.object for box in image.boxes)}
+    sought_classes = {*image.searched_for, *(box.object for box in image.boxes)}
     return TrainingImage(
         source.ref,
         image.size,
         source.span or max(image.size),
-        Detections(to_shares(own), classes=numbers, present=present),
+        Detections(to_shares(label_boxes), classes=class_numbers, present=present),
         to_shares([box for box in image.boxes if box.is_ignored]),
         len(open_classes) < len(learnt),
         open_classes,
@@ -158,25 +177,36 @@ def _convert_source(source: Source, learnt: list[int]) -> TrainingImage:
         source.may_be_unlabelled,
         source.is_region,
         source.in_windows,
-        tuple(place for place, number in enumerate(learnt) if number not in sought),
+        tuple(place for place, number in enumerate(learnt) if number not in sought_classes),
     )
 
 
 def _limit_unchecked(sources: Sequence[Source]) -> list[Source]:
-    """Keep every image that a person has labelled, and some of those that only a model has."""
-    unchecked = [each for each in sources if not has_human_work(each.image)]
-    chosen = {*map(id, choose_sources(unchecked, params.DEFAULT.views.max_unchecked_images))}
-    return [each for each in sources if id(each) in chosen or has_human_work(each.image)]
+    """Keep every image that a person has labelled, and a limited number of the others."""
+    unchecked_sources = [source for source in sources if not has_human_work(source.image)]
+    chosen_ids = {
+        *map(id, choose_sources(unchecked_sources, params.DEFAULT.views.max_unchecked_images))
+    }
+    return [
+        source for source in sources if id(source) in chosen_ids or has_human_work(source.image)
+    ]
 
 
 def choose_sources(sources: Sequence[Source], n_wanted: int) -> Sequence[Source]:
-    """Draw some images: a person's first, then those of rare classes. Draws seldom change."""
+    """Draw up to `n_wanted` images: done ones first, then others with a person's work.
+
+    Within each group, rare classes are favoured. The draw goes by a hash of each name, so it
+    changes little when images are added.
+    """
     if len(sources) <= n_wanted:
         return sources
-    classes = [{box.object for box in each.image.boxes if box.present} or {-1} for each in sources]
-    n_images = Counter(number for each in classes for number in each)
+    classes = [
+        {box.object for box in source.image.boxes if box.present} or {-1} for source in sources
+    ]
+    n_images = Counter(number for image_classes in classes for number in image_classes)
 
     def rank(place: int) -> tuple[bool, bool, float]:
+        """Return an image's sort key, which is lower for those that are drawn first."""
         ref, image = sources[place][:2]
         name = ref.path.name if ref.path else ref.content
         chance = (int(value_hash(name, ref.frame, *(ref.part or ()))[:8], 16) + 0.5) / 16**8
@@ -187,42 +217,51 @@ def choose_sources(sources: Sequence[Source], n_wanted: int) -> Sequence[Source]
 
 
 def _open_sources(sources: Sequence[Source], cache: Cache, faults: Faults) -> Iterator[Source]:
-    """Yield the sources that can be decoded, with their usable boxes in the photos' pixels."""
-    opened = []
+    """Yield the sources that can be decoded, with their usable boxes in the photos' pixels.
+
+    Whatever is wrong with an image or a box is added to `faults`.
+    """
+    identified_sources = []
     for source in sources:
         try:
             ref = identify(source.ref.path, source.ref.frame) if source.ref.path else source.ref
-            opened.append(source._replace(ref=ref))
+            identified_sources.append(source._replace(ref=ref))
         except UnreadableError as error:
             faults[f"skipped ({error})"].append(str(source.ref))
-    for source, size in zip(opened, _read_sizes([s.ref for s in opened], cache), strict=True):
+    sizes = _read_sizes([source.ref for source in identified_sources], cache)
+    for source, size in zip(identified_sources, sizes, strict=True):
         if isinstance(size, UnreadableError):
             faults[f"skipped ({size})"].append(str(source.ref))
             continue
-        image, usable = fit_to_photo(source.image, source.ref.path, size, faults), []
+        image, usable_boxes = fit_to_photo(source.image, source.ref.path, size, faults), []
         faults.add_broken(image)
         for box in image.boxes:
             fault, is_usable = _check_box(box, *size)
             if fault:
                 faults[fault].append(f"{source.ref}:{','.join(f'{x:.5g}' for x in box.xyxy)}")
-            usable += [box] * is_usable
-        yield source._replace(image=replace(image, boxes=usable))
+            usable_boxes += [box] * is_usable
+        yield source._replace(image=replace(image, boxes=usable_boxes))
 
 
 def _read_sizes(refs: list[ImageRef], cache: Cache) -> Iterator[tuple[int, int] | UnreadableError]:
-    """Decode each image, to see that it is whole. Its size is cached, so a refit decodes none."""
+    """Yield each image's size, or the error if it cannot be decoded.
+
+    Decoding shows that the file is intact. The size is cached, so a later fit decodes nothing.
+    """
     keys = [(*ref.identity, "size 1") for ref in refs]
-    known = [*map(cache.get, keys)]
-    shown = [
+    cache_entries = [*map(cache.get, keys)]
+    reduced_refs = [
         ref if entry else shrink_large(ref, _CHECKED_SIDE)
-        for ref, entry in zip(refs, known, strict=True)
+        for ref, entry in zip(refs, cache_entries, strict=True)
     ]
-    decoded = decode_all(ref for ref, entry in zip(shown, known, strict=True) if not entry)
-    for ref, key, entry in zip(shown, keys, known, strict=True):
+    decoded_images = decode_all(
+        ref for ref, entry in zip(reduced_refs, cache_entries, strict=True) if not entry
+    )
+    for ref, key, entry in zip(reduced_refs, keys, cache_entries, strict=True):
         if entry:
             width, height = entry["size"].tolist()
             yield width, height
-        elif isinstance(pixels := next(decoded), UnreadableError):
+        elif isinstance(pixels := next(decoded_images), UnreadableError):
             yield pixels
         else:
             size = ref.part.sides if ref.part else pixels.size
@@ -232,7 +271,7 @@ def _read_sizes(refs: list[ImageRef], cache: Cache) -> Iterator[tuple[int, int] 
 
 
 def _check_box(box: Box, width: int, height: int) -> tuple[str | None, bool]:
-    """Return what is wrong with a box, and whether it can still be used."""
+    """Return a message on what is wrong with a box, or None, and whether the box can be used."""
     x1, y1, x2, y2 = box.xyxy
     if x1 >= width or y1 >= height or min(x2, y2) <= 0:
         return "boxes outside their image are left out", False

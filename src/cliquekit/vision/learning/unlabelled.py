@@ -1,4 +1,4 @@
-"""Telling a data set's images that nobody has labelled from those that show only background."""
+"""Tell a data set's images that nobody has labelled from those that show only background."""
 
 import logging
 import warnings
@@ -21,33 +21,36 @@ def find_unlabelled(
     params: UnlabelledParams,
     callback: Callback | None,
 ) -> set[ImageRef]:
-    """Return those of the empty images in which `model` finds objects, with a warning.
+    """Return those of the images with no box in which `model` finds objects, and warn of them.
 
-    It must have been fitted without any of them, since each would vouch for the others.
+    The model must have been fitted without any of these images. Otherwise it would have learnt
+    their objects as background.
     """
     logger.info(
-        "Looking for objects in the %d images that have no box.", len({r.whole for r in refs})
+        "Looking for objects in the %d images that have no box.", len({ref.whole for ref in refs})
     )
     extractor = extractor.with_stages([stage := list_detection_stages(model, None)[0]])
 
-    def score_best_boxes(chosen: Sequence[ImageRef]) -> dict[ImageRef, float]:
-        extractor.extract(chosen, callback)
-        outputs = {ref: extractor.outputs(ref)[stage] for ref in chosen}
+    def score_best_boxes(image_refs: Sequence[ImageRef]) -> dict[ImageRef, float]:
+        """Run the detector on these images, and return the highest score in each."""
+        extractor.extract(image_refs, callback)
+        outputs = {ref: extractor.outputs(ref)[stage] for ref in image_refs}
         return {ref: float(output["scores"].max(initial=0)) for ref, output in outputs.items()}
 
     scores = score_best_boxes(refs[:: -(-len(refs) // params.n_probes)])
     n_clear = sum(score >= params.clear_score for score in scores.values())
     if n_clear > len(scores) / 2:
-        # The labelling was left unfinished, so an image must look empty to count as such.
+        # Most probes show objects, so the labelling was left unfinished. Then only the probes that
+        # look empty count as background.
         unlabelled = {ref for ref in refs if scores.get(ref, 1) >= min(model.header.cuts)}
     else:
         scores |= score_best_boxes([ref for ref in refs if ref not in scores])
         unlabelled = {ref for ref, score in scores.items() if score >= params.clear_score}
-    # One piece that shows objects speaks for all of a large image.
-    if wholes := {ref.whole for ref in unlabelled}:
+    # If one piece of a large image shows objects, all of that image counts as unlabelled.
+    if whole_refs := {ref.whole for ref in unlabelled}:
         warnings.warn(
-            f"left out {len(wholes):,} images that have no box but seem to show objects, as "
-            f"if nobody had labelled them yet: {listed(sorted(map(str, wholes)))}",
+            f"left out {len(whole_refs):,} images that have no box but seem to show objects, as "
+            f"if nobody had labelled them yet: {listed(sorted(map(str, whole_refs)))}",
             stacklevel=3,
         )
-    return {ref for ref in refs if ref.whole in wholes}
+    return {ref for ref in refs if ref.whole in whole_refs}

@@ -1,1 +1,1 @@
-"""`learn --compact`: a small network, trained on crops. pipeline.py has the steps."""
+"""Train a small network on crops, for `learn --compact`. pipeline.py has the steps."""

@@ -1,4 +1,4 @@
-"""`learn --compact`, step by step: lessons, training, and the model with its figures."""
+"""Run `learn --compact` step by step: prepare the images, train, and measure the model."""
 
 import logging
 from dataclasses import replace
@@ -11,15 +11,19 @@ from cliquekit._io.errors import needing_extra
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision.features.cache import Key
 from cliquekit.vision.features.extraction import Extractor
-from cliquekit.vision.learning.calibration import cut_for
+from cliquekit.vision.learning.calibration import choose_cut
 from cliquekit.vision.learning.compact import params
 from cliquekit.vision.learning.compact.clock import Clock
 from cliquekit.vision.learning.compact.crops import choose_sizes
-from cliquekit.vision.learning.compact.lessons import Lessons, prepare_lessons
-from cliquekit.vision.learning.compact.training import Checkpoint, Training, Validation
-from cliquekit.vision.learning.compact.validation import measure_held_out, render_wholes, time_frame
-from cliquekit.vision.learning.model import Header, Model, identify_images
-from cliquekit.vision.learning.report import Trial, report_on
+from cliquekit.vision.learning.compact.lessons import TrainingData, prepare_data
+from cliquekit.vision.learning.compact.training import Checkpoint, TrainingLoop, Validation
+from cliquekit.vision.learning.compact.validation import (
+    measure_frame_seconds,
+    measure_held_out,
+    render_whole_images,
+)
+from cliquekit.vision.learning.model import Header, Model, fingerprint_images
+from cliquekit.vision.learning.report import Trial, report_classes
 from cliquekit.vision.learning.scale import measure_scale
 from cliquekit.vision.learning.sources import Listing
 from cliquekit.vision.learning.training_set import TrainingSet, count_images
@@ -42,26 +46,28 @@ def learn_compact(
     with needing_extra("vision"):
         from cliquekit.vision.models import hardware
         from cliquekit.vision.models.compact.trainer import Trainer
-    tuned, is_interrupted = params.DEFAULT, False
+    settings, is_interrupted = params.DEFAULT, False
     with hardware.using(n_jobs and count_jobs(n_jobs)):
         # 1. Load the backbone first, so that a failed download wastes no time.
-        trainer = Trainer(len(training.learnt), extractor.device, tuned.optimiser, seed)
-        checkpoint = Checkpoint(extractor.cache, _name_run(training, listing, clock.limit, seed))
-        fingerprints = identify_images(training.images, extractor)
+        trainer = Trainer(len(training.learnt), extractor.device, settings.optimiser, seed)
+        checkpoint = Checkpoint(
+            extractor.cache, _make_checkpoint_key(training, listing, clock.limit, seed)
+        )
+        fingerprints = fingerprint_images(training.images, extractor)
 
         # 2. Hold images out, and let the teacher label the unlabelled ones.
         n_taught = checkpoint.progress.n_taught if checkpoint.progress else None
-        lessons = prepare_lessons(training, listing, extractor, n_jobs, seed, clock, n_taught)
+        data = prepare_data(training, listing, extractor, n_jobs, seed, clock, n_taught)
 
         # 3. Train.
-        sizes = choose_sizes(training.images, tuned.crops, clock.limit)
+        sizes = choose_sizes(training.images, settings.crops, clock.limit)
         logger.info(
             "Training on %d images, at a long side of %d pixels.",
-            *(count_images(lessons.images), sizes.long_side),
+            *(count_images(data.images), sizes.long_side),
         )
-        n_scenes = int(np.clip(tuned.scene_pixels / sizes.long_side**2, *tuned.scene_counts))
-        frames = render_wholes(choose_evenly(training.images, n_scenes), sizes.long_side)
-        loop = Training(trainer, lessons, sizes, checkpoint, clock, seed)
+        n_scenes = int(np.clip(settings.scene_pixels / sizes.long_side**2, *settings.scene_counts))
+        frames = render_whole_images(choose_evenly(training.images, n_scenes), sizes.long_side)
+        loop = TrainingLoop(trainer, data, sizes, checkpoint, clock, seed)
         try:
             loop.run()
         except KeyboardInterrupt:
@@ -69,36 +75,41 @@ def learn_compact(
                 raise
             logger.info("Interrupted. Keeping the best weights so far; a rerun resumes.")
             is_interrupted = True
-        weights, validation = loop.conclude()
+        weights, validation = loop.choose_final_weights()
 
         # 4. Choose the cut, and measure the detector.
         weights = weights | {"scenes": trainer.compute_scenes(weights, frames)}
         model = _make_model(training, weights, validation, sizes.long_side, fingerprints)
-        seconds = time_frame(model, training.images, extractor.device)
-    header = replace(model.header, trials=_list_trials(lessons, validation, seconds))
+        seconds = measure_frame_seconds(model, training.images, extractor.device)
+    header = replace(model.header, trials=_list_trials(data, validation, seconds))
     if not is_interrupted:
         clock.show_end()
     return replace(model, header=header), is_interrupted
 
 
-def _name_run(training: TrainingSet, listing: Listing, time_limit: float, seed: int) -> Key:
-    """Make the checkpoint's key, of all that a resumed run must have in common with the first."""
-    labels = (
+def _make_checkpoint_key(
+    training: TrainingSet, listing: Listing, time_limit: float, seed: int
+) -> Key:
+    """Make the checkpoint's cache key, from all that a resumed run must share with the first."""
+    label_hashes = (
         value_hash(
             *(*image.ref.identity, image.ref.part, image.open_classes, image.is_checked),
-            *(each.tobytes() for each in (*vars(image.objects).values(), image.ignored)),
+            *(array.tobytes() for array in (*vars(image.objects).values(), image.ignored)),
         )
         for image in training.images
     )
-    held_out = (repr((each.image.boxes, each.image.done_for)) for each in listing.validation)
+    held_out = (repr((source.image.boxes, source.image.done_for)) for source in listing.validation)
     refs = [*listing.unlabelled, *(source.ref for source in listing.validation)]
-    others = map(_stamp_file, [*refs, *map(ImageRef, listing.videos)])
+    file_stamps = map(_stamp_file, [*refs, *map(ImageRef, listing.videos)])
     settings = training.learnt, time_limit, seed, repr(params.DEFAULT)
-    return ("compact training 1", value_hash(*labels, *held_out, *others), *settings)
+    return ("compact training 1", value_hash(*label_hashes, *held_out, *file_stamps), *settings)
 
 
 def _stamp_file(ref: ImageRef) -> str:
-    """Identify an image by its file's size and time, since hashing thousands would take long."""
+    """Return a string that changes with an image's file: its name, size and modification time.
+
+    Hashing thousands of files would take too long.
+    """
     if ref.path is None or not ref.path.exists():
         return f"{ref} {ref.content}"
     status = ref.path.stat()
@@ -112,10 +123,11 @@ def _make_model(
     long_side: int,
     fingerprints: tuple[list[str], list[str]],
 ) -> Model:
+    """Build the model from the trained weights, with the cut and the report from the validation."""
     from cliquekit.vision.models.hub import REVISIONS
 
     _, held_out, calibration, _ = validation
-    cut = round(cut_for(held_out, calibration, params.DEFAULT.calibration), 3)
+    cut = round(choose_cut(held_out, calibration, params.DEFAULT.calibration), 3)
     learnt_from, fully_labelled = fingerprints
     header = Header(
         classes=training.classes,
@@ -125,7 +137,7 @@ def _make_model(
         long_side=long_side,
         density=0,
         scale=measure_scale(training.images, long_side),
-        report=report_on(training, held_out, calibration, cut),
+        report=report_classes(training, held_out, calibration, cut),
         learnt_from=learnt_from,
         fully_labelled=fully_labelled,
         is_compact=True,
@@ -133,21 +145,32 @@ def _make_model(
     return Model(header, weights | {"calibration": np.array(calibration, np.float32)})
 
 
-def _list_trials(lessons: Lessons, validation: Validation, seconds: float) -> list[Trial]:
-    """List the compact detector's figures, and then both on the images that the frozen one had."""
-    own = Trial(
+def _list_trials(data: TrainingData, validation: Validation, seconds: float) -> list[Trial]:
+    """List the accuracy and speed of the compact detector, and of the frozen one if it was fitted.
+
+    If the frozen one was tested on fewer held-out images, the compact one gets a second row for
+    just those.
+    """
+    compact_trial = Trial(
         detector="compact",
-        n_learnt=count_images(lessons.images),
+        n_learnt=count_images(data.images),
         n_held_out=len(validation.held_out),
-        truth="the teacher's boxes" if lessons.is_truth_taught else "labels",
+        truth="the teacher's boxes" if data.is_truth_taught else "labels",
         ap50=validation.accuracy.ap50,
         ap50_95=validation.accuracy.ap50_95,
         milliseconds=1000 * seconds,
     )
-    if not (other := lessons.teacher_trial):
-        return [own]
-    if other["truth"] != "labels" or other["n_held_out"] == own["n_held_out"]:
-        return [own, other]
-    shared = choose_evenly(validation.held_out, other["n_held_out"])
-    ap50, ap50_95 = measure_held_out(shared, validation.calibration)
-    return [own, own | {"n_held_out": len(shared), "ap50": ap50, "ap50_95": ap50_95}, other]
+    if not (teacher_trial := data.teacher_trial):
+        return [compact_trial]
+    if (
+        teacher_trial["truth"] != "labels"
+        or teacher_trial["n_held_out"] == compact_trial["n_held_out"]
+    ):
+        return [compact_trial, teacher_trial]
+    shared_images = choose_evenly(validation.held_out, teacher_trial["n_held_out"])
+    ap50, ap50_95 = measure_held_out(shared_images, validation.calibration)
+    return [
+        compact_trial,
+        compact_trial | {"n_held_out": len(shared_images), "ap50": ap50, "ap50_95": ap50_95},
+        teacher_trial,
+    ]

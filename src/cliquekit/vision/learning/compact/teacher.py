@@ -1,4 +1,7 @@
-"""The frozen detector, which labels images for the compact one and is measured beside it."""
+"""Use the frozen detector as a teacher, which labels images for the compact one.
+
+It is also measured, for comparison.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -14,8 +17,8 @@ from cliquekit.vision.learning.calibration import Calibration
 from cliquekit.vision.learning.compact import params as compact_params
 from cliquekit.vision.learning.compact.validation import (
     measure_accuracy,
+    measure_frame_seconds,
     measure_held_out,
-    time_frame,
 )
 from cliquekit.vision.learning.frozen import fit_model
 from cliquekit.vision.learning.report import Trial
@@ -30,6 +33,8 @@ logger = logging.getLogger(__name__)
 
 
 class Teacher:
+    """A frozen detector that completes the labels of training images."""
+
     def __init__(
         self,
         training: TrainingSet,
@@ -46,32 +51,49 @@ class Teacher:
         self._stage = list_detection_stages(self._model, None)[1]
         self._extractor = extractor.with_stages([self._stage], has_preview=False)
         self._callback, self._n_learnt = callback, count_images(training.images)
-        self._seconds_per_frame = time_frame(self._model, training.images, extractor.device)
+        self._seconds_per_frame = measure_frame_seconds(
+            self._model, training.images, extractor.device
+        )
 
-    def find_unlabelled(self, empty: Sequence[TrainingImage], n_probes: int) -> set[ImageRef]:
-        """Return the images with no box that seem to show objects. A few speak for the rest."""
-        refs = [image.ref for image in empty]
-        probed, tuned = refs[:: -(-len(refs) // n_probes)], params.DEFAULT.unlabelled
-        found = find_unlabelled(probed, self._model, self._extractor, tuned, self._callback)
-        if len(found) < compact_params.DEFAULT.teacher.unlabelled_share * len(probed):
-            return found
-        if untried := {*refs} - {*probed}:
-            logger.info("The %d other images with no box count as unlabelled too.", len(untried))
-        return found | untried
+    def find_unlabelled(
+        self, empty_images: Sequence[TrainingImage], n_probes: int
+    ) -> set[ImageRef]:
+        """Return those of the images with no box that seem to show objects.
+
+        Only about `n_probes` are tested. If enough of those show objects, all the untested ones are
+        returned too.
+        """
+        refs = [image.ref for image in empty_images]
+        probed_refs = refs[:: -(-len(refs) // n_probes)]
+        unlabelled_refs = find_unlabelled(
+            probed_refs, self._model, self._extractor, params.DEFAULT.unlabelled, self._callback
+        )
+        min_share = compact_params.DEFAULT.teacher.unlabelled_share
+        if len(unlabelled_refs) < min_share * len(probed_refs):
+            return unlabelled_refs
+        if other_refs := {*refs} - {*probed_refs}:
+            logger.info("The %d other images with no box count as unlabelled too.", len(other_refs))
+        return unlabelled_refs | other_refs
 
     def complete_labels(self, images: Sequence[TrainingImage]) -> list[TrainingImage]:
-        """Add the objects that an image's labels say nothing about."""
+        """Return the images with the teacher's boxes added where their labels say nothing."""
         cut = min(self._model.header.cuts)
         pairs = zip(images, self._detect(images), strict=True)
-        return [_add_boxes(image, found, cut) for image, found in pairs]
+        return [_add_boxes(image, detections, cut) for image, detections in pairs]
 
-    def try_on(self, images: Sequence[TrainingImage]) -> Trial:
-        """Measure it on images that it has not learnt from. With none, cross-validation counts."""
+    def evaluate(self, images: Sequence[TrainingImage]) -> Trial:
+        """Measure the teacher's accuracy and speed, on images that it has not learnt from.
+
+        If none are given, its cross-validated accuracy is used.
+        """
         if images:
             accuracy = measure_accuracy(
                 [
-                    (found[~boxes.is_on(found.xyxy, i.ignored)], i.objects[i.objects.present])
-                    for i, found in zip(images, self._detect(images), strict=True)
+                    (
+                        detections[~boxes.is_on(detections.xyxy, image.ignored)],
+                        image.objects[image.objects.present],
+                    )
+                    for image, detections in zip(images, self._detect(images), strict=True)
                 ]
             )
         else:
@@ -88,6 +110,7 @@ class Teacher:
         )
 
     def _detect(self, images: Sequence[TrainingImage]) -> list[Detections]:
+        """Run the teacher on each image, whole and at the training scale, and return its boxes."""
         refs = []
         for image in images:
             xyxy = image.ref.part.xyxy if image.ref.part else (0, 0, *image.size)
@@ -99,40 +122,52 @@ class Teacher:
 
 
 def choose_images(images: Sequence[TrainingImage], n_wanted: int) -> list[TrainingImage]:
-    """Choose the teacher's images: a person's first, and so that every class has many boxes."""
+    """Choose the images to fit the teacher to: a person's first, and with many boxes of each class.
+
+    It takes more than `n_wanted` only if a class would otherwise be missing.
+    """
     classes = [image.objects.classes[image.objects.present] for image in images]
-    n_classes = 1 + max(each.max(initial=0) for each in classes)
+    n_classes = 1 + max(image_classes.max(initial=0) for image_classes in classes)
     # An image's further boxes of a class teach less than its first.
-    worths = np.sqrt([np.bincount(each, minlength=n_classes) for each in classes])
+    worths = np.sqrt([np.bincount(image_classes, minlength=n_classes) for image_classes in classes])
     ranks = np.array([image.is_checked + image.is_complete for image in images], float)
-    shown = np.zeros(n_classes)
-    chosen: list[int] = []
-    while len(chosen) < len(images) and (len(chosen) < n_wanted or not shown.all()):
-        gains = np.log1p(worths / (shown + 1e-3)).sum(axis=1)
-        is_new = worths[:, shown == 0].any(axis=1) & (len(chosen) >= n_wanted)
+    class_totals = np.zeros(n_classes)
+    chosen_places: list[int] = []
+    while len(chosen_places) < len(images) and (
+        len(chosen_places) < n_wanted or not class_totals.all()
+    ):
+        gains = np.log1p(worths / (class_totals + 1e-3)).sum(axis=1)
+        is_new = worths[:, class_totals == 0].any(axis=1) & (len(chosen_places) >= n_wanted)
         keys = gains / (1 + gains) + ranks + 3 * is_new
-        keys[chosen] = -1
-        chosen.append(int(keys.argmax()))
-        shown += worths[chosen[-1]]
-    return [images[place] for place in sorted(chosen)]
+        keys[chosen_places] = -1
+        chosen_places.append(int(keys.argmax()))
+        class_totals += worths[chosen_places[-1]]
+    return [images[place] for place in sorted(chosen_places)]
 
 
-def _add_boxes(image: TrainingImage, found: Detections, cut: float) -> TrainingImage:
-    """Complete an image. The teacher's sure boxes are objects, and its doubtful ones ignored."""
+def _add_boxes(image: TrainingImage, detections: Detections, cut: float) -> TrainingImage:
+    """Add the teacher's detections to an image's labels, and mark it as fully labelled.
+
+    Only detections that the labels say nothing about count. Those that reach the cut become
+    objects, and those a little under it become ignored boxes.
+    """
     labels = image.objects
-    # Only a person's ignored boxes stay. A model's were doubts, which the teacher now settles.
+    # Ignored boxes stay only in a person's images. Elsewhere they were a model's unsure boxes,
+    # which the teacher now decides on.
     ignored = image.ignored if image.is_checked else image.ignored[:0]
-    ious, is_same_class = found.iou(labels), found.classes[:, None] == labels.classes
+    ious, is_same_class = detections.iou(labels), detections.classes[:, None] == labels.classes
     is_settled = (ious > boxes.SAME_IOU) & (labels.present | is_same_class)
     is_settled |= (ious > boxes.NEAR_IOU) & labels.present & is_same_class
-    is_free = np.isin(found.classes, image.open_classes) & ~is_settled.any(axis=1)
-    is_sure = found.scores >= cut
-    is_doubtful = ~is_sure & (found.scores >= params.LEAST_LISTED_SHARE * cut)
-    # A person's ignored box may be a model's that they have not got to, so it stays ignored.
-    added = found[is_free & is_sure & ~boxes.is_on(found.xyxy, ignored)].replace(scores=1.0)
+    is_unlabelled = np.isin(detections.classes, image.open_classes) & ~is_settled.any(axis=1)
+    is_sure = detections.scores >= cut
+    is_doubtful = ~is_sure & (detections.scores >= params.LEAST_LISTED_SHARE * cut)
+    # In a person's image, an ignored box may be a model's that they have not checked yet, so no
+    # object is added on it.
+    is_new = is_unlabelled & is_sure & ~boxes.is_on(detections.xyxy, ignored)
+    new_objects = detections[is_new].replace(scores=1.0)
     return image._replace(
-        objects=Detections.concatenate([labels, added]),
-        ignored=np.vstack([ignored, found.xyxy[is_free & is_doubtful]]),
+        objects=Detections.concatenate([labels, new_objects]),
+        ignored=np.vstack([ignored, detections.xyxy[is_unlabelled & is_doubtful]]),
         is_complete=True,
         open_classes=(),
     )

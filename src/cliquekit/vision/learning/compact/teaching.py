@@ -1,4 +1,4 @@
-"""Choosing the images that the teacher labels, in the time that it has."""
+"""Choose the images that the teacher labels, in the time that it has."""
 
 import logging
 from dataclasses import replace
@@ -29,40 +29,46 @@ from cliquekit.vision.media.parts import Part
 
 logger = logging.getLogger(__name__)
 
-_FPS = 1  # of the frames that are taken from an unlabelled video
-_GROWTH = 4  # of the number of images, from one round of labelling to the next
+_FPS = 1  # the frames that are taken from each second of an unlabelled video
+_GROWTH = 4  # each round labels at most this many times as many images as the last
 
 
-class Turn(IntEnum):
-    """The order in which the teacher takes images."""
+class Priority(IntEnum):
+    """The order in which the teacher labels images, lowest first."""
 
-    UNFINISHED = 0  # by a person
+    UNFINISHED = 0  # a person has labelled it in part
     UNLABELLED = 1
     MODEL_LABELLED = 2
 
 
-class Taught(NamedTuple):
-    kept: list[TrainingImage]  # that keep their labels
-    labelled: list[TrainingImage]  # by the teacher
+class LabellingResult(NamedTuple):
+    """The training images after the teacher has labelled some."""
+
+    kept_images: list[TrainingImage]  # these keep the labels that they had
+    taught_images: list[TrainingImage]  # the teacher has labelled these
     n_asked: int  # the most images that it was to label
 
 
 def list_unlabelled(
     training: TrainingSet, listing: Listing, extractor: Extractor
 ) -> list[ImageRef]:
-    """List photos and frames with no label, and those of a model's that the training set omits."""
-    used = {(image.ref.path, image.ref.frame) for image in training.images}
-    omitted = [
+    """List the images outside the training set that the teacher could label.
+
+    They are unlabelled photos, frames of unlabelled videos, and model-labelled images that the
+    training set had no room for.
+    """
+    used_frames = {(image.ref.path, image.ref.frame) for image in training.images}
+    omitted_refs = [
         ref
         for ref, image, *_ in listing.sources
-        if not has_human_work(image) and (ref.path, ref.frame) not in used
+        if not has_human_work(image) and (ref.path, ref.frame) not in used_frames
     ]
     frames = [ref for video in listing.videos for ref in extractor.refs_of(video, _FPS)]
-    return listing.unlabelled + omitted + frames
+    return listing.unlabelled + omitted_refs + frames
 
 
 def list_unlabelled_windows(training: TrainingSet) -> list[TrainingImage]:
-    """List the windows of the large labelled images that hold no label, in a random order."""
+    """List the windows of large training images that overlap no labelled piece, shuffled."""
     windows = []
     for whole, run in groupby(training.images, lambda image: image.ref.whole):
         pieces = [image for image in run if image.in_windows and image.ref.part]
@@ -70,15 +76,19 @@ def list_unlabelled_windows(training: TrainingSet) -> list[TrainingImage]:
             continue
         size, span = whole.pixels.size if whole.pixels else read_size(whole), pieces[0].span
         xyxy = np.array([window.xyxy for window in lay_windows((0, 0, *size), span, 0)])
-        taken = np.array([image.ref.part.xyxy for image in pieces if image.ref.part])
-        for part in map(Part.of, xyxy[~boxes.intersections(xyxy, taken).any(axis=1)].tolist()):
+        piece_xyxy = np.array([image.ref.part.xyxy for image in pieces if image.ref.part])
+        for part in map(Part.of, xyxy[~boxes.intersections(xyxy, piece_xyxy).any(axis=1)].tolist()):
             window = make_unlabelled(replace(whole, part=part), part.sides, training)
             windows.append(window._replace(span=span, may_be_unlabelled=True, in_windows=True))
     return sorted(windows, key=lambda image: value_hash(image.ref.identity, image.ref.part))
 
 
-class Teaching:
-    """Labels a person's unfinished images first, then unlabelled ones, and then a model's."""
+class LabellingQueue:
+    """Has the teacher label images, in the order of their priority.
+
+    A person's unfinished images come first, then unlabelled ones, and then those that another model
+    has labelled.
+    """
 
     def __init__(
         self,
@@ -89,58 +99,79 @@ class Teaching:
     ) -> None:
         self._teacher, self._training = teacher, training
         self._unlabelled, self._cache = unlabelled, cache
-        self._turns = {
-            place: _find_turn(image)
+        self._priorities = {
+            place: _choose_priority(image)
             for place, image in enumerate(training.images)
             if image.open_classes
         }
-        self._n_open = len(self._turns) + len(unlabelled)
+        self._n_candidates = len(self._priorities) + len(unlabelled)
 
-    def run(self, clock: Clock, n_asked: int | None) -> Taught:
-        """Label so many images or, without a number, as many as there is time for."""
-        taught = self._label_in_time(clock) if n_asked is None else self._label(n_asked)
-        if self._n_open:
-            n_labelled = len(taught.labelled)
-            logger.info("The teacher has labelled %d of %d images.", n_labelled, self._n_open)
-            if n_labelled < min(taught.n_asked, self._n_open):
+    def run(self, clock: Clock, n_asked: int | None) -> LabellingResult:
+        """Label up to `n_asked` images or, if that is None, as many as there is time for."""
+        result = self._label_in_time(clock) if n_asked is None else self._label_images(n_asked)
+        if self._n_candidates:
+            n_labelled = len(result.taught_images)
+            logger.info("The teacher has labelled %d of %d images.", n_labelled, self._n_candidates)
+            if n_labelled < min(result.n_asked, self._n_candidates):
                 logger.info("It skips those of another size than the labelled ones.")
-        return taught
+        return result
 
-    def _label_in_time(self, clock: Clock) -> Taught:
-        """Label in growing rounds, each by the pace so far. The cache spares repeating the work."""
-        tuned, started = params.DEFAULT.teacher, clock.seconds
-        deadline = max(tuned.time_share * clock.limit, started + tuned.least_share * clock.limit)
-        taught = self._label(tuned.least_images)
-        while taught.n_asked < self._n_open:
-            seconds_each = max(clock.seconds - started, 1e-6) / taught.n_asked
-            n_asked = int(min((deadline - started) / seconds_each, _GROWTH * taught.n_asked))
-            if n_asked < 1.2 * taught.n_asked:
+    def _label_in_time(self, clock: Clock) -> LabellingResult:
+        """Label as many images as fit in the teacher's share of the time.
+
+        It works in growing rounds, each sized by the pace so far. Images of earlier rounds come
+        from the cache.
+        """
+        teacher_params, started = params.DEFAULT.teacher, clock.seconds
+        deadline = max(
+            teacher_params.time_share * clock.limit,
+            started + teacher_params.least_share * clock.limit,
+        )
+        result = self._label_images(teacher_params.least_images)
+        while result.n_asked < self._n_candidates:
+            seconds_per_image = max(clock.seconds - started, 1e-6) / result.n_asked
+            n_asked = int(min((deadline - started) / seconds_per_image, _GROWTH * result.n_asked))
+            if n_asked < 1.2 * result.n_asked:
                 break
-            taught = self._label(n_asked)
-        return taught
+            result = self._label_images(n_asked)
+        return result
 
-    def _label(self, n_asked: int) -> Taught:
-        images, turns = self._training.images, self._turns
-        n_free = max(n_asked - sum(turn < Turn.MODEL_LABELLED for turn in turns.values()), 0)
-        others = open_unlabelled(self._unlabelled, self._training, n_free, self._cache)
-        places = {*sorted(turns, key=turns.__getitem__)[: n_asked - len(others)]}
-        kept = [
-            trust_model(image)
+    def _label_images(self, n_asked: int) -> LabellingResult:
+        """Label the first `n_asked` images by priority.
+
+        Other training images keep their labels, and are dropped if they are unlabelled.
+        """
+        images, priorities = self._training.images, self._priorities
+        n_unlabelled = max(
+            n_asked - sum(priority < Priority.MODEL_LABELLED for priority in priorities.values()), 0
+        )
+        unlabelled_images = open_unlabelled(
+            self._unlabelled, self._training, n_unlabelled, self._cache
+        )
+        places = {
+            *sorted(priorities, key=priorities.__getitem__)[: n_asked - len(unlabelled_images)]
+        }
+        kept_images = [
+            trust_model_boxes(image)
             for place, image in enumerate(images)
-            if place not in places and turns.get(place) != Turn.UNLABELLED
+            if place not in places and priorities.get(place) != Priority.UNLABELLED
         ]
-        chosen = [images[place] for place in sorted(places)] + others
-        return Taught(kept, self._teacher.complete_labels(chosen), n_asked)
+        chosen_images = [images[place] for place in sorted(places)] + unlabelled_images
+        return LabellingResult(kept_images, self._teacher.complete_labels(chosen_images), n_asked)
 
 
-def _find_turn(image: TrainingImage) -> Turn:
+def _choose_priority(image: TrainingImage) -> Priority:
+    """Return the priority with which the teacher labels an incompletely labelled image."""
     if image.is_checked:
-        return Turn.UNFINISHED
-    return Turn.UNLABELLED if image.may_be_unlabelled else Turn.MODEL_LABELLED
+        return Priority.UNFINISHED
+    return Priority.UNLABELLED if image.may_be_unlabelled else Priority.MODEL_LABELLED
 
 
-def trust_model(image: TrainingImage) -> TrainingImage:
-    """Take a model's boxes, where nobody has checked them, as all of the classes that it sought."""
+def trust_model_boxes(image: TrainingImage) -> TrainingImage:
+    """Mark an image that only a model has labelled as complete, for the classes that it sought.
+
+    An image that a person has checked is returned unchanged.
+    """
     if image.is_checked:
         return image
     return image._replace(is_complete=True, open_classes=image.unsought_classes)

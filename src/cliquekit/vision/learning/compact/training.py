@@ -1,4 +1,4 @@
-"""The training loop: steps until the time is up, with validation and checkpoints."""
+"""Run the training loop until the time is up, with validation and checkpoints."""
 
 import json
 import logging
@@ -14,13 +14,17 @@ from cliquekit.vision.learning.calibration import (
     Calibration,
     HeldOutImage,
     calibrate,
-    held_out_image,
+    match_held_out,
 )
 from cliquekit.vision.learning.compact import params
 from cliquekit.vision.learning.compact.clock import Clock
 from cliquekit.vision.learning.compact.crops import CropSampler, Sizes
-from cliquekit.vision.learning.compact.lessons import Lessons
-from cliquekit.vision.learning.compact.validation import Accuracy, measure_held_out, render_wholes
+from cliquekit.vision.learning.compact.lessons import TrainingData
+from cliquekit.vision.learning.compact.validation import (
+    Accuracy,
+    measure_held_out,
+    render_whole_images,
+)
 from cliquekit.vision.learning.training_set import TrainingImage
 
 if TYPE_CHECKING:
@@ -28,25 +32,27 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_BEST = "best "  # before the names of those weights in a checkpoint
-_SPARE_BOXES = 200  # that are measured in an image, beyond twice its objects
+_BEST_PREFIX = "best "  # marks the best weights' names in a checkpoint
+_SPARE_BOXES = 200  # validation keeps this many boxes in an image, beyond twice its objects
 
 
 @dataclass
-class Progress:
-    """How far a training has come. A checkpoint holds it."""
+class TrainingProgress:
+    """How far a training has come. The fields' names are keys in a checkpoint."""
 
     n_taught: int
     start: float  # the clock's seconds when the steps began
-    duration: float  # of all the steps and validations
-    share: float = 0  # of that, which has passed
+    duration: float  # the seconds for all the steps and validations
+    share: float = 0  # the share of the duration that has passed
     best_score: float = 0
-    best_share: float = 0  # at which that score was reached
-    is_blending: bool = False  # the crops, which begins when the validation score stops rising
+    best_share: float = 0  # the share at which the best score was reached
+    is_blending: bool = False  # crops are blended once the validation score stops rising
     is_best_blended: bool = False  # the best weights have learnt from blended crops
 
 
 class Validation(NamedTuple):
+    """A set of weights, with their detections, calibration and accuracy on the held-out images."""
+
     weights: Arrays
     held_out: list[HeldOutImage]
     calibration: Calibration
@@ -54,34 +60,41 @@ class Validation(NamedTuple):
 
 
 class Checkpoint:
-    """A training's state in the cache."""
+    """A training's state in the cache, from which a rerun resumes."""
 
     def __init__(self, cache: Cache, key: Key) -> None:
+        """Read the checkpoint under this key. If there is none, `progress` is None."""
         self._cache, self._key = cache, key
         self.state = cache.get(key) or {}
-        stored = self.state.pop("progress", None)
-        self.progress = None if stored is None else Progress(**json.loads(str(stored)))
-        names = [name for name in self.state if name.startswith(_BEST)]
-        self.best = {name.removeprefix(_BEST): self.state.pop(name) for name in names}
+        progress_json = self.state.pop("progress", None)
+        self.progress = (
+            None if progress_json is None else TrainingProgress(**json.loads(str(progress_json)))
+        )
+        names = [name for name in self.state if name.startswith(_BEST_PREFIX)]
+        self.best = {name.removeprefix(_BEST_PREFIX): self.state.pop(name) for name in names}
 
-    def write(self, progress: Progress, state: Arrays, best: Arrays) -> None:
-        arrays = state | {_BEST + name: values for name, values in best.items()}
+    def write(self, progress: TrainingProgress, state: Arrays, best_weights: Arrays) -> None:
+        """Store the progress, the trainer's state and the best weights so far."""
+        arrays = state | {_BEST_PREFIX + name: values for name, values in best_weights.items()}
         self._cache.put(self._key, arrays | {"progress": np.array(json.dumps(asdict(progress)))})
 
 
-class Training:
+class TrainingLoop:
+    """Trains the compact network for its time, validates it, and keeps the best weights."""
+
     def __init__(
         self,
         trainer: "Trainer",
-        lessons: Lessons,
+        data: TrainingData,
         sizes: Sizes,
         checkpoint: Checkpoint,
         clock: Clock,
         seed: int,
     ) -> None:
-        self._trainer, self._lessons, self._sizes = trainer, lessons, sizes
+        """Plan the training's time, or resume from the checkpoint if it holds an earlier run."""
+        self._trainer, self._data, self._sizes = trainer, data, sizes
         self._checkpoint, self._clock, self._params = checkpoint, clock, params.DEFAULT
-        self._frames = render_wholes(lessons.held_out, sizes.long_side)
+        self._frames = render_whole_images(data.held_out, sizes.long_side)
         self._progress = checkpoint.progress or self._plan_time()
         self._best: Validation | None = None
         if checkpoint.progress:
@@ -93,9 +106,9 @@ class Training:
             self._best = self._validate(checkpoint.best) if checkpoint.best else None
             clock.set(self._progress.start + self._progress.share * self._progress.duration)
         self._random = np.random.default_rng([seed, trainer.n_steps])
-        joins = lessons.joins_later and bool(lessons.held_out)
-        self._last_validation = self._params.validation.joining_share if joins else 1.0
-        self._has_joined = self._progress.share > self._last_validation and bool(self._best)
+        will_join = data.joins_later and bool(data.held_out)
+        self._last_validation_share = self._params.validation.joining_share if will_join else 1.0
+        self._has_joined = self._progress.share > self._last_validation_share and bool(self._best)
         self._saved_at = time.monotonic()
 
     def run(self) -> None:
@@ -103,49 +116,60 @@ class Training:
         try:
             self._run_phases()
         finally:
-            self._save()  # also when finished, since the model has yet to reach its file
+            self._save_checkpoint()  # also when finished, since the model has yet to reach its file
 
-    def conclude(self) -> tuple[Arrays, Validation]:
-        """Return the weights to keep, and the validation that speaks for them."""
+    def choose_final_weights(self) -> tuple[Arrays, Validation]:
+        """Return the weights to keep, and the validation that gives their calibration and figures.
+
+        If the held-out images have joined the training, those are the latest weights, and the best
+        validation from before. Otherwise they are the best validated weights.
+        """
         if self._has_joined and self._best:
             return self._trainer.copy_weights(), self._best
         best = self._compare_with_best()
         return best.weights, best
 
-    def _plan_time(self) -> Progress:
-        tuned, start, limit = self._params.validation, self._clock.seconds, self._clock.limit
-        duration = limit - start - min(tuned.closing_seconds, 0.2 * limit)
-        if duration < (least := self._params.least_training_share * limit):
+    def _plan_time(self) -> TrainingProgress:
+        """Work out how long the training may take, and return its progress at the start."""
+        validation_params = self._params.validation
+        start, limit = self._clock.seconds, self._clock.limit
+        duration = limit - start - min(validation_params.closing_seconds, 0.2 * limit)
+        if duration < (min_duration := self._params.least_training_share * limit):
             logger.info("Preparing took %.0f s, so the training will overrun the limit.", start)
-        return Progress(self._lessons.n_taught, start, max(duration, least))
+        return TrainingProgress(self._data.n_taught, start, max(duration, min_duration))
 
     def _run_phases(self) -> None:
-        images, tuned = self._lessons.images, self._params.validation
+        """Train with regular validations, and then on the held-out images too if they are to join.
+
+        The second phase starts from the best weights of the first.
+        """
+        images, validation_params = self._data.images, self._params.validation
         if not self._has_joined:
             sampler = self._make_sampler(images)
             duration = self._progress.duration
-            interval = np.clip(duration / tuned.n_checks, *tuned.intervals)
+            interval = np.clip(duration / validation_params.n_checks, *validation_params.intervals)
             n_checks = max(round(duration / interval), 1)
-            for share in np.linspace(0, self._last_validation, n_checks + 1)[1:-1]:
+            for share in np.linspace(0, self._last_validation_share, n_checks + 1)[1:-1]:
                 if share > self._progress.share:
                     self._train_until(share, sampler)
                     self._compare_with_best()
-            self._train_until(self._last_validation, sampler)
+            self._train_until(self._last_validation_share, sampler)
             del sampler  # its images would otherwise stay in memory beside the next one's
-        if self._last_validation == 1:
+        if self._last_validation_share == 1:
             return
         if not self._has_joined:
             self._trainer.load_weights(self._compare_with_best().weights)
             # Go on as those weights were trained, so that their calibration still fits.
             self._progress.is_blending, self._has_joined = self._progress.is_best_blended, True
-        logger.info("The %d held-out images now join the training.", len(self._lessons.held_out))
-        self._train_until(1, self._make_sampler(images + self._lessons.held_out))
+        logger.info("The %d held-out images now join the training.", len(self._data.held_out))
+        self._train_until(1, self._make_sampler(images + self._data.held_out))
 
     def _make_sampler(self, images: list[TrainingImage]) -> CropSampler:
         n_classes = self._trainer.n_classes
         return CropSampler(images, n_classes, self._sizes, self._params.crops, self._random)
 
     def _train_until(self, share: float, sampler: CropSampler) -> None:
+        """Take training steps until this share of the time has passed, with regular checkpoints."""
         progress, crops = self._progress, self._params.crops
         n_pixels = crops.batch_pixels * (crops.gpu_factor if self._trainer.is_on_gpu else 1)
         while progress.share < share:
@@ -155,10 +179,14 @@ class Training:
             progress.share = min((self._clock.seconds - progress.start) / progress.duration, share)
             self._clock.show()
             if time.monotonic() - self._saved_at > self._params.checkpoint_seconds:
-                self._save()
+                self._save_checkpoint()
 
     def _compare_with_best(self) -> Validation:
-        """Measure the weights of now, and keep them unless earlier ones were clearly better."""
+        """Validate the current weights, and return the best validation so far.
+
+        The current weights become the best unless earlier ones were clearly better. If the score
+        has stalled, blending of crops begins.
+        """
         latest = self._validate(self._trainer.copy_weights())
         score, progress = latest.accuracy.ap50_95 or 0, self._progress
         n_objects = sum(len(image.objects) for image in latest.held_out)
@@ -171,7 +199,7 @@ class Training:
             progress.is_best_blended = progress.is_blending
         # Agreeing less with the teacher need not mean that the network has become worse.
         has_stalled = progress.share - progress.best_share > self._params.validation.patience
-        if has_stalled and not self._lessons.is_truth_taught:
+        if has_stalled and not self._data.is_truth_taught:
             progress.is_blending = True
         if latest.accuracy.ap50 is not None:
             logger.info(
@@ -182,20 +210,21 @@ class Training:
         return self._best
 
     def _validate(self, weights: Arrays) -> Validation:
-        all_found = self._trainer.find_boxes(weights, self._frames)
+        """Detect in the held-out images with these weights, calibrate, and measure the accuracy."""
+        all_detections = self._trainer.find_boxes(weights, self._frames)
         held_out = [
-            held_out_image(
-                found[: 2 * len(image.objects) + _SPARE_BOXES],
+            match_held_out(
+                detections[: 2 * len(image.objects) + _SPARE_BOXES],
                 image.objects,
                 image.ignored,
                 is_complete=True,
             )
-            for image, found in zip(self._lessons.held_out, all_found, strict=True)
+            for image, detections in zip(self._data.held_out, all_detections, strict=True)
         ]
         calibration = calibrate(held_out, self._params.calibration)
         return Validation(weights, held_out, calibration, measure_held_out(held_out, calibration))
 
-    def _save(self) -> None:
-        best = self._best.weights if self._best else {}
-        self._checkpoint.write(self._progress, self._trainer.copy_state(), best)
+    def _save_checkpoint(self) -> None:
+        best_weights = self._best.weights if self._best else {}
+        self._checkpoint.write(self._progress, self._trainer.copy_state(), best_weights)
         self._saved_at = time.monotonic()

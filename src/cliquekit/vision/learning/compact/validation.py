@@ -1,4 +1,4 @@
-"""Holding images out, and measuring a detector on them."""
+"""Hold images out, and measure a detector's accuracy and speed on them."""
 
 import time
 from collections.abc import Sequence
@@ -19,13 +19,13 @@ from cliquekit.vision.learning.model import Model
 from cliquekit.vision.learning.training_set import TrainingImage
 from cliquekit.vision.learning.views import decode_images, measure_whole_size
 
-_N_RUNS = 5  # of neighbouring images, which are held out together
-_NOMINAL_SIDE = 1000  # of the image in which boxes are matched
+_N_RUNS = 5  # the held-out images form this many runs of neighbours
+_NOMINAL_SIDE = 1000  # boxes are matched as if in an image of this side
 _TIMING_SECONDS, _MAX_TIMINGS = 0.5, 9
 
 
 class Accuracy(NamedTuple):
-    """The means over the classes, in per cent. They are None if there was no object."""
+    """The mean average precision of the classes, in per cent. It is None if there was no object."""
 
     ap50: float | None = None
     ap50_95: float | None = None
@@ -34,16 +34,17 @@ class Accuracy(NamedTuple):
 def choose_held_out(
     images: Sequence[TrainingImage], is_eligible: Bools, params: ValidationParams
 ) -> Bools:
-    """Choose some of the eligible images, in a few runs, since neighbouring frames are alike.
+    """Choose some of the eligible images to hold out, and return them as a mask.
 
-    No class loses more than half of its boxes.
+    They come in a few runs of neighbours, since neighbouring frames are alike. No class loses more
+    than half of its boxes.
     """
     places, is_chosen = np.flatnonzero(is_eligible), np.zeros(len(images), bool)
     n_wanted = min(max(round(params.share * len(places)), 1), params.max_images)
     classes = [image.objects.classes[image.objects.present] for image in images]
     n_spare = np.bincount(np.concatenate(classes)) // 2
     n_runs = min(_N_RUNS, n_wanted)
-    runs = zip(*(np.array_split(each, n_runs) for each in (places, range(n_wanted))), strict=True)
+    runs = zip(*(np.array_split(items, n_runs) for items in (places, range(n_wanted))), strict=True)
     for candidates, slots in runs:
         n_left = len(slots)
         for place in np.roll(candidates, len(candidates) // 2):
@@ -53,7 +54,7 @@ def choose_held_out(
     return is_chosen
 
 
-def render_wholes(images: Sequence[TrainingImage], long_side: int) -> list[Image.Image]:
+def render_whole_images(images: Sequence[TrainingImage], long_side: int) -> list[Image.Image]:
     """Return each image at the size at which `detect` would show it to the network."""
     return [
         pixels.resize(measure_whole_size(image, long_side), Image.Resampling.BICUBIC)
@@ -62,35 +63,47 @@ def render_wholes(images: Sequence[TrainingImage], long_side: int) -> list[Image
 
 
 def measure_held_out(held_out: Sequence[HeldOutImage], calibration: Calibration) -> Accuracy:
-    return measure_accuracy([(calibration.scored(each.found), each.objects) for each in held_out])
-
-
-def measure_accuracy(pairs: Sequence[tuple[Detections, Detections]]) -> Accuracy:
-    """Measure as `evaluate` does. A pair has the boxes that were found, and the true ones."""
-    if not any(len(true) for _, true in pairs):
-        return Accuracy()
-    parts = [
-        match_boxes(*_list_boxes(found[found.argsort()]), *_list_boxes(true))
-        for found, true in pairs
-    ]
-    n_classes = 1 + max(each.classes.max(initial=0) for pair in pairs for each in pair)
-    scores = score_classes(join_matches(parts), [""] * n_classes)
-    return Accuracy(
-        fmean(each.ap50 for each in scores if each.ap50 is not None),
-        fmean(each.ap50_95 for each in scores if each.ap50_95 is not None),
+    """Return the average precision of the held-out images' detections, after calibration."""
+    return measure_accuracy(
+        [(calibration.apply(image.detections), image.objects) for image in held_out]
     )
 
 
-def _list_boxes(own: Detections) -> tuple[list[Box], list[int]]:
-    classes = own.classes.tolist()
-    rows = zip(classes, (own.xyxy * _NOMINAL_SIDE).tolist(), own.scores.tolist(), strict=True)
+def measure_accuracy(pairs: Sequence[tuple[Detections, Detections]]) -> Accuracy:
+    """Return the average precision as `evaluate` measures it.
+
+    Each pair has one image's detections and its true boxes.
+    """
+    if not any(len(objects) for _, objects in pairs):
+        return Accuracy()
+    parts = [
+        match_boxes(*_list_boxes(detections[detections.argsort()]), *_list_boxes(objects))
+        for detections, objects in pairs
+    ]
+    n_classes = 1 + max(detections.classes.max(initial=0) for pair in pairs for detections in pair)
+    scores = score_classes(join_matches(parts), [""] * n_classes)
+    return Accuracy(
+        fmean(score.ap50 for score in scores if score.ap50 is not None),
+        fmean(score.ap50_95 for score in scores if score.ap50_95 is not None),
+    )
+
+
+def _list_boxes(detections: Detections) -> tuple[list[Box], list[int]]:
+    """Convert detections to `Box` records in an image of nominal size.
+
+    Also return their classes.
+    """
+    classes = detections.classes.tolist()
+    rows = zip(
+        classes, (detections.xyxy * _NOMINAL_SIDE).tolist(), detections.scores.tolist(), strict=True
+    )
     return [Box(number, tuple(xyxy), score) for number, xyxy, score in rows], classes
 
 
-def time_frame(model: Model, images: Sequence[TrainingImage], device: str) -> float:
-    """Return the seconds that a model's network takes for the largest of these images."""
+def measure_frame_seconds(model: Model, images: Sequence[TrainingImage], device: str) -> float:
+    """Return the median seconds that a model's network takes for the largest of these images."""
     largest = max(images, key=lambda image: np.prod(image.size) / image.span**2)
-    [frame] = render_wholes([largest], model.header.long_side)
+    [frame] = render_whole_images([largest], model.header.long_side)
     network = model.network(device)
     seconds: list[float] = []
     network.detect(frame)  # the first run prepares its kernels
