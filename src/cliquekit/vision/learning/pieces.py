@@ -1,5 +1,6 @@
 """Cut labelled images into pieces: their done regions, and windows of the large ones."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -45,10 +46,16 @@ def cut_into_pieces(
     ]
 
 
-def choose_spans(sources: Sequence[Source], params: PieceParams) -> list[float]:
+def choose_spans(
+    sources: Sequence[Source],
+    params: PieceParams,
+    window_side: float | None = None,
+    max_whole_side: float = math.inf,
+) -> list[float]:
     """Choose each image's span: how many of its pixels the network sees across at a time.
 
-    That is the image's long side, or the side of a window if its objects are too small for that.
+    That is the image's long side, or the side of a window if its objects are too small for that,
+    or if it is longer than `max_whole_side`. Without `window_side`, the objects' size sets that.
     """
     sizes = [np.sqrt(boxes.areas(_list_object_corners(source.image))) for source in sources]
     overall_median = np.median(np.concatenate(sizes))
@@ -58,12 +65,15 @@ def choose_spans(sources: Sequence[Source], params: PieceParams) -> list[float]:
     has_regions = np.array([_has_regions(source.image) for source in sources])
     is_large = shares < np.where(has_regions, params.least_share_in_regions, params.least_share)
     is_large &= sides > params.least_span
-    if is_large.any():
+    is_large |= sides > max_whole_side
+    if not is_large.any():
+        return [*map(float, sides)]
+    if window_side is None:
         size = np.median(shares[is_large] * sides[is_large])
         share = params.share if is_large.all() else np.median(shares[~is_large])
         # Round to a power of the root of 2, so that a few more labels seldom outdate the cache.
-        span = max(2 ** (round(2 * np.log2(size / share)) / 2), params.least_span)
-        sides[is_large] = np.minimum(sides[is_large], span)
+        window_side = max(2 ** (round(2 * np.log2(size / share)) / 2), params.least_span)
+    sides[is_large] = np.minimum(sides[is_large], window_side)
     return [*map(float, sides)]
 
 

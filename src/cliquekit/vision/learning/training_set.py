@@ -96,12 +96,10 @@ def open_held_out(
     faults.warn()
     if not _list_boxed_classes(usable_sources):
         return []
-    spans = choose_spans(usable_sources, params.DEFAULT.pieces)
+    spans: list[float] = []  # if the training set has no windows, the images' own objects decide
     if window_spans := [image.span for image in training.images if image.in_windows]:
         max_whole = params.DEFAULT.zoom.tolerance * max(image.span for image in training.images)
-        for place, side in enumerate(max(source.image.size) for source in usable_sources):
-            if spans[place] < side or side > max_whole:
-                spans[place] = min(side, max(window_spans))
+        spans = choose_spans(usable_sources, params.DEFAULT.pieces, max(window_spans), max_whole)
     pieces = cut_into_pieces(usable_sources, params.DEFAULT.pieces, spans)
     return [_to_training_image(source, training.learnt) for source in pieces]
 
