@@ -4,7 +4,8 @@ from scipy.special import expit
 
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.labels.classes import match_names
-from cliquekit.vision.learning.calibration import (
+from cliquekit.vision.learning.detecting.suggestions import Shortlist
+from cliquekit.vision.learning.measuring.calibration import (
     HeldOutImage,
     calibrate,
     choose_cut,
@@ -12,7 +13,6 @@ from cliquekit.vision.learning.calibration import (
 )
 from cliquekit.vision.learning.params import CalibrationParams
 from cliquekit.vision.learning.report import list_advice, report_classes
-from cliquekit.vision.learning.suggestions import Shortlist
 from cliquekit.vision.learning.training_set import TrainingImage, TrainingSet
 from cliquekit.vision.media.images import ImageRef
 

@@ -3,8 +3,8 @@
 pipeline.py is `learn`, and detector.py has `detect` and `predict`.
 """
 
+from cliquekit.vision.learning.detecting.predicting import Prediction
 from cliquekit.vision.learning.detector import Detector, load_detector
 from cliquekit.vision.learning.pipeline import learn
-from cliquekit.vision.learning.predicting import Prediction
 
 __all__ = ["Detector", "Prediction", "learn", "load_detector"]

@@ -8,7 +8,7 @@ from typing import Literal, TypedDict
 import numpy as np
 
 from cliquekit._io.tables.table import listed
-from cliquekit.vision.learning.calibration import Calibration, HeldOutImage
+from cliquekit.vision.learning.measuring.calibration import Calibration, HeldOutImage
 from cliquekit.vision.learning.training_set import TrainingSet
 
 _ENOUGH_BOXES, _ENOUGH_IMAGES = 5, 2

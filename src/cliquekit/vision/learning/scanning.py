@@ -16,10 +16,10 @@ from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.features.scheduling import Resources
 from cliquekit.vision.features.stages import PREVIEW
 from cliquekit.vision.learning import params
+from cliquekit.vision.learning.detecting.zooming import Size, Zoomer
 from cliquekit.vision.learning.model import Model
 from cliquekit.vision.learning.stages import list_detection_stages, read_boxes
 from cliquekit.vision.learning.windows import join_windows
-from cliquekit.vision.learning.zooming import Size, Zoomer
 from cliquekit.vision.media.georeference import read_pixel_metres
 from cliquekit.vision.media.images import ImageRef, shrink_large
 from cliquekit.vision.media.parts import Part

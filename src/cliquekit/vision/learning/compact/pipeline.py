@@ -11,20 +11,20 @@ from cliquekit._io.errors import needing_extra
 from cliquekit._io.hashing import value_hash
 from cliquekit.vision.features.cache import Key
 from cliquekit.vision.features.extraction import Extractor
-from cliquekit.vision.learning.calibration import choose_cut
 from cliquekit.vision.learning.compact import params
 from cliquekit.vision.learning.compact.clock import Clock
 from cliquekit.vision.learning.compact.crops import choose_sizes
-from cliquekit.vision.learning.compact.lessons import TrainingData, prepare_data
+from cliquekit.vision.learning.compact.data import TrainingData, prepare_data
 from cliquekit.vision.learning.compact.training import Checkpoint, TrainingLoop, Validation
 from cliquekit.vision.learning.compact.validation import (
     measure_frame_seconds,
     measure_held_out,
     render_whole_images,
 )
+from cliquekit.vision.learning.measuring.calibration import choose_cut
+from cliquekit.vision.learning.measuring.scale import measure_scale
 from cliquekit.vision.learning.model import Header, Model, fingerprint_images
 from cliquekit.vision.learning.report import Trial, report_classes
-from cliquekit.vision.learning.scale import measure_scale
 from cliquekit.vision.learning.sources import Listing
 from cliquekit.vision.learning.training_set import TrainingSet, count_images
 from cliquekit.vision.learning.views import choose_evenly

@@ -10,20 +10,20 @@ import numpy as np
 
 from cliquekit._io.archive import Arrays
 from cliquekit.vision.features.cache import Cache, Key
-from cliquekit.vision.learning.calibration import (
-    Calibration,
-    HeldOutImage,
-    calibrate,
-    match_held_out,
-)
 from cliquekit.vision.learning.compact import params
 from cliquekit.vision.learning.compact.clock import Clock
 from cliquekit.vision.learning.compact.crops import CropSampler, Sizes
-from cliquekit.vision.learning.compact.lessons import TrainingData
+from cliquekit.vision.learning.compact.data import TrainingData
 from cliquekit.vision.learning.compact.validation import (
     Accuracy,
     measure_held_out,
     render_whole_images,
+)
+from cliquekit.vision.learning.measuring.calibration import (
+    Calibration,
+    HeldOutImage,
+    calibrate,
+    match_held_out,
 )
 from cliquekit.vision.learning.training_set import TrainingImage
 

@@ -13,8 +13,8 @@ from cliquekit.vision.datasets.matching import join_matches, match_boxes
 from cliquekit.vision.datasets.metrics import score_classes
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.labels.records import Box
-from cliquekit.vision.learning.calibration import Calibration, HeldOutImage
 from cliquekit.vision.learning.compact.params import ValidationParams
+from cliquekit.vision.learning.measuring.calibration import Calibration, HeldOutImage
 from cliquekit.vision.learning.model import Model
 from cliquekit.vision.learning.training_set import TrainingImage
 from cliquekit.vision.learning.views import decode_images, measure_whole_size

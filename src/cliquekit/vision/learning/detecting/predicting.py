@@ -9,10 +9,10 @@ from cliquekit._io.archive import Arrays
 from cliquekit.vision.arrays import Floats, Indices
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.learning import params
+from cliquekit.vision.learning.detecting.zooming import Zoomer
 from cliquekit.vision.learning.model import Model
 from cliquekit.vision.learning.stages import read_boxes
 from cliquekit.vision.learning.windows import join_windows
-from cliquekit.vision.learning.zooming import Zoomer
 from cliquekit.vision.models.sizes import resize_for_backbone
 
 

@@ -1,0 +1,1 @@
+"""Fit the frozen detector to a training set."""
