@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from cliquekit import vision
 from cliquekit.vision.media import finding
 
-from pages import MARKUP, click, download, drag, edit, present, press
+from pages import MARKUP, click, download, drag, list_present, open_image, press
 from scenes import photo, slots, write_photos
 
 IN_A_FILE_NAME = MARKUP.replace("<", "&lt;").replace(">", "") if os.name == "nt" else MARKUP
@@ -25,9 +25,9 @@ def page(visit, discover, tmp_path):
         image.save(folder / f"{number} {IN_A_FILE_NAME * (number == 4)}.png")
     examples = [vision.Example(photo(red=0), (8, 16, 40, 48), name=f"</script>{MARKUP}")]
     examples.append(vision.Example(photo(blue=0), (8, 16, 40, 48), name="sky"))
-    found = discover(folder, examples=examples)
-    found.images[2].boxes[0].score = found.images[3].boxes[0].score = 0.3
-    found.save(tmp_path / "out")
+    result = discover(folder, examples=examples)
+    result.images[2].boxes[0].score = result.images[3].boxes[0].score = 0.3
+    result.save(tmp_path / "out")
     return visit((tmp_path / "out/report.html").as_uri())
 
 
@@ -43,16 +43,16 @@ def test_shows_every_image_offline_with_the_least_certain_first(page):
     assert page.locator("rect.present").count() == 11
     assert page.locator(".path").all_text_contents()[:2] == ["2 .png", "3 .png"]
     assert page.locator("#classes .name").all_text_contents() == [f"</script>{MARKUP}", "sky"]
-    edit(page, f"4 {IN_A_FILE_NAME}.png")
+    open_image(page, f"4 {IN_A_FILE_NAME}.png")
     page.wait_for_function("picture.lastChild.naturalWidth && picture.lastChild.src[0] == 'f'")
 
 
 def test_corrections_outlast_a_reload_and_reach_the_export(page, tmp_path):
-    edit(page, "0 .png")
+    open_image(page, "0 .png")
     click(page, 24, 32)
     press(page, "Delete")
     page.reload()
-    edit(page, "1 .png")
+    open_image(page, "1 .png")
     page.get_by_role("button", name="Other boxes").click()
     page.locator("#others").get_by_role("button", name="sky in").first.click()  # on the red square
     page.reload()
@@ -71,20 +71,20 @@ def test_it_holds_no_path_of_this_machine_but_finds_the_photos(visit, discover, 
     discover(write_photos(tmp_path / "home/ana/trip/photos")).save(tmp_path / out)
     text = (tmp_path / out / "report.html").read_text("utf-8")
     assert not [part for part in (tmp_path.name, "ana/", "trip/") if part in text]
-    edit(page := visit((tmp_path / out / "report.html").as_uri()), "0.png")
+    open_image(page := visit((tmp_path / out / "report.html").as_uri()), "0.png")
     page.wait_for_function("picture.lastChild.naturalWidth && picture.lastChild.src[0] == 'f'")
     assert load_download(page, tmp_path).root == tmp_path.resolve() / "home/ana/trip/photos"
 
 
 def test_edits_outlast_a_rerun_with_more_photos(visit, discover, tmp_path):
     discover(photos := write_photos(tmp_path / "photos", range(1, 6))).save(tmp_path / "out")
-    edit(page := visit((tmp_path / "out/report.html").as_uri()), "3.png")
+    open_image(page := visit((tmp_path / "out/report.html").as_uri()), "3.png")
     drag(page, 50, 52, 60, 62)
     discover(write_photos(photos, [0])).save(tmp_path / "out")
     page.reload()
     expect(page.get_by_role("log")).to_contain_text("Restored 1 earlier edit")
     corrected = load_download(page, tmp_path)
-    assert ("object", 50, 52, 60, 62) in present(corrected, 3)
+    assert ("object", 50, 52, 60, 62) in list_present(corrected, 3)
     corrected.save(tmp_path / "out")
     page.reload()
     assert load_download(page, tmp_path).images == corrected.images
@@ -94,16 +94,16 @@ def test_edits_outlast_a_rerun_with_more_photos(visit, discover, tmp_path):
 def test_two_tabs_add_up(page, visit, tmp_path):
     other = visit(page.url)
     for tab, left in ((page, 50), (other, 100)):
-        edit(tab, "5 .png")
+        open_image(tab, "5 .png")
         press(tab, "2")
         drag(tab, left, 52, left + 10, 62)
     expect(page.locator("#boxes rect.present")).to_have_count(3)
-    drawn = present(load_download(page, tmp_path), 5)[1:]
+    drawn = list_present(load_download(page, tmp_path), 5)[1:]
     assert drawn == [("sky", 50, 52, 60, 62), ("sky", 100, 52, 110, 62)]
 
 
 def test_a_cut_spares_checked_boxes(page, tmp_path):
-    edit(page, "2 .png")
+    open_image(page, "2 .png")
     click(page, 136, 32)
     press(page, "v", "g")
     page.get_by_label("Lowest score to keep").fill("0.4")
@@ -113,9 +113,9 @@ def test_a_cut_spares_checked_boxes(page, tmp_path):
 
 
 def test_a_large_result_comes_in_pages_with_its_pictures_beside_it(visit, discover, photos):
-    found = discover(photos)
-    found.images = [copy.deepcopy(image) for image in found.images * 175]
-    found.save(photos / "out")
+    result = discover(photos)
+    result.images = [copy.deepcopy(image) for image in result.images * 175]
+    result.save(photos / "out")
     assert len(finding.collect(photos)) == 6
     page = visit((photos / "out/report.html").as_uri())
     assert page.locator(".card").count() == 60

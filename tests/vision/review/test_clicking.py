@@ -6,7 +6,17 @@ from playwright.sync_api import expect
 from cliquekit import vision
 from cliquekit.vision.labels.records import Box
 
-from pages import add_class, click, drag, edit, on_screen, present, press, skip_in_firefox, wait_for
+from pages import (
+    add_class,
+    click,
+    drag,
+    list_present,
+    open_image,
+    press,
+    skip_in_firefox,
+    to_screen,
+    wait_for_notice,
+)
 from scenes import SLOTS
 
 FIRST = ("tile", *SLOTS[0])
@@ -15,12 +25,12 @@ FIRST = ("tile", *SLOTS[0])
 @pytest.fixture
 def page(serve, visit, out):
     """Photo i has a box of score 0.4 + i / 10, an absent one of 0.2, and two alternatives."""
-    found = vision.load(out)
-    for n, image in enumerate(found):
+    result = vision.load(out)
+    for n, image in enumerate(result):
         others = [Box(0, SLOTS[(n + k) % 6], 0.4 - k / 10, present=False) for k in (1, 2, 3)]
         image.boxes = [Box(0, SLOTS[n], round(0.4 + n / 10, 1)), others.pop(1)]
         image.alternatives, image.checksum = others, None
-    found.save(out)
+    result.save(out)
     return visit(serve(out))
 
 
@@ -30,45 +40,45 @@ def set_cut(page, text):
 
 
 def test_picks_replace_each_other_and_the_picked_box_can_be_selected(page, saved):
-    edit(page, "0.png")
+    open_image(page, "0.png")
     page.get_by_label("Done", exact=True).check()
     press(page, "o")
     tiles = page.locator("#others button", has_text="replaces")
     tiles.first.click()
-    assert present(saved(page), 0) == [("tile", *SLOTS[1])]
+    assert list_present(saved(page), 0) == [("tile", *SLOTS[1])]
     tiles.last.click()
     click(page, 56, 60)
     click(page, 24, 88)
     drag(page, 24, 88, 28, 88)
-    assert present(saved(page), 0) == [("tile", 12, 72, 44, 104)]
+    assert list_present(saved(page), 0) == [("tile", 12, 72, 44, 104)]
 
 
 @skip_in_firefox("double click")
 def test_a_double_click_acts_once(page, saved):
-    edit(page, "0.png")
+    open_image(page, "0.png")
     page.get_by_role("button", name="Done, and next").dblclick()
     press(page, "Space", "Enter")
     assert [image.path for image in saved(page) if image.done] == ["0.png"]
     press(page, "o")
     page.locator("#others button", has_text="replaces").first.dblclick()
-    assert present(saved(page), 1) == [("tile", *SLOTS[2])]
+    assert list_present(saved(page), 1) == [("tile", *SLOTS[2])]
 
 
 def test_space_pans_after_a_click_on_a_button(page, saved):
-    edit(page, "1.png")
+    open_image(page, "1.png")
     before = saved(page)
     click(page, 80, 40)
     page.get_by_role("button", name="Zoom in").click()
-    start = on_screen(page, 80, 40)
+    start = to_screen(page, 80, 40)
     page.keyboard.down("Space")
     drag(page, 80, 40, 70, 40)
     page.keyboard.up("Space")
-    assert on_screen(page, 80, 40)[0] < start[0] - 20
+    assert to_screen(page, 80, 40)[0] < start[0] - 20
     assert saved(page).images == before.images
 
 
 def test_hidden_boxes_come_back_with_an_edit_and_with_the_next_image(page):
-    edit(page, "0.png")
+    open_image(page, "0.png")
     shown = page.locator("#stage rect.present")
     press(page, "h")
     expect(shown).to_have_count(0)
@@ -79,12 +89,12 @@ def test_hidden_boxes_come_back_with_an_edit_and_with_the_next_image(page):
 
 
 def test_a_drag_draws_inside_a_box_until_that_is_selected(page, saved):
-    edit(page, "0.png")
+    open_image(page, "0.png")
     drag(page, 20, 28, 30, 38)
-    assert present(saved(page), 0) == [FIRST, ("tile", 20, 28, 30, 38)]
-    page.mouse.move(*on_screen(page, 25, 33))
+    assert list_present(saved(page), 0) == [FIRST, ("tile", 20, 28, 30, 38)]
+    page.mouse.move(*to_screen(page, 25, 33))
     press(page, "Delete", "Delete")
-    assert present(saved(page), 0) == [FIRST]
+    assert list_present(saved(page), 0) == [FIRST]
 
 
 def test_in_crops_a_click_on_a_class_shows_it_and_a_key_moves_with_a_notice(page, saved):
@@ -98,7 +108,7 @@ def test_in_crops_a_click_on_a_class_shows_it_and_a_key_moves_with_a_notice(page
     page.get_by_role("button", name="tile", exact=True).click()
     tiles.first.click()
     press(page, "2")
-    wait_for(page, "from “tile” to “sky”")
+    wait_for_notice(page, "from “tile” to “sky”")
 
 
 def test_the_export_holds_what_the_cut_keeps(page, saved, out):
@@ -109,7 +119,7 @@ def test_the_export_holds_what_the_cut_keeps(page, saved, out):
         expect(page.locator(".unexported")).to_have_count(6 - n_images)
         expect(page.locator("#classes")).to_contain_text(f"tile{n_boxes}")
     set_cut(page, "60")
-    wait_for(page, "For 60%, type 0.6")
+    wait_for_notice(page, "For 60%, type 0.6")
     saved(page)
     page.reload()
     expect(page.get_by_label("Lowest score to keep")).to_have_value("0.6")
@@ -117,7 +127,7 @@ def test_the_export_holds_what_the_cut_keeps(page, saved, out):
     page.get_by_role("button", name="Export").click()
     expect(page.get_by_role("dialog")).to_contain_text("4 of 6 images, with 4 boxes")
     press(page, "Enter")
-    wait_for(page, "Exported 4 of 6 images")
+    wait_for_notice(page, "Exported 4 of 6 images")
     assert sorted(path.stem for path in out.glob("yolo/labels/*/*.txt")) == [*"2345"]
 
 
@@ -137,9 +147,9 @@ def test_an_image_without_a_box_points_to_its_best_candidate(page, saved):
     set_cut(page, "0.45")
     expect(page.locator(".card", has_text="0.png")).to_contain_text("best candidate 0.40")
     expect(page.locator(".card", has_text="3.png")).to_contain_text("1 box, 0.70")
-    edit(page, "0.png")
+    open_image(page, "0.png")
     press(page, "a")
-    assert present(saved(page), 0) == [FIRST]
+    assert list_present(saved(page), 0) == [FIRST]
 
 
 def test_the_grid_keeps_its_place_its_order_and_its_filters(page):
@@ -162,7 +172,7 @@ def test_nothing_is_cut_off_or_covered(page, width):
     page.set_viewport_size({"width": width, "height": 800})
     add_class(page, "tile")  # which gives a notice
     page.route("**/save?*", lambda route: route.abort())
-    edit(page, "0.png")
+    open_image(page, "0.png")
     press(page, "o", "n")
     overflow = "e => Math.max(e.scrollWidth - e.clientWidth, e.scrollHeight - e.clientHeight)"
     assert [page.locator(each).evaluate(overflow) for each in ("#image-name", "#stage-status")] == [

@@ -9,7 +9,7 @@ from cliquekit._io.hashing import file_hash
 from cliquekit.vision.review.server import server_for
 from cliquekit.vision.review.tasks import Options
 
-from pages import MARKUP, drag, edit, present, press, skip_in_firefox
+from pages import MARKUP, drag, list_present, open_image, press, skip_in_firefox
 
 LEFT, RIGHT, MIDDLE = [0, 0, 50, 100], [50, 0, 100, 100], [40, 40, 60, 60]
 CAT, DOG = "0 .25 .5 .5 1\n", "1 .75 .5 .5 1\n"
@@ -48,7 +48,7 @@ def test_a_folder_with_labels_opens_with_them_and_is_not_written_to(
     source, serve, visit, saved, tmp_path
 ):
     before = {path: file_hash(path) for path in source.rglob("*.*")}
-    edit(page := visit(serve(source, tmp_path / "out")), "train/a.jpg")
+    open_image(page := visit(serve(source, tmp_path / "out")), "train/a.jpg")
     expect(page.locator("#boxes rect.present")).to_have_count(2)
     expect(page.locator("#to-findings")).to_be_hidden()
     press(page, "n")
@@ -81,7 +81,9 @@ def test_one_key_accepts_each_fix_and_the_export_has_them(page, saved, tmp_path)
     saved(page).export(tmp_path, "yolo")
     back = vision.load(tmp_path / "yolo")
     cat, dog = ("cat", *LEFT), ("dog", *RIGHT)
-    assert {image.name[0]: (image.split, present(back, n)) for n, image in enumerate(back)} == {
+    assert {
+        image.name[0]: (image.split, list_present(back, n)) for n, image in enumerate(back)
+    } == {
         "a": ("train", [cat, ("dog", *MIDDLE), dog]),
         "b": ("train", [("dog", *LEFT), dog]),
         "c": ("train", [("cat", 5, 5, 45, 95), dog]),

@@ -23,7 +23,7 @@ def store(out, monkeypatch):
 
 
 def draw(store, place, left=50):
-    with store.latest() as labels:
+    with store.lock_latest() as labels:
         image, box = labels.images[place], Box(0, (left, 52, left + 9, 62), checked=True)
         store.commit({place: replace(image, boxes=[*image.boxes, box])})
 

@@ -7,7 +7,7 @@ from cliquekit.vision.labels.records import Box, LabelledImage
 from cliquekit.vision.media import rasters
 from cliquekit.vision.review import pictures
 
-from pages import edit, press, wait_for
+from pages import open_image, press, wait_for_notice
 from scenes import photo
 
 
@@ -27,10 +27,10 @@ def test_a_large_tiff_is_shown_by_window_and_a_region_is_marked_done(
     vision.Discovery(folder, ["tree"], images=[image]).save(tmp_path / "out")
 
     page = visit(serve(tmp_path / "out"))
-    edit(page, "map.tif")
+    open_image(page, "map.tif")
     expect(page.locator("#boxes .crowd")).to_have_count(1)
     press(page, "r")
-    wait_for(page, "Zoom in on the region first")
+    wait_for_notice(page, "Zoom in on the region first")
     press(page, *"+++++")
     expect(page.locator("#picture .detail")).to_be_visible()
     expect(page.locator("#boxes .crowd")).to_have_count(0)

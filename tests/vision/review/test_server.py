@@ -10,7 +10,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from cliquekit import InputError, vision
-from cliquekit.vision.review.segmenter import box_of_mask
+from cliquekit.vision.review.segmenter import find_bounding_box
 from cliquekit.vision.review.store import Store
 
 from helpers import assert_clear_error, cliquekit
@@ -100,8 +100,8 @@ def test_pictures_are_upright_and_frames_come_in_any_order(serve, tmp_path):
     (folder / "c.jpg").write_text("no photo")
     with pytest.warns(UserWarning, match="skipped .*c.jpg"):
         address = serve(folder, tmp_path / "out")
-    found = vision.load(tmp_path / "out")
-    assert [(i.frame, i.width) for i in found.images] == [
+    result = vision.load(tmp_path / "out")
+    assert [(i.frame, i.width) for i in result.images] == [
         (None, 1600),
         (0, 160),
         (1, 160),
@@ -129,10 +129,10 @@ def test_new_photos_join_the_earlier_work_and_keep_labels_them(serve, discover, 
     photo(red=3).save(photos / "1.png")
     with pytest.warns(UserWarning, match="has changed"):
         serve(photos, out)
-    found = vision.load(out)
+    result = vision.load(out)
     assert {
         image.path: slots(image)
-        for image in found.images
+        for image in result.images
         if image.path in ("0.png", "1.png", "6.png")
     } == {"0.png": [0], "1.png": [], "6.png": []}
     kept = discover(photos, keep=out)
@@ -140,9 +140,9 @@ def test_new_photos_join_the_earlier_work_and_keep_labels_them(serve, discover, 
 
 
 def test_an_unmarked_edit_is_taken_for_a_persons(serve, out):
-    found = vision.load(out)
-    found.images[0].boxes[0].xyxy = (1, 2, 30, 40)
-    found.save(out)
+    result = vision.load(out)
+    result.images[0].boxes[0].xyxy = (1, 2, 30, 40)
+    result.save(out)
     images = json.loads(ask(serve(out), "changes?since=")[1])["changes"]["images"]
     assert [image["boxes"][0].get("checked") for image in images] == [True, *[None] * 5]
 
@@ -175,4 +175,4 @@ def test_the_command_names_what_is_wrong(out, photos):
 def test_a_masks_specks_do_not_stretch_its_box():
     mask = np.zeros((100, 200), bool)
     mask[10:30, 20:40] = mask[10:30, 50:60] = mask[90, 190] = True
-    assert box_of_mask(mask) == [0.1, 0.1, 0.3, 0.3]
+    assert find_bounding_box(mask) == [0.1, 0.1, 0.3, 0.3]

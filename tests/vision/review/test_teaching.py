@@ -9,7 +9,16 @@ from cliquekit.vision.labels.records import Box
 from cliquekit.vision.review import merging, tasks
 from cliquekit.vision.review.store import Store
 
-from pages import PATIENCE, add_class, download, drag, edit, present, press, wait_for
+from pages import (
+    TIMEOUT_MS,
+    add_class,
+    download,
+    drag,
+    list_present,
+    open_image,
+    press,
+    wait_for_notice,
+)
 from scenes import SLOTS, learn_colours, on_squares, photo, slots
 
 
@@ -37,52 +46,52 @@ def test_from_bare_photos_to_a_detector_and_a_data_set(serve, visit, saved, tmp_
 
     page.get_by_role("button", name="Learn").click()
     page.get_by_role("button", name="Cancel").click()
-    wait_for(page, "Learning was cancelled. Nothing has changed.")
+    wait_for_notice(page, "Learning was cancelled. Nothing has changed.")
     assert saved(page).images == before.images
 
     page.get_by_role("button", name="Learn").click()
     expect(page.get_by_label("Progress of the job")).to_be_visible()
-    edit(page, "6.png")
+    open_image(page, "6.png")
     drag(page, 10, 18, 38, 46)  # while it learns: on the red square, but as blue
-    wait_for(page, "Learnt, and relabelled 3 images")
-    found = saved(page)
-    assert [image.boxes for image in found.images[:5]] == [i.boxes for i in before.images[:5]]
-    assert [(slots(found.images[n], 0), slots(found.images[n], 1)) for n in (5, 6, 7)] == [
+    wait_for_notice(page, "Learnt, and relabelled 3 images")
+    result = saved(page)
+    assert [image.boxes for image in result.images[:5]] == [i.boxes for i in before.images[:5]]
+    assert [(slots(result.images[n], 0), slots(result.images[n], 1)) for n in (5, 6, 7)] == [
         ([5], [0]),
         ([], [0, 1]),
         ([1], [2]),
     ]
-    assert ("blue", 10, 18, 38, 46) in present(found, 6)
-    assert sorted(found.suggested) == [5, 6, 7]
+    assert ("blue", 10, 18, 38, 46) in list_present(result, 6)
+    assert sorted(result.suggested) == [5, 6, 7]
     expect(page.locator("#scores")).to_contain_text("Cross-validated on 5 done images")
     expect(page.get_by_role("row", name="red")).to_have_text("red100%100%0%")
     press(page, "Control+z")
-    wait_for(page, "The boxes are as before Learn")
-    assert [present(saved(page), n) for n in (5, 6, 7)] == [[], [("blue", 10, 18, 38, 46)], []]
+    wait_for_notice(page, "The boxes are as before Learn")
+    assert [list_present(saved(page), n) for n in (5, 6, 7)] == [[], [("blue", 10, 18, 38, 46)], []]
     press(page, "Control+Shift+z")
-    wait_for(page, "Learn's boxes are back")
-    assert saved(page).images == found.images
+    wait_for_notice(page, "Learn's boxes are back")
+    assert saved(page).images == result.images
     press(page, "d")
-    following, last = (n for n in found.suggested if n != 6)
+    following, last = (n for n in result.suggested if n != 6)
     expect(page.locator("#image-name")).to_contain_text(f"suggested{following}.png")
 
     # It learns again by itself, and relabels the image after the open one.
-    expect(page.locator("#scores")).to_contain_text("on 6 done images", timeout=PATIENCE)
-    expect(page.get_by_label("Progress of the job")).to_be_hidden(timeout=PATIENCE)
+    expect(page.locator("#scores")).to_contain_text("on 6 done images", timeout=TIMEOUT_MS)
+    expect(page.get_by_label("Progress of the job")).to_be_hidden(timeout=TIMEOUT_MS)
     refitted = saved(page)
-    assert refitted[following].boxes == found[following].boxes
-    assert refitted[last].boxes != found[last].boxes
+    assert refitted[following].boxes == result[following].boxes
+    assert refitted[last].boxes != result[last].boxes
     assert (refitted.suggested, refitted.settings["cuts"]) == (
-        found.suggested,
-        found.settings["cuts"],
+        result.suggested,
+        result.settings["cuts"],
     )
 
     assert vision.load_detector(download(page, "Save model")).names == ["red", "blue"]
     page.get_by_role("button", name="Compact model").click()
     page.get_by_label("Minutes").fill("1")
-    with page.expect_download(timeout=PATIENCE) as downloading:
+    with page.expect_download(timeout=TIMEOUT_MS) as downloading:
         press(page, "Enter")
-    wait_for(page, "on 1 held-out image, against labels")
+    wait_for_notice(page, "on 1 held-out image, against labels")
     compact = vision.load_detector(tmp_path / "out/result-compact.npz")
     assert compact.trials == vision.load_detector(downloading.value.path()).trials != []
     assert saved(page).images == refitted.images
@@ -90,7 +99,7 @@ def test_from_bare_photos_to_a_detector_and_a_data_set(serve, visit, saved, tmp_
     page.get_by_role("button", name="Export").click()
     page.get_by_label("Only images that are done").check()
     press(page, "Enter")
-    wait_for(page, "Exported 6 of 8 images")
+    wait_for_notice(page, "Exported 6 of 8 images")
     assert len([*(tmp_path / "out/yolo/labels").glob("*/*.txt")]) == 6
 
 
@@ -98,10 +107,10 @@ def test_bare_photos_are_offered_discovery(serve, visit, saved, photos, tmp_path
     page = visit(serve(photos, tmp_path / "out"))
     page.locator("#begin").get_by_label("Name").fill("tile")
     page.get_by_role("button", name="Discover").click()
-    wait_for(page, "Found 'tile' in 6 of 6 images")
+    wait_for_notice(page, "Found 'tile' in 6 of 6 images")
     expect(page.locator("#begin-form")).to_be_hidden()
-    found = saved(page)
-    assert (found.names, [*map(slots, found.images)]) == (["tile"], [[n] for n in range(6)])
+    result = saved(page)
+    assert (result.names, [*map(slots, result.images)]) == (["tile"], [[n] for n in range(6)])
 
 
 def test_discovery_keeps_its_class_and_can_be_run_again_and_undone(serve, visit, saved, tmp_path):
@@ -109,11 +118,11 @@ def test_discovery_keeps_its_class_and_can_be_run_again_and_undone(serve, visit,
         page.locator("#begin").get_by_label("Name").fill(name)
         page.get_by_label("Every instance").set_checked(every_instance)
         page.get_by_role("button", name="Discover").click()
-        wait_for(page, f"Found {name!r}")
+        wait_for_notice(page, f"Found {name!r}")
 
     def count_boxes():
-        found = saved(page)
-        names = [name for place in range(6) for name, *_ in present(found, place)]
+        result = saved(page)
+        names = [name for place in range(6) for name, *_ in list_present(result, place)]
         return {name: names.count(name) for name in names}
 
     (folder := tmp_path / "photos").mkdir()
@@ -123,7 +132,7 @@ def test_discovery_keeps_its_class_and_can_be_run_again_and_undone(serve, visit,
     add_class(page, "person")
     discover("raccoon", every_instance=False)
     page.get_by_role("button", name="Box runner-up 1").click()
-    expect(page.get_by_role("button", name="Back to the first")).to_be_enabled(timeout=PATIENCE)
+    expect(page.get_by_role("button", name="Back to the first")).to_be_enabled(timeout=TIMEOUT_MS)
     assert count_boxes() == {"raccoon": 6}
     page.get_by_text("Discover again").click()
     expect(page.locator("#begin").get_by_label("Name")).to_have_value("raccoon")
@@ -133,7 +142,7 @@ def test_discovery_keeps_its_class_and_can_be_run_again_and_undone(serve, visit,
     discover("bandit", every_instance=True)
     assert count_boxes() == {"bandit": 12}
     press(page, "Control+z")
-    wait_for(page, "The boxes are as before Discover")
+    wait_for_notice(page, "The boxes are as before Discover")
     assert count_boxes() == {"raccoon": 12}
     expect(page.locator("#begin-name")).to_have_value("raccoon")
 
@@ -154,7 +163,7 @@ def test_a_job_that_fails_says_why(serve, visit, photos, tmp_path):
     page = visit(serve(photos, tmp_path / "out"))
     add_class(page, "tile")
     page.get_by_role("button", name="Learn").click()
-    wait_for(page, "Learning failed: there is no usable box")
+    wait_for_notice(page, "Learning failed: there is no usable box")
     page.get_by_role("button", name="Learn").click()
     expect(page.get_by_role("log")).not_to_contain_text("failed")
 
@@ -162,14 +171,14 @@ def test_a_job_that_fails_says_why(serve, visit, photos, tmp_path):
 def test_a_copied_result_has_its_model_and_its_warnings(serve, visit, out, tmp_path, monkeypatch):
     monkeypatch.undo()
     learn_colours(monkeypatch)
-    store, found = Store(out / "result.json"), vision.load(out)
-    found.images = found.images[:1]
+    store, result = Store(out / "result.json"), vision.load(out)
+    result.images = result.images[:1]
 
     def receive(message):
         if isinstance(message, tasks.Learnt):
             merging.receive(store, message)
 
-    tasks.learn(found, out / "result-model.npz", tasks.Options("cpu", tmp_path / "cache"), receive)
+    tasks.learn(result, out / "result-model.npz", tasks.Options("cpu", tmp_path / "cache"), receive)
     page = visit(serve(out, tmp_path / "copy"))
     expect(page.locator("#job-warnings")).to_contain_text("seen too rarely")
     assert vision.load_detector(download(page, "Save model")).names == ["tile"]
@@ -191,20 +200,20 @@ def test_one_click_switches_to_a_runner_up_and_another_back(
     page = visit(serve(tmp_path / "out"))
     page.get_by_role("button", name="Box runner-up 1").click()
     back = page.get_by_role("button", name="Back to the first choice")
-    expect(back).to_be_enabled(timeout=PATIENCE)
+    expect(back).to_be_enabled(timeout=TIMEOUT_MS)
     switched = saved(page)
     assert switched.names == ["tile"]
     for number, (old, new) in enumerate(zip(first, switched, strict=True)):
         assert {*slots(old), *slots(new)} == {number, (number + 1) % 6}
     back.click()
-    expect(page.get_by_role("button", name="Box runner-up 1")).to_be_enabled(timeout=PATIENCE)
+    expect(page.get_by_role("button", name="Box runner-up 1")).to_be_enabled(timeout=TIMEOUT_MS)
     assert [image.boxes for image in saved(page)] == [image.boxes for image in first]
 
 
 def test_exporting_only_done_photos_keeps_their_frame_numbers(out):
-    found = vision.load(out)
-    found.images[2].done = found.images[4].done = True
-    asked = {"formats": ["mot", "csv"], "only_done": True, "val": 0, "backgrounds": False}
-    assert "Exported 2 of 6" in tasks.export(found, out, asked, lambda _: None)
+    result = vision.load(out)
+    result.images[2].done = result.images[4].done = True
+    params = {"formats": ["mot", "csv"], "only_done": True, "val": 0, "backgrounds": False}
+    assert "Exported 2 of 6" in tasks.export(result, out, params, lambda _: None)
     [lines] = (file.read_text("utf-8").splitlines() for file in out.glob("mot/*.txt"))
     assert [line.split(",")[0] for line in lines] == ["3", "5"]

@@ -1,1 +1,1 @@
-"""The page on which a person corrects boxes: `review` serves it, and report.html is a copy."""
+"""The web page for correcting boxes. `review` serves it, and report.html is an offline copy."""

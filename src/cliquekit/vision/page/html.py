@@ -1,4 +1,4 @@
-"""The page as one file, with its style and scripts."""
+"""Render the page as one HTML file, with its style and scripts inside."""
 
 import base64
 from importlib.resources import files
@@ -10,8 +10,12 @@ import jinja2
 _PACKAGE = "cliquekit.vision.page"
 
 
-def render(start: dict[str, Any], *, nonce: str = "") -> bytes:
-    """`start` is what the scripts begin with: the `Start` of scripts/types.d.ts."""
+def render_page(start: dict[str, Any], *, nonce: str = "") -> bytes:
+    """Return the page's HTML.
+
+    `start` is the data that the scripts begin with: the `Start` of scripts/types.d.ts. `nonce`
+    marks the scripts and styles as allowed by the server's content security policy.
+    """
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(_PACKAGE, "."),
         autoescape=True,
@@ -19,17 +23,20 @@ def render(start: dict[str, Any], *, nonce: str = "") -> bytes:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = templates.get_template("page.html")
-    modules = _map_modules(files(_PACKAGE) / "scripts", "page")
+    modules = _build_import_map(files(_PACKAGE) / "scripts", "page")
     return page.render(start=start, modules=modules, nonce=nonce).encode()
 
 
-def _map_modules(folder: Traversable, prefix: str) -> dict[str, str]:
-    """Return an import map of data URLs. A page that is opened as a file may import no other."""
+def _build_import_map(folder: Traversable, prefix: str) -> dict[str, str]:
+    """Return an import map from `prefix/path.js` to a data URL, for every script in a folder.
+
+    Data URLs are used because a page that is opened as a file may not import other files.
+    """
     urls: dict[str, str] = {}
     for file in sorted(folder.iterdir(), key=str):
         name = f"{prefix}/{file.name}"
         if file.is_dir():
-            urls |= _map_modules(file, name)
+            urls |= _build_import_map(file, name)
         elif file.name.endswith(".js"):
             encoded = base64.b64encode(file.read_bytes() + f"//# sourceURL={name}".encode())
             urls[name] = f"data:text/javascript;base64,{encoded.decode()}"

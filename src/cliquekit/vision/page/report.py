@@ -1,4 +1,4 @@
-"""report.html, which works offline and says nothing of the machine that it was written on."""
+"""Write report.html, which works offline and reveals no path of the machine that wrote it."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from cliquekit.vision.labels import file
 from cliquekit.vision.labels.ownership import mark_checked, seal_image, settle_marks
 from cliquekit.vision.labels.records import Labels
 from cliquekit.vision.page import html
-from cliquekit.vision.page.thumbnails import thumbnail_urls
+from cliquekit.vision.page.thumbnails import make_thumbnail_urls
 
 _NAME, _ROOT_SCRIPT = "report.html", "report-root.js"
 _KEY = re.compile(rb'<meta name="cliquekit-collection" content="(\w+)">')
@@ -19,7 +19,11 @@ _GENERATOR = b'<meta name="generator" content="cliquekit"'
 
 
 def write_report(labels: Labels, earlier: Labels | None, folder: Path, cache: Cache | None) -> None:
-    """Write the report of `labels`, in the folder that held the result `earlier`."""
+    """Write the report of `labels` into `folder`.
+
+    `earlier` is the result that the folder held before, if any. It decides whether the edits that a
+    browser has stored for the old report carry over.
+    """
     labels = settle_marks(labels)
     labels.images = [seal_image(mark_checked(image)) for image in labels.images]
     stored = file.encode_header(labels)
@@ -32,32 +36,36 @@ def write_report(labels: Labels, earlier: Labels | None, folder: Path, cache: Ca
         for key, value in stored["settings"].items()
     }
     if rounds := stored["settings"].get("rounds"):  # their warnings may name files
-        stored["settings"]["rounds"] = [each | {"warnings": []} for each in rounds]
+        stored["settings"]["rounds"] = [scores | {"warnings": []} for scores in rounds]
     report = {
         "result": stored,
         "version": value_hash(json.dumps(stored).encode()),
-        "thumbnails": thumbnail_urls(labels, folder, cache),
+        "thumbnails": make_thumbnail_urls(labels, folder, cache),
         "root_script": _ROOT_SCRIPT if (folder / _ROOT_SCRIPT).exists() else None,
     }
     key = _choose_key(folder / _NAME, labels, earlier)
-    write_atomically(folder / _NAME, html.render({"key": key, "report": report}))
+    write_atomically(folder / _NAME, html.render_page({"key": key, "report": report}))
 
 
 def _hide_root(root: Path | None, folder: Path) -> str | None:
-    """Return the way to the photos if it names one folder at most, or else put it in a script."""
-    way = None if root is None else file.make_relative(root, folder)
-    if way is None or sum(part != ".." for part in PurePosixPath(way).parts) <= 1:
+    """Return the photos' folder as the report may state it, relative to the report's `folder`.
+
+    A path that names more than one folder could reveal private names when the report is shared. It
+    is written to a script beside the report instead, and "." is returned.
+    """
+    relative = None if root is None else file.make_relative(root, folder)
+    if relative is None or sum(part != ".." for part in PurePosixPath(relative).parts) <= 1:
         (folder / _ROOT_SCRIPT).unlink(missing_ok=True)
-        return way
-    write_atomically(folder / _ROOT_SCRIPT, f"var photosRoot = {json.dumps(way)};\n".encode())
+        return relative
+    write_atomically(folder / _ROOT_SCRIPT, f"var photosRoot = {json.dumps(relative)};\n".encode())
     return "."
 
 
 def _choose_key(path: Path, labels: Labels, earlier: Labels | None) -> str:
-    """Return the key under which browsers keep the report's edits.
+    """Return the key under which browsers store the edits made in the report at `path`.
 
-    A report takes over the key of the one that it replaces, if the two share a photo. A page
-    that has no key is set aside, since its edits could not be reached otherwise.
+    A report takes over the key of the one that it replaces, if the two share a photo. An existing
+    page that has no key is renamed and kept, since its edits could not be reached otherwise.
     """
     hashes = _list_hashes(labels)
     if path.exists():
@@ -72,4 +80,5 @@ def _choose_key(path: Path, labels: Labels, earlier: Labels | None) -> str:
 
 
 def _list_hashes(labels: Labels) -> set[str]:
+    """Return the hashes that identify the result's images."""
     return {image.pixel_hash or image.content for image in labels.images}

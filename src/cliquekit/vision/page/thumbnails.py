@@ -1,4 +1,4 @@
-"""The report's thumbnails: inside the page, or in a folder beside it if they are too many."""
+"""Make the report's thumbnails: inside the page, or in a folder beside it if there are many."""
 
 import base64
 from collections.abc import Iterator, Sequence
@@ -19,25 +19,33 @@ _MAX_EMBEDDED = 1000  # about 40 MB
 _FOLDER = "report-thumbnails"
 
 
-def thumbnail_urls(labels: Labels, folder: Path, cache: Cache | None) -> list[str | None]:
-    """One for each image. None stands for a photo that has gone since the result was made."""
+def make_thumbnail_urls(labels: Labels, folder: Path, cache: Cache | None) -> list[str | None]:
+    """Return a thumbnail's URL for each image, or None where the photo can no longer be read.
+
+    A small result gets data URLs. For a large one, the JPEGs are written below `folder`.
+    """
     refs = [locate_image(labels, image) for image in labels.images]
     if len(refs) <= _MAX_EMBEDDED:
-        jpegs = dict(_jpegs(refs, cache))
-        return [_data_url(jpegs[ref]) if ref in jpegs else None for ref in refs]
+        jpegs = dict(_read_thumbnails(refs, cache))
+        return [_to_data_url(jpegs[ref]) if ref in jpegs else None for ref in refs]
     (folder / _FOLDER).mkdir(exist_ok=True)
     (folder / _FOLDER / EXPORT_MANIFEST).touch()
-    lacking = [ref for ref in dict.fromkeys(refs) if not (folder / _url(ref)).exists()]
-    gone = set(lacking)
-    for ref, jpeg in _jpegs(lacking, cache):
-        file = folder / _url(ref)
+    missing = [
+        ref for ref in dict.fromkeys(refs) if not (folder / _name_thumbnail_file(ref)).exists()
+    ]
+    unreadable = set(missing)
+    for ref, jpeg in _read_thumbnails(missing, cache):
+        file = folder / _name_thumbnail_file(ref)
         file.parent.mkdir(exist_ok=True)
         write_atomically(file, jpeg, durable=False)
-        gone.discard(ref)
-    return [None if ref in gone else _url(ref) for ref in refs]
+        unreadable.discard(ref)
+    return [None if ref in unreadable else _name_thumbnail_file(ref) for ref in refs]
 
 
-def _jpegs(refs: Sequence[ImageRef], cache: Cache | None) -> Iterator[tuple[ImageRef, bytes]]:
+def _read_thumbnails(
+    refs: Sequence[ImageRef], cache: Cache | None
+) -> Iterator[tuple[ImageRef, bytes]]:
+    """Yield each image with its JPEG thumbnail, cached ones first. Skip unreadable images."""
     uncached = []
     for ref in refs:
         if cache and (preview := cache.get(PREVIEW.key_for(ref))):
@@ -50,10 +58,11 @@ def _jpegs(refs: Sequence[ImageRef], cache: Cache | None) -> Iterator[tuple[Imag
             yield ref, thumbnail(pixels)
 
 
-def _data_url(jpeg: bytes) -> str:
+def _to_data_url(jpeg: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
-def _url(ref: ImageRef) -> str:
+def _name_thumbnail_file(ref: ImageRef) -> str:
+    """Return the path of an image's thumbnail file, relative to the report."""
     name = value_hash(ref.content or ref.path, ref.frame)
     return f"{_FOLDER}/{name[:2]}/{name[2:20]}.jpg"

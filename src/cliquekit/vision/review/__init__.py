@@ -1,1 +1,1 @@
-"""`cliquekit review`: the server behind the page, which saves edits and runs the long jobs."""
+"""The server of `cliquekit review`: it serves the editor's page, saves edits and runs long jobs."""

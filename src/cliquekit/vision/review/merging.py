@@ -1,4 +1,4 @@
-"""Taking a job's boxes into the result as it is by then, and taking them back."""
+"""Merge a job's boxes into the result, which may have been edited meanwhile, and undo that."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,50 +19,65 @@ from cliquekit.vision.labels.records import (
 from cliquekit.vision.review.store import Store
 from cliquekit.vision.review.tasks import Learnt, NewBoxes
 
-_N_ROUNDS = 10
-_SAME_THING_IOU = 0.7  # two classes may also overlap, as a rider and a bicycle do
+_MAX_ROUNDS = 10  # the most rounds of Learn whose scores are kept
+# Boxes of two classes are on the same thing above this IoU. It is high, since different things
+# may overlap too, as a rider and a bicycle do.
+_SAME_THING_IOU = 0.7
 
 
 def receive(store: Store, message: NewBoxes | Learnt) -> None:
-    with store.latest() as labels:
+    """Commit what a job has sent to the store: the scores of a round of Learn, or new boxes."""
+    with store.lock_latest() as labels:
         if isinstance(message, Learnt):
-            # The earlier rounds show whether more labels still help.
+            # Rounds with fewer done images are kept, to show whether more labels still help.
             n_done, rounds = message.round["n_done"], labels.settings.get("rounds", [])
-            rounds = [each for each in rounds if each["n_done"] < n_done] + [message.round]
+            rounds = [earlier for earlier in rounds if earlier["n_done"] < n_done] + [message.round]
             store.commit(
-                {}, settings=labels.settings | {"rounds": rounds[-_N_ROUNDS:]}, warnings=[]
+                {}, settings=labels.settings | {"rounds": rounds[-_MAX_ROUNDS:]}, warnings=[]
             )
         elif message.is_discovery:
-            _move_tracks(message.labels, labels)
-            _take_boxes(store, message, _merge_discovery, labels.settings)
+            _renumber_tracks(message.labels, labels)
+            _commit_boxes(store, message, _merge_discovery, labels.settings)
         else:
-            _take_boxes(store, message, _merge_image, labels.settings)
+            _commit_boxes(store, message, _merge_image, labels.settings)
 
 
 def receive_refit(
     store: Store, message: NewBoxes | Learnt, before: Labels, open_place: int
 ) -> None:
-    """Take in what a refit of `before` sends. It changes no setting, and not the open image."""
+    """Commit what a background refit has sent: its scores, or its boxes.
+
+    `before` is the result that it learnt from. Its boxes are dropped if the classes or cuts have
+    changed since. The image at index `open_place`, which is open in the editor, is left alone.
+    """
     if isinstance(message, Learnt):
         receive(store, message)
         return
-    with store.latest() as labels:
+    with store.lock_latest() as labels:
         if (labels.names, labels.settings.get("cuts")) != (
             before.names,
             before.settings.get("cuts"),
         ):
             return  # its boxes are for classes or cuts that the person has changed since
-        new = {locate_image(message.labels, image): image for image in message.labels.images}
+        new_images = {locate_image(message.labels, image): image for image in message.labels.images}
         pairs = (
-            (n, kept, new.get(locate_image(labels, kept))) for n, kept in enumerate(labels.images)
+            (n, kept, new_images.get(locate_image(labels, kept)))
+            for n, kept in enumerate(labels.images)
         )
         store.commit(
-            {n: _merge_image(kept, own) for n, kept, own in pairs if own and n != open_place}
+            {
+                n: _merge_image(kept, new_image)
+                for n, kept, new_image in pairs
+                if new_image and n != open_place
+            }
         )
 
 
-def _move_tracks(discovered: Labels, kept: Labels) -> None:
-    """Number the discovered tracks after those that stay, of which discovery knew nothing."""
+def _renumber_tracks(discovered: Labels, kept: Labels) -> None:
+    """Renumber the discovered tracks, in place, to come after the tracks that stay in `kept`.
+
+    Discovery does not see the kept result, so its track numbers would clash with those.
+    """
     boxes = (box for image in kept.images for box in image.boxes)
     staying = (b for b in boxes if b.checked or kept.names[b.object] not in discovered.names)
     last = max((box.track or 0 for box in staying), default=0)
@@ -71,38 +86,49 @@ def _move_tracks(discovered: Labels, kept: Labels) -> None:
 
 
 def restore_boxes(store: Store, earlier: Labels) -> None:
-    """Bring back the models' boxes of an earlier state. What a person has done since stays."""
+    """Undo a job: restore the model's boxes and the settings that the result had in `earlier`.
+
+    What a person has done to the images since then stays.
+    """
 
     def restore(kept: LabelledImage, old: LabelledImage) -> LabelledImage:
-        if _list_work(kept) == _list_work(old):
+        """Return the image with its old unchecked boxes, and with a person's current work."""
+        if _summarise_work(kept) == _summarise_work(old):
             return replace(old, split=kept.split, left_out=kept.left_out, findings=kept.findings)
         boxes = [box for box in old.boxes if not box.checked]
         merged = merge_boxes(kept, replace(old, boxes=boxes, searched_for=kept.searched_for))
         return replace(merged, learnt_from=old.learnt_from)
 
     suggested = [locate_image(earlier, earlier.images[place]) for place in earlier.suggested]
-    with store.latest():
-        _take_boxes(store, NewBoxes(earlier, suggested), restore, Settings())
+    with store.lock_latest():
+        _commit_boxes(store, NewBoxes(earlier, suggested), restore, Settings())
 
 
-def _list_work(image: LabelledImage) -> tuple[object, ...]:
-    """List all that a person has decided in an image."""
+def _summarise_work(image: LabelledImage) -> tuple[object, ...]:
+    """Return a person's work in an image, to compare: checked boxes, done classes and regions."""
     checked = (box for box in image.boxes if box.checked)
     boxes = {(box.object, box.xyxy, box.present, *list_refinements(box)) for box in checked}
     return boxes, image.done_for, image.done_regions
 
 
 def _merge_discovery(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
-    """Merge, and drop a model's boxes of other classes on the very things that were found."""
-    found = to_detections([box for box in new.boxes if box.present], new)
-    rows, _, ious = find_overlaps(to_detections(kept.boxes, kept).xyxy, found.xyxy)
+    """Merge discovery's boxes into an image, and drop unchecked boxes on the same things.
+
+    The dropped boxes may be of any class, so that discovery under a new name leaves no doubles.
+    """
+    discovered = to_detections([box for box in new.boxes if box.present], new)
+    rows, _, ious = find_overlaps(to_detections(kept.boxes, kept).xyxy, discovered.xyxy)
     stale = {*rows[ious > _SAME_THING_IOU].tolist()}
     boxes = [box for row, box in enumerate(kept.boxes) if box.checked or row not in stale]
     return _merge_image(replace(kept, boxes=boxes), new)
 
 
 def _merge_image(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
-    """Merge the job's copy of an image, which has a person's boxes as they were at its start."""
+    """Merge a job's unchecked boxes, from its copy `new` of an image, into the current `kept`.
+
+    The checked boxes of `new` are as they were when the job started, so they only supply track
+    numbers and missing masks.
+    """
     # Tracks are numbered anew in each run, so a checked box takes the number of its copy.
     copies = {(box.object, box.xyxy): box for box in new.boxes if box.checked}
     boxes = [
@@ -115,50 +141,56 @@ def _merge_image(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
     return merge_boxes(replace(kept, boxes=boxes, learnt_from=new.learnt_from), new)
 
 
-def _take_boxes(
+def _commit_boxes(
     store: Store,
     message: NewBoxes,
     combine: Callable[[LabelledImage, LabelledImage], LabelledImage],
-    lasting: Settings,
+    base_settings: Settings,
 ) -> None:
-    """Commit a job's images and settings. Of the `lasting` settings, those that it lacks stay."""
-    labels, theirs = store.labels, message.labels
-    classes, numbers = join_classes(labels.classes, theirs.classes)
+    """Commit a job's images, classes and settings to the store, whose lock the caller holds.
+
+    `combine` merges each current image with the job's copy. `base_settings` are kept where the job
+    has none. An image whose size has changed is skipped. Raise InputError if a detector's class
+    was renamed or removed meanwhile.
+    """
+    labels, job_labels = store.labels, message.labels
+    classes, numbers = join_classes(labels.classes, job_labels.classes)
     if len(classes) > len(labels.classes) and not message.is_discovery:
-        gone = classes[len(labels.classes)].name
-        raise InputError(f"the class {gone!r} was renamed or removed meanwhile")
-    # Images go by their files, since their places may have changed meanwhile.
+        missing_name = classes[len(labels.classes)].name
+        raise InputError(f"the class {missing_name!r} was renamed or removed meanwhile")
+    # Images are matched by file, since their indexes may have changed while the job ran.
     places = {locate_image(labels, image): place for place, image in enumerate(labels.images)}
-    their_places = [places.get(locate_image(theirs, image)) for image in theirs.images]
+    job_places = [places.get(locate_image(job_labels, image)) for image in job_labels.images]
     images = {
         place: combine(labels.images[place], renumber_classes(new, numbers, len(classes)))
-        for place, new in zip(their_places, theirs.images, strict=True)
+        for place, new in zip(job_places, job_labels.images, strict=True)
         if place is not None and labels.images[place].size == new.size
     }
-    settings = lasting | theirs.settings
+    settings = base_settings | job_labels.settings
     if "rounds" in labels.settings:
         settings["rounds"] = labels.settings["rounds"]
-    if cuts := dict(zip(numbers, theirs.settings.get("cuts", []), strict=False)):
+    if cuts := dict(zip(numbers, job_labels.settings.get("cuts", []), strict=False)):
         settings["cuts"] = [*map(cuts.get, range(len(classes)))]
     if message.is_discovery:
         settings["discovered_id"] = classes[numbers[0]].id
-        # The class's cut was for the scores that it had.
+        # Discovery has given the class new scores, to which its old cut does not apply.
         old_cuts = enumerate(settings.get("cuts", []))
         settings["cuts"] = [None if number == numbers[0] else cut for number, cut in old_cuts]
     if not any(cut is not None for cut in settings.get("cuts", [])):
         settings.pop("cuts", None)
     store.commit(
         images,
-        names=[each.name for each in classes],
+        names=[category.name for category in classes],
         classes=classes,
         settings=settings,
-        labelled_by=theirs.labelled_by,
-        warnings=theirs.warnings,
+        labelled_by=job_labels.labelled_by,
+        warnings=job_labels.warnings,
         suggested=tuple(places[key] for key in message.suggested if key in places),
         runners_up=tuple(
             replace(
-                each, boxes=[(at, b) for n, b in each.boxes if (at := their_places[n]) is not None]
+                runner_up,
+                boxes=[(at, b) for n, b in runner_up.boxes if (at := job_places[n]) is not None],
             )
-            for each in theirs.runners_up
+            for runner_up in job_labels.runners_up
         ),
     )

@@ -1,4 +1,4 @@
-"""JPEGs of a collection's images for the page: whole, small, or a part."""
+"""Make JPEGs of a result's images for the page: whole images, thumbnails and crops."""
 
 import io
 import math
@@ -28,121 +28,142 @@ from cliquekit.vision.media.photos import UnreadableError
 _QUALITY = 92
 _OVERVIEW_SIDE = 4096
 _MAX_OPEN_VIDEOS = 4
-_MAX_JPEG_SIDE = 16_384  # and of what browsers draw
+_MAX_JPEG_SIDE = 16_384  # browsers draw no larger picture
 
 
 class ChangedError(UnreadableError):
-    """An image's file is no longer the one that the result knows."""
+    """An image's file has changed since the result recorded its hash."""
 
 
 class Pictures:
-    """Each method raises UnreadableError, with the reason."""
+    """Reads a result's images. Each method raises UnreadableError if the file cannot be read."""
 
     def __init__(self, cache: Cache) -> None:
-        self._cache, self._decoding_video = cache, threading.Lock()
-        self._shrinking = threading.Lock()
-        self._passes: dict[Path, Iterator[tuple[ImageRef, Image.Image | UnreadableError]]] = {}
+        self._cache, self._video_lock = cache, threading.Lock()
+        self._overview_lock = threading.Lock()
+        self._decoders: dict[Path, Iterator[tuple[ImageRef, Image.Image | UnreadableError]]] = {}
 
-    def whole(self, labels: Labels, image: LabelledImage) -> bytes:
-        path, ref = _checked(labels, image)
+    def read_whole(self, labels: Labels, image: LabelledImage) -> bytes:
+        """Return a JPEG of the whole image. A large TIFF gives its smaller overview."""
+        path, ref = _locate_file(labels, image)
         if finding.is_video(path):
-            return self._frame(labels, path, ref)
+            return self._read_frame(labels, path, ref)
         if is_large(ref):
-            return self._overview(ref)
+            return self._read_overview(ref)
         if ref.frame is None and photos.is_plain_jpeg(path):
             return path.read_bytes()
-        return _as_jpeg(self.pixels(labels, image), _MAX_JPEG_SIDE)
+        return _encode_jpeg(self._decode_whole(labels, image), _MAX_JPEG_SIDE)
 
-    def thumbnail(self, labels: Labels, image: LabelledImage) -> bytes:
+    def read_thumbnail(self, labels: Labels, image: LabelledImage) -> bytes:
+        """Return a JPEG thumbnail of the image, from the cache if it is there."""
         if image.content and (
             preview := self._cache.get(PREVIEW.key_for(locate_image(labels, image)))
         ):
             return preview["thumbnail"].tobytes()
-        shrinking = max(image.width, image.height) / photos.THUMBNAIL_SIDE
-        return photos.thumbnail(self.pixels(labels, image, shrinking))
+        shrink_factor = max(image.width, image.height) / photos.THUMBNAIL_SIDE
+        return photos.thumbnail(self._decode_whole(labels, image, shrink_factor))
 
-    def crop(self, labels: Labels, image: LabelledImage, xyxy: Sequence[float], side: int) -> bytes:
+    def read_crop(
+        self, labels: Labels, image: LabelledImage, xyxy: Sequence[float], side: int
+    ) -> bytes:
+        """Return a JPEG of the rectangle `xyxy`, with at most `side` pixels on its long side."""
         side = min(side, _OVERVIEW_SIDE)
-        return _as_jpeg(self.part(labels, image, xyxy, side), side)
+        return _encode_jpeg(self.decode_part(labels, image, xyxy, side), side)
 
-    def part(
+    def decode_part(
         self, labels: Labels, image: LabelledImage, xyxy: Sequence[float], side: int
     ) -> Image.Image:
-        """Its long side has at least `side` pixels, if the image has them."""
+        """Return the pixels of the rectangle `xyxy`, at a reduced size where that suffices.
+
+        The long side has at least `side` pixels, unless the rectangle is smaller than that.
+        """
         left, top, right, bottom = xyxy
         if not (0 <= left < right <= image.width and 0 <= top < bottom <= image.height):
             raise ValueError(f"{xyxy} is no part of the image")
-        shrinking, (_, ref) = max(right - left, bottom - top) / side, _checked(labels, image)
-        if is_large(ref) and shrinking < max(image.size) / _OVERVIEW_SIDE:
+        shrink_factor = max(right - left, bottom - top) / side
+        _, ref = _locate_file(labels, image)
+        if is_large(ref) and shrink_factor < max(image.size) / _OVERVIEW_SIDE:
             corners = int(left), int(top), math.ceil(right), math.ceil(bottom)
             return _decode(replace(ref, part=Part.of(corners, side)))
-        pixels = self.pixels(labels, image, shrinking)
+        pixels = self._decode_whole(labels, image, shrink_factor)
         x1, y1, x2, y2 = (value * pixels.width / image.width for value in xyxy)
         return pixels.crop((int(x1), int(y1), math.ceil(x2), math.ceil(y2)))
 
-    def pixels(self, labels: Labels, image: LabelledImage, shrinking: float = 1) -> Image.Image:
-        """Decode an image, up to `shrinking` times smaller. A large TIFF gives its overview."""
-        path, ref = _checked(labels, image)
+    def _decode_whole(
+        self, labels: Labels, image: LabelledImage, shrink_factor: float = 1
+    ) -> Image.Image:
+        """Decode an image, up to `shrink_factor` times smaller. Of a large TIFF, its overview."""
+        path, ref = _locate_file(labels, image)
         if finding.is_video(path):
-            return photos.decode(Image.open(io.BytesIO(self._frame(labels, path, ref))))
+            return photos.decode(Image.open(io.BytesIO(self._read_frame(labels, path, ref))))
         if is_large(ref):
-            return photos.decode(Image.open(io.BytesIO(self._overview(ref))))
+            return photos.decode(Image.open(io.BytesIO(self._read_overview(ref))))
         if ref.frame is None:
-            return photos.decode_small(path, stacks.first_place(path), max(shrinking, 1))
+            return photos.decode_small(path, stacks.first_place(path), max(shrink_factor, 1))
         return _decode(ref)
 
-    def _overview(self, ref: ImageRef) -> bytes:
-        """Shrink a large TIFF. That may take reading all of it, so the answer is cached."""
-        with self._shrinking:
+    def _read_overview(self, ref: ImageRef) -> bytes:
+        """Return a JPEG of a large TIFF, shrunk. It is cached, since it may take a full read."""
+        with self._overview_lock:
             if entry := self._cache.get(key := (*ref.identity, "overview 1")):
                 return entry["jpeg"].tobytes()
             jpeg = photos.as_jpeg(_decode(shrink_large(ref, _OVERVIEW_SIDE)), _QUALITY)
             self._cache.put(key, {"jpeg": np.frombuffer(jpeg, np.uint8)})
             return jpeg
 
-    def _frame(self, labels: Labels, path: Path, ref: ImageRef) -> bytes:
-        """A video is decoded from its start, so one pass caches each listed frame on its way."""
+    def _read_frame(self, labels: Labels, path: Path, ref: ImageRef) -> bytes:
+        """Return a JPEG of a video's frame, from the cache or by decoding the video.
 
-        def cached() -> bytes | None:
-            entry = self._cache.get(_key_for(ref))
+        A video can only be decoded from its start. So the decoder stays open between calls, and
+        caches every listed frame that it passes.
+        """
+
+        def read_cache() -> bytes | None:
+            entry = self._cache.get(_make_frame_key(ref))
             return entry["jpeg"].tobytes() if entry else None
 
-        if jpeg := cached():
+        if jpeg := read_cache():
             return jpeg
-        with self._decoding_video:
-            for is_last_try in (False, True):  # the pass in hand may be beyond this frame
-                if is_last_try or path not in self._passes:
+        with self._video_lock:
+            for is_last_try in (False, True):  # the open decoder may be past this frame
+                if is_last_try or path not in self._decoders:
                     images = (
-                        each for each in labels.images if locate_image(labels, each).path == path
+                        image for image in labels.images if locate_image(labels, image).path == path
                     )
-                    refs = [ImageRef(path, each.frame, ref.content) for each in images]
-                    refs = [r for r in refs if r == ref or not self._cache.has(_key_for(r))]
-                    self._passes = dict([*self._passes.items()][1 - _MAX_OPEN_VIDEOS :])
-                    self._passes[path] = zip(refs, decode_all(refs), strict=True)
-                if jpeg := cached():
+                    refs = [ImageRef(path, image.frame, ref.content) for image in images]
+                    refs = [r for r in refs if r == ref or not self._cache.has(_make_frame_key(r))]
+                    self._decoders = dict([*self._decoders.items()][1 - _MAX_OPEN_VIDEOS :])
+                    self._decoders[path] = zip(refs, decode_all(refs), strict=True)
+                if jpeg := read_cache():
                     return jpeg
-                for passed, pixels in self._passes[path]:
+                for frame_ref, pixels in self._decoders[path]:
                     if isinstance(pixels, Image.Image):
                         jpeg = photos.as_jpeg(pixels, _QUALITY)
                         entry = {"jpeg": np.frombuffer(jpeg, np.uint8)}
-                        self._cache.put(_key_for(passed), entry)
-                        if passed == ref:
+                        self._cache.put(_make_frame_key(frame_ref), entry)
+                        if frame_ref == ref:
                             return jpeg
         raise UnreadableError(f"frame {ref.frame} cannot be decoded")
 
 
 def _decode(ref: ImageRef) -> Image.Image:
+    """Decode one image, or raise UnreadableError."""
     if isinstance(pixels := next(decode_all([ref])), UnreadableError):
         raise pixels
     return pixels
 
 
-def _key_for(frame: ImageRef) -> Key:
+def _make_frame_key(frame: ImageRef) -> Key:
+    """Return the cache key of a video frame's JPEG."""
     return *frame.identity, "frame 1"
 
 
-def _checked(labels: Labels, image: LabelledImage) -> tuple[Path, ImageRef]:
-    """The image's file, if that is in the collection and still what was labelled."""
+def _locate_file(labels: Labels, image: LabelledImage) -> tuple[Path, ImageRef]:
+    """Return the path and the reference of an image's file, after checking that it may be shown.
+
+    Raise UnreadableError if it is missing or outside the collection's folder, and ChangedError if
+    its content is not what was labelled.
+    """
     if labels.root is None or image.path is None:
         raise UnreadableError(NO_FILE)
     if PurePath(image.path).anchor or ".." in PurePath(image.path).parts:
@@ -157,6 +178,7 @@ def _checked(labels: Labels, image: LabelledImage) -> tuple[Path, ImageRef]:
     return path, ImageRef(path, image.frame, content)
 
 
-def _as_jpeg(pixels: Image.Image, max_side: int) -> bytes:
+def _encode_jpeg(pixels: Image.Image, max_side: int) -> bytes:
+    """Shrink the pixels, in place, to at most `max_side` a side, and encode them as JPEG."""
     pixels.thumbnail((max_side, max_side))
     return photos.as_jpeg(pixels, _QUALITY)

@@ -1,4 +1,4 @@
-"""The part of an image that is in view, and a network's features of the last few such parts."""
+"""Describe the part of an image that is in view, and cache a network's features of such parts."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -14,12 +14,12 @@ from cliquekit.vision.review.pictures import Pictures
 
 _Features = TypeVar("_Features")
 
-_SIDE = 1024  # no network sees more pixels
-_N_KEPT = 8  # of up to 17 MB each
+_SIDE = 1024  # no network takes a larger input
+_MAX_CACHED = 8  # each region's features take up to 17 MB
 
 
 class Region(NamedTuple):
-    """Corners in whole pixels. The methods take points or boxes, with x and y in turn."""
+    """A rectangle of an image, in whole pixels."""
 
     left: int
     top: int
@@ -32,17 +32,21 @@ class Region(NamedTuple):
 
     @property
     def slices(self) -> tuple[slice, slice]:
+        """The rows and the columns of the region, to index an array of the image with."""
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def to_shares(self, pixels: ArrayLike) -> Floats:
-        shape = np.shape(pixels)
-        return np.asarray((pixels - np.resize(self[:2], shape)) / np.resize(self.size, shape))
+    def to_fractions(self, coordinates: ArrayLike) -> Floats:
+        """Convert points or boxes (x, y, ...) from image pixels to 0 to 1 across the region."""
+        shape = np.shape(coordinates)
+        return np.asarray((coordinates - np.resize(self[:2], shape)) / np.resize(self.size, shape))
 
 
 class RegionFeatures(Generic[_Features]):
+    """An in-memory cache of one network's features for the most recently used regions."""
+
     def __init__(self, pictures: Pictures) -> None:
         self._pictures, self._lock = pictures, threading.Lock()
-        self._kept: dict[Hashable, _Features] = {}
+        self._cache: dict[Hashable, _Features] = {}
 
     def get(
         self,
@@ -51,10 +55,10 @@ class RegionFeatures(Generic[_Features]):
         region: Region,
         extract: Callable[[Image.Image], _Features],
     ) -> _Features:
-        """Return the region's features, which `extract` computes unless they are at hand."""
+        """Return the region's features from the cache, or else `extract` them from its pixels."""
         key = (locate_image(labels, image), region)
         with self._lock:
-            if (features := self._kept.pop(key, None)) is None:
-                features = extract(self._pictures.part(labels, image, region, _SIDE))
-            self._kept = dict([*self._kept.items()][1 - _N_KEPT :])
-            return self._kept.setdefault(key, features)
+            if (features := self._cache.pop(key, None)) is None:
+                features = extract(self._pictures.decode_part(labels, image, region, _SIDE))
+            self._cache = dict([*self._cache.items()][1 - _MAX_CACHED :])
+            return self._cache.setdefault(key, features)

@@ -1,4 +1,8 @@
-"""Putting the edited result on disk, at a cost that does not grow with its size."""
+"""Write the edited result to disk, so that an edit takes no longer in a large result.
+
+A small result is rewritten at each edit. A large one appends the edit to a journal, and is
+rewritten a little later in the background.
+"""
 
 import logging
 import shutil
@@ -19,16 +23,21 @@ REWRITE_SECONDS = 2.0  # from an edit in the journal until result.json holds it 
 
 
 class ResultFile:
-    """result.json and its journal. Call the methods with `lock` held, apart from `close`."""
+    """Reads and writes result.json and its journal.
+
+    The caller must hold `lock` for every method except `close`.
+    """
 
     def __init__(self, path: Path, lock: threading.RLock) -> None:
         self.path, self._lock = path, lock
         self._stamp = (0, 0, 0)
-        self._unwritten: tuple[Labels, list[str]] | None = None  # the state that the journal gives
+        # The latest labels and their JSON lines, while only the journal has their edits.
+        self._unwritten: tuple[Labels, list[str]] | None = None
         self._timer: threading.Timer | None = None
 
     @property
     def n_bytes(self) -> int:
+        """The size of result.json when it was last read or written."""
         return self._stamp[1]
 
     @property
@@ -37,12 +46,13 @@ class ResultFile:
         return self.path.exists() and _read_stamp(self.path) != self._stamp
 
     def read(self) -> Labels:
+        """Read the labels, with any edits in the journal, and note the file's stamp."""
         stamp, labels = _read_stamp(self.path), file.read_labels(self.path)
         self._stamp, self._unwritten = stamp, None
         return labels
 
     def write_whole(self, labels: Labels, lines: list[str]) -> None:
-        """Replace result.json. `lines` has the JSON of each image."""
+        """Replace result.json, and delete the journal. `lines` has the JSON of each image."""
         file.write_lines(file.encode_header(labels), lines, self.path)
         self._stamp, self._unwritten = _read_stamp(self.path), None
         journal.locate_journal(self.path).unlink(missing_ok=True)
@@ -50,7 +60,10 @@ class ResultFile:
     def write_images(
         self, before: Labels, labels: Labels, lines: list[str], places: Iterable[int]
     ) -> None:
-        """Save a change to some images alone. A large result is rewritten a little later."""
+        """Save a change from `before` to `labels` that affects only the images at `places`.
+
+        A small result is rewritten at once. A large one gets an entry in its journal.
+        """
         # A journal must name the revision that it follows, and a new result has none.
         if self.n_bytes <= MAX_BYTES_AT_ONCE or not (before.editor.revision and self.path.exists()):
             return self.write_whole(labels, lines)
@@ -65,6 +78,7 @@ class ResultFile:
         return self.rewrite_later(labels, lines)
 
     def rewrite_later(self, labels: Labels, lines: list[str]) -> None:
+        """Schedule a background write of these labels to result.json, in place of any pending."""
         self._unwritten = labels, lines
         if self._timer is None:
             self._timer = threading.Timer(REWRITE_SECONDS, self._rewrite)
@@ -72,15 +86,19 @@ class ResultFile:
             self._timer.start()
 
     def close(self) -> None:
-        """Bring result.json up to date. No edit may follow."""
+        """Write any edits that only the journal has to result.json. No edit may follow."""
         while timer := self._timer:
             timer.cancel()
             timer.join()
-            if self._timer is timer:  # it was cancelled in time
+            if self._timer is timer:  # it was cancelled before it fired, so its write is still due
                 self._rewrite()
 
     def _rewrite(self) -> None:
-        """Write result.json as a draft, without the lock, so that no save has to wait for it."""
+        """Write the pending labels to a draft, and then make that result.json.
+
+        The draft is written without the lock, so that no save has to wait for it. It is discarded
+        if result.json was written meanwhile. If more edits have come, another write is scheduled.
+        """
         with self._lock:
             state, stamp = self._unwritten, self._stamp
         draft = self.path.with_name(f".{self.path.name}.draft")
@@ -89,8 +107,8 @@ class ResultFile:
                 file.write_lines(file.encode_header(state[0]), state[1], draft)
                 with self._lock:
                     if stamp == self._stamp and not self.has_changed:
-                        self._take_draft(draft, is_latest=state is self._unwritten)
-        except OSError as error:  # the journal still has the edits, and the next one tries again
+                        self._install_draft(draft, is_latest=state is self._unwritten)
+        except OSError as error:  # the journal still has the edits, and the next edit tries again
             logger.warning("warning: %s", describe(error))
         finally:
             draft.unlink(missing_ok=True)
@@ -99,7 +117,8 @@ class ResultFile:
                 if self._unwritten and self._unwritten is not state:
                     self.rewrite_later(*self._unwritten)
 
-    def _take_draft(self, draft: Path, *, is_latest: bool) -> None:
+    def _install_draft(self, draft: Path, *, is_latest: bool) -> None:
+        """Rename the draft to result.json. If it has the latest edits, delete the journal."""
         if self.path.exists():
             shutil.copymode(self.path, draft)
         self._stamp = _read_stamp(rename(draft, self.path))
@@ -109,5 +128,6 @@ class ResultFile:
 
 
 def _read_stamp(path: Path) -> tuple[int, int, int]:
+    """Return a file's inode, size and modification time, by which a change is noticed."""
     status = path.stat()
     return status.st_ino, status.st_size, status.st_mtime_ns

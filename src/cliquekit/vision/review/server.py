@@ -1,4 +1,4 @@
-"""Opening a result, and serving it on the loopback address."""
+"""Open a result, and serve the editor for it on the loopback address."""
 
 import asyncio
 import errno
@@ -28,17 +28,21 @@ _USUAL_PORTS = range(20_000, 30_000)
 
 
 class Server:
-    """It listens from the start, so a browser may be sent to `address` before `run`."""
+    """The editor's web server, whose `address` has a new secret token at each start.
+
+    Its socket listens from the start, so a browser may open `address` before `run` is called.
+    """
 
     def __init__(self, store: Store, jobs: Jobs, listener: socket.socket, options: Options) -> None:
         token = secrets.token_urlsafe(24)
         self.path, self._listener = store.path, listener
         self.address = f"http://{_HOST}:{listener.getsockname()[1]}/?token={token}"
-        app = Guard(Routes(store, jobs, options).app(), token)
+        app = Guard(Routes(store, jobs, options).build_app(), token)
         config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, log_level="error")
         self._uvicorn = uvicorn.Server(config)
 
     def run(self) -> None:
+        """Serve requests until `stop` is called or Ctrl-C is pressed."""
         # On Windows, uvicorn's own choice of loop prints a traceback for each dropped connection.
         with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
             runner.run(self._uvicorn.serve([self._listener]))
@@ -49,16 +53,20 @@ class Server:
 
 @contextmanager
 def server_for(
-    given: Path,
+    input_path: Path,
     out: Path | None,
     port: int | None,
     fps: float | None,
     options: Options,
     images: Sequence[Path] = (),
 ) -> Iterator[Server]:
+    """Open or create a result, and yield a server for it that is ready to `run`.
+
+    `opening.opened` explains the paths. On exit, any job is cancelled and all edits are written.
+    """
     extractor = Extractor([], Cache(options.cache_dir), Resources(options.device))
-    opened = opening.opened(given, out, fps, extractor, images)
-    with opened as path, _listener(path, port) as listener:
+    locked_result = opening.opened(input_path, out, fps, extractor, images)
+    with locked_result as path, _open_listener(path, port) as listener:
         jobs, store = Jobs(), Store(path)
         if _has_newer_photo(store):
             store.relink()
@@ -70,14 +78,19 @@ def server_for(
 
 
 def _has_newer_photo(store: Store) -> bool:
+    """Whether any image's file was modified after the result was last written."""
     paths = {locate_image(store.labels, image).path for image in store.labels.images}
     written = store.path.stat().st_mtime
     return any(path and path.is_file() and path.stat().st_mtime > written for path in paths)
 
 
-def _listener(path: Path, port: int | None) -> socket.socket:
+def _open_listener(path: Path, port: int | None) -> socket.socket:
+    """Return a socket that listens on `port`.
+
+    With None, try the port that the result's `path` hashes to, and then any free one.
+    """
     if port is None:
-        # A result keeps its port, since a browser keeps unsaved edits for each port apart.
+        # A browser stores unsaved edits by port, so a result should get the same one each time.
         usual = _USUAL_PORTS[int(value_hash(str(path)), 16) % len(_USUAL_PORTS)]
         with suppress(OSError):
             return socket.create_server((_HOST, usual))

@@ -1,4 +1,8 @@
-"""The long jobs: discovering, learning and relabelling, and exporting. They write no result."""
+"""Do the work of the editor's long jobs: discovery, Learn, training and export.
+
+Each task runs in the worker process, and returns a summary for the user. None writes result.json:
+they `send` their results to the server, which merges them.
+"""
 
 import math
 import time
@@ -20,54 +24,64 @@ from cliquekit.vision.learning.report import overall
 from cliquekit.vision.learning.scanning import Scanner
 from cliquekit.vision.media.images import ImageRef, is_large
 from cliquekit.vision.result import Discovery
-from cliquekit.vision.review.jobs import Kept, Progress, Send
+from cliquekit.vision.review.jobs import Progress, Send, WorkKept
 from cliquekit.vision.runs import Run
 
 _OPTIONS_OF_RUN = ("recipe", "proposer", "ranking", "embedder", "solver", "seed", "masks", "track")
-_IMAGES_PER_SECOND_OF_WAIT = 300  # each delivery rewrites the whole result
+_IMAGES_PER_SECOND_OF_WAIT = 300  # larger results wait longer, as each delivery rewrites all
 
 
 class Options(NamedTuple):
+    """Where the networks run, and where their outputs are cached."""
+
     device: str = "auto"
     cache_dir: Path | None = None
 
 
 @dataclass
 class Learnt:
+    """A job's message with the scores of the detector that it has just learnt."""
+
     round: dict[str, Any]  # the `Round` of the page's types.d.ts
 
 
 @dataclass
 class NewBoxes:
+    """A job's message with the images that it has labelled, and those to label next."""
+
     labels: Labels  # with some or all of the images
     suggested: list[ImageRef] = field(default_factory=list)
     is_discovery: bool = False  # its one class may be new
 
 
-def discover(labels: Labels, asked: dict[str, Any], options: Options, send: Send) -> str:
+def discover(labels: Labels, params: dict[str, Any], options: Options, send: Send) -> str:
+    """Discover the images' common object, and send its boxes.
+
+    `params` has the fields of the page's Discover form, and may choose a runner-up.
+    """
     paths = dict.fromkeys(path for i in labels.images if (path := locate_image(labels, i).path))
-    # A runner-up's number holds for the options that it was found with.
-    earlier: dict[str, Any] = {k: v for k, v in labels.settings.items() if k in _OPTIONS_OF_RUN}
+    # Reuse the last run's options, since a runner-up's number is valid only with those.
+    run_options: dict[str, Any] = {k: v for k, v in labels.settings.items() if k in _OPTIONS_OF_RUN}
     result = discovery.discover(
         [path for path in paths if path.exists()],
-        name=str(asked["name"]).strip() or None,
-        hint=str(asked["hint"]).strip() or None,
-        runner_up=(runner_up := int(asked.get("runner_up", 0))),
-        all_instances=bool(asked["all_instances"]),
+        name=str(params["name"]).strip() or None,
+        hint=str(params["hint"]).strip() or None,
+        runner_up=(runner_up := int(params.get("runner_up", 0))),
+        all_instances=bool(params["all_instances"]),
         fps=labels.settings.get("fps", 1) or math.inf,
         callback=lambda done, total: send(Progress("Looking at the images", done, total)),
-        **earlier,
+        **run_options,
         **options._asdict(),
     )
     result.settings["runner_up"] = runner_up
     send(NewBoxes(replace(result, _cache=None), is_discovery=True))
-    send(Kept("The boxes that it found are kept. Undo takes them back."))
+    send(WorkKept("The boxes that it found are kept. Undo takes them back."))
     n_boxed = sum(any(box.present for box in image.boxes) for image in result.images)
     return f"Found {result.names[0]!r} in {n_boxed:,} of {len(result.images):,} images."
 
 
 def _fit_detector(labels: Labels, model_path: Path, options: Options, send: Send) -> Model:
-    """Learn a detector, save it, and send what it has measured."""
+    """Learn a detector, save it to `model_path`, send its scores, and return it."""
     try:
         with warnings.catch_warnings(record=True) as caught:
             learning.learn(
@@ -75,14 +89,14 @@ def _fit_detector(labels: Labels, model_path: Path, options: Options, send: Send
                 callback=lambda *counts: send(Progress("Studying the labelled images", *counts)),
                 **options._asdict(),
             ).save(model_path)
-    finally:  # they may also explain a failure
-        for each in caught:
-            warnings.warn(each.message, stacklevel=1)
-    model, advice = read_model(model_path), [str(each.message) for each in caught]
+    finally:  # pass the warnings on even after a failure, which they may explain
+        for warning in caught:
+            warnings.warn(warning.message, stacklevel=1)
+    model, advice = read_model(model_path), [str(warning.message) for warning in caught]
     report = [row for row in model.header.report if row["n_boxes"]]
     n_done = sum(image.done or len(image.done_regions) for image in labels.images)
     send(Learnt({"n_done": n_done, "report": report, "warnings": advice} | overall(report)))
-    send(Kept("The new detector is kept, but it has relabelled no image."))
+    send(WorkKept("The new detector is kept, but it has relabelled no image."))
     send(Progress("Relabelling"))
     return model
 
@@ -90,6 +104,10 @@ def _fit_detector(labels: Labels, model_path: Path, options: Options, send: Send
 def _prepare_detection(
     labels: Labels, model: Model, options: Options, *, is_own: bool = False
 ) -> tuple[Run, Detection]:
+    """Set up a run of the detector on the images of `labels`, without starting it.
+
+    `is_own` says that it was learnt from this result, even if from none of these images.
+    """
     scanner = Scanner(model, Cache(options.cache_dir), Resources(options.device))
     run = Run([], labels, 1, scanner.extractor)
     settings = run.inherit_settings(masks=False, track=False)
@@ -98,11 +116,15 @@ def _prepare_detection(
 
 
 def refit(labels: Labels, places: list[int], model_path: Path, options: Options, send: Send) -> str:
-    """Learn, and relabel the images at these places, under the cuts that the result has."""
+    """Learn a detector, and send new boxes for the images at the indexes `places`.
+
+    Unlike `learn`, it uses the cuts that the result has, where it has any.
+    """
     model = _fit_detector(labels, model_path, options, send)
-    own_cuts = dict(enumerate(labels.settings.get("cuts", [])))
+    result_cuts = dict(enumerate(labels.settings.get("cuts", [])))
     cuts = [
-        cut if (own := own_cuts.get(n)) is None else own for n, cut in enumerate(model.header.cuts)
+        cut if (result_cut := result_cuts.get(n)) is None else result_cut
+        for n, cut in enumerate(model.header.cuts)
     ]
     model = replace(model, header=replace(model.header, cuts=cuts))
     # A large image takes minutes, and tracks need all of a video's frames. Learn does those.
@@ -113,12 +135,13 @@ def refit(labels: Labels, places: list[int], model_path: Path, options: Options,
             replace(labels, images=images), model, options, is_own=True
         )
         result = detection.run(lambda *counts: send(Progress("Relabelling the next", *counts)))
-        images = [_drop_clutter(image, dict(enumerate(cuts))) for image in result.images]
+        images = [_drop_unlikely_boxes(image, dict(enumerate(cuts))) for image in result.images]
         send(NewBoxes(replace(detection.header, root=result.root, images=images)))
     return "Learnt."
 
 
 def learn(labels: Labels, model_path: Path, options: Options, send: Send) -> str:
+    """Learn a detector, relabel the images that are not done, and send the boxes in batches."""
     model = _fit_detector(labels, model_path, options, send)
     run, detection = _prepare_detection(labels, model, options)
     due = [entry for entry in run.entries if entry.is_due]
@@ -127,13 +150,15 @@ def learn(labels: Labels, model_path: Path, options: Options, send: Send) -> str
     cuts = {number: model.header.cuts[number] for number in model.header.learnt}
 
     def deliver(batch: Labels, suggested: list[ImageRef]) -> None:
-        images = [_drop_clutter(image, cuts) for image in batch.images]
+        """Send a batch of relabelled images, and the images that are suggested to label next."""
+        images = [_drop_unlikely_boxes(image, cuts) for image in batch.images]
         send(NewBoxes(replace(detection.header, root=batch.root, images=images), suggested))
         if n_relabelled := sum(not entry.is_due for entry in due):
             counts = f"{n_relabelled:,} of {len(due):,} images"
-            send(Kept(f"The new detector is kept, and its boxes in {counts}."))
+            send(WorkKept(f"The new detector is kept, and its boxes in {counts}."))
 
     def deliver_ready() -> None:
+        """Send the images that are relabelled by now, unless the last batch was too recent."""
         nonlocal next_time
         if time.monotonic() >= next_time:
             images = [entry.image for entry in detection.box_ready() if entry.image]
@@ -152,8 +177,8 @@ def learn(labels: Labels, model_path: Path, options: Options, send: Send) -> str
 
 
 def train_compact(labels: Labels, path: Path, seconds: float, options: Options, send: Send) -> str:
-    """Train a compact detector, and save it. The result stays as it is."""
-    send(Kept("Your labels are as they were. With the same labels and time, it resumes."))
+    """Train a compact detector for this many seconds, and save it. The result stays as it is."""
+    send(WorkKept("Your labels are as they were. With the same labels and time, it resumes."))
     detector = learning.learn(
         Discovery(**vars(labels)),
         compact=True,
@@ -162,15 +187,18 @@ def train_compact(labels: Labels, path: Path, seconds: float, options: Options, 
         **options._asdict(),
     )
     detector.save(path)
-    own = detector.trials[0]
-    summary = f"Saved {path}. It takes {own['milliseconds']:.0f} ms a frame"
-    if own["ap50"] is None:
+    trial = detector.trials[0]
+    summary = f"Saved {path}. It takes {trial['milliseconds']:.0f} ms a frame"
+    if trial["ap50"] is None:
         return f"{summary}."
-    images = f"{own['n_held_out']} held-out image{'s' * (own['n_held_out'] != 1)}"
-    return f"{summary}, and has an AP50 of {own['ap50']:.0f} on {images}, against {own['truth']}."
+    images = f"{trial['n_held_out']} held-out image{'s' * (trial['n_held_out'] != 1)}"
+    return (
+        f"{summary}, and has an AP50 of {trial['ap50']:.0f} on {images}, against {trial['truth']}."
+    )
 
 
-def _drop_clutter(image: LabelledImage, cuts: dict[int, float]) -> LabelledImage:
+def _drop_unlikely_boxes(image: LabelledImage, cuts: dict[int, float]) -> LabelledImage:
+    """Return the image without the unchecked, absent boxes that score far below their cut."""
     boxes = [
         box
         for box in image.boxes
@@ -179,19 +207,25 @@ def _drop_clutter(image: LabelledImage, cuts: dict[int, float]) -> LabelledImage
     return replace(image, boxes=boxes)
 
 
-def export(labels: Labels, folder: Path, asked: dict[str, Any], send: Send) -> str:
+def export(labels: Labels, folder: Path, params: dict[str, Any], send: Send) -> str:
+    """Export the labels to a subfolder of `folder` for each format.
+
+    `params` has the fields of the page's Export form.
+    """
     send(Progress("Copying the images"))
-    send(Kept("Your labels are as they were. Export again before you use the data set."))
-    is_chosen = [is_complete(i, len(labels.names)) or not asked["only_done"] for i in labels.images]
+    send(WorkKept("Your labels are as they were. Export again before you use the data set."))
+    is_chosen = [
+        is_complete(i, len(labels.names)) or not params["only_done"] for i in labels.images
+    ]
     if not any(is_chosen):
         raise InputError("no image is done yet for every class")
-    # The others stay in the list, without boxes, since MOT numbers photos by their places.
+    # The other images stay in the list, marked as left out, since MOT numbers photos by index.
     images = [
         image if chosen else replace(image, left_out=True, needs_check=False)
         for image, chosen in zip(labels.images, is_chosen, strict=True)
     ]
     n_exported = Discovery(**vars(replace(labels, images=images))).export(
-        folder, asked["formats"], val=asked["val"], backgrounds=bool(asked["backgrounds"])
+        folder, params["formats"], val=params["val"], backgrounds=bool(params["backgrounds"])
     )
-    places = ", ".join(str(folder / each) for each in asked["formats"])
-    return f"Exported {min(n_exported, sum(is_chosen)):,} of {len(images):,} images to {places}."
+    folders = ", ".join(str(folder / name) for name in params["formats"])
+    return f"Exported {min(n_exported, sum(is_chosen)):,} of {len(images):,} images to {folders}."
