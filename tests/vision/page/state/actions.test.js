@@ -9,8 +9,8 @@ import {
   pickBox,
   setMask,
 } from "page/state/actions.js";
-import { readClick } from "page/state/clicking.js";
-import { clipMask, pathOf } from "page/state/masks.js";
+import { interpretClick } from "page/state/clicking.js";
+import { clipMask, toSvgPath } from "page/state/masks.js";
 
 import { LEFT, LOW, RIGHT, absent, box, findBox, listKept, openStore } from "./results.js";
 
@@ -71,15 +71,15 @@ test("a click on an object that has a checked box finds that box, at any of its 
   const store = openStore([{ boxes: [box(LEFT, 1, { checked: true })] }]);
   const click = { place: 0, point: [9, 9], name: "cat" };
   for (const found of [[NEAR_LEFT], [[5, 5, 12, 12]], [[0, 0, 100, 100], NEAR_LEFT]])
-    assert.deepEqual(readClick(store.result, click, found).existing.xyxy, LEFT);
-  assert.ok(readClick(store.result, { ...click, name: "dog" }, [NEAR_LEFT]).existing);
-  assert.ok(!readClick(store.result, { ...click, adds: true }, [[5, 5, 12, 12]]).existing);
+    assert.deepEqual(interpretClick(store.result, click, found).existing.xyxy, LEFT);
+  assert.ok(interpretClick(store.result, { ...click, name: "dog" }, [NEAR_LEFT]).existing);
+  assert.ok(!interpretClick(store.result, { ...click, adds: true }, [[5, 5, 12, 12]]).existing);
 });
 
 test("further clicks never give a size that another box has", () => {
   const store = openStore([{ boxes: [box(RIGHT, 1, { checked: true, object: 1 })] }]);
   const click = { place: 0, point: [61, 9], name: "cat" };
-  const { sizes } = readClick(store.result, click, [[60, 5, 70, 15], RIGHT]);
+  const { sizes } = interpretClick(store.result, click, [[60, 5, 70, 15], RIGHT]);
   assert.deepEqual(sizes, [[60, 5, 70, 15]]);
 });
 
@@ -133,7 +133,7 @@ const TOP_HALF = { size: [100, 100], counts: "bo0:j20000000000000000000000000000
 test("a mask is cut to a box", () => {
   assert.deepEqual(clipMask(SQUARE, [0, 0, 100, 100]), SQUARE);
   assert.deepEqual(clipMask(SQUARE, [0, 0, 100, 19.5]), TOP_HALF);
-  assert.equal(pathOf(clipMask(SQUARE, [29, 25, 100, 100])), "M29 25h1V30h-1z");
+  assert.equal(toSvgPath(clipMask(SQUARE, [29, 25, 100, 100])), "M29 25h1V30h-1z");
   assert.equal(clipMask(SQUARE, RIGHT), undefined);
 });
 

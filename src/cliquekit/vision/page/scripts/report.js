@@ -1,16 +1,21 @@
-/** The page as report.html: its result is inside it, and the edits stay in the browser. */
+/**
+ * Run the page as report.html: the result is inside the file, and the edits stay in the browser.
+ */
 
-import { placeOf } from "page/state/edits.js";
+import { findPlace } from "page/state/edits.js";
 import { Outbox, withStorage } from "page/state/outbox.js";
 import { Store } from "page/state/store.js";
-import { counted, html } from "page/ui/dom.js";
-import { notify, showSaving } from "page/ui/notices.js";
+import { formatCount, makeHtml } from "page/ui/dom.js";
+import { notify, showSaveState } from "page/ui/notices.js";
 
-const NO_ROOM =
+const NO_STORAGE_MESSAGE =
   "This browser cannot keep your edits. Download the result before you close the tab.";
 const WEB_IMAGE = /\.(jpe?g|png|webp|bmp|gif)$/i;
 
-/** @param {string} path A drive's letter becomes the start of a URL's path. */
+/**
+ * Convert a file path to a URL's path. A Windows drive letter gets a slash before it.
+ * @param {string} path
+ */
 const encodePath = (path) =>
   path
     .toWellFormed()
@@ -19,13 +24,18 @@ const encodePath = (path) =>
     .join("/")
     .replace(/^([a-z])%3A/i, "/$1:");
 
-/** @param {URL} url Of a file. Only a folder on another computer has a host. */
+/**
+ * Convert a file URL to a file path. A URL with a host gives a network path.
+ * @param {URL} url
+ */
 const decodePath = ({ host, pathname }) =>
   (host ? `//${host}` : "") + decodeURIComponent(pathname).replace(/^\/([a-z]:)/i, "$1");
 
 /**
- * A rerun writes a new version of the report in the same place, and a moved report is the same
- * version in a new place. Both find the earlier edits.
+ * Return the key under which the browser stores this report's edits.
+ *
+ * The key is remembered both for the report's location and for its version. So a report that was
+ * written again in the same place, and one that was moved, both find their earlier edits.
  * @type {(collection: string, version: string) => string}
  */
 function chooseKey(collection, version) {
@@ -36,61 +46,73 @@ function chooseKey(collection, version) {
   }, here);
 }
 
-/** @type {(collection: string, report: NonNullable<Start["report"]>) => [Store, Pictures, () => Result]} */
+/**
+ * Set up an offline report, with the edits that the browser has stored for it.
+ *
+ * Return its store, its source of pictures, and a function that builds the corrected result for
+ * download.
+ * @type {(collection: string, report: NonNullable<Start["report"]>) => [Store, Pictures, () => Result]}
+ */
 export function openReport(collection, { result, version, thumbnails }) {
   const key = chooseKey(collection, version);
   const outbox = new Outbox(key, result.editor.report_edits);
   const store = new Store(result, outbox);
   const root = result.root && (globalThis.photosRoot ?? result.root);
   const photos = root && new URL(`${encodePath(root)}/`, location.href);
-  const show = () => {
+  const drawSaveState = () => {
     const state = outbox.entries.length && outbox.isSafe ? "Kept in this browser" : "";
-    showSaving(state, outbox.isSafe ? "" : NO_ROOM);
+    showSaveState(state, outbox.isSafe ? "" : NO_STORAGE_MESSAGE);
   };
-  show();
-  store.addEventListener("change", show);
+  drawSaveState();
+  store.addEventListener("change", drawSaveState);
   addEventListener("beforeunload", (event) => outbox.isSafe || event.preventDefault());
   addEventListener("storage", (event) => {
     if (!event.key?.includes(`${key} edit`)) return;
-    outbox.takeUpAll();
+    outbox.loadStored();
     store.rebase(result);
     notify("Another tab has edited this report. Its edits are shown here too.");
   });
-  if (outbox.entries.length) notify(`Restored ${counted(outbox.entries.length, "earlier edit")}.`);
+  if (outbox.entries.length)
+    notify(`Restored ${formatCount(outbox.entries.length, "earlier edit")}.`);
 
   /** @type {Pictures} */
   const pictures = {
-    thumbnail: (place) => thumbnails[place] ?? "data:,",
-    whole(place) {
+    getThumbnailUrl: (place) => thumbnails[place] ?? "data:,",
+    listWholeUrls(place) {
       const { path, frame } = result.images[place];
       // Without a thumbnail, the photo had gone before the report was written.
-      if (!thumbnails[place] || !photos || !path || frame !== null) return [this.thumbnail(place)];
-      return [this.thumbnail(place), photos + encodePath(path)];
+      if (!thumbnails[place] || !photos || !path || frame !== null)
+        return [this.getThumbnailUrl(place)];
+      return [this.getThumbnailUrl(place), photos + encodePath(path)];
     },
-    part(place) {
+    getPart(place) {
       const { width, height } = result.images[place];
-      return { url: this.thumbnail(place), xyxy: [0, 0, width, height] };
+      return { url: this.getThumbnailUrl(place), xyxy: [0, 0, width, height] };
     },
-    faultOf: async () => "it had gone when the report was written",
+    explainFault: async () => "it had gone when the report was written",
   };
 
-  // On the machine with the photos, a download may land in any folder and needs their full path.
-  // Anywhere else, the path would only tell where the report lies.
-  let isInPlace = true;
+  // On the machine with the photos, a download may land in any folder, so it needs their full
+  // path. Anywhere else that path would only reveal where the report lies. Loading one photo tells
+  // which is the case.
+  let arePhotosReachable = true;
   const probe = result.images.findLastIndex(
     ({ path }, n) => thumbnails[n] && WEB_IMAGE.test(path ?? ""),
   );
   if (probe >= 0)
-    html("img", { src: pictures.whole(probe).at(-1), onerror: () => (isInPlace = false) });
-  const correct = () => {
-    const isTakenIn = (/** @type {Step} */ step) =>
-      step.kind !== "boxes" || placeOf(result, step) >= 0;
-    const ids = outbox.entries.filter(({ edit }) => edit.every(isTakenIn)).map(({ id }) => id);
+    makeHtml("img", {
+      src: pictures.listWholeUrls(probe).at(-1),
+      onerror: () => (arePhotosReachable = false),
+    });
+  const buildDownload = () => {
+    const isApplied = (/** @type {Step} */ step) =>
+      step.kind !== "boxes" || findPlace(result, step) >= 0;
+    const ids = outbox.entries.filter(({ edit }) => edit.every(isApplied)).map(({ id }) => id);
     return {
       ...store.edited,
-      root: photos && isInPlace && photos.protocol === "file:" ? decodePath(photos) : root,
+      root: photos && arePhotosReachable && photos.protocol === "file:" ? decodePath(photos) : root,
       editor: { ...result.editor, report_edits: [...result.editor.report_edits, ...ids] },
     };
   };
-  return [store, pictures, correct];
+  return [store, pictures, buildDownload];
 }

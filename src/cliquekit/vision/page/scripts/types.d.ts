@@ -1,4 +1,13 @@
-/** The records of result.json, under the names that labels/records.py gives them. */
+/**
+ * The types that the page's scripts share. The records of result.json have the names that
+ * labels/records.py gives them.
+ *
+ * Throughout the scripts, a `place` is an image's index in `result.images`, and a class's number is
+ * its index in `result.names`. A box is `checked` if a person has decided on it, and `present` if
+ * it is taken to show its object.
+ */
+
+/** A box in an image. `object` is its class's number. */
 interface Box {
   object: number;
   xyxy: number[];
@@ -14,6 +23,7 @@ interface Box {
   shape?: { xyxy: number[]; polygons?: number[][]; keypoints?: number[] };
 }
 
+/** A label or an image that an audit takes to be wrong, with a suggested fix. */
 interface Finding {
   kind:
     | "missing_box"
@@ -35,18 +45,20 @@ interface Finding {
   state?: "accepted" | "dismissed";
 }
 
-/** A finding, with the place of its image and its place among that one's findings. */
+/** A finding, with its image's index and its own index among that image's findings. */
 interface OpenFinding {
   place: number;
   index: number;
   finding: Finding;
 }
 
+/** A mask in COCO's run-length form. `size` is the image's height and width. */
 interface Mask {
   size: number[];
   counts: string;
 }
 
+/** A rectangle in which a person has boxed every object of the classes `done_for`. */
 interface DoneRegion {
   xyxy: number[];
   done_for: number[];
@@ -75,6 +87,7 @@ interface LabelledImage {
   name?: string;
 }
 
+/** For each class, the score from which a model's box is present, or null if it has none. */
 type Cuts = (number | null)[];
 
 interface Category {
@@ -105,6 +118,7 @@ interface Result {
   frame_counts?: Record<string, number>;
 }
 
+/** Another object that discovery found in common, with a few of its boxes to show. */
 interface RunnerUp {
   number: number;
   boxes: { image: number; xyxy: number[] }[];
@@ -118,17 +132,18 @@ interface Scores {
 
 /** What one run of Learn measured. */
 interface Round extends Scores {
-  /** Of images, and of regions in the other images. */
+  /** The number of done images, plus the done regions of the other images. */
   n_done: number;
   report: (Scores & { name: string; n_boxes: number })[];
   warnings?: string[];
 }
 
-/** Edits name their classes, so they still hold after the numbers have changed. */
+/** A box with its class's name instead of its number, so an edit survives renumbering. */
 type NamedBox = Omit<Box, "object"> & { name: string };
 
 type NamedRegion = { xyxy: number[]; doneFor: string[] };
 
+/** The part of an edit that changes one image. Browsers store it, so its keys must stay. */
 interface BoxStep {
   kind: "boxes";
   image: { place: number; path: string | null; frame: number | null; hash?: string };
@@ -137,58 +152,63 @@ interface BoxStep {
   done?: boolean;
   /** The classes that the image is then done for. */
   doneFor?: string[];
-  /** The corners of the done regions to take back, and then the regions to mark done. */
+  /** The corners of the done regions to reopen, and then the regions to mark done. */
   regions?: { remove: number[][]; add: NamedRegion[] };
+  /** New values for these fields of the image. */
   set?: Partial<Pick<LabelledImage, "reviewed" | "split" | "left_out" | "findings">>;
-  /** These replace the image's own. */
+  /** These three replace the image's own alternatives, searched classes and cuts. */
   alternatives?: NamedBox[];
   searchedFor?: string[];
   cuts?: [string, number | null][];
-  /** For an undo: if the boxes still have this hash, they become these of [...boxes, ...add]. */
+  /**
+   * Lets an undo restore the boxes' order too. If the image's boxes still have this hash, they
+   * become the entries of [...boxes, ...add] at the indexes `order`.
+   */
   exact?: { hash: number; order: number[] };
   /** The new state of one of the image's findings. */
   finding?: Pick<Finding, "kind" | "state"> & { index: number };
 }
 
-/** What an undo needs to bring a class back as it was. */
-interface Former {
+/** The number and the id that a class had, so that an undo can restore it. */
+interface FormerClass {
   number: number;
   category: Category;
 }
 
+/** The part of an edit that sets a class's cut. */
 interface CutStep {
   kind: "cut";
   name: string;
   cut: number | null;
-  /** For an undo, whose other steps restore the boxes. */
+  /** Whether to leave the boxes alone. An undo sets it, as its other steps restore them. */
   keepsBoxes?: boolean;
 }
 
 type Step =
   | BoxStep
   | CutStep
-  | { kind: "add class"; name: string; former?: Former }
+  | { kind: "add class"; name: string; former?: FormerClass }
   | { kind: "rename class"; name: string; to: string }
   | { kind: "remove class"; name: string; ifUnused?: boolean };
 
-/** What one action of the user does, and one undo takes back. */
+/** The steps of one action of the user, which one undo takes back. */
 type Edit = Step[];
 
-/** A step of undo that the server takes. Calling it again takes that step back. */
+/** Has the server undo a job's boxes. Calling it again redoes them. */
 type RemoteUndo = () => Promise<void>;
 
-/** A box, with the place of its image. */
-interface Placed {
+/** A box, with the index of its image. */
+interface PlacedBox {
   place: number;
   box: Box;
 }
 
-/** Two boxes that may be one track, and the places of the frames between them. */
+/** Two boxes in different frames that may be one track, and the places of the frames between. */
 interface Gap {
-  from: Placed;
-  to: Placed;
+  from: PlacedBox;
+  to: PlacedBox;
   between: number[];
-  /** Whether nothing else could be meant. */
+  /** Whether the two can only be the same object, so that they are joined without asking. */
   isCertain: boolean;
 }
 
@@ -199,27 +219,29 @@ interface Offer {
   likely: boolean;
 }
 
-/** What the editor would do to the image, if the person accepted. */
+/** A change that the editor suggests under the picture, for the user to accept or dismiss. */
 interface Proposal {
   text: string;
-  /** To show dashed. */
+  /** The boxes to show dashed. */
   boxes?: Box[];
-  /** To show on the selected box. */
+  /** The mask to show on the selected box. */
   mask?: Mask;
   hasSlider?: boolean;
   accept?: () => void;
   dismiss: () => void;
 }
 
+/** The data that Python puts into the page. Only a report has `report`. */
 interface Start {
-  /** Under which the browser keeps unsaved edits. */
+  /** The key under which the browser stores unsaved edits. */
   key: string;
   report?: { result: Result; version: string; thumbnails: (string | null)[] };
 }
 
-/** The way from a report to its photos, if a script beside the report has set it. */
+/** The path from a report to its photos, if a script beside the report has set it. */
 declare var photosRoot: string | undefined;
 
+/** What the server sends after a change: the header, and the images at `places`, of `count`. */
 interface Changes {
   revision: string;
   header: Result;
@@ -228,6 +250,7 @@ interface Changes {
   images: LabelledImage[];
 }
 
+/** The status of the server's latest job. */
 interface Job {
   title: string;
   state: "running" | "finished" | "cancelled" | "failed";
@@ -240,26 +263,28 @@ interface Job {
   started: number;
 }
 
-/** Where an image's pixels come from: the server, or the report and the files beside it. */
+/** Gives the URLs of an image's pixels: the server's, or the report's and the files beside it. */
 interface Pictures {
-  thumbnail(place: number): string;
-  /** Each is sharper than the one before, and may fail to load. */
-  whole(place: number): string[];
-  /** A picture that covers the region, and the part of the image that it shows. */
-  part(place: number, region: number[]): { url: string; xyxy: number[] };
-  /** The region, with so many pixels on its long side. A report has no such pictures. */
-  detail?(place: number, region: number[], side: number): string;
-  faultOf(place: number): Promise<string>;
+  getThumbnailUrl(place: number): string;
+  /** List the whole image's URLs. Each is sharper than the one before, and may fail to load. */
+  listWholeUrls(place: number): string[];
+  /** Return a picture that covers the region: its URL, and the corners of what it shows. */
+  getPart(place: number, region: number[]): { url: string; xyxy: number[] };
+  /** Return the URL of the region, with `side` pixels on its long side. A report has none. */
+  getDetailUrl?(place: number, region: number[], side: number): string;
+  /** Return the reason why an image could not be loaded. */
+  explainFault(place: number): Promise<string>;
 }
 
-/** What a key does, by its name in keys.js. */
+/** The action of each key, by the key's name as keys.js makes it. */
 type Shortcuts = Record<string, (event: KeyboardEvent) => unknown>;
 
+/** One of the page's three screens: the grid, the editor or the crops. */
 interface View {
   shortcuts: Shortcuts;
   draw(): void;
-  /** Answer a click on a class in the side panel, if that is not to change the selection. */
+  /** If a view has this, a click on a class calls it instead of changing the selected boxes. */
   showClass?(name: string): void;
-  /** The boxes that a choice of class, Confirm and Delete apply to. */
-  selection(): Placed[];
+  /** List the boxes that a choice of class, Confirm and Delete apply to. */
+  listSelected(): PlacedBox[];
 }

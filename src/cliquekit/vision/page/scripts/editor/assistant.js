@@ -1,15 +1,19 @@
-/** Asking the server's networks, and saying meanwhile what they are doing. */
+/** Send requests to the server's networks, and keep track of what each is waiting for. */
 
-import { Refusal } from "page/server/server.js";
+import { RequestError } from "page/server/server.js";
 
 /** @import { Server } from "page/server/server.js" */
 
 export const NOT_READY = 202;
 
-export class Assistant {
-  /** @type {Map<AbortController, string>} What each open question is waiting for. */
+export class NetworkClient {
+  /**
+   * The open requests, each with a text that says what it is waiting for.
+   * @type {Map<AbortController, string>}
+   */
   #waits = new Map();
   #server;
+  /** Called whenever `activity` may have changed. */
   #onChange;
 
   /**
@@ -21,27 +25,29 @@ export class Assistant {
     this.#onChange = onChange;
   }
 
-  /** What it is doing, or "" if nothing. */
+  /** What the newest open request is waiting for, as a text for the user, or "" if none is open. */
   get activity() {
     return [...this.#waits.values()].at(-1) ?? "";
   }
 
   /**
-   * Ask until the network has been downloaded and loaded. Resolves to null after `cancel`.
-   * @type {(route: string, asked: object, activity: string) => Promise<any>}
+   * Post a request, and repeat it for as long as the network is being downloaded or loaded.
+   *
+   * Resolve to the answer, or to null after `cancel`. `activity` is the text to show meanwhile.
+   * @type {(route: string, params: object, activity: string) => Promise<any>}
    */
-  async ask(route, asked, activity) {
+  async request(route, params, activity) {
     const wait = new AbortController();
     try {
       for (let step = activity; ;) {
         this.#waits.set(wait, step);
         this.#onChange();
         try {
-          const answer = await this.#server.post(route, asked, wait.signal);
+          const answer = await this.#server.post(route, params, wait.signal);
           return wait.signal.aborted ? null : answer;
         } catch (error) {
           if (wait.signal.aborted) return null;
-          if (!(error instanceof Refusal && error.status === NOT_READY)) throw error;
+          if (!(error instanceof RequestError && error.status === NOT_READY)) throw error;
           step = error.message;
         }
       }
@@ -51,6 +57,7 @@ export class Assistant {
     }
   }
 
+  /** Abort all open requests. */
   cancel() {
     for (const wait of this.#waits.keys()) wait.abort();
   }

@@ -1,26 +1,29 @@
-/** The two tools that use the server's SAM: a click gives an object's box, or corrects a mask. */
+/** Run the two tools that use the server's SAM: Click to box, and Edit mask. */
 
-import { Assistant } from "page/editor/assistant.js";
+import { NetworkClient } from "page/editor/assistant.js";
 import { setMask } from "page/state/actions.js";
-import { readClick } from "page/state/clicking.js";
-import { gripAt } from "page/state/geometry.js";
-import { messageOf, notify, withdrawNotice } from "page/ui/notices.js";
+import { interpretClick } from "page/state/clicking.js";
+import { findGrip } from "page/state/geometry.js";
+import { getErrorMessage, notify, withdrawNotice } from "page/ui/notices.js";
 
 /** @import { Editor } from "page/editor/editor.js" */
 /** @import { Server } from "page/server/server.js" */
 /** @import { Store } from "page/state/store.js" */
 
-const SAME_SPOT = 5; // screen pixels
-const LOOKING = "Looking at the image, which takes some seconds in each new view";
+const SAME_SPOT = 5; // a click within this many screen pixels of the last one repeats it
+const LOOKING_MESSAGE = "Looking at the image, which takes some seconds in each new view";
 const TOPIC = "click";
 
-export class Clicks {
+export class ClickTools {
   /** @type {{ point: number[], sizes: number[][] } | null} */
-  #last = null;
+  #lastClick = null;
   /** @type {{ mask: Mask, xyxy: number[] } | null} */
-  #draft = null;
-  /** @type {(() => Promise<void>)[]} Clicks wait their turn, so a person need not wait. */
-  #waiting = [];
+  #draftMask = null;
+  /**
+   * The queued clicks, so that a person can click on without waiting.
+   * @type {(() => Promise<void>)[]}
+   */
+  #pendingClicks = [];
   #store;
   #editor;
   #assistant;
@@ -33,117 +36,158 @@ export class Clicks {
   constructor(store, server, editor) {
     this.#store = store;
     this.#editor = editor;
-    this.#assistant = new Assistant(server, () => editor.drawStatus());
+    this.#assistant = new NetworkClient(server, () => editor.drawStatus());
     editor.addEventListener("leave", () => this.cancel());
   }
 
+  /** What the tools are waiting for, as a text for the user, or "". */
   get activity() {
     return this.#assistant.activity;
   }
 
-  /** Whether a click has yet to change the image. */
+  /** Whether a click is still waiting for its answer. */
   get isPending() {
-    return this.#waiting.length > 0;
+    return this.#pendingClicks.length > 0;
   }
 
-  /** Stop waiting. A box that came later would be on an image that nobody is looking at. */
+  /**
+   * Drop the pending clicks, so that no box arrives later in an image that nobody is looking at.
+   */
   cancel() {
     if (this.isPending) notify("A click was dropped, before its answer came.", { topic: TOPIC });
-    [this.#waiting, this.#last, this.#draft] = [[], null, null];
+    [this.#pendingClicks, this.#lastClick, this.#draftMask] = [[], null, null];
     this.#assistant.cancel();
   }
 
-  /** Have the network look at the view now, so that the first click need not wait. */
+  /** Have the server compute SAM's embedding of the view now, so that the first click is fast. */
   prepare() {
-    this.#assistant.ask("click", this.#view, LOOKING).catch(report);
+    this.#assistant.request("click", this.#view, LOOKING_MESSAGE).catch(reportFailedClick);
   }
 
-  /** @type {(point: number[], name: string, adds: boolean) => void} */
-  boxAt(point, name, adds) {
+  /**
+   * Box the object at a clicked point as the class `name`, or select the box that it already has.
+   *
+   * A second click on the same spot gives the next size. With `adds`, a larger box around the
+   * object does not count as its box.
+   * @type {(point: number[], name: string, adds: boolean) => void}
+   */
+  boxObjectAt(point, name, adds) {
     const [editor, view] = [this.#editor, this.#view];
-    if (!gripAt(view.region, point, 0)) return;
+    if (!findGrip(view.region, point, 0)) return;
     this.#enqueue(async () => {
-      if (this.#takeNextSize(point)) return;
-      const found = await this.#assistant.ask("click", { ...view, point }, LOOKING);
-      if (!found) return;
+      if (this.#cycleSize(point)) return;
+      const candidates = await this.#assistant.request(
+        "click",
+        { ...view, point },
+        LOOKING_MESSAGE,
+      );
+      if (!candidates) return;
       const click = { place: view.place, point, name, adds };
-      const { existing, sizes } = readClick(this.#store.result, click, found);
+      const { existing, sizes } = interpretClick(this.#store.result, click, candidates);
       if (!sizes.length) throw new Error("nothing stands out there. Draw its box");
-      this.#last = { point, sizes };
+      this.#lastClick = { point, sizes };
       editor.select(existing ?? null);
-      if (!existing) editor.add(sizes[0], name);
+      if (!existing) editor.addBox(sizes[0], name);
     });
   }
 
-  /** @returns {Proposal | undefined} SAM's mask for a selected box that has none. It is unsaved. */
+  /**
+   * The proposal to save SAM's draft mask for the selected box, if that has no mask yet.
+   * @returns {Proposal | undefined}
+   */
   get proposal() {
-    const [box, draft] = [this.#editor.selected, this.#draft];
+    const [box, draft] = [this.#editor.selected, this.#draftMask];
     if (!box || box.mask || `${box.xyxy}` !== `${draft?.xyxy}` || !draft) return undefined;
     const text = "This mask is not saved yet. Click it to remove a part, or beside it to add one.";
     const dismiss = () => this.#editor.select(null);
-    return { text, mask: draft.mask, accept: () => this.#keepMask(box, draft), dismiss };
+    return { text, mask: draft.mask, accept: () => this.#saveMask(box, draft), dismiss };
   }
 
-  /** @param {number[]} [point] Without one, it proposes a mask for the selected box, if need be. */
+  /**
+   * Add the part at a clicked point to the selected box's mask, or remove it from the mask.
+   *
+   * Without a point, fetch a draft mask to propose, if the box has no mask or polygons.
+   * @param {number[]} [point]
+   */
   correctMask(point) {
     const [editor, view] = [this.#editor, this.#view];
-    if (point && !gripAt(view.region, point, 0)) return;
+    if (point && !findGrip(view.region, point, 0)) return;
     const { selectionNumber } = editor;
     this.#enqueue(async () => {
       const box = editor.selectionNumber === selectionNumber && editor.selected;
       if (!box || (!point && (box.mask || box.shape?.polygons))) return;
-      const answer = await this.#assistant.ask("mask", { ...view, box, point }, LOOKING);
+      const answer = await this.#assistant.request(
+        "mask",
+        { ...view, box, point },
+        LOOKING_MESSAGE,
+      );
       // An undo or a key may have changed the box meanwhile.
-      const keyOf = (/** @type {Box} */ each) => `${[each.object, each.xyxy, each.mask?.counts]}`;
-      const now = editor.image.boxes.find((each) => each.present && keyOf(each) === keyOf(box));
-      if (!answer || !now) return;
-      if (point) return this.#keepMask(now, answer);
-      this.#draft = answer;
+      const makeKey = (/** @type {Box} */ other) =>
+        `${[other.object, other.xyxy, other.mask?.counts]}`;
+      const currentBox = editor.image.boxes.find(
+        (other) => other.present && makeKey(other) === makeKey(box),
+      );
+      if (!answer || !currentBox) return;
+      if (point) return this.#saveMask(currentBox, answer);
+      this.#draftMask = answer;
       editor.draw();
     });
   }
 
-  /** @type {(box: Box, masked: { mask: Mask, xyxy: number[] }) => void} */
-  #keepMask(box, { mask, xyxy }) {
+  /**
+   * Give a box this mask and these corners, as an edit.
+   * @type {(box: Box, masked: { mask: Mask, xyxy: number[] }) => void}
+   */
+  #saveMask(box, { mask, xyxy }) {
     const placed = { place: this.#editor.place, box };
     this.#editor.editBox(box, xyxy, setMask(this.#store.result, placed, mask, xyxy));
   }
 
-  /** Only what is in view goes to SAM, so zooming in makes small objects sharp. */
+  /**
+   * The open image and its region in view. SAM sees only that, so zooming in resolves small things.
+   */
   get #view() {
     return { place: this.#editor.place, region: this.#editor.viewport.region };
   }
 
-  /** @param {() => Promise<void>} task */
+  /**
+   * Run a click's task after those of the earlier clicks. If one fails, drop the rest and say why.
+   * @param {() => Promise<void>} task
+   */
   async #enqueue(task) {
-    const waiting = this.#waiting;
+    const waiting = this.#pendingClicks;
     if (waiting.push(task) > 1) return;
-    while (waiting === this.#waiting && waiting.length) {
+    while (waiting === this.#pendingClicks && waiting.length) {
       try {
         withdrawNotice(TOPIC);
         await waiting[0]();
         waiting.shift();
       } catch (error) {
         waiting.length = 0; // each of the others would fail alike, perhaps after a long wait
-        report(error);
+        reportFailedClick(error);
       }
     }
     this.#editor.drawStatus();
   }
 
-  /** @param {number[]} point The same spot again gives its box the next size. */
-  #takeNextSize(point) {
-    const [last, editor] = [this.#last, this.#editor];
+  /**
+   * If this click repeats the last one, give that click's box its next size, and return true.
+   * @param {number[]} point
+   */
+  #cycleSize(point) {
+    const [last, editor] = [this.#lastClick, this.#editor];
     if (!last) return false;
     const distance = Math.hypot(...point.map((at, axis) => at - last.point[axis]));
     const sizes = last.sizes.map(String);
-    const box = editor.image.boxes.find((each) => each.present && sizes.includes(`${each.xyxy}`));
+    const box = editor.image.boxes.find(
+      (other) => other.present && sizes.includes(`${other.xyxy}`),
+    );
     if (!box || distance * editor.viewport.scale > SAME_SPOT) return false;
-    editor.reshape(box, last.sizes[(sizes.indexOf(`${box.xyxy}`) + 1) % sizes.length]);
+    editor.reshapeBox(box, last.sizes[(sizes.indexOf(`${box.xyxy}`) + 1) % sizes.length]);
     return true;
   }
 }
 
 /** @param {unknown} error */
-const report = (error) =>
-  notify(`The click did nothing: ${messageOf(error)}.`, { stays: true, topic: TOPIC });
+const reportFailedClick = (error) =>
+  notify(`The click did nothing: ${getErrorMessage(error)}.`, { stays: true, topic: TOPIC });

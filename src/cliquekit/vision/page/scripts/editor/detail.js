@@ -1,13 +1,18 @@
-/** A sharp picture of the part in view, over the overview of an image that is too large to load. */
+/**
+ * Lay a sharp picture of the part in view over the overview of an image that is too large to load.
+ */
 
-import { sidesOf } from "page/state/geometry.js";
-import { byId, html } from "page/ui/dom.js";
+import { measureSides } from "page/state/geometry.js";
+import { byId, makeHtml } from "page/ui/dom.js";
 
 /** @import { Editor } from "page/editor/editor.js" */
 
-const REST_MS = 120; // since the last pan or zoom
+const REST_MS = 120; // how long the view must rest before its picture is loaded
 
-/** @type {(editor: Editor, pictures: Pictures) => void} */
+/**
+ * Set up the editor to load a sharp picture of the view whenever panning or zooming pauses.
+ * @type {(editor: Editor, pictures: Pictures) => void}
+ */
 export function showDetails(editor, pictures) {
   let [timer, isLoading, isStale] = [0, false, false];
   const schedule = () => {
@@ -15,6 +20,7 @@ export function showDetails(editor, pictures) {
     timer = setTimeout(load, REST_MS);
   };
 
+  /** Fetch and show a picture of the region in view, if the overview is too coarse at this zoom. */
   async function load() {
     // One at a time, or a long pan would queue up pictures that nobody will see.
     if ((isStale = isLoading)) return;
@@ -22,11 +28,15 @@ export function showDetails(editor, pictures) {
     await overview?.decode().catch(() => {});
     const [{ place, image }, { region, scale }] = [editor, editor.viewport];
     const zoom = Math.min(scale * devicePixelRatio, 1);
-    if (!(pictures.detail && overview?.naturalWidth && overview.naturalWidth < zoom * image.width))
+    if (!(
+      pictures.getDetailUrl &&
+      overview?.naturalWidth &&
+      overview.naturalWidth < zoom * image.width
+    ))
       return;
-    const [width, height] = sidesOf(region);
-    const src = pictures.detail(place, region, Math.ceil(zoom * Math.max(width, height)));
-    const detail = html("img", { src, alt: "", className: "detail" });
+    const [width, height] = measureSides(region);
+    const src = pictures.getDetailUrl(place, region, Math.ceil(zoom * Math.max(width, height)));
+    const detail = makeHtml("img", { src, alt: "", className: "detail" });
     detail.style.cssText = `left: ${region[0]}px; top: ${region[1]}px; width: ${width}px; height: ${height}px`;
     isLoading = true;
     await detail.decode().catch(() => {});

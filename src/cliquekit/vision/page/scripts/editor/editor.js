@@ -1,8 +1,13 @@
-/** The view of one image, in which boxes are drawn and changed. It fires "open", "draw", "leave". */
+/**
+ * Show one image, in which boxes are selected, drawn and changed.
+ *
+ * `Editor` holds the selection and makes the edits. It fires "open", "draw" and "leave".
+ * Mouse input is in gestures.js.
+ */
 
 import { Gestures } from "page/editor/gestures.js";
 import { Layers } from "page/editor/layers.js";
-import { drawOthers, listUnused } from "page/editor/others.js";
+import { drawOtherBoxes, listUnused } from "page/editor/others.js";
 import { Proposals } from "page/editor/proposals.js";
 import { drawStatus } from "page/editor/status.js";
 import { Viewport } from "page/editor/viewport.js";
@@ -14,14 +19,14 @@ import {
   markDone,
   pickBox,
 } from "page/state/actions.js";
-import { openClassesOf } from "page/state/edits.js";
-import { dragged, sidesOf, tidied } from "page/state/geometry.js";
-import { byId, control, html, isPressed, onFirstClick, setPressed } from "page/ui/dom.js";
-import { listFaintBoxes, stateOf, titleOf } from "page/ui/drawing.js";
-import { arrows } from "page/ui/keys.js";
+import { listOpenClasses } from "page/state/edits.js";
+import { dragCorners, measureSides, normaliseCorners } from "page/state/geometry.js";
+import { byId, controlById, isPressed, makeHtml, onFirstClick, setPressed } from "page/ui/dom.js";
+import { formatImageTitle, listFaintBoxes, makeStateBadge } from "page/ui/drawing.js";
+import { makeArrowShortcuts } from "page/ui/keys.js";
 import { notify, withdrawNotice } from "page/ui/notices.js";
 
-/** @import { Clicks } from "page/editor/clicks.js" */
+/** @import { ClickTools } from "page/editor/clicks.js" */
 /** @import { Offers } from "page/editor/offers.js" */
 /** @import { Store } from "page/state/store.js" */
 /** @import { Classes } from "page/views/classes.js" */
@@ -38,21 +43,21 @@ const TOOLS = ["click-tool", "mask-tool"];
 export class Editor extends EventTarget {
   place = -1;
   viewport = new Viewport();
-  /** @type {Clicks | null} Null in a report, as `offers` is. */
+  /** @type {ClickTools | null} Null in a report, which has no server. So is `offers`. */
   clicks = null;
   /** @type {Offers | null} */
   offers = null;
-  /** @type {Box[]} Those that a click can select or pick. */
+  /** @type {Box[]} The boxes that a click can select or pick. */
   shownBoxes = [];
-  /** @type {Box[]} */
+  /** @type {Box[]} The similar objects that are shown dashed. */
   offeredBoxes = [];
   /** @type {Box | null} */
   selected = null;
-  /** Counts the selections. It stays the same while one box is edited. */
+  /** Rises with each new selection. It stays the same while one box is edited. */
   selectionNumber = 0;
-  /** @type {Proposal | undefined} What A would accept. */
+  /** @type {Proposal | undefined} The suggestion that the key A would accept. */
   proposal;
-  /** The selected box's corners. They outlast an edit, which makes its record anew. */
+  /** The selected box's corners. They find the box again after an edit has replaced its record. */
   #selectedCorners = "";
   /** @type {{ marked?: number[], suggested?: Box }} */
   #finding = {};
@@ -66,8 +71,11 @@ export class Editor extends EventTarget {
 
   /** @type {Shortcuts} */
   #shortcuts = {
-    ...arrows((direction, event) => this.#arrow(direction, event.shiftKey)),
-    ...arrows((direction, event) => this.#nudge([1, 1], direction, event.shiftKey), "Alt+"),
+    ...makeArrowShortcuts((direction, event) => this.#arrow(direction, event.shiftKey)),
+    ...makeArrowShortcuts(
+      (direction, event) => this.#nudge([1, 1], direction, event.shiftKey),
+      "Alt+",
+    ),
     ",": () => this.#turn(-1),
     ".": () => this.#turn(1),
     PageUp: () => this.#turn(-1),
@@ -110,7 +118,7 @@ export class Editor extends EventTarget {
       take: onFirstClick(() => this.proposal?.accept?.()),
       decline: onFirstClick(() => this.proposal?.dismiss()),
       "is-done": () => store.edit(markDone(store.result, this.place, !this.image.done)),
-      "delete-box": () => store.edit(deleteBoxes(store.result, this.selection())),
+      "delete-box": () => store.edit(deleteBoxes(store.result, this.listSelected())),
       "zoom-in": () => this.viewport.zoom(ZOOM_STEP),
       "zoom-out": () => this.viewport.zoom(1 / ZOOM_STEP),
       "zoom-fit": () => this.viewport.fit(),
@@ -139,55 +147,68 @@ export class Editor extends EventTarget {
     return { ...this.#shortcuts, a, x: proposal.dismiss };
   }
 
-  /** The address may name an image and a box: #editor/PLACE/CORNERS. */
+  /**
+   * Open the image, and select the box, that the URL names as #editor/PLACE/CORNERS. Otherwise open
+   * the last image shown, or the next one to label.
+   */
   enter() {
     const [, place, corners] = location.hash.split("/");
-    const candidates = [parseInt(place), this.place, this.#queue.nextToLabel(-1) ?? -1, 0];
-    this.open(candidates.find((each) => each in this.#store.result.images) ?? 0, corners);
+    const candidates = [parseInt(place), this.place, this.#queue.findNextToLabel(-1) ?? -1, 0];
+    this.open(candidates.find((candidate) => candidate in this.#store.result.images) ?? 0, corners);
     byId("stage").focus();
   }
 
+  /** Tell the tools that the image is being left, so that they drop their pending work. */
   leave() {
     this.dispatchEvent(new Event("leave"));
   }
 
-  /** @type {(place: number, selectedCorners?: string) => void} */
+  /**
+   * Show the image at index `place`, and select the box whose corners are `selectedCorners`.
+   * @type {(place: number, selectedCorners?: string) => void}
+   */
   open(place, selectedCorners = "") {
     this.leave();
     this.place = place;
     this.#selectedCorners = selectedCorners;
-    setPressed("hide-boxes", false); // or D would confirm boxes that nobody has seen
+    setPressed("hide-boxes", false); // otherwise D would confirm boxes that nobody has seen
     try {
       history.replaceState(null, "", `#editor/${place}`);
     } catch {
-      // Safari refuses more than a few a second. Only a reload needs the address.
+      // Safari allows only a few such calls a second. No harm: only a reload needs the URL.
     }
     this.#gestures.cancel();
     const fault = Object.assign(byId("stage-fault"), { hidden: true });
     const slow = setTimeout(() => {
       if (place === this.place) Object.assign(fault, { hidden: false, textContent: "Loading…" });
     }, SLOW_MS);
-    this.viewport.show(this.image, this.#pictures.whole(place)).then(async (isShown) => {
+    this.viewport.show(this.image, this.#pictures.listWholeUrls(place)).then(async (isShown) => {
       clearTimeout(slow);
-      const reason = isShown ? "" : await this.#pictures.faultOf(place);
+      const reason = isShown ? "" : await this.#pictures.explainFault(place);
       if (place !== this.place) return;
       Object.assign(fault, {
         hidden: isShown,
         textContent: `This image cannot be shown: ${reason}.`,
       });
-      for (const next of [this.#queue.beside(place, 1), this.#queue.nextToLabel(place)]) {
+      for (const next of [
+        this.#queue.findNeighbour(place, 1),
+        this.#queue.findNextToLabel(place),
+      ]) {
         if (next !== undefined)
-          this.#pictures.whole(next).forEach((url) => this.viewport.load(url));
+          this.#pictures.listWholeUrls(next).forEach((url) => this.viewport.load(url));
       }
     });
     this.dispatchEvent(new Event("open"));
     this.draw();
   }
 
-  selection() {
+  listSelected() {
     return this.selected ? [{ place: this.place, box: this.selected }] : [];
   }
 
+  /**
+   * Update the selection and the proposal from the store, and redraw the boxes and the controls.
+   */
   draw() {
     if (!this.image) return this.enter(); // another program has shortened the result
     const [{ result }, { image, place }] = [this.#store, this];
@@ -195,7 +216,7 @@ export class Editor extends EventTarget {
     const present = image.boxes.filter((box) => box.present);
     const wanted = present.filter((box) => !isHidden && `${box.xyxy}` === this.#selectedCorners);
     const chosen = wanted.find((box) => box === this.selected) ?? wanted[0];
-    // If the detector relabels the image in mid-drag, the hand keeps its box.
+    // If the detector relabels the image during a drag, the dragged box stays selected.
     this.selected = chosen ?? (this.#gestures.isDragging ? this.selected : null);
     this.proposal = isHidden ? undefined : this.#proposals.choose();
     this.offeredBoxes = this.proposal?.hasSlider ? (this.offers?.boxes ?? []) : [];
@@ -212,18 +233,18 @@ export class Editor extends EventTarget {
     );
     this.drawOverlay();
 
-    const turn = this.#queue.places.indexOf(place) + 1;
-    const count = turn ? `${turn} of ${this.#queue.places.length}` : "";
-    const title = (byId("image-name").title = titleOf(result, place));
+    const position = this.#queue.places.indexOf(place) + 1;
+    const count = position ? `${position} of ${this.#queue.places.length}` : "";
+    const title = (byId("image-name").title = formatImageTitle(result, place));
     const nFrames = result.frame_counts?.[image.content];
     byId("image-name").replaceChildren(
-      html("span", { className: "quiet" }, count),
-      stateOf(result, place),
+      makeHtml("span", { className: "quiet" }, count),
+      makeStateBadge(result, place),
       nFrames ? `${title} of ${nFrames.toLocaleString("en")}` : title,
     );
-    control("is-done").checked = image.done;
-    control("delete-box").disabled = !this.selected;
-    drawOthers(this, result, this.#pictures);
+    controlById("is-done").checked = image.done;
+    controlById("delete-box").disabled = !this.selected;
+    drawOtherBoxes(this, result, this.#pictures);
     this.drawStatus();
     this.dispatchEvent(new Event("draw"));
   }
@@ -232,14 +253,23 @@ export class Editor extends EventTarget {
     if (this.image) drawStatus(this, this.#store.result);
   }
 
-  /** @type {(marked?: number[], suggested?: Box) => void} Point out a finding, and its fix. */
-  mark(marked, suggested) {
+  /**
+   * Dim all but a finding's corners `marked`, and show the box that it suggests. With no arguments,
+   * remove the highlight.
+   * @type {(marked?: number[], suggested?: Box) => void}
+   */
+  highlightFinding(marked, suggested) {
     if (!marked && !this.#finding.marked) return;
     this.#finding = { marked, suggested };
     this.drawOverlay();
   }
 
-  /** @param {{ xyxy?: number[], hovered?: Box, crosshair?: number[] }} pointer `xyxy` is a drag's. */
+  /**
+   * Redraw the top layer: the selected and the hovered box, the crosshair, and any finding.
+   *
+   * During a drag, `xyxy` has the corners at which to draw the dragged box.
+   * @param {{ xyxy?: number[], hovered?: Box, crosshair?: number[] }} pointer
+   */
   drawOverlay({ xyxy, ...pointer } = {}) {
     const object = Math.max(this.#store.result.names.indexOf(this.className), 0);
     const base = this.selected ?? { object, score: 1, present: true, checked: true };
@@ -255,12 +285,18 @@ export class Editor extends EventTarget {
     });
   }
 
-  /** @param {Box} box */
+  /**
+   * Whether a box is one of the similar objects on offer.
+   * @param {Box} box
+   */
   isOffered(box) {
-    return this.offeredBoxes.some((each) => each.xyxy === box.xyxy);
+    return this.offeredBoxes.some((offered) => offered.xyxy === box.xyxy);
   }
 
-  /** @param {Box | null} box */
+  /**
+   * Select a box, or none. With the mask tool on, also fetch a mask to propose if it has none.
+   * @param {Box | null} box
+   */
   select(box) {
     if (box !== this.selected) this.selectionNumber++;
     this.selected = box;
@@ -270,38 +306,54 @@ export class Editor extends EventTarget {
     if (box && isPressed("mask-tool")) this.clicks?.correctMask();
   }
 
-  /** @param {number[]} xyxy It is not selected, or choosing the next box's class would change it. */
-  add(xyxy, name = this.className) {
+  /**
+   * Add a drawn box, and then join it to its track or look for similar objects.
+   *
+   * The box is not selected, since choosing the next box's class would then change its class too.
+   * @param {number[]} xyxy
+   */
+  addBox(xyxy, name = this.className) {
     this.#store.edit(drawBox(this.#store.result, this.place, xyxy, name));
-    this.#proposals.followUp(xyxy, name);
-  }
-
-  /** @type {(box: Box, xyxy: number[], run?: string) => void} */
-  reshape(box, xyxy, run) {
-    const edit = changeBoxes(this.#store.result, [{ place: this.place, box }], { xyxy });
-    this.editBox(box, xyxy, edit, run);
+    this.#proposals.followUpNewBox(xyxy, name);
   }
 
   /**
-   * Make an edit that gives a box these corners. If the box is selected, it stays so.
-   * @type {(box: Box, xyxy: number[], edit: Edit, run?: string) => void}
+   * Give a box new corners. Quick edits of the same `group` are undone together.
+   * @type {(box: Box, xyxy: number[], group?: string) => void}
    */
-  editBox(box, xyxy, edit, run) {
-    if (`${box.xyxy}` === this.#selectedCorners) this.#selectedCorners = `${xyxy}`;
-    this.#store.edit(edit, run);
+  reshapeBox(box, xyxy, group) {
+    const edit = changeBoxes(this.#store.result, [{ place: this.place, box }], { xyxy });
+    this.editBox(box, xyxy, edit, group);
   }
 
-  /** @param {Box} box */
+  /**
+   * Apply an edit that gives a box the corners `xyxy`. If the box is selected, it stays so.
+   * @type {(box: Box, xyxy: number[], edit: Edit, group?: string) => void}
+   */
+  editBox(box, xyxy, edit, group) {
+    if (`${box.xyxy}` === this.#selectedCorners) this.#selectedCorners = `${xyxy}`;
+    this.#store.edit(edit, group);
+  }
+
+  /**
+   * Make an absent box or an alternative present, and select it. With `adds`, it replaces only near
+   * copies of itself.
+   * @param {Box} box
+   */
   pick(box, adds = false) {
     this.#selectedCorners = `${box.xyxy}`;
     this.#store.edit(pickBox(this.#store.result, { place: this.place, box }, adds));
   }
 
-  /** @type {(point: number[], hasShift: boolean) => void} For a click that is on no box. */
-  clickAt(point, hasShift) {
+  /**
+   * Handle a click that selects no box: correct the mask there, or deselect and, with the click
+   * tool on, box the object there.
+   * @type {(point: number[], hasShift: boolean) => void}
+   */
+  handleToolClick(point, hasShift) {
     if (isPressed("mask-tool") && this.selected) return this.clicks?.correctMask(point);
     this.select(null);
-    if (isPressed("click-tool")) this.clicks?.boxAt(point, this.className, hasShift);
+    if (isPressed("click-tool")) this.clicks?.boxObjectAt(point, this.className, hasShift);
   }
 
   /** @param {string} id */
@@ -324,12 +376,15 @@ export class Editor extends EventTarget {
 
   /** @param {number} steps */
   #turn(steps) {
-    const place = this.#queue.beside(this.place, steps);
+    const place = this.#queue.findNeighbour(this.place, steps);
     if (place !== undefined) this.open(place);
   }
 
-  /** Whether nothing is on its way that a mark of done would miss. If something is, say so. */
-  isReadyForDone() {
+  /**
+   * Return whether the image may be marked done now. While a click awaits its box, show a notice
+   * and return false.
+   */
+  checkReadyForDone() {
     if (!this.clicks?.isPending) withdrawNotice("done");
     else notify("A click is still being answered. Wait, or press Esc.", { topic: "done" });
     return !this.clicks?.isPending;
@@ -337,10 +392,10 @@ export class Editor extends EventTarget {
 
   #finish() {
     const { result } = this.#store;
-    if (!this.isReadyForDone()) return;
-    if (!this.image.done || openClassesOf(result, this.image).length)
+    if (!this.checkReadyForDone()) return;
+    if (!this.image.done || listOpenClasses(result, this.image).length)
       this.#store.edit(markDone(result, this.place, true));
-    const next = this.#queue.nextToLabel(this.place);
+    const next = this.#queue.findNextToLabel(this.place);
     if (next === undefined) notify("All of these images are done.", { topic: "done" });
     else this.open(next);
   }
@@ -357,7 +412,11 @@ export class Editor extends EventTarget {
     if (!this.selected) return;
     const step = Math.max(Math.round(1 / this.viewport.scale), 1) * (isFast ? FAST : 1);
     const shift = direction.map((each) => each * step);
-    this.reshape(this.selected, dragged(this.selected.xyxy, grip, shift, this.image), "nudge");
+    this.reshapeBox(
+      this.selected,
+      dragCorners(this.selected.xyxy, grip, shift, this.image),
+      "nudge",
+    );
   }
 
   /** @param {number} steps In reading order. */
@@ -371,10 +430,10 @@ export class Editor extends EventTarget {
 
   #addInMiddle() {
     const { region } = this.viewport;
-    const half = Math.min(...sidesOf(region)) / 10;
+    const half = Math.min(...measureSides(region)) / 10;
     const middle = [0, 1].map((axis) => (region[axis] + region[axis + 2]) / 2);
     const corners = [-1, -1, 1, 1].map((sign, n) => Math.round(middle[n % 2] + sign * half));
-    const xyxy = tidied(corners, this.image);
+    const xyxy = normaliseCorners(corners, this.image);
     // It is not on its object yet, so it replaces no box, and is no example of anything.
     this.#selectedCorners = `${xyxy}`;
     this.#store.edit(addBoxes(this.#store.result, this.place, [xyxy], this.className));

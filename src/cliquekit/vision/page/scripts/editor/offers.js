@@ -1,30 +1,32 @@
-/** Offering the objects that look like a person's boxes. None is saved until it is accepted. */
+/**
+ * Run Find similar: offer the objects that look like a person's boxes, to be accepted or dropped.
+ */
 
-import { Assistant, NOT_READY } from "page/editor/assistant.js";
+import { NOT_READY, NetworkClient } from "page/editor/assistant.js";
 import { addBoxes } from "page/state/actions.js";
-import { areaOf, iou, tidied } from "page/state/geometry.js";
+import { iou, measureArea, normaliseCorners } from "page/state/geometry.js";
 import { withStorage } from "page/state/outbox.js";
-import { byId, control, counted, isPressed, setPressed } from "page/ui/dom.js";
-import { messageOf, notify, withdrawNotice } from "page/ui/notices.js";
+import { byId, controlById, formatCount, isPressed, setPressed } from "page/ui/dom.js";
+import { getErrorMessage, notify, withdrawNotice } from "page/ui/notices.js";
 
 /** @import { Editor } from "page/editor/editor.js" */
 /** @import { Server } from "page/server/server.js" */
 /** @import { Store } from "page/state/store.js" */
 
-const TAKEN_IOU = 0.3;
+const TAKEN_IOU = 0.3; // an offer that overlaps an existing box by more is not shown
 const TINY = 1 / 50; // of the image's long side. For smaller objects, only the view is searched.
-const DWELL_MS = 1000;
+const DWELL_MS = 1000; // how long an empty image must be open before its features are computed
 const [TOPIC, IS_OFF] = ["similar", "cliquekit finds no similar objects"];
 
 export class Offers {
-  /** @type {Offer[]} Best first. */
-  #found = [];
-  /** @type {number[][]} What the person has dropped in this image. */
+  /** @type {Offer[]} The last search's offers, best first. */
+  #offers = [];
+  /** @type {number[][]} The corners of the offers that the user has dropped in this image. */
   #dropped = [];
-  #name = "";
-  #cut = 1;
+  #className = "";
+  #minScore = 1;
   /** @type {string | null} The class to search for next. */
-  #wanted = null;
+  #nextSearch = null;
   #isSearching = false;
   #isPreparing = false;
   #timer = 0;
@@ -42,7 +44,7 @@ export class Offers {
     this.#store = store;
     this.#server = server;
     this.#editor = editor;
-    this.#assistant = new Assistant(server, () => editor.drawStatus());
+    this.#assistant = new NetworkClient(server, () => editor.drawStatus());
     setPressed("find-similar", !withStorage((storage) => storage[IS_OFF], ""));
     byId("find-similar").onclick = () => {
       const isOn = !isPressed("find-similar");
@@ -51,9 +53,9 @@ export class Offers {
       this.dismiss();
       this.search(editor.className);
     };
-    control("offer-count").oninput = ({ target }) => {
+    controlById("offer-count").oninput = ({ target }) => {
       const count = /** @type {HTMLInputElement} */ (target).valueAsNumber;
-      this.#cut = this.#listFree()[count - 1]?.score ?? Infinity;
+      this.#minScore = this.#listUnboxed()[count - 1]?.score ?? Infinity;
       editor.draw();
     };
     editor.addEventListener("leave", () => {
@@ -63,76 +65,98 @@ export class Offers {
     editor.addEventListener("open", () => this.#prepareLater());
   }
 
+  /** What the search is waiting for, as a text for the user, or "". */
   get activity() {
     return this.#assistant.activity;
   }
 
-  /** @returns {Box[]} Those that are shown, and that `accept` would add. */
+  /**
+   * The offers that are shown dashed, and that accepting would add.
+   * @returns {Box[]}
+   */
   get boxes() {
-    const object = this.#store.result.names.indexOf(this.#name);
-    return this.#listFree()
-      .filter(({ score }) => score >= this.#cut)
+    const object = this.#store.result.names.indexOf(this.#className);
+    return this.#listUnboxed()
+      .filter(({ score }) => score >= this.#minScore)
       .map(({ xyxy, score }) => ({ object, xyxy, score, present: false }));
   }
 
-  /** @returns {Proposal | undefined} */
+  /**
+   * The proposal to accept the shown offers, if there are any offers. Reading it updates the
+   * slider.
+   * @returns {Proposal | undefined}
+   */
   get proposal() {
-    const [nShown, nFree] = [this.boxes.length, this.#listFree().length];
+    const [nShown, nFree] = [this.boxes.length, this.#listUnboxed().length];
     if (!nFree) return undefined;
     Object.assign(byId("offer-count"), { max: nFree, value: nShown });
     const dropping = isPressed("click-tool")
       ? "Delete drops the dashed box under the pointer."
       : "A click drops a dashed box.";
     const text = nShown
-      ? `${counted(nShown, "more object looks", "more objects look")} like “${this.#name}”. ${dropping}`
-      : `Nothing else looks much like “${this.#name}”. The slider shows the closest.`;
+      ? `${formatCount(nShown, "more object looks", "more objects look")} like “${this.#className}”. ${dropping}`
+      : `Nothing else looks much like “${this.#className}”. The slider shows the closest.`;
     const accept = nShown ? () => this.#accept() : undefined;
     return { text, accept, dismiss: () => this.dismiss(), hasSlider: true };
   }
 
-  /** @param {string} name Look for more of this class, now or after the search that is running. */
+  /**
+   * Look for more objects of the class `name`, now or after the search that is running.
+   * @param {string} name
+   */
   async search(name) {
-    this.#wanted = isPressed("find-similar") ? name : null;
+    this.#nextSearch = isPressed("find-similar") ? name : null;
     if (this.#isSearching) return;
     this.#isSearching = true;
     try {
-      while (this.#wanted !== null) await this.#searchOnce(this.#wanted);
+      while (this.#nextSearch !== null) await this.#searchOnce(this.#nextSearch);
     } catch (error) {
-      setPressed("find-similar", false); // or each further box would wait, and fail
-      notify(`Find similar is now off: ${messageOf(error)}.`, { stays: true, topic: TOPIC });
+      setPressed("find-similar", false); // otherwise each further box would fail too
+      notify(`Find similar is now off: ${getErrorMessage(error)}.`, { stays: true, topic: TOPIC });
     } finally {
       this.#isSearching = false;
     }
   }
 
-  /** @param {Box} box */
+  /**
+   * Remove one offer, and count it as a negative example in this image's later searches.
+   * @param {Box} box
+   */
   drop({ xyxy }) {
     this.#dropped.push(xyxy);
     this.#editor.draw();
   }
 
+  /** Discard all offers, and redraw. */
   dismiss() {
     this.#clear();
     this.#editor.draw();
   }
 
+  /** Forget the offers, and cancel any search or preparation. */
   #clear() {
-    [this.#found, this.#wanted] = [[], null];
+    [this.#offers, this.#nextSearch] = [[], null];
     this.#assistant.cancel();
     clearTimeout(this.#timer);
     this.#timer = 0;
   }
 
+  /** Add the shown offers as boxes, and search again with those as further examples. */
   #accept() {
     const corners = this.boxes.map(({ xyxy }) => xyxy);
     this.#clear();
-    this.#store.edit(addBoxes(this.#store.result, this.#editor.place, corners, this.#name));
-    this.search(this.#name);
+    this.#store.edit(addBoxes(this.#store.result, this.#editor.place, corners, this.#className));
+    this.search(this.#className);
   }
 
-  /** @param {string} name */
+  /**
+   * Ask the server for objects like the image's boxes of the class `name`, and show them.
+   *
+   * Other classes' boxes, rejected boxes and dropped offers are sent as negative examples.
+   * @param {string} name
+   */
   async #searchOnce(name) {
-    this.#wanted = null;
+    this.#nextSearch = null;
     const { image, place, viewport } = this.#editor;
     const number = this.#store.result.names.indexOf(name);
     const isWanted = (/** @type {Box} */ box) => box.present && box.object === number;
@@ -142,39 +166,50 @@ export class Offers {
       .map(({ xyxy }) => xyxy);
     if (!wanted.length) return;
     const least = TINY * Math.max(image.width, image.height);
-    const isTiny = wanted.every((xyxy) => Math.sqrt(areaOf(xyxy)) < least);
+    const isTiny = wanted.every((xyxy) => Math.sqrt(measureArea(xyxy)) < least);
     const region = isTiny ? viewport.region : [0, 0, image.width, image.height];
-    const asked = { place, region, wanted, others: [...others, ...this.#dropped] };
+    const params = { place, region, wanted, others: [...others, ...this.#dropped] };
     /** @type {Offer[] | null} */
-    const found = await this.#assistant.ask("similar", asked, "Looking for similar objects");
-    if (!found) return;
+    const offers = await this.#assistant.request("similar", params, "Looking for similar objects");
+    if (!offers) return;
     withdrawNotice(TOPIC);
-    this.#found = found.map((offer) => ({ ...offer, xyxy: tidied(offer.xyxy, image) }));
-    [this.#name, this.#cut] = [name, found.findLast(({ likely }) => likely)?.score ?? Infinity];
+    this.#offers = offers.map((offer) => ({ ...offer, xyxy: normaliseCorners(offer.xyxy, image) }));
+    [this.#className, this.#minScore] = [
+      name,
+      offers.findLast(({ likely }) => likely)?.score ?? Infinity,
+    ];
     this.#editor.draw();
   }
 
-  /** List the offers on objects that still have no box. After an undo of the examples, none. */
-  #listFree() {
+  /**
+   * List the offers on objects that have no box and were not dropped. If an undo has removed all
+   * the examples, list none.
+   */
+  #listUnboxed() {
     const { names } = this.#store.result;
-    const present = this.#found.length ? this.#editor.image.boxes.filter((b) => b.present) : [];
-    if (!present.some((box) => names[box.object] === this.#name)) return [];
+    const present = this.#offers.length ? this.#editor.image.boxes.filter((b) => b.present) : [];
+    if (!present.some((box) => names[box.object] === this.#className)) return [];
     const taken = [...present.map(({ xyxy }) => xyxy), ...this.#dropped];
-    return this.#found.filter(({ xyxy }) => !taken.some((each) => iou(each, xyxy) > TAKEN_IOU));
+    return this.#offers.filter(
+      ({ xyxy }) => !taken.some((corners) => iou(corners, xyxy) > TAKEN_IOU),
+    );
   }
 
-  /** In an empty image the first box will soon come, so its features are computed meanwhile. */
+  /**
+   * If the open image has no box, have the server compute its features after a short delay. The
+   * search after the first box is then fast.
+   */
   #prepareLater() {
     const { image, place } = this.#editor;
     if (!isPressed("find-similar") || image.done || image.boxes.some((box) => box.present)) return;
-    const asked = { place, region: [0, 0, image.width, image.height], wanted: [], others: [] };
+    const params = { place, region: [0, 0, image.width, image.height], wanted: [], others: [] };
     this.#timer = setTimeout(async () => {
       // One at a time, or these would take the browser's few connections from the saves.
       if (this.#isPreparing) return this.#prepareLater();
       this.#isPreparing = true;
       const timer = this.#timer;
-      // The search itself reports any fault.
-      const { status } = await this.#server.post("similar", asked).catch((error) => error);
+      // Errors are ignored here, since the real search will report them.
+      const { status } = await this.#server.post("similar", params).catch((error) => error);
       this.#isPreparing = false;
       if (status === NOT_READY && timer === this.#timer) this.#prepareLater();
     }, DWELL_MS);

@@ -1,35 +1,45 @@
-/** The strip of rejected and unlikely boxes, to pick from. */
+/** Show the strip of rejected and unlikely boxes, from which the user can pick one. */
 
 import { listReplaced } from "page/state/actions.js";
-import { byId, html, isPressed, onFirstClick, refill } from "page/ui/dom.js";
-import { tile } from "page/ui/drawing.js";
+import { byId, isPressed, makeHtml, onFirstClick, replaceKeepingFocus } from "page/ui/dom.js";
+import { makeTile } from "page/ui/drawing.js";
 
 /** @import { Editor } from "page/editor/editor.js" */
 
 const MAX_TILES = 30;
 
-/** @type {(image: LabelledImage, boxes: Box[]) => Box[]} Those that are not in use, best first. */
+/**
+ * List those of `boxes` that match no present box of the image, without repeats, best first.
+ * @type {(image: LabelledImage, boxes: Box[]) => Box[]}
+ */
 export function listUnused(image, boxes) {
-  const keyOf = (/** @type {Box} */ { object, xyxy }) => `${object} ${xyxy}`;
-  const seen = new Set(image.boxes.filter((box) => box.present).map(keyOf));
-  const unused = boxes.filter((box) => !seen.has(keyOf(box)) && seen.add(keyOf(box)));
+  const makeKey = (/** @type {Box} */ { object, xyxy }) => `${object} ${xyxy}`;
+  const seen = new Set(image.boxes.filter((box) => box.present).map(makeKey));
+  const unused = boxes.filter((box) => !seen.has(makeKey(box)) && seen.add(makeKey(box)));
   return unused.sort((a, b) => b.score - a.score);
 }
 
-/** @type {(editor: Editor, result: Result, pictures: Pictures) => void} */
-export function drawOthers(editor, result, pictures) {
+/**
+ * Fill the strip with a tile for each of the open image's absent boxes and alternatives. Hide it if
+ * Other boxes is off.
+ * @type {(editor: Editor, result: Result, pictures: Pictures) => void}
+ */
+export function drawOtherBoxes(editor, result, pictures) {
   const strip = Object.assign(byId("others"), { hidden: !isPressed("show-others") });
   const { image, place } = editor;
   const boxes = strip.hidden ? [] : listUnused(image, [...image.boxes, ...image.alternatives]);
   const tiles = boxes.slice(0, MAX_TILES).map((box) => {
-    const button = tile(result, { place, box }, pictures);
+    const button = makeTile(result, { place, box }, pictures);
     const replaces = listReplaced(result, { place, box }).length > 0;
-    button.append(html("b", {}, replaces ? "replaces" : "adds"));
+    button.append(makeHtml("b", {}, replaces ? "replaces" : "adds"));
     if (replaces) button.title += ". With Shift, it is added beside the box that it would replace.";
     button.onmouseenter = button.onfocus = () => editor.drawOverlay({ hovered: box });
     button.onmouseleave = button.onblur = () => editor.drawOverlay();
     button.onclick = onFirstClick(({ shiftKey }) => editor.pick(box, shiftKey));
     return button;
   });
-  refill(strip, tiles.length ? tiles : [html("p", { className: "quiet" }, "No other boxes here.")]);
+  replaceKeepingFocus(
+    strip,
+    tiles.length ? tiles : [makeHtml("p", { className: "quiet" }, "No other boxes here.")],
+  );
 }

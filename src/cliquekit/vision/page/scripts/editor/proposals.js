@@ -1,8 +1,8 @@
-/** Choosing what the editor proposes: a mask, a track, the best candidate, or similar objects. */
+/** Choose what the editor proposes: a mask, a track, the best candidate, or similar objects. */
 
 import { findBestCandidate } from "page/state/cuts.js";
 import { fillGap, findGap } from "page/state/tracks.js";
-import { counted, isPressed } from "page/ui/dom.js";
+import { formatCount, isPressed } from "page/ui/dom.js";
 import { notify } from "page/ui/notices.js";
 
 /** @import { Editor } from "page/editor/editor.js" */
@@ -10,7 +10,7 @@ import { notify } from "page/ui/notices.js";
 
 export class Proposals {
   /** The corners of the last box that was drawn in this image. */
-  #drawn = "";
+  #lastDrawnCorners = "";
   #isDismissed = false;
   #store;
   #editor;
@@ -22,27 +22,35 @@ export class Proposals {
   constructor(store, editor) {
     this.#store = store;
     this.#editor = editor;
-    editor.addEventListener("leave", () => ([this.#drawn, this.#isDismissed] = ["", false]));
-  }
-
-  /** @returns {Proposal | undefined} */
-  choose() {
-    const { image, clicks, offers } = this.#editor;
-    if (isPressed("mask-tool")) return clicks?.proposal;
-    // An audit's finding has the keys that accept and dismiss.
-    if (image.findings?.some(({ state }) => !state)) return undefined;
-    const own = this.#isDismissed ? undefined : (this.#proposeTrack() ?? this.#proposeCandidate());
-    return own ?? offers?.proposal;
+    editor.addEventListener(
+      "leave",
+      () => ([this.#lastDrawnCorners, this.#isDismissed] = ["", false]),
+    );
   }
 
   /**
-   * Join a new box to its track if that is certain, or else look for objects like it.
+   * Return the one proposal to show for the open image, if there is any.
+   * @returns {Proposal | undefined}
+   */
+  choose() {
+    const { image, clicks, offers } = this.#editor;
+    if (isPressed("mask-tool")) return clicks?.proposal;
+    // An open finding uses the same keys to accept and dismiss, so nothing else is proposed.
+    if (image.findings?.some(({ state }) => !state)) return undefined;
+    const trackOrCandidate = this.#isDismissed
+      ? undefined
+      : (this.#proposeTrack() ?? this.#proposeCandidate());
+    return trackOrCandidate ?? offers?.proposal;
+  }
+
+  /**
+   * Join a newly drawn box to its track if the match is certain, or else look for objects like it.
    * @type {(xyxy: number[], name: string) => void}
    */
-  followUp(xyxy, name) {
-    [this.#drawn, this.#isDismissed] = [`${xyxy}`, false];
+  followUpNewBox(xyxy, name) {
+    [this.#lastDrawnCorners, this.#isDismissed] = [`${xyxy}`, false];
     const gap = this.#findGap();
-    if (gap?.isCertain) return this.#fill(gap);
+    if (gap?.isCertain) return this.#joinTrack(gap);
     this.#editor.draw();
     this.#editor.offers?.search(name);
   }
@@ -52,18 +60,26 @@ export class Proposals {
     this.#editor.draw();
   };
 
-  /** @returns {Proposal | undefined} */
+  /**
+   * Propose to join the selected or last drawn box to a box in another frame, if one fits.
+   * @returns {Proposal | undefined}
+   */
   #proposeTrack() {
     const gap = this.#findGap();
     if (!gap) return undefined;
     const { frame } = this.#store.result.images[gap.to.place];
-    const fills = gap.between.length ? `, and fill ${counted(gap.between.length, "frame")}` : "";
+    const fills = gap.between.length
+      ? `, and fill ${formatCount(gap.between.length, "frame")}`
+      : "";
     const text = `Is it the object in the dashed box, from frame ${frame}? Accept to join the two as a track${fills}.`;
     const boxes = [{ ...gap.to.box, present: false }];
-    return { text, boxes, accept: () => this.#fill(gap), dismiss: this.#dismiss };
+    return { text, boxes, accept: () => this.#joinTrack(gap), dismiss: this.#dismiss };
   }
 
-  /** @returns {Proposal | undefined} */
+  /**
+   * Propose the model's best absent box, if the image has no present one.
+   * @returns {Proposal | undefined}
+   */
   #proposeCandidate() {
     const best = findBestCandidate(this.#editor.image);
     if (!best || isPressed("show-others")) return undefined;
@@ -72,20 +88,24 @@ export class Proposals {
     return { text, boxes: [best], accept: () => this.#editor.pick(best), dismiss: this.#dismiss };
   }
 
-  /** Find the gap between the selected box, or else the last one drawn, and another frame's. */
+  /** Find a box in another frame that could form a track with the selected or last drawn box. */
   #findGap() {
     const { selected, image, place } = this.#editor;
-    const box = selected ?? image.boxes.find((b) => b.present && `${b.xyxy}` === this.#drawn);
+    const box =
+      selected ?? image.boxes.find((b) => b.present && `${b.xyxy}` === this.#lastDrawnCorners);
     return box && findGap(this.#store.result, { place, box });
   }
 
-  /** @param {Gap} gap */
-  #fill(gap) {
+  /**
+   * Join a gap's two boxes as a track, fill the frames between, and tell the user.
+   * @param {Gap} gap
+   */
+  #joinTrack(gap) {
     const edit = fillGap(this.#store.result, gap);
     const { frame } = this.#store.result.images[gap.to.place];
     this.#store.edit(edit);
     const nFilled = edit.length - 2; // two of its steps are for the gap's own boxes
-    const fills = nFilled ? `, and filled ${counted(nFilled, "frame")} between` : "";
+    const fills = nFilled ? `, and filled ${formatCount(nFilled, "frame")} between` : "";
     const text = `Joined this box to that of frame ${frame}${fills}. Undo takes that back.`;
     notify(text, { topic: "track" });
   }

@@ -1,7 +1,7 @@
-/** The buttons that mark the part in view as done, and take that back. */
+/** Run the buttons that mark the part in view as done, and that reopen a done region. */
 
 import { markRegionDone, reopenRegions } from "page/state/actions.js";
-import { holds } from "page/state/regions.js";
+import { containsCentre } from "page/state/regions.js";
 import { byId, onFirstClick } from "page/ui/dom.js";
 import { notify } from "page/ui/notices.js";
 
@@ -10,12 +10,16 @@ import { notify } from "page/ui/notices.js";
 
 const TOPIC = "done";
 
-/** @type {(editor: Editor, store: Store) => void} */
-export function offerRegions(editor, store) {
+/**
+ * Attach Region done and Reopen region. The second shows while the view's centre is in a done
+ * region.
+ * @type {(editor: Editor, store: Store) => void}
+ */
+export function setUpRegionButtons(editor, store) {
   const listUnderCentre = () =>
     (editor.image?.done_regions ?? [])
       .map(({ xyxy }) => xyxy)
-      .filter((xyxy) => holds(xyxy, editor.viewport.region));
+      .filter((xyxy) => containsCentre(xyxy, editor.viewport.region));
   const draw = () => (byId("reopen-region").hidden = !listUnderCentre().length);
   editor.addEventListener("draw", draw);
   editor.viewport.addEventListener("change", draw);
@@ -26,7 +30,7 @@ export function offerRegions(editor, store) {
     const [{ width, height }, { region }] = [editor.image, editor.viewport];
     if (`${region}` === `${[0, 0, width, height]}`)
       return notify("Zoom in on the region first. For the whole image, press D.", { topic: TOPIC });
-    if (!editor.isReadyForDone()) return;
+    if (!editor.checkReadyForDone()) return;
     store.edit(markRegionDone(store.result, editor.place, region));
     notify("The part in view is marked done.", { topic: TOPIC });
   });

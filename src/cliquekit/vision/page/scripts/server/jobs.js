@@ -1,11 +1,11 @@
-/** The server's jobs: discovery, Learn, training and export, with their progress and figures. */
+/** Start the server's jobs (discovery, Learn, training and export), and show their progress. */
 
-import { Refusal } from "page/server/server.js";
+import { RequestError } from "page/server/server.js";
 import { countExported } from "page/state/exporting.js";
-import { byId, control, counted, dialog, download } from "page/ui/dom.js";
-import { messageOf, notify, withdrawNotice } from "page/ui/notices.js";
-import { tidy } from "page/views/classes.js";
-import { findDiscovered } from "page/views/runners-up.js";
+import { byId, controlById, dialogById, download, formatCount } from "page/ui/dom.js";
+import { getErrorMessage, notify, withdrawNotice } from "page/ui/notices.js";
+import { normaliseName } from "page/views/classes.js";
+import { findDiscoveredClass } from "page/views/runners-up.js";
 import { drawScores } from "page/views/scores.js";
 
 /** @import { Classes } from "page/views/classes.js" */
@@ -19,11 +19,11 @@ export class Jobs {
   #server;
   #sync;
   #classes;
-  /** The job whose end has been told. */
-  #told;
-  /** What the form of Discover was last filled from. */
-  #discovered = "";
-  /** When the current step was first seen to count, for the time left. */
+  /** The start time of the last job whose end has been announced. */
+  #announcedJob;
+  /** The values that the Discover form was last filled with. */
+  #discoverFormState = "";
+  /** The count and the time at which the current step was first seen, to estimate the time left. */
   #pace = { step: "", done: 0, time: 0 };
 
   /**
@@ -35,68 +35,80 @@ export class Jobs {
     this.#server = server;
     this.#sync = sync;
     this.#classes = classes;
-    this.#told = sync.job?.state === "running" ? 0 : sync.job?.started;
-    byId("learn").onclick = () => this.#ask("learn");
-    byId("cancel").onclick = () => this.#ask("cancel");
-    byId("save-model").onclick = () => this.#saveModel("model");
-    byId("show-compact").onclick = () => dialog("compact-dialog").showModal();
+    this.#announcedJob = sync.job?.state === "running" ? 0 : sync.job?.started;
+    byId("learn").onclick = () => this.#sendCommand("learn");
+    byId("cancel").onclick = () => this.#sendCommand("cancel");
+    byId("save-model").onclick = () => this.#downloadModel("model");
+    byId("show-compact").onclick = () => dialogById("compact-dialog").showModal();
     byId("compact-form").onsubmit = ({ submitter }) => {
       if (submitter?.getAttribute("value") === "cancel") return;
-      this.#ask("train", { seconds: 60 * Number(control("compact-minutes").value) });
+      this.#sendCommand("train", { seconds: 60 * Number(controlById("compact-minutes").value) });
     };
     byId("begin-drawing").onclick = () => (location.hash = "editor");
     byId("begin-form").onsubmit = (event) => {
       event.preventDefault();
-      const [name, hint] = ["begin-name", "begin-hint"].map((id) => tidy(control(id).value));
-      this.#ask("discover", { name, hint, all_instances: control("begin-all").checked });
+      const [name, hint] = ["begin-name", "begin-hint"].map((id) =>
+        normaliseName(controlById(id).value),
+      );
+      this.#sendCommand("discover", {
+        name,
+        hint,
+        all_instances: controlById("begin-all").checked,
+      });
     };
     byId("show-export").onclick = () => {
       this.#drawExport();
-      dialog("export-dialog").showModal();
+      dialogById("export-dialog").showModal();
     };
     byId("export-form").oninput = () => this.#drawExport();
     byId("export-form").onsubmit = ({ submitter }) => {
       if (submitter?.getAttribute("value") === "cancel") return;
       const { formats, val, onlyDone, backgrounds } = readExportForm();
-      this.#ask("export", { formats, val, only_done: onlyDone, backgrounds });
+      this.#sendCommand("export", { formats, val, only_done: onlyDone, backgrounds });
     };
-    // A reload forgets the edits, but the server still knows the boxes before its last job.
-    if (this.#told && sync.job) this.#offerUndo(sync.job);
+    // A reload empties the undo stack, but the server can still undo its last job.
+    if (this.#announcedJob && sync.job) this.#offerUndo(sync.job);
     sync.addEventListener("job", () => this.#drawJob());
   }
 
   draw() {
     this.#drawDiscover();
-    if (dialog("export-dialog").open) this.#drawExport();
+    if (dialogById("export-dialog").open) this.#drawExport();
     this.#drawJob();
   }
 
-  /** @param {number} number Of a runner-up. */
-  switchTo(number) {
+  /**
+   * Run discovery again with the same options, and box the runner-up with this number.
+   * @param {number} number
+   */
+  switchToRunnerUp(number) {
     const { result } = this.#sync.store;
     const { hint, all_instances } = result.settings;
-    const name = findDiscovered(result)?.name ?? "";
-    this.#ask("discover", { name, hint: hint ?? "", all_instances, runner_up: number });
+    const name = findDiscoveredClass(result)?.name ?? "";
+    this.#sendCommand("discover", { name, hint: hint ?? "", all_instances, runner_up: number });
   }
 
-  /** Open the form while there is no box, and fill it with what the last discovery was asked. */
+  /**
+   * Fill the Discover form with the last discovery's options, and open it while there is no box.
+   */
   #drawDiscover() {
     const { result } = this.#sync.store;
     const isEmpty = !result.images.some((image) => image.boxes.length || image.done);
     const { hint, all_instances, discovered_id } = result.settings;
     const wasRun = discovered_id !== undefined || result.labelled_by === "discover";
-    const name = (wasRun && findDiscovered(result)?.name) || "";
+    const name = (wasRun && findDiscoveredClass(result)?.name) || "";
     const discovered = JSON.stringify([isEmpty, name, hint, all_instances]);
-    if (discovered === this.#discovered) return;
-    this.#discovered = discovered;
+    if (discovered === this.#discoverFormState) return;
+    this.#discoverFormState = discovered;
     Object.assign(byId("begin"), { open: isEmpty });
     byId("begin-title").textContent = isEmpty ? "No boxes yet" : `Discover${name && " again"}…`;
     byId("begin-drawing").hidden = !isEmpty;
     byId("begin-again").hidden = isEmpty;
-    [control("begin-name").value, control("begin-hint").value] = [name, hint ?? ""];
-    control("begin-all").checked = all_instances ?? true;
+    [controlById("begin-name").value, controlById("begin-hint").value] = [name, hint ?? ""];
+    controlById("begin-all").checked = all_instances ?? true;
   }
 
+  /** Update the export dialog's counts and notes for the options that are chosen in it. */
   #drawExport() {
     const { result } = this.#sync.store;
     const choices = readExportForm();
@@ -105,49 +117,58 @@ export class Jobs {
     byId("export-empty").hidden = !["counts", "geojson"].some((f) => choices.formats.includes(f));
     byId("export-polygons").hidden = !(hasMask && choices.formats.includes("yolo"));
     byId("export-size").textContent =
-      `It has ${nImages.toLocaleString("en")} of ${counted(result.images.length, "image")}, with ${counted(nBoxes, "box")}: those that are drawn solid. The filters do not change that.`;
+      `It has ${nImages.toLocaleString("en")} of ${formatCount(result.images.length, "image")}, with ${formatCount(nBoxes, "box")}: those that are drawn solid. The filters do not change that.`;
   }
 
-  /** @param {"model" | "compact"} route */
-  async #saveModel(route) {
+  /**
+   * Download the detector's file, or the compact detector's.
+   * @param {"model" | "compact"} route
+   */
+  async #downloadModel(route) {
     try {
       download(await (await this.#server.get(route)).blob(), `${route}.npz`);
       withdrawNotice("model");
     } catch (error) {
-      notify(`Cannot save the model: ${messageOf(error)}.`, { stays: true, topic: "model" });
+      notify(`Cannot save the model: ${getErrorMessage(error)}.`, { stays: true, topic: "model" });
     }
   }
 
-  /** @type {(route: string, asked?: object) => Promise<void>} */
-  async #ask(route, asked) {
+  /**
+   * Start or cancel a job by posting to its route. Show a notice if that fails.
+   * @type {(route: string, params?: object) => Promise<void>}
+   */
+  async #sendCommand(route, params) {
     try {
       withdrawNotice(TOPIC);
-      if (route !== "cancel") await this.#sync.settled(); // a job works on what is saved
-      await this.#server.post(route, asked);
-      await this.#sync.settled();
+      if (route !== "cancel") await this.#sync.waitUntilSynced(); // a job works on what is saved
+      await this.#server.post(route, params);
+      await this.#sync.waitUntilSynced();
     } catch (error) {
-      notify(`Cannot ${route}: ${messageOf(error)}.`, { stays: true, topic: TOPIC });
+      notify(`Cannot ${route}: ${getErrorMessage(error)}.`, { stays: true, topic: TOPIC });
     }
   }
 
+  /**
+   * Show the job's progress and scores, disable the controls that it blocks, and announce its end.
+   */
   #drawJob() {
     const { job } = this.#sync;
     const isRunning = job?.state === "running";
     const isBusy = (this.#classes.areLocked = isRunning && !job.is_automatic);
     byId("job").hidden = !isRunning;
-    control("learn").disabled = isBusy || !this.#sync.store.result.names.length;
-    control("show-compact").disabled = control("learn").disabled;
-    control("discover").disabled = control("show-export").disabled = isBusy;
-    control("runners-up").disabled = isBusy;
-    control("save-model").disabled = !this.#sync.hasModel;
+    controlById("learn").disabled = isBusy || !this.#sync.store.result.names.length;
+    controlById("show-compact").disabled = controlById("learn").disabled;
+    controlById("discover").disabled = controlById("show-export").disabled = isBusy;
+    controlById("runners-up").disabled = isBusy;
+    controlById("save-model").disabled = !this.#sync.hasModel;
     drawScores(this.#sync.store.result, job?.warnings ?? [], this.#sync.hasModel);
     if (job && isRunning) this.#drawProgress(job.progress);
-    if (job && !isRunning && job.started !== this.#told) {
-      this.#told = job.started;
+    if (job && !isRunning && job.started !== this.#announcedJob) {
+      this.#announcedJob = job.started;
       if (job.is_automatic && job.state !== "failed") return;
       this.#offerUndo(job);
       if (job.title === "Learning" && job.has_results) withdrawNotice("model");
-      if (job.title === "Training" && job.state === "finished") this.#saveModel("compact");
+      if (job.title === "Training" && job.state === "finished") this.#downloadModel("compact");
       const text = {
         cancelled: `${job.title} was cancelled. ${job.kept}`,
         failed: `${job.title} failed: ${job.message}. ${job.kept}`,
@@ -159,22 +180,28 @@ export class Jobs {
     }
   }
 
-  /** @param {Job} job */
+  /**
+   * Put a job that has changed boxes on the undo stack, unless it was a background refit.
+   * @param {Job} job
+   */
   #offerUndo({ started, title, has_results, is_automatic }) {
     if (!has_results || is_automatic) return;
     const button = title === "Learning" ? "Learn" : "Discover";
     let isUndone = false;
-    this.#sync.store.remember(async () => {
+    this.#sync.store.addRemoteUndo(async () => {
       try {
-        await this.#sync.settled();
+        await this.#sync.waitUntilSynced();
         await this.#server.post("undo", { started });
       } catch (error) {
-        notify(`Cannot take back ${button}: ${messageOf(error)}.`, { stays: true, topic: TOPIC });
-        // After a restart it never can, and it must not bar the way to the edits before it.
-        if (!(error instanceof Refusal && error.status === GONE)) throw error;
+        notify(`Cannot take back ${button}: ${getErrorMessage(error)}.`, {
+          stays: true,
+          topic: TOPIC,
+        });
+        // After a restart this undo can never work, so it must not block the undos below it.
+        if (!(error instanceof RequestError && error.status === GONE)) throw error;
         return;
       }
-      await this.#sync.settled().catch(() => {});
+      await this.#sync.waitUntilSynced().catch(() => {});
       isUndone = !isUndone;
       notify(isUndone ? `The boxes are as before ${button}.` : `${button}'s boxes are back.`, {
         topic: TOPIC,
@@ -182,7 +209,10 @@ export class Jobs {
     });
   }
 
-  /** @param {Job["progress"]} progress */
+  /**
+   * Show the job's step and progress bar, with an estimate of the time left.
+   * @param {Job["progress"]} progress
+   */
   #drawProgress({ step, done, total }) {
     const bar = /** @type {HTMLProgressElement} */ (byId("job-bar"));
     if (total) bar.value = done / total;

@@ -1,8 +1,10 @@
-/** Learning again, unasked, after each image or region that a person marks done. */
+/**
+ * Have the detector learn again in the background, after each image or region that is marked done.
+ */
 
 import { withStorage } from "page/state/outbox.js";
 import { countDone } from "page/state/regions.js";
-import { control } from "page/ui/dom.js";
+import { controlById } from "page/ui/dom.js";
 
 /** @import { Editor } from "page/editor/editor.js" */
 /** @import { Server } from "page/server/server.js" */
@@ -12,12 +14,18 @@ import { control } from "page/ui/dom.js";
 const N_RELABELLED = 3;
 const KEY = "cliquekit refits";
 
-/** @type {(server: Server, sync: Sync, editor: Editor, queue: Queue) => void} */
+/**
+ * Set up the listeners that request a refit whenever the user has marked more as done.
+ *
+ * It is requested once the edits are saved and no job runs, if there is a model and the checkbox is
+ * on.
+ * @type {(server: Server, sync: Sync, editor: Editor, queue: Queue) => void}
+ */
 export function refitAfterDone(server, sync, editor, queue) {
-  const [{ store }, choice] = [sync, control("refits")];
+  const [{ store }, checkbox] = [sync, controlById("refits")];
   let [nDone, isDue] = [countDone(store.result), false];
-  choice.checked = withStorage((storage) => storage[KEY] !== "off", true);
-  choice.onchange = () => withStorage((s) => (s[KEY] = choice.checked ? "on" : "off"), "");
+  checkbox.checked = withStorage((storage) => storage[KEY] !== "off", true);
+  checkbox.onchange = () => withStorage((s) => (s[KEY] = checkbox.checked ? "on" : "off"), "");
   editor.addEventListener("open", () => (sync.openPlace = editor.place));
   editor.addEventListener("leave", () => (sync.openPlace = -1));
 
@@ -26,11 +34,11 @@ export function refitAfterDone(server, sync, editor, queue) {
   store.addEventListener("change", () => (nDone = countDone(store.edited)));
   sync.addEventListener("job", () => {
     if (sync.job?.state === "running" || store.outbox.entries.length) return;
-    const isWanted = isDue && choice.checked && sync.hasModel;
+    const isWanted = isDue && checkbox.checked && sync.hasModel;
     isDue = false;
     if (!isWanted) return;
     const places = queue.listToLabel(editor.place).slice(0, N_RELABELLED);
-    // If another job has just begun, the next done image brings the refit.
+    // This fails if another job has just begun. The next done image then requests a refit.
     server.post("refit", { places }).catch(() => {});
   });
 }

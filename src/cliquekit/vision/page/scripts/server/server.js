@@ -1,11 +1,12 @@
-/** Requests to `cliquekit review`. */
+/** Send requests to `cliquekit review`. */
 
 import { withStorage } from "page/state/outbox.js";
 
 const CROP_SIDE = 256;
 const MAX_KEEPALIVE_BYTES = 20_000;
 
-export class Refusal extends Error {
+/** A request that did not succeed, with its HTTP status. */
+export class RequestError extends Error {
   /**
    * @param {number} status 0 if no answer came.
    * @param {string} message
@@ -21,51 +22,62 @@ export class Server {
 
   /** @param {string} key */
   constructor(key) {
-    // After a restart, the tab that opens at the new address lets the older ones in again.
+    // A restarted server has a new token. The tab that opens with it passes it on to older tabs.
     const name = `cliquekit ${key} token`;
     withStorage((storage) => storage.setItem(name, this.#token), undefined);
     addEventListener("storage", (event) => {
       if (event.key !== name || !event.newValue) return;
       this.#token = event.newValue;
-      history.replaceState(null, "", this.url("") + location.hash);
+      history.replaceState(null, "", this.makeUrl("") + location.hash);
     });
   }
 
-  /** @type {(route: string, query?: Record<string, string>) => string} */
-  url(route, query = {}) {
+  /**
+   * Return a route's URL, with this query and the secret token.
+   * @type {(route: string, query?: Record<string, string>) => string}
+   */
+  makeUrl(route, query = {}) {
     return `/${route}?${new URLSearchParams({ ...query, token: this.#token })}`;
   }
 
-  /** @type {(route: string, asked?: object, signal?: AbortSignal) => Promise<any>} */
-  async post(route, asked = {}, signal) {
-    const body = JSON.stringify(asked);
+  /**
+   * Post `params` as JSON, and return the parsed answer. Throw a RequestError on failure.
+   * @type {(route: string, params?: object, signal?: AbortSignal) => Promise<any>}
+   */
+  async post(route, params = {}, signal) {
+    const body = JSON.stringify(params);
     // With keepalive, a request goes out even if the tab closes.
     const keepalive = !signal && body.length < MAX_KEEPALIVE_BYTES;
-    return (await answerTo(this.url(route), { method: "POST", body, keepalive, signal })).json();
+    return (
+      await fetchOrThrow(this.makeUrl(route), { method: "POST", body, keepalive, signal })
+    ).json();
   }
 
   /** @type {(route: string, query?: Record<string, string>) => Promise<Response>} */
   get(route, query) {
-    return answerTo(this.url(route, query));
+    return fetchOrThrow(this.makeUrl(route, query));
   }
 
-  /** @type {(imageAt: (place: number) => LabelledImage) => Pictures} */
-  pictures(imageAt) {
-    // With the content in its address, a cached picture is never taken for another image's.
-    const naming = (/** @type {number} */ place) => {
-      const { content, frame } = imageAt(place);
+  /**
+   * Return the `Pictures` whose URLs lead to this server. `getImage` looks an image up by index.
+   * @type {(getImage: (place: number) => LabelledImage) => Pictures}
+   */
+  makePictures(getImage) {
+    // The content's hash is in the URL, so that the browser's cache never gives another image.
+    const makeQuery = (/** @type {number} */ place) => {
+      const { content, frame } = getImage(place);
       return { place: `${place}`, content: `${content}@${frame}` };
     };
     /** @type {(place: number, xyxy: number[], side: number) => string} */
-    const detail = (place, xyxy, side) =>
-      this.url("crop", { ...naming(place), region: `${xyxy}`, side: `${side}` });
+    const getDetailUrl = (place, xyxy, side) =>
+      this.makeUrl("crop", { ...makeQuery(place), region: `${xyxy}`, side: `${side}` });
     return {
-      thumbnail: (place) => this.url("thumbnail", naming(place)),
-      whole: (place) => [this.url("picture", naming(place))],
-      part: (place, xyxy) => ({ url: detail(place, xyxy, CROP_SIDE), xyxy }),
-      detail,
-      faultOf: (place) =>
-        this.get("picture", naming(place)).then(
+      getThumbnailUrl: (place) => this.makeUrl("thumbnail", makeQuery(place)),
+      listWholeUrls: (place) => [this.makeUrl("picture", makeQuery(place))],
+      getPart: (place, xyxy) => ({ url: getDetailUrl(place, xyxy, CROP_SIDE), xyxy }),
+      getDetailUrl,
+      explainFault: (place) =>
+        this.get("picture", makeQuery(place)).then(
           () => "it is damaged",
           (error) => error.message,
         ),
@@ -73,14 +85,17 @@ export class Server {
   }
 }
 
-/** @type {(url: string, options?: RequestInit) => Promise<Response>} */
-async function answerTo(url, options) {
+/**
+ * Fetch a URL. Unless the status is 200, throw a RequestError with a message for the user.
+ * @type {(url: string, options?: RequestInit) => Promise<Response>}
+ */
+async function fetchOrThrow(url, options) {
   const response = await fetch(url, options).catch(() => {
-    throw new Refusal(0, "the server does not answer. Start cliquekit review again");
+    throw new RequestError(0, "the server does not answer. Start cliquekit review again");
   });
   if (response.status === 403) {
-    throw new Refusal(403, "the server has restarted. Open the address that it printed");
+    throw new RequestError(403, "the server has restarted. Open the address that it printed");
   }
-  if (response.status !== 200) throw new Refusal(response.status, await response.text());
+  if (response.status !== 200) throw new RequestError(response.status, await response.text());
   return response;
 }

@@ -1,20 +1,34 @@
 /**
- * Applying edits to a result. No record is changed in place.
+ * Apply edits to a result. No record is changed in place.
  *
- * An edit removes and adds boxes by value. So it can also be applied after another tab's.
+ * An edit says which boxes to remove and add by their values, and not by index. So it can also be
+ * applied after another tab's edits.
  */
 
 import { cutBoxes, setCut } from "page/state/cuts.js";
-import { COPY_IOU, SAME_IOU, iou, tidied } from "page/state/geometry.js";
+import { COPY_IOU, SAME_IOU, iou, normaliseCorners } from "page/state/geometry.js";
 import { changeRegions, isInDoneRegion } from "page/state/regions.js";
 
-/** @type {(box: Box, result: Result) => NamedBox} */
-export const named = ({ object, ...rest }, result) => ({ ...rest, name: result.names[object] });
+/**
+ * Return a box as edits hold it: with its class's name instead of its number.
+ * @type {(box: Box, result: Result) => NamedBox}
+ */
+export const toNamedBox = ({ object, ...rest }, result) => ({
+  ...rest,
+  name: result.names[object],
+});
 
-/** @param {NamedBox} box */
-const valueOf = ({ name, xyxy, present, checked }) => `${xyxy} ${present} ${!!checked} ${name}`;
+/**
+ * Return the string by which an edit recognises a box: its corners, marks and class.
+ * @param {NamedBox} box
+ */
+const makeMatchKey = ({ name, xyxy, present, checked }) =>
+  `${xyxy} ${present} ${!!checked} ${name}`;
 
-/** @type {(result: Result, image: LabelledImage) => number} A hash of its boxes, in their order. */
+/**
+ * Hash an image's boxes: their order, classes, corners and marks.
+ * @type {(result: Result, image: LabelledImage) => number}
+ */
 export function hashBoxes(result, { boxes }) {
   let hash = 0;
   const mix = (/** @type {number} */ value) => (hash = (Math.imul(hash, 31) + value) | 0);
@@ -28,76 +42,96 @@ export function hashBoxes(result, { boxes }) {
 }
 
 /**
+ * Return the step of an edit that removes and adds these boxes in the image at index `place`.
  * @param {Result} result
  * @param {number} place
  * @param {Box[]} remove
  * @param {NamedBox[]} add
  * @returns {BoxStep}
  */
-export function boxStep(result, place, remove, add) {
+export function makeBoxStep(result, place, remove, add) {
   const { path, frame, pixel_hash, content } = result.images[place];
   const image = { place, path, frame, hash: pixel_hash ?? content };
-  return { kind: "boxes", image, remove: remove.map((box) => named(box, result)), add };
+  return { kind: "boxes", image, remove: remove.map((box) => toNamedBox(box, result)), add };
 }
 
 /** @type {(box: Box, other: Box) => boolean} */
-export const isAt = (box, other) =>
+export const hasSameClassAndCorners = (box, other) =>
   box.object === other.object && `${box.xyxy}` === `${other.xyxy}`;
 
 /**
- * Return a step in which the `ousted` boxes become alternatives. They can then be picked again, but
- * no cut brings them back beside the box that replaced them.
- * @type {(result: Result, place: number, ousted: Box[], remove: Box[], add: NamedBox[]) => BoxStep}
+ * Return a step like that of `makeBoxStep`, which also turns the `replaced` boxes into
+ * alternatives. They can then be picked again, but no cut brings them back beside the box that
+ * replaced them.
+ * @type {(result: Result, place: number, replaced: Box[], remove: Box[], add: NamedBox[]) => BoxStep}
  */
-export function replaceBoxes(result, place, ousted, remove, add) {
-  const step = boxStep(result, place, [...ousted, ...remove], add);
-  if (!ousted.length) return step;
-  const spare = ousted.map(({ checked, track, track_checked, ...box }) => box);
+export function replaceBoxes(result, place, replaced, remove, add) {
+  const step = makeBoxStep(result, place, [...replaced, ...remove], add);
+  if (!replaced.length) return step;
+  const spare = replaced.map(({ checked, track, track_checked, ...box }) => box);
   const others = result.images[place].alternatives.filter(
-    (each) => !ousted.some((box) => isAt(box, each)),
+    (alternative) => !replaced.some((box) => hasSameClassAndCorners(box, alternative)),
   );
-  const alternatives = [...others, ...spare].map((box) => named(box, result));
+  const alternatives = [...others, ...spare].map((box) => toNamedBox(box, result));
   return { ...step, alternatives: alternatives.map((box) => ({ ...box, present: false })) };
 }
 
 /**
- * Find a step's image by what it shows, since its path and place may have changed.
- * @type {(result: Result, step: Pick<BoxStep, "image">) => number} -1 if it is no longer listed.
+ * Return the current index of the image that a step is for, or -1 if it is no longer listed.
+ *
+ * The image is matched by its hash, or else by its path, since either may have changed.
+ * @type {(result: Result, step: Pick<BoxStep, "image">) => number}
  */
-export function placeOf({ images }, { image: { place, path, frame, hash } }) {
+export function findPlace({ images }, { image: { place, path, frame, hash } }) {
   /** @type {(image: LabelledImage) => boolean} */
-  const showsIt = (image) =>
+  const hasSameContent = (image) =>
     image?.frame === frame &&
     (hash ? [image.pixel_hash, image.content].includes(hash) : image.path === path);
-  const isIt = (/** @type {LabelledImage} */ image) => showsIt(image) && image.path === path;
-  if (isIt(images[place])) return place;
+  const isSameImage = (/** @type {LabelledImage} */ image) =>
+    hasSameContent(image) && image.path === path;
+  if (isSameImage(images[place])) return place;
   // The photo may also have changed since. The edit then marks it for checking.
   const hasChanged = (/** @type {LabelledImage} */ image) =>
     image.path === path && image.frame === frame;
   return (
-    [isIt, showsIt, hasChanged].map((fits) => images.findIndex(fits)).find((n) => n >= 0) ?? -1
+    [isSameImage, hasSameContent, hasChanged]
+      .map((fits) => images.findIndex(fits))
+      .find((n) => n >= 0) ?? -1
   );
 }
 
-/** @type {(result: Result, image: LabelledImage) => string[]} Added after it was marked done. */
-export function openClassesOf({ names }, { done_for, boxes }) {
+/**
+ * List the names of the classes that were added after an image was marked done, and that nobody has
+ * boxed in it since.
+ * @type {(result: Result, image: LabelledImage) => string[]}
+ */
+export function listOpenClasses({ names }, { done_for, boxes }) {
   if (!done_for) return [];
   const isBoxed = (/** @type {number} */ number) =>
     boxes.some((box) => box.object === number && box.checked);
   return names.filter((_, number) => !(done_for.includes(number) || isBoxed(number)));
 }
 
-/** @type {(result: Result) => Result} A copy that `applyStep` may change. */
+/**
+ * Return a shallow copy of a result, which `applyStep` may change.
+ * @type {(result: Result) => Result}
+ */
 export const startDraft = (result) => ({ ...result, images: [...result.images] });
 
-/** @type {(result: Result, edit: Edit) => Result} */
+/**
+ * Return a new result with the edit applied.
+ * @type {(result: Result, edit: Edit) => Result}
+ */
 export function applyEdit(result, edit) {
   const draft = startDraft(result);
   edit.forEach((step) => applyStep(draft, step));
   return draft;
 }
 
-/** @type {(draft: Result, step: Step) => void} */
+/**
+ * Apply one step of an edit to a draft, in place.
+ * @type {(draft: Result, step: Step) => void}
+ */
 export function applyStep(draft, step) {
   if (step.kind === "boxes") return applyBoxStep(draft, step);
   const { names, classes } = draft;
@@ -120,7 +154,10 @@ export function applyStep(draft, step) {
   }
 }
 
-/** @type {(draft: Result, name: string, former?: Former) => void} */
+/**
+ * Add a class to the draft. With `former`, it gets its old number back, and its old id if free.
+ * @type {(draft: Result, name: string, former?: FormerClass) => void}
+ */
 function addClass(draft, name, former) {
   const ids = draft.classes.map(({ id }) => id);
   const isFree = former && !ids.includes(former.category.id);
@@ -128,7 +165,10 @@ function addClass(draft, name, former) {
   renumberClasses(draft, draft.classes.toSpliced(former?.number ?? ids.length, 0, category));
 }
 
-/** @type {(draft: Result, number: number, step: CutStep) => void} */
+/**
+ * Set a class's cut in the draft, and switch the boxes that follow the cut on or off.
+ * @type {(draft: Result, number: number, step: CutStep) => void}
+ */
 function applyCut(draft, number, { cut, keepsBoxes }) {
   draft.settings = { ...draft.settings, cuts: setCut(draft.settings.cuts, number, cut) };
   if (keepsBoxes || cut === null) return;
@@ -136,13 +176,18 @@ function applyCut(draft, number, { cut, keepsBoxes }) {
     const boxes = cutBoxes(image, number, cut);
     if (!boxes) return image;
     const cuts = image.cuts && setCut(image.cuts, number, cut);
-    return { ...withBoxes(image, boxes), ...(cuts && { cuts }) };
+    return { ...withSortedBoxes(image, boxes), ...(cuts && { cuts }) };
   });
 }
 
-/** @type {(draft: Result, step: BoxStep) => void} */
+/**
+ * Apply a step's changes to one image of the draft: its boxes, marks, regions and findings.
+ *
+ * If the photo has changed since the edit, the image is marked for checking, and not as done.
+ * @type {(draft: Result, step: BoxStep) => void}
+ */
 function applyBoxStep(draft, step) {
-  const place = placeOf(draft, step);
+  const place = findPlace(draft, step);
   if (place < 0) return;
   for (const { name } of step.add) applyStep(draft, { kind: "add class", name });
   const image = draft.images[place];
@@ -153,38 +198,42 @@ function applyBoxStep(draft, step) {
       .map(({ name, ...box }) => fitBox({ object: draft.names.indexOf(name), ...box }, image))
       .filter((box) => box.object >= 0);
   const [added, doneFor] = [numberBoxes(step.add), step.doneFor && numberClasses(step.doneFor)];
-  const regions = (step.regions?.add ?? []).map((each) => ({
-    xyxy: each.xyxy,
-    done_for: numberClasses(each.doneFor),
+  const regions = (step.regions?.add ?? []).map((entry) => ({
+    xyxy: entry.xyxy,
+    done_for: numberClasses(entry.doneFor),
   }));
-  // A detector may have relabelled what the person has marked done. What they saw holds.
+  // A detector may have added boxes to what the person has marked done. They never saw those
+  // boxes, so those are dropped.
   const isSettled = (/** @type {Box} */ box) =>
     (step.done && doneFor?.includes(box.object)) || isInDoneRegion({ done_regions: regions }, box);
 
   const boxes = [...image.boxes, ...added];
   const changed =
     step.exact && step.exact.hash === hashBoxes(draft, image)
-      ? withOrderedBoxes(
+      ? withBoxesAsGiven(
           image,
           step.exact.order.map((n) => boxes[n]),
         )
-      : withBoxes(image, [...listStayingBoxes(draft, image, step, added, isSettled), ...added]);
+      : withSortedBoxes(image, [
+          ...listStayingBoxes(draft, image, step, added, isSettled),
+          ...added,
+        ]);
   Object.assign(changed, step.set);
   if (step.alternatives) changed.alternatives = numberBoxes(step.alternatives);
   if (step.searchedFor) changed.searched_for = numberClasses(step.searchedFor);
   if (step.cuts) changed.cuts = draft.names.map((name) => new Map(step.cuts).get(name) ?? null);
   if (step.finding)
-    changed.findings &&= changed.findings.map((each, index) =>
-      index === step.finding?.index && each.kind === step.finding.kind
-        ? { ...each, state: step.finding.state }
-        : each,
+    changed.findings &&= changed.findings.map((entry, index) =>
+      index === step.finding?.index && entry.kind === step.finding.kind
+        ? { ...entry, state: step.finding.state }
+        : entry,
     );
   const { hash } = step.image;
   const isSamePhoto = !hash || [image.pixel_hash, image.content].includes(hash);
   if (!isSamePhoto) {
     changed.needs_check = true;
   } else if (step.done !== undefined) {
-    // A model may also have found a class that is newer than the mark.
+    // It is not done if a model has found a class there that was added after this edit.
     changed.done = step.done && !changed.boxes.some(isUnchecked);
     changed.done_for = doneFor;
   }
@@ -196,30 +245,37 @@ function applyBoxStep(draft, step) {
 /** @param {Box} box */
 const isUnchecked = (box) => box.present && !box.checked;
 
-/** @type {(box: Box, image: LabelledImage) => Box} The photo may have changed since the edit. */
+/**
+ * Clip a box to its image, and drop a mask of another size. The photo may have been replaced since
+ * the edit was made.
+ * @type {(box: Box, image: LabelledImage) => Box}
+ */
 function fitBox(box, image) {
   const { mask, xyxy } = box;
   if (mask && `${mask.size}` !== `${[image.height, image.width]}`)
     return fitBox({ ...box, mask: undefined }, image);
   const fits = xyxy[2] <= image.width && xyxy[3] <= image.height;
-  return fits ? box : { ...box, xyxy: tidied(xyxy, image) };
+  return fits ? box : { ...box, xyxy: normaliseCorners(xyxy, image) };
 }
 
 /**
- * List the boxes that a step leaves. A detector may have relabelled the image since the person saw
- * it, and then what they saw holds.
+ * List the image's boxes that remain after a step, apart from those that it adds.
+ *
+ * A detector may have relabelled the image since the person saw it. So unchecked boxes are also
+ * dropped where the step marks their area as done (`isSettled`), or adds a box on the same thing.
  * @type {(result: Result, image: LabelledImage, step: BoxStep, added: Box[], isSettled: (box: Box) => boolean) => Box[]}
  */
 function listStayingBoxes(result, image, step, added, isSettled) {
-  const gone = new Set([...step.remove, ...step.add].map(valueOf));
-  const lefts = new Set([...step.remove, ...step.add].map(({ xyxy }) => xyxy[0])); // a quick test
+  const gone = new Set([...step.remove, ...step.add].map(makeMatchKey));
+  const lefts = new Set([...step.remove, ...step.add].map(({ xyxy }) => xyxy[0])); // for speed
   const isGone = (/** @type {Box} */ box) =>
-    lefts.has(box.xyxy[0]) && gone.has(valueOf(named(box, result)));
+    lefts.has(box.xyxy[0]) && gone.has(makeMatchKey(toNamedBox(box, result)));
   const staying = image.boxes.filter(
     (box) => !(isGone(box) || (isUnchecked(box) && isSettled(box))),
   );
   const wasRelabelled = image.boxes.length - staying.length < step.remove.length;
-  /** @type {(box: Box, other: Box) => boolean} An undo may bring back a model's earlier box. */
+  // An unchecked box is added only by an undo. It replaces the model's newer box on that thing.
+  /** @type {(box: Box, other: Box) => boolean} */
   const givesWay = (box, other) =>
     (wasRelabelled || (isUnchecked(other) && box.present && other.object === box.object)) &&
     iou(box.xyxy, other.xyxy) > SAME_IOU;
@@ -227,56 +283,78 @@ function listStayingBoxes(result, image, step, added, isSettled) {
   return staying.filter((box) => box.checked || !added.some((other) => givesWay(box, other)));
 }
 
-/** @type {(image: LabelledImage, boxes: Box[]) => LabelledImage} Each class's best comes first. */
-function withBoxes(image, boxes) {
+/**
+ * Return the image with these boxes, sorted by class, then present first, then best first.
+ * @type {(image: LabelledImage, boxes: Box[]) => LabelledImage}
+ */
+function withSortedBoxes(image, boxes) {
   const sorted = boxes.toSorted(
     (a, b) => a.object - b.object || +b.present - +a.present || b.score - a.score,
   );
-  return withOrderedBoxes(image, sorted);
-}
-
-/** @type {(image: LabelledImage, boxes: Box[]) => LabelledImage} */
-function withOrderedBoxes(image, boxes) {
-  const [had, has] = [image.boxes, boxes].map((each) => each.some((box) => box.checked));
-  return { ...image, boxes, reviewed: has || (image.reviewed && !had), checksum: null };
+  return withBoxesAsGiven(image, sorted);
 }
 
 /**
- * Give the result these classes. The boxes of any other go, unless it has an heir.
+ * Return the image with these boxes in this order, and with its `reviewed` mark updated.
+ * @type {(image: LabelledImage, boxes: Box[]) => LabelledImage}
+ */
+function withBoxesAsGiven(image, boxes) {
+  const [hadChecked, hasChecked] = [image.boxes, boxes].map((list) =>
+    list.some((box) => box.checked),
+  );
+  return {
+    ...image,
+    boxes,
+    reviewed: hasChecked || (image.reviewed && !hadChecked),
+    checksum: null,
+  };
+}
+
+/**
+ * Replace the draft's list of classes, and renumber everything that refers to a class.
+ *
+ * The boxes of a class that is no longer listed are removed, unless `toNewName` merges it into one
+ * that is.
  * @param {Result} draft
  * @param {Category[]} classes
- * @param {(name: string) => string} heirOf
+ * @param {(name: string) => string} toNewName
  */
-function renumberClasses(draft, classes, heirOf = (name) => name) {
+function renumberClasses(draft, classes, toNewName = (name) => name) {
   const [before, names] = [draft.names, classes.map(({ name }) => name)];
-  const numbers = before.map((name) => names.indexOf(heirOf(name)));
+  const numbers = before.map((name) => names.indexOf(toNewName(name)));
   Object.assign(draft, { names, classes });
   if (numbers.every((number, n) => number === n)) return;
-  const isMerged = (/** @type {Box} */ { object }) => heirOf(before[object]) !== before[object];
+  const isMerged = (/** @type {Box} */ { object }) => toNewName(before[object]) !== before[object];
   /** @param {Box[]} boxes */
-  const moved = (boxes) =>
+  const renumberBoxes = (boxes) =>
     boxes.map((box) => ({ ...box, object: numbers[box.object] })).filter((box) => box.object >= 0);
   /** @param {{ cuts?: Cuts }} holder */
-  const cutsOf = ({ cuts }) =>
+  const reorderCuts = ({ cuts }) =>
     cuts?.length ? { cuts: names.map((name) => cuts[before.indexOf(name)] ?? null) } : {};
   /** @param {number[]} list Of classes. */
-  const listed = (list) => [...new Set(list.map((n) => numbers[n]).filter((n) => n >= 0))];
-  draft.settings = { ...draft.settings, ...cutsOf(draft.settings) };
+  const renumberList = (list) => [...new Set(list.map((n) => numbers[n]).filter((n) => n >= 0))];
+  draft.settings = { ...draft.settings, ...reorderCuts(draft.settings) };
   draft.images = draft.images.map((image) => ({
     ...(image.boxes.some(isMerged)
-      ? withBoxes(image, moved(dropCopies(image.boxes, numbers)))
-      : withOrderedBoxes(image, moved(image.boxes))),
-    alternatives: moved(image.alternatives),
-    searched_for: listed(image.searched_for),
-    done_for: image.done_for && listed(image.done_for),
-    done_regions: image.done_regions?.map((each) => ({ ...each, done_for: listed(each.done_for) })),
-    ...cutsOf(image),
+      ? withSortedBoxes(image, renumberBoxes(dropCopies(image.boxes, numbers)))
+      : withBoxesAsGiven(image, renumberBoxes(image.boxes))),
+    alternatives: renumberBoxes(image.alternatives),
+    searched_for: renumberList(image.searched_for),
+    done_for: image.done_for && renumberList(image.done_for),
+    done_regions: image.done_regions?.map((region) => ({
+      ...region,
+      done_for: renumberList(region.done_for),
+    })),
+    ...reorderCuts(image),
   }));
 }
 
 /**
- * Where a merge would give one object two boxes, keep one: a kept box, a checked one, or the best.
- * @type {(boxes: Box[], numbers: number[]) => Box[]} `numbers` has each class's new number.
+ * Drop the boxes that merging two classes would make duplicates.
+ *
+ * `numbers` has each class's new number. Of two boxes on one object, a present one is preferred,
+ * then a checked one, then the better score.
+ * @type {(boxes: Box[], numbers: number[]) => Box[]}
  */
 function dropCopies(boxes, numbers) {
   const ranked = boxes.toSorted(

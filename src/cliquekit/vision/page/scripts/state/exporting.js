@@ -1,19 +1,27 @@
-/** What an export would hold. datasets/export.py and review/tasks.py have the same rules. */
+/**
+ * Predict what an export would hold. datasets/export.py and review/tasks.py have the same rules.
+ */
 
-import { openClassesOf } from "page/state/edits.js";
+import { listOpenClasses } from "page/state/edits.js";
 
 /** @typedef {{ onlyDone?: boolean, backgrounds?: boolean }} Choices */
 
-/** @type {(result: Result, image: LabelledImage, choices?: Choices) => boolean} */
+/**
+ * Whether an export with these choices would include the image.
+ * @type {(result: Result, image: LabelledImage, choices?: Choices) => boolean}
+ */
 export function isExported(result, image, { onlyDone = false, backgrounds = true } = {}) {
   if (image.left_out || (image.needs_check && !image.done)) return false;
-  const isComplete = image.done && !openClassesOf(result, image).length;
+  const isComplete = image.done && !listOpenClasses(result, image).length;
   if (onlyDone && !isComplete) return false;
-  const isBackground = isComplete || image.name !== undefined; // only a data set's have a name
+  const isBackground = isComplete || image.name !== undefined; // a name means a data set's image
   return image.boxes.some((box) => box.present) || (backgrounds && isBackground);
 }
 
-/** @type {(result: Result, choices?: Choices) => { nImages: number, nBoxes: number }} */
+/**
+ * Count the images and the boxes that an export with these choices would hold.
+ * @type {(result: Result, choices?: Choices) => { nImages: number, nBoxes: number }}
+ */
 export function countExported(result, choices) {
   const images = result.images.filter((image) => isExported(result, image, choices));
   let nBoxes = 0;

@@ -1,15 +1,25 @@
 /**
- * The edit that takes another one back.
+ * Build the edit that undoes another.
  *
  * It is made from the difference between the result before and after, so it restores whatever the
- * edit did. It goes by value as any edit does, so it leaves another tab's work alone.
+ * edit did. Like any edit, it names boxes by value, so it leaves another tab's work alone.
  */
 
-import { applyStep, boxStep, hashBoxes, named, placeOf, startDraft } from "page/state/edits.js";
+import {
+  applyStep,
+  findPlace,
+  hashBoxes,
+  makeBoxStep,
+  startDraft,
+  toNamedBox,
+} from "page/state/edits.js";
 
 const MARKS = /** @type {const} */ (["split", "left_out", "findings"]);
 
-/** @type {(result: Result, edit: Edit) => Edit} */
+/**
+ * Return the edit that undoes `edit`. `result` is the state before `edit` is applied.
+ * @type {(result: Result, edit: Edit) => Edit}
+ */
 export function invertEdit(result, edit) {
   const draft = startDraft(result);
   const inverses = edit.map((step) =>
@@ -18,15 +28,21 @@ export function invertEdit(result, edit) {
   return inverses.reverse().flat();
 }
 
-/** @type {(draft: Result, step: BoxStep) => Edit} It also applies the step to the draft. */
+/**
+ * Apply a step for one image to the draft, and return the edit that undoes it.
+ * @type {(draft: Result, step: BoxStep) => Edit}
+ */
 function invertBoxStep(draft, step) {
-  const place = placeOf(draft, step);
+  const place = findPlace(draft, step);
   const before = draft.images[place];
   applyStep(draft, step);
   return place < 0 ? [] : restoreImage(draft, place, before);
 }
 
-/** @type {(draft: Result, step: Exclude<Step, BoxStep>) => Edit} It also applies the step. */
+/**
+ * Apply a step that changes a class or its cut to the draft, and return the edit that undoes it.
+ * @type {(draft: Result, step: Exclude<Step, BoxStep>) => Edit}
+ */
 function invertClassStep(draft, step) {
   const before = startDraft(draft);
   applyStep(draft, step);
@@ -42,18 +58,19 @@ function invertClassStep(draft, step) {
   const cut = before.settings.cuts?.[number] ?? null;
   if (cut !== null || step.kind === "cut") steps.push({ kind: "cut", name, cut, keepsBoxes: true });
   const restored = startDraft(draft);
-  steps.forEach((each) => applyStep(restored, each));
+  steps.forEach((undoStep) => applyStep(restored, undoStep));
   return steps.concat(before.images.flatMap((image, n) => restoreImage(restored, n, image)));
 }
 
 /**
- * Return the step that turns an image back into `wanted`, or none if the two are alike.
+ * Return a list with the step that turns the image at index `place` into `wanted`, or an empty list
+ * if the two are alike.
  * @type {(result: Result, place: number, wanted: LabelledImage) => BoxStep[]}
  */
 function restoreImage(result, place, wanted) {
   const image = result.images[place];
   if (image === wanted) return [];
-  const nameAll = (/** @type {Box[]} */ boxes) => boxes.map((box) => named(box, result));
+  const nameAll = (/** @type {Box[]} */ boxes) => boxes.map((box) => toNamedBox(box, result));
   const { order, remove, add } = compareBoxes(image.boxes, wanted.boxes);
   const differs = (/** @type {keyof LabelledImage} */ key) =>
     image[key] !== wanted[key] && JSON.stringify(image[key]) !== JSON.stringify(wanted[key]);
@@ -75,19 +92,22 @@ function restoreImage(result, place, wanted) {
 
   const hasSameBoxes = !remove.length && !add.length && order.every((from, to) => from === to);
   if (hasSameBoxes && !Object.keys(changes).length && !differs("reviewed")) return [];
-  // Whether it is reviewed follows from its boxes, unless a program has marked it as a whole.
+  // `reviewed` follows from the checked boxes, unless a program has set it without checking any.
   if ([image, wanted].some(({ reviewed, boxes }) => reviewed && !boxes.some((box) => box.checked)))
     changes.set = { ...changes.set, reviewed: wanted.reviewed };
   const exact = { hash: hashBoxes(result, image), order };
-  return [{ ...boxStep(result, place, remove, nameAll(add)), exact, ...changes }];
+  return [{ ...makeBoxStep(result, place, remove, nameAll(add)), exact, ...changes }];
 }
 
-/** @type {(result: Result, image: LabelledImage, wanted: LabelledImage) => BoxStep["regions"]} */
+/**
+ * Return the done regions to remove and to add, to turn one image's into another's.
+ * @type {(result: Result, image: LabelledImage, wanted: LabelledImage) => BoxStep["regions"]}
+ */
 function compareRegions({ names }, { done_regions: had = [] }, { done_regions: wanted = [] }) {
   /** @type {(regions: DoneRegion[], others: DoneRegion[]) => DoneRegion[]} */
   const without = (regions, others) =>
     regions.filter(
-      (each) => !others.some((other) => JSON.stringify(other) === JSON.stringify(each)),
+      (region) => !others.some((other) => JSON.stringify(other) === JSON.stringify(region)),
     );
   return {
     remove: without(had, wanted).map(({ xyxy }) => xyxy),
@@ -99,26 +119,29 @@ function compareRegions({ names }, { done_regions: had = [] }, { done_regions: w
 }
 
 /**
- * Find the boxes to remove and to add. `order` has each wanted box's place in [...boxes, ...add].
+ * Return the boxes to remove and to add, to turn `boxes` into `wanted`. `order` has each wanted
+ * box's index in [...boxes, ...add].
  * @type {(boxes: Box[], wanted: Box[]) => { order: number[], remove: Box[], add: Box[] }}
  */
 function compareBoxes(boxes, wanted) {
-  // Most boxes are the very same records, and need no key.
+  // Most boxes are the same object in both lists, so they need not be serialised to be matched.
   const [isWanted, unchanged] = [new Set(wanted), new Map()];
   /** @type {Map<string, number[]>} */
   const places = new Map();
   boxes.forEach((box, n) => {
     if (isWanted.has(box)) unchanged.set(box, n);
-    else places.set(keyOf(box), [...(places.get(keyOf(box)) ?? []), n]);
+    else places.set(serialiseBox(box), [...(places.get(serialiseBox(box)) ?? []), n]);
   });
   /** @type {Box[]} */
   const add = [];
   const order = wanted.map(
     (box) =>
-      unchanged.get(box) ?? places.get(keyOf(box))?.shift() ?? boxes.length + add.push(box) - 1,
+      unchanged.get(box) ??
+      places.get(serialiseBox(box))?.shift() ??
+      boxes.length + add.push(box) - 1,
   );
   return { order, remove: [...places.values()].flat().map((n) => boxes[n]), add };
 }
 
 /** @param {Box} box */
-const keyOf = ({ object, ...rest }) => `${object} ${JSON.stringify(rest)}`;
+const serialiseBox = ({ object, ...rest }) => `${object} ${JSON.stringify(rest)}`;

@@ -1,18 +1,24 @@
-/** Masks in COCO's run-length form, which masks.py describes. */
+/** Draw and clip masks in COCO's run-length form, which masks.py describes. */
 
 /** @type {WeakMap<Mask, string>} */
-const paths = new WeakMap();
+const pathCache = new WeakMap();
 
-/** @param {Mask} mask As an SVG path. */
-export function pathOf(mask) {
-  if (!paths.has(mask)) {
+/**
+ * Return the commands of an SVG path that fills the mask's pixels.
+ * @param {Mask} mask
+ */
+export function toSvgPath(mask) {
+  if (!pathCache.has(mask)) {
     const strips = listStrips(mask).map(([x, top, end]) => `M${x} ${top}h1V${end}h-1z`);
-    paths.set(mask, strips.join(""));
+    pathCache.set(mask, strips.join(""));
   }
-  return paths.get(mask) ?? "";
+  return pathCache.get(mask) ?? "";
 }
 
-/** @type {(mask: Mask, xyxy: number[]) => Mask | undefined} Its part in a box, if there is any. */
+/**
+ * Return the part of a mask that lies inside a box, or undefined if none does.
+ * @type {(mask: Mask, xyxy: number[]) => Mask | undefined}
+ */
 export function clipMask(mask, xyxy) {
   const [left, top, right, bottom] = xyxy.map((at, n) => (n < 2 ? Math.floor : Math.ceil)(at));
   const [height, width] = mask.size;
@@ -30,12 +36,15 @@ export function clipMask(mask, xyxy) {
   return { size: mask.size, counts: encodeRuns(ends.map((end, n) => end - (ends[n - 1] ?? 0))) };
 }
 
-/** @param {Mask} mask List its runs within each column: the column, the first row, and the end. */
+/**
+ * List a mask's vertical runs of set pixels, each as its column, first row and end row.
+ * @param {Mask} mask
+ */
 function listStrips({ size: [height], counts }) {
   /** @type {number[][]} */
   const strips = [];
   let start = 0;
-  runsOf(counts).forEach((length, number) => {
+  decodeRuns(counts).forEach((length, number) => {
     const end = start + length;
     for (let at = start; number % 2 && at < end;) {
       const [top, down] = [at % height, Math.min(end - at, height - (at % height))];
@@ -47,23 +56,29 @@ function listStrips({ size: [height], counts }) {
   return strips;
 }
 
-/** @param {number[]} runs */
+/**
+ * Encode run lengths as COCO's compressed `counts` string.
+ * @param {number[]} runs
+ */
 function encodeRuns(runs) {
   let counts = "";
   runs.forEach((length, number) => {
     let value = length - (number > 2 ? runs[number - 2] : 0);
-    for (let goesOn = true; goesOn;) {
+    for (let hasMore = true; hasMore;) {
       const bits = value & 0x1f;
       value = Math.floor(value / 32);
-      goesOn = value !== (bits & 0x10 ? -1 : 0);
-      counts += String.fromCharCode("0".charCodeAt(0) + bits + (goesOn ? 0x20 : 0));
+      hasMore = value !== (bits & 0x10 ? -1 : 0);
+      counts += String.fromCharCode("0".charCodeAt(0) + bits + (hasMore ? 0x20 : 0));
     }
   });
   return counts;
 }
 
-/** @param {string} counts */
-function runsOf(counts) {
+/**
+ * Decode COCO's compressed `counts` string into run lengths.
+ * @param {string} counts
+ */
+function decodeRuns(counts) {
   /** @type {number[]} */
   const runs = [];
   let [value, factor] = [0, 1];

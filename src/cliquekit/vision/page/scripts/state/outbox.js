@@ -1,4 +1,7 @@
-/** Edits that no file holds yet. The browser stores them, so they outlive the tab. */
+/**
+ * Keep the edits that are not saved in a file yet. The browser stores them, so they outlive the
+ * tab.
+ */
 
 /** @typedef {{ id: string, edit: Edit, isStored: boolean }} Entry */
 
@@ -6,19 +9,22 @@ export class Outbox {
   /** @type {Entry[]} */
   entries = [];
   #prefix;
-  #held;
-  #latest = 0;
+  #idsInResult;
+  #latestTime = 0;
 
   /**
+   * Load the edits that the browser has stored under `key`, except those with `idsInResult`, which
+   * the result holds already.
    * @param {string} key
-   * @param {string[]} held The ids of stored edits that the result holds already.
+   * @param {string[]} idsInResult
    */
-  constructor(key, held = []) {
-    this.#held = new Set(held);
+  constructor(key, idsInResult = []) {
+    this.#idsInResult = new Set(idsInResult);
     this.#prefix = `cliquekit ${key} edit `;
-    this.takeUpAll();
+    this.loadStored();
   }
 
+  /** The steps of all unsaved edits, oldest first. */
   get steps() {
     return this.entries.flatMap((entry) => entry.edit);
   }
@@ -28,27 +34,36 @@ export class Outbox {
     return this.entries.every((entry) => entry.isStored);
   }
 
-  /** @param {Edit} edit */
+  /**
+   * Append an edit, and store it in the browser if there is room.
+   * @param {Edit} edit
+   */
   add(edit) {
-    // A key for each edit, so that two tabs never overwrite each other. Keys sort by time.
-    this.#latest = Math.max(this.#latest + 1, Date.now());
-    const id = `${this.#latest}${Math.random().toString(36).slice(1, 8)}`;
+    // Each edit has its own key, so that two tabs never overwrite each other. Keys sort by time.
+    this.#latestTime = Math.max(this.#latestTime + 1, Date.now());
+    const id = `${this.#latestTime}${Math.random().toString(36).slice(1, 8)}`;
     const text = JSON.stringify(edit);
     const isStored = withStorage((storage) => Boolean((storage[this.#prefix + id] = text)), false);
     this.entries.push({ id, edit, isStored });
   }
 
-  /** @param {string[]} ids Of edits that a file holds, whichever tab they are from. */
+  /**
+   * Forget the edits with these ids, here and in the browser's storage, once a file holds them.
+   * @param {string[]} ids
+   */
   remove(ids) {
     withStorage((storage) => ids.forEach((id) => storage.removeItem(this.#prefix + id)), undefined);
     this.entries = this.entries.filter(({ id }) => !ids.includes(id));
   }
 
-  /** Also those of other tabs, open or closed. */
-  takeUpAll() {
+  /**
+   * Read all stored edits from the browser again, including those of other tabs, open or closed.
+   */
+  loadStored() {
     const stored = withStorage((storage) => Object.entries(storage), [])
       .filter(
-        ([key]) => key.startsWith(this.#prefix) && !this.#held.has(key.slice(this.#prefix.length)),
+        ([key]) =>
+          key.startsWith(this.#prefix) && !this.#idsInResult.has(key.slice(this.#prefix.length)),
       )
       .map(([key, text]) => ({
         id: key.slice(this.#prefix.length),
@@ -59,7 +74,7 @@ export class Outbox {
     this.entries = [...stored, ...unstored].sort((a, b) => (a.id < b.id ? -1 : 1));
   }
 
-  /** Drop those that another tab has taken up and saved. Return whether there were any. */
+  /** Drop the edits that another tab has loaded and saved. Return whether there were any. */
   dropSaved() {
     const isGone = (/** @type {Entry} */ { id }) =>
       localStorage.getItem(this.#prefix + id) === null;
@@ -70,13 +85,14 @@ export class Outbox {
 }
 
 /**
- * A browser's storage may be full, or turned off. The session's lasts as long as the tab.
- * @type {<Value>(use: (storage: Storage) => Value, otherwise: Value, kind?: "localStorage" | "sessionStorage") => Value}
+ * Call `use` with the browser's storage, and return its value. Return `fallback` if it throws, as
+ * it does when the storage is full or turned off.
+ * @type {<Value>(use: (storage: Storage) => Value, fallback: Value, kind?: "localStorage" | "sessionStorage") => Value}
  */
-export function withStorage(use, otherwise, kind = "localStorage") {
+export function withStorage(use, fallback, kind = "localStorage") {
   try {
     return use(globalThis[kind]);
   } catch {
-    return otherwise;
+    return fallback;
   }
 }

@@ -1,7 +1,8 @@
 /**
- * The result as the page shows it: what is saved, and then the outbox.
+ * Hold the result as the page shows it, with the stacks for undo and redo.
  *
- * It fires "change", and before that "edit" if the user has made the change.
+ * `saved` is what the file holds, and `edited` is that with the outbox's edits applied. The store
+ * fires "change" after any change, and before that "edit" if the user has made it.
  */
 
 import { applyEdit } from "page/state/edits.js";
@@ -9,15 +10,15 @@ import { invertEdit } from "page/state/inverse.js";
 
 /** @import { Outbox } from "page/state/outbox.js" */
 
-const RUN_MS = 1000;
+const GROUP_MS = 1000; // edits of one group are undone together if they come this close
 
 export class Store extends EventTarget {
   /** @type {(Edit | RemoteUndo)[]} */
   undos = [];
   /** @type {(Edit | RemoteUndo)[]} */
   redos = [];
-  #run = { name: "", until: 0 };
-  /** For the server to take a step of undo. The next step would have to follow that one. */
+  #group = { name: "", until: 0 };
+  /** Whether the server is undoing a job. Until it has, no other undo or redo may start. */
   #isWaiting = false;
   /** @type {Result | null} */
   #previewed = null;
@@ -33,63 +34,84 @@ export class Store extends EventTarget {
     this.edited = applyEdit(saved, outbox.steps);
   }
 
-  /** What to show. Only `edited` is ever saved. */
+  /** The result to show: a preview if there is one, or else `edited`. A preview is never saved. */
   get result() {
     return this.#previewed ?? this.edited;
   }
 
-  /** @param {Edit} edit Show what it would do, until the next change. */
+  /**
+   * Show what an edit would do, without making it, until the next change.
+   * @param {Edit} edit
+   */
   preview(edit) {
     this.#previewed = edit.length ? applyEdit(this.edited, edit) : null;
     this.dispatchEvent(new Event("change"));
   }
 
   /**
+   * Apply a user's edit, and record how to undo it.
+   *
+   * Edits that follow each other quickly with the same `group`, as from a held key, are undone
+   * together.
    * @param {Edit} edit
-   * @param {string} run Edits of one run, such as those of a held key, are undone together.
+   * @param {string} group
    */
-  edit(edit, run = "") {
+  edit(edit, group = "") {
     if (!edit.length) return;
-    const goesOn = run && run === this.#run.name && Date.now() < this.#run.until;
-    const earlier = goesOn ? /** @type {Edit} */ (this.undos.pop() ?? []) : [];
+    const continuesGroup = group && group === this.#group.name && Date.now() < this.#group.until;
+    const earlier = continuesGroup ? /** @type {Edit} */ (this.undos.pop() ?? []) : [];
     const undoing = [...invertEdit(this.edited, edit), ...earlier];
     if (!undoing.length) return; // it changes nothing, and Undo must not seem to do nothing
     this.undos.push(undoing);
     this.redos = [];
-    this.#run = { name: run, until: Date.now() + RUN_MS };
+    this.#group = { name: group, until: Date.now() + GROUP_MS };
     this.#apply(edit);
   }
 
-  /** @param {RemoteUndo} undo Of what the server has just done. */
-  remember(undo) {
+  /**
+   * Put a job that the server has just finished on the undo stack.
+   * @param {RemoteUndo} undo
+   */
+  addRemoteUndo(undo) {
     this.undos.push(undo);
     this.redos = [];
-    this.#run.until = 0;
+    this.#group.until = 0;
     this.dispatchEvent(new Event("change"));
   }
 
+  /** Undo the last edit. Return the edit that did so, which is empty if the server does it. */
   undo() {
-    return this.#step(this.undos, this.redos);
+    return this.#applyFromStack(this.undos, this.redos);
   }
 
+  /** Redo the last undone edit, and return it. It is empty if the server does it. */
   redo() {
-    return this.#step(this.redos, this.undos);
+    return this.#applyFromStack(this.redos, this.undos);
   }
 
-  forget() {
+  /** Empty the stacks for undo and redo. */
+  clearHistory() {
     this.undos = [];
     this.redos = [];
   }
 
-  /** @param {Result} saved */
+  /**
+   * Take a new saved result, and apply the unsaved edits to it again.
+   * @param {Result} saved
+   */
   rebase(saved) {
     this.saved = saved;
     [this.edited, this.#previewed] = [applyEdit(saved, this.outbox.steps), null];
     this.dispatchEvent(new Event("change"));
   }
 
-  /** @type {(from: (Edit | RemoteUndo)[], to: (Edit | RemoteUndo)[]) => Edit} */
-  #step(from, to) {
+  /**
+   * Apply the top edit of the stack `from`, push its inverse onto `to`, and return the edit.
+   *
+   * If the entry is a job's undo, start that on the server, and return an empty edit.
+   * @type {(from: (Edit | RemoteUndo)[], to: (Edit | RemoteUndo)[]) => Edit}
+   */
+  #applyFromStack(from, to) {
     const edit = this.#isWaiting ? undefined : from.pop();
     if (!edit) return [];
     if (typeof edit === "function") {
@@ -106,12 +128,15 @@ export class Store extends EventTarget {
       return [];
     }
     to.push(invertEdit(this.edited, edit));
-    this.#run.until = 0;
+    this.#group.until = 0;
     this.#apply(edit);
     return edit;
   }
 
-  /** @param {Edit} edit */
+  /**
+   * Apply an edit, queue it for saving, and tell the listeners.
+   * @param {Edit} edit
+   */
   #apply(edit) {
     this.outbox.add(edit);
     [this.edited, this.#previewed] = [applyEdit(this.edited, edit), null];

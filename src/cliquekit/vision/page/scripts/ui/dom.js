@@ -1,47 +1,58 @@
-/** Building elements. Strings become text, never markup. */
+/** Find and build elements. Strings always become text, never markup. */
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** @param {string} id Of a button, an input or a select. */
-export const control = (id) => /** @type {HTMLInputElement} */ (byId(id));
+/**
+ * Return the button, input or select with this id.
+ * @param {string} id
+ */
+export const controlById = (id) => /** @type {HTMLInputElement} */ (byId(id));
 
 /** @param {string} id */
-export const dialog = (id) => /** @type {HTMLDialogElement} */ (byId(id));
+export const dialogById = (id) => /** @type {HTMLDialogElement} */ (byId(id));
 
-/** @param {string} id Of a button that stays pressed, which a report may lack. */
+/**
+ * Whether the toggle button with this id is on. It is false if a report lacks that button.
+ * @param {string} id
+ */
 export const isPressed = (id) => byId(id)?.ariaPressed === "true";
 
-/** @type {(id: string, isOn: boolean) => void} */
+/**
+ * Turn the toggle button with this id on or off, if the page has it.
+ * @type {(id: string, isOn: boolean) => void}
+ */
 export function setPressed(id, isOn) {
   if (byId(id)) byId(id).ariaPressed = `${isOn}`;
 }
 
 /**
- * Let an action pass over the later clicks of a double click. The first click changes what is
- * shown, so these would act on something that nobody has seen.
+ * Wrap a click handler so that it ignores the later clicks of a double click. The first click
+ * changes what is shown, so those would act on something that nobody has seen.
  * @type {(action: (event: MouseEvent) => unknown) => (event: MouseEvent) => void}
  */
 export const onFirstClick = (action) => (event) => void (event.detail > 1 || action(event));
 
 /**
+ * Create an HTML element with these properties and children.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
  * @param {(Node | string)[]} children
  */
-export function html(tag, properties = {}, ...children) {
+export function makeHtml(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children);
   return /** @type {HTMLElementTagNameMap[Tag]} */ (element);
 }
 
 /**
+ * Create an SVG element with these attributes and children.
  * @param {string} tag
  * @param {Record<string, string | number>} attributes
  * @param {(Node | string)[]} children
  */
-export function svg(tag, attributes, ...children) {
+export function makeSvg(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, `${value}`);
   element.append(...children);
@@ -49,31 +60,35 @@ export function svg(tag, attributes, ...children) {
 }
 
 /**
- * Replace the children, and leave the keyboard's focus at the same place among them.
+ * Replace an element's children. If one of its links or buttons had the focus, give that to the one
+ * now in the same position.
  * @param {HTMLElement} parent
  * @param {Node[]} children
  */
-export function refill(parent, children) {
+export function replaceKeepingFocus(parent, children) {
   const isSame = children.every((child, n) => child === parent.childNodes[n]);
   if (isSame && children.length === parent.childNodes.length) return;
-  const focusable = () => [...parent.querySelectorAll("a, button")];
-  const place = focusable().findIndex((each) => each === document.activeElement);
+  const listFocusable = () => [...parent.querySelectorAll("a, button")];
+  const place = listFocusable().findIndex((element) => element === document.activeElement);
   parent.replaceChildren(...children);
   if (place >= 0) {
-    const heir = /** @type {HTMLElement | undefined} */ (focusable()[place] ?? focusable().at(-1));
-    heir?.focus({ preventScroll: true });
+    const successor = /** @type {HTMLElement | undefined} */ (
+      listFocusable()[place] ?? listFocusable().at(-1)
+    );
+    successor?.focus({ preventScroll: true });
   }
 }
 
 /**
- * Offer these values, and keep the chosen one if it is among them.
+ * Set a select's options to these values, and keep the chosen one if it is among them. `blank` is
+ * the text of an extra first option, whose value is empty.
  * @param {HTMLInputElement} select
  * @param {string[]} values
- * @param {string} [blank] The text of a first option, with an empty value.
+ * @param {string} [blank]
  */
-export function offer(select, values, blank) {
+export function setOptions(select, values, blank) {
   const signature = JSON.stringify(values);
-  if (select.dataset.values === signature) return; // or an open list would close
+  if (select.dataset.values === signature) return; // rebuilding would close an open list
   const chosen = select.value;
   select.dataset.values = signature;
   const options = values.map((value) => new Option(value, value, false, value === chosen));
@@ -81,16 +96,18 @@ export function offer(select, values, blank) {
 }
 
 /**
+ * Return a count with its noun, in the singular or the plural: "1 box", "2,000 boxes".
  * @param {number} count
  * @param {string} one
  */
-export const counted = (count, one, many = one + (one.endsWith("x") ? "es" : "s")) =>
+export const formatCount = (count, one, many = one + (one.endsWith("x") ? "es" : "s")) =>
   `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 
 /**
+ * Have the browser download `content` as a file with this name.
  * @param {Blob} content
  * @param {string} name
  */
 export function download(content, name) {
-  html("a", { href: URL.createObjectURL(content), download: name }).click();
+  makeHtml("a", { href: URL.createObjectURL(content), download: name }).click();
 }

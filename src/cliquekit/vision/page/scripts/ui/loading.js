@@ -1,7 +1,7 @@
 /**
- * Loading small pictures as they come into view, a few at a time.
+ * Load small pictures as they scroll into view, a few at a time.
  *
- * A browser opens six connections to a server. Slow pictures must leave some for saving.
+ * A browser opens only six connections to a server, and slow pictures must leave some for saving.
  */
 
 const MAX_AT_ONCE = 3;
@@ -17,16 +17,20 @@ const watcher = new IntersectionObserver((entries) => {
     if (isIntersecting) inView.add(target);
     else inView.delete(target);
   }
-  loadSome();
+  startLoads();
 });
 
-/** @type {(image: Element, url: string) => void} For an image of HTML or of SVG. */
+/**
+ * Load `url` into an HTML or SVG image once that has scrolled into view.
+ * @type {(image: Element, url: string) => void}
+ */
 export function loadWhenSeen(image, url) {
   urls.set(image, url);
   watcher.observe(image);
 }
 
-function loadSome() {
+/** Start loading the images that are in view, up to the limit. Each that ends starts the next. */
+function startLoads() {
   for (const image of inView) {
     if (nLoading === MAX_AT_ONCE) return;
     inView.delete(image);
@@ -36,7 +40,7 @@ function loadSome() {
       ["load", "error"].forEach((end) => image.addEventListener(end, resolve)),
     ).then(() => {
       nLoading--;
-      loadSome();
+      startLoads();
     });
     image.setAttribute(image instanceof SVGElement ? "href" : "src", `${urls.get(image)}`);
   }

@@ -1,19 +1,19 @@
-/** Telling the user what has happened, and whether the work is safe. */
+/** Tell the user what has happened, and whether the edits are saved. */
 
-import { byId, html } from "page/ui/dom.js";
+import { byId, makeHtml } from "page/ui/dom.js";
 
 const BRIEF_MS = 8000;
 const MAX_SHOWN = 3;
 
 /**
- * Show a notice, in place of any earlier one on its topic.
+ * Show a notice, in place of any earlier one on its topic. Unless it `stays`, it goes after 8 s.
  * @param {string} text
  * @param {{ stays?: boolean, topic?: string }} options
  */
 export function notify(text, { stays = false, topic = text } = {}) {
   const list = byId("notices");
-  const close = html("button", { ariaLabel: "Dismiss", onclick: () => notice.remove() }, "×");
-  const notice = html("div", {}, html("p", {}, text), close);
+  const close = makeHtml("button", { ariaLabel: "Dismiss", onclick: () => notice.remove() }, "×");
+  const notice = makeHtml("div", {}, makeHtml("p", {}, text), close);
   notice.dataset.topic = topic;
   withdrawNotice(topic);
   list.replaceChildren(notice, ...[...list.children].slice(0, MAX_SHOWN - 1));
@@ -21,22 +21,27 @@ export function notify(text, { stays = false, topic = text } = {}) {
   if (!stays) setTimeout(() => notice.remove(), BRIEF_MS);
 }
 
-/** @param {string} topic */
+/**
+ * Remove the notice on this topic, if one is shown.
+ * @param {string} topic
+ */
 export function withdrawNotice(topic) {
   for (const notice of byId("notices").querySelectorAll("div"))
     if (notice.dataset.topic === topic) notice.remove();
 }
 
 /** @param {unknown} error */
-export const messageOf = (error) => (error instanceof Error ? error.message : `${error}`);
+export const getErrorMessage = (error) => (error instanceof Error ? error.message : `${error}`);
 
 /**
- * @param {string} state In a word or two.
- * @param {string} trouble What keeps the work from being saved.
+ * Show the state of saving, in a word or two, in the header. Show `fault`, the reason why edits
+ * cannot be saved, in the side panel.
+ * @param {string} state
+ * @param {string} fault
  */
-export function showSaving(state, trouble = "") {
-  for (const [id, text] of Object.entries({ saved: state, trouble })) {
-    if (byId(id).textContent !== text) byId(id).textContent = text; // or it is read out again
+export function showSaveState(state, fault = "") {
+  for (const [id, text] of Object.entries({ saved: state, trouble: fault })) {
+    if (byId(id).textContent !== text) byId(id).textContent = text; // a screen reader repeats any write
   }
-  byId("trouble").hidden = !trouble;
+  byId("trouble").hidden = !fault;
 }

@@ -1,9 +1,9 @@
-/** The view of one class's boxes, the least certain first, to fix many at a time. */
+/** Show one class's boxes as crops, the least certain first, so that many can be fixed at once. */
 
 import { changeBoxes, deleteBoxes } from "page/state/actions.js";
-import { byId, control, counted, offer, refill } from "page/ui/dom.js";
-import { tile } from "page/ui/drawing.js";
-import { arrowsIn } from "page/ui/keys.js";
+import { byId, controlById, formatCount, replaceKeepingFocus, setOptions } from "page/ui/dom.js";
+import { makeTile } from "page/ui/drawing.js";
+import { makeGridShortcuts } from "page/ui/keys.js";
 import { moveToClass } from "page/views/classes.js";
 import { Pager } from "page/views/pager.js";
 
@@ -11,26 +11,30 @@ import { Pager } from "page/views/pager.js";
 
 const PAGE_SIZE = 120;
 
-/** @param {Placed} placed */
-const keyOf = ({ place, box }) =>
+/**
+ * Return a string that identifies a box's tile from one redraw to the next.
+ * @param {PlacedBox} placed
+ */
+const makeTileKey = ({ place, box }) =>
   `${place} ${box.object} ${box.xyxy} ${!!box.checked} ${box.score}`;
 
 /** @implements {View} */
 export class Crops {
   shortcuts = {
-    ...arrowsIn(byId("tiles")),
-    "Ctrl+a": () => this.#selectAll(),
+    ...makeGridShortcuts(byId("tiles")),
+    "Ctrl+a": () => this.#toggleAll(),
     Escape: () => this.#select([]),
   };
   #store;
   #pictures;
   #pager = new Pager(byId("crops-pages"), PAGE_SIZE, () => this.draw());
-  /** @type {Placed[]} */
+  /** @type {PlacedBox[]} */
   #shown = [];
   /** @type {Map<string, HTMLButtonElement>} */
   #tiles = new Map();
   /** @type {Set<string>} */
   #selected = new Set();
+  /** The key of the last clicked tile, from which a click with Shift selects a range. */
   #anchor = "";
 
   /**
@@ -44,56 +48,65 @@ export class Crops {
       this.#pager.page = 0;
       this.draw();
     };
-    byId("crops-all").onclick = () => this.#selectAll();
-    byId("crops-confirm").onclick = () => store.edit(changeBoxes(store.result, this.selection()));
-    byId("crops-delete").onclick = () => store.edit(deleteBoxes(store.result, this.selection()));
+    byId("crops-all").onclick = () => this.#toggleAll();
+    byId("crops-confirm").onclick = () =>
+      store.edit(changeBoxes(store.result, this.listSelected()));
+    byId("crops-delete").onclick = () => store.edit(deleteBoxes(store.result, this.listSelected()));
     byId("crops-move").onclick = () =>
-      moveToClass(store, this.selection(), control("crops-target").value);
+      moveToClass(store, this.listSelected(), controlById("crops-target").value);
   }
 
-  /** @param {string} name */
+  /**
+   * Show the first page of this class's crops.
+   * @param {string} name
+   */
   showClass(name) {
-    control("crops-class").value = name;
+    controlById("crops-class").value = name;
     this.#pager.page = 0;
     this.draw();
   }
 
-  selection() {
-    return this.#shown.filter((each) => this.#selected.has(keyOf(each)));
+  listSelected() {
+    return this.#shown.filter((placed) => this.#selected.has(makeTileKey(placed)));
   }
 
   draw() {
     const { names, images } = this.#store.result;
-    offer(control("crops-class"), names);
-    const number = names.indexOf(control("crops-class").value);
-    offer(
-      control("crops-target"),
+    setOptions(controlById("crops-class"), names);
+    const number = names.indexOf(controlById("crops-class").value);
+    setOptions(
+      controlById("crops-target"),
       names.filter((_, other) => other !== number),
     );
-    const onlyUnchecked = control("crops-unchecked").checked;
+    const onlyUnchecked = controlById("crops-unchecked").checked;
     const isShown = (/** @type {Box} */ box) =>
       box.present && box.object === number && !(onlyUnchecked && box.checked);
     const all = images.flatMap(({ boxes }, place) =>
       boxes.filter(isShown).map((box) => ({ place, box })),
     );
     all.sort(({ box: a }, { box: b }) => +!!a.checked - +!!b.checked || a.score - b.score);
-    this.#shown = this.#pager.shown(all);
-    this.#tiles = new Map(this.#shown.map((each) => [keyOf(each), this.#tile(each)]));
-    refill(byId("tiles"), [...this.#tiles.values()]);
-    byId("crops-count").dataset.all = counted(all.length, "box");
+    this.#shown = this.#pager.slicePage(all);
+    this.#tiles = new Map(
+      this.#shown.map((placed) => [makeTileKey(placed), this.#getTile(placed)]),
+    );
+    replaceKeepingFocus(byId("tiles"), [...this.#tiles.values()]);
+    byId("crops-count").dataset.all = formatCount(all.length, "box");
     this.#select([...this.#selected].filter((key) => this.#tiles.has(key)));
   }
 
-  /** @param {Placed} placed */
-  #tile(placed) {
-    const key = keyOf(placed);
-    const button = this.#tiles.get(key) ?? tile(this.#store.result, placed, this.#pictures);
+  /**
+   * Return a box's tile, reused if it is shown already, with its click handlers.
+   * @param {PlacedBox} placed
+   */
+  #getTile(placed) {
+    const key = makeTileKey(placed);
+    const button = this.#tiles.get(key) ?? makeTile(this.#store.result, placed, this.#pictures);
     button.ondblclick = () => (location.hash = `editor/${placed.place}/${placed.box.xyxy}`);
     button.onclick = (event) => {
       const keys = [...this.#tiles.keys()];
       const [from, to] = [keys.indexOf(this.#anchor), keys.indexOf(key)].sort((a, b) => a - b);
       if (event.shiftKey && from >= 0)
-        keys.slice(from, to + 1).forEach((each) => this.#selected.add(each));
+        keys.slice(from, to + 1).forEach((keyInRange) => this.#selected.add(keyInRange));
       else if (!this.#selected.delete(key)) this.#selected.add(key);
       this.#anchor = key;
       this.#select([...this.#selected]);
@@ -101,18 +114,22 @@ export class Crops {
     return button;
   }
 
-  #selectAll() {
+  /** Select every tile on this page, or none if all are selected. */
+  #toggleAll() {
     this.#select(this.#selected.size === this.#tiles.size ? [] : [...this.#tiles.keys()]);
   }
 
-  /** @param {string[]} keys */
+  /**
+   * Select exactly the tiles with these keys, and update the count and the buttons.
+   * @param {string[]} keys
+   */
   #select(keys) {
     this.#selected = new Set(keys);
     this.#tiles.forEach((button, key) => (button.ariaPressed = `${this.#selected.has(key)}`));
     const count = byId("crops-count");
     count.textContent = `${keys.length} of ${count.dataset.all} selected`;
-    control("crops-confirm").disabled = control("crops-delete").disabled = !keys.length;
-    control("crops-move").disabled = !(keys.length && control("crops-target").value);
-    byId("crops-move").hidden = byId("crops-target").hidden = !control("crops-target").value;
+    controlById("crops-confirm").disabled = controlById("crops-delete").disabled = !keys.length;
+    controlById("crops-move").disabled = !(keys.length && controlById("crops-target").value);
+    byId("crops-move").hidden = byId("crops-target").hidden = !controlById("crops-target").value;
   }
 }

@@ -1,18 +1,18 @@
-/** The control that moves the cut of a class, or of all. */
+/** Run the side panel's control that moves the score cut of one class, or of all. */
 
 import { moveCuts } from "page/state/actions.js";
 import { countBoxes } from "page/state/counts.js";
-import { byId, control, counted, offer } from "page/ui/dom.js";
+import { byId, controlById, formatCount, setOptions } from "page/ui/dom.js";
 import { notify, withdrawNotice } from "page/ui/notices.js";
 
 /** @import { Store } from "page/state/store.js" */
 
 const TOPIC = "cut";
 
-export class Cut {
+export class CutPanel {
   #store;
-  #slider = control("cut-slider");
-  #number = control("cut-number");
+  #slider = controlById("cut-slider");
+  #numberInput = controlById("cut-number");
 
   /**
    * @param {Store} store
@@ -20,27 +20,30 @@ export class Cut {
    */
   constructor(store, drawView) {
     this.#store = store;
-    this.#slider.oninput = () => store.preview(this.#move(this.#slider.valueAsNumber));
-    this.#slider.onchange = () => store.edit(this.#move(this.#slider.valueAsNumber), TOPIC);
+    this.#slider.oninput = () => store.preview(this.#prepareMove(this.#slider.valueAsNumber));
+    this.#slider.onchange = () => store.edit(this.#prepareMove(this.#slider.valueAsNumber), TOPIC);
     // A drag that ends where it began fires no "change", which would leave the preview in place.
     this.#slider.onpointerup = this.#slider.onblur = () =>
       setTimeout(() => store.result === store.edited || store.preview([]));
-    this.#number.onchange = () => this.#takeNumber();
-    this.#number.onkeydown = ({ key }) => void (key === "Enter" && this.#number.blur());
+    this.#numberInput.onchange = () => this.#applyTypedCut();
+    this.#numberInput.onkeydown = ({ key }) => void (key === "Enter" && this.#numberInput.blur());
     byId("cut-class").onchange = () => this.draw();
     byId("show-under").onchange = drawView;
   }
 
-  /** @param {string} name */
+  /**
+   * Switch the control to this class's cut.
+   * @param {string} name
+   */
   showClass(name) {
-    if (this.#store.result.names.length > 1) control("cut-class").value = name;
+    if (this.#store.result.names.length > 1) controlById("cut-class").value = name;
     this.draw();
   }
 
   draw() {
     const { names, settings } = this.#store.result;
-    offer(control("cut-class"), names, names.length > 1 ? "All classes" : undefined);
-    const numbers = this.#names.map((name) => names.indexOf(name));
+    setOptions(controlById("cut-class"), names, names.length > 1 ? "All classes" : undefined);
+    const numbers = this.#chosenNames.map((name) => names.indexOf(name));
     const { kept, underCut, nUnchecked } = countBoxes(this.#store.result);
     const [nKept, nUnder] = [kept, underCut].map((counts) =>
       numbers.reduce((sum, number) => sum + (counts[number] ?? 0), 0),
@@ -48,32 +51,38 @@ export class Cut {
     byId("cut").hidden = !nUnchecked;
     const cuts = [...new Set(numbers.map((number) => settings.cuts?.[number] ?? null))];
     const cut = cuts.length === 1 ? cuts[0] : null;
-    if (document.activeElement !== this.#number) this.#number.value = `${cut ?? ""}`;
-    this.#number.placeholder = cuts.length > 1 ? "mixed" : "none";
+    if (document.activeElement !== this.#numberInput) this.#numberInput.value = `${cut ?? ""}`;
+    this.#numberInput.placeholder = cuts.length > 1 ? "mixed" : "none";
     this.#slider.value = `${cut ?? 0}`;
     byId("cut-counts").textContent =
-      `${counted(nKept, "box")} kept, and ${nUnder.toLocaleString("en")} left out. Checked boxes always stay.`;
+      `${formatCount(nKept, "box")} kept, and ${nUnder.toLocaleString("en")} left out. Checked boxes always stay.`;
   }
 
-  get #names() {
-    const { value } = control("cut-class");
+  /** The names of the classes that the control applies to: the chosen one, or all. */
+  get #chosenNames() {
+    const { value } = controlById("cut-class");
     return value ? [value] : this.#store.result.names;
   }
 
-  /** @param {number} cut */
-  #move(cut) {
-    control("show-under").checked = true;
+  /**
+   * Return the edit that moves the chosen classes' cuts. Also turn on showing the boxes under the
+   * cut.
+   * @param {number} cut
+   */
+  #prepareMove(cut) {
+    controlById("show-under").checked = true;
     withdrawNotice(TOPIC);
-    return moveCuts(this.#names, cut);
+    return moveCuts(this.#chosenNames, cut);
   }
 
-  #takeNumber() {
-    const { valueAsNumber: cut, value, validity } = this.#number;
-    if (cut >= 0 && cut <= 1) return this.#store.edit(this.#move(cut), TOPIC);
+  /** Move the cut to the typed number, or explain that it must be from 0 to 1. */
+  #applyTypedCut() {
+    const { valueAsNumber: cut, value, validity } = this.#numberInput;
+    if (cut >= 0 && cut <= 1) return this.#store.edit(this.#prepareMove(cut), TOPIC);
     const perCent = cut > 1 && cut <= 100 ? ` For ${value}%, type ${+(cut / 100).toFixed(6)}.` : "";
     if (value || validity.badInput)
       notify(`The cut has not moved: a score is a number from 0 to 1.${perCent}`, { topic: TOPIC });
-    this.#number.blur();
+    this.#numberInput.blur();
     return this.draw();
   }
 }

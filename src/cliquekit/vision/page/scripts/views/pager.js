@@ -1,18 +1,19 @@
-/** Showing a long list a page at a time. */
+/** Show a long list a page at a time. */
 
 import { clamp } from "page/state/geometry.js";
-import { html } from "page/ui/dom.js";
+import { makeHtml } from "page/ui/dom.js";
 
 export class Pager {
   page = 0;
   #nav;
   #size;
-  #previous = html("button", {}, "Previous page");
-  #next = html("button", {}, "Next page");
-  #number = html("input", { type: "number", min: "1", ariaLabel: "Page" });
-  #total = html("span");
+  #previous = makeHtml("button", {}, "Previous page");
+  #next = makeHtml("button", {}, "Next page");
+  #number = makeHtml("input", { type: "number", min: "1", ariaLabel: "Page" });
+  #total = makeHtml("span");
 
   /**
+   * Put the paging controls into `nav`. `size` is the items per page, and `draw` redraws the list.
    * @param {HTMLElement} nav
    * @param {number} size
    * @param {() => void} draw
@@ -28,11 +29,14 @@ export class Pager {
     this.#previous.onclick = () => turnTo(this.page - 1);
     this.#next.onclick = () => turnTo(this.page + 1);
     this.#number.onchange = () => turnTo(this.#number.valueAsNumber - 1);
-    nav.append(this.#previous, html("span", {}, this.#number, this.#total), this.#next);
+    nav.append(this.#previous, makeHtml("span", {}, this.#number, this.#total), this.#next);
   }
 
-  /** @type {<Item>(items: Item[]) => Item[]} */
-  shown(items) {
+  /**
+   * Return the items of the current page, and update the controls for a list of this length.
+   * @type {<Item>(items: Item[]) => Item[]}
+   */
+  slicePage(items) {
     const nPages = Math.max(Math.ceil(items.length / this.#size), 1);
     this.page = clamp(this.page, 0, nPages - 1);
     this.#nav.hidden = nPages === 1;

@@ -1,18 +1,24 @@
-/** What else discovery found in common: "did you mean this?" */
+/** Show the other objects that discovery found in common, under "Did you mean one of these?" */
 
-import { byId, html, refill } from "page/ui/dom.js";
-import { cropOf } from "page/ui/drawing.js";
+import { byId, makeHtml, replaceKeepingFocus } from "page/ui/dom.js";
+import { makeCrop } from "page/ui/drawing.js";
 
 /** @import { Store } from "page/state/store.js" */
 
 const MARGIN = 2; // a part is recognised by what is around it
 
-/** @param {Result} result Find the class that discovery last looked for, unless it has gone. */
-export const findDiscovered = ({ classes, settings }) =>
+/**
+ * Return the class that discovery last looked for, or undefined if it has been removed.
+ * @param {Result} result
+ */
+export const findDiscoveredClass = ({ classes, settings }) =>
   classes.find(({ id }) => id === (settings.discovered_id ?? 0));
 
 export class RunnersUp {
-  /** @type {((number: number) => void) | null} Null in a report, which can only name the option. */
+  /**
+   * Called with the chosen runner-up's number. It is null in a report, which cannot run discovery.
+   * @type {((number: number) => void) | null}
+   */
   onChoice = null;
   #store;
   #pictures;
@@ -30,27 +36,36 @@ export class RunnersUp {
   draw() {
     const { runners_up: all, settings, images } = this.#store.result;
     const isSettled = !!settings.rounds?.length || images.some((image) => image.done);
-    byId("runners-up").hidden = isSettled || !all.length || !findDiscovered(this.#store.result);
+    byId("runners-up").hidden =
+      isSettled || !all.length || !findDiscoveredClass(this.#store.result);
     if (this.#shown === JSON.stringify(all)) return;
     this.#shown = JSON.stringify(all);
-    refill(
+    replaceKeepingFocus(
       byId("choices"),
-      all.map((each) => this.#choice(each)),
+      all.map((runnerUp) => this.#makeChoice(runnerUp)),
     );
   }
 
-  /** @param {RunnerUp} runnerUp */
-  #choice({ number, boxes }) {
+  /**
+   * Create a runner-up's row of crops: as a button, or in a report with the option that selects it.
+   * @param {RunnerUp} runnerUp
+   */
+  #makeChoice({ number, boxes }) {
     const crops = boxes.map(({ image: place, xyxy }) => {
       const box = { object: 1, xyxy, score: 0, present: true };
-      return cropOf(this.#store.result, { place, box }, this.#pictures, MARGIN);
+      return makeCrop(this.#store.result, { place, box }, this.#pictures, MARGIN);
     });
-    const row = html("span", { className: "crops" }, ...crops);
+    const row = makeHtml("span", { className: "crops" }, ...crops);
     const { onChoice } = this;
     if (!onChoice) {
-      return html("div", { className: "choice" }, row, html("code", {}, `--runner-up ${number}`));
+      return makeHtml(
+        "div",
+        { className: "choice" },
+        row,
+        makeHtml("code", {}, `--runner-up ${number}`),
+      );
     }
     const text = number ? `Box runner-up ${number}` : "Back to the first choice";
-    return html("button", { className: "choice", onclick: () => onChoice(number) }, row, text);
+    return makeHtml("button", { className: "choice", onclick: () => onChoice(number) }, row, text);
   }
 }
