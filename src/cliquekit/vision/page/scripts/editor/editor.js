@@ -2,28 +2,19 @@
  * Show one image, in which boxes are selected, drawn and changed.
  *
  * `Editor` holds the selection and makes the edits. It fires "open", "draw" and "leave".
- * Mouse input is in gestures.js.
+ * Mouse input is in gestures.js, and keys and buttons are in commands.js.
  */
 
+import { Commands } from "page/editor/commands.js";
 import { Gestures } from "page/editor/gestures.js";
 import { Layers } from "page/editor/layers.js";
 import { drawOtherBoxes, listUnused } from "page/editor/others.js";
 import { Proposals } from "page/editor/proposals.js";
 import { drawStatus } from "page/editor/status.js";
 import { Viewport } from "page/editor/viewport.js";
-import {
-  addBoxes,
-  changeBoxes,
-  deleteBoxes,
-  drawBox,
-  markDone,
-  pickBox,
-} from "page/state/actions.js";
-import { listOpenClasses } from "page/state/edits.js";
-import { dragCorners, measureSides, normaliseCorners } from "page/state/geometry.js";
-import { byId, controlById, isPressed, makeHtml, onFirstClick, setPressed } from "page/ui/dom.js";
+import { addBoxes, changeBoxes, drawBox, pickBox } from "page/state/actions.js";
+import { byId, controlById, isPressed, makeHtml, setPressed } from "page/ui/dom.js";
 import { formatImageTitle, listFaintBoxes, makeStateBadge } from "page/ui/drawing.js";
-import { makeArrowShortcuts } from "page/ui/keys.js";
 import { notify, withdrawNotice } from "page/ui/notices.js";
 
 /** @import { ClickTools } from "page/editor/clicks.js" */
@@ -32,12 +23,8 @@ import { notify, withdrawNotice } from "page/ui/notices.js";
 /** @import { Classes } from "page/views/classes.js" */
 /** @import { Queue } from "page/views/queue.js" */
 
-const ZOOM_STEP = 1.5;
-const PAN_STEP = 80;
-const SLOW_MS = 1500;
-const FAST = 10;
-const MAX_ABSENT = 100;
-const TOOLS = ["click-tool", "mask-tool"];
+const SLOW_MS = 1500; // a picture that takes longer shows "Loading…"
+const MAX_ABSENT = 100; // the most absent boxes that Other boxes draws on the image
 
 /** @implements {View} */
 export class Editor extends EventTarget {
@@ -68,35 +55,7 @@ export class Editor extends EventTarget {
   #queue;
   #classes;
   #proposals;
-
-  /** @type {Shortcuts} */
-  #shortcuts = {
-    ...makeArrowShortcuts((direction, event) => this.#arrow(direction, event.shiftKey)),
-    ...makeArrowShortcuts(
-      (direction, event) => this.#nudge([1, 1], direction, event.shiftKey),
-      "Alt+",
-    ),
-    ",": () => this.#turn(-1),
-    ".": () => this.#turn(1),
-    PageUp: () => this.#turn(-1),
-    PageDown: () => this.#turn(1),
-    Delete: () => this.#delete(),
-    Backspace: () => this.#delete(),
-    d: (event) => event.repeat || this.#finish(),
-    r: (event) => event.repeat || byId("finish-region").click(),
-    q: () => this.#selectNext(-1),
-    w: () => this.#selectNext(1),
-    n: () => this.#addInMiddle(),
-    s: () => byId("click-tool")?.click(),
-    m: () => byId("mask-tool")?.click(),
-    o: () => byId("show-others").click(),
-    h: () => byId("hide-boxes").click(),
-    "+": () => this.viewport.zoom(ZOOM_STEP),
-    "=": () => this.viewport.zoom(ZOOM_STEP),
-    "-": () => this.viewport.zoom(1 / ZOOM_STEP),
-    0: () => this.viewport.fit(),
-    Escape: () => this.#escape(),
-  };
+  #commands;
 
   /**
    * @param {Store} store
@@ -111,21 +70,7 @@ export class Editor extends EventTarget {
     this.#queue = queue;
     this.#classes = classes;
     this.#proposals = new Proposals(store, this);
-    const buttons = {
-      previous: () => this.#turn(-1),
-      next: () => this.#turn(1),
-      finish: onFirstClick(() => this.#finish()),
-      take: onFirstClick(() => this.proposal?.accept?.()),
-      decline: onFirstClick(() => this.proposal?.dismiss()),
-      "is-done": () => store.edit(markDone(store.result, this.place, !this.image.done)),
-      "delete-box": () => store.edit(deleteBoxes(store.result, this.listSelected())),
-      "zoom-in": () => this.viewport.zoom(ZOOM_STEP),
-      "zoom-out": () => this.viewport.zoom(1 / ZOOM_STEP),
-      "zoom-fit": () => this.viewport.fit(),
-    };
-    for (const [id, action] of Object.entries(buttons)) byId(id).onclick = action;
-    for (const id of [...TOOLS, "show-others", "hide-boxes"])
-      byId(id)?.addEventListener("click", () => this.#toggle(id));
+    this.#commands = new Commands(this, this.#gestures, store, queue);
     this.viewport.addEventListener("change", () => this.drawOverlay());
     store.addEventListener("edit", () => setPressed("hide-boxes", false));
   }
@@ -141,10 +86,7 @@ export class Editor extends EventTarget {
 
   /** @returns {Shortcuts} */
   get shortcuts() {
-    const { proposal } = this;
-    if (!proposal) return this.#shortcuts;
-    const a = (/** @type {KeyboardEvent} */ event) => event.repeat || proposal.accept?.();
-    return { ...this.#shortcuts, a, x: proposal.dismiss };
+    return this.#commands.shortcuts;
   }
 
   /**
@@ -178,26 +120,7 @@ export class Editor extends EventTarget {
       // Safari allows only a few such calls a second. No harm: only a reload needs the URL.
     }
     this.#gestures.cancel();
-    const fault = Object.assign(byId("stage-fault"), { hidden: true });
-    const slow = setTimeout(() => {
-      if (place === this.place) Object.assign(fault, { hidden: false, textContent: "Loading…" });
-    }, SLOW_MS);
-    this.viewport.show(this.image, this.#pictures.listWholeUrls(place)).then(async (isShown) => {
-      clearTimeout(slow);
-      const reason = isShown ? "" : await this.#pictures.explainFault(place);
-      if (place !== this.place) return;
-      Object.assign(fault, {
-        hidden: isShown,
-        textContent: `This image cannot be shown: ${reason}.`,
-      });
-      for (const next of [
-        this.#queue.findNeighbour(place, 1),
-        this.#queue.findNextToLabel(place),
-      ]) {
-        if (next !== undefined)
-          this.#pictures.listWholeUrls(next).forEach((url) => this.viewport.load(url));
-      }
-    });
+    this.#loadPicture(place);
     this.dispatchEvent(new Event("open"));
     this.draw();
   }
@@ -211,7 +134,7 @@ export class Editor extends EventTarget {
    */
   draw() {
     if (!this.image) return this.enter(); // another program has shortened the result
-    const [{ result }, { image, place }] = [this.#store, this];
+    const [{ result }, { image }] = [this.#store, this];
     const isHidden = isPressed("hide-boxes");
     const present = image.boxes.filter((box) => box.present);
     const wanted = present.filter((box) => !isHidden && `${box.xyxy}` === this.#selectedCorners);
@@ -233,15 +156,7 @@ export class Editor extends EventTarget {
     );
     this.drawOverlay();
 
-    const position = this.#queue.places.indexOf(place) + 1;
-    const count = position ? `${position} of ${this.#queue.places.length}` : "";
-    const title = (byId("image-name").title = formatImageTitle(result, place));
-    const nFrames = result.frame_counts?.[image.content];
-    byId("image-name").replaceChildren(
-      makeHtml("span", { className: "quiet" }, count),
-      makeStateBadge(result, place),
-      nFrames ? `${title} of ${nFrames.toLocaleString("en")}` : title,
-    );
+    this.#drawTitle();
     controlById("is-done").checked = image.done;
     controlById("delete-box").disabled = !this.selected;
     drawOtherBoxes(this, result, this.#pictures);
@@ -318,6 +233,16 @@ export class Editor extends EventTarget {
   }
 
   /**
+   * Add a box that is not on its object yet, and select it. Unlike `addBox`, this replaces no box
+   * and starts no search.
+   * @param {number[]} xyxy
+   */
+  addUnplacedBox(xyxy) {
+    this.#selectedCorners = `${xyxy}`;
+    this.#store.edit(addBoxes(this.#store.result, this.place, [xyxy], this.className));
+  }
+
+  /**
    * Give a box new corners. Quick edits of the same `group` are undone together.
    * @type {(box: Box, xyxy: number[], group?: string) => void}
    */
@@ -356,30 +281,6 @@ export class Editor extends EventTarget {
     if (isPressed("click-tool")) this.clicks?.boxObjectAt(point, this.className, hasShift);
   }
 
-  /** @param {string} id */
-  #toggle(id) {
-    const isOn = !isPressed(id);
-    if (TOOLS.includes(id)) TOOLS.forEach((each) => setPressed(each, false));
-    setPressed(id, isOn);
-    if (!(isOn && TOOLS.includes(id))) return this.draw();
-    this.clicks?.prepare();
-    this.select(this.selected);
-  }
-
-  /** Delete the selected box, or else the one under the pointer. */
-  #delete() {
-    const box = this.selected ?? this.#gestures.takeHovered();
-    if (box && this.isOffered(box)) this.offers?.drop(box);
-    else if (box?.present && this.shownBoxes.includes(box))
-      this.#store.edit(deleteBoxes(this.#store.result, [{ place: this.place, box }]));
-  }
-
-  /** @param {number} steps */
-  #turn(steps) {
-    const place = this.#queue.findNeighbour(this.place, steps);
-    if (place !== undefined) this.open(place);
-  }
-
   /**
    * Return whether the image may be marked done now. While a click awaits its box, show a notice
    * and return false.
@@ -390,60 +291,44 @@ export class Editor extends EventTarget {
     return !this.clicks?.isPending;
   }
 
-  #finish() {
-    const { result } = this.#store;
-    if (!this.checkReadyForDone()) return;
-    if (!this.image.done || listOpenClasses(result, this.image).length)
-      this.#store.edit(markDone(result, this.place, true));
-    const next = this.#queue.findNextToLabel(this.place);
-    if (next === undefined) notify("All of these images are done.", { topic: "done" });
-    else this.open(next);
+  /**
+   * Load the open image's picture, or say why it cannot be shown. Then preload the next images.
+   * @param {number} place
+   */
+  #loadPicture(place) {
+    const fault = Object.assign(byId("stage-fault"), { hidden: true });
+    const slow = setTimeout(() => {
+      if (place === this.place) Object.assign(fault, { hidden: false, textContent: "Loading…" });
+    }, SLOW_MS);
+    this.viewport.show(this.image, this.#pictures.listWholeUrls(place)).then(async (isShown) => {
+      clearTimeout(slow);
+      const reason = isShown ? "" : await this.#pictures.explainFault(place);
+      if (place !== this.place) return;
+      Object.assign(fault, {
+        hidden: isShown,
+        textContent: `This image cannot be shown: ${reason}.`,
+      });
+      for (const next of [
+        this.#queue.findNeighbour(place, 1),
+        this.#queue.findNextToLabel(place),
+      ]) {
+        if (next !== undefined)
+          this.#pictures.listWholeUrls(next).forEach((url) => this.viewport.load(url));
+      }
+    });
   }
 
-  /** @type {(direction: number[], isFast: boolean) => void} */
-  #arrow(direction, isFast) {
-    if (this.selected) this.#nudge([0, 0], direction, isFast);
-    else if (isFast) this.viewport.pan(direction.map((each) => each * PAN_STEP));
-    else if (direction[0]) this.#turn(direction[0]);
-  }
-
-  /** @type {(grip: number[], direction: number[], isFast: boolean) => void} */
-  #nudge(grip, direction, isFast) {
-    if (!this.selected) return;
-    const step = Math.max(Math.round(1 / this.viewport.scale), 1) * (isFast ? FAST : 1);
-    const shift = direction.map((each) => each * step);
-    this.reshapeBox(
-      this.selected,
-      dragCorners(this.selected.xyxy, grip, shift, this.image),
-      "nudge",
+  /** Show the open image's position in the queue, its state and its name. */
+  #drawTitle() {
+    const [{ result }, { image, place }] = [this.#store, this];
+    const position = this.#queue.places.indexOf(place) + 1;
+    const count = position ? `${position} of ${this.#queue.places.length}` : "";
+    const title = (byId("image-name").title = formatImageTitle(result, place));
+    const nFrames = result.frame_counts?.[image.content];
+    byId("image-name").replaceChildren(
+      makeHtml("span", { className: "quiet" }, count),
+      makeStateBadge(result, place),
+      nFrames ? `${title} of ${nFrames.toLocaleString("en")}` : title,
     );
-  }
-
-  /** @param {number} steps In reading order. */
-  #selectNext(steps) {
-    const boxes = this.image.boxes.filter((box) => box.present);
-    boxes.sort((a, b) => a.xyxy[1] - b.xyxy[1] || a.xyxy[0] - b.xyxy[0]);
-    const place = this.selected ? boxes.indexOf(this.selected) + steps : Math.min(steps, 0);
-    this.select(boxes.at(place % boxes.length) ?? null);
-    if (this.selected) this.viewport.reveal(this.selected.xyxy);
-  }
-
-  #addInMiddle() {
-    const { region } = this.viewport;
-    const half = Math.min(...measureSides(region)) / 10;
-    const middle = [0, 1].map((axis) => (region[axis] + region[axis + 2]) / 2);
-    const corners = [-1, -1, 1, 1].map((sign, n) => Math.round(middle[n % 2] + sign * half));
-    const xyxy = normaliseCorners(corners, this.image);
-    // It is not on its object yet, so it replaces no box, and is no example of anything.
-    this.#selectedCorners = `${xyxy}`;
-    this.#store.edit(addBoxes(this.#store.result, this.place, [xyxy], this.className));
-  }
-
-  #escape() {
-    if (this.#gestures.isDragging) this.#gestures.cancel();
-    else if (this.clicks?.activity) this.clicks.cancel();
-    else if (this.selected) this.select(null);
-    else if (this.offeredBoxes.length) this.offers?.dismiss();
-    else location.hash = "grid";
   }
 }
