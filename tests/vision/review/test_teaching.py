@@ -217,3 +217,15 @@ def test_exporting_only_done_photos_keeps_their_frame_numbers(out):
     assert "Exported 2 of 6" in tasks.export(result, out, params, lambda _: None)
     [lines] = (file.read_text("utf-8").splitlines() for file in out.glob("mot/*.txt"))
     assert [line.split(",")[0] for line in lines] == ["3", "5"]
+
+
+@pytest.mark.parametrize("is_discovery", [False, True])
+def test_undoing_a_job_restores_the_cut_that_a_person_had_set(out, is_discovery):
+    store = Store(out / "result.json")
+    store.commit({}, settings=store.labels.settings | {"cuts": [0.77]})
+    before = store.labels
+    settings = {} if is_discovery else {"cuts": [0.3]}
+    merging.receive(store, tasks.NewBoxes(replace(before, settings=settings), [], is_discovery))
+    assert vision.load(out).settings.get("cuts") == settings.get("cuts")
+    merging.restore_boxes(store, before)
+    assert vision.load(out).settings["cuts"] == [0.77]
