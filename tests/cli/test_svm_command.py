@@ -12,7 +12,7 @@ from helpers import assert_clear_error, cliquekit, python
 
 @pytest.fixture
 def table(tmp_path):
-    """Stripes, which the default gamma is too wide for."""
+    """Stripes, for which the usual kernel is too wide."""
     x = np.random.default_rng(0).uniform(0, 12, 400)
     stripes = pd.DataFrame({"id": range(400), "side": np.where(x % 2 < 1, "left", "right"), "x": x})
     stripes.assign(note="?").to_csv(tmp_path / "table.csv", index=False)
@@ -28,7 +28,7 @@ def accuracy_in(finished):
 def test_train_with_tuning_then_predict_and_export(table, tmp_path):
     model, output = tmp_path / "new" / "model.npz", tmp_path / "predictions.csv"
     options = ["svm", "train", table, "-o", model, "--target", "Side", "--ignore", "note"]
-    assert accuracy_in(cliquekit(*options)) < 80
+    assert accuracy_in(cliquekit(*options)) > 90
     tuned = cliquekit(*options, "--tune", "--budget", "24", "--probability", "--C", "16")
     assert accuracy_in(tuned) > 90
     assert "warning: column 'id' is left out" in tuned.stderr
@@ -83,8 +83,8 @@ def test_ctrl_c_saves_the_model_so_far(table):
     script = """
 import signal
 from cliquekit import cli
-from cliquekit.svm.budgeted import growth
-growth._converge = lambda *_: signal.raise_signal(signal.SIGINT)
+from cliquekit.svm.learnt import centres
+centres.converge = lambda *_: signal.raise_signal(signal.SIGINT)
 cli.main()
 """
     arguments = "svm train table.csv -o model.npz --target side --probability"

@@ -34,6 +34,8 @@ NAMES = np.array(["ä", "=b", "NA"])[Y]
 CASES = [
     (CliqueSVC(probability=True, class_weight={0: 2, 2: 0.5}), X, Y),
     (CliqueSVC(probability=True), X, Y == 1),
+    (CliqueSVC(gamma="learn", probability=True), X, NAMES),
+    (CliqueSVR(gamma="learn"), sparse.csr_array(X * [1, 0, 1, 1]), Y),
     (CliqueSVC(kernel="poly", degree=2, coef0=1), X, NAMES),
     (CliqueSVC(kernel="linear"), sparse.csr_array(X * [1, 0, 1, 1]), Y * 1.0),
     (CliqueSVC(), sparse.csr_array(X * [1, 0, 1, 1]), NAMES.astype(object)),

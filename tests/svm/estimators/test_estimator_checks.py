@@ -22,7 +22,9 @@ EXCUSED = dict.fromkeys(
     [
         CliqueSVC(),
         CliqueSVC(probability=True, budget=8),
+        CliqueSVC(gamma="learn", budget=16),
         CliqueSVR(),
+        CliqueSVR(gamma="learn", budget=16),
         CliqueSVR(kernel="linear"),
         CliqueOneClassSVM(),
         NuCliqueSVC(),

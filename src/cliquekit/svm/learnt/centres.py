@@ -11,7 +11,7 @@ from cliquekit.svm.budgeted.selection import add_centres
 from cliquekit.svm.budgeted.spaces import Space
 from cliquekit.svm.learnt.adam import Adam
 from cliquekit.svm.learnt.least_squares import SquaredError, select_rows, solve_ridge
-from cliquekit.svm.learnt.search import Search
+from cliquekit.svm.learnt.search import Search, count_batch_rows
 from cliquekit.svm.matrices import Array
 
 _FIRST_SIZE = 32
@@ -73,7 +73,7 @@ def _move_centres(
     """Descend the objective, with the coefficients fitted anew to a batch at each step."""
     adam = Adam(negligible_gradient=1e-6 * problem.costs.mean())
     for step in range(search.centre_steps):
-        rows = rng.permutation(len(problem.costs))[: search.batch_rows + 4 * len(model.centres)]
+        rows = rng.permutation(len(problem.costs))[: count_batch_rows(search, len(model.centres))]
         batch = select_rows(problem, rows)
         model, features, penalty = _fit_batch(space, batch, model)
         gradient = centre_gradient(features, penalty, batch, model)

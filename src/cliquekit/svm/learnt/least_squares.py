@@ -10,8 +10,7 @@ from cliquekit.svm.budgeted.objective import Problem
 from cliquekit.svm.matrices import Array, blocks, rows_at
 from cliquekit.svm.threads import mapped
 
-# Targets have a spread of about 1. A wild one is clipped, or its square would drown the others.
-_MAX_TARGET = 8
+_MAX_TARGET = 8  # targets have a spread of about 1
 _ROUNDING = 1e-5  # a share of the diagonal, which is added to cover the errors of float32
 _BLOCK_ROWS = 2048
 
@@ -21,7 +20,12 @@ class SquaredError(Loss):
         return np.asarray(np.square(self.residuals(targets, scores)) / 2)
 
     def residuals(self, targets: Array, scores: Array) -> Array:
-        return np.asarray(targets.clip(-_MAX_TARGET, _MAX_TARGET) - scores)
+        return np.asarray(clip_targets(targets) - scores)
+
+
+def clip_targets(targets: Array) -> Array:
+    """Clip wild targets, whose squares would drown the others."""
+    return np.asarray(targets.clip(-_MAX_TARGET, _MAX_TARGET))
 
 
 def select_rows(problem: Problem, indices: Array) -> Problem:
@@ -39,7 +43,7 @@ def solve_ridge(
     """Return the (k, 1 + m) coefficients, and a function that divides by the fit's Hessian."""
     unit = costs.mean()
     roots = np.sqrt(costs / unit).astype(features.dtype)
-    targets = targets.clip(-_MAX_TARGET, _MAX_TARGET).astype(features.dtype) * roots
+    targets = clip_targets(targets).astype(features.dtype) * roots
     are_equal = costs.min() == costs.max()
 
     def multiply(block: slice) -> tuple[Array, Array]:

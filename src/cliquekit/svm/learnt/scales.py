@@ -4,6 +4,7 @@ Each step splits a batch of rows anew, fits to one part, and measures on the oth
 at random rows meanwhile: centres that moved would learn the held-out rows of later steps.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +14,26 @@ from cliquekit.svm.budgeted.objective import Problem, penalty_matrix
 from cliquekit.svm.budgeted.sampling import share_by_stratum
 from cliquekit.svm.budgeted.spaces import MAX_MOVABLE_WIDTH, GaussianSpace
 from cliquekit.svm.learnt.adam import Adam
-from cliquekit.svm.learnt.least_squares import SquaredError, select_rows, solve_ridge
-from cliquekit.svm.learnt.search import Search
-from cliquekit.svm.matrices import Array, Matrix, narrowed, scale_columns, used_columns
+from cliquekit.svm.learnt.least_squares import SquaredError, clip_targets, select_rows, solve_ridge
+from cliquekit.svm.learnt.search import Search, count_batch_rows
+from cliquekit.svm.matrices import (
+    Array,
+    Matrix,
+    narrowed,
+    robust_moments,
+    scale_columns,
+    used_columns,
+)
 
 _FEW_CENTRES, _MANY_CENTRES = 128, 512
 _ROWS_PER_CENTRE = 4  # at least, unless that leaves only the few centres
 _CENTRES_PER_BUDGET = 4  # a centre that has moved does the work of several random ones
 _HELD_OUT_SHARE = 0.25
 _MIN_ROWS = 20  # fewer say nothing about the scales
+_MAX_SPREADS = 10  # from the median
 _STEP = 0.35  # in the logarithm of a scale
+_NARROWINGS = (3, 8, 20)  # factors on all the first scales, to try before the descent
+_MIN_NARROWING_GAIN = 0.1  # a share of the loss
 _FIRST_COST, _COST_RANGE = 10.0, (1e-2, 300.0)
 # Pulls the scales' logarithms towards their mean, as strongly as this many rows would. Without it,
 # small tables with many columns fit the scales to noise.
@@ -45,37 +56,58 @@ def learn_kernel(
     *,
     fits_cost: bool,
 ) -> LearntKernel:
-    """Learn from a problem whose costs are the rows' weights, or without `fits_cost`, final."""
+    """Return the scales, and the factor on the problem's costs: 1 unless `fits_cost`."""
     n_rows, width = problem.rows.shape
     columns = _choose_columns(problem.rows)
-    problem = problem._replace(rows=narrowed(problem.rows, columns))
+    rows = _clip_wild_values(narrowed(problem.rows, columns))
+    problem = problem._replace(rows=rows, targets=clip_targets(problem.targets))
     first_scales = _guess_scales(problem.rows)
     unit = 1 / problem.costs.mean() if fits_cost else 1.0
-    # The logarithms of the factors on the first scales, and last that on the costs.
+    # The logarithms of the factors on the first scales, and last of that on the costs.
     logs = np.append(np.zeros(len(columns)), np.log(_FIRST_COST) if fits_cost else 0)
-
-    n_centres = int(np.clip(n_rows // _ROWS_PER_CENTRE, 2 * _FEW_CENTRES, _MANY_CENTRES))
-    n_centres = min(n_centres, _CENTRES_PER_BUDGET * (budget or n_centres))
+    # Rare classes get their share of the centres.
     shares = 1 / n_rows + share_by_stratum(np.ones(n_rows), problem.strata)
     candidates = np.argsort(rng.exponential(size=n_rows) / shares)
-    adam = Adam(negligible_gradient=1 / n_rows)
-    stages = zip((min(_FEW_CENTRES, n_centres), n_centres), search.scale_steps, strict=True)
-    for size, n_steps in stages if n_rows >= _MIN_ROWS else ():
-        for step in range(n_steps):
-            rows = rng.permutation(n_rows)[: (search.batch_rows + 4 * size) * 4 // 3]
-            batch = select_rows(problem, np.concatenate([candidates[:size], rows]))
-            batch = batch._replace(
-                rows=scale_columns(batch.rows, first_scales * np.exp(logs[:-1])),
-                costs=batch.costs * unit * np.exp(logs[-1]),
-            )
-            gradient = compute_gradient(batch, min(size, n_rows))[1]
-            gradient[:-1] += 2 * _PRIOR_ROWS / n_rows * (logs[:-1] - logs[:-1].mean())
-            gradient[-1] *= fits_cost
-            logs += _STEP * adam.compute_step(gradient[:, None], step / n_steps)[:, 0]
-            logs[-1] = logs[-1].clip(*np.log(_COST_RANGE))
+
+    def evaluate(logs: Array, n_centres: int, order: Array) -> tuple[float, Array]:
+        indices = order[: count_batch_rows(search, n_centres) * 4 // 3]
+        batch = select_rows(problem, np.concatenate([candidates[:n_centres], indices]))
+        scaled = scale_columns(batch.rows, first_scales * np.exp(logs[:-1]))
+        costs = batch.costs * unit * np.exp(logs[-1])
+        return compute_gradient(batch._replace(rows=scaled, costs=costs), n_centres)
+
+    if n_rows >= _MIN_ROWS:
+        many = int(np.clip(n_rows // _ROWS_PER_CENTRE, 2 * _FEW_CENTRES, _MANY_CENTRES))
+        many = min(many, n_rows, _CENTRES_PER_BUDGET * (budget or many))
+        few, order = min(_FEW_CENTRES, many), rng.permutation(n_rows)
+        logs = _choose_start(lambda start: evaluate(start, few, order)[0], logs)
+        adam = Adam(negligible_gradient=1 / n_rows)
+        for n_centres, n_steps in zip((few, many), search.scale_steps, strict=True):
+            for step in range(n_steps):
+                _, gradient = evaluate(logs, n_centres, rng.permutation(n_rows))
+                gradient[:-1] += 2 * _PRIOR_ROWS / n_rows * (logs[:-1] - logs[:-1].mean())
+                gradient[-1] *= fits_cost
+                logs += _STEP * adam.compute_step(gradient[:, None], step / n_steps)[:, 0]
+                logs[-1] = logs[-1].clip(*np.log(_COST_RANGE))
     scales = np.zeros(width)
     scales[columns] = first_scales * np.exp(logs[:-1])
     return LearntKernel(scales, float(unit * np.exp(logs[-1])))
+
+
+def _choose_start(compute_log_loss: Callable[[Array], float], logs: Array) -> Array:
+    """Narrow the first kernel, if that clearly helps.
+
+    A kernel far too wide sees no pattern, so the gradient would not lead to a narrow one. One far
+    too narrow predicts a constant, and has no gradient at all. So it must beat a constant too.
+    """
+    is_scale = np.arange(len(logs)) < len(logs) - 1
+    without_costs = np.where(is_scale, logs, logs - 20)
+    best, least = logs, min(compute_log_loss(logs), compute_log_loss(without_costs))
+    for factor in _NARROWINGS:
+        start = logs + is_scale * np.log(factor)
+        if (loss := compute_log_loss(start)) < least - _MIN_NARROWING_GAIN:
+            best, least = start, loss
+    return best
 
 
 def compute_gradient(batch: Problem, n_centres: int) -> tuple[float, Array]:
@@ -127,6 +159,14 @@ def _choose_columns(X: Matrix) -> Array:
         return columns
     counts = np.bincount(narrowed(X, columns).indices)
     return np.sort(columns[np.argsort(-counts, stable=True)[:MAX_MOVABLE_WIDTH]])
+
+
+def _clip_wild_values(X: Matrix) -> Matrix:
+    """Clip each column far outside its usual range. One wild value would shrink its scale."""
+    if sparse.issparse(X):
+        return X
+    medians, spreads = np.transpose([*map(robust_moments, X.T)])
+    return X.clip(medians - _MAX_SPREADS * spreads, medians + _MAX_SPREADS * spreads)
 
 
 def _guess_scales(X: Matrix) -> Array:

@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from cliquekit.svm.tabular.options import TrainingOptions
+from cliquekit.svm.tabular.reading import read_training_data
+from cliquekit.svm.tabular.summary import summarise_training
+from cliquekit.svm.tabular.tails import TailCompressor
+from cliquekit.svm.tabular.training import Training
+
+
+def train(table, path, task):
+    table.to_csv(path, index=False)
+    estimator = TrainingOptions(task, {}).build_estimator(for_table=True)
+    training = Training(*read_training_data(path, None, [], task=task), estimator)
+    training.run(tuned=[])
+    return training
+
+
+def test_the_columns_that_matter_are_named(people, tmp_path):
+    training = train(people.drop(columns="customer_id"), tmp_path / "people.csv", "classify")
+    assert set(training.important_columns) == {"Age", "home city"}
+    lines, commonest = summarise_training(training), people["buys"].value_counts().max() / 240
+    assert lines["baseline"].startswith(f"{commonest:.2%} by always")
+    assert "points of accuracy" in lines["important columns"]
+
+
+def test_pure_noise_is_not_reported_as_learnt(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 16))).add_prefix("x")
+    training = train(table, tmp_path / "noise.csv", "regress")
+    assert -0.1 < training.measures.r_squared < 0.02
+    assert summarise_training(training)["important columns"] == "none stands out from chance"
+
+
+@pytest.mark.parametrize(
+    ("settings", "for_table", "gamma", "tuned"),
+    [
+        ({}, True, "learn", []),
+        ({}, False, "scale", ["C", "gamma"]),
+        ({"gamma": "learn"}, False, "learn", []),
+        ({"gamma": 0.5}, True, 0.5, ["C"]),
+        ({"kernel": "poly", "C": 2}, True, "scale", ["gamma"]),
+    ],
+)
+def test_tuning_is_the_thorough_search_where_the_kernel_is_learnt(
+    settings, for_table, gamma, tuned
+):
+    options = TrainingOptions("classify", settings, tune=True)
+    estimator = options.build_estimator(for_table=for_table)
+    assert (estimator.gamma, options.list_tuned(estimator)) == (gamma, tuned)
+    assert (estimator.search == "thorough") == (gamma == "learn")
+
+
+def test_only_a_long_upper_tail_is_made_logarithmic():
+    normal = np.random.default_rng(0).normal(size=2000)
+    spiky = np.concatenate([[-1e6, 1e7], normal[2:]])
+    columns = np.column_stack([normal, spiky, np.exp(normal)])
+    compressor = TailCompressor(removes_skew=True).fit(columns)
+    assert compressor.centre_[:2] == pytest.approx(np.median(columns[:, :2], axis=0))
+    assert np.corrcoef(compressor.transform(columns)[:, 2], normal)[0, 1] > 0.98
