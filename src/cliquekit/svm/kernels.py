@@ -28,6 +28,7 @@ Similarity = Callable[[Matrix], Array]
 
 # Sparse vectors multiply faster as a dense array of their used columns, up to this density.
 _MIN_DENSE_SHARE = 0.02
+_MIN_EXPONENT = -300  # values that underflow would take ten times as long
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,10 @@ class Kernel:
             return _checked(self.name, vectors)
         if self.name == "laplacian":
             distances = _distances_to(vectors, "manhattan")
-            return lambda rows: _decayed(self.gamma * distances(rows))
+            return lambda rows: _exponentiate(-self.gamma * distances(rows))
         if self.name == "rbf":
-            squares = _squared_distances_to(vectors)
-            return lambda rows: _decayed(self.gamma * squares(rows))
+            exponents = _squared_distances_to(vectors, -self.gamma)
+            return lambda rows: _exponentiate(exponents(rows))
         products = _products_with(vectors)
         if self.name == "poly":
             return lambda rows: (self.gamma * products(rows) + self.coef0) ** self.degree
@@ -85,27 +86,36 @@ def _products_with(vectors: Matrix) -> Similarity:
     return lambda rows: dense(narrowed(rows, columns) @ transposed)
 
 
-def _squared_distances_to(vectors: Matrix) -> Similarity:
+def _squared_distances_to(vectors: Matrix, factor: float = 1) -> Similarity:
+    """Prepare squared distances, times `factor`. Rounding can take them a little past 0."""
+    if sparse.issparse(vectors):
+        vectors = vectors.astype(np.float64)
+        products, lengths = _products_with(-2 * factor * vectors), factor * squared_norms(vectors)
+
+        def to_sparse_vectors(rows: Matrix) -> Array:
+            rows = rows.astype(np.float64, copy=False)
+            squares = products(rows)
+            squares += lengths
+            squares += factor * squared_norms(rows)[:, None]
+            return squares
+
+        return to_sparse_vectors
     # Far from the origin, |x|^2 + |z|^2 - 2 x.z would cancel to noise.
-    origin = None if sparse.issparse(vectors) else vectors.mean(axis=0, dtype=np.float64)
-    vectors = vectors.astype(np.float64) if origin is None else vectors - origin
-    products, lengths = _products_with(-2 * vectors), squared_norms(vectors)
+    origin = vectors.mean(axis=0, dtype=np.float64)
+    vectors = vectors - origin
+    lifted = factor * np.vstack([-2 * vectors.T, np.ones(len(vectors)), squared_norms(vectors)])
 
-    def squared_distances(rows: Matrix) -> Array:
-        rows = rows.astype(np.float64, copy=False) if origin is None else dense(rows) - origin
-        squares = products(rows)
-        squares += lengths
-        squares += squared_norms(rows)[:, None]
-        np.maximum(squares, 0, out=squares)
-        return squares
+    def to_dense_vectors(rows: Matrix) -> Array:
+        rows = dense(rows) - origin
+        return np.asarray(np.column_stack([rows, squared_norms(rows), np.ones(len(rows))]) @ lifted)
 
-    return squared_distances
+    return to_dense_vectors
 
 
 def _distances_to(vectors: Matrix, metric: Any) -> Similarity:
     if metric == "euclidean":
         squares = _squared_distances_to(vectors)
-        return lambda rows: np.sqrt(squares(rows))
+        return lambda rows: np.sqrt(np.maximum(squares(rows), 0))
 
     def distances(rows: Matrix) -> Array:
         pair = [rows, vectors]
@@ -156,6 +166,7 @@ def check_finite(kernel_values: Array) -> Array:
     return kernel_values
 
 
-def _decayed(distances: Array) -> Array:
-    with np.errstate(under="ignore"):  # far rows are meant to give 0, whatever the caller has set
-        return np.asarray(np.exp(-distances))
+def _exponentiate(exponents: Array) -> Array:
+    """Apply exp in place, to exponents that are at most 0 but for rounding."""
+    np.clip(exponents, _MIN_EXPONENT, 0, out=exponents)
+    return np.asarray(np.exp(exponents, out=exponents))

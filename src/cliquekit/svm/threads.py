@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import chain
 from typing import TypeVar
 
 from joblib import cpu_count
 
 from cliquekit._io.blas import single_threaded_blas
+
+_MAX_TASKS = 64
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -49,7 +52,12 @@ def mapped(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iter
     if (abandoned := _ABANDONED.get()) and abandoned.is_set():
         raise CancelledError
     pool, listed = _POOL.get(), list(items)
-    return pool.map(function, listed) if pool and len(listed) > 1 else map(function, listed)
+    if not pool or len(listed) < 2:
+        return map(function, listed)
+    # Handing a task to a thread costs as much as a small block does, so many go in one task.
+    size = -(-len(listed) // _MAX_TASKS)
+    tasks = [listed[start : start + size] for start in range(0, len(listed), size)]
+    return chain.from_iterable(pool.map(lambda items: [*map(function, items)], tasks))
 
 
 def for_each(function: Callable[[_Item], object], items: Iterable[_Item]) -> None:

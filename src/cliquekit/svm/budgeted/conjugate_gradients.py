@@ -7,7 +7,7 @@ a few rows for each centre, preconditions conjugate gradients, as in Rudi, Carra
 
 import numpy as np
 
-from cliquekit.svm.budgeted.newton import gram_matrix, solver_for
+from cliquekit.svm.budgeted.newton import estimate_gram_matrix, solver_for
 from cliquekit.svm.budgeted.objective import Model, Problem, mean_curvature
 from cliquekit.svm.matrices import Array, blocks
 from cliquekit.svm.threads import mapped
@@ -28,7 +28,9 @@ def fit_together(
         list(blocks(len(features), len(penalty), _BLOCK_ROWS)),
     )
     residuals, penalised = problem.residuals(scores), coef @ penalty
-    precondition = solver_for(penalty + _mean_hessian(features, problem, residuals))
+    hessian = _mean_hessian(features, problem, residuals)
+    hessian += penalty
+    precondition = solver_for(hessian)
     value = problem.objective(penalty, coef, scores)
     direction, earlier, length = np.zeros_like(coef), None, 1.0
     for _ in range(max_steps):
@@ -65,7 +67,8 @@ def _mean_hessian(features: Array, problem: Problem, residuals: Array) -> Array:
     curvature = mean_curvature(residuals, problem.costs)
     active = np.flatnonzero(curvature)
     stride = max(1, len(active) // max(_MIN_ROWS, _ROWS_PER_CENTRE * features.shape[1]))
-    return gram_matrix(features, active[::stride], stride * curvature[active[::stride]])
+    rows = active[::stride]
+    return estimate_gram_matrix(features, rows, stride * curvature[rows])
 
 
 class _Line:

@@ -15,7 +15,7 @@ from cliquekit.svm.budgeted.newton import fit_coefficients, step_towards
 from cliquekit.svm.budgeted.objective import Model, Problem, penalty_matrix, scored
 from cliquekit.svm.budgeted.sampling import draw_sample
 from cliquekit.svm.budgeted.schedule import FixedBudget, auto_budget
-from cliquekit.svm.budgeted.selection import add_centres
+from cliquekit.svm.budgeted.selection import add_centres, add_centres_by_residual
 from cliquekit.svm.budgeted.spaces import GaussianSpace, Space
 from cliquekit.svm.matrices import Array
 
@@ -26,6 +26,7 @@ _MOVE_EVALUATIONS = 7
 # Past this, adding centres gains more than moving them for the same time. A given budget asks for
 # a small model, and is worth more time.
 _MAX_MOVED_IF_AUTO, _MAX_MOVED_CENTRES = 128, 320
+_MAX_NEWTON_CENTRES = 512
 _MAX_FINAL_PASSES = 5
 _FINAL_TOLERANCE_FACTOR = 10
 _SAMPLED_SHARE = 0.02
@@ -72,7 +73,8 @@ def grow_many_classes(
 
 def pose_problem(space: Space, loss: Loss, y: Array, costs: Array, effort: Effort) -> Problem:
     targets, strata = loss.targets(y, space.dtype), loss.strata(y)
-    return Problem(loss, space.rows, targets, strata, costs * loss.cost_scale, effort.tolerance)
+    costs, is_hurried = costs * loss.cost_scale, effort.budget is None and loss.has_margin
+    return Problem(loss, space.rows, targets, strata, costs, effort.tolerance, is_hurried)
 
 
 def _rounds(
@@ -91,7 +93,12 @@ def _rounds(
     while size := schedule.next_size(model):
         indices, sample, trial = draw_sample(training, model, _sample_size(space, size), rng)
         n_new = size - len(model.centres)
-        trial = add_centres(space, indices, sample, trial, n_new, rng, leaves_rows=may_move)
+        if isinstance(space, GaussianSpace) and _is_large(sample, size):
+            trial = add_centres_by_residual(
+                space, indices, sample, trial, n_new, rng, leaves_rows=may_move
+            )
+        else:
+            trial = add_centres(space, indices, sample, trial, n_new, rng, leaves_rows=may_move)
         if len(trial.centres) == len(model.centres):
             break
         if size <= max_moved:
@@ -135,9 +142,14 @@ def converge(space: Space, problem: Problem, model: Model, rng: np.random.Genera
 def _refit(space: Space, sample: Problem, model: Model, max_steps: int) -> Model:
     features = space.features_for(model.centres)(sample.rows)
     penalty = penalty_matrix(space, model.centres)
-    if sample.loss.is_coupled:
+    if sample.loss.is_coupled or _is_large(sample, len(model.centres)):
         return fit_together(features, penalty, sample, model, _GRADIENT_STEPS * max_steps)
     return fit_coefficients(features, penalty, sample, model, max_steps)
+
+
+def _is_large(problem: Problem, n_centres: int) -> bool:
+    """Whether a round with so many centres should do without exact Hessians, which cost most."""
+    return problem.is_hurried and n_centres > _MAX_NEWTON_CENTRES
 
 
 def _sample_size(space: Space, n_centres: int) -> int:

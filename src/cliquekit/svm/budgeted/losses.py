@@ -37,6 +37,9 @@ class Loss(ABC):
     The loss then needs no `newton_step`.
     """
 
+    has_margin = False
+    """Whether most rows end with no loss. A large residual then marks a good place for a centre."""
+
     has_error = True
     """Whether `error` tells a better model from a worse one. If not, the objective must."""
 
@@ -96,6 +99,7 @@ class SquaredHinge(Loss):
     times the row's cost, is the row's mass in the clique of Eq. 6.
     """
 
+    has_margin = True
     _SMOOTHING = 0.1  # the margin over which a held-out row turns from wrong to right
 
     def __init__(self, n_classes: int, *, together: bool = False) -> None:

@@ -13,9 +13,11 @@ from scipy.optimize import minimize
 from cliquekit.svm.budgeted.newton import fit_coefficients, gram_matrix
 from cliquekit.svm.budgeted.objective import Model, Problem, mean_curvature, penalty_matrix
 from cliquekit.svm.budgeted.spaces import Space
-from cliquekit.svm.matrices import Array
+from cliquekit.svm.matrices import Array, blocks
+from cliquekit.svm.threads import mapped
 
 _NEWTON_STEPS = 2
+_BLOCK_ROWS = 2048
 _FIRST_STEP = 0.07  # in kernel widths
 # Keeps centres with tiny coefficients, which nothing holds in place, from flying off.
 _DAMPING = 0.005
@@ -58,10 +60,18 @@ def move_centres(space: Space, sample: Problem, start: Model, n_evaluations: int
 
 def centre_gradient(features: Array, penalty: Array, sample: Problem, model: Model) -> Array:
     """The objective's gradient in the centres. That of exp(-|x - z|^2) is 2 (x - z) times it."""
-    score_gradient = -sample.residuals(model.scores) * sample.costs
-    weights = np.dot(score_gradient.T.astype(features.dtype), model.coef.astype(features.dtype))
-    weights *= features
-    moments = (sample.rows.T @ weights).T[1:]  # a row ends in |x|^2 and 1
+    score_gradient = (-sample.residuals(model.scores) * sample.costs).astype(features.dtype)
+    coef = model.coef.astype(features.dtype)
+
+    def sum_rows(block: slice) -> Array:
+        weights = np.dot(score_gradient[:, block].T, coef)
+        weights *= features[block]
+        return np.asarray(sample.rows[block].T @ weights)
+
+    sums = np.zeros((sample.rows.shape[1], coef.shape[1]))
+    for part in mapped(sum_rows, blocks(len(features), coef.shape[1], _BLOCK_ROWS)):
+        sums += part
+    moments = sums.T[1:]  # a row ends in |x|^2 and 1
     mutual = (np.dot(model.coef.T, model.coef) * penalty)[1:, 1:]
     total = moments[:, -1] + mutual.sum(axis=1)
     centres = model.centres

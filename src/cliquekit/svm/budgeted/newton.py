@@ -13,6 +13,7 @@ from cliquekit.svm.threads import mapped
 _TOLERANCE_FACTOR = 0.1
 _MAX_HALVINGS = 20
 _PRODUCT_ROWS = 16_384
+_ROUNDING = 16  # in units of the last place
 _DAMPINGS = (1e-13, 1e-10, 1e-7, 1e-4, 1.0)
 
 
@@ -105,6 +106,27 @@ def gram_matrix(features: Array, rows: Array, weights: Array) -> Array:
     total = np.zeros((width := features.shape[1], width))
     for part in mapped(square, blocks(len(rows), width, least=width)):
         total += part
+    return total
+
+
+def estimate_gram_matrix(features: Array, rows: Array, weights: Array) -> Array:
+    """Compute `gram_matrix` in the features' own precision, which is enough for a preconditioner.
+
+    The diagonal is raised by more than the rounding errors, so that the matrix stays definite.
+    """
+    unit = weights.max(initial=0) or 1
+    roots = np.sqrt(weights / unit).astype(features.dtype)
+
+    def square(block: slice) -> Array:
+        scaled = features.take(rows[block], axis=0)
+        scaled *= roots[block, None]
+        return np.asarray(scaled.T @ scaled)
+
+    total = np.zeros((width := features.shape[1], width))
+    for part in mapped(square, blocks(len(rows), width, least=3 * width)):
+        total += part
+    np.fill_diagonal(total, total.diagonal() * (1 + _ROUNDING * np.finfo(features.dtype).eps))
+    total *= unit
     return total
 
 

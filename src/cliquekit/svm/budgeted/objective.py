@@ -25,6 +25,7 @@ class Problem(NamedTuple):
     strata: Array  # (n,)
     costs: Array  # (n,)
     tolerance: float = 1e-3  # the estimators' `tol`
+    is_hurried: bool = False  # whether large rounds may take more centres to save time
 
     def objective(self, penalty: Array, coef: Array, scores: Array) -> float:
         losses = np.sum(np.hstack(self.by_blocks(self.loss.value, scores)) @ self.costs)
@@ -54,8 +55,7 @@ def mean_curvature(residuals: Array, costs: Array) -> Array:
 
 def penalty_matrix(space: Space, centres: Array) -> Array:
     """The (1 + m, 1 + m) matrix K of the objective. It leaves the intercept free."""
-    matrix = np.zeros((1 + len(centres), 1 + len(centres)))
-    matrix[1:, 1:] = space.among(centres)
+    matrix = np.pad(space.among(centres), (1, 0))
     np.fill_diagonal(matrix, matrix.diagonal() * (1 + space.jitter))
     return matrix
 

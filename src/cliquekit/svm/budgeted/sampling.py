@@ -3,7 +3,8 @@
 import numpy as np
 
 from cliquekit.svm.budgeted.objective import Model, Problem
-from cliquekit.svm.matrices import Array, rows_at
+from cliquekit.svm.matrices import Array, blocks, rows_at
+from cliquekit.svm.threads import mapped
 
 
 def draw_sample(
@@ -11,14 +12,27 @@ def draw_sample(
 ) -> tuple[Array, Problem, Model]:
     """Draw about `size` rows or fewer, with costs raised so that the objective stays unbiased."""
     importance = np.concatenate(problem.by_blocks(problem.loss.importance, model.scores))
-    chance = np.minimum(2 * importance, problem.costs > 0)
-    if chance.sum() > size:
-        mass = importance * problem.costs
-        # Half of the sample is shared equally among the strata, for the sake of small ones.
-        totals = np.bincount(problem.strata, mass)
-        mass *= (size * (1 / totals.sum() + _evening(totals)) / 2).take(problem.strata)
-        chance = np.minimum(chance, mass, out=mass)
-    indices = np.flatnonzero(rng.random(len(chance)) < chance)
+    parts, n_strata = list(blocks(len(importance), 2)), problem.strata.max() + 1
+    chance, mass = np.empty_like(importance), np.empty(len(importance))
+
+    def weigh_rows(rows: slice) -> tuple[float, Array]:
+        np.minimum(2 * importance[rows], problem.costs[rows] > 0, out=chance[rows])
+        np.multiply(importance[rows], problem.costs[rows], out=mass[rows])
+        return chance[rows].sum(), np.bincount(problem.strata[rows], mass[rows], n_strata)
+
+    counts, sums = zip(*mapped(weigh_rows, parts), strict=True)
+    # Half of the sample is shared equally among the strata, for the sake of small ones.
+    totals, is_too_many = np.sum(sums, axis=0), sum(counts) > size
+    factors = size * (1 / totals.sum() + _evening(totals)) / 2
+    draws, chance = rng.random(len(chance)), mass if is_too_many else chance
+
+    def draw_rows(rows: slice) -> Array:
+        if is_too_many:
+            chance[rows] *= factors.take(problem.strata[rows])
+            np.minimum(chance[rows], np.minimum(2 * importance[rows], 1), out=chance[rows])
+        return np.asarray(rows.start + np.flatnonzero(draws[rows] < chance[rows]))
+
+    indices = np.concatenate([*mapped(draw_rows, parts)])
     sample = problem._replace(
         rows=rows_at(problem.rows, indices),
         targets=problem.targets.take(indices, axis=1),

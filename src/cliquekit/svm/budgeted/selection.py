@@ -6,7 +6,7 @@ from scipy.linalg.lapack import dpstrf
 from cliquekit.svm.budgeted.newton import gram_matrix, solver_for
 from cliquekit.svm.budgeted.objective import Model, Problem, mean_curvature, penalty_matrix
 from cliquekit.svm.budgeted.sampling import share_by_stratum
-from cliquekit.svm.budgeted.spaces import Space
+from cliquekit.svm.budgeted.spaces import GaussianSpace, Space
 from cliquekit.svm.matrices import Array
 
 _MIN_EXTRA_CANDIDATES = 64
@@ -16,6 +16,8 @@ _MIN_SUBSAMPLE = 2000  # active rows, on which the candidates' gains are estimat
 _RELATIVE_NOISE, _ABSOLUTE_NOISE = 1e-12, 1e-100
 _MAX_GRADIENTS = 16
 _MAX_SHIFT = 0.1  # in kernel widths. A centre also goes no more than a third of the way.
+_CANDIDATES_PER_CENTRE = 2
+_SAME_CENTRE = 1 - 1e-4  # a kernel value
 _MIN_NEW_DIRECTION = 100  # in jitters
 
 
@@ -69,6 +71,59 @@ def add_centres(
     centres = np.concatenate([model.centres, pool[chosen - 1]])  # feature 0 is the intercept's
     origins = np.concatenate([model.origins, origins[chosen - n_old]])
     return Model(centres, np.pad(model.coef, ((0, 0), (0, len(chosen)))), model.scores, origins)
+
+
+def add_centres_by_residual(
+    space: GaussianSpace,
+    indices: Array,
+    sample: Problem,
+    model: Model,
+    count: int,
+    rng: np.random.Generator,
+    *,
+    leaves_rows: bool,
+) -> Model:
+    """Add up to `count` centres at the rows with the largest residuals, by matching pursuit.
+
+    Each choice takes away what its Gaussian would explain of the other residuals. Unlike
+    `add_centres`, this does not let the old coefficients adapt, so it needs no Hessian.
+    """
+    residuals = sample.residuals(model.scores) * sample.costs.astype(space.dtype)
+    sizes = np.square(residuals).sum(axis=0)
+    active = np.flatnonzero(sizes)
+    if not len(active):
+        return model
+    keys = rng.exponential(size=len(active)) / share_by_stratum(
+        sizes[active], sample.strata[active]
+    )
+    candidates = active[np.argsort(keys)[: _CANDIDATES_PER_CENTRE * count]]
+    rows = space.centres_at(indices[candidates])
+    similarities = space.features_for(rows)(sample.rows[candidates])[:, 1:]
+    residuals, sizes = residuals[:, candidates].T.copy(), sizes[candidates]
+    chosen: list[int] = []
+    # A row that is all but an old centre would add nothing but rounding errors.
+    nearest = space.features_for(model.centres)(sample.rows[candidates])[:, 1:].max(axis=1)
+    is_free = nearest < _SAME_CENTRE
+    # The strata take turns. Otherwise the intercept would drift towards one class, and all the
+    # centres would go to the others.
+    strata = sample.strata[candidates]
+    while len(chosen) < count and is_free.any():
+        has_turn = is_free & (strata == len(chosen) % (strata.max() + 1))
+        best = int(np.where(has_turn if has_turn.any() else is_free, sizes, -1).argmax())
+        chosen.append(best)
+        is_free &= similarities[best] < _SAME_CENTRE
+        is_free[best] = False
+        residuals -= similarities[best, :, None] * residuals[best]
+        sizes = np.einsum("ij,ij->i", residuals, residuals)
+    fresh, origins = rows[chosen], indices[candidates[chosen]]
+    if leaves_rows and chosen:
+        fresh, origins = shift_off_rows(fresh, rows), np.full_like(origins, -1)
+    return Model(
+        np.concatenate([model.centres, fresh]),
+        np.pad(model.coef, ((0, 0), (0, len(chosen)))),
+        model.scores,
+        np.concatenate([model.origins, origins]),
+    )
 
 
 def shift_off_rows(centres: Array, rows: Array) -> Array:

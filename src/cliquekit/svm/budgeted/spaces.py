@@ -29,7 +29,7 @@ _MIN_DENSE_SHARE = 0.1
 # all round to 1, or their exponents would cancel to noise.
 _FLOAT32_RANGE = (1e-2, 1e3)
 # Below this exponent, products of features would be denormal numbers, which are very slow.
-_MIN_EXPONENT = -40
+_MIN_EXPONENT = -25
 _FLOAT32_JITTER, _FLOAT64_JITTER = 1e-6, 1e-10
 
 Features = Callable[[Matrix], Array]
@@ -165,11 +165,11 @@ class GaussianSpace:
         return features
 
     def among(self, centres: Array) -> Array:
-        products = centres @ centres.T
-        squares = products.diagonal()
-        return np.asarray(
-            np.exp(np.clip(2 * products - squares - squares[:, None], _MIN_EXPONENT, 0))
-        )
+        squares, ones = np.square(centres).sum(axis=1), np.ones(len(centres))
+        lifted = np.column_stack([centres, squares, ones])
+        exponents = lifted @ np.column_stack([2 * centres, -ones, -squares]).T
+        np.clip(exponents, _MIN_EXPONENT, 0, out=exponents)
+        return np.asarray(np.exp(exponents, out=exponents))
 
     def support_vectors(self, centres: Array) -> Matrix:
         offsets = np.divide(centres, self._scale, out=np.zeros_like(centres), where=self._scale > 0)
