@@ -239,3 +239,16 @@ def test_bad_settings_are_named(model, message):
 def test_bad_weights_are_named(weights, message):
     with pytest.raises(ValueError, match=message):
         CliqueSVC().fit(*MOONS[:2], sample_weight=weights)
+
+
+@pytest.mark.parametrize("moves", [True, False])
+def test_large_rounds_without_hessians_still_match_svc(moves, monkeypatch):
+    monkeypatch.setattr(growth, "_MAX_NEWTON_CENTRES", 16)
+    monkeypatch.setattr(growth, "_MAX_MOVED_IF_AUTO", 16)
+    X = np.random.default_rng(0).uniform(0, 6, (3000, 2))
+    y = X.astype(int).sum(axis=1) % 2
+    ours = CliqueSVC(C=10, gamma=4, move_centres=moves).fit(X[:2000], y[:2000])
+    theirs = SVC(C=10, gamma=4).fit(X[:2000], y[:2000])
+    assert ours.score(X[2000:], y[2000:]) > theirs.score(X[2000:], y[2000:]) - 0.01
+    assert 16 < len(ours.support_vectors_) < len(theirs.support_vectors_)
+    assert np.isin(ours.support_vectors_, X).any() != moves

@@ -29,7 +29,7 @@ _MAX_MOVED_IF_AUTO, _MAX_MOVED_CENTRES = 128, 320
 _MAX_NEWTON_CENTRES = 512
 _MAX_FINAL_PASSES = 5
 _FINAL_TOLERANCE_FACTOR = 10
-_SAMPLED_SHARE = 0.02
+_SAMPLED_SHARE = 0.04
 _GRADIENT_STEPS = 5  # in place of one of Newton's
 # With many classes, the first model has this many centres for each square root of the rows.
 _FIRST_CENTRES, _MAX_FIRST_CENTRES = 1.5, 512

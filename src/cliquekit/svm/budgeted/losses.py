@@ -151,7 +151,7 @@ class WestonWatkins(Loss):
     row of targets has the classes.
     """
 
-    is_coupled, has_error, min_objective_gain = True, False, 0.15
+    is_coupled, has_error, min_objective_gain = True, False, 0.2
     negligible_loss = 0.15
     cost_scale = 2.0  # so that a budget's loss of accuracy is made good
 
