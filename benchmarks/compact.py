@@ -21,7 +21,7 @@ import onnxruntime
 from PIL import Image
 
 from cliquekit import vision
-from cliquekit.vision.datasets.evaluation import evaluate, figures_of
+from cliquekit.vision.datasets.scoring.evaluation import evaluate, figures_of
 
 from common import RESULTS, data_folder, print_header, print_row, timed
 from labelled_collections import Labelled, remembered, run_sections

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from cliquekit.vision.datasets.metrics import corloc
+from cliquekit.vision.datasets.scoring.metrics import corloc
 from cliquekit.vision.labels.records import Box
 
 import photo_collections

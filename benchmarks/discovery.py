@@ -4,7 +4,7 @@ from statistics import mean
 
 import numpy as np
 
-from cliquekit.vision.datasets.metrics import corloc, score_object
+from cliquekit.vision.datasets.scoring.metrics import corloc, score_object
 from cliquekit.vision.labels.records import Box
 
 import photo_collections

@@ -8,7 +8,7 @@ from functools import partial
 from discovery_sample import photos_showing
 
 from cliquekit import vision
-from cliquekit.vision.datasets.metrics import corloc
+from cliquekit.vision.datasets.scoring.metrics import corloc
 
 from common import print_header, print_row, timed
 

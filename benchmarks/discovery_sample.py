@@ -6,7 +6,7 @@ A collection is every VOC photo of the data that shows a class. Each draw is ano
 from statistics import mean
 from unittest.mock import patch
 
-from cliquekit.vision.datasets.metrics import corloc
+from cliquekit.vision.datasets.scoring.metrics import corloc
 from cliquekit.vision.discovery.params import DiscoveryParams, SampleParams
 from cliquekit.vision.discovery.passes import Passes
 from cliquekit.vision.discovery.recipes import default_recipe

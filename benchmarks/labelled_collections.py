@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from cliquekit import vision
-from cliquekit.vision.datasets.evaluation import evaluate, figures_of
+from cliquekit.vision.datasets.scoring.evaluation import evaluate, figures_of
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels
 
 from common import RESULTS, data_folder

@@ -16,8 +16,8 @@ import numpy as np
 from learner import learn_and_detect
 
 from cliquekit import vision
-from cliquekit.vision.datasets.evaluation import evaluate, figures_of
-from cliquekit.vision.datasets.metrics import ap50
+from cliquekit.vision.datasets.scoring.evaluation import evaluate, figures_of
+from cliquekit.vision.datasets.scoring.metrics import ap50
 
 import photo_collections
 from common import data_folder, print_header, print_row

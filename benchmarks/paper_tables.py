@@ -11,7 +11,7 @@ from scipy import ndimage
 
 import cliquekit as ck
 from cliquekit.vision import boxes
-from cliquekit.vision.datasets.metrics import corloc
+from cliquekit.vision.datasets.scoring.metrics import corloc
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery import recipes
 from cliquekit.vision.discovery.collection import ImageFeatures

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cliquekit import vision
-from cliquekit.vision.datasets import voc
 from cliquekit.vision.datasets.documents import load_xml
-from cliquekit.vision.datasets.metrics import corloc
+from cliquekit.vision.datasets.formats import voc
+from cliquekit.vision.datasets.scoring.metrics import corloc
 from cliquekit.vision.labels.records import Box
 
 from common import data_folder, print_row

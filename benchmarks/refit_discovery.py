@@ -15,7 +15,7 @@ import numpy as np
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.hashing import file_hash, value_hash
 from cliquekit.vision import discovery
-from cliquekit.vision.datasets.metrics import ap50, corloc
+from cliquekit.vision.datasets.scoring.metrics import ap50, corloc
 from cliquekit.vision.discovery.params import DEFAULT
 from cliquekit.vision.discovery.recipes import default_recipe
 

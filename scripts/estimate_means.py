@@ -14,12 +14,12 @@ import numpy as np
 from cliquekit.vision.arrays import unit_rows
 from cliquekit.vision.discovery import recipes
 from cliquekit.vision.discovery.params import ProposerParams
-from cliquekit.vision.discovery.proposals import Proposer
+from cliquekit.vision.discovery.proposing.proposals import Proposer
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.scheduling import Resources
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 from cliquekit.vision.media.images import identify
 
 
@@ -27,7 +27,7 @@ def main():
     """Average each embedder's features over the photos' proposals, and write means.npz."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
-    refs = [identify(path) for path in finding.collect(parser.parse_args().photos)]
+    refs = [identify(path) for path in file_search.collect(parser.parse_args().photos)]
     extractor = Extractor([networks.dino(), networks.owl()], Cache(None), Resources("auto"))
     extractor.extract(refs, lambda done, total: print(f"{done}/{total}"))
     proposer = Proposer(networks.owl(), ProposerParams(n_boxes=40, nms_iou=0.6))

@@ -13,14 +13,15 @@ from scipy import ndimage
 from cliquekit.vision import discovery
 from cliquekit.vision.arrays import unit_rows
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.discovery.embedders import NearestRegion, PatchContrast
 from cliquekit.vision.discovery.params import EmbeddingParams, ProposerParams
-from cliquekit.vision.discovery.proposals import Proposer
+from cliquekit.vision.discovery.proposing.embedders import NearestRegion, PatchContrast
+from cliquekit.vision.discovery.proposing.proposals import Proposer
 from cliquekit.vision.discovery.recipes import Recipe
 from cliquekit.vision.features.stages import Stage
-from cliquekit.vision.learning import frozen, params, pipeline, stages
+from cliquekit.vision.learning import params, pipeline, stages
 from cliquekit.vision.learning.compact import params as compact_params
 from cliquekit.vision.learning.compact.clock import Clock
+from cliquekit.vision.learning.fitting import frozen
 from cliquekit.vision.learning.model import Model
 from cliquekit.vision.media.images import decode_all
 from cliquekit.vision.review import tasks

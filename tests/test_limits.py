@@ -26,7 +26,9 @@ from pathlib import Path
 import cliquekit as ck
 from cliquekit import svm
 import openpyxl, pyarrow.parquet
-from cliquekit.formats import arrays, edge_list, matrix_market
+from cliquekit.formats import arrays
+from cliquekit.formats.line_based import matrix_market
+from cliquekit.formats.tabular import edge_list
 from cliquekit.svm.tabular.reading import read_training_data
 from cliquekit.vision.media import photos
 

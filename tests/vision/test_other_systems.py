@@ -20,7 +20,7 @@ from cliquekit.vision.datasets.pairing import pair_images
 from cliquekit.vision.features import networks
 from cliquekit.vision.labels import file
 from cliquekit.vision.labels.records import LabelledImage
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 from cliquekit.vision.media import photos as decoding
 from cliquekit.vision.media.images import ImageRef, common_folder
 
@@ -82,7 +82,7 @@ def test_an_accent_pairs_with_its_annotations_in_either_form():
 def test_bins_and_thumbnails_are_no_photos(photos):
     for name in ("$RECYCLE.BIN", "@eaDir"):
         write_photos(photos / name)
-    assert len(finding.collect(photos)) == 6
+    assert len(file_search.collect(photos)) == 6
 
 
 def test_a_file_browsers_litter_is_no_edit_of_an_export(discover, photos, tmp_path):

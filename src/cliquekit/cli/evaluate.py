@@ -9,8 +9,8 @@ import typer
 from cliquekit.cli import options, terminal
 
 if TYPE_CHECKING:
-    from cliquekit.vision.datasets.evaluation import Confusion
-    from cliquekit.vision.datasets.metrics import Score
+    from cliquekit.vision.datasets.scoring.evaluation import Confusion
+    from cliquekit.vision.datasets.scoring.metrics import Score
 
 _TITLES = {"corloc": "CorLoc", "ap50": "AP50", "ap50_95": "AP50:95", "f1": "F1"}
 _MAX_MATRIX_ROWS = 21  # a larger confusion matrix would not fit a terminal
@@ -44,8 +44,8 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score predictions against true boxes: AP, precision, recall, F1 and confusions."""
-    from cliquekit.vision.datasets import evaluation
-    from cliquekit.vision.datasets.predictions import read_predictions, read_truth
+    from cliquekit.vision.datasets.scoring import evaluation
+    from cliquekit.vision.datasets.scoring.predictions import read_predictions, read_truth
 
     dataset = read_truth(truth, split or ())
     paired_images = read_predictions(predictions, dataset, min_score)
@@ -66,7 +66,7 @@ def evaluate(
 
 def _print_scores(scores: list["Score"]) -> None:
     """Print a table with a row of figures for each class, and one for all classes together."""
-    from cliquekit.vision.datasets.evaluation import figures_of
+    from cliquekit.vision.datasets.scoring.evaluation import figures_of
 
     def format_cells(row_scores: list["Score"]) -> list[str]:
         """Format the count of true boxes and the combined figures of these scores."""

@@ -10,7 +10,7 @@ from cliquekit.cli import cluster, options, terminal
 
 if TYPE_CHECKING:
     from cliquekit.vision import Detector
-    from cliquekit.vision.learning.report import Trial
+    from cliquekit.vision.learning.measuring.report import Trial
 
 
 def learn(

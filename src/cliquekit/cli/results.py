@@ -24,8 +24,8 @@ def run_and_save(
     `export` has the formats, separated by commas. After Ctrl-C, save the partial result without
     exporting it, and exit with the code 130.
     """
-    from cliquekit.vision.datasets.export import check_formats
-    from cliquekit.vision.datasets.measuring import parse_pixel_size
+    from cliquekit.vision.datasets.exporting.export import check_formats
+    from cliquekit.vision.datasets.exporting.measuring import parse_pixel_size
     from cliquekit.vision.runs import DiscoveryInterrupted
 
     options.check_writable(out)

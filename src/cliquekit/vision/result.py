@@ -9,14 +9,14 @@ from typing import Any, overload
 from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
 from cliquekit.vision import notebook
-from cliquekit.vision.datasets.export import export
+from cliquekit.vision.datasets.exporting.export import export
 from cliquekit.vision.datasets.opening import open_labels
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.labels.file import RESULT_NAME, read_labels, set_aside, write_labels
 from cliquekit.vision.labels.journal import locate_journal
 from cliquekit.vision.labels.ownership import hash_labels, is_edited
 from cliquekit.vision.labels.records import INTERRUPTED, LabelledImage, Labels
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 from cliquekit.vision.page import report
 
 
@@ -262,7 +262,7 @@ def load(path: str | os.PathLike[str], images: Any = None) -> Discovery:
     >>> vision.load("out/").names
     ['tile']
     """
-    photos = [] if images is None else finding.collect(images)
+    photos = [] if images is None else file_search.collect(images)
     return Discovery(**vars(open_labels(Path(path).expanduser(), photos)))
 
 

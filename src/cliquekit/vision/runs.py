@@ -18,7 +18,7 @@ from cliquekit.vision.labels import ownership
 from cliquekit.vision.labels.merge import merge_boxes
 from cliquekit.vision.labels.records import INTERRUPTED, LabelledImage, Labels, Settings, Skipped
 from cliquekit.vision.labels.relinking import relink_images
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 from cliquekit.vision.media.images import ImageRef, common_folder, format_path
 from cliquekit.vision.result import Discovery
 from cliquekit.vision.segmenting import add_masks
@@ -59,7 +59,7 @@ class Run:
         self._was_edited = kept is not None and ownership.is_edited(kept)
         self.kept = Labels(None, []) if kept is None else ownership.settle_marks(kept)
         self.has_untraced_edits = ownership.has_untraced_edits(self.kept)
-        sources = with_notices(finding.collect(images), "Read %d of %d files.")
+        sources = with_notices(file_search.collect(images), "Read %d of %d files.")
         self.input_refs = [ref for source in sources for ref in extractor.refs_of(source, fps)]
         self.entries = self._list_entries()
         common_folder(entry.ref for entry in self.entries)  # refuse images on two drives now

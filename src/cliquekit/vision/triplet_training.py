@@ -18,7 +18,7 @@ from cliquekit.vision.datasets.pairing import Faults, fit_to_photo, pair_images
 from cliquekit.vision.datasets.reading import read_dataset
 from cliquekit.vision.labels.classes import normalise_name
 from cliquekit.vision.labels.records import Labels
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 from cliquekit.vision.media.images import ImageRef, decode_all
 
 if TYPE_CHECKING:
@@ -129,7 +129,7 @@ def _read_annotated_photos(annotations: Path, images: Path) -> Labels:
     dataset = read_dataset(annotations)
     if not images.is_dir():
         raise InputError(f"{images} is not a folder. Give the folder of the annotated images")
-    paths = list(filter(finding.is_photo, finding.files_below(images)))
+    paths = list(filter(file_search.is_photo, file_search.files_below(images)))
     image_by_path_index = pair_images(paths, dataset.images)
     if not image_by_path_index:
         raise InputError(f"no image in {images} has the name of an annotation in {annotations}")

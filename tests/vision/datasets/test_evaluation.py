@@ -19,10 +19,10 @@ from small_datasets import (
 )
 
 from cliquekit import InputError, vision
-from cliquekit.vision.datasets import matching
-from cliquekit.vision.datasets.evaluation import evaluate, figures_of, score_predictions
-from cliquekit.vision.datasets.metrics import ap50, corloc
-from cliquekit.vision.datasets.predictions import read_predictions, read_truth
+from cliquekit.vision.datasets.scoring import matching
+from cliquekit.vision.datasets.scoring.evaluation import evaluate, figures_of, score_predictions
+from cliquekit.vision.datasets.scoring.metrics import ap50, corloc
+from cliquekit.vision.datasets.scoring.predictions import read_predictions, read_truth
 from cliquekit.vision.labels.records import Box, LabelledImage
 from cliquekit.vision.result import Discovery
 

@@ -11,8 +11,8 @@ from pycocotools.coco import COCO
 from small_datasets import write
 
 from cliquekit import InputError, vision
-from cliquekit.vision.datasets.evaluation import evaluate
 from cliquekit.vision.datasets.reading import read_dataset
+from cliquekit.vision.datasets.scoring.evaluation import evaluate
 
 from scenes import SLOTS, photo, write_photos, write_video
 

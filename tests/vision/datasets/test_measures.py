@@ -10,7 +10,7 @@ from rasterio import Affine
 
 from cliquekit import InputError, vision
 from cliquekit.vision import masks
-from cliquekit.vision.datasets.measuring import measure_ring, parse_pixel_size
+from cliquekit.vision.datasets.exporting.measuring import measure_ring, parse_pixel_size
 from cliquekit.vision.labels.records import Box, LabelledImage, Skipped
 
 from helpers import assert_clear_error, cliquekit

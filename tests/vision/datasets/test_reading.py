@@ -16,8 +16,8 @@ from small_datasets import (
 
 from cliquekit import InputError, vision
 from cliquekit.vision.datasets import documents
-from cliquekit.vision.datasets.evaluation import evaluate
 from cliquekit.vision.datasets.reading import read_dataset, select_splits
+from cliquekit.vision.datasets.scoring.evaluation import evaluate
 
 
 @pytest.mark.parametrize(

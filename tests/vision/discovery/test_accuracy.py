@@ -5,8 +5,8 @@ import warnings
 import pytest
 
 from cliquekit import vision
-from cliquekit.vision.datasets.evaluation import evaluate
 from cliquekit.vision.datasets.reading import read_dataset
+from cliquekit.vision.datasets.scoring.evaluation import evaluate
 
 N_PHOTOS = 8
 LEAST_CORLOC = 87.5  # one miss, which another processor's rounding might cause

@@ -7,8 +7,8 @@ import yaml
 from PIL import ExifTags, Image
 
 from cliquekit import vision
-from cliquekit.vision.datasets.evaluation import evaluate, figures_of
 from cliquekit.vision.datasets.reading import read_dataset
+from cliquekit.vision.datasets.scoring.evaluation import evaluate, figures_of
 
 from scenes import SLOTS, photo, slots
 

@@ -7,7 +7,7 @@ import pytest
 
 from cliquekit import vision
 from cliquekit.vision import masks, runs
-from cliquekit.vision.datasets.evaluation import evaluate
+from cliquekit.vision.datasets.scoring.evaluation import evaluate
 from cliquekit.vision.labels.records import Box
 
 from scenes import SLOTS, photo, slots

@@ -9,7 +9,7 @@ from cliquekit import vision
 from cliquekit.vision import masks
 from cliquekit.vision.labels.records import Box, LabelledImage
 from cliquekit.vision.labels.resizing import transform_boxes
-from cliquekit.vision.learning.sources import list_result_sources
+from cliquekit.vision.learning.preparing.sources import list_result_sources
 from cliquekit.vision.tracking import add_tracks
 
 from scenes import SLOTS

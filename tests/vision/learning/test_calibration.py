@@ -11,9 +11,9 @@ from cliquekit.vision.learning.measuring.calibration import (
     choose_cut,
     match_held_out,
 )
+from cliquekit.vision.learning.measuring.report import list_advice, report_classes
 from cliquekit.vision.learning.params import CalibrationParams
-from cliquekit.vision.learning.report import list_advice, report_classes
-from cliquekit.vision.learning.training_set import TrainingImage, TrainingSet
+from cliquekit.vision.learning.preparing.training_set import TrainingImage, TrainingSet
 from cliquekit.vision.media.images import ImageRef
 
 PARAMS = CalibrationParams()

@@ -15,8 +15,12 @@ from cliquekit.vision.learning.compact.crops import CropSampler, ImagePool, Size
 from cliquekit.vision.learning.compact.params import CropParams, ValidationParams
 from cliquekit.vision.learning.compact.teaching import trust_model_boxes
 from cliquekit.vision.learning.compact.validation import choose_held_out
-from cliquekit.vision.learning.sources import list_sources
-from cliquekit.vision.learning.training_set import TrainingImage, open_held_out, open_training_set
+from cliquekit.vision.learning.preparing.sources import list_sources
+from cliquekit.vision.learning.preparing.training_set import (
+    TrainingImage,
+    open_held_out,
+    open_training_set,
+)
 from cliquekit.vision.media.images import identify
 
 from scenes import SIZE, SLOTS, photo

@@ -8,8 +8,8 @@ import pytest
 from cliquekit import InputError, vision
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.labels.records import Box
-from cliquekit.vision.learning.sources import list_sources
-from cliquekit.vision.learning.training_set import choose_sources, open_training_set
+from cliquekit.vision.learning.preparing.sources import list_sources
+from cliquekit.vision.learning.preparing.training_set import choose_sources, open_training_set
 
 from scenes import SIZE, SLOTS, photo
 

@@ -6,9 +6,9 @@ import pytest
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.learning.params import ScaleParams, ViewParams
-from cliquekit.vision.learning.sources import list_sources
-from cliquekit.vision.learning.training_set import TrainingImage, open_training_set
-from cliquekit.vision.learning.views import choose_scale, plan_views, render_views
+from cliquekit.vision.learning.preparing.sources import list_sources
+from cliquekit.vision.learning.preparing.training_set import TrainingImage, open_training_set
+from cliquekit.vision.learning.preparing.views import choose_scale, plan_views, render_views
 from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.models.few_shot.params import HeadParams
 from cliquekit.vision.models.few_shot.statistics import choose_anchors

@@ -6,7 +6,7 @@ import pillow_heif
 import pytest
 from PIL import Image
 
-from cliquekit.vision.media import finding, photos, video
+from cliquekit.vision.media import file_search, photos, video
 
 from scenes import photo, write_video
 
@@ -54,7 +54,7 @@ def test_every_format_is_found_and_turned_upright(tmp_path, name, orientation):
     exif[0x0112] = orientation
     stored = upright.transpose(Image.Transpose.ROTATE_90) if orientation == 6 else upright
     stored.save(tmp_path / name, exif=exif.tobytes())
-    [path] = finding.collect(tmp_path)
+    [path] = file_search.collect(tmp_path)
     assert_looks_like(photos.decode(path), upright)
 
 

@@ -7,8 +7,8 @@ import pytest
 import tifffile
 
 from cliquekit import InputError, vision
-from cliquekit.vision.datasets.evaluation import evaluate
 from cliquekit.vision.datasets.reading import read_dataset
+from cliquekit.vision.datasets.scoring.evaluation import evaluate
 from cliquekit.vision.media import stacks
 from cliquekit.vision.media.images import ImageRef, decode_all
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cliquekit import vision
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 
 from pages import MARKUP, click, download, drag, list_present, open_image, press
 from scenes import photo, slots, write_photos
@@ -116,7 +116,7 @@ def test_a_large_result_comes_in_pages_with_its_pictures_beside_it(visit, discov
     result = discover(photos)
     result.images = [copy.deepcopy(image) for image in result.images * 175]
     result.save(photos / "out")
-    assert len(finding.collect(photos)) == 6
+    assert len(file_search.collect(photos)) == 6
     page = visit((photos / "out/report.html").as_uri())
     assert page.locator(".card").count() == 60
     page.wait_for_function("document.images[0].naturalWidth == 160")

@@ -19,7 +19,7 @@ from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.labels.findings import Finding
 from cliquekit.vision.labels.records import INTERRUPTED, LabelledImage, Labels, locate_image
-from cliquekit.vision.media import finding as media
+from cliquekit.vision.media import file_search as media
 from cliquekit.vision.result import Discovery, load
 
 logger = logging.getLogger(__name__)

@@ -19,10 +19,14 @@ from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.features.stages import Network, Stage
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image, to_detections
-from cliquekit.vision.learning import problem
-from cliquekit.vision.learning.sources import list_result_sources
-from cliquekit.vision.learning.training_set import TrainingSet, choose_sources, open_training_set
-from cliquekit.vision.learning.views import Scale
+from cliquekit.vision.learning.fitting import problem
+from cliquekit.vision.learning.preparing.sources import list_result_sources
+from cliquekit.vision.learning.preparing.training_set import (
+    TrainingSet,
+    choose_sources,
+    open_training_set,
+)
+from cliquekit.vision.learning.preparing.views import Scale
 from cliquekit.vision.media.images import ImageRef
 
 logger = logging.getLogger(__name__)

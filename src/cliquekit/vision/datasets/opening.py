@@ -19,7 +19,7 @@ from cliquekit.vision.labels.file import RESULT_NAME, read_labels
 from cliquekit.vision.labels.findings import Finding
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels, Skipped
 from cliquekit.vision.labels.relinking import relink_images
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 from cliquekit.vision.media import images as media
 from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.media.photos import UnreadableError
@@ -63,14 +63,14 @@ def check_is_free(folder: Path) -> None:
         raise InputError(f"{folder / RESULT_NAME} is not from cliquekit. Choose another folder")
 
 
-def open_labels(path: Path, photos: Sequence[finding.Source] = ()) -> Labels:
+def open_labels(path: Path, photos: Sequence[file_search.Source] = ()) -> Labels:
     """Open the result or the data set at `path`. Any `photos` say where its photos are now."""
     if not (file := find_result(path)):
         return open_dataset(read_dataset(path), photos)
     return follow_photos(read_labels(file), photos) if photos else read_labels(file)
 
 
-def follow_photos(labels: Labels, photos: Sequence[finding.Source]) -> Labels:
+def follow_photos(labels: Labels, photos: Sequence[file_search.Source]) -> Labels:
     """Return a copy of the labels whose paths and root point at the photos' current files.
 
     Each image is looked for by content, at its own path and among `photos`.
@@ -88,9 +88,9 @@ def follow_photos(labels: Labels, photos: Sequence[finding.Source]) -> Labels:
     return replace(labels, root=root, images=images)
 
 
-def list_photos(dataset: Annotations, user_files: Sequence[finding.Source]) -> list[Path]:
+def list_photos(dataset: Annotations, user_files: Sequence[file_search.Source]) -> list[Path]:
     """List the photos among the user's files or, if there are none, those near the annotations."""
-    photos = [file for file in user_files if isinstance(file, Path) and finding.is_photo(file)]
+    photos = [file for file in user_files if isinstance(file, Path) and file_search.is_photo(file)]
     return photos or find_photos(dataset)
 
 
@@ -132,7 +132,7 @@ def pair_with_photos(
     }, unpaired_images
 
 
-def open_dataset(dataset: Annotations, user_files: Sequence[finding.Source] = ()) -> Labels:
+def open_dataset(dataset: Annotations, user_files: Sequence[file_search.Source] = ()) -> Labels:
     """Pair a data set's annotations with their photos, and return them as `Labels`.
 
     Boxes are fitted to each photo's real size. Photos without annotations are included with no

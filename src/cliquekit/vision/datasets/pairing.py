@@ -22,7 +22,7 @@ from cliquekit.vision.labels.resizing import (
     has_same_aspect_ratio,
     transform_boxes,
 )
-from cliquekit.vision.media import finding, photos
+from cliquekit.vision.media import file_search, photos
 
 _SPLITS = ("train", "val", "test")
 SLACK = 0.05  # how far a hand-drawn box may stick out of its image, as a share of the side
@@ -95,12 +95,14 @@ def find_photos(dataset: Annotations) -> list[Path]:
         folder for folder in folders if folder.is_dir() and folders.isdisjoint(folder.parents)
     )
     files_in_folders = (
-        file for folder in outermost for file in finding.files_below(folder, skip_exports=True)
+        file for folder in outermost for file in file_search.files_below(folder, skip_exports=True)
     )
     stated_files = (Path(image.path or "") for image in dataset.images)
-    files = {*dataset.photos, *filter(finding.is_photo, files_in_folders)}
+    files = {*dataset.photos, *filter(file_search.is_photo, files_in_folders)}
     files |= (
-        named_photos := {file for file in stated_files if finding.is_photo(file) and file.is_file()}
+        named_photos := {
+            file for file in stated_files if file_search.is_photo(file) and file.is_file()
+        }
     )
     # A mask has the same stem as its photo, so prefer the files in the usual folders of photos.
     usual_photos = {file for file in files if layout.is_image_folder(file.parent.name)}

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cliquekit._io.errors import InputError
-from cliquekit.vision.datasets import documents, layout, voc
-from cliquekit.vision.datasets.formats import coco, cvat, data_yaml, labelme, yolo
+from cliquekit.vision.datasets import documents, layout
+from cliquekit.vision.datasets.formats import coco, cvat, data_yaml, labelme, voc, yolo
 from cliquekit.vision.datasets.formats.data_yaml import YoloConfig
 from cliquekit.vision.labels.classes import Category
 from cliquekit.vision.labels.records import Labels
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 
 _Labels = TypeVar("_Labels", bound=Labels)
 _Splits = dict[Path, str | None]
@@ -56,7 +56,7 @@ def read_dataset(
         if skip_exports or not source.is_dir():
             raise
         labels = _read_files(splits := _list_files(source, skip_exports=False), source, names)
-    photos = {file: split for file, split in splits.items() if finding.is_photo(file)}
+    photos = {file: split for file, split in splits.items() if file_search.is_photo(file)}
     return Annotations(**vars(labels), source=source, photos=photos)
 
 
@@ -110,7 +110,9 @@ def _list_files(source: Path, *, skip_exports: bool) -> _Splits:
     split_of_file, missing_entries = data_yaml.list_files(source)
     if not (split_of_file or missing_entries):
         return _list_files(source.parent, skip_exports=True)
-    files_nearby = finding.files_below(source.parent, skip_exports=True) if missing_entries else ()
+    files_nearby = (
+        file_search.files_below(source.parent, skip_exports=True) if missing_entries else ()
+    )
     strays = (
         file for file in files_nearby if file not in split_of_file and "labels" in file.parts[-3:]
     )
@@ -126,7 +128,7 @@ def _list_folder(folder: Path, *, skip_exports: bool) -> _Splits:
     The splits come from the names of folders and files, unless a data.yaml in `folder` says
     otherwise.
     """
-    all_files = finding.files_below(folder, skip_exports=skip_exports)
+    all_files = file_search.files_below(folder, skip_exports=skip_exports)
     # Ultralytics leaves its predictions in runs/.
     files = [file for file in all_files if "runs" not in file.parts[len(folder.parts) : -1]]
     splits = layout.assign_splits(files, folder)

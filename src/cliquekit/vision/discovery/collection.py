@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.discovery.embedders import embed_boxes
-from cliquekit.vision.discovery.proposals import propose_boxes
+from cliquekit.vision.discovery.proposing.embedders import embed_boxes
+from cliquekit.vision.discovery.proposing.proposals import propose_boxes
 from cliquekit.vision.discovery.recipes import Recipe
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.stages import PICTURE, PREVIEW, Outputs

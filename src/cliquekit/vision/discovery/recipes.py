@@ -9,15 +9,15 @@ import numpy as np
 from cliquekit._io.arguments import check_choice
 from cliquekit._io.errors import InputError
 from cliquekit.solvers import METHODS
-from cliquekit.vision.discovery.embedders import (
+from cliquekit.vision.discovery.params import DEFAULT, DETECTOR_FREE, PAPER, TILED, DiscoveryParams
+from cliquekit.vision.discovery.proposing.embedders import (
     Centred,
     Embedder,
     NearestRegion,
     PatchContrast,
     PatchMean,
 )
-from cliquekit.vision.discovery.params import DEFAULT, DETECTOR_FREE, PAPER, TILED, DiscoveryParams
-from cliquekit.vision.discovery.proposals import Proposer, propose_boxes
+from cliquekit.vision.discovery.proposing.proposals import Proposer, propose_boxes
 from cliquekit.vision.features import networks, tiles
 from cliquekit.vision.features.stages import PICTURE, Stage
 

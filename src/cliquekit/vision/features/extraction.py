@@ -16,7 +16,7 @@ from cliquekit.vision.features.cache import Cache, Key
 from cliquekit.vision.features.scheduling import Resources, Scheduler
 from cliquekit.vision.features.stages import PICTURE, PREVIEW, Outputs, Stage, get_crop
 from cliquekit.vision.features.worker import Outcome, Worker, WorkItem
-from cliquekit.vision.media import finding, stacks, video
+from cliquekit.vision.media import file_search, stacks, video
 from cliquekit.vision.media.images import ImageRef, PixelHash, hash_content, hash_pixels, identify
 from cliquekit.vision.media.photos import UnreadableError
 
@@ -58,7 +58,7 @@ class Extractor:
         other.failures = self.failures
         return other
 
-    def refs_of(self, source: finding.Source, fps: float) -> list[ImageRef]:
+    def refs_of(self, source: file_search.Source, fps: float) -> list[ImageRef]:
         """List a source's images: one for a photo, several for a video or a TIFF stack.
 
         An unreadable source is recorded as skipped, and gives none.
@@ -71,7 +71,7 @@ class Extractor:
             return []
         if path is None:
             return [ref]
-        if finding.is_video(path):
+        if file_search.is_video(path):
             return [
                 ImageRef(path, n, ref.content) for n in self._choose_frames(path, ref.content, fps)
             ]

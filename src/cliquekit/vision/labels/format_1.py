@@ -16,7 +16,7 @@ from cliquekit.vision.labels.records import (
     locate_image,
 )
 from cliquekit.vision.labels.resizing import transform_boxes
-from cliquekit.vision.media import finding, stacks, video
+from cliquekit.vision.media import file_search, stacks, video
 from cliquekit.vision.media.display import Display
 from cliquekit.vision.media.images import REVISED, hash_content
 from cliquekit.vision.media.photos import UnreadableError
@@ -53,7 +53,7 @@ def migrate_labels(labels: Labels) -> Labels:
                 box.author = "own detector"
         path = locate_image(labels, image).path
         with suppress(OSError):  # a video that has moved is migrated when it is found again
-            if path and finding.is_video(path) and hash_once(path) == image.content + REVISED:
+            if path and file_search.is_video(path) and hash_once(path) == image.content + REVISED:
                 image = adapt_to_current_decoder(image, path) or image
         # Format 1 had one checksum for all images, so an edit from outside may be in any of
         # them. In that case no image gets a checksum, which would vouch for its boxes.
@@ -71,7 +71,7 @@ def adapt_to_current_decoder(image: LabelledImage, path: Path) -> LabelledImage 
     the boxes cannot be adapted.
     """
     updated_image = replace(image, content=image.content + REVISED)
-    if not finding.is_video(path):
+    if not file_search.is_video(path):
         return None if stacks.first_place(path) > 0 else updated_image
     if (display := _read_display(path, image.content)) is None:
         return None

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 
 from cliquekit.vision.labels.records import LabelledImage, Labels
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 
 Sequence = list[tuple[int, LabelledImage]]
 """Images in the order of time, each with its frame's number, from 0."""
@@ -24,7 +24,7 @@ def group_sequences(labels: Labels) -> dict[str, Sequence]:
     placeholders = [
         LabelledImage(p, None, 0, 0, [])
         for p in skipped_paths
-        if finding.is_photo(PurePosixPath(p))
+        if file_search.is_photo(PurePosixPath(p))
     ]
     groups = defaultdict(list)
     for image in sorted(labels.images + placeholders, key=make_time_order_key):

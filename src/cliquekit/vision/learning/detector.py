@@ -16,11 +16,11 @@ from PIL import Image
 from cliquekit._io.errors import InputError, MissingExtraError, install_advice
 from cliquekit.vision import runs
 from cliquekit.vision.features.cache import Cache
+from cliquekit.vision.learning.detecting.detection import Detection
 from cliquekit.vision.learning.detecting.predicting import Prediction, Predictor
-from cliquekit.vision.learning.detection import Detection
+from cliquekit.vision.learning.detecting.scanning import Scanner
+from cliquekit.vision.learning.measuring.report import ClassReport, Trial
 from cliquekit.vision.learning.model import Header, Model, check_destination, read_model
-from cliquekit.vision.learning.report import ClassReport, Trial
-from cliquekit.vision.learning.scanning import Scanner
 from cliquekit.vision.media import photos
 from cliquekit.vision.result import Discovery, load
 

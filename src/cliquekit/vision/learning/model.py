@@ -20,9 +20,9 @@ from cliquekit.vision.arrays import Floats
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.labels.classes import Category, match_names, read_class
 from cliquekit.vision.learning.boxes_only import BoxesOnlyNetwork
+from cliquekit.vision.learning.measuring.report import ClassReport, Trial
 from cliquekit.vision.learning.measuring.scale import LearntScale, estimate_scale, estimate_scenes
-from cliquekit.vision.learning.report import ClassReport, Trial
-from cliquekit.vision.learning.training_set import TrainingImage
+from cliquekit.vision.learning.preparing.training_set import TrainingImage
 from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.models.runtime import Session, read_metadata
 

@@ -16,10 +16,10 @@ from cliquekit.vision.learning.compact.clock import Clock
 from cliquekit.vision.learning.compact.params import DEFAULT_TIME_LIMIT
 from cliquekit.vision.learning.compact.pipeline import learn_compact
 from cliquekit.vision.learning.detector import Detector
-from cliquekit.vision.learning.frozen import learn_frozen
-from cliquekit.vision.learning.report import list_advice
-from cliquekit.vision.learning.sources import list_sources
-from cliquekit.vision.learning.training_set import open_training_set
+from cliquekit.vision.learning.fitting.frozen import learn_frozen
+from cliquekit.vision.learning.measuring.report import list_advice
+from cliquekit.vision.learning.preparing.sources import list_sources
+from cliquekit.vision.learning.preparing.training_set import open_training_set
 from cliquekit.vision.result import Discovery
 
 

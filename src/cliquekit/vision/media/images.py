@@ -14,7 +14,7 @@ from PIL import Image
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import file_hash, value_hash
 from cliquekit._io.limits import PIXELS
-from cliquekit.vision.media import finding, metadata, packets, photos, rasters, stacks, video
+from cliquekit.vision.media import file_search, metadata, packets, photos, rasters, stacks, video
 from cliquekit.vision.media.parts import Part
 from cliquekit.vision.media.photos import UnreadableError
 
@@ -58,7 +58,7 @@ class ImageRef:
         return str(self.path) if self.frame is None else f"{self.path}@{self.frame}"
 
 
-def identify(source: finding.Source, frame: int | None = None) -> ImageRef:
+def identify(source: file_search.Source, frame: int | None = None) -> ImageRef:
     """Make an `ImageRef`, with its content hash, for a file or a PIL image."""
     if isinstance(source, Image.Image):
         image = photos.decode(source)
@@ -93,7 +93,7 @@ def has_changed(ref: ImageRef) -> bool:
 def hash_pixels(path: Path) -> PixelHash:
     """Hash what a file shows, whatever its metadata says. Return "" if it cannot be read."""
     with suppress(OSError, UnreadableError):
-        if finding.is_video(path):
+        if file_search.is_video(path):
             return value_hash(packets.hash_packets(path), video.first_display(path))
         if raster := rasters.open_raster(path):
             return value_hash(raster.hash_pixels())
@@ -111,7 +111,7 @@ def read_size(ref: ImageRef) -> tuple[int, int]:
     assert ref.path is not None
     if raster := rasters.open_raster(ref.path):
         return raster.size
-    if not finding.is_video(ref.path):
+    if not file_search.is_video(ref.path):
         return photos.read_upright_size(ref.path, stacks.first_place(ref.path))
     if isinstance(frame := next(video.decode_frames(ref.path, [0])), UnreadableError):
         raise frame
@@ -122,7 +122,7 @@ def _is_revised(path: Path) -> bool:
     """Return whether this is a kind of file that earlier versions decoded to other pixels."""
     if (size := stacks.read_plain_size(path)) and size[0] * size[1] > PIXELS.value:
         return False  # only GDAL opens it, and Pillow would warn
-    if not finding.is_video(path):
+    if not file_search.is_video(path):
         return photos.is_deep(path) or stacks.first_place(path) > 0
     with suppress(UnreadableError):
         display = video.first_display(path)
@@ -210,7 +210,7 @@ def _decode_wholes(refs: Iterable[ImageRef]) -> Iterator[Image.Image | Unreadabl
         if path is None:
             yield from map(_decode_still, group)
         else:
-            decode = video.decode_frames if finding.is_video(path) else stacks.decode_pages
+            decode = video.decode_frames if file_search.is_video(path) else stacks.decode_pages
             yield from decode(path, [ref.frame or 0 for ref in group])
 
 

@@ -11,7 +11,7 @@ from cliquekit._io.hashing import value_hash
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.stages import PREVIEW
 from cliquekit.vision.labels.records import Labels, locate_image
-from cliquekit.vision.media.finding import EXPORT_MANIFEST
+from cliquekit.vision.media.file_search import EXPORT_MANIFEST
 from cliquekit.vision.media.images import ImageRef, decode_all, shrink_large
 from cliquekit.vision.media.photos import THUMBNAIL_SIDE, thumbnail
 

@@ -24,7 +24,7 @@ from cliquekit.vision.datasets.reading import NoAnnotationsError, read_dataset
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.labels.file import RESULT_NAME, read_labels, write_labels
 from cliquekit.vision.labels.records import Settings
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 from cliquekit.vision.media.images import ImageRef, decode_all, read_size
 from cliquekit.vision.media.photos import UnreadableError
 
@@ -64,7 +64,7 @@ def opened(
             f"{path} is open in another cliquekit review. Use the address that it printed"
         ) from None
     with lock:
-        photos = finding.collect(images)
+        photos = file_search.collect(images)
         if source and path == source.resolve():
             if out and out.resolve() == input_path.resolve() and _has_photos(input_path):
                 _add_photos(input_path, path, fps, extractor)
@@ -94,7 +94,7 @@ def locate_model(result: Path) -> Path:
 
 def _create_result(
     input_path: Path,
-    photos: list[finding.Source],
+    photos: list[file_search.Source],
     path: Path,
     fps: float | None,
     extractor: Extractor,
@@ -120,7 +120,7 @@ def _add_photos(input_path: Path, path: Path, fps: float | None, extractor: Extr
     settings = Settings(fps=1.0) | (kept.settings if kept else {})
     if fps is not None:
         settings["fps"] = runs.check_fps(fps)
-    files = finding.collect(input_path)
+    files = file_search.collect(input_path)
     if kept and kept.attributes:  # a data set may hold masks and plots too
         files = [f for f in files if not (isinstance(f, Path) and is_mask(f, input_path.resolve()))]
     # If no file has changed since the last start, none needs to be read again.
@@ -147,15 +147,15 @@ def _add_photos(input_path: Path, path: Path, fps: float | None, extractor: Extr
 
 def _has_photos(folder: Path) -> bool:
     """Whether a folder has a photo or a video, at any depth, outside exported data sets."""
-    return any(map(_is_media, finding.files_below(folder, skip_exports=True)))
+    return any(map(_is_media, file_search.files_below(folder, skip_exports=True)))
 
 
 def _is_media(path: Path) -> bool:
     """Whether a path names a photo or a video file."""
-    return (finding.is_photo(path) or finding.is_video(path)) and not path.is_dir()
+    return (file_search.is_photo(path) or file_search.is_video(path)) and not path.is_dir()
 
 
-def _read_stamp(source: finding.Source) -> object:
+def _read_stamp(source: file_search.Source) -> object:
     """Return a file's name, size and modification time, by which a change is noticed."""
     status = source.stat() if isinstance(source, Path) and source.exists() else None
     return str(source), status and (status.st_size, status.st_mtime_ns)

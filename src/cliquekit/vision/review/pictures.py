@@ -13,7 +13,7 @@ from PIL import Image
 from cliquekit.vision.features.cache import Cache, Key
 from cliquekit.vision.features.stages import PREVIEW
 from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
-from cliquekit.vision.media import finding, photos, stacks
+from cliquekit.vision.media import file_search, photos, stacks
 from cliquekit.vision.media.images import (
     NO_FILE,
     ImageRef,
@@ -46,7 +46,7 @@ class Pictures:
     def read_whole(self, labels: Labels, image: LabelledImage) -> bytes:
         """Return a JPEG of the whole image. A large TIFF gives its smaller overview."""
         path, ref = _locate_file(labels, image)
-        if finding.is_video(path):
+        if file_search.is_video(path):
             return self._read_frame(labels, path, ref)
         if is_large(ref):
             return self._read_overview(ref)
@@ -94,7 +94,7 @@ class Pictures:
     ) -> Image.Image:
         """Decode an image, up to `shrink_factor` times smaller. Of a large TIFF, its overview."""
         path, ref = _locate_file(labels, image)
-        if finding.is_video(path):
+        if file_search.is_video(path):
             return photos.decode(Image.open(io.BytesIO(self._read_frame(labels, path, ref))))
         if is_large(ref):
             return photos.decode(Image.open(io.BytesIO(self._read_overview(ref))))

@@ -15,7 +15,7 @@ from starlette.routing import Route
 
 from cliquekit._io.errors import USER_ERRORS, InputError, describe
 from cliquekit._io.hashing import value_hash
-from cliquekit.vision.datasets.export import check_formats
+from cliquekit.vision.datasets.exporting.export import check_formats
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.labels.file import decode_image
 from cliquekit.vision.labels.records import LabelledImage, Labels

@@ -12,7 +12,7 @@ from cliquekit._io.errors import InputError
 from cliquekit._io.limits import PIXELS
 from cliquekit.vision import boxes, masks
 from cliquekit.vision.arrays import Bools
-from cliquekit.vision.datasets.measuring import list_drawn_polygons
+from cliquekit.vision.datasets.exporting.measuring import list_drawn_polygons
 from cliquekit.vision.features import networks
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels
 from cliquekit.vision.masks import RunLengths

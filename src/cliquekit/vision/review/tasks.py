@@ -17,11 +17,11 @@ from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.scheduling import Resources
 from cliquekit.vision.labels.ownership import is_complete
 from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
-from cliquekit.vision.learning.detection import Detection
+from cliquekit.vision.learning.detecting.detection import Detection
+from cliquekit.vision.learning.detecting.scanning import Scanner
+from cliquekit.vision.learning.measuring.report import overall
 from cliquekit.vision.learning.model import Model, read_model
 from cliquekit.vision.learning.params import LEAST_LISTED_SHARE
-from cliquekit.vision.learning.report import overall
-from cliquekit.vision.learning.scanning import Scanner
 from cliquekit.vision.media.images import ImageRef, is_large
 from cliquekit.vision.result import Discovery
 from cliquekit.vision.review.jobs import Progress, Send, WorkKept

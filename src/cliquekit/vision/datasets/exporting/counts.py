@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from cliquekit._io.formulas import inert
-from cliquekit.vision.datasets import measuring
+from cliquekit.vision.datasets.exporting import measuring
+from cliquekit.vision.datasets.exporting.measuring import Measures, PixelSize
 from cliquekit.vision.datasets.formats.writing import Files
-from cliquekit.vision.datasets.measuring import Measures, PixelSize
 from cliquekit.vision.labels.ownership import list_done_classes
 from cliquekit.vision.labels.records import LabelledImage, Labels
 from cliquekit.vision.labels.sequences import group_sequences

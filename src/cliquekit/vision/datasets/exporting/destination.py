@@ -16,7 +16,7 @@ from cliquekit._io.atomic import rename
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import file_hash
 from cliquekit.vision.datasets.formats.writing import Files
-from cliquekit.vision.media.finding import EXPORT_MANIFEST, files_below
+from cliquekit.vision.media.file_search import EXPORT_MANIFEST, files_below
 
 # File browsers leave these files behind and make them again, so they may be deleted.
 _LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")

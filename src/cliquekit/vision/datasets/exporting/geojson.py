@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from cliquekit.vision.arrays import Floats
-from cliquekit.vision.datasets import measuring
+from cliquekit.vision.datasets.exporting import measuring
+from cliquekit.vision.datasets.exporting.measuring import Measures, PixelSize
 from cliquekit.vision.datasets.formats.writing import Files
-from cliquekit.vision.datasets.measuring import Measures, PixelSize
 from cliquekit.vision.datasets.naming import make_image_stems
 from cliquekit.vision.labels.records import Box, Labels
 from cliquekit.vision.media.georeference import Georeference, Outline

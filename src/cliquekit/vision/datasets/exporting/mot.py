@@ -10,7 +10,7 @@ from cliquekit.vision.datasets.formats.writing import Files, format_names
 from cliquekit.vision.datasets.naming import unique_stems_of
 from cliquekit.vision.labels.records import Labels, locate_image
 from cliquekit.vision.labels.sequences import Sequence, group_sequences
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 from cliquekit.vision.media.packets import read_frames
 from cliquekit.vision.media.photos import UnreadableError
 
@@ -54,7 +54,7 @@ def _describe_sequence(name: str, sequence: Sequence, labels: Labels) -> str:
     """Return the text of a sequence's seqinfo.ini: its frame rate, length and image size."""
     last_frame, image = sequence[-1]
     n_frames, rate, path = last_frame + 1, _DEFAULT_FRAME_RATE, locate_image(labels, image).path
-    if path and finding.is_video(path):
+    if path and file_search.is_video(path):
         with suppress(UnreadableError):  # the frames before the damage still count
             for number, frame in enumerate(read_frames(path), start=1):
                 n_frames, rate = max(n_frames, number), max(round(1 / frame.usual_seconds), 1)

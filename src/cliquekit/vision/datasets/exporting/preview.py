@@ -14,7 +14,7 @@ from cliquekit.vision.datasets.formats.writing import Files
 from cliquekit.vision.datasets.naming import make_image_stems, unique_stems_of
 from cliquekit.vision.drawing import drawn
 from cliquekit.vision.labels.records import Labels, locate_image
-from cliquekit.vision.media import finding, photos
+from cliquekit.vision.media import file_search, photos
 from cliquekit.vision.media.packets import read_frames
 
 _LONG_SIDE = 1920
@@ -28,7 +28,7 @@ def write(labels: Labels, folder: Path) -> Files:
     folder.mkdir()
     stems = dict(zip(map(id, labels.images), make_image_stems(labels.images), strict=True))
     paths = [*dict.fromkeys(locate_image(labels, image).path for image in labels.images)]
-    videos = [path for path in paths if path and finding.is_video(path)]
+    videos = [path for path in paths if path and file_search.is_video(path)]
     stems_of_videos = dict(
         zip(videos, unique_stems_of([(video.as_posix(), None) for video in videos]), strict=True)
     )

@@ -27,7 +27,7 @@ from cliquekit.vision.datasets.documents import (
     reporting_parse_errors,
 )
 from cliquekit.vision.labels.classes import MAX_CLASS_ID
-from cliquekit.vision.media.finding import files_below
+from cliquekit.vision.media.file_search import files_below
 
 _SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 _FEW_IMAGES, _FEW_SHARE = 2, 0.1  # a split may miss this many images, or this share of them

@@ -10,7 +10,7 @@ from typing import Any
 from cliquekit._io.errors import InputError
 from cliquekit.vision import boxes
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.media import finding, stacks
+from cliquekit.vision.media import file_search, stacks
 from cliquekit.vision.media.images import ImageRef, identify
 from cliquekit.vision.media.photos import UnreadableError
 
@@ -73,11 +73,11 @@ def identify_image(example: Example, root: Path | None) -> ImageRef:
         image = _locate_file(image, root)
         if not image.is_file():
             raise InputError(f"{example.image}: the example's file does not exist. Check the path")
-    source = finding.collect(image)[0]
+    source = file_search.collect(image)[0]
     frame = example.frame
     if isinstance(source, Path) and stacks.count_pages(source) > 1:
         frame = frame or 0
-    elif finding.is_video(source) != (frame is not None):
+    elif file_search.is_video(source) != (frame is not None):
         raise InputError(
             f"{example.image}: give a frame (FILE@FRAME) for a TIFF stack or for a video, "
             "and only then"

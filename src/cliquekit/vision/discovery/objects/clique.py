@@ -11,9 +11,9 @@ from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats, Indices
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.collection import ImageFeatures
-from cliquekit.vision.discovery.embedders import subtract_surround
 from cliquekit.vision.discovery.objects.prototype import Exemplar
 from cliquekit.vision.discovery.params import CliqueParams, DiscoveryParams, EmbeddingParams
+from cliquekit.vision.discovery.proposing.embedders import subtract_surround
 
 Clique = list[int]
 """For each image, the row of its chosen proposal."""

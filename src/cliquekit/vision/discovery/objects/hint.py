@@ -8,7 +8,7 @@ from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.collection import ImageFeatures
 from cliquekit.vision.discovery.params import DiscoveryParams
-from cliquekit.vision.discovery.proposals import transfer_scores
+from cliquekit.vision.discovery.proposing.proposals import transfer_scores
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.extraction import Extractor
 

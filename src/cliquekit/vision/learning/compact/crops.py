@@ -12,8 +12,8 @@ from PIL import Image
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.learning.compact.params import DEFAULT_TIME_LIMIT, CropParams
-from cliquekit.vision.learning.training_set import TrainingImage
-from cliquekit.vision.learning.views import choose_long_side, decode_images, measure_sides
+from cliquekit.vision.learning.preparing.training_set import TrainingImage
+from cliquekit.vision.learning.preparing.views import choose_long_side, decode_images, measure_sides
 from cliquekit.vision.models.compact.batch import Batch, BatchBoxes
 
 _GREY = 114  # fills a crop where its image ends

@@ -17,15 +17,15 @@ from cliquekit.vision.learning.compact.teaching import (
     trust_model_boxes,
 )
 from cliquekit.vision.learning.compact.validation import choose_held_out
-from cliquekit.vision.learning.report import Trial
-from cliquekit.vision.learning.sources import Listing
-from cliquekit.vision.learning.training_set import (
+from cliquekit.vision.learning.measuring.report import Trial
+from cliquekit.vision.learning.preparing.sources import Listing
+from cliquekit.vision.learning.preparing.training_set import (
     TrainingImage,
     TrainingSet,
     choose_sources,
     open_held_out,
 )
-from cliquekit.vision.learning.views import choose_evenly
+from cliquekit.vision.learning.preparing.views import choose_evenly
 
 logger = logging.getLogger(__name__)
 

@@ -22,12 +22,12 @@ from cliquekit.vision.learning.compact.validation import (
     render_whole_images,
 )
 from cliquekit.vision.learning.measuring.calibration import choose_cut
+from cliquekit.vision.learning.measuring.report import Trial, report_classes
 from cliquekit.vision.learning.measuring.scale import measure_scale
 from cliquekit.vision.learning.model import Header, Model, fingerprint_images
-from cliquekit.vision.learning.report import Trial, report_classes
-from cliquekit.vision.learning.sources import Listing
-from cliquekit.vision.learning.training_set import TrainingSet, count_images
-from cliquekit.vision.learning.views import choose_evenly
+from cliquekit.vision.learning.preparing.sources import Listing
+from cliquekit.vision.learning.preparing.training_set import TrainingSet, count_images
+from cliquekit.vision.learning.preparing.views import choose_evenly
 from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.models.compact.params import BACKBONE
 

@@ -19,13 +19,17 @@ from cliquekit.vision.learning.compact.validation import (
     measure_frame_seconds,
     measure_held_out,
 )
+from cliquekit.vision.learning.fitting.frozen import fit_model
 from cliquekit.vision.learning.fitting.unlabelled import find_unlabelled
-from cliquekit.vision.learning.frozen import fit_model
 from cliquekit.vision.learning.measuring.calibration import Calibration
-from cliquekit.vision.learning.report import Trial
+from cliquekit.vision.learning.measuring.report import Trial
+from cliquekit.vision.learning.preparing.training_set import (
+    TrainingImage,
+    TrainingSet,
+    count_images,
+)
+from cliquekit.vision.learning.preparing.views import measure_whole_size
 from cliquekit.vision.learning.stages import list_detection_stages, read_boxes
-from cliquekit.vision.learning.training_set import TrainingImage, TrainingSet, count_images
-from cliquekit.vision.learning.views import measure_whole_size
 from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.media.parts import Part
 

@@ -16,8 +16,8 @@ from cliquekit.vision.labels.ownership import has_human_work
 from cliquekit.vision.learning.compact import params
 from cliquekit.vision.learning.compact.clock import Clock
 from cliquekit.vision.learning.compact.teacher import Teacher
-from cliquekit.vision.learning.sources import Listing
-from cliquekit.vision.learning.training_set import (
+from cliquekit.vision.learning.preparing.sources import Listing
+from cliquekit.vision.learning.preparing.training_set import (
     TrainingImage,
     TrainingSet,
     make_unlabelled,

@@ -25,7 +25,7 @@ from cliquekit.vision.learning.measuring.calibration import (
     calibrate,
     match_held_out,
 )
-from cliquekit.vision.learning.training_set import TrainingImage
+from cliquekit.vision.learning.preparing.training_set import TrainingImage
 
 if TYPE_CHECKING:
     from cliquekit.vision.models.compact.trainer import Trainer

@@ -9,15 +9,15 @@ import numpy as np
 from PIL import Image
 
 from cliquekit.vision.arrays import Bools
-from cliquekit.vision.datasets.matching import join_matches, match_boxes
-from cliquekit.vision.datasets.metrics import score_classes
+from cliquekit.vision.datasets.scoring.matching import join_matches, match_boxes
+from cliquekit.vision.datasets.scoring.metrics import score_classes
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.labels.records import Box
 from cliquekit.vision.learning.compact.params import ValidationParams
 from cliquekit.vision.learning.measuring.calibration import Calibration, HeldOutImage
 from cliquekit.vision.learning.model import Model
-from cliquekit.vision.learning.training_set import TrainingImage
-from cliquekit.vision.learning.views import decode_images, measure_whole_size
+from cliquekit.vision.learning.preparing.training_set import TrainingImage
+from cliquekit.vision.learning.preparing.views import decode_images, measure_whole_size
 
 _N_RUNS = 5  # the held-out images form this many runs of neighbours
 _NOMINAL_SIDE = 1000  # boxes are matched as if in an image of this side

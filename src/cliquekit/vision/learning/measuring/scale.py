@@ -7,8 +7,8 @@ import numpy as np
 
 from cliquekit._io.archive import Arrays
 from cliquekit.vision.arrays import Floats
-from cliquekit.vision.learning.training_set import TrainingImage
-from cliquekit.vision.learning.views import measure_sides
+from cliquekit.vision.learning.preparing.training_set import TrainingImage
+from cliquekit.vision.learning.preparing.views import measure_sides
 from cliquekit.vision.media.georeference import read_pixel_metres
 from cliquekit.vision.models.few_shot.params import HeadParams
 

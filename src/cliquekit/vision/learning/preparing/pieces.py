@@ -11,7 +11,7 @@ from cliquekit.vision.arrays import Bools, Floats
 from cliquekit.vision.labels.ownership import has_human_work
 from cliquekit.vision.labels.records import Box, LabelledImage
 from cliquekit.vision.learning.params import MIN_VISIBLE, PieceParams
-from cliquekit.vision.learning.sources import Source
+from cliquekit.vision.learning.preparing.sources import Source
 from cliquekit.vision.learning.windows import Window, lay_windows
 from cliquekit.vision.media.parts import Part
 

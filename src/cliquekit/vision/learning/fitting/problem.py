@@ -13,14 +13,13 @@ import numpy as np
 from cliquekit._io.archive import Arrays
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.learning import params
-from cliquekit.vision.learning.stages import make_view_stage
-from cliquekit.vision.learning.training_set import (
+from cliquekit.vision.learning.preparing.training_set import (
     TrainingImage,
     TrainingSet,
     count_images,
     open_unlabelled,
 )
-from cliquekit.vision.learning.views import (
+from cliquekit.vision.learning.preparing.views import (
     Scale,
     View,
     choose_scale,
@@ -31,6 +30,7 @@ from cliquekit.vision.learning.views import (
     plan_whole_view,
     render_views,
 )
+from cliquekit.vision.learning.stages import make_view_stage
 from cliquekit.vision.media.images import ImageRef
 
 if TYPE_CHECKING:

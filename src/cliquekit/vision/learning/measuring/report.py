@@ -9,7 +9,7 @@ import numpy as np
 
 from cliquekit._io.tables.table import listed
 from cliquekit.vision.learning.measuring.calibration import Calibration, HeldOutImage
-from cliquekit.vision.learning.training_set import TrainingSet
+from cliquekit.vision.learning.preparing.training_set import TrainingSet
 
 _ENOUGH_BOXES, _ENOUGH_IMAGES = 5, 2
 _CONFUSED_SHARE = 0.2  # a class is confused with one that gets this share of its detected objects

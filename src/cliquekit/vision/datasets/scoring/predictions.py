@@ -25,7 +25,7 @@ from cliquekit.vision.labels.records import (
     locate_image,
 )
 from cliquekit.vision.labels.resizing import transform_boxes
-from cliquekit.vision.media.finding import is_video
+from cliquekit.vision.media.file_search import is_video
 from cliquekit.vision.media.images import ImageRef, read_size
 
 DEFAULT_MIN_SCORE = 0.25  # the score from which another tool's prediction counts as present

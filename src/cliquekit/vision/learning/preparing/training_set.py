@@ -23,7 +23,7 @@ from cliquekit.vision.labels.ownership import has_human_work
 from cliquekit.vision.labels.records import Box
 from cliquekit.vision.learning import params
 from cliquekit.vision.learning.preparing.pieces import choose_spans, cut_into_pieces
-from cliquekit.vision.learning.sources import Source
+from cliquekit.vision.learning.preparing.sources import Source
 from cliquekit.vision.media.images import ImageRef, decode_all, identify, is_large, shrink_large
 from cliquekit.vision.media.photos import UnreadableError
 

@@ -11,6 +11,7 @@ from cliquekit._io.errors import needing_extra
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.learning import params
+from cliquekit.vision.learning.fitting.problem import ExtractedViews, extract_views, pose_problem
 from cliquekit.vision.learning.fitting.unlabelled import find_unlabelled
 from cliquekit.vision.learning.measuring.calibration import (
     HeldOutImage,
@@ -18,11 +19,10 @@ from cliquekit.vision.learning.measuring.calibration import (
     choose_cut,
     match_held_out,
 )
+from cliquekit.vision.learning.measuring.report import report_classes
 from cliquekit.vision.learning.measuring.scale import measure_scale
 from cliquekit.vision.learning.model import Header, Model, fingerprint_images
-from cliquekit.vision.learning.problem import ExtractedViews, extract_views, pose_problem
-from cliquekit.vision.learning.report import report_classes
-from cliquekit.vision.learning.training_set import TrainingSet, count_images
+from cliquekit.vision.learning.preparing.training_set import TrainingSet, count_images
 from cliquekit.vision.media.images import ImageRef
 
 logger = logging.getLogger(__name__)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
-from cliquekit.vision.datasets import metrics
-from cliquekit.vision.datasets.matching import join_matches, match_boxes
-from cliquekit.vision.datasets.metrics import Counts, Score
-from cliquekit.vision.datasets.predictions import Predictions, pair_result
+from cliquekit.vision.datasets.scoring import metrics
+from cliquekit.vision.datasets.scoring.matching import join_matches, match_boxes
+from cliquekit.vision.datasets.scoring.metrics import Counts, Score
+from cliquekit.vision.datasets.scoring.predictions import Predictions, pair_result
 from cliquekit.vision.labels.classes import normalise_name
 from cliquekit.vision.labels.records import Labels
 

@@ -15,7 +15,7 @@ from cliquekit.vision.arrays import Floats
 from cliquekit.vision.datasets.formats.writing import list_polygons
 from cliquekit.vision.labels import shapes
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 from cliquekit.vision.media.georeference import Georeference, read_georeference
 
 _UNITS = ("nm", "um", "mm", "cm", "m", "km", "in", "ft")
@@ -60,7 +60,7 @@ def read_georeferences(labels: Labels) -> list[Georeference | None]:
     paths = [locate_image(labels, image).path for image in labels.images]
     read = cache(read_georeference)  # the pages of a stack share a file
     if missing_paths := [
-        path for path in paths if path and finding.is_photo(path) and not path.is_file()
+        path for path in paths if path and file_search.is_photo(path) and not path.is_file()
     ]:
         warnings.warn(
             "cannot look for a georeference in photos that have gone: "

@@ -15,9 +15,9 @@ from cliquekit.vision.features.extraction import Callback
 from cliquekit.vision.labels.classes import join_classes
 from cliquekit.vision.labels.ownership import has_human_work
 from cliquekit.vision.labels.records import Author, LabelledImage, Labels, Settings, to_boxes
+from cliquekit.vision.learning.detecting.scanning import Scanner
 from cliquekit.vision.learning.detecting.suggestions import Shortlist
 from cliquekit.vision.learning.model import Header, list_fingerprints
-from cliquekit.vision.learning.scanning import Scanner
 from cliquekit.vision.result import Discovery
 from cliquekit.vision.runs import Entry, Run, with_notices
 

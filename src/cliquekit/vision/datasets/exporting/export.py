@@ -8,11 +8,17 @@ from pathlib import Path
 from cliquekit._io.arguments import check_choice
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
-from cliquekit.vision.datasets import measuring, voc
-from cliquekit.vision.datasets.exporting import counts, destination, geojson, mot, preview
+from cliquekit.vision.datasets.exporting import (
+    counts,
+    destination,
+    geojson,
+    measuring,
+    mot,
+    preview,
+)
 from cliquekit.vision.datasets.exporting.losses import warn_of_losses
 from cliquekit.vision.datasets.exporting.staging import stage_images
-from cliquekit.vision.datasets.formats import coco, csv, cvat, labelme, yolo
+from cliquekit.vision.datasets.formats import coco, csv, cvat, labelme, voc, yolo
 from cliquekit.vision.labels.ownership import is_complete, mark_checked
 from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
 from cliquekit.vision.labels.relinking import relink_labels

@@ -22,7 +22,7 @@ from cliquekit.vision.learning.params import (
     ScaleParams,
     ViewParams,
 )
-from cliquekit.vision.learning.training_set import TrainingImage
+from cliquekit.vision.learning.preparing.training_set import TrainingImage
 from cliquekit.vision.media.images import decode_all, shrink_large
 from cliquekit.vision.media.parts import Part
 from cliquekit.vision.models.sizes import DENSITY_PIXELS, STRIDE, round_to_stride

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cliquekit.vision.arrays import Bools, Floats, Indices
-from cliquekit.vision.datasets.matching import (
+from cliquekit.vision.datasets.scoring.matching import (
     EXCUSED,
     RIGHT,
     WRONG,

@@ -23,7 +23,7 @@ from cliquekit.vision.labels import ownership
 from cliquekit.vision.labels.classes import Category
 from cliquekit.vision.labels.file import read_labels
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 from cliquekit.vision.media.images import ImageRef
 
 logger = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ def list_sources(
     `images` says where the photos are, and may add unlabelled ones. With `with_validation`, the val
     split is listed apart.
     """
-    inputs = [] if images is None else finding.collect(images)
+    inputs = [] if images is None else file_search.collect(images)
     if not isinstance(labels, Labels):
         try:
             path = Path(labels).expanduser()
@@ -118,7 +118,7 @@ def _choose_splits(
 
 
 def _list_unlabelled_files(
-    inputs: Sequence[finding.Source],
+    inputs: Sequence[file_search.Source],
     labelled_paths: Iterable[str | Path | None],
     sources: list[Source],
 ) -> tuple[list[ImageRef], list[Path]]:
@@ -136,11 +136,16 @@ def _list_unlabelled_files(
         return not (path.stem in stems or is_held_out or layout.is_mask(path, path.parent.parent))
 
     files = [path for path in inputs if isinstance(path, Path) and is_unlabelled(path)]
-    return [*map(ImageRef, filter(finding.is_photo, files))], [*filter(finding.is_video, files)]
+    return [*map(ImageRef, filter(file_search.is_photo, files))], [
+        *filter(file_search.is_video, files)
+    ]
 
 
 def _list_dataset(
-    dataset: Annotations, inputs: list[finding.Source], splits: Sequence[str], with_validation: bool
+    dataset: Annotations,
+    inputs: list[file_search.Source],
+    splits: Sequence[str],
+    with_validation: bool,
 ) -> Listing:
     """Pair a data set's annotations with their photos, and list what there is to learn from."""
     photos = list_photos(dataset, inputs)

@@ -1,0 +1,1 @@
+"""Propose boxes in an image, and compute their features."""
