@@ -78,10 +78,10 @@ def rank_by_object_lab(probed, judge, threshold):
 
     labels, predictions, start = [], [], 0
     for each in probed:
-        rows, scale = slice(start, start := start + len(each.found)), each.image.size * 2
-        shares = judge.found_shares[rows]
+        rows, scale = slice(start, start := start + len(each.detections)), each.image.size * 2
+        shares = judge.detection_class_probabilities[rows]
         found = np.column_stack(
-            [each.found.xyxy * scale, judge.found_chances[rows] * shares.max(1)]
+            [each.detections.xyxy * scale, judge.detection_probabilities[rows] * shares.max(1)]
         )
         predictions.append(np.empty(shares.shape[1], object))
         predictions[-1][:] = [found[shares.argmax(1) == n] for n in range(shares.shape[1])]

@@ -21,7 +21,7 @@ import onnxruntime
 from PIL import Image
 
 from cliquekit import vision
-from cliquekit.vision.datasets.scoring.evaluation import evaluate, figures_of
+from cliquekit.vision.datasets.scoring.evaluation import score_result, summarise_scores
 
 from common import RESULTS, data_folder, print_header, print_row, timed
 from labelled_collections import Labelled, remembered, run_sections
@@ -64,7 +64,7 @@ def measure_full_set(name, time_limit):
     given, scored = split_data_set(name)
     cost = train_apart(given, None, time_limit, model := locate_model(name, time_limit))
     found = vision.load_detector(model).detect([scored.root / i.path for i in scored.images])
-    figures = figures_of(evaluate(found, scored, None))
+    figures = summarise_scores(score_result(found, scored, None))
     return [figures["ap50"], figures["ap50_95"], figures["f1"], *cost]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from cliquekit.vision.datasets.scoring.metrics import corloc
+from cliquekit.vision.datasets.scoring.metrics import compute_corloc
 from cliquekit.vision.labels.records import Box
 
 import photo_collections
@@ -113,7 +113,9 @@ def main():
         view = collections[name][:1] * (N_IMAGES - 3)
         frames = compose(view, cutout, 0.15, random) + compose(view, cutout, 0, random)
         judged += photo_collections.judge(frames)
-    print_row("Three fixed cameras, with half of the frames empty", "15%", corloc(judged), "")
+    print_row(
+        "Three fixed cameras, with half of the frames empty", "15%", compute_corloc(judged), ""
+    )
     n_right = sum(found[0].present == bool(truth) for found, truth in judged)
     print(f"Fixed cameras: 'present' is right in {n_right} of {len(judged)} frames")
 

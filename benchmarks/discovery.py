@@ -4,7 +4,7 @@ from statistics import mean
 
 import numpy as np
 
-from cliquekit.vision.datasets.scoring.metrics import corloc, score_object
+from cliquekit.vision.datasets.scoring.metrics import compute_corloc, score_object
 from cliquekit.vision.labels.records import Box
 
 import photo_collections
@@ -26,9 +26,9 @@ def unguided(collections):
     print_header("Collection", "Default", "Detector-free", "With a hint")
     scores = {
         name: [
-            corloc(judge(photos)),
-            corloc(judge(photos, recipe="detector-free")),
-            corloc(judge(photos, hint=photo_collections.phrase_for(name))),
+            compute_corloc(judge(photos)),
+            compute_corloc(judge(photos, recipe="detector-free")),
+            compute_corloc(judge(photos, hint=photo_collections.phrase_for(name))),
         ]
         for name, photos in collections.items()
     }
@@ -84,7 +84,9 @@ def with_strangers(collections):
 def few_images(collections):
     print_header("Images", "CorLoc, novel objects", "CorLoc, VOC")
     for size in (2, 3, 5, 10):
-        scores = {name: corloc(judge(photos[:size])) for name, photos in collections.items()}
+        scores = {
+            name: compute_corloc(judge(photos[:size])) for name, photos in collections.items()
+        }
         print_row(
             size, *(mean(map(scores.get, names)) for names in (NOVEL, voc_classes(collections)))
         )
@@ -93,7 +95,8 @@ def few_images(collections):
 def voc_only(collections):
     print_header("Collections", "CorLoc")
     print_row(
-        "VOC, 20 classes", mean(corloc(judge(collections[n])) for n in voc_classes(collections))
+        "VOC, 20 classes",
+        mean(compute_corloc(judge(collections[n])) for n in voc_classes(collections)),
     )
 
 

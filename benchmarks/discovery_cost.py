@@ -8,7 +8,7 @@ from functools import partial
 from discovery_sample import photos_showing
 
 from cliquekit import vision
-from cliquekit.vision.datasets.scoring.metrics import corloc
+from cliquekit.vision.datasets.scoring.metrics import compute_corloc
 
 from common import print_header, print_row, timed
 
@@ -24,5 +24,5 @@ if __name__ == "__main__":
             run = partial(subprocess.run, command, check=True, capture_output=True)
             seconds = [timed(run)[1] for _ in range(2)]
             pairs = zip(vision.load(out), photos, strict=True)
-            score = corloc([(image.boxes, photo.truth) for image, photo in pairs])
+            score = compute_corloc([(image.boxes, photo.truth) for image, photo in pairs])
         print_row(" ".join(options) or "Default", *seconds, score)

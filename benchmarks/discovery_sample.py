@@ -6,10 +6,10 @@ A collection is every VOC photo of the data that shows a class. Each draw is ano
 from statistics import mean
 from unittest.mock import patch
 
-from cliquekit.vision.datasets.scoring.metrics import corloc
+from cliquekit.vision.datasets.scoring.metrics import compute_corloc
 from cliquekit.vision.discovery.params import DiscoveryParams, SampleParams
-from cliquekit.vision.discovery.passes import Passes
-from cliquekit.vision.discovery.recipes import default_recipe
+from cliquekit.vision.discovery.passes import ImagePasses
+from cliquekit.vision.discovery.recipes import build_default_recipe
 
 import photo_collections
 from common import print_header, print_row, timed
@@ -27,22 +27,22 @@ def photos_showing(name):
 
 def sampled_corloc(photos, draw):
     params = DiscoveryParams(sample=SampleParams(seed=draw))
-    return corloc(judge(photos, recipe=default_recipe(params=params)))
+    return compute_corloc(judge(photos, recipe=build_default_recipe(params=params)))
 
 
 def whole_corloc(photos):
     params = DiscoveryParams(sample=SampleParams(size=len(photos)))
-    return corloc(judge(photos, recipe=default_recipe(params=params)))
+    return compute_corloc(judge(photos, recipe=build_default_recipe(params=params)))
 
 
 def seconds_to_box(photos):
     """For each image of a cached run, without the search for the object, whose cost is fixed."""
-    times, label = [], Passes._label
+    times, label = [], ImagePasses._label_entries
 
     def timed_label(*arguments):
         times.append(timed(label, *arguments)[1])
 
-    with patch.object(Passes, "_label", timed_label):
+    with patch.object(ImagePasses, "_label_entries", timed_label):
         judge(photos)
     return sum(times) / len(photos)
 

@@ -21,8 +21,8 @@ from cliquekit import vision
 from cliquekit.vision.discovery.recipes import build_recipe
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.stages import PICTURE, PREVIEW
-from cliquekit.vision.media.images import identify
-from cliquekit.vision.media.photos import thumbnail
+from cliquekit.vision.media.images import make_image_ref
+from cliquekit.vision.media.photos import make_thumbnail
 
 from common import print_header, print_row, timed
 
@@ -41,14 +41,14 @@ def write_batch(folder, batch):
     common = np.random.default_rng(0).normal(size=2048)
     others = rng.normal(size=(2000, 2048)).astype(np.float16)
     with Image.open(Path(__file__).parents[1] / "docs/demo.jpg") as demo:
-        jpeg = np.frombuffer(thumbnail(demo.crop((0, 0, *SIZE))), np.uint8)
+        jpeg = np.frombuffer(make_thumbnail(demo.crop((0, 0, *SIZE))), np.uint8)
     for number in range(batch * BATCH, (batch + 1) * BATCH):
         (path := photos / f"{number}.jpg").write_text(str(number))
         embedding, xyxy = others[rng.integers(2000, size=20)], CELLS.astype(np.float32)
         embedding[number % 20] += common
         sketch = rng.integers(256, size=(64, 64), dtype=np.uint8)
         objectness, entropy = rng.random((2, 20), np.float32)
-        ref = identify(path)
+        ref = make_image_ref(path)
         for stage, arrays in {
             PREVIEW: {
                 "size": np.array(SIZE),
@@ -63,7 +63,7 @@ def write_batch(folder, batch):
             detector: {"xyxy": xyxy, "objectness": objectness, "entropy": entropy},
             crops: {"xyxy": xyxy, "embedding": embedding},
         }.items():
-            cache.put(stage.key_for(ref), arrays)
+            cache.put(stage.make_cache_key(ref), arrays)
     (photos / "done").touch()
 
 

@@ -29,7 +29,9 @@ TIME_FACTORS = (1, 10)
 
 
 def as_input(image, zoom=1):
-    return tensors.as_tensor(image, tensors.fitted_size(image, LONG_SIDE * zoom, STRIDE))[None]
+    return tensors.to_input_tensor(
+        image, tensors.compute_scaled_size(image, LONG_SIDE * zoom, STRIDE)
+    )[None]
 
 
 def example(path, rows, names, random):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import cliquekit as ck
-from cliquekit.graph.reweighting import reweighted
+from cliquekit.graph.reweighting import apply_weight_scheme
 
 from common import RESULTS, data_folder
 
@@ -45,9 +45,9 @@ def rows(pattern=""):
 def shuffled(row):
     """Return the node weights, the edges, and their weights or None. Many files list a solution,
     or its structure, in the order of their nodes."""
-    graph = reweighted(ck.read_graph(data_folder("graphs") / row.file), row.weights)
+    graph = apply_weight_scheme(ck.read_graph(data_folder("graphs") / row.file), row.weights)
     new_index = np.random.default_rng(0).permutation(graph.n_nodes)
-    tails, heads = graph.edges.owners(), graph.edges.neighbours
+    tails, heads = graph.edges.list_tails(), graph.edges.neighbours
     is_first = tails < heads
     pairs = new_index[np.column_stack([tails[is_first], heads[is_first]])]
     weight = None if graph.edges.weight is None else graph.edges.weight[is_first]

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from cliquekit import vision
-from cliquekit.vision.datasets.scoring.evaluation import evaluate, figures_of
+from cliquekit.vision.datasets.scoring.evaluation import score_result, summarise_scores
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels
 
 from common import RESULTS, data_folder
@@ -64,7 +64,7 @@ class Labelled:
             )
             for file, rows in self.truth.items()
         ]
-        return figures_of(evaluate(found, Labels(None, names, {}, images), None))
+        return summarise_scores(score_result(found, Labels(None, names, {}, images), None))
 
     def best_f1(self, found):
         """With the one cut that suits these very images best."""

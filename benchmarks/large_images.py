@@ -80,7 +80,7 @@ def find_anywhere(image):
 
 
 def measure_cost(path, folder):
-    Model.network = lambda *_: SimpleNamespace(detect=find_anywhere)
+    Model.load_network = lambda *_: SimpleNamespace(detect=find_anywhere)
 
     def run():
         result = load_detector().detect(path, cache_dir=folder)

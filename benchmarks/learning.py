@@ -16,8 +16,8 @@ import numpy as np
 from learner import learn_and_detect
 
 from cliquekit import vision
-from cliquekit.vision.datasets.scoring.evaluation import evaluate, figures_of
-from cliquekit.vision.datasets.scoring.metrics import ap50
+from cliquekit.vision.datasets.scoring.evaluation import score_result, summarise_scores
+from cliquekit.vision.datasets.scoring.metrics import compute_ap50
 
 import photo_collections
 from common import data_folder, print_header, print_row
@@ -108,7 +108,7 @@ def measure_full_set(name, code, split):
             steps = [[next(Path(folder, "data").rglob("annotations.json"))]]
             photos, out = [data.root / image.path for image in scored.images], Path(folder, "out")
             seconds = learn_and_detect(SOURCES[code], steps, photos, out, Path(folder, "cache"))
-            figures = figures_of(evaluate(vision.load(out), scored, None))
+            figures = summarise_scores(score_result(vision.load(out), scored, None))
         return [figures["ap50"], figures["ap50_95"], *seconds]
 
     return remembered(f"{name} {code} full", measure)
@@ -159,7 +159,7 @@ def distilled(_):
             detector = vision.learn(vision.discover([photo.path for photo in seen[name]]))
         found = detector.detect([photo.path for photo in unseen[name]])
         pairs = zip(found.images, unseen[name], strict=True)
-        return [ap50([(image.boxes, photo.truth) for image, photo in pairs])]
+        return [compute_ap50([(image.boxes, photo.truth) for image, photo in pairs])]
 
     names = photo_collections.UNLIKE_COCO + photo_collections.NEAR_COCO
     print_table(("AP50",), names, lambda n: remembered(f"{n} distilled", partial(measure, n)))

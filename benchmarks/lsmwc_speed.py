@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import cliquekit as ck
-from cliquekit.graph.reweighting import reweighted
+from cliquekit.graph.reweighting import apply_weight_scheme
 
 from common import data_folder, print_header, print_row
 
@@ -20,7 +20,7 @@ GRAPHS = ["brock400_4", "C1000.9", "keller5"]
 
 def peer_input(graph):
     """Write the graph in the form that the node-weight or the edge-weight program reads."""
-    tails, heads = graph.edges.owners() + 1, graph.edges.neighbours + 1
+    tails, heads = graph.edges.list_tails() + 1, graph.edges.neighbours + 1
     once = tails < heads
     pairs = [f"{u} {v}" for u, v in zip(tails[once], heads[once], strict=True)]
     sizes = f"{graph.n_nodes} {graph.n_edges}"
@@ -51,7 +51,7 @@ def main():
     for weights, peer in (("node-mod200", options.node_peer), ("edge-mod200", options.edge_peer)):
         for name in GRAPHS if peer else ():
             path = data_folder("graphs") / f"dimacs/{name}.clq.b.xz"
-            graph = reweighted(ck.read_graph(path), weights)
+            graph = apply_weight_scheme(ck.read_graph(path), weights)
             result = ck.solve(graph, method="lsmwc", time_limit=options.seconds)
             rate = result.steps / result.seconds
             peer_rate, peer_best = run_peer(peer.resolve(), graph, options.seconds)

@@ -12,7 +12,7 @@ from common import print_header, print_row
 
 def iou_of(box, frame):
     true = np.asarray(Image.open(frame.parents[1] / "masks" / f"{frame.stem}.png").convert("L")) > 0
-    found = masks.decoded(box.mask) if box.mask else np.zeros_like(true)
+    found = masks.decode_mask(box.mask) if box.mask else np.zeros_like(true)
     return (true & found).sum() / (true | found).sum()
 
 

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 import cliquekit as ck
 from cliquekit.vision import boxes
-from cliquekit.vision.datasets.scoring.metrics import corloc
+from cliquekit.vision.datasets.scoring.metrics import compute_corloc
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery import recipes
 from cliquekit.vision.discovery.collection import ImageFeatures
@@ -21,7 +21,7 @@ from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.scheduling import Resources
 from cliquekit.vision.features.stages import PREVIEW, Stage
 from cliquekit.vision.labels.records import Box
-from cliquekit.vision.media.images import identify
+from cliquekit.vision.media.images import make_image_ref
 from cliquekit.vision.models import owl, tensors
 
 import photo_collections
@@ -31,9 +31,9 @@ from photo_collections import judge, voc_classes
 
 def outputs_of(photos, stages):
     extractor = Extractor(stages, Cache(None), Resources("auto"))
-    refs = [identify(photo.path) for photo in photos]
+    refs = [make_image_ref(photo.path) for photo in photos]
     extractor.extract(refs, lambda done, total: None)
-    return [extractor.outputs(ref) for ref in refs]
+    return [extractor.load_outputs(ref) for ref in refs]
 
 
 def corloc_of(photos, outputs, chosen):
@@ -42,7 +42,7 @@ def corloc_of(photos, outputs, chosen):
     for photo, each, box in zip(photos, outputs, chosen, strict=True):
         found = [] if box is None else [Box(0, box * np.tile(each[PREVIEW]["size"], 2), 1, True)]
         judged.append((found, photo.truth))
-    return corloc(judged)
+    return compute_corloc(judged)
 
 
 def solvers(collections):
@@ -82,14 +82,14 @@ def strategies(collections):
     for ranking, embedder in (("objectness", None), ("entropy", None), ("entropy", model)):
         options = {"recipe": "paper", "ranking": ranking, "embedder": embedder}
         score = mean(
-            corloc(judge(collections[name], **options)) for name in voc_classes(collections)
+            compute_corloc(judge(collections[name], **options)) for name in voc_classes(collections)
         )
         print_row(ranking, "triplet" if embedder else "pretrained", score)
 
 
 def ddt(outputs):
     """Wei et al.: the largest piece that is positive along the patches' first principal axis."""
-    maps = [each[networks.dino()]["patches"].astype(np.float32) for each in outputs]
+    maps = [each[networks.make_dino_stage()]["patches"].astype(np.float32) for each in outputs]
     rows = np.concatenate([patches.reshape(-1, patches.shape[-1]) for patches in maps])
     axis = np.linalg.eigh(np.cov(rows, rowvar=False))[1][:, -1]
     projections = [(patches - rows.mean(axis=0)) @ axis for patches in maps]
@@ -109,7 +109,7 @@ def ddt(outputs):
 
 
 def labelling_detr(device):
-    detr = networks.detector(networks.DETR).load(device)
+    detr = networks.make_detector_stage(networks.DETR).load(device)
 
     def forward(pixels):
         output = detr.model(pixel_values=pixels)
@@ -135,7 +135,7 @@ def label_vote(outputs):
 
 def told_the_name(outputs, phrase):
     """OWL-ViT's best box for the phrase, among the 120 that the default recipe caches."""
-    for found in (each[networks.owl()] for each in outputs):
+    for found in (each[networks.make_owl_stage()] for each in outputs):
         yield found["xyxy"][
             np.argmax((found["embedding"] @ phrase + found["shift"]) * found["scale"])
         ]
@@ -148,9 +148,13 @@ def peers(collections):
         embedded = owl.Owl(networks.OWL, "cpu").embed_phrases(phrases).numpy()
     scores = {}
     for (name, photos), phrase in zip(collections.items(), embedded, strict=True):
-        outputs = outputs_of(photos, [networks.dino(), networks.owl(), DETR_LABELS])
+        outputs = outputs_of(
+            photos, [networks.make_dino_stage(), networks.make_owl_stage(), DETR_LABELS]
+        )
         others = (ddt(outputs), label_vote(outputs), told_the_name(outputs, phrase))
-        scores[name] = [corloc(judge(photos, recipe=recipe)) for recipe in ("default", "paper")]
+        scores[name] = [
+            compute_corloc(judge(photos, recipe=recipe)) for recipe in ("default", "paper")
+        ]
         scores[name] += [corloc_of(photos, outputs, chosen) for chosen in others]
     print_header(
         "Collection", "Default", "Paper recipe", "DDT", "Label vote", "OWL-ViT, told the name"

@@ -11,7 +11,7 @@ import numpy as np
 from cliquekit import vision
 from cliquekit.vision.datasets.documents import load_xml
 from cliquekit.vision.datasets.formats import voc
-from cliquekit.vision.datasets.scoring.metrics import corloc
+from cliquekit.vision.datasets.scoring.metrics import compute_corloc
 from cliquekit.vision.labels.records import Box
 
 from common import data_folder, print_row
@@ -89,7 +89,7 @@ def corloc_with_runners_up(photos):
     """That of the object, and the best of it and its runners-up."""
     with warnings.catch_warnings(action="ignore"):
         n_others = len(vision.discover([photo.path for photo in photos]).runners_up)
-    scores = [corloc(judge(photos, runner_up=number)) for number in range(1 + n_others)]
+    scores = [compute_corloc(judge(photos, runner_up=number)) for number in range(1 + n_others)]
     return scores[0], max(scores)
 
 
@@ -99,7 +99,7 @@ def corloc_with_example(photos, **options):
     for place in np.random.default_rng(0).choice(usable, N_EXAMPLE_CHOICES, replace=False):
         example = vision.Example(photos[place].path, photos[place].truth[0].xyxy)
         others = photos[:place] + photos[place + 1 :]
-        runs.append(corloc(judge(others, examples=[example], **options)))
+        runs.append(compute_corloc(judge(others, examples=[example], **options)))
     return mean(runs)
 
 

@@ -13,11 +13,11 @@ from statistics import mean
 import numpy as np
 
 from cliquekit._io.atomic import write_atomically
-from cliquekit._io.hashing import file_hash, value_hash
+from cliquekit._io.hashing import hash_file, hash_values
 from cliquekit.vision import discovery
-from cliquekit.vision.datasets.scoring.metrics import ap50, corloc
+from cliquekit.vision.datasets.scoring.metrics import compute_ap50, compute_corloc
 from cliquekit.vision.discovery.params import DEFAULT
-from cliquekit.vision.discovery.recipes import default_recipe
+from cliquekit.vision.discovery.recipes import build_default_recipe
 
 import photo_collections
 from common import RESULTS, print_header, print_row
@@ -28,7 +28,7 @@ SCORES = RESULTS / "refit_discovery.json"
 
 
 def unguided(name, collections, recipe):
-    return corloc(judge(collections[name], recipe=recipe))
+    return compute_corloc(judge(collections[name], recipe=recipe))
 
 
 def with_example(name, collections, recipe):
@@ -36,7 +36,7 @@ def with_example(name, collections, recipe):
 
 
 def with_hint(name, collections, recipe):
-    return corloc(judge(collections[name], recipe=recipe, hint=phrase_for(name)))
+    return compute_corloc(judge(collections[name], recipe=recipe, hint=phrase_for(name)))
 
 
 def among_strangers(name, collections, recipe):
@@ -46,7 +46,7 @@ def among_strangers(name, collections, recipe):
 
 
 def all_instances(name, collections, recipe):
-    return ap50(only_present(judge(collections[name], recipe=recipe, all_instances=True)))
+    return compute_ap50(only_present(judge(collections[name], recipe=recipe, all_instances=True)))
 
 
 def two_objects(name, collections, recipe):
@@ -54,7 +54,9 @@ def two_objects(name, collections, recipe):
     photos, other = collections[name], "circuit_board" if name == "sugar_beet" else "sugar_beet"
     judged = judge(photos + collections[other], recipe=recipe, n_objects=2)[: len(photos)]
     return max(
-        corloc([([box for box in found if box.object == number], true) for found, true in judged])
+        compute_corloc(
+            [([box for box in found if box.object == number], true) for found, true in judged]
+        )
         for number in (0, 1)
     )
 
@@ -78,13 +80,16 @@ class Scorer:
         self._collections = photo_collections.load("tuning")
         self._names = names or list(self._collections)
         files = sorted(Path(discovery.__file__).parent.glob("*.*"))
-        self._code = [*map(file_hash, files), *(stage.key for stage in default_recipe().stages)]
+        self._code = [
+            *map(hash_file, files),
+            *(stage.key for stage in build_default_recipe().stages),
+        ]
         self._scores = json.loads(SCORES.read_text()) if SCORES.exists() else {}
 
     def __call__(self, measure, params):
-        key = value_hash(self._code, self._names, measure.__name__, params)
+        key = hash_values(self._code, self._names, measure.__name__, params)
         if key not in self._scores:
-            recipe = default_recipe(params=params)
+            recipe = build_default_recipe(params=params)
             self._scores[key] = mean(measure(n, self._collections, recipe) for n in self._names)
             RESULTS.mkdir(exist_ok=True)
             write_atomically(SCORES, json.dumps(self._scores).encode())

@@ -18,9 +18,9 @@ from common import data_folder, print_header, print_row, timed
 N_TURNS = 3
 # Each with the output whose cosine to torch's is reported.
 STAGES = {
-    "OWL-ViT": (networks.owl(), "embedding"),
-    "DETR": (networks.detector(networks.DETR), "objectness"),
-    "DINOv2": (networks.dino(), "patches"),
+    "OWL-ViT": (networks.make_owl_stage(), "embedding"),
+    "DETR": (networks.make_detector_stage(networks.DETR), "objectness"),
+    "DINOv2": (networks.make_dino_stage(), "patches"),
 }
 
 
@@ -60,7 +60,7 @@ def cosine(these, those):
 def main():
     torch.set_num_threads(1)  # as in a run, which gives each core an image of its own
     warnings.simplefilter("ignore")  # the exporter's
-    image = photos.decode(min(data_folder("images/voc07/JPEGImages").iterdir()))
+    image = photos.decode_photo(min(data_folder("images/voc07/JPEGImages").iterdir()))
     print_header("Network", "Runtime", "Seconds", "Times as fast as torch", "Cosine")
     for title, (stage, output) in STAGES.items():
         network = stage.load("cpu")

@@ -28,7 +28,7 @@ def count_drawing_actions(truth, n_classes):
 
 def find_hits(found, truth):
     """For each box, best first, the row of the true box that it stands for, or -1."""
-    return boxes.match(found.iou(truth))
+    return boxes.match_greedily(found.iou(truth))
 
 
 def count_gains(found, truth):
@@ -83,7 +83,7 @@ def add_boxes(number, missing, labels, find_similar):
                 dropped = np.vstack([dropped, offers.xyxy[hits < 0]])
                 missing, next_look = missing[~np.isin(np.arange(len(missing)), hits)], 0
                 continue
-        row = int(np.argsort(boxes.areas(missing.xyxy))[len(missing) // 2])
+        row = int(np.argsort(boxes.measure_areas(missing.xyxy))[len(missing) // 2])
         drawn.append(missing[row])
         labels = Detections.concatenate([labels, missing[row]])
         n_actions, missing = n_actions + 1, missing[np.arange(len(missing)) != row]

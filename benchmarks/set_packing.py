@@ -62,7 +62,7 @@ def solve_by_chils(bids, weight):
     for each in weight.tolist():
         peer.add_vertex(each)
     for node in range(len(bids)):
-        for other in conflicts.of(node)[conflicts.of(node) > node].tolist():
+        for other in conflicts.get_neighbours(node)[conflicts.get_neighbours(node) > node].tolist():
             peer.add_edge(node, other)
     peer.run_full(SECONDS, 16, 0)
     return peer.get_solution_weight(), None

@@ -48,13 +48,15 @@ def draw_boxes(collection):
 @cache
 def load_networks():
     pairs = ((AutoModel, networks.DINO), (Sam2Model, networks.SAM))
-    return [hub.for_inference(hub.load_network(kind, name), "cpu") for kind, name in pairs]
+    return [hub.prepare_for_inference(hub.load_network(kind, name), "cpu") for kind, name in pairs]
 
 
 def describe_patches(image):
     """Return (rows, columns, channels) unit vectors."""
-    width, height = tensors.fitted_size(image, 14 * N_PATCHES, 14)
-    hidden = load_networks()[0](tensors.as_tensor(image, (width, height))[None]).last_hidden_state
+    width, height = tensors.compute_scaled_size(image, 14 * N_PATCHES, 14)
+    hidden = load_networks()[0](
+        tensors.to_input_tensor(image, (width, height))[None]
+    ).last_hidden_state
     return functional.normalize(hidden[0, 1:]).reshape(height // 14, width // 14, -1)
 
 
@@ -63,7 +65,7 @@ def make_prototypes(labels):
     for image in labels.images:
         patches = describe_patches(Image.open(labels.root / image.path).convert("RGB")).numpy()
         xyxy = boxes.from_pixels([box.xyxy for box in image.boxes], *image.size)
-        for box, mean in zip(image.boxes, boxes.box_means(patches, xyxy), strict=True):
+        for box, mean in zip(image.boxes, boxes.average_in_boxes(patches, xyxy), strict=True):
             sums[box.object] += functional.normalize(torch.tensor(mean), dim=0)
     return functional.normalize(torch.stack([sums[n] for n in range(len(labels.names))]))
 
@@ -76,7 +78,7 @@ def match_masks(path, prototypes):
     is_peak = likeness == functional.max_pool2d(likeness, 3, 1, 1)
     best = (likeness + is_peak).flatten().topk(min(N_POINTS, n_rows * n_columns)).indices
     points = torch.stack([(best % n_columns + 0.5) / n_columns, (best // n_columns + 0.5) / n_rows])
-    pixels = tensors.as_tensor(image, (SAM_SIDE, SAM_SIDE))[None]
+    pixels = tensors.to_input_tensor(image, (SAM_SIDE, SAM_SIDE))[None]
     with torch.autocast("cpu", torch.bfloat16, hardware.has_bfloat16(pixels.device)):
         found = sam(pixels, input_points=SAM_SIDE * points.T[None, :, None], multimask_output=True)
     masks, quality = found.pred_masks[0].flatten(0, 1) > 0, found.iou_scores.flatten().float()

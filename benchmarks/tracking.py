@@ -84,7 +84,7 @@ def composed(scene, seed):
             owner_pen.rectangle(pillar, 255)
         pixels = ImageEnhance.Brightness(pixels).enhance(random.normal(1, 0.04))
         shown = np.bincount(np.ravel(owners), minlength=256)[: len(frame)] / (
-            boxes.areas(frame) * np.pi / 4
+            boxes.measure_areas(frame) * np.pi / 4
         )
         images.append(
             LabelledImage(None, None, *SIZE.tolist(), detected(frame, shown, random), pixels=pixels)
@@ -93,7 +93,7 @@ def composed(scene, seed):
 
 
 def detected(frame, shown, random):
-    jitter = random.normal(0, 0.05, frame.shape) * np.tile(boxes.sides(frame), 2)
+    jitter = random.normal(0, 0.05, frame.shape) * np.tile(boxes.measure_sides(frame), 2)
     scores = 0.9 * shown.clip(max=1) - random.exponential(0.1, len(frame))
     is_found = (scores > 0.1) & (random.random(len(frame)) > 0.05)
     corners = random.uniform(0, SIZE - 36, (random.poisson(0.5), 2))

@@ -49,19 +49,19 @@ def conflict_graph(pairs, weight):
 
 
 def conflicts_of(pairs, weight):
-    return Conflicts.of(conflict_graph(pairs, weight))
+    return Conflicts.from_graph(conflict_graph(pairs, weight))
 
 
 def exact_weight(conflicts, chosen):
     """Asserts that the set is independent."""
-    assert not (chosen[conflicts.edges.owners()] & chosen[conflicts.edges.neighbours]).any()
+    assert not (chosen[conflicts.edges.list_tails()] & chosen[conflicts.edges.neighbours]).any()
     return sum(map(Fraction, conflicts.weight[chosen].tolist()))
 
 
 def optimum(conflicts):
     weight, closed = [*map(Fraction, conflicts.weight)], [1 << v for v in range(conflicts.n_nodes)]
     for node, other in zip(
-        conflicts.edges.owners(), conflicts.edges.neighbours.tolist(), strict=True
+        conflicts.edges.list_tails(), conflicts.edges.neighbours.tolist(), strict=True
     ):
         closed[node] |= 1 << other
 

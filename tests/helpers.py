@@ -11,7 +11,7 @@ import networkx as nx
 import numpy as np
 
 import cliquekit as ck
-from cliquekit.solvers.bounds import colours_of
+from cliquekit.solvers.bounds import colour_graph
 from cliquekit.solvers.exact import BranchAndBound
 from cliquekit.solvers.local.base import Context
 from cliquekit.solvers.presolve.fixing import fix_nodes
@@ -61,7 +61,7 @@ def feature_problem(features, groups, node_weight):
 
 def first_search(graph, method):
     problem = fix_nodes(graph, None, None, None, graph.n_nodes)
-    [search] = Schedule(problem, method, 1, 0, np.inf, lambda: np.inf).next_searches(0, None)
+    [search] = Schedule(problem, method, 1, 0, np.inf, lambda: np.inf).choose_next_searches(0, None)
     return search
 
 
@@ -88,7 +88,7 @@ def network(problem):
 
 def branch_and_bound_alone(graph, weight_to_beat):
     """Without a local search, which would hide a bound that prunes too much."""
-    tree = BranchAndBound(graph, colours_of(graph), 1)
+    tree = BranchAndBound(graph, colour_graph(graph), 1)
     [(monitor, run_slice, _)] = tree.searches
     monitor.counters.weight_to_beat, monitor.counters.step_limit = weight_to_beat, 10**9
     while not tree.is_done(0):
@@ -140,5 +140,5 @@ def edges_of(graph):
     """Map each edge, as its two labels in the graph's order, to its weight or None."""
     edges, labels = graph.edges, graph.labels
     weights = [None] * len(edges.neighbours) if edges.weight is None else edges.weight.tolist()
-    listed = zip(edges.owners(), edges.neighbours, weights, strict=True)
+    listed = zip(edges.list_tails(), edges.neighbours, weights, strict=True)
     return {(labels[u], labels[v]): weight for u, v, weight in listed if u < v}

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from cliquekit.vision import discovery
-from cliquekit.vision.arrays import unit_rows
+from cliquekit.vision.arrays import normalise_rows
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.params import EmbeddingParams, ProposerParams
 from cliquekit.vision.discovery.proposing.embedders import NearestRegion, PatchContrast
@@ -20,7 +20,7 @@ from cliquekit.vision.discovery.recipes import Recipe
 from cliquekit.vision.features.stages import Stage
 from cliquekit.vision.learning import params, pipeline, stages
 from cliquekit.vision.learning.compact import params as compact_params
-from cliquekit.vision.learning.compact.clock import Clock
+from cliquekit.vision.learning.compact.clock import TrainingClock
 from cliquekit.vision.learning.fitting import frozen
 from cliquekit.vision.learning.model import Model
 from cliquekit.vision.media.images import decode_all
@@ -95,7 +95,7 @@ def see_squares(image):
         "objectness": (colours > 0).astype(np.float32),
         "embedding": one_hot[colours] * np.where(colours > 0, 1, 0)[:, None]
         + _noise(colour_of, colours),
-        "patches": unit_rows(one_hot[colour_of[4::8, 4::8]]),
+        "patches": normalise_rows(one_hot[colour_of[4::8, 4::8]]),
     }
 
 
@@ -142,17 +142,17 @@ class ColourFinder:
         return found[np.isin(found.classes, found.classes[is_example]) & ~is_example]
 
 
-class SteppingClock(Clock):
+class SteppingClock(TrainingClock):
     """Its time passes only in training steps, so that tests end alike on every machine."""
 
     N_STEPS, seconds = 12, 0.0
 
-    def set(self, seconds):
+    def set_seconds(self, seconds):
         self.seconds = seconds
 
-    def show(self, *counts):
+    def report_progress(self, *counts):
         self.seconds += 0 if counts else self.limit / self.N_STEPS
-        super().show()
+        super().report_progress()
 
 
 def learn_quickly(monkeypatch):
@@ -171,7 +171,7 @@ def learn_quickly(monkeypatch):
     usual = compact_params.DEFAULT
     crops = replace(usual.crops, long_sides=(160, 160), sides=(96, 96), batch_pixels=6 * 96**2)
     monkeypatch.setattr(compact_params, "DEFAULT", replace(usual, crops=crops))
-    monkeypatch.setattr(pipeline, "Clock", SteppingClock)
+    monkeypatch.setattr(pipeline, "TrainingClock", SteppingClock)
 
 
 def learn_colours(monkeypatch):
@@ -208,7 +208,7 @@ def learn_colours(monkeypatch):
     monkeypatch.setattr(stages, "BACKBONE", ("colours",))  # to keep its cache entries apart
     monkeypatch.setattr(stages, "_load_backbone", lambda *_: run_backbone)
     monkeypatch.setattr(frozen, "_fit_head", fit_head)
-    monkeypatch.setattr(Model, "network", load_network)
+    monkeypatch.setattr(Model, "load_network", load_network)
 
 
 def on_squares(task, *arguments):

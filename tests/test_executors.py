@@ -149,11 +149,11 @@ def test_workers_that_give_nothing_back_are_reported(tmp_path, monkeypatch, capl
 def test_a_worker_that_is_paused_and_then_dies_is_reported(monkeypatch):
     said = queue.Queue()
     monkeypatch.setattr(terminal, "say", said.put)
-    monkeypatch.setattr(cluster_options, "_SECONDS_BETWEEN_LOOKS", 0.1)
+    monkeypatch.setattr(cluster_options, "_POLL_SECONDS", 0.1)
     options = {"processes": False, "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=1, memory_limit="10MiB", host="127.0.0.1", **options) as starved,
-        cluster_options.workers(starved.scheduler_address, None),
+        cluster_options.connect_to_workers(starved.scheduler_address, None),
     ):
         first = [said.get(timeout=30) for _ in range(2)]
         assert any("is paused, near its memory limit of 0.01 GiB" in line for line in first)

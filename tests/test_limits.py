@@ -34,7 +34,7 @@ from cliquekit.vision.media import photos
 
 in_use = int(Path("/proc/self/statm").read_text("utf-8").split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + 400_000_000,) * 2)
-readers = {".png": photos.decode, ".model": svm.load}
+readers = {".png": photos.decode_photo, ".model": svm.load}
 readers[".svm"] = readers[".data"] = lambda path: read_training_data(path, None, [])
 refusals = {}
 for path in Path(sys.argv[1]).iterdir():
@@ -101,7 +101,7 @@ def test_the_environment_moves_a_limit(tmp_path, monkeypatch):
     Image.new("RGB", (20, 20)).save(tmp_path / "a.png")
     for variable, load in [
         ("CLIQUEKIT_MAX_NODES", lambda: ck.Graph.from_edges([(0, 399)])),
-        ("CLIQUEKIT_MAX_PIXELS", lambda: photos.decode(tmp_path / "a.png")),
+        ("CLIQUEKIT_MAX_PIXELS", lambda: photos.decode_photo(tmp_path / "a.png")),
     ]:
         monkeypatch.setenv(variable, "399")
         with pytest.raises(ck.InputError, match=variable):

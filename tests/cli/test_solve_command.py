@@ -87,12 +87,12 @@ def test_ctrl_c_prints_the_best_clique(tmp_path):
 import sys
 from cliquekit import cli
 from cliquekit.solvers.running.driver import Driver
-advance = Driver._advance
+advance = Driver._run_next_slices
 def announce(*arguments):
-    Driver._advance = advance
+    Driver._run_next_slices = advance
     advance(*arguments)
     print("searching", file=sys.stderr, flush=True)
-Driver._advance = announce
+Driver._run_next_slices = announce
 cli.main()
 """
     path = write_dimacs(tmp_path / "hard.clq", problem)

@@ -16,10 +16,10 @@ from scenes import SIZE
 @pytest.mark.parametrize("seed", range(5))
 def test_runs_and_polygons_give_the_mask_back(seed):
     mask = np.kron(np.random.default_rng(seed).random((6, 9)) < 0.4, np.ones((7, 30), bool))
-    stored = masks.encoded(mask)
-    assert np.array_equal(masks.decoded(stored), mask)
-    assert masks.area_of(stored) == mask.sum()
-    [filled] = coco.frPyObjects([masks.polygon_of(stored).ravel().tolist()], *mask.shape)
+    stored = masks.encode_mask(mask)
+    assert np.array_equal(masks.decode_mask(stored), mask)
+    assert masks.count_mask_pixels(stored) == mask.sum()
+    [filled] = coco.frPyObjects([masks.trace_polygon(stored).ravel().tolist()], *mask.shape)
     assert coco.iou([filled], [stored], [False]) > 0.98
 
 
@@ -28,7 +28,7 @@ def test_runs_and_polygons_give_the_mask_back(seed):
 )
 def test_a_faulty_mask_is_refused(discover, photos, tmp_path, fault):
     found = discover(photos)
-    found[0].boxes[0].mask = masks.encoded(np.ones(SIZE[::-1], bool)) | fault
+    found[0].boxes[0].mask = masks.encode_mask(np.ones(SIZE[::-1], bool)) | fault
     found.save(tmp_path)
     with pytest.raises(InputError, match="a mask is not"):
         vision.load(tmp_path)
@@ -40,7 +40,7 @@ def test_masks_follow_the_object_into_the_exports(discover, tmp_path, monkeypatc
     image.save(path := tmp_path / "a.png")
     options = {"examples": [f"{path}:30,20,111,91"], "masks": True}
     discover(path, **options).save(tmp_path / "out")
-    found, truth = vision.load(tmp_path / "out"), masks.encoded(np.asarray(image)[..., 1] == 0)
+    found, truth = vision.load(tmp_path / "out"), masks.encode_mask(np.asarray(image)[..., 1] == 0)
     assert coco.iou([found[0].boxes[0].mask], [truth], [False]) > 0.93
     monkeypatch.setattr(segmenting, "load_sam", None)
     assert discover(path, **options).images == found.images  # from the cache

@@ -15,14 +15,14 @@ from PIL import Image
 
 from cliquekit import InputError
 from cliquekit._io import atomic
-from cliquekit.vision.datasets.naming import unique_stems_of
+from cliquekit.vision.datasets.naming import make_unique_stems
 from cliquekit.vision.datasets.pairing import pair_images
 from cliquekit.vision.features import networks
 from cliquekit.vision.labels import file
 from cliquekit.vision.labels.records import LabelledImage
 from cliquekit.vision.media import file_search
 from cliquekit.vision.media import photos as decoding
-from cliquekit.vision.media.images import ImageRef, common_folder
+from cliquekit.vision.media.images import ImageRef, find_common_folder
 
 from scenes import write_photos
 
@@ -37,7 +37,7 @@ def test_a_result_on_another_drive_than_its_photos_has_an_absolute_root(monkeypa
     monkeypatch.setattr(file, "os", type("os", (), {"path": ntpath}))
     monkeypatch.setattr(file, "write_atomically", lambda _, content: written.append(content))
     for root in ("D:/photos", "C:/photos"):
-        file.write_lines({"root": root}, [], OnWindows("C:/out/result.json"))
+        file.write_encoded_result({"root": root}, [], OnWindows("C:/out/result.json"))
     assert b'"root": "D:/photos"' in written[0]
     assert b'"root": "../photos"' in written[1]
 
@@ -45,7 +45,7 @@ def test_a_result_on_another_drive_than_its_photos_has_an_absolute_root(monkeypa
 def test_photos_on_two_drives_get_a_message():
     refs = [ImageRef(PureWindowsPath(f"{drive}:/photos/1.jpg")) for drive in "Cd"]
     with pytest.raises(InputError, match="the drives C: and D:"):
-        common_folder(refs)
+        find_common_folder(refs)
 
 
 def test_a_file_that_another_program_holds_for_a_moment_is_replaced(tmp_path, monkeypatch):
@@ -70,7 +70,7 @@ def test_exported_names_keep_their_letters_and_are_no_devices():
         "con.1.jpg",
         "cone.jpg",
     ]
-    stems = unique_stems_of([(path, None) for path in paths])
+    stems = make_unique_stems([(path, None) for path in paths])
     assert stems == ["café", "बिल्ली", "AUX_", "con_.1", "cone"]
 
 
@@ -82,7 +82,7 @@ def test_an_accent_pairs_with_its_annotations_in_either_form():
 def test_bins_and_thumbnails_are_no_photos(photos):
     for name in ("$RECYCLE.BIN", "@eaDir"):
         write_photos(photos / name)
-    assert len(file_search.collect(photos)) == 6
+    assert len(file_search.collect_sources(photos)) == 6
 
 
 def test_a_file_browsers_litter_is_no_edit_of_an_export(discover, photos, tmp_path):
@@ -96,7 +96,7 @@ def test_a_file_browsers_litter_is_no_edit_of_an_export(discover, photos, tmp_pa
 def test_pillows_limit_rises_only_for_a_photo_that_needs_it(photos, monkeypatch):
     for before, after in [(10**6, 10**6), (1000, 160 * 120), (None, None)]:
         monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", before)
-        assert decoding.decode(photos / "0.png").size == (160, 120)
+        assert decoding.decode_photo(photos / "0.png").size == (160, 120)
         assert after == Image.MAX_IMAGE_PIXELS
 
 
@@ -104,6 +104,6 @@ def test_loading_a_network_keeps_the_callers_settings(request):
     request.addfinalizer(enable_progress_bars)
     disable_progress_bars()
     state = torch.get_rng_state()
-    networks.dino().load("cpu")
+    networks.make_dino_stage().load("cpu")
     assert are_progress_bars_disabled()
     assert torch.equal(torch.get_rng_state(), state)

@@ -6,7 +6,7 @@ from PIL import Image
 from cliquekit import InputError, vision
 from cliquekit.vision import triplet_training
 from cliquekit.vision.models.embedding import load_embedding
-from cliquekit.vision.models.triplets import hinge_losses
+from cliquekit.vision.models.triplets import compute_hinge_losses
 
 from helpers import cliquekit
 
@@ -41,7 +41,7 @@ def train(dataset, model, n_epochs, *, tune_backbone=False, resume=False):
 
 def test_the_loss_is_the_cosine_hinge_of_every_triplet():
     embeddings, classes = torch.tensor([[2.0, 0], [0.6, 0.8], [4, 3]]), torch.tensor([0, 0, 1])
-    assert hinge_losses(embeddings, classes).tolist() == pytest.approx(
+    assert compute_hinge_losses(embeddings, classes).tolist() == pytest.approx(
         [0.25 + 0.8 - 0.6, 0.25 + 0.96 - 0.6]
     )
 

@@ -29,14 +29,14 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
                 os.fsync(stream.fileno())
         if target.exists():
             shutil.copymode(target, temporary)
-        rename(temporary, target)
+        rename_with_retries(temporary, target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         temporary.unlink(missing_ok=True)
 
 
-def rename(source: Path, target: Path) -> Path:
+def rename_with_retries(source: Path, target: Path) -> Path:
     """Move `source` to `target`, replacing any file there, and return `target`.
 
     On Windows, retry for about two seconds. It refuses while any program has either path open, and

@@ -40,7 +40,7 @@ class ModelError(OSError):
 USER_ERRORS = (InputError, MemoryError, MissingExtraError, OSError)
 
 
-def describe(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     """Return the message that tells the user about one of `USER_ERRORS`."""
     if isinstance(error, FileNotFoundError) and error.filename:
         return f"{error.filename}: no such file or folder. Check the path"
@@ -66,11 +66,11 @@ def needing_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise MissingExtraError(
             f"this needs cliquekit's '{extra}' extra, which is not installed ({error}). "
-            + install_advice(extra)
+            + format_install_advice(extra)
         ) from error
 
 
-def install_advice(extra: str) -> str:
+def format_install_advice(extra: str) -> str:
     """Return the sentences that tell the user how to install an optional `extra`."""
     return (
         f"Add [{extra}] to the command that installed cliquekit. "

@@ -7,19 +7,19 @@ from pathlib import Path
 _DIGITS = 32
 
 
-def file_hash(path: Path) -> str:
+def hash_file(path: Path) -> str:
     """Return the SHA-256 hash of a file's bytes, shortened to 32 hex digits."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()[:_DIGITS]
 
 
-def value_hash(*parts: object) -> str:
+def hash_values(*parts: object) -> str:
     """Return one hash of all `parts`. Bytes are hashed as they are, anything else by its repr."""
     return hash_stream(parts)
 
 
 def hash_stream(parts: Iterable[object]) -> str:
-    """Hash `parts` as `value_hash` does, one at a time, so that they need not all be in memory."""
+    """Hash `parts` as `hash_values` does, one at a time, so that they need not all be in memory."""
     digest = hashlib.sha256()
     for part in parts:
         digest.update(part if isinstance(part, bytes) else ascii(part).encode())

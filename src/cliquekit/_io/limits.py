@@ -45,8 +45,8 @@ class Limit(NamedTuple):
 _NODES = Limit("nodes", "CLIQUEKIT_MAX_NODES", 100_000_000)
 _UNPACKED = Limit("unpacked bytes", "CLIQUEKIT_MAX_UNPACKED_BYTES", 128_000_000)
 FEATURES = Limit("features", "CLIQUEKIT_MAX_FEATURES", 100_000_000)
-PIXELS = Limit("pixels", "CLIQUEKIT_MAX_PIXELS", 250_000_000)
-RASTER_PIXELS = Limit("pixels", "CLIQUEKIT_MAX_TIFF_PIXELS", 100_000_000_000)  # read by window
+PIXEL_LIMIT = Limit("pixels", "CLIQUEKIT_MAX_PIXELS", 250_000_000)
+RASTER_PIXEL_LIMIT = Limit("pixels", "CLIQUEKIT_MAX_TIFF_PIXELS", 100_000_000_000)  # read by window
 
 
 def check_node_count(n_nodes: int) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from cliquekit._io.errors import USER_ERRORS, describe
+from cliquekit._io.errors import USER_ERRORS, describe_error
 from cliquekit.cli import (
     audit,
     compile,
@@ -75,5 +75,5 @@ def main() -> None:
     try:
         app(prog_name="cliquekit")
     except USER_ERRORS as error:
-        terminal.say(f"error: {describe(error)}")
+        terminal.say(f"error: {describe_error(error)}")
         sys.exit(2)

@@ -30,7 +30,7 @@ def audit(
 
     options.check_writable(out)
     try:
-        with terminal.counter("images") as show_progress:
+        with terminal.track_progress("images") as show_progress:
             findings = vision.audit(
                 dataset,
                 images,

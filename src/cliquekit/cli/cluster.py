@@ -18,7 +18,7 @@ Scheduler = Annotated[
 ]
 
 _CONNECT_SECONDS = 10
-_SECONDS_BETWEEN_LOOKS = 3
+_POLL_SECONDS = 3
 _MEMORY_ADVICE = (
     ". For the networks, a worker needs a limit of 3 GiB or more. Its threads share them, so "
     "start one on each machine, with --nworkers 1"
@@ -26,7 +26,7 @@ _MEMORY_ADVICE = (
 
 
 @contextmanager
-def workers(scheduler: str | None, jobs: int | None) -> Iterator[dict[str, Any]]:
+def connect_to_workers(scheduler: str | None, jobs: int | None) -> Iterator[dict[str, Any]]:
     """Yield the `n_jobs` and `executor` arguments for a library call, as a dict.
 
     With a `scheduler` address, stay connected to that Dask cluster for the block, after waiting for
@@ -80,7 +80,7 @@ def _watch_workers(client: Any) -> Iterator[None]:
                     terminal.say(f"warning: {problem}{advice}")
                     advice = ""
                 previous_workers = current_workers
-            is_over.wait(_SECONDS_BETWEEN_LOOKS)
+            is_over.wait(_POLL_SECONDS)
 
     threading.Thread(target=poll_scheduler, daemon=True).start()
     try:

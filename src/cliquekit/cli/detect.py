@@ -48,8 +48,8 @@ def detect(
     def run_detection() -> vision.Discovery:
         """Run the detector with the command's options, showing its progress."""
         with (
-            cluster.workers(scheduler, jobs) as worker_options,
-            terminal.counter("images") as show_progress,
+            cluster.connect_to_workers(scheduler, jobs) as worker_options,
+            terminal.track_progress("images") as show_progress,
         ):
             return detector.detect(
                 paths,

@@ -116,8 +116,8 @@ def discover(
     def run_discovery() -> vision.Discovery:
         """Call `vision.discover` with the command's options, showing its progress."""
         with (
-            cluster.workers(scheduler, jobs) as worker_options,
-            terminal.counter("images") as show_progress,
+            cluster.connect_to_workers(scheduler, jobs) as worker_options,
+            terminal.track_progress("images") as show_progress,
         ):
             return vision.discover(
                 paths,

@@ -53,28 +53,30 @@ def evaluate(
     if as_json:
         objects = [
             {"name": score.name, "true_class": score.true_class, "n_images": score.n_images}
-            | evaluation.figures_of([score])
+            | evaluation.summarise_scores([score])
             for score in scores
         ]
         details = {"objects": objects, "confusion": confusion._asdict()}
-        print(json.dumps(evaluation.figures_of(scores) | details))
+        print(json.dumps(evaluation.summarise_scores(scores) | details))
         return
-    print(f"{len(paired_images.judged):,} images. The figures are in per cent.\n")
-    _print_scores([score for score in scores if score.n_images or score.counts.n_found])
+    print(f"{len(paired_images.box_pairs):,} images. The figures are in per cent.\n")
+    _print_scores([score for score in scores if score.n_images or score.counts.n_predicted])
     _print_confusion(confusion)
 
 
 def _print_scores(scores: list["Score"]) -> None:
     """Print a table with a row of figures for each class, and one for all classes together."""
-    from cliquekit.vision.datasets.scoring.evaluation import figures_of
+    from cliquekit.vision.datasets.scoring.evaluation import summarise_scores
 
     def format_cells(row_scores: list["Score"]) -> list[str]:
         """Format the count of true boxes and the combined figures of these scores."""
         n_true = sum({score.true_class: score.counts.n_true for score in row_scores}.values())
-        figures = figures_of(row_scores).values()
+        figures = summarise_scores(row_scores).values()
         return [f"{n_true:,}", *("-" if figure is None else f"{figure:.1f}" for figure in figures)]
 
-    rows = [["class", "images", "true boxes", *(_TITLES.get(k, k) for k in figures_of(scores))]]
+    rows = [
+        ["class", "images", "true boxes", *(_TITLES.get(k, k) for k in summarise_scores(scores))]
+    ]
     for score in scores:
         against = "" if score.name == score.true_class else f" against {score.true_class!r}"
         rows.append([f"{score.name!r}{against}", f"{score.n_images:,}", *format_cells([score])])

@@ -53,7 +53,7 @@ def export(
         options.prepare_output_file(out, inputs=[result])
         if not (model.header.is_compact or model.is_onnx):
             terminal.say("Tracing the networks. This takes a few minutes.")
-        write_atomically(out, model.as_onnx())
+        write_atomically(out, model.to_onnx())
         print(f"Wrote {out}")
         return
     if zipfile.is_zipfile(result):

@@ -41,7 +41,7 @@ def learn(
 ) -> None:
     """Learn a detector from a few labelled images, or from a result of discover."""
     from cliquekit import vision
-    from cliquekit.vision.labels.file import set_aside
+    from cliquekit.vision.labels.file import back_up_file
     from cliquekit.vision.learning.model import check_destination
     from cliquekit.vision.learning.pipeline import LearningInterrupted
 
@@ -50,8 +50,8 @@ def learn(
     unit, is_interrupted = "seconds" if compact else "views", False
     try:
         with (
-            cluster.workers(scheduler, jobs) as worker_options,
-            terminal.counter(unit) as show_progress,
+            cluster.connect_to_workers(scheduler, jobs) as worker_options,
+            terminal.track_progress(unit) as show_progress,
         ):
             detector = vision.learn(
                 labels,
@@ -71,7 +71,7 @@ def learn(
         terminal.say("Interrupted: no model was written. A rerun resumes.")
         raise typer.Exit(terminal.INTERRUPTED) from None
     if is_interrupted and out.exists():
-        set_aside(out, "earlier", "may be better than the interrupted run's")
+        back_up_file(out, "earlier", "may be better than the interrupted run's")
     detector.save(out)
     _print_report(detector)
     print(f"Model: {out}")

@@ -37,12 +37,12 @@ def review(
 ) -> None:
     """Draw and correct boxes in the browser, teach a detector with them, and export."""
     with needing_extra("vision"):
-        from cliquekit.vision.review.server import server_for
+        from cliquekit.vision.review.server import open_server
         from cliquekit.vision.review.tasks import Options
 
     if out:
         options.check_writable(out)
-    with server_for(path, out, port, fps, Options(device, cache_dir), images or ()) as server:
+    with open_server(path, out, port, fps, Options(device, cache_dir), images or ()) as server:
         print(server.address, flush=True)
         terminal.say(f"Edits are saved to {server.path} as you go. Ctrl-C stops the server.")
         if not no_browser:  # some browsers do not return until they are closed

@@ -124,7 +124,7 @@ def solve(
     """Find a maximum weight clique in a graph file."""
     from cliquekit.formats import read_graph_with_options
     from cliquekit.graph.graph import describe_size, describe_weights
-    from cliquekit.graph.reweighting import reweighted
+    from cliquekit.graph.reweighting import apply_weight_scheme
 
     if path.is_dir():
         raise ck.InputError(f"{path} is a folder. Give one graph file")
@@ -157,7 +157,7 @@ def solve(
     else:
         kind = COVER if vertex_cover else "independent set" if independent_set else "clique"
         adjust = partial(_drop_unused_weights, scheme=weights, kind=kind)
-        graph = reweighted(
+        graph = apply_weight_scheme(
             read_graph_with_options(path, file_format, node_weights, read_options, adjust), weights
         )
     size = describe_size(graph)
@@ -167,7 +167,7 @@ def solve(
     settings = {"method": method, "time_limit": time_limit, "target": target, "seed": seed}
     settings |= {"min_size": min_size, "max_size": max_size}
     settings |= _parse_node_lists(graph, include=include, exclude=exclude)
-    with cluster.workers(scheduler, jobs) as worker_options:
+    with cluster.connect_to_workers(scheduler, jobs) as worker_options:
         results, points = _run_search(
             search, graph, top, not overlapping, **settings, **worker_options
         )
@@ -263,7 +263,9 @@ def _run_search(
             results = ck.top_cliques(graph, top, disjoint=disjoint, **settings) if top else []
             # Also search if --top found nothing, to get a result that says if that is proved.
             if not results:
-                settings["time_limit"] = max(settings["time_limit"] - clock.elapsed(), 0)
+                settings["time_limit"] = max(
+                    settings["time_limit"] - clock.get_elapsed_seconds(), 0
+                )
                 results = [search(graph, **settings)]
         except ck.Interrupted as interruption:
             results = interruption.results

@@ -47,7 +47,7 @@ def show_notices() -> None:
 
 
 @contextmanager
-def counter(unit: str) -> Iterator[Callable[[int, int], None]]:
+def track_progress(unit: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a callback `(done, total)` that shows the progress in `unit` and the time left.
 
     A terminal gets a progress bar. Anything else, such as a log file, gets a line now and then.

@@ -57,7 +57,7 @@ def train_embedding(
         backbone or RESNET, tune == TunedPart.BACKBONE, max_per_class, seed
     )
     try:
-        with terminal.counter("images") as show_progress:
+        with terminal.track_progress("images") as show_progress:
             for epoch in triplet_training.train_embedding(
                 annotations,
                 images,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit._io.errors import InputError
-from cliquekit.graph.weights import Weights, add_up
+from cliquekit.graph.weights import Weights, sum_exactly
 
 
 class ConflictingEdgeError(InputError):
@@ -84,15 +84,15 @@ class Adjacency:
     def n_edges(self) -> int:
         return len(self.neighbours) // 2
 
-    def of(self, node: int) -> NDArray[np.uint32]:
+    def get_neighbours(self, node: int) -> NDArray[np.uint32]:
         """Return the sorted neighbours of `node`."""
         return self.neighbours[self.offsets[node] : self.offsets[node + 1]]
 
-    def owners(self) -> NDArray[np.int64]:
+    def list_tails(self) -> NDArray[np.int64]:
         """Return, for each entry of `neighbours`, the node whose list it is in."""
         return np.repeat(np.arange(self.n_nodes), np.diff(self.offsets))
 
-    def among(self, nodes: NDArray[np.int64]) -> "Adjacency":
+    def induce_subgraph(self, nodes: NDArray[np.int64]) -> "Adjacency":
         """Return the subgraph induced by the sorted `nodes`, which are renumbered from 0."""
         is_kept, degree = np.zeros(self.n_nodes, bool), np.diff(self.offsets)
         is_kept[nodes] = True
@@ -104,7 +104,7 @@ class Adjacency:
         weight = None if self.weight is None else self.weight[is_kept_entry][inner_entries]
         return Adjacency(offsets, new_index[heads[inner_entries]], weight)
 
-    def edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
+    def count_edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
         """Return, for every node, the number of its edges to `nodes` and their total weight."""
         starts, lengths = self.offsets[nodes], self.offsets[nodes + 1] - self.offsets[nodes]
         n_before = np.cumsum(lengths) - lengths
@@ -123,7 +123,7 @@ class Adjacency:
             start, stop = self.offsets[node : node + 2]
             positions = np.searchsorted(self.neighbours[start:stop], clique[:rank])
             weights.append(self.weight[start + positions])
-        return add_up(np.concatenate(weights))
+        return sum_exactly(np.concatenate(weights))
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,13 +137,13 @@ class Complement:
         n_nodes = self.missing.n_nodes
         return n_nodes * (n_nodes - 1) // 2 - self.missing.n_edges
 
-    def among(self, nodes: NDArray[np.int64]) -> "Complement":
+    def induce_subgraph(self, nodes: NDArray[np.int64]) -> "Complement":
         """Return the subgraph induced by the sorted `nodes`, which are renumbered from 0."""
-        return Complement(self.missing.among(nodes))
+        return Complement(self.missing.induce_subgraph(nodes))
 
-    def edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
+    def count_edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
         """Return, for every node, the number of its edges to `nodes` and their total weight, 0."""
-        n_missing, zeros = self.missing.edges_to(nodes)
+        n_missing, zeros = self.missing.count_edges_to(nodes)
         n_missing[nodes] += 1  # a node has no edge to itself
         return len(nodes) - n_missing, zeros
 

@@ -45,18 +45,18 @@ class GroupedFeatures:
     def n_edges(self) -> int:
         return (len(self.vectors) ** 2 - int(np.square(np.diff(self.offsets)).sum())) // 2
 
-    def listed(self) -> Adjacency:
+    def to_adjacency(self) -> Adjacency:
         """Return all edges as neighbour lists weighted by cosine. This takes n x n memory."""
         is_edge = self.group_of[:, None] != self.group_of
         vectors = self.vectors.astype(np.float64, copy=False)
         return replace(Adjacency.from_mask(is_edge), weight=(vectors @ vectors.T)[is_edge])
 
-    def among(self, nodes: NDArray[np.int64]) -> "GroupedFeatures":
+    def induce_subgraph(self, nodes: NDArray[np.int64]) -> "GroupedFeatures":
         """Return the subgraph induced by `nodes`, with nodes and groups renumbered from 0."""
         _, group_of = np.unique(self.group_of[nodes], return_inverse=True)
         return self._from_unit_rows(self.vectors[nodes], group_of)
 
-    def edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    def count_edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[Any]]:
         """Return, for every row, the number of its edges to `nodes` and the sum of its cosines.
 
         The sum is over all of `nodes`, so it equals the edges' weight only for a row that shares a

@@ -15,7 +15,7 @@ from cliquekit.graph import conversions
 from cliquekit.graph.adjacency import Adjacency, Complement
 from cliquekit.graph.features import GroupedFeatures
 from cliquekit.graph.sets import SetFamily, convert_sets, order_weights
-from cliquekit.graph.weights import Weights, add_up, check_total_weight, convert_weights
+from cliquekit.graph.weights import Weights, check_total_weight, convert_weights, sum_exactly
 
 
 class Graph:
@@ -364,7 +364,7 @@ def build_graph(
     return Graph(labels, Adjacency.from_pairs(pairs, weights, labels), node_weight)
 
 
-def as_graph(graph: Graph | Any) -> Graph:
+def convert_to_graph(graph: Graph | Any) -> Graph:
     """Convert a networkx or igraph graph to a Graph, and return a Graph as it is.
 
     The other libraries' graphs are recognised by their methods, so that neither library has to be
@@ -387,10 +387,10 @@ def as_graph(graph: Graph | Any) -> Graph:
 
 def select_nodes(graph: Graph, nodes: NDArray[np.int64]) -> Graph:
     """Return the subgraph induced by the sorted `nodes`, which are renumbered from 0."""
-    return Graph(range(len(nodes)), graph.edges.among(nodes), graph.node_weight[nodes])
+    return Graph(range(len(nodes)), graph.edges.induce_subgraph(nodes), graph.node_weight[nodes])
 
 
-def with_listed_conflicts(graph: Graph) -> Graph:
+def convert_sets_to_complement(graph: Graph) -> Graph:
     """Convert a graph of sets to an equal Complement graph, which lists the pairs that overlap.
 
     Return any other graph as it is.
@@ -400,12 +400,12 @@ def with_listed_conflicts(graph: Graph) -> Graph:
     return Graph(graph.labels, Complement(graph.edges.list_conflicts()), graph.node_weight)
 
 
-def clique_weight(graph: Graph, clique: NDArray[np.int64]) -> float:
+def compute_clique_weight(graph: Graph, clique: NDArray[np.int64]) -> float:
     """Sum the node and edge weights of a clique, given as sorted node indices.
 
     Integer weights give an int.
     """
-    return add_up(graph.node_weight[clique]) + graph.edges.sum_edge_weights(clique)
+    return sum_exactly(graph.node_weight[clique]) + graph.edges.sum_edge_weights(clique)
 
 
 def has_integer_weights(graph: Graph) -> bool:
@@ -416,7 +416,7 @@ def has_integer_weights(graph: Graph) -> bool:
     return graph.node_weight.dtype.kind == "i" and not isinstance(graph.edges, GroupedFeatures)
 
 
-def density_of(graph: Graph) -> float:
+def compute_density(graph: Graph) -> float:
     """Return the share of the adjacency matrix's entries that are edges."""
     return 2 * graph.n_edges / max(1, graph.n_nodes**2)
 

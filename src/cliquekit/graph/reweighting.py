@@ -8,7 +8,7 @@ from cliquekit.graph.adjacency import Adjacency
 from cliquekit.graph.graph import Graph
 
 
-def reweighted(graph: Graph, scheme: str) -> Graph:
+def apply_weight_scheme(graph: Graph, scheme: str) -> Graph:
     """Return a graph that was read from a file, with the weights that `scheme` prescribes.
 
     "file" keeps the weights, and "unit" weighs every node 1. With nodes numbered from 1,
@@ -23,5 +23,5 @@ def reweighted(graph: Graph, scheme: str) -> Graph:
     node_weight = numbers % 200 + 1 if scheme == "node-mod200" else None
     edge_weight = None
     if scheme == "edge-mod200":
-        edge_weight = (numbers[edges.owners()] + numbers[edges.neighbours]) % 200 + 1
+        edge_weight = (numbers[edges.list_tails()] + numbers[edges.neighbours]) % 200 + 1
     return Graph(graph.labels, replace(edges, weight=edge_weight), node_weight)

@@ -83,12 +83,12 @@ class SetFamily:
         others = sharing.indices[sharing.indices != owners].astype(np.uint32)
         return Adjacency(sharing.indptr - n_diagonal_entries, others)
 
-    def among(self, nodes: NDArray[np.int64]) -> "SetFamily":
+    def induce_subgraph(self, nodes: NDArray[np.int64]) -> "SetFamily":
         """Return just the sets `nodes`, renumbered from 0. Items keep their numbers."""
         rows = self.to_matrix()[nodes]
         return SetFamily(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), self.n_items)
 
-    def edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
+    def count_edges_to(self, nodes: NDArray[np.int64]) -> tuple[NDArray[np.int64], Weights]:
         """Return, for every set, the number of its edges to `nodes` and their weight, 0."""
         incidence = self.to_matrix()
         n_missing = np.diff((incidence @ incidence[nodes].T).indptr).astype(np.int64)

@@ -82,6 +82,6 @@ def check_total_weight(node_weight: Weights, mirrored_edge_weight: Weights | Non
             raise InputError(_TOO_LARGE)
 
 
-def add_up(weights: Weights) -> float:
+def sum_exactly(weights: Weights) -> float:
     """Sum exactly: an int for integer weights, else the float nearest to the true sum."""
     return int(weights.sum()) if weights.dtype.kind == "i" else math.fsum(weights.tolist())

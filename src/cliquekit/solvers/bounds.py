@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from cliquekit.graph import Adjacency, Complement, Graph, GroupedFeatures
-from cliquekit.graph.weights import add_up
+from cliquekit.graph.weights import sum_exactly
 from cliquekit.solvers.kernels.jit import kernel
 from cliquekit.solvers.kernels.lists import Lists, get_list, to_lists
 from cliquekit.solvers.kernels.node_set import Floats, Integers, Nodes
@@ -37,7 +37,7 @@ def compute_trivial_bound(graph: Graph) -> float:
     return cast(float, bound.item())
 
 
-def colours_of(graph: Graph) -> Colours:
+def colour_graph(graph: Graph) -> Colours:
     """Colour the graph greedily, heaviest nodes first. Return each node's colour and worth.
 
     A node's worth is its weight plus a bound on its edges. A feature graph's colours are its
@@ -88,7 +88,7 @@ def compute_colouring_bound(graph: Graph, colours: Colours, min_size: int, max_s
         np.maximum.at(maxima, colours.colour_of, worth)
         best = np.sort(maxima)[::-1][:max_size]
         best[min_size:] = np.maximum(best[min_size:], 0)
-        bounds.append(add_up(best) if len(best) >= min_size else -np.inf)
+        bounds.append(sum_exactly(best) if len(best) >= min_size else -np.inf)
     return min(bounds)
 
 

@@ -11,7 +11,7 @@ from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
 from cliquekit.solvers import exact
 from cliquekit.solvers.api.solving import solve
-from cliquekit.solvers.bounds import colours_of, compute_colouring_bound
+from cliquekit.solvers.bounds import colour_graph, compute_colouring_bound
 from cliquekit.solvers.conflicts import Conflicts, restrict_to_nodes
 from cliquekit.solvers.exact.branch_and_reduce import BranchAndReduce
 from cliquekit.solvers.kernels import jit
@@ -62,7 +62,7 @@ def _run_slice(search: Search) -> None:
 
 def _warm_up_reductions() -> None:
     """Compile the kernels of the reductions and the minimum cut, by a tiny run of each."""
-    conflicts = Conflicts.of(_make_ring().complement())
+    conflicts = Conflicts.from_graph(_make_ring().complement())
     run_to_end(reduce_by_min_cut(restrict_to_nodes(conflicts, conflicts.weight > 0), lambda: False))
     reduced = run_to_end(presolve_conflicts(conflicts))
     reduced.lift(reduced.rest.find_greedy_set())
@@ -70,7 +70,7 @@ def _warm_up_reductions() -> None:
 
 def _warm_up_packing() -> None:
     """Compile the kernels of the packing solver and of set packing, by a tiny run of each."""
-    conflicts = Conflicts.of(_make_ring().complement())
+    conflicts = Conflicts.from_graph(_make_ring().complement())
     cover = run_to_end(find_violated_cliques(conflicts, np.ones(conflicts.n_nodes)))
     assert cover is not None
     run_to_end(
@@ -84,7 +84,7 @@ def _warm_up_packing() -> None:
 def _warm_up_branch_and_bound() -> None:
     """Compile the colouring bound, and branch and bound with and without limits on size."""
     graph = _make_ring(has_edge_weights=True)
-    compute_colouring_bound(graph, colours := colours_of(graph), 2, 3)
+    compute_colouring_bound(graph, colours := colour_graph(graph), 2, 3)
     for is_sized in (False, True):
         _run_slice(exact.BranchAndBound(graph, colours, 1, is_sized=is_sized).searches[0])
 
@@ -96,13 +96,15 @@ def _warm_up_listing() -> None:
 
 def _warm_up_branch_and_reduce() -> None:
     """Compile the kernel of branch and reduce."""
-    _run_slice(BranchAndReduce(Conflicts.of(_make_ring().complement())).search)
+    _run_slice(BranchAndReduce(Conflicts.from_graph(_make_ring().complement())).search)
 
 
 def _warm_up_filling() -> None:
     """Compile the kernels of the group filling search."""
     graph = _make_ring().complement()
-    _run_slice(FillingSchedule(Problem(graph, 8, np.sort, 0), 1, 0).next_searches(0, None)[0])
+    _run_slice(
+        FillingSchedule(Problem(graph, 8, np.sort, 0), 1, 0).choose_next_searches(0, None)[0]
+    )
 
 
 def _warm_up_local_search(entry: Entry) -> None:

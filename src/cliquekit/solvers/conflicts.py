@@ -27,7 +27,7 @@ class Conflicts(NamedTuple):
     weight: Floats
 
     @classmethod
-    def of(cls, graph: Graph) -> "Conflicts":
+    def from_graph(cls, graph: Graph) -> "Conflicts":
         """Return a graph's node weights, with its non-adjacent pairs as the conflicts."""
         weight = graph.node_weight.astype(np.float64)
         if isinstance(graph.edges, Complement):

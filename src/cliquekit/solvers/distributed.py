@@ -52,7 +52,7 @@ def _run_round(
 
     Return the problem, with the best clique as its start, and the reason to stop, if there is one.
     """
-    limits, start_time, futures = progress.limits, progress.clock.elapsed(), []
+    limits, start_time, futures = progress.limits, progress.clock.get_elapsed_seconds(), []
     results, has_improved = [], False
     try:
         for index, seed in enumerate(seeds):

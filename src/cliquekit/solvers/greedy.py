@@ -45,14 +45,14 @@ def extend_clique(
         if n_wanted < len(new_nodes):
             new_nodes = sort_by_weight(graph, new_nodes)[:n_wanted]
         return np.sort(np.concatenate([clique, new_nodes]))
-    members, (n_edges, edge_weight) = clique.tolist(), graph.edges.edges_to(clique)
+    members, (n_edges, edge_weight) = clique.tolist(), graph.edges.count_edges_to(clique)
     gain, addable = graph.node_weight + edge_weight, candidates[n_edges[candidates] == len(clique)]
     while len(addable) and len(members) < max_size:
         best = addable[[gain[addable].argmax()]]
         if gain[best] <= 0 and len(members) >= min_size:
             break
         members.append(best.item())
-        n_edges, edge_weight = graph.edges.edges_to(best)
+        n_edges, edge_weight = graph.edges.count_edges_to(best)
         gain, addable = gain + edge_weight, addable[n_edges[addable] > 0]
     return np.sort(np.array(members, np.int64))
 
@@ -60,7 +60,7 @@ def extend_clique(
 def _choose_greedily(graph: Graph, order: Integers) -> Mask:
     """Return a mask of the nodes of `order` that conflict with no node chosen before them."""
     if not isinstance(family := graph.edges, SetFamily):
-        return Conflicts.of(graph).find_greedy_set(order)
+        return Conflicts.from_graph(graph).find_greedy_set(order)
     is_chosen = np.zeros(graph.n_nodes, bool)
     _pack_greedily(family.offsets, family.items, order, is_chosen, np.zeros(family.n_items, bool))
     return is_chosen

@@ -10,7 +10,7 @@ Indices = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
 
-def unit_rows(rows: Floats) -> Floats:
+def normalise_rows(rows: Floats) -> Floats:
     """Scale rows to length 1, so that their dot products are cosines."""
     lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
     return np.asarray(rows / np.maximum(lengths, 1e-12), np.float32)

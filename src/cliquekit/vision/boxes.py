@@ -50,13 +50,13 @@ def clip_to_frame(xyxy: Floats) -> Floats:
     return np.hstack([top_left, np.clip(xyxy[:, 2:], top_left + _MIN_SIDE, 1)], dtype=np.float32)
 
 
-def sides(xyxy: Floats) -> Floats:
+def measure_sides(xyxy: Floats) -> Floats:
     """Return the width and height of each box."""
     return xyxy[:, 2:] - xyxy[:, :2]
 
 
-def areas(xyxy: Floats) -> Floats:
-    return np.asarray(sides(xyxy).prod(axis=1))
+def measure_areas(xyxy: Floats) -> Floats:
+    return np.asarray(measure_sides(xyxy).prod(axis=1))
 
 
 def mirror(xyxy: Floats, width: float = 1) -> Floats:
@@ -64,18 +64,18 @@ def mirror(xyxy: Floats, width: float = 1) -> Floats:
     return np.asarray(xyxy[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [width, 0, width, 0])
 
 
-def turn(xyxy: Floats, width: float = 1) -> Floats:
+def turn_quarter(xyxy: Floats, width: float = 1) -> Floats:
     """Move boxes as their image, of this `width`, is turned anticlockwise by 90 degrees."""
     return np.asarray(xyxy[:, [1, 2, 3, 0]] * [1, -1, 1, -1] + [0, width, 0, width])
 
 
 def grow(xyxy: Floats, share: float, min_margin: float) -> Floats:
     """Add a margin around each box: a `share` of its side, but at least `min_margin`."""
-    margin = np.maximum(share * sides(xyxy), min_margin)
+    margin = np.maximum(share * measure_sides(xyxy), min_margin)
     return clip_to_frame(np.hstack([xyxy[:, :2] - margin, xyxy[:, 2:] + margin]))
 
 
-def intersections(these: Floats, those: Floats) -> Floats:
+def measure_intersections(these: Floats, those: Floats) -> Floats:
     """Return the area of overlap for every pair: a row for each of `these` boxes."""
     left, top, right, bottom = these.T[:, :, None]
     widths = np.minimum(right, those[:, 2]) - np.maximum(left, those[:, 0])
@@ -85,9 +85,10 @@ def intersections(these: Floats, those: Floats) -> Floats:
 
 def iou(these: Floats, those: Floats) -> Floats:
     """Return the intersection over union for every pair: a row for each of `these` boxes."""
-    overlap_areas = intersections(these, those)
+    overlap_areas = measure_intersections(these, those)
     return np.asarray(
-        overlap_areas / np.maximum(areas(these)[:, None] + areas(those) - overlap_areas, 1e-12)
+        overlap_areas
+        / np.maximum(measure_areas(these)[:, None] + measure_areas(those) - overlap_areas, 1e-12)
     )
 
 
@@ -116,15 +117,19 @@ def ios(these: Floats, those: Floats) -> Floats:
 
     That is the share of the smaller box that lies inside the larger.
     """
-    return intersections(these, those) / np.minimum(areas(these)[:, None], areas(those))
+    return measure_intersections(these, those) / np.minimum(
+        measure_areas(these)[:, None], measure_areas(those)
+    )
 
 
 def measure_share_inside(these: Floats, those: Floats) -> Floats:
     """Return, for each of `these` boxes, the greatest share of it inside any one of `those`."""
-    return np.asarray(intersections(these, those).max(axis=1, initial=0) / areas(these))
+    return np.asarray(
+        measure_intersections(these, those).max(axis=1, initial=0) / measure_areas(these)
+    )
 
 
-def is_on(these: Floats, ignored: Floats) -> Bools:
+def is_on_ignored(these: Floats, ignored: Floats) -> Bools:
     """Return whether each box is near an ignored box, or mostly inside one, such as a crowd's."""
     is_near = iou(these, ignored).max(axis=1, initial=0) > NEAR_IOU
     return np.asarray(is_near | (measure_share_inside(these, ignored) > _MIN_SHARE_INSIDE))
@@ -144,7 +149,7 @@ def nms(scores: Floats, suppresses: Bools, limit: int) -> Indices:
     return np.array(kept_rows, np.int64)
 
 
-def match(overlaps: Floats, min_overlap: float = SAME_IOU) -> Indices:
+def match_greedily(overlaps: Floats, min_overlap: float = SAME_IOU) -> Indices:
     """Give each row, in order, the unmatched column that it overlaps most, as COCO does.
 
     Return each row's column, or -1 if no free column reaches `min_overlap`.
@@ -157,7 +162,7 @@ def match(overlaps: Floats, min_overlap: float = SAME_IOU) -> Indices:
     return matches
 
 
-def box_means(grid: Floats, xyxy: Floats) -> Floats:
+def average_in_boxes(grid: Floats, xyxy: Floats) -> Floats:
     """Average a (rows, columns, ...) grid in each box.
 
     Each cell counts by the share of the box that falls in it.

@@ -16,7 +16,7 @@ _MAX_LABELS = 40
 _SYSTEM_FONTS = ("Arial Unicode.ttf", "arial.ttf", "DejaVuSans.ttf")  # macOS, Windows, Linux
 
 
-def drawn(
+def draw_boxes(
     pixels: Image.Image, image: LabelledImage, names: Sequence[str], long_side: int
 ) -> Image.Image:
     """Return a resized copy of `pixels` with the image's present boxes, labels and masks drawn in.

@@ -22,13 +22,13 @@ class RunLengths(TypedDict):
     counts: str
 
 
-def encoded(mask: Bools) -> RunLengths:
+def encode_mask(mask: Bools) -> RunLengths:
     """Encode a (height, width) array of booleans as run lengths."""
     encoding = coco.encode(np.asfortranarray(mask, np.uint8))
     return {"size": [*mask.shape], "counts": bytes(encoding["counts"]).decode()}
 
 
-def decoded(mask: RunLengths) -> Bools:
+def decode_mask(mask: RunLengths) -> Bools:
     """Decode run lengths to a (height, width) array of booleans."""
     runs = list_runs(mask["counts"])
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(mask["size"], order="F")
@@ -76,12 +76,12 @@ def scale_pixels(pixels: Bools, size: tuple[int, int]) -> Bools:
 
 def resize_canvas(mask: RunLengths, size: tuple[int, int]) -> RunLengths | None:
     """Cut or pad a mask to an image of another width and height. Return None if nothing is left."""
-    old, pixels = decoded(mask)[: size[1], : size[0]], np.zeros(size[::-1], bool)
+    old, pixels = decode_mask(mask)[: size[1], : size[0]], np.zeros(size[::-1], bool)
     pixels[: old.shape[0], : old.shape[1]] = old
-    return encoded(pixels) if pixels.any() else None
+    return encode_mask(pixels) if pixels.any() else None
 
 
-def area_of(mask: RunLengths) -> int:
+def count_mask_pixels(mask: RunLengths) -> int:
     """Count the pixels that belong to the mask."""
     return sum(list_runs(mask["counts"])[1::2])
 
@@ -104,7 +104,7 @@ def from_json(record: Any, width: int, height: int) -> RunLengths:
     return {"size": [height, width], "counts": record["counts"]}
 
 
-def polygon_of(mask: RunLengths) -> Floats:
+def trace_polygon(mask: RunLengths) -> Floats:
     """Trace a mask's outline as a single polygon, and return its corners in pixels.
 
     Separate pieces and holes are joined to it by lines of no width.

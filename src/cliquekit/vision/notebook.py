@@ -12,7 +12,7 @@ from PIL import Image
 from cliquekit._io.errors import MissingExtraError, needing_extra
 from cliquekit.vision import masks
 from cliquekit.vision.arrays import Bools
-from cliquekit.vision.drawing import drawn
+from cliquekit.vision.drawing import draw_boxes
 from cliquekit.vision.labels.records import (
     Box,
     LabelledImage,
@@ -37,7 +37,7 @@ def to_html(labels: Labels) -> str:
     lines += [html.escape(f"Warning: {warning}") for warning in labels.warnings]
     figures = (
         '<figure style="margin: 0; width: 220px; overflow-wrap: anywhere"><img alt="" width="220" '
-        f'src="data:image/jpeg;base64,{base64.b64encode(photos.thumbnail(picture)).decode()}">'
+        f'src="data:image/jpeg;base64,{base64.b64encode(photos.make_thumbnail(picture)).decode()}">'
         f"<figcaption>{html.escape(title)}</figcaption></figure>"
         for title, picture in _draw_samples(labels, _N_SHOWN)
     )
@@ -105,7 +105,7 @@ def to_supervision(labels: Labels) -> list[Any]:
 def _decode_box_mask(box: Box, image: LabelledImage) -> Bools:
     """Return a box's mask at the image's size. A box that has no mask is filled in whole."""
     if box.mask:
-        return masks.decoded(box.mask)
+        return masks.decode_mask(box.mask)
     left, top, right, bottom = map(round, box.xyxy)
     pixels = np.zeros((image.height, image.width), bool)
     pixels[top:bottom, left:right] = True
@@ -126,4 +126,4 @@ def _draw_samples(labels: Labels, n_wanted: int) -> Iterator[tuple[str, Image.Im
         backdrop = pixels if isinstance(pixels, Image.Image) else Image.new("RGB", (1, 1), "grey")
         title = (image.path or f"image {index + 1}").encode(errors="replace").decode()
         title += "" if image.frame is None else f", frame {image.frame}"
-        yield title, drawn(backdrop, image, labels.names, _SIDE)
+        yield title, draw_boxes(backdrop, image, labels.names, _SIDE)

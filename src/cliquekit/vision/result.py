@@ -9,10 +9,10 @@ from typing import Any, overload
 from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
 from cliquekit.vision import notebook
-from cliquekit.vision.datasets.exporting.export import export
+from cliquekit.vision.datasets.exporting.export import export_labels
 from cliquekit.vision.datasets.opening import open_labels
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.labels.file import RESULT_NAME, read_labels, set_aside, write_labels
+from cliquekit.vision.labels.file import RESULT_NAME, back_up_file, read_labels, write_labels
 from cliquekit.vision.labels.journal import locate_journal
 from cliquekit.vision.labels.ownership import hash_labels, is_edited
 from cliquekit.vision.labels.records import INTERRUPTED, LabelledImage, Labels
@@ -172,7 +172,7 @@ class Discovery(Labels):
         6
         """
         folder = Path(folder).expanduser()
-        return export(
+        return export_labels(
             self, folder, formats, val, min_score, backgrounds=backgrounds, pixel_size=pixel_size
         )
 
@@ -262,7 +262,7 @@ def load(path: str | os.PathLike[str], images: Any = None) -> Discovery:
     >>> vision.load("out/").names
     ['tile']
     """
-    photos = [] if images is None else file_search.collect(images)
+    photos = [] if images is None else file_search.collect_sources(images)
     return Discovery(**vars(open_labels(Path(path).expanduser(), photos)))
 
 
@@ -276,15 +276,15 @@ def _protect_result(path: Path, successor: Labels) -> Labels | None:
     try:
         earlier = read_labels(path)
     except InputError:
-        set_aside(path, "edited", "is damaged, or not from cliquekit")
+        back_up_file(path, "edited", "is damaged, or not from cliquekit")
         return None
     was_interrupted = any(entry.reason == INTERRUPTED for entry in successor.skipped)
     if is_edited(earlier) and hash_labels(earlier) != hash_labels(successor):
         if locate_journal(path).exists():  # the renamed file must include the journal's edits
             write_labels(earlier, path)
-        set_aside(path, "edited", "holds someone's own work")
+        back_up_file(path, "edited", "holds someone's own work")
     elif was_interrupted and _count_boxed(earlier) > _count_boxed(successor):
-        set_aside(path, "earlier", "covers more images than the interrupted run")
+        back_up_file(path, "earlier", "covers more images than the interrupted run")
     return earlier
 
 

@@ -19,7 +19,7 @@ from cliquekit.vision.labels.merge import merge_boxes
 from cliquekit.vision.labels.records import INTERRUPTED, LabelledImage, Labels, Settings, Skipped
 from cliquekit.vision.labels.relinking import relink_images
 from cliquekit.vision.media import file_search
-from cliquekit.vision.media.images import ImageRef, common_folder, format_path
+from cliquekit.vision.media.images import ImageRef, find_common_folder, format_path
 from cliquekit.vision.result import Discovery
 from cliquekit.vision.segmenting import add_masks
 from cliquekit.vision.tracking import add_tracks
@@ -57,12 +57,14 @@ class Run:
     def __init__(self, images: Any, kept: Labels | None, fps: float, extractor: Extractor) -> None:
         self.extractor, self.is_interrupted, self._has_new_boxes = extractor, False, False
         self._was_edited = kept is not None and ownership.is_edited(kept)
-        self.kept = Labels(None, []) if kept is None else ownership.settle_marks(kept)
+        self.kept = Labels(None, []) if kept is None else ownership.reconcile_marks(kept)
         self.has_untraced_edits = ownership.has_untraced_edits(self.kept)
-        sources = with_notices(file_search.collect(images), "Read %d of %d files.")
-        self.input_refs = [ref for source in sources for ref in extractor.refs_of(source, fps)]
+        sources = log_progress(file_search.collect_sources(images), "Read %d of %d files.")
+        self.input_refs = [
+            ref for source in sources for ref in extractor.list_image_refs(source, fps)
+        ]
         self.entries = self._list_entries()
-        common_folder(entry.ref for entry in self.entries)  # refuse images on two drives now
+        find_common_folder(entry.ref for entry in self.entries)  # refuse images on two drives now
 
     def _list_entries(self) -> list[Entry]:
         """List the kept result's images, relinked to their files, and then the new images."""
@@ -137,14 +139,14 @@ class Run:
             logger.info("Interrupted. Keeping the images that were done; a rerun resumes.")
             self.is_interrupted = True
 
-    def gather(self, header: Labels) -> Labels:
+    def gather_labels(self, header: Labels) -> Labels:
         """Return `header` with the run's images, root folder and list of skipped images filled in.
 
         An image that is still due keeps any earlier labels, but is listed as skipped too. Raise
         KeyboardInterrupt if Ctrl-C came before any image was boxed.
         """
         reasons, images = dict(self.extractor.failures), []
-        root = common_folder([*reasons, *(entry.ref for entry in self.entries)])
+        root = find_common_folder([*reasons, *(entry.ref for entry in self.entries)])
         for entry in self.entries:
             if entry.image is None or entry.is_due:
                 reasons.setdefault(entry.ref, INTERRUPTED)
@@ -189,19 +191,19 @@ class Run:
                 add_tracks(labels, labels.settings["seed"])  # first, since it adds boxes
             if labels.settings.get("masks") and not self.is_interrupted:
                 add_masks(labels, self.extractor.cache, self.extractor.device, callback)
-        result = Discovery(**vars(self.seal(labels)), _cache=self.extractor.cache)
+        result = Discovery(**vars(self.add_checksums(labels)), _cache=self.extractor.cache)
         if self.is_interrupted:
             interruption = DiscoveryInterrupted()
             interruption.result = result
             raise interruption
         return result
 
-    def seal(self, labels: Labels) -> Labels:
+    def add_checksums(self, labels: Labels) -> Labels:
         """Return the labels with checksums, by which later edits can be detected."""
         images = [
             image
             if self.has_untraced_edits and image.checksum == ""
-            else ownership.seal_image(image)
+            else ownership.stamp_checksum(image)
             for image in labels.images
         ]
         checksum = None if self._was_edited else ownership.hash_labels(labels)
@@ -245,7 +247,7 @@ def check_fps(fps: float) -> float | None:
     return float(fps) if fps < float("inf") else None
 
 
-def with_notices(items: Sequence[_Item], notice: str) -> Iterator[_Item]:
+def log_progress(items: Sequence[_Item], notice: str) -> Iterator[_Item]:
     """Yield the items, and log `notice` with the count and the total after every 2,000."""
     for n_done, item in enumerate(items, start=1):
         yield item

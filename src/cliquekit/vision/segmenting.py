@@ -38,7 +38,7 @@ def load_sam(device: str) -> "Sam":
     return Sam(networks.SAM, device)
 
 
-def lacking_masks(image: LabelledImage) -> list[Box]:
+def list_unmasked_boxes(image: LabelledImage) -> list[Box]:
     """Return the image's present boxes that have no mask yet."""
     return [box for box in image.boxes if box.present and box.mask is None]
 
@@ -60,11 +60,11 @@ def choose_view(box: Box, image: LabelledImage) -> tuple[int, int, int, int]:
     return left, top, min(left + view_side + 1, image.width), min(top + view_side + 1, image.height)
 
 
-def mask_in(sam: "Sam", embedding: "Embedding", box: Box, image: LabelledImage) -> RunLengths:
+def segment_box(sam: "Sam", embedding: "Embedding", box: Box, image: LabelledImage) -> RunLengths:
     """Return a box's mask, given SAM's embedding of the region that `choose_view` picks for it."""
     left, top, right, bottom = choose_view(box, image)
     xyxy = np.subtract(box.xyxy, [left, top] * 2).tolist()
-    pixels, (x, y) = sam.mask_in(embedding, xyxy, right - left, bottom - top)
+    pixels, (x, y) = sam.segment_box(embedding, xyxy, right - left, bottom - top)
     return masks.encode_part(pixels, (left + x, top + y), image.size)
 
 
@@ -76,13 +76,17 @@ def add_masks(labels: Labels, cache: Cache, device: str, callback: Callback | No
     pending_views: list[tuple[ImageRef, LabelledImage, list[Box]]] = []
     for image in labels.images:
         boxes_in_view = defaultdict(list)
-        for box in lacking_masks(image):
+        for box in list_unmasked_boxes(image):
             if entry := cache.get(_make_mask_key(image, box)):
                 box.mask = {"size": [image.height, image.width], "counts": str(entry["counts"])}
             else:
                 boxes_in_view[choose_view(box, image)].append(box)
         for view, boxes in sorted(boxes_in_view.items(), key=lambda pair: pair[0][::-1]):
-            part = Part.of(view, _MAX_WHOLE_SIDE) if max(image.size) > 2 * _MIN_VIEW_SIDE else None
+            part = (
+                Part.from_corners(view, _MAX_WHOLE_SIDE)
+                if max(image.size) > 2 * _MIN_VIEW_SIDE
+                else None
+            )
             pending_views.append((replace(locate_image(labels, image), part=part), image, boxes))
     if not pending_views:
         return
@@ -100,7 +104,7 @@ def add_masks(labels: Labels, cache: Cache, device: str, callback: Callback | No
                 warnings.warn(MOVED_TO_CPU, stacklevel=1)
                 embedding = (sam := load_sam("cpu")).embed(pixels)
             for box in boxes:
-                box.mask = mask_in(sam, embedding, box, image)
+                box.mask = segment_box(sam, embedding, box, image)
                 cache.put(_make_mask_key(image, box), {"counts": np.array(box.mask["counts"])})
         else:
             warnings.warn(f"no masks for {ref}: {pixels}", stacklevel=2)

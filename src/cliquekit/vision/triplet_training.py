@@ -12,7 +12,7 @@ from PIL import Image
 
 from cliquekit._io.archive import check_replaceable, read_archive, write_archive
 from cliquekit._io.errors import InputError, needing_extra
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision.arrays import Indices
 from cliquekit.vision.datasets.pairing import Faults, fit_to_photo, pair_images
 from cliquekit.vision.datasets.reading import read_dataset
@@ -87,13 +87,13 @@ def train_embedding(
         tune_backbone=settings.tune_backbone,
         device=device,
     )
-    run_hash = value_hash(settings, classes.tobytes(), crops[:, 0].tobytes())
+    run_hash = hash_values(settings, classes.tobytes(), crops[:, 0].tobytes())
     first_epoch, best_loss = 0, np.inf
     if resume and checkpoint.exists():
         header, state = read_archive(checkpoint, _KIND, _VERSION)
         if header["run"] != run_hash:
             raise InputError(f"{checkpoint} is from other data or settings. Leave out --resume")
-        trainer.restore(state)
+        trainer.load_state(state)
         first_epoch = header["epoch"] + 1
         best_loss = header["best_loss"] if model_path.exists() else np.inf
     elif model_path.exists():
@@ -110,7 +110,7 @@ def train_embedding(
             best_loss = loss
             save_embedding(embedding, model_path, {"epoch": number, "validation_loss": loss})
         progress = {"run": run_hash, "epoch": number, "best_loss": best_loss}
-        write_archive(checkpoint, _KIND, _VERSION, progress, trainer.state())
+        write_archive(checkpoint, _KIND, _VERSION, progress, trainer.copy_state())
         yield Epoch(number, training_loss, loss, accuracy, is_best)
 
 
@@ -129,7 +129,7 @@ def _read_annotated_photos(annotations: Path, images: Path) -> Labels:
     dataset = read_dataset(annotations)
     if not images.is_dir():
         raise InputError(f"{images} is not a folder. Give the folder of the annotated images")
-    paths = list(filter(file_search.is_photo, file_search.files_below(images)))
+    paths = list(filter(file_search.is_photo, file_search.walk_files(images)))
     image_by_path_index = pair_images(paths, dataset.images)
     if not image_by_path_index:
         raise InputError(f"no image in {images} has the name of an annotation in {annotations}")
@@ -172,7 +172,7 @@ def _cut_crops(
                 and min(xyxy[2:] - xyxy[:2]) >= _MIN_SIDE
             ):
                 n_crops_left[box.object] -= 1
-                crops.append(embedding.crops(image, xyxy[None] / scale)[0])
+                crops.append(embedding.cut_crops(image, xyxy[None] / scale)[0])
                 names.append(normalise_name(dataset.names[box.object]))
                 image_numbers.append(number)
     callback(len(order), len(order))

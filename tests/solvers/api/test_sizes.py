@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import cliquekit as ck
-from cliquekit.solvers.bounds import colours_of, compute_colouring_bound
+from cliquekit.solvers.bounds import colour_graph, compute_colouring_bound
 from cliquekit.solvers.exact import BranchAndBound
 from cliquekit.solvers.presolve.fixing import fix_nodes
 from cliquekit.solvers.running.portfolio import Portfolio
@@ -61,8 +61,8 @@ def test_no_bound_cuts_off_the_optimum(weights):
         for least, most, optimum in optima(problem):
             if optimum is None or not (least or optimum):
                 continue
-            assert compute_colouring_bound(graph, colours_of(graph), least, most) >= optimum
-            tree = BranchAndBound(graph, colours_of(graph), 1, is_sized=True)
+            assert compute_colouring_bound(graph, colour_graph(graph), least, most) >= optimum
+            tree = BranchAndBound(graph, colour_graph(graph), 1, is_sized=True)
             [(monitor, run_slice, _)], counters = tree.searches, tree.searches[0].monitor.counters
             counters.min_size, counters.max_size, counters.weight_to_beat = least, most, optimum - 1
             counters.step_limit = counters.work_left = 10**9

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import cliquekit as ck
-from cliquekit.graph.reweighting import reweighted
+from cliquekit.graph.reweighting import apply_weight_scheme
 from cliquekit.solvers.params.running import SliceParams
 from cliquekit.solvers.running import driver
 
@@ -133,6 +133,6 @@ def test_a_path_is_no_graph():
     ],
 )
 def test_best_known_values(data, file, weights, method, best_known):
-    graph = reweighted(ck.read_graph(data / "graphs" / file), weights)
+    graph = apply_weight_scheme(ck.read_graph(data / "graphs" / file), weights)
     result = ck.solve(graph, method=method, target=best_known, max_steps=3_000_000, time_limit=None)
     assert result.weight == best_known

@@ -6,7 +6,7 @@ import pytest
 
 import cliquekit as ck
 from cliquekit.graph import Adjacency
-from cliquekit.solvers.bounds import colours_of
+from cliquekit.solvers.bounds import colour_graph
 from cliquekit.solvers.exact.roots import build_roots
 
 from helpers import branch_and_bound_alone, network, random_problem
@@ -43,7 +43,7 @@ def test_subproblems_are_no_larger_than_the_densest_core():
         network.add_edges_from(nx.gnp_random_graph(40, 0.5, seed).edges)
         graph = ck.Graph.from_networkx(network)
         assert isinstance(graph.edges, Adjacency)
-        roots = build_roots(graph.edges, np.ones(400), colours_of(graph))
+        roots = build_roots(graph.edges, np.ones(400), colour_graph(graph))
         assert np.diff(roots.offsets).max() == max(nx.core_number(network).values())
 
 

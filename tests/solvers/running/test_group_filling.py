@@ -37,9 +37,9 @@ def test_its_sets_are_independent_and_its_bound_holds(kind):
     for seed in range(6):
         rng = np.random.default_rng(seed)
         pairs, weights = (random_pairs, disc_pairs)[seed % 2](rng, 24, 4), WEIGHTS[kind](rng, 24)
-        conflicts = Conflicts.of(graph := conflict_graph(pairs, weights))
+        conflicts = Conflicts.from_graph(graph := conflict_graph(pairs, weights))
         filling = FillingSchedule(fix_nodes(graph, None, None, None, None), 1, seed)
-        [((counters, clique), run_slice, _)] = filling.next_searches(0, None)
+        [((counters, clique), run_slice, _)] = filling.choose_next_searches(0, None)
         counters.step_limit, counters.work_left = 2000, 10**9
         run_slice()
         weight = exact_weight(conflicts, to_mask(clique[: counters.incumbent_size], 24))

@@ -20,8 +20,12 @@ from small_datasets import (
 
 from cliquekit import InputError, vision
 from cliquekit.vision.datasets.scoring import matching
-from cliquekit.vision.datasets.scoring.evaluation import evaluate, figures_of, score_predictions
-from cliquekit.vision.datasets.scoring.metrics import ap50, corloc
+from cliquekit.vision.datasets.scoring.evaluation import (
+    score_predictions,
+    score_result,
+    summarise_scores,
+)
+from cliquekit.vision.datasets.scoring.metrics import compute_ap50, compute_corloc
 from cliquekit.vision.datasets.scoring.predictions import read_predictions, read_truth
 from cliquekit.vision.labels.records import Box, LabelledImage
 from cliquekit.vision.result import Discovery
@@ -33,7 +37,7 @@ def score_files(predictions, truth, min_score=None, splits=()):
     dataset = read_truth(truth, splits)
     paired = read_predictions(predictions, dataset, min_score)
     scores, confusion = score_predictions(paired, dataset.names, None)
-    return figures_of(scores), confusion
+    return summarise_scores(scores), confusion
 
 
 def test_corloc():
@@ -43,7 +47,7 @@ def test_corloc():
     exactly_half = ([box((0, 0, 100, 100))], [easy])
     not_counted = ([box(LEFT)], [hard])
     judged = [hit_though_absent, only_the_second_hits, exactly_half, not_counted]
-    assert corloc(judged) == pytest.approx(100 / 3)
+    assert compute_corloc(judged) == pytest.approx(100 / 3)
 
 
 def test_ap50():
@@ -51,7 +55,7 @@ def test_ap50():
     first = ([box(LEFT, 0.9), box(LEFT, 0.8), box(RIGHT, 0.6)], truth)
     second = ([box(LEFT, 0.7), box(NOWHERE, 0.1)], [true(LEFT, True), true(RIGHT)])
     # Hit, repeat, (difficult), hit, miss; three true boxes.
-    assert ap50([first, second]) == pytest.approx(100 * (1 + 2 / 3) / 3)
+    assert compute_ap50([first, second]) == pytest.approx(100 * (1 + 2 / 3) / 3)
 
 
 def test_classes_and_images_without_truth(tmp_path):
@@ -63,21 +67,21 @@ def test_classes_and_images_without_truth(tmp_path):
     found = result(a=LEFT, b=RIGHT, c=LEFT)
     found.names = ["object"]
     with pytest.raises(InputError, match=r"'object' is in the truth.*--class NAME"):
-        evaluate(found, truth, None)
-    assert evaluate(found, truth, "all")[0].corloc == 100
-    [cat] = evaluate(found, truth, "cat")
+        score_result(found, truth, None)
+    assert score_result(found, truth, "all")[0].corloc == 100
+    [cat] = score_result(found, truth, "cat")
     assert (cat.corloc, cat.ap50, cat.n_images, cat.counts) == (50, 50, 2, (1, 2, 2))
     with pytest.raises(InputError, match="they have: cat, dog"):
-        evaluate(found, truth, "Cat")
+        score_result(found, truth, "Cat")
     with pytest.raises(InputError, match="no annotation has the same name"):
-        evaluate(result(z=LEFT), truth, None)
+        score_result(result(z=LEFT), truth, None)
 
 
 def test_equal_names_are_told_apart_by_folder(tmp_path):
     truth = write(tmp_path, {"x/1.txt": "0 .25 .5 .5 1", "y/1.txt": "0 .75 .5 .5 1"})
-    assert evaluate(result(**{"x/1": LEFT, "y/1": RIGHT}), truth, "0")[0].corloc == 100
+    assert score_result(result(**{"x/1": LEFT, "y/1": RIGHT}), truth, "0")[0].corloc == 100
     with pytest.raises(InputError, match="could belong with"):
-        evaluate(result(**{"p/1": LEFT, "q/1": RIGHT}), truth, None)
+        score_result(result(**{"p/1": LEFT, "q/1": RIGHT}), truth, None)
 
 
 def test_class_names_match_however_they_were_typed(tmp_path):
@@ -85,7 +89,7 @@ def test_class_names_match_however_they_were_typed(tmp_path):
     truth = write(tmp_path, {"a.xml": f"<annotation>{objects}</annotation>"})
     found = result(a=RIGHT)
     found.names = ["café noir"]
-    [score] = evaluate(found, truth, None)
+    [score] = score_result(found, truth, None)
     assert (score.true_class, score.corloc) == ("café noir", 0)
 
 
@@ -94,13 +98,17 @@ def test_a_class_that_the_truth_lacks_only_costs_precision(tmp_path):
     found = result(a=LEFT)
     found.names = ["0", "shark"]
     found.images[0].boxes.append(Box(1, RIGHT, 1, True))
-    scores = evaluate(found, truth, None)
+    scores = score_result(found, truth, None)
     assert (scores[1].ap50, scores[1].counts) == (None, (0, 1, 0))
-    assert [figures_of(scores)[key] for key in ("ap50", "precision", "recall")] == [100, 50, 100]
-    assert figures_of(evaluate(found, truth, "0"))["f1"] == 100
+    assert [summarise_scores(scores)[key] for key in ("ap50", "precision", "recall")] == [
+        100,
+        50,
+        100,
+    ]
+    assert summarise_scores(score_result(found, truth, "0"))["f1"] == 100
     found.labelled_by = "discover"
     with pytest.warns(UserWarning, match="not scored.*'shark'"):
-        assert figures_of(evaluate(found, truth, None))["precision"] == 100
+        assert summarise_scores(score_result(found, truth, None))["precision"] == 100
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -124,7 +132,10 @@ def test_the_figures_are_those_of_pycocotools(tmp_path, seed):
         "annotations": annotations,
     }
     truth = write(tmp_path, {"truth.json": json.dumps(stored)})
-    figures, coco = figures_of(evaluate(found, truth, None)), COCO(tmp_path / "truth.json")
+    figures, coco = (
+        summarise_scores(score_result(found, truth, None)),
+        COCO(tmp_path / "truth.json"),
+    )
 
     def judged(guesses):
         peer = COCOeval(coco, coco.loadRes(guesses), "bbox")

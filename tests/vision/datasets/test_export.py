@@ -12,7 +12,7 @@ from small_datasets import write
 
 from cliquekit import InputError, vision
 from cliquekit.vision.datasets.reading import read_dataset
-from cliquekit.vision.datasets.scoring.evaluation import evaluate
+from cliquekit.vision.datasets.scoring.evaluation import score_result
 
 from scenes import SLOTS, photo, write_photos, write_video
 
@@ -115,7 +115,7 @@ def test_csv_holds_no_formula(found, tmp_path):
     "truth", ["coco/annotations.json", "coco", "voc", "yolo", "yolo/data.yaml"]
 )
 def test_an_export_reads_back_as_truth(found, tmp_path, truth):
-    [score] = evaluate(found, read_dataset(tmp_path / "out" / truth), None)
+    [score] = score_result(found, read_dataset(tmp_path / "out" / truth), None)
     assert score == (NAME, NAME, 6, (6, 6, 6), 100, pytest.approx(100), pytest.approx(100))
 
 

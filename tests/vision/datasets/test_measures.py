@@ -62,7 +62,7 @@ def test_sizes_come_from_the_mask_the_polygon_or_the_box(photos, tmp_path):
     ring[20:60, 10:30], ring[30:40, 15:20] = True, False
     triangle = {"xyxy": [0, 0, 10, 10], "polygons": [[0, 0, 10, 0, 0, 10]]}
     boxes = [
-        Box(0, BOX, mask=masks.encoded(ring)),
+        Box(0, BOX, mask=masks.encode_mask(ring)),
         Box(0, (0, 5, 20, 25), shape=triangle),
         Box(0, BOX),
     ]

@@ -17,7 +17,7 @@ from small_datasets import (
 from cliquekit import InputError, vision
 from cliquekit.vision.datasets import documents
 from cliquekit.vision.datasets.reading import read_dataset, select_splits
-from cliquekit.vision.datasets.scoring.evaluation import evaluate
+from cliquekit.vision.datasets.scoring.evaluation import score_result
 
 
 @pytest.mark.parametrize(
@@ -377,15 +377,19 @@ def test_a_few_missing_photos_are_named_and_many_refuse_the_data_set(tmp_path):
 def test_each_annotation_finds_its_own_photo(tmp_path, files, boxed):
     truth, dataset = write(tmp_path, files), vision.load(tmp_path)
     assert {image.path: image.boxes[0].xyxy[0] for image in dataset if image.boxes} == boxed
-    assert evaluate(dataset, truth, None)[0].counts == (len(boxed),) * 3
+    assert score_result(dataset, truth, None)[0].counts == (len(boxed),) * 3
 
 
 def test_a_photo_without_labels_does_not_get_those_of_its_namesake(tmp_path):
     files = {f"labels/cats/{n}.txt": BOX for n in (1, 2)} | {"classes.txt": "cat"}
     truth = write(tmp_path, files | {f"images/{n}.jpg": None for n in ("cats/1", "cats/2", "x/1")})
-    assert evaluate(result(**{"cats/2": LEFT, "x/1": RIGHT}), truth, None)[0].counts == (1, 1, 1)
+    assert score_result(result(**{"cats/2": LEFT, "x/1": RIGHT}), truth, None)[0].counts == (
+        1,
+        1,
+        1,
+    )
     with pytest.raises(InputError, match="no annotation has the same name"):
-        evaluate(result(**{"x/1": RIGHT}), truth, None)
+        score_result(result(**{"x/1": RIGHT}), truth, None)
 
 
 def describe(dataset):

@@ -14,7 +14,7 @@ from pycocotools.coco import COCO
 from small_datasets import VOC_OBJECT, as_coco, write, write_photo
 
 from cliquekit import InputError, vision
-from cliquekit._io.hashing import file_hash
+from cliquekit._io.hashing import hash_file
 from cliquekit.vision.datasets.formats.writing import list_polygons
 
 FORMATS = ("coco", "voc", "yolo", "cvat", "labelme")
@@ -68,7 +68,7 @@ def describe(dataset, *, polygons, attributes):
 @pytest.mark.parametrize(("first", "second"), itertools.product(FORMATS, repeat=2))
 def test_through_every_pair_of_formats(tmp_path, first, second, seed):
     write_random_coco(tmp_path / "source", f"{first} {second} {seed}")
-    before = {path: file_hash(path) for path in (tmp_path / "source").rglob("*") if path.is_file()}
+    before = {path: hash_file(path) for path in (tmp_path / "source").rglob("*") if path.is_file()}
     original = dataset = vision.load(tmp_path / "source")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -86,7 +86,7 @@ def test_through_every_pair_of_formats(tmp_path, first, second, seed):
     assert ("polygons" in said) == (has_polygons and not carried["polygons"])
     assert ("'truncated'" in said) == (not carried["attributes"])
     assert {i.pixel_hash for i in dataset} == {i.pixel_hash for i in original}
-    assert before == {p: file_hash(p) for p in (tmp_path / "source").rglob("*") if p.is_file()}
+    assert before == {p: hash_file(p) for p in (tmp_path / "source").rglob("*") if p.is_file()}
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

@@ -6,7 +6,7 @@ import pytest
 
 from cliquekit import vision
 from cliquekit.vision.datasets.reading import read_dataset
-from cliquekit.vision.datasets.scoring.evaluation import evaluate
+from cliquekit.vision.datasets.scoring.evaluation import score_result
 
 N_PHOTOS = 8
 LEAST_CORLOC = 87.5  # one miss, which another processor's rounding might cause
@@ -32,7 +32,7 @@ def test_corloc_of_the_default_recipe(data, collection, listing, true_class):
     folder = data / "images" / collection
     with warnings.catch_warnings(action="error", category=UserWarning):
         found = vision.discover(tuning_photos(folder, listing))
-    [score] = evaluate(found, read_dataset(folder / "Annotations"), true_class)
+    [score] = score_result(found, read_dataset(folder / "Annotations"), true_class)
     assert score.n_images == N_PHOTOS
     assert score.corloc >= LEAST_CORLOC
 

@@ -10,7 +10,7 @@ from scenes import photo, slots
 
 
 def test_batches_give_the_same_boxes(discover, photos, monkeypatch):
-    monkeypatch.setattr(hardware, "sharing", lambda *_: nullcontext((1, 4)))  # as on a GPU
+    monkeypatch.setattr(hardware, "share_device", lambda *_: nullcontext((1, 4)))  # as on a GPU
     (photos / "2-broken.png").write_text("no image")
     with pytest.warns(UserWarning, match="skipped"):
         assert [slots(image) for image in discover(photos).images] == [[i] for i in range(6)]
@@ -46,5 +46,5 @@ def test_a_worker_unloads_the_networks_that_lie_idle(monkeypatch):
     monkeypatch.setattr(worker, "_IDLE_SECONDS", -1)
     for stage in (one, one, other, one):
         resident.run([stage], "cpu", [])
-        resident.network(stage, "cpu")
+        resident.load_network(stage, "cpu")
     assert loaded == ["a", "b", "a"]

@@ -46,8 +46,8 @@ class Editor:
 
     def _run(self, task, argument):
         def receive(message):
-            if isinstance(message, tasks.NewBoxes | tasks.Learnt):
-                merging.receive(self.store, message)
+            if isinstance(message, tasks.NewBoxes | tasks.RoundScores):
+                merging.commit_job_message(self.store, message)
 
         self.store.relink()
         task(before := self.store.labels, argument, self._options, receive)

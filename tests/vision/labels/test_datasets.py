@@ -8,7 +8,7 @@ from PIL import ExifTags, Image
 
 from cliquekit import vision
 from cliquekit.vision.datasets.reading import read_dataset
-from cliquekit.vision.datasets.scoring.evaluation import evaluate, figures_of
+from cliquekit.vision.datasets.scoring.evaluation import score_result, summarise_scores
 
 from scenes import SLOTS, photo, slots
 
@@ -85,9 +85,9 @@ def test_evaluate_leaves_out_what_was_learnt_from_unless_nothing_is_left(tmp_pat
         detector = vision.learn(labels, [tmp_path / f"{n}.png" for n in range(4)])
     detector.detect(tmp_path).save(tmp_path / "out")
     with pytest.warns(UserWarning, match="left out 4 of 7 images"):
-        assert evaluate(vision.load(tmp_path / "out"), truth, None)[0].n_images == 2
+        assert score_result(vision.load(tmp_path / "out"), truth, None)[0].n_images == 2
     with pytest.warns(UserWarning, match="learnt from all of these"):
-        assert evaluate(detector.detect(tmp_path / "0.png"), truth, None)[0].n_images == 1
+        assert score_result(detector.detect(tmp_path / "0.png"), truth, None)[0].n_images == 1
 
 
 @pytest.mark.filterwarnings("ignore:the detector was learnt from all")
@@ -103,5 +103,5 @@ def test_learn_and_evaluate_fit_boxes_to_their_photos_alike(tmp_path, scale, ori
         detector = vision.learn(labels)
     assert slots(detector.detect(photo(red=2, green=0))[0]) == [2]
     with pytest.warns(UserWarning, match=cause):
-        scores = evaluate(detector.detect(tmp_path), read_dataset(labels), None)
-    assert figures_of(scores)["ap50_95"] == pytest.approx(100)
+        scores = score_result(detector.detect(tmp_path), read_dataset(labels), None)
+    assert summarise_scores(scores)["ap50_95"] == pytest.approx(100)

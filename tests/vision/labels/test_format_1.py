@@ -9,10 +9,10 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from cliquekit import InputError, vision
-from cliquekit._io.hashing import file_hash, value_hash
+from cliquekit._io.hashing import hash_file, hash_values
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.stages import PREVIEW
-from cliquekit.vision.media.images import identify
+from cliquekit.vision.media.images import make_image_ref
 
 from clips import ORIENTATIONS, write_clip, write_displayed
 from scenes import SLOTS, photo, slots
@@ -37,8 +37,8 @@ def old_result(path, frame, seen):
     """Store a result as the first release did, beside the file, and return the folder."""
     box = {"object": 0, "xyxy": red_box(seen), "score": 1.0, "present": True}
     image = {"path": path.name, "frame": frame, "width": seen.width, "height": seen.height}
-    image |= {"boxes": [box], "content": file_hash(path)}
-    checksum = value_hash(["tile"], [(path.name, frame, 0, *box["xyxy"], True)])
+    image |= {"boxes": [box], "content": hash_file(path)}
+    checksum = hash_values(["tile"], [(path.name, frame, 0, *box["xyxy"], True)])
     stored = {"format": 1, "root": ".", "names": ["tile"], "images": [image], "checksum": checksum}
     (path.parent / "result.json").write_text(json.dumps(stored))
     return path.parent
@@ -79,7 +79,7 @@ def test_ordinary_files_keep_their_cache_entries(tmp_path):
     for name in ("a.jpg", "a.png", "a.tif"):
         photo(red=0).save(tmp_path / name)
     write_displayed(tmp_path / "a.mp4", [photo(red=0)], TURN.ROTATE_90, stretch=1)
-    assert all(identify(path).content == file_hash(path) for path in tmp_path.iterdir())
+    assert all(make_image_ref(path).content == hash_file(path) for path in tmp_path.iterdir())
 
 
 def test_stale_cache_entries_are_not_used(discover, tmp_path):
@@ -88,9 +88,9 @@ def test_stale_cache_entries_are_not_used(discover, tmp_path):
     plain = write_clip(tmp_path / "c.mp4", [photo(red=3)] * 6)
     cache = Cache(tmp_path / "cache")
     [dark] = PREVIEW.load("cpu")([Image.new("RGB", (8, 8))], [{}])
-    cache.put((file_hash(deep), None, PREVIEW.key), dark)
-    cache.put((file_hash(mirrored), 0, PREVIEW.key), dark)
-    cache.put((file_hash(plain), "frames", 1.0), {"numbers": np.array([0])})
+    cache.put((hash_file(deep), None, PREVIEW.key), dark)
+    cache.put((hash_file(mirrored), 0, PREVIEW.key), dark)
+    cache.put((hash_file(plain), "frames", 1.0), {"numbers": np.array([0])})
     found = discover([deep, mirrored, plain])
     assert [(i.width, slots(i)) for i in found.images] == [(160, [n]) for n in (1, 2, 3, 3)]
 

@@ -7,7 +7,7 @@ import pytest
 
 from cliquekit import vision
 from cliquekit.vision import masks, runs
-from cliquekit.vision.datasets.scoring.evaluation import evaluate
+from cliquekit.vision.datasets.scoring.evaluation import score_result
 from cliquekit.vision.labels.records import Box
 
 from scenes import SLOTS, photo, slots
@@ -67,7 +67,7 @@ def test_learn_keeps_masks_and_tracks(discover, open_editor, tmp_path, monkeypat
         for box in (box for image in labels.images for box in image.boxes):
             box.mask = box.mask or {"size": [120, 160], "counts": counts}
 
-    counts = masks.encoded(np.ones((120, 160), bool))["counts"]
+    counts = masks.encode_mask(np.ones((120, 160), bool))["counts"]
     monkeypatch.setattr(runs, "add_masks", add_masks)
     (folder := tmp_path / "frames").mkdir()
     for n in range(6):
@@ -102,7 +102,7 @@ def test_after_discover_and_learn_a_result_is_scored_as_a_detectors(reds, open_e
     editor = open_editor(tmp_path / "out")
     editor.discover("other")
     with pytest.warns(UserWarning, match="not scored"):
-        assert len(evaluate(vision.load(tmp_path / "out"), truth, None)) == 1
+        assert len(score_result(vision.load(tmp_path / "out"), truth, None)) == 1
     editor.learn()
-    scores = evaluate(vision.load(tmp_path / "out"), truth, None)
+    scores = score_result(vision.load(tmp_path / "out"), truth, None)
     assert [score.true_class for score in scores] == ["red", "other"]

@@ -12,7 +12,7 @@ from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.scheduling import Resources
 from cliquekit.vision.labels.records import Box
-from cliquekit.vision.review.opening import opened
+from cliquekit.vision.review.opening import open_locked_result
 
 from scenes import SLOTS, photo
 
@@ -140,7 +140,7 @@ class Work:
 
     def _review_photos(self):
         extractor = Extractor([], Cache(self.folder / "cache"), Resources("cpu"))
-        with opened(self.photos, self.out, None, extractor):
+        with open_locked_result(self.photos, self.out, None, extractor):
             pass
 
     def add_photo(self):

@@ -18,7 +18,7 @@ from scenes import SLOTS
 def make_mask(left, top, right, bottom, size=(160, 120)):
     pixels = np.zeros(size[::-1], bool)
     pixels[top:bottom, left:right] = True
-    return masks.encoded(pixels)
+    return masks.encode_mask(pixels)
 
 
 @pytest.fixture

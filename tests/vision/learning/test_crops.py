@@ -21,7 +21,7 @@ from cliquekit.vision.learning.preparing.training_set import (
     open_held_out,
     open_training_set,
 )
-from cliquekit.vision.media.images import identify
+from cliquekit.vision.media.images import make_image_ref
 
 from scenes import SIZE, SLOTS, photo
 
@@ -31,7 +31,7 @@ SHARES = np.divide(SLOTS, SIZE * 2)
 def make_image(number, classes=(0, 1), **fields):
     """Class 0 is a red square, class 1 a blue one, and the green one is ignored."""
     places = np.add(number, [0, 1, 2]) % 6
-    ref = identify(photo(red=places[0], blue=places[1], green=places[2]))
+    ref = make_image_ref(photo(red=places[0], blue=places[1], green=places[2]))
     objects = Detections(SHARES[places[: len(classes)]], classes=classes)
     return TrainingImage(ref, SIZE, 160, objects, SHARES[places[2:]], True)._replace(**fields)
 

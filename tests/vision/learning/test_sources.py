@@ -9,7 +9,7 @@ from cliquekit import InputError, vision
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.labels.records import Box
 from cliquekit.vision.learning.preparing.sources import list_sources
-from cliquekit.vision.learning.preparing.training_set import choose_sources, open_training_set
+from cliquekit.vision.learning.preparing.training_set import draw_sources, open_training_set
 
 from scenes import SIZE, SLOTS, photo
 
@@ -85,7 +85,7 @@ def test_of_too_many_images_those_with_a_rare_class_stay(tmp_path):
     for number in range(40):
         photo().save(tmp_path / f"{number}.png")
         (tmp_path / f"{number}.txt").write_text(f"{int(number == 33)} .5 .5 .2 .2")
-    chosen = choose_sources(list_sources(tmp_path, None).sources, 20)
+    chosen = draw_sources(list_sources(tmp_path, None).sources, 20)
     assert (len(chosen), {each.image.boxes[0].object for each in chosen}) == (20, {0, 1})
 
 

@@ -143,7 +143,7 @@ def test_one_labelled_image_is_cross_validated_on_its_quarters(tmp_path):
 def test_a_done_region_teaches_the_rest_of_its_image(tmp_path):
     make_mosaic(8).save(path := tmp_path / "mosaic.png")
     region = DoneRegion((0, 0, 320, 240), (0, 1))
-    own = [box for box in list_true_boxes(8) if region.holds(box)]
+    own = [box for box in list_true_boxes(8) if region.has_centre_of(box)]
     labels = label_image(path, own, done_regions=[region])
     labels.save(tmp_path / "out")
     detector = vision.learn(tmp_path / "out")
@@ -151,5 +151,7 @@ def test_a_done_region_teaches_the_rest_of_its_image(tmp_path):
 
     found = detector.detect(path, keep=tmp_path / "out")
     assert count_boxes(found) == [pytest.approx([128, 192], rel=0.05)]
-    assert {box.xyxy for box in found[0].boxes if region.holds(box)} == {box.xyxy for box in own}
+    assert {box.xyxy for box in found[0].boxes if region.has_centre_of(box)} == {
+        box.xyxy for box in own
+    }
     assert found[0].done_regions == [region]

@@ -41,10 +41,10 @@ def test_colour_keeps_its_brightness_and_proportions(tmp_path, n_bits, has_alpha
     write_png(tmp_path / "a.png", pixels, "rgba64be" if has_alpha else "rgb48be")
     tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="rgb")
     for path in tmp_path.iterdir():
-        assert_close(photos.decode(path), ORANGE)
+        assert_close(photos.decode_photo(path), ORANGE)
         with Image.open(path) as opened:
-            assert_close(photos.decode(opened), ORANGE)
-    assert_close(photos.decode(photos.from_array(pixels)), ORANGE)
+            assert_close(photos.decode_photo(opened), ORANGE)
+    assert_close(photos.decode_photo(photos.from_array(pixels)), ORANGE)
 
 
 @pytest.mark.parametrize(
@@ -64,13 +64,13 @@ def test_colour_in_each_layout_of_tiff(tmp_path, layout):
         pixels = pixels.transpose(2, 0, 1)
     upside_down = [(0x0112, "H", 1, 3)]
     tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="rgb", extratags=upside_down, **layout)
-    assert_close(photos.decode(tmp_path / "a.tif"), ORANGE[:, ::-1])
+    assert_close(photos.decode_photo(tmp_path / "a.tif"), ORANGE[:, ::-1])
 
 
 def test_colour_in_ppm(tmp_path):
     pixels = deep(ORANGE, 10).astype(">u2")
     (tmp_path / "a.ppm").write_bytes(b"P6 256 8 65535\n" + pixels.tobytes())
-    assert_close(photos.decode(tmp_path / "a.ppm"), ORANGE)
+    assert_close(photos.decode_photo(tmp_path / "a.ppm"), ORANGE)
 
 
 @pytest.mark.parametrize("opaque", [4095, 65535])
@@ -79,7 +79,7 @@ def test_transparency_becomes_white_and_has_no_say_in_the_range(tmp_path, opaque
     pixels[:4] = (65535, 0)
     write_png(tmp_path / "a.png", pixels, "ya16be")
     expected = np.vstack([np.full((4, 256), 255), RAMP[4:]])
-    assert_close(photos.decode(tmp_path / "a.png"), expected[..., None])
+    assert_close(photos.decode_photo(tmp_path / "a.png"), expected[..., None])
 
 
 @pytest.mark.parametrize("n_bits", [8, 10, 12, 14])
@@ -89,7 +89,7 @@ def test_hot_pixels_do_not_darken_a_photo(tmp_path, picture, n_bits):
     for place in [(0, 0), (4, 100), (4, 101), (7, 200)]:
         pixels[place], expected[place] = 65535, 255
     tifffile.imwrite(tmp_path / "a.tif", pixels)
-    assert_close(photos.decode(tmp_path / "a.tif"), expected)
+    assert_close(photos.decode_photo(tmp_path / "a.tif"), expected)
 
 
 def test_a_cold_pixel_does_not_bleach_a_photo():

@@ -8,7 +8,7 @@ import tifffile
 
 from cliquekit import InputError, vision
 from cliquekit.vision.datasets.reading import read_dataset
-from cliquekit.vision.datasets.scoring.evaluation import evaluate
+from cliquekit.vision.datasets.scoring.evaluation import score_result
 from cliquekit.vision.media import stacks
 from cliquekit.vision.media.images import ImageRef, decode_all
 
@@ -37,7 +37,7 @@ def test_pages_are_frames_from_discovery_to_export(discover, tmp_path):
     annotations = sorted((tmp_path / "out/voc/Annotations").iterdir())
     assert [path.stem for path in annotations] == ["a_000000", "a_000001", "a_000002"]
     annotations[0].rename(annotations[0].with_stem("a"))
-    [score] = evaluate(found, read_dataset(tmp_path / "out/voc"), None)
+    [score] = score_result(found, read_dataset(tmp_path / "out/voc"), None)
     assert (score.corloc, score.ap50, score.n_images) == (100, 100, 3)
     assert discover([tmp_path / "a.tif", photo(red=4)], keep=found).images[:3] == found.images
 

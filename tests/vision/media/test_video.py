@@ -80,10 +80,10 @@ def test_a_transport_stream_that_ends_within_a_block_is_cut_short(tmp_path):
 def test_leaving_a_video_midway_does_not_hang_when_the_host_has_turned_on_logging(tmp_path):
     script = """
 import av.logging, faulthandler, pathlib, sys
-from cliquekit.vision.media.video import first_display
+from cliquekit.vision.media.video import read_first_display
 faulthandler.dump_traceback_later(60, exit=True)
 av.logging.set_level(av.logging.DEBUG)
 for _ in range(100):
-    first_display(pathlib.Path(sys.argv[1]))
+    read_first_display(pathlib.Path(sys.argv[1]))
 """
     assert python("-c", script, write_clip(tmp_path / "a.mp4", SECONDS)).returncode == 0

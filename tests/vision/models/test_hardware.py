@@ -11,7 +11,7 @@ from cliquekit.vision.features import networks
 from cliquekit.vision.features.stages import Stage
 from cliquekit.vision.features.worker import Worker, WorkItem
 from cliquekit.vision.learning.stages import BACKBONE
-from cliquekit.vision.media.images import identify
+from cliquekit.vision.media.images import make_image_ref
 from cliquekit.vision.models import hardware, hub
 from cliquekit.vision.models.dino import Dino
 from cliquekit.vision.models.few_shot.backbone import Backbone
@@ -43,7 +43,7 @@ def run_with_room_for(n_fitting, error):
         return network
 
     stage, worker = Stage("stand-in", load), Worker()
-    jobs = [WorkItem(identify(photo().resize((width, 9))), {}) for width in range(1, 12)]
+    jobs = [WorkItem(make_image_ref(photo().resize((width, 9))), {}) for width in range(1, 12)]
     outcomes = worker.run([stage], "cuda", jobs[:8]) + worker.run([stage], "cuda", jobs[8:])
     return [outputs[stage]["width"] for _, outputs in outcomes], calls
 

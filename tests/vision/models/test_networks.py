@@ -70,7 +70,7 @@ def test_the_detector_free_recipe(demo):
 def test_the_paper_recipe_boxes_every_image_with_no_tiny_box(demo):
     found = vision.discover(sorted(demo[0].iterdir())[:4], recipe="paper", embedder="resnet18")
     chosen = np.array([image.boxes[0].xyxy for image in found.images])
-    assert (boxes.sides(chosen) >= [64, 48]).all()
+    assert (boxes.measure_sides(chosen) >= [64, 48]).all()
     assert found.settings["recipe"] == "paper"
 
 
@@ -97,7 +97,7 @@ def test_a_model_that_loads_without_some_of_its_files_is_fetched_or_refused():
 
 def test_a_batch_gives_what_single_images_give():
     dino, images = (
-        networks.dino().load("cpu"),
+        networks.make_dino_stage().load("cpu"),
         [photo(red=0), photo(red=1).resize((90, 120)), photo(blue=2)],
     )
     for batched, image in zip(dino(images, None), images, strict=True):
@@ -110,7 +110,10 @@ def test_faster_rcnn_gives_its_own_proposals_with_objectness_and_entropy(tmp_pat
     for name, weight in model.named_parameters():  # or activations explode, untrained
         weight.data *= 0.1 if name.endswith("bn3.weight") else 1
     torch.save(model.state_dict(), tmp_path / "rcnn.pth")
-    network, image = networks.detector(str(tmp_path / "rcnn.pth")).load("cpu"), photo(red=0)
+    network, image = (
+        networks.make_detector_stage(str(tmp_path / "rcnn.pth")).load("cpu"),
+        photo(red=0),
+    )
     [found] = network([image], None)
 
     reference = []
@@ -125,7 +128,9 @@ def test_faster_rcnn_gives_its_own_proposals_with_objectness_and_entropy(tmp_pat
         "get_state_dict",
         lambda *_, **__: model.state_dict(),
     )
-    assert networks.detector("fasterrcnn").load("cpu")([image], None)[0]["xyxy"].shape == (300, 4)
+    assert networks.make_detector_stage("fasterrcnn").load("cpu")([image], None)[0][
+        "xyxy"
+    ].shape == (300, 4)
 
 
 def test_bad_rcnn_weights(tmp_path):
@@ -136,7 +141,7 @@ def test_bad_rcnn_weights(tmp_path):
         ("text.pth", "not a plain state dict"),
     ):
         with pytest.raises(InputError, match=message):
-            networks.detector(str(tmp_path / name)).load("cpu")
+            networks.make_detector_stage(str(tmp_path / name)).load("cpu")
 
 
 @pytest.mark.parametrize(("name", "n_features"), [("vgg16", 4096), (networks.DINO, 384)])

@@ -116,7 +116,7 @@ def test_a_large_result_comes_in_pages_with_its_pictures_beside_it(visit, discov
     result = discover(photos)
     result.images = [copy.deepcopy(image) for image in result.images * 175]
     result.save(photos / "out")
-    assert len(file_search.collect(photos)) == 6
+    assert len(file_search.collect_sources(photos)) == 6
     page = visit((photos / "out/report.html").as_uri())
     assert page.locator(".card").count() == 60
     page.wait_for_function("document.images[0].naturalWidth == 160")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from cliquekit import vision
 from cliquekit.vision.review import similar
-from cliquekit.vision.review.server import server_for
+from cliquekit.vision.review.server import open_server
 from cliquekit.vision.review.tasks import Options
 
 from scenes import ColourFinder
@@ -24,7 +24,7 @@ def serve(tmp_path, monkeypatch):
 
         def start(path, out=None):
             options = Options("cpu", tmp_path / "cache")
-            server = stack.enter_context(server_for(path, out, 0, 5, options))
+            server = stack.enter_context(open_server(path, out, 0, 5, options))
             (thread := threading.Thread(target=server.run)).start()
             stack.callback(thread.join)
             stack.callback(server.stop)

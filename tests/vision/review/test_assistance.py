@@ -15,7 +15,7 @@ from cliquekit.vision import boxes, masks
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels
 from cliquekit.vision.learning.stages import load_similar_finder
 from cliquekit.vision.review import loading, segmenter
-from cliquekit.vision.review.server import server_for
+from cliquekit.vision.review.server import open_server
 from cliquekit.vision.review.tasks import Options
 
 from pages import (
@@ -70,7 +70,7 @@ def test_clicks_correct_a_mask_which_stays_the_persons(open_photo, saved, tmp_pa
         wait_for_answers(page)
         [box] = saved(page)[0].boxes
         assert box.mask_checked
-        return masks.area_of(box.mask), box.xyxy[2]
+        return masks.count_mask_pixels(box.mask), box.xyxy[2]
 
     expect(page.locator(".mask")).to_have_count(1, timeout=TIMEOUT_MS)
     assert saved(page)[0].boxes[0].mask is None
@@ -95,7 +95,7 @@ def test_a_click_changes_one_piece_of_a_mask_or_else_a_dab():
 
 def test_a_mask_starts_from_a_polygon_unless_that_is_only_the_box(monkeypatch):
     sam = SimpleNamespace(
-        embed=lambda _: "embedding", mask_in=lambda *_: (np.eye(20, dtype=bool), (0, 0))
+        embed=lambda _: "embedding", segment_box=lambda *_: (np.eye(20, dtype=bool), (0, 0))
     )
     monkeypatch.setattr(segmenter, "Loader", lambda *_: SimpleNamespace(get=lambda **_: sam))
     tool = segmenter.Segmenter(SimpleNamespace(decode_part=lambda *_: None), "cpu")
@@ -103,7 +103,7 @@ def test_a_mask_starts_from_a_polygon_unless_that_is_only_the_box(monkeypatch):
     def measure_mask(polygon):
         box = Box(0, (0, 0, 9, 9), shape={"xyxy": [0, 0, 9, 9], "polygons": [polygon]})
         image = LabelledImage(None, None, 20, 20, [box])
-        return masks.area_of(tool.make_mask(Labels(None, ["tile"]), image, box))
+        return masks.count_mask_pixels(tool.make_mask(Labels(None, ["tile"]), image, box))
 
     assert measure_mask([0, 0, 9, 0, 0, 9]) == 55
     assert measure_mask([0, 0, 9, 0, 9, 9, 0, 9]) == 20
@@ -136,7 +136,7 @@ def test_the_real_networks_find_similar_objects(n_examples):
         )
     discs, finder = xyxy[1::2] / (image.size * 2), load_similar_finder("cpu")
     result = finder.find(finder.extract_features(image), (discs[:n_examples], np.zeros((0, 4))))
-    hits = boxes.match(boxes.iou(result.xyxy[result.present], discs))
+    hits = boxes.match_greedily(boxes.iou(result.xyxy[result.present], discs))
     assert sorted(hits) == [*range(n_examples, len(discs))]
 
 
@@ -200,7 +200,7 @@ def test_boxes_in_two_frames_fill_those_between(serve, visit, saved, tmp_path):
 def test_frames_stay_in_order_when_fps_changes(tmp_path):
     video = write_video(tmp_path / "clip.mp4", [photo()] * 10, rate=10)
     for fps in (2, 5):
-        with server_for(video, tmp_path / "out", 0, fps, Options()):
+        with open_server(video, tmp_path / "out", 0, fps, Options()):
             result = vision.load(tmp_path / "out")
     assert [image.frame for image in result] == [0, 2, 4, 5, 6, 8]
     assert [*result.frame_counts.values()] == [10]

@@ -179,7 +179,7 @@ def test_a_narrow_window_holds_all_and_every_control_has_a_name(page, view):
 def test_masks_are_shown_and_a_corrected_box_gets_a_new_one(serve, visit, saved, out):
     result, pixels = vision.load(out), np.zeros((120, 160), bool)
     pixels[16:30, 8:40] = True
-    result[0].boxes[0].mask, result.settings["masks"] = masks.encoded(pixels), True
+    result[0].boxes[0].mask, result.settings["masks"] = masks.encode_mask(pixels), True
     result.save(out)
     page = visit(serve(out))
     open_image(page, "0.png")
@@ -189,7 +189,7 @@ def test_masks_are_shown_and_a_corrected_box_gets_a_new_one(serve, visit, saved,
     drag(page, 24, 32, 136, 32)
     expect(page.locator(".mask")).to_have_count(1, timeout=300_000)
     assert page.locator(".mask").evaluate(corners) == pytest.approx([120, 16, 152, 48], abs=1)
-    assert masks.area_of(saved(page)[0].boxes[0].mask) == pytest.approx(32 * 32, rel=0.1)
+    assert masks.count_mask_pixels(saved(page)[0].boxes[0].mask) == pytest.approx(32 * 32, rel=0.1)
 
 
 def test_keys_work_on_a_cyrillic_layout_and_when_safari_refuses_the_address(page, saved):

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 from small_datasets import as_coco, write
 
 from cliquekit import InputError, vision
-from cliquekit._io.hashing import file_hash
-from cliquekit.vision.review.server import server_for
+from cliquekit._io.hashing import hash_file
+from cliquekit.vision.review.server import open_server
 from cliquekit.vision.review.tasks import Options
 
 from pages import MARKUP, drag, list_present, open_image, press, skip_in_firefox
@@ -47,13 +47,13 @@ def page(source, serve, visit, tmp_path):
 def test_a_folder_with_labels_opens_with_them_and_is_not_written_to(
     source, serve, visit, saved, tmp_path
 ):
-    before = {path: file_hash(path) for path in source.rglob("*.*")}
+    before = {path: hash_file(path) for path in source.rglob("*.*")}
     open_image(page := visit(serve(source, tmp_path / "out")), "train/a.jpg")
     expect(page.locator("#boxes rect.present")).to_have_count(2)
     expect(page.locator("#to-findings")).to_be_hidden()
     press(page, "n")
     assert len(saved(page)[0].boxes) == 3
-    assert before == {path: file_hash(path) for path in source.rglob("*.*")}
+    assert before == {path: hash_file(path) for path in source.rglob("*.*")}
 
 
 def test_a_data_set_needs_another_folder_for_its_labels(serve, tmp_path):
@@ -67,7 +67,7 @@ def test_a_data_set_needs_another_folder_for_its_labels(serve, tmp_path):
 def test_a_second_sitting_goes_on_from_a_folder_of_annotations(tmp_path):
     write(tmp_path, {"labels/a.txt": CAT, "images/a.jpg": None})
     for _ in range(2):
-        with server_for(tmp_path / "labels", tmp_path / "out", 0, None, Options()) as server:
+        with open_server(tmp_path / "labels", tmp_path / "out", 0, None, Options()) as server:
             assert len(vision.load(server.path)[0].boxes) == 1
 
 

@@ -39,7 +39,7 @@ def test_a_large_tiff_is_shown_by_window_and_a_region_is_marked_done(
     [image] = saved(page).images
     [region] = image.done_regions
     assert 10 < sum(box.checked for box in image.boxes) < 200
-    assert all(box.checked == region.holds(box) for box in image.boxes)
+    assert all(box.checked == region.has_centre_of(box) for box in image.boxes)
 
     page.get_by_role("button", name="Reopen region").click()
     expect(page.locator("#image-name")).not_to_contain_text("region")

@@ -153,9 +153,11 @@ def test_boxes_for_other_pixels_or_a_renamed_class_are_not_taken(out):
     turned = replace(
         before.images[0], width=120, height=160, boxes=[Box(0, (0, 130, 9, 150), 1, True)]
     )
-    merging.receive(store, tasks.NewBoxes(replace(before, images=[turned])))
+    merging.commit_job_message(store, tasks.NewBoxes(replace(before, images=[turned])))
     with pytest.raises(InputError, match="'sky' was renamed"):
-        merging.receive(store, tasks.NewBoxes(replace(before, names=["sky"], images=[turned])))
+        merging.commit_job_message(
+            store, tasks.NewBoxes(replace(before, names=["sky"], images=[turned]))
+        )
     assert vision.load(out).images == before.images
 
 
@@ -175,8 +177,8 @@ def test_a_copied_result_has_its_model_and_its_warnings(serve, visit, out, tmp_p
     result.images = result.images[:1]
 
     def receive(message):
-        if isinstance(message, tasks.Learnt):
-            merging.receive(store, message)
+        if isinstance(message, tasks.RoundScores):
+            merging.commit_job_message(store, message)
 
     tasks.learn(result, out / "result-model.npz", tasks.Options("cpu", tmp_path / "cache"), receive)
     page = visit(serve(out, tmp_path / "copy"))
@@ -225,7 +227,9 @@ def test_undoing_a_job_restores_the_cut_that_a_person_had_set(out, is_discovery)
     store.commit({}, settings=store.labels.settings | {"cuts": [0.77]})
     before = store.labels
     settings = {} if is_discovery else {"cuts": [0.3]}
-    merging.receive(store, tasks.NewBoxes(replace(before, settings=settings), [], is_discovery))
+    merging.commit_job_message(
+        store, tasks.NewBoxes(replace(before, settings=settings), [], is_discovery)
+    )
     assert vision.load(out).settings.get("cuts") == settings.get("cuts")
     merging.restore_boxes(store, before)
     assert vision.load(out).settings["cuts"] == [0.77]

@@ -9,8 +9,8 @@ import numpy as np
 from cliquekit._io.arguments import check_number
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
-from cliquekit.graph.graph import as_graph
-from cliquekit.graph.weights import add_up
+from cliquekit.graph.graph import convert_to_graph
+from cliquekit.graph.weights import sum_exactly
 from cliquekit.solvers.api.solving import check_sizes, solve
 from cliquekit.solvers.conflicts import Mask, to_mask
 from cliquekit.solvers.presolve.fixing import LabelIndex, find_missing_edge
@@ -38,7 +38,7 @@ def max_weight_independent_set(graph: Graph | Any, **options: Any) -> Result:
     >>> ck.max_weight_independent_set(ck.Graph.from_edges([(0, 1), (1, 2)])).nodes
     [0, 2]
     """
-    return solve(as_graph(graph).complement(), **options)
+    return solve(convert_to_graph(graph).complement(), **options)
 
 
 def min_weight_vertex_cover(graph: Graph | Any, **options: Any) -> Result:
@@ -64,7 +64,7 @@ def min_weight_vertex_cover(graph: Graph | Any, **options: Any) -> Result:
     >>> cover.nodes, cover.weight, cover.lower_bound
     ([0, 2], 2, 2)
     """
-    covering = _Covering(as_graph(graph).complement())
+    covering = _Covering(convert_to_graph(graph).complement())
     try:
         return covering.convert_result(solve(covering.graph, **covering.convert_options(**options)))
     except Interrupted as interruption:
@@ -75,7 +75,7 @@ class _Covering:
     """Converts between a vertex cover and the independent set of all the other nodes."""
 
     def __init__(self, complement: Graph) -> None:
-        self.graph, self._total = complement, add_up(complement.node_weight)
+        self.graph, self._total = complement, sum_exactly(complement.node_weight)
         self._label_index = LabelIndex(complement)
 
     def convert_options(
@@ -128,7 +128,7 @@ class _Covering:
     def convert_result(self, independent: Result) -> Result:
         """Turn an independent set's result into that of the vertex cover of all the other nodes."""
         cover = np.flatnonzero(~self._mark_nodes(independent.nodes, "nodes") & independent.feasible)
-        weight = add_up(self.graph.node_weight[cover])
+        weight = sum_exactly(self.graph.node_weight[cover])
         return replace(
             independent,
             nodes=[self.graph.labels[index] for index in cover.tolist()],

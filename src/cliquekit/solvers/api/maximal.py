@@ -11,10 +11,10 @@ from cliquekit._io.arguments import check_count, check_number
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
 from cliquekit.graph.graph import (
-    as_graph,
-    clique_weight,
+    compute_clique_weight,
+    convert_sets_to_complement,
+    convert_to_graph,
     has_integer_weights,
-    with_listed_conflicts,
 )
 from cliquekit.solvers import exact
 from cliquekit.solvers.bounds import compute_trivial_bound
@@ -61,13 +61,13 @@ def maximal_cliques(
     if min_size is not None:
         check_count("min_size", min_size, least=0)
     check_number("min_weight", min_weight)
-    graph, min_size = as_graph(graph), min(min_size or 0, NO_LIMIT)
+    graph, min_size = convert_to_graph(graph), min(min_size or 0, NO_LIMIT)
     if not exact.can_list_edges(graph):
         raise InputError(
             f"maximal_cliques takes a complement, a feature graph or a graph of sets of at most "
             f"{exact.MAX_UNLISTED_NODES:,} nodes, not {graph.n_nodes:,}"
         )
-    graph = with_listed_conflicts(graph)
+    graph = convert_sets_to_complement(graph)
     if min_weight is None or min_weight == -math.inf:
         # With unit weights, `min_size` can be passed as the least weight. Its bound then dismisses
         # most roots before their subproblems are built.
@@ -91,7 +91,7 @@ def _yield_cliques(graph: Graph, min_size: int, min_weight: float) -> Iterator[l
         is_wanted = weights > heavy_enough
         for number in np.flatnonzero(~is_wanted):
             clique = nodes[offsets[number] : offsets[number + 1]].astype(np.int64)
-            is_wanted[number] = clique_weight(graph, clique) >= min_weight
+            is_wanted[number] = compute_clique_weight(graph, clique) >= min_weight
         # Making the lists takes longer than finding the cliques, so it uses no Python loop.
         spans = map(slice, offsets[:-1][is_wanted].tolist(), offsets[1:][is_wanted].tolist())
         yield from map(labels[nodes].tolist().__getitem__, spans)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cliquekit.graph import Graph, SetFamily
-from cliquekit.graph.graph import clique_weight, with_listed_conflicts
+from cliquekit.graph.graph import compute_clique_weight, convert_sets_to_complement
 from cliquekit.solvers import exact
 from cliquekit.solvers.api.solving import solve, solve_in_time_share
 from cliquekit.solvers.greedy import extend_clique, sort_by_weight
@@ -91,7 +91,7 @@ class OverlapSearch:
         lister = None
         if exact.can_list_edges(problem.graph):
             lister = exact.Lister(
-                with_listed_conflicts(problem.graph), problem.min_size, problem.max_size
+                convert_sets_to_complement(problem.graph), problem.min_size, problem.max_size
             )
         insertions, callback = self._yield_insertions(), options.get("callback")
         max_steps = math.inf if options.get("max_steps") is None else options["max_steps"]
@@ -104,7 +104,7 @@ class OverlapSearch:
                 return "proof"
             if self._n_steps - first.steps >= max_steps:
                 return "steps"
-            if (time_left := seconds - self._clock.elapsed()) <= 0:
+            if (time_left := seconds - self._clock.get_elapsed_seconds()) <= 0:
                 return "time"
             if insertion := next(insertions, None):
                 self._search_after_insertion(*insertion, time_left)
@@ -132,7 +132,7 @@ class OverlapSearch:
                     upper_bound=bound,
                     stopped_by=reason,
                     steps=self._n_steps,
-                    seconds=self._clock.elapsed(),
+                    seconds=self._clock.get_elapsed_seconds(),
                     seconds_to_best=seconds,
                     trace=[(seconds, weight, bound)],
                 )
@@ -147,7 +147,7 @@ class OverlapSearch:
         for known in self._known:
             new_cliques.pop(known.clique, None)
         additions = [
-            KnownClique(clique_weight(self._graph, c), seconds, key)
+            KnownClique(compute_clique_weight(self._graph, c), seconds, key)
             for key, c in new_cliques.items()
         ]
         # The sort is stable, so that a tie displaces nothing.
@@ -165,7 +165,7 @@ class OverlapSearch:
         self._n_steps += lister.n_steps - steps_before
         heaviest = np.argsort(-weights, kind="stable")[: self._k]
         cliques = (nodes[offsets[n] : offsets[n + 1]].astype(np.int64) for n in heaviest)
-        self._add_cliques([*map(self._problem.lift, cliques)], self._clock.elapsed())
+        self._add_cliques([*map(self._problem.lift, cliques)], self._clock.get_elapsed_seconds())
 
     def _yield_insertions(self) -> Iterator[tuple[Integers, int]]:
         """Yield pairs of a known clique and a node to force into it.
@@ -179,7 +179,7 @@ class OverlapSearch:
         ):
             tried_cliques.add(known.clique)
             clique = np.array(known.clique, np.int64)
-            n_edges, edge_weight = self._graph.edges.edges_to(clique)
+            n_edges, edge_weight = self._graph.edges.count_edges_to(clique)
             others = np.setdiff1d(self._allowed, clique, assume_unique=True)
             gain = (self._graph.node_weight + edge_weight)[others]
             for node in others[np.lexsort((-gain, -n_edges[others]))[: _PARAMS.n_insertions]]:
@@ -188,7 +188,7 @@ class OverlapSearch:
     def _search_after_insertion(self, clique: Integers, node: int, seconds: float) -> None:
         """Force `node` into `clique`, search briefly from there, and add the clique found."""
         required, labels = np.append(self._included, node), self._graph.labels
-        is_neighbour = self._graph.edges.edges_to(required[-1:])[0] > 0
+        is_neighbour = self._graph.edges.count_edges_to(required[-1:])[0] > 0
         survivors = np.setdiff1d(clique[is_neighbour[clique]], required)[
             : self._max_size - len(required)
         ]
@@ -203,7 +203,7 @@ class OverlapSearch:
         )
         self._n_steps += result.steps
         if result.feasible:
-            self._add_cliques([self._extend_to_maximal(result)], self._clock.elapsed())
+            self._add_cliques([self._extend_to_maximal(result)], self._clock.get_elapsed_seconds())
 
     def _extend_to_maximal(self, result: Result) -> Integers:
         """Extend a result's clique until it is maximal, and return its node indices.

@@ -16,7 +16,7 @@ from cliquekit._io.arguments import (
 )
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
-from cliquekit.graph.graph import as_graph
+from cliquekit.graph.graph import convert_to_graph
 from cliquekit.solvers.distributed import solve_on_executor
 from cliquekit.solvers.local.registry import METHODS
 from cliquekit.solvers.presolve.fixing import fix_nodes
@@ -114,7 +114,7 @@ def solve(
     _check_counts(max_steps=max_steps, seed=seed)
     check_sizes(min_size, max_size)
     check_executor(executor)
-    n_jobs, graph = count_jobs(n_jobs), as_graph(graph)
+    n_jobs, graph = count_jobs(n_jobs), convert_to_graph(graph)
     limits = Limits(
         *(math.inf if limit is None else limit for limit in (time_limit, max_steps, target))
     )

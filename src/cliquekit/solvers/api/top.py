@@ -12,7 +12,7 @@ import numpy as np
 from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
-from cliquekit.graph.graph import as_graph, select_nodes
+from cliquekit.graph.graph import convert_to_graph, select_nodes
 from cliquekit.solvers.api.overlapping import find_heaviest_maximal
 from cliquekit.solvers.api.solving import solve_in_time_share
 from cliquekit.solvers.greedy import extend_clique, rank_nodes
@@ -78,10 +78,12 @@ def top_cliques(
     """
     check_count("k", k, least=1)
     if not disjoint:
-        return find_heaviest_maximal(as_graph(graph), k, time_limit, options | {"exclude": exclude})
+        return find_heaviest_maximal(
+            convert_to_graph(graph), k, time_limit, options | {"exclude": exclude}
+        )
     if unsupported := options.keys() & {"include", "initial"}:
         raise InputError(f"top_cliques takes no {min(unsupported)}: its cliques share no node")
-    return _DisjointSearch(as_graph(graph), exclude, time_limit, options).find_cliques(k)
+    return _DisjointSearch(convert_to_graph(graph), exclude, time_limit, options).find_cliques(k)
 
 
 class _DisjointSearch:
@@ -127,7 +129,7 @@ class _DisjointSearch:
         graph, seconds, share = self._graph, self._time_limit, 1 / n_left
         if isinstance(seconds, Real) and 0 <= seconds < math.inf:
             reserve = (n_left - 1) * estimate_greedy_seconds(graph)
-            seconds = max(seconds - self._clock.elapsed() - reserve, 0)
+            seconds = max(seconds - self._clock.get_elapsed_seconds() - reserve, 0)
             if self._results and seconds < estimate_setup_seconds(graph):
                 return self._find_greedy_clique()
             if seconds > 0:
@@ -136,7 +138,7 @@ class _DisjointSearch:
             free = np.flatnonzero(self._is_free)
             graph = select_nodes(graph, free)
             graph.labels = self._labels[free].tolist()
-        start_time = self._clock.elapsed()
+        start_time = self._clock.get_elapsed_seconds()
         result = solve_in_time_share(graph, share, seconds, **self._options)
         # Only the search's own seconds count, which leaves out an executor's start-up time.
         self._clock.set_elapsed(start_time + result.seconds)
@@ -155,7 +157,7 @@ class _DisjointSearch:
         # good clique, so each is tried in turn.
         needs_start = graph.has_edge_weights or problem.min_size > 1
         for start in candidates[:, None] if needs_start and problem.max_size else [NO_NODES]:
-            if self._clock.elapsed() > cast(float, self._time_limit) + _GRACE_SECONDS:
+            if self._clock.get_elapsed_seconds() > cast(float, self._time_limit) + _GRACE_SECONDS:
                 break
             clique = extend_clique(graph, start, candidates, problem.min_size, problem.max_size)
             if progress.offer_clique(clique):

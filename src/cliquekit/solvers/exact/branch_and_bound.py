@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from cliquekit.graph import Adjacency, Complement, Graph, GroupedFeatures
-from cliquekit.solvers.bounds import Colours, colours_of
+from cliquekit.solvers.bounds import Colours, colour_graph
 from cliquekit.solvers.exact import branching
 from cliquekit.solvers.exact.covering import new_cover
 from cliquekit.solvers.exact.roots import Roots, build_roots
@@ -30,14 +30,14 @@ def list_edges(graph: Graph) -> Adjacency:
     edges = graph.edges
     if isinstance(edges, Complement):
         return list_non_neighbours(edges.missing)
-    return edges.listed() if isinstance(edges, GroupedFeatures) else cast(Adjacency, edges)
+    return edges.to_adjacency() if isinstance(edges, GroupedFeatures) else cast(Adjacency, edges)
 
 
 def list_edges_and_roots(graph: Graph, colours: Colours) -> tuple[Adjacency, Roots]:
     """Return a graph's neighbour lists, and its split into one subproblem for each node."""
     edges = list_edges(graph)
     if isinstance(graph.edges, GroupedFeatures):
-        colours = colours_of(Graph(graph.labels, edges, graph.node_weight))
+        colours = colour_graph(Graph(graph.labels, edges, graph.node_weight))
     return edges, build_roots(edges, graph.node_weight.astype(np.float64), colours)
 
 

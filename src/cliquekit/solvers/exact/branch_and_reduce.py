@@ -73,7 +73,7 @@ class BranchAndReduce:
         n_nodes, self._position = conflicts.n_nodes, new_record(Position)
         n_words = count_words(n_nodes)
         is_adjacent = np.zeros((n_nodes + 1, 64 * n_words), bool)
-        is_adjacent[conflicts.edges.owners(), conflicts.edges.neighbours] = True
+        is_adjacent[conflicts.edges.list_tails(), conflicts.edges.neighbours] = True
         is_adjacent[n_nodes, :n_nodes] = True
         rows = np.packbits(is_adjacent, axis=1, bitorder="little").view("<u8").astype(np.uint64)
         alive, toggled = np.zeros((2, n_nodes + 1, n_words), np.uint64)

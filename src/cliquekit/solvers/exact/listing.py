@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cliquekit.graph import Graph
-from cliquekit.solvers.bounds import colours_of
+from cliquekit.solvers.bounds import colour_graph
 from cliquekit.solvers.exact.branch_and_bound import list_edges_and_roots
 from cliquekit.solvers.exact.branching import (
     BETWEEN_ROOTS,
@@ -77,7 +77,7 @@ class Lister:
     """Lists a graph's maximal cliques, a batch at a time. One of `max_size` counts as maximal."""
 
     def __init__(self, graph: Graph, min_size: int = 0, max_size: int = NO_LIMIT) -> None:
-        edges, roots = list_edges_and_roots(graph, colours_of(graph))
+        edges, roots = list_edges_and_roots(graph, colour_graph(graph))
         capacity, degree = (
             int(np.diff(offsets).max(initial=0)) for offsets in (roots.offsets, edges.offsets)
         )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from cliquekit.graph.graph import density_of
+from cliquekit.graph.graph import compute_density
 from cliquekit.solvers.kernels.monitor import Search
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.local.neighbourhoods.layout import GraphLayout, build_layout
@@ -25,7 +25,7 @@ class Context:
 
     def __init__(self, problem: Problem) -> None:
         self.graph, self.initial = problem.graph, problem.initial
-        self.density = density_of(problem.graph)
+        self.density = compute_density(problem.graph)
         self.has_size_limit = problem.max_size < problem.graph.n_nodes
         self.min_size = problem.min_size
         self.weight_to_beat = 0.0  # follows the incumbent; -inf while `min_size` is not met

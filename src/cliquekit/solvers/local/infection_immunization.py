@@ -132,7 +132,7 @@ def _estimate_node_weights(graph: Graph) -> Floats:
     """
     worth, edges = graph.node_weight.astype(np.float64), graph.edges
     if isinstance(edges, Adjacency) and edges.weight is not None:
-        totals = np.bincount(edges.owners(), edges.weight, graph.n_nodes)
+        totals = np.bincount(edges.list_tails(), edges.weight, graph.n_nodes)
         worth += np.log2(graph.n_nodes) * totals / np.maximum(np.diff(edges.offsets), 1)
     elif isinstance(edges, GroupedFeatures):
         worth += edges.n_groups / 2 * (edges.vectors @ edges.vectors.mean(axis=0))

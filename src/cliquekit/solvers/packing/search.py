@@ -66,7 +66,7 @@ class PackingSolver:
 
     def _solve(self) -> Task[None]:
         """Reduce the problem and solve its components, trading incumbents with other searches."""
-        conflicts, counters = Conflicts.of(self._graph), self.search.monitor.counters
+        conflicts, counters = Conflicts.from_graph(self._graph), self.search.monitor.counters
         if (
             self._is_complement
             or conflicts.read_work > _PARAMS.max_reduced_degree * conflicts.n_nodes

@@ -10,7 +10,7 @@ import numpy as np
 
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Complement, Graph, SetFamily
-from cliquekit.graph.graph import clique_weight
+from cliquekit.graph.graph import compute_clique_weight
 from cliquekit.solvers.kernels.monitor import NO_LIMIT
 from cliquekit.solvers.kernels.node_set import Integers
 from cliquekit.solvers.problem import Problem
@@ -41,20 +41,20 @@ def fix_nodes(
     for name, nodes in (("include", included), ("initial", initial_nodes)):
         _check_clique(graph, nodes, excluded, max_size, name)
 
-    n_edges, edge_weight = graph.edges.edges_to(included)
+    n_edges, edge_weight = graph.edges.count_edges_to(included)
     is_free = n_edges == len(included)
     is_free[excluded] = False
     free_nodes = np.flatnonzero(is_free)
     rest = Graph(
         range(len(free_nodes)),
-        graph.edges.among(free_nodes),
+        graph.edges.induce_subgraph(free_nodes),
         (graph.node_weight + edge_weight)[free_nodes],
     )
     return Problem(
         graph=rest,
         max_size=max_size - len(included),
         lift=lambda clique: np.union1d(free_nodes[clique], included),
-        offset=clique_weight(graph, included),
+        offset=compute_clique_weight(graph, included),
         initial=np.flatnonzero(np.isin(free_nodes, initial_nodes)),
         min_size=max(min_size - len(included), 0),
     )
@@ -133,9 +133,9 @@ def _check_clique(
 
 def find_missing_edge(graph: Graph, nodes: Integers) -> tuple[Hashable, Hashable] | None:
     """Return the labels of two of these nodes that are not adjacent, or None if there are none."""
-    lacks_an_edge = graph.edges.edges_to(nodes)[0][nodes] < len(nodes) - 1
+    lacks_an_edge = graph.edges.count_edges_to(nodes)[0][nodes] < len(nodes) - 1
     if not lacks_an_edge.any():
         return None
     one = nodes[lacks_an_edge][:1]
-    other = nodes[(graph.edges.edges_to(one)[0][nodes] == 0) & (nodes != one)][0]
+    other = nodes[(graph.edges.count_edges_to(one)[0][nodes] == 0) & (nodes != one)][0]
     return graph.labels[one[0]], graph.labels[other]

@@ -58,7 +58,7 @@ def _estimate_difficulty(conflicts: Conflicts) -> int:
 def presolve_problem(problem: Problem, must_stop: Callable[[], bool]) -> Task[Problem]:
     """Reduce a clique problem on a `Complement`, with no size limit, and return the smaller one."""
     graph = problem.graph
-    reduced = yield from presolve_conflicts(Conflicts.of(graph), must_stop)
+    reduced = yield from presolve_conflicts(Conflicts.from_graph(graph), must_stop)
     rest, weight_type = reduced.rest, graph.node_weight.dtype.type
     n_nodes, lift_set = rest.n_nodes, reduced.lift
 

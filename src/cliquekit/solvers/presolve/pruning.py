@@ -35,10 +35,10 @@ def prune_nodes(problem: Problem) -> Problem:
 
 def _grow_greedy_clique(edges: Adjacency, bound: Floats, node: int) -> Integers:
     """Grow a maximal clique from `node`, always adding the candidate with the highest `bound`."""
-    members, candidates = [node], edges.of(node)
+    members, candidates = [node], edges.get_neighbours(node)
     while len(candidates):
         members.append(candidates[bound[candidates].argmax()])
-        neighbours = edges.of(members[-1])
+        neighbours = edges.get_neighbours(members[-1])
         candidates = candidates[
             neighbours.take(neighbours.searchsorted(candidates), mode="clip") == candidates
         ]

@@ -14,7 +14,7 @@ import numpy as np
 
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Complement, SetFamily
-from cliquekit.graph.graph import density_of, with_listed_conflicts
+from cliquekit.graph.graph import compute_density, convert_sets_to_complement
 from cliquekit.solvers import exact
 from cliquekit.solvers.bounds import compute_trivial_bound
 from cliquekit.solvers.greedy import extend_clique, rank_nodes
@@ -52,7 +52,9 @@ class AnySchedule(Protocol):
     may_give_up: bool  # whether a run with no limits may end without a proof
     max_slices: float
 
-    def next_searches(self, weight_to_beat: float, incumbent: Integers | None) -> list[Search]:
+    def choose_next_searches(
+        self, weight_to_beat: float, incumbent: Integers | None
+    ) -> list[Search]:
         """Return each thread's search for the next slice.
 
         `incumbent` is given if the last slices found a new one.
@@ -146,7 +148,7 @@ class Driver:
                     progress.problem._replace(initial=self._best_clique).keep_nodes(is_useful)
                 )
         self._switch_problem(
-            progress.problem._replace(graph=with_listed_conflicts(progress.problem.graph))
+            progress.problem._replace(graph=convert_sets_to_complement(progress.problem.graph))
         )
         return None
 
@@ -238,7 +240,7 @@ class Driver:
             self._switch_problem(run_to_end(meter.run(presolve_problem(problem, must_stop))))
         elif (
             problem.graph.n_nodes >= _PRUNING.min_nodes
-            and density_of(problem.graph) < SPARSE_DENSITY
+            and compute_density(problem.graph) < SPARSE_DENSITY
         ):
             self._switch_problem(prune_nodes(problem))
         return meter.work * _TIMING.seconds_per_work
@@ -255,15 +257,15 @@ class Driver:
         with ThreadPoolExecutor(n_jobs - 1) if n_jobs > 1 else nullcontext() as threads:
             reason: StopReason | None = "proof" if progress.is_proved() else None
             while reason is None and n_slices < min(schedule.max_slices, max_slices):
-                reason, n_slices = self._advance(schedule, threads), n_slices + 1
+                reason, n_slices = self._run_next_slices(schedule, threads), n_slices + 1
         return reason
 
-    def _advance(
+    def _run_next_slices(
         self, schedule: AnySchedule, threads: ThreadPoolExecutor | None
     ) -> StopReason | None:
         """Run one slice on each thread, and return the reason to stop, or None to go on."""
         progress, n_jobs = self._progress, schedule.n_jobs
-        searches = schedule.next_searches(progress.get_weight_to_beat(), self._new_incumbent)
+        searches = schedule.choose_next_searches(progress.get_weight_to_beat(), self._new_incumbent)
         self._running, self._new_incumbent = searches, None
         last_step = int(min(self._compute_stall_step(schedule), progress.limits.steps, NO_LIMIT))
         steps_left = last_step - progress.n_steps

@@ -93,7 +93,9 @@ class FillingSchedule:
         """Return whether the incumbent weighs nearly as much as a set that fills every group."""
         return self.compute_bound() <= (1 + _PARAMS.max_gap) * weight_to_beat
 
-    def next_searches(self, weight_to_beat: float, incumbent: Integers | None) -> list[Search]:
+    def choose_next_searches(
+        self, weight_to_beat: float, incumbent: Integers | None
+    ) -> list[Search]:
         """Return each thread's search, which is the same for every slice."""
         return self._searches
 
@@ -108,7 +110,7 @@ class FillingSchedule:
     @functools.cached_property
     def _group_of(self) -> Integers:
         """Each node's group: a small set of nodes that all conflict."""
-        return find_small_groups(Conflicts.of(self.problem.graph).lists)
+        return find_small_groups(Conflicts.from_graph(self.problem.graph).lists)
 
     @functools.cached_property
     def _bound(self) -> float:
@@ -136,7 +138,7 @@ class FillingSchedule:
             random=new_random(seed),
         )
         monitor = new_monitor(graph.n_nodes)
-        clique = new_insertion_clique(graph, Conflicts.of(graph).lists, monitor.counters)
+        clique = new_insertion_clique(graph, Conflicts.from_graph(graph).lists, monitor.counters)
         return Search(monitor, functools.partial(_run_slice, clique, filling, monitor), math.inf)
 
 

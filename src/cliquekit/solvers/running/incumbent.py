@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cliquekit.graph import Graph
-from cliquekit.graph.graph import clique_weight, has_integer_weights
+from cliquekit.graph.graph import compute_clique_weight, has_integer_weights
 from cliquekit.solvers.bounds import compute_trivial_bound
 from cliquekit.solvers.kernels.jit import compile_clock
 from cliquekit.solvers.kernels.node_set import Integers
@@ -63,21 +63,21 @@ class Clock:
         self._started = time.perf_counter() - compile_clock.seconds
         self._next_callback = 0.0
 
-    def elapsed(self) -> float:
+    def get_elapsed_seconds(self) -> float:
         """Return the seconds since the clock was started, without compile time."""
         return time.perf_counter() - compile_clock.seconds - self._started
 
     def set_elapsed(self, seconds: float) -> None:
         """Adjust the clock so that it now reads `seconds`."""
-        self._started += self.elapsed() - seconds
+        self._started += self.get_elapsed_seconds() - seconds
 
     def is_callback_due(self, *, has_improved: bool = False) -> bool:
         """Return whether to call back now, and if so restart the interval.
 
         A callback is due after an improvement, and otherwise ten times a second.
         """
-        if is_due := has_improved or self.elapsed() >= self._next_callback:
-            self._next_callback = self.elapsed() + _CALLBACK_SECONDS
+        if is_due := has_improved or self.get_elapsed_seconds() >= self._next_callback:
+            self._next_callback = self.get_elapsed_seconds() + _CALLBACK_SECONDS
         return is_due
 
 
@@ -114,10 +114,12 @@ class Progress:
         if len(clique) < self.problem.min_size:
             return False
         indices = self.problem.lift(clique)
-        weight = clique_weight(self._graph, indices)
+        weight = compute_clique_weight(self._graph, indices)
         if weight <= self.incumbent.weight:
             return False
-        self.incumbent = Incumbent(indices, weight, self.n_steps - steps_ago, self.clock.elapsed())
+        self.incumbent = Incumbent(
+            indices, weight, self.n_steps - steps_ago, self.clock.get_elapsed_seconds()
+        )
         if len(indices):
             self._unbounded.append((self.incumbent.seconds, weight))
         return True
@@ -172,7 +174,7 @@ class Progress:
 
     def get_seconds_left(self) -> float:
         """Return the seconds until the time limit, which are negative once it has passed."""
-        return self.limits.seconds - self.clock.elapsed()
+        return self.limits.seconds - self.clock.get_elapsed_seconds()
 
     def make_interruption(self) -> Interrupted:
         """Return the exception to raise after Ctrl-C, which carries the best result so far."""
@@ -195,7 +197,7 @@ class Progress:
             upper_bound=upper_bound if upper_bound > -math.inf else zero,
             stopped_by=stopped_by,
             steps=self.n_steps,
-            seconds=self.clock.elapsed(),
+            seconds=self.clock.get_elapsed_seconds(),
             seconds_to_best=best.seconds,
             trace=self._trace + [(*point, upper_bound) for point in self._unbounded],
         )

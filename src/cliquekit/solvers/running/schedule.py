@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, cast
 
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Adjacency, Complement, Graph, GroupedFeatures
-from cliquekit.graph.graph import density_of
+from cliquekit.graph.graph import compute_density
 from cliquekit.solvers import exact
 from cliquekit.solvers.bounds import (
     Colours,
-    colours_of,
+    colour_graph,
     compute_colouring_bound,
     compute_trivial_bound,
 )
@@ -59,7 +59,9 @@ class SmallSchedule:
         is_small = problem.graph.n_nodes <= _SMALL.max_nodes
         return is_small and method in MIXED_METHODS and problem.is_node_packing
 
-    def next_searches(self, weight_to_beat: float, incumbent: Integers | None) -> list[Search]:
+    def choose_next_searches(
+        self, weight_to_beat: float, incumbent: Integers | None
+    ) -> list[Search]:
         """Return the plain branch and bound, as the only search of the next slice."""
         self._has_begun = True
         return [self._small.search]
@@ -72,7 +74,9 @@ class SmallSchedule:
 
     @functools.cached_property
     def _colouring_bound(self) -> float:
-        return compute_colouring_bound(self._graph, colours_of(self._graph), 0, self._graph.n_nodes)
+        return compute_colouring_bound(
+            self._graph, colour_graph(self._graph), 0, self._graph.n_nodes
+        )
 
     def get_patience(self) -> float:
         """Return infinity, since an exact search never counts as stalled."""
@@ -110,7 +114,7 @@ class Schedule:
         wants_proof = is_mixed and (self._is_exact or not isinstance(graph.edges, GroupedFeatures))
         self._seeks_proof = wants_proof and exact.can_list_edges(graph)
         has_few_conflicts = (
-            isinstance(graph.edges, Complement) or density_of(graph) >= _PACKING.min_density
+            isinstance(graph.edges, Complement) or compute_density(graph) >= _PACKING.min_density
         )
         may_pack = is_mixed and problem.is_node_packing and has_few_conflicts
         is_too_large = isinstance(graph.edges, GroupedFeatures) and not self._seeks_proof
@@ -128,7 +132,9 @@ class Schedule:
             self._workers[0] = self._interleave_packing(self._workers[0])
         self._patience = math.inf
 
-    def next_searches(self, weight_to_beat: float, incumbent: Integers | None) -> list[Search]:
+    def choose_next_searches(
+        self, weight_to_beat: float, incumbent: Integers | None
+    ) -> list[Search]:
         """Return each thread's search for the next slice.
 
         `incumbent` is given if the last slices found a new one.
@@ -179,7 +185,7 @@ class Schedule:
 
     @functools.cached_property
     def _colours(self) -> Colours:
-        return colours_of(self.problem.graph)
+        return colour_graph(self.problem.graph)
 
     def _yield_thread_searches(self, worker: int) -> Iterator[Search]:
         """Yield one thread's search for each slice: a local search, or branch and bound."""
@@ -187,7 +193,9 @@ class Schedule:
         if not self._seeks_proof:
             yield from local_searches
         graph, n_exact = self.problem.graph, 0
-        starts_exact = graph.n_nodes <= _PARAMS.small_nodes or density_of(graph) < SPARSE_DENSITY
+        starts_exact = (
+            graph.n_nodes <= _PARAMS.small_nodes or compute_density(graph) < SPARSE_DENSITY
+        )
         if not starts_exact:
             yield from itertools.islice(local_searches, self._count_warm_up_slices())
         if self._tree is None:

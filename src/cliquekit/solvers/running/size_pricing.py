@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cliquekit.graph import Graph, SetFamily
-from cliquekit.graph.graph import has_integer_weights, select_nodes, with_listed_conflicts
-from cliquekit.graph.weights import add_up
+from cliquekit.graph.graph import convert_sets_to_complement, has_integer_weights, select_nodes
+from cliquekit.graph.weights import sum_exactly
 from cliquekit.solvers import exact
 from cliquekit.solvers.conflicts import Conflicts, split_components
 from cliquekit.solvers.greedy import extend_clique, rank_nodes, sort_by_weight
@@ -66,7 +66,7 @@ class SizePricing:
         problem, n_nodes = self._problem, self._graph.n_nodes
         greedy = extend_clique(self._graph, NO_NODES, rank_nodes(self._graph), 0, n_nodes)
         n_counted = max(np.count_nonzero(self._weights > 0), problem.min_size)
-        self._offer_repaired(greedy, add_up(self._weights[: min(n_counted, problem.max_size)]))
+        self._offer_repaired(greedy, sum_exactly(self._weights[: min(n_counted, problem.max_size)]))
         self._offer_repaired(NO_NODES, math.inf)
         price = self._price_search.guess_first_price(greedy)
         is_large, length_factor = n_nodes > _PARAMS.max_small_nodes, 1.0
@@ -157,7 +157,9 @@ class SizePricing:
         `bound`.
         """
         min_size, rising_weights = self._problem.min_size, self._weights[::-1]
-        lightest = add_up(rising_weights[: max(min_size, np.count_nonzero(rising_weights < 0))])
+        lightest = sum_exactly(
+            rising_weights[: max(min_size, np.count_nonzero(rising_weights < 0))]
+        )
         return min_size > len(rising_weights) or bound < lightest - FLOAT_DRIFT * abs(lightest)
 
     def _mix_cliques(self, small: Integers, large: Integers) -> Integers:
@@ -167,7 +169,9 @@ class SizePricing:
         most for each extra node switch to `large`.
         """
         differing = np.setxor1d(small, large)
-        conflicts = Conflicts.of(with_listed_conflicts(select_nodes(self._graph, differing)))
+        conflicts = Conflicts.from_graph(
+            convert_sets_to_complement(select_nodes(self._graph, differing))
+        )
         sign = np.where(np.isin(differing, large), 1.0, -1.0)
         regions, starts, indices = split_components(
             conflicts.lists, sign * conflicts.weight, sign != 0

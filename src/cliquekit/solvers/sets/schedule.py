@@ -53,7 +53,9 @@ class SetSchedule:
         self._dual: Dual | None = None
         self._n_slices, self._next_check = 0, _PARAMS.first_check
 
-    def next_searches(self, weight_to_beat: float, incumbent: Integers | None) -> list[Search]:
+    def choose_next_searches(
+        self, weight_to_beat: float, incumbent: Integers | None
+    ) -> list[Search]:
         """Return each thread's search for the next slice: annealing, or on one thread pricing.
 
         Once the items are priced and few sets can still help, end the schedule by setting
@@ -68,7 +70,7 @@ class SetSchedule:
             is_late = (
                 self._n_slices >= _PARAMS.dense_slices and len(useful_sets) <= MAX_UNLISTED_NODES
             )
-            if is_late or has_few_conflicts(self._family.among(useful_sets)):
+            if is_late or has_few_conflicts(self._family.induce_subgraph(useful_sets)):
                 self.max_slices = 0
         return self._annealings
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cliquekit.vision import boxes
-from cliquekit.vision.arrays import ramp, unit_rows
+from cliquekit.vision.arrays import normalise_rows, ramp
 from cliquekit.vision.auditing.params import AuditParams
 from cliquekit.vision.labels.findings import Finding
 from cliquekit.vision.labels.records import LabelledImage, Labels
-from cliquekit.vision.media.near_duplicates import Sketches, outlines_of
+from cliquekit.vision.media.near_duplicates import Sketches, vectorise_sketches
 
 _BLOCK = 250  # rows compared at a time, to limit memory
 _ORDER_OF_SPLITS = {"train": 0, "val": 1, "test": 2}
@@ -51,7 +51,10 @@ def find_duplicate_images(
         key=lambda n: (_ORDER_OF_SPLITS.get(images[n].split or "train", 3), not images[n].boxes),
     )
     images, sketches = [images[n] for n in order], [sketches[n] for n in order]
-    coarse_sketches, min_correlation = outlines_of(sketches), params.duplicate_correlations[0]
+    coarse_sketches, min_correlation = (
+        vectorise_sketches(sketches),
+        params.duplicate_correlations[0],
+    )
     originals: dict[tuple[str, int | None], int] = {}
     for start in range(0, len(images), _BLOCK):
         similarities = coarse_sketches[start : start + _BLOCK] @ coarse_sketches[: start + _BLOCK].T
@@ -91,5 +94,5 @@ def _score_duplicate(one: np.ndarray, other: np.ndarray, params: AuditParams) ->
     The score is 0.99 at most, since only equal pixels make a duplicate certain.
     """
     rows = np.array([one.ravel(), other.ravel()], np.float32)
-    rows = unit_rows(rows - rows.mean(axis=1, keepdims=True))
+    rows = normalise_rows(rows - rows.mean(axis=1, keepdims=True))
     return 0.99 * float(ramp(rows[0] @ rows[1], *params.duplicate_correlations))

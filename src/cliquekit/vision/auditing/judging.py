@@ -35,14 +35,14 @@ class Judge:
         self._label_classes = np.array(
             [box.object for probed_image in probed_images for box in probed_image.labels], int
         )
-        # `used_classes` has the class of each column of `label_probabilities` and `found_shares`,
-        # and `_label_columns` the column of each label's class.
+        # `used_classes` has the class of each column of `label_probabilities` and
+        # `detection_class_probabilities`, and `_label_columns` the column of each label's class.
         self.used_classes, self._label_columns = np.unique(self._label_classes, return_inverse=True)
         self._label_folds = np.array(
             [probed_image.fold for probed_image in probed_images for _ in probed_image.labels], int
         )
         self._detection_folds = np.concatenate(
-            [[probed_image.fold] * len(probed_image.found) for probed_image in probed_images]
+            [[probed_image.fold] * len(probed_image.detections) for probed_image in probed_images]
         )
         # Features of the labels of all images, then of their loose copies, then of the misplaced.
         self._probe_features = np.concatenate(
@@ -56,17 +56,19 @@ class Judge:
         )
         self._detection_features = np.concatenate(
             [
-                self._build_features(probed_image.found, probed_image)
+                self._build_features(probed_image.detections, probed_image)
                 for probed_image in probed_images
             ]
         )
-        self.label_probabilities, self.found_shares = self._predict_classes()
-        self.found_chances, self._is_missing = self._rate_detections()
+        self.label_probabilities, self.detection_class_probabilities = self._predict_classes()
+        self.detection_probabilities, self._is_missing = self._rate_detections()
 
     def list_findings(self, classes: list[Category]) -> Iterator[tuple[LabelledImage, Finding]]:
         """Yield an image and a finding for each label that is probably wrong or missing."""
         odds = np.column_stack([self._rate_wrong_classes(), self._rate_loose_and_spurious()])
-        missing_odds = self._params.missing_share * np.exp(special.logit(self.found_chances))
+        missing_odds = self._params.missing_share * np.exp(
+            special.logit(self.detection_probabilities)
+        )
         label_rows, detection_rows = iter(range(len(odds))), iter(range(len(missing_odds)))
         ids = [classes[number].id for number in self.used_classes]
         for probed_image in self._images:
@@ -90,18 +92,25 @@ class Judge:
                 yield probed_image.image, finding
             # A detection that is the fix for a loose label must not be reported as missing too.
             is_fix = (
-                probed_image.found.iou(probed_image.refined[loose_labels]).max(axis=1, initial=0)
+                probed_image.detections.iou(probed_image.refined[loose_labels]).max(
+                    axis=1, initial=0
+                )
                 > boxes.SAME_IOU
             )
             for n, (box, row) in enumerate(
-                zip(to_boxes(probed_image.found, probed_image.image), detection_rows, strict=False)
+                zip(
+                    to_boxes(probed_image.detections, probed_image.image),
+                    detection_rows,
+                    strict=False,
+                )
             ):
                 score = _to_probability(missing_odds[row])
                 if self._is_missing[row] and not is_fix[n] and score >= self._params.min_score:
                     finding = Finding(kind="missing_box", score=score, xyxy=[*box.xyxy])
                     yield (
                         probed_image.image,
-                        finding | {"new_class_id": ids[self.found_shares[row].argmax()]},
+                        finding
+                        | {"new_class_id": ids[self.detection_class_probabilities[row].argmax()]},
                     )
 
     def _choose_kind(self, odds: Floats) -> Kind:
@@ -115,7 +124,9 @@ class Judge:
     def _build_features(self, detections: Detections, probed_image: ProbedImage) -> Floats:
         """Return a row for each box: its features, then the weighted logs of its two sides."""
         sides = np.log(
-            boxes.sides(detections.xyxy) * probed_image.image.size / max(probed_image.image.size)
+            boxes.measure_sides(detections.xyxy)
+            * probed_image.image.size
+            / max(probed_image.image.size)
         )
         return np.hstack([detections.features, self._params.size_weight * sides], dtype=np.float32)
 
@@ -209,7 +220,9 @@ class Judge:
         appearance_scores = _predict_held_out(
             self._detection_features, kinds, self._detection_folds, self._params
         )[:, 1]
-        cues = np.column_stack([cues, appearance_scores, self.found_shares.max(axis=1)])
+        cues = np.column_stack(
+            [cues, appearance_scores, self.detection_class_probabilities.max(axis=1)]
+        )
         return _fit_probabilities(cues, kinds)[:, 1].clip(1e-6, 1 - 1e-6), is_clear & ~is_matched
 
 
@@ -228,7 +241,7 @@ def _compare_with_detector(probed_image: ProbedImage, part: int) -> Floats:
         probed_image.probes[_slice_probes(probed_image, part)],
         probed_image.refined[_slice_probes(probed_image, part)],
     )
-    growth = np.log(boxes.areas(probes.xyxy) / boxes.areas(refined_boxes.xyxy))
+    growth = np.log(boxes.measure_areas(probes.xyxy) / boxes.measure_areas(refined_boxes.xyxy))
     intersection = np.minimum(probes.xyxy[:, 2:], refined_boxes.xyxy[:, 2:])
     intersection = (
         (intersection - np.maximum(probes.xyxy[:, :2], refined_boxes.xyxy[:, :2]))
@@ -236,11 +249,11 @@ def _compare_with_detector(probed_image: ProbedImage, part: int) -> Floats:
         .prod(axis=1)
     )
     ious = intersection / (
-        boxes.areas(probes.xyxy) + boxes.areas(refined_boxes.xyxy) - intersection
+        boxes.measure_areas(probes.xyxy) + boxes.measure_areas(refined_boxes.xyxy) - intersection
     )
-    overlaps = probes.iou(probed_image.found)
-    agreement = (overlaps**2 * probed_image.found.scores).max(axis=1, initial=0)
-    nearby_scores = ((overlaps > 0.25) * probed_image.found.scores).max(axis=1, initial=0)
+    overlaps = probes.iou(probed_image.detections)
+    agreement = (overlaps**2 * probed_image.detections.scores).max(axis=1, initial=0)
+    nearby_scores = ((overlaps > 0.25) * probed_image.detections.scores).max(axis=1, initial=0)
     return np.column_stack(
         [ious, probes.scores, refined_boxes.scores, growth, agreement, nearby_scores]
     )
@@ -253,15 +266,20 @@ def _compare_with_labels(probed_image: ProbedImage) -> tuple[Floats, np.ndarray,
     of all other labels and of ignored boxes. The cues leave out a detection's own label, so they
     would be the same if that were missing.
     """
-    detections, labels = probed_image.found, probed_image.probes[_slice_probes(probed_image, 0)]
-    matches = boxes.match(overlaps := detections.iou(labels))
+    detections, labels = (
+        probed_image.detections,
+        probed_image.probes[_slice_probes(probed_image, 0)],
+    )
+    matches = boxes.match_greedily(overlaps := detections.iou(labels))
     is_other = matches[:, None] != np.arange(len(labels))
-    intersections = boxes.intersections(detections.xyxy, labels.xyxy) * is_other
+    intersections = boxes.measure_intersections(detections.xyxy, labels.xyxy) * is_other
     overlap = (overlaps * is_other).max(axis=1, initial=0)
-    inside = intersections.max(axis=1, initial=0) / boxes.areas(detections.xyxy)
-    around = (intersections / boxes.areas(labels.xyxy)).max(axis=1, initial=0)
+    inside = intersections.max(axis=1, initial=0) / boxes.measure_areas(detections.xyxy)
+    around = (intersections / boxes.measure_areas(labels.xyxy)).max(axis=1, initial=0)
     is_at_edge = (detections.xyxy.min(axis=1) < 0.005) | (detections.xyxy.max(axis=1) > 0.995)
-    is_clear = (overlap < boxes.SAME_IOU) & ~boxes.is_on(detections.xyxy, probed_image.ignored)
+    is_clear = (overlap < boxes.SAME_IOU) & ~boxes.is_on_ignored(
+        detections.xyxy, probed_image.ignored
+    )
     return (
         np.column_stack([detections.scores, overlap, inside, around, is_at_edge]),
         matches >= 0,

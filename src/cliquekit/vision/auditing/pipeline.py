@@ -14,7 +14,7 @@ from cliquekit.vision.auditing import params
 from cliquekit.vision.auditing.duplicates import find_duplicate_boxes, find_duplicate_images
 from cliquekit.vision.auditing.judging import Judge
 from cliquekit.vision.auditing.probing import probe_images
-from cliquekit.vision.datasets.opening import check_is_free, find_result, follow_photos
+from cliquekit.vision.datasets.opening import check_no_foreign_result, find_result, relink_to_photos
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.labels.findings import Finding
@@ -72,7 +72,7 @@ def audit(
     """
     seed, resources = runs.check_seed(seed), runs.check_resources(device, n_jobs, None)
     if out is not None:
-        check_is_free(Path(out).expanduser())
+        check_no_foreign_result(Path(out).expanduser())
     result, labels = _open_with_photos(dataset, images)
     extractor, constants = Extractor([], Cache(cache_dir), resources), params.DEFAULT
     audited_images = [image for image in labels.images if _is_audited(image)]
@@ -96,7 +96,7 @@ def audit(
         image for image in audited_images if locate_image(labels, image) in extractor.done
     ]
     sketches = [
-        extractor.preview(locate_image(labels, image))["sketch"] for image in audited_images
+        extractor.load_preview(locate_image(labels, image))["sketch"] for image in audited_images
     ]
     pairs += find_duplicate_images(audited_images, sketches, constants) if audited_images else []
 
@@ -122,11 +122,11 @@ def _open_with_photos(
 ) -> tuple[Discovery, Labels]:
     """Return the data set, and labels of it that point at the current photos and may be changed."""
     if isinstance(dataset, Discovery):
-        return dataset, follow_photos(dataset, media.collect(images) if images else [])
+        return dataset, relink_to_photos(dataset, media.collect_sources(images) if images else [])
     result = load(dataset, images)
     # `load` has looked at the photos already, unless it read a result and was given none.
     if images is None and find_result(Path(dataset).expanduser()):
-        return result, follow_photos(result, [])
+        return result, relink_to_photos(result, [])
     return result, result
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from cliquekit._io.archive import Arrays
 from cliquekit._io.errors import InputError, needing_extra
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.auditing.params import AuditParams
@@ -23,7 +23,7 @@ from cliquekit.vision.learning.fitting import problem
 from cliquekit.vision.learning.preparing.sources import list_result_sources
 from cliquekit.vision.learning.preparing.training_set import (
     TrainingSet,
-    choose_sources,
+    draw_sources,
     open_training_set,
 )
 from cliquekit.vision.learning.preparing.views import Scale
@@ -43,7 +43,7 @@ class ProbedImage(NamedTuple):
     # copy of each, then a copy of each at a random position.
     probes: Detections
     refined: Detections  # where the detector would move each probe
-    found: Detections  # the detector's own boxes
+    detections: Detections  # the detector's own boxes
 
 
 def probe_images(
@@ -83,17 +83,17 @@ def probe_images(
     parts = (
         arrays[key].tobytes() for arrays in (*weights.values(), *inputs) for key in sorted(arrays)
     )
-    digest = value_hash(*parts)
+    digest = hash_values(*parts)
     input_stage = Stage(f"probes 1 {digest}", _refuse_to_load)
     stage = Stage(
         f"probing 2 {digest}", partial(_load_prober, backbone, scale, weights, input_stage)
     )
     for ref, arrays in zip(refs, inputs, strict=True):
-        extractor.cache.put(input_stage.key_for(ref), arrays)
+        extractor.cache.put(input_stage.make_cache_key(ref), arrays)
     logger.info("Predicting each image from the fit that left it out.")
     (extractor := extractor.with_stages([input_stage, stage])).extract(refs, callback)
     return [
-        _gather_outputs(image, arrays, extractor.outputs(ref)[stage])
+        _gather_outputs(image, arrays, extractor.load_outputs(ref)[stage])
         for image, ref, arrays in zip(images, refs, inputs, strict=True)
         if ref in extractor.done
     ]
@@ -107,7 +107,7 @@ def _choose_training_set(
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         sources = [s for s in list_result_sources(labels) if s.ref in refs and s.image.boxes]
         try:
-            chosen_sources = choose_sources(sources, params.max_fitted_images)
+            chosen_sources = draw_sources(sources, params.max_fitted_images)
             training = open_training_set(chosen_sources, labels.classes, cache, in_pieces=False)
         except InputError:
             return None
@@ -130,8 +130,8 @@ def fit_folds(
     with needing_extra("vision"):
         from cliquekit.vision.models import hardware
         from cliquekit.vision.models.few_shot import fitting
-    with hardware.using(n_jobs):
-        weights = fitting.fit_folds(problem.pose_problem(training, views), seed)
+    with hardware.limit_threads(n_jobs):
+        weights = fitting.fit_folds(problem.build_head_problem(training, views), seed)
     return weights, views.networks, views.scale
 
 
@@ -142,8 +142,8 @@ def _list_labels(image: LabelledImage) -> list[Box]:
 
 def _make_probes(xyxy: Floats, ref: ImageRef, seed: int, params: AuditParams) -> Floats:
     """Stack the labels' corners, a loose copy of each, and a copy of each at a random position."""
-    random = np.random.default_rng([seed, int(value_hash(*ref.identity)[:8], 16)])
-    sides, centres = boxes.sides(xyxy), (xyxy[:, :2] + xyxy[:, 2:]) / 2
+    random = np.random.default_rng([seed, int(hash_values(*ref.identity)[:8], 16)])
+    sides, centres = boxes.measure_sides(xyxy), (xyxy[:, :2] + xyxy[:, 2:]) / 2
     signs = np.where(random.random((len(xyxy), 1)) < params.grown_share, 1, -1)
     loose_sides = sides * np.exp(signs * random.uniform(*params.stretch, sides.shape))
     loose_centres = centres + sides * random.uniform(-params.shift, params.shift, sides.shape)

@@ -56,7 +56,7 @@ def is_label_folder(name: str) -> bool:
     return bool(_LABEL_FOLDER.fullmatch(name))
 
 
-def is_mask(photo: Path, root: Path) -> bool:
+def is_in_mask_folder(photo: Path, root: Path) -> bool:
     """Return whether a picture lies in a folder below `root` that is named for masks or plots."""
     folders = photo.relative_to(root).parent.parts if photo.is_relative_to(root) else ()
     return any(map(_OTHER_PICTURES.fullmatch, folders))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision.labels.records import LabelledImage
 
 _WINDOWS_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
@@ -14,10 +14,10 @@ _WINDOWS_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNOR
 
 def make_image_stems(images: Sequence[LabelledImage]) -> list[str]:
     """Return a safe, unique file name without suffix for each image, from its path and frame."""
-    return unique_stems_of([(image.path, image.frame) for image in images])
+    return make_unique_stems([(image.path, image.frame) for image in images])
 
 
-def unique_stems_of(sources: Sequence[tuple[str | None, int | None]]) -> list[str]:
+def make_unique_stems(sources: Sequence[tuple[str | None, int | None]]) -> list[str]:
     """Return a safe file name without suffix for each pair of a path and a frame.
 
     Names that would be equal, ignoring case, get a hash of their path appended.
@@ -29,7 +29,7 @@ def unique_stems_of(sources: Sequence[tuple[str | None, int | None]]) -> list[st
         stems.append(stem if frame is None else f"{stem}_{frame:06d}")
     counts = Counter(stem.casefold() for stem in stems)
     return [
-        stem if counts[stem.casefold()] == 1 else f"{stem}_{value_hash(path or number)[:8]}"
+        stem if counts[stem.casefold()] == 1 else f"{stem}_{hash_values(path or number)[:8]}"
         for number, (stem, (path, _)) in enumerate(zip(stems, sources, strict=True))
     ]
 

@@ -12,7 +12,13 @@ from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
 from cliquekit.vision.datasets import documents, layout
 from cliquekit.vision.datasets.formats import data_yaml
-from cliquekit.vision.datasets.pairing import SLACK, Faults, find_photos, fit_to_photo, pair_images
+from cliquekit.vision.datasets.pairing import (
+    MAX_OVERHANG,
+    Faults,
+    find_photos,
+    fit_to_photo,
+    pair_images,
+)
 from cliquekit.vision.datasets.reading import Annotations, read_dataset
 from cliquekit.vision.labels import ownership
 from cliquekit.vision.labels.file import RESULT_NAME, read_labels
@@ -57,7 +63,7 @@ def _has_result_keys(file: Path) -> bool:
     return b'"format"' in text or b'"names"' in text
 
 
-def check_is_free(folder: Path) -> None:
+def check_no_foreign_result(folder: Path) -> None:
     """Raise InputError if `folder` holds a result.json that another tool wrote."""
     if (folder / RESULT_NAME).exists() and not find_result(folder):
         raise InputError(f"{folder / RESULT_NAME} is not from cliquekit. Choose another folder")
@@ -67,10 +73,10 @@ def open_labels(path: Path, photos: Sequence[file_search.Source] = ()) -> Labels
     """Open the result or the data set at `path`. Any `photos` say where its photos are now."""
     if not (file := find_result(path)):
         return open_dataset(read_dataset(path), photos)
-    return follow_photos(read_labels(file), photos) if photos else read_labels(file)
+    return relink_to_photos(read_labels(file), photos) if photos else read_labels(file)
 
 
-def follow_photos(labels: Labels, photos: Sequence[file_search.Source]) -> Labels:
+def relink_to_photos(labels: Labels, photos: Sequence[file_search.Source]) -> Labels:
     """Return a copy of the labels whose paths and root point at the photos' current files.
 
     Each image is looked for by content, at its own path and among `photos`.
@@ -78,9 +84,9 @@ def follow_photos(labels: Labels, photos: Sequence[file_search.Source]) -> Label
     refs = []
     for source in photos:
         with suppress(UnreadableError):
-            refs.append(media.identify(source))
+            refs.append(media.make_image_ref(source))
     pairs = relink_images(labels, refs)
-    root = media.common_folder(ref for ref, _ in pairs)
+    root = media.find_common_folder(ref for ref, _ in pairs)
     images = [
         replace(image, path=media.format_path(ref.path, root), pixels=ref.pixels)
         for ref, image in pairs
@@ -144,7 +150,7 @@ def open_dataset(dataset: Annotations, user_files: Sequence[file_search.Source] 
     )
     entries = {photos[index]: image for index, image in image_of_photo.items()}
     entries |= list_unlabelled(dataset, photos, entries, is_given=bool(user_files))
-    root = media.common_folder(map(ImageRef, entries))
+    root = media.find_common_folder(map(ImageRef, entries))
     if not entries or root is None:
         raise InputError(f"{dataset.source}: the data set has no images")
     images, faults = [], Faults()
@@ -159,7 +165,7 @@ def open_dataset(dataset: Annotations, user_files: Sequence[file_search.Source] 
         raise InputError(f"{dataset.source}: no photo can be read: {skipped[-1].reason}")
     faults.warn()
     labels = Labels(root, dataset.names, {}, images, skipped, classes=dataset.classes)
-    labels = ownership.settle_marks(replace(labels, attributes=dataset.attributes))
+    labels = ownership.reconcile_marks(replace(labels, attributes=dataset.attributes))
     return replace(labels, checksum=ownership.hash_labels(labels))
 
 
@@ -182,7 +188,9 @@ def list_unlabelled(
     images = {}
     for photo in photos:
         is_beside_paired = photo.parent in splits
-        is_in_dataset = photo in dataset.photos and not layout.is_mask(photo, dataset.source)
+        is_in_dataset = photo in dataset.photos and not layout.is_in_mask_folder(
+            photo, dataset.source
+        )
         is_in_yolo_folder = is_yolo and is_beside_paired and (is_given or not dataset.photos)
         if photo not in image_of_photo and (is_in_dataset or is_in_yolo_folder):
             is_member = is_yolo and (
@@ -196,21 +204,21 @@ def list_unlabelled(
 
 def _open_image(image: LabelledImage, photo: Path, root: Path, faults: Faults) -> LabelledImage:
     """Complete an annotated image from its photo: its size, clipped boxes, path and hashes."""
-    ref = media.identify(photo)
+    ref = media.make_image_ref(photo)
     is_member = image.path is not None
     image = fit_to_photo(image, photo, media.read_size(ref), faults)
     image.boxes = [box for box in image.boxes if _clip_box(box, image, photo)]
-    faults.add_broken(image)
+    faults.add_broken_boxes(image)
     image.name = _choose_name(image, photo, root) if is_member else None
     image.path = media.format_path(photo, root)
     image.content, image.pixel_hash = ref.content, media.hash_pixels(photo)
-    return ownership.seal_image(image)
+    return ownership.stamp_checksum(image)
 
 
 def _clip_box(box: Box, image: LabelledImage, photo: Path) -> bool:
     """Clip a box to its image in place, and return whether any of it is left.
 
-    A box that lies outside, or sticks out by more than `SLACK`, adds a finding to the image.
+    A box that lies outside, or sticks out by more than `MAX_OVERHANG`, adds a finding to the image.
     """
     (width, height), original_xyxy = image.size, box.xyxy
     left, top, right, bottom = (round(float(value), 6) for value in original_xyxy)
@@ -219,7 +227,7 @@ def _clip_box(box: Box, image: LabelledImage, photo: Path) -> bool:
         box.shape["xyxy"] = [*box.xyxy]
     is_inside = box.xyxy[0] < box.xyxy[2] and box.xyxy[1] < box.xyxy[3]
     excess = max(-left / width, -top / height, right / width - 1, bottom / height - 1)
-    if not is_inside or excess > SLACK:
+    if not is_inside or excess > MAX_OVERHANG:
         fault = "sticks out of the image, and is clipped" if is_inside else "lies outside the image"
         reason = (
             f"{photo.name}: the box {','.join(f'{value:.5g}' for value in original_xyxy)} {fault}"

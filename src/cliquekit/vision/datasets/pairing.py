@@ -25,7 +25,7 @@ from cliquekit.vision.labels.resizing import (
 from cliquekit.vision.media import file_search, photos
 
 _SPLITS = ("train", "val", "test")
-SLACK = 0.05  # how far a hand-drawn box may stick out of its image, as a share of the side
+MAX_OVERHANG = 0.05  # how far a hand-drawn box may stick out of its image, as a share of the side
 
 
 class Faults(defaultdict[str, list[str]]):
@@ -39,7 +39,7 @@ class Faults(defaultdict[str, list[str]]):
         for fault, places in self.items():
             warnings.warn(f"{fault}: {listed(places)}", stacklevel=3)
 
-    def add_broken(self, image: LabelledImage) -> None:
+    def add_broken_boxes(self, image: LabelledImage) -> None:
         """Record the boxes of an image that could not be read, which its findings list."""
         for entry in image.findings:
             if entry["kind"] == "broken" and "state" not in entry:
@@ -67,7 +67,7 @@ def fit_to_photo(
     )
     # Some tools state the size before the EXIF rotation, but show the photo upright. Their boxes
     # are right already, and are recognised by sticking out of the stated size.
-    if is_size_before_rotation and fits_within(image, image.size, SLACK):
+    if is_size_before_rotation and fits_within(image, image.size, MAX_OVERHANG):
         faults["labelled before their rotation, so their boxes are turned to fit"].append(path)
         return transform_boxes(image, size, orientation)
     faults["labelled in another shape or orientation, so check their boxes"].append(path)
@@ -95,7 +95,7 @@ def find_photos(dataset: Annotations) -> list[Path]:
         folder for folder in folders if folder.is_dir() and folders.isdisjoint(folder.parents)
     )
     files_in_folders = (
-        file for folder in outermost for file in file_search.files_below(folder, skip_exports=True)
+        file for folder in outermost for file in file_search.walk_files(folder, skip_exports=True)
     )
     stated_files = (Path(image.path or "") for image in dataset.images)
     files = {*dataset.photos, *filter(file_search.is_photo, files_in_folders)}
@@ -106,7 +106,7 @@ def find_photos(dataset: Annotations) -> list[Path]:
     )
     # A mask has the same stem as its photo, so prefer the files in the usual folders of photos.
     usual_photos = {file for file in files if layout.is_image_folder(file.parent.name)}
-    usual_photos -= {file for file in usual_photos if layout.is_mask(file, root)}
+    usual_photos -= {file for file in usual_photos if layout.is_in_mask_folder(file, root)}
     stems = {file.stem for file in usual_photos}
     return sorted(
         file
@@ -114,7 +114,10 @@ def find_photos(dataset: Annotations) -> list[Path]:
         if file in usual_photos
         or file in named_photos
         or file.stem not in stems
-        or (not layout.is_mask(file, root) and any(map(layout.is_image_folder, file.parts[-4:-1])))
+        or (
+            not layout.is_in_mask_folder(file, root)
+            and any(map(layout.is_image_folder, file.parts[-4:-1]))
+        )
     )
 
 

@@ -111,7 +111,7 @@ def _list_files(source: Path, *, skip_exports: bool) -> _Splits:
     if not (split_of_file or missing_entries):
         return _list_files(source.parent, skip_exports=True)
     files_nearby = (
-        file_search.files_below(source.parent, skip_exports=True) if missing_entries else ()
+        file_search.walk_files(source.parent, skip_exports=True) if missing_entries else ()
     )
     strays = (
         file for file in files_nearby if file not in split_of_file and "labels" in file.parts[-3:]
@@ -128,7 +128,7 @@ def _list_folder(folder: Path, *, skip_exports: bool) -> _Splits:
     The splits come from the names of folders and files, unless a data.yaml in `folder` says
     otherwise.
     """
-    all_files = file_search.files_below(folder, skip_exports=skip_exports)
+    all_files = file_search.walk_files(folder, skip_exports=skip_exports)
     # Ultralytics leaves its predictions in runs/.
     files = [file for file in all_files if "runs" not in file.parts[len(folder.parts) : -1]]
     splits = layout.assign_splits(files, folder)

@@ -79,7 +79,7 @@ class Collection:
     def get(self, ref: ImageRef) -> ImageFeatures:
         """Return an image's features: from memory if they are held, or else from the cache."""
         features = self._in_memory.get(ref.identity)
-        return features or ImageFeatures(self.recipe, self.extractor.outputs(ref))
+        return features or ImageFeatures(self.recipe, self.extractor.load_outputs(ref))
 
     def hold(self, ref: ImageRef) -> ImageFeatures:
         """Return an image's features, and keep them in memory.

@@ -14,7 +14,7 @@ from cliquekit.vision.discovery.collection import Collection
 from cliquekit.vision.discovery.objects.finder import ObjectFinder, Objects
 from cliquekit.vision.discovery.objects.guidance import Guidance
 from cliquekit.vision.discovery.objects.prototype import Exemplar, Prototype
-from cliquekit.vision.discovery.passes import Passes
+from cliquekit.vision.discovery.passes import ImagePasses
 from cliquekit.vision.labels.records import LabelledImage, RunnerUp, to_boxes
 from cliquekit.vision.media.images import ImageRef
 
@@ -41,7 +41,7 @@ def decide_objects(
     guidance: list[Guidance],
     sample: list[ImageRef],
     collection: Collection,
-    passes: Passes,
+    passes: ImagePasses,
     runner_up: int,
     seed: int,
 ) -> Decision:
@@ -110,7 +110,7 @@ def _is_common(exemplars: list[Exemplar], collection: Collection) -> bool:
 
 def _is_small(exemplars: list[Exemplar], collection: Collection) -> bool:
     """Return whether the exemplars' median box is small enough to justify tiling."""
-    area = np.median([boxes.areas(box.xyxy) for _, box in exemplars])
+    area = np.median([boxes.measure_areas(box.xyxy) for _, box in exemplars])
     return bool(area < collection.recipe.params.hypotheses.small_side**2)
 
 

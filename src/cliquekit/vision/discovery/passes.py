@@ -15,12 +15,12 @@ from cliquekit.vision.discovery.objects.finder import Objects
 from cliquekit.vision.discovery.objects.guidance import Guidance
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.media.images import ImageRef
-from cliquekit.vision.runs import Entry, Run, with_notices
+from cliquekit.vision.runs import Entry, Run, log_progress
 
 logger = logging.getLogger(__name__)
 
 
-class Passes:
+class ImagePasses:
     """Runs the networks on a run's images, boxes them, and reports progress.
 
     After Ctrl-C the networks stop, but the images that they have finished are still boxed.
@@ -84,7 +84,7 @@ class Passes:
         """
         recipe, extractor = collection.recipe, collection.extractor
         other_entries = [entry for entry in self._due_entries if not collection.is_held(entry.ref)]
-        self._label(
+        self._label_entries(
             [e for e in self._due_entries if collection.is_held(e.ref)], objects, collection
         )
         if (
@@ -101,7 +101,7 @@ class Passes:
             entry for entry in other_entries if entry.is_due and entry.ref not in extractor.failures
         ]
         self._extract([entry.ref for entry in other_entries], extractor, len(self._due_entries))
-        self._label(
+        self._label_entries(
             [entry for entry in other_entries if entry.ref in extractor.done], objects, collection
         )
 
@@ -117,7 +117,7 @@ class Passes:
         self._extract(refs, extractor, len(self._due_entries) - round((1 - share) * len(entries)))
         extracted_entries = [entry for entry in entries if entry.ref in extractor.done]
         collection = Collection(shortcut.recipe, extractor)
-        self._label(extracted_entries, shortcut.objects, collection, shortcut.is_sure_of)
+        self._label_entries(extracted_entries, shortcut.objects, collection, shortcut.is_sure_of)
 
     def _extract(self, refs: Sequence[ImageRef], extractor: Extractor, final_count: int) -> None:
         """Run the networks on the images, unless interrupted. Progress rises to `final_count`."""
@@ -135,7 +135,7 @@ class Passes:
                 if self._n_shown > 0:  # the last ones may have been cached
                     report_progress(1, 1)
 
-    def _label(
+    def _label_entries(
         self,
         entries: list[Entry],
         objects: Objects,
@@ -144,7 +144,7 @@ class Passes:
     ) -> None:
         """Box the objects in each entry's image, if its features pass `should_label`."""
         with self.run.until_interrupted():
-            for entry in with_notices(entries, "Boxed %d of %d images."):
+            for entry in log_progress(entries, "Boxed %d of %d images."):
                 if should_label(features := collection.get(entry.ref)):
                     label_image(
                         self.run,

@@ -14,13 +14,13 @@ from cliquekit.vision.discovery.deciding import decide_objects, list_runners_up
 from cliquekit.vision.discovery.listing.examples import Example
 from cliquekit.vision.discovery.listing.queries import Query, list_queries
 from cliquekit.vision.discovery.objects.guidance import build_guidance
-from cliquekit.vision.discovery.passes import Passes
+from cliquekit.vision.discovery.passes import ImagePasses
 from cliquekit.vision.discovery.recipes import Recipe, build_recipe
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.labels.records import Labels, Settings
-from cliquekit.vision.media.images import common_folder
+from cliquekit.vision.media.images import find_common_folder
 from cliquekit.vision.result import Discovery, load
 
 
@@ -142,7 +142,7 @@ def discover(
     if kept_settings.get("tiles") and recipe.tiled:
         recipe = replace(recipe.tiled, solver=recipe.solver)
     if hint:
-        recipe = replace(recipe, text_stage=networks.owl())
+        recipe = replace(recipe, text_stage=networks.make_owl_stage())
     all_instances = (
         kept_settings.get("all_instances", True) if all_instances is None else all_instances
     )
@@ -157,7 +157,7 @@ def discover(
     # A detector's score thresholds do not apply to discovery's boxes. Kept images store their own.
     settings.pop("cuts", None)
     queries = list_queries(
-        n_objects, name, examples, hint, run.kept.names, common_folder(run.input_refs)
+        n_objects, name, examples, hint, run.kept.names, find_common_folder(run.input_refs)
     )
     if runner_up and (len(queries) > 1 or kept is not None or examples):
         raise InputError("there are runners-up only for one object, with no example or kept result")
@@ -166,7 +166,7 @@ def discover(
     # 3. Run the networks on a sample. Examples come first, so that a faulty one is refused at once.
     collection = Collection(recipe, run.extractor)
     guidance = build_guidance(queries, run, collection)
-    passes = Passes(run, guidance, callback, all_instances=bool(all_instances))
+    passes = ImagePasses(run, guidance, callback, all_instances=bool(all_instances))
     sample = passes.extract_sample(collection)
     _require_enough_images(run, queries)  # again, since some may have failed to decode
 
@@ -179,7 +179,7 @@ def discover(
 
     # 6. Gather the result.
     header = Labels(None, [query.name for query in queries], settings, classes=run.kept.classes)
-    labels = run.gather(replace(header, warnings=decision.warnings, labelled_by="discover"))
+    labels = run.gather_labels(replace(header, warnings=decision.warnings, labelled_by="discover"))
     labels.runners_up = list_runners_up(labels.images, decision)
     return run.finish(labels, callback)
 

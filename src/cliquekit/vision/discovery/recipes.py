@@ -51,11 +51,11 @@ class Recipe:
         return list(dict.fromkeys(stage for stage in stages if stage))
 
 
-def default_recipe(
+def build_default_recipe(
     detector: str = networks.DETR, ranking: str = "objectness", params: DiscoveryParams = DEFAULT
 ) -> Recipe:
     """Build the default recipe, with its two shortcuts and its tiled variant."""
-    recipe = _build_owl_recipe(networks.owl(), detector, ranking, params)
+    recipe = _build_owl_recipe(networks.make_owl_stage(), detector, ranking, params)
     detector_proposer, owl, segments = recipe.proposers
     (patch_mean, _), _, (patch_contrast, _) = recipe.embedders
     shortcut_params = params.shortcuts
@@ -75,9 +75,9 @@ def default_recipe(
 
 def _build_owl_recipe(owl: Stage, detector: str, ranking: str, params: DiscoveryParams) -> Recipe:
     """Build a recipe of a detector, DINOv2 and this OWL-ViT stage, which may be plain or tiled."""
-    dino, shares = networks.dino(), params.embedding
+    dino, shares = networks.make_dino_stage(), params.embedding
     proposers = (
-        Proposer(networks.detector(detector), params.detector, ranking),
+        Proposer(networks.make_detector_stage(detector), params.detector, ranking),
         Proposer(owl, params.owl),
         Proposer(networks.make_segment_stage(dino), params.segments),
     )
@@ -91,7 +91,7 @@ def _build_owl_recipe(owl: Stage, detector: str, ranking: str, params: Discovery
 
 def _build_detector_free_recipe() -> Recipe:
     """Build the recipe that takes both proposals and features from DINOv2's patches alone."""
-    dino, shares = networks.dino(), DETECTOR_FREE.embedding
+    dino, shares = networks.make_dino_stage(), DETECTOR_FREE.embedding
     proposers = (Proposer(networks.make_segment_stage(dino), DETECTOR_FREE.segments),)
     embedders = (
         (_centre_embedder("dino"), shares.dino_share),
@@ -102,7 +102,7 @@ def _build_detector_free_recipe() -> Recipe:
 
 def _build_paper_recipe(detector: str, ranking: str) -> Recipe:
     """Build the recipe of Rao et al.: a detector's proposals, ResNet crop features and LSMWC."""
-    proposers = (Proposer(networks.detector(detector), PAPER.detector, ranking),)
+    proposers = (Proposer(networks.make_detector_stage(detector), PAPER.detector, ranking),)
     return _use_crop_embedder(Recipe("paper", proposers, (), PAPER, "lsmwc"), networks.RESNET)
 
 
@@ -119,7 +119,7 @@ def build_recipe(
     check_choice("ranking", ranking, ("objectness", "entropy"))
     check_choice("solver", solver, METHODS)
     if name == "default":
-        recipe = default_recipe(proposer or networks.DETR, ranking or "objectness")
+        recipe = build_default_recipe(proposer or networks.DETR, ranking or "objectness")
     elif name == "paper":
         recipe = _build_paper_recipe(proposer or networks.DETR, ranking or "entropy")
     elif proposer or ranking:
@@ -148,9 +148,12 @@ def _use_crop_embedder(recipe: Recipe, backbone: str) -> Recipe:
     return replace(recipe, proposers=proposers, embedders=embedders, shortcuts=(), tiled=None)
 
 
-def uncentred_embedders() -> dict[str, Embedder]:
+def make_uncentred_embedders() -> dict[str, Embedder]:
     """Return, by name, the embedders whose mean features scripts/estimate_means.py stores."""
-    return {"dino": PatchMean(networks.dino()), "owl": NearestRegion(networks.owl())}
+    return {
+        "dino": PatchMean(networks.make_dino_stage()),
+        "owl": NearestRegion(networks.make_owl_stage()),
+    }
 
 
 def _centre_embedder(name: str, embedder: Embedder | None = None) -> Embedder:
@@ -162,4 +165,4 @@ def _centre_embedder(name: str, embedder: Embedder | None = None) -> Embedder:
         (resources.files("cliquekit.vision.discovery") / "means.npz").open("rb") as file,
         np.load(file) as means,
     ):
-        return Centred(embedder or uncentred_embedders()[name], means[name])
+        return Centred(embedder or make_uncentred_embedders()[name], means[name])

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision.discovery.params import SampleParams
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.media.images import ImageRef
-from cliquekit.vision.media.near_duplicates import are_near_duplicates, outlines_of
+from cliquekit.vision.media.near_duplicates import are_near_duplicates, vectorise_sketches
 
 # The projections are multiplied by this and taken modulo 1, which shuffles the images.
 _N_TURNS = 10
@@ -36,13 +36,13 @@ def choose_sample(
     """
     by_thumbnail = {}
     for ref in pool:
-        preview = extractor.preview(ref)
-        by_thumbnail[value_hash(preview["thumbnail"].tobytes())] = ref, preview["sketch"]
+        preview = extractor.load_preview(ref)
+        by_thumbnail[hash_values(preview["thumbnail"].tobytes())] = ref, preview["sketch"]
     if not by_thumbnail:
         return []
     refs, sketches = zip(*(by_thumbnail[key] for key in sorted(by_thumbnail)), strict=True)
     # Unlike a hash, a random projection hardly changes when a photo is compressed again.
-    vectors = outlines_of(sketches)
+    vectors = vectorise_sketches(sketches)
     direction = np.random.RandomState(params.seed).normal(size=vectors.shape[1])
     projections = (vectors * direction).sum(axis=1)
     shuffled_order = np.argsort(_N_TURNS * projections % 1, kind="stable")

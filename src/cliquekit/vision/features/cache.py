@@ -16,7 +16,7 @@ import platformdirs
 
 from cliquekit._io.archive import Arrays, read_archive, write_archive
 from cliquekit._io.errors import InputError
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 
 Key = tuple[object, ...]
 
@@ -106,7 +106,7 @@ class Cache:
 
     def _locate_entry(self, key: Key) -> Path:
         """Return the path of the file for `key`, whether or not it exists."""
-        name = value_hash(key)
+        name = hash_values(key)
         return self._folder / f"features/{name[:2]}/{name}.npz"
 
 

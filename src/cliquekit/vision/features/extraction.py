@@ -17,7 +17,13 @@ from cliquekit.vision.features.scheduling import Resources, Scheduler
 from cliquekit.vision.features.stages import PICTURE, PREVIEW, Outputs, Stage, get_crop
 from cliquekit.vision.features.worker import Outcome, Worker, WorkItem
 from cliquekit.vision.media import file_search, stacks, video
-from cliquekit.vision.media.images import ImageRef, PixelHash, hash_content, hash_pixels, identify
+from cliquekit.vision.media.images import (
+    ImageRef,
+    PixelHash,
+    hash_content,
+    hash_pixels,
+    make_image_ref,
+)
 from cliquekit.vision.media.photos import UnreadableError
 
 Callback = Callable[[int, int], object]
@@ -58,14 +64,14 @@ class Extractor:
         other.failures = self.failures
         return other
 
-    def refs_of(self, source: file_search.Source, fps: float) -> list[ImageRef]:
+    def list_image_refs(self, source: file_search.Source, fps: float) -> list[ImageRef]:
         """List a source's images: one for a photo, several for a video or a TIFF stack.
 
         An unreadable source is recorded as skipped, and gives none.
         """
         path = source if isinstance(source, Path) else None
         try:
-            ref = identify(source)
+            ref = make_image_ref(source)
         except UnreadableError as error:
             self.skip(ImageRef(path), error)
             return []
@@ -139,7 +145,7 @@ class Extractor:
         """Return whether the cache has an entry of every stage for this image."""
         return all(map(self.cache.has, self._make_keys(ref, {}).values()))
 
-    def outputs(self, ref: ImageRef) -> Outputs:
+    def load_outputs(self, ref: ImageRef) -> Outputs:
         """Return every stage's output for an image, and recompute any that the cache lacks."""
         outputs = self._read_cached(ref)
         if len(outputs) < len(self._stages):  # an entry is damaged, or has just been deleted
@@ -149,9 +155,9 @@ class Extractor:
             outputs |= new_outputs
         return outputs
 
-    def preview(self, ref: ImageRef) -> Arrays:
+    def load_preview(self, ref: ImageRef) -> Arrays:
         """Return an image's "size", "thumbnail" and "sketch"."""
-        return self.cache.get(PREVIEW.key_for(ref)) or self.outputs(ref)[PREVIEW]
+        return self.cache.get(PREVIEW.make_cache_key(ref)) or self.load_outputs(ref)[PREVIEW]
 
     def _make_keys(self, ref: ImageRef, new_outputs: Outputs) -> dict[Stage, Key]:
         """Return each stage's cache key for an image.
@@ -162,7 +168,7 @@ class Extractor:
         keys: dict[Stage, Key] = {}
         crop = None
         for stage in self._stages:
-            keys[stage] = (*stage.key_for(ref), *(crop or ()))
+            keys[stage] = (*stage.make_cache_key(ref), *(crop or ()))
             if stage == PICTURE and (
                 picture := new_outputs.get(stage) or self.cache.get(keys[stage])
             ):

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from cliquekit._io.archive import Arrays
-from cliquekit._io.hashing import file_hash, value_hash
+from cliquekit._io.hashing import hash_file, hash_values
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features import segments
@@ -34,7 +34,7 @@ FASTER_RCNN = "fasterrcnn"
 Propose = Callable[[Outputs], Detections]
 
 
-def detector(name: str) -> Stage:
+def make_detector_stage(name: str) -> Stage:
     """Make the stage that proposes boxes with a pretrained detector.
 
     `name` is a Hugging Face detector, "fasterrcnn" for torchvision's Faster R-CNN, or a weights
@@ -45,12 +45,12 @@ def detector(name: str) -> Stage:
     )
 
 
-def owl() -> Stage:
+def make_owl_stage() -> Stage:
     """Make the stage that runs OWL-ViT, which gives boxes with objectness and embeddings."""
     return Stage(f"owl 2 {OWL}", _load_owl)
 
 
-def dino() -> Stage:
+def make_dino_stage() -> Stage:
     """Make the stage that runs DINOv2, which gives a grid of patch features."""
     return Stage(f"dino 1 {DINO}", _load_dino)
 
@@ -72,7 +72,7 @@ def make_crop_stage(name: str, propose: Propose, proposals_key: object) -> Stage
 
 def embed_phrase(words: str, device: str, worker: Worker) -> Floats:
     """Return OWL-ViT's text embedding of the words, to compare with its boxes' embeddings."""
-    network = cast("Owl", worker.network(owl(), device))
+    network = cast("Owl", worker.load_network(make_owl_stage(), device))
     return network.embed_phrases([words])[0].cpu().numpy()
 
 
@@ -139,5 +139,5 @@ def _identify_model(name: str) -> str:
     """
     path = Path(name)
     if path.is_dir():
-        return value_hash([file_hash(file) for file in sorted(path.iterdir()) if file.is_file()])
-    return file_hash(path) if path.is_file() else name
+        return hash_values([hash_file(file) for file in sorted(path.iterdir()) if file.is_file()])
+    return hash_file(path) if path.is_file() else name

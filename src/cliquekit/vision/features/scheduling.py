@@ -103,7 +103,7 @@ class Scheduler:
             return nullcontext((n_cores or count_jobs(-1), 1))
         with needing_extra("vision"):
             from cliquekit.vision.models import hardware
-        return hardware.sharing(device, n_cores)
+        return hardware.share_device(device, n_cores)
 
     def _run_on_executor(
         self, refs: Sequence[ImageRef], executor: Executor

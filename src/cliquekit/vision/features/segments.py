@@ -21,9 +21,9 @@ def propose_boxes(patches: Floats) -> Arrays:
     """
     fill_of_box = {(0.0, 0.0, 1.0, 1.0): 1.0} | _find_regions(patches)
     xyxy = np.array(list(fill_of_box), np.float32)
-    area = boxes.areas(xyxy)
+    area = boxes.measure_areas(xyxy)
     distance_from_mean = np.linalg.norm(
-        boxes.box_means(patches, xyxy) - patches.mean(axis=(0, 1)), axis=1
+        boxes.average_in_boxes(patches, xyxy) - patches.mean(axis=(0, 1)), axis=1
     )
     separation = distance_from_mean * np.sqrt(area / np.maximum(1 - area, 0.02))
     objectness = 2 * separation * np.array(list(fill_of_box.values()))

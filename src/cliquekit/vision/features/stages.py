@@ -10,8 +10,8 @@ from cliquekit._io.archive import Arrays
 from cliquekit.vision.features.cache import Key
 from cliquekit.vision.media.bars import Rectangle, find_picture
 from cliquekit.vision.media.images import ImageRef
-from cliquekit.vision.media.near_duplicates import sketch
-from cliquekit.vision.media.photos import thumbnail
+from cliquekit.vision.media.near_duplicates import make_sketch
+from cliquekit.vision.media.photos import make_thumbnail
 
 Outputs = dict["Stage", Arrays]
 """The arrays that each stage gave for one image."""
@@ -30,7 +30,7 @@ class Stage:
     load: Callable[[str], Network] = field(compare=False)
     needs_torch: bool = field(default=True, compare=False)
 
-    def key_for(self, ref: ImageRef) -> Key:
+    def make_cache_key(self, ref: ImageRef) -> Key:
         """Return the cache key of this stage's output for an image, or for a window of it."""
         return (*ref.identity, self.key, *(ref.part or ()))
 
@@ -40,8 +40,8 @@ def _make_previews(images: Sequence[Image.Image], _: Sequence[Outputs]) -> list[
     return [
         {
             "size": np.array(image.size),
-            "thumbnail": np.frombuffer(thumbnail(image), np.uint8),
-            "sketch": sketch(image),
+            "thumbnail": np.frombuffer(make_thumbnail(image), np.uint8),
+            "sketch": make_sketch(image),
         }
         for image in images
     ]
@@ -63,7 +63,7 @@ def _find_pictures(images: Sequence[Image.Image], _: Sequence[Outputs]) -> list[
         {
             "xyxy": np.array(xyxy),
             "has_bars": np.array(xyxy != (0, 0, *image.size)),
-            "sketch": sketch(image.crop(xyxy)),
+            "sketch": make_sketch(image.crop(xyxy)),
         }
         for image, xyxy in pairs
     ]

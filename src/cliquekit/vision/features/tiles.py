@@ -48,6 +48,6 @@ def _take_small_boxes(arrays: Arrays, tile: Sequence[float]) -> Arrays:
     """Keep a tile's small boxes that do not touch its edge, in the whole image's coordinates."""
     xyxy = arrays["xyxy"]
     is_cut = (np.abs(xyxy - [0, 0, 1, 1]) < _MARGIN).any(axis=1)
-    is_kept = ~is_cut & (boxes.sides(xyxy).max(axis=1) < _MAX_SIDE)
+    is_kept = ~is_cut & (boxes.measure_sides(xyxy).max(axis=1) < _MAX_SIDE)
     in_image = boxes.clip_to_frame(boxes.to_image(xyxy, tile))
     return {name: values[is_kept] for name, values in (arrays | {"xyxy": in_image}).items()}

@@ -89,7 +89,7 @@ class Worker:
             limit = self._batch_limits.get((stage, device), len(images))
             part = slice(len(results), len(results) + max(limit, 1))
             try:
-                network = self.network(stage, device if limit else "cpu")
+                network = self.load_network(stage, device if limit else "cpu")
                 results += network(images[part], earlier_outputs[part])
             except RuntimeError as error:
                 if not is_out_of_memory(error) or not limit:
@@ -100,7 +100,7 @@ class Worker:
                     warnings.warn(MOVED_TO_CPU, stacklevel=1)
         return results
 
-    def network(self, stage: Stage, device: str) -> Network:
+    def load_network(self, stage: Stage, device: str) -> Network:
         """Return the stage's network on this device, and load it on first use."""
         with self._loading, needing_extra("vision"):
             if (stage, device) not in self._networks:

@@ -39,10 +39,10 @@ _AUTHORS = get_args(Author)
 def write_labels(labels: Labels, path: Path) -> None:
     """Write the labels to `path` in the format of result.json, atomically."""
     images = (json.dumps(encode_image(image, labels)) for image in labels.images)
-    write_lines(encode_header(labels), images, path)
+    write_encoded_result(encode_header(labels), images, path)
 
 
-def write_lines(header: dict[str, Any], images: Iterable[str], path: Path) -> None:
+def write_encoded_result(header: dict[str, Any], images: Iterable[str], path: Path) -> None:
     """Write a result file from its header and its images, which are already encoded as JSON.
 
     Each image takes one line, since full indentation would triple the size and the time. The
@@ -300,7 +300,7 @@ def decode_image(
     return image
 
 
-def set_aside(path: Path, tag: str, reason: str) -> None:
+def back_up_file(path: Path, tag: str, reason: str) -> None:
     """Back up a file that is about to be replaced as STEM-TAG-N, and warn with the reason."""
     names = (path.with_stem(f"{path.stem}-{tag}-{number}") for number in count(1))
     copy = next(name for name in names if not name.exists())

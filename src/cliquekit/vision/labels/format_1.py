@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cliquekit.vision.labels.ownership import hash_labels, is_edited, seal_image
+from cliquekit.vision.labels.ownership import hash_labels, is_edited, stamp_checksum
 from cliquekit.vision.labels.records import (
     INTERRUPTED,
     EditorState,
@@ -57,7 +57,7 @@ def migrate_labels(labels: Labels) -> Labels:
                 image = adapt_to_current_decoder(image, path) or image
         # Format 1 had one checksum for all images, so an edit from outside may be in any of
         # them. In that case no image gets a checksum, which would vouch for its boxes.
-        labels.images[index] = image if was_edited and not is_from_editor else seal_image(image)
+        labels.images[index] = image if was_edited and not is_from_editor else stamp_checksum(image)
     if not was_edited:
         labels.checksum = hash_labels(labels)
     return labels
@@ -72,12 +72,16 @@ def adapt_to_current_decoder(image: LabelledImage, path: Path) -> LabelledImage 
     """
     updated_image = replace(image, content=image.content + REVISED)
     if not file_search.is_video(path):
-        return None if stacks.first_place(path) > 0 else updated_image
+        return None if stacks.find_first_page(path) > 0 else updated_image
     if (display := _read_display(path, image.content)) is None:
         return None
     is_upright = display.degrees % 180 == 0
     width, height = image.size
-    size = (display.width_for(width), height) if is_upright else (width, display.width_for(height))
+    size = (
+        (display.stretch_width(width), height)
+        if is_upright
+        else (width, display.stretch_width(height))
+    )
     mirroring = 4 if is_upright else 2  # the EXIF orientation that mirrors it
     return transform_boxes(updated_image, size, mirroring if display.is_mirrored else 1)
 
@@ -90,7 +94,7 @@ def _read_display(path: Path, _content: str) -> Display | None:
     is only part of the cache key, so that a changed file is read again.
     """
     with suppress(UnreadableError):
-        if (display := video.first_display(path)).degrees % 90 == 0:
+        if (display := video.read_first_display(path)).degrees % 90 == 0:
             warnings.warn(
                 f"{path} was labelled as it is stored, and not as a player shows it. Its boxes "
                 "are mirrored or stretched to fit",

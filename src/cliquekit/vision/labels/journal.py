@@ -84,7 +84,7 @@ def map_entry_classes(entry: Entry, labels: Labels) -> list[int]:
     ]
 
 
-def describe_box(box: Box) -> BoxKey:
+def make_box_key(box: Box) -> BoxKey:
     """Return the tuple that identifies a box: its class, its corners and whether it is present."""
     return box.object, *box.xyxy, box.present
 
@@ -97,7 +97,7 @@ def merge_image_edits(
     `keys_before` are the boxes that the image had before the journal's save. If the file has other
     boxes, another program has changed it: its additions and removals are kept too, with a warning.
     """
-    if (file_keys := {*map(describe_box, file_image.boxes)}) == keys_before:
+    if (file_keys := {*map(make_box_key, file_image.boxes)}) == keys_before:
         return journal_image
     warnings.warn(
         f"{file_image.path} was changed in the editor and by another program. "
@@ -106,12 +106,12 @@ def merge_image_edits(
     )
     removed_keys, editor_keys = (
         keys_before - file_keys,
-        keys_before | {*map(describe_box, journal_image.boxes)},
+        keys_before | {*map(make_box_key, journal_image.boxes)},
     )
-    editor_boxes = [box for box in journal_image.boxes if describe_box(box) not in removed_keys]
+    editor_boxes = [box for box in journal_image.boxes if make_box_key(box) not in removed_keys]
     outside_boxes = [
         replace(box, checked=True)
         for box in file_image.boxes
-        if describe_box(box) not in editor_keys
+        if make_box_key(box) not in editor_keys
     ]
     return replace(journal_image, boxes=editor_boxes + outside_boxes)

@@ -18,7 +18,7 @@ def merge_boxes(old: LabelledImage, new: LabelledImage) -> LabelledImage:
     become alternatives, since the person may have deleted exactly those. A done image that gets a
     box, of a class that was added later, is no longer done.
 
-    `old` must have been through `settle_marks`, and both images must number their classes alike.
+    `old` must have been through `reconcile_marks`, and both images must number their classes alike.
     """
     marked_image = mark_checked(old)
     checked_boxes = [box for box in marked_image.boxes if box.checked]

@@ -1,12 +1,12 @@
 """Decide which boxes are a person's work. No other module works that out.
 
 The page marks each box that a person touches as `checked`. Other programs may mark only the image,
-or nothing. `settle_marks` and `mark_checked` turn those cases into marks too.
+or nothing. `reconcile_marks` and `mark_checked` turn those cases into marks too.
 """
 
 from dataclasses import replace
 
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision.boxes import SAME_IOU, find_overlaps
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels, to_detections
 
@@ -14,7 +14,7 @@ from cliquekit.vision.labels.records import Box, LabelledImage, Labels, to_detec
 PRESENT_SHARE = 0.82
 
 
-def settle_marks(labels: Labels) -> Labels:
+def reconcile_marks(labels: Labels) -> Labels:
     """Return a copy in which each image's flags agree with its boxes and with each other.
 
     The flags are `reviewed`, `done_for`, `searched_for` and `needs_check`. An image whose boxes no
@@ -68,7 +68,9 @@ def has_human_work(image: LabelledImage) -> bool:
 
 def is_in_done_region(box: Box, image: LabelledImage) -> bool:
     """Return whether the box's centre lies in a region that is marked done for its class."""
-    return any(box.object in region.done_for and region.holds(box) for region in image.done_regions)
+    return any(
+        box.object in region.done_for and region.has_centre_of(box) for region in image.done_regions
+    )
 
 
 def is_reviewed_as_whole(image: LabelledImage) -> bool:
@@ -119,7 +121,7 @@ def list_rejected(image: LabelledImage) -> list[Box]:
     return [box for row, box in enumerate(rejected_boxes) if row not in replaced_rows]
 
 
-def seal_image(image: LabelledImage) -> LabelledImage:
+def stamp_checksum(image: LabelledImage) -> LabelledImage:
     """Return a copy of the image with a checksum of its boxes, so that a later edit is noticed."""
     return replace(image, checksum=hash_boxes(image))
 
@@ -127,7 +129,7 @@ def seal_image(image: LabelledImage) -> LabelledImage:
 def hash_boxes(image: LabelledImage) -> str:
     """Hash the classes, corners and presence of an image's boxes, in any order."""
     rows = [(int(box.object), *map(float, box.xyxy), bool(box.present)) for box in image.boxes]
-    return value_hash(sorted(rows))[:12]
+    return hash_values(sorted(rows))[:12]
 
 
 def hash_labels(labels: Labels) -> str:
@@ -149,16 +151,16 @@ def hash_labels(labels: Labels) -> str:
         (i.path, f["kind"], f["state"]) for i in images for f in i.findings if "state" in f
     ]
     refinements = [
-        item for image in images for box in image.boxes for item in list_refinements(box)
+        item for image in images for box in image.boxes for item in list_checked_mask_and_track(box)
     ]
     regions = [(i.path, *map(float, region.xyxy)) for i in images for region in i.done_regions]
-    return value_hash(
+    return hash_values(
         labels.names,
         [*boxes, *done_images, *checked_corners, *decided_findings, *refinements, *regions],
     )
 
 
-def list_refinements(box: Box) -> list[object]:
+def list_checked_mask_and_track(box: Box) -> list[object]:
     """List a box's mask (as run lengths) and its track number, each only if a person set it."""
     mask = [box.mask["counts"]] if box.mask and box.mask_checked else []
     return [*mask, *[box.track] * box.track_checked]

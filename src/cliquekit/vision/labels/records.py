@@ -79,7 +79,7 @@ class DoneRegion(NamedTuple):
     xyxy: tuple[float, ...]
     done_for: tuple[int, ...]
 
-    def holds(self, box: Box) -> bool:
+    def has_centre_of(self, box: Box) -> bool:
         """Return whether the centre of a box lies in the region."""
         x1, y1, x2, y2 = box.xyxy
         left, top, right, bottom = self.xyxy

@@ -11,7 +11,7 @@ from pathlib import Path
 from cliquekit._io.tables.table import listed
 from cliquekit.vision import masks
 from cliquekit.vision.labels.format_1 import adapt_to_current_decoder
-from cliquekit.vision.labels.ownership import has_human_work, mark_checked, seal_image
+from cliquekit.vision.labels.ownership import has_human_work, mark_checked, stamp_checksum
 from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
 from cliquekit.vision.labels.resizing import (
     INVERSE_ORIENTATION,
@@ -80,7 +80,7 @@ def _list_files(refs: list[ImageRef], candidates: Iterable[ImageRef]) -> _Files:
     for path in dict.fromkeys(ref.path for ref in refs):
         if path and path not in files and path.is_file():
             with suppress(UnreadableError):
-                files[path] = media.identify(path)
+                files[path] = media.make_image_ref(path)
     return files
 
 
@@ -176,7 +176,7 @@ def _fit_to_same_picture(
             new_orientation,
         ):
             size = (image.height, image.width) if orientation in SWAPS_AXES else image.size
-            image = seal_image(transform_boxes(image, size, orientation))
+            image = stamp_checksum(transform_boxes(image, size, orientation))
     return image
 
 
@@ -203,4 +203,4 @@ def _keep_human_work(image: LabelledImage, ref: ImageRef) -> LabelledImage:
         image.attributes,
     )
     new_image.name, new_image.left_out = image.name, image.left_out
-    return seal_image(new_image)
+    return stamp_checksum(new_image)

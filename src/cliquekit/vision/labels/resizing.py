@@ -45,10 +45,10 @@ def transform_boxes(
         return replace(box, xyxy=tuple(xyxy), mask=mask, shape=shape)
 
     def move_mask(mask: RunLengths) -> RunLengths | None:
-        pixels = masks.decoded(mask).transpose(axes)
+        pixels = masks.decode_mask(mask).transpose(axes)
         pixels = np.flip(pixels, tuple(1 - n for n in (0, 1) if orientation in _FLIPS[n]))
         pixels = masks.scale_pixels(pixels, size)
-        return masks.encoded(pixels) if pixels.any() else None
+        return masks.encode_mask(pixels) if pixels.any() else None
 
     new_image = replace(image, width=size[0], height=size[1], findings=[*map(copy, image.findings)])
     new_image.boxes, new_image.alternatives = (

@@ -7,11 +7,11 @@ from pathlib import PurePosixPath
 from cliquekit.vision.labels.records import LabelledImage, Labels
 from cliquekit.vision.media import file_search
 
-Sequence = list[tuple[int, LabelledImage]]
+ImageSequence = list[tuple[int, LabelledImage]]
 """Images in the order of time, each with its frame's number, from 0."""
 
 
-def group_sequences(labels: Labels) -> dict[str, Sequence]:
+def group_sequences(labels: Labels) -> dict[str, ImageSequence]:
     """Group the images into sequences: one for each video, stack or folder of photos.
 
     The keys are the paths of those, starting with the root's name. A photo's frame number is its

@@ -39,7 +39,7 @@ class BoxesOnlyNetwork:
         classes = np.searchsorted(self._learnt, classes)
         # With no features to go by, images are compared by the classes and sizes of unsure boxes.
         variances = np.zeros((len(self._learnt), len(_SIZE_BORDERS) + 1), np.float32)
-        size_groups = np.digitize(np.sqrt(boxes.areas(xyxy)), _SIZE_BORDERS)
+        size_groups = np.digitize(np.sqrt(boxes.measure_areas(xyxy)), _SIZE_BORDERS)
         np.add.at(variances, (classes, size_groups), scores * (1 - scores))
         outputs["unsure_features"] = variances.ravel()
         return outputs | {"xyxy": xyxy, "scores": scores, "classes": classes}

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from cliquekit._io.errors import InputError, MissingExtraError, install_advice
+from cliquekit._io.errors import InputError, MissingExtraError, format_install_advice
 from cliquekit.vision import runs
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.learning.detecting.detection import Detection
+from cliquekit.vision.learning.detecting.detection import DetectionRun
 from cliquekit.vision.learning.detecting.predicting import Prediction, Predictor
 from cliquekit.vision.learning.detecting.scanning import Scanner
 from cliquekit.vision.learning.measuring.report import ClassReport, Trial
@@ -139,11 +139,11 @@ class Detector:
         settings = run.inherit_settings(masks=masks, track=track)
         if settings.get("masks") and not find_spec("torch"):
             if masks:
-                raise MissingExtraError(f"masks need torch. {install_advice('vision')}")
+                raise MissingExtraError(f"masks need torch. {format_install_advice('vision')}")
             warnings.warn("new boxes get no masks, since torch is not installed", stacklevel=2)
             del settings["masks"]
         settings |= {"fps": stored_fps, "seed": seed}
-        return Detection(run, header, scanner, settings).run(callback)
+        return DetectionRun(run, header, scanner, settings).run(callback)
 
     def predict(
         self,
@@ -194,7 +194,9 @@ class Detector:
                 f"a frame is an array or a PIL image, not {type(frame).__name__}. For files, use "
                 "detect"
             )
-        image = photos.decode(photos.from_array(frame) if isinstance(frame, np.ndarray) else frame)
+        image = photos.decode_photo(
+            photos.from_array(frame) if isinstance(frame, np.ndarray) else frame
+        )
         if device not in self._predictors:
             self._predictors[device] = Predictor(self._model, device)
         detections = self._predictors[device].find_boxes(image, is_whole=whole)

@@ -15,7 +15,7 @@ from PIL import Image
 from cliquekit._io.archive import Arrays, check_replaceable, read_archive, write_archive
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.errors import InputError, naming, needing_extra
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.labels.classes import Category, match_names, read_class
@@ -73,7 +73,7 @@ class Model:
     def digest(self) -> str:
         """A hash of all that decides the network's output, for cache keys and to detect damage."""
         parts = (self.weights[name].tobytes() for name in sorted(self.weights))
-        return value_hash(self.header.backbone, self.header.long_side, self.header.density, *parts)
+        return hash_values(self.header.backbone, self.header.long_side, self.header.density, *parts)
 
     @property
     def is_onnx(self) -> bool:
@@ -88,13 +88,13 @@ class Model:
     def write(self, path: Path) -> None:
         """Write the model as ONNX if the path's suffix says so, and otherwise as an archive."""
         if is_onnx_path(path):
-            write_atomically(path, self.as_onnx())
+            write_atomically(path, self.to_onnx())
             return
         self._refuse_onnx()
         stored_header = self._encode_header() | {"digest": self.digest}
         write_archive(path, _KIND, _VERSION, stored_header, self.weights)
 
-    def network(self, device: str, n_threads: int | None = None) -> Network:
+    def load_network(self, device: str, n_threads: int | None = None) -> Network:
         """Load the model's network onto a device. `n_threads` applies only to ONNX Runtime."""
         if self.is_onnx:
             session = Session(self.weights[_ONNX_KEY].tobytes(), device, n_threads)
@@ -104,7 +104,7 @@ class Model:
             BoxesOnlyNetwork(module.run, self.header.learnt) if self.header.is_compact else module
         )
 
-    def as_onnx(self) -> bytes:
+    def to_onnx(self) -> bytes:
         """Return the content of the model's ONNX file, with the header as its metadata."""
         self._refuse_onnx()
         check_exporter()
@@ -148,7 +148,7 @@ class Model:
 
 def list_fingerprints(ref: ImageRef, pixel_hash: str) -> list[str]:
     """Return hashes that identify the image after a move, without revealing its name."""
-    return [value_hash(digest, ref.frame)[:16] for digest in (ref.content, pixel_hash) if digest]
+    return [hash_values(digest, ref.frame)[:16] for digest in (ref.content, pixel_hash) if digest]
 
 
 def fingerprint_images(

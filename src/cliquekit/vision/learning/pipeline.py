@@ -12,7 +12,7 @@ from cliquekit._io.errors import InputError
 from cliquekit.vision import runs
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
-from cliquekit.vision.learning.compact.clock import Clock
+from cliquekit.vision.learning.compact.clock import TrainingClock
 from cliquekit.vision.learning.compact.params import DEFAULT_TIME_LIMIT
 from cliquekit.vision.learning.compact.pipeline import learn_compact
 from cliquekit.vision.learning.detector import Detector
@@ -92,7 +92,7 @@ def learn(
     >>> vision.learn("data/coco/annotations.json").names
     ['tile']
     """
-    clock = Clock(_check_time_limit(time_limit, compact), callback)
+    clock = TrainingClock(_check_time_limit(time_limit, compact), callback)
     seed, splits = runs.check_seed(seed), [split] if isinstance(split, str) else split
     extractor = Extractor([], Cache(cache_dir), runs.check_resources(device, n_jobs, executor))
     listing = list_sources(labels, images, splits, with_validation=compact)

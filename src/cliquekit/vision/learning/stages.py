@@ -72,7 +72,7 @@ def _load_network(source: Path | Model, digest: str, device: str, *, resizes: bo
     if model.digest != digest:
         raise InputError(f"{source} is not the model that the run began with")
     # One thread to each image, since the scheduler runs several images at once.
-    network, long_side = model.network(device, 1), model.header.long_side
+    network, long_side = model.load_network(device, 1), model.header.long_side
     return lambda images, _: [
         network.detect(resize_for_backbone(image, long_side) if resizes else image)
         for image in images

@@ -26,14 +26,16 @@ class Window(NamedTuple):
 
     def to_part(self, zoom: float) -> Part:
         """Return the window as a part of its image, to be resized by `zoom` for the backbone."""
-        return Part(self.xyxy, round_to_stride(np.multiply(Part.of(self.xyxy).sides, zoom)))
+        return Part(
+            self.xyxy, round_to_stride(np.multiply(Part.from_corners(self.xyxy).sides, zoom))
+        )
 
     def holds(self, xyxy: Floats, slack: float = 0) -> Bools:
         """Return whether each box's centre lies in the window's core.
 
         `slack` widens the core by that share of the box's side.
         """
-        centres, reach = (xyxy[:, :2] + xyxy[:, 2:]) / 2, slack * boxes.sides(xyxy)
+        centres, reach = (xyxy[:, :2] + xyxy[:, 2:]) / 2, slack * boxes.measure_sides(xyxy)
         is_inside = (centres + reach >= self.core[:2]) & (centres - reach < self.core[2:])
         return np.asarray(is_inside.all(axis=1))
 

@@ -17,14 +17,14 @@ class Display(NamedTuple):
     is_mirrored: bool  # top to bottom
     degrees: int  # anticlockwise
 
-    def width_for(self, stored_width: int) -> int:
+    def stretch_width(self, stored_width: int) -> int:
         """Return a frame's width after stretching, and before any rotation."""
         return max(round(stored_width * self.stretch), 1)
 
     def render(self, frame: av.VideoFrame) -> Image.Image:
         """Return the frame as an RGB image, stretched, mirrored and rotated."""
         image = Image.fromarray(frame.to_ndarray(format="rgb24"))
-        image = image.resize((self.width_for(image.width), image.height))
+        image = image.resize((self.stretch_width(image.width), image.height))
         if self.is_mirrored:
             image = ImageOps.flip(image)
         return image.rotate(self.degrees, expand=True)

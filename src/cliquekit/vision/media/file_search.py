@@ -25,7 +25,7 @@ _PHOTO_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|webp|avif|tiff?|bmp|gif|p[pg]m|he
 _VIDEO_SUFFIX = re.compile(r"\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m2?ts|wmv|flv|3gp|ogv)", re.I)
 
 
-def collect(inputs: Any) -> list[Source]:
+def collect_sources(inputs: Any) -> list[Source]:
     """List the photos and videos in folders, files, PIL images and arrays.
 
     Return paths and PIL images, in the order given. A file is listed only once.
@@ -59,7 +59,7 @@ def make_absolute(path: Path) -> Path:
     return path.parent.resolve() / path.name
 
 
-def files_below(folder: Path, *, skip_exports: bool = False) -> Iterator[Path]:
+def walk_files(folder: Path, *, skip_exports: bool = False) -> Iterator[Path]:
     """Yield the files in a folder at any depth, in sorted order, without hidden ones.
 
     With `skip_exports`, leave out the subfolders that cliquekit has exported.
@@ -86,7 +86,7 @@ def _list_media_files(path: Path) -> list[Path]:
         raise InputError(f"{path}: no such file or folder. Check the path")
     if not path.is_dir():
         return [make_absolute(path)]
-    all_files = files_below(path.resolve(), skip_exports=True)
+    all_files = walk_files(path.resolve(), skip_exports=True)
     files = [file for file in all_files if is_photo(file) or is_video(file)]
     if not files:
         raise InputError(

@@ -12,8 +12,8 @@ from pathlib import Path
 from PIL import Image
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.hashing import file_hash, value_hash
-from cliquekit._io.limits import PIXELS
+from cliquekit._io.hashing import hash_file, hash_values
+from cliquekit._io.limits import PIXEL_LIMIT
 from cliquekit.vision.media import file_search, metadata, packets, photos, rasters, stacks, video
 from cliquekit.vision.media.parts import Part
 from cliquekit.vision.media.photos import UnreadableError
@@ -58,11 +58,11 @@ class ImageRef:
         return str(self.path) if self.frame is None else f"{self.path}@{self.frame}"
 
 
-def identify(source: file_search.Source, frame: int | None = None) -> ImageRef:
+def make_image_ref(source: file_search.Source, frame: int | None = None) -> ImageRef:
     """Make an `ImageRef`, with its content hash, for a file or a PIL image."""
     if isinstance(source, Image.Image):
-        image = photos.decode(source)
-        return ImageRef(None, None, value_hash(image.size, image.tobytes()), image)
+        image = photos.decode_photo(source)
+        return ImageRef(None, None, hash_values(image.size, image.tobytes()), image)
     try:
         return ImageRef(source, frame, hash_content(source))
     except OSError as error:
@@ -80,7 +80,7 @@ def hash_content(path: Path) -> str:
 @lru_cache(maxsize=100_000)
 def _hash_content(path: Path, _stamp: tuple[int, ...]) -> str:
     """Hash a file, and append `REVISED` if it applies. `_stamp` serves only as the cache's key."""
-    return file_hash(path) + (REVISED if _is_revised(path) else "")
+    return hash_file(path) + (REVISED if _is_revised(path) else "")
 
 
 def has_changed(ref: ImageRef) -> bool:
@@ -94,15 +94,15 @@ def hash_pixels(path: Path) -> PixelHash:
     """Hash what a file shows, whatever its metadata says. Return "" if it cannot be read."""
     with suppress(OSError, UnreadableError):
         if file_search.is_video(path):
-            return value_hash(packets.hash_packets(path), video.first_display(path))
+            return hash_values(packets.hash_packets(path), video.read_first_display(path))
         if raster := rasters.open_raster(path):
-            return value_hash(raster.hash_pixels())
+            return hash_values(raster.hash_pixels())
         if photos.is_jpeg(path):  # its compressed data is much quicker to hash than its pixels
             data = metadata.strip_jpeg(path.read_bytes(), keep_headers=False)
-            return f"{value_hash(data)}-{photos.read_orientation(path)}"
+            return f"{hash_values(data)}-{photos.read_orientation(path)}"
         pages = stacks.decode_pages(path, [*range(stacks.count_pages(path))])
-        hashes = [isinstance(p, Image.Image) and value_hash(p.size, p.tobytes()) for p in pages]
-        return value_hash(*hashes) if any(hashes) else ""
+        hashes = [isinstance(p, Image.Image) and hash_values(p.size, p.tobytes()) for p in pages]
+        return hash_values(*hashes) if any(hashes) else ""
     return ""
 
 
@@ -112,7 +112,7 @@ def read_size(ref: ImageRef) -> tuple[int, int]:
     if raster := rasters.open_raster(ref.path):
         return raster.size
     if not file_search.is_video(ref.path):
-        return photos.read_upright_size(ref.path, stacks.first_place(ref.path))
+        return photos.read_upright_size(ref.path, stacks.find_first_page(ref.path))
     if isinstance(frame := next(video.decode_frames(ref.path, [0])), UnreadableError):
         raise frame
     return frame.size
@@ -120,17 +120,17 @@ def read_size(ref: ImageRef) -> tuple[int, int]:
 
 def _is_revised(path: Path) -> bool:
     """Return whether this is a kind of file that earlier versions decoded to other pixels."""
-    if (size := stacks.read_plain_size(path)) and size[0] * size[1] > PIXELS.value:
+    if (size := stacks.read_plain_size(path)) and size[0] * size[1] > PIXEL_LIMIT.value:
         return False  # only GDAL opens it, and Pillow would warn
     if not file_search.is_video(path):
-        return photos.is_deep(path) or stacks.first_place(path) > 0
+        return photos.is_deep(path) or stacks.find_first_page(path) > 0
     with suppress(UnreadableError):
-        display = video.first_display(path)
+        display = video.read_first_display(path)
         return display.is_mirrored or display.stretch != 1
     return False
 
 
-def common_folder(refs: Iterable[ImageRef]) -> Path | None:
+def find_common_folder(refs: Iterable[ImageRef]) -> Path | None:
     """Return the deepest folder that holds all the images' files, or None if none has a file.
 
     Raise InputError if they lie on different drives.
@@ -185,7 +185,8 @@ def shrink_large(ref: ImageRef, max_side: float) -> ImageRef:
     if not is_large(ref):
         return ref
     return replace(
-        ref, part=Part.of(ref.part.xyxy if ref.part else (0, 0, *read_size(ref)), max_side)
+        ref,
+        part=Part.from_corners(ref.part.xyxy if ref.part else (0, 0, *read_size(ref)), max_side),
     )
 
 
@@ -222,6 +223,8 @@ def _decode_still(ref: ImageRef) -> Image.Image | UnreadableError:
     try:
         if isinstance(source, Path) and (raster := rasters.open_raster(source)):
             return raster.read_whole()
-        return photos.decode(source, stacks.first_place(source) if isinstance(source, Path) else 0)
+        return photos.decode_photo(
+            source, stacks.find_first_page(source) if isinstance(source, Path) else 0
+        )
     except UnreadableError as error:
         return error

@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from cliquekit.vision.arrays import Bools, Floats, Indices, unit_rows
+from cliquekit.vision.arrays import Bools, Floats, Indices, normalise_rows
 
 Sketches = Sequence[NDArray[np.uint8]]
 
@@ -18,7 +18,7 @@ _CORRELATION, _SIDE = 0.9, 16
 _BLOCK = 250
 
 
-def sketch(image: Image.Image) -> NDArray[np.uint8]:
+def make_sketch(image: Image.Image) -> NDArray[np.uint8]:
     """Shrink an image to a 64 x 64 grey square, which is enough to recognise near duplicates."""
     square = image.resize((_SKETCH_SIDE, _SKETCH_SIDE), Image.Resampling.BOX)
     return np.asarray(ImageOps.grayscale(square))
@@ -26,7 +26,7 @@ def sketch(image: Image.Image) -> NDArray[np.uint8]:
 
 def are_near_duplicates(sketches: Sketches) -> Bools:
     """Return a square matrix that says which pairs of sketches are near duplicates."""
-    rows = outlines_of(sketches)
+    rows = vectorise_sketches(sketches)
     return np.asarray(rows @ rows.T > _CORRELATION)
 
 
@@ -35,7 +35,7 @@ def merge_near_duplicates(sketches: Sketches, group_of: Indices) -> Indices:
 
     `group_of` holds each image's group number. Return the new numbers, counted from 0.
     """
-    rows = outlines_of(sketches)
+    rows = vectorise_sketches(sketches)
     for start in range(0, len(rows), _BLOCK):
         block, stop = slice(start, start + _BLOCK), start + _BLOCK
         is_link = rows[block] @ rows[:stop].T > _CORRELATION
@@ -46,11 +46,11 @@ def merge_near_duplicates(sketches: Sketches, group_of: Indices) -> Indices:
     return group_of
 
 
-def outlines_of(sketches: Sketches) -> Floats:
+def vectorise_sketches(sketches: Sketches) -> Floats:
     """Turn each sketch into a coarse, centred unit vector.
 
     The dot product of two such vectors is the correlation of their sketches.
     """
     cells = (sketch.reshape(_SIDE, len(sketch) // _SIDE, _SIDE, -1) for sketch in sketches)
     coarse = np.array([grid.mean(axis=(1, 3), dtype=np.float32).ravel() for grid in cells])
-    return unit_rows(coarse - coarse.mean(axis=1, keepdims=True))
+    return normalise_rows(coarse - coarse.mean(axis=1, keepdims=True))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import av
 from av.container import InputContainer
 
-from cliquekit._io.limits import PIXELS, LimitError
+from cliquekit._io.limits import PIXEL_LIMIT, LimitError
 from cliquekit.vision.media.photos import UnreadableError
 
 # Containers only. A playlist, whatever its name, would make FFmpeg open other files and URLs.
@@ -96,7 +96,7 @@ class _Decoder:
         self._stretch = Fraction(1)
         if ratio := self._stream.sample_aspect_ratio:
             self._stretch = Fraction(ratio.numerator, ratio.denominator)
-        PIXELS.check(int(codec.width * codec.height * max(float(self._stretch), 1)))
+        PIXEL_LIMIT.check(int(codec.width * codec.height * max(float(self._stretch), 1)))
         codec.thread_type = threads
         self._usual_seconds = 1 / float(self._stream.guessed_rate or 25)
         self.n_frames = self.n_packets = self._n_bad_packets = self._n_patched_frames = 0

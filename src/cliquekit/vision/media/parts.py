@@ -13,7 +13,7 @@ class Part(NamedTuple):
     size: tuple[int, int]  # width and height after resizing
 
     @classmethod
-    def of(cls, xyxy: Sequence[float], max_side: float = float("inf")) -> "Part":
+    def from_corners(cls, xyxy: Sequence[float], max_side: float = float("inf")) -> "Part":
         """Make a part from its corners: at full size, or shrunk if it is longer than `max_side`."""
         left, top, right, bottom = (round(corner) for corner in xyxy)
         zoom = min(max_side / max(right - left, bottom - top), 1)

@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
-from cliquekit._io.errors import InputError, install_advice
-from cliquekit._io.limits import PIXELS
+from cliquekit._io.errors import InputError, format_install_advice
+from cliquekit._io.limits import PIXEL_LIMIT
 from cliquekit.vision.media import deep_colour
 from cliquekit.vision.media.stretching import stretch_to_bytes
 
@@ -83,11 +83,11 @@ class Reader:
         image = self._handles[number]
         if index:  # an animation or a HEIC may open at another image than its first
             image.seek(index)
-            PIXELS.check(image.width * image.height)
+            PIXEL_LIMIT.check(image.width * image.height)
         return image
 
 
-def decode(source: Path | Image.Image, index: int = 0) -> Image.Image:
+def decode_photo(source: Path | Image.Image, index: int = 0) -> Image.Image:
     """Decode a file's image at `index`, or convert a PIL image, to upright 8-bit RGB.
 
     Raise UnreadableError if that fails.
@@ -97,7 +97,7 @@ def decode(source: Path | Image.Image, index: int = 0) -> Image.Image:
             return reader.decode(index)
     with _translate_errors(Path()):
         if deep_colour.is_deep(source) and (name := getattr(source, "filename", None)):
-            return decode(Path(os.fsdecode(name)), source.tell())
+            return decode_photo(Path(os.fsdecode(name)), source.tell())
         return _to_upright_rgb(source)
 
 
@@ -118,7 +118,7 @@ def read_upright_size(path: Path, index: int) -> tuple[int, int]:
         if image.format in ("JPEG", "MPO"):
             is_turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
             return (image.height, image.width) if is_turned else image.size
-    return decode(path, index).size
+    return decode_photo(path, index).size
 
 
 def decode_small(path: Path, index: int, shrinking: float) -> Image.Image:
@@ -127,7 +127,7 @@ def decode_small(path: Path, index: int, shrinking: float) -> Image.Image:
         if image.format in ("JPEG", "MPO"):
             image.draft(None, (ceil(image.width / shrinking), ceil(image.height / shrinking)))
             return _to_upright_rgb(image)
-    return decode(path, index)
+    return decode_photo(path, index)
 
 
 def is_jpeg(path: Path) -> bool:
@@ -158,17 +158,17 @@ def from_array(array: NDArray[Any]) -> Image.Image:
     return Image.fromarray(pixels if pixels.dtype == np.uint8 else stretch_to_bytes(pixels))
 
 
-def as_jpeg(image: Image.Image, quality: int) -> bytes:
+def encode_jpeg(image: Image.Image, quality: int) -> bytes:
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=quality)
     return jpeg.getvalue()
 
 
-def thumbnail(image: Image.Image) -> bytes:
+def make_thumbnail(image: Image.Image) -> bytes:
     """Return the image as JPEG bytes, shrunk to at most `THUMBNAIL_SIDE` pixels a side."""
     small = image.copy()
     small.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BILINEAR)
-    return as_jpeg(small, quality=75)
+    return encode_jpeg(small, quality=75)
 
 
 @contextmanager
@@ -192,15 +192,15 @@ def open_photo(path: Path) -> ImageFile.ImageFile:
     """
     with _PIXEL_LIMIT_LOCK:
         limit = Image.MAX_IMAGE_PIXELS
-        Image.MAX_IMAGE_PIXELS = limit and max(limit, PIXELS.value)
+        Image.MAX_IMAGE_PIXELS = limit and max(limit, PIXEL_LIMIT.value)
         try:
             image = Image.open(path, formats=_list_known_formats())
-            if (n_pixels := image.width * image.height) > PIXELS.value:
+            if (n_pixels := image.width * image.height) > PIXEL_LIMIT.value:
                 image.close()
-                PIXELS.check(n_pixels)
+                PIXEL_LIMIT.check(n_pixels)
             limit = limit and max(limit, n_pixels)
         except Image.DecompressionBombError as error:
-            PIXELS.check(int(re.findall(r"\d+", str(error))[0]))
+            PIXEL_LIMIT.check(int(re.findall(r"\d+", str(error))[0]))
             raise UnreadableError(str(error)) from error
         finally:
             Image.MAX_IMAGE_PIXELS = limit
@@ -221,7 +221,7 @@ def _list_known_formats() -> tuple[str, ...]:
 def _explain_unknown_format(path: Path) -> str:
     """Return the message for a file whose format Pillow does not recognise."""
     if path.suffix.lower() in (".heic", ".heif") and "HEIF" not in _list_known_formats():
-        return f"HEIC needs a plug-in. {install_advice('heic')}"
+        return f"HEIC needs a plug-in. {format_install_advice('heic')}"
     return "not in a known image format, or damaged; save it as JPEG or PNG"
 
 

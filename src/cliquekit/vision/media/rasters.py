@@ -18,7 +18,7 @@ from PIL import Image
 
 from cliquekit._io.errors import needing_extra
 from cliquekit._io.hashing import hash_stream
-from cliquekit._io.limits import PIXELS, RASTER_PIXELS, LimitError
+from cliquekit._io.limits import PIXEL_LIMIT, RASTER_PIXEL_LIMIT, LimitError
 from cliquekit.vision.media import stacks
 from cliquekit.vision.media.parts import Part
 from cliquekit.vision.media.photos import UnreadableError
@@ -66,16 +66,18 @@ class Raster:
         Raise UnreadableError if it exceeds the limit on pixels.
         """
         try:
-            PIXELS.check(self.size[0] * self.size[1])
+            PIXEL_LIMIT.check(self.size[0] * self.size[1])
         except LimitError as error:
             raise UnreadableError(str(error)) from None
-        return self.read_part(Part.of((0, 0, *self.size)))
+        return self.read_part(Part.from_corners((0, 0, *self.size)))
 
     def hash_pixels(self) -> str:
         """Hash the size and pixels strip by strip, to the same hash as if decoded whole."""
         width, height = self.size
         step = max(_STRIP_PIXELS // width, 1)
-        strips = (Part.of((0, y, width, min(y + step, height))) for y in range(0, height, step))
+        strips = (
+            Part.from_corners((0, y, width, min(y + step, height))) for y in range(0, height, step)
+        )
         return hash_stream(
             chain([self.size], (self.read_part(strip).tobytes() for strip in strips))
         )
@@ -86,7 +88,9 @@ class Raster:
 
         All windows share them, or an object would look different in each.
         """
-        values, is_valid = self._read_values(Part.of((0, 0, *self.size), _SAMPLE_SIDE), "nearest")
+        values, is_valid = self._read_values(
+            Part.from_corners((0, 0, *self.size), _SAMPLE_SIDE), "nearest"
+        )
         valid_values = np.nan_to_num(
             np.where(is_valid, values, 0).astype(np.float32), posinf=0, neginf=0
         )
@@ -146,8 +150,8 @@ def _open_raster(path: Path, _stamp: tuple[int, ...]) -> Raster:
     with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"), catch_warnings(action="ignore"):
         dataset = rasterio.open(path, driver="GTiff")
     try:
-        RASTER_PIXELS.check(dataset.width * dataset.height)
-        PIXELS.check(max(rows * columns for rows, columns in dataset.block_shapes))
+        RASTER_PIXEL_LIMIT.check(dataset.width * dataset.height)
+        PIXEL_LIMIT.check(max(rows * columns for rows, columns in dataset.block_shapes))
     except LimitError as error:
         raise UnreadableError(str(error)) from None
     return Raster(dataset)

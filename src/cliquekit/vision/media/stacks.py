@@ -13,7 +13,7 @@ from typing import NamedTuple
 from PIL import ExifTags, Image, TiffImagePlugin
 
 from cliquekit.vision.media import photos
-from cliquekit.vision.media.near_duplicates import are_near_duplicates, sketch
+from cliquekit.vision.media.near_duplicates import are_near_duplicates, make_sketch
 from cliquekit.vision.media.photos import UnreadableError
 
 _TAG = ExifTags.Base
@@ -37,7 +37,7 @@ def count_pages(path: Path) -> int:
     return max(sum(1 for _ in _iterate_page_indices(path)), 1)
 
 
-def first_place(path: Path) -> int:
+def find_first_page(path: Path) -> int:
     """Return the first page's index among the file's images: a thumbnail may come before it."""
     return next(_iterate_page_indices(path), 0)
 
@@ -82,7 +82,7 @@ def _is_reduction(path: Path, small: _Directory, page: _Directory) -> bool:
     if page.is_tiled:  # pyramids are tiled, and may be too large to decode and compare
         return True
     with suppress(UnreadableError), closing(photos.Reader(path)) as reader:
-        sketches = [sketch(reader.decode(directory.position)) for directory in (page, small)]
+        sketches = [make_sketch(reader.decode(directory.position)) for directory in (page, small)]
         return bool(are_near_duplicates(sketches)[0, 1])
     return False
 

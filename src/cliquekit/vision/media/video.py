@@ -46,7 +46,7 @@ def decode_frames(path: Path, numbers: list[int]) -> Iterator[Image.Image | Unre
             yield read_display(frame.stored, frame.stretch).render(frame.stored)
 
 
-def first_display(path: Path) -> Display:
+def read_first_display(path: Path) -> Display:
     """Return how the video's first frame is to be stretched, mirrored and rotated."""
     frame = next(read_frames(path))
     return read_display(frame.stored, frame.stretch)

@@ -28,7 +28,7 @@ class PretrainedDetector:
         model = hub.load_network(AutoModelForObjectDetection, name)
         _fold_batch_norms(model)
         # Convolutions run faster in this layout, with the same result.
-        self.model = hub.for_inference(model, device).to(memory_format=torch.channels_last)
+        self.model = hub.prepare_for_inference(model, device).to(memory_format=torch.channels_last)
         hardware.lower_precision(self.model.base_model)
         processor = hub.load_pretrained(AutoImageProcessor, name)
         self._normalisation = tensors.Normalisation((0, 0, 0), (1, 1, 1))
@@ -45,9 +45,9 @@ class PretrainedDetector:
 
     def prepare(self, image: Image.Image) -> torch.Tensor:
         """Resize and normalise an image for the network."""
-        size = self._fixed_size or tensors.fitted_size(image, _LONG_SIDE)
+        size = self._fixed_size or tensors.compute_scaled_size(image, _LONG_SIDE)
         size = (max(size[0], 32), max(size[1], 32))  # the backbone needs at least one cell
-        return tensors.as_tensor(image, size, self._normalisation, Image.Resampling.BILINEAR)
+        return tensors.to_input_tensor(image, size, self._normalisation, Image.Resampling.BILINEAR)
 
     def forward(self, pixels: torch.Tensor) -> dict[str, torch.Tensor]:
         """Run the detector on a batch. Despite its key, `xyxy` holds centres and sizes here."""

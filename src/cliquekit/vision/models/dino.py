@@ -14,7 +14,7 @@ _LONG_SIDE = 392
 
 class Dino:
     def __init__(self, name: str, device: str) -> None:
-        self.model = hub.for_inference(hub.load_network(AutoModel, name), device)
+        self.model = hub.prepare_for_inference(hub.load_network(AutoModel, name), device)
         hardware.lower_precision(self.model)
         self._patch = self.model.config.patch_size
 
@@ -24,7 +24,9 @@ class Dino:
 
     def prepare(self, image: Image.Image) -> torch.Tensor:
         """Resize an image to a whole number of patches, and normalise it."""
-        return tensors.as_tensor(image, tensors.fitted_size(image, _LONG_SIDE, self._patch))
+        return tensors.to_input_tensor(
+            image, tensors.compute_scaled_size(image, _LONG_SIDE, self._patch)
+        )
 
     def forward(self, pixels: torch.Tensor) -> dict[str, torch.Tensor]:
         """Return the patch features of a batch as unit vectors, in half precision."""

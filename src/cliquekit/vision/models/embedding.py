@@ -43,7 +43,7 @@ class Embedding(torch.nn.Module):
         parameters = " ".join(name for name, _ in self.backbone.named_parameters())
         self._has_class_token = "cls_token" in parameters or "class_embedding" in parameters
 
-    def crops(self, image: Image.Image, xyxy: Floats) -> NDArray[np.uint8]:
+    def cut_crops(self, image: Image.Image, xyxy: Floats) -> NDArray[np.uint8]:
         """Cut out boxes, which run from 0 to 1, as (k, side, side, 3) squares."""
         size, corners = (self.side, self.side), np.clip(xyxy, 0, 1) * np.tile(image.size, 2)
         return np.array([image.resize(size, box=tuple(box)) for box in corners.tolist()])
@@ -72,7 +72,7 @@ class Embedding(torch.nn.Module):
     def embed_boxes(self, image: Image.Image, xyxy: Floats) -> Floats:
         """Return a feature vector for each box of an image. Corners run from 0 to 1."""
         return tensors.to_array(
-            self.head(self.run_backbone_in_batches(self.crops(image, xyxy))).half()
+            self.head(self.run_backbone_in_batches(self.cut_crops(image, xyxy))).half()
         )
 
     def copy_trained_weights(self) -> Arrays:
@@ -116,7 +116,7 @@ def load_embedding(name: str, device: str) -> Any:
     """Load an embedding for inference, from a `train-embedding` file or by a backbone's name."""
     path = Path(name)
     if not (path.is_file() or path.suffix == ".npz"):
-        return hub.for_inference(Embedding(name), device)
+        return hub.prepare_for_inference(Embedding(name), device)
     header, weights = read_archive(path, _KIND, _VERSION)
     try:
         embedding = Embedding(header["backbone"])
@@ -126,7 +126,7 @@ def load_embedding(name: str, device: str) -> Any:
         embedding.load_trained_weights(weights)
     except (KeyError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{path}: its weights do not fit its backbone ({error})") from error
-    return hub.for_inference(embedding, device)
+    return hub.prepare_for_inference(embedding, device)
 
 
 def _resolve_hub_name(name: str) -> str:

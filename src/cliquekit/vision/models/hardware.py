@@ -110,7 +110,7 @@ def keep_to_one_core() -> None:
 
 
 @contextmanager
-def using(n_cores: int | None) -> Iterator[None]:
+def limit_threads(n_cores: int | None) -> Iterator[None]:
     """Let torch use `n_cores` threads within the `with` block. None keeps the current number."""
     n_threads_before = torch.get_num_threads()
     torch.set_num_threads(min(n_cores or n_threads_before, os.cpu_count() or 1))
@@ -126,12 +126,12 @@ def map_in_threads(function: Callable[..., _Result], *columns: Iterable[Any]) ->
     That suits small operations, which cannot keep several cores busy.
     """
     n_cores = torch.get_num_threads()
-    with using(1), ThreadPoolExecutor(n_cores) as threads:
+    with limit_threads(1), ThreadPoolExecutor(n_cores) as threads:
         return [*threads.map(function, *columns)]
 
 
 @contextmanager
-def sharing(device: str, n_cores: int | None) -> Iterator[tuple[int, int]]:
+def share_device(device: str, n_cores: int | None) -> Iterator[tuple[int, int]]:
     """Divide the cores among workers, and yield the number of workers and their batch size.
 
     A GPU gets one worker with large batches. On a CPU, large batches are no faster, but several
@@ -144,5 +144,5 @@ def sharing(device: str, n_cores: int | None) -> Iterator[tuple[int, int]]:
     n_workers = max(n for n in range(1, _MAX_CPU_WORKERS + 1) if n_cores % n == 0)
     # Limit NumPy's BLAS, whose threads spin after each product on the cores that torch needs. A
     # BLAS that uses OpenMP is torch's own, and its threads are already set here.
-    with using(n_cores // n_workers), single_threaded_blas(threading_layer="pthreads"):
+    with limit_threads(n_cores // n_workers), single_threaded_blas(threading_layer="pthreads"):
         yield n_workers, 1

@@ -115,7 +115,7 @@ def count_stored_bytes(name: str) -> int:
     return n_bytes
 
 
-def for_inference(model: Any, device: str) -> Any:
+def prepare_for_inference(model: Any, device: str) -> Any:
     """Move a model to the device, in evaluation mode and with its weights frozen."""
     return model.to(pick_device(device)).eval().requires_grad_(False)
 

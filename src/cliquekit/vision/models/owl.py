@@ -27,7 +27,9 @@ _N_BOXES = 120
 
 class Owl:
     def __init__(self, name: str, device: str) -> None:
-        self.model = hub.for_inference(hub.load_network(OwlViTForObjectDetection, name), device)
+        self.model = hub.prepare_for_inference(
+            hub.load_network(OwlViTForObjectDetection, name), device
+        )
         hardware.lower_precision(self.model.owlvit.vision_model)
         # Without its files, a tokenizer loads in silence and knows no word.
         n_words = self.model.config.text_config.vocab_size
@@ -55,7 +57,7 @@ class Owl:
     def prepare(self, image: Image.Image) -> torch.Tensor:
         """Resize an image to the network's square size, and normalise it."""
         side = self.model.config.vision_config.image_size
-        return tensors.as_tensor(image, (side, side), _CLIP)
+        return tensors.to_input_tensor(image, (side, side), _CLIP)
 
     def forward(self, pixels: torch.Tensor) -> dict[str, torch.Tensor]:
         """Predict a box for each patch of a batch, with its objectness and embedding.

@@ -26,7 +26,7 @@ class RegionProposals:
     def __init__(self, weights_file: Path | None, device: str) -> None:
         self._device = hardware.pick_device(device)
         model = _build_faster_rcnn(_load_weights(weights_file), weights_file)
-        self._model = hub.for_inference(model, device)
+        self._model = hub.prepare_for_inference(model, device)
 
     def __call__(self, images: Sequence[Image.Image], _: object) -> list[Arrays]:
         return [self._propose(image) for image in images]

@@ -18,7 +18,7 @@ Embedding = list[torch.Tensor]
 
 class Sam:
     def __init__(self, name: str, device: str) -> None:
-        self._model = hub.for_inference(hub.load_network(Sam2Model, name), device)
+        self._model = hub.prepare_for_inference(hub.load_network(Sam2Model, name), device)
         hardware.lower_precision(self._model.vision_encoder)
 
     def embed(self, image: Image.Image) -> Embedding:
@@ -26,10 +26,12 @@ class Sam:
 
         This is the slow part, and it serves every later prompt in that image.
         """
-        pixels = tensors.as_tensor(image, (_SIDE, _SIDE), resampling=Image.Resampling.BILINEAR)
+        pixels = tensors.to_input_tensor(
+            image, (_SIDE, _SIDE), resampling=Image.Resampling.BILINEAR
+        )
         return list(self._model.get_image_embeddings(pixels[None].to(self._model.device)))
 
-    def masks_at(self, embedding: Embedding, x: float, y: float) -> Bools:
+    def segment_point(self, embedding: Embedding, x: float, y: float) -> Bools:
         """Return three candidate masks for the object at a point, the likeliest first.
 
         The point runs from 0 to 1, and each mask covers the whole image.
@@ -39,7 +41,7 @@ class Sam:
         logits = functional.interpolate(output.pred_masks[0], (_SIDE, _SIDE), mode="bilinear")
         return tensors.to_array(logits[0, output.iou_scores[0, 0].argsort(descending=True)] > 0)
 
-    def mask_after_click(
+    def segment_box_with_click(
         self,
         embedding: Embedding,
         xyxy: Sequence[float],
@@ -62,7 +64,7 @@ class Sam:
         logits = functional.interpolate(output.pred_masks[0], (_SIDE, _SIDE), mode="bilinear")
         return tensors.to_array(logits[0, 0] > 0)
 
-    def mask_in(
+    def segment_box(
         self, embedding: Embedding, xyxy: Sequence[float], width: int, height: int
     ) -> tuple[Bools, tuple[int, int]]:
         """Return the mask of a box's object, cropped to the box, and the crop's top left corner.

@@ -33,14 +33,14 @@ def score_boxes(
     return (slope * objectness + intercept).sigmoid() * class_chances, classes
 
 
-def fitted_size(image: Image.Image, long_side: int, multiple: int = 1) -> tuple[int, int]:
+def compute_scaled_size(image: Image.Image, long_side: int, multiple: int = 1) -> tuple[int, int]:
     """Return the image's size when scaled to this long side, with sides rounded to `multiple`."""
     scale = long_side / max(image.size) / multiple
     width, height = (max(1, round(side * scale)) * multiple for side in image.size)
     return width, height
 
 
-def as_tensor(
+def to_input_tensor(
     image: Image.Image,
     size: tuple[int, int],
     normalisation: Normalisation = IMAGENET,

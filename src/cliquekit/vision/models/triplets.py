@@ -21,7 +21,7 @@ _HEAD_RATE, _BACKBONE_RATE, _MOMENTUM = 0.1, 1e-3, 0.9
 _MAX_VALIDATION_CROPS = 256  # every triplet among them is scored
 
 
-def hinge_losses(embeddings: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
+def compute_hinge_losses(embeddings: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
     """Return the hinge loss of every (reference, positive, negative) triplet in a batch.
 
     A positive has the reference's class, and a negative has another. See equations 6 and 8 of Rao
@@ -49,7 +49,7 @@ class Trainer:
         device: str,
     ) -> None:
         # Evaluation mode throughout: batches of a few classes would skew the batch statistics.
-        self._embedding = hub.for_inference(embedding, device)
+        self._embedding = hub.prepare_for_inference(embedding, device)
         self._crops, self._classes = crops, classes
         self._training_rows = np.flatnonzero(~is_validation)
         held_out = np.random.default_rng(0).permutation(np.flatnonzero(is_validation))
@@ -86,7 +86,7 @@ class Trainer:
         )
         return losses.mean().item(), (losses < MARGIN).float().mean().item()
 
-    def state(self) -> Arrays:
+    def copy_state(self) -> Arrays:
         """Return the trained weights and the optimiser's momenta, for a checkpoint."""
         momenta = {
             f"momentum.{name}": tensors.to_array(self._optimiser.state[weight]["momentum_buffer"])
@@ -95,7 +95,7 @@ class Trainer:
         }
         return {**self._embedding.copy_trained_weights(), **momenta}
 
-    def restore(self, state: Arrays) -> None:
+    def load_state(self, state: Arrays) -> None:
         """Load the weights and the optimiser's momenta from a checkpoint."""
         weights = {name: value for name, value in state.items() if not name.startswith("momentum.")}
         self._embedding.load_trained_weights(weights)
@@ -113,7 +113,7 @@ class Trainer:
         fixed_features = self._fixed_features
         features = backbone(self._crops[rows]) if fixed_features is None else fixed_features[rows]
         classes = torch.from_numpy(self._classes[rows]).to(features.device)
-        return hinge_losses(self._embedding.head(features), classes)
+        return compute_hinge_losses(self._embedding.head(features), classes)
 
     def _draw_batches(self, random: np.random.Generator) -> Iterator[Indices]:
         """Yield the crop numbers of each batch of an epoch.

@@ -5,10 +5,10 @@ import re
 from pathlib import Path, PurePath, PurePosixPath
 
 from cliquekit._io.atomic import write_atomically
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.labels import file
-from cliquekit.vision.labels.ownership import mark_checked, seal_image, settle_marks
+from cliquekit.vision.labels.ownership import mark_checked, reconcile_marks, stamp_checksum
 from cliquekit.vision.labels.records import Labels
 from cliquekit.vision.page import html
 from cliquekit.vision.page.thumbnails import make_thumbnail_urls
@@ -24,8 +24,8 @@ def write_report(labels: Labels, earlier: Labels | None, folder: Path, cache: Ca
     `earlier` is the result that the folder held before, if any. It decides whether the edits that a
     browser has stored for the old report carry over.
     """
-    labels = settle_marks(labels)
-    labels.images = [seal_image(mark_checked(image)) for image in labels.images]
+    labels = reconcile_marks(labels)
+    labels.images = [stamp_checksum(mark_checked(image)) for image in labels.images]
     stored = file.encode_header(labels)
     stored["images"] = [file.encode_image(image, labels) for image in labels.images]
     stored["root"] = _hide_root(labels.root, folder)
@@ -39,7 +39,7 @@ def write_report(labels: Labels, earlier: Labels | None, folder: Path, cache: Ca
         stored["settings"]["rounds"] = [scores | {"warnings": []} for scores in rounds]
     report = {
         "result": stored,
-        "version": value_hash(json.dumps(stored).encode()),
+        "version": hash_values(json.dumps(stored).encode()),
         "thumbnails": make_thumbnail_urls(labels, folder, cache),
         "root_script": _ROOT_SCRIPT if (folder / _ROOT_SCRIPT).exists() else None,
     }
@@ -73,10 +73,10 @@ def _choose_key(path: Path, labels: Labels, earlier: Labels | None) -> str:
         if not (key := _KEY.search(page)):
             is_report = _GENERATOR in page
             reason = "may have edits in your browser" if is_report else "is someone's own page"
-            file.set_aside(path, "earlier" if is_report else "edited", reason)
+            file.back_up_file(path, "earlier" if is_report else "edited", reason)
         elif earlier is not None and hashes & _list_hashes(earlier):
             return key[1].decode()
-    return value_hash(sorted(hashes))
+    return hash_values(sorted(hashes))
 
 
 def _list_hashes(labels: Labels) -> set[str]:

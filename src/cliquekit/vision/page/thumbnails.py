@@ -7,13 +7,13 @@ from pathlib import Path
 from PIL import Image
 
 from cliquekit._io.atomic import write_atomically
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.stages import PREVIEW
 from cliquekit.vision.labels.records import Labels, locate_image
 from cliquekit.vision.media.file_search import EXPORT_MANIFEST
 from cliquekit.vision.media.images import ImageRef, decode_all, shrink_large
-from cliquekit.vision.media.photos import THUMBNAIL_SIDE, thumbnail
+from cliquekit.vision.media.photos import THUMBNAIL_SIDE, make_thumbnail
 
 _MAX_EMBEDDED = 1000  # about 40 MB
 _FOLDER = "report-thumbnails"
@@ -48,14 +48,14 @@ def _read_thumbnails(
     """Yield each image with its JPEG thumbnail, cached ones first. Skip unreadable images."""
     uncached = []
     for ref in refs:
-        if cache and (preview := cache.get(PREVIEW.key_for(ref))):
+        if cache and (preview := cache.get(PREVIEW.make_cache_key(ref))):
             yield ref, preview["thumbnail"].tobytes()
         else:
             uncached.append(ref)
     shrunk = (shrink_large(ref, THUMBNAIL_SIDE) for ref in uncached)
     for ref, pixels in zip(uncached, decode_all(shrunk), strict=True):
         if isinstance(pixels, Image.Image):
-            yield ref, thumbnail(pixels)
+            yield ref, make_thumbnail(pixels)
 
 
 def _to_data_url(jpeg: bytes) -> str:
@@ -64,5 +64,5 @@ def _to_data_url(jpeg: bytes) -> str:
 
 def _name_thumbnail_file(ref: ImageRef) -> str:
     """Return the path of an image's thumbnail file, relative to the report."""
-    name = value_hash(ref.content or ref.path, ref.frame)
+    name = hash_values(ref.content or ref.path, ref.frame)
     return f"{_FOLDER}/{name[:2]}/{name[2:20]}.jpg"

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from multiprocessing.process import BaseProcess
 from typing import Any, Literal
 
-from cliquekit._io.errors import USER_ERRORS, InputError, describe
+from cliquekit._io.errors import USER_ERRORS, InputError, describe_error
 
 Send = Callable[[object], None]
 Task = Callable[[Send], str]
@@ -166,7 +166,7 @@ def _follow_job(
 def _describe_failure(error: Exception) -> _End:
     """Describe an error as a failed job's last message. Print the traceback if it is a bug."""
     if isinstance(error, USER_ERRORS):
-        return _End("failed", describe(error))
+        return _End("failed", describe_error(error))
     traceback.print_exception(error)
     return _End("failed", f"{error!r}. The terminal has the details")
 

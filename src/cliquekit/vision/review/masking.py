@@ -5,11 +5,11 @@ import threading
 from dataclasses import replace
 from functools import partial
 
-from cliquekit._io.errors import USER_ERRORS, describe
+from cliquekit._io.errors import USER_ERRORS, describe_error
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image
 from cliquekit.vision.review.segmenter import Segmenter
 from cliquekit.vision.review.store import Store
-from cliquekit.vision.segmenting import lacking_masks
+from cliquekit.vision.segmenting import list_unmasked_boxes
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class MaskWorker:
             try:
                 self._mask_image(labels, image)
             except (*USER_ERRORS, RuntimeError) as error:  # such as running out of GPU memory
-                logger.warning("warning: no masks for %s: %s", image.path, describe(error))
+                logger.warning("warning: no masks for %s: %s", image.path, describe_error(error))
                 self._failed_images.add(locate_image(labels, image))
 
     def _mask_image(self, labels: Labels, image: LabelledImage) -> None:
@@ -68,4 +68,4 @@ class MaskWorker:
 
 def _list_unmasked_boxes(image: LabelledImage) -> list[Box]:
     """List an image's checked boxes that have no mask yet."""
-    return [box for box in lacking_masks(image) if box.checked] if image.reviewed else []
+    return [box for box in list_unmasked_boxes(image) if box.checked] if image.reviewed else []

@@ -7,7 +7,7 @@ from cliquekit._io.errors import InputError
 from cliquekit.vision.boxes import find_overlaps
 from cliquekit.vision.labels.classes import join_classes
 from cliquekit.vision.labels.merge import merge_boxes
-from cliquekit.vision.labels.ownership import list_refinements
+from cliquekit.vision.labels.ownership import list_checked_mask_and_track
 from cliquekit.vision.labels.records import (
     LabelledImage,
     Labels,
@@ -17,7 +17,7 @@ from cliquekit.vision.labels.records import (
     to_detections,
 )
 from cliquekit.vision.review.store import Store
-from cliquekit.vision.review.tasks import Learnt, NewBoxes
+from cliquekit.vision.review.tasks import NewBoxes, RoundScores
 
 _MAX_ROUNDS = 10  # the most rounds of Learn whose scores are kept
 # Boxes of two classes are on the same thing above this IoU. It is high, since different things
@@ -25,10 +25,10 @@ _MAX_ROUNDS = 10  # the most rounds of Learn whose scores are kept
 _SAME_THING_IOU = 0.7
 
 
-def receive(store: Store, message: NewBoxes | Learnt) -> None:
+def commit_job_message(store: Store, message: NewBoxes | RoundScores) -> None:
     """Commit what a job has sent to the store: the scores of a round of Learn, or new boxes."""
     with store.lock_latest() as labels:
-        if isinstance(message, Learnt):
+        if isinstance(message, RoundScores):
             # Rounds with fewer done images are kept, to show whether more labels still help.
             n_done, rounds = message.round["n_done"], labels.settings.get("rounds", [])
             rounds = [earlier for earlier in rounds if earlier["n_done"] < n_done] + [message.round]
@@ -42,16 +42,16 @@ def receive(store: Store, message: NewBoxes | Learnt) -> None:
             _commit_boxes(store, message, _merge_image, labels.settings)
 
 
-def receive_refit(
-    store: Store, message: NewBoxes | Learnt, before: Labels, open_place: int
+def commit_refit_message(
+    store: Store, message: NewBoxes | RoundScores, before: Labels, open_place: int
 ) -> None:
     """Commit what a background refit has sent: its scores, or its boxes.
 
     `before` is the result that it learnt from. Its boxes are dropped if the classes or cuts have
     changed since. The image at index `open_place`, which is open in the editor, is left alone.
     """
-    if isinstance(message, Learnt):
-        receive(store, message)
+    if isinstance(message, RoundScores):
+        commit_job_message(store, message)
         return
     with store.lock_latest() as labels:
         if (labels.names, labels.settings.get("cuts")) != (
@@ -107,7 +107,9 @@ def restore_boxes(store: Store, earlier: Labels) -> None:
 def _summarise_work(image: LabelledImage) -> tuple[object, ...]:
     """Return a person's work in an image, to compare: checked boxes, done classes and regions."""
     checked = (box for box in image.boxes if box.checked)
-    boxes = {(box.object, box.xyxy, box.present, *list_refinements(box)) for box in checked}
+    boxes = {
+        (box.object, box.xyxy, box.present, *list_checked_mask_and_track(box)) for box in checked
+    }
     return boxes, image.done_for, image.done_regions
 
 

@@ -11,14 +11,14 @@ from filelock import FileLock, Timeout
 from PIL import Image
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision import runs
-from cliquekit.vision.datasets.layout import is_mask
+from cliquekit.vision.datasets.layout import is_in_mask_folder
 from cliquekit.vision.datasets.opening import (
-    check_is_free,
+    check_no_foreign_result,
     find_result,
-    follow_photos,
     open_dataset,
+    relink_to_photos,
 )
 from cliquekit.vision.datasets.reading import NoAnnotationsError, read_dataset
 from cliquekit.vision.features.extraction import Extractor
@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def opened(
+def open_locked_result(
     input_path: Path,
     out: Path | None,
     fps: float | None,
@@ -54,7 +54,7 @@ def opened(
             "for the labels with -o"
         )
     if out:
-        check_is_free(out)
+        check_no_foreign_result(out)
     path = destination.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -64,7 +64,7 @@ def opened(
             f"{path} is open in another cliquekit review. Use the address that it printed"
         ) from None
     with lock:
-        photos = file_search.collect(images)
+        photos = file_search.collect_sources(images)
         if source and path == source.resolve():
             if out and out.resolve() == input_path.resolve() and _has_photos(input_path):
                 _add_photos(input_path, path, fps, extractor)
@@ -83,7 +83,7 @@ def opened(
         else:
             _add_photos(input_path, path, fps, extractor)
         if images:
-            write_labels(follow_photos(read_labels(path), photos), path)
+            write_labels(relink_to_photos(read_labels(path), photos), path)
         yield path
 
 
@@ -120,34 +120,38 @@ def _add_photos(input_path: Path, path: Path, fps: float | None, extractor: Extr
     settings = Settings(fps=1.0) | (kept.settings if kept else {})
     if fps is not None:
         settings["fps"] = runs.check_fps(fps)
-    files = file_search.collect(input_path)
+    files = file_search.collect_sources(input_path)
     if kept and kept.attributes:  # a data set may hold masks and plots too
-        files = [f for f in files if not (isinstance(f, Path) and is_mask(f, input_path.resolve()))]
+        files = [
+            f
+            for f in files
+            if not (isinstance(f, Path) and is_in_mask_folder(f, input_path.resolve()))
+        ]
     # If no file has changed since the last start, none needs to be read again.
-    listing_hash = value_hash(settings["fps"], *map(_read_stamp, files))
+    listing_hash = hash_values(settings["fps"], *map(_read_stamp, files))
     if kept and kept.editor.listing == listing_hash:
         return
     run = runs.Run(files, kept, settings["fps"] or float("inf"), extractor)
     new = [entry for entry in run.entries if entry.image is None]
     sizes = _read_sizes([entry.ref for entry in new])
-    for entry, size in zip(runs.with_notices(new, "Opened %d of %d images."), sizes, strict=True):
+    for entry, size in zip(runs.log_progress(new, "Opened %d of %d images."), sizes, strict=True):
         if isinstance(size, UnreadableError):
             extractor.skip(entry.ref, size)
         else:
             entry.image = run.make_image(entry.ref, size)
-    labels = run.gather(replace(run.kept, settings=settings))
+    labels = run.gather_labels(replace(run.kept, settings=settings))
     old_keys, keys = (
         [(i.content, i.frame) for i in version.images] for version in (run.kept, labels)
     )
     if keys[: len(old_keys)] != old_keys:
         labels.suggested = labels.runners_up = ()  # they refer to images by index
     labels.editor = replace(labels.editor, listing=listing_hash)
-    write_labels(run.seal(labels), path)
+    write_labels(run.add_checksums(labels), path)
 
 
 def _has_photos(folder: Path) -> bool:
     """Whether a folder has a photo or a video, at any depth, outside exported data sets."""
-    return any(map(_is_media, file_search.files_below(folder, skip_exports=True)))
+    return any(map(_is_media, file_search.walk_files(folder, skip_exports=True)))
 
 
 def _is_media(path: Path) -> bool:

@@ -57,11 +57,11 @@ class Pictures:
     def read_thumbnail(self, labels: Labels, image: LabelledImage) -> bytes:
         """Return a JPEG thumbnail of the image, from the cache if it is there."""
         if image.content and (
-            preview := self._cache.get(PREVIEW.key_for(locate_image(labels, image)))
+            preview := self._cache.get(PREVIEW.make_cache_key(locate_image(labels, image)))
         ):
             return preview["thumbnail"].tobytes()
         shrink_factor = max(image.width, image.height) / photos.THUMBNAIL_SIDE
-        return photos.thumbnail(self._decode_whole(labels, image, shrink_factor))
+        return photos.make_thumbnail(self._decode_whole(labels, image, shrink_factor))
 
     def read_crop(
         self, labels: Labels, image: LabelledImage, xyxy: Sequence[float], side: int
@@ -84,7 +84,7 @@ class Pictures:
         _, ref = _locate_file(labels, image)
         if is_large(ref) and shrink_factor < max(image.size) / _OVERVIEW_SIDE:
             corners = int(left), int(top), math.ceil(right), math.ceil(bottom)
-            return _decode(replace(ref, part=Part.of(corners, side)))
+            return _decode(replace(ref, part=Part.from_corners(corners, side)))
         pixels = self._decode_whole(labels, image, shrink_factor)
         x1, y1, x2, y2 = (value * pixels.width / image.width for value in xyxy)
         return pixels.crop((int(x1), int(y1), math.ceil(x2), math.ceil(y2)))
@@ -95,11 +95,11 @@ class Pictures:
         """Decode an image, up to `shrink_factor` times smaller. Of a large TIFF, its overview."""
         path, ref = _locate_file(labels, image)
         if file_search.is_video(path):
-            return photos.decode(Image.open(io.BytesIO(self._read_frame(labels, path, ref))))
+            return photos.decode_photo(Image.open(io.BytesIO(self._read_frame(labels, path, ref))))
         if is_large(ref):
-            return photos.decode(Image.open(io.BytesIO(self._read_overview(ref))))
+            return photos.decode_photo(Image.open(io.BytesIO(self._read_overview(ref))))
         if ref.frame is None:
-            return photos.decode_small(path, stacks.first_place(path), max(shrink_factor, 1))
+            return photos.decode_small(path, stacks.find_first_page(path), max(shrink_factor, 1))
         return _decode(ref)
 
     def _read_overview(self, ref: ImageRef) -> bytes:
@@ -107,7 +107,7 @@ class Pictures:
         with self._overview_lock:
             if entry := self._cache.get(key := (*ref.identity, "overview 1")):
                 return entry["jpeg"].tobytes()
-            jpeg = photos.as_jpeg(_decode(shrink_large(ref, _OVERVIEW_SIDE)), _QUALITY)
+            jpeg = photos.encode_jpeg(_decode(shrink_large(ref, _OVERVIEW_SIDE)), _QUALITY)
             self._cache.put(key, {"jpeg": np.frombuffer(jpeg, np.uint8)})
             return jpeg
 
@@ -138,7 +138,7 @@ class Pictures:
                     return jpeg
                 for frame_ref, pixels in self._decoders[path]:
                     if isinstance(pixels, Image.Image):
-                        jpeg = photos.as_jpeg(pixels, _QUALITY)
+                        jpeg = photos.encode_jpeg(pixels, _QUALITY)
                         entry = {"jpeg": np.frombuffer(jpeg, np.uint8)}
                         self._cache.put(_make_frame_key(frame_ref), entry)
                         if frame_ref == ref:
@@ -181,4 +181,4 @@ def _locate_file(labels: Labels, image: LabelledImage) -> tuple[Path, ImageRef]:
 def _encode_jpeg(pixels: Image.Image, max_side: int) -> bytes:
     """Shrink the pixels, in place, to at most `max_side` a side, and encode them as JPEG."""
     pixels.thumbnail((max_side, max_side))
-    return photos.as_jpeg(pixels, _QUALITY)
+    return photos.encode_jpeg(pixels, _QUALITY)

@@ -13,8 +13,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from cliquekit._io.errors import USER_ERRORS, InputError, describe
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.errors import USER_ERRORS, InputError, describe_error
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision.datasets.exporting.export import check_formats
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.labels.file import decode_image
@@ -97,7 +97,7 @@ class Routes:
     def get_page(self, _: Params) -> Response:
         """Return the editor's HTML, with a policy that lets only its own scripts run."""
         nonce, path = secrets.token_urlsafe(), self._store.path
-        page = html.render_page({"key": value_hash(str(path)), "file": str(path)}, nonce=nonce)
+        page = html.render_page({"key": hash_values(str(path)), "file": str(path)}, nonce=nonce)
         return Response(
             page,
             200,
@@ -182,8 +182,8 @@ class Routes:
             places = [range(len(labels.images)).index(place) for place in params["places"]]
             work = partial(tasks.refit, labels, places, self._model_path, self._options)
 
-        def receive(message: tasks.NewBoxes | tasks.Learnt) -> None:
-            merging.receive_refit(self._store, message, labels, self._open_place)
+        def receive(message: tasks.NewBoxes | tasks.RoundScores) -> None:
+            merging.commit_refit_message(self._store, message, labels, self._open_place)
 
         self._jobs.start("Learning", work, receive, is_automatic=True)
         return _respond_json(None)
@@ -231,7 +231,7 @@ class Routes:
         self._store.relink()  # so that the job and the result agree on each image's file
         with self._store.lock_latest() as labels:
             work = partial(task, labels, *arguments)
-        status = self._jobs.start(title, work, partial(merging.receive, self._store))
+        status = self._jobs.start(title, work, partial(merging.commit_job_message, self._store))
         if task in (tasks.discover, tasks.learn):
             self._undo_states[status.started] = labels
         return _respond_json(None)
@@ -270,7 +270,9 @@ class Routes:
             except OutdatedError:
                 return _respond_text(409, "the result has changed meanwhile")
             except USER_ERRORS as error:
-                return _respond_text(422 if isinstance(error, InputError) else 503, describe(error))
+                return _respond_text(
+                    422 if isinstance(error, InputError) else 503, describe_error(error)
+                )
             except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
                 return _respond_text(400, f"a faulty request: {error!r}")
 

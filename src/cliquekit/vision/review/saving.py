@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
-from cliquekit._io.atomic import rename
-from cliquekit._io.errors import describe
+from cliquekit._io.atomic import rename_with_retries
+from cliquekit._io.errors import describe_error
 from cliquekit.vision.labels import file, journal
 from cliquekit.vision.labels.records import Labels
 
@@ -53,7 +53,7 @@ class ResultFile:
 
     def write_whole(self, labels: Labels, lines: list[str]) -> None:
         """Replace result.json, and delete the journal. `lines` has the JSON of each image."""
-        file.write_lines(file.encode_header(labels), lines, self.path)
+        file.write_encoded_result(file.encode_header(labels), lines, self.path)
         self._stamp, self._unwritten = _read_stamp(self.path), None
         journal.locate_journal(self.path).unlink(missing_ok=True)
 
@@ -72,7 +72,7 @@ class ResultFile:
             editor=asdict(labels.editor),
             names=labels.names,
             images=[file.encode_image(labels.images[place], labels) for place in places],
-            replaced=[[*map(journal.describe_box, before.images[n].boxes)] for n in places],
+            replaced=[[*map(journal.make_box_key, before.images[n].boxes)] for n in places],
         )
         journal.append_entry(self.path, entry)
         return self.rewrite_later(labels, lines)
@@ -104,12 +104,12 @@ class ResultFile:
         draft = self.path.with_name(f".{self.path.name}.draft")
         try:
             if state:
-                file.write_lines(file.encode_header(state[0]), state[1], draft)
+                file.write_encoded_result(file.encode_header(state[0]), state[1], draft)
                 with self._lock:
                     if stamp == self._stamp and not self.has_changed:
                         self._install_draft(draft, is_latest=state is self._unwritten)
         except OSError as error:  # the journal still has the edits, and the next edit tries again
-            logger.warning("warning: %s", describe(error))
+            logger.warning("warning: %s", describe_error(error))
         finally:
             draft.unlink(missing_ok=True)
             with self._lock:
@@ -121,7 +121,7 @@ class ResultFile:
         """Rename the draft to result.json. If it has the latest edits, delete the journal."""
         if self.path.exists():
             shutil.copymode(self.path, draft)
-        self._stamp = _read_stamp(rename(draft, self.path))
+        self._stamp = _read_stamp(rename_with_retries(draft, self.path))
         if is_latest:
             self._unwritten = None
             journal.locate_journal(self.path).unlink(missing_ok=True)

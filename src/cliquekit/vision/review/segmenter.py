@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.limits import PIXELS
+from cliquekit._io.limits import PIXEL_LIMIT
 from cliquekit.vision import boxes, masks
 from cliquekit.vision.arrays import Bools
 from cliquekit.vision.datasets.exporting.measuring import list_drawn_polygons
@@ -19,7 +19,7 @@ from cliquekit.vision.masks import RunLengths
 from cliquekit.vision.review.loading import Loader
 from cliquekit.vision.review.pictures import Pictures
 from cliquekit.vision.review.regions import Region, RegionFeatures
-from cliquekit.vision.segmenting import choose_view, load_sam, mask_in
+from cliquekit.vision.segmenting import choose_view, load_sam, segment_box
 
 if TYPE_CHECKING:
     from cliquekit.vision.models.sam import Embedding
@@ -48,7 +48,7 @@ class Segmenter:
     ) -> list[list[float]]:
         """List the boxes of what SAM sees at a point, the likeliest first, in image pixels."""
         embedding = self.embed_region(labels, image, region)
-        candidates = self._sam.get().masks_at(embedding, *region.to_fractions(point).tolist())
+        candidates = self._sam.get().segment_point(embedding, *region.to_fractions(point).tolist())
         return [
             boxes.to_image(find_bounding_box(mask), region).tolist()
             for mask in candidates
@@ -72,7 +72,7 @@ class Segmenter:
         if canvas.getbbox():
             return masks.encode_part(np.asarray(canvas), bounds[:2], image.size)
         sam, view = self._sam.get(waits=waits), Region(*choose_view(box, image))
-        return mask_in(sam, self.embed_region(labels, image, view), box, image)
+        return segment_box(sam, self.embed_region(labels, image, view), box, image)
 
     def correct_mask(
         self,
@@ -87,7 +87,7 @@ class Segmenter:
         Return the new mask, and the box's corners fitted to it. The rest of the mask stays as it
         is.
         """
-        PIXELS.check(math.prod(region.size))
+        PIXEL_LIMIT.check(math.prod(region.size))
         mask = self.make_mask(labels, image, box)
         bounds = _enclose_boxes([region, masks.find_corners(mask)], image)
         before, offset = masks.decode_part(mask, bounds), np.tile(bounds[:2], 2)
@@ -102,9 +102,11 @@ class Segmenter:
             # SAM's mask stays inside a box prompt, so that prompt is no use for a point outside.
             if box.xyxy[0] <= point[0] <= box.xyxy[2] and box.xyxy[1] <= point[1] <= box.xyxy[3]:
                 prompt = region.to_fractions(box.xyxy).clip(0, 1).tolist()
-                whole = sam.mask_after_click(embedding, prompt, fractions.tolist(), is_inside=adds)
+                whole = sam.segment_box_with_click(
+                    embedding, prompt, fractions.tolist(), is_inside=adds
+                )
                 yield masks.scale_pixels(whole if adds else ~whole, region.size)
-            for part in sam.masks_at(embedding, *fractions.tolist()):
+            for part in sam.segment_point(embedding, *fractions.tolist()):
                 yield masks.scale_pixels(part, region.size)
 
         after = before.copy()

@@ -11,7 +11,7 @@ from pathlib import Path
 import uvicorn
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.scheduling import Resources
@@ -52,7 +52,7 @@ class Server:
 
 
 @contextmanager
-def server_for(
+def open_server(
     input_path: Path,
     out: Path | None,
     port: int | None,
@@ -62,10 +62,11 @@ def server_for(
 ) -> Iterator[Server]:
     """Open or create a result, and yield a server for it that is ready to `run`.
 
-    `opening.opened` explains the paths. On exit, any job is cancelled and all edits are written.
+    `opening.open_locked_result` explains the paths. On exit, any job is cancelled and all edits
+    are written.
     """
     extractor = Extractor([], Cache(options.cache_dir), Resources(options.device))
-    locked_result = opening.opened(input_path, out, fps, extractor, images)
+    locked_result = opening.open_locked_result(input_path, out, fps, extractor, images)
     with locked_result as path, _open_listener(path, port) as listener:
         jobs, store = Jobs(), Store(path)
         if _has_newer_photo(store):
@@ -91,7 +92,7 @@ def _open_listener(path: Path, port: int | None) -> socket.socket:
     """
     if port is None:
         # A browser stores unsaved edits by port, so a result should get the same one each time.
-        usual = _USUAL_PORTS[int(value_hash(str(path)), 16) % len(_USUAL_PORTS)]
+        usual = _USUAL_PORTS[int(hash_values(str(path)), 16) % len(_USUAL_PORTS)]
         with suppress(OSError):
             return socket.create_server((_HOST, usual))
     try:

@@ -54,4 +54,6 @@ class SimilarObjects:
 def _list_visible(corners: Sequence[Sequence[float]], region: Region) -> Floats:
     """Return the boxes that lie almost wholly in the region, as corners from 0 to 1 across it."""
     xyxy = region.to_fractions(np.reshape(corners, (-1, 4)))
-    return xyxy.clip(0, 1)[boxes.areas(xyxy.clip(0, 1)) > _MIN_VISIBLE * boxes.areas(xyxy)]
+    return xyxy.clip(0, 1)[
+        boxes.measure_areas(xyxy.clip(0, 1)) > _MIN_VISIBLE * boxes.measure_areas(xyxy)
+    ]

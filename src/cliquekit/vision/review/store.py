@@ -16,8 +16,8 @@ from cliquekit.vision.labels.journal import locate_journal
 from cliquekit.vision.labels.ownership import (
     has_untraced_edits,
     mark_checked,
-    seal_image,
-    settle_marks,
+    reconcile_marks,
+    stamp_checksum,
 )
 from cliquekit.vision.labels.records import LabelledImage, Labels
 from cliquekit.vision.labels.relinking import relink_labels
@@ -47,9 +47,9 @@ class Store:
 
     def _load(self) -> None:
         """Load the result from its file, and start a new series of revisions."""
-        labels = settle_marks(self._file.read())
+        labels = reconcile_marks(self._file.read())
         self._has_untraced_edits = has_untraced_edits(labels)
-        labels.images = [seal_image(mark_checked(image)) for image in labels.images]
+        labels.images = [stamp_checksum(mark_checked(image)) for image in labels.images]
         self.labels = labels
         self._lines = [json.dumps(file.encode_image(image, labels)) for image in labels.images]
         self._load_id, self._n_commits = secrets.token_hex(8), 0
@@ -162,14 +162,16 @@ class Store:
             is_small_change = header.keys() <= {"editor"} and not self._has_untraced_edits
             if self._has_untraced_edits and self.path.exists():
                 reason = "has edits that Learn could not tell from a model's boxes"
-                file.set_aside(self.path, "edited", reason)
+                file.back_up_file(self.path, "edited", reason)
                 self._has_untraced_edits = False
             labels = replace(self.labels, images=[*self.labels.images], **header)
             labels.editor = replace(labels.editor, revision=secrets.token_hex(8))
             images = {
                 n: image for n, image in images.items() if vars(image) != vars(labels.images[n])
             }
-            settled = settle_marks(replace(labels, images=[*map(seal_image, images.values())]))
+            settled = reconcile_marks(
+                replace(labels, images=[*map(stamp_checksum, images.values())])
+            )
             for place, image in zip(images, settled.images, strict=True):
                 labels.images[place] = image
             places = [*images]

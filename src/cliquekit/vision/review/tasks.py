@@ -17,9 +17,9 @@ from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.scheduling import Resources
 from cliquekit.vision.labels.ownership import is_complete
 from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
-from cliquekit.vision.learning.detecting.detection import Detection
+from cliquekit.vision.learning.detecting.detection import DetectionRun
 from cliquekit.vision.learning.detecting.scanning import Scanner
-from cliquekit.vision.learning.measuring.report import overall
+from cliquekit.vision.learning.measuring.report import average_report
 from cliquekit.vision.learning.model import Model, read_model
 from cliquekit.vision.learning.params import LEAST_LISTED_SHARE
 from cliquekit.vision.media.images import ImageRef, is_large
@@ -39,7 +39,7 @@ class Options(NamedTuple):
 
 
 @dataclass
-class Learnt:
+class RoundScores:
     """A job's message with the scores of the detector that it has just learnt."""
 
     round: dict[str, Any]  # the `Round` of the page's types.d.ts
@@ -95,7 +95,11 @@ def _fit_detector(labels: Labels, model_path: Path, options: Options, send: Send
     model, advice = read_model(model_path), [str(warning.message) for warning in caught]
     report = [row for row in model.header.report if row["n_boxes"]]
     n_done = sum(image.done or len(image.done_regions) for image in labels.images)
-    send(Learnt({"n_done": n_done, "report": report, "warnings": advice} | overall(report)))
+    send(
+        RoundScores(
+            {"n_done": n_done, "report": report, "warnings": advice} | average_report(report)
+        )
+    )
     send(WorkKept("The new detector is kept, but it has relabelled no image."))
     send(Progress("Relabelling"))
     return model
@@ -103,7 +107,7 @@ def _fit_detector(labels: Labels, model_path: Path, options: Options, send: Send
 
 def _prepare_detection(
     labels: Labels, model: Model, options: Options, *, is_own: bool = False
-) -> tuple[Run, Detection]:
+) -> tuple[Run, DetectionRun]:
     """Set up a run of the detector on the images of `labels`, without starting it.
 
     `is_own` says that it was learnt from this result, even if from none of these images.
@@ -112,7 +116,7 @@ def _prepare_detection(
     run = Run([], labels, 1, scanner.extractor)
     settings = run.inherit_settings(masks=False, track=False)
     settings["seed"] = labels.settings.get("seed", 0)
-    return run, Detection(run, model.header, scanner, settings, is_own=is_own)
+    return run, DetectionRun(run, model.header, scanner, settings, is_own=is_own)
 
 
 def refit(labels: Labels, places: list[int], model_path: Path, options: Options, send: Send) -> str:
@@ -161,8 +165,10 @@ def learn(labels: Labels, model_path: Path, options: Options, send: Send) -> str
         """Send the images that are relabelled by now, unless the last batch was too recent."""
         nonlocal next_time
         if time.monotonic() >= next_time:
-            images = [entry.image for entry in detection.box_ready() if entry.image]
-            deliver(replace(labels, images=images), [entry.ref for entry in detection.suggest()])
+            images = [entry.image for entry in detection.box_finished_images() if entry.image]
+            deliver(
+                replace(labels, images=images), [entry.ref for entry in detection.suggest_images()]
+            )
             next_time = time.monotonic() + seconds_between
 
     # A large collection takes hours, so boxes are delivered as they come. But tracks and masks

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from cliquekit.vision import boxes
-from cliquekit.vision.arrays import Floats, unit_rows
+from cliquekit.vision.arrays import Floats, normalise_rows
 from cliquekit.vision.tracking.params import TrackingParams
 from cliquekit.vision.tracking.tracklets import SequenceBoxes, compute_centres, fit_motion
 
@@ -54,7 +54,7 @@ class Affinity:
     def __init__(self, sequence: SequenceBoxes, params: TrackingParams) -> None:
         self._sequence, self._params = sequence, params
         centres, features = compute_centres(sequence.boxes.xyxy), sequence.boxes.features
-        sides = np.sqrt(boxes.areas(sequence.boxes.xyxy))
+        sides = np.sqrt(boxes.measure_areas(sequence.boxes.xyxy))
         frames = np.split(np.arange(len(sides)), np.flatnonzero(np.diff(sequence.times)) + 1)
         speeds, changes = [_MIN_SPEED], [params.least_colour_noise]
         for before, after in pairwise(frames):
@@ -84,7 +84,7 @@ class Affinity:
         last_rows = [rows[-self._params.n_for_velocity :] for rows in tracklets]
         motions = [fit_motion(self._sequence, rows) for rows in last_rows]
         centres, velocities, spreads = map(np.array, zip(*motions, strict=True))
-        log_sides = np.log(boxes.sides(self._sequence.boxes.xyxy))
+        log_sides = np.log(boxes.measure_sides(self._sequence.boxes.xyxy))
         sizes = np.array([np.median(log_sides[[*rows]], axis=0) for rows in last_rows])
         return TrackletEnds(
             self._sequence.times[[rows[-1] for rows in last_rows]].astype(float),
@@ -106,7 +106,7 @@ class Affinity:
         gaps = starts.times - ends.times[:, None]
         spans = gaps.clip(1)
         growth = np.square(starts.log_sides - ends.log_sides[:, None]).sum(axis=2)
-        colours = unit_rows(np.array([features[[*rows]].mean(axis=0) for rows in tracklets]))
+        colours = normalise_rows(np.array([features[[*rows]].mean(axis=0) for rows in tracklets]))
         distances = _measure_colour_distances(colours, colours) / self._colour_noise
         odds = (
             self._score_motion(ends, starts, spans)

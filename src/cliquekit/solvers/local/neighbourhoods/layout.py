@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cliquekit.graph import Adjacency, Complement, Graph, GroupedFeatures
-from cliquekit.graph.graph import density_of
+from cliquekit.graph.graph import compute_density
 from cliquekit.solvers.kernels.jit import helper
 from cliquekit.solvers.kernels.lists import (
     Lists,
@@ -43,7 +43,7 @@ def build_layout(graph: Graph) -> GraphLayout:
     if isinstance(edges, Complement):
         return GraphLayout(False, to_lists(edges.missing))
     assert isinstance(edges, Adjacency)
-    if density_of(graph) < _PARAMS.neighbour_list_density:
+    if compute_density(graph) < _PARAMS.neighbour_list_density:
         layout = GraphLayout(True, to_lists(edges))
         if edges.weight is None:
             return layout
@@ -52,7 +52,7 @@ def build_layout(graph: Graph) -> GraphLayout:
     if edges.weight is None:
         return layout
     matrix = np.zeros((edges.n_nodes, edges.n_nodes))
-    matrix[edges.owners(), edges.neighbours] = edges.weight
+    matrix[edges.list_tails(), edges.neighbours] = edges.weight
     return layout._replace(weight_matrix=matrix)
 
 

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from cliquekit._io.atomic import rename
+from cliquekit._io.atomic import rename_with_retries
 from cliquekit._io.errors import InputError
-from cliquekit._io.hashing import file_hash
+from cliquekit._io.hashing import hash_file
 from cliquekit.vision.datasets.formats.writing import Files
-from cliquekit.vision.media.file_search import EXPORT_MANIFEST, files_below
+from cliquekit.vision.media.file_search import EXPORT_MANIFEST, walk_files
 
 # File browsers leave these files behind and make them again, so they may be deleted.
 _LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini")
@@ -78,12 +78,12 @@ def replace_export(folder: Path, files: Files, scratch: Path) -> None:
             shutil.copyfile(source, draft / name)
         else:
             (draft / name).write_bytes(source.encode(errors="replace"))
-    manifest = {file.relative_to(draft).as_posix(): file_hash(file) for file in files_below(draft)}
+    manifest = {file.relative_to(draft).as_posix(): hash_file(file) for file in walk_files(draft)}
     (draft / EXPORT_MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
     if folder.exists():
         _clear_previous(folder, scratch / f"older-{folder.name}")
-        rename(folder, _locate_previous(folder))
-    rename(draft, folder)
+        rename_with_retries(folder, _locate_previous(folder))
+    rename_with_retries(draft, folder)
     _clear_previous(folder, scratch / f"old-{folder.name}")
 
 
@@ -92,10 +92,12 @@ def _clear_previous(folder: Path, trash: Path) -> None:
     if not (previous := _locate_previous(folder)).exists():
         return
     if (change := _describe_first_change(previous)) is None:
-        rename(previous, trash)
+        rename_with_retries(previous, trash)
         return
     names = (folder.with_name(f"{folder.name}-edited-{number}") for number in count(1))
-    backup = rename(previous, next(name for name in names if not os.path.lexists(name)))
+    backup = rename_with_retries(
+        previous, next(name for name in names if not os.path.lexists(name))
+    )
     warnings.warn(f"in {folder}, {change}, so the earlier export is kept as {backup}", stacklevel=2)
 
 
@@ -112,6 +114,6 @@ def _describe_first_change(folder: Path) -> str | None:
             continue
         if name not in manifest:
             return f"{name} was added"
-        if file.is_symlink() or manifest[name] != file_hash(file):
+        if file.is_symlink() or manifest[name] != hash_file(file):
             return f"{name} was changed"
     return None

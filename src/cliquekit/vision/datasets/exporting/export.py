@@ -49,7 +49,7 @@ def check_formats(folder: Path, formats: str | Iterable[str]) -> list[str]:
     return format_names
 
 
-def export(
+def export_labels(
     labels: Labels,
     folder: Path,
     formats: str | Iterable[str],

@@ -130,6 +130,6 @@ def list_drawn_polygons(box: Box) -> list[shapes.Polygon]:
 def _measure_pixel_area(box: Box) -> tuple[float, str]:
     """Return an object's area in pixels, and whether that is of its "mask", "polygon" or "box"."""
     if box.mask:
-        return masks.area_of(box.mask), "mask"
+        return masks.count_mask_pixels(box.mask), "mask"
     area = sum(abs(measure_ring(ring)) for [ring] in outline_object(box))
     return area, "polygon" if list_drawn_polygons(box) else "box"

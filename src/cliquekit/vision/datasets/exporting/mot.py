@@ -7,9 +7,9 @@ from contextlib import suppress
 from itertools import count
 
 from cliquekit.vision.datasets.formats.writing import Files, format_names
-from cliquekit.vision.datasets.naming import unique_stems_of
+from cliquekit.vision.datasets.naming import make_unique_stems
 from cliquekit.vision.labels.records import Labels, locate_image
-from cliquekit.vision.labels.sequences import Sequence, group_sequences
+from cliquekit.vision.labels.sequences import ImageSequence, group_sequences
 from cliquekit.vision.media import file_search
 from cliquekit.vision.media.packets import read_frames
 from cliquekit.vision.media.photos import UnreadableError
@@ -21,7 +21,7 @@ _DEFAULT_FRAME_RATE = 30  # the frame rate stated for a folder of photos
 def write(labels: Labels) -> Files:
     """Return a MOT export's files: the tracks, ground truth, classes and info of each sequence."""
     sequences = group_sequences(labels)
-    stems = unique_stems_of([(name, None) for name in sequences])
+    stems = make_unique_stems([(name, None) for name in sequences])
     names = format_names(labels)
     files: Files = {}
     for stem, sequence in zip(stems, sequences.values(), strict=True):
@@ -31,7 +31,7 @@ def write(labels: Labels) -> Files:
     return files
 
 
-def _encode_boxes(sequence: Sequence, labels: Labels) -> tuple[str, str]:
+def _encode_boxes(sequence: ImageSequence, labels: Labels) -> tuple[str, str]:
     """Return a sequence's present boxes as two texts: a tracker's output, and ground truth."""
     boxes = [(frame + 1, box) for frame, image in sequence for box in image.boxes if box.present]
     tracks = [box.track for _, box in boxes if box.track is not None]
@@ -50,7 +50,7 @@ def _encode_boxes(sequence: Sequence, labels: Labels) -> tuple[str, str]:
     return "".join(output), "".join(truth)
 
 
-def _describe_sequence(name: str, sequence: Sequence, labels: Labels) -> str:
+def _describe_sequence(name: str, sequence: ImageSequence, labels: Labels) -> str:
     """Return the text of a sequence's seqinfo.ini: its frame rate, length and image size."""
     last_frame, image = sequence[-1]
     n_frames, rate, path = last_frame + 1, _DEFAULT_FRAME_RATE, locate_image(labels, image).path

@@ -11,8 +11,8 @@ from PIL import Image, ImageOps
 
 from cliquekit.vision.datasets.exporting.staging import decode_images
 from cliquekit.vision.datasets.formats.writing import Files
-from cliquekit.vision.datasets.naming import make_image_stems, unique_stems_of
-from cliquekit.vision.drawing import drawn
+from cliquekit.vision.datasets.naming import make_image_stems, make_unique_stems
+from cliquekit.vision.drawing import draw_boxes
 from cliquekit.vision.labels.records import Labels, locate_image
 from cliquekit.vision.media import file_search, photos
 from cliquekit.vision.media.packets import read_frames
@@ -30,7 +30,7 @@ def write(labels: Labels, folder: Path) -> Files:
     paths = [*dict.fromkeys(locate_image(labels, image).path for image in labels.images)]
     videos = [path for path in paths if path and file_search.is_video(path)]
     stems_of_videos = dict(
-        zip(videos, unique_stems_of([(video.as_posix(), None) for video in videos]), strict=True)
+        zip(videos, make_unique_stems([(video.as_posix(), None) for video in videos]), strict=True)
     )
     order_of_path = {path: index for index, path in enumerate(paths)}
     images = sorted(
@@ -40,7 +40,8 @@ def write(labels: Labels, folder: Path) -> Files:
     decoded_images = decode_images(labels, images, _LONG_SIDE)
     for path, group in groupby(decoded_images, key=lambda item: item[1].path):
         pictures = (
-            (image, drawn(pixels, image, labels.names, _LONG_SIDE)) for image, _, pixels in group
+            (image, draw_boxes(pixels, image, labels.names, _LONG_SIDE))
+            for image, _, pixels in group
         )
         if path in stems_of_videos:
             frames = ((image.frame or 0, picture) for image, picture in pictures)
@@ -52,7 +53,7 @@ def write(labels: Labels, folder: Path) -> Files:
         else:
             for image, picture in pictures:
                 (folder / f"{stems[id(image)]}.jpg").write_bytes(
-                    photos.as_jpeg(picture, quality=90)
+                    photos.encode_jpeg(picture, quality=90)
                 )
     return {file.name: file for file in folder.iterdir()}
 

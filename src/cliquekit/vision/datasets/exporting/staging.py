@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit._io.tables.table import listed
 from cliquekit.vision.datasets.exporting.splits import choose_validation, extend_splits
 from cliquekit.vision.datasets.formats.writing import locate_staged_photo, strip_suffix
@@ -20,7 +20,7 @@ from cliquekit.vision.labels.shapes import fit_shape_to_box
 from cliquekit.vision.media import photos
 from cliquekit.vision.media.images import REVISED, ImageRef, decode_all, shrink_large
 from cliquekit.vision.media.metadata import copy_without_metadata, strip_jpeg
-from cliquekit.vision.media.near_duplicates import sketch
+from cliquekit.vision.media.near_duplicates import make_sketch
 
 
 def stage_images(
@@ -49,7 +49,12 @@ def stage_images(
                 content if ref.frame is None else ref.content.removesuffix(REVISED) or image.path
             )
             rows.append(
-                (make_time_order_key(image), staged_images[-1], value_hash(source), sketch(pixels))
+                (
+                    make_time_order_key(image),
+                    staged_images[-1],
+                    hash_values(source),
+                    make_sketch(pixels),
+                )
             )
     if rows:
         _, images, hashes, sketches = zip(*sorted(rows, key=lambda row: row[0]), strict=True)
@@ -82,7 +87,7 @@ def _encode_photo(
     # Any JPEG but a plain one is compressed anew, so that every trainer decodes the same pixels.
     if ref.path and ref.frame is None and photos.is_plain_jpeg(ref.path):
         return f"{stem}.jpg", strip_jpeg(ref.path.read_bytes())
-    return f"{stem}.jpg", photos.as_jpeg(pixels, quality=95)
+    return f"{stem}.jpg", photos.encode_jpeg(pixels, quality=95)
 
 
 def _rename_clashing_images(images: list[LabelledImage]) -> None:
@@ -91,7 +96,7 @@ def _rename_clashing_images(images: list[LabelledImage]) -> None:
     for image in images:
         name = str(image.name)
         if (image.split, (stem := strip_suffix(name)).casefold()) in used_stems:
-            image.name = f"{stem}_{value_hash(image.path)[:8]}{name.removeprefix(stem)}"
+            image.name = f"{stem}_{hash_values(image.path)[:8]}{name.removeprefix(stem)}"
             old_names.append(name)
         used_stems.add((image.split, stem.casefold()))
     if old_names:

@@ -319,7 +319,7 @@ def _encode_box(box: Box, class_id: int, dataset: Labels) -> dict[str, Any]:
     entry = {
         "category_id": class_id,
         "bbox": [*map(tidy_number, (left, top, right - left, bottom - top))],
-        "area": masks.area_of(box.mask) if box.mask else area,
+        "area": masks.count_mask_pixels(box.mask) if box.mask else area,
         "segmentation": polygons,
         "iscrowd": 0,
     }

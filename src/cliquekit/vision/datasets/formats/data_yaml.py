@@ -27,7 +27,7 @@ from cliquekit.vision.datasets.documents import (
     reporting_parse_errors,
 )
 from cliquekit.vision.labels.classes import MAX_CLASS_ID
-from cliquekit.vision.media.file_search import files_below
+from cliquekit.vision.media.file_search import walk_files
 
 _SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 _FEW_IMAGES, _FEW_SHARE = 2, 0.1  # a split may miss this many images, or this share of them
@@ -176,7 +176,7 @@ def _list_entry_files(yaml_folder: Path, root: PurePosixPath, entry: PurePosixPa
         if folders := [
             folder for folder in dict.fromkeys([location, label_folder]) if folder.is_dir()
         ]:
-            files = [file for folder in folders for file in files_below(folder, skip_exports=True)]
+            files = [file for folder in folders for file in walk_files(folder, skip_exports=True)]
             has_label_folder = len(folders) > 1
             return [
                 f

@@ -59,7 +59,7 @@ def list_polygons(box: Box) -> list[shapes.Polygon]:
     polygons = (box.shape or {}).get("polygons", [])
     if any(not shapes.is_rectangle(polygon) for polygon in polygons) or len(polygons) > 1:
         return polygons
-    return [masks.polygon_of(box.mask).ravel().tolist()] if box.mask else []
+    return [masks.trace_polygon(box.mask).ravel().tolist()] if box.mask else []
 
 
 def get_native_geometry(box: Box, format_name: str) -> dict[str, Any]:

@@ -25,7 +25,7 @@ class Confusion(NamedTuple):
     matrix: list[list[int]]
 
 
-def evaluate(result: Labels, truth: Labels, true_class: str | None) -> list[Score]:
+def score_result(result: Labels, truth: Labels, true_class: str | None) -> list[Score]:
     """Score a result against true labels, and return a `Score` for each of the result's classes.
 
     With `true_class`, they are scored against that class instead of the one of their own name.
@@ -42,7 +42,7 @@ def score_predictions(
     """
     true_names = [*map(normalise_name, true_names)]
     boxed_names = sorted(
-        {true_names[box.object] for _, true_boxes in predictions.judged for box in true_boxes}
+        {true_names[box.object] for _, true_boxes in predictions.box_pairs for box in true_boxes}
     )
     names = {number: normalise_name(name) for number, name in predictions.names.items()}
     if true_class is None:
@@ -89,7 +89,7 @@ def _score_by_name(
         [*map(index_of_name.get, true_names)],
     )
     parts = []
-    for boxes, true_boxes in predictions.judged:
+    for boxes, true_boxes in predictions.box_pairs:
         predicted_boxes = [box for box in boxes if box.object in names]
         classes = [predicted_indices[box.object] for box in predicted_boxes]
         parts.append(
@@ -117,7 +117,7 @@ def _score_against_one_class(
     """
     pairs = [
         (predicted_boxes, [b for b in true_boxes if is_wanted[b.object]])
-        for predicted_boxes, true_boxes in predictions.judged
+        for predicted_boxes, true_boxes in predictions.box_pairs
     ]
 
     def score_together(class_indices: list[int]) -> Score:
@@ -142,7 +142,7 @@ def _build_confusion(counts: Counter[tuple[int, int]], names: list[str]) -> Conf
     return Confusion([*(names[number] for number in used_classes[:-1]), "background"], matrix)
 
 
-def figures_of(scores: Sequence[Score]) -> dict[str, float | None]:
+def summarise_scores(scores: Sequence[Score]) -> dict[str, float | None]:
     """Combine the scores of several classes into one dict of figures, in per cent.
 
     CorLoc and the APs are means over the classes with a true box. Precision, recall and F1 count
@@ -155,5 +155,5 @@ def figures_of(scores: Sequence[Score]) -> dict[str, float | None]:
     # Objects that are scored against the same true boxes share them.
     n_true = sum({score.true_class: score.counts.n_true for score in scores}.values())
     n_right = min(sum(score.counts.n_right for score in scores), n_true)
-    counts = Counts(n_right, sum(score.counts.n_found for score in scores), n_true)
+    counts = Counts(n_right, sum(score.counts.n_predicted for score in scores), n_true)
     return figures | {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1}

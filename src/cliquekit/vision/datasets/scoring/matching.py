@@ -72,8 +72,8 @@ def match_boxes(
         overlaps = boxes.iou(ranking.xyxy[rows], truth.xyxy) * is_same
         nearest[rows], best_ious[rows] = overlaps.argmax(axis=1), overlaps.max(axis=1)
         if not is_counted.all():
-            areas = np.maximum(boxes.areas(ranking.xyxy[rows]), 1e-12)[:, None]
-            inside = boxes.intersections(ranking.xyxy[rows], truth.xyxy) / areas * is_same
+            areas = np.maximum(boxes.measure_areas(ranking.xyxy[rows]), 1e-12)[:, None]
+            inside = boxes.measure_intersections(ranking.xyxy[rows], truth.xyxy) / areas * is_same
             excuses = np.where(is_crowd, inside, overlaps)[:, ~is_counted].max(axis=1)
             verdicts[rows] = np.where(excuses[:, None] >= thresholds, EXCUSED, WRONG)
             overlaps *= is_counted

@@ -30,12 +30,12 @@ class Counts(NamedTuple):
     """
 
     n_right: int
-    n_found: int
+    n_predicted: int
     n_true: int
 
     @property
     def precision(self) -> float:
-        return 100 * self.n_right / max(self.n_found, 1)
+        return 100 * self.n_right / max(self.n_predicted, 1)
 
     @property
     def recall(self) -> float:
@@ -43,7 +43,7 @@ class Counts(NamedTuple):
 
     @property
     def f1(self) -> float:
-        return 200 * self.n_right / max(self.n_found + self.n_true, 1)
+        return 200 * self.n_right / max(self.n_predicted + self.n_true, 1)
 
 
 class Score(NamedTuple):
@@ -90,12 +90,12 @@ def score_object(pairs: BoxPairs) -> Score:
     return score_classes(join_matches(parts), [""])[0]
 
 
-def corloc(pairs: BoxPairs) -> float:
+def compute_corloc(pairs: BoxPairs) -> float:
     """Return CorLoc: the percentage of images with a true box whose first prediction hits one."""
     return score_object(pairs).corloc or 0.0
 
 
-def ap50(pairs: BoxPairs) -> float:
+def compute_ap50(pairs: BoxPairs) -> float:
     """Return VOC's average precision at an IoU of 0.5, in per cent, ignoring classes."""
     return score_object(pairs).ap50 or 0.0
 

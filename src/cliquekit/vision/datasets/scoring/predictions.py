@@ -35,7 +35,9 @@ class Predictions(NamedTuple):
     """The predicted and the true boxes of each image, ready to be scored."""
 
     names: dict[int, str]  # of the classes to score, by their boxes' `object`
-    judged: list[tuple[list[Box], list[Box]]]  # each image's boxes, best first, and its true ones
+    box_pairs: list[
+        tuple[list[Box], list[Box]]
+    ]  # each image's boxes, best first, and its true ones
     are_classes: bool = True  # False if the names need not be classes, as after `discover`
 
 
@@ -70,7 +72,7 @@ def read_predictions(path: Path, truth: Annotations, min_score: float | None) ->
             _read_coco_results(path, truth) if is_list else _read_dataset_predictions(path, truth)
         )
         min_score = DEFAULT_MIN_SCORE if min_score is None else min_score
-    for boxes, _ in predictions.judged if min_score is not None else ():
+    for boxes, _ in predictions.box_pairs if min_score is not None else ():
         boxes.sort(key=lambda box: -box.score)
         for box in boxes:
             box.present = box.score >= (min_score or 0)
@@ -134,7 +136,7 @@ def pair_result(result: Labels, truth: Labels) -> Predictions:
     faults, pairs = Faults(), []
     for index in unseen_indices or true_images:
         image = result.images[index]
-        faults.add_broken(
+        faults.add_broken_boxes(
             true_image := fit_to_photo(true_images[index], photos[index], image.size, faults)
         )
         pairs.append((image.boxes, true_image.boxes))
@@ -207,7 +209,7 @@ def _read_dataset_predictions(path: Path, truth: Annotations) -> Predictions:
         {id(true_image): dataset.images[index] for index, true_image in true_images.items()},
     )
     for index, image in enumerate(dataset.images):
-        faults.add_broken(image)
+        faults.add_broken_boxes(image)
         if index not in true_images:
             faults["left out, since the truth lacks them"].append(paths[index].name)
     faults.warn()
@@ -294,7 +296,7 @@ def _pair_with_true_boxes(
     }
     faults, pairs = Faults(), []
     for true_image in images:
-        faults.add_broken(true_image)
+        faults.add_broken_boxes(true_image)
         predicted_image = predicted_images.get(id(true_image), replace(true_image, boxes=[]))
         if _needs_photo(true_image.size, predicted_image.size):
             if not (photo := photo_of.get(id(true_image))):

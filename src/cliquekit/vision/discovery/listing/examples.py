@@ -11,7 +11,7 @@ from cliquekit._io.errors import InputError
 from cliquekit.vision import boxes
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.media import file_search, stacks
-from cliquekit.vision.media.images import ImageRef, identify
+from cliquekit.vision.media.images import ImageRef, make_image_ref
 from cliquekit.vision.media.photos import UnreadableError
 
 _SYNTAX = "[NAME=]FILE[@FRAME]:X1,Y1,X2,Y2"
@@ -73,7 +73,7 @@ def identify_image(example: Example, root: Path | None) -> ImageRef:
         image = _locate_file(image, root)
         if not image.is_file():
             raise InputError(f"{example.image}: the example's file does not exist. Check the path")
-    source = file_search.collect(image)[0]
+    source = file_search.collect_sources(image)[0]
     frame = example.frame
     if isinstance(source, Path) and stacks.count_pages(source) > 1:
         frame = frame or 0
@@ -83,7 +83,7 @@ def identify_image(example: Example, root: Path | None) -> ImageRef:
             "and only then"
         )
     try:
-        return identify(source, frame)
+        return make_image_ref(source, frame)
     except UnreadableError as error:
         raise InputError(f"the example {example.image} cannot be read: {error}") from error
 

@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 
 from cliquekit.vision import boxes
-from cliquekit.vision.arrays import Floats, ramp, unit_rows
+from cliquekit.vision.arrays import Floats, normalise_rows, ramp
 from cliquekit.vision.discovery.collection import ImageFeatures
 from cliquekit.vision.discovery.params import BackgroundParams
 
@@ -45,7 +45,7 @@ class Background:
         if change is None or not _has_clear_change(change):
             return np.zeros(len(xyxy), np.float32)
         # An object seldom fills more than half of its box.
-        return np.maximum(1 - 2 * boxes.box_means(change, xyxy), 0)
+        return np.maximum(1 - 2 * boxes.average_in_boxes(change, xyxy), 0)
 
     def _measure_change(self, image: ImageFeatures) -> Floats | None:
         """Return how much each patch differs from the same camera's other frames, from 0 to 1.
@@ -80,4 +80,4 @@ def _describe_edges(image: ImageFeatures) -> Floats:
     """Return a unit vector of the gradients in an image's sketch, to recognise a fixed camera."""
     sketch = image.sketch.astype(np.float32)
     slopes = np.concatenate([np.diff(sketch, axis=axis).ravel() for axis in (0, 1)])
-    return unit_rows(np.tanh(slopes / 8))  # tanh keeps a few hard edges from dominating
+    return normalise_rows(np.tanh(slopes / 8))  # tanh keeps a few hard edges from dominating

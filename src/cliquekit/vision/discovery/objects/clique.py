@@ -30,7 +30,7 @@ def score_saliency(image: ImageFeatures, params: DiscoveryParams) -> Floats:
     if image.patches is None:
         return objectness
     n_borders = (np.abs(xyxy - [0, 0, 1, 1]) < terms.border_width).sum(axis=1)
-    penalty = terms.border_penalty * n_borders + terms.area_penalty * boxes.areas(xyxy)
+    penalty = terms.border_penalty * n_borders + terms.area_penalty * boxes.measure_areas(xyxy)
     bonus = terms.contrast_weight * measure_surround_contrast(image, xyxy, params.embedding)
     return np.asarray(objectness + bonus - penalty)
 
@@ -41,7 +41,7 @@ def measure_surround_contrast(
     """Return the distance between each box's mean patch features and those of its surround."""
     if image.patches is None:
         return np.zeros(len(xyxy), np.float32)
-    inside = boxes.box_means(image.patches, xyxy)
+    inside = boxes.average_in_boxes(image.patches, xyxy)
     return np.asarray(
         np.linalg.norm(subtract_surround(image.patches, xyxy, inside, params), axis=1)
     )

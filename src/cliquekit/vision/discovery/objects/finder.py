@@ -181,7 +181,9 @@ class ObjectFinder:
             detections, _ = earlier.localise(image, Detections([]), all_instances=True)
             instances = detections[detections.present]
             n_nested = (proposals.ios(instances) > params.ios).sum(axis=1)
-            foreground = boxes.box_means(earlier.prototype.map_foreground(image), proposals.xyxy)
+            foreground = boxes.average_in_boxes(
+                earlier.prototype.map_foreground(image), proposals.xyxy
+            )
             similarity = earlier.prototype.compare_proposals(image)
             is_taken |= n_nested > 1
             # A cup on a table is nested in it too, but does not look like table.

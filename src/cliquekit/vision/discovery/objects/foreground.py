@@ -43,9 +43,11 @@ class FisherDiscriminant:
         `exemplars` has one box for each of `patch_maps`.
         """
         pairs = zip(patch_maps, exemplars.xyxy, strict=True)
-        insides = np.concatenate([boxes.box_means(patches, box[None]) for patches, box in pairs])
+        insides = np.concatenate(
+            [boxes.average_in_boxes(patches, box[None]) for patches, box in pairs]
+        )
         wholes = np.array([patches.mean(axis=(0, 1)) for patches in patch_maps])
-        area, inside = boxes.areas(exemplars.xyxy), insides.mean(axis=0)
+        area, inside = boxes.measure_areas(exemplars.xyxy), insides.mean(axis=0)
         outside = (wholes.sum(axis=0) - area @ insides) / max((1 - area).sum(), 1e-3)
         direction = self._precision @ (inside - self._mean)
         direction /= max((inside - outside) @ direction, 1e-6) * (1 - self._noise_floor)
@@ -61,7 +63,7 @@ class FisherDiscriminant:
         shares = boxes.measure_cell_shares(proposals.xyxy, n_rows, n_columns)
         rows = patches.reshape(-1, n_channels)
         responses = (shares @ rows - self._mean) @ self._precision @ rows.T
-        area = boxes.areas(proposals.xyxy)[:, None]
+        area = boxes.measure_areas(proposals.xyxy)[:, None]
         inside = (shares * responses).sum(axis=1, keepdims=True)
         overall = responses.mean(axis=1, keepdims=True)
         outside = (overall - area * inside) / np.maximum(1 - area, 1e-3)
@@ -73,7 +75,7 @@ class FisherDiscriminant:
 
 def measure_foreground(foreground: Floats, xyxy: Floats) -> Floats:
     """Return the amount of foreground in each box, as a share of the image's area."""
-    return boxes.box_means(foreground, xyxy) * boxes.areas(xyxy)
+    return boxes.average_in_boxes(foreground, xyxy) * boxes.measure_areas(xyxy)
 
 
 def compute_soft_iou(foreground: Floats, xyxy: Floats, within: Floats | None = None) -> Floats:
@@ -84,4 +86,4 @@ def compute_soft_iou(foreground: Floats, xyxy: Floats, within: Floats | None = N
     """
     inside = measure_foreground(foreground, xyxy)
     total = foreground.mean() if within is None else measure_foreground(foreground, within)
-    return np.asarray(inside / (boxes.areas(xyxy) + total - inside))
+    return np.asarray(inside / (boxes.measure_areas(xyxy) + total - inside))

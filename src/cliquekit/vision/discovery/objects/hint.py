@@ -17,7 +17,11 @@ class Hint:
     """The user's description of an object, embedded so that boxes can be scored against it."""
 
     def __init__(self, words: str, extractor: Extractor, params: DiscoveryParams) -> None:
-        self._stage, self._params, self._owl_params = networks.owl(), params.hint, params.owl
+        self._stage, self._params, self._owl_params = (
+            networks.make_owl_stage(),
+            params.hint,
+            params.owl,
+        )
         key = (self._stage.key, "phrase", words)
         if (phrase := extractor.cache.get(key)) is None:
             phrase = {"embedding": extractor.embed_phrase(words)}

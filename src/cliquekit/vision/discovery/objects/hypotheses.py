@@ -72,7 +72,7 @@ class HypothesisSearch:
         """Find hypotheses among the small proposals."""
         max_area = self._params.small_side**2
         return self._find_among(
-            [boxes.areas(image.proposals.xyxy) < max_area for image in self.images]
+            [boxes.measure_areas(image.proposals.xyxy) < max_area for image in self.images]
         )
 
     def find_inside(self, whole: Hypothesis) -> list[Hypothesis]:
@@ -95,12 +95,16 @@ class HypothesisSearch:
 
     def are_around(self, wholes: Detections, part: Detections) -> Bools:
         """Return which of `wholes` contain the box `part`, and are clearly larger."""
-        is_larger = boxes.areas(wholes.xyxy) > self._params.whole_area * boxes.areas(part.xyxy)
+        is_larger = boxes.measure_areas(
+            wholes.xyxy
+        ) > self._params.whole_area * boxes.measure_areas(part.xyxy)
         return is_larger & (wholes.ios(part)[:, 0] > self._params.whole_ios)
 
     def are_inside(self, parts: Detections, whole: Detections) -> Bools:
         """Return which of `parts` lie inside the box `whole`, and are far smaller."""
-        is_small = self._params.carrier_area * boxes.areas(parts.xyxy) < boxes.areas(whole.xyxy)
+        is_small = self._params.carrier_area * boxes.measure_areas(
+            parts.xyxy
+        ) < boxes.measure_areas(whole.xyxy)
         return is_small & (parts.ios(whole)[:, 0] > self._params.whole_ios)
 
     def _find_among(self, allowed_masks: Sequence[Bools]) -> list[Hypothesis]:

@@ -99,9 +99,9 @@ class Localiser:
         `similar_boxes` are the proposals that look like the object. The frame cuts a close-up off,
         and its box has little surround, so it scores too low by itself.
         """
-        params, [area] = self._params.presence, boxes.areas(box.xyxy)
+        params, [area] = self._params.presence, boxes.measure_areas(box.xyxy)
         is_part = boxes.measure_share_inside(similar_boxes.xyxy, box.xyxy) > params.part_inside
-        is_part &= boxes.areas(similar_boxes.xyxy) > params.part_area * area
+        is_part &= boxes.measure_areas(similar_boxes.xyxy) > params.part_area * area
         return bool(area > params.close_up_area and is_part.any())
 
     def _judge_presence(self, image: ImageFeatures) -> Bools:
@@ -137,4 +137,4 @@ class Localiser:
 
 def _measure_mean_sides(detections: Detections) -> Floats:
     """Return the square root of each box's area."""
-    return np.sqrt(boxes.areas(detections.xyxy))
+    return np.sqrt(boxes.measure_areas(detections.xyxy))

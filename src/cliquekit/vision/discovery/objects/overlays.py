@@ -31,7 +31,7 @@ class Overlays:
     def score_proposals(self, image: ImageFeatures) -> Floats:
         """Return, for each proposal, how surely it is an overlay, from 0 to 1."""
         proposals, params = image.proposals, self._params
-        share = boxes.box_means(self._constant_pixels, proposals.xyxy)
+        share = boxes.average_in_boxes(self._constant_pixels, proposals.xyxy)
         if len(self._recurring_boxes):
             overlay_boxes = proposals[
                 np.flatnonzero(self._match_in_place(proposals, self._recurring_boxes).any(axis=1))
@@ -71,7 +71,7 @@ class Overlays:
         A photographer keeps the object in one place too, but in the middle.
         """
         from_middle = np.abs(xyxy[:, :2] + xyxy[:, 2:] - 1).max(axis=1) / 2
-        is_small = boxes.areas(xyxy) < self._params.max_area
+        is_small = boxes.measure_areas(xyxy) < self._params.max_area
         return np.asarray(is_small & (from_middle > self._params.off_centre))
 
     def _match_in_place(self, these: Detections, those: Detections) -> Bools:
@@ -90,5 +90,5 @@ class Overlays:
 
     def _are_lines(self, xyxy: Floats) -> Bools:
         """Return which boxes are wide and flat, like a line of text."""
-        width, height = boxes.sides(xyxy).T
+        width, height = boxes.measure_sides(xyxy).T
         return np.asarray(width > self._params.line_aspect * height)

@@ -92,7 +92,8 @@ class Ranker:
         ]
         cosine = means[0] @ means[1] / np.linalg.norm(means, axis=1).prod()
         ratios = [
-            boxes.areas(a.xyxy) / boxes.areas(b.xyxy) for a, b in zip(these, those, strict=True)
+            boxes.measure_areas(a.xyxy) / boxes.measure_areas(b.xyxy)
+            for a, b in zip(these, those, strict=True)
         ]
         is_as_large = abs(np.median(np.log(ratios))) < np.log(self._params.same_area)
         return bool(is_as_large and cosine > self._params.same_kind)
@@ -140,7 +141,7 @@ class Ranker:
         for image, row, box in zip(
             search.images, contents.clique, search.list_boxes(whole), strict=True
         ):
-            areas = boxes.areas(image.proposals.xyxy)
+            areas = boxes.measure_areas(image.proposals.xyxy)
             is_instance = (
                 prototype.compare_proposals(image) > params.member_similarity * contents.similarity
             )

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from cliquekit.vision import boxes
-from cliquekit.vision.arrays import Floats, unit_rows
+from cliquekit.vision.arrays import Floats, normalise_rows
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.discovery.params import EmbeddingParams
 from cliquekit.vision.features.stages import Outputs, Stage
@@ -19,7 +19,7 @@ class Embedder(Protocol):
     @property
     def stage(self) -> Stage: ...
 
-    def features(self, outputs: Outputs, xyxy: Floats) -> Floats:
+    def compute_features(self, outputs: Outputs, xyxy: Floats) -> Floats:
         """Return a feature vector for each box. It need not have unit length."""
 
 
@@ -31,11 +31,11 @@ def embed_boxes(
     Each embedder comes with the share that it contributes to the cosine of two boxes.
     """
     blocks = [
-        share**0.5 * unit_rows(embedder.features(outputs, detections.xyxy))
+        share**0.5 * normalise_rows(embedder.compute_features(outputs, detections.xyxy))
         for embedder, share in embedders
     ]
     # The tiny constant gives a direction to a blank image, whose features may all be 0.
-    return detections.replace(features=unit_rows(np.hstack(blocks) + 1e-9))
+    return detections.replace(features=normalise_rows(np.hstack(blocks) + 1e-9))
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ class PatchMean:
 
     stage: Stage
 
-    def features(self, outputs: Outputs, xyxy: Floats) -> Floats:
-        return boxes.box_means(outputs[self.stage]["patches"].astype(np.float32), xyxy)
+    def compute_features(self, outputs: Outputs, xyxy: Floats) -> Floats:
+        return boxes.average_in_boxes(outputs[self.stage]["patches"].astype(np.float32), xyxy)
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,9 @@ class PatchContrast:
     stage: Stage
     params: EmbeddingParams
 
-    def features(self, outputs: Outputs, xyxy: Floats) -> Floats:
+    def compute_features(self, outputs: Outputs, xyxy: Floats) -> Floats:
         patches = outputs[self.stage]["patches"].astype(np.float32)
-        inside = boxes.box_means(patches, xyxy)
+        inside = boxes.average_in_boxes(patches, xyxy)
         # A box that fills the frame has no surround, so a little of its own mean stands in.
         return subtract_surround(patches, xyxy, inside, self.params) + 0.02 * inside
 
@@ -68,7 +68,7 @@ class NearestRegion:
 
     stage: Stage
 
-    def features(self, outputs: Outputs, xyxy: Floats) -> Floats:
+    def compute_features(self, outputs: Outputs, xyxy: Floats) -> Floats:
         regions = outputs[self.stage]
         # The distance decides only for a box that overlaps none.
         distance = np.abs(xyxy[:, None] - regions["xyxy"]).sum(axis=2)
@@ -91,8 +91,8 @@ class Centred:
     def stage(self) -> Stage:
         return self.embedder.stage
 
-    def features(self, outputs: Outputs, xyxy: Floats) -> Floats:
-        return unit_rows(self.embedder.features(outputs, xyxy)) - self.mean
+    def compute_features(self, outputs: Outputs, xyxy: Floats) -> Floats:
+        return normalise_rows(self.embedder.compute_features(outputs, xyxy)) - self.mean
 
 
 def subtract_surround(
@@ -100,6 +100,8 @@ def subtract_surround(
 ) -> Floats:
     """Return each box's mean patch features, `inside`, minus the mean of a band around the box."""
     outer = boxes.grow(xyxy, params.surround_share, params.min_surround)
-    area, outer_area = boxes.areas(xyxy)[:, None], boxes.areas(outer)[:, None]
+    area, outer_area = boxes.measure_areas(xyxy)[:, None], boxes.measure_areas(outer)[:, None]
     surround_area = outer_area - 0.99 * area  # never 0, so the contrast fades with the surround
-    return np.asarray((inside - boxes.box_means(patches, outer)) * outer_area / surround_area)
+    return np.asarray(
+        (inside - boxes.average_in_boxes(patches, outer)) * outer_area / surround_area
+    )

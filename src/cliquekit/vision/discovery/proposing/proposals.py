@@ -34,7 +34,7 @@ class Proposer:
         arrays = outputs[self.stage]
         scores = -arrays["entropy"] if self.ranking == "entropy" else arrays["objectness"]
         candidates = Detections(arrays["xyxy"], scores)
-        is_large = boxes.sides(candidates.xyxy).min(axis=1) >= self.params.min_side
+        is_large = boxes.measure_sides(candidates.xyxy).min(axis=1) >= self.params.min_side
         candidates = candidates[is_large] if is_large.any() else candidates
         return candidates.nms(self.params.nms_iou, self.params.n_boxes)
 

@@ -5,7 +5,7 @@ import time
 from cliquekit.vision.features.extraction import Callback
 
 
-class Clock:
+class TrainingClock:
     """Counts the seconds of a run that has a time limit, and reports them to a callback."""
 
     def __init__(self, limit: float, callback: Callback | None) -> None:
@@ -17,11 +17,11 @@ class Clock:
         """The seconds that have passed since the start."""
         return time.monotonic() - self._started
 
-    def set(self, seconds: float) -> None:
+    def set_seconds(self, seconds: float) -> None:
         """Set the seconds that have passed, as when a run resumes."""
         self._started = time.monotonic() - seconds
 
-    def show(self, *_: int) -> None:
+    def report_progress(self, *_: int) -> None:
         """Report the seconds passed and the limit to the callback, at most once for each second.
 
         It ignores its arguments, so that it can serve as the progress callback of any step.
@@ -32,7 +32,7 @@ class Clock:
             self._reported_seconds = seconds
             self._callback(seconds, total)
 
-    def show_end(self) -> None:
+    def report_end(self) -> None:
         """Report to the callback that all of the time has passed."""
         if self._callback:
             self._callback(*[max(round(self.limit), 1)] * 2)

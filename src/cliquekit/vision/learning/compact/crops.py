@@ -207,7 +207,7 @@ class CropSampler:
         ignored.
         """
         clipped_xyxy = xyxy.clip(0, self._sizes.crop_side)
-        visible_shares = boxes.areas(clipped_xyxy) / boxes.areas(xyxy)
+        visible_shares = boxes.measure_areas(clipped_xyxy) / boxes.measure_areas(xyxy)
         padding = np.zeros(len(image.ignored), bool)
         is_rejected = np.append(~image.objects.present, padding)
         is_object = np.append(image.objects.present, padding) & (
@@ -257,7 +257,7 @@ def _orient_crop(crop: Image.Image, xyxy: Floats, orientation: int) -> tuple[Ima
     if is_mirrored:
         crop, xyxy = crop.transpose(Image.Transpose.FLIP_LEFT_RIGHT), boxes.mirror(xyxy, crop.width)
     for _ in range(n_turns):
-        xyxy = boxes.turn(xyxy, crop.width)
+        xyxy = boxes.turn_quarter(xyxy, crop.width)
     return crop.rotate(90 * n_turns), xyxy
 
 

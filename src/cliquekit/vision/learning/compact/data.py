@@ -8,7 +8,7 @@ import numpy as np
 
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.learning.compact import params
-from cliquekit.vision.learning.compact.clock import Clock
+from cliquekit.vision.learning.compact.clock import TrainingClock
 from cliquekit.vision.learning.compact.teacher import Teacher, choose_images
 from cliquekit.vision.learning.compact.teaching import (
     LabellingQueue,
@@ -22,7 +22,7 @@ from cliquekit.vision.learning.preparing.sources import Listing
 from cliquekit.vision.learning.preparing.training_set import (
     TrainingImage,
     TrainingSet,
-    choose_sources,
+    draw_sources,
     open_held_out,
 )
 from cliquekit.vision.learning.preparing.views import choose_evenly
@@ -47,7 +47,7 @@ def prepare_data(
     extractor: Extractor,
     n_jobs: int | None,
     seed: int,
-    clock: Clock,
+    clock: TrainingClock,
     n_taught: int | None,
 ) -> TrainingData:
     """Hold images out for validation, and let the frozen detector label the unlabelled ones.
@@ -84,7 +84,12 @@ def prepare_data(
         [image for image in data.images if not image.may_be_unlabelled], n_wanted
     )
     teacher = Teacher(
-        training._replace(images=teacher_images), unlabelled, extractor, n_jobs, seed, clock.show
+        training._replace(images=teacher_images),
+        unlabelled,
+        extractor,
+        n_jobs,
+        seed,
+        clock.report_progress,
     )
     n_trial_images = max(round(clock.limit / teacher_params.seconds_per_trial_image), 1)
     trial = teacher.evaluate(choose_evenly(data.held_out, n_trial_images))
@@ -133,7 +138,7 @@ def _hold_out_labels(
     validation_params, images = params.DEFAULT.validation, training.images
     sources = [source for source in listing.validation if not source.may_be_unlabelled]
     val_images = open_held_out(
-        choose_sources(sources, validation_params.max_images), training, extractor.cache
+        draw_sources(sources, validation_params.max_images), training, extractor.cache
     )
     if labelled_val_images := [*filter(_is_fully_labelled, val_images)]:
         return TrainingData(

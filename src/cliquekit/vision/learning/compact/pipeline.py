@@ -8,11 +8,11 @@ import numpy as np
 from cliquekit._io.archive import Arrays
 from cliquekit._io.arguments import count_jobs
 from cliquekit._io.errors import needing_extra
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision.features.cache import Key
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.learning.compact import params
-from cliquekit.vision.learning.compact.clock import Clock
+from cliquekit.vision.learning.compact.clock import TrainingClock
 from cliquekit.vision.learning.compact.crops import choose_sizes
 from cliquekit.vision.learning.compact.data import TrainingData, prepare_data
 from cliquekit.vision.learning.compact.training import Checkpoint, TrainingLoop, Validation
@@ -40,14 +40,14 @@ def learn_compact(
     extractor: Extractor,
     n_jobs: int | None,
     seed: int,
-    clock: Clock,
+    clock: TrainingClock,
 ) -> tuple[Model, bool]:
     """Train a compact detector. Return it, and whether Ctrl-C cut its training short."""
     with needing_extra("vision"):
         from cliquekit.vision.models import hardware
         from cliquekit.vision.models.compact.trainer import Trainer
     settings, is_interrupted = params.DEFAULT, False
-    with hardware.using(n_jobs and count_jobs(n_jobs)):
+    with hardware.limit_threads(n_jobs and count_jobs(n_jobs)):
         # 1. Load the backbone first, so that a failed download wastes no time.
         trainer = Trainer(len(training.learnt), extractor.device, settings.optimiser, seed)
         checkpoint = Checkpoint(
@@ -83,7 +83,7 @@ def learn_compact(
         seconds = measure_frame_seconds(model, training.images, extractor.device)
     header = replace(model.header, trials=_list_trials(data, validation, seconds))
     if not is_interrupted:
-        clock.show_end()
+        clock.report_end()
     return replace(model, header=header), is_interrupted
 
 
@@ -92,7 +92,7 @@ def _make_checkpoint_key(
 ) -> Key:
     """Make the checkpoint's cache key, from all that a resumed run must share with the first."""
     label_hashes = (
-        value_hash(
+        hash_values(
             *(*image.ref.identity, image.ref.part, image.open_classes, image.is_checked),
             *(array.tobytes() for array in (*vars(image.objects).values(), image.ignored)),
         )
@@ -102,7 +102,7 @@ def _make_checkpoint_key(
     refs = [*listing.unlabelled, *(source.ref for source in listing.validation)]
     file_stamps = map(_stamp_file, [*refs, *map(ImageRef, listing.videos)])
     settings = training.learnt, time_limit, seed, repr(params.DEFAULT)
-    return ("compact training 1", value_hash(*label_hashes, *held_out, *file_stamps), *settings)
+    return ("compact training 1", hash_values(*label_hashes, *held_out, *file_stamps), *settings)
 
 
 def _stamp_file(ref: ImageRef) -> str:

@@ -94,7 +94,7 @@ class Teacher:
             accuracy = measure_accuracy(
                 [
                     (
-                        detections[~boxes.is_on(detections.xyxy, image.ignored)],
+                        detections[~boxes.is_on_ignored(detections.xyxy, image.ignored)],
                         image.objects[image.objects.present],
                     )
                     for image, detections in zip(images, self._detect(images), strict=True)
@@ -121,7 +121,7 @@ class Teacher:
             size = measure_whole_size(image, self._model.header.long_side)
             refs.append(replace(image.ref, part=Part(xyxy, size)))
         self._extractor.extract(refs, self._callback)
-        outputs = (self._extractor.outputs(ref)[self._stage] for ref in refs)
+        outputs = (self._extractor.load_outputs(ref)[self._stage] for ref in refs)
         return [*map(read_boxes, outputs)]
 
 
@@ -167,7 +167,7 @@ def _add_boxes(image: TrainingImage, detections: Detections, cut: float) -> Trai
     is_doubtful = ~is_sure & (detections.scores >= params.LEAST_LISTED_SHARE * cut)
     # In a person's image, an ignored box may be a model's that they have not checked yet, so no
     # object is added on it.
-    is_new = is_unlabelled & is_sure & ~boxes.is_on(detections.xyxy, ignored)
+    is_new = is_unlabelled & is_sure & ~boxes.is_on_ignored(detections.xyxy, ignored)
     new_objects = detections[is_new].replace(scores=1.0)
     return image._replace(
         objects=Detections.concatenate([labels, new_objects]),

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision import boxes
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.labels.ownership import has_human_work
 from cliquekit.vision.learning.compact import params
-from cliquekit.vision.learning.compact.clock import Clock
+from cliquekit.vision.learning.compact.clock import TrainingClock
 from cliquekit.vision.learning.compact.teacher import Teacher
 from cliquekit.vision.learning.preparing.sources import Listing
 from cliquekit.vision.learning.preparing.training_set import (
@@ -63,7 +63,7 @@ def list_unlabelled(
         for ref, image, *_ in listing.sources
         if not has_human_work(image) and (ref.path, ref.frame) not in used_frames
     ]
-    frames = [ref for video in listing.videos for ref in extractor.refs_of(video, _FPS)]
+    frames = [ref for video in listing.videos for ref in extractor.list_image_refs(video, _FPS)]
     return listing.unlabelled + omitted_refs + frames
 
 
@@ -77,10 +77,13 @@ def list_unlabelled_windows(training: TrainingSet) -> list[TrainingImage]:
         size, span = whole.pixels.size if whole.pixels else read_size(whole), pieces[0].span
         xyxy = np.array([window.xyxy for window in lay_windows((0, 0, *size), span, 0)])
         piece_xyxy = np.array([image.ref.part.xyxy for image in pieces if image.ref.part])
-        for part in map(Part.of, xyxy[~boxes.intersections(xyxy, piece_xyxy).any(axis=1)].tolist()):
+        for part in map(
+            Part.from_corners,
+            xyxy[~boxes.measure_intersections(xyxy, piece_xyxy).any(axis=1)].tolist(),
+        ):
             window = make_unlabelled(replace(whole, part=part), part.sides, training)
             windows.append(window._replace(span=span, may_be_unlabelled=True, in_windows=True))
-    return sorted(windows, key=lambda image: value_hash(image.ref.identity, image.ref.part))
+    return sorted(windows, key=lambda image: hash_values(image.ref.identity, image.ref.part))
 
 
 class LabellingQueue:
@@ -106,7 +109,7 @@ class LabellingQueue:
         }
         self._n_candidates = len(self._priorities) + len(unlabelled)
 
-    def run(self, clock: Clock, n_asked: int | None) -> LabellingResult:
+    def run(self, clock: TrainingClock, n_asked: int | None) -> LabellingResult:
         """Label up to `n_asked` images or, if that is None, as many as there is time for."""
         result = self._label_in_time(clock) if n_asked is None else self._label_images(n_asked)
         if self._n_candidates:
@@ -116,7 +119,7 @@ class LabellingQueue:
                 logger.info("It skips those of another size than the labelled ones.")
         return result
 
-    def _label_in_time(self, clock: Clock) -> LabellingResult:
+    def _label_in_time(self, clock: TrainingClock) -> LabellingResult:
         """Label as many images as fit in the teacher's share of the time.
 
         It works in growing rounds, each sized by the pace so far. Images of earlier rounds come

@@ -11,7 +11,7 @@ import numpy as np
 from cliquekit._io.archive import Arrays
 from cliquekit.vision.features.cache import Cache, Key
 from cliquekit.vision.learning.compact import params
-from cliquekit.vision.learning.compact.clock import Clock
+from cliquekit.vision.learning.compact.clock import TrainingClock
 from cliquekit.vision.learning.compact.crops import CropSampler, Sizes
 from cliquekit.vision.learning.compact.data import TrainingData
 from cliquekit.vision.learning.compact.validation import (
@@ -88,7 +88,7 @@ class TrainingLoop:
         data: TrainingData,
         sizes: Sizes,
         checkpoint: Checkpoint,
-        clock: Clock,
+        clock: TrainingClock,
         seed: int,
     ) -> None:
         """Plan the training's time, or resume from the checkpoint if it holds an earlier run."""
@@ -104,7 +104,7 @@ class TrainingLoop:
             )
             trainer.load_state(checkpoint.state)
             self._best = self._validate(checkpoint.best) if checkpoint.best else None
-            clock.set(self._progress.start + self._progress.share * self._progress.duration)
+            clock.set_seconds(self._progress.start + self._progress.share * self._progress.duration)
         self._random = np.random.default_rng([seed, trainer.n_steps])
         will_join = data.joins_later and bool(data.held_out)
         self._last_validation_share = self._params.validation.joining_share if will_join else 1.0
@@ -177,7 +177,7 @@ class TrainingLoop:
             self._trainer.take_step(batch, progress.share)
             # At most `share`, so that a checkpoint tells which phase it is from.
             progress.share = min((self._clock.seconds - progress.start) / progress.duration, share)
-            self._clock.show()
+            self._clock.report_progress()
             if time.monotonic() - self._saved_at > self._params.checkpoint_seconds:
                 self._save_checkpoint()
 

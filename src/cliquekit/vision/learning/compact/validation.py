@@ -104,7 +104,7 @@ def measure_frame_seconds(model: Model, images: Sequence[TrainingImage], device:
     """Return the median seconds that a model's network takes for the largest of these images."""
     largest = max(images, key=lambda image: np.prod(image.size) / image.span**2)
     [frame] = render_whole_images([largest], model.header.long_side)
-    network = model.network(device)
+    network = model.load_network(device)
     seconds: list[float] = []
     network.detect(frame)  # the first run prepares its kernels
     while sum(seconds) < _TIMING_SECONDS and len(seconds) < _MAX_TIMINGS:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cliquekit._io.archive import Arrays
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.extraction import Callback
 from cliquekit.vision.labels.classes import join_classes
@@ -19,10 +19,10 @@ from cliquekit.vision.learning.detecting.scanning import Scanner
 from cliquekit.vision.learning.detecting.suggestions import Shortlist
 from cliquekit.vision.learning.model import Header, list_fingerprints
 from cliquekit.vision.result import Discovery
-from cliquekit.vision.runs import Entry, Run, with_notices
+from cliquekit.vision.runs import Entry, Run, log_progress
 
 
-class Detection:
+class DetectionRun:
     """One run of a detector over a collection of images."""
 
     def __init__(
@@ -65,11 +65,11 @@ class Detection:
     ) -> Discovery:
         """Detect in the images that need new boxes, and return the result.
 
-        `on_progress` is called as images finish, and may fetch them with `box_ready`.
+        `on_progress` is called as images finish, and may fetch them with `box_finished_images`.
         """
         run, refs = self._run, [entry.ref for entry in self._waiting.values()]
         if on_progress:  # shuffle, so that the first suggestions come from all over the collection
-            refs.sort(key=lambda ref: value_hash(ref.path))
+            refs.sort(key=lambda ref: hash_values(ref.path))
 
         def report_progress(n_done: int, total: int) -> None:
             if callback:
@@ -79,27 +79,27 @@ class Detection:
 
         with run.until_interrupted():
             self._scanner.survey(refs, report_progress)
-            self.box_ready()
+            self.box_finished_images()
             while self._scanner.run_windows(report_progress):
-                self.box_ready()
+                self.box_finished_images()
         suggested: list[Entry] = []
         with run.until_interrupted():
-            self.box_ready()
+            self.box_finished_images()
             self._scanner.warn_of_unknown_scale()
-            suggested = [] if run.is_interrupted else self.suggest()
-        labels = run.gather(self.header)
+            suggested = [] if run.is_interrupted else self.suggest_images()
+        labels = run.gather_labels(self.header)
         entries = (entry for entry in run.entries if entry.image is not None)
         places = {id(entry): n for n, entry in enumerate(entries)}
         labels.suggested = tuple(places[id(entry)] for entry in suggested)
         return run.finish(labels, callback)
 
-    def box_ready(self) -> list[Entry]:
+    def box_finished_images(self) -> list[Entry]:
         """Add boxes to the waiting images that the network has finished, and return them."""
         run, boxed_entries = self._run, []
         surveyed_entries = [
             pair for pair in self._waiting.items() if self._scanner.has_seen(pair[1].ref)
         ]
-        for place, entry in with_notices(surveyed_entries, "Boxed %d of %d images."):
+        for place, entry in log_progress(surveyed_entries, "Boxed %d of %d images."):
             if not (scan := self._scanner.scan(entry.ref)):
                 continue
             size, output = scan
@@ -113,7 +113,7 @@ class Detection:
                 self._shortlist.add_candidate(place, entry.ref.identity, output)
         return boxed_entries
 
-    def suggest(self) -> list[Entry]:
+    def suggest_images(self) -> list[Entry]:
         """Choose the images that are most worth labelling next, among those boxed so far."""
         return [self._run.entries[n] for n in self._shortlist.choose(self.header.settings["seed"])]
 

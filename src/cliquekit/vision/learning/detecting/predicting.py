@@ -47,7 +47,7 @@ class Predictor:
     """Detects in single frames, and keeps the model's network loaded between them."""
 
     def __init__(self, model: Model, device: str) -> None:
-        self._header, self._network = model.header, model.network(device)
+        self._header, self._network = model.header, model.load_network(device)
         self._zoomer = Zoomer(model, params.DEFAULT.zoom)
 
     def find_boxes(self, frame: Image.Image, *, is_whole: bool) -> Detections:

@@ -53,8 +53,8 @@ class Scanner:
         self._needed_windows: dict[ImageRef, list[ImageRef]] = {}
         # For each size, the first images to be probed, and whether each needed another zoom.
         self._trial_images: dict[Size, dict[ImageRef, bool | None]] = defaultdict(dict)
-        self._n_rounds = 0  # the rounds that the network has finished
-        self._was_busy = True
+        self._n_finished_rounds = 0
+        self._last_round_ran_network = True  # the first round, `survey`, always does
         self._unknown_scale_names: list[str] = []
 
     def survey(self, refs: Sequence[ImageRef], callback: Callback | None) -> None:
@@ -62,7 +62,7 @@ class Scanner:
         side = max(self._header.long_side, THUMBNAIL_SIDE)
         self._overviews = {ref: shrink_large(ref, side) for ref in refs}
         self.extractor.extract([*self._overviews.values()], callback)
-        self._n_rounds = 1
+        self._n_finished_rounds = 1
 
     def run_windows(self, callback: Callback | None) -> bool:
         """Run the network on the windows that `scan` has asked for.
@@ -77,11 +77,12 @@ class Scanner:
                 "Detecting in %s windows, each of which counts as an image.", f"{len(windows):,}"
             )
             self._window_extractor.extract(windows, callback)
-        self._n_rounds += 1
+        self._n_finished_rounds += 1
         # An image that waits for the trial images of its size asks for no window. So one more scan
         # is needed after the last round that had any.
-        was_busy, self._was_busy = self._was_busy, bool(windows)
-        return bool(windows) or was_busy
+        needs_another_scan = bool(windows) or self._last_round_ran_network
+        self._last_round_ran_network = bool(windows)
+        return needs_another_scan
 
     def has_seen(self, ref: ImageRef) -> bool:
         """Return whether the network has run on this whole image."""
@@ -91,13 +92,13 @@ class Scanner:
         """Return an image's size and its boxes, or None if it has failed or needs another round."""
         if ref in self.extractor.failures or self._list_missing_windows(ref):
             return None
-        outputs = self.extractor.outputs(overview := self._overviews[ref])
+        outputs = self.extractor.load_outputs(overview := self._overviews[ref])
         size: Size = (
             overview.part.sides if overview.part else tuple(outputs[PREVIEW]["size"].tolist())
         )
         if overview.part:  # reports and the editor look for the thumbnail under the whole image
             self.extractor.cache.put(
-                PREVIEW.key_for(ref), outputs[PREVIEW] | {"size": np.array(size)}
+                PREVIEW.make_cache_key(ref), outputs[PREVIEW] | {"size": np.array(size)}
             )
         try:
             zoom = self._choose_zoom(ref, size, outputs[self._stage])
@@ -155,7 +156,7 @@ class Scanner:
         since the others may be empty.
         """
         trial_images, n_wanted = self._trial_images[size], params.DEFAULT.zoom.n_probed_images
-        if self._n_rounds == 0:
+        if self._n_finished_rounds == 0:
             raise _NotReadyError
         has_likely_box = whole_output["scores"].max(initial=0) > 0.5
         is_informative = has_likely_box or not self._zoomer.has_other_size(size)
@@ -167,7 +168,7 @@ class Scanner:
             for trial_ref, needs_zoom in trial_images.items()
             if trial_ref not in self.extractor.failures
         )
-        if self._n_rounds == 1 or any(is_undecided):
+        if self._n_finished_rounds == 1 or any(is_undecided):
             raise _NotReadyError
         return len(trial_images) < n_wanted or any(trial_images.values())
 
@@ -211,4 +212,4 @@ class Scanner:
 
     def _read_window(self, ref: ImageRef, part: Part) -> Arrays:
         """Return the network's output for one window of an image."""
-        return self._window_extractor.outputs(replace(ref, part=part))[self._window_stage]
+        return self._window_extractor.load_outputs(replace(ref, part=part))[self._window_stage]

@@ -11,7 +11,7 @@ import numpy as np
 from cliquekit._io.archive import Arrays
 from cliquekit.graph import Graph
 from cliquekit.solvers import solve
-from cliquekit.vision.arrays import Floats, unit_rows
+from cliquekit.vision.arrays import Floats, normalise_rows
 
 N_SUGGESTED = 10
 _SHORTLIST_SIZE = 300
@@ -49,8 +49,8 @@ class Shortlist:
         if len(entries) <= N_SUGGESTED:
             return tuple(places)
         uncertainties = np.array([entry[0] for entry in entries]) + 1e-6
-        unsure_features = unit_rows(np.array([entry[2] for entry in entries], np.float32))
-        unsure_features = unit_rows(unsure_features - unsure_features.mean(axis=0))
+        unsure_features = normalise_rows(np.array([entry[2] for entry in entries], np.float32))
+        unsure_features = normalise_rows(unsure_features - unsure_features.mean(axis=0))
         # Cap the distance at 1: only similar pairs are to be avoided, and opposite images teach no
         # more than unrelated ones.
         distances = (1 - (unsure_features @ unsure_features.T).astype(float)).clip(1e-6, 1)

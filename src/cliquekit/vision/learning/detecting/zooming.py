@@ -153,7 +153,7 @@ class Zoomer:
         Each comes with the size that it was run at.
         """
         scores = np.concatenate([output["scores"] for _, output in views])
-        sides = np.vstack([boxes.sides(output["xyxy"]) * size for size, output in views])
+        sides = np.vstack([boxes.measure_sides(output["xyxy"]) * size for size, output in views])
         weights = scores**2 + 1e-9
         log_ratios = np.log(sides).mean(axis=1) - self._scale.log_size
         log_ratio = np.average(log_ratios, weights=weights) if len(scores) else 0

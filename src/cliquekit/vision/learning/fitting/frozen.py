@@ -11,7 +11,11 @@ from cliquekit._io.errors import needing_extra
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.learning import params
-from cliquekit.vision.learning.fitting.problem import ExtractedViews, extract_views, pose_problem
+from cliquekit.vision.learning.fitting.problem import (
+    ExtractedViews,
+    build_head_problem,
+    extract_views,
+)
 from cliquekit.vision.learning.fitting.unlabelled import find_unlabelled
 from cliquekit.vision.learning.measuring.calibration import (
     HeldOutImage,
@@ -111,8 +115,8 @@ def _fit_head(
     with needing_extra("vision"):
         from cliquekit.vision.models import hardware
         from cliquekit.vision.models.few_shot.fitting import fit_head
-    with hardware.using(n_jobs):
-        weights, predictions = fit_head(pose_problem(training, extracted), seed)
+    with hardware.limit_threads(n_jobs):
+        weights, predictions = fit_head(build_head_problem(training, extracted), seed)
     return weights, [
         match_held_out(
             Detections(xyxy, objectness, features=class_scores),

@@ -73,11 +73,11 @@ class ViewMaps:
     def read(self, view: View) -> Arrays:
         """Return a view's quantised feature maps from the cache, or else compute them again."""
         ref = self._make_ref(view)
-        if maps := self._extractor.cache.get(self._stage.key_for(ref)):
+        if maps := self._extractor.cache.get(self._stage.make_cache_key(ref)):
             return maps
         # The entry is damaged, or has just been deleted.
         [pixels] = render_views([view], self._images, self._scale, params.DEFAULT.views)
-        return self._extractor.outputs(replace(ref, pixels=pixels))[self._stage]
+        return self._extractor.load_outputs(replace(ref, pixels=pixels))[self._stage]
 
     def _make_ref(self, view: View) -> ImageRef:
         """Make the image reference under which a view's maps are cached."""
@@ -139,7 +139,7 @@ def choose_fold(place: int, n_images: int) -> int:
     return place * params.DEFAULT.head.n_folds // n_images
 
 
-def pose_problem(training: TrainingSet, extracted: ExtractedViews) -> "Problem":
+def build_head_problem(training: TrainingSet, extracted: ExtractedViews) -> "Problem":
     """Build the input of the head's fit, by joining each view with its maps and its labels."""
     from cliquekit.vision.models.few_shot.fitting import Problem
     from cliquekit.vision.models.few_shot.sampling import LabelledView

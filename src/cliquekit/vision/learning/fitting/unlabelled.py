@@ -34,7 +34,7 @@ def find_unlabelled(
     def score_best_boxes(image_refs: Sequence[ImageRef]) -> dict[ImageRef, float]:
         """Run the detector on these images, and return the highest score in each."""
         extractor.extract(image_refs, callback)
-        outputs = {ref: extractor.outputs(ref)[stage] for ref in image_refs}
+        outputs = {ref: extractor.load_outputs(ref)[stage] for ref in image_refs}
         return {ref: float(output["scores"].max(initial=0)) for ref, output in outputs.items()}
 
     scores = score_best_boxes(refs[:: -(-len(refs) // params.n_probes)])

@@ -58,11 +58,11 @@ def match_held_out(
     and likely ones where the labels are incomplete.
     """
     objects = labels[labels.present]
-    matches = boxes.match(detections.iou(objects))
+    matches = boxes.match_greedily(detections.iou(objects))
     is_known = is_complete & ~np.isin(detections.features.argmax(axis=1), open_classes)
     is_known |= detections.scores < _MAX_UNKNOWN_OBJECTNESS
     is_known |= detections.iou(labels).max(axis=1, initial=0) > boxes.NEAR_IOU
-    is_known &= ~boxes.is_on(detections.xyxy, ignored)
+    is_known &= ~boxes.is_on_ignored(detections.xyxy, ignored)
     is_known |= matches >= 0
     true_classes = np.append(objects.classes, -1)[matches]
     return HeldOutImage(

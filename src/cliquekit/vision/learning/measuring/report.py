@@ -108,7 +108,7 @@ def report_classes(
     return [report_class(place, category.name) for place, category in enumerate(training.classes)]
 
 
-def overall(report: Sequence[ClassReport]) -> dict[str, float | None]:
+def average_report(report: Sequence[ClassReport]) -> dict[str, float | None]:
     """Return the mean precision, recall and count error of the classes, weighted by their boxes."""
 
     def average(key: Literal["precision", "recall", "count_error"]) -> float | None:

@@ -57,7 +57,7 @@ def choose_spans(
     That is the image's long side, or the side of a window if its objects are too small for that,
     or if it is longer than `max_whole_side`. Without `window_side`, the objects' size sets that.
     """
-    sizes = [np.sqrt(boxes.areas(_list_object_corners(source.image))) for source in sources]
+    sizes = [np.sqrt(boxes.measure_areas(_list_object_corners(source.image))) for source in sources]
     overall_median = np.median(np.concatenate(sizes))
     sides = np.array([max(source.image.size) for source in sources], float)
     median_sizes = [np.median(values) if len(values) else overall_median for values in sizes]
@@ -131,9 +131,9 @@ def _cut_piece(
 
     Objects that are not assigned to this window, or are cut off by it, are marked to be ignored.
     """
-    image, (width, height) = source.image, Part.of(window.xyxy).sides
+    image, (width, height) = source.image, Part.from_corners(window.xyxy).sides
     clipped_xyxy = (xyxy - window.xyxy[:2] * 2).clip(0, (width, height) * 2)
-    visible_shares = boxes.areas(clipped_xyxy) / boxes.areas(xyxy)
+    visible_shares = boxes.measure_areas(clipped_xyxy) / boxes.measure_areas(xyxy)
     piece_boxes = []
     for row in np.flatnonzero(visible_shares).tolist():
         box = replace(image.boxes[row], xyxy=tuple(clipped_xyxy[row].tolist()))
@@ -143,7 +143,7 @@ def _cut_piece(
             piece_boxes.append(replace(box, attributes={"difficult": 1}))
     piece = replace(image, width=width, height=height, boxes=piece_boxes, done_for=done_for)
     corner = source.ref.part.xyxy[:2] if source.ref.part else (0, 0)
-    part = Part.of(np.add(window.xyxy, corner * 2).tolist())
+    part = Part.from_corners(np.add(window.xyxy, corner * 2).tolist())
     return source._replace(ref=replace(source.ref, part=part), image=piece)
 
 
@@ -169,5 +169,5 @@ def _list_object_corners(image: LabelledImage) -> Floats:
 
 def _measure_overlap(image: LabelledImage, params: PieceParams) -> float:
     """Return how many pixels windows must overlap for nearly every object to fit whole in one."""
-    sides = boxes.sides(_list_object_corners(image)).max(axis=1)
+    sides = boxes.measure_sides(_list_object_corners(image)).max(axis=1)
     return float(np.quantile(sides, params.whole_quantile)) if len(sides) else 0

@@ -14,9 +14,9 @@ from cliquekit._io.tables.table import listed
 from cliquekit.vision.datasets import layout
 from cliquekit.vision.datasets.opening import (
     find_result,
-    follow_photos,
     list_photos,
     pair_with_photos,
+    relink_to_photos,
 )
 from cliquekit.vision.datasets.reading import Annotations, read_dataset, select_splits
 from cliquekit.vision.labels import ownership
@@ -61,7 +61,7 @@ def list_sources(
     `images` says where the photos are, and may add unlabelled ones. With `with_validation`, the val
     split is listed apart.
     """
-    inputs = [] if images is None else file_search.collect(images)
+    inputs = [] if images is None else file_search.collect_sources(images)
     if not isinstance(labels, Labels):
         try:
             path = Path(labels).expanduser()
@@ -74,9 +74,9 @@ def list_sources(
         labels = read_labels(file)
     labelled_paths = [image.path for image in labels.images]
     training_labels, validation = _choose_splits(
-        ownership.settle_marks(labels), splits, with_validation
+        ownership.reconcile_marks(labels), splits, with_validation
     )
-    labels = follow_photos(
+    labels = relink_to_photos(
         replace(training_labels, images=training_labels.images + validation), inputs
     )
     validation = labels.images[len(training_labels.images) :]
@@ -133,7 +133,9 @@ def _list_unlabelled_files(
         """Return whether a file is neither labelled, nor a mask, nor of a held-out split."""
         folder_splits = {layout.parse_split(name) for name in path.parent.parts[-2:]} - {None}
         is_held_out = any(splits) and folder_splits and not folder_splits & splits
-        return not (path.stem in stems or is_held_out or layout.is_mask(path, path.parent.parent))
+        return not (
+            path.stem in stems or is_held_out or layout.is_in_mask_folder(path, path.parent.parent)
+        )
 
     files = [path for path in inputs if isinstance(path, Path) and is_unlabelled(path)]
     return [*map(ImageRef, filter(file_search.is_photo, files))], [

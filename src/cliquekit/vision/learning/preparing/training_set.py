@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit._io.tables.table import listed
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
-from cliquekit.vision.datasets.pairing import SLACK, Faults, fit_to_photo
+from cliquekit.vision.datasets.pairing import MAX_OVERHANG, Faults, fit_to_photo
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.labels.classes import Category
@@ -24,7 +24,13 @@ from cliquekit.vision.labels.records import Box
 from cliquekit.vision.learning import params
 from cliquekit.vision.learning.preparing.pieces import choose_spans, cut_into_pieces
 from cliquekit.vision.learning.preparing.sources import Source
-from cliquekit.vision.media.images import ImageRef, decode_all, identify, is_large, shrink_large
+from cliquekit.vision.media.images import (
+    ImageRef,
+    decode_all,
+    is_large,
+    make_image_ref,
+    shrink_large,
+)
 from cliquekit.vision.media.photos import UnreadableError
 
 _MIN_PIXELS = 2
@@ -113,11 +119,11 @@ def open_unlabelled(
     """
     spans, tolerance = [image.span for image in training.images], params.DEFAULT.zoom.tolerance
     labelled_identities = {image.ref.identity for image in training.images}
-    shuffled_refs = sorted(refs, key=lambda ref: value_hash(ref.path and ref.path.name, ref.frame))
+    shuffled_refs = sorted(refs, key=lambda ref: hash_values(ref.path and ref.path.name, ref.frame))
     candidates = []
     for ref in shuffled_refs[: _TRIES_PER_IMAGE * n_wanted]:
         with suppress(UnreadableError):  # `detect` will name it
-            candidates.append(identify(ref.path, ref.frame) if ref.path else ref)
+            candidates.append(make_image_ref(ref.path, ref.frame) if ref.path else ref)
     candidates = [
         ref for ref in candidates if ref.identity not in labelled_identities and not is_large(ref)
     ]
@@ -183,14 +189,14 @@ def _limit_unchecked(sources: Sequence[Source]) -> list[Source]:
     """Keep every image that a person has labelled, and a limited number of the others."""
     unchecked_sources = [source for source in sources if not has_human_work(source.image)]
     chosen_ids = {
-        *map(id, choose_sources(unchecked_sources, params.DEFAULT.views.max_unchecked_images))
+        *map(id, draw_sources(unchecked_sources, params.DEFAULT.views.max_unchecked_images))
     }
     return [
         source for source in sources if id(source) in chosen_ids or has_human_work(source.image)
     ]
 
 
-def choose_sources(sources: Sequence[Source], n_wanted: int) -> Sequence[Source]:
+def draw_sources(sources: Sequence[Source], n_wanted: int) -> Sequence[Source]:
     """Draw up to `n_wanted` images: done ones first, then others with a person's work.
 
     Within each group, rare classes are favoured. The draw goes by a hash of each name, so it
@@ -207,7 +213,7 @@ def choose_sources(sources: Sequence[Source], n_wanted: int) -> Sequence[Source]
         """Return an image's sort key, which is lower for those that are drawn first."""
         ref, image = sources[place][:2]
         name = ref.path.name if ref.path else ref.content
-        chance = (int(value_hash(name, ref.frame, *(ref.part or ()))[:8], 16) + 0.5) / 16**8
+        chance = (int(hash_values(name, ref.frame, *(ref.part or ()))[:8], 16) + 0.5) / 16**8
         n_alike = min(n_images[number] for number in classes[place])
         return not image.done, not has_human_work(image), -math.log(chance) * n_alike
 
@@ -222,7 +228,9 @@ def _open_sources(sources: Sequence[Source], cache: Cache, faults: Faults) -> It
     identified_sources = []
     for source in sources:
         try:
-            ref = identify(source.ref.path, source.ref.frame) if source.ref.path else source.ref
+            ref = (
+                make_image_ref(source.ref.path, source.ref.frame) if source.ref.path else source.ref
+            )
             identified_sources.append(source._replace(ref=ref))
         except UnreadableError as error:
             faults[f"skipped ({error})"].append(str(source.ref))
@@ -232,7 +240,7 @@ def _open_sources(sources: Sequence[Source], cache: Cache, faults: Faults) -> It
             faults[f"skipped ({size})"].append(str(source.ref))
             continue
         image, usable_boxes = fit_to_photo(source.image, source.ref.path, size, faults), []
-        faults.add_broken(image)
+        faults.add_broken_boxes(image)
         for box in image.boxes:
             fault, is_usable = _check_box(box, *size)
             if fault:
@@ -275,6 +283,9 @@ def _check_box(box: Box, width: int, height: int) -> tuple[str | None, bool]:
         return "boxes outside their image are left out", False
     if min(min(x2, width) - max(x1, 0), min(y2, height) - max(y1, 0)) < _MIN_PIXELS - 1e-6:
         return f"boxes under {_MIN_PIXELS} pixels wide or high are left out", False
-    if min(x1 / width, y1 / height) < -SLACK or max(x2 / width, y2 / height) > 1 + SLACK:
+    if (
+        min(x1 / width, y1 / height) < -MAX_OVERHANG
+        or max(x2 / width, y2 / height) > 1 + MAX_OVERHANG
+    ):
         return "boxes that stick out of their image are clipped", True
     return None, True

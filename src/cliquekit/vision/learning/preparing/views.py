@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageEnhance
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Bools, Floats
 from cliquekit.vision.detections import Detections
@@ -106,7 +106,7 @@ def choose_long_side(
 def measure_sides(image: TrainingImage) -> Floats:
     """Return each object's width and height, as shares of the long side."""
     return np.asarray(
-        boxes.sides(image.objects.xyxy[image.objects.present]) * image.size / image.span
+        boxes.measure_sides(image.objects.xyxy[image.objects.present]) * image.size / image.span
     )
 
 
@@ -177,7 +177,7 @@ def plan_views(
 
 def hash_view(view: View, image: TrainingImage, scale: Scale) -> str:
     """Return a cache key: the hash of all that a view's pixels depend on."""
-    return value_hash("view", _hash_image(image), image.span, scale.long_side, view.transform)
+    return hash_values("view", _hash_image(image), image.span, scale.long_side, view.transform)
 
 
 def render_views(
@@ -202,7 +202,7 @@ def decode_images(
     for image, side, pixels in zip(images, sides, decode_all(refs), strict=True):
         if not isinstance(pixels, Image.Image):
             raise InputError(f"{image.ref} can no longer be read: {pixels}")
-        yield pixels, Part.of((0, 0, *pixels.size), side).cut_from(pixels)
+        yield pixels, Part.from_corners((0, 0, *pixels.size), side).cut_from(pixels)
 
 
 def _render_view(transform: Transform, pixels: Image.Image) -> Image.Image:
@@ -220,7 +220,7 @@ def _render_view(transform: Transform, pixels: Image.Image) -> Image.Image:
 
 def _hash_image(image: TrainingImage) -> str:
     """Return a hash that identifies an image, or a piece of one."""
-    return value_hash(*image.ref.identity, image.ref.part)
+    return hash_values(*image.ref.identity, image.ref.part)
 
 
 def choose_evenly(items: Sequence[Item], n_wanted: int) -> list[Item]:
@@ -261,7 +261,7 @@ def _plan_window(
     corners = np.hstack([start, start + sides]).clip(0, 1).tolist()
 
     xyxy = (np.vstack([objects.xyxy, image.ignored]) - np.tile(start, 2)) / np.tile(sides, 2)
-    visible_shares = boxes.areas(xyxy.clip(0, 1)) / boxes.areas(xyxy)
+    visible_shares = boxes.measure_areas(xyxy.clip(0, 1)) / boxes.measure_areas(xyxy)
     is_shown = (visible_shares > MIN_VISIBLE) & (np.arange(len(xyxy)) < len(objects))
     shown_objects = objects[is_shown[: len(objects)]].replace(xyxy=xyxy[is_shown].clip(0, 1))
     transform = Transform(tuple(corners), round_to_stride(sides * zoomed_size))
@@ -281,7 +281,7 @@ def _augment_view(view: View, params: ViewParams, random: np.random.Generator) -
     if is_mirrored:
         xyxy = boxes.mirror(xyxy)
     for _ in range(n_turns):
-        xyxy = boxes.turn(xyxy)
+        xyxy = boxes.turn_quarter(xyxy)
     tints = tuple(np.exp(random.uniform(-params.tint, params.tint, len(_TINTS))).tolist())
     object_xyxy, ignored = np.split(xyxy, [len(view.objects)])
     transform = view.transform._replace(is_mirrored=is_mirrored, n_turns=n_turns, tints=tints)

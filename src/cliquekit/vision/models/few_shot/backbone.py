@@ -90,7 +90,7 @@ class Backbone(nn.Module):
 def _load_pretrained(name: str, revision: str | None, device: str) -> Any:
     """Load a pretrained network onto the device, for inference."""
     model = hub.load_network(AutoModel, name, revision)
-    return hub.for_inference(model, device).to(memory_format=torch.channels_last)
+    return hub.prepare_for_inference(model, device).to(memory_format=torch.channels_last)
 
 
 class QuantisedBackbone:

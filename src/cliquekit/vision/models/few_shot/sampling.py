@@ -203,7 +203,7 @@ class Sampler:
         view = self._views[number]
         objects, is_true = get_true_boxes(view), view.objects.present
         ious, nearest = _find_best_overlaps(xyxy, objects)
-        is_clear = torch.tensor(~boxes.is_on(xyxy.numpy(), view.ignored)) | (ious > 0.5)
+        is_clear = torch.tensor(~boxes.is_on_ignored(xyxy.numpy(), view.ignored)) | (ious > 0.5)
         rejected_boxes = view.objects[~is_true]
         overlaps, nearest_rejected = _find_best_overlaps(xyxy, as_tensor(rejected_boxes.xyxy))
         is_on_rejected, is_near = overlaps > 0.5, ious > boxes.NEAR_IOU

@@ -33,7 +33,9 @@ def fit_view_components(
         """Return each map's features at random points of a view, most of them on objects."""
         xyxy = view.objects.xyxy if len(view.objects) else np.array([[0, 0, 1, 1]])
         xyxy = xyxy[random.integers(len(xyxy), size=n_per_view)]
-        object_points = xyxy[:, :2] + boxes.sides(xyxy) * random.uniform(-0.1, 1.1, (n_per_view, 2))
+        object_points = xyxy[:, :2] + boxes.measure_sides(xyxy) * random.uniform(
+            -0.1, 1.1, (n_per_view, 2)
+        )
         xs, ys = as_tensor(
             np.vstack([object_points, random.random((n_per_view // 2, 2))]).clip(0, 0.999)
         ).T
@@ -76,7 +78,9 @@ def choose_anchors(
 
     The shapes lie on a grid of log widths and heights.
     """
-    sides = [boxes.sides(view.objects.xyxy[view.objects.present]) * view.extent for view in views]
+    sides = [
+        boxes.measure_sides(view.objects.xyxy[view.objects.present]) * view.extent for view in views
+    ]
     log_sides = np.log(np.concatenate(sides).clip(MIN_ANCHOR_PIXELS / long_side))
     # One crowded image must not take all anchors from the larger objects of the others.
     weights = np.concatenate(

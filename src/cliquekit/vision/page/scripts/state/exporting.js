@@ -1,5 +1,6 @@
 /**
- * Predict what an export would hold. datasets/exporting/export.py and review/tasks.py have the same rules.
+ * Predict what an export would hold.
+ * datasets/exporting/export.py and review/tasks.py have the same rules.
  */
 
 import { listOpenClasses } from "page/state/edits.js";
