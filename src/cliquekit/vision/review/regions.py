@@ -4,11 +4,8 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import Generic, NamedTuple, TypeVar
 
-import numpy as np
-from numpy.typing import ArrayLike
 from PIL import Image
 
-from cliquekit.vision.arrays import Floats
 from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
 from cliquekit.vision.review.pictures import Pictures
 
@@ -34,11 +31,6 @@ class Region(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         """The rows and the columns of the region, to index an array of the image with."""
         return slice(self.top, self.bottom), slice(self.left, self.right)
-
-    def to_fractions(self, coordinates: ArrayLike) -> Floats:
-        """Convert points or boxes (x, y, ...) from image pixels to 0 to 1 across the region."""
-        shape = np.shape(coordinates)
-        return np.asarray((coordinates - np.resize(self[:2], shape)) / np.resize(self.size, shape))
 
 
 class RegionFeatures(Generic[_Features]):

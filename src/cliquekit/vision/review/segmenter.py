@@ -48,7 +48,9 @@ class Segmenter:
     ) -> list[list[float]]:
         """List the boxes of what SAM sees at a point, the likeliest first, in image pixels."""
         embedding = self.embed_region(labels, image, region)
-        candidates = self._sam.get().segment_point(embedding, *region.to_fractions(point).tolist())
+        candidates = self._sam.get().segment_point(
+            embedding, *boxes.to_shares(point, region).tolist()
+        )
         return [
             boxes.to_image(find_bounding_box(mask), region).tolist()
             for mask in candidates
@@ -93,7 +95,7 @@ class Segmenter:
         before, offset = masks.decode_part(mask, bounds), np.tile(bounds[:2], 2)
         in_view = Region(*(region - offset).tolist()).slices
         embedding, sam = self.embed_region(labels, image, region), self._sam.get()
-        visible_mask, fractions = before[in_view], region.to_fractions(point).clip(0, 1 - 1e-6)
+        visible_mask, fractions = before[in_view], boxes.to_shares(point, region).clip(0, 1 - 1e-6)
         column, row = (fractions * region.size).astype(int).tolist()
         adds = not visible_mask[row, column]
 
@@ -101,7 +103,7 @@ class Segmenter:
             """Yield masks of the parts that the click may mean, the likeliest first."""
             # SAM's mask stays inside a box prompt, so that prompt is no use for a point outside.
             if box.xyxy[0] <= point[0] <= box.xyxy[2] and box.xyxy[1] <= point[1] <= box.xyxy[3]:
-                prompt = region.to_fractions(box.xyxy).clip(0, 1).tolist()
+                prompt = boxes.to_shares(box.xyxy, region).clip(0, 1).tolist()
                 whole = sam.segment_box_with_click(
                     embedding, prompt, fractions.tolist(), is_inside=adds
                 )

@@ -53,7 +53,7 @@ class SimilarObjects:
 
 def _list_visible(corners: Sequence[Sequence[float]], region: Region) -> Floats:
     """Return the boxes that lie almost wholly in the region, as corners from 0 to 1 across it."""
-    xyxy = region.to_fractions(np.reshape(corners, (-1, 4)))
+    xyxy = boxes.to_shares(np.reshape(corners, (-1, 4)), region)
     return xyxy.clip(0, 1)[
         boxes.measure_areas(xyxy.clip(0, 1)) > _MIN_VISIBLE * boxes.measure_areas(xyxy)
     ]
