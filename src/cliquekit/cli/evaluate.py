@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cliquekit._io import defaults
 from cliquekit.cli import options, terminal
 
 if TYPE_CHECKING:
@@ -38,7 +39,8 @@ def evaluate(
             min=0,
             max=1,
             metavar="S",
-            help="The lowest score that counts for F1. Default: a result's own, or else 0.25.",
+            help="The lowest score that counts for F1. Default: a result's own, or else "
+            f"{defaults.PREDICTION_MIN_SCORE}.",
         ),
     ] = None,
     as_json: options.Json = False,
@@ -66,11 +68,11 @@ def evaluate(
 
 def _print_scores(scores: list["Score"]) -> None:
     """Print a table with a row of figures for each class, and one for all classes together."""
-    from cliquekit.vision.datasets.scoring.evaluation import summarise_scores
+    from cliquekit.vision.datasets.scoring.evaluation import count_true_boxes, summarise_scores
 
     def format_cells(row_scores: list["Score"]) -> list[str]:
         """Format the count of true boxes and the combined figures of these scores."""
-        n_true = sum({score.true_class: score.counts.n_true for score in row_scores}.values())
+        n_true = count_true_boxes(row_scores)
         figures = summarise_scores(row_scores).values()
         return [f"{n_true:,}", *("-" if figure is None else f"{figure:.1f}" for figure in figures)]
 

@@ -25,7 +25,11 @@ def learn(
     ] = False,
     time_limit: Annotated[
         float | None,
-        typer.Option(metavar="S", help="The seconds that --compact may take; 600 by default."),
+        typer.Option(
+            metavar="S",
+            help=f"The seconds that --compact may take; {defaults.COMPACT_TIME_LIMIT:g} "
+            "by default.",
+        ),
     ] = None,
     split: Annotated[
         list[str] | None,

@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
+from cliquekit._io import defaults
 from cliquekit._io.errors import InputError
 
 DATASET = "A result, a data.yaml, or COCO, VOC, YOLO, CVAT or labelme files."
 # The spaces let --help wrap this list. As a single word, it would be cut off.
-FORMATS = "coco, voc, yolo, cvat, labelme, csv, mot, preview, counts, geojson"
+FORMATS = ", ".join(defaults.EXPORT_FORMATS)
 _TABLES_PANEL = "Reading tables, if a guess is wrong"
 
 Separator = Annotated[

@@ -47,6 +47,7 @@ def _save_and_summarise(result: "Discovery", out: Path, pixel_size: str | None) 
     """Save a result in `out`, and print what it holds and where its files are."""
     from cliquekit.vision.labels.file import RESULT_NAME
     from cliquekit.vision.labels.records import summarise_classes
+    from cliquekit.vision.page.report import REPORT_NAME
 
     if pixel_size:
         result.settings["pixel_size"] = pixel_size
@@ -63,4 +64,4 @@ def _save_and_summarise(result: "Discovery", out: Path, pixel_size: str | None) 
     for image in (result.images[index] for index in result.suggested):
         print(f"  {image.path!r}" + ("" if image.frame is None else f", frame {image.frame}"))
     print(f"Boxes:  {out / RESULT_NAME}")
-    print(f"Report: {out / 'report.html'}")
+    print(f"Report: {out / REPORT_NAME}")

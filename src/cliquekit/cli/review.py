@@ -30,7 +30,9 @@ def review(
     ] = False,
     fps: Annotated[
         float | None,
-        typer.Option(metavar="N", help="Video frames per second. Default: the result's, or 1."),
+        typer.Option(
+            metavar="N", help=f"Video frames per second. Default: the result's, or {defaults.FPS}."
+        ),
     ] = None,
     device: options.Device = defaults.DEVICE,
     cache_dir: options.CacheDir = None,

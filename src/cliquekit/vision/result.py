@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, overload
 
+from cliquekit._io import defaults
 from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
 from cliquekit.vision import notebook
@@ -131,7 +132,7 @@ class Discovery(Labels):
         folder: str | os.PathLike[str],
         formats: str | Iterable[str],
         *,
-        val: float = 0.2,
+        val: float = defaults.VAL_SHARE,
         min_score: float = 0,
         backgrounds: bool = True,
         pixel_size: str | None = None,

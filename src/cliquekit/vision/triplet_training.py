@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from cliquekit._io import defaults
 from cliquekit._io.archive import check_replaceable, read_archive, write_archive
 from cliquekit._io.errors import InputError, needing_extra
 from cliquekit._io.hashing import hash_values
 from cliquekit.vision.arrays import Indices
 from cliquekit.vision.datasets.pairing import Faults, fit_to_photo, pair_images
 from cliquekit.vision.datasets.reading import read_dataset
+from cliquekit.vision.features.networks import RESNET
 from cliquekit.vision.labels.classes import normalise_name
 from cliquekit.vision.labels.records import Labels
 from cliquekit.vision.media import file_search
@@ -35,10 +37,10 @@ _VALIDATION_SHARE = 0.2
 class Settings(NamedTuple):
     """The options that a resumed training must share with its checkpoint."""
 
-    backbone: str
-    tune_backbone: bool
-    max_per_class: int  # limits the crops, since all are held in memory
-    seed: int
+    backbone: str = RESNET
+    tune_backbone: bool = False
+    max_per_class: int = defaults.EMBEDDING_BOXES_PER_CLASS
+    seed: int = defaults.SEED
 
 
 class Epoch(NamedTuple):
@@ -57,9 +59,9 @@ def train_embedding(
     model_path: Path,
     settings: Settings,
     *,
-    n_epochs: int,
-    resume: bool,
-    device: str,
+    n_epochs: int = defaults.EMBEDDING_EPOCHS,
+    resume: bool = False,
+    device: str = defaults.DEVICE,
     callback: Callable[[int, int], object],
 ) -> Iterator[Epoch]:
     """Train a crop embedding with a triplet loss, and yield each epoch once it is saved.

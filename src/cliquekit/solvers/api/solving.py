@@ -7,6 +7,7 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
+from cliquekit._io import defaults
 from cliquekit._io.arguments import (
     check_choice,
     check_count,
@@ -28,11 +29,11 @@ from cliquekit.solvers.running.incumbent import Callback, Limits, Progress
 def solve(
     graph: Graph | Any,
     *,
-    method: str = "auto",
-    time_limit: float | None = 10,
+    method: str = defaults.METHOD,
+    time_limit: float | None = defaults.TIME_LIMIT,
     max_steps: int | None = None,
     target: float | None = None,
-    seed: int | None = 0,
+    seed: int | None = defaults.SEED,
     initial: Iterable[Hashable] | None = None,
     include: Iterable[Hashable] | None = None,
     exclude: Iterable[Hashable] | None = None,

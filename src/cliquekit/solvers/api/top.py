@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from cliquekit._io import defaults
 from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
@@ -31,7 +32,7 @@ def top_cliques(
     k: int = 5,
     *,
     disjoint: bool = True,
-    time_limit: float | None = 10,
+    time_limit: float | None = defaults.TIME_LIMIT,
     exclude: Iterable[Hashable] | None = None,
     **options: Any,
 ) -> list[Result]:

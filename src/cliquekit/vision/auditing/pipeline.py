@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cliquekit._io import defaults
 from cliquekit.vision import boxes, runs
 from cliquekit.vision.auditing import params
 from cliquekit.vision.auditing.duplicates import find_duplicate_boxes, find_duplicate_images
@@ -30,10 +31,10 @@ def audit(
     images: Any = None,
     *,
     out: str | os.PathLike[str] | None = None,
-    device: str = "auto",
+    device: str = defaults.DEVICE,
     cache_dir: str | os.PathLike[str] | None = None,
     n_jobs: int | None = None,
-    seed: int | None = 0,
+    seed: int | None = defaults.SEED,
     callback: Callable[[int, int], object] | None = None,
 ) -> list[dict[str, Any]]:
     """Find the labels of a data set that are probably wrong. It needs no model of yours.

@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any, cast
 
+from cliquekit._io import defaults
 from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
 from cliquekit.vision import runs
@@ -36,17 +37,17 @@ def discover(
     name: str | None = None,
     masks: bool = False,
     track: bool = False,
-    fps: float = 1,
-    recipe: str | Recipe = "default",
+    fps: float = defaults.FPS,
+    recipe: str | Recipe = defaults.RECIPE,
     proposer: str | None = None,
     ranking: str | None = None,
     embedder: str | None = None,
     solver: str | None = None,
-    device: str = "auto",
+    device: str = defaults.DEVICE,
     cache_dir: str | os.PathLike[str] | None = None,
     n_jobs: int | None = None,
     executor: Executor | None = None,
-    seed: int | None = 0,
+    seed: int | None = defaults.SEED,
     callback: Callable[[int, int], object] | None = None,
 ) -> Discovery:
     """Find the object that the images have in common, and box it in each of them.

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from cliquekit._io import defaults
 from cliquekit._io.errors import InputError, MissingExtraError, format_install_advice
 from cliquekit.vision import runs
 from cliquekit.vision.features.cache import Cache
@@ -73,12 +74,12 @@ class Detector:
         min_score: float | None = None,
         masks: bool = False,
         track: bool = False,
-        fps: float = 1,
-        device: str = "auto",
+        fps: float = defaults.FPS,
+        device: str = defaults.DEVICE,
         cache_dir: str | os.PathLike[str] | None = None,
         n_jobs: int | None = None,
         executor: Executor | None = None,
-        seed: int | None = 0,
+        seed: int | None = defaults.SEED,
         callback: Callable[[int, int], object] | None = None,
     ) -> Discovery:
         """Box every instance of the classes.
@@ -151,7 +152,7 @@ class Detector:
         *,
         min_score: float | None = None,
         whole: bool = False,
-        device: str = "auto",
+        device: str = defaults.DEVICE,
     ) -> Prediction:
         """Box the objects in one frame. It writes nothing, and keeps its network loaded.
 

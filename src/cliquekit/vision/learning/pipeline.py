@@ -8,12 +8,12 @@ from concurrent.futures import Executor
 from numbers import Real
 from typing import Any
 
+from cliquekit._io import defaults
 from cliquekit._io.errors import InputError
 from cliquekit.vision import runs
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.learning.compact.clock import TrainingClock
-from cliquekit.vision.learning.compact.params import DEFAULT_TIME_LIMIT
 from cliquekit.vision.learning.compact.pipeline import learn_compact
 from cliquekit.vision.learning.detector import Detector
 from cliquekit.vision.learning.fitting.frozen import learn_frozen
@@ -36,11 +36,11 @@ def learn(
     compact: bool = False,
     time_limit: float | None = None,
     split: str | Sequence[str] = (),
-    device: str = "auto",
+    device: str = defaults.DEVICE,
     cache_dir: str | os.PathLike[str] | None = None,
     n_jobs: int | None = None,
     executor: Executor | None = None,
-    seed: int | None = 0,
+    seed: int | None = defaults.SEED,
     callback: Callable[[int, int], object] | None = None,
 ) -> Detector:
     """Learn a detector from a few labelled images.
@@ -114,7 +114,7 @@ def learn(
 def _check_time_limit(time_limit: float | None, compact: bool) -> float:
     """Return the time limit in seconds, or its default. Raise InputError if it cannot be used."""
     if time_limit is None:
-        return DEFAULT_TIME_LIMIT
+        return defaults.COMPACT_TIME_LIMIT
     if not compact:
         raise InputError("a time limit is for a compact detector. Add --compact, or compact=True")
     if not (isinstance(time_limit, Real) and 0 < time_limit < math.inf):

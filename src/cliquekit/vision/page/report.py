@@ -13,7 +13,8 @@ from cliquekit.vision.labels.records import Labels
 from cliquekit.vision.page import html
 from cliquekit.vision.page.thumbnails import make_thumbnail_urls
 
-_NAME, _ROOT_SCRIPT = "report.html", "report-root.js"
+REPORT_NAME = "report.html"
+_ROOT_SCRIPT = "report-root.js"
 _KEY = re.compile(rb'<meta name="cliquekit-collection" content="(\w+)">')
 _GENERATOR = b'<meta name="generator" content="cliquekit"'
 
@@ -43,8 +44,8 @@ def write_report(labels: Labels, earlier: Labels | None, folder: Path, cache: Ca
         "thumbnails": make_thumbnail_urls(labels, folder, cache),
         "root_script": _ROOT_SCRIPT if (folder / _ROOT_SCRIPT).exists() else None,
     }
-    key = _choose_key(folder / _NAME, labels, earlier)
-    write_atomically(folder / _NAME, html.render_page({"key": key, "report": report}))
+    key = _choose_key(folder / REPORT_NAME, labels, earlier)
+    write_atomically(folder / REPORT_NAME, html.render_page({"key": key, "report": report}))
 
 
 def _hide_root(root: Path | None, folder: Path) -> str | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from PIL import Image
 
+from cliquekit._io import defaults
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import hash_values
 from cliquekit.vision import runs
@@ -117,7 +118,7 @@ def _add_photos(input_path: Path, path: Path, fps: float | None, extractor: Extr
     paths are updated if they have moved.
     """
     kept = read_labels(path) if path.exists() else None
-    settings = Settings(fps=1.0) | (kept.settings if kept else {})
+    settings = Settings(fps=float(defaults.FPS)) | (kept.settings if kept else {})
     if fps is not None:
         settings["fps"] = runs.check_fps(fps)
     files = file_search.collect_sources(input_path)

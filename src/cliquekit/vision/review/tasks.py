@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cliquekit._io import defaults
 from cliquekit._io.errors import InputError
 from cliquekit.vision import discovery, learning
 from cliquekit.vision.features.cache import Cache
@@ -34,7 +35,7 @@ _IMAGES_PER_SECOND_OF_WAIT = 300  # larger results wait longer, as each delivery
 class Options(NamedTuple):
     """Where the networks run, and where their outputs are cached."""
 
-    device: str = "auto"
+    device: str = defaults.DEVICE
     cache_dir: Path | None = None
 
 
@@ -68,7 +69,7 @@ def discover(labels: Labels, params: dict[str, Any], options: Options, send: Sen
         hint=str(params["hint"]).strip() or None,
         runner_up=(runner_up := int(params.get("runner_up", 0))),
         all_instances=bool(params["all_instances"]),
-        fps=labels.settings.get("fps", 1) or math.inf,
+        fps=labels.settings.get("fps", defaults.FPS) or math.inf,
         callback=lambda done, total: send(Progress("Looking at the images", done, total)),
         **run_options,
         **options._asdict(),

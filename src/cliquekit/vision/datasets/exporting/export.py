@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from cliquekit._io import defaults
 from cliquekit._io.arguments import check_choice
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
@@ -42,9 +43,7 @@ def check_formats(folder: Path, formats: str | Iterable[str]) -> list[str]:
     words = formats.split(",") if isinstance(formats, str) else formats
     format_names = list(dict.fromkeys(word.strip().lower() for word in words))
     for name in format_names:
-        check_choice(
-            "an export format", name, [*_DATASET_WRITERS, "mot", "preview", *_MEASUREMENT_WRITERS]
-        )
+        check_choice("an export format", name, defaults.EXPORT_FORMATS)
         destination.check_replaceable(folder / name)
     return format_names
 

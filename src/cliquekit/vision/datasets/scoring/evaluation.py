@@ -142,6 +142,11 @@ def _build_confusion(counts: Counter[tuple[int, int]], names: list[str]) -> Conf
     return Confusion([*(names[number] for number in used_classes[:-1]), "background"], matrix)
 
 
+def count_true_boxes(scores: Sequence[Score]) -> int:
+    """Count the true boxes behind these scores. A true class that several share counts once."""
+    return sum({score.true_class: score.counts.n_true for score in scores}.values())
+
+
 def summarise_scores(scores: Sequence[Score]) -> dict[str, float | None]:
     """Combine the scores of several classes into one dict of figures, in per cent.
 
@@ -152,8 +157,7 @@ def summarise_scores(scores: Sequence[Score]) -> dict[str, float | None]:
     for key in ("corloc", "ap50", "ap50_95"):
         values = [getattr(score, key) for score in scores if score.n_images]
         figures[key] = mean(values) if values else None
-    # Objects that are scored against the same true boxes share them.
-    n_true = sum({score.true_class: score.counts.n_true for score in scores}.values())
+    n_true = count_true_boxes(scores)
     n_right = min(sum(score.counts.n_right for score in scores), n_true)
     counts = Counts(n_right, sum(score.counts.n_predicted for score in scores), n_true)
     return figures | {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1}

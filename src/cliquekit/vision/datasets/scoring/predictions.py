@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
+from cliquekit._io import defaults
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables.table import listed
 from cliquekit.vision.datasets import documents
@@ -27,8 +28,6 @@ from cliquekit.vision.labels.records import (
 from cliquekit.vision.labels.resizing import transform_boxes
 from cliquekit.vision.media.file_search import is_video
 from cliquekit.vision.media.images import ImageRef, read_size
-
-DEFAULT_MIN_SCORE = 0.25  # the score from which another tool's prediction counts as present
 
 
 class Predictions(NamedTuple):
@@ -61,7 +60,7 @@ def read_predictions(path: Path, truth: Annotations, min_score: float | None) ->
     """Read a result, COCO results or a data set with scores, and pair its boxes with the truth.
 
     Boxes count as present from `min_score` up. Without it, a result keeps its own marks, and the
-    other kinds use `DEFAULT_MIN_SCORE`.
+    other kinds use `defaults.PREDICTION_MIN_SCORE`.
     """
     is_list = path.is_file() and _read_first_character(path) == b"["
     if not is_list and (file := find_result(path)):
@@ -71,7 +70,7 @@ def read_predictions(path: Path, truth: Annotations, min_score: float | None) ->
         predictions = (
             _read_coco_results(path, truth) if is_list else _read_dataset_predictions(path, truth)
         )
-        min_score = DEFAULT_MIN_SCORE if min_score is None else min_score
+        min_score = defaults.PREDICTION_MIN_SCORE if min_score is None else min_score
     for boxes, _ in predictions.box_pairs if min_score is not None else ():
         boxes.sort(key=lambda box: -box.score)
         for box in boxes:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from cliquekit._io import defaults
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
-from cliquekit.vision.learning.compact.params import DEFAULT_TIME_LIMIT, CropParams
+from cliquekit.vision.learning.compact.params import CropParams
 from cliquekit.vision.learning.preparing.training_set import TrainingImage
 from cliquekit.vision.learning.preparing.views import choose_long_side, decode_images, measure_sides
 from cliquekit.vision.models.compact.batch import Batch, BatchBoxes
@@ -35,7 +36,7 @@ def choose_sizes(images: Sequence[TrainingImage], params: CropParams, time_limit
     """
     sides = np.concatenate([*map(measure_sides, images)])
     small_size = np.quantile(np.sqrt(sides.prod(axis=1)), params.size_quantile)
-    growth = np.clip(time_limit / DEFAULT_TIME_LIMIT, 0.25, 10) ** params.time_power
+    growth = np.clip(time_limit / defaults.COMPACT_TIME_LIMIT, 0.25, 10) ** params.time_power
     long_side = choose_long_side(
         images, small_size, growth * params.object_pixels, params.long_sides
     )

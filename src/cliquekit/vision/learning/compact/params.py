@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from cliquekit.vision.learning.params import CalibrationParams
 from cliquekit.vision.models.compact.params import OptimiserParams
 
-DEFAULT_TIME_LIMIT = 600.0
-
 
 @dataclass(frozen=True)
 class TeacherParams:
