@@ -1,6 +1,5 @@
 """Define `cliquekit export`."""
 
-import zipfile
 from pathlib import Path
 from typing import Annotated
 
@@ -56,10 +55,6 @@ def export(
         write_atomically(out, model.to_onnx())
         print(f"Wrote {out}")
         return
-    if zipfile.is_zipfile(result):
-        raise InputError(
-            f"{result} is an archive. Unpack a data set first; for a detector, give --format onnx"
-        )
     folders = (out / name.strip().lower() for name in formats.split(","))
     if clash := next((f for f in folders if result.resolve().is_relative_to(f.resolve())), None):
         raise InputError(f"{clash} holds the data set itself. Export to another folder")

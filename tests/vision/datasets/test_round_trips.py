@@ -4,6 +4,7 @@ import itertools
 import json
 import random
 import warnings
+import zipfile
 
 import numpy as np
 import pytest
@@ -279,3 +280,10 @@ def test_voc_gets_back_a_corner_at_0_and_a_flag_that_is_a_share(tmp_path):
     vision.load(tmp_path / "source").export(tmp_path, "voc", val=0)
     text = (tmp_path / "voc/Annotations/a.xml").read_text("utf-8")
     assert ("<xmin>0<" in text, "<truncated>0.35<" in text) == (True, True)
+
+
+def test_a_zipped_data_set_is_refused_with_advice(tmp_path):
+    with zipfile.ZipFile(tmp_path / "pets.zip", "w") as archive:
+        archive.writestr("data.yaml", "names: [cat]")
+    with pytest.raises(InputError, match="Unpack a data set first"):
+        vision.load(tmp_path / "pets.zip")

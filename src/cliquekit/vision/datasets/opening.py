@@ -2,6 +2,7 @@
 
 import re
 import warnings
+import zipfile
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -71,6 +72,11 @@ def check_no_foreign_result(folder: Path) -> None:
 
 def open_labels(path: Path, photos: Sequence[file_search.Source] = ()) -> Labels:
     """Open the result or the data set at `path`. Any `photos` say where its photos are now."""
+    if zipfile.is_zipfile(path):
+        raise InputError(
+            f"{path} is an archive. Unpack a data set first; to export a detector, give "
+            "--format onnx"
+        )
     if not (file := find_result(path)):
         return open_dataset(read_dataset(path), photos)
     return relink_to_photos(read_labels(file), photos) if photos else read_labels(file)
