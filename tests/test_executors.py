@@ -39,7 +39,8 @@ def cluster(tmp_path_factory):
 
         def start(*arguments):
             command = [sys.executable, "-m", "dask", *arguments, *common]
-            environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+            paths = filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")])
+            environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
             process = stack.enter_context(subprocess.Popen(command, env=environment))
             stack.callback(process.kill)
             return process
