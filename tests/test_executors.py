@@ -149,7 +149,7 @@ def test_workers_that_give_nothing_back_are_reported(tmp_path, monkeypatch, capl
 
 def test_a_worker_that_is_paused_and_then_dies_is_reported(monkeypatch):
     said = queue.Queue()
-    monkeypatch.setattr(terminal, "say", said.put)
+    monkeypatch.setattr(terminal, "print_notice", said.put)
     monkeypatch.setattr(cluster_options, "_POLL_SECONDS", 0.1)
     options = {"processes": False, "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     with (

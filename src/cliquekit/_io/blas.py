@@ -11,7 +11,7 @@ _LOCK = threading.Lock()
 
 
 @contextmanager
-def single_threaded_blas(**conditions: str) -> Iterator[None]:
+def limit_blas_to_one_thread(**conditions: str) -> Iterator[None]:
     """Limit BLAS to one thread inside the `with` block.
 
     `conditions` select among the libraries by their threadpoolctl attributes. A library that

@@ -50,7 +50,7 @@ def describe_error(error: Exception) -> str:
 
 
 @contextmanager
-def naming(location: str | PathLike[str]) -> Iterator[None]:
+def prefix_errors_with(location: str | PathLike[str]) -> Iterator[None]:
     """Put `location`, such as a file name, before the message of an InputError from the block."""
     try:
         yield
@@ -59,7 +59,7 @@ def naming(location: str | PathLike[str]) -> Iterator[None]:
 
 
 @contextmanager
-def needing_extra(extra: str) -> Iterator[None]:
+def require_extra(extra: str) -> Iterator[None]:
     """Turn a failed import in the block into an error that says to install this `extra`."""
     try:
         yield

@@ -3,7 +3,7 @@
 import re
 
 
-def inert(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would take for a formula.
 
     That is text that starts with =, +, - or @. Numbers and a lone sign stay as they are.

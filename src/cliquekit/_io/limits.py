@@ -44,7 +44,7 @@ class Limit(NamedTuple):
 # A search takes about 100 bytes a node; a count beyond this is far more likely a damaged header.
 _NODES = Limit("nodes", "CLIQUEKIT_MAX_NODES", 100_000_000)
 _UNPACKED = Limit("unpacked bytes", "CLIQUEKIT_MAX_UNPACKED_BYTES", 128_000_000)
-FEATURES = Limit("features", "CLIQUEKIT_MAX_FEATURES", 100_000_000)
+FEATURE_LIMIT = Limit("features", "CLIQUEKIT_MAX_FEATURES", 100_000_000)
 PIXEL_LIMIT = Limit("pixels", "CLIQUEKIT_MAX_PIXELS", 250_000_000)
 RASTER_PIXEL_LIMIT = Limit("pixels", "CLIQUEKIT_MAX_TIFF_PIXELS", 100_000_000_000)  # read by window
 

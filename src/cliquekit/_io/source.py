@@ -79,7 +79,7 @@ class Source:
     n_packed: int  # the file's size in bytes, before decompression
     options: ReadOptions
 
-    def lines(self, errors: str = "strict") -> io.TextIOWrapper:
+    def open_text(self, errors: str = "strict") -> io.TextIOWrapper:
         """Open the content as a text stream, in the user's encoding or else UTF-8.
 
         `errors="replace"` suits formats in which only comments may be other than ASCII.
@@ -88,21 +88,21 @@ class Source:
         return io.TextIOWrapper(io.BytesIO(self.content), encoding, errors)
 
     @contextmanager
-    def decoding(self) -> Iterator[io.TextIOWrapper]:
+    def open_checked_text(self) -> Iterator[io.TextIOWrapper]:
         """Yield the content as a text stream, and turn a decoding error into an InputError."""
         try:
-            yield self.lines()
+            yield self.open_text()
         except UnicodeError as error:
             raise self.make_encoding_error() from error
 
     def read_text(self) -> str:
         """Decode the whole content. Raise InputError if it is not text in the expected encoding."""
-        with self.decoding() as stream:
+        with self.open_checked_text() as stream:
             return stream.read()
 
     def read_start(self) -> str:
         """Decode enough of the text to recognise its format, replacing any undecodable bytes."""
-        return self.lines("replace").read(_N_START_CHARACTERS)
+        return self.open_text("replace").read(_N_START_CHARACTERS)
 
     def make_encoding_error(self) -> InputError:
         """Return an InputError that tells the user to convert the file or name its encoding."""
@@ -111,7 +111,7 @@ class Source:
             "encoding, as in --encoding cp1252 or --encoding utf-16"
         )
 
-    def check_cells(self, n_cells: int) -> None:
+    def check_cell_count(self, n_cells: int) -> None:
         """Raise LimitError if a table of `n_cells` would take too much memory for the file's size.
 
         Checking the length of the text is not enough, because a short cell takes more memory once

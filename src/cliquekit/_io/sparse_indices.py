@@ -8,7 +8,7 @@ from typing import Any
 from cliquekit._io.errors import InputError
 
 
-def check_indices(matrix: Any, name: str) -> None:
+def check_sparse_indices(matrix: Any, name: str) -> None:
     """Raise InputError if a CSR, CSC or BSR matrix has invalid indices. Ignore any other input."""
     if getattr(matrix, "format", None) in ("bsr", "csc", "csr"):
         try:

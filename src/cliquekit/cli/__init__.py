@@ -75,5 +75,5 @@ def main() -> None:
     try:
         app(prog_name="cliquekit")
     except USER_ERRORS as error:
-        terminal.say(f"error: {describe_error(error)}")
+        terminal.print_notice(f"error: {describe_error(error)}")
         sys.exit(2)

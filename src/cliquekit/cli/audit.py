@@ -42,7 +42,7 @@ def audit(
                 n_jobs=jobs,
             )
     except KeyboardInterrupt:
-        terminal.say("Interrupted: nothing was written. A rerun resumes.")
+        terminal.print_notice("Interrupted: nothing was written. A rerun resumes.")
         raise typer.Exit(terminal.INTERRUPTED) from None
     if as_json:
         print(json.dumps({"findings": findings}))

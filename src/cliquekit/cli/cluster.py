@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cliquekit._io.errors import InputError, needing_extra
+from cliquekit._io.errors import InputError, require_extra
 from cliquekit.cli import terminal
 
 Scheduler = Annotated[
@@ -35,7 +35,7 @@ def connect_to_workers(scheduler: str | None, jobs: int | None) -> Iterator[dict
     if scheduler is None:
         yield {} if jobs is None else {"n_jobs": jobs}
         return
-    with needing_extra("dask"):
+    with require_extra("dask"):
         from distributed import Client, KilledWorker
         from distributed.comm import resolve_address
     logging.disable(logging.ERROR)  # or Dask would print a traceback beside the message
@@ -50,10 +50,10 @@ def connect_to_workers(scheduler: str | None, jobs: int | None) -> Iterator[dict
         logging.disable(logging.NOTSET)
     with client, _watch_workers(client):
         if not client.nthreads():
-            terminal.say(f"Waiting for a worker. Start one with: dask worker {scheduler}")
+            terminal.print_notice(f"Waiting for a worker. Start one with: dask worker {scheduler}")
             client.wait_for_workers(1)
         n_jobs = sum(client.nthreads().values()) if jobs in (None, -1) else jobs
-        terminal.say(f"Using {n_jobs} of the cluster's threads. To use more, give --jobs.")
+        terminal.print_notice(f"Using {n_jobs} of the cluster's threads. To use more, give --jobs.")
         try:
             yield {"executor": client.get_executor(pure=False), "n_jobs": n_jobs}
         except (CancelledError, KilledWorker) as error:
@@ -77,7 +77,7 @@ def _watch_workers(client: Any) -> Iterator[None]:
             with suppress(Exception):  # the run itself reports a lost scheduler
                 current_workers = client.scheduler_info(n_workers=-1)["workers"]
                 for problem in _describe_worker_problems(previous_workers, current_workers):
-                    terminal.say(f"warning: {problem}{advice}")
+                    terminal.print_notice(f"warning: {problem}{advice}")
                     advice = ""
                 previous_workers = current_workers
             is_over.wait(_POLL_SECONDS)

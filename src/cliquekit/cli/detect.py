@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cliquekit._io import defaults
-from cliquekit._io.errors import needing_extra
+from cliquekit._io.errors import require_extra
 from cliquekit.cli import cluster, options, results, terminal
 
 
@@ -39,7 +39,7 @@ def detect(
     """Box a model's classes in photos or videos, and list the images worth labelling next."""
     if model.suffix.lower() == ".onnx":
         # Check this before importing vision, whose error would advise installing torch.
-        with needing_extra("runtime"):
+        with require_extra("runtime"):
             import onnxruntime  # noqa: F401
     from cliquekit import vision
 

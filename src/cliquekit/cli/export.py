@@ -51,7 +51,7 @@ def export(
         model = read_model(result)
         options.prepare_output_file(out, inputs=[result])
         if not (model.header.is_compact or model.is_onnx):
-            terminal.say("Tracing the networks. This takes a few minutes.")
+            terminal.print_notice("Tracing the networks. This takes a few minutes.")
         write_atomically(out, model.to_onnx())
         print(f"Wrote {out}")
         return

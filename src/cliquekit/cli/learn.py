@@ -72,7 +72,7 @@ def learn(
     except LearningInterrupted as interruption:
         detector, is_interrupted = interruption.result, True
     except KeyboardInterrupt:
-        terminal.say("Interrupted: no model was written. A rerun resumes.")
+        terminal.print_notice("Interrupted: no model was written. A rerun resumes.")
         raise typer.Exit(terminal.INTERRUPTED) from None
     if is_interrupted and out.exists():
         back_up_file(out, "earlier", "may be better than the interrupted run's")

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from cliquekit._io import defaults
-from cliquekit._io.errors import needing_extra
+from cliquekit._io.errors import require_extra
 from cliquekit.cli import options, terminal
 
 
@@ -38,7 +38,7 @@ def review(
     cache_dir: options.CacheDir = None,
 ) -> None:
     """Draw and correct boxes in the browser, teach a detector with them, and export."""
-    with needing_extra("vision"):
+    with require_extra("vision"):
         from cliquekit.vision.review.server import open_server
         from cliquekit.vision.review.tasks import Options
 
@@ -46,7 +46,9 @@ def review(
         options.check_writable(out)
     with open_server(path, out, port, fps, Options(device, cache_dir), images or ()) as server:
         print(server.address, flush=True)
-        terminal.say(f"Edits are saved to {server.path} as you go. Ctrl-C stops the server.")
+        terminal.print_notice(
+            f"Edits are saved to {server.path} as you go. Ctrl-C stops the server."
+        )
         if not no_browser:  # some browsers do not return until they are closed
             threading.Thread(target=webbrowser.open, args=(server.address,), daemon=True).start()
         with suppress(KeyboardInterrupt):

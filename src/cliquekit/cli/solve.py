@@ -176,7 +176,7 @@ def solve(
         f"{'lightest' if vertex_cover else 'heaviest'} {kind} ({describe_weights(graph)}) in {size}"
     )
     if as_json:
-        terminal.say(f"Solved for the {problem}.")
+        terminal.print_notice(f"Solved for the {problem}.")
         top_fields = (
             {} if top is None else {"cliques": [convert_to_json(result) for result in cliques]}
         )

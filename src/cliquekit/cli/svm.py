@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from cliquekit._io.errors import InputError, naming
+from cliquekit._io.errors import InputError, prefix_errors_with
 from cliquekit._io.source import ReadOptions
 from cliquekit.cli import options, terminal
 
@@ -142,7 +142,7 @@ def train(
         path, target, ignored, ReadOptions(separator, header, decimal, encoding), task.value
     )
     estimator = choices.build_estimator(for_table="columns" in facts)
-    with naming(path):
+    with prefix_errors_with(path):
         training = Training(data, facts, estimator)
 
     def save() -> None:
@@ -156,7 +156,7 @@ def train(
         if training.has_model:
             save()
         saved = f"{output} holds the model so far" if training.has_model else "nothing was written"
-        terminal.say(f"Interrupted: {saved}.")
+        terminal.print_notice(f"Interrupted: {saved}.")
         raise typer.Exit(terminal.INTERRUPTED) from None
     save()
     n_rows, n_features = data.features.shape

@@ -18,7 +18,7 @@ _SECONDS_BETWEEN_LINES, _SECONDS_OF_ESTIMATE = 10, 600
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def say(message: str) -> None:
+def print_notice(message: str) -> None:
     """Print a message to standard error, escaping characters that could control the terminal."""
     console.print("".join(c if c.isprintable() else repr(c)[1:-1] for c in message))
 
@@ -38,12 +38,12 @@ def show_notices() -> None:
 
     class Notices(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            say(record.getMessage())
+            print_notice(record.getMessage())
 
     logger = logging.getLogger("cliquekit")
     logger.setLevel(logging.INFO)
     logger.addHandler(Notices())
-    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    warnings.showwarning = lambda message, *_, **__: print_notice(f"warning: {message}")
 
 
 @contextmanager
@@ -75,10 +75,10 @@ def track_progress(unit: str) -> Iterator[Callable[[int, int], None]]:
         if console.is_terminal:
             (bar.start if done < total else bar.stop)()
         elif done == total:
-            say(f"{done}/{total} {unit}")
+            print_notice(f"{done}/{total} {unit}")
         elif seconds_left is not None and time.monotonic() >= next_line_time:
             next_line_time = time.monotonic() + _SECONDS_BETWEEN_LINES
-            say(f"{done}/{total} {unit}, {timedelta(seconds=seconds_left)} left")
+            print_notice(f"{done}/{total} {unit}, {timedelta(seconds=seconds_left)} left")
 
     try:
         yield show_progress

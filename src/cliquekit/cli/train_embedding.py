@@ -77,6 +77,6 @@ def train_embedding(
                     flush=True,
                 )
     except KeyboardInterrupt:
-        terminal.say("Interrupted. Add --resume to go on from the last whole epoch.")
+        terminal.print_notice("Interrupted. Add --resume to go on from the last whole epoch.")
         raise
     print(f"Use it with: cliquekit discover PHOTOS -o OUT --recipe paper --embedder {out}")

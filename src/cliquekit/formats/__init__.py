@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from cliquekit._io.arguments import check_choice
-from cliquekit._io.errors import InputError, naming
+from cliquekit._io.errors import InputError, prefix_errors_with
 from cliquekit._io.source import ReadOptions, describe_path, open_source
 from cliquekit.formats.parsed_graph import ParsedGraph
 from cliquekit.formats.registry import FORMATS, detect_format
@@ -88,7 +88,7 @@ def read_graph_with_options(
     drop weights that they will not use, so that faults in those do not stop the file being read.
     """
     check_choice("format", format, FORMATS)
-    with naming(describe_path(path)):
+    with prefix_errors_with(describe_path(path)):
         source = open_source(path, options)
         format = format or ("edgelist" if options.columns else detect_format(source))
         has_table_options = (options.separator, options.header, options.decimal) != (None,) * 3
@@ -104,7 +104,7 @@ def read_graph_with_options(
     if node_weights is not None:
         from cliquekit.formats.tabular.node_weights import attach_node_weights
 
-        with naming(describe_path(node_weights)):
+        with prefix_errors_with(describe_path(node_weights)):
             parsed_graph = attach_node_weights(parsed_graph, open_source(node_weights, options))
-    with naming(source.name):
+    with prefix_errors_with(source.name):
         return adjust(parsed_graph).to_graph()

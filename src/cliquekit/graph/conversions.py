@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.limits import check_node_count
-from cliquekit._io.sparse_indices import check_indices
+from cliquekit._io.sparse_indices import check_sparse_indices
 
 Pairs = NDArray[np.int64]
 """Shape (m, 2): the two node indices of each edge."""
@@ -82,7 +82,7 @@ def _convert_to_square_matrix(matrix: Any, name: str) -> Any:
 
     if sparse.issparse(matrix):
         check_node_count(max(matrix.shape))
-        check_indices(matrix, name)
+        check_sparse_indices(matrix, name)
     try:
         square: Any = sparse.csr_array(matrix) if sparse.issparse(matrix) else np.asarray(matrix)
     except ValueError as error:

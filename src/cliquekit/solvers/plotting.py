@@ -4,9 +4,9 @@ import io
 from pathlib import Path
 
 from cliquekit._io.atomic import write_atomically
-from cliquekit._io.errors import InputError, needing_extra
+from cliquekit._io.errors import InputError, require_extra
 
-with needing_extra("plot"):
+with require_extra("plot"):
     from matplotlib.figure import Figure
 
 _FORMATS = (".png", ".svg", ".pdf")

@@ -100,7 +100,7 @@ class Simplex:
         for values in (self.mass, self.payoff, population.payoff_from, population.group_mass):
             values[:] = 0
         for node, mass in zip(nodes.tolist(), masses.tolist(), strict=True):
-            group, share = population.group_of[node], mass * self.row(node)
+            group, share = population.group_of[node], mass * self.fetch_row(node)
             self.mass[node] = mass
             self.payoff += share
             population.payoff_from[group : group + 1] += share  # SMO has no such rows
@@ -116,9 +116,9 @@ class Simplex:
             self._run(self._population)
             if status.missing_row == _NONE:
                 return
-            self.row(int(status.missing_row))
+            self.fetch_row(int(status.missing_row))
 
-    def row(self, node: int) -> Floats:
+    def fetch_row(self, node: int) -> Floats:
         """Return a node's row of A, from the cache or newly computed.
 
         It is valid only until the next row is asked for.

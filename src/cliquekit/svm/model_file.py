@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cliquekit._io.archive import Arrays, read_archive, write_archive
 from cliquekit._io.errors import InputError
-from cliquekit._io.sparse_indices import check_indices
+from cliquekit._io.sparse_indices import check_sparse_indices
 from cliquekit.svm.estimators.base import KernelMachine, count_scores
 from cliquekit.svm.estimators.clique_one_class_svm import CliqueOneClassSVM
 from cliquekit.svm.estimators.clique_svc import CliqueSVC
@@ -178,7 +178,7 @@ def _unpack(name: str, step: Any, header: dict[str, Any], arrays: Arrays) -> Any
     for key, shape in entry["sparse"].items():
         parts = tuple(arrays[f"{name}.{key}.{part}"] for part in _CSR_PARTS)
         learnt[key] = sparse.csr_array(parts, shape=tuple(shape))
-        check_indices(learnt[key], key)
+        check_sparse_indices(learnt[key], key)
     for full_name, values in arrays.items():
         if full_name.startswith(f"{name}.") and full_name.endswith("_"):
             learnt[full_name.removeprefix(f"{name}.")] = values

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
 
 from cliquekit._io.atomic import write_atomically
-from cliquekit._io.errors import InputError, needing_extra
+from cliquekit._io.errors import InputError, require_extra
 from cliquekit.svm.kernels import Kernel
 from cliquekit.svm.matrices import (
     Array,
@@ -25,7 +25,7 @@ from cliquekit.svm.matrices import (
 from cliquekit.svm.tabular import pipelines
 from cliquekit.svm.tabular.dates import PERIODS, DateColumn
 
-with needing_extra("onnx"):
+with require_extra("onnx"):
     from onnx import TensorProto, helper, numpy_helper
 
 # Newer ones are ahead of many installed runtimes.

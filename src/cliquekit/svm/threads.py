@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from joblib import cpu_count
 
-from cliquekit._io.blas import single_threaded_blas
+from cliquekit._io.blas import limit_blas_to_one_thread
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -31,7 +31,7 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
     try:
         # NumPy and SciPy each bring a pool of BLAS threads, which spin while the other one works.
         # On these small products that makes two of those threads three times slower than one.
-        with single_threaded_blas():
+        with limit_blas_to_one_thread():
             yield
     finally:
         _POOL.reset(token)

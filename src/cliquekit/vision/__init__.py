@@ -1,8 +1,8 @@
 """Box the object that photos have in common, and learn a detector from a few labels."""
 
-from cliquekit._io.errors import ModelError, needing_extra
+from cliquekit._io.errors import ModelError, require_extra
 
-with needing_extra("vision"):
+with require_extra("vision"):
     from cliquekit.vision.auditing import audit
     from cliquekit.vision.discovery import Example, discover
     from cliquekit.vision.learning import Detector, Prediction, learn, load_detector

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from cliquekit._io.errors import MissingExtraError, needing_extra
+from cliquekit._io.errors import MissingExtraError, require_extra
 from cliquekit.vision import masks
 from cliquekit.vision.arrays import Bools
 from cliquekit.vision.drawing import draw_boxes
@@ -47,7 +47,7 @@ def to_html(labels: Labels) -> str:
 
 def to_figure(labels: Labels, max_images: int) -> Any:
     """Return a matplotlib figure of up to `max_images` images with their boxes."""
-    with needing_extra("plot"):
+    with require_extra("plot"):
         from matplotlib import pyplot
     pictures = [*_draw_samples(labels, max_images)]
     n_columns = min(max(len(pictures), 1), 4)

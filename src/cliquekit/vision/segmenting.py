@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from cliquekit._io.errors import needing_extra
+from cliquekit._io.errors import require_extra
 from cliquekit.vision import masks
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.cache import Cache, Key
@@ -33,7 +33,7 @@ _MIN_VIEW_SIDE, _MAX_WHOLE_SIDE = 1024, 8192  # in the image's pixels
 
 
 def load_sam(device: str) -> "Sam":
-    with needing_extra("vision"):
+    with require_extra("vision"):
         from cliquekit.vision.models.sam import Sam
     return Sam(networks.SAM, device)
 

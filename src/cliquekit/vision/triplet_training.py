@@ -12,7 +12,7 @@ from PIL import Image
 
 from cliquekit._io import defaults
 from cliquekit._io.archive import check_replaceable, read_archive, write_archive
-from cliquekit._io.errors import InputError, needing_extra
+from cliquekit._io.errors import InputError, require_extra
 from cliquekit._io.hashing import hash_values
 from cliquekit.vision.arrays import Indices
 from cliquekit.vision.datasets.pairing import Faults, fit_to_photo, pair_images
@@ -72,7 +72,7 @@ def train_embedding(
     dataset = _read_annotated_photos(annotations, images)
     checkpoint = model_path.with_name(f"{model_path.name}.resume")
     _check_destination(model_path, checkpoint, resume=resume)
-    with needing_extra("vision"):
+    with require_extra("vision"):
         from cliquekit.vision.models.embedding import Embedding, save_embedding
         from cliquekit.vision.models.triplets import Trainer
 
@@ -118,7 +118,7 @@ def train_embedding(
 
 def _check_destination(model_path: Path, checkpoint: Path, *, resume: bool) -> None:
     """Raise InputError if either file may not be replaced, or `resume` lacks its checkpoint."""
-    with needing_extra("vision"):
+    with require_extra("vision"):
         from cliquekit.vision.models import embedding
     embedding.check_destination(model_path)
     check_replaceable(checkpoint, _KIND, _VERSION)

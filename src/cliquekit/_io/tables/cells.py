@@ -54,22 +54,22 @@ def is_number(cell: str) -> bool:
     )
 
 
-def is_gap(cell: str) -> bool:
+def is_missing_value(cell: str) -> bool:
     """Return whether a cell stands for a missing value, such as "", "-", "NA" or "#DIV/0!"."""
     return bool(_MISSING_VALUE.fullmatch(cell.strip()))
 
 
 def is_word(cell: str) -> bool:
     """Return whether a cell is text: neither a number nor a missing value."""
-    return not (is_number(cell) or is_gap(cell))
+    return not (is_number(cell) or is_missing_value(cell))
 
 
-def canonical(cell: str) -> str:
+def normalise_cell_text(cell: str) -> str:
     """Normalise a cell's accents and spaces, so that names that look the same compare equal."""
     return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip()
 
 
-def whole_number(cell: str, decimal_mark: str | None = ".") -> int | None:
+def parse_whole_number(cell: str, decimal_mark: str | None = ".") -> int | None:
     """Return the integer that a cell spells, as in 7, 7.0 or 7.0e+00, or else None.
 
     007 and +7 give None, since they may be codes. So does 7,000, unless the comma is the
@@ -97,7 +97,7 @@ def detect_decimal_mark(cells: Iterable[str]) -> str | None:
     return "." if n_point >= n_comma else ","
 
 
-def as_numbers(
+def parse_number_column(
     column: pd.Series, decimal_mark: str | None = ".", *, is_mark_forced: bool = False
 ) -> NDArray[np.float64]:
     """Parse a column as floats, with NaN for missing values.
@@ -116,10 +116,12 @@ def as_numbers(
             try:
                 values[code] = _parse_number(_normalise_number(cell), mark)
             except InputError as error:
-                raise cell_error(column, codes == code, str(error)) from None
+                raise make_cell_error(column, codes == code, str(error)) from None
         numbers = values[codes]
     if (is_huge := np.abs(numbers) > _MAX_MAGNITUDE).any():
-        raise cell_error(column, is_huge, "is not a finite number, or too large to compute with")
+        raise make_cell_error(
+            column, is_huge, "is not a finite number, or too large to compute with"
+        )
     return np.asarray(numbers)
 
 
@@ -128,7 +130,7 @@ def _parse_number(cell: str, decimal_mark: str | None) -> float:
 
     Raise InputError if it is not a number, or has a point or comma while `decimal_mark` is None.
     """
-    if is_gap(cell):
+    if is_missing_value(cell):
         return np.nan
     if not (_COMMA_NUMBER if decimal_mark == "," else _POINT_NUMBER).fullmatch(cell):
         if _INFINITY.fullmatch(cell):
@@ -144,7 +146,7 @@ def _parse_number(cell: str, decimal_mark: str | None) -> float:
     return float(digits) / (100 if cell.endswith("%") else 1)
 
 
-def cell_error(column: pd.Series, is_at_fault: NDArray[Any], fault: str) -> InputError:
+def make_cell_error(column: pd.Series, is_at_fault: NDArray[Any], fault: str) -> InputError:
     """Return an InputError about the first cell of `column` for which `is_at_fault` is true.
 
     The message gives the cell's row, column and value, followed by the text `fault`.

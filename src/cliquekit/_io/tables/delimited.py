@@ -15,9 +15,9 @@ import pandas as pd
 from cliquekit._io.errors import InputError
 from cliquekit._io.source import Source
 from cliquekit._io.tables import dialect
-from cliquekit._io.tables.cells import as_numbers, is_gap, is_number
-from cliquekit._io.tables.header import HeaderFinder, HeaderRule, Row, column_of
-from cliquekit._io.tables.table import UNNAMED, Table, stripped
+from cliquekit._io.tables.cells import is_missing_value, is_number, parse_number_column
+from cliquekit._io.tables.header import HeaderFinder, HeaderRule, Row, get_column_cells
+from cliquekit._io.tables.table import UNNAMED, Table, strip_cells
 
 _PLAIN_NUMBER = re.compile(r"|[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _PADDED_NUMBER = re.compile(rb'[0+](?<![^-\s",;|][0+])(?<!\d-0)\d')  # as in 007 or +7
@@ -50,7 +50,7 @@ def read_delimited(source: Source, rule: HeaderRule) -> Table:
         rows[data_start:],
         _name_columns(header, rows[data_start]),
     )
-    source.check_cells((content.count(b"\n") + 1) * len(body.names))
+    source.check_cell_count((content.count(b"\n") + 1) * len(body.names))
     frame = body.read(
         keeps_text=options.decimal == "," or _may_have_decimal_commas(content, separator)
     )
@@ -68,7 +68,7 @@ def read_delimited(source: Source, rule: HeaderRule) -> Table:
 
 def _decode_text(source: Source) -> str:
     """Decode the file without byte order marks or NUL padding, after checking its size."""
-    source.check_cells(sum(map(source.content.count, b"\n,;|\t ")))
+    source.check_cell_count(sum(map(source.content.count, b"\n,;|\t ")))
     # Concatenated files have byte order marks in the middle too.
     text = source.read_text().replace("\ufeff", "").rstrip("\n")
     if "\0" in text:  # fixed-width exports pad their cells with NUL characters
@@ -137,7 +137,7 @@ class _DataRows:
         pandas parses the columns of plain numbers directly, which takes a fraction of the time and
         memory. The other columns stay text, and with `keeps_text` all do.
         """
-        columns = (column_of(self.sample, position) for position in range(len(self.names)))
+        columns = (get_column_cells(self.sample, position) for position in range(len(self.names)))
         is_plain = (not keeps_text and all(map(_PLAIN_NUMBER.fullmatch, c)) for c in columns)
         text_columns = [name for name, plain in zip(self.names, is_plain, strict=True) if not plain]
         frame = self._parse_with_pandas(text_columns)
@@ -156,7 +156,7 @@ class _DataRows:
         is_suspect = frame.iloc[:, -1].isna().any()
         for name in text_columns + reread_columns:
             is_suspect |= any("\n" in cell for cell in frame[name].dropna().unique())
-            frame[name] = stripped(frame[name])
+            frame[name] = strip_cells(frame[name])
         if is_suspect:
             self._check_rows()
         return frame
@@ -243,7 +243,7 @@ def _ends_with_total(column: pd.Series) -> bool:
     """Return whether a column's last number is about the sum of those above it."""
     for mark in ".,":
         with suppress(InputError):
-            numbers = as_numbers(column, mark)
+            numbers = parse_number_column(column, mark)
             if np.isclose(np.nansum(numbers[:-1]), numbers[-1], rtol=1e-3):  # allow for rounding
                 return True
     return False
@@ -255,7 +255,11 @@ def _drop_total_row(table: Table) -> None:
     Warn if it is removed, and also if it has such a label but does not add up, and so stays.
     """
     last_row = {name: str(cell) for name, cell in table.frame.iloc[-1].items()}
-    words = {name: cell for name, cell in last_row.items() if not (is_number(cell) or is_gap(cell))}
+    words = {
+        name: cell
+        for name, cell in last_row.items()
+        if not (is_number(cell) or is_missing_value(cell))
+    }
     if len(table.frame) < 3 or len(words) != 1:
         return
     [(name, word)] = words.items()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.tables.cells import is_gap, is_number, is_word
+from cliquekit._io.tables.cells import is_missing_value, is_number, is_word
 from cliquekit._io.tables.header import Row, is_mostly_numbers
 
 # On a tie the earlier wins: a file with semicolons may well have commas in its numbers.
@@ -108,7 +108,7 @@ def strip_comments(text: str, separator: str) -> tuple[str, Row | None]:
         is_on_top = not _ANY_TEXT.search(text, top_end, match.start())
         has_comment_spacing = mark.endswith(" ") and (is_on_top or is_spaced or "#" in mark)
         if len(row) == width and (
-            is_gap(row[0]) or (has_names and rest and not has_comment_spacing)
+            is_missing_value(row[0]) or (has_names and rest and not has_comment_spacing)
         ):
             return match[0]
         if is_on_top:

@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import takewhile
 from typing import NamedTuple, Protocol
 
-from cliquekit._io.tables.cells import is_gap, is_number, is_word
+from cliquekit._io.tables.cells import is_missing_value, is_number, is_word
 
 Row = list[str]
 
@@ -20,7 +20,7 @@ class HeaderRule(Protocol):
     Each method gets a row, and the rows below it.
     """
 
-    def knows(self, row: Row, below: list[Row]) -> bool:
+    def has_known_names(self, row: Row, below: list[Row]) -> bool:
         """Return whether the row holds column names that the caller expects."""
 
     def prefers_header(self, row: Row, below: list[Row]) -> bool:
@@ -35,7 +35,7 @@ class TableStart(NamedTuple):
     titles: list[Row]
 
 
-def column_of(rows: list[Row], index: int) -> Row:
+def get_column_cells(rows: list[Row], index: int) -> Row:
     """Return the cell at `index` of each row that is long enough to have one."""
     return [row[index] for row in rows if index < len(row)]
 
@@ -66,7 +66,7 @@ class HeaderFinder:
         [(self._width, _)] = Counter(map(len, reversed(data_rows))).most_common(1)
         self._usual_n_filled = sorted(map(_count_filled_cells, data_rows))[len(data_rows) // 2]
         self._numeric_columns = [
-            p for p in range(self._width) if is_mostly_numbers(column_of(data_rows, p))
+            p for p in range(self._width) if is_mostly_numbers(get_column_cells(data_rows, p))
         ]
 
     def find_start(
@@ -83,7 +83,9 @@ class HeaderFinder:
         index = None if has_header is False else self._find_clear_header(top_indices, rule)
         if index is None and has_header is not False:
             comment = comment if comment and len(comment) == self._width and first == 0 else None
-            if comment and (rule.knows(comment, rows) or rule.prefers_header(comment, rows)):
+            if comment and (
+                rule.has_known_names(comment, rows) or rule.prefers_header(comment, rows)
+            ):
                 return TableStart(comment, self._skip_units_row(0), [])
             if has_header or rule.prefers_header(rows[first], rows[first + 1 :]):
                 index = first
@@ -111,7 +113,7 @@ class HeaderFinder:
             row, below = rows[index], rows[index + 1 :]
             is_long_enough = len(row) == self._width if self._is_spaced else len(row) >= self._width
             is_wide = is_long_enough and 2 * _count_filled_cells(row) > self._usual_n_filled
-            if self._lacks_corner(index) or (is_wide and rule.knows(row, below)):
+            if self._lacks_corner(index) or (is_wide and rule.has_known_names(row, below)):
                 return index
             if reappears_below(row, below):
                 break
@@ -128,7 +130,10 @@ class HeaderFinder:
         row, below = self._rows[index], self._rows[index + 1 :]
         if not (len(row) == self._width - 1 > 1 and len(below) > 1 and all(map(is_word, row))):
             return False
-        return column_of(below, 0) in ([*map(str, range(1, len(below) + 1))], row[: len(below)])
+        return get_column_cells(below, 0) in (
+            [*map(str, range(1, len(below) + 1))],
+            row[: len(below)],
+        )
 
     def _is_title(self, index: int) -> bool:
         """Return whether this row is a title: it is not shaped like data, nor starts like data."""
@@ -144,7 +149,9 @@ class HeaderFinder:
     def _skip_units_row(self, index: int) -> int:
         """Return `index + 1`, with a warning, if that row has units like "kg", else `index`."""
         row, below = self._rows[index] if index < len(self._rows) else [], self._rows[index + 1 :]
-        is_new = all(not cell or cell not in column_of(below, p) for p, cell in enumerate(row))
+        is_new = all(
+            not cell or cell not in get_column_cells(below, p) for p, cell in enumerate(row)
+        )
         has_values = any(is_number(cell.rpartition(" ")[2]) for cell in row)  # as in "about 5"
         has_units = self._has_words_over_numbers(row) or {*row} - {""} == {"-"}
         if has_values or not (is_new and has_units):
@@ -165,7 +172,7 @@ class HeaderFinder:
 
     def _has_words_over_numbers(self, row: Row) -> bool:
         """Return whether a row has words, and nothing like a number, in the numeric columns."""
-        cells = [cell for cell in self._get_numeric_cells(row) if not is_gap(cell)]
+        cells = [cell for cell in self._get_numeric_cells(row) if not is_missing_value(cell)]
         return bool(cells) and not any(is_number(c) or _LIKE_A_VALUE.match(c) for c in cells)
 
     def _get_numeric_cells(self, row: Row) -> Row:

@@ -11,7 +11,12 @@ from numpy.typing import NDArray
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.source import Source
-from cliquekit._io.tables.cells import as_numbers, canonical, detect_decimal_mark, is_number
+from cliquekit._io.tables.cells import (
+    detect_decimal_mark,
+    is_number,
+    normalise_cell_text,
+    parse_number_column,
+)
 
 UNNAMED = "Unnamed: "  # as pandas starts the name of a column that has none
 _MAX_LISTED = 12
@@ -26,13 +31,15 @@ class Table:
     frame: pd.DataFrame
     reread: Callable[[str], pd.Series]  # returns a numeric column as it is written in the file
     source: Source
-    form: str  # describes the layout for the user, as in "a header, cells between commas, ..."
+    layout_description: (
+        str  # describes the layout for the user, as in "a header, cells between commas, ..."
+    )
     has_header: bool = True
     separator: str = ","
     titles: Sequence[list[str]] = ()  # the rows that were skipped on top
     categorical: Collection[str] = ()  # the columns that the file declares to be categories
     # The decimal mark to assume if this file shows none, such as that of the training file.
-    usual_mark: str | None = None
+    fallback_decimal_mark: str | None = None
     # Returns the numbers of the empty rows, which `frame` leaves out.
     list_empty_rows: Callable[[], list[int]] = list
 
@@ -50,18 +57,20 @@ class Table:
         column = self.frame[name]
         return bool((column == "" if self.is_text(name) else column.isna()).all())
 
-    def text(self, name: str) -> pd.Series:
+    def read_as_text(self, name: str) -> pd.Series:
         """Return the column `name` as text, with any numbers spelt as in the file."""
-        column = self.frame[name] if self.is_text(name) else stripped(self.reread(name))
+        column = self.frame[name] if self.is_text(name) else strip_cells(self.reread(name))
         return column.loc[self.frame.index]
 
-    def numbers(self, name: str) -> NDArray[np.float64]:
+    def read_as_numbers(self, name: str) -> NDArray[np.float64]:
         """Return the column `name` as floats, with NaN for missing values.
 
         Raise InputError if a cell is not a number.
         """
         mark = self.decimal_mark if self.is_text(name) else "."
-        return as_numbers(self.frame[name], mark, is_mark_forced=bool(self.source.options.decimal))
+        return parse_number_column(
+            self.frame[name], mark, is_mark_forced=bool(self.source.options.decimal)
+        )
 
     @cached_property
     def decimal_mark(self) -> str | None:
@@ -79,10 +88,10 @@ class Table:
             return detected_mark
         has_commas = any("," in cell and is_number(cell) for cell in cells_with_marks)
         if self.separator == ",":
-            return (has_commas and self.usual_mark) or "."
-        return self.usual_mark or (None if has_commas or self.separator == ";" else ".")
+            return (has_commas and self.fallback_decimal_mark) or "."
+        return self.fallback_decimal_mark or (None if has_commas or self.separator == ";" else ".")
 
-    def column(self, name_or_number: str | int) -> str:
+    def resolve_column(self, name_or_number: str | int) -> str:
         """Return the name of the column that the user gave by name, or by number from 1.
 
         Raise InputError if there is no such column.
@@ -100,16 +109,16 @@ class Table:
         )
 
 
-def stripped(column: pd.Series) -> pd.Series:
+def strip_cells(column: pd.Series) -> pd.Series:
     """Convert a column to text without surrounding spaces, with "" for missing values."""
     codes, distinct = pd.factorize(column)
     cells = np.array([*(str(cell).strip() for cell in distinct), ""], object)
     return pd.Series(cells[codes], column.index, object, column.name)
 
 
-def name_key(name: object) -> str:
+def normalise_column_name(name: object) -> str:
     """Normalise a column name for comparing: ignore case, spacing and NumPy's leading "# "."""
-    return " ".join(canonical(str(name)).removeprefix("# ").split()).casefold()
+    return " ".join(normalise_cell_text(str(name)).removeprefix("# ").split()).casefold()
 
 
 def find_column(name: str, names: Iterable[str]) -> str | None:
@@ -117,10 +126,13 @@ def find_column(name: str, names: Iterable[str]) -> str | None:
     names = list(names)
     if name in names:
         return name
-    return next((other for other in names if name_key(other) == name_key(name)), None)
+    return next(
+        (other for other in names if normalise_column_name(other) == normalise_column_name(name)),
+        None,
+    )
 
 
-def listed(names: Sequence[object]) -> str:
+def join_quoted_names(names: Sequence[object]) -> str:
     """Join quoted names with commas for a message, ending a long list with "and N more"."""
     more = f" and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else ""
     return ", ".join(map(repr, names[:_MAX_LISTED])) + more

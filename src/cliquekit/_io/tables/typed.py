@@ -11,10 +11,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from cliquekit._io.errors import InputError, needing_extra
+from cliquekit._io.errors import InputError, require_extra
 from cliquekit._io.limits import check_unpacked_size
 from cliquekit._io.source import Source
-from cliquekit._io.tables.table import UNNAMED, Table, stripped
+from cliquekit._io.tables.table import UNNAMED, Table, strip_cells
 
 _ARFF_SIGNATURE = r"(?i)\A(?:\s|%.*\n)*+@relation\b"
 
@@ -36,11 +36,11 @@ def is_arff(source: Source) -> bool:
 
 def read_parquet(source: Source) -> Table:
     """Read a Parquet file. A stored index becomes a column, unless it only numbers the rows."""
-    with needing_extra("tables"):
+    with require_extra("tables"):
         from pyarrow import parquet
     with _report_damaged_file("Parquet"):
         file = parquet.ParquetFile(io.BytesIO(source.content))
-        source.check_cells(file.metadata.num_rows * file.metadata.num_columns)
+        source.check_cell_count(file.metadata.num_rows * file.metadata.num_columns)
         frame = file.read().to_pandas()
         if frame.index.names != [None] or not pd.api.types.is_integer_dtype(frame.index):
             frame = frame.reset_index(names=[name or f"{UNNAMED}0" for name in frame.index.names])
@@ -64,7 +64,7 @@ def read_arff(source: Source) -> Table:
     with _report_damaged_file("ARFF"):
         _, attributes = arff.loadarff(io.StringIO(re.sub(r"(?m)^\s+", "", header) + "\n@data\n"))
         kinds = dict(zip(attributes.names(), attributes.types(), strict=True))
-        source.check_cells(rows.count("\n") * len(kinds))
+        source.check_cell_count(rows.count("\n") * len(kinds))
         quote = re.search(r"""(?m)(?:^|,) *(['"])""", rows)
         frame = pd.read_csv(
             io.StringIO(rows),
@@ -88,7 +88,7 @@ def convert_sheet_to_csv(source: Source) -> Source:
     People lay out a sheet as they do a CSV file, with titles and totals, so the same reader suits
     both.
     """
-    with needing_extra("tables"):
+    with require_extra("tables"):
         import openpyxl
     # openpyxl warns of each style that it drops, and styles do not matter here.
     with _report_damaged_file("Excel"), warnings.catch_warnings(action="ignore"):
@@ -101,7 +101,7 @@ def convert_sheet_to_csv(source: Source) -> Source:
         rows, width = [], 0
         for row in filled_sheets[0].values if filled_sheets else ():
             rows.append(row)
-            source.check_cells(len(rows) * (width := max(width, len(row))))
+            source.check_cell_count(len(rows) * (width := max(width, len(row))))
     if len(filled_sheets) > 1:
         warnings.warn(f"only the first sheet, {filled_sheets[0].title!r}, is read", stacklevel=2)
     writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
@@ -130,7 +130,7 @@ def _build_table(typed_frame: pd.DataFrame, source: Source, format_name: str) ->
     def convert_column(column: pd.Series) -> pd.Series:
         """Return a column as plain NumPy numbers if it is numeric, and as text otherwise."""
         if column.dtype.kind not in "iuf":
-            return stripped(column.astype(object).map(str, na_action="ignore"))
+            return strip_cells(column.astype(object).map(str, na_action="ignore"))
         return (
             column.astype("float64")
             if column.hasnans

@@ -8,7 +8,7 @@ import numpy as np
 from cliquekit._io.errors import InputError
 from cliquekit._io.source import Source
 from cliquekit._io.tables import dialect
-from cliquekit._io.tables.cells import canonical
+from cliquekit._io.tables.cells import normalise_cell_text
 from cliquekit.formats.parsed_graph import ParsedGraph, convert_id_pairs, convert_integer_labels
 
 _COMMENT = re.compile(r"(?m)(?:^|(?<=[ \t]))#.*|^%.*")
@@ -36,7 +36,7 @@ def split_lines(text: str, separator: str) -> Iterator[list[str]]:
     """Yield the list of names on each line, which is empty for an empty line."""
     text = re.sub("[\ufeff\0]", "", text).replace("\xa0", " ")
     for row in dialect.split_rows(text.split("\n"), separator):
-        yield [canonical(cell) for cell in row if cell]
+        yield [normalise_cell_text(cell) for cell in row if cell]
 
 
 def convert_neighbour_rows(rows: Iterable[list[str]]) -> ParsedGraph:

@@ -85,7 +85,7 @@ def _check_complete(n_declared: int, n_listed: int) -> None:
 def _parse_lines(source: Source) -> _Contents:
     """Parse the header, edges and node weights of DIMACS text. Errors name their line."""
     contents = None
-    for number, line in enumerate(source.lines("replace"), start=1):
+    for number, line in enumerate(source.open_text("replace"), start=1):
         words = line.partition("#")[0].split()
         try:
             if not words or words[0][0] in "cC%":

@@ -21,7 +21,7 @@ _VALUE = r"-?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 
 def read(source: Source) -> ParsedGraph:
     """Parse a Matrix Market file, in coordinate or array form, as an adjacency matrix."""
-    text = source.lines("replace").read().replace("\t", " ").replace(" +", " ")
+    text = source.open_text("replace").read().replace("\t", " ").replace(" +", " ")
     banner = _BANNER.search(text)
     kind, field, symmetry = map(str.lower, banner.groups()) if banner else ("coordinate", "", "")
     if field == "complex" or symmetry not in ("", "general", "symmetric"):

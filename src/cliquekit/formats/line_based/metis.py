@@ -47,7 +47,7 @@ def is_metis(source: Source) -> bool:
 
 def read(source: Source) -> ParsedGraph:
     """Parse a METIS file, with any node and edge weights. Errors name their line."""
-    numbered_lines = enumerate(source.lines("replace").read().split("\n"), start=1)
+    numbered_lines = enumerate(source.open_text("replace").read().split("\n"), start=1)
     lines = (
         (number, line)
         for number, line in numbered_lines

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables import Table
-from cliquekit._io.tables.cells import canonical, whole_number
+from cliquekit._io.tables.cells import normalise_cell_text, parse_whole_number
 from cliquekit._io.tables.table import UNNAMED
 from cliquekit.formats.parsed_graph import (
     ParsedGraph,
@@ -30,9 +30,9 @@ def is_adjacency_matrix(table: Table) -> bool:
         return False
     if table.has_header and len(names) > n_rows:
         return sorted(_read_row_names(table)) == sorted(
-            map(canonical, names[1:])
+            map(normalise_cell_text, names[1:])
         ) and _is_distinct_from_indexed_edges(table)
-    if n_rows < 3 or (table.has_header and EDGE_HEADER.knows(names, [])):
+    if n_rows < 3 or (table.has_header and EDGE_HEADER.has_known_names(names, [])):
         return False
     if len(names) > n_rows and not (
         table.is_text(names[0]) and len({*_read_row_names(table)}) == n_rows
@@ -52,10 +52,14 @@ def is_adjacency_matrix(table: Table) -> bool:
 def read(table: Table) -> ParsedGraph:
     """Convert a table that holds an adjacency matrix to a ParsedGraph, ignoring the diagonal."""
     names, n_rows = _list_matrix_columns(table), len(table.frame)
-    labels = _read_row_names(table) if len(names) > n_rows else [*map(canonical, names)]
+    labels = _read_row_names(table) if len(names) > n_rows else [*map(normalise_cell_text, names)]
     if table.has_header:  # the rows may be in another order than the columns
-        names = [*map({canonical(name): name for name in names[-n_rows:]}.__getitem__, labels)]
-    logger.info("%s has %s. It is read as an adjacency matrix.", table.source.name, table.form)
+        names = [
+            *map({normalise_cell_text(name): name for name in names[-n_rows:]}.__getitem__, labels)
+        ]
+    logger.info(
+        "%s has %s. It is read as an adjacency matrix.", table.source.name, table.layout_description
+    )
     if not table.has_header and len(names) == n_rows:
         labels = [*map(str, range(n_rows))]
     # Take each non-zero entry as an edge, so that one direction is enough, as in an edge list.
@@ -81,7 +85,7 @@ def _list_matrix_columns(table: Table) -> list[str]:
 
 def _read_row_names(table: Table) -> list[str]:
     """Return the cells of the first column, as normalised node names."""
-    return [*map(canonical, table.text(table.names[0]))]
+    return [*map(normalise_cell_text, table.read_as_text(table.names[0]))]
 
 
 def _is_distinct_from_indexed_edges(table: Table) -> bool:
@@ -91,7 +95,7 @@ def _is_distinct_from_indexed_edges(table: Table) -> bool:
     Such a table counts as a matrix only if it is symmetric and its diagonal sums to zero.
     """
     names = table.names[1:]
-    if len(names) > 3 or [*map(whole_number, names)] != list(range(len(names))):
+    if len(names) > 3 or [*map(parse_whole_number, names)] != list(range(len(names))):
         return True
     matrix = _read_entries(table, names)
     return bool(np.array_equal(matrix, matrix.T) and not matrix.trace())
@@ -99,4 +103,4 @@ def _is_distinct_from_indexed_edges(table: Table) -> bool:
 
 def _read_entries(table: Table, names: list[str]) -> NDArray[np.float64]:
     """Return the columns `names` as a matrix of floats, with 0, so no edge, for an empty cell."""
-    return np.nan_to_num(np.column_stack([table.numbers(name) for name in names]))
+    return np.nan_to_num(np.column_stack([table.read_as_numbers(name) for name in names]))

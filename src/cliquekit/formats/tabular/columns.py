@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.tables import Table
-from cliquekit._io.tables.cells import canonical, cell_error, is_number, is_word
-from cliquekit._io.tables.header import Row, column_of, reappears_below
-from cliquekit._io.tables.table import UNNAMED, listed
+from cliquekit._io.tables.cells import is_number, is_word, make_cell_error, normalise_cell_text
+from cliquekit._io.tables.header import Row, get_column_cells, reappears_below
+from cliquekit._io.tables.table import UNNAMED, join_quoted_names
 from cliquekit.formats.parsed_graph import convert_to_integers_if_whole
 
 _NODE_WORD = "(node|vertex|id|name|user|person|item|word|gene|protein|author|v)"
@@ -46,7 +46,7 @@ class GraphHeader(NamedTuple):
 
     has_expected_names: Callable[[Row], object]
 
-    def knows(self, row: Row, below: list[Row]) -> bool:
+    def has_known_names(self, row: Row, below: list[Row]) -> bool:
         """Return whether the row has the expected column names, such as source and target."""
         if not self.has_expected_names(row) or any(map(is_number, row)):
             return False
@@ -60,11 +60,11 @@ class GraphHeader(NamedTuple):
         """
         if row[0].startswith(("#", "%")) or not below:
             return False
-        heads_a_matrix = len(row) > 3 and row[1:4] == column_of(below[:3], 0)
+        heads_a_matrix = len(row) > 3 and row[1:4] == get_column_cells(below[:3], 0)
         if (heads_a_matrix and not is_number(row[0])) or (not row[0] and all(row[1:])):
             return True
         has_word_over_numbers = any(
-            is_word(cell) and all(map(is_number, column_of(below, position)))
+            is_word(cell) and all(map(is_number, get_column_cells(below, position)))
             for position, cell in enumerate(row)
         )
         return has_word_over_numbers and not (
@@ -111,7 +111,7 @@ def _has_nodes_in_third_column(table: Table, names: list[str]) -> bool:
     """
     if match_names(_EDGE_WEIGHT, names[2:]) or not any(map(table.is_text, names[1:])):
         return False
-    first, middle, last = ({*table.text(name).iloc[:_N_COMPARED_ROWS]} for name in names)
+    first, middle, last = ({*table.read_as_text(name).iloc[:_N_COMPARED_ROWS]} for name in names)
     is_mostly_words = (
         sum(is_word(cell) and not re.match(r"[-+.\d]", cell) for cell in last) > len(last) / 2
     )
@@ -132,12 +132,12 @@ def choose_edge_weight_column(table: Table, names: list[str]) -> str | None:
     candidates = [name for name in names if _can_hold_weights(table, name)]
     if len(candidates) != 1:
         warnings.warn(
-            f"the edges have no weights: no column is named weight, only {listed(names)}. To use "
-            "one, give --columns SOURCE,TARGET,WEIGHT",
+            "the edges have no weights: no column is named weight, only "
+            f"{join_quoted_names(names)}. To use one, give --columns SOURCE,TARGET,WEIGHT",
             stacklevel=2,
         )
         return None
-    if _is_like_time_stamps(table.numbers(candidates[0])):
+    if _is_like_time_stamps(table.read_as_numbers(candidates[0])):
         message = (
             f"column {candidates[0]!r} could hold weights or time stamps. Give --columns with two "
             "columns to leave it out, or with three to use it"
@@ -162,7 +162,7 @@ def choose_node_weight_columns(table: Table, known_nodes: set[str]) -> tuple[str
     nodes = match_names(_NODE, others)
     if len(names) != 2 and not (weights and nodes):
         raise InputError("expected a node and its weight in each row, or the columns id and weight")
-    node = max(nodes or others[:1], key=lambda name: len(known_nodes & {*table.text(name)}))
+    node = max(nodes or others[:1], key=lambda name: len(known_nodes & {*table.read_as_text(name)}))
     return node, next(name for name in weights + names if name != node)
 
 
@@ -170,9 +170,11 @@ def read_weight_column(table: Table, name: str) -> NDArray[Any]:
     """Read the column `name` as weights, integers if all are whole. No cell may be missing."""
     if pd.api.types.is_integer_dtype(table.frame[name]):
         return np.asarray(table.frame[name])
-    numbers = table.numbers(name)
+    numbers = table.read_as_numbers(name)
     if (is_gap := np.isnan(numbers)).any():
-        raise cell_error(table.text(name), is_gap, "is no number, but a weight must be")
+        raise make_cell_error(
+            table.read_as_text(name), is_gap, "is no number, but a weight must be"
+        )
     return convert_to_integers_if_whole(numbers)
 
 
@@ -181,14 +183,14 @@ def read_name_column(table: Table, name: str) -> NDArray[Any]:
 
     Raise InputError at an empty cell, or at stray punctuation such as "(1" or "->".
     """
-    column = table.text(name)
+    column = table.read_as_text(name)
     codes, spellings = pd.factorize(column)
-    names = np.array([*map(canonical, spellings)], object)
+    names = np.array([*map(normalise_cell_text, spellings)], object)
     if (is_empty := names == "").any():
-        raise cell_error(column, is_empty[codes], "is empty, but a node is needed here")
+        raise make_cell_error(column, is_empty[codes], "is empty, but a node is needed here")
     if (is_punctuated := np.array([*map(bool, map(_PUNCTUATED_NAME.fullmatch, names))])).any():
         fault = "is no plain name. Write just the nodes, with no brackets, colons or arrows"
-        raise cell_error(column, is_punctuated[codes], fault)
+        raise make_cell_error(column, is_punctuated[codes], fault)
     return np.asarray(names[codes])
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cliquekit._io.limits import check_node_count
 from cliquekit._io.tables import Table
-from cliquekit._io.tables.cells import whole_number
+from cliquekit._io.tables.cells import parse_whole_number
 from cliquekit.formats.parsed_graph import ParsedGraph
 from cliquekit.formats.parsing import check_edge_count
 
@@ -26,11 +26,11 @@ def pop_count_line(table: Table, ends: list[str]) -> int:
             return 0
         check_edge_count(int(table.titles[-1][1]), len(table.frame))
         return int(table.titles[-1][0])
-    n_nodes, n_edges = (whole_number(str(cell)) for cell in table.frame[ends].iloc[0])
+    n_nodes, n_edges = (parse_whole_number(str(cell)) for cell in table.frame[ends].iloc[0])
     rest = table.frame[ends].iloc[1:]
     if n_nodes is None or n_edges is None or n_edges < len(rest) or rest.empty:
         return 0
-    ids = [whole_number(str(node)) for node in pd.unique(rest.to_numpy().ravel())]
+    ids = [parse_whole_number(str(node)) for node in pd.unique(rest.to_numpy().ravel())]
     if len(ids) != n_nodes and not all(
         node_id is not None and node_id <= n_nodes for node_id in ids
     ):

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from cliquekit._io.source import Source
 from cliquekit._io.tables import Table, read_table
-from cliquekit._io.tables.cells import is_number, whole_number
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.cells import is_number, parse_whole_number
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.formats.parsed_graph import ParsedGraph, convert_id_pairs, is_all_whole
 from cliquekit.formats.parsing import check_edge_count
 from cliquekit.formats.tabular import adjacency_table
@@ -55,11 +55,16 @@ def read(source: Source) -> ParsedGraph:
         columns = table.names[: 2 if konect["kind"] == "unweighted" else 3]
     if not columns and adjacency_table.is_adjacency_matrix(table):
         return adjacency_table.read(table)
-    user_columns = [*map(table.column, columns or ())]
+    user_columns = [*map(table.resolve_column, columns or ())]
     ends, others = (
         (user_columns[:2], user_columns[2:]) if user_columns else choose_end_columns(table)
     )
-    logger.info("%s has %s. The nodes are in columns %s.", source.name, table.form, listed(ends))
+    logger.info(
+        "%s has %s. The nodes are in columns %s.",
+        source.name,
+        table.layout_description,
+        join_quoted_names(ends),
+    )
     if (count_comment := konect or _SNAP.search(start)) and count_comment["edges"]:
         check_edge_count(int(count_comment["edges"]), len(table.frame))
     n_nodes = pop_count_line(table, ends)
@@ -104,7 +109,7 @@ def _read_edges(table: Table, ends: list[str]) -> ParsedGraph:
             np.column_stack([read_name_column(table, e) for e in ends]).ravel()
         )
         parsed_graph = ParsedGraph(names.tolist(), indices.reshape(-1, 2), lists_all_nodes=False)
-        numbers = [whole_number(name, table.decimal_mark) for name in names]
+        numbers = [parse_whole_number(name, table.decimal_mark) for name in names]
         if None in numbers:
             _warn_of_suspicious_names(names.tolist(), parsed_graph, table)
             return parsed_graph

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from cliquekit._io.errors import InputError
 from cliquekit._io.source import Source
 from cliquekit._io.tables import read_table
-from cliquekit._io.tables.cells import whole_number
+from cliquekit._io.tables.cells import parse_whole_number
 from cliquekit.formats.parsed_graph import ParsedGraph, convert_integer_labels
 from cliquekit.formats.tabular.columns import (
     NODE_HEADER,
@@ -29,7 +29,7 @@ def attach_node_weights(parsed_graph: ParsedGraph, source: Source) -> ParsedGrap
     node_column, weight_column = choose_node_weight_columns(table, known_names)
     nodes = "in the graph's order" if node_column is None else f"in column {node_column!r}"
     message = "%s has %s. The nodes are %s, and their weights in column %r."
-    logger.info(message, source.name, table.form, nodes, weight_column)
+    logger.info(message, source.name, table.layout_description, nodes, weight_column)
     weights = read_weight_column(table, weight_column).tolist()
     if node_column is None:
         if len(weights) != len(parsed_graph.labels) or isinstance(parsed_graph.labels[0], str):
@@ -44,7 +44,7 @@ def attach_node_weights(parsed_graph: ParsedGraph, source: Source) -> ParsedGrap
     for row, name, weight in rows:
         if (
             name not in known_names
-            and (number := whole_number(name, table.decimal_mark)) is not None
+            and (number := parse_whole_number(name, table.decimal_mark)) is not None
         ):
             name = str(number)  # spreadsheets and NumPy may write 7 as 7.0
         if name not in known_names and parsed_graph.lists_all_nodes:

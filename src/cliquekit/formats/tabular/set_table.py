@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cliquekit._io.errors import InputError, naming
+from cliquekit._io.errors import InputError, prefix_errors_with
 from cliquekit._io.source import ReadOptions, describe_path, open_source
 from cliquekit._io.tables import Table, read_table
-from cliquekit._io.tables.cells import cell_error, whole_number
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.cells import make_cell_error, parse_whole_number
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.formats.parsed_graph import ParsedGraph, convert_to_integers_if_whole
 from cliquekit.formats.tabular.columns import (
     GraphHeader,
@@ -41,11 +41,13 @@ def read_sets(
 
     The file `node_weights`, if given, replaces any weights in the table.
     """
-    with naming(describe_path(path)):
+    with prefix_errors_with(describe_path(path)):
         table = read_table(open_source(path, options), _HEADER)
         set_column, item_column, *weight_column = columns = _choose_columns(table)
         message = "%s has %s. The sets, their items and any weights are in columns %s."
-        logger.info(message, table.source.name, table.form, listed(columns))
+        logger.info(
+            message, table.source.name, table.layout_description, join_quoted_names(columns)
+        )
         sets, labels = _number_names(table, set_column, "sets")
         items, item_names = _number_names(table, item_column, "items")
         _check_first_row(table, sets, items, labels, item_names)
@@ -55,7 +57,7 @@ def read_sets(
                 node_weight=_read_weights(table, weight_column[0], sets)
             )
     if node_weights is not None:
-        with naming(describe_path(node_weights)):
+        with prefix_errors_with(describe_path(node_weights)):
             parsed_graph = attach_node_weights(parsed_graph, open_source(node_weights, options))
     return Graph(labels, SetFamily.from_pairs(sets, items, len(labels)), parsed_graph.node_weight)
 
@@ -67,7 +69,7 @@ def _choose_columns(table: Table) -> list[str]:
     that is ambiguous.
     """
     if user_columns := table.source.options.columns:
-        return [*map(table.column, user_columns)]
+        return [*map(table.resolve_column, user_columns)]
     names = list_used_columns(table)
     matches_by_role = [match_names(pattern, names)[:1] for pattern in (_SET, _ITEM, _WEIGHT)]
     others = iter(name for name in names if [name] not in matches_by_role)
@@ -84,7 +86,7 @@ def _choose_columns(table: Table) -> list[str]:
     ):
         raise InputError(
             f"each row needs a set, one of its items and perhaps the set's weight, but the columns "
-            f"are {listed(names)}. Give --columns SET,ITEM[,WEIGHT], or --separator"
+            f"are {join_quoted_names(names)}. Give --columns SET,ITEM[,WEIGHT], or --separator"
         )
     return [name for name in columns if name]
 
@@ -97,7 +99,7 @@ def _number_names(
     Integer names are sorted. Others are numbered in the order in which they first occur.
     """
     codes, names = pd.factorize(read_name_column(table, column))
-    numbers = [whole_number(name, table.decimal_mark) for name in names]
+    numbers = [parse_whole_number(name, table.decimal_mark) for name in names]
     if None in numbers:
         warn_of_similar_names(names, kind)
         return codes, names.tolist()
@@ -122,8 +124,8 @@ def _check_first_row(
     reappears = (sets[1:] == sets[0]).any() or (items[1:] == items[0]).any()
     if others and first not in others and not reappears:
         raise InputError(
-            f"row {table.frame.index[0]}: {listed([labels[0], item_names[0]])} could be a header, "
-            "or a set and its only item. Give --header or --no-header"
+            f"row {table.frame.index[0]}: {join_quoted_names([labels[0], item_names[0]])} could "
+            "be a header, or a set and its only item. Give --header or --no-header"
         )
 
 
@@ -133,11 +135,13 @@ def _read_weights(table: Table, column: str, sets: NDArray[np.int64]) -> Weights
     Raise InputError if a set has none, or two different ones.
     """
     is_whole = pd.api.types.is_integer_dtype(table.frame[column])
-    numbers = table.frame[column].to_numpy() if is_whole else table.numbers(column)
+    numbers = table.frame[column].to_numpy() if is_whole else table.read_as_numbers(column)
     weights = pd.Series(numbers).groupby(sets).first().to_numpy()
     if (is_missing := np.isnan(weights[sets])).any():
-        raise cell_error(table.text(column), is_missing, "is no number, but its set needs a weight")
+        raise make_cell_error(
+            table.read_as_text(column), is_missing, "is no number, but its set needs a weight"
+        )
     if (differs := ~np.isnan(numbers) & (numbers != weights[sets])).any():
         fault = "differs from its set's weight in an earlier row. A set has one weight"
-        raise cell_error(table.text(column), differs, fault)
+        raise make_cell_error(table.read_as_text(column), differs, fault)
     return convert_to_integers_if_whole(weights)

@@ -16,7 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.sparse_indices import check_indices
+from cliquekit._io.sparse_indices import check_sparse_indices
 from cliquekit.svm.estimators import settings
 from cliquekit.svm.kernels import KERNELS, Kernel, gamma_for
 from cliquekit.svm.matrices import Array, Matrix, blocks
@@ -61,7 +61,7 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self)
-        check_indices(X, "X")
+        check_sparse_indices(X, "X")
         X = _canonical(validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False))
         with nullcontext() if self.n_jobs is None else using_threads(self.n_jobs):
             scores = self._sums(X)
@@ -95,7 +95,7 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         self._check_settings()
         for learnt in [name for name in vars(self) if name.endswith("_")]:
             del self.__dict__[learnt]  # or a fit that fails would leave a mix of two models
-        check_indices(X, "X")
+        check_sparse_indices(X, "X")
         options |= {"accept_sparse": "csr", "dtype": _FLOATS}
         if get_tags(self).target_tags.required:
             X, y = validate_data(self, X, y, **options)

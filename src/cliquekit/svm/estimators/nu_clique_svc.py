@@ -192,7 +192,7 @@ class NuCliqueSVC(KernelClassifier):
         simplex = Simplex(row_of, diagonal, labels, use_smo=use_smo, cache_bytes=cache_bytes)
         rng = self._new_rng()
         if self.init == "greedy":
-            rows = _greedy_start(labels, simplex.row, diagonal, affinity, rng)
+            rows = _greedy_start(labels, simplex.fetch_row, diagonal, affinity, rng)
         else:
             rows = _random_start(labels, rng)
         n_rows_in_class = np.bincount(labels[rows])[labels[rows]]

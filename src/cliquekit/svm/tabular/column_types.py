@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cliquekit._io.tables import Table
-from cliquekit._io.tables.cells import is_gap, is_number, is_word
+from cliquekit._io.tables.cells import is_missing_value, is_number, is_word
 from cliquekit.svm.tabular.dates import (
     DateColumn,
     describe_dates,
@@ -28,7 +28,7 @@ _DATE_NAME = re.compile(r"date|day|datum|fecha|(^|_)dt$", re.IGNORECASE)
 
 
 def _holds_numbers(cells: Iterable[str]) -> bool:
-    counts = {cell: count for cell, count in Counter(cells).items() if not is_gap(cell)}
+    counts = {cell: count for cell, count in Counter(cells).items() if not is_missing_value(cell)}
     numbers = [cell for cell in counts if is_number(cell)]
     is_padded = [bool(re.fullmatch(r"0\d+", cell.strip())) for cell in numbers]
     if any(is_padded) and (len(numbers) <= _MAX_CODES or len(set(map(len, numbers))) == 1):
@@ -45,14 +45,14 @@ def useful_columns(
     kept, dates = {}, {}
     for name in names:
         column = table.frame[name]
-        if _may_hold_dates(table, name) and holds_dates(texts := table.text(name)):
+        if _may_hold_dates(table, name) and holds_dates(texts := table.read_as_text(name)):
             times = read_times(texts)
             kept[name] = pd.Series(pd.to_datetime(times, unit="s"), column.index)
             dates[name] = describe_dates(times, find_day_first(texts))
             continue
         is_text = name in table.categorical or (table.is_text(name) and not _holds_numbers(column))
         if not is_text:
-            column = pd.Series(table.numbers(name), column.index)
+            column = pd.Series(table.read_as_numbers(name), column.index)
         values = column[column != ""] if is_text else column.dropna()
         if _is_like_an_id(name, values, is_text=is_text):
             message = f"column {name!r} is left out: like an id, it has a new value in most rows"

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.tables.cells import cell_error, is_gap
-from cliquekit._io.tables.table import stripped
+from cliquekit._io.tables.cells import is_missing_value, make_cell_error
+from cliquekit._io.tables.table import strip_cells
 from cliquekit.svm.matrices import Array
 
 PERIODS = {"day": 86_400.0, "week": 7 * 86_400.0, "year": 365.2425 * 86_400}  # in seconds
@@ -45,7 +45,7 @@ class DateColumn(TypedDict):
 
 def holds_dates(column: pd.Series) -> bool:
     """Whether most of a text column's values are dates or times. `read_times` names the others."""
-    cells = [cell for cell in column.unique()[:1000] if not is_gap(cell)]
+    cells = [cell for cell in column.unique()[:1000] if not is_missing_value(cell)]
     n_stamps = sum(bool(_STAMP.fullmatch(_ZONE.sub(r"\1", cell))) for cell in cells)
     return n_stamps > 0.9 * len(cells)
 
@@ -55,15 +55,17 @@ def read_times(column: pd.Series, day_first: bool | None = None) -> Array:
     if pd.api.types.is_datetime64_any_dtype(column):
         stamps = column.dt.tz_localize(None)
         return np.asarray((stamps - pd.Timestamp(0)) / pd.Timedelta(seconds=1), np.float64)
-    texts = stripped(column.convert_dtypes())  # so that 20240131.0 loses its fraction
+    texts = strip_cells(column.convert_dtypes())  # so that 20240131.0 loses its fraction
     codes, cells = pd.factorize(texts)
     shown = find_day_first(texts)
     day_first = day_first if shown is None else shown
     spellings = [_respell(_ZONE.sub(r"\1", cell), day_first, column.name) for cell in cells]
     with warnings.catch_warnings(action="ignore"):
         times = read_times(pd.to_datetime(pd.Series(spellings), format="mixed", errors="coerce"))
-    if (is_wrong := np.isnan(times) & ~np.array([*map(is_gap, cells)], bool)).any():
-        raise cell_error(texts, is_wrong[codes], "is no date, but the column's other cells are")
+    if (is_wrong := np.isnan(times) & ~np.array([*map(is_missing_value, cells)], bool)).any():
+        raise make_cell_error(
+            texts, is_wrong[codes], "is no date, but the column's other cells are"
+        )
     return np.asarray(times[codes])
 
 

@@ -4,22 +4,22 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from cliquekit._io.tables.cells import is_number, is_word
-from cliquekit._io.tables.header import Row, column_of
-from cliquekit._io.tables.table import name_key
+from cliquekit._io.tables.header import Row, get_column_cells
+from cliquekit._io.tables.table import normalise_column_name
 
 
 class FeatureHeader:
     """Categories come again further down, and the names of columns do not."""
 
     def __init__(self, known_names: Iterable[str] = ()) -> None:
-        self._known = {name_key(name) for name in known_names if not is_number(name)}
+        self._known = {normalise_column_name(name) for name in known_names if not is_number(name)}
 
-    def knows(self, row: Row, below: list[Row]) -> bool:
-        words = [name_key(cell) for cell in row if is_word(cell)]
+    def has_known_names(self, row: Row, below: list[Row]) -> bool:
+        words = [normalise_column_name(cell) for cell in row if is_word(cell)]
         return 2 * sum(word in self._known for word in words) > len(words)
 
     def prefers_header(self, row: Row, below: list[Row]) -> bool:
-        columns = [column_of(below, place) for place in range(len(row))]
+        columns = [get_column_cells(below, place) for place in range(len(row))]
         names = row if row[0] else row[1:]
         if len(names) > 2 and names[:-1] == [str(place) for place in range(len(names) - 1)]:
             is_name = is_word(row[-1]) or row[-1] == str(len(names) - 1)  # as pandas numbers them

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cliquekit._io.tables.cells import canonical, whole_number
+from cliquekit._io.tables.cells import normalise_cell_text, parse_whole_number
 from cliquekit.svm.matrices import Array
 
 _TRUTH = {"false": False, "true": True}
@@ -14,10 +14,10 @@ _TRUTH = {"false": False, "true": True}
 
 def label_key(text: str) -> Any:
     """The same for all spellings of one label: 1, +1 and 1.0; TRUE and True. 007 stays apart."""
-    number = whole_number(text.removeprefix("+"))
+    number = parse_whole_number(text.removeprefix("+"))
     if number is not None and abs(number) < 10**15:
         return number
-    return _TRUTH.get(text.casefold(), canonical(text))
+    return _TRUTH.get(text.casefold(), normalise_cell_text(text))
 
 
 def parse_labels(texts: Array) -> tuple[Array, dict[Any, str]]:
@@ -27,16 +27,20 @@ def parse_labels(texts: Array) -> tuple[Array, dict[Any, str]]:
     is_typed = {type(key) for key in keys} in ({int}, {bool})
     # Beside 1, the label 1.000 is more likely a thousand than another spelling.
     is_typed &= len({*keys}) == len(keys) or not any(text.endswith(".000") for text in distinct)
-    values = np.array(keys) if is_typed else respelled(distinct, distinct, canonical)
+    values = np.array(keys) if is_typed else respelled(distinct, distinct, normalise_cell_text)
     first_spellings = dict(zip(values.tolist()[::-1], distinct[::-1], strict=True))
     return values[codes], first_spellings
 
 
 def respelled(cells: Array, known: Sequence[str], key: Callable[[str], Any]) -> Array:
     """Spell each cell as the known text that looks the same, or else that has the same `key`."""
-    same, alike = ({by(text): text for text in reversed(known)} for by in (canonical, key))
+    same, alike = (
+        {by(text): text for text in reversed(known)} for by in (normalise_cell_text, key)
+    )
     codes, distinct = pd.factorize(cells)
-    spellings = [same.get(canonical(cell), alike.get(key(cell), cell)) for cell in distinct]
+    spellings = [
+        same.get(normalise_cell_text(cell), alike.get(key(cell), cell)) for cell in distinct
+    ]
     return np.asarray(np.array(spellings, object)[codes])
 
 

@@ -10,10 +10,10 @@ import pandas as pd
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
-from cliquekit._io.errors import InputError, naming
-from cliquekit._io.limits import FEATURES
+from cliquekit._io.errors import InputError, prefix_errors_with
+from cliquekit._io.limits import FEATURE_LIMIT
 from cliquekit._io.source import Source
-from cliquekit._io.tables.cells import as_numbers
+from cliquekit._io.tables.cells import parse_number_column
 from cliquekit.svm.matrices import Array, Matrix
 
 _FEATURE = r"\d+:[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
@@ -25,7 +25,7 @@ _SAMPLED_LINES = 200
 
 def is_libsvm(source: Source) -> bool:
     """Whether most of the first lines that hold more than a label are in this format."""
-    lines = map(_content, source.lines("replace"))
+    lines = map(_content, source.open_text("replace"))
     telling = (line for line in lines if re.search(r"[\s,;|:]", line))
     fits = [bool(_LINE.fullmatch(line)) for line in itertools.islice(telling, _SAMPLED_LINES)]
     return 2 * sum(fits) > len(fits)
@@ -38,7 +38,7 @@ def read_libsvm(source: Source, *, has_numbers: bool = False) -> tuple[Matrix, A
     """
     # scikit-learn's reader would turn the labels into floats, and name no line in its errors.
     labels, numbers, unlabelled = [], [], io.BytesIO()
-    with source.decoding() as stream:
+    with source.open_checked_text() as stream:
         for number, line in enumerate(map(_content, stream), start=1):
             if line:
                 first_word = line.split(maxsplit=1)[0]
@@ -60,10 +60,12 @@ def read_libsvm(source: Source, *, has_numbers: bool = False) -> tuple[Matrix, A
         line_number = numbers[_row_of(rows, np.argmin(is_finite))]
         raise InputError(f"line {line_number}: a value is NaN or infinite")
     if rows.nnz:
-        with naming(f"line {numbers[_row_of(rows, rows.indices.argmax())]}"):
-            FEATURES.check(int(rows.indices.max()))
+        with prefix_errors_with(f"line {numbers[_row_of(rows, rows.indices.argmax())]}"):
+            FEATURE_LIMIT.check(int(rows.indices.max()))
     if has_numbers:
-        return sparse.csr_array(rows), as_numbers(pd.Series(labels, numbers, object, "label"))
+        return sparse.csr_array(rows), parse_number_column(
+            pd.Series(labels, numbers, object, "label")
+        )
     return sparse.csr_array(rows), np.array(labels, object)
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 
 from cliquekit._io.atomic import write_atomically
-from cliquekit._io.formulas import inert
-from cliquekit._io.tables.table import listed
+from cliquekit._io.formulas import escape_formula
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.svm.tabular.file_facts import class_names_of, file_facts_of
 from cliquekit.svm.tabular.labels import label_key, outlier_labels, respelled
 from cliquekit.svm.tabular.measures import Accuracy, Measures, accuracy_of, errors_of, flagged_by
@@ -42,10 +42,10 @@ def _write(columns: dict[str, Any], data: Data, path: Path) -> None:
     keys = pd.DataFrame(index=rows) if data.keys is None else data.keys
     table = pd.DataFrame(columns, rows).astype(object).reindex(keys.index).assign(row=keys.index)
     for name, column in keys.items():
-        title = inert(str(name))
+        title = escape_formula(str(name))
         while title in table:
             title += "_in"
-        table[title] = column.map(str).map(inert)
+        table[title] = column.map(str).map(escape_formula)
     write_atomically(path, table.to_csv(index=False, lineterminator="\n").encode())
 
 
@@ -57,14 +57,14 @@ def _write_classes(model: Any, data: Data, path: Path) -> Accuracy | None:
         classes = probabilities.argmax(axis=1)
     else:
         classes = np.searchsorted(model.classes_, model.predict(data.features))
-    _write({"prediction": np.array([*map(inert, names)])[classes], **columns}, data, path)
+    _write({"prediction": np.array([*map(escape_formula, names)])[classes], **columns}, data, path)
     if not (is_labelled := data.is_labelled).any():
         return None
     truth = respelled(data.labels[is_labelled], names, label_key)
     if unseen := sorted({*truth} - {*names}):
         warnings.warn(
-            f"the labels {listed(unseen)} are no classes of the model, so their rows count as "
-            f"wrong. Its classes are {listed(names)}",
+            f"the labels {join_quoted_names(unseen)} are no classes of the model, so their rows "
+            f"count as wrong. Its classes are {join_quoted_names(names)}",
             stacklevel=2,
         )
     return accuracy_of(np.array(names, object)[classes[is_labelled]] == truth, truth)

@@ -11,11 +11,11 @@ import pandas as pd
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 
-from cliquekit._io.errors import InputError, naming
+from cliquekit._io.errors import InputError, prefix_errors_with
 from cliquekit._io.source import ReadOptions, Source, open_source
 from cliquekit._io.tables import Table, read_table
-from cliquekit._io.tables.cells import cell_error, is_gap, is_number
-from cliquekit._io.tables.table import find_column, listed
+from cliquekit._io.tables.cells import is_missing_value, is_number, make_cell_error
+from cliquekit._io.tables.table import find_column, join_quoted_names
 from cliquekit.svm.matrices import Array
 from cliquekit.svm.tabular import libsvm
 from cliquekit.svm.tabular.column_types import useful_columns
@@ -53,7 +53,7 @@ def read_training_data(
     options: ReadOptions | None = None,
     task: Task = "classify",
 ) -> tuple[Data, FileFacts]:
-    with naming(path):
+    with prefix_errors_with(path):
         source = _open(path, options)
         if not _is_libsvm(source):
             return _training_table(read_table(source, FeatureHeader()), target, ignored, task)
@@ -66,7 +66,7 @@ def read_training_data(
 
 def read_data_for(model: Any, path: Path, options: ReadOptions | None = None) -> Data:
     columns, facts = table_columns_of(model), file_facts_of(model)
-    with naming(path):
+    with prefix_errors_with(path):
         source = _open(path, options)
         if not _is_libsvm(source):
             return (
@@ -85,7 +85,7 @@ def read_data_for(model: Any, path: Path, options: ReadOptions | None = None) ->
 
 def _open(path: Path, options: ReadOptions | None) -> Source:
     source = open_source(path, options or ReadOptions())
-    source.check_cells(sum(map(source.content.count, b"\n:")))  # a table's are counted later
+    source.check_cell_count(sum(map(source.content.count, b"\n:")))  # a table's are counted later
     return source
 
 
@@ -98,18 +98,22 @@ def _training_table(
 ) -> tuple[Data, FileFacts]:
     choice = "" if target else ", the last one; choose another with --target"
     if target is not None:
-        target = table.column(target)
+        target = table.resolve_column(target)
     elif task != "outliers":
         filled = (name for name in reversed(table.names) if not table.is_empty(name))
         target = next(filled, table.names[-1])
-    ignored = [*map(table.column, ignored)]
+    ignored = [*map(table.resolve_column, ignored)]
     if target in ignored:
         raise InputError(
             f"column {target!r} is the target, so it cannot be ignored. Name another with --target"
         )
     labelled = "" if target is None else f" The labels are in column {target!r}{choice}."
-    logger.info("%s has %s.%s", table.source.name, table.form, labelled)
-    if task == "regress" and target is not None and not any(map(is_number, table.text(target))):
+    logger.info("%s has %s.%s", table.source.name, table.layout_description, labelled)
+    if (
+        task == "regress"
+        and target is not None
+        and not any(map(is_number, table.read_as_text(target)))
+    ):
         raise InputError(f"column {target!r} has no numbers. Name a quantity with --target")
     labels = _labels(table, target, are_numbers=task == "regress")
     table.frame = table.frame[is_kept := _training_rows(labels, task)]
@@ -127,7 +131,7 @@ def _training_table(
         ("Left out", [name for name in table.names if name not in (target, *features)]),
     ):
         if names:
-            logger.info("%s: %s.", use, listed(names))
+            logger.info("%s: %s.", use, join_quoted_names(names))
     facts = FileFacts(columns=table.names, decimal_mark=table.decimal_mark)
     if target is not None:
         facts["target"] = target
@@ -137,12 +141,14 @@ def _training_table(
 def _table_for(model: Any, columns: TableColumns, source: Source) -> Data:
     facts = file_facts_of(model)
     table = read_table(source, FeatureHeader(facts.get("columns", columns.list_columns())))
-    table.usual_mark = facts.get("decimal_mark")
+    table.fallback_decimal_mark = facts.get("decimal_mark")
     in_file = dict(zip(_names_in_training(table, facts), table.names, strict=True))
     found = {name: in_file[match] for name, match in columns.find_in(in_file).items()}
     target = find_column(facts["target"], in_file) if "target" in facts else None
-    numbers = {name: table.numbers(found[name]) for name in columns.numbers}
-    texts = {name: table.text(found[name]) for name in (*columns.texts, *(columns.dates or {}))}
+    numbers = {name: table.read_as_numbers(found[name]) for name in columns.numbers}
+    texts = {
+        name: table.read_as_text(found[name]) for name in (*columns.texts, *(columns.dates or {}))
+    }
     features = pd.DataFrame(numbers | texts, table.frame.index)
     used, target = [*found.values()], target and in_file[target]
     trained = (find_column(name, in_file) for name in facts.get("columns", ()))
@@ -167,7 +173,7 @@ def _numbers_for(model: Any, source: Source) -> Data:
     """For a model that was fitted in Python. A further column that holds its classes is labels."""
     names, width = list(getattr(model, "feature_names_in_", [])), model.n_features_in_
     table = read_table(source, FeatureHeader(names))
-    used = [*map(table.column, names)] or table.names[:width]
+    used = [*map(table.resolve_column, names)] or table.names[:width]
     others, target = [name for name in reversed(table.names) if name not in used], None
     if is_classifier(model):
         classes = {label_key(name) for name in ["", *class_names_of(model)]}
@@ -175,10 +181,12 @@ def _numbers_for(model: Any, source: Source) -> Data:
         target = next(labels, None)
     if not names and len(table.names) != width + (target is not None):
         raise InputError(f"the table has {len(table.names)} columns, but the model takes {width}")
-    numbers = np.column_stack([*map(table.numbers, used)])
+    numbers = np.column_stack([*map(table.read_as_numbers, used)])
     for name, is_missing in zip(used, np.isnan(numbers).T, strict=True):
         if is_missing.any():
-            raise cell_error(table.text(name), is_missing, "is a gap, which this model cannot fill")
+            raise make_cell_error(
+                table.read_as_text(name), is_missing, "is a gap, which this model cannot fill"
+            )
     features = pd.DataFrame(numbers, columns=names) if names else numbers
     return _data_to_predict(model, table, features, used, target, [])
 
@@ -193,7 +201,9 @@ def _data_to_predict(
 ) -> Data:
     labelled = "none holds labels" if target is None else f"the labels are in column {target!r}"
     message = "%s has %s. The features are in columns %s; %s."
-    logger.info(message, table.source.name, table.form, listed(used), labelled)
+    logger.info(
+        message, table.source.name, table.layout_description, join_quoted_names(used), labelled
+    )
     try:
         labels = _labels(table, target, are_numbers=is_regressor(model))
     except InputError as error:  # predicting does not need them
@@ -203,7 +213,7 @@ def _data_to_predict(
     if empty_rows := table.list_empty_rows():
         message = f"empty rows get an empty prediction; the first is row {empty_rows[0]}"
         warnings.warn(message, stacklevel=2)
-    keys = pd.DataFrame({name: table.text(name) for name in left_out}, rows)
+    keys = pd.DataFrame({name: table.read_as_text(name) for name in left_out}, rows)
     keys = keys.reindex(rows.union(pd.Index(empty_rows, dtype=int)), fill_value="")
     return Data(features, labels, keys=keys, rows=rows.to_numpy())
 
@@ -213,9 +223,9 @@ def _labels(table: Table, name: str | None, *, are_numbers: bool = False) -> Arr
     if name is None:
         return np.full(len(table.frame), "", object)
     if are_numbers:
-        return table.numbers(name)
-    texts = table.text(name)
-    gaps = [text for text in texts.unique() if is_gap(text)]
+        return table.read_as_numbers(name)
+    texts = table.read_as_text(name)
+    gaps = [text for text in texts.unique() if is_missing_value(text)]
     others = texts[~texts.isin(gaps)].unique()
     if len(others) > 1 and all(map(is_number, others)):
         texts = texts.mask(texts.isin(gaps), "")

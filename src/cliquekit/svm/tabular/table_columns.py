@@ -11,8 +11,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.tables.cells import as_numbers, canonical, is_gap
-from cliquekit._io.tables.table import find_column, name_key, stripped
+from cliquekit._io.tables.cells import is_missing_value, normalise_cell_text, parse_number_column
+from cliquekit._io.tables.table import find_column, normalise_column_name, strip_cells
 from cliquekit.svm.matrices import Array
 from cliquekit.svm.tabular.dates import (
     DateColumn,
@@ -51,7 +51,7 @@ class TableColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"this model takes a DataFrame with the columns {wanted}")
         X = X.rename(columns=str)
         found = self.find_in(X.columns)
-        numbers = {name: as_numbers(X[found[name]]) for name in self.numbers}
+        numbers = {name: parse_number_column(X[found[name]]) for name in self.numbers}
         for name, column in self.list_dates():
             features = compute_date_features(
                 read_times(X[found[name]], column["day_first"]), column
@@ -89,12 +89,12 @@ class TableColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Map each column of the model to the one of `names` that stands for it."""
         names, wanted = list(names), self.list_columns()
         # Where two of the model's columns differ only in case, a name must be exact.
-        n_alike = Counter(map(name_key, wanted))
+        n_alike = Counter(map(normalise_column_name, wanted))
         found = {
             name: match
             for name in wanted
             if (match := find_column(name, names)) is not None
-            and (match == name or n_alike[name_key(name)] == 1)
+            and (match == name or n_alike[normalise_column_name(name)] == 1)
         }
         if missing := [repr(name) for name in wanted if name not in found]:
             raise InputError(
@@ -105,7 +105,7 @@ class TableColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 def _as_categories(column: pd.Series, name: str, known: list[str]) -> pd.Series:
     """Spell each cell as in training: pandas may have read 007 as 7, TRUE as True, or NA as NaN."""
-    cells, seen = respelled(stripped(column).to_numpy(), known, _loosely), {"", *known}
+    cells, seen = respelled(strip_cells(column).to_numpy(), known, _loosely), {"", *known}
     if unseen := [cell for cell in pd.unique(cells) if cell not in seen]:
         more = f" and {len(unseen) - 1:,} more" if len(unseen) > 1 else ""
         warnings.warn(
@@ -117,13 +117,16 @@ def _as_categories(column: pd.Series, name: str, known: list[str]) -> pd.Series:
 
 
 def _loosely(cell: str) -> Any:
-    return "" if is_gap(cell) else label_key((cell.lstrip("0") or "0").casefold())
+    return "" if is_missing_value(cell) else label_key((cell.lstrip("0") or "0").casefold())
 
 
 def columns_for(table: pd.DataFrame, dates: dict[str, DateColumn]) -> TableColumns:
     numbers = [name for name in table if pd.api.types.is_float_dtype(table[name])]
     spellings = {
-        name: stripped(table[name]).unique() for name in table if name not in (*numbers, *dates)
+        name: strip_cells(table[name]).unique() for name in table if name not in (*numbers, *dates)
     }
-    texts = {name: sorted({*respelled(each, each, canonical)}) for name, each in spellings.items()}
+    texts = {
+        name: sorted({*respelled(each, each, normalise_cell_text)})
+        for name, each in spellings.items()
+    }
     return TableColumns(numbers, texts, dates)

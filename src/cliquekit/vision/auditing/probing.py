@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cliquekit._io.archive import Arrays
-from cliquekit._io.errors import InputError, needing_extra
+from cliquekit._io.errors import InputError, require_extra
 from cliquekit._io.hashing import hash_values
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
@@ -127,7 +127,7 @@ def fit_folds(
     """
     views = problem.extract_views(training, (), extractor, seed, callback)
     logger.info("Fitting without each part of the images.")
-    with needing_extra("vision"):
+    with require_extra("vision"):
         from cliquekit.vision.models import hardware
         from cliquekit.vision.models.few_shot import fitting
     with hardware.limit_threads(n_jobs):

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision.datasets import documents, layout
 from cliquekit.vision.datasets.formats import data_yaml
 from cliquekit.vision.datasets.pairing import (
@@ -134,11 +134,11 @@ def pair_with_photos(
             raise InputError(
                 f"{dataset.source}: no photo has the name of {n_unpaired:,} of the "
                 f"{totals[split]:,} annotations{f' of {split}' if split else ''} "
-                f"({listed(names[:3])}). Give the folder of the photos with --images"
+                f"({join_quoted_names(names[:3])}). Give the folder of the photos with --images"
             )
     if unpaired_images:
         names = [*map(_get_file_name, unpaired_images)]
-        warnings.warn(f"these annotations have no photo: {listed(names)}", stacklevel=2)
+        warnings.warn(f"these annotations have no photo: {join_quoted_names(names)}", stacklevel=2)
     return {
         index: image for index, image in sorted(image_of_photo.items()) if id(image) in wanted_ids
     }, unpaired_images

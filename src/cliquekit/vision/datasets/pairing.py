@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision.datasets import layout
 from cliquekit.vision.datasets.formats.fields import RELATIVE_SIZE, UNSTATED_SIZE
 from cliquekit.vision.datasets.reading import Annotations
@@ -37,7 +37,7 @@ class Faults(defaultdict[str, list[str]]):
     def warn(self) -> None:
         """Give one warning for each kind of fault, listing where it occurs."""
         for fault, places in self.items():
-            warnings.warn(f"{fault}: {listed(places)}", stacklevel=3)
+            warnings.warn(f"{fault}: {join_quoted_names(places)}", stacklevel=3)
 
     def add_broken_boxes(self, image: LabelledImage) -> None:
         """Record the boxes of an image that could not be read, which its findings list."""

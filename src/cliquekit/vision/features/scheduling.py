@@ -10,7 +10,7 @@ from itertools import count, islice
 from typing import NamedTuple, TypeVar
 
 from cliquekit._io.arguments import count_jobs
-from cliquekit._io.errors import InputError, needing_extra
+from cliquekit._io.errors import InputError, require_extra
 from cliquekit.vision.features.stages import Outputs, Stage
 from cliquekit.vision.features.worker import (
     Outcome,
@@ -101,7 +101,7 @@ class Scheduler:
         device, n_cores, _ = self._resources
         if not any(stage.needs_torch for stage in self._stages):
             return nullcontext((n_cores or count_jobs(-1), 1))
-        with needing_extra("vision"):
+        with require_extra("vision"):
             from cliquekit.vision.models import hardware
         return hardware.share_device(device, n_cores)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 from PIL import Image
 
 from cliquekit._io.archive import Arrays
-from cliquekit._io.errors import needing_extra
+from cliquekit._io.errors import require_extra
 from cliquekit.vision.features.stages import PICTURE, Network, Outputs, Stage, get_crop
 from cliquekit.vision.media.images import CHANGED, ImageRef, decode_all, has_changed
 from cliquekit.vision.media.photos import UnreadableError
@@ -102,7 +102,7 @@ class Worker:
 
     def load_network(self, stage: Stage, device: str) -> Network:
         """Return the stage's network on this device, and load it on first use."""
-        with self._loading, needing_extra("vision"):
+        with self._loading, require_extra("vision"):
             if (stage, device) not in self._networks:
                 self._networks[stage, device] = stage.load(device)
             self._last_used[stage] = time.monotonic()

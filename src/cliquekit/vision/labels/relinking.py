@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision import masks
 from cliquekit.vision.labels.format_1 import adapt_to_current_decoder
 from cliquekit.vision.labels.ownership import has_human_work, mark_checked, stamp_checksum
@@ -67,8 +67,8 @@ def relink_images(
         pairs.append((ref, replace(image, content=ref.content)))
     if changed_paths:
         warnings.warn(
-            f"the picture has changed in {listed([*dict.fromkeys(changed_paths)])}. A model's "
-            "boxes there are dropped. A person's stay, to be checked in cliquekit review",
+            f"the picture has changed in {join_quoted_names([*dict.fromkeys(changed_paths)])}. "
+            "A model's boxes there are dropped. A person's stay, to be checked in cliquekit review",
             stacklevel=2,
         )
     return pairs

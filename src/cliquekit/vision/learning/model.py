@@ -14,7 +14,7 @@ from PIL import Image
 
 from cliquekit._io.archive import Arrays, check_replaceable, read_archive, write_archive
 from cliquekit._io.atomic import write_atomically
-from cliquekit._io.errors import InputError, naming, needing_extra
+from cliquekit._io.errors import InputError, prefix_errors_with, require_extra
 from cliquekit._io.hashing import hash_values
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.features.extraction import Extractor
@@ -122,7 +122,7 @@ class Model:
     def _build_module(self, device: str, *, is_exact: bool) -> Any:
         """Build the compact or the frozen detector's torch module. `is_exact` forbids bfloat16."""
         header = self.header
-        with needing_extra("vision"):
+        with require_extra("vision"):
             if header.is_compact:
                 from cliquekit.vision.models.compact.network import CompactDetector
 
@@ -189,7 +189,7 @@ def read_model(path: Path) -> Model:
 def _read_onnx(path: Path) -> Model:
     """Read an exported model: the header from the file's metadata, and the file as its weights."""
     graph = path.read_bytes()
-    with naming(path):
+    with prefix_errors_with(path):
         metadata = read_metadata(graph)
     try:
         stored_header = json.loads(metadata[_METADATA_KEY])
@@ -238,7 +238,7 @@ def is_onnx_path(path: Path) -> bool:
 
 def check_exporter() -> None:
     """Raise an error with advice if the extra `onnx` is not installed."""
-    with needing_extra("onnx"):
+    with require_extra("onnx"):
         import onnxscript  # noqa: F401  (torch's exporter needs it)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cliquekit._io.archive import Arrays
-from cliquekit._io.errors import InputError, needing_extra
+from cliquekit._io.errors import InputError, require_extra
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.stages import Network, Stage
@@ -48,7 +48,7 @@ def read_boxes(output: Arrays) -> Detections:
 
 def load_similar_finder(device: str) -> "SimilarFinder":
     """Load the backbone for the editor's search for objects that look like some examples."""
-    with needing_extra("vision"):
+    with require_extra("vision"):
         from cliquekit.vision.models.few_shot.similar import SimilarFinder
     return SimilarFinder([(name, None) for name in BACKBONE], device, SimilarParams())
 

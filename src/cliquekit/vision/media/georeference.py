@@ -14,7 +14,7 @@ from warnings import catch_warnings
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cliquekit._io.errors import needing_extra
+from cliquekit._io.errors import require_extra
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.media.images import ImageRef
 
@@ -102,7 +102,7 @@ class Georeference:
 
 def read_georeference(path: Path) -> Georeference | None:
     """Read a GeoTIFF's tags, or a world file with its .aux.xml. Return None if there is none."""
-    with needing_extra("runtime"):
+    with require_extra("runtime"):
         import rasterio
     if driver := _DRIVERS.get(path.suffix.lower()):
         with (

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from cliquekit._io.errors import needing_extra
+from cliquekit._io.errors import require_extra
 from cliquekit._io.hashing import hash_stream
 from cliquekit._io.limits import PIXEL_LIMIT, RASTER_PIXEL_LIMIT, LimitError
 from cliquekit.vision.media import stacks
@@ -144,7 +144,7 @@ def open_raster(path: Path | None) -> Raster | None:
 @lru_cache(maxsize=2)  # an open file keeps the blocks that neighbouring windows share
 def _open_raster(path: Path, _stamp: tuple[int, ...]) -> Raster:
     """Open a TIFF with rasterio, and check its size. `_stamp` serves only as the cache's key."""
-    with needing_extra("runtime"):
+    with require_extra("runtime"):
         import rasterio
     # With its folder hidden, GDAL opens no overview or mask beside it, which could name any host.
     with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"), catch_warnings(action="ignore"):

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import torch
 
-from cliquekit._io.blas import single_threaded_blas
+from cliquekit._io.blas import limit_blas_to_one_thread
 from cliquekit._io.errors import InputError
 
 _Result = TypeVar("_Result")
@@ -144,5 +144,5 @@ def share_device(device: str, n_cores: int | None) -> Iterator[tuple[int, int]]:
     n_workers = max(n for n in range(1, _MAX_CPU_WORKERS + 1) if n_cores % n == 0)
     # Limit NumPy's BLAS, whose threads spin after each product on the cores that torch needs. A
     # BLAS that uses OpenMP is torch's own, and its threads are already set here.
-    with limit_threads(n_cores // n_workers), single_threaded_blas(threading_layer="pthreads"):
+    with limit_threads(n_cores // n_workers), limit_blas_to_one_thread(threading_layer="pthreads"):
         yield n_workers, 1

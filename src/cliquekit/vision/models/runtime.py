@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from cliquekit._io.errors import InputError, needing_extra
+from cliquekit._io.errors import InputError, require_extra
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _ONLY_FATAL = 4  # a log level. Errors need no log, as they are raised too.
@@ -36,7 +36,7 @@ def read_metadata(graph: bytes) -> dict[str, str]:
 
 def _open_session(graph: bytes, device: str, n_threads: int | None, error_message: str) -> Any:
     """Load an ONNX file's content, or raise InputError with `error_message` if that fails."""
-    with needing_extra("runtime"):
+    with require_extra("runtime"):
         import onnxruntime
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()

@@ -7,7 +7,7 @@ from concurrent.futures import Future, wait
 from functools import partial
 from typing import Generic, TypeVar
 
-from cliquekit._io.errors import ModelError, needing_extra
+from cliquekit._io.errors import ModelError, require_extra
 from cliquekit.vision.review.jobs import Jobs, Send
 
 _Network = TypeVar("_Network")
@@ -62,7 +62,7 @@ class Loader(Generic[_Network]):
 
         The download runs in another process, since a thread that hangs cannot be stopped.
         """
-        with needing_extra("vision"):
+        with require_extra("vision"):
             from cliquekit.vision.models import hub
         if hub.is_downloaded(name):
             return

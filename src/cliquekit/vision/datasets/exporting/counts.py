@@ -5,7 +5,7 @@ import io
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from cliquekit._io.formulas import inert
+from cliquekit._io.formulas import escape_formula
 from cliquekit.vision.datasets.exporting import measuring
 from cliquekit.vision.datasets.exporting.measuring import Measures, PixelSize
 from cliquekit.vision.datasets.formats.writing import Files
@@ -25,7 +25,9 @@ def write(
 
     `labels` must hold only the images and the boxes to count.
     """
-    columns = [inert(f"{name} (class)" if name in _KEY_COLUMNS else name) for name in labels.names]
+    columns = [
+        escape_formula(f"{name} (class)" if name in _KEY_COLUMNS else name) for name in labels.names
+    ]
     pairs = zip(labels.images, georeferences, strict=True)
     objects = (row for pair in pairs for row in _list_objects(labels, *pair, pixel_size))
     files: Files = {
@@ -57,7 +59,7 @@ def _list_counts(labels: Labels) -> Iterator[list[object]]:
         if not (image.searched_for or image.done or labels.editor.listing):
             counted_classes = {*numbers}
         yield [
-            inert(image.path or ""),
+            escape_formula(image.path or ""),
             image.frame,
             *(counts[n] if n in counted_classes else "" for n in numbers),
         ]
@@ -65,7 +67,7 @@ def _list_counts(labels: Labels) -> Iterator[list[object]]:
     for path in dict.fromkeys(
         entry.path for entry in labels.skipped if entry.path not in image_paths
     ):
-        yield [inert(path or ""), "", *[""] * len(numbers)]
+        yield [escape_formula(path or ""), "", *[""] * len(numbers)]
 
 
 def _list_objects(
@@ -80,7 +82,11 @@ def _list_objects(
         positions = georeference.locate_points(measuring.list_centres(image.boxes)).tolist()
     measures = measuring.measure_objects(image, georeference, pixel_size)
     for box, box_measures, position in zip(image.boxes, measures, positions, strict=True):
-        source = inert(image.path or ""), image.frame, inert(labels.names[box.object])
+        source = (
+            escape_formula(image.path or ""),
+            image.frame,
+            escape_formula(labels.names[box.object]),
+        )
         yield [*source, box.score, box.track, *box.xyxy, *box_measures, *position]
 
 
@@ -93,7 +99,10 @@ def _list_instances(labels: Labels) -> Iterator[list[object]]:
         instances = defaultdict(set)
         for index, box in enumerate(box for _, image in sequence for box in image.boxes):
             instances[box.object].add((index, None) if box.track is None else (None, box.track))
-        yield [inert(name), *(len(instances[number]) for number in range(len(labels.names)))]
+        yield [
+            escape_formula(name),
+            *(len(instances[number]) for number in range(len(labels.names))),
+        ]
 
 
 def _format_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from cliquekit._io import defaults
 from cliquekit._io.arguments import check_choice
 from cliquekit._io.errors import InputError
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision.datasets.exporting import (
     counts,
     destination,
@@ -117,8 +117,8 @@ def _warn_of_images_to_check(labels: Labels) -> None:
         image.path for image in labels.images if image.needs_check and not image.done
     ]:
         warnings.warn(
-            f"left out {listed(changed_paths)}, whose pictures have changed under a person's "
-            "boxes. Check them in cliquekit review, and mark them done",
+            f"left out {join_quoted_names(changed_paths)}, whose pictures have changed under a "
+            "person's boxes. Check them in cliquekit review, and mark them done",
             stacklevel=4,
         )
     if incomplete_paths := [
@@ -127,8 +127,8 @@ def _warn_of_images_to_check(labels: Labels) -> None:
         if image.done and not is_complete(image, len(labels.names))
     ]:
         warnings.warn(
-            f"{listed(incomplete_paths)} were marked done before a class was added. Those "
-            "without a box are left out. Check them for that class in cliquekit review",
+            f"{join_quoted_names(incomplete_paths)} were marked done before a class was added. "
+            "Those without a box are left out. Check them for that class in cliquekit review",
             stacklevel=4,
         )
 

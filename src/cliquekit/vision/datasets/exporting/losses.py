@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision.datasets import documents
 from cliquekit.vision.datasets.formats import cvat, labelme, writing, yolo
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels
@@ -29,7 +29,7 @@ def warn_of_losses(dataset: Labels, format_name: str) -> None:
         for attributes in (image.attributes, *map(writing.collect_attributes, image.boxes)):
             keys |= dict.fromkeys(_list_lost_keys(attributes, format_name))
     if keys:
-        losses.append(f"the attributes {listed([*keys])}")
+        losses.append(f"the attributes {join_quoted_names([*keys])}")
     if losses:
         text = "; ".join(dict.fromkeys(losses))
         warnings.warn(f"the {format_name} export cannot carry: {text}", stacklevel=2)
@@ -51,7 +51,7 @@ def _list_class_losses(dataset: Labels, format_name: str) -> Iterator[str]:
         if source != format_name and (
             keys := [k for k, v in attributes.items() if v and k != "kpt_shape"]
         ):
-            yield f"the data set's {listed(keys)}"
+            yield f"the data set's {join_quoted_names(keys)}"
 
 
 def _list_image_losses(image: LabelledImage, format_name: str) -> Iterator[str]:

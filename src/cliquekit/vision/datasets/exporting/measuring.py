@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision import masks
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.datasets.formats.writing import list_polygons
@@ -64,7 +64,7 @@ def read_georeferences(labels: Labels) -> list[Georeference | None]:
     ]:
         warnings.warn(
             "cannot look for a georeference in photos that have gone: "
-            f"{listed([*map(str, missing_paths)])}. If they have moved, give --images",
+            f"{join_quoted_names([*map(str, missing_paths)])}. If they have moved, give --images",
             stacklevel=4,
         )
     return [read(path) if path and path.is_file() else None for path in paths]

@@ -10,7 +10,7 @@ from PIL import Image
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import hash_values
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision.datasets.exporting.splits import choose_validation, extend_splits
 from cliquekit.vision.datasets.formats.writing import locate_staged_photo, strip_suffix
 from cliquekit.vision.datasets.naming import make_image_stems, make_safe_name
@@ -100,7 +100,9 @@ def _rename_clashing_images(images: list[LabelledImage]) -> None:
             old_names.append(name)
         used_stems.add((image.split, stem.casefold()))
     if old_names:
-        warnings.warn(f"renamed {listed(old_names)}, since others have their stems", stacklevel=2)
+        warnings.warn(
+            f"renamed {join_quoted_names(old_names)}, since others have their stems", stacklevel=2
+        )
 
 
 def decode_images(

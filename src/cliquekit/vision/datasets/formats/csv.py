@@ -3,7 +3,7 @@
 import csv
 import io
 
-from cliquekit._io.formulas import inert
+from cliquekit._io.formulas import escape_formula
 from cliquekit.vision.datasets.formats.writing import Files, list_flat_names, list_photo_files
 from cliquekit.vision.labels.records import Labels
 
@@ -17,8 +17,8 @@ def write(dataset: Labels) -> Files:
     writer.writerow(_COLUMNS.split(","))
     writer.writerows(
         [
-            *(f"images/{name}", *image.size, inert(dataset.names[box.object]), *box.xyxy),
-            *(box.score, image.split, inert(image.path or ""), image.frame),
+            *(f"images/{name}", *image.size, escape_formula(dataset.names[box.object]), *box.xyxy),
+            *(box.score, image.split, escape_formula(image.path or ""), image.frame),
         ]
         for name, image in zip(list_flat_names(dataset), dataset.images, strict=True)
         for box in image.boxes

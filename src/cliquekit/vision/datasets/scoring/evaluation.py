@@ -7,7 +7,7 @@ from statistics import mean
 from typing import NamedTuple
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision.datasets.scoring import metrics
 from cliquekit.vision.datasets.scoring.matching import join_matches, match_boxes
 from cliquekit.vision.datasets.scoring.metrics import Counts, Score
@@ -48,9 +48,9 @@ def score_predictions(
     if true_class is None:
         if {*names.values()}.isdisjoint(true_names):
             raise InputError(
-                f"none of the classes {listed([*names.values()])} is in the truth, which has "
-                f"{listed(boxed_names)}. Say which is meant with --class NAME, "
-                f"or --class {ALL_CLASSES}"
+                f"none of the classes {join_quoted_names([*names.values()])} is in the truth, "
+                f"which has {join_quoted_names(boxed_names)}. Say which is meant with "
+                f"--class NAME, or --class {ALL_CLASSES}"
             )
         scores, confusion = _score_by_name(predictions, names, true_names)
     elif (wanted_name := normalise_name(true_class)) in boxed_names or wanted_name == ALL_CLASSES:
@@ -78,7 +78,8 @@ def _score_by_name(
     """Score each predicted class against the true class of the same name, and count confusions."""
     if not predictions.are_classes and (unknown_names := {*names.values()} - {*true_names}):
         warnings.warn(
-            f"not scored, as the truth has no such class: {listed(sorted(unknown_names))}",
+            "not scored, as the truth has no such class: "
+            f"{join_quoted_names(sorted(unknown_names))}",
             stacklevel=3,
         )
         names = {number: name for number, name in names.items() if name not in unknown_names}

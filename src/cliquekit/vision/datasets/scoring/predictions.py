@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from cliquekit._io import defaults
 from cliquekit._io.errors import InputError
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision.datasets import documents
 from cliquekit.vision.datasets.formats import coco, fields
 from cliquekit.vision.datasets.naming import make_image_stems
@@ -239,7 +239,7 @@ def _read_coco_results(path: Path, truth: Annotations) -> Predictions:
             if (number := numbers.get(coco.normalise_id(entry["category_id"]))) is None:
                 raise InputError(
                     f"{path}: the truth has no category {entry['category_id']!r}. Its ids are "
-                    f"{listed(class_ids)}"
+                    f"{join_quoted_names(class_ids)}"
                 )
             left, top, width, height = fields.parse_numbers(entry["bbox"])
             [score] = fields.parse_numbers([entry["score"]], "a score needs one of the", 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from cliquekit._io.archive import Arrays
 from cliquekit._io.arguments import count_jobs
-from cliquekit._io.errors import needing_extra
+from cliquekit._io.errors import require_extra
 from cliquekit._io.hashing import hash_values
 from cliquekit.vision.features.cache import Key
 from cliquekit.vision.features.extraction import Extractor
@@ -43,7 +43,7 @@ def learn_compact(
     clock: TrainingClock,
 ) -> tuple[Model, bool]:
     """Train a compact detector. Return it, and whether Ctrl-C cut its training short."""
-    with needing_extra("vision"):
+    with require_extra("vision"):
         from cliquekit.vision.models import hardware
         from cliquekit.vision.models.compact.trainer import Trainer
     settings, is_interrupted = params.DEFAULT, False

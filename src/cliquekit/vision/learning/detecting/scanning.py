@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from cliquekit._io.archive import Arrays
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.features.scheduling import Resources
@@ -117,8 +117,8 @@ class Scanner:
         if self._unknown_scale_names:
             warnings.warn(
                 "found nothing in images that are far larger than those that the detector was "
-                f"learnt from: {listed(self._unknown_scale_names)}. If they show its objects at "
-                "another scale, label one of them, or a region of one, and learn again",
+                f"learnt from: {join_quoted_names(self._unknown_scale_names)}. If they show its "
+                "objects at another scale, label one of them, or a region of one, and learn again",
                 stacklevel=3,
             )
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cliquekit._io.archive import Arrays
 from cliquekit._io.arguments import count_jobs
-from cliquekit._io.errors import needing_extra
+from cliquekit._io.errors import require_extra
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.learning import params
@@ -112,7 +112,7 @@ def _fit_head(
     training: TrainingSet, extracted: ExtractedViews, n_jobs: int | None, seed: int
 ) -> tuple[Arrays, list[HeldOutImage]]:
     """Fit the head, and return its weights and the held-out images with their detections."""
-    with needing_extra("vision"):
+    with require_extra("vision"):
         from cliquekit.vision.models import hardware
         from cliquekit.vision.models.few_shot.fitting import fit_head
     with hardware.limit_threads(n_jobs):

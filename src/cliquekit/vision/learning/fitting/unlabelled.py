@@ -4,7 +4,7 @@ import logging
 import warnings
 from collections.abc import Sequence
 
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.learning.model import Model
 from cliquekit.vision.learning.params import UnlabelledParams
@@ -50,7 +50,7 @@ def find_unlabelled(
     if whole_refs := {ref.whole for ref in unlabelled}:
         warnings.warn(
             f"left out {len(whole_refs):,} images that have no box but seem to show objects, as "
-            f"if nobody had labelled them yet: {listed(sorted(map(str, whole_refs)))}",
+            f"if nobody had labelled them yet: {join_quoted_names(sorted(map(str, whole_refs)))}",
             stacklevel=3,
         )
     return {ref for ref in refs if ref.whole in whole_refs}

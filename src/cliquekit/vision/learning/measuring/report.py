@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 
 import numpy as np
 
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision.learning.measuring.calibration import Calibration, HeldOutImage
 from cliquekit.vision.learning.preparing.training_set import TrainingSet
 
@@ -132,9 +132,12 @@ def list_advice(report: Sequence[ClassReport]) -> Iterator[str]:
         or (0 < row["n_images"] < _ENOUGH_IMAGES and not row["recall"])
     ]:
         yield (
-            f"seen too rarely: {listed(rare_names)}. Label at least {_ENOUGH_BOXES} boxes of "
-            f"each, in {_ENOUGH_IMAGES} images or more"
+            f"seen too rarely: {join_quoted_names(rare_names)}. Label at least {_ENOUGH_BOXES} "
+            f"boxes of each, in {_ENOUGH_IMAGES} images or more"
         )
     for row in report:
         if confused_names := row["confused_with"]:
-            yield f"{row['name']!r} is confused with {listed(confused_names)}. Label more of each"
+            yield (
+                f"{row['name']!r} is confused with {join_quoted_names(confused_names)}. "
+                "Label more of each"
+            )

@@ -10,7 +10,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision.datasets import layout
 from cliquekit.vision.datasets.opening import (
     find_result,
@@ -191,7 +191,7 @@ def list_result_sources(labels: Labels) -> list[Source]:
     pairs = [(locate_image(labels, image), ownership.mark_checked(image)) for image in images]
     if changed_names := [str(ref) for ref, image in pairs if image.needs_check]:
         warnings.warn(
-            f"left out {listed(changed_names)}, until they are checked and marked done",
+            f"left out {join_quoted_names(changed_names)}, until they are checked and marked done",
             stacklevel=4,
         )
     sure_scores = _find_sure_scores([image for _, image in pairs])

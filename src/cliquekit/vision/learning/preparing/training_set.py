@@ -12,7 +12,7 @@ import numpy as np
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.hashing import hash_values
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.datasets.pairing import MAX_OVERHANG, Faults, fit_to_photo
@@ -82,7 +82,8 @@ def open_training_set(
         category.name for number, category in enumerate(classes) if number not in learnt
     ]:
         warnings.warn(
-            f"classes that have no box keep their ids, but are not learnt: {listed(unused_names)}",
+            "classes that have no box keep their ids, but are not learnt: "
+            f"{join_quoted_names(unused_names)}",
             stacklevel=3,
         )
     return TrainingSet(classes, learnt, [_to_training_image(source, learnt) for source in sources])
