@@ -39,7 +39,8 @@ def cluster(tmp_path_factory):
 
         def start(*arguments):
             command = [sys.executable, "-m", "dask", *arguments, *common]
-            environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+            paths = filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")])
+            environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
             process = stack.enter_context(subprocess.Popen(command, env=environment))
             stack.callback(process.kill)
             return process
@@ -148,12 +149,12 @@ def test_workers_that_give_nothing_back_are_reported(tmp_path, monkeypatch, capl
 
 def test_a_worker_that_is_paused_and_then_dies_is_reported(monkeypatch):
     said = queue.Queue()
-    monkeypatch.setattr(terminal, "say", said.put)
-    monkeypatch.setattr(cluster_options, "_SECONDS_BETWEEN_LOOKS", 0.1)
+    monkeypatch.setattr(terminal, "print_notice", said.put)
+    monkeypatch.setattr(cluster_options, "_POLL_SECONDS", 0.1)
     options = {"processes": False, "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=1, memory_limit="10MiB", host="127.0.0.1", **options) as starved,
-        cluster_options.workers(starved.scheduler_address, None),
+        cluster_options.connect_to_workers(starved.scheduler_address, None),
     ):
         first = [said.get(timeout=30) for _ in range(2)]
         assert any("is paused, near its memory limit of 0.01 GiB" in line for line in first)

@@ -30,7 +30,7 @@ def audit(
 
     options.check_writable(out)
     try:
-        with terminal.counter("images") as show_progress:
+        with terminal.track_progress("images") as show_progress:
             findings = vision.audit(
                 dataset,
                 images,
@@ -42,7 +42,7 @@ def audit(
                 n_jobs=jobs,
             )
     except KeyboardInterrupt:
-        terminal.say("Interrupted: nothing was written. A rerun resumes.")
+        terminal.print_notice("Interrupted: nothing was written. A rerun resumes.")
         raise typer.Exit(terminal.INTERRUPTED) from None
     if as_json:
         print(json.dumps({"findings": findings}))

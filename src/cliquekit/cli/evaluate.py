@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cliquekit._io import defaults
 from cliquekit.cli import options, terminal
 
 if TYPE_CHECKING:
-    from cliquekit.vision.datasets.evaluation import Confusion
-    from cliquekit.vision.datasets.metrics import Score
+    from cliquekit.vision.datasets.scoring.evaluation import Confusion
+    from cliquekit.vision.datasets.scoring.metrics import Score
 
 _TITLES = {"corloc": "CorLoc", "ap50": "AP50", "ap50_95": "AP50:95", "f1": "F1"}
 _MAX_MATRIX_ROWS = 21  # a larger confusion matrix would not fit a terminal
@@ -38,14 +39,15 @@ def evaluate(
             min=0,
             max=1,
             metavar="S",
-            help="The lowest score that counts for F1. Default: a result's own, or else 0.25.",
+            help="The lowest score that counts for F1. Default: a result's own, or else "
+            f"{defaults.PREDICTION_MIN_SCORE}.",
         ),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Score predictions against true boxes: AP, precision, recall, F1 and confusions."""
-    from cliquekit.vision.datasets import evaluation
-    from cliquekit.vision.datasets.predictions import read_predictions, read_truth
+    from cliquekit.vision.datasets.scoring import evaluation
+    from cliquekit.vision.datasets.scoring.predictions import read_predictions, read_truth
 
     dataset = read_truth(truth, split or ())
     paired_images = read_predictions(predictions, dataset, min_score)
@@ -53,28 +55,30 @@ def evaluate(
     if as_json:
         objects = [
             {"name": score.name, "true_class": score.true_class, "n_images": score.n_images}
-            | evaluation.figures_of([score])
+            | evaluation.summarise_scores([score])
             for score in scores
         ]
         details = {"objects": objects, "confusion": confusion._asdict()}
-        print(json.dumps(evaluation.figures_of(scores) | details))
+        print(json.dumps(evaluation.summarise_scores(scores) | details))
         return
-    print(f"{len(paired_images.judged):,} images. The figures are in per cent.\n")
-    _print_scores([score for score in scores if score.n_images or score.counts.n_found])
+    print(f"{len(paired_images.box_pairs):,} images. The figures are in per cent.\n")
+    _print_scores([score for score in scores if score.n_images or score.counts.n_predicted])
     _print_confusion(confusion)
 
 
 def _print_scores(scores: list["Score"]) -> None:
     """Print a table with a row of figures for each class, and one for all classes together."""
-    from cliquekit.vision.datasets.evaluation import figures_of
+    from cliquekit.vision.datasets.scoring.evaluation import count_true_boxes, summarise_scores
 
     def format_cells(row_scores: list["Score"]) -> list[str]:
         """Format the count of true boxes and the combined figures of these scores."""
-        n_true = sum({score.true_class: score.counts.n_true for score in row_scores}.values())
-        figures = figures_of(row_scores).values()
+        n_true = count_true_boxes(row_scores)
+        figures = summarise_scores(row_scores).values()
         return [f"{n_true:,}", *("-" if figure is None else f"{figure:.1f}" for figure in figures)]
 
-    rows = [["class", "images", "true boxes", *(_TITLES.get(k, k) for k in figures_of(scores))]]
+    rows = [
+        ["class", "images", "true boxes", *(_TITLES.get(k, k) for k in summarise_scores(scores))]
+    ]
     for score in scores:
         against = "" if score.name == score.true_class else f" against {score.true_class!r}"
         rows.append([f"{score.name!r}{against}", f"{score.n_images:,}", *format_cells([score])])

@@ -1,6 +1,5 @@
 """Define `cliquekit export`."""
 
-import zipfile
 from pathlib import Path
 from typing import Annotated
 
@@ -52,14 +51,10 @@ def export(
         model = read_model(result)
         options.prepare_output_file(out, inputs=[result])
         if not (model.header.is_compact or model.is_onnx):
-            terminal.say("Tracing the networks. This takes a few minutes.")
-        write_atomically(out, model.as_onnx())
+            terminal.print_notice("Tracing the networks. This takes a few minutes.")
+        write_atomically(out, model.to_onnx())
         print(f"Wrote {out}")
         return
-    if zipfile.is_zipfile(result):
-        raise InputError(
-            f"{result} is an archive. Unpack a data set first; for a detector, give --format onnx"
-        )
     folders = (out / name.strip().lower() for name in formats.split(","))
     if clash := next((f for f in folders if result.resolve().is_relative_to(f.resolve())), None):
         raise InputError(f"{clash} holds the data set itself. Export to another folder")

@@ -10,7 +10,7 @@ from cliquekit.cli import cluster, options, terminal
 
 if TYPE_CHECKING:
     from cliquekit.vision import Detector
-    from cliquekit.vision.learning.report import Trial
+    from cliquekit.vision.learning.measuring.report import Trial
 
 
 def learn(
@@ -25,7 +25,11 @@ def learn(
     ] = False,
     time_limit: Annotated[
         float | None,
-        typer.Option(metavar="S", help="The seconds that --compact may take; 600 by default."),
+        typer.Option(
+            metavar="S",
+            help=f"The seconds that --compact may take; {defaults.COMPACT_TIME_LIMIT:g} "
+            "by default.",
+        ),
     ] = None,
     split: Annotated[
         list[str] | None,
@@ -41,7 +45,7 @@ def learn(
 ) -> None:
     """Learn a detector from a few labelled images, or from a result of discover."""
     from cliquekit import vision
-    from cliquekit.vision.labels.file import set_aside
+    from cliquekit.vision.labels.file import back_up_file
     from cliquekit.vision.learning.model import check_destination
     from cliquekit.vision.learning.pipeline import LearningInterrupted
 
@@ -50,8 +54,8 @@ def learn(
     unit, is_interrupted = "seconds" if compact else "views", False
     try:
         with (
-            cluster.workers(scheduler, jobs) as worker_options,
-            terminal.counter(unit) as show_progress,
+            cluster.connect_to_workers(scheduler, jobs) as worker_options,
+            terminal.track_progress(unit) as show_progress,
         ):
             detector = vision.learn(
                 labels,
@@ -68,10 +72,10 @@ def learn(
     except LearningInterrupted as interruption:
         detector, is_interrupted = interruption.result, True
     except KeyboardInterrupt:
-        terminal.say("Interrupted: no model was written. A rerun resumes.")
+        terminal.print_notice("Interrupted: no model was written. A rerun resumes.")
         raise typer.Exit(terminal.INTERRUPTED) from None
     if is_interrupted and out.exists():
-        set_aside(out, "earlier", "may be better than the interrupted run's")
+        back_up_file(out, "earlier", "may be better than the interrupted run's")
     detector.save(out)
     _print_report(detector)
     print(f"Model: {out}")

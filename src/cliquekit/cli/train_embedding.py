@@ -57,7 +57,7 @@ def train_embedding(
         backbone or RESNET, tune == TunedPart.BACKBONE, max_per_class, seed
     )
     try:
-        with terminal.counter("images") as show_progress:
+        with terminal.track_progress("images") as show_progress:
             for epoch in triplet_training.train_embedding(
                 annotations,
                 images,
@@ -77,6 +77,6 @@ def train_embedding(
                     flush=True,
                 )
     except KeyboardInterrupt:
-        terminal.say("Interrupted. Add --resume to go on from the last whole epoch.")
+        terminal.print_notice("Interrupted. Add --resume to go on from the last whole epoch.")
         raise
     print(f"Use it with: cliquekit discover PHOTOS -o OUT --recipe paper --embedder {out}")

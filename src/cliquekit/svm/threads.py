@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from joblib import cpu_count
 
-from cliquekit._io.blas import single_threaded_blas
+from cliquekit._io.blas import limit_blas_to_one_thread
 
 _MAX_TASKS = 64
 
@@ -34,7 +34,7 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
     try:
         # NumPy and SciPy each bring a pool of BLAS threads, which spin while the other one works.
         # On these small products that makes two of those threads three times slower than one.
-        with single_threaded_blas():
+        with limit_blas_to_one_thread():
             yield
     finally:
         _POOL.reset(token)

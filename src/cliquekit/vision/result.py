@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, overload
 
+from cliquekit._io import defaults
 from cliquekit._io.arguments import check_count
 from cliquekit._io.errors import InputError
 from cliquekit.vision import notebook
-from cliquekit.vision.datasets.export import export
+from cliquekit.vision.datasets.exporting.export import export_labels
 from cliquekit.vision.datasets.opening import open_labels
 from cliquekit.vision.features.cache import Cache
-from cliquekit.vision.labels.file import RESULT_NAME, read_labels, set_aside, write_labels
+from cliquekit.vision.labels.file import RESULT_NAME, back_up_file, read_labels, write_labels
 from cliquekit.vision.labels.journal import locate_journal
 from cliquekit.vision.labels.ownership import hash_labels, is_edited
 from cliquekit.vision.labels.records import INTERRUPTED, LabelledImage, Labels
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 from cliquekit.vision.page import report
 
 
@@ -131,7 +132,7 @@ class Discovery(Labels):
         folder: str | os.PathLike[str],
         formats: str | Iterable[str],
         *,
-        val: float = 0.2,
+        val: float = defaults.VAL_SHARE,
         min_score: float = 0,
         backgrounds: bool = True,
         pixel_size: str | None = None,
@@ -172,7 +173,7 @@ class Discovery(Labels):
         6
         """
         folder = Path(folder).expanduser()
-        return export(
+        return export_labels(
             self, folder, formats, val, min_score, backgrounds=backgrounds, pixel_size=pixel_size
         )
 
@@ -262,7 +263,7 @@ def load(path: str | os.PathLike[str], images: Any = None) -> Discovery:
     >>> vision.load("out/").names
     ['tile']
     """
-    photos = [] if images is None else finding.collect(images)
+    photos = [] if images is None else file_search.collect_sources(images)
     return Discovery(**vars(open_labels(Path(path).expanduser(), photos)))
 
 
@@ -276,15 +277,15 @@ def _protect_result(path: Path, successor: Labels) -> Labels | None:
     try:
         earlier = read_labels(path)
     except InputError:
-        set_aside(path, "edited", "is damaged, or not from cliquekit")
+        back_up_file(path, "edited", "is damaged, or not from cliquekit")
         return None
     was_interrupted = any(entry.reason == INTERRUPTED for entry in successor.skipped)
     if is_edited(earlier) and hash_labels(earlier) != hash_labels(successor):
         if locate_journal(path).exists():  # the renamed file must include the journal's edits
             write_labels(earlier, path)
-        set_aside(path, "edited", "holds someone's own work")
+        back_up_file(path, "edited", "holds someone's own work")
     elif was_interrupted and _count_boxed(earlier) > _count_boxed(successor):
-        set_aside(path, "earlier", "covers more images than the interrupted run")
+        back_up_file(path, "earlier", "covers more images than the interrupted run")
     return earlier
 
 

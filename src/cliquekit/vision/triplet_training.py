@@ -10,15 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from cliquekit._io import defaults
 from cliquekit._io.archive import check_replaceable, read_archive, write_archive
-from cliquekit._io.errors import InputError, needing_extra
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.errors import InputError, require_extra
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision.arrays import Indices
 from cliquekit.vision.datasets.pairing import Faults, fit_to_photo, pair_images
 from cliquekit.vision.datasets.reading import read_dataset
+from cliquekit.vision.features.networks import RESNET
 from cliquekit.vision.labels.classes import normalise_name
 from cliquekit.vision.labels.records import Labels
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 from cliquekit.vision.media.images import ImageRef, decode_all
 
 if TYPE_CHECKING:
@@ -35,10 +37,10 @@ _VALIDATION_SHARE = 0.2
 class Settings(NamedTuple):
     """The options that a resumed training must share with its checkpoint."""
 
-    backbone: str
-    tune_backbone: bool
-    max_per_class: int  # limits the crops, since all are held in memory
-    seed: int
+    backbone: str = RESNET
+    tune_backbone: bool = False
+    max_per_class: int = defaults.EMBEDDING_BOXES_PER_CLASS
+    seed: int = defaults.SEED
 
 
 class Epoch(NamedTuple):
@@ -57,9 +59,9 @@ def train_embedding(
     model_path: Path,
     settings: Settings,
     *,
-    n_epochs: int,
-    resume: bool,
-    device: str,
+    n_epochs: int = defaults.EMBEDDING_EPOCHS,
+    resume: bool = False,
+    device: str = defaults.DEVICE,
     callback: Callable[[int, int], object],
 ) -> Iterator[Epoch]:
     """Train a crop embedding with a triplet loss, and yield each epoch once it is saved.
@@ -70,7 +72,7 @@ def train_embedding(
     dataset = _read_annotated_photos(annotations, images)
     checkpoint = model_path.with_name(f"{model_path.name}.resume")
     _check_destination(model_path, checkpoint, resume=resume)
-    with needing_extra("vision"):
+    with require_extra("vision"):
         from cliquekit.vision.models.embedding import Embedding, save_embedding
         from cliquekit.vision.models.triplets import Trainer
 
@@ -87,13 +89,13 @@ def train_embedding(
         tune_backbone=settings.tune_backbone,
         device=device,
     )
-    run_hash = value_hash(settings, classes.tobytes(), crops[:, 0].tobytes())
+    run_hash = hash_values(settings, classes.tobytes(), crops[:, 0].tobytes())
     first_epoch, best_loss = 0, np.inf
     if resume and checkpoint.exists():
         header, state = read_archive(checkpoint, _KIND, _VERSION)
         if header["run"] != run_hash:
             raise InputError(f"{checkpoint} is from other data or settings. Leave out --resume")
-        trainer.restore(state)
+        trainer.load_state(state)
         first_epoch = header["epoch"] + 1
         best_loss = header["best_loss"] if model_path.exists() else np.inf
     elif model_path.exists():
@@ -110,13 +112,13 @@ def train_embedding(
             best_loss = loss
             save_embedding(embedding, model_path, {"epoch": number, "validation_loss": loss})
         progress = {"run": run_hash, "epoch": number, "best_loss": best_loss}
-        write_archive(checkpoint, _KIND, _VERSION, progress, trainer.state())
+        write_archive(checkpoint, _KIND, _VERSION, progress, trainer.copy_state())
         yield Epoch(number, training_loss, loss, accuracy, is_best)
 
 
 def _check_destination(model_path: Path, checkpoint: Path, *, resume: bool) -> None:
     """Raise InputError if either file may not be replaced, or `resume` lacks its checkpoint."""
-    with needing_extra("vision"):
+    with require_extra("vision"):
         from cliquekit.vision.models import embedding
     embedding.check_destination(model_path)
     check_replaceable(checkpoint, _KIND, _VERSION)
@@ -129,7 +131,7 @@ def _read_annotated_photos(annotations: Path, images: Path) -> Labels:
     dataset = read_dataset(annotations)
     if not images.is_dir():
         raise InputError(f"{images} is not a folder. Give the folder of the annotated images")
-    paths = list(filter(finding.is_photo, finding.files_below(images)))
+    paths = list(filter(file_search.is_photo, file_search.walk_files(images)))
     image_by_path_index = pair_images(paths, dataset.images)
     if not image_by_path_index:
         raise InputError(f"no image in {images} has the name of an annotation in {annotations}")
@@ -172,7 +174,7 @@ def _cut_crops(
                 and min(xyxy[2:] - xyxy[:2]) >= _MIN_SIDE
             ):
                 n_crops_left[box.object] -= 1
-                crops.append(embedding.crops(image, xyxy[None] / scale)[0])
+                crops.append(embedding.cut_crops(image, xyxy[None] / scale)[0])
                 names.append(normalise_name(dataset.names[box.object]))
                 image_numbers.append(number)
     callback(len(order), len(order))

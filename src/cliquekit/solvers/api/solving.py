@@ -7,6 +7,7 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
+from cliquekit._io import defaults
 from cliquekit._io.arguments import (
     check_choice,
     check_count,
@@ -16,7 +17,7 @@ from cliquekit._io.arguments import (
 )
 from cliquekit._io.errors import InputError
 from cliquekit.graph import Graph
-from cliquekit.graph.graph import as_graph
+from cliquekit.graph.graph import convert_to_graph
 from cliquekit.solvers.distributed import solve_on_executor
 from cliquekit.solvers.local.registry import METHODS
 from cliquekit.solvers.presolve.fixing import fix_nodes
@@ -28,11 +29,11 @@ from cliquekit.solvers.running.incumbent import Callback, Limits, Progress
 def solve(
     graph: Graph | Any,
     *,
-    method: str = "auto",
-    time_limit: float | None = 10,
+    method: str = defaults.METHOD,
+    time_limit: float | None = defaults.TIME_LIMIT,
     max_steps: int | None = None,
     target: float | None = None,
-    seed: int | None = 0,
+    seed: int | None = defaults.SEED,
     initial: Iterable[Hashable] | None = None,
     include: Iterable[Hashable] | None = None,
     exclude: Iterable[Hashable] | None = None,
@@ -114,7 +115,7 @@ def solve(
     _check_counts(max_steps=max_steps, seed=seed)
     check_sizes(min_size, max_size)
     check_executor(executor)
-    n_jobs, graph = count_jobs(n_jobs), as_graph(graph)
+    n_jobs, graph = count_jobs(n_jobs), convert_to_graph(graph)
     limits = Limits(
         *(math.inf if limit is None else limit for limit in (time_limit, max_steps, target))
     )

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.detections import Detections
-from cliquekit.vision.discovery.embedders import embed_boxes
-from cliquekit.vision.discovery.proposals import propose_boxes
+from cliquekit.vision.discovery.proposing.embedders import embed_boxes
+from cliquekit.vision.discovery.proposing.proposals import propose_boxes
 from cliquekit.vision.discovery.recipes import Recipe
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.stages import PICTURE, PREVIEW, Outputs
@@ -79,7 +79,7 @@ class Collection:
     def get(self, ref: ImageRef) -> ImageFeatures:
         """Return an image's features: from memory if they are held, or else from the cache."""
         features = self._in_memory.get(ref.identity)
-        return features or ImageFeatures(self.recipe, self.extractor.outputs(ref))
+        return features or ImageFeatures(self.recipe, self.extractor.load_outputs(ref))
 
     def hold(self, ref: ImageRef) -> ImageFeatures:
         """Return an image's features, and keep them in memory.

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 from PIL import Image
 
 from cliquekit._io.archive import Arrays
-from cliquekit._io.errors import needing_extra
+from cliquekit._io.errors import require_extra
 from cliquekit.vision.features.stages import PICTURE, Network, Outputs, Stage, get_crop
 from cliquekit.vision.media.images import CHANGED, ImageRef, decode_all, has_changed
 from cliquekit.vision.media.photos import UnreadableError
@@ -89,7 +89,7 @@ class Worker:
             limit = self._batch_limits.get((stage, device), len(images))
             part = slice(len(results), len(results) + max(limit, 1))
             try:
-                network = self.network(stage, device if limit else "cpu")
+                network = self.load_network(stage, device if limit else "cpu")
                 results += network(images[part], earlier_outputs[part])
             except RuntimeError as error:
                 if not is_out_of_memory(error) or not limit:
@@ -100,9 +100,9 @@ class Worker:
                     warnings.warn(MOVED_TO_CPU, stacklevel=1)
         return results
 
-    def network(self, stage: Stage, device: str) -> Network:
+    def load_network(self, stage: Stage, device: str) -> Network:
         """Return the stage's network on this device, and load it on first use."""
-        with self._loading, needing_extra("vision"):
+        with self._loading, require_extra("vision"):
             if (stage, device) not in self._networks:
                 self._networks[stage, device] = stage.load(device)
             self._last_used[stage] = time.monotonic()

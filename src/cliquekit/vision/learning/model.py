@@ -14,15 +14,15 @@ from PIL import Image
 
 from cliquekit._io.archive import Arrays, check_replaceable, read_archive, write_archive
 from cliquekit._io.atomic import write_atomically
-from cliquekit._io.errors import InputError, naming, needing_extra
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.errors import InputError, prefix_errors_with, require_extra
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.labels.classes import Category, match_names, read_class
 from cliquekit.vision.learning.boxes_only import BoxesOnlyNetwork
+from cliquekit.vision.learning.measuring.report import ClassReport, Trial
 from cliquekit.vision.learning.measuring.scale import LearntScale, estimate_scale, estimate_scenes
-from cliquekit.vision.learning.report import ClassReport, Trial
-from cliquekit.vision.learning.training_set import TrainingImage
+from cliquekit.vision.learning.preparing.training_set import TrainingImage
 from cliquekit.vision.media.images import ImageRef
 from cliquekit.vision.models.runtime import Session, read_metadata
 
@@ -73,7 +73,7 @@ class Model:
     def digest(self) -> str:
         """A hash of all that decides the network's output, for cache keys and to detect damage."""
         parts = (self.weights[name].tobytes() for name in sorted(self.weights))
-        return value_hash(self.header.backbone, self.header.long_side, self.header.density, *parts)
+        return hash_values(self.header.backbone, self.header.long_side, self.header.density, *parts)
 
     @property
     def is_onnx(self) -> bool:
@@ -88,13 +88,13 @@ class Model:
     def write(self, path: Path) -> None:
         """Write the model as ONNX if the path's suffix says so, and otherwise as an archive."""
         if is_onnx_path(path):
-            write_atomically(path, self.as_onnx())
+            write_atomically(path, self.to_onnx())
             return
         self._refuse_onnx()
         stored_header = self._encode_header() | {"digest": self.digest}
         write_archive(path, _KIND, _VERSION, stored_header, self.weights)
 
-    def network(self, device: str, n_threads: int | None = None) -> Network:
+    def load_network(self, device: str, n_threads: int | None = None) -> Network:
         """Load the model's network onto a device. `n_threads` applies only to ONNX Runtime."""
         if self.is_onnx:
             session = Session(self.weights[_ONNX_KEY].tobytes(), device, n_threads)
@@ -104,7 +104,7 @@ class Model:
             BoxesOnlyNetwork(module.run, self.header.learnt) if self.header.is_compact else module
         )
 
-    def as_onnx(self) -> bytes:
+    def to_onnx(self) -> bytes:
         """Return the content of the model's ONNX file, with the header as its metadata."""
         self._refuse_onnx()
         check_exporter()
@@ -122,7 +122,7 @@ class Model:
     def _build_module(self, device: str, *, is_exact: bool) -> Any:
         """Build the compact or the frozen detector's torch module. `is_exact` forbids bfloat16."""
         header = self.header
-        with needing_extra("vision"):
+        with require_extra("vision"):
             if header.is_compact:
                 from cliquekit.vision.models.compact.network import CompactDetector
 
@@ -148,7 +148,7 @@ class Model:
 
 def list_fingerprints(ref: ImageRef, pixel_hash: str) -> list[str]:
     """Return hashes that identify the image after a move, without revealing its name."""
-    return [value_hash(digest, ref.frame)[:16] for digest in (ref.content, pixel_hash) if digest]
+    return [hash_values(digest, ref.frame)[:16] for digest in (ref.content, pixel_hash) if digest]
 
 
 def fingerprint_images(
@@ -189,7 +189,7 @@ def read_model(path: Path) -> Model:
 def _read_onnx(path: Path) -> Model:
     """Read an exported model: the header from the file's metadata, and the file as its weights."""
     graph = path.read_bytes()
-    with naming(path):
+    with prefix_errors_with(path):
         metadata = read_metadata(graph)
     try:
         stored_header = json.loads(metadata[_METADATA_KEY])
@@ -238,7 +238,7 @@ def is_onnx_path(path: Path) -> bool:
 
 def check_exporter() -> None:
     """Raise an error with advice if the extra `onnx` is not installed."""
-    with needing_extra("onnx"):
+    with require_extra("onnx"):
         import onnxscript  # noqa: F401  (torch's exporter needs it)
 
 

@@ -8,18 +8,18 @@ from concurrent.futures import Executor
 from numbers import Real
 from typing import Any
 
+from cliquekit._io import defaults
 from cliquekit._io.errors import InputError
 from cliquekit.vision import runs
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
-from cliquekit.vision.learning.compact.clock import Clock
-from cliquekit.vision.learning.compact.params import DEFAULT_TIME_LIMIT
+from cliquekit.vision.learning.compact.clock import TrainingClock
 from cliquekit.vision.learning.compact.pipeline import learn_compact
 from cliquekit.vision.learning.detector import Detector
-from cliquekit.vision.learning.frozen import learn_frozen
-from cliquekit.vision.learning.report import list_advice
-from cliquekit.vision.learning.sources import list_sources
-from cliquekit.vision.learning.training_set import open_training_set
+from cliquekit.vision.learning.fitting.frozen import learn_frozen
+from cliquekit.vision.learning.measuring.report import list_advice
+from cliquekit.vision.learning.preparing.sources import list_sources
+from cliquekit.vision.learning.preparing.training_set import open_training_set
 from cliquekit.vision.result import Discovery
 
 
@@ -36,11 +36,11 @@ def learn(
     compact: bool = False,
     time_limit: float | None = None,
     split: str | Sequence[str] = (),
-    device: str = "auto",
+    device: str = defaults.DEVICE,
     cache_dir: str | os.PathLike[str] | None = None,
     n_jobs: int | None = None,
     executor: Executor | None = None,
-    seed: int | None = 0,
+    seed: int | None = defaults.SEED,
     callback: Callable[[int, int], object] | None = None,
 ) -> Detector:
     """Learn a detector from a few labelled images.
@@ -92,7 +92,7 @@ def learn(
     >>> vision.learn("data/coco/annotations.json").names
     ['tile']
     """
-    clock = Clock(_check_time_limit(time_limit, compact), callback)
+    clock = TrainingClock(_check_time_limit(time_limit, compact), callback)
     seed, splits = runs.check_seed(seed), [split] if isinstance(split, str) else split
     extractor = Extractor([], Cache(cache_dir), runs.check_resources(device, n_jobs, executor))
     listing = list_sources(labels, images, splits, with_validation=compact)
@@ -114,7 +114,7 @@ def learn(
 def _check_time_limit(time_limit: float | None, compact: bool) -> float:
     """Return the time limit in seconds, or its default. Raise InputError if it cannot be used."""
     if time_limit is None:
-        return DEFAULT_TIME_LIMIT
+        return defaults.COMPACT_TIME_LIMIT
     if not compact:
         raise InputError("a time limit is for a compact detector. Add --compact, or compact=True")
     if not (isinstance(time_limit, Real) and 0 < time_limit < math.inf):

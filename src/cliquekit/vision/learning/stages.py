@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cliquekit._io.archive import Arrays
-from cliquekit._io.errors import InputError, needing_extra
+from cliquekit._io.errors import InputError, require_extra
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features import networks
 from cliquekit.vision.features.stages import Network, Stage
@@ -48,7 +48,7 @@ def read_boxes(output: Arrays) -> Detections:
 
 def load_similar_finder(device: str) -> "SimilarFinder":
     """Load the backbone for the editor's search for objects that look like some examples."""
-    with needing_extra("vision"):
+    with require_extra("vision"):
         from cliquekit.vision.models.few_shot.similar import SimilarFinder
     return SimilarFinder([(name, None) for name in BACKBONE], device, SimilarParams())
 
@@ -72,7 +72,7 @@ def _load_network(source: Path | Model, digest: str, device: str, *, resizes: bo
     if model.digest != digest:
         raise InputError(f"{source} is not the model that the run began with")
     # One thread to each image, since the scheduler runs several images at once.
-    network, long_side = model.network(device, 1), model.header.long_side
+    network, long_side = model.load_network(device, 1), model.header.long_side
     return lambda images, _: [
         network.detect(resize_for_backbone(image, long_side) if resizes else image)
         for image in images

@@ -10,21 +10,22 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from PIL import Image
 
+from cliquekit._io import defaults
 from cliquekit._io.errors import InputError
-from cliquekit._io.hashing import value_hash
+from cliquekit._io.hashing import hash_values
 from cliquekit.vision import runs
-from cliquekit.vision.datasets.layout import is_mask
+from cliquekit.vision.datasets.layout import is_in_mask_folder
 from cliquekit.vision.datasets.opening import (
-    check_is_free,
+    check_no_foreign_result,
     find_result,
-    follow_photos,
     open_dataset,
+    relink_to_photos,
 )
 from cliquekit.vision.datasets.reading import NoAnnotationsError, read_dataset
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.labels.file import RESULT_NAME, read_labels, write_labels
 from cliquekit.vision.labels.records import Settings
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 from cliquekit.vision.media.images import ImageRef, decode_all, read_size
 from cliquekit.vision.media.photos import UnreadableError
 
@@ -32,7 +33,7 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def opened(
+def open_locked_result(
     input_path: Path,
     out: Path | None,
     fps: float | None,
@@ -54,7 +55,7 @@ def opened(
             "for the labels with -o"
         )
     if out:
-        check_is_free(out)
+        check_no_foreign_result(out)
     path = destination.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -64,7 +65,7 @@ def opened(
             f"{path} is open in another cliquekit review. Use the address that it printed"
         ) from None
     with lock:
-        photos = finding.collect(images)
+        photos = file_search.collect_sources(images)
         if source and path == source.resolve():
             if out and out.resolve() == input_path.resolve() and _has_photos(input_path):
                 _add_photos(input_path, path, fps, extractor)
@@ -83,7 +84,7 @@ def opened(
         else:
             _add_photos(input_path, path, fps, extractor)
         if images:
-            write_labels(follow_photos(read_labels(path), photos), path)
+            write_labels(relink_to_photos(read_labels(path), photos), path)
         yield path
 
 
@@ -94,7 +95,7 @@ def locate_model(result: Path) -> Path:
 
 def _create_result(
     input_path: Path,
-    photos: list[finding.Source],
+    photos: list[file_search.Source],
     path: Path,
     fps: float | None,
     extractor: Extractor,
@@ -117,45 +118,49 @@ def _add_photos(input_path: Path, path: Path, fps: float | None, extractor: Extr
     paths are updated if they have moved.
     """
     kept = read_labels(path) if path.exists() else None
-    settings = Settings(fps=1.0) | (kept.settings if kept else {})
+    settings = Settings(fps=float(defaults.FPS)) | (kept.settings if kept else {})
     if fps is not None:
         settings["fps"] = runs.check_fps(fps)
-    files = finding.collect(input_path)
+    files = file_search.collect_sources(input_path)
     if kept and kept.attributes:  # a data set may hold masks and plots too
-        files = [f for f in files if not (isinstance(f, Path) and is_mask(f, input_path.resolve()))]
+        files = [
+            f
+            for f in files
+            if not (isinstance(f, Path) and is_in_mask_folder(f, input_path.resolve()))
+        ]
     # If no file has changed since the last start, none needs to be read again.
-    listing_hash = value_hash(settings["fps"], *map(_read_stamp, files))
+    listing_hash = hash_values(settings["fps"], *map(_read_stamp, files))
     if kept and kept.editor.listing == listing_hash:
         return
     run = runs.Run(files, kept, settings["fps"] or float("inf"), extractor)
     new = [entry for entry in run.entries if entry.image is None]
     sizes = _read_sizes([entry.ref for entry in new])
-    for entry, size in zip(runs.with_notices(new, "Opened %d of %d images."), sizes, strict=True):
+    for entry, size in zip(runs.log_progress(new, "Opened %d of %d images."), sizes, strict=True):
         if isinstance(size, UnreadableError):
             extractor.skip(entry.ref, size)
         else:
             entry.image = run.make_image(entry.ref, size)
-    labels = run.gather(replace(run.kept, settings=settings))
+    labels = run.gather_labels(replace(run.kept, settings=settings))
     old_keys, keys = (
         [(i.content, i.frame) for i in version.images] for version in (run.kept, labels)
     )
     if keys[: len(old_keys)] != old_keys:
         labels.suggested = labels.runners_up = ()  # they refer to images by index
     labels.editor = replace(labels.editor, listing=listing_hash)
-    write_labels(run.seal(labels), path)
+    write_labels(run.add_checksums(labels), path)
 
 
 def _has_photos(folder: Path) -> bool:
     """Whether a folder has a photo or a video, at any depth, outside exported data sets."""
-    return any(map(_is_media, finding.files_below(folder, skip_exports=True)))
+    return any(map(_is_media, file_search.walk_files(folder, skip_exports=True)))
 
 
 def _is_media(path: Path) -> bool:
     """Whether a path names a photo or a video file."""
-    return (finding.is_photo(path) or finding.is_video(path)) and not path.is_dir()
+    return (file_search.is_photo(path) or file_search.is_video(path)) and not path.is_dir()
 
 
-def _read_stamp(source: finding.Source) -> object:
+def _read_stamp(source: file_search.Source) -> object:
     """Return a file's name, size and modification time, by which a change is noticed."""
     status = source.stat() if isinstance(source, Path) and source.exists() else None
     return str(source), status and (status.st_size, status.st_mtime_ns)

@@ -9,17 +9,17 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.limits import PIXELS
+from cliquekit._io.limits import PIXEL_LIMIT
 from cliquekit.vision import boxes, masks
 from cliquekit.vision.arrays import Bools
-from cliquekit.vision.datasets.measuring import list_drawn_polygons
+from cliquekit.vision.datasets.exporting.measuring import list_drawn_polygons
 from cliquekit.vision.features import networks
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels
 from cliquekit.vision.masks import RunLengths
 from cliquekit.vision.review.loading import Loader
 from cliquekit.vision.review.pictures import Pictures
 from cliquekit.vision.review.regions import Region, RegionFeatures
-from cliquekit.vision.segmenting import choose_view, load_sam, mask_in
+from cliquekit.vision.segmenting import choose_view, load_sam, segment_box
 
 if TYPE_CHECKING:
     from cliquekit.vision.models.sam import Embedding
@@ -48,7 +48,9 @@ class Segmenter:
     ) -> list[list[float]]:
         """List the boxes of what SAM sees at a point, the likeliest first, in image pixels."""
         embedding = self.embed_region(labels, image, region)
-        candidates = self._sam.get().masks_at(embedding, *region.to_fractions(point).tolist())
+        candidates = self._sam.get().segment_point(
+            embedding, *boxes.to_shares(point, region).tolist()
+        )
         return [
             boxes.to_image(find_bounding_box(mask), region).tolist()
             for mask in candidates
@@ -72,7 +74,7 @@ class Segmenter:
         if canvas.getbbox():
             return masks.encode_part(np.asarray(canvas), bounds[:2], image.size)
         sam, view = self._sam.get(waits=waits), Region(*choose_view(box, image))
-        return mask_in(sam, self.embed_region(labels, image, view), box, image)
+        return segment_box(sam, self.embed_region(labels, image, view), box, image)
 
     def correct_mask(
         self,
@@ -87,13 +89,13 @@ class Segmenter:
         Return the new mask, and the box's corners fitted to it. The rest of the mask stays as it
         is.
         """
-        PIXELS.check(math.prod(region.size))
+        PIXEL_LIMIT.check(math.prod(region.size))
         mask = self.make_mask(labels, image, box)
         bounds = _enclose_boxes([region, masks.find_corners(mask)], image)
         before, offset = masks.decode_part(mask, bounds), np.tile(bounds[:2], 2)
         in_view = Region(*(region - offset).tolist()).slices
         embedding, sam = self.embed_region(labels, image, region), self._sam.get()
-        visible_mask, fractions = before[in_view], region.to_fractions(point).clip(0, 1 - 1e-6)
+        visible_mask, fractions = before[in_view], boxes.to_shares(point, region).clip(0, 1 - 1e-6)
         column, row = (fractions * region.size).astype(int).tolist()
         adds = not visible_mask[row, column]
 
@@ -101,10 +103,12 @@ class Segmenter:
             """Yield masks of the parts that the click may mean, the likeliest first."""
             # SAM's mask stays inside a box prompt, so that prompt is no use for a point outside.
             if box.xyxy[0] <= point[0] <= box.xyxy[2] and box.xyxy[1] <= point[1] <= box.xyxy[3]:
-                prompt = region.to_fractions(box.xyxy).clip(0, 1).tolist()
-                whole = sam.mask_after_click(embedding, prompt, fractions.tolist(), is_inside=adds)
+                prompt = boxes.to_shares(box.xyxy, region).clip(0, 1).tolist()
+                whole = sam.segment_box_with_click(
+                    embedding, prompt, fractions.tolist(), is_inside=adds
+                )
                 yield masks.scale_pixels(whole if adds else ~whole, region.size)
-            for part in sam.masks_at(embedding, *fractions.tolist()):
+            for part in sam.segment_point(embedding, *fractions.tolist()):
                 yield masks.scale_pixels(part, region.size)
 
         after = before.copy()

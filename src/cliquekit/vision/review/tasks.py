@@ -11,17 +11,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cliquekit._io import defaults
 from cliquekit._io.errors import InputError
 from cliquekit.vision import discovery, learning
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.scheduling import Resources
 from cliquekit.vision.labels.ownership import is_complete
 from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
-from cliquekit.vision.learning.detection import Detection
+from cliquekit.vision.learning.detecting.detection import DetectionRun
+from cliquekit.vision.learning.detecting.scanning import Scanner
+from cliquekit.vision.learning.measuring.report import average_report
 from cliquekit.vision.learning.model import Model, read_model
 from cliquekit.vision.learning.params import LEAST_LISTED_SHARE
-from cliquekit.vision.learning.report import overall
-from cliquekit.vision.learning.scanning import Scanner
 from cliquekit.vision.media.images import ImageRef, is_large
 from cliquekit.vision.result import Discovery
 from cliquekit.vision.review.jobs import Progress, Send, WorkKept
@@ -34,12 +35,12 @@ _IMAGES_PER_SECOND_OF_WAIT = 300  # larger results wait longer, as each delivery
 class Options(NamedTuple):
     """Where the networks run, and where their outputs are cached."""
 
-    device: str = "auto"
+    device: str = defaults.DEVICE
     cache_dir: Path | None = None
 
 
 @dataclass
-class Learnt:
+class RoundScores:
     """A job's message with the scores of the detector that it has just learnt."""
 
     round: dict[str, Any]  # the `Round` of the page's types.d.ts
@@ -68,7 +69,7 @@ def discover(labels: Labels, params: dict[str, Any], options: Options, send: Sen
         hint=str(params["hint"]).strip() or None,
         runner_up=(runner_up := int(params.get("runner_up", 0))),
         all_instances=bool(params["all_instances"]),
-        fps=labels.settings.get("fps", 1) or math.inf,
+        fps=labels.settings.get("fps", defaults.FPS) or math.inf,
         callback=lambda done, total: send(Progress("Looking at the images", done, total)),
         **run_options,
         **options._asdict(),
@@ -95,7 +96,11 @@ def _fit_detector(labels: Labels, model_path: Path, options: Options, send: Send
     model, advice = read_model(model_path), [str(warning.message) for warning in caught]
     report = [row for row in model.header.report if row["n_boxes"]]
     n_done = sum(image.done or len(image.done_regions) for image in labels.images)
-    send(Learnt({"n_done": n_done, "report": report, "warnings": advice} | overall(report)))
+    send(
+        RoundScores(
+            {"n_done": n_done, "report": report, "warnings": advice} | average_report(report)
+        )
+    )
     send(WorkKept("The new detector is kept, but it has relabelled no image."))
     send(Progress("Relabelling"))
     return model
@@ -103,7 +108,7 @@ def _fit_detector(labels: Labels, model_path: Path, options: Options, send: Send
 
 def _prepare_detection(
     labels: Labels, model: Model, options: Options, *, is_own: bool = False
-) -> tuple[Run, Detection]:
+) -> tuple[Run, DetectionRun]:
     """Set up a run of the detector on the images of `labels`, without starting it.
 
     `is_own` says that it was learnt from this result, even if from none of these images.
@@ -112,7 +117,7 @@ def _prepare_detection(
     run = Run([], labels, 1, scanner.extractor)
     settings = run.inherit_settings(masks=False, track=False)
     settings["seed"] = labels.settings.get("seed", 0)
-    return run, Detection(run, model.header, scanner, settings, is_own=is_own)
+    return run, DetectionRun(run, model.header, scanner, settings, is_own=is_own)
 
 
 def refit(labels: Labels, places: list[int], model_path: Path, options: Options, send: Send) -> str:
@@ -161,8 +166,10 @@ def learn(labels: Labels, model_path: Path, options: Options, send: Send) -> str
         """Send the images that are relabelled by now, unless the last batch was too recent."""
         nonlocal next_time
         if time.monotonic() >= next_time:
-            images = [entry.image for entry in detection.box_ready() if entry.image]
-            deliver(replace(labels, images=images), [entry.ref for entry in detection.suggest()])
+            images = [entry.image for entry in detection.box_finished_images() if entry.image]
+            deliver(
+                replace(labels, images=images), [entry.ref for entry in detection.suggest_images()]
+            )
             next_time = time.monotonic() + seconds_between
 
     # A large collection takes hours, so boxes are delivered as they come. But tracks and masks

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from cliquekit._io import defaults
 from cliquekit.vision import boxes
 from cliquekit.vision.arrays import Floats
-from cliquekit.vision.learning.compact.params import DEFAULT_TIME_LIMIT, CropParams
-from cliquekit.vision.learning.training_set import TrainingImage
-from cliquekit.vision.learning.views import choose_long_side, decode_images, measure_sides
+from cliquekit.vision.learning.compact.params import CropParams
+from cliquekit.vision.learning.preparing.training_set import TrainingImage
+from cliquekit.vision.learning.preparing.views import choose_long_side, decode_images, measure_sides
 from cliquekit.vision.models.compact.batch import Batch, BatchBoxes
 
 _GREY = 114  # fills a crop where its image ends
@@ -35,7 +36,7 @@ def choose_sizes(images: Sequence[TrainingImage], params: CropParams, time_limit
     """
     sides = np.concatenate([*map(measure_sides, images)])
     small_size = np.quantile(np.sqrt(sides.prod(axis=1)), params.size_quantile)
-    growth = np.clip(time_limit / DEFAULT_TIME_LIMIT, 0.25, 10) ** params.time_power
+    growth = np.clip(time_limit / defaults.COMPACT_TIME_LIMIT, 0.25, 10) ** params.time_power
     long_side = choose_long_side(
         images, small_size, growth * params.object_pixels, params.long_sides
     )
@@ -207,7 +208,7 @@ class CropSampler:
         ignored.
         """
         clipped_xyxy = xyxy.clip(0, self._sizes.crop_side)
-        visible_shares = boxes.areas(clipped_xyxy) / boxes.areas(xyxy)
+        visible_shares = boxes.measure_areas(clipped_xyxy) / boxes.measure_areas(xyxy)
         padding = np.zeros(len(image.ignored), bool)
         is_rejected = np.append(~image.objects.present, padding)
         is_object = np.append(image.objects.present, padding) & (
@@ -257,7 +258,7 @@ def _orient_crop(crop: Image.Image, xyxy: Floats, orientation: int) -> tuple[Ima
     if is_mirrored:
         crop, xyxy = crop.transpose(Image.Transpose.FLIP_LEFT_RIGHT), boxes.mirror(xyxy, crop.width)
     for _ in range(n_turns):
-        xyxy = boxes.turn(xyxy, crop.width)
+        xyxy = boxes.turn_quarter(xyxy, crop.width)
     return crop.rotate(90 * n_turns), xyxy
 
 

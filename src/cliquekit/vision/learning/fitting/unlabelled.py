@@ -4,7 +4,7 @@ import logging
 import warnings
 from collections.abc import Sequence
 
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.learning.model import Model
 from cliquekit.vision.learning.params import UnlabelledParams
@@ -34,7 +34,7 @@ def find_unlabelled(
     def score_best_boxes(image_refs: Sequence[ImageRef]) -> dict[ImageRef, float]:
         """Run the detector on these images, and return the highest score in each."""
         extractor.extract(image_refs, callback)
-        outputs = {ref: extractor.outputs(ref)[stage] for ref in image_refs}
+        outputs = {ref: extractor.load_outputs(ref)[stage] for ref in image_refs}
         return {ref: float(output["scores"].max(initial=0)) for ref, output in outputs.items()}
 
     scores = score_best_boxes(refs[:: -(-len(refs) // params.n_probes)])
@@ -50,7 +50,7 @@ def find_unlabelled(
     if whole_refs := {ref.whole for ref in unlabelled}:
         warnings.warn(
             f"left out {len(whole_refs):,} images that have no box but seem to show objects, as "
-            f"if nobody had labelled them yet: {listed(sorted(map(str, whole_refs)))}",
+            f"if nobody had labelled them yet: {join_quoted_names(sorted(map(str, whole_refs)))}",
             stacklevel=3,
         )
     return {ref for ref in refs if ref.whole in whole_refs}

@@ -7,11 +7,11 @@ from statistics import mean
 from typing import NamedTuple
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.tables.table import listed
-from cliquekit.vision.datasets import metrics
-from cliquekit.vision.datasets.matching import join_matches, match_boxes
-from cliquekit.vision.datasets.metrics import Counts, Score
-from cliquekit.vision.datasets.predictions import Predictions, pair_result
+from cliquekit._io.tables.table import join_quoted_names
+from cliquekit.vision.datasets.scoring import metrics
+from cliquekit.vision.datasets.scoring.matching import join_matches, match_boxes
+from cliquekit.vision.datasets.scoring.metrics import Counts, Score
+from cliquekit.vision.datasets.scoring.predictions import Predictions, pair_result
 from cliquekit.vision.labels.classes import normalise_name
 from cliquekit.vision.labels.records import Labels
 
@@ -25,7 +25,7 @@ class Confusion(NamedTuple):
     matrix: list[list[int]]
 
 
-def evaluate(result: Labels, truth: Labels, true_class: str | None) -> list[Score]:
+def score_result(result: Labels, truth: Labels, true_class: str | None) -> list[Score]:
     """Score a result against true labels, and return a `Score` for each of the result's classes.
 
     With `true_class`, they are scored against that class instead of the one of their own name.
@@ -42,15 +42,15 @@ def score_predictions(
     """
     true_names = [*map(normalise_name, true_names)]
     boxed_names = sorted(
-        {true_names[box.object] for _, true_boxes in predictions.judged for box in true_boxes}
+        {true_names[box.object] for _, true_boxes in predictions.box_pairs for box in true_boxes}
     )
     names = {number: normalise_name(name) for number, name in predictions.names.items()}
     if true_class is None:
         if {*names.values()}.isdisjoint(true_names):
             raise InputError(
-                f"none of the classes {listed([*names.values()])} is in the truth, which has "
-                f"{listed(boxed_names)}. Say which is meant with --class NAME, "
-                f"or --class {ALL_CLASSES}"
+                f"none of the classes {join_quoted_names([*names.values()])} is in the truth, "
+                f"which has {join_quoted_names(boxed_names)}. Say which is meant with "
+                f"--class NAME, or --class {ALL_CLASSES}"
             )
         scores, confusion = _score_by_name(predictions, names, true_names)
     elif (wanted_name := normalise_name(true_class)) in boxed_names or wanted_name == ALL_CLASSES:
@@ -78,7 +78,8 @@ def _score_by_name(
     """Score each predicted class against the true class of the same name, and count confusions."""
     if not predictions.are_classes and (unknown_names := {*names.values()} - {*true_names}):
         warnings.warn(
-            f"not scored, as the truth has no such class: {listed(sorted(unknown_names))}",
+            "not scored, as the truth has no such class: "
+            f"{join_quoted_names(sorted(unknown_names))}",
             stacklevel=3,
         )
         names = {number: name for number, name in names.items() if name not in unknown_names}
@@ -89,7 +90,7 @@ def _score_by_name(
         [*map(index_of_name.get, true_names)],
     )
     parts = []
-    for boxes, true_boxes in predictions.judged:
+    for boxes, true_boxes in predictions.box_pairs:
         predicted_boxes = [box for box in boxes if box.object in names]
         classes = [predicted_indices[box.object] for box in predicted_boxes]
         parts.append(
@@ -117,7 +118,7 @@ def _score_against_one_class(
     """
     pairs = [
         (predicted_boxes, [b for b in true_boxes if is_wanted[b.object]])
-        for predicted_boxes, true_boxes in predictions.judged
+        for predicted_boxes, true_boxes in predictions.box_pairs
     ]
 
     def score_together(class_indices: list[int]) -> Score:
@@ -142,7 +143,12 @@ def _build_confusion(counts: Counter[tuple[int, int]], names: list[str]) -> Conf
     return Confusion([*(names[number] for number in used_classes[:-1]), "background"], matrix)
 
 
-def figures_of(scores: Sequence[Score]) -> dict[str, float | None]:
+def count_true_boxes(scores: Sequence[Score]) -> int:
+    """Count the true boxes behind these scores. A true class that several share counts once."""
+    return sum({score.true_class: score.counts.n_true for score in scores}.values())
+
+
+def summarise_scores(scores: Sequence[Score]) -> dict[str, float | None]:
     """Combine the scores of several classes into one dict of figures, in per cent.
 
     CorLoc and the APs are means over the classes with a true box. Precision, recall and F1 count
@@ -152,8 +158,7 @@ def figures_of(scores: Sequence[Score]) -> dict[str, float | None]:
     for key in ("corloc", "ap50", "ap50_95"):
         values = [getattr(score, key) for score in scores if score.n_images]
         figures[key] = mean(values) if values else None
-    # Objects that are scored against the same true boxes share them.
-    n_true = sum({score.true_class: score.counts.n_true for score in scores}.values())
+    n_true = count_true_boxes(scores)
     n_right = min(sum(score.counts.n_right for score in scores), n_true)
-    counts = Counts(n_right, sum(score.counts.n_found for score in scores), n_true)
+    counts = Counts(n_right, sum(score.counts.n_predicted for score in scores), n_true)
     return figures | {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1}

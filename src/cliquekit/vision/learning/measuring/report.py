@@ -7,9 +7,9 @@ from typing import Literal, TypedDict
 
 import numpy as np
 
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision.learning.measuring.calibration import Calibration, HeldOutImage
-from cliquekit.vision.learning.training_set import TrainingSet
+from cliquekit.vision.learning.preparing.training_set import TrainingSet
 
 _ENOUGH_BOXES, _ENOUGH_IMAGES = 5, 2
 _CONFUSED_SHARE = 0.2  # a class is confused with one that gets this share of its detected objects
@@ -108,7 +108,7 @@ def report_classes(
     return [report_class(place, category.name) for place, category in enumerate(training.classes)]
 
 
-def overall(report: Sequence[ClassReport]) -> dict[str, float | None]:
+def average_report(report: Sequence[ClassReport]) -> dict[str, float | None]:
     """Return the mean precision, recall and count error of the classes, weighted by their boxes."""
 
     def average(key: Literal["precision", "recall", "count_error"]) -> float | None:
@@ -132,9 +132,12 @@ def list_advice(report: Sequence[ClassReport]) -> Iterator[str]:
         or (0 < row["n_images"] < _ENOUGH_IMAGES and not row["recall"])
     ]:
         yield (
-            f"seen too rarely: {listed(rare_names)}. Label at least {_ENOUGH_BOXES} boxes of "
-            f"each, in {_ENOUGH_IMAGES} images or more"
+            f"seen too rarely: {join_quoted_names(rare_names)}. Label at least {_ENOUGH_BOXES} "
+            f"boxes of each, in {_ENOUGH_IMAGES} images or more"
         )
     for row in report:
         if confused_names := row["confused_with"]:
-            yield f"{row['name']!r} is confused with {listed(confused_names)}. Label more of each"
+            yield (
+                f"{row['name']!r} is confused with {join_quoted_names(confused_names)}. "
+                "Label more of each"
+            )

@@ -5,14 +5,21 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from cliquekit._io import defaults
 from cliquekit._io.arguments import check_choice
 from cliquekit._io.errors import InputError
-from cliquekit._io.tables.table import listed
-from cliquekit.vision.datasets import measuring, voc
-from cliquekit.vision.datasets.exporting import counts, destination, geojson, mot, preview
+from cliquekit._io.tables.table import join_quoted_names
+from cliquekit.vision.datasets.exporting import (
+    counts,
+    destination,
+    geojson,
+    measuring,
+    mot,
+    preview,
+)
 from cliquekit.vision.datasets.exporting.losses import warn_of_losses
 from cliquekit.vision.datasets.exporting.staging import stage_images
-from cliquekit.vision.datasets.formats import coco, csv, cvat, labelme, yolo
+from cliquekit.vision.datasets.formats import coco, csv, cvat, labelme, voc, yolo
 from cliquekit.vision.labels.ownership import is_complete, mark_checked
 from cliquekit.vision.labels.records import LabelledImage, Labels, locate_image
 from cliquekit.vision.labels.relinking import relink_labels
@@ -36,14 +43,12 @@ def check_formats(folder: Path, formats: str | Iterable[str]) -> list[str]:
     words = formats.split(",") if isinstance(formats, str) else formats
     format_names = list(dict.fromkeys(word.strip().lower() for word in words))
     for name in format_names:
-        check_choice(
-            "an export format", name, [*_DATASET_WRITERS, "mot", "preview", *_MEASUREMENT_WRITERS]
-        )
+        check_choice("an export format", name, defaults.EXPORT_FORMATS)
         destination.check_replaceable(folder / name)
     return format_names
 
 
-def export(
+def export_labels(
     labels: Labels,
     folder: Path,
     formats: str | Iterable[str],
@@ -112,8 +117,8 @@ def _warn_of_images_to_check(labels: Labels) -> None:
         image.path for image in labels.images if image.needs_check and not image.done
     ]:
         warnings.warn(
-            f"left out {listed(changed_paths)}, whose pictures have changed under a person's "
-            "boxes. Check them in cliquekit review, and mark them done",
+            f"left out {join_quoted_names(changed_paths)}, whose pictures have changed under a "
+            "person's boxes. Check them in cliquekit review, and mark them done",
             stacklevel=4,
         )
     if incomplete_paths := [
@@ -122,8 +127,8 @@ def _warn_of_images_to_check(labels: Labels) -> None:
         if image.done and not is_complete(image, len(labels.names))
     ]:
         warnings.warn(
-            f"{listed(incomplete_paths)} were marked done before a class was added. Those "
-            "without a box are left out. Check them for that class in cliquekit review",
+            f"{join_quoted_names(incomplete_paths)} were marked done before a class was added. "
+            "Those without a box are left out. Check them for that class in cliquekit review",
             stacklevel=4,
         )
 

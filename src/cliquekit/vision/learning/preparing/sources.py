@@ -10,20 +10,20 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision.datasets import layout
 from cliquekit.vision.datasets.opening import (
     find_result,
-    follow_photos,
     list_photos,
     pair_with_photos,
+    relink_to_photos,
 )
 from cliquekit.vision.datasets.reading import Annotations, read_dataset, select_splits
 from cliquekit.vision.labels import ownership
 from cliquekit.vision.labels.classes import Category
 from cliquekit.vision.labels.file import read_labels
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 from cliquekit.vision.media.images import ImageRef
 
 logger = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ def list_sources(
     `images` says where the photos are, and may add unlabelled ones. With `with_validation`, the val
     split is listed apart.
     """
-    inputs = [] if images is None else finding.collect(images)
+    inputs = [] if images is None else file_search.collect_sources(images)
     if not isinstance(labels, Labels):
         try:
             path = Path(labels).expanduser()
@@ -74,9 +74,9 @@ def list_sources(
         labels = read_labels(file)
     labelled_paths = [image.path for image in labels.images]
     training_labels, validation = _choose_splits(
-        ownership.settle_marks(labels), splits, with_validation
+        ownership.reconcile_marks(labels), splits, with_validation
     )
-    labels = follow_photos(
+    labels = relink_to_photos(
         replace(training_labels, images=training_labels.images + validation), inputs
     )
     validation = labels.images[len(training_labels.images) :]
@@ -118,7 +118,7 @@ def _choose_splits(
 
 
 def _list_unlabelled_files(
-    inputs: Sequence[finding.Source],
+    inputs: Sequence[file_search.Source],
     labelled_paths: Iterable[str | Path | None],
     sources: list[Source],
 ) -> tuple[list[ImageRef], list[Path]]:
@@ -133,14 +133,21 @@ def _list_unlabelled_files(
         """Return whether a file is neither labelled, nor a mask, nor of a held-out split."""
         folder_splits = {layout.parse_split(name) for name in path.parent.parts[-2:]} - {None}
         is_held_out = any(splits) and folder_splits and not folder_splits & splits
-        return not (path.stem in stems or is_held_out or layout.is_mask(path, path.parent.parent))
+        return not (
+            path.stem in stems or is_held_out or layout.is_in_mask_folder(path, path.parent.parent)
+        )
 
     files = [path for path in inputs if isinstance(path, Path) and is_unlabelled(path)]
-    return [*map(ImageRef, filter(finding.is_photo, files))], [*filter(finding.is_video, files)]
+    return [*map(ImageRef, filter(file_search.is_photo, files))], [
+        *filter(file_search.is_video, files)
+    ]
 
 
 def _list_dataset(
-    dataset: Annotations, inputs: list[finding.Source], splits: Sequence[str], with_validation: bool
+    dataset: Annotations,
+    inputs: list[file_search.Source],
+    splits: Sequence[str],
+    with_validation: bool,
 ) -> Listing:
     """Pair a data set's annotations with their photos, and list what there is to learn from."""
     photos = list_photos(dataset, inputs)
@@ -184,7 +191,7 @@ def list_result_sources(labels: Labels) -> list[Source]:
     pairs = [(locate_image(labels, image), ownership.mark_checked(image)) for image in images]
     if changed_names := [str(ref) for ref, image in pairs if image.needs_check]:
         warnings.warn(
-            f"left out {listed(changed_names)}, until they are checked and marked done",
+            f"left out {join_quoted_names(changed_names)}, until they are checked and marked done",
             stacklevel=4,
         )
     sure_scores = _find_sure_scores([image for _, image in pairs])

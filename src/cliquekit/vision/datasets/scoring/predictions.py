@@ -8,8 +8,9 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
+from cliquekit._io import defaults
 from cliquekit._io.errors import InputError
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision.datasets import documents
 from cliquekit.vision.datasets.formats import coco, fields
 from cliquekit.vision.datasets.naming import make_image_stems
@@ -25,17 +26,17 @@ from cliquekit.vision.labels.records import (
     locate_image,
 )
 from cliquekit.vision.labels.resizing import transform_boxes
-from cliquekit.vision.media.finding import is_video
+from cliquekit.vision.media.file_search import is_video
 from cliquekit.vision.media.images import ImageRef, read_size
-
-DEFAULT_MIN_SCORE = 0.25  # the score from which another tool's prediction counts as present
 
 
 class Predictions(NamedTuple):
     """The predicted and the true boxes of each image, ready to be scored."""
 
     names: dict[int, str]  # of the classes to score, by their boxes' `object`
-    judged: list[tuple[list[Box], list[Box]]]  # each image's boxes, best first, and its true ones
+    box_pairs: list[
+        tuple[list[Box], list[Box]]
+    ]  # each image's boxes, best first, and its true ones
     are_classes: bool = True  # False if the names need not be classes, as after `discover`
 
 
@@ -59,7 +60,7 @@ def read_predictions(path: Path, truth: Annotations, min_score: float | None) ->
     """Read a result, COCO results or a data set with scores, and pair its boxes with the truth.
 
     Boxes count as present from `min_score` up. Without it, a result keeps its own marks, and the
-    other kinds use `DEFAULT_MIN_SCORE`.
+    other kinds use `defaults.PREDICTION_MIN_SCORE`.
     """
     is_list = path.is_file() and _read_first_character(path) == b"["
     if not is_list and (file := find_result(path)):
@@ -69,8 +70,8 @@ def read_predictions(path: Path, truth: Annotations, min_score: float | None) ->
         predictions = (
             _read_coco_results(path, truth) if is_list else _read_dataset_predictions(path, truth)
         )
-        min_score = DEFAULT_MIN_SCORE if min_score is None else min_score
-    for boxes, _ in predictions.judged if min_score is not None else ():
+        min_score = defaults.PREDICTION_MIN_SCORE if min_score is None else min_score
+    for boxes, _ in predictions.box_pairs if min_score is not None else ():
         boxes.sort(key=lambda box: -box.score)
         for box in boxes:
             box.present = box.score >= (min_score or 0)
@@ -134,7 +135,7 @@ def pair_result(result: Labels, truth: Labels) -> Predictions:
     faults, pairs = Faults(), []
     for index in unseen_indices or true_images:
         image = result.images[index]
-        faults.add_broken(
+        faults.add_broken_boxes(
             true_image := fit_to_photo(true_images[index], photos[index], image.size, faults)
         )
         pairs.append((image.boxes, true_image.boxes))
@@ -207,7 +208,7 @@ def _read_dataset_predictions(path: Path, truth: Annotations) -> Predictions:
         {id(true_image): dataset.images[index] for index, true_image in true_images.items()},
     )
     for index, image in enumerate(dataset.images):
-        faults.add_broken(image)
+        faults.add_broken_boxes(image)
         if index not in true_images:
             faults["left out, since the truth lacks them"].append(paths[index].name)
     faults.warn()
@@ -238,7 +239,7 @@ def _read_coco_results(path: Path, truth: Annotations) -> Predictions:
             if (number := numbers.get(coco.normalise_id(entry["category_id"]))) is None:
                 raise InputError(
                     f"{path}: the truth has no category {entry['category_id']!r}. Its ids are "
-                    f"{listed(class_ids)}"
+                    f"{join_quoted_names(class_ids)}"
                 )
             left, top, width, height = fields.parse_numbers(entry["bbox"])
             [score] = fields.parse_numbers([entry["score"]], "a score needs one of the", 1)
@@ -294,7 +295,7 @@ def _pair_with_true_boxes(
     }
     faults, pairs = Faults(), []
     for true_image in images:
-        faults.add_broken(true_image)
+        faults.add_broken_boxes(true_image)
         predicted_image = predicted_images.get(id(true_image), replace(true_image, boxes=[]))
         if _needs_photo(true_image.size, predicted_image.size):
             if not (photo := photo_of.get(id(true_image))):

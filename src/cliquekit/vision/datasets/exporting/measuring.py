@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cliquekit._io.errors import InputError
-from cliquekit._io.tables.table import listed
+from cliquekit._io.tables.table import join_quoted_names
 from cliquekit.vision import masks
 from cliquekit.vision.arrays import Floats
 from cliquekit.vision.datasets.formats.writing import list_polygons
 from cliquekit.vision.labels import shapes
 from cliquekit.vision.labels.records import Box, LabelledImage, Labels, locate_image
-from cliquekit.vision.media import finding
+from cliquekit.vision.media import file_search
 from cliquekit.vision.media.georeference import Georeference, read_georeference
 
 _UNITS = ("nm", "um", "mm", "cm", "m", "km", "in", "ft")
@@ -60,11 +60,11 @@ def read_georeferences(labels: Labels) -> list[Georeference | None]:
     paths = [locate_image(labels, image).path for image in labels.images]
     read = cache(read_georeference)  # the pages of a stack share a file
     if missing_paths := [
-        path for path in paths if path and finding.is_photo(path) and not path.is_file()
+        path for path in paths if path and file_search.is_photo(path) and not path.is_file()
     ]:
         warnings.warn(
             "cannot look for a georeference in photos that have gone: "
-            f"{listed([*map(str, missing_paths)])}. If they have moved, give --images",
+            f"{join_quoted_names([*map(str, missing_paths)])}. If they have moved, give --images",
             stacklevel=4,
         )
     return [read(path) if path and path.is_file() else None for path in paths]
@@ -130,6 +130,6 @@ def list_drawn_polygons(box: Box) -> list[shapes.Polygon]:
 def _measure_pixel_area(box: Box) -> tuple[float, str]:
     """Return an object's area in pixels, and whether that is of its "mask", "polygon" or "box"."""
     if box.mask:
-        return masks.area_of(box.mask), "mask"
+        return masks.count_mask_pixels(box.mask), "mask"
     area = sum(abs(measure_ring(ring)) for [ring] in outline_object(box))
     return area, "polygon" if list_drawn_polygons(box) else "box"

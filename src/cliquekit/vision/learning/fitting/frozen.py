@@ -7,10 +7,15 @@ import numpy as np
 
 from cliquekit._io.archive import Arrays
 from cliquekit._io.arguments import count_jobs
-from cliquekit._io.errors import needing_extra
+from cliquekit._io.errors import require_extra
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.learning import params
+from cliquekit.vision.learning.fitting.problem import (
+    ExtractedViews,
+    build_head_problem,
+    extract_views,
+)
 from cliquekit.vision.learning.fitting.unlabelled import find_unlabelled
 from cliquekit.vision.learning.measuring.calibration import (
     HeldOutImage,
@@ -18,11 +23,10 @@ from cliquekit.vision.learning.measuring.calibration import (
     choose_cut,
     match_held_out,
 )
+from cliquekit.vision.learning.measuring.report import report_classes
 from cliquekit.vision.learning.measuring.scale import measure_scale
 from cliquekit.vision.learning.model import Header, Model, fingerprint_images
-from cliquekit.vision.learning.problem import ExtractedViews, extract_views, pose_problem
-from cliquekit.vision.learning.report import report_classes
-from cliquekit.vision.learning.training_set import TrainingSet, count_images
+from cliquekit.vision.learning.preparing.training_set import TrainingSet, count_images
 from cliquekit.vision.media.images import ImageRef
 
 logger = logging.getLogger(__name__)
@@ -108,11 +112,11 @@ def _fit_head(
     training: TrainingSet, extracted: ExtractedViews, n_jobs: int | None, seed: int
 ) -> tuple[Arrays, list[HeldOutImage]]:
     """Fit the head, and return its weights and the held-out images with their detections."""
-    with needing_extra("vision"):
+    with require_extra("vision"):
         from cliquekit.vision.models import hardware
         from cliquekit.vision.models.few_shot.fitting import fit_head
-    with hardware.using(n_jobs):
-        weights, predictions = fit_head(pose_problem(training, extracted), seed)
+    with hardware.limit_threads(n_jobs):
+        weights, predictions = fit_head(build_head_problem(training, extracted), seed)
     return weights, [
         match_held_out(
             Detections(xyxy, objectness, features=class_scores),
