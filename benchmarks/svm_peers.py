@@ -4,10 +4,7 @@ python svm_peers.py [SECTION...]      needs: pip install scikit-learn-intelex
 """
 
 import statistics
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
 from typing import NamedTuple
 
 from scipy import sparse
@@ -23,7 +20,7 @@ from cliquekit.svm import CliqueOneClassSVM, CliqueSVC, CliqueSVR
 from cliquekit.svm.matrices import dense
 
 from common import print_header, print_row, timed
-from svm_sets import split, table
+from svm_sets import split
 
 QUICK_SECONDS = 2  # a quicker fit is timed three times
 
@@ -116,15 +113,6 @@ def many_vectors():
         "Boosting": HistGradientBoostingClassifier(random_state=0),
     }
     report("eeg", {method: measure(model, "eeg") for method, model in models.items()})
-    with tempfile.TemporaryDirectory() as folder:
-        for name, rows in zip(("train.csv", "test.csv"), table("eeg"), strict=True):
-            rows.to_csv(Path(folder, name), index=False)
-        for words in ("train train.csv -o model", "predict model test.csv -o out.csv"):
-            command = [sys.executable, "-m", "cliquekit", "svm", *words.split()]
-            printed = subprocess.run(
-                command, cwd=folder, capture_output=True, text=True, check=True
-            )
-    print(f"\nThrough the command line, with no options:\n{printed.stdout}")
 
 
 def regression():

@@ -71,7 +71,8 @@ def train(
         typer.Option(
             min=0,
             metavar="E",
-            help="Errors to ignore, in the target's standard deviations. Default: 0.1.",
+            help="Errors to ignore, in the target's standard deviations. "
+            "Default: 0 with gamma learn, else 0.1.",
         ),
     ] = None,
     nu: Annotated[
@@ -141,7 +142,7 @@ def train(
     data, facts = read_training_data(
         path, target, ignored, ReadOptions(separator, header, decimal, encoding), task.value
     )
-    estimator = choices.build_estimator(for_table="columns" in facts)
+    estimator = choices.build_estimator(data)
     with prefix_errors_with(path):
         training = Training(data, facts, estimator)
 

@@ -60,6 +60,25 @@ def test_wild_values_and_a_constant_feature_do_no_harm():
     assert model.feature_scales_[-1] == 0
 
 
+def test_a_wild_value_in_sparse_rows_does_no_harm():
+    rows = X.copy()
+    rows[3, 0] = 1e6
+    assert fit_and_score(CliqueSVR(gamma="learn"), sparse.csr_array(rows), Y) > 0.95
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_copies_of_rows_are_not_learnt_by_heart(form):
+    y = Y[:300] + np.random.default_rng(0).normal(0, 3, 300)
+    once, often = (
+        CliqueSVR(gamma="learn").fit(form(np.tile(X[:300], (n, 1))), np.tile(y, n)) for n in (1, 5)
+    )
+    assert often.score(X[TEST], Y[TEST]) > once.score(X[TEST], Y[TEST]) - 0.02
+
+
+def test_a_huge_cost_is_a_hard_margin():
+    assert fit_and_score(CliqueSVC(gamma="learn", C=1e15), X[:, :5], Y > 14) > 0.9
+
+
 def test_a_pattern_far_finer_than_the_usual_width_is_found():
     rows = np.random.default_rng(0).uniform(0, 8, (2000, 2))
     assert fit_and_score(CliqueSVC(gamma="learn"), rows, rows.astype(int).sum(axis=1) % 2) > 0.85
@@ -86,12 +105,13 @@ def test_very_wide_sparse_rows_keep_their_most_used_features():
     rare += sparse.eye_array(len(X), 10**7, k=10_000)
     rows = sparse.hstack([rare, sparse.csr_array(X[:, :5])], format="csr")
     model = CliqueSVR(gamma="learn", budget=30)
-    assert fit_and_score(model, rows, Y) > 0.9
+    with pytest.warns(UserWarning, match="only the 2,048 fullest"):
+        assert fit_and_score(model, rows, Y) > 0.9
     assert np.count_nonzero(model.feature_scales_) == 2048
 
 
 def test_a_given_cost_and_budget_are_kept_and_centres_may_stay_on_rows():
-    model = CliqueSVR(gamma="learn", C=40, learn_C=False, budget=60, move_centres=False)
+    model = CliqueSVR(gamma="learn", C=40, budget=60, move_centres=False)
     assert fit_and_score(model, X, Y) > 0.9
     assert (model.C_, len(model.support_vectors_)) == (40, 60)
     assert (X[model.support_] == model.support_vectors_).all()

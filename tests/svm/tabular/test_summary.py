@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from cliquekit.svm.tabular.options import TrainingOptions
-from cliquekit.svm.tabular.reading import read_training_data
+from cliquekit.svm.tabular.reading import Data, read_training_data
 from cliquekit.svm.tabular.summary import summarise_training
 from cliquekit.svm.tabular.tails import TailCompressor
 from cliquekit.svm.tabular.training import Training
@@ -11,8 +11,8 @@ from cliquekit.svm.tabular.training import Training
 
 def train(table, path, task):
     table.to_csv(path, index=False)
-    estimator = TrainingOptions(task, {}).build_estimator(for_table=True)
-    training = Training(*read_training_data(path, None, [], task=task), estimator)
+    data, facts = read_training_data(path, None, [], task=task)
+    training = Training(data, facts, TrainingOptions(task, {}).build_estimator(data))
     training.run(tuned=[])
     return training
 
@@ -21,8 +21,8 @@ def test_the_columns_that_matter_are_named(people, tmp_path):
     training = train(people.drop(columns="customer_id"), tmp_path / "people.csv", "classify")
     assert set(training.important_columns) == {"Age", "home city"}
     lines, commonest = summarise_training(training), people["buys"].value_counts().max() / 240
-    assert lines["baseline"].startswith(f"{commonest:.2%} by always")
-    assert "points of accuracy" in lines["important columns"]
+    assert lines["baseline"].startswith(f"{commonest:.2%} (50.00% balanced) by always")
+    assert "points of balanced accuracy" in lines["important columns"]
 
 
 def test_pure_noise_is_not_reported_as_learnt(tmp_path):
@@ -32,21 +32,39 @@ def test_pure_noise_is_not_reported_as_learnt(tmp_path):
     assert summarise_training(training)["important columns"] == "none stands out from chance"
 
 
+def test_copies_of_rows_do_not_flatter_the_measure(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 5))).add_prefix("x")
+    training = train(pd.concat([table] * 4), tmp_path / "copies.csv", "regress")
+    assert training.measures.r_squared < 0.05
+
+
+def test_a_target_of_mostly_zeros_is_not_overpredicted(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"risk": rng.random(2000)})
+    table["claim"] = 100.0 * (rng.random(2000) < table["risk"] / 20)
+    training = train(table, tmp_path / "claims.csv", "regress")
+    assert training.model.predict(table).mean() == pytest.approx(table["claim"].mean(), rel=0.1)
+
+
+NARROW = pd.DataFrame({"x": [0.5, 1.5]})
+WIDE = pd.DataFrame({"shop": [f"shop {number}" for number in range(2049)]})
+MATRIX = np.eye(2)
+
+
 @pytest.mark.parametrize(
-    ("settings", "for_table", "gamma", "tuned"),
+    ("settings", "features", "gamma", "tuned"),
     [
-        ({}, True, "learn", []),
-        ({}, False, "scale", ["C", "gamma"]),
-        ({"gamma": "learn"}, False, "learn", []),
-        ({"gamma": 0.5}, True, 0.5, ["C"]),
-        ({"kernel": "poly", "C": 2}, True, "scale", ["gamma"]),
+        ({}, NARROW, "learn", []),
+        ({}, MATRIX, "scale", ["C", "gamma"]),
+        ({"gamma": "learn"}, MATRIX, "learn", []),
+        ({}, WIDE, "scale", ["C", "gamma"]),
+        ({"gamma": 0.5}, NARROW, 0.5, ["C"]),
+        ({"kernel": "poly", "C": 2}, NARROW, "scale", ["gamma"]),
     ],
 )
-def test_tuning_is_the_thorough_search_where_the_kernel_is_learnt(
-    settings, for_table, gamma, tuned
-):
+def test_tuning_is_the_thorough_search_where_the_kernel_is_learnt(settings, features, gamma, tuned):
     options = TrainingOptions("classify", settings, tune=True)
-    estimator = options.build_estimator(for_table=for_table)
+    estimator = options.build_estimator(Data(features, np.zeros(len(features))))
     assert (estimator.gamma, options.list_tuned(estimator)) == (gamma, tuned)
     assert (estimator.search == "thorough") == (gamma == "learn")
 

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from cliquekit._io.errors import InputError
 from cliquekit.svm.budgeted.growth import grow, grow_many_classes
 from cliquekit.svm.budgeted.losses import SquaredHinge
+from cliquekit.svm.copies import find_originals
 from cliquekit.svm.estimators import linear, settings
 from cliquekit.svm.estimators.base import KernelClassifier, Rows, count_scores
 from cliquekit.svm.estimators.budgeted_machine import Keeper
@@ -73,8 +74,8 @@ class CliqueSVC(KernelClassifier, SupervisedMachine):
         There is one score for each class, so "ovo" is refused with more than two.
     break_ties : bool, default=False
         Accepted as in SVC. The largest score always wins.
-    learn_C : bool, default=True
-        Whether `gamma="learn"` chooses C too. If not, it uses the given one.
+    learn_C : bool or "auto", default="auto"
+        Whether `gamma="learn"` chooses C too. "auto" does so unless you change C from 1.
     search : {"quick", "thorough"}, default="quick"
         With `gamma="learn"`, "thorough" takes more steps and allows more support vectors.
 
@@ -147,7 +148,7 @@ class CliqueSVC(KernelClassifier, SupervisedMachine):
         n_jobs: int | None = None,
         decision_function_shape: str = "ovr",
         break_ties: bool = False,
-        learn_C: bool = True,
+        learn_C: bool | str = "auto",
         search: str = "quick",
     ) -> None:
         self.C = C
@@ -301,7 +302,7 @@ class CliqueSVC(KernelClassifier, SupervisedMachine):
         )
         kernel = ("feature_scales_", "C_") if self.gamma == "learn" else ("gamma_",)
         held, scores = [], []
-        for held_out in held_out_folds(labels, rng):
+        for held_out in held_out_folds(labels, find_originals(rows.X, labels), rng):
             fold = fold_model._begin_fit(X[~held_out], labels[~held_out], weights[~held_out])
             vars(fold_model).update({name: getattr(self, name) for name in kernel})
             fold_model._train(fold, fold_model._new_rng(), together=together)

@@ -71,7 +71,7 @@ class CliqueSVR(RegressorMixin, SupervisedMachine):  # type: ignore[misc]
         shrinking: bool = True,
         cache_size: float = 200,
         n_jobs: int | None = None,
-        learn_C: bool = True,
+        learn_C: bool | str = "auto",
         search: str = "quick",
     ) -> None:
         self.C = C

@@ -9,6 +9,7 @@ from cliquekit.svm.budgeted.growth import pose_problem
 from cliquekit.svm.budgeted.losses import Loss
 from cliquekit.svm.budgeted.objective import Model, Problem
 from cliquekit.svm.budgeted.sampling import draw_sample
+from cliquekit.svm.copies import find_originals
 from cliquekit.svm.estimators import settings
 from cliquekit.svm.estimators.base import Rows
 from cliquekit.svm.estimators.budgeted_machine import BudgetedMachine, Keeper
@@ -19,6 +20,7 @@ from cliquekit.svm.learnt.search import SEARCHES
 from cliquekit.svm.matrices import Array
 
 _MAX_ROWS = 50_000  # from which the scales are learnt
+_MAX_COST = 1e4  # with a larger one, the penalty would be lost in the rounding of float32
 
 
 class SupervisedMachine(BudgetedMachine):
@@ -28,7 +30,7 @@ class SupervisedMachine(BudgetedMachine):
         **BudgetedMachine._rules,
         "C": [settings.POSITIVE],
         "gamma": [settings.one_of("scale", "auto", "learn"), settings.POSITIVE],
-        "learn_C": [settings.BOOLEAN],
+        "learn_C": [settings.BOOLEAN, settings.one_of("auto")],
         "search": [settings.one_of(*SEARCHES)],
     }
 
@@ -42,8 +44,11 @@ class SupervisedMachine(BudgetedMachine):
 
     def _learn_kernel(self, rows: Rows, loss: Loss, unit: float = 1) -> None:
         """Set `feature_scales_` and `C_`. The targets in `rows` are the user's over `unit`."""
-        rng, targets = self._new_rng(), loss.targets(rows.y, np.float32)
-        costs = rows.weights * (1 if self.learn_C else self.C / unit * loss.cost_scale)
+        fits_cost = self.C == 1 if self.learn_C == "auto" else self.learn_C
+        rng, rows = self._new_rng(), _merge_copies(rows)
+        given_cost = min(self.C / unit, _MAX_COST)
+        costs = rows.weights * (1 if fits_cost else given_cost * loss.cost_scale)
+        targets = loss.targets(rows.y, np.float32)
         problem = Problem(SquaredError(), rows.X, targets, loss.strata(rows.y), costs)
         if len(costs) > _MAX_ROWS:
             no_model = Model(*[np.zeros_like(targets)] * 4)
@@ -54,9 +59,9 @@ class SupervisedMachine(BudgetedMachine):
             SEARCHES[self.search],
             self._effort(rows).budget,
             rng,
-            fits_cost=self.learn_C,
+            fits_cost=fits_cost,
         )
-        self.C_ = cost * unit / loss.cost_scale if self.learn_C else float(self.C)
+        self.C_ = cost * unit / loss.cost_scale if fits_cost else min(self.C, _MAX_COST * unit)
 
     def _fit_learnt(self, rows: Rows, loss: Loss, unit: float = 1, shift: float = 0) -> None:
         """Fit with `feature_scales_` and `C_`. Scores are multiplied by `unit`, and shifted."""
@@ -67,3 +72,12 @@ class SupervisedMachine(BudgetedMachine):
                 space, pose_problem(space, loss, rows.y, costs, effort), search, effort, rng
             )
         )
+
+
+def _merge_copies(rows: Rows) -> Rows:
+    """Replace a row and its copies with one row that has all their weight."""
+    weights = np.bincount(find_originals(rows.X, rows.y), rows.weights)
+    kept = np.flatnonzero(weights)
+    if len(kept) == len(rows.y):
+        return rows
+    return Rows(rows.X[kept], rows.y[kept], weights[kept], rows.indices[kept])

@@ -4,6 +4,7 @@ Each step splits a batch of rows anew, fits to one part, and measures on the oth
 at random rows meanwhile: centres that moved would learn the held-out rows of later steps.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -157,16 +158,26 @@ def _choose_columns(X: Matrix) -> Array:
         return np.arange(X.shape[1])
     if len(columns := used_columns(X)) <= MAX_MOVABLE_WIDTH:
         return columns
+    warnings.warn(
+        f"gamma='learn' uses only the {MAX_MOVABLE_WIDTH:,} fullest of these {len(columns):,} "
+        "sparse columns; any other gamma uses all",
+        stacklevel=5,
+    )
     counts = np.bincount(narrowed(X, columns).indices)
     return np.sort(columns[np.argsort(-counts, stable=True)[:MAX_MOVABLE_WIDTH]])
 
 
 def _clip_wild_values(X: Matrix) -> Matrix:
     """Clip each column far outside its usual range. One wild value would shrink its scale."""
-    if sparse.issparse(X):
-        return X
-    medians, spreads = np.transpose([*map(robust_moments, X.T)])
-    return X.clip(medians - _MAX_SPREADS * spreads, medians + _MAX_SPREADS * spreads)
+    if not sparse.issparse(X):
+        medians, spreads = np.transpose([*map(robust_moments, X.T)])
+        return X.clip(medians - _MAX_SPREADS * spreads, medians + _MAX_SPREADS * spreads)
+    by_column = sparse.csc_array(X, copy=True)
+    for values in np.split(by_column.data, by_column.indptr[1:-1]):
+        if values.any():
+            limit = _MAX_SPREADS * np.quantile(np.abs(values[values != 0]), 0.9)
+            values.clip(-limit, limit, out=values)
+    return by_column.tocsr()
 
 
 def _guess_scales(X: Matrix) -> Array:

@@ -32,11 +32,12 @@ class ColumnImportance:
         rows = self._rng.permutation(np.flatnonzero(is_held_out))[:n_rows]
         X, y, estimator = model[:-1].transform(table.iloc[rows]), self._y[rows], model[-1]
 
+        weights = self._weigh_rows(y) if is_classifier(estimator) else 1 / self._y.var()
+
         def compute_errors(features: Matrix) -> Array:
             predicted = estimator.predict(features)
-            if is_classifier(estimator):
-                return np.asarray(predicted != y, float)
-            return np.asarray(np.square(predicted - y) / self._y.var())
+            errors = predicted != y if is_classifier(estimator) else np.square(predicted - y)
+            return np.asarray(weights * errors)
 
         is_sparse, X = sparse.issparse(X), dense(X)
         errors, features_of = compute_errors(X), model[0].locate_features()
@@ -48,8 +49,13 @@ class ColumnImportance:
             shuffled = sparse.csr_array(shuffled) if is_sparse else shuffled
             self._growths[name].append(compute_errors(shuffled) - errors)
 
+    def _weigh_rows(self, labels: Array) -> Array:
+        """Give each class the same weight, or the columns that find a rare one would not show."""
+        classes, counts = np.unique(self._y, return_counts=True)
+        return np.asarray(counts.mean() / counts[classes.searchsorted(labels)])
+
     def rank_columns(self) -> dict[str, float]:
-        """Return the accuracy or R² lost to each column whose loss is no chance, largest first."""
+        """Return the balanced accuracy or R² that each column is worth, where it is no chance."""
         losses = {}
         for name, parts in self._growths.items():
             growth = np.concatenate(parts)

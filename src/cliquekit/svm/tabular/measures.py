@@ -8,6 +8,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import r2_score, roc_auc_score
 
+from cliquekit.svm.copies import find_originals
 from cliquekit.svm.estimators.cross_validation import held_out_folds
 from cliquekit.svm.matrices import Array
 
@@ -65,8 +66,9 @@ def flagged_by(scores: Array, is_outlier: Array) -> Flagged:
     return Flagged(float((scores < 0).mean()), len(scores), auc)
 
 
-def folds_for(model: Any, y: Array, rng: np.random.Generator) -> list[Array]:
-    return list(held_out_folds(y if is_classifier(model) else np.zeros(len(y)), rng))
+def folds_for(model: Any, X: Any, y: Array, rng: np.random.Generator) -> list[Array]:
+    strata = y if is_classifier(model) else np.zeros(len(y))
+    return list(held_out_folds(strata, find_originals(X, y), rng))
 
 
 def cross_validate(
@@ -99,6 +101,7 @@ def describe_baseline(model: Any, y: Array, folds: list[Array]) -> str | None:
     constant = DummyClassifier() if is_classifier(model) else DummyRegressor()
     measures = cross_validate(constant, np.zeros((len(y), 1)), y, folds)
     if isinstance(measures, Accuracy):
-        return f"{measures.plain:.2%} by always predicting the commonest class"
+        both = f"{measures.plain:.2%} ({measures.balanced:.2%} balanced)"
+        return f"{both} by always predicting the commonest class"
     r_squared, error = cast(Errors, measures).r_squared, measures.lines("")["mean error"]
     return f"R² {r_squared:z.4f} and mean error {error} by always predicting the mean"

@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from cliquekit._io.errors import InputError
+from cliquekit.svm.budgeted.spaces import MAX_MOVABLE_WIDTH
 from cliquekit.svm.estimators.clique_one_class_svm import CliqueOneClassSVM
 from cliquekit.svm.estimators.clique_svc import CliqueSVC
 from cliquekit.svm.estimators.clique_svr import CliqueSVR
-from cliquekit.svm.tabular.reading import Task
+from cliquekit.svm.tabular.reading import Data, Task
+from cliquekit.svm.tabular.table_columns import columns_for
 
 _CONTAMINATION = 0.1  # OneClassSVM's default would call half of all rows outliers
 # The tasks that take an option, unless all do.
@@ -37,22 +41,25 @@ class TrainingOptions:
             if self.task not in tasks:
                 flag = "--" + name.replace("_", "-")
                 raise InputError(f"{flag} is for --task {' or '.join(tasks)}, not {self.task}")
-        estimator = self.build_estimator(for_table=False)
+        estimator = self.build_estimator(None)
         estimator._check_settings()
         if self.tune and estimator.gamma != "learn" and not self.list_tuned(estimator):
             raise InputError("--tune has nothing to choose: leave out --C or --gamma")
 
-    def build_estimator(self, *, for_table: bool) -> Any:
+    def build_estimator(self, data: Data | None) -> Any:
         """Return an unfitted estimator. For a table, it learns its kernel where it can."""
         if self.task == "outliers":
             share = {} if "nu" in self.settings else {"contamination": _CONTAMINATION}
             return CliqueOneClassSVM().set_params(**share | self.settings)
         estimator = (CliqueSVC if self.task == "classify" else CliqueSVR)(**self.settings)
-        if for_table and estimator.kernel == "rbf" and "gamma" not in self.settings:
+        if estimator.kernel == "rbf" and "gamma" not in self.settings and _is_narrow_table(data):
             estimator.set_params(gamma="learn")
         if estimator.gamma == "learn":
             search = "thorough" if self.tune else "quick"
             estimator.set_params(learn_C="C" not in self.settings, search=search)
+            # Ignoring small errors would shift every prediction of a target that is mostly 0.
+            if self.task == "regress" and "epsilon" not in self.settings:
+                estimator.set_params(epsilon=0.0)
         return estimator
 
     def list_tuned(self, estimator: Any) -> list[str]:
@@ -61,3 +68,11 @@ class TrainingOptions:
             return []
         names = ["C"] if estimator.kernel == "linear" else ["C", "gamma"]
         return [name for name in names if name not in self.settings]
+
+
+def _is_narrow_table(data: Data | None) -> bool:
+    """Say whether the data is a table with so few features that each can get a learnt scale."""
+    if data is None or not isinstance(data.features, pd.DataFrame):
+        return False
+    features = columns_for(data.features, data.dates or {}).locate_features()
+    return bool(max(place.stop for place in features.values()) <= MAX_MOVABLE_WIDTH)

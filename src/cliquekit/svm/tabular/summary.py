@@ -25,7 +25,7 @@ def summarise_training(training: Training) -> dict[str, str]:
     if training.latest_baseline:
         lines["later baseline"] = training.latest_baseline
     if training.important_columns is not None:
-        measure = "accuracy" if "accuracy" in lines else "R²"
+        measure = "balanced accuracy" if "accuracy" in lines else "R²"
         lines["important columns"] = _describe_columns(training.important_columns, measure)
     return lines
 

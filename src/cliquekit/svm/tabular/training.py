@@ -60,7 +60,7 @@ class Training:
     def run(self, tuned: Collection[str]) -> None:
         """Choose the `tuned` settings, fit to every row, then measure on held-out rows."""
         rng = np.random.default_rng(self._estimator.random_state)
-        folds = folds_for(self._estimator, self._y, rng)
+        folds = folds_for(self._estimator, self._X, self._y, rng)
         if tuned and folds:
             # Only the first fold is then new to the settings.
             folds, X, y = folds[:1], self._X[~folds[0]], self._y[~folds[0]]

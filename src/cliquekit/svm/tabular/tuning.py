@@ -34,7 +34,7 @@ def tune(
     rows = np.sort(rng.permutation(len(y))[:_MAX_ROWS])
     X, y = X[rows], y[rows]
     gamma = gamma_for(X, model.gamma)
-    trial, folds = clone(model).set_params(n_jobs=None), folds_for(model, y, rng)
+    trial, folds = clone(model).set_params(n_jobs=None), folds_for(model, X, y, rng)
     # With many classes, a fixed budget would be the slower.
     has_many_classes = is_classifier(model) and len(np.unique(y)) > MAX_CLASSES_APART
     if model.budget == "auto" and len(y) >= _MANY_ROWS and not has_many_classes:
