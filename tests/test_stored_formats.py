@@ -84,3 +84,11 @@ def test_the_embedding_embeds_as_it_did():
     embedding = load_embedding(str(STORED / "embedding.npz"), "cpu")
     [row] = embedding.embed_boxes(photo(red=0), np.array([[0, 0, 0.5, 0.5]]))
     assert row.tolist() == pytest.approx(EXPECTED["embedding"], abs=0.01)
+
+
+def test_a_format_3_model_predicts_as_it_did():
+    stored = STORED.with_name("format-3")
+    expected = json.loads((stored / "outputs.json").read_text("utf-8"))
+    table = pd.DataFrame({"day": ["2024-03-02", "2025-01-06"], "size": [1.0, np.nan], "kind": "a"})
+    sales = svm.load(stored / "dated-learnt-regressor.npz").predict(table)
+    assert sales == pytest.approx(expected["sales"])
