@@ -1,6 +1,7 @@
 import gzip
 from contextlib import nullcontext
 
+import numpy as np
 import pytest
 
 import cliquekit as ck
@@ -83,7 +84,13 @@ def test_what_programs_write(read, content):
         ("a b\nb\tc\n", ["a", "b", "c"]),
         ('"Lee, Ann",Bo\nBo,Cy\n', ["Lee, Ann", "Bo", "Cy"]),
         ("3 3 {}\n3 4 {}\n", [3, 4]),
-        ("4 5\n1 2\n2 3\n1 3\n3 4\n2 4\n", [1, 2, 3, 4]),
+        ("4 6\n1 2\n2 3\n1 3\n3 4\n2 4\n1 4\n", [1, 2, 3, 4]),
+        ("a,b\nc,d\nd,e\n", ["a", "b", "c", "d", "e"]),
+        ("n1,n2\nn3,n4\nn4,n10\n", ["n1", "n2", "n3", "n4", "n10"]),
+        ("v1,v2\nv2,v3\n", ["v1", "v2", "v3"]),
+        ("user1 user2\nuser3 user4\n", ["user1", "user2", "user3", "user4"]),
+        ("node1,node2,weight\nnode3,node4,5\n", ["node3", "node4"]),
+        ("Al,Bo,0.5\nCy,Di,2\nDi,Ed,1\n", ["Al", "Bo", "Cy", "Di", "Ed"]),
         ("a,b\n", ["a", "b"]),
         ("BZhang,ALee\n", ["BZhang", "ALee"]),  # bzip2 starts with BZh
         ("Zoë B,c\nc,Zoe\u0308\xa0B\n", ["Zoë B", "c"]),
@@ -96,8 +103,8 @@ def test_labels_stay_as_written(read, content, labels):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("person,friend\nAl,Bo\nBo,Cy\n", "row 1 is read as an edge between 'person' and 'friend'"),
-        ("3 2\n1 2\n1 3\n", "the first line is read as counting 3 nodes and 2 edges"),
+        ("3 2\n0 1\n1 2\n", "the first line is read as counting 3 nodes and 2 edges"),
+        ("1 2 1082040961\n2 3 1082155839\n2 1 1082414391\n", "column '3' holds time stamps"),
         ("3 9\n1 2\n1 3\n", "the first line is read as an edge"),
         ("hub,1\n" + PLAIN, "'hub' is read as a node"),
         ("a,b,4\nc,d\nd,e\nc,e\n", "row 1 is skipped"),
@@ -182,7 +189,8 @@ def test_bad_node_weights(read, weights, message):
 
 @pytest.mark.parametrize("top", ["4 5", "4 5 # nodes, edges", "% by hand\n4 5\n# the edges"])
 def test_a_count_line_among_comments_is_no_edge(read, top):
-    graph = read(f"{top}\n1 2\n1 3 # a remark\n1 4\n2 3\n2 4\n")
+    with pytest.warns(UserWarning, match="as counting 4 nodes and 5 edges.*--no-header"):
+        graph = read(f"{top}\n1 2\n1 3 # a remark\n1 4\n2 3\n2 4\n")
     assert (graph.n_nodes, graph.n_edges) == (4, 5)
 
 
@@ -192,16 +200,64 @@ def test_a_count_line_among_comments_is_no_edge(read, top):
         ("3 3\n10 20\n20 30\n10 30\n", [10, 20, 30]),
         ("3 3\n1 2\n2 3\n1 3\n", [1, 2, 3]),
         ("3 3\na b\nb c\na c\n", ["a", "b", "c"]),
-        ("5 3\n0 1\n1 3\n0 3\n", [0, 1, 2, 3, 4]),
+        ("3 3\n1 2\n2 1\n2 3\n3 2\n1 3\n3 1\n", [1, 2, 3]),
         ("4 3\n1 2 7\n2 4 7\n1 4 7\n", [1, 2, 3, 4]),
     ],
 )
 def test_counts_that_fit_are_no_edge_and_bring_the_nodes_without_one(read, content, labels):
-    could_be_edge = content.startswith("5 3")
-    with pytest.warns(UserWarning, match="as counting") if could_be_edge else nullcontext():
-        graph = read(content)
+    graph = read(content)
     assert (list(graph.labels), graph.n_edges) == (labels, 3)
     assert len(ck.solve(graph).nodes) == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "labels"),
+    [
+        ("3 2\n1 2\n1 3\n", [1, 2, 3]),
+        ("4 3\n1 2\n2 3\n1 3\n", [1, 2, 3, 4]),
+        ("5 3\n0 1\n1 3\n0 3\n", [0, 1, 2, 3, 4]),
+    ],
+)
+def test_counts_that_could_as_well_be_an_edge_need_the_option(read, content, labels):
+    with pytest.raises(ck.InputError, match=r"could count .* or be an edge.*--no-header"):
+        read(content)
+    n_rows, counted = content.count("\n"), read(content, header=True)
+    assert (list(counted.labels), counted.n_edges) == (labels, n_rows - 1)
+    assert read(content, header=False).n_edges == n_rows
+
+
+def test_counts_above_a_long_list_need_no_option(read):
+    with pytest.warns(UserWarning, match="as counting"):
+        graph = read("200 199\n" + "".join(f"1 {node}\n" for node in range(2, 201)))
+    assert (graph.n_nodes, graph.n_edges) == (200, 199)
+
+
+@pytest.mark.parametrize(
+    ("content", "n_edges"),
+    [
+        ("person,friend\nAl,Bo\nBo,Cy\n", 2),
+        ("person,friend\nAl,Bo\n", 1),
+        ("Kunde;Partner\nAl;Bo\nKunde;Partner\nBo;Cy\n", 2),
+        ("Hero1 Hero2\nn1 n2\nn2 n3\n", 2),
+        ("start,end\nstart,a\na,end\n", 2),
+        ("x,y\na,b\nb,c\n", 2),
+        ("0,1\nAl,Bo\nBo,Cy\n", 2),
+        ("0,1,2\nAl,Bo,0.5\nBo,Cy,2\n", 2),
+    ],
+)
+def test_a_row_that_could_be_header_or_edge_needs_the_option(read, content, n_edges):
+    with pytest.raises(ck.InputError, match=r"first row, .* could be a header.*--no-header"):
+        read(content)
+    assert read(content, header=True).n_edges == n_edges
+    assert read(content, header=False).n_edges == n_edges + 1
+
+
+@pytest.mark.parametrize("edge_header", ["", "person,friend\n"])
+@pytest.mark.parametrize("weight_header", ["", "id,weight\n"])
+def test_the_option_for_the_edges_header_suits_any_weights(read, edge_header, weight_header):
+    weights = weight_header + "Al,5\nBo,6\nCy,7\n"
+    graph = read(edge_header + "Al,Bo\nBo,Cy\n", weights=weights, header=bool(edge_header))
+    assert graph.node_weight.tolist() == [5, 6, 7]
 
 
 @pytest.mark.parametrize(
@@ -236,12 +292,28 @@ def test_which_column_holds_the_weights(read, header, row, is_weighted):
         assert edges_of(read("\n".join([header, *rows]))) == expected
 
 
-def test_numbers_like_time_stamps_need_the_option(read):
-    content = "source,target,x\na,b,1700000001\nb,c,1700000300\n"
+@pytest.mark.parametrize("top", ["", "source target x\n", "% sym positive\n"])
+@pytest.mark.parametrize("time", [1700000001, 882040961, 1704067200000, 20240131])
+def test_numbers_like_time_stamps_need_the_option(read, top, time):
+    content = f"{top}1 2 {time}\n2 3 {time}\n"
     with pytest.raises(ck.InputError, match=r"weights or time stamps\. Give --columns"):
         read(content)
-    assert not read(content, columns=["source", "target"]).has_edge_weights
-    assert edges_of(read(content, columns=[1, 2, 3]))["a", "b"] == 1700000001
+    assert not read(content, columns=[1, 2]).has_edge_weights
+    assert edges_of(read(content, columns=[1, 2, 3]))[1, 2] == time
+
+
+def test_an_arrays_time_stamps_are_no_weights(tmp_path):
+    np.save(tmp_path / "edges.npy", [[node, node + 1, 1700000001 + node] for node in range(5)])
+    with pytest.raises(ck.InputError, match="weights or time stamps"):
+        ck.read_graph(tmp_path / "edges.npy")
+
+
+@pytest.mark.parametrize(
+    "weights", [np.random.default_rng(0).integers(2**31, size=200), [10**9, 2 * 10**9], [20001234]]
+)
+def test_large_weights_are_no_time_stamps(read, weights):
+    graph = read("".join(f"{n},{n + 1},{weight}\n" for n, weight in enumerate(weights)))
+    assert [*edges_of(graph).values()] == [*weights]
 
 
 @pytest.mark.parametrize("columns", [["P", "q", "cost"], [4, 2, 1], "p,2,cost"])

@@ -1,6 +1,7 @@
 """Read an adjacency matrix or an array of edges from NumPy's npy or npz, or SciPy's sparse npz."""
 
 import io
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from cliquekit.formats.parsed_graph import (
     convert_matrix,
     is_all_whole,
 )
+from cliquekit.formats.time_stamps import is_like_time_stamps
 from cliquekit.graph.conversions import convert_to_pairs, extract_matrix_edges
 
 _EDGE_NAMES, _MATRIX_NAMES = ("edges", "edge_index", "edge_list"), ("adjacency", "adj", "matrix")
@@ -77,13 +79,23 @@ def _convert_edge_array(
             "rows of two whole numbers and perhaps a weight"
         )
     if rows.shape[1] == 3 and edge_weight is None:
-        edge_weight = rows[:, 2]
+        edge_weight = partial(_check_third_column, rows[:, 2])
     if node_weight is None:
         return convert_id_pairs(rows[:, :2])._replace(edge_weight=edge_weight)
     pairs = convert_to_pairs(rows[:, :2])
     if pairs.max(initial=-1) >= node_weight.size:
         raise InputError(f"an edge names node {pairs.max()}, which 'node_weight' does not reach")
     return ParsedGraph(range(node_weight.size), pairs, node_weight, edge_weight)
+
+
+def _check_third_column(numbers: NDArray[Any]) -> NDArray[Any]:
+    """Return the edges' third numbers as weights. Raise InputError if they look like times."""
+    if is_like_time_stamps(numbers):
+        raise InputError(
+            "the third column could hold weights or time stamps. Save only the nodes, and any "
+            "weights with numpy.savez, under the name 'edge_weight'"
+        )
+    return numbers
 
 
 def _is_adjacency_matrix(name: str, array: NDArray[Any]) -> bool:

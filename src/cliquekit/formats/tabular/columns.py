@@ -16,6 +16,7 @@ from cliquekit._io.tables.cells import is_number, is_word, make_cell_error, norm
 from cliquekit._io.tables.header import Row, get_column_cells, reappears_below
 from cliquekit._io.tables.table import UNNAMED, join_quoted_names
 from cliquekit.formats.parsed_graph import convert_to_integers_if_whole
+from cliquekit.formats.time_stamps import is_like_time_stamps
 
 _NODE_WORD = "(node|vertex|id|name|user|person|item|word|gene|protein|author|v)"
 # Patterns for the names of an edge's source and target columns, the most certain first.
@@ -34,7 +35,6 @@ _NO_WEIGHT = re.compile(
     "|at|ts|created|updated|since|when|epoch|day|month)"
 )
 _N_COMPARED_ROWS = 10_000
-_UNIX_TIMES = (1e9, 2.2e9)  # from 2001 to 2039
 _PUNCTUATED_NAME = re.compile(r"[(\[]\d+|\d+[)\]:,]|<?-+>|--")
 
 
@@ -49,6 +49,9 @@ class GraphHeader(NamedTuple):
     def has_known_names(self, row: Row, below: list[Row]) -> bool:
         """Return whether the row has the expected column names, such as source and target."""
         if not self.has_expected_names(row) or any(map(is_number, row)):
+            return False
+        other_cells = (cell for other in below if other != row for cell in other)
+        if is_numbered_like([*filter(None, row)], other_cells):  # such as v1 and v2 above v3
             return False
         # Single letters, such as u and v, are as likely to be nodes.
         return min(map(len, filter(None, row))) > 1 or not reappears_below(row, below)
@@ -121,11 +124,11 @@ def _has_nodes_in_third_column(table: Table, names: list[str]) -> bool:
     return is_middle_a_kind and bool(first & last) and (is_mostly_words or len(middle) < len(last))
 
 
-def choose_edge_weight_column(table: Table, names: list[str]) -> str | None:
+def choose_edge_weight_column(table: Table, ends: list[str], names: list[str]) -> str | None:
     """Return which of the columns `names` holds the edge weights, or None with a warning.
 
     That is the one named like a weight, or else the only one that could hold weights. If its values
-    look like time stamps, raise InputError, or only warn if the table has no header.
+    look like time stamps, raise InputError, or return None if an edge of `ends` has several.
     """
     if weight_names := match_names(_EDGE_WEIGHT, names):
         return weight_names[0]
@@ -137,15 +140,17 @@ def choose_edge_weight_column(table: Table, names: list[str]) -> str | None:
             stacklevel=2,
         )
         return None
-    if _is_like_time_stamps(table.read_as_numbers(candidates[0])):
-        message = (
-            f"column {candidates[0]!r} could hold weights or time stamps. Give --columns with two "
-            "columns to leave it out, or with three to use it"
-        )
-        if table.has_header:
-            raise InputError(message)
-        warnings.warn(message, stacklevel=2)  # without a header, column 3 is usually the weight
-    return candidates[0]
+    [name] = candidates
+    if not is_like_time_stamps(table.read_as_numbers(name)):
+        return name
+    if _has_two_values_for_an_edge(table, ends, name):
+        warnings.warn(f"the edges have no weights: column {name!r} holds time stamps", stacklevel=2)
+        return None
+    nodes = ",".join(ends)
+    raise InputError(
+        f"column {name!r} could hold weights or time stamps. Give --columns {nodes} to leave it "
+        f"out, or --columns {nodes},{name} to use it"
+    )
 
 
 def choose_node_weight_columns(table: Table, known_nodes: set[str]) -> tuple[str | None, str]:
@@ -218,14 +223,17 @@ def _can_hold_weights(table: Table, name: str) -> bool:
     return is_plausible or not table.has_header
 
 
-def _is_like_time_stamps(numbers: NDArray[np.float64]) -> bool:
-    """Return whether numbers look like Unix times, in any unit from seconds to nanoseconds.
+def _has_two_values_for_an_edge(table: Table, ends: list[str], name: str) -> bool:
+    """Return whether an edge, in either direction, has different values in the column `name`."""
+    pairs = np.sort(pd.factorize(table.frame[ends].to_numpy().ravel())[0].reshape(-1, 2))
+    values = table.frame[name].groupby([pairs[:, 0], pairs[:, 1]])
+    return bool((values.nunique() > 1).any())
 
-    Numbers that are all multiples of 100,000 do not.
-    """
-    low, high = _UNIX_TIMES
-    is_in_range = (low < np.median(numbers) / unit < high for unit in (1, 1e3, 1e6, 1e9))
-    return any(is_in_range) and bool((numbers % 100_000).any())
+
+def is_numbered_like(cells: Row, names: Iterable[str]) -> bool:
+    """Return whether each cell has digits, and differs from one of `names` in nothing else."""
+    patterns = {re.sub(r"\d+", "0", name) for name in names if re.search(r"\d", name)}
+    return all(re.sub(r"\d+", "0", cell) in patterns for cell in cells)
 
 
 def _find_end_names(names: Row) -> Row:

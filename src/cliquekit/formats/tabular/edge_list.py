@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cliquekit._io.errors import InputError
 from cliquekit._io.source import Source
 from cliquekit._io.tables import Table, read_table
 from cliquekit._io.tables.cells import is_number, parse_whole_number
@@ -23,11 +24,13 @@ from cliquekit.formats.tabular.columns import (
     EDGE_HEADER,
     choose_edge_weight_column,
     choose_end_columns,
+    is_numbered_like,
     read_name_column,
     read_weight_column,
     warn_of_similar_names,
 )
 from cliquekit.formats.tabular.count_line import add_counted_nodes, pop_count_line
+from cliquekit.graph.conversions import Pairs
 
 logger = logging.getLogger(__name__)
 
@@ -68,11 +71,7 @@ def read(source: Source) -> ParsedGraph:
     if (count_comment := konect or _SNAP.search(start)) and count_comment["edges"]:
         check_edge_count(int(count_comment["edges"]), len(table.frame))
     n_nodes = pop_count_line(table, ends)
-    edge_weight = (
-        partial(_read_edge_weights, table, others, is_chosen_by_user=bool(user_columns))
-        if others
-        else None
-    )
+    edge_weight = partial(_read_edge_weights, table, ends, others) if others else None
     parsed_graph = add_counted_nodes(_read_edges(table, ends), n_nodes)
     return parsed_graph._replace(edge_weight=edge_weight, edge_lines=table.frame.index)
 
@@ -83,14 +82,13 @@ def _replace_attributes_by_weight(edge: re.Match[str]) -> str:
     return edge[1] + edge[2] + weight[1] if weight else edge[1]
 
 
-def _read_edge_weights(
-    table: Table, others: list[str], *, is_chosen_by_user: bool
-) -> NDArray[Any] | None:
+def _read_edge_weights(table: Table, ends: list[str], others: list[str]) -> NDArray[Any] | None:
     """Read the edge weights from one of the columns `others`, or return None if none holds them.
 
     If the user chose the columns, use the first of `others`. Otherwise guess.
     """
-    name = others[0] if is_chosen_by_user else choose_edge_weight_column(table, others)
+    is_chosen = table.source.options.columns
+    name = others[0] if is_chosen else choose_edge_weight_column(table, ends, others)
     if name is None:
         return None
     logger.info("The edge weights are in column %r.", name)
@@ -111,7 +109,8 @@ def _read_edges(table: Table, ends: list[str]) -> ParsedGraph:
         parsed_graph = ParsedGraph(names.tolist(), indices.reshape(-1, 2), lists_all_nodes=False)
         numbers = [parse_whole_number(name, table.decimal_mark) for name in names]
         if None in numbers:
-            _warn_of_suspicious_names(names.tolist(), parsed_graph, table)
+            _check_first_row(table, ends, names.tolist(), parsed_graph.pairs)
+            _warn_of_suspicious_names(names.tolist())
             return parsed_graph
         parsed_graph = convert_id_pairs(np.array(numbers, object)[parsed_graph.pairs])
     if rounded_id := re.search(r"(?m)^\d\.\d{1,5}E\+1\d", table.source.read_start()):
@@ -120,17 +119,49 @@ def _read_edges(table: Table, ends: list[str]) -> ParsedGraph:
     return parsed_graph
 
 
-def _warn_of_suspicious_names(
-    names: Sequence[str], parsed_graph: ParsedGraph, table: Table
-) -> None:
-    """Warn of node names that may be a misread header, title or total, or a typing mistake."""
-    pairs, is_guessed = parsed_graph.pairs, table.source.options.header is None
-    if is_guessed and not table.has_header and len(pairs) > 2 and pairs[1:].min() > pairs[0].max():
-        warnings.warn(
-            f"row {table.frame.index[0]} is read as an edge between {names[0]!r} and "
-            f"{names[pairs[0, 1]]!r}. If it is a header, give --header",
-            stacklevel=2,
+def _check_first_row(table: Table, ends: list[str], names: list[str], pairs: Pairs) -> None:
+    """Raise InputError if the first row could be either a header or an edge.
+
+    `names` are the nodes in the order in which they first occur, and `pairs` index them.
+    """
+    if table.source.options.header is not None:
+        return
+    if table.has_header:
+        cells, is_in_doubt = ends, len(table.names) == 2 and {*ends} <= {*names}
+    else:
+        cells = [names[node] for node in pairs[0]]
+        later_pairs = pairs[(pairs != pairs[0]).any(axis=1)]  # joined files repeat their header
+        is_isolated = len(later_pairs) > 0 and later_pairs.min() > pairs[0].max() == 1
+        is_in_doubt = is_isolated and not _starts_like_an_edge(table, ends, names)
+    if is_in_doubt:
+        raise InputError(
+            f"the first row, {join_quoted_names(cells)}, could be a header or an edge. Give "
+            "--header or --no-header"
         )
+
+
+def _starts_like_an_edge(table: Table, ends: list[str], names: list[str]) -> bool:
+    """Return whether the first row, whose nodes are the first two `names`, resembles the others."""
+    first_names, later_names = names[:2], names[2:_MAX_COMPARED_NAMES]
+    if first_names == ["0", "1"] and not any(map(is_number, later_names)):
+        return False  # pandas numbers the columns that have no names
+    is_lettered = all(len(name) == 1 and name.isalpha() for name in names)
+    return (
+        (is_lettered and min(names) in first_names)
+        or is_numbered_like(first_names, later_names)
+        or any(_starts_with_data(table, name) for name in table.names if name not in ends)
+    )
+
+
+def _starts_with_data(table: Table, name: str) -> bool:
+    """Return whether a column's first cell is a number or a date, or comes again below."""
+    cells = table.read_as_text(name)[~table.frame.duplicated()]
+    first = cells.iloc[0]
+    return bool(first) and (is_number(first) or first[0].isdigit() or (cells == first).sum() > 1)
+
+
+def _warn_of_suspicious_names(names: Sequence[str]) -> None:
+    """Warn of node names that may be a misread title or total, or a typing mistake."""
     names = names[:_MAX_COMPARED_NAMES]
     words = [name for name in names if not is_number(name)]
     if len(words) in (1, 2) and len(names) - len(words) > 2:

@@ -3,11 +3,12 @@
 import logging
 import warnings
 from collections.abc import Hashable
+from dataclasses import replace
 
 from cliquekit._io.errors import InputError
 from cliquekit._io.source import Source
-from cliquekit._io.tables import read_table
-from cliquekit._io.tables.cells import parse_whole_number
+from cliquekit._io.tables import Table, read_table
+from cliquekit._io.tables.cells import is_number, is_word, parse_whole_number
 from cliquekit.formats.parsed_graph import ParsedGraph, convert_integer_labels
 from cliquekit.formats.tabular.columns import (
     NODE_HEADER,
@@ -25,7 +26,8 @@ def attach_node_weights(parsed_graph: ParsedGraph, source: Source) -> ParsedGrap
     Every node needs a weight. An edge list cannot show nodes that have no edge, so there a row for
     an unknown node adds that node, with a warning. In other formats it is an error.
     """
-    table, known_names = read_table(source, NODE_HEADER), {*map(str, parsed_graph.labels)}
+    known_names = {*map(str, parsed_graph.labels)}
+    table = _read_weight_table(source, known_names)
     node_column, weight_column = choose_node_weight_columns(table, known_names)
     nodes = "in the graph's order" if node_column is None else f"in column {node_column!r}"
     message = "%s has %s. The nodes are %s, and their weights in column %r."
@@ -62,3 +64,25 @@ def attach_node_weights(parsed_graph: ParsedGraph, source: Source) -> ParsedGrap
         )
         labels = [*convert_integer_labels([*map(str, labels), *edgeless])]
     return parsed_graph._replace(labels=labels, node_weight=[weight_of[str(v)] for v in labels])
+
+
+def _read_weight_table(source: Source, known_names: set[str]) -> Table:
+    """Read a table of node weights, overruling the option `header` if the first row disproves it.
+
+    The user may have given that option for the graph's file, and only one of the two has a header.
+    """
+    table, has_header = read_table(source, NODE_HEADER), source.options.header
+    if has_header is None:
+        return table
+    if has_header:
+        is_disproved = (
+            len(table.names) == 2
+            and table.names[0] in known_names - {*table.read_as_text(table.names[0])}
+            and is_number(table.names[1])
+        )
+    else:
+        is_disproved = all(is_word(str(cell)) for cell in table.frame.iloc[0])
+    if not is_disproved:
+        return table
+    options = replace(source.options, header=not has_header)
+    return read_table(replace(source, options=options), NODE_HEADER)
