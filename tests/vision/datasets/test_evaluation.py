@@ -89,12 +89,12 @@ def test_class_names_match_however_they_were_typed(tmp_path):
     truth = write(tmp_path, {"a.xml": f"<annotation>{objects}</annotation>"})
     found = result(a=RIGHT)
     found.names = ["café noir"]
-    [score] = score_result(found, truth, None)
-    assert (score.true_class, score.corloc) == ("café noir", 0)
+    scores = score_result(found, truth, None)
+    assert [(score.true_class, score.corloc) for score in scores] == [("café noir", 0), ("x", 0)]
 
 
 def test_a_class_that_the_truth_lacks_only_costs_precision(tmp_path):
-    truth = write(tmp_path, {"a.txt": "0 .25 .5 .5 1\n1 .75 .5 .5 1"})
+    truth = write(tmp_path, {"a.txt": "0 .25 .5 .5 1"})
     found = result(a=LEFT)
     found.names = ["0", "shark"]
     found.images[0].boxes.append(Box(1, RIGHT, 1, True))
@@ -240,3 +240,59 @@ def test_yolo_ids_may_leave_out_roboflows_supercategory(tmp_path, number):
     write(tmp_path / "truth", {"c.json": as_coco({"bbox": [0, 0, 50, 100]}, categories=categories)})
     write(tmp_path / "far/found", {"a.txt": f"{number} .25 .5 .5 1 .9"})
     assert score_files(tmp_path / "far/found", tmp_path / "truth")[0]["f1"] == 100
+
+
+def save_cats(pets, out, stems):
+    """A result that boxes a cat on the left of each of these photos of val."""
+    found = result(**dict.fromkeys(stems, LEFT))
+    found.root = pets / "images/val"
+    found.save(out)
+    return out
+
+
+@pytest.mark.parametrize("truth", ["pets", "pets/data.yaml", "saved"])
+@pytest.mark.parametrize("splits", [(), ["val"]])
+def test_a_results_box_on_a_photo_with_no_label_file_is_wrong(pets, tmp_path, truth, splits):
+    write_photo(pets / "images/val/bare.jpg")
+    vision.load(pets).save(tmp_path / "saved")
+    out = save_cats(pets, tmp_path / "out", ["a", "b", "c", "bare"])
+    assert score_files(out, tmp_path / truth, splits=splits)[0]["precision"] == 75
+
+
+def test_a_results_unfinished_image_is_no_background(pets, tmp_path):
+    (truth := vision.load(pets))[-1].done = False
+    truth.save(tmp_path / "truth")
+    write(tmp_path / "found", {f"{stem}.txt": "0 .25 .5 .5 1 .9" for stem in "abc"})
+    with pytest.warns(UserWarning, match="the truth lacks them: 'c.txt'"):
+        assert score_files(tmp_path / "found", tmp_path / "truth")[0]["precision"] == 100
+
+
+def test_a_yolo_set_that_is_mostly_without_label_files_may_be_unfinished(pets, tmp_path):
+    for stem in "xy":
+        write_photo(pets / f"images/val/{stem}.jpg")
+    found, truth = vision.load(save_cats(pets, tmp_path / "out", "axy")), read_truth(pets, ())
+    with pytest.warns(UserWarning, match="2 of 3 images have no label file"):
+        assert score_result(found, truth, None)[0].counts == (1, 3, 1)
+    found[0].learnt_from = True
+    with pytest.warns(UserWarning, match="learnt from all|no label file"):
+        assert score_result(found, truth, None)[0].counts == (1, 3, 1)
+
+
+@pytest.mark.parametrize("labelled_by", ["discover", "detect"])
+def test_a_true_class_that_the_result_lacks_counts_as_missed(pets, labelled_by):
+    found, truth = result(a=LEFT, b=LEFT), read_truth(pets, ())
+    found.labelled_by = labelled_by
+    scores = score_result(found, truth, None)
+    assert [(score.name, score.counts) for score in scores] == [
+        ("cat", (2, 2, 2)),
+        ("dog", (0, 0, 2)),
+    ]
+    assert [summarise_scores(scores)[key] for key in ("ap50", "recall")] == [50, 50]
+    assert summarise_scores(score_result(found, truth, "cat"))["f1"] == 100
+
+
+def test_categories_that_could_count_from_0_or_from_1_give_a_warning(pets, tmp_path):
+    entries = [{"image_id": s, "category_id": 1, "bbox": [0, 0, 50, 100], "score": 1} for s in "ab"]
+    (path := tmp_path / "predictions.json").write_text(json.dumps(entries))
+    with pytest.warns(UserWarning, match="from 0 or from 1.*1 is taken to be 'cat'"):
+        assert score_files(path, pets)[0]["precision"] == 100

@@ -385,7 +385,7 @@ def test_a_photo_without_labels_does_not_get_those_of_its_namesake(tmp_path):
     truth = write(tmp_path, files | {f"images/{n}.jpg": None for n in ("cats/1", "cats/2", "x/1")})
     assert score_result(result(**{"cats/2": LEFT, "x/1": RIGHT}), truth, None)[0].counts == (
         1,
-        1,
+        2,
         1,
     )
     with pytest.raises(InputError, match="no annotation has the same name"):

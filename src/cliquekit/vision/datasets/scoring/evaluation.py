@@ -26,9 +26,9 @@ class Confusion(NamedTuple):
 
 
 def score_result(result: Labels, truth: Labels, true_class: str | None) -> list[Score]:
-    """Score a result against true labels, and return a `Score` for each of the result's classes.
+    """Score a result against true labels, and return a `Score` for each class.
 
-    With `true_class`, they are scored against that class instead of the one of their own name.
+    With `true_class`, the result's classes are scored against that one, whatever their names.
     """
     return score_predictions(pair_result(result, truth), truth.names, true_class)[0]
 
@@ -38,7 +38,8 @@ def score_predictions(
 ) -> tuple[list[Score], Confusion]:
     """Return a `Score` for each predicted class, and the confusion matrix.
 
-    Each class is scored against the true class of its own name or, if given, against `true_class`.
+    Each class is scored against `true_class`, if given, or else against the true class of its own
+    name. In that case the true classes that the predictions lack follow, as wholly missed.
     """
     true_names = [*map(normalise_name, true_names)]
     boxed_names = sorted(
@@ -75,7 +76,7 @@ def score_predictions(
 def _score_by_name(
     predictions: Predictions, names: dict[int, str], true_names: list[str]
 ) -> tuple[list[Score], Confusion]:
-    """Score each predicted class against the true class of the same name, and count confusions."""
+    """Score each predicted class, then each other one with a true box, and count confusions."""
     if not predictions.are_classes and (unknown_names := {*names.values()} - {*true_names}):
         warnings.warn(
             "not scored, as the truth has no such class: "
@@ -104,6 +105,11 @@ def _score_by_name(
     scores = metrics.score_classes(matches := join_matches(parts), all_names)
     name_of_index = {
         index_of_name[name]: predictions.names[number] for number, name in names.items()
+    }
+    name_of_index |= {
+        index: score.name
+        for index, score in enumerate(scores)
+        if score.n_images and index not in name_of_index
     }
     confusion = _build_confusion(metrics.count_confusions(matches, len(all_names)), all_names)
     return [scores[index]._replace(name=name) for index, name in name_of_index.items()], confusion

@@ -41,16 +41,25 @@ class Predictions(NamedTuple):
 
 
 def read_truth(path: Path, splits: Sequence[str]) -> Annotations:
-    """Read the ground truth: a data set, or a result's done images. Any `splits` restrict it."""
+    """Read the ground truth: a data set, or a result's done images and backgrounds.
+
+    Any `splits` restrict it.
+    """
     if file := find_result(path):
         result, images = read_labels(file), []
         for image, stem in zip(result.images, make_image_stems(result.images), strict=True):
             photo = locate_image(result, image).path if _is_named_by_file(image) else None
             boxes = [box for box in image.boxes if box.present]
-            images += [replace(image, path=str(photo or f"{stem}.jpg"), boxes=boxes)] * image.done
-        if not images:
+            is_background = image.from_dataset and not (boxes or image.needs_check)
+            if image.done or is_background:
+                stated_path = str(photo or f"{stem}.jpg")
+                images.append(replace(image, path=stated_path, boxes=boxes, done=True))
+        if not any(image.done for image in result.images):
             raise InputError(f"{file}: no image is marked done, so none can serve as the truth")
-        truth = Annotations(**vars(replace(result, images=images)), source=file.resolve())
+        # Without "yolo", the photos of its unfinished images are not taken for backgrounds.
+        attributes = {key: value for key, value in result.attributes.items() if key != "yolo"}
+        result = replace(result, images=images, attributes=attributes)
+        truth = Annotations(**vars(result), source=file.resolve())
     else:
         truth = read_dataset(path)
     return select_splits(truth, splits) if splits else truth
@@ -66,7 +75,7 @@ def read_predictions(path: Path, truth: Annotations, min_score: float | None) ->
     if not is_list and (file := find_result(path)):
         predictions = pair_result(read_labels(file), truth)
     else:
-        truth = _add_backgrounds(truth)
+        truth = replace(truth, images=truth.images + _list_backgrounds(truth))
         predictions = (
             _read_coco_results(path, truth) if is_list else _read_dataset_predictions(path, truth)
         )
@@ -78,20 +87,21 @@ def read_predictions(path: Path, truth: Annotations, min_score: float | None) ->
     return predictions
 
 
-def _add_backgrounds(truth: Annotations) -> Annotations:
-    """Add a YOLO data set's photos that have no label file, which trainers score as empty."""
-    photos = find_photos(truth) if "yolo" in truth.attributes else []
+def _list_backgrounds(truth: Labels) -> list[LabelledImage]:
+    """List a YOLO data set's photos that have no label file, which trainers score as empty."""
+    if not (isinstance(truth, Annotations) and "yolo" in truth.attributes):
+        return []
+    photos = find_photos(truth)
     image_of_photo = pair_images(photos, truth.images, within_splits=True)
     unlabelled_images = list_unlabelled(
         truth, photos, {photos[n]: image for n, image in image_of_photo.items()}, is_given=False
     )
     splits = {image.split for image in truth.images}
-    backgrounds = [
+    return [
         fields.make_image(photo, fields.RELATIVE_SIZE, image.split, {})
         for photo, image in unlabelled_images.items()
         if image.path and image.split in splits
     ]
-    return replace(truth, images=truth.images + backgrounds)
 
 
 def _read_first_character(path: Path) -> bytes:
@@ -103,8 +113,8 @@ def _read_first_character(path: Path) -> bytes:
 def pair_result(result: Labels, truth: Labels) -> Predictions:
     """Pair each image of a result with its true boxes, leaving out those that the truth lacks.
 
-    Images that the detector was learnt from are left out too, unless all of them were. Both cases
-    give a warning.
+    Images that the detector was learnt from are left out too, unless that leaves no annotated
+    one. Both cases give a warning.
     """
     photos = [locate_image(result, image).path for image in result.images]
     true_stems = {PurePath(image.path or "").stem for image in truth.images}
@@ -116,24 +126,34 @@ def pair_result(result: Labels, truth: Labels) -> Predictions:
             paths.append(photo)
         else:
             paths.append(PurePath(f"{stem}.jpg"))  # the name that an export gives it
+    annotated_ids = {*map(id, truth.images)}
+    truth = replace(truth, images=truth.images + _list_backgrounds(truth))
     true_images = pair_images(paths, [*truth.images, *_list_unlabelled_with_same_stem(truth)])
     true_images = {index: image for index, image in sorted(true_images.items()) if image.done}
-    _require_pairs(true_images, paths, truth)
-    unseen_indices = [index for index in true_images if not result.images[index].learnt_from]
-    if not unseen_indices:
+    annotated = {index: image for index, image in true_images.items() if id(image) in annotated_ids}
+    _require_pairs(annotated, paths, truth)
+    indices = [index for index in true_images if not result.images[index].learnt_from]
+    if annotated.keys().isdisjoint(indices):
+        indices = [*true_images]
         warnings.warn(
-            "the detector was learnt from all of these images, so the figures are too high. "
-            "Score it on other images",
+            "the detector was learnt from all of the annotated images, so the figures are too "
+            "high. Score it on other images",
             stacklevel=3,
         )
-    elif n_seen := len(true_images) - len(unseen_indices):
+    elif n_seen := len(true_images) - len(indices):
         warnings.warn(
             f"left out {n_seen:,} of {len(true_images):,} images, "
             "which the detector was learnt from",
             stacklevel=3,
         )
+    if 2 * (n_backgrounds := len(true_images) - len(annotated)) > len(indices):
+        warnings.warn(
+            f"{n_backgrounds:,} of {len(indices):,} images have no label file, and count as empty. "
+            "If they are not labelled yet, move them out of the truth",
+            stacklevel=3,
+        )
     faults, pairs = Faults(), []
-    for index in unseen_indices or true_images:
+    for index in indices:
         image = result.images[index]
         faults.add_broken_boxes(
             true_image := fit_to_photo(true_images[index], photos[index], image.size, faults)
@@ -231,9 +251,7 @@ def _read_coco_results(path: Path, truth: Annotations) -> Predictions:
     """
     entries, boxes_of = documents.load_json(path), defaultdict(list)
     with documents.reporting_parse_errors(path, "COCO results"):
-        class_ids = coco.list_class_ids(truth.classes)
-        if "coco" not in truth.attributes and any(entry["category_id"] == 0 for entry in entries):
-            class_ids = [category.id for category in truth.classes]
+        class_ids = _choose_class_ids({entry["category_id"] for entry in entries}, truth)
         numbers = {coco.normalise_id(class_id): n for n, class_id in enumerate(class_ids)}
         for entry in entries:
             if (number := numbers.get(coco.normalise_id(entry["category_id"]))) is None:
@@ -264,6 +282,25 @@ def _read_coco_results(path: Path, truth: Annotations) -> Predictions:
             None, None, *fields.UNSTATED_SIZE, boxes
         )
     return Predictions(dict(enumerate(truth.names)), _pair_with_true_boxes(predicted_images, truth))
+
+
+def _choose_class_ids(used_ids: set[Any], truth: Annotations) -> Sequence[Any]:
+    """Return the id that COCO results give each true class, going by the ids that they use.
+
+    Against another format than COCO they may count from 0 or from 1. Warn if both fit.
+    """
+    coco_ids, own_ids = coco.list_class_ids(truth.classes), [c.id for c in truth.classes]
+    if "coco" in truth.attributes:
+        return coco_ids
+    if 0 in used_ids:
+        return own_ids
+    if used_ids and used_ids <= {*own_ids} & {*coco_ids}:
+        warnings.warn(
+            f"the categories could count from 0 or from 1. So {min(used_ids)} is taken to be "
+            f"{truth.names[coco_ids.index(min(used_ids))]!r}; if it is not, add 1 to each",
+            stacklevel=3,
+        )
+    return coco_ids
 
 
 def _pair_with_true_boxes(
