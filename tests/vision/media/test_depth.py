@@ -55,6 +55,8 @@ def test_colour_keeps_its_brightness_and_proportions(tmp_path, n_bits, has_alpha
         {"compression": "zlib", "predictor": True, "tile": (16, 48)},
         {"bigtiff": True, "tile": (16, 48)},
         {"planarconfig": "separate"},
+        {"planarconfig": "separate", "compression": "zlib"},
+        {"planarconfig": "separate", "compression": "zlib", "byteorder": ">", "tile": (16, 48)},
     ],
     ids=str,
 )
@@ -65,6 +67,36 @@ def test_colour_in_each_layout_of_tiff(tmp_path, layout):
     upside_down = [(0x0112, "H", 1, 3)]
     tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="rgb", extratags=upside_down, **layout)
     assert_close(photos.decode_photo(tmp_path / "a.tif"), ORANGE[:, ::-1])
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("extra", ["unassalpha", "assocalpha", "unspecified"])
+def test_a_fourth_plane_on_a_later_page(tmp_path, compression, extra):
+    pixels = np.dstack([deep(ORANGE, 10), np.full(RAMP.shape, 65535, np.uint16)])
+    pixels[:4, :, 3], expected = 0, ORANGE.copy()
+    if extra != "unspecified":
+        pixels[:4], expected[:4] = 0, 255
+    pages = np.stack([pixels[:, ::-1], pixels]).transpose(0, 3, 1, 2)
+    layout = {"planarconfig": "separate", "extrasamples": [extra], "compression": compression}
+    tifffile.imwrite(tmp_path / "a.tif", pages, photometric="rgb", **layout)
+    assert_close(photos.decode_photo(tmp_path / "a.tif", 1), expected)
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("photometric", ["minisblack", "separated"])
+def test_planes_that_are_plain_bands_or_inks(tmp_path, compression, photometric):
+    if photometric == "minisblack":
+        pytest.importorskip("PIL", "13", reason="an earlier Pillow may refuse such a file")
+    inks = deep(np.dstack([255 - ORANGE, 0 * RAMP]), 16)
+    planes = (inks if photometric == "separated" else deep(ORANGE, 12)).transpose(2, 0, 1)
+    layout = {"planarconfig": "separate", "photometric": photometric, "compression": compression}
+    tifffile.imwrite(path := tmp_path / "é #1.tif", planes, **layout)
+    assert_close(photos.decode_photo(path), ORANGE)
+    with Image.open(path) as opened:
+        assert_close(photos.decode_photo(opened), ORANGE)
+    path.write_bytes(path.read_bytes()[:-200])
+    with pytest.raises(photos.UnreadableError, match="cut short"):
+        photos.decode_photo(path)
 
 
 def test_colour_in_ppm(tmp_path):

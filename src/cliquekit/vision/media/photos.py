@@ -18,7 +18,7 @@ from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from cliquekit._io.errors import InputError, format_install_advice
 from cliquekit._io.limits import PIXEL_LIMIT
-from cliquekit.vision.media import deep_colour
+from cliquekit.vision.media import deep_colour, planes
 from cliquekit.vision.media.stretching import stretch_to_bytes
 
 # Only these formats are opened. Otherwise Pillow would hand a PostScript file, whatever its name,
@@ -60,6 +60,9 @@ class Reader:
         try:
             with _translate_errors(self._path):
                 image = self._seek_handle(0, index)
+                if planes.has_deep_planes(image):
+                    pixels = stretch_to_bytes(planes.read_pixels(self._path, image))
+                    return _turn_and_flatten(Image.fromarray(pixels), image.getexif())
                 if not deep_colour.is_deep(image):
                     return _to_upright_rgb(image)
                 return _to_upright_rgb(
@@ -96,7 +99,8 @@ def decode_photo(source: Path | Image.Image, index: int = 0) -> Image.Image:
         with closing(Reader(source)) as reader:
             return reader.decode(index)
     with _translate_errors(Path()):
-        if deep_colour.is_deep(source) and (name := getattr(source, "filename", None)):
+        needs_file = deep_colour.is_deep(source) or planes.has_deep_planes(source)
+        if needs_file and (name := getattr(source, "filename", None)):
             return decode_photo(Path(os.fsdecode(name)), source.tell())
         return _to_upright_rgb(source)
 
@@ -230,14 +234,19 @@ def _to_upright_rgb(image: Image.Image, deep_pixels: NDArray[Any] | None = None)
 
     `deep_pixels` replaces its pixels if they are 16-bit colour, which Pillow cannot hold.
     """
-    # Avoid ImageOps.exif_transpose: it writes the tags back, and fails on any that is malformed.
     image.load()  # first, since TIFF turns itself upright on loading
-    turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    exif = image.getexif()
     if image.mode.startswith(("I", "F")):  # Pillow would clip these to white
         deep_pixels = np.asarray(image)
     if deep_pixels is not None:
         image = Image.fromarray(stretch_to_bytes(deep_pixels))
-    if turn is not None:
+    return _turn_and_flatten(image, exif)
+
+
+def _turn_and_flatten(image: Image.Image, exif: Image.Exif) -> Image.Image:
+    """Turn an 8-bit image as `exif` says, and convert it to RGB with transparency on white."""
+    # Avoid ImageOps.exif_transpose: it writes the tags back, and fails on any that is malformed.
+    if (turn := _TURNS.get(exif.get(ExifTags.Base.Orientation, 1))) is not None:
         image = image.transpose(turn)
     if image.has_transparency_data:  # on white, as viewers show it
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
