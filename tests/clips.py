@@ -19,11 +19,11 @@ ORIENTATIONS = {
 }
 
 
-def write_clip(path, images, stamps=None, stretch=1):
-    """H.264 at five frames a second. An MP4 has its index first, so it plays when cut short."""
+def write_clip(path, images, stamps=None, stretch=1, codec="libx264"):
+    """Five frames a second. An MP4 has its index first, so it plays when cut short."""
     options = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
     with av.open(str(path), "w", options=options) as container:
-        stream = container.add_stream("libx264", 5, {"bf": "0", "preset": "ultrafast"})
+        stream = container.add_stream(codec, 5, {"bf": "0", "preset": "ultrafast"})
         stream.width, stream.height = images[0].size
         stream.codec_context.sample_aspect_ratio = Fraction(stretch)
         for stamp, image in zip(stamps or range(len(images)), images, strict=True):

@@ -87,3 +87,17 @@ for _ in range(100):
     read_first_display(pathlib.Path(sys.argv[1]))
 """
     assert python("-c", script, write_clip(tmp_path / "a.mp4", SECONDS)).returncode == 0
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [("ogv", "libvpx"), ("wmv", "wmv2")])
+def test_ogg_and_wmv_are_cut_short_wherever_they_break_off(tmp_path, suffix, codec):
+    noise = np.random.default_rng(0).integers(0, 256, (30, 48, 64, 3), np.uint8)
+    path = write_clip(tmp_path / f"a.{suffix}", [*map(Image.fromarray, noise)], codec=codec)
+    content, starts = path.read_bytes(), sorted({start for start, _ in packet_places(path)})
+    for trailer in (b"", b"TAG" + bytes(125)):
+        path.write_bytes(content + trailer)
+        assert len([*video.choose_frames(path, fps=1)]) == 30
+    for end in (start + n_more for start in starts[2:] for n_more in (0, 5, 100)):
+        path.write_bytes(content[:end])
+        with pytest.raises(UnreadableError, match="cut short"):
+            list(video.choose_frames(path, fps=1))

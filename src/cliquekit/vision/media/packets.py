@@ -12,6 +12,7 @@ import av
 from av.container import InputContainer
 
 from cliquekit._io.limits import PIXEL_LIMIT, LimitError
+from cliquekit.vision.media import endings
 from cliquekit.vision.media.photos import UnreadableError
 
 # Containers only. A playlist, whatever its name, would make FFmpeg open other files and URLs.
@@ -23,8 +24,6 @@ if int(av.__version__.partition(".")[0]) < 19:
     _OPEN_OPTIONS["metadata_errors"] = "ignore"
 # An intact file's packets may end this much before its stated length.
 _SLACK_SECONDS, _SLACK_FRAMES = 0.1, 2
-# A transport stream states no length, but is made of blocks of one of these sizes.
-_TRANSPORT_BLOCKS = (188, 192, 204)
 
 
 class Frame(NamedTuple):
@@ -43,10 +42,7 @@ def read_frames(path: Path) -> Iterator[Frame]:
     with _open_video(path) as container:
         decoder = _Decoder(container, threads="AUTO")
         yield from decoder.decode_frames()
-        is_transport_stream = container.format.name == "mpegts"
-        ends_mid_block = is_transport_stream and all(
-            path.stat().st_size % n for n in _TRANSPORT_BLOCKS
-        )
+        breaks_off = endings.is_cut_short(path, container.format.name)
     if decoder.n_frames < decoder.n_packets:
         # Decoding several frames in parallel silently drops the last few after a bad packet. How
         # many depends on the cores, and the frames must be the same on any machine. So decode
@@ -54,7 +50,7 @@ def read_frames(path: Path) -> Iterator[Frame]:
         with _open_video(path) as container:
             n_yielded, decoder = decoder.n_frames, _Decoder(container, threads="SLICE")
             yield from islice(decoder.decode_frames(), n_yielded, None)
-    decoder.ends_badly |= ends_mid_block
+    decoder.ends_badly |= breaks_off
     if fault := decoder.fault:
         raise UnreadableError(fault)
 
