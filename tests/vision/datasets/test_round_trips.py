@@ -8,7 +8,9 @@ import zipfile
 
 import numpy as np
 import pytest
+import rasterio
 import supervision
+import tifffile
 import yaml
 from PIL import ExifTags, Image, PngImagePlugin
 from pycocotools.coco import COCO
@@ -240,6 +242,58 @@ def test_photos_keep_their_names_but_no_metadata(tmp_path, suffix, orientation):
     assert (
         Image.open(exported).size == dataset[0].size == ((80, 60) if orientation == 1 else (60, 80))
     )
+
+
+def export_photo(source):
+    """Export a data set of this one photo, and return its copy."""
+    source.with_suffix(".txt").write_text("0 .25 .5 .5 1")
+    vision.load(source.parent).export(source.parent / "out", "yolo", val=0)
+    copy = source.parent / "out/yolo/images/train" / source.name
+    assert b"SECRET" in source.read_bytes()
+    assert b"SECRET" not in copy.read_bytes()
+    return copy
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {"dtype": "uint8", "compress": "jpeg", "photometric": "ycbcr", "tiled": True},
+        {"dtype": "uint16", "compress": "deflate", "predictor": 2, "interleave": "band"},
+        {"dtype": "uint16", "bigtiff": "yes", "blockysize": 8},
+        {"dtype": "uint8", "endianness": "big"},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("tag", ["PILOT", "TIFFTAG_COPYRIGHT", "TIFFTAG_IMAGEDESCRIPTION"])
+def test_a_geotiff_keeps_its_values_and_its_place_but_no_other_metadata(tmp_path, layout, tag):
+    place = {"crs": "EPSG:32617", "transform": rasterio.Affine(1, 0, 5e5, 0, -1, 8), "nodata": 7}
+    options = {"width": 80, "height": 60, "count": 3, "photometric": "rgb"} | place | layout
+    with rasterio.open(tmp_path / "a.tif", "w", **options) as file:
+        file.write(np.random.default_rng(0).integers(0, 256, (3, 60, 80), layout["dtype"]))
+        file.update_tags(**{tag: "an earlier SECRET"})
+    with rasterio.open(tmp_path / "a.tif", "r+") as file:
+        file.update_tags(**{tag: "SECRET"})
+        file.set_band_description(1, "SECRET")
+        file.scales = (0.5, 1, 2)
+        file.build_overviews([2])
+    copy = export_photo(tmp_path / "a.tif")
+    with rasterio.open(tmp_path / "a.tif") as before, rasterio.open(copy) as after:
+        assert (after.profile, after.scales) == (before.profile, (0.5, 1, 2))
+        assert np.array_equal(after.read(), before.read())
+
+
+def test_a_tiff_keeps_its_pages_and_depth_but_no_thumbnail(tmp_path):
+    pages = np.random.default_rng(0).integers(0, 4096, (2, 60, 80), np.uint16)
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        file.write(np.frombuffer(b"SECRET" * 2, np.uint8).reshape(3, 4), subfiletype=1)
+        for page in pages:
+            file.write(page, software="SECRET", extratags=[(65000, "s", 0, "SECRET")])
+    assert np.array_equal(tifffile.imread(export_photo(tmp_path / "a.tif")), pages)
+
+
+def test_a_ppm_loses_its_comments(tmp_path):
+    (tmp_path / "a.pgm").write_bytes(b"P5\n# SECRET 1\n8 4 # SECRET\n255\n" + b"#1 \n" * 8)
+    assert Image.open(export_photo(tmp_path / "a.pgm")).tobytes() == b"#1 \n" * 8
 
 
 def test_a_name_leads_nowhere_else(tmp_path):

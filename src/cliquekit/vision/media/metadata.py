@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from PIL import ExifTags, Image
+from PIL import Image
 
 from cliquekit.vision.media import photos
+from cliquekit.vision.media.tiff_stripping import strip_tiff
 
 # Within compressed data, 0xFF is followed by 0 or a restart marker. Anything else starts a segment.
 _MARKER = re.compile(rb"\xff([^\x00\x01\xd0-\xd8\xff])")
@@ -15,12 +16,9 @@ _END, _COMMENT, _APPLICATIONS = 0xD9, 0xFE, range(0xE0, 0xF0)
 _START_OF_SCAN = 0xDA
 _PROFILE = b"ICC_PROFILE\0"
 _PNG_CHUNKS = b"IHDR PLTE IDAT IEND tRNS gAMA cHRM sRGB iCCP sBIT pHYs cICP".split()
-_PERSONAL_KEYS = {"exif", "xmp", "comment", "photoshop"}
-_PERSONAL_TAGS = {
-    *(ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo),
-    *(ExifTags.Base[name] for name in ("Make", "Model", "Artist", "HostComputer", "XMLPacket")),
-    *(ExifTags.Base[name] for name in ("IPTCNAA", "ImageResources", "ImageDescription")),
-}
+_PERSONAL_KEYS = {"exif", "xmp", "comment", "photoshop", "extension"}
+# The width, the height and, unless it is black and white, the greatest value, amid comments.
+_PPM_HEADER = re.compile(rb"P[2356](?:(?:\s|#[^\r\n]*+)+\d+){3}|P[14](?:(?:\s|#[^\r\n]*+)+\d+){2}")
 _BEST_QUALITY: dict[str, dict[str, Any]] = {
     **{kind: {"quality": 95} for kind in ("JPEG", "AVIF", "HEIF")},
     "WEBP": {"lossless": True},
@@ -31,15 +29,19 @@ def copy_without_metadata(path: Path, pixels: Image.Image) -> bytes:
     """Return the bytes of a photo's file without personal metadata, upright and in its format.
 
     `pixels` is the decoded photo. It is encoded afresh only if the file must be turned upright, or
-    has metadata in another format than JPEG or PNG.
+    has metadata in another format than JPEG, PNG, TIFF or PPM.
     """
     with photos.open_photo(path) as image:
-        file_format, exif = image.format, image.getexif()
-        has_metadata = bool(_PERSONAL_TAGS & exif.keys() or image.info.keys() & _PERSONAL_KEYS)
+        file_format = image.format
+        has_metadata = bool(image.getexif() or image.info.keys() & _PERSONAL_KEYS)
     file_format = "JPEG" if file_format == "MPO" else file_format
     if photos.read_orientation(path) == 1:
         if file_format in ("JPEG", "PNG"):
             return (strip_jpeg if file_format == "JPEG" else _strip_png)(path.read_bytes())
+        if file_format == "TIFF" and (tiff := strip_tiff(path)):
+            return tiff
+        if file_format == "PPM" and (header := _PPM_HEADER.match(ppm := path.read_bytes())):
+            return re.sub(rb"#[^\r\n]*", b"", header[0]) + ppm[header.end() :]
         if not has_metadata:
             return path.read_bytes()
     pixels.save(file := io.BytesIO(), file_format, **_BEST_QUALITY.get(str(file_format), {}))

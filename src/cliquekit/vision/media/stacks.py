@@ -34,24 +34,24 @@ class _Directory(NamedTuple):
 
 def count_pages(path: Path) -> int:
     """Count the pages of a TIFF. Any other photo has one."""
-    return max(sum(1 for _ in _iterate_page_indices(path)), 1)
+    return max(sum(1 for _ in iterate_page_indices(path)), 1)
 
 
 def find_first_page(path: Path) -> int:
     """Return the first page's index among the file's images: a thumbnail may come before it."""
-    return next(_iterate_page_indices(path), 0)
+    return next(iterate_page_indices(path), 0)
 
 
 def read_plain_size(path: Path) -> tuple[int, int] | None:
     """Return a TIFF's size if it has a single page, stored first and upright; otherwise None."""
     first = next(_read_directories(path), None)
-    is_plain = first and first.is_upright and [*islice(_iterate_page_indices(path), 2)] == [0]
+    is_plain = first and first.is_upright and [*islice(iterate_page_indices(path), 2)] == [0]
     return (first.width, first.height) if first and is_plain else None
 
 
 def decode_pages(path: Path, numbers: list[int]) -> Iterator[Image.Image | UnreadableError]:
     """Yield the pages with these numbers, or for each that cannot be read, the error."""
-    indices = list(islice(_iterate_page_indices(path), max(numbers) + 1)) or [0]
+    indices = list(islice(iterate_page_indices(path), max(numbers) + 1)) or [0]
     with closing(photos.Reader(path)) as reader:
         for number in numbers:
             try:
@@ -62,7 +62,7 @@ def decode_pages(path: Path, numbers: list[int]) -> Iterator[Image.Image | Unrea
                 yield error
 
 
-def _iterate_page_indices(path: Path) -> Iterator[int]:
+def iterate_page_indices(path: Path) -> Iterator[int]:
     """Yield the index of each image in a TIFF that is a page, and no thumbnail, level or mask."""
     page = None
     for directory in _read_directories(path):
