@@ -7,7 +7,6 @@ import typer
 
 from cliquekit._io import defaults
 from cliquekit._io.atomic import write_atomically
-from cliquekit._io.errors import InputError
 from cliquekit.cli import options, terminal
 
 
@@ -55,9 +54,6 @@ def export(
         write_atomically(out, model.to_onnx())
         print(f"Wrote {out}")
         return
-    folders = (out / name.strip().lower() for name in formats.split(","))
-    if clash := next((f for f in folders if result.resolve().is_relative_to(f.resolve())), None):
-        raise InputError(f"{clash} holds the data set itself. Export to another folder")
     dataset = vision.load(result, images)
     n_exported = dataset.export(
         out, formats, val=val, min_score=min_score, backgrounds=backgrounds, pixel_size=pixel_size

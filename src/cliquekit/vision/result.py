@@ -57,6 +57,8 @@ class Discovery(Labels):
         The number of frames in each video, listed or not, by its images' `content`.
     editor : EditorState
         Private to the editor.
+    source_folders : frozenset of pathlib.Path
+        The folders that `load` read it from, which `export` never replaces. They are not saved.
 
     Examples
     --------

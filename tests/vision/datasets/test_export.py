@@ -102,6 +102,20 @@ def test_a_data_set_is_not_exported_over_itself(tmp_path, photo_folder):
         vision.load(tmp_path / "out/yolo").export(tmp_path / "out", "yolo", val=0)
 
 
+@pytest.mark.parametrize("given", ["out/coco", "out/coco/annotations.json", "out"])
+def test_annotations_whose_photos_lie_elsewhere_are_not_exported_over(tmp_path, given):
+    write(tmp_path / "source", {"a.txt": "0 .5 .5 .2 .2", "a.jpg": None})
+    vision.load(tmp_path / "source").export(tmp_path / "out", "coco", val=0)
+    before = (tmp_path / "out/coco/annotations.json").read_bytes()
+    dataset = vision.load(tmp_path / given, tmp_path / "source")
+    dataset[0].boxes.clear()
+    with pytest.raises(InputError, match="holds the data set itself"):
+        dataset.export(tmp_path / "out", "coco", val=0)
+    assert (tmp_path / "out/coco/annotations.json").read_bytes() == before
+    for _ in range(2):
+        assert vision.load(tmp_path / "source").export(tmp_path / "source", "coco", val=0) == 1
+
+
 def test_csv_holds_no_formula(found, tmp_path):
     with (tmp_path / "out/csv/boxes.csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))

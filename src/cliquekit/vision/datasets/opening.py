@@ -79,7 +79,8 @@ def open_labels(path: Path, photos: Sequence[file_search.Source] = ()) -> Labels
         )
     if not (file := find_result(path)):
         return open_dataset(read_dataset(path), photos)
-    return relink_to_photos(read_labels(file), photos) if photos else read_labels(file)
+    labels = replace(read_labels(file), source_folders=frozenset([file.resolve().parent]))
+    return relink_to_photos(labels, photos) if photos else labels
 
 
 def relink_to_photos(labels: Labels, photos: Sequence[file_search.Source]) -> Labels:
@@ -171,7 +172,8 @@ def open_dataset(dataset: Annotations, user_files: Sequence[file_search.Source] 
         raise InputError(f"{dataset.source}: no photo can be read: {skipped[-1].reason}")
     faults.warn()
     labels = Labels(root, dataset.names, {}, images, skipped, classes=dataset.classes)
-    labels = ownership.reconcile_marks(replace(labels, attributes=dataset.attributes))
+    labels = replace(labels, attributes=dataset.attributes, source_folders=dataset.source_folders)
+    labels = ownership.reconcile_marks(labels)
     return replace(labels, checksum=ownership.hash_labels(labels))
 
 

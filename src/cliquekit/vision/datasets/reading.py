@@ -57,6 +57,7 @@ def read_dataset(
             raise
         labels = _read_files(splits := _list_files(source, skip_exports=False), source, names)
     photos = {file: split for file, split in splits.items() if file_search.is_photo(file)}
+    labels.source_folders = frozenset(file.parent for file in splits)
     return Annotations(**vars(labels), source=source, photos=photos)
 
 

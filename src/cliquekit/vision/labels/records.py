@@ -242,6 +242,8 @@ class Labels:
     labelled_by: Literal["discover", "detect"] | None = None
     frame_counts: dict[str, int] = field(default_factory=dict, repr=False, compare=False)
     editor: EditorState = field(default_factory=EditorState, repr=False)
+    # Where it was read from. This is never saved. It keeps an export from replacing those folders.
+    source_folders: frozenset[Path] = field(default=frozenset(), repr=False, compare=False)
 
     def __post_init__(self) -> None:
         # Other programs edit only `names`, so every new copy updates `classes` to match them.

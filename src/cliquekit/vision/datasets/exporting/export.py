@@ -61,7 +61,7 @@ def export_labels(
     """Write the labels to a subfolder of `folder` for each format, and count the images.
 
     `Discovery.export` describes the options. An earlier export is replaced, but never a folder that
-    holds the labels' own photos.
+    holds the labels' own files or photos.
     """
     format_names = check_formats(folder, formats)
     pixel_size = labels.settings.get("pixel_size") if pixel_size is None else pixel_size
@@ -70,16 +70,7 @@ def export_labels(
         raise InputError(f"val is a share of the images, from 0 to under 1, not {val!r}")
     if not 0 <= min_score <= 1:
         raise InputError(f"min_score must be from 0 to 1, not {min_score!r}")
-    photo_folders = {
-        path.parent for image in labels.images if (path := locate_image(labels, image).path)
-    }
-    for name in format_names:
-        if any(
-            photo_folder.is_relative_to((folder / name).resolve()) for photo_folder in photo_folders
-        ):
-            raise InputError(
-                f"{folder / name} holds this result's photos. Export to another folder"
-            )
+    _check_sources_survive(labels, [folder / name for name in format_names])
     labels = relink_labels(labels)
     _warn_of_images_to_check(labels)
     labels.images = [_drop_low_scores(image, min_score) for image in labels.images]
@@ -109,6 +100,21 @@ def export_labels(
         for name, files in files_by_format.items():
             destination.replace_export(folder / name, files, scratch)
     return n_exported
+
+
+def _check_sources_survive(labels: Labels, destinations: list[Path]) -> None:
+    """Raise InputError if a folder that is to be replaced holds the labels' photos or files."""
+    photos = (locate_image(labels, image).path for image in labels.images)
+    folders_by_content = {
+        "this result's photos": {photo.parent for photo in photos if photo},
+        "the data set itself": labels.source_folders,
+    }
+    for content, folders in folders_by_content.items():
+        real_folders = [folder.resolve() for folder in folders]
+        for folder in destinations:
+            real_destination = folder.resolve()
+            if any(source.is_relative_to(real_destination) for source in real_folders):
+                raise InputError(f"{folder} holds {content}. Export to another folder")
 
 
 def _warn_of_images_to_check(labels: Labels) -> None:
