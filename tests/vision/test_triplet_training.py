@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -5,6 +7,7 @@ from PIL import Image
 
 from cliquekit import InputError, vision
 from cliquekit.vision import triplet_training
+from cliquekit.vision.labels.records import Box
 from cliquekit.vision.models.embedding import load_embedding
 from cliquekit.vision.models.triplets import compute_hinge_losses
 
@@ -94,4 +97,28 @@ def test_nothing_at_the_destination_is_lost(dataset, tmp_path):
         train(dataset, model, 2, resume=True)
     with pytest.warns(UserWarning, match="previous"):
         train(dataset, model, 0)
+    with pytest.warns(UserWarning, match="previous-2"):
+        train(dataset, model, 0)
     assert (tmp_path / "model.npz.previous").read_bytes() == trained
+
+
+def test_every_box_that_is_left_out_is_reported(dataset, tmp_path):
+    with (dataset / "0.txt").open("a") as file:
+        file.write("0 .5 .5 .1 .1\n1 .5 .5 .1 .9\n1 .5 .5 wide .5\n")
+    (dataset / "gone.txt").write_text("0 .25 .5 .5 1")
+    with pytest.warns(UserWarning, match="left out|broken|no photo") as caught:
+        train(dataset, tmp_path / "model.npz", 0)
+    messages = "\n".join(str(warning.message) for warning in caught)
+    assert "left out 2 of 32 boxes: 2 under 16 pixels" in messages
+    assert re.search("broken boxes.*0.txt", messages)
+    assert re.search("no photo.*gone", messages)
+
+
+def test_a_result_gives_its_present_boxes(dataset, tmp_path):
+    expected = train(dataset, tmp_path / "first.npz", 1)
+    result = vision.load(dataset)
+    result[0].boxes.append(Box(1, (0, 0, 32, 32), present=False))
+    result.save(tmp_path / "out")
+    options = ["-o", tmp_path / "model.npz", "--backbone", BACKBONE, "--epochs", 1]
+    finished = cliquekit("train-embedding", tmp_path / "out", *options)
+    assert f"validation loss {expected[1].validation_loss:.4f}" in finished.stdout, finished.stderr

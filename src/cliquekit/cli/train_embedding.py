@@ -20,14 +20,11 @@ class TunedPart(StrEnum):
 
 
 def train_embedding(
-    annotations: Annotated[
-        Path,
-        typer.Argument(
-            metavar="ANNOTATIONS", help="A data.yaml, or COCO, VOC, YOLO, CVAT or labelme files."
-        ),
-    ],
-    images: Annotated[Path, Option(metavar="DIR", help="The folder of the annotated images.")],
+    annotations: Annotated[Path, typer.Argument(metavar="DATASET", help=options.DATASET)],
     out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The file to write.")],
+    images: Annotated[
+        Path | None, Option(metavar="DIR", help="The photos, unless beside the labels.")
+    ] = None,
     backbone: Annotated[
         str | None, Option(metavar="MODEL", help="A timm or Hugging Face name; ResNet-50 if none.")
     ] = None,

@@ -1,8 +1,10 @@
 """Train a crop embedding on annotated boxes, with validation and a checkpoint to resume from."""
 
 import warnings
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,14 +16,23 @@ from cliquekit._io import defaults
 from cliquekit._io.archive import check_replaceable, read_archive, write_archive
 from cliquekit._io.errors import InputError, require_extra
 from cliquekit._io.hashing import hash_values
-from cliquekit.vision.arrays import Indices
-from cliquekit.vision.datasets.pairing import Faults, fit_to_photo, pair_images
-from cliquekit.vision.datasets.reading import read_dataset
+from cliquekit._io.tables.table import join_quoted_names
+from cliquekit.vision.arrays import Floats, Indices
+from cliquekit.vision.datasets.opening import (
+    find_result,
+    list_photos,
+    pair_with_photos,
+    relink_to_photos,
+)
+from cliquekit.vision.datasets.pairing import Faults, fit_to_photo
+from cliquekit.vision.datasets.reading import Annotations, read_dataset
 from cliquekit.vision.features.networks import RESNET
 from cliquekit.vision.labels.classes import normalise_name
-from cliquekit.vision.labels.records import Labels
+from cliquekit.vision.labels.file import read_labels
+from cliquekit.vision.labels.records import Labels, locate_image
 from cliquekit.vision.media import file_search
-from cliquekit.vision.media.images import ImageRef, decode_all
+from cliquekit.vision.media.images import ImageRef, decode_all, read_size
+from cliquekit.vision.media.photos import UnreadableError
 
 if TYPE_CHECKING:
     from cliquekit.vision.models.embedding import Embedding
@@ -53,9 +64,18 @@ class Epoch(NamedTuple):
     is_best: bool
 
 
+class _Choice(NamedTuple):
+    """A box to train on."""
+
+    ref: ImageRef
+    image_number: int
+    class_name: str
+    xyxy: Floats  # from 0 to 1
+
+
 def train_embedding(
     annotations: Path,
-    images: Path,
+    images: Path | None,
     model_path: Path,
     settings: Settings,
     *,
@@ -69,7 +89,7 @@ def train_embedding(
     `model_path` always holds the model of the best epoch so far. A checkpoint beside it lets a
     later call `resume`.
     """
-    dataset = _read_annotated_photos(annotations, images)
+    dataset = _read_annotated_images(annotations, images)
     checkpoint = model_path.with_name(f"{model_path.name}.resume")
     _check_destination(model_path, checkpoint, resume=resume)
     with require_extra("vision"):
@@ -77,7 +97,9 @@ def train_embedding(
         from cliquekit.vision.models.triplets import Trainer
 
     embedding = Embedding(settings.backbone)
-    crops, classes, image_numbers = _cut_crops(dataset, embedding, settings, callback)
+    crops, classes, image_numbers = _cut_crops(
+        _choose_boxes(dataset, settings), embedding, callback
+    )
     is_validation = _choose_validation_crops(
         classes, image_numbers, np.random.default_rng(settings.seed)
     )
@@ -99,8 +121,7 @@ def train_embedding(
         first_epoch = header["epoch"] + 1
         best_loss = header["best_loss"] if model_path.exists() else np.inf
     elif model_path.exists():
-        backup_path = model_path.replace(model_path.with_name(f"{model_path.name}.previous"))
-        warnings.warn(f"the model that was at {model_path} is now {backup_path.name}", stacklevel=2)
+        _back_up_model(model_path)
 
     model_path.parent.mkdir(parents=True, exist_ok=True)
     for number in range(first_epoch, n_epochs + 1):
@@ -126,60 +147,113 @@ def _check_destination(model_path: Path, checkpoint: Path, *, resume: bool) -> N
         raise InputError(f"cannot resume without {checkpoint}. Leave out --resume to start afresh")
 
 
-def _read_annotated_photos(annotations: Path, images: Path) -> Labels:
-    """Read the annotations that have a photo, and give each image that photo's path."""
+def _back_up_model(model_path: Path) -> None:
+    """Rename an earlier model to a name that no other backup has, with a warning."""
+    suffixes = chain(["previous"], (f"previous-{number}" for number in count(2)))
+    paths = (model_path.with_name(f"{model_path.name}.{suffix}") for suffix in suffixes)
+    backup_path = model_path.replace(next(path for path in paths if not path.exists()))
+    warnings.warn(f"the model that was at {model_path} is now {backup_path.name}", stacklevel=3)
+
+
+def _read_annotated_images(annotations: Path, folder: Path | None) -> Labels:
+    """Read a result, or a data set's annotations that have a photo, with the images' paths.
+
+    A result gives the boxes that it would export. `folder` holds the photos, if they lie elsewhere.
+    """
+    if folder and not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Give the folder of the annotated images")
+    found_files = file_search.walk_files(folder) if folder else ()
+    files = [
+        file for file in found_files if file_search.is_photo(file) or file_search.is_video(file)
+    ]
+    if file := find_result(annotations):
+        result = relink_to_photos(read_labels(file), files)
+        if changed_paths := [image.path for image in result.images if image.needs_check]:
+            warnings.warn(
+                f"left out {join_quoted_names(changed_paths)}, until they are checked and marked "
+                "done",
+                stacklevel=3,
+            )
+        images = [
+            replace(image, boxes=[box for box in image.boxes if box.present])
+            for image in result.images
+            if not (image.left_out or image.needs_check)
+        ]
+        return replace(result, images=images)
     dataset = read_dataset(annotations)
-    if not images.is_dir():
-        raise InputError(f"{images} is not a folder. Give the folder of the annotated images")
-    paths = list(filter(file_search.is_photo, file_search.walk_files(images)))
-    image_by_path_index = pair_images(paths, dataset.images)
-    if not image_by_path_index:
-        raise InputError(f"no image in {images} has the name of an annotation in {annotations}")
-    return replace(
-        dataset,
-        images=[
-            replace(image_by_path_index[n], path=str(paths[n])) for n in sorted(image_by_path_index)
-        ],
+    photos = list_photos(dataset, files)
+    image_of_photo, _ = pair_with_photos(
+        dataset, photos, dataset.images, is_given=bool(files), may_lack=bool(files)
     )
+    images = [replace(image, path=str(photos[n])) for n, image in image_of_photo.items()]
+    return replace(dataset, root=Path(), images=images)
+
+
+def _choose_boxes(dataset: Labels, settings: Settings) -> list[_Choice]:
+    """Choose up to `max_per_class` boxes of each class, from images in random order.
+
+    Warn of all the boxes that are left out, with the reasons.
+    """
+    choices, faults, n_left_out = [], Faults(), Counter[str]()
+    n_wanted = [settings.max_per_class] * len(dataset.names)
+    order = np.random.default_rng(settings.seed).permutation(len(dataset.images))
+    for number, index in enumerate(order.tolist()):
+        faults.add_broken_boxes(image := dataset.images[index])
+        ref = locate_image(dataset, image)
+        # A result knows its images' sizes, but a data set may state other ones.
+        if isinstance(dataset, Annotations) and any(n_wanted[box.object] for box in image.boxes):
+            try:
+                image = fit_to_photo(image, ref.path, read_size(ref), faults)
+            except UnreadableError as error:
+                faults[f"skipped ({error})"].append(str(ref))
+                continue
+        scale = np.tile(image.size, 2)
+        for box in image.boxes:
+            xyxy = np.clip(box.xyxy, 0, scale)
+            if not n_wanted[box.object]:
+                n_left_out[f"beyond --max-per-class {settings.max_per_class}"] += 1
+            elif box.is_ignored:
+                n_left_out["marked difficult or as a crowd"] += 1
+            elif min(xyxy[2:] - xyxy[:2]) < _MIN_SIDE:
+                n_left_out[f"under {_MIN_SIDE} pixels wide or high"] += 1
+            else:
+                n_wanted[box.object] -= 1
+                name = normalise_name(dataset.names[box.object])
+                choices.append(_Choice(ref, number, name, xyxy / scale))
+    faults.warn()
+    if n_left_out:
+        warnings.warn(
+            f"left out {n_left_out.total():,} of {n_left_out.total() + len(choices):,} boxes: "
+            + "; ".join(f"{n:,} {reason}" for reason, n in n_left_out.items()),
+            stacklevel=3,
+        )
+    return choices
 
 
 def _cut_crops(
-    dataset: Labels,
-    embedding: "Embedding",
-    settings: Settings,
-    callback: Callable[[int, int], object],
+    choices: list[_Choice], embedding: "Embedding", callback: Callable[[int, int], object]
 ) -> tuple[NDArray[np.uint8], Indices, Indices]:
-    """Cut out up to `max_per_class` annotated boxes of each class, from images in random order.
-
-    Return the crops, the class number of each, and the number of its image.
-    """
-    crops: list[NDArray[np.uint8]] = []
-    names, image_numbers, faults = [], [], Faults()
-    n_crops_left = [settings.max_per_class] * len(dataset.names)
-    order = np.random.default_rng(settings.seed).permutation(len(dataset.images))
-    for number, entry in enumerate(dataset.images[index] for index in order):
-        callback(number, len(order))
-        if not any(n_crops_left[box.object] for box in entry.boxes):
-            continue
-        image = next(decode_all([ImageRef(path := Path(entry.path or ""))]))
-        if not isinstance(image, Image.Image):
-            warnings.warn(f"skipped {path}: {image}", stacklevel=2)
-            continue
-        scale = np.tile(image.size, 2)
-        for box in fit_to_photo(entry, path, image.size, faults).boxes:
-            xyxy = np.clip(box.xyxy, 0, scale)
-            if (
-                n_crops_left[box.object]
-                and not box.is_ignored
-                and min(xyxy[2:] - xyxy[:2]) >= _MIN_SIDE
-            ):
-                n_crops_left[box.object] -= 1
-                crops.append(embedding.cut_crops(image, xyxy[None] / scale)[0])
-                names.append(normalise_name(dataset.names[box.object]))
-                image_numbers.append(number)
-    callback(len(order), len(order))
+    """Cut out the chosen boxes. Return the crops, the class number of each, and its image's."""
+    indices_of_ref = defaultdict(list)
+    for index, choice in enumerate(choices):
+        indices_of_ref[choice.ref].append(index)
+    # In this order, a video is decoded only once.
+    refs = sorted(indices_of_ref, key=lambda ref: (str(ref.path), ref.frame or 0))
+    crops, faults = {}, Faults()
+    for n_done, (ref, image) in enumerate(zip(refs, decode_all(refs), strict=True), start=1):
+        if isinstance(image, Image.Image):
+            for index in indices_of_ref[ref]:
+                crops[index] = embedding.cut_crops(image, choices[index].xyxy[None])[0]
+        else:
+            faults[f"skipped ({image})"].append(str(ref))
+        callback(n_done, len(refs))
     faults.warn()
-    return np.array(crops), np.unique(names, return_inverse=True)[1], np.array(image_numbers)
+    indices = sorted(crops)
+    return (
+        np.array([crops[index] for index in indices]),
+        np.unique([choices[index].class_name for index in indices], return_inverse=True)[1],
+        np.array([choices[index].image_number for index in indices]),
+    )
 
 
 def _choose_validation_crops(
