@@ -86,7 +86,7 @@ def test_evaluate_leaves_out_what_was_learnt_from_unless_nothing_is_left(tmp_pat
     detector.detect(tmp_path).save(tmp_path / "out")
     with pytest.warns(UserWarning, match="left out 4 of 7 images"):
         assert score_result(vision.load(tmp_path / "out"), truth, None)[0].n_images == 2
-    with pytest.warns(UserWarning, match="learnt from all of these"):
+    with pytest.warns(UserWarning, match="learnt from all of the annotated"):
         assert score_result(detector.detect(tmp_path / "0.png"), truth, None)[0].n_images == 1
 
 
