@@ -64,7 +64,9 @@ class Labelled:
             )
             for file, rows in self.truth.items()
         ]
-        return summarise_scores(score_result(found, Labels(None, names, {}, images), None))
+        scores = score_result(found, Labels(None, names, {}, images), None)
+        # A class that no labelled image shows cannot be learnt, so it does not count.
+        return summarise_scores([score for score in scores if score.name in found.names])
 
     def best_f1(self, found):
         """With the one cut that suits these very images best."""

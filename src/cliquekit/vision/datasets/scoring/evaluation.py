@@ -39,7 +39,8 @@ def score_predictions(
     """Return a `Score` for each predicted class, and the confusion matrix.
 
     Each class is scored against `true_class`, if given, or else against the true class of its own
-    name. In that case the true classes that the predictions lack follow, as wholly missed.
+    name. In that case the true classes that a detector lacks follow, as wholly missed. `discover`
+    does not look for every class, so it misses none.
     """
     true_names = [*map(normalise_name, true_names)]
     boxed_names = sorted(
@@ -109,7 +110,7 @@ def _score_by_name(
     name_of_index |= {
         index: score.name
         for index, score in enumerate(scores)
-        if score.n_images and index not in name_of_index
+        if predictions.are_classes and score.n_images and index not in name_of_index
     }
     confusion = _build_confusion(metrics.count_confusions(matches, len(all_names)), all_names)
     return [scores[index]._replace(name=name) for index, name in name_of_index.items()], confusion
