@@ -17,7 +17,7 @@ from sklearn.svm import SVC, SVR, LinearSVC, OneClassSVM
 from threadpoolctl import threadpool_limits
 
 from cliquekit.svm import CliqueOneClassSVM, CliqueSVC, CliqueSVR
-from cliquekit.svm.matrices import dense
+from cliquekit.svm.matrices import to_dense
 
 from common import print_header, print_row, timed
 from svm_sets import split
@@ -47,7 +47,7 @@ def measure(model, name, form=lambda X: X):
 
 
 def in_its_faster_form(model, name):
-    forms = (lambda X: X, dense) if sparse.issparse(split(name)[0]) else (dense,)
+    forms = (lambda X: X, to_dense) if sparse.issparse(split(name)[0]) else (to_dense,)
     return min((measure(model, name, form) for form in forms), key=lambda each: each.fit)
 
 
@@ -80,10 +80,10 @@ def two_classes():
         outcomes = {"SVC": in_its_faster_form(SVC(), name), "CliqueSVC": measure(ours, name)}
         features = Nystroem(gamma=ours.gamma_, n_components=ours.n_support_.sum(), random_state=0)
         outcomes |= {
-            "intelex": measure(sklearnex.svm.SVC(), name, dense),
+            "intelex": measure(sklearnex.svm.SVC(), name, to_dense),
             # LinearSVC's squared hinge has no factor 1/2.
             "Nystroem": measure(make_pipeline(features, LinearSVC(C=0.5)), name),
-            "Boosting": measure(HistGradientBoostingClassifier(random_state=0), name, dense),
+            "Boosting": measure(HistGradientBoostingClassifier(random_state=0), name, to_dense),
         }
         ratios.append(report(name, outcomes))
     print(f"\nCliqueSVC fits {statistics.geometric_mean(ratios):.1f} times faster than SVC.")

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.datasets import make_moons
 
 from cliquekit import svm
-from cliquekit.svm.threads import mapped, using_threads
+from cliquekit.svm.threads import map_in_threads, use_threads
 
 from helpers import python
 
@@ -18,12 +18,12 @@ def test_a_long_task_ends_once_its_pool_is_abandoned():
         started.set()
         try:
             for _ in range(3000):
-                list(mapped(time.sleep, [0.01]))
+                list(map_in_threads(time.sleep, [0.01]))
         finally:
             ended.set()
 
-    with suppress(KeyboardInterrupt), using_threads(2):
-        mapped(long_task, range(2))
+    with suppress(KeyboardInterrupt), use_threads(2):
+        map_in_threads(long_task, range(2))
         started.wait()
         raise KeyboardInterrupt
     assert ended.wait(10)
@@ -32,9 +32,9 @@ def test_a_long_task_ends_once_its_pool_is_abandoned():
 def test_overlapping_fits_leave_blas_as_it_was():
     script = """
 from threadpoolctl import threadpool_info
-from cliquekit.svm.threads import using_threads
+from cliquekit.svm.threads import use_threads
 import scipy.linalg
-before, first, second = threadpool_info(), using_threads(1), using_threads(1)
+before, first, second = threadpool_info(), use_threads(1), use_threads(1)
 first.__enter__(), second.__enter__()
 first.__exit__(None, None, None), second.__exit__(None, None, None)
 print(threadpool_info() == before)

@@ -1,4 +1,4 @@
-"""Model files: an npz archive of arrays with a JSON header. docs/svm.md gives the format."""
+"""Save and load models, as an npz archive with a JSON header. docs/svm.md gives the format."""
 
 import math
 import os
@@ -24,7 +24,7 @@ from cliquekit.svm.tabular import pipelines
 from cliquekit.svm.tabular.file_facts import class_names_of
 from cliquekit.svm.tabular.table_columns import TableColumns
 
-# Files call any estimator a classifier, as their first format did.
+# Files call every estimator a "classifier", because the first format held only classifiers.
 _KIND, _VERSION = "classifier model", 3
 _ESTIMATORS = {
     kind.__name__: kind for kind in (CliqueSVC, CliqueSVR, CliqueOneClassSVM, NuCliqueSVC)
@@ -64,7 +64,7 @@ def save(model: KernelMachine | Pipeline, path: str | os.PathLike[str]) -> None:
     check_is_fitted(estimator)
     steps = {"classifier": estimator} | pipelines.number_steps_of(model)
     arrays: Arrays = {}
-    header = {name: _pack(name, step, arrays) for name, step in steps.items()}
+    header = {name: _pack_step(name, step, arrays) for name, step in steps.items()}
     header["type"] = type(estimator).__name__
     if "scaler" in steps:
         header["scaler"]["type"] = type(steps["scaler"]).__name__
@@ -101,14 +101,14 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     header, arrays = read_archive(Path(path), _KIND, _VERSION)
     try:
-        return _build(header, arrays)
+        return _build_model(header, arrays)
     except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: the model is damaged ({error!r})") from error
 
 
-def _pack(name: str, step: Any, arrays: Arrays) -> Any:
-    """Return a step's settings and its learnt values, except for arrays, which go to `arrays`."""
-    learnt, lists, shapes = {}, {}, {}
+def _pack_step(name: str, step: Any, arrays: Arrays) -> Any:
+    """Return the header's entry for a fitted step, and add the step's arrays to `arrays`."""
+    scalars, lists, shapes = {}, {}, {}
     for key, value in vars(step).items():
         if key.startswith("_") or not key.endswith("_"):
             continue
@@ -116,38 +116,43 @@ def _pack(name: str, step: Any, arrays: Arrays) -> Any:
             shapes[key] = [int(length) for length in value.shape]
             arrays |= {f"{name}.{key}.{part}": getattr(value, part) for part in _CSR_PARTS}
         elif isinstance(value, np.ndarray) and value.dtype == object:
-            lists[key] = [_plain(item) for item in value]
+            lists[key] = [_to_python_scalar(item) for item in value]
         elif isinstance(value, np.ndarray):
             arrays[f"{name}.{key}"] = value
         else:
-            learnt[key] = _plain(value)
-    # `table_pipeline` fixes the imputer's settings, and one of them is NaN, which JSON lacks.
+            scalars[key] = _to_python_scalar(value)
+    # The imputer's settings are not stored. `build_table_pipeline` always sets the same ones, and
+    # one of them is NaN, which JSON lacks.
     settings = {} if name == "imputer" else step.get_params()
-    settings = {key: _setting(key, value) for key, value in settings.items()}
-    return {"settings": settings, "learnt": learnt, "lists": lists, "sparse": shapes}
+    settings = {key: _encode_setting(key, value) for key, value in settings.items()}
+    return {"settings": settings, "learnt": scalars, "lists": lists, "sparse": shapes}
 
 
-def _setting(key: str, value: Any) -> Any:
+def _encode_setting(key: str, value: Any) -> Any:
+    """Convert a setting to a value that JSON can hold."""
     if callable(value):
         raise InputError(
             f"a model whose {key} is a function cannot be saved: the file holds no code"
         )
     if isinstance(value, dict):  # JSON would turn the classes into strings
-        return [[_plain(label), _plain(weight)] for label, weight in value.items()]
+        return [
+            [_to_python_scalar(label), _to_python_scalar(weight)] for label, weight in value.items()
+        ]
     if isinstance(value, tuple):
-        return [*map(_plain, value)]
+        return [*map(_to_python_scalar, value)]
     if isinstance(value, np.random.RandomState):
         return None
-    return "inf" if value == math.inf else _plain(value)
+    return "inf" if value == math.inf else _to_python_scalar(value)
 
 
-def _plain(value: Any) -> Any:
+def _to_python_scalar(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _build(header: dict[str, Any], arrays: Arrays) -> Any:
-    estimator = _unpack("classifier", _ESTIMATORS[header["type"]](), header, arrays)
-    _check(estimator)
+def _build_model(header: dict[str, Any], arrays: Arrays) -> Any:
+    """Rebuild the estimator, and any preprocessing, from a file's header and arrays."""
+    estimator = _restore_step("classifier", _ESTIMATORS[header["type"]](), header, arrays)
+    _check_loaded_estimator(estimator)
     if "columns" in header:
         columns = TableColumns(**header["columns"])
         model = pipelines.table_pipeline(columns, estimator, compresses="compressor" in header)
@@ -157,42 +162,44 @@ def _build(header: dict[str, Any], arrays: Arrays) -> Any:
         example = pd.DataFrame([{**dict.fromkeys(columns.numbers, 0.0), **dates, **texts}])
         model[:-1].fit(example)
         for name, step in pipelines.number_steps_of(model).items():
-            _unpack(name, step, header, arrays)
+            _restore_step(name, step, header, arrays)
         model.predict(example)  # raises if the steps do not fit together
         return model
     if "scaler" in header:
         scaler = pipelines.SCALERS[header["scaler"].get("type", "StandardScaler")]()
-        return make_pipeline(_unpack("scaler", scaler, header, arrays), estimator)
+        return make_pipeline(_restore_step("scaler", scaler, header, arrays), estimator)
     return estimator
 
 
-def _unpack(name: str, step: Any, header: dict[str, Any], arrays: Arrays) -> Any:
+def _restore_step(name: str, step: Any, header: dict[str, Any], arrays: Arrays) -> Any:
+    """Give `step` its stored settings and fitted attributes, and return it."""
     entry = header[name]
     for key, value in entry["settings"].items():
         if isinstance(value, list):
             value = dict(value) if key == "class_weight" else tuple(value)
         step.set_params(**{key: math.inf if value == "inf" else value})
-    learnt = entry["learnt"] | {
+    attributes = entry["learnt"] | {
         key: np.array(items, object) for key, items in entry["lists"].items()
     }
     for key, shape in entry["sparse"].items():
         parts = tuple(arrays[f"{name}.{key}.{part}"] for part in _CSR_PARTS)
-        learnt[key] = sparse.csr_array(parts, shape=tuple(shape))
-        check_sparse_indices(learnt[key], key)
+        attributes[key] = sparse.csr_array(parts, shape=tuple(shape))
+        check_sparse_indices(attributes[key], key)
     for full_name, values in arrays.items():
         if full_name.startswith(f"{name}.") and full_name.endswith("_"):
-            learnt[full_name.removeprefix(f"{name}.")] = values
-    vars(step).update({key: value for key, value in learnt.items() if key.endswith("_")})
+            attributes[full_name.removeprefix(f"{name}.")] = values
+    vars(step).update({key: value for key, value in attributes.items() if key.endswith("_")})
     return step
 
 
-def _check(estimator: Any) -> None:
+def _check_loaded_estimator(estimator: Any) -> None:
+    """Raise ValueError if the estimator's settings are invalid, or its arrays do not match."""
     estimator._check_settings()
     n_scores, n_vectors, has_classes = 1, estimator.support_vectors_.shape[0], True
     if is_classifier(estimator):
         n_scores = count_scores(n_classes := len(estimator.classes_))
         has_classes = 2 <= n_classes == len(class_names_of(estimator))
-    fits = (
+    is_consistent = (
         has_classes
         and estimator.support_vectors_.shape == (n_vectors, estimator.n_features_in_)
         and estimator.dual_coef_.shape == (n_scores, n_vectors)
@@ -200,6 +207,10 @@ def _check(estimator: Any) -> None:
     )
     if estimator.gamma == "learn":
         scales = estimator.feature_scales_
-        fits = fits and scales.shape == (estimator.n_features_in_,) and np.isfinite(scales).all()
-    if not (fits and np.isfinite(estimator.dual_coef_).all() and estimator.gamma_ > 0):
+        is_consistent = (
+            is_consistent
+            and scales.shape == (estimator.n_features_in_,)
+            and np.isfinite(scales).all()
+        )
+    if not (is_consistent and np.isfinite(estimator.dual_coef_).all() and estimator.gamma_ > 0):
         raise ValueError("its arrays do not fit together")

@@ -1,4 +1,8 @@
-"""A model, with its preprocessing, as an ONNX graph. Inputs are float32; the sums are float64."""
+"""Export a model, with its preprocessing, as an ONNX graph.
+
+The inputs are float32, and the graph computes in float64. Most functions here add operators to the
+graph `op`, and return the name of their result.
+"""
 
 import functools
 import itertools
@@ -16,11 +20,11 @@ from cliquekit.svm.kernels import Kernel
 from cliquekit.svm.matrices import (
     Array,
     Matrix,
-    dense,
-    narrowed,
+    compute_squared_norms,
+    find_used_columns,
     scale_columns,
-    squared_norms,
-    used_columns,
+    select_columns,
+    to_dense,
 )
 from cliquekit.svm.tabular import pipelines
 from cliquekit.svm.tabular.dates import PERIODS, DateColumn
@@ -28,7 +32,7 @@ from cliquekit.svm.tabular.dates import PERIODS, DateColumn
 with require_extra("onnx"):
     from onnx import TensorProto, helper, numpy_helper
 
-# Newer ones are ahead of many installed runtimes.
+# Many installed runtimes cannot load newer versions than these.
 _OPSET, _ML_OPSET, _IR_VERSION = 17, 2, 8
 _MAX_ENTRIES = 2**31 // 9  # an ONNX file holds 2 GB: 8 bytes an entry, and room for the rest
 _MAX_OFFSET = 1e4  # in standard deviations
@@ -36,7 +40,11 @@ _SUMMED_METRICS = {"manhattan", "cityblock", "l1"}
 
 
 class _Graph:
-    """Calling it adds an operator. Operands that are not names become constants."""
+    """Builds an ONNX graph.
+
+    Calling it adds an operator, and returns the name of its result. An operand that is no string
+    becomes a constant.
+    """
 
     def __init__(self) -> None:
         self.nodes: list[Any] = []
@@ -46,22 +54,23 @@ class _Graph:
         self._names = (f"cliquekit/{number}" for number in itertools.count())
 
     def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
-        names = [o if isinstance(o, str) else self._constant(o) for o in operands]
+        names = [o if isinstance(o, str) else self._add_constant(o) for o in operands]
         self.nodes.append(helper.make_node(operator, names, [next(self._names)], **attributes))
         return str(self.nodes[-1].output[0])
 
-    def _constant(self, value: Any) -> str:
+    def _add_constant(self, value: Any) -> str:
         self.constants.append(numpy_helper.from_array(np.asarray(value), next(self._names)))
         return str(self.constants[-1].name)
 
-    def input(self, name: str, element: int, width: int) -> str:
+    def add_input(self, name: str, element: int, width: int) -> str:
         self.inputs.append(helper.make_tensor_value_info(name, element, ["N", width]))
         return name
 
-    def numbers(self, name: str, width: int) -> str:
-        return self("Cast", self.input(name, TensorProto.FLOAT, width), to=TensorProto.DOUBLE)
+    def add_number_input(self, name: str, width: int) -> str:
+        """Add a float32 input, and return the name of its float64 copy."""
+        return self("Cast", self.add_input(name, TensorProto.FLOAT, width), to=TensorProto.DOUBLE)
 
-    def output(self, name: str, value: str, dtype: Any, *shape: int) -> None:
+    def add_output(self, name: str, value: str, dtype: Any, *shape: int) -> None:
         if any(each.name == name for each in self.inputs):
             raise InputError(
                 f"column {name!r} has the name of an output. Rename it, and train again"
@@ -72,17 +81,23 @@ class _Graph:
 
 
 def export_onnx(model: Any, path: Path) -> None:
+    """Write a fitted estimator or pipeline to `path`, as ONNX."""
     op, estimator = _Graph(), pipelines.estimator_of(model)
-    values = _kernel(op, estimator._kernel(), _features(op, model), estimator.support_vectors_)
+    values = _add_kernel(
+        op,
+        estimator._kernel(),
+        _add_inputs_and_preprocessing(op, model),
+        estimator.support_vectors_,
+    )
     scores = op("Add", op("MatMul", values, estimator.dual_coef_.T), estimator.intercept_)
     if is_classifier(estimator):
-        _add_classes(op, estimator, scores)
+        _add_class_outputs(op, estimator, scores)
     elif is_regressor(estimator):
-        op.output("prediction", op("Squeeze", scores, [1]), np.float64)
+        op.add_output("prediction", op("Squeeze", scores, [1]), np.float64)
     else:
         scores = op("Squeeze", scores, [1])
-        op.output("label", op("Where", op("Less", scores, 0.0), -1, 1), np.int64)
-        op.output("scores", scores, np.float64)
+        op.add_output("label", op("Where", op("Less", scores, 0.0), -1, 1), np.int64)
+        op.add_output("scores", scores, np.float64)
     graph = helper.make_graph(
         op.nodes, type(estimator).__name__, op.inputs, op.outputs, op.constants
     )
@@ -93,80 +108,87 @@ def export_onnx(model: Any, path: Path) -> None:
     write_atomically(path, proto.SerializeToString())
 
 
-def _add_classes(op: _Graph, classifier: Any, scores: str) -> None:
+def _add_class_outputs(op: _Graph, classifier: Any, scores: str) -> None:
+    """Add a classifier's outputs: the label, the scores and, if calibrated, the probabilities."""
     classes = classifier.classes_
     classes = classes.astype(str).astype(object) if classes.dtype.kind in "OUS" else classes
     is_binary = len(classes) == 2
     by_class = op("Mul", scores, [-1.0, 1.0]) if is_binary else scores
     winner = op("ArgMax", by_class, axis=1, keepdims=0)
-    op.output("label", op("Gather", classes, winner), classes.dtype)
+    op.add_output("label", op("Gather", classes, winner), classes.dtype)
     if is_binary:
-        op.output("scores", op("Squeeze", scores, [1]), np.float64)
+        op.add_output("scores", op("Squeeze", scores, [1]), np.float64)
     else:
-        op.output("scores", scores, np.float64, len(classes))
+        op.add_output("scores", scores, np.float64, len(classes))
     if pipelines.is_calibrated(classifier):
         probabilities = op("Softmax", op("Mul", by_class, classifier.sharpness_), axis=1)
-        op.output("probabilities", probabilities, np.float64, len(classes))
+        op.add_output("probabilities", probabilities, np.float64, len(classes))
 
 
-def _features(op: _Graph, model: Any) -> str:
+def _add_inputs_and_preprocessing(op: _Graph, model: Any) -> str:
+    """Add the model's inputs and preprocessing. Return the name of the estimator's features."""
     columns, steps = pipelines.table_columns_of(model), pipelines.number_steps_of(model).values()
-    transform = functools.partial(_transformed, op)
+    transform = functools.partial(_add_transformer, op)
     if columns is None:
-        return functools.reduce(transform, steps, op.numbers("X", model.n_features_in_))
+        return functools.reduce(transform, steps, op.add_number_input("X", model.n_features_in_))
     parts = []
-    numbers = [op.numbers(name, 1) for name in columns.numbers]
+    numbers = [op.add_number_input(name, 1) for name in columns.numbers]
     for name, column in columns.list_dates():
-        numbers += _date_features(op, op.input(name, TensorProto.DOUBLE, 1), column)
+        numbers += _add_date_features(op, op.add_input(name, TensorProto.DOUBLE, 1), column)
     if numbers:
         parts.append(functools.reduce(transform, steps, op("Concat", *numbers, axis=1)))
     for name, categories in columns.texts.items():
-        places = np.arange(len(categories))
-        place = op(
+        codes = np.arange(len(categories))
+        code = op(
             "LabelEncoder",
-            op.input(name, TensorProto.STRING, 1),
+            op.add_input(name, TensorProto.STRING, 1),
             domain="ai.onnx.ml",
             keys_strings=categories,
-            values_int64s=places.tolist(),
+            values_int64s=codes.tolist(),
             default_int64=-1,
         )
-        parts.append(op("Cast", op("Equal", place, places), to=TensorProto.DOUBLE))
+        parts.append(op("Cast", op("Equal", code, codes), to=TensorProto.DOUBLE))
     return op("Concat", *parts, axis=1)
 
 
-def _date_features(op: _Graph, times: str, column: DateColumn) -> list[str]:
-    """Do what `compute_date_features` does. Runtimes lack Cos for float64, so it is a later Sin."""
+def _add_date_features(op: _Graph, times: str, column: DateColumn) -> list[str]:
+    """Add the operators that do what `compute_date_features` does.
+
+    Runtimes lack Cos for float64, so a cosine is a shifted Sin.
+    """
     first, last = column["span"]
-    clipped = op("Where", op("Equal", times, times), _clipped(op, times, first, last), times)
+    clipped = op("Where", op("Equal", times, times), _add_clipping(op, times, first, last), times)
     angles = [op("Mul", times, 2 * np.pi / PERIODS[cycle]) for cycle in column["cycles"]]
     waves = (op("Sin", op("Add", angle, shift)) for angle in angles for shift in (0.0, np.pi / 2))
     return [op("Div", op("Sub", clipped, first), PERIODS["day"]), *waves]
 
 
-def _transformed(op: _Graph, numbers: str, step: Any) -> str:
+def _add_transformer(op: _Graph, numbers: str, step: Any) -> str:
+    """Add the operators that do what the fitted `step.transform` does."""
     match type(step).__name__:
         case "SimpleImputer":
             is_present = op("Equal", numbers, numbers)  # false for NaN
             return op("Where", is_present, numbers, step.statistics_)
         case "TailCompressor":  # runtimes lack Asinh for float64
-            numbers = _scaled(op, numbers, step.centre_, step.scale_)
+            numbers = _add_scaling(op, numbers, step.centre_, step.scale_)
             root = op("Sqrt", op("Add", op("Mul", numbers, numbers), 1.0))
             return op("Mul", op("Sign", numbers), op("Log", op("Add", op("Abs", numbers), root)))
         case "StandardScaler":
-            return _scaled(op, numbers, step.mean_ if step.with_mean else None, step.scale_)
+            return _add_scaling(op, numbers, step.mean_ if step.with_mean else None, step.scale_)
         case "RobustScaler":
-            return _scaled(op, numbers, step.center_, step.scale_)
+            return _add_scaling(op, numbers, step.center_, step.scale_)
         case "MinMaxScaler":
-            numbers = _scaled(op, numbers, -step.min_ / step.scale_, 1 / step.scale_)
-            return _clipped(op, numbers, *step.feature_range) if step.clip else numbers
+            numbers = _add_scaling(op, numbers, -step.min_ / step.scale_, 1 / step.scale_)
+            return _add_clipping(op, numbers, *step.feature_range) if step.clip else numbers
         case "MaxAbsScaler":
-            numbers = _scaled(op, numbers, None, step.scale_)
-            return _clipped(op, numbers, -1, 1) if step.get_params().get("clip") else numbers
+            numbers = _add_scaling(op, numbers, None, step.scale_)
+            return _add_clipping(op, numbers, -1, 1) if step.get_params().get("clip") else numbers
         case _:
-            return _normalised(op, numbers, step.norm)
+            return _add_normalisation(op, numbers, step.norm)
 
 
-def _scaled(op: _Graph, numbers: str, centre: Array | None, scale: Array | None) -> str:
+def _add_scaling(op: _Graph, numbers: str, centre: Array | None, scale: Array | None) -> str:
+    """Add (numbers - centre) / scale. Warn if float32 inputs are too coarse for a column."""
     if centre is not None:
         if scale is not None and (np.abs(centre) > _MAX_OFFSET * scale).any():
             message = (
@@ -177,28 +199,28 @@ def _scaled(op: _Graph, numbers: str, centre: Array | None, scale: Array | None)
     return numbers if scale is None else op("Div", numbers, scale.astype(np.float64))
 
 
-def _clipped(op: _Graph, numbers: str, low: float, high: float) -> str:
+def _add_clipping(op: _Graph, numbers: str, low: float, high: float) -> str:
     return op("Min", op("Max", numbers, float(low)), float(high))
 
 
-def _normalised(op: _Graph, rows: str, norm: str) -> str:
+def _add_normalisation(op: _Graph, rows: str, norm: str) -> str:
     reduction = {"l1": "ReduceL1", "l2": "ReduceL2", "max": "ReduceMax"}[norm]
     lengths = op(reduction, op("Abs", rows), axes=[1])
     return op("Div", rows, op("Where", op("Equal", lengths, 0.0), 1.0, lengths))
 
 
-def _kernel(op: _Graph, kernel: Kernel, rows: str, vectors: Matrix) -> str:
+def _add_kernel(op: _Graph, kernel: Kernel, rows: str, vectors: Matrix) -> str:
     if kernel.scales is not None:
         rows, vectors = op("Mul", rows, kernel.scales), scale_columns(vectors, kernel.scales)
     if kernel.distance == "ratio":
-        shifted = op("Add", _distances(op, kernel.metric, rows, vectors), float(kernel.v))
+        shifted = op("Add", _add_distances(op, kernel.metric, rows, vectors), float(kernel.v))
         return op("Sub", op("Div", float(kernel.v), shifted), 1.0)
     if kernel.name == "rbf":
-        values = op("Exp", op("Mul", _squared_distances(op, rows, vectors), -kernel.gamma))
+        values = op("Exp", op("Mul", _add_squared_distances(op, rows, vectors), -kernel.gamma))
     elif kernel.name == "laplacian":
-        values = op("Exp", op("Mul", _distances(op, "manhattan", rows, vectors), -kernel.gamma))
+        values = op("Exp", op("Mul", _add_distances(op, "manhattan", rows, vectors), -kernel.gamma))
     else:
-        values = _products(op, rows, vectors)
+        values = _add_dot_products(op, rows, vectors)
         if kernel.name == "poly":
             base = op("Add", op("Mul", values, kernel.gamma), float(kernel.coef0))
             values = op("Pow", base, float(kernel.degree))
@@ -207,26 +229,26 @@ def _kernel(op: _Graph, kernel: Kernel, rows: str, vectors: Matrix) -> str:
     return values
 
 
-def _products(op: _Graph, rows: str, vectors: Matrix) -> str:
+def _add_dot_products(op: _Graph, rows: str, vectors: Matrix) -> str:
     if sparse.issparse(vectors):
-        columns = used_columns(vectors)
+        columns = find_used_columns(vectors)
         rows = op("Gather", rows, columns.astype(np.int64), axis=1)
-        vectors = narrowed(vectors, columns)
-    return op("MatMul", rows, _storable(vectors).T)
+        vectors = select_columns(vectors, columns)
+    return op("MatMul", rows, _to_dense_within_limit(vectors).T)
 
 
-def _squared_distances(op: _Graph, rows: str, vectors: Matrix) -> str:
+def _add_squared_distances(op: _Graph, rows: str, vectors: Matrix) -> str:
     if not sparse.issparse(vectors):
         origin = vectors.mean(axis=0)
         rows, vectors = op("Sub", rows, origin), vectors - origin
-    lengths = op("Add", op("ReduceSumSquare", rows, axes=[1]), squared_norms(vectors))
-    return op("Max", op("Add", _products(op, rows, -2 * vectors), lengths), 0.0)
+    lengths = op("Add", op("ReduceSumSquare", rows, axes=[1]), compute_squared_norms(vectors))
+    return op("Max", op("Add", _add_dot_products(op, rows, -2 * vectors), lengths), 0.0)
 
 
-def _distances(op: _Graph, metric: Any, rows: str, vectors: Matrix) -> str:
+def _add_distances(op: _Graph, metric: Any, rows: str, vectors: Matrix) -> str:
     if metric == "euclidean":
-        return op("Sqrt", _squared_distances(op, rows, vectors))
-    gaps = op("Abs", op("Sub", op("Unsqueeze", rows, [1]), _storable(vectors)))
+        return op("Sqrt", _add_squared_distances(op, rows, vectors))
+    gaps = op("Abs", op("Sub", op("Unsqueeze", rows, [1]), _to_dense_within_limit(vectors)))
     if metric in _SUMMED_METRICS:
         return op("ReduceSum", gaps, [2], keepdims=0)
     if metric == "chebyshev":
@@ -236,7 +258,8 @@ def _distances(op: _Graph, metric: Any, rows: str, vectors: Matrix) -> str:
     )
 
 
-def _storable(vectors: Matrix) -> Array:
+def _to_dense_within_limit(vectors: Matrix) -> Array:
+    """Return the vectors as a dense array, or raise InputError if an ONNX file cannot hold it."""
     if vectors.shape[0] * vectors.shape[1] > _MAX_ENTRIES:
         raise InputError("the support vectors are too many and too wide for ONNX. Lower the budget")
-    return dense(vectors)
+    return to_dense(vectors)

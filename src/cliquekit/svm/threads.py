@@ -1,4 +1,7 @@
-"""Sharing blocks of rows among threads. Results come in order, so their number has no say."""
+"""Share blocks of rows among threads.
+
+Results come back in order, so they do not depend on the number of threads.
+"""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -17,15 +20,19 @@ _MAX_TASKS = 64
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-# The pool's own threads do not see it, so a task within a task cannot wait for a free thread.
+# The pool's own threads do not see the pool. So a task within a task runs in its own thread, and
+# cannot deadlock by waiting for a free one.
 _POOL: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
-# They see this one, so that after Ctrl-C a long task ends at its next block.
+# The pool's threads do see this event, so that after Ctrl-C a long task ends at its next block.
 _ABANDONED: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 @contextmanager
-def using_threads(n_jobs: int | None) -> Iterator[None]:
-    """None is one thread, -1 one for each core, and -2 one fewer."""
+def use_threads(n_jobs: int | None) -> Iterator[None]:
+    """Let `map_in_threads` use `n_jobs` threads within a `with` block.
+
+    None is one thread, -1 one for each core, and -2 one fewer.
+    """
     n_threads = cpu_count() + 1 + n_jobs if n_jobs and n_jobs < 0 else n_jobs or 1
     pool, abandoned = None, threading.Event()
     if n_threads > 1:
@@ -44,22 +51,26 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
 
 
 def _start_thread(abandoned: threading.Event) -> None:
-    _POOL.set(None)  # a free-threaded Python hands its context on
+    _POOL.set(None)  # a free-threaded Python copies the parent's context to a new thread
     _ABANDONED.set(abandoned)
 
 
-def mapped(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+def map_in_threads(
+    function: Callable[[_Item], _Result], items: Iterable[_Item]
+) -> Iterator[_Result]:
+    """Apply `function` to each item, on the threads of `use_threads`. Yield results in order."""
     if (abandoned := _ABANDONED.get()) and abandoned.is_set():
         raise CancelledError
-    pool, listed = _POOL.get(), list(items)
-    if not pool or len(listed) < 2:
-        return map(function, listed)
+    pool, all_items = _POOL.get(), list(items)
+    if not pool or len(all_items) < 2:
+        return map(function, all_items)
     # Handing a task to a thread costs as much as a small block does, so many go in one task.
-    size = -(-len(listed) // _MAX_TASKS)
-    tasks = [listed[start : start + size] for start in range(0, len(listed), size)]
+    task_size = -(-len(all_items) // _MAX_TASKS)
+    tasks = [all_items[start : start + task_size] for start in range(0, len(all_items), task_size)]
     return chain.from_iterable(pool.map(lambda items: [*map(function, items)], tasks))
 
 
-def for_each(function: Callable[[_Item], object], items: Iterable[_Item]) -> None:
-    for _ in mapped(function, items):
+def run_in_threads(function: Callable[[_Item], object], items: Iterable[_Item]) -> None:
+    """Call `function` on each item, on the threads of `use_threads`, and wait for all calls."""
+    for _ in map_in_threads(function, items):
         pass

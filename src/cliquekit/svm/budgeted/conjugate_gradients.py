@@ -9,8 +9,8 @@ import numpy as np
 
 from cliquekit.svm.budgeted.newton import estimate_gram_matrix, solver_for
 from cliquekit.svm.budgeted.objective import Model, Problem, mean_curvature
-from cliquekit.svm.matrices import Array, blocks
-from cliquekit.svm.threads import mapped
+from cliquekit.svm.matrices import Array, split_into_blocks
+from cliquekit.svm.threads import map_in_threads
 
 _ROWS_PER_CENTRE, _MIN_ROWS = 3, 1000
 _BLOCK_ROWS = 2048
@@ -25,7 +25,7 @@ def fit_together(
     coef, scores, dtype = start.coef.copy(), start.scores.copy(), features.dtype
     costs, parts = (
         problem.costs.astype(dtype),
-        list(blocks(len(features), len(penalty), _BLOCK_ROWS)),
+        list(split_into_blocks(len(features), len(penalty), _BLOCK_ROWS)),
     )
     residuals, penalised = problem.residuals(scores), coef @ penalty
     hessian = _mean_hessian(features, problem, residuals)
@@ -35,7 +35,8 @@ def fit_together(
     direction, earlier, length = np.zeros_like(coef), None, 1.0
     for _ in range(max_steps):
         weighted = residuals * costs
-        descent = sum(mapped(lambda rows: weighted[:, rows] @ features[rows], parts)) - penalised  # noqa: B023
+        products = map_in_threads(lambda rows: weighted[:, rows] @ features[rows], parts)  # noqa: B023
+        descent = sum(products) - penalised
         scaled = precondition(descent.T).T
         if earlier is not None:  # Polak and Ribière's rule
             direction *= max(np.vdot(scaled, descent - earlier[0]) / earlier[1], 0)
@@ -45,7 +46,7 @@ def fit_together(
         if (slope := np.vdot(direction, descent)) <= 0:
             break
         earlier, short = (descent, np.vdot(scaled, descent)), direction.astype(dtype)
-        shift = np.hstack([*mapped(lambda rows: short @ features[rows].T, parts)])  # noqa: B023
+        shift = np.hstack([*map_in_threads(lambda rows: short @ features[rows].T, parts)])  # noqa: B023
         penalised_step = direction @ penalty
         line = _Line(
             problem,

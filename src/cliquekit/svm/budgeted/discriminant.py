@@ -14,7 +14,7 @@ from cliquekit.svm.budgeted.newton import gram_matrix, solver_for
 from cliquekit.svm.budgeted.objective import Model, penalty_matrix, scored
 from cliquekit.svm.budgeted.selection import independent, shift_off_rows
 from cliquekit.svm.budgeted.spaces import GaussianSpace, Space
-from cliquekit.svm.matrices import Array, dense
+from cliquekit.svm.matrices import Array, to_dense
 
 _ROWS_PER_CENTRE, _MIN_ROWS_PER_CLASS = 12, 40
 _LLOYD_STEPS = 2
@@ -72,7 +72,7 @@ def _coefficients(
     """It is the least squares SVM of each two classes, with all classes' scatter pooled."""
     features = space.features_for(centres)(space.rows[rows])[:, 1:]
     shares = costs / np.bincount(y, costs)[y]
-    means = dense(sparse.csr_array((shares, (y, np.arange(len(y))))) @ features)
+    means = to_dense(sparse.csr_array((shares, (y, np.arange(len(y))))) @ features)
     features -= means.astype(features.dtype)[y]
     pair_cost = 2 * total_cost / len(means)
     scatter = gram_matrix(features, np.arange(len(y)), pair_cost * costs / costs.sum())

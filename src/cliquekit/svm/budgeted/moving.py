@@ -13,8 +13,8 @@ from scipy.optimize import minimize
 from cliquekit.svm.budgeted.newton import fit_coefficients, gram_matrix
 from cliquekit.svm.budgeted.objective import Model, Problem, mean_curvature, penalty_matrix
 from cliquekit.svm.budgeted.spaces import Space
-from cliquekit.svm.matrices import Array, blocks
-from cliquekit.svm.threads import mapped
+from cliquekit.svm.matrices import Array, split_into_blocks
+from cliquekit.svm.threads import map_in_threads
 
 _NEWTON_STEPS = 2
 _BLOCK_ROWS = 2048
@@ -69,7 +69,9 @@ def centre_gradient(features: Array, penalty: Array, sample: Problem, model: Mod
         return np.asarray(sample.rows[block].T @ weights)
 
     sums = np.zeros((sample.rows.shape[1], coef.shape[1]))
-    for part in mapped(sum_rows, blocks(len(features), coef.shape[1], _BLOCK_ROWS)):
+    for part in map_in_threads(
+        sum_rows, split_into_blocks(len(features), coef.shape[1], _BLOCK_ROWS)
+    ):
         sums += part
     moments = sums.T[1:]  # a row ends in |x|^2 and 1
     mutual = (np.dot(model.coef.T, model.coef) * penalty)[1:, 1:]

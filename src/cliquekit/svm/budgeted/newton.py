@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from cliquekit.svm.budgeted.objective import Model, Problem
-from cliquekit.svm.matrices import Array, blocks
-from cliquekit.svm.threads import mapped
+from cliquekit.svm.matrices import Array, split_into_blocks
+from cliquekit.svm.threads import map_in_threads
 
 _TOLERANCE_FACTOR = 0.1
 _MAX_HALVINGS = 20
@@ -87,9 +87,9 @@ class _NormalEquations:
         parts = [
             (rows[block], sign)
             for sign, rows in zip((1, -1, 0), map(np.flatnonzero, kinds), strict=True)
-            for block in blocks(len(rows), width, least=width)
+            for block in split_into_blocks(len(rows), width, min_rows=width)
         ]
-        for (_, sign), (square, pull) in zip(parts, mapped(sums, parts), strict=True):
+        for (_, sign), (square, pull) in zip(parts, map_in_threads(sums, parts), strict=True):
             self._right_side += pull
             if square is not None:
                 (np.add if sign > 0 else np.subtract)(self._matrix, square, out=self._matrix)
@@ -104,7 +104,7 @@ def gram_matrix(features: Array, rows: Array, weights: Array) -> Array:
         return np.asarray(scaled.T @ scaled)
 
     total = np.zeros((width := features.shape[1], width))
-    for part in mapped(square, blocks(len(rows), width, least=width)):
+    for part in map_in_threads(square, split_into_blocks(len(rows), width, min_rows=width)):
         total += part
     return total
 
@@ -123,7 +123,7 @@ def estimate_gram_matrix(features: Array, rows: Array, weights: Array) -> Array:
         return np.asarray(scaled.T @ scaled)
 
     total = np.zeros((width := features.shape[1], width))
-    for part in mapped(square, blocks(len(rows), width, least=3 * width)):
+    for part in map_in_threads(square, split_into_blocks(len(rows), width, min_rows=3 * width)):
         total += part
     np.fill_diagonal(total, total.diagonal() * (1 + _ROUNDING * np.finfo(features.dtype).eps))
     total *= unit
@@ -136,8 +136,10 @@ def _scaled_rows(features: Array, rows: Array, factors: Array) -> Array:
 
 
 def _product(features: Array, coef: Array) -> Array:
-    parts = blocks(len(features), len(coef), least=_PRODUCT_ROWS)
-    return np.concatenate([np.zeros(0, coef.dtype), *mapped(lambda b: features[b] @ coef, parts)])
+    parts = split_into_blocks(len(features), len(coef), min_rows=_PRODUCT_ROWS)
+    return np.concatenate(
+        [np.zeros(0, coef.dtype), *map_in_threads(lambda b: features[b] @ coef, parts)]
+    )
 
 
 def solver_for(matrix: Array) -> Callable[[Array], Array]:

@@ -10,8 +10,8 @@ import numpy as np
 
 from cliquekit.svm.budgeted.losses import Loss
 from cliquekit.svm.budgeted.spaces import Space
-from cliquekit.svm.matrices import Array, Matrix, blocks
-from cliquekit.svm.threads import for_each, mapped
+from cliquekit.svm.matrices import Array, Matrix, split_into_blocks
+from cliquekit.svm.threads import map_in_threads, run_in_threads
 
 _Result = TypeVar("_Result")
 
@@ -34,8 +34,10 @@ class Problem(NamedTuple):
 
     def by_blocks(self, method: Callable[[Array, Array], _Result], scores: Array) -> list[_Result]:
         """Apply one of the loss's methods to each block of rows."""
-        parts = blocks(len(self.costs), 2 * len(np.atleast_2d(scores)))
-        return list(mapped(lambda rows: method(self.targets[..., rows], scores[..., rows]), parts))
+        parts = split_into_blocks(len(self.costs), 2 * len(np.atleast_2d(scores)))
+        return list(
+            map_in_threads(lambda rows: method(self.targets[..., rows], scores[..., rows]), parts)
+        )
 
     def residuals(self, scores: Array) -> Array:
         return self.loss.residuals(self.targets, scores)
@@ -68,5 +70,5 @@ def scored(space: Space, model: Model) -> Model:
     def score(block: slice) -> None:
         scores[:, block] = coef @ features(space.rows[block]).T
 
-    for_each(score, blocks(scores.shape[1], coef.shape[1]))
+    run_in_threads(score, split_into_blocks(scores.shape[1], coef.shape[1]))
     return model._replace(scores=scores)

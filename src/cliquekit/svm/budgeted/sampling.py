@@ -3,8 +3,8 @@
 import numpy as np
 
 from cliquekit.svm.budgeted.objective import Model, Problem
-from cliquekit.svm.matrices import Array, blocks, rows_at
-from cliquekit.svm.threads import mapped
+from cliquekit.svm.matrices import Array, split_into_blocks, take_rows
+from cliquekit.svm.threads import map_in_threads
 
 
 def draw_sample(
@@ -12,7 +12,7 @@ def draw_sample(
 ) -> tuple[Array, Problem, Model]:
     """Draw about `size` rows or fewer, with costs raised so that the objective stays unbiased."""
     importance = np.concatenate(problem.by_blocks(problem.loss.importance, model.scores))
-    parts, n_strata = list(blocks(len(importance), 2)), problem.strata.max() + 1
+    parts, n_strata = list(split_into_blocks(len(importance), 2)), problem.strata.max() + 1
     chance, mass = np.empty_like(importance), np.empty(len(importance))
 
     def weigh_rows(rows: slice) -> tuple[float, Array]:
@@ -20,7 +20,7 @@ def draw_sample(
         np.multiply(importance[rows], problem.costs[rows], out=mass[rows])
         return chance[rows].sum(), np.bincount(problem.strata[rows], mass[rows], n_strata)
 
-    counts, sums = zip(*mapped(weigh_rows, parts), strict=True)
+    counts, sums = zip(*map_in_threads(weigh_rows, parts), strict=True)
     # Half of the sample is shared equally among the strata, for the sake of small ones.
     totals, is_too_many = np.sum(sums, axis=0), sum(counts) > size
     factors = size * (1 / totals.sum() + _evening(totals)) / 2
@@ -32,9 +32,9 @@ def draw_sample(
             np.minimum(chance[rows], np.minimum(2 * importance[rows], 1), out=chance[rows])
         return np.asarray(rows.start + np.flatnonzero(draws[rows] < chance[rows]))
 
-    indices = np.concatenate([*mapped(draw_rows, parts)])
+    indices = np.concatenate([*map_in_threads(draw_rows, parts)])
     sample = problem._replace(
-        rows=rows_at(problem.rows, indices),
+        rows=take_rows(problem.rows, indices),
         targets=problem.targets.take(indices, axis=1),
         strata=problem.strata[indices],
         costs=problem.costs[indices] / chance[indices],

@@ -10,16 +10,16 @@ from cliquekit.svm.kernels import Kernel, check_finite
 from cliquekit.svm.matrices import (
     Array,
     Matrix,
-    blocks,
-    column_means,
-    dense,
-    narrowed,
+    compute_column_means,
+    compute_squared_norms,
+    find_used_columns,
+    restore_columns,
     scale_columns,
-    squared_norms,
-    used_columns,
-    widened,
+    select_columns,
+    split_into_blocks,
+    to_dense,
 )
-from cliquekit.svm.threads import for_each
+from cliquekit.svm.threads import run_in_threads
 
 # A moved centre is dense, so sparse rows that use more columns than this keep theirs in place.
 MAX_MOVABLE_WIDTH = 2048
@@ -60,7 +60,7 @@ def space_for(X: Matrix, kernel: Kernel) -> Space:
             columns = np.flatnonzero(kernel.scales) if kernel.scales.any() else np.zeros(1, int)
         scales = kernel.scales if columns is None else kernel.scales[columns]
         return GaussianSpace(X, columns, kernel.gamma * np.square(scales))
-    columns = used_columns(X) if sparse.issparse(X) else None
+    columns = find_used_columns(X) if sparse.issparse(X) else None
     if columns is not None and len(columns) > MAX_MOVABLE_WIDTH:
         return RowSpace(X, kernel)
     return GaussianSpace(X, columns, kernel.gamma)
@@ -79,7 +79,7 @@ class RowSpace:
         return indices
 
     def features_for(self, centres: Array) -> Features:
-        similarity = self._kernel.against(self.rows[centres])
+        similarity = self._kernel.bind_vectors(self.rows[centres])
 
         def features(rows: Matrix) -> Array:
             values = np.ones((rows.shape[0], 1 + len(centres)))
@@ -87,7 +87,7 @@ class RowSpace:
             def fill(block: slice) -> None:
                 values[block, 1:] = check_finite(similarity(rows[block]))
 
-            for_each(fill, blocks(*values.shape))
+            run_in_threads(fill, split_into_blocks(*values.shape))
             return values
 
         return features
@@ -109,9 +109,9 @@ class GaussianSpace:
         """Use only `columns` of sparse rows. `gamma` may have a value for each used column."""
         self._columns, self._width, self._scale = columns, X.shape[1], np.sqrt(gamma)
         if columns is not None:
-            X = narrowed(X, columns)
+            X = select_columns(X, columns)
             X = X.toarray() if X.nnz >= _MIN_DENSE_SHARE * X.shape[0] * X.shape[1] else X
-        self._origin = np.zeros(X.shape[1]) if sparse.issparse(X) else column_means(X)
+        self._origin = np.zeros(X.shape[1]) if sparse.issparse(X) else compute_column_means(X)
         with np.errstate(over="ignore"):
             self.rows, squares = self._lifted(X, np.float32)
         fits_float32 = _FLOAT32_RANGE[0] < squares.mean() and squares.max() < _FLOAT32_RANGE[1]
@@ -124,7 +124,7 @@ class GaussianSpace:
     def _lifted(self, X: Matrix, dtype: type[np.floating]) -> tuple[Matrix, Array]:
         if sparse.issparse(X):
             scaled = scale_columns(X, np.broadcast_to(self._scale, X.shape[1])).astype(dtype)
-            squares = squared_norms(scaled)
+            squares = compute_squared_norms(scaled)
             extra = sparse.csr_array(np.column_stack([squares, np.ones_like(squares)]))
             return sparse.hstack([scaled, extra], format="csr"), squares
         rows, squares = np.empty((len(X), X.shape[1] + 2), dtype), np.empty(len(X), dtype)
@@ -132,14 +132,14 @@ class GaussianSpace:
         @np.errstate(over="ignore")
         def lift(block: slice) -> None:
             rows[block, :-2] = (X[block] - self._origin) * self._scale
-            squares[block] = squared_norms(rows[block, :-2])
+            squares[block] = compute_squared_norms(rows[block, :-2])
             rows[block, -2], rows[block, -1] = squares[block], 1
 
-        for_each(lift, blocks(*X.shape))
+        run_in_threads(lift, split_into_blocks(*X.shape))
         return rows, squares
 
     def centres_at(self, indices: Array) -> Array:
-        return dense(self.rows[indices])[:, :-2].astype(np.float64)
+        return to_dense(self.rows[indices])[:, :-2].astype(np.float64)
 
     def features_for(self, centres: Array) -> Features:
         squares = np.square(centres).sum(axis=1)
@@ -156,9 +156,9 @@ class GaussianSpace:
             if sparse.issparse(rows):  # slicing them would cost more than it saves
                 return exponentiate(rows @ factors)
             values = np.empty((len(rows), factors.shape[1]), self.dtype)
-            for_each(
+            run_in_threads(
                 lambda block: exponentiate(np.matmul(rows[block], factors, out=values[block])),
-                blocks(*values.shape),
+                split_into_blocks(*values.shape),
             )
             return values
 
@@ -174,4 +174,8 @@ class GaussianSpace:
     def support_vectors(self, centres: Array) -> Matrix:
         offsets = np.divide(centres, self._scale, out=np.zeros_like(centres), where=self._scale > 0)
         vectors = offsets + self._origin
-        return vectors if self._columns is None else widened(vectors, self._columns, self._width)
+        return (
+            vectors
+            if self._columns is None
+            else restore_columns(vectors, self._columns, self._width)
+        )

@@ -18,9 +18,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from cliquekit._io.errors import InputError
 from cliquekit._io.sparse_indices import check_sparse_indices
 from cliquekit.svm.estimators import settings
-from cliquekit.svm.kernels import KERNELS, Kernel, gamma_for
-from cliquekit.svm.matrices import Array, Matrix, blocks
-from cliquekit.svm.threads import for_each, using_threads
+from cliquekit.svm.kernels import KERNELS, Kernel, resolve_gamma
+from cliquekit.svm.matrices import Array, Matrix, split_into_blocks
+from cliquekit.svm.threads import run_in_threads, use_threads
 
 logger = logging.getLogger("cliquekit.svm")
 
@@ -63,18 +63,18 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         check_sparse_indices(X, "X")
         X = _canonical(validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False))
-        with nullcontext() if self.n_jobs is None else using_threads(self.n_jobs):
+        with nullcontext() if self.n_jobs is None else use_threads(self.n_jobs):
             scores = self._sums(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def _sums(self, X: Matrix) -> Array:
-        similarity = self._kernel().against(self.support_vectors_)
+        similarity = self._kernel().bind_vectors(self.support_vectors_)
         scores = np.empty((X.shape[0], len(self.intercept_)))
 
         def score(block: slice) -> None:
             scores[block] = similarity(X[block]) @ self.dual_coef_.T + self.intercept_
 
-        for_each(score, blocks(X.shape[0], self.dual_coef_.shape[1]))
+        run_in_threads(score, split_into_blocks(X.shape[0], self.dual_coef_.shape[1]))
         return scores
 
     def _kernel(self) -> Kernel:
@@ -111,7 +111,7 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
             raise InputError("training needs some rows, but found only zero weights")
         if len(indices) < len(weights):
             X, y, weights = X[indices], y[indices], weights[indices]
-        self.gamma_ = gamma_for(X, self.gamma)
+        self.gamma_ = resolve_gamma(X, self.gamma)
         return Rows(X, y, weights, indices)
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -17,7 +17,7 @@ from cliquekit.svm.budgeted.spaces import Space, space_for
 from cliquekit.svm.estimators import linear, settings
 from cliquekit.svm.estimators.base import KernelMachine, Progress, Rows
 from cliquekit.svm.matrices import Array, Matrix
-from cliquekit.svm.threads import using_threads
+from cliquekit.svm.threads import use_threads
 
 
 class BudgetedMachine(KernelMachine):
@@ -101,7 +101,7 @@ class BudgetedMachine(KernelMachine):
 
     def _threads(self) -> AbstractContextManager[None]:
         settings.check("n_jobs", self.n_jobs, self._rules["n_jobs"])
-        return using_threads(self.n_jobs)
+        return use_threads(self.n_jobs)
 
     def _effort(self, rows: Rows) -> Effort:
         budget = None if isinstance(self.budget, str) else min(self.budget, len(rows.y))

@@ -215,7 +215,7 @@ class CliqueOneClassSVM(OutlierMixin, BudgetedMachine):  # type: ignore[misc]
 
     def _spread(self, rows: Rows, some: Array) -> float:
         """That of the rows' mean kernel values, which is the scores' at nu = 1."""
-        values = check_finite(self._kernel().against(rows.X[some])(rows.X[some]))
+        values = check_finite(self._kernel().bind_vectors(rows.X[some])(rows.X[some]))
         own = values.diagonal()
         means = (values.sum(axis=1) - own) / len(some)
         return float(max(means.std(), np.abs(own).mean() / len(rows.y) / 10)) or 1.0

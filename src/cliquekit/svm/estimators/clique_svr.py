@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin
 from cliquekit.svm.budgeted.losses import EpsilonInsensitive
 from cliquekit.svm.estimators import settings
 from cliquekit.svm.estimators.kernel_learning import SupervisedMachine
-from cliquekit.svm.matrices import Array, robust_moments
+from cliquekit.svm.matrices import Array, estimate_median_and_spread
 
 # With gamma="learn", the loss is a square for errors of up to so many spreads of the target. The
 # model then predicts the mean, where SVR's loss would predict the median.
@@ -118,7 +118,7 @@ class CliqueSVR(RegressorMixin, SupervisedMachine):  # type: ignore[misc]
         with self._threads():
             rows = self._weighted(*self._checked(X, y, sample_weight, y_numeric=True))
             # The same problem in other units, in which float32 and the loss's constants will do.
-            middle, spread = robust_moments(y := rows.y.astype(np.float64))
+            middle, spread = estimate_median_and_spread(y := rows.y.astype(np.float64))
             rows, epsilon = rows._replace(y=(y - middle) / spread), self.epsilon / spread
             if self.gamma == "learn":
                 loss = EpsilonInsensitive(epsilon, len(y), _SQUARED_ERRORS)

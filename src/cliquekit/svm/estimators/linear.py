@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from cliquekit.svm.budgeted.losses import Loss
 from cliquekit.svm.kernels import check_finite
-from cliquekit.svm.matrices import Array, Matrix, narrowed, used_columns, widened
+from cliquekit.svm.matrices import Array, Matrix, find_used_columns, restore_columns, select_columns
 
 _SMOOTHING = 0.15  # rounds off the hinge's corner, for L-BFGS
 _MAX_STEPS, _MEMORY, _TOLERANCE_FACTOR = 1000, 20, 1e-6
@@ -67,8 +67,8 @@ def fit_linear(
 
     Return False if it was `max_steps` that ended it; -1 sets none.
     """
-    width, columns = X.shape[1], used_columns(X) if sparse.issparse(X) else None
-    X = (X if columns is None else narrowed(X, columns)).astype(np.float64, copy=False)
+    width, columns = X.shape[1], find_used_columns(X) if sparse.issparse(X) else None
+    X = (X if columns is None else select_columns(X, columns)).astype(np.float64, copy=False)
     # L-BFGS works on centred features, in units that give each about the same curvature.
     moments, curvature = StandardScaler(with_mean=False).fit(X), objective.curvature
     units = 1 / np.sqrt(np.append(1 + curvature * check_finite(moments.var_), curvature))[:, None]
@@ -89,7 +89,9 @@ def fit_linear(
         vectors, intercept = unpack(flat)
         if objective.n_scores == 2:
             vectors, intercept = np.diff(vectors), np.diff(intercept)
-        on_step(vectors.T if columns is None else widened(vectors.T, columns, width), intercept)
+        on_step(
+            vectors.T if columns is None else restore_columns(vectors.T, columns, width), intercept
+        )
 
     options = {
         "maxiter": _MAX_STEPS if max_steps == -1 else max_steps,

@@ -181,7 +181,7 @@ class NuCliqueSVC(KernelClassifier):
         diagonal = -check_finite(_own_similarity(kernel, X)) - 1 / (self.C * weights)
         # The paper's -1 between classes, in Eq. 11, would put all the mass on one class.
         affinity = np.where(np.eye(n_classes, dtype=bool), 1, -1 / (n_classes - 1))
-        similarity = kernel.against(X)
+        similarity = kernel.bind_vectors(X)
 
         def row_of(row: int) -> Array:
             payoffs = -check_finite(similarity(X[row : row + 1])[0]) * affinity[labels[row], labels]
@@ -233,9 +233,9 @@ class NuCliqueSVC(KernelClassifier):
 
 def _own_similarity(kernel: Kernel, X: Matrix) -> Array:
     if kernel.distance == "ratio" or kernel.name in ("rbf", "laplacian"):  # by distance alone
-        return np.full(X.shape[0], kernel.against(X[:1])(X[:1])[0, 0])
+        return np.full(X.shape[0], kernel.bind_vectors(X[:1])(X[:1])[0, 0])
     pieces = (X[start : start + _DIAGONAL_BLOCK] for start in range(0, X.shape[0], _DIAGONAL_BLOCK))
-    return np.concatenate([kernel.against(piece)(piece).diagonal() for piece in pieces])
+    return np.concatenate([kernel.bind_vectors(piece)(piece).diagonal() for piece in pieces])
 
 
 def _random_start(labels: Array, rng: np.random.Generator) -> Array:

@@ -7,8 +7,8 @@ import numpy as np
 from cliquekit.svm.budgeted.losses import Loss
 from cliquekit.svm.budgeted.newton import solver_for
 from cliquekit.svm.budgeted.objective import Problem
-from cliquekit.svm.matrices import Array, blocks, rows_at
-from cliquekit.svm.threads import mapped
+from cliquekit.svm.matrices import Array, split_into_blocks, take_rows
+from cliquekit.svm.threads import map_in_threads
 
 _MAX_TARGET = 8  # targets have a spread of about 1
 _ROUNDING = 1e-5  # a share of the diagonal, which is added to cover the errors of float32
@@ -30,7 +30,7 @@ def clip_targets(targets: Array) -> Array:
 
 def select_rows(problem: Problem, indices: Array) -> Problem:
     return problem._replace(
-        rows=rows_at(problem.rows, indices),
+        rows=take_rows(problem.rows, indices),
         targets=problem.targets.take(indices, axis=1),
         strata=problem.strata[indices],
         costs=problem.costs[indices],
@@ -51,7 +51,9 @@ def solve_ridge(
         return weighted.T @ weighted, targets[:, block] @ weighted
 
     hessian, right_side = np.zeros_like(penalty), np.zeros((len(targets), len(penalty)))
-    for square, product in mapped(multiply, blocks(len(features), len(penalty), _BLOCK_ROWS)):
+    for square, product in map_in_threads(
+        multiply, split_into_blocks(len(features), len(penalty), _BLOCK_ROWS)
+    ):
         hessian += square
         right_side += product
     diagonal = hessian.diagonal()

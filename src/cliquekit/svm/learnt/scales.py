@@ -20,10 +20,10 @@ from cliquekit.svm.learnt.search import Search, count_batch_rows
 from cliquekit.svm.matrices import (
     Array,
     Matrix,
-    narrowed,
-    robust_moments,
+    estimate_median_and_spread,
+    find_used_columns,
     scale_columns,
-    used_columns,
+    select_columns,
 )
 
 _FEW_CENTRES, _MANY_CENTRES = 128, 512
@@ -60,7 +60,7 @@ def learn_kernel(
     """Return the scales, and the factor on the problem's costs: 1 unless `fits_cost`."""
     n_rows, width = problem.rows.shape
     columns = _choose_columns(problem.rows)
-    rows = _clip_wild_values(narrowed(problem.rows, columns))
+    rows = _clip_wild_values(select_columns(problem.rows, columns))
     problem = problem._replace(rows=rows, targets=clip_targets(problem.targets))
     first_scales = _guess_scales(problem.rows)
     unit = 1 / problem.costs.mean() if fits_cost else 1.0
@@ -156,21 +156,21 @@ def _choose_columns(X: Matrix) -> Array:
     """Return all columns; of sparse rows, the most used ones, since the centres are dense."""
     if not sparse.issparse(X):
         return np.arange(X.shape[1])
-    if len(columns := used_columns(X)) <= MAX_MOVABLE_WIDTH:
+    if len(columns := find_used_columns(X)) <= MAX_MOVABLE_WIDTH:
         return columns
     warnings.warn(
         f"gamma='learn' uses only the {MAX_MOVABLE_WIDTH:,} fullest of these {len(columns):,} "
         "sparse columns; any other gamma uses all",
         stacklevel=5,
     )
-    counts = np.bincount(narrowed(X, columns).indices)
+    counts = np.bincount(select_columns(X, columns).indices)
     return np.sort(columns[np.argsort(-counts, stable=True)[:MAX_MOVABLE_WIDTH]])
 
 
 def _clip_wild_values(X: Matrix) -> Matrix:
     """Clip each column far outside its usual range. One wild value would shrink its scale."""
     if not sparse.issparse(X):
-        medians, spreads = np.transpose([*map(robust_moments, X.T)])
+        medians, spreads = np.transpose([*map(estimate_median_and_spread, X.T)])
         return X.clip(medians - _MAX_SPREADS * spreads, medians + _MAX_SPREADS * spreads)
     by_column = sparse.csc_array(X, copy=True)
     for values in np.split(by_column.data, by_column.indptr[1:-1]):

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
-from cliquekit.svm.matrices import Array, Matrix, dense
+from cliquekit.svm.matrices import Array, Matrix, to_dense
 
 _MAX_ROWS, _MAX_CELLS = 2000, 1_000_000  # from each fold
 _MAX_COLUMNS = 60  # of a wider table, only those that move the kernel most are tried
@@ -39,7 +39,7 @@ class ColumnImportance:
             errors = predicted != y if is_classifier(estimator) else np.square(predicted - y)
             return np.asarray(weights * errors)
 
-        is_sparse, X = sparse.issparse(X), dense(X)
+        is_sparse, X = sparse.issparse(X), to_dense(X)
         errors, features_of = compute_errors(X), model[0].locate_features()
         reach = X.var(axis=0) * np.square(getattr(estimator, "feature_scales_", 1))
         names = sorted(features_of, key=lambda name: -reach[features_of[name]].sum())

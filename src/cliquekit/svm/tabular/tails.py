@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 
-from cliquekit.svm.matrices import Array, robust_moments
+from cliquekit.svm.matrices import Array, estimate_median_and_spread
 
 _STRAIGHT = 3  # standard deviations, within which little changes
 _MAX_SKEW = 0.7
@@ -36,7 +36,7 @@ class TailCompressor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # 
 
     def _choose_curve(self, values: Array) -> tuple[float, float]:
         """Return one column's centre and scale."""
-        median, spread = robust_moments(values)
+        median, spread = estimate_median_and_spread(values)
         usual = median, _STRAIGHT * spread
         if not self.removes_skew:
             return usual

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from sklearn.base import clone, is_classifier, is_outlier_detector, is_regressor
 
 from cliquekit._io.errors import InputError
-from cliquekit.svm.matrices import Array, robust_moments
+from cliquekit.svm.matrices import Array, estimate_median_and_spread
 from cliquekit.svm.tabular import pipelines
 from cliquekit.svm.tabular.dates import describe_dates, has_days, read_times
 from cliquekit.svm.tabular.file_facts import FileFacts
@@ -158,7 +158,7 @@ class Training:
         """Scaling C and epsilon is the same as scaling the target, and leaves nothing to undo."""
         if y.min() == y.max():
             raise InputError(f"{self._target} is {y[0]:g} in every row: there is nothing to learn")
-        estimator, (_, self.target_unit) = self._estimator, robust_moments(y)
+        estimator, (_, self.target_unit) = self._estimator, estimate_median_and_spread(y)
         estimator.set_params(
             C=estimator.C * self.target_unit, epsilon=estimator.epsilon * self.target_unit
         )

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from cliquekit.svm.estimators.clique_svc import MAX_CLASSES_APART
-from cliquekit.svm.kernels import gamma_for
+from cliquekit.svm.kernels import resolve_gamma
 from cliquekit.svm.matrices import Array, Matrix
 from cliquekit.svm.tabular.measures import Accuracy, Errors, cross_validate, folds_for
-from cliquekit.svm.threads import mapped, using_threads
+from cliquekit.svm.threads import map_in_threads, use_threads
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def tune(
     """
     rows = np.sort(rng.permutation(len(y))[:_MAX_ROWS])
     X, y = X[rows], y[rows]
-    gamma = gamma_for(X, model.gamma)
+    gamma = resolve_gamma(X, model.gamma)
     trial, folds = clone(model).set_params(n_jobs=None), folds_for(model, X, y, rng)
     # With many classes, a fixed budget would be the slower.
     has_many_classes = is_classifier(model) and len(np.unique(y)) > MAX_CLASSES_APART
@@ -66,11 +66,11 @@ def tune(
         if ("C" in free or not in_cost) and ("gamma" in free or not in_gamma)
     ]
     best, scores = (0, 0), dict[tuple[int, int], float]()
-    with using_threads(model.n_jobs):
+    with use_threads(model.n_jobs):
         for _ in range(_MAX_STEPS if folds else 0):
             options = [best, *((best[0] + step[0], best[1] + step[1]) for step in steps)]
             untried = [point for point in options if point not in scores]
-            scores.update(zip(untried, mapped(score, untried), strict=True))
+            scores.update(zip(untried, map_in_threads(score, untried), strict=True))
             best, previous = max(options, key=scores.__getitem__), best
             if best == previous:
                 break
