@@ -84,7 +84,7 @@ def test_ctrl_c_saves_the_model_so_far(table):
 import signal
 from cliquekit import cli
 from cliquekit.svm.learnt import centres
-centres.converge = lambda *_: signal.raise_signal(signal.SIGINT)
+centres.fit_final_coefficients = lambda *_: signal.raise_signal(signal.SIGINT)
 cli.main()
 """
     arguments = "svm train table.csv -o model.npz --target side --probability"

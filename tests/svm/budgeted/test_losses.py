@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from cliquekit.svm.budgeted.conjugate_gradients import fit_together
+from cliquekit.svm.budgeted.conjugate_gradients import fit_by_conjugate_gradients
 from cliquekit.svm.budgeted.losses import EpsilonInsensitive, OneClass, SquaredHinge, WestonWatkins
-from cliquekit.svm.budgeted.newton import fit_coefficients
-from cliquekit.svm.budgeted.objective import Model, Problem, penalty_matrix
-from cliquekit.svm.budgeted.spaces import space_for
+from cliquekit.svm.budgeted.newton import fit_by_newton
+from cliquekit.svm.budgeted.objective import Model, Problem, build_penalty_matrix
+from cliquekit.svm.budgeted.spaces import build_space
 from cliquekit.svm.kernels import Kernel
 
 Y = np.arange(60) % 3
@@ -20,8 +20,8 @@ COUPLED = [(WestonWatkins(np.random.default_rng(1).normal(size=(3, len(Y)))), Y)
 
 
 def random_scores(loss, y):
-    targets = loss.targets(y, np.float64)
-    n_scores = len(loss.start_intercept(targets, np.ones(len(y))))
+    targets = loss.encode_targets(y, np.float64)
+    n_scores = len(loss.guess_intercept(targets, np.ones(len(y))))
     return targets, np.random.default_rng(0).normal(0, 2, (n_scores, len(y)))
 
 
@@ -29,34 +29,43 @@ def random_scores(loss, y):
 def test_residuals_match_finite_differences(loss, y):
     targets, scores = random_scores(loss, y)
     for residuals, step in zip(
-        loss.residuals(targets, scores), 1e-6 * np.eye(len(scores))[:, :, None], strict=True
+        loss.compute_residuals(targets, scores), 1e-6 * np.eye(len(scores))[:, :, None], strict=True
     ):
-        rise = loss.value(targets, scores + step) - loss.value(targets, scores - step)
+        rise = loss.compute_losses(targets, scores + step) - loss.compute_losses(
+            targets, scores - step
+        )
         assert -residuals == pytest.approx(rise.sum(axis=0) / 2e-6, abs=1e-5)
 
 
 @pytest.mark.parametrize(("loss", "y"), SEPARABLE)
 def test_a_newton_step_has_the_slope_of_the_loss(loss, y):
     targets, scores = random_scores(loss, y)
-    weights, working_targets = loss.newton_step(targets, scores)
-    assert weights * (working_targets - scores) == pytest.approx(loss.residuals(targets, scores))
+    weights, working_targets = loss.compute_newton_terms(targets, scores)
+    assert weights * (working_targets - scores) == pytest.approx(
+        loss.compute_residuals(targets, scores)
+    )
 
 
 @pytest.mark.parametrize(("loss", "y"), SEPARABLE + COUPLED)
 def test_the_coefficients_reach_the_minimum(loss, y):
     rng, (targets, scores) = np.random.default_rng(0), random_scores(loss, y)
-    space = space_for(rng.normal(size=(len(y), 2)) + Y[:, None], Kernel("laplacian", 0.5, 3, 0))
-    problem = Problem(loss, space.rows, targets, loss.strata(y), rng.random(len(y)), 1e-6)
+    space = build_space(rng.normal(size=(len(y), 2)) + Y[:, None], Kernel("laplacian", 0.5, 3, 0))
+    problem = Problem(loss, space.rows, targets, loss.assign_strata(y), rng.random(len(y)), 1e-6)
     centres = np.arange(6)
-    features, penalty = space.features_for(centres)(space.rows), penalty_matrix(space, centres)
+    features, penalty = (
+        space.bind_centres(centres)(space.rows),
+        build_penalty_matrix(space, centres),
+    )
 
-    def objective(flat):
+    def compute_objective(flat):
         coef = flat.reshape(len(scores), -1)
-        return problem.objective(penalty, coef, coef @ features.T)
+        return problem.compute_objective(penalty, coef, coef @ features.T)
 
     coef, fit = (
         np.full((len(scores), 7), -0.1),
-        fit_together if loss.is_coupled else fit_coefficients,
+        fit_by_conjugate_gradients if loss.is_coupled else fit_by_newton,
     )
     model = fit(features, penalty, problem, Model(centres, coef, coef @ features.T, centres), 50)
-    assert objective(model.coef) == pytest.approx(minimize(objective, coef.ravel()).fun, rel=1e-3)
+    assert compute_objective(model.coef) == pytest.approx(
+        minimize(compute_objective, coef.ravel()).fun, rel=1e-3
+    )

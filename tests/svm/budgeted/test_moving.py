@@ -9,25 +9,27 @@ from cliquekit.svm.kernels import Kernel
 def test_the_centres_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
     X, labels = rng.normal(size=(40, 3)), np.arange(40) % 3
-    space = spaces.space_for(X, Kernel("rbf", 1e-3, 3, 0))  # float64, at this gamma
+    space = spaces.build_space(X, Kernel("rbf", 1e-3, 3, 0))  # float64, at this gamma
     loss = losses.SquaredHinge(3)
-    targets = loss.targets(labels, np.float64)
+    targets = loss.encode_targets(labels, np.float64)
     problem = objective.Problem(loss, space.rows, targets, labels, rng.random(40))
     centres, coef = rng.normal(size=(4, 3)) / 2, 2 * rng.normal(size=(3, 5))
 
     def parts(flat):
         at = flat.reshape(4, 3)
-        features = space.features_for(at)(space.rows)
+        features = space.bind_centres(at)(space.rows)
         return (
             features,
-            objective.penalty_matrix(space, at),
+            objective.build_penalty_matrix(space, at),
             objective.Model(at, coef, coef @ features.T, np.full(len(at), -1)),
         )
 
-    def value(flat):
+    def compute_objective(flat):
         _, penalty, model = parts(flat)
-        return problem.objective(penalty, coef, model.scores)
+        return problem.compute_objective(penalty, coef, model.scores)
 
     features, penalty, model = parts(centres.ravel())
-    gradient = moving.centre_gradient(features, penalty, problem, model)
-    assert gradient.ravel() == pytest.approx(approx_fprime(centres.ravel(), value), abs=1e-4)
+    gradient = moving.compute_centre_gradient(features, penalty, problem, model)
+    assert gradient.ravel() == pytest.approx(
+        approx_fprime(centres.ravel(), compute_objective), abs=1e-4
+    )

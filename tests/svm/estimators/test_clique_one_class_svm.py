@@ -77,7 +77,7 @@ def test_ctrl_c_leaves_the_right_share_of_outliers(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("cliquekit.svm.budgeted.growth.converge", interrupt)
+    monkeypatch.setattr("cliquekit.svm.budgeted.growth.fit_final_coefficients", interrupt)
     X, model = ring(1000), CliqueOneClassSVM(contamination=0.1)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X)

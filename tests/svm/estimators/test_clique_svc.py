@@ -192,7 +192,7 @@ def test_progress_is_logged_and_ctrl_c_leaves_the_last_round(monkeypatch, caplog
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(growth, "converge", interrupt)
+    monkeypatch.setattr(growth, "fit_final_coefficients", interrupt)
     model = CliqueSVC(budget=24)
     with caplog.at_level(logging.INFO, "cliquekit"), pytest.raises(KeyboardInterrupt):
         model.fit(X, y)

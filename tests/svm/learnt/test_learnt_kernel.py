@@ -29,7 +29,7 @@ def test_the_gradient_matches_finite_differences(form, monkeypatch):
 
     def evaluate(logs):
         scaled = scale_columns(form(rows), np.exp(logs[:-1]))
-        targets = loss.targets(y, np.float32)
+        targets = loss.encode_targets(y, np.float32)
         return compute_gradient(Problem(loss, scaled, targets, y, costs * np.exp(logs[-1])), 30)
 
     logs, step = np.array([-1.0, -0.5, 0, 0]), 1e-5

@@ -1,4 +1,4 @@
-"""The training rows, laid out for computing features: a constant 1, then one for each centre."""
+"""Lay out the training rows for computing features: a 1, then a kernel value for each centre."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -21,7 +21,7 @@ from cliquekit.svm.matrices import (
 )
 from cliquekit.svm.threads import run_in_threads
 
-# A moved centre is dense, so sparse rows that use more columns than this keep theirs in place.
+# A moved centre is dense. So centres do not move if sparse rows use more columns than this.
 MAX_MOVABLE_WIDTH = 2048
 # From this density on, dense products beat sparse ones.
 _MIN_DENSE_SHARE = 0.1
@@ -36,22 +36,27 @@ Features = Callable[[Matrix], Array]
 
 
 class Space(Protocol):
+    """The training rows and a kernel. Each kind of space has its own form of centres."""
+
     rows: Matrix
     dtype: type[np.floating]
     jitter: float  # added to the centres' own kernel values, as a share, to cover rounding
 
-    def centres_at(self, indices: Array) -> Array: ...
+    def make_centres(self, indices: Array) -> Array:
+        """Return a centre at each of these rows."""
 
-    def features_for(self, centres: Array) -> Features:
+    def bind_centres(self, centres: Array) -> Features:
         """Return a function from some of `rows` to their (n, 1 + m) features."""
 
-    def among(self, centres: Array) -> Array:
-        """The (m, m) kernel values, in float64."""
+    def compute_centre_kernel(self, centres: Array) -> Array:
+        """Return the (m, m) kernel values among the centres, in float64."""
 
-    def support_vectors(self, centres: Array) -> Matrix: ...
+    def to_support_vectors(self, centres: Array) -> Matrix:
+        """Convert centres to vectors with the columns and units of the user's rows."""
 
 
-def space_for(X: Matrix, kernel: Kernel) -> Space:
+def build_space(X: Matrix, kernel: Kernel) -> Space:
+    """Return a `GaussianSpace` where centres can move, else a `RowSpace`."""
     if kernel.name != "rbf":
         return RowSpace(X, kernel)
     if kernel.scales is not None:
@@ -67,7 +72,7 @@ def space_for(X: Matrix, kernel: Kernel) -> Space:
 
 
 class RowSpace:
-    """For any kernel. A centre is the index of a training row."""
+    """A space for any kernel. A centre is the index of a training row."""
 
     dtype: type[np.floating] = np.float64
     jitter = _FLOAT64_JITTER
@@ -75,13 +80,13 @@ class RowSpace:
     def __init__(self, X: Matrix, kernel: Kernel) -> None:
         self.rows, self._kernel = X, kernel
 
-    def centres_at(self, indices: Array) -> Array:
+    def make_centres(self, indices: Array) -> Array:
         return indices
 
-    def features_for(self, centres: Array) -> Features:
+    def bind_centres(self, centres: Array) -> Features:
         similarity = self._kernel.bind_vectors(self.rows[centres])
 
-        def features(rows: Matrix) -> Array:
+        def compute_features(rows: Matrix) -> Array:
             values = np.ones((rows.shape[0], 1 + len(centres)))
 
             def fill(block: slice) -> None:
@@ -90,17 +95,17 @@ class RowSpace:
             run_in_threads(fill, split_into_blocks(*values.shape))
             return values
 
-        return features
+        return compute_features
 
-    def among(self, centres: Array) -> Array:
-        return self.features_for(centres)(self.rows[centres])[:, 1:]
+    def compute_centre_kernel(self, centres: Array) -> Array:
+        return self.bind_centres(centres)(self.rows[centres])[:, 1:]
 
-    def support_vectors(self, centres: Array) -> Matrix:
+    def to_support_vectors(self, centres: Array) -> Matrix:
         return self.rows[centres].astype(np.float64)
 
 
 class GaussianSpace:
-    """For the RBF kernel. A centre is any point, in coordinates where gamma is 1.
+    """A space for the RBF kernel. A centre is any point, in coordinates where gamma is 1.
 
     A row is stored as (x, |x|^2, 1), so that a single matrix product gives all the exponents.
     """
@@ -113,15 +118,16 @@ class GaussianSpace:
             X = X.toarray() if X.nnz >= _MIN_DENSE_SHARE * X.shape[0] * X.shape[1] else X
         self._origin = np.zeros(X.shape[1]) if sparse.issparse(X) else compute_column_means(X)
         with np.errstate(over="ignore"):
-            self.rows, squares = self._lifted(X, np.float32)
+            self.rows, squares = self._augment_rows(X, np.float32)
         fits_float32 = _FLOAT32_RANGE[0] < squares.mean() and squares.max() < _FLOAT32_RANGE[1]
         self.dtype: type[np.floating] = np.float32 if fits_float32 else np.float64
         self.jitter = _FLOAT32_JITTER if fits_float32 else _FLOAT64_JITTER
         if not fits_float32:
-            self.rows, squares = self._lifted(X, np.float64)
+            self.rows, squares = self._augment_rows(X, np.float64)
         self._radius = np.sqrt(check_finite(squares).max())
 
-    def _lifted(self, X: Matrix, dtype: type[np.floating]) -> tuple[Matrix, Array]:
+    def _augment_rows(self, X: Matrix, dtype: type[np.floating]) -> tuple[Matrix, Array]:
+        """Return the scaled rows as (x, |x|^2, 1), and their squared norms."""
         if sparse.issparse(X):
             scaled = scale_columns(X, np.broadcast_to(self._scale, X.shape[1])).astype(dtype)
             squares = compute_squared_norms(scaled)
@@ -130,18 +136,18 @@ class GaussianSpace:
         rows, squares = np.empty((len(X), X.shape[1] + 2), dtype), np.empty(len(X), dtype)
 
         @np.errstate(over="ignore")
-        def lift(block: slice) -> None:
+        def fill(block: slice) -> None:
             rows[block, :-2] = (X[block] - self._origin) * self._scale
             squares[block] = compute_squared_norms(rows[block, :-2])
             rows[block, -2], rows[block, -1] = squares[block], 1
 
-        run_in_threads(lift, split_into_blocks(*X.shape))
+        run_in_threads(fill, split_into_blocks(*X.shape))
         return rows, squares
 
-    def centres_at(self, indices: Array) -> Array:
+    def make_centres(self, indices: Array) -> Array:
         return to_dense(self.rows[indices])[:, :-2].astype(np.float64)
 
-    def features_for(self, centres: Array) -> Features:
+    def bind_centres(self, centres: Array) -> Features:
         squares = np.square(centres).sum(axis=1)
         factors = np.zeros((self.rows.shape[1], 1 + len(centres)), self.dtype)
         factors[:-2, 1:], factors[-2, 1:], factors[-1, 1:] = 2 * centres.T, -1, -squares
@@ -152,7 +158,7 @@ class GaussianSpace:
                 np.clip(exponents, _MIN_EXPONENT, 0, out=exponents)
             return np.asarray(np.exp(exponents, out=exponents))
 
-        def features(rows: Matrix) -> Array:
+        def compute_features(rows: Matrix) -> Array:
             if sparse.issparse(rows):  # slicing them would cost more than it saves
                 return exponentiate(rows @ factors)
             values = np.empty((len(rows), factors.shape[1]), self.dtype)
@@ -162,16 +168,16 @@ class GaussianSpace:
             )
             return values
 
-        return features
+        return compute_features
 
-    def among(self, centres: Array) -> Array:
+    def compute_centre_kernel(self, centres: Array) -> Array:
         squares, ones = np.square(centres).sum(axis=1), np.ones(len(centres))
-        lifted = np.column_stack([centres, squares, ones])
-        exponents = lifted @ np.column_stack([2 * centres, -ones, -squares]).T
+        augmented = np.column_stack([centres, squares, ones])
+        exponents = augmented @ np.column_stack([2 * centres, -ones, -squares]).T
         np.clip(exponents, _MIN_EXPONENT, 0, out=exponents)
         return np.asarray(np.exp(exponents, out=exponents))
 
-    def support_vectors(self, centres: Array) -> Matrix:
+    def to_support_vectors(self, centres: Array) -> Matrix:
         offsets = np.divide(centres, self._scale, out=np.zeros_like(centres), where=self._scale > 0)
         vectors = offsets + self._origin
         return (

@@ -10,10 +10,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from cliquekit.svm.budgeted.growth import Effort, grow
+from cliquekit.svm.budgeted.growth import SolverOptions, grow_model
 from cliquekit.svm.budgeted.losses import Loss
 from cliquekit.svm.budgeted.objective import Model
-from cliquekit.svm.budgeted.spaces import Space, space_for
+from cliquekit.svm.budgeted.spaces import Space, build_space
 from cliquekit.svm.estimators import linear, settings
 from cliquekit.svm.estimators.base import KernelMachine, Progress, Rows
 from cliquekit.svm.matrices import Array, Matrix
@@ -103,9 +103,9 @@ class BudgetedMachine(KernelMachine):
         settings.check("n_jobs", self.n_jobs, self._rules["n_jobs"])
         return use_threads(self.n_jobs)
 
-    def _effort(self, rows: Rows) -> Effort:
+    def _effort(self, rows: Rows) -> SolverOptions:
         budget = None if isinstance(self.budget, str) else min(self.budget, len(rows.y))
-        return Effort(budget, self.move_centres, self.tol)
+        return SolverOptions(budget, self.move_centres, self.tol)
 
     def _is_one_vector_each(self, n_scores: int) -> bool:
         """For the linear kernel, that is the whole solution."""
@@ -120,8 +120,8 @@ class BudgetedMachine(KernelMachine):
         if self._is_one_vector_each(1):
             keeper.run_linear(linear.for_loss(loss, rows.y, costs))
         else:
-            rng, effort = self._new_rng(), self._effort(rows)
-            keeper.run(lambda space: grow(space, loss, rows.y, costs, effort, rng))
+            rng, options = self._new_rng(), self._effort(rows)
+            keeper.run(lambda space: grow_model(space, loss, rows.y, costs, options, rng))
 
 
 class Keeper:
@@ -135,12 +135,12 @@ class Keeper:
 
     def run(self, rounds_in: Callable[[Space], Iterator[Model]]) -> None:
         X, indices = self._rows.X, self._rows.indices
-        space = space_for(X, self._machine._kernel())
+        space = build_space(X, self._machine._kernel())
         for centres, coef, _, origins in rounds_in(space):
             if (origins >= 0).all():
                 vectors, support = X[origins].astype(np.float64), indices[origins]
             else:
-                vectors, support = space.support_vectors(centres), None
+                vectors, support = space.to_support_vectors(centres), None
             self._keep(vectors, coef[:, 1:], coef[:, 0], support)
             if self._n_rounds == self._machine.max_iter:
                 self._warn()

@@ -8,7 +8,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from cliquekit._io.errors import InputError
-from cliquekit.svm.budgeted.growth import grow, grow_many_classes
+from cliquekit.svm.budgeted.growth import grow_many_class_model, grow_model
 from cliquekit.svm.budgeted.losses import SquaredHinge
 from cliquekit.svm.copies import find_originals
 from cliquekit.svm.estimators import linear, settings
@@ -283,17 +283,17 @@ class CliqueSVC(KernelClassifier, SupervisedMachine):
         return bool(self.probability) and self.probability != _SVCS_UNSET  # type: ignore[comparison-overlap]
 
     def _train(self, rows: Rows, rng: np.random.Generator, *, together: bool) -> None:
-        n_classes, costs, effort = len(self.classes_), self.C * rows.weights, self._effort(rows)
+        n_classes, costs, options = len(self.classes_), self.C * rows.weights, self._effort(rows)
         keeper = Keeper(self, rows)
         if self.gamma == "learn":
             self._fit_learnt(rows, SquaredHinge(n_classes, together=n_classes > MAX_CLASSES_APART))
         elif self._is_one_vector_each(count_scores(n_classes)):
             keeper.run_linear(linear.crammer_singer(rows.y, costs))
         elif together:
-            keeper.run(lambda space: grow_many_classes(space, rows.y, costs, effort, rng))
+            keeper.run(lambda space: grow_many_class_model(space, rows.y, costs, options, rng))
         else:
             loss = SquaredHinge(n_classes)
-            keeper.run(lambda space: grow(space, loss, rows.y, costs, effort, rng))
+            keeper.run(lambda space: grow_model(space, loss, rows.y, costs, options, rng))
 
     def _calibrate(self, rows: Rows, rng: np.random.Generator, *, together: bool) -> float:
         X, labels, weights, _ = rows

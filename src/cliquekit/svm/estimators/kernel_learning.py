@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from cliquekit._io.errors import InputError
-from cliquekit.svm.budgeted.growth import pose_problem
+from cliquekit.svm.budgeted.growth import build_problem
 from cliquekit.svm.budgeted.losses import Loss
 from cliquekit.svm.budgeted.objective import Model, Problem
 from cliquekit.svm.budgeted.sampling import draw_sample
@@ -48,8 +48,8 @@ class SupervisedMachine(BudgetedMachine):
         rng, rows = self._new_rng(), _merge_copies(rows)
         given_cost = min(self.C / unit, _MAX_COST)
         costs = rows.weights * (1 if fits_cost else given_cost * loss.cost_scale)
-        targets = loss.targets(rows.y, np.float32)
-        problem = Problem(SquaredError(), rows.X, targets, loss.strata(rows.y), costs)
+        targets = loss.encode_targets(rows.y, np.float32)
+        problem = Problem(SquaredError(), rows.X, targets, loss.assign_strata(rows.y), costs)
         if len(costs) > _MAX_ROWS:
             no_model = Model(*[np.zeros_like(targets)] * 4)
             problem = draw_sample(problem, no_model, _MAX_ROWS, rng)[1]
@@ -65,11 +65,11 @@ class SupervisedMachine(BudgetedMachine):
 
     def _fit_learnt(self, rows: Rows, loss: Loss, unit: float = 1, shift: float = 0) -> None:
         """Fit with `feature_scales_` and `C_`. Scores are multiplied by `unit`, and shifted."""
-        rng, effort, search = self._new_rng(), self._effort(rows), SEARCHES[self.search]
+        rng, options, search = self._new_rng(), self._effort(rows), SEARCHES[self.search]
         costs = self.C_ / unit * rows.weights
         Keeper(self, rows, unit, shift).run(
             lambda space: place_centres(
-                space, pose_problem(space, loss, rows.y, costs, effort), search, effort, rng
+                space, build_problem(space, loss, rows.y, costs, options), search, options, rng
             )
         )
 

@@ -26,11 +26,11 @@ class Objective(NamedTuple):
 
 
 def for_loss(loss: Loss, y: Array, costs: Array) -> Objective:
-    targets, costs = loss.targets(y, np.float64), costs * loss.cost_scale
+    targets, costs = loss.encode_targets(y, np.float64), costs * loss.cost_scale
 
     def losses(scores: Array) -> tuple[float, Array]:
-        value = loss.value(targets, scores.T)[0] @ costs
-        return value, -(loss.residuals(targets, scores.T) * costs).T
+        value = loss.compute_losses(targets, scores.T)[0] @ costs
+        return value, -(loss.compute_residuals(targets, scores.T) * costs).T
 
     return Objective(losses, 1, costs.sum(), loss.intercept_cost)
 

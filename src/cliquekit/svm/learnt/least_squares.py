@@ -1,13 +1,12 @@
-"""Kernel ridge regression on a batch of rows, in the features' own precision."""
+"""Fit kernel ridge regression to a batch of rows, in the features' own precision."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from cliquekit.svm.budgeted.losses import Loss
-from cliquekit.svm.budgeted.newton import solver_for
-from cliquekit.svm.budgeted.objective import Problem
-from cliquekit.svm.matrices import Array, split_into_blocks, take_rows
+from cliquekit.svm.budgeted.newton import factorise
+from cliquekit.svm.matrices import Array, split_into_blocks
 from cliquekit.svm.threads import map_in_threads
 
 _MAX_TARGET = 8  # targets have a spread of about 1
@@ -16,31 +15,24 @@ _BLOCK_ROWS = 2048
 
 
 class SquaredError(Loss):
-    def value(self, targets: Array, scores: Array) -> Array:
-        return np.asarray(np.square(self.residuals(targets, scores)) / 2)
+    """Half the squared error against the clipped targets."""
 
-    def residuals(self, targets: Array, scores: Array) -> Array:
+    def compute_losses(self, targets: Array, scores: Array) -> Array:
+        return np.asarray(np.square(self.compute_residuals(targets, scores)) / 2)
+
+    def compute_residuals(self, targets: Array, scores: Array) -> Array:
         return np.asarray(clip_targets(targets) - scores)
 
 
 def clip_targets(targets: Array) -> Array:
-    """Clip wild targets, whose squares would drown the others."""
+    """Clip outlying targets, whose squares would outweigh all others."""
     return np.asarray(targets.clip(-_MAX_TARGET, _MAX_TARGET))
-
-
-def select_rows(problem: Problem, indices: Array) -> Problem:
-    return problem._replace(
-        rows=take_rows(problem.rows, indices),
-        targets=problem.targets.take(indices, axis=1),
-        strata=problem.strata[indices],
-        costs=problem.costs[indices],
-    )
 
 
 def solve_ridge(
     features: Array, penalty: Array, targets: Array, costs: Array
 ) -> tuple[Array, Callable[[Array], Array]]:
-    """Return the (k, 1 + m) coefficients, and a function that divides by the fit's Hessian."""
+    """Return the (k, 1 + m) coefficients, and a function that solves with the fit's Hessian."""
     unit = costs.mean()
     roots = np.sqrt(costs / unit).astype(features.dtype)
     targets = clip_targets(targets).astype(features.dtype) * roots
@@ -58,5 +50,5 @@ def solve_ridge(
         right_side += product
     diagonal = hessian.diagonal()
     np.fill_diagonal(hessian, diagonal + _ROUNDING * (diagonal + diagonal[1:].mean()) / 2)
-    solve = solver_for(unit * hessian + penalty)
+    solve = factorise(unit * hessian + penalty)
     return solve(unit * right_side.T).T, solve
