@@ -85,7 +85,7 @@ def export_onnx(model: Any, path: Path) -> None:
     op, estimator = _Graph(), pipelines.estimator_of(model)
     values = _add_kernel(
         op,
-        estimator._kernel(),
+        estimator._build_kernel(),
         _add_inputs_and_preprocessing(op, model),
         estimator.support_vectors_,
     )

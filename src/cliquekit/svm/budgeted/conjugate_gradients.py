@@ -82,7 +82,7 @@ class _LineSearch:
     def __init__(
         self, problem: Problem, scores: Array, score_step: Array, slope: float, curvature: float
     ) -> None:
-        self._problem, self._scores, self._score_step = problem, scores, score_step
+        self._problem, self._validate_and_score, self._score_step = problem, scores, score_step
         self._penalty_slope, self._penalty_curvature = slope, curvature
 
     def find_step(self, first_slope: float, length: float) -> tuple[float, Array, Array]:
@@ -92,7 +92,10 @@ class _LineSearch:
         """
         low, low_slope, high, high_slope = 0.0, first_slope, np.inf, 0.0
         for _ in range(_MAX_LINE_STEPS):
-            scores = self._scores + self._scores.dtype.type(length) * self._score_step
+            scores = (
+                self._validate_and_score
+                + self._validate_and_score.dtype.type(length) * self._score_step
+            )
             residuals = self._problem.compute_residuals(scores)
             loss_descent = np.einsum("ij,ij->j", residuals, self._score_step) @ self._problem.costs
             slope = loss_descent - self._penalty_slope - length * self._penalty_curvature

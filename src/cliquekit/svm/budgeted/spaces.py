@@ -78,13 +78,13 @@ class RowSpace:
     jitter = _FLOAT64_JITTER
 
     def __init__(self, X: Matrix, kernel: Kernel) -> None:
-        self.rows, self._kernel = X, kernel
+        self.rows, self._build_kernel = X, kernel
 
     def make_centres(self, indices: Array) -> Array:
         return indices
 
     def bind_centres(self, centres: Array) -> Features:
-        similarity = self._kernel.bind_vectors(self.rows[centres])
+        similarity = self._build_kernel.bind_vectors(self.rows[centres])
 
         def compute_features(rows: Matrix) -> Array:
             values = np.ones((rows.shape[0], 1 + len(centres)))

@@ -1,4 +1,4 @@
-"""What the estimators share: checking input, logging progress, and predicting."""
+"""The estimators' base classes, which check input, log progress and predict."""
 
 import logging
 import time
@@ -11,7 +11,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, check_random_state, get_tags
 from sklearn.utils.class_weight import compute_class_weight
 
-# The only name used that scikit-learn's API reference lacks. No public one gives its messages.
+# This is the only name used that scikit-learn's API reference lacks. No public function gives the
+# same messages.
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -28,17 +29,20 @@ _FLOATS = (np.float64, np.float32)
 _SECONDS_BETWEEN_LINES = 2.0
 
 
-class Rows(NamedTuple):
-    """The training rows that have any weight."""
+class TrainingRows(NamedTuple):
+    """The training rows whose weight is above 0."""
 
     X: Matrix
     y: Array
     weights: Array
-    indices: Array  # among those that `fit` was given
+    indices: Array  # their positions among the rows that `fit` was given
 
 
 class KernelMachine(BaseEstimator):  # type: ignore[misc]
-    """Its scores are `kernel(x, support_vectors_) @ dual_coef_.T + intercept_`."""
+    """Base of all the estimators.
+
+    The scores are `kernel(x, support_vectors_) @ dual_coef_.T + intercept_`.
+    """
 
     # Each setting must meet one of its rules.
     _rules: ClassVar[dict[str, list[settings.Rule]]] = {
@@ -59,16 +63,20 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
     intercept_: Array
     gamma_: float
 
-    def _scores(self, X: Any) -> Array:
+    def _validate_and_score(self, X: Any) -> Array:
+        """Check the user's rows, and return their scores: (n,) if each has one, else (n, k)."""
         check_is_fitted(self)
         check_sparse_indices(X, "X")
-        X = _canonical(validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False))
+        X = _sum_duplicate_entries(
+            validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False)
+        )
         with nullcontext() if self.n_jobs is None else use_threads(self.n_jobs):
-            scores = self._sums(X)
+            scores = self._compute_scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
-    def _sums(self, X: Matrix) -> Array:
-        similarity = self._kernel().bind_vectors(self.support_vectors_)
+    def _compute_scores(self, X: Matrix) -> Array:
+        """Return the (n, k) scores of rows that are already checked."""
+        similarity = self._build_kernel().bind_vectors(self.support_vectors_)
         scores = np.empty((X.shape[0], len(self.intercept_)))
 
         def score(block: slice) -> None:
@@ -77,24 +85,25 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         run_in_threads(score, split_into_blocks(X.shape[0], self.dual_coef_.shape[1]))
         return scores
 
-    def _kernel(self) -> Kernel:
+    def _build_kernel(self) -> Kernel:
         scales = getattr(self, "feature_scales_", None)
         return Kernel(self.kernel, self.gamma_, self.degree, self.coef0, scales=scales)
 
-    def _new_rng(self) -> np.random.Generator:
+    def _make_rng(self) -> np.random.Generator:
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _check_settings(self) -> None:
         for name, rules in self._rules.items():
             settings.check(name, getattr(self, name), rules)
 
-    def _checked(
+    def _reset_and_validate(
         self, X: Any, y: Any, sample_weight: Any, **options: Any
     ) -> tuple[Matrix, Array, Array]:
-        """Forget any earlier fit. Return the rows, their `y` and their weights."""
+        """Forget any earlier fit, and check the settings and data. Return X, y and the weights."""
         self._check_settings()
-        for learnt in [name for name in vars(self) if name.endswith("_")]:
-            del self.__dict__[learnt]  # or a fit that fails would leave a mix of two models
+        for attribute in [name for name in vars(self) if name.endswith("_")]:
+            # Otherwise a fit that fails would leave a mix of two models.
+            del self.__dict__[attribute]
         check_sparse_indices(X, "X")
         options |= {"accept_sparse": "csr", "dtype": _FLOATS}
         if get_tags(self).target_tags.required:
@@ -102,17 +111,17 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
         else:
             X = validate_data(self, X, **options)
             y = np.zeros(X.shape[0])
-        return _canonical(X), y, _row_weights(sample_weight, len(y))
+        return _sum_duplicate_entries(X), y, _validate_sample_weight(sample_weight, len(y))
 
-    def _weighted(self, X: Matrix, y: Array, weights: Array) -> Rows:
-        """Leave out the rows that weigh nothing, and settle `gamma_` on the rest."""
+    def _prepare_rows(self, X: Matrix, y: Array, weights: Array) -> TrainingRows:
+        """Drop the rows whose weight is 0, and set `gamma_` from the rest."""
         indices = np.flatnonzero(weights)
         if not len(indices):
             raise InputError("training needs some rows, but found only zero weights")
         if len(indices) < len(weights):
             X, y, weights = X[indices], y[indices], weights[indices]
         self.gamma_ = resolve_gamma(X, self.gamma)
-        return Rows(X, y, weights, indices)
+        return TrainingRows(X, y, weights, indices)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "support_vectors_")
@@ -124,7 +133,10 @@ class KernelMachine(BaseEstimator):  # type: ignore[misc]
 
 
 class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
-    """Each class has a score. Two classes share one, which is positive for `classes_[1]`."""
+    """Base of the classifiers.
+
+    Each class has a score. Two classes share one, which is positive for `classes_[1]`.
+    """
 
     _rules: ClassVar[dict[str, list[settings.Rule]]] = {
         **KernelMachine._rules,
@@ -157,7 +169,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         >>> (CliqueSVC().fit(X, y).decision_function([[0.5], [4.5]]) > 0).tolist()
         [True, False]
         """
-        return self._scores(X)
+        return self._validate_and_score(X)
 
     def predict(self, X: Any) -> Array:
         """Classify each row.
@@ -182,9 +194,12 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         scores = self.decision_function(X)
         return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
-    def _begin_fit(self, X: Any, y: Any, sample_weight: Any) -> Rows:
-        """The result's `y` has class numbers, and its weights include the classes'."""
-        X, y, weights = self._checked(X, y, sample_weight)
+    def _prepare_labelled_rows(self, X: Any, y: Any, sample_weight: Any) -> TrainingRows:
+        """Check the data, set `classes_` and `gamma_`, and return the rows to train on.
+
+        Their `y` holds class numbers, and their weights include the class weights.
+        """
+        X, y, weights = self._reset_and_validate(X, y, sample_weight)
         check_classification_targets(y)
         classes = np.unique(y)
         labels = classes.searchsorted(y)
@@ -193,17 +208,17 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
             if not (np.isfinite(by_class) & (by_class >= 0)).all():
                 raise InputError(f"class weights must be 0 or more, not {self.class_weight}")
             weights = weights * by_class[labels]
-        rows = self._weighted(X, labels, weights)
+        rows = self._prepare_rows(X, labels, weights)
         is_kept = np.bincount(rows.y, minlength=len(classes)) > 0
         if is_kept.sum() < 2:
-            found = f"one class, {classes[is_kept].tolist()[0]!r}"
-            raise InputError(f"training needs rows of two or more classes, but found {found}")
+            one_class = f"one class, {classes[is_kept].tolist()[0]!r}"
+            raise InputError(f"training needs rows of two or more classes, but found {one_class}")
         self.classes_ = classes[is_kept]
         return rows._replace(y=(is_kept.cumsum() - 1)[rows.y])
 
 
-class Progress:
-    """Log lines for fits that take a while. If `verbose`, every line is printed instead."""
+class ProgressLog:
+    """Logs a fit's progress, at most every two seconds. With `verbose`, prints every line."""
 
     def __init__(self, *, verbose: bool = False) -> None:
         self._verbose = verbose
@@ -219,10 +234,12 @@ class Progress:
 
 
 def count_scores(n_classes: int) -> int:
+    """Return how many scores a classifier has: one for each class, or one for two classes."""
     return n_classes if n_classes > 2 else 1
 
 
-def _row_weights(sample_weight: Any, n_rows: int) -> Array:
+def _validate_sample_weight(sample_weight: Any, n_rows: int) -> Array:
+    """Return a weight for each row, from None, a number or an array."""
     if sample_weight is None or np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, 1.0 if sample_weight is None else sample_weight)
     weights: Array = check_array(
@@ -237,7 +254,8 @@ def _row_weights(sample_weight: Any, n_rows: int) -> Array:
     return weights
 
 
-def _canonical(X: Matrix) -> Matrix:
+def _sum_duplicate_entries(X: Matrix) -> Matrix:
+    """Return `X`, or a sorted copy if it is sparse with unsorted or repeated entries."""
     if sparse.issparse(X) and not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()

@@ -1,4 +1,4 @@
-"""What the estimators with a budget share: their settings, and keeping each round's model."""
+"""The base class of the estimators with a budget, and the runner that stores their models."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -15,12 +15,14 @@ from cliquekit.svm.budgeted.losses import Loss
 from cliquekit.svm.budgeted.objective import Model
 from cliquekit.svm.budgeted.spaces import Space, build_space
 from cliquekit.svm.estimators import linear, settings
-from cliquekit.svm.estimators.base import KernelMachine, Progress, Rows
+from cliquekit.svm.estimators.base import KernelMachine, ProgressLog, TrainingRows
 from cliquekit.svm.matrices import Array, Matrix
 from cliquekit.svm.threads import use_threads
 
 
 class BudgetedMachine(KernelMachine):
+    """Base of the estimators that limit their number of support vectors."""
+
     _rules: ClassVar[dict[str, list[settings.Rule]]] = {
         **KernelMachine._rules,
         "budget": [settings.one_of("auto"), settings.COUNT],
@@ -99,64 +101,73 @@ class BudgetedMachine(KernelMachine):
         by_class = np.vstack([-coef, coef]) if n_classes == 2 else coef
         return np.bincount(by_class.argmax(axis=0), minlength=n_classes).astype(np.int32)
 
-    def _threads(self) -> AbstractContextManager[None]:
+    def _use_threads(self) -> AbstractContextManager[None]:
         settings.check("n_jobs", self.n_jobs, self._rules["n_jobs"])
         return use_threads(self.n_jobs)
 
-    def _effort(self, rows: Rows) -> SolverOptions:
+    def _build_solver_options(self, rows: TrainingRows) -> SolverOptions:
         budget = None if isinstance(self.budget, str) else min(self.budget, len(rows.y))
         return SolverOptions(budget, self.move_centres, self.tol)
 
-    def _is_one_vector_each(self, n_scores: int) -> bool:
-        """For the linear kernel, that is the whole solution."""
+    def _can_use_linear_solver(self, n_scores: int) -> bool:
+        """Say whether one moved vector for each score can be the model: for the linear kernel."""
         is_affordable = isinstance(self.budget, str) or self.budget >= n_scores
         return bool(self.kernel == "linear" and self.move_centres and is_affordable)
 
     def _fit_loss(
-        self, rows: Rows, loss: Loss, costs: Array, factor: float = 1, shift: float = 0
+        self, rows: TrainingRows, loss: Loss, costs: Array, factor: float = 1, shift: float = 0
     ) -> None:
-        """Fit one score. The model's is that times `factor`, plus `shift`."""
-        keeper = Keeper(self, rows, factor, shift)
-        if self._is_one_vector_each(1):
-            keeper.run_linear(linear.for_loss(loss, rows.y, costs))
+        """Fit one score to `loss`, and store the model with that score times `factor` plus `shift`."""
+        runner = SolverRunner(self, rows, factor, shift)
+        if self._can_use_linear_solver(1):
+            runner.run_linear(linear.build_objective(loss, rows.y, costs))
         else:
-            rng, options = self._new_rng(), self._effort(rows)
-            keeper.run(lambda space: grow_model(space, loss, rows.y, costs, options, rng))
+            rng, options = self._make_rng(), self._build_solver_options(rows)
+            runner.run(lambda space: grow_model(space, loss, rows.y, costs, options, rng))
 
 
-class Keeper:
-    """Hands each round's model to the estimator, in one step that Ctrl-C cannot split."""
+class SolverRunner:
+    """Runs a solver, and stores each round's model in the estimator.
+
+    One update stores all the attributes, so Ctrl-C never leaves a mix of two rounds. The stored
+    scores are the solver's times `factor`, plus `shift`.
+    """
 
     def __init__(
-        self, machine: BudgetedMachine, rows: Rows, factor: float = 1, shift: float = 0
+        self, machine: BudgetedMachine, rows: TrainingRows, factor: float = 1, shift: float = 0
     ) -> None:
         self._machine, self._rows, self._factor, self._shift = machine, rows, factor, shift
-        self._progress, self._n_rounds = Progress(verbose=bool(machine.verbose)), 0
+        self._progress, self._n_rounds = ProgressLog(verbose=bool(machine.verbose)), 0
 
-    def run(self, rounds_in: Callable[[Space], Iterator[Model]]) -> None:
+    def run(self, solver: Callable[[Space], Iterator[Model]]) -> None:
+        """Store each model that `solver` yields, for at most `max_iter` rounds."""
         X, indices = self._rows.X, self._rows.indices
-        space = build_space(X, self._machine._kernel())
-        for centres, coef, _, origins in rounds_in(space):
+        space = build_space(X, self._machine._build_kernel())
+        for centres, coef, _, origins in solver(space):
             if (origins >= 0).all():
                 vectors, support = X[origins].astype(np.float64), indices[origins]
             else:
                 vectors, support = space.to_support_vectors(centres), None
-            self._keep(vectors, coef[:, 1:], coef[:, 0], support)
+            self._store_model(vectors, coef[:, 1:], coef[:, 0], support)
             if self._n_rounds == self._machine.max_iter:
-                self._warn()
+                self._warn_of_max_iter()
                 return
 
     def run_linear(self, objective: linear.Objective) -> None:
-        def keep(vectors: Matrix, intercept: Array) -> None:
-            self._keep(vectors, np.eye(len(intercept)), intercept, None)
+        """Minimise `objective` with the linear solver, and store the model after each step."""
+
+        def store(vectors: Matrix, intercept: Array) -> None:
+            self._store_model(vectors, np.eye(len(intercept)), intercept, None)
 
         machine = self._machine
-        if not linear.fit_linear(self._rows.X, objective, machine.tol, machine.max_iter, keep):
-            self._warn()
+        if not linear.fit_linear(self._rows.X, objective, machine.tol, machine.max_iter, store):
+            self._warn_of_max_iter()
 
-    def _keep(self, vectors: Matrix, coef: Array, intercept: Array, support: Array | None) -> None:
+    def _store_model(
+        self, vectors: Matrix, coef: Array, intercept: Array, support: Array | None
+    ) -> None:
         self._n_rounds += 1
-        learnt = {
+        attributes = {
             "support_vectors_": vectors,
             "dual_coef_": self._factor * coef,
             "intercept_": self._factor * intercept + self._shift,
@@ -166,9 +177,11 @@ class Keeper:
             else self._n_rounds,
         }
         self._machine.__dict__.pop("support_", None)
-        self._machine.__dict__.update(learnt | ({} if support is None else {"support_": support}))
+        self._machine.__dict__.update(
+            attributes | ({} if support is None else {"support_": support})
+        )
         self._progress.report(f"{coef.shape[1]} support vectors")
 
-    def _warn(self) -> None:
+    def _warn_of_max_iter(self) -> None:
         message = f"training stopped early, at max_iter={self._machine.max_iter}"
         warnings.warn(message, ConvergenceWarning, stacklevel=5)

@@ -7,7 +7,7 @@ from sklearn.base import OutlierMixin
 
 from cliquekit.svm.budgeted.losses import OneClass
 from cliquekit.svm.estimators import settings
-from cliquekit.svm.estimators.base import Rows
+from cliquekit.svm.estimators.base import TrainingRows
 from cliquekit.svm.estimators.budgeted_machine import BudgetedMachine
 from cliquekit.svm.kernels import check_finite
 from cliquekit.svm.matrices import Array
@@ -135,14 +135,14 @@ class CliqueOneClassSVM(OutlierMixin, BudgetedMachine):  # type: ignore[misc]
         >>> CliqueOneClassSVM(nu=0.2).fit([[0], [1], [2], [3], [4]]).predict([[9]]).tolist()
         [-1]
         """
-        with self._threads():
-            rows = self._weighted(*self._checked(X, None, sample_weight))
-            order, total = self._new_rng().permutation(len(rows.y)), rows.weights.sum()
+        with self._use_threads():
+            rows = self._prepare_rows(*self._reset_and_validate(X, None, sample_weight))
+            order, total = self._make_rng().permutation(len(rows.y)), rows.weights.sum()
             # Scaled so that the dual weights add up to 1, and scores are mean kernel values.
-            loss = OneClass(_ROUNDING * self._spread(rows, order[:_SAMPLED_ROWS]))
+            loss = OneClass(_ROUNDING * self._estimate_score_spread(rows, order[:_SAMPLED_ROWS]))
             try:
                 self._fit_loss(rows, loss, rows.weights / (self.nu * total), self.nu * total)
-            finally:  # Ctrl-C leaves a model too
+            finally:  # a model that Ctrl-C leaves needs its offset too
                 if self.__sklearn_is_fitted__():
                     self._set_offset(rows, np.sort(order[:_MAX_RANKED_ROWS]))
         return self
@@ -167,7 +167,7 @@ class CliqueOneClassSVM(OutlierMixin, BudgetedMachine):  # type: ignore[misc]
         >>> (model.decision_function([[2], [9]]) < 0).tolist()
         [False, True]
         """
-        return self._scores(X)
+        return self._validate_and_score(X)
 
     def score_samples(self, X: Any) -> Array:
         """Score each row, without the offset.
@@ -189,7 +189,7 @@ class CliqueOneClassSVM(OutlierMixin, BudgetedMachine):  # type: ignore[misc]
         >>> int(model.score_samples([[2], [9]]).argmin())
         1
         """
-        return np.asarray(self._scores(X) + self.offset_)
+        return np.asarray(self._validate_and_score(X) + self.offset_)
 
     def predict(self, X: Any) -> Array:
         """Say which rows are outliers.
@@ -211,24 +211,37 @@ class CliqueOneClassSVM(OutlierMixin, BudgetedMachine):  # type: ignore[misc]
         >>> model.predict([[2], [9]]).tolist()
         [1, -1]
         """
-        return np.where(self._scores(X) < 0, -1, 1)
+        return np.where(self._validate_and_score(X) < 0, -1, 1)
 
-    def _spread(self, rows: Rows, some: Array) -> float:
-        """That of the rows' mean kernel values, which is the scores' at nu = 1."""
-        values = check_finite(self._kernel().bind_vectors(rows.X[some])(rows.X[some]))
+    def _estimate_score_spread(self, rows: TrainingRows, indices: Array) -> float:
+        """Estimate the scores' standard deviation, from the rows at `indices`.
+
+        It uses the rows' mean kernel values, which are the scores at nu = 1.
+        """
+        values = check_finite(self._build_kernel().bind_vectors(rows.X[indices])(rows.X[indices]))
         own = values.diagonal()
-        means = (values.sum(axis=1) - own) / len(some)
+        means = (values.sum(axis=1) - own) / len(indices)
         return float(max(means.std(), np.abs(own).mean() / len(rows.y) / 10)) or 1.0
 
-    def _set_offset(self, rows: Rows, some: Array) -> None:
-        """The rounded loss leaves more than `nu` of the rows outside. A quantile does not."""
-        scores, share = self._sums(rows.X[some])[:, 0] + self.offset_, self.contamination or self.nu
-        past = min(share + 1e-9, 1)  # so that the edge is the first row that is no outlier
-        edge = np.quantile(scores, past, weights=rows.weights[some], method="inverted_cdf")
-        # Half way to the next lower score, or rounding would decide for that row and its copies.
+    def _set_offset(self, rows: TrainingRows, indices: Array) -> None:
+        """Set the intercept so that `contamination`, or else `nu`, of the rows are outliers.
+
+        The rounded loss alone would leave more than `nu` of them outside.
+        """
+        scores, share = (
+            self._compute_scores(rows.X[indices])[:, 0] + self.offset_,
+            self.contamination or self.nu,
+        )
+        quantile = min(share + 1e-9, 1)  # so that the threshold is the first row that is no outlier
+        threshold = np.quantile(
+            scores, quantile, weights=rows.weights[indices], method="inverted_cdf"
+        )
+        # Put the offset half way to the next lower score. Otherwise rounding errors would decide
+        # whether that row and its copies are outliers.
         noise = _NOISE * np.abs(scores).max()
-        lower = scores[scores < edge - noise]
-        offset = (edge + lower.max()) / 2 if len(lower) else edge - noise
-        if self.kernel in ("rbf", "laplacian"):  # a row far from all others scores 0
+        lower = scores[scores < threshold - noise]
+        offset = (threshold + lower.max()) / 2 if len(lower) else threshold - noise
+        # A row far from all others scores 0, and must be an outlier.
+        if self.kernel in ("rbf", "laplacian"):
             offset = max(offset, noise)
         self.intercept_ = np.array([-offset])

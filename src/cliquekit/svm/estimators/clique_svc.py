@@ -1,4 +1,4 @@
-"""CliqueSVC: the estimator around the budgeted solver and linear.py."""
+"""CliqueSVC: classification on the budgeted solver."""
 
 from typing import Any, ClassVar, Self
 
@@ -12,21 +12,21 @@ from cliquekit.svm.budgeted.growth import grow_many_class_model, grow_model
 from cliquekit.svm.budgeted.losses import SquaredHinge
 from cliquekit.svm.copies import find_originals
 from cliquekit.svm.estimators import linear, settings
-from cliquekit.svm.estimators.base import KernelClassifier, Rows, count_scores
-from cliquekit.svm.estimators.budgeted_machine import Keeper
-from cliquekit.svm.estimators.calibration import fit_sharpness, log_probabilities
-from cliquekit.svm.estimators.cross_validation import held_out_folds
+from cliquekit.svm.estimators.base import KernelClassifier, TrainingRows, count_scores
+from cliquekit.svm.estimators.budgeted_machine import SolverRunner
+from cliquekit.svm.estimators.calibration import compute_log_probabilities, fit_sharpness
+from cliquekit.svm.estimators.cross_validation import split_into_folds
 from cliquekit.svm.estimators.kernel_learning import SupervisedMachine
 from cliquekit.svm.matrices import Array
 
-# Up to so many classes, each is fitted apart. That is slower, but it can move the centres, which
-# is what makes a given budget go far.
-MAX_CLASSES_APART, _MAX_ON_A_BUDGET = 4, 64
-_SVCS_UNSET = "deprecated"  # what `SVC().get_params()` gives for `probability`
+# Up to this many classes, on the automatic and on a given budget, each score is fitted apart. That
+# is slower, but it can move the centres, so a small budget gives a better model.
+MAX_CLASSES_APART, _MAX_APART_ON_A_BUDGET = 4, 64
+_UNSET_PROBABILITY = "deprecated"  # what `SVC().get_params()` gives for `probability`
 
 
-def _has_probabilities(model: "CliqueSVC") -> bool:
-    if not model._calibrates():
+def _check_has_probabilities(model: "CliqueSVC") -> bool:
+    if not model._should_calibrate():
         raise AttributeError("probabilities need a fit with probability=True")
     return True
 
@@ -65,7 +65,7 @@ class CliqueSVC(KernelClassifier, SupervisedMachine):
     max_iter : int, default=-1
         The most rounds; -1 for no limit. For the linear kernel, steps of L-BFGS; -1 for 1,000.
     verbose : bool or int, default=False
-        Prints a line after each.
+        Prints a line after each round.
     shrinking, cache_size
         Accepted as in scikit-learn. They only tune LIBSVM's speed, and have no effect here.
     n_jobs : int, optional
@@ -122,7 +122,7 @@ class CliqueSVC(KernelClassifier, SupervisedMachine):
     _rules: ClassVar[dict[str, list[settings.Rule]]] = {
         **KernelClassifier._rules,
         **SupervisedMachine._rules,
-        "probability": [settings.BOOLEAN, settings.one_of(_SVCS_UNSET)],
+        "probability": [settings.BOOLEAN, settings.one_of(_UNSET_PROBABILITY)],
         "decision_function_shape": [settings.one_of("ovr", "ovo")],
         "break_ties": [settings.BOOLEAN],
     }
@@ -201,8 +201,8 @@ class CliqueSVC(KernelClassifier, SupervisedMachine):
         >>> CliqueSVC().fit(X, y, sample_weight=[1, 2, 2, 1]).score(X, y)
         1.0
         """
-        with self._threads():
-            rows, rng = self._begin_fit(X, y, sample_weight), self._new_rng()
+        with self._use_threads():
+            rows, rng = self._prepare_labelled_rows(X, y, sample_weight), self._make_rng()
             n_classes = len(self.classes_)
             if self.decision_function_shape == "ovo" and n_classes > 2:
                 raise InputError(
@@ -210,15 +210,15 @@ class CliqueSVC(KernelClassifier, SupervisedMachine):
                     "has one score for each class. Use 'ovr', and subtract two scores"
                 )
             is_auto = isinstance(self.budget, str)
-            together = n_classes > (MAX_CLASSES_APART if is_auto else _MAX_ON_A_BUDGET)
+            together = n_classes > (MAX_CLASSES_APART if is_auto else _MAX_APART_ON_A_BUDGET)
             if self.gamma == "learn":
                 self._learn_kernel(rows, SquaredHinge(n_classes))
             self._train(rows, rng, together=together)
-            if self._calibrates():
+            if self._should_calibrate():
                 self.sharpness_ = self._calibrate(rows, rng, together=together)
         return self
 
-    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    @available_if(_check_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         """Estimate the probability of each class.
 
@@ -247,7 +247,7 @@ class CliqueSVC(KernelClassifier, SupervisedMachine):
         """
         return np.asarray(np.exp(self.predict_log_proba(X)))
 
-    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    @available_if(_check_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Array:
         """Give the logarithms of `predict_proba`, also where that rounds to 0.
 
@@ -277,38 +277,48 @@ class CliqueSVC(KernelClassifier, SupervisedMachine):
         check_is_fitted(self)
         if not hasattr(self, "sharpness_"):
             raise AttributeError("probabilities need a finished fit with probability=True")
-        return log_probabilities(self.decision_function(X), self.sharpness_)
+        return compute_log_probabilities(self.decision_function(X), self.sharpness_)
 
-    def _calibrates(self) -> bool:
-        return bool(self.probability) and self.probability != _SVCS_UNSET  # type: ignore[comparison-overlap]
+    def _should_calibrate(self) -> bool:
+        return bool(self.probability) and self.probability != _UNSET_PROBABILITY  # type: ignore[comparison-overlap]
 
-    def _train(self, rows: Rows, rng: np.random.Generator, *, together: bool) -> None:
-        n_classes, costs, options = len(self.classes_), self.C * rows.weights, self._effort(rows)
-        keeper = Keeper(self, rows)
+    def _train(self, rows: TrainingRows, rng: np.random.Generator, *, together: bool) -> None:
+        """Run the solver that suits the kernel. With `together`, fit all classes at once."""
+        n_classes, costs, options = (
+            len(self.classes_),
+            self.C * rows.weights,
+            self._build_solver_options(rows),
+        )
+        runner = SolverRunner(self, rows)
         if self.gamma == "learn":
-            self._fit_learnt(rows, SquaredHinge(n_classes, together=n_classes > MAX_CLASSES_APART))
-        elif self._is_one_vector_each(count_scores(n_classes)):
-            keeper.run_linear(linear.crammer_singer(rows.y, costs))
+            self._fit_with_learnt_kernel(
+                rows, SquaredHinge(n_classes, together=n_classes > MAX_CLASSES_APART)
+            )
+        elif self._can_use_linear_solver(count_scores(n_classes)):
+            runner.run_linear(linear.build_crammer_singer_objective(rows.y, costs))
         elif together:
-            keeper.run(lambda space: grow_many_class_model(space, rows.y, costs, options, rng))
+            runner.run(lambda space: grow_many_class_model(space, rows.y, costs, options, rng))
         else:
             loss = SquaredHinge(n_classes)
-            keeper.run(lambda space: grow_model(space, loss, rows.y, costs, options, rng))
+            runner.run(lambda space: grow_model(space, loss, rows.y, costs, options, rng))
 
-    def _calibrate(self, rows: Rows, rng: np.random.Generator, *, together: bool) -> float:
+    def _calibrate(self, rows: TrainingRows, rng: np.random.Generator, *, together: bool) -> float:
+        """Return the sharpness, fitted to held-out scores from models trained on the folds."""
         X, labels, weights, _ = rows
         fold_model = clone(self).set_params(
             budget=self.dual_coef_.shape[1], class_weight=None, verbose=False
         )
-        kernel = ("feature_scales_", "C_") if self.gamma == "learn" else ("gamma_",)
-        held, scores = [], []
-        for held_out in held_out_folds(labels, find_originals(rows.X, labels), rng):
-            fold = fold_model._begin_fit(X[~held_out], labels[~held_out], weights[~held_out])
-            vars(fold_model).update({name: getattr(self, name) for name in kernel})
-            fold_model._train(fold, fold_model._new_rng(), together=together)
-            held.append(np.flatnonzero(held_out))
-            scores.append(fold_model.decision_function(X[held_out]))
-        if not held:  # every class has just one row
+        kernel_attributes = ("feature_scales_", "C_") if self.gamma == "learn" else ("gamma_",)
+        fold_indices, scores = [], []
+        for is_held_out in split_into_folds(labels, find_originals(rows.X, labels), rng):
+            fold = fold_model._prepare_labelled_rows(
+                X[~is_held_out], labels[~is_held_out], weights[~is_held_out]
+            )
+            vars(fold_model).update({name: getattr(self, name) for name in kernel_attributes})
+            fold_model._train(fold, fold_model._make_rng(), together=together)
+            fold_indices.append(np.flatnonzero(is_held_out))
+            scores.append(fold_model.decision_function(X[is_held_out]))
+        if not fold_indices:  # every class has just one row
             return 1.0
-        scored = np.concatenate(held)
-        return fit_sharpness(np.concatenate(scores), labels[scored], weights[scored])
+        indices = np.concatenate(fold_indices)
+        return fit_sharpness(np.concatenate(scores), labels[indices], weights[indices])

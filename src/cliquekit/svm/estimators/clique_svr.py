@@ -12,7 +12,7 @@ from cliquekit.svm.matrices import Array, estimate_median_and_spread
 
 # With gamma="learn", the loss is a square for errors of up to so many spreads of the target. The
 # model then predicts the mean, where SVR's loss would predict the median.
-_SQUARED_ERRORS = 2.0
+_QUADRATIC_WIDTH = 2.0
 
 
 class CliqueSVR(RegressorMixin, SupervisedMachine):  # type: ignore[misc]
@@ -115,18 +115,21 @@ class CliqueSVR(RegressorMixin, SupervisedMachine):  # type: ignore[misc]
         >>> CliqueSVR(C=100).fit([[0], [1], [2]], [0, 1, 4]).score([[0], [2]], [0, 4]) > 0.99
         True
         """
-        with self._threads():
-            rows = self._weighted(*self._checked(X, y, sample_weight, y_numeric=True))
-            # The same problem in other units, in which float32 and the loss's constants will do.
-            middle, spread = estimate_median_and_spread(y := rows.y.astype(np.float64))
-            rows, epsilon = rows._replace(y=(y - middle) / spread), self.epsilon / spread
+        with self._use_threads():
+            rows = self._prepare_rows(
+                *self._reset_and_validate(X, y, sample_weight, y_numeric=True)
+            )
+            # Standardise the target, because float32 and the loss's constants suit a spread of 1.
+            # Scaling C and epsilon with it keeps the problem the same.
+            median, spread = estimate_median_and_spread(y := rows.y.astype(np.float64))
+            rows, epsilon = rows._replace(y=(y - median) / spread), self.epsilon / spread
             if self.gamma == "learn":
-                loss = EpsilonInsensitive(epsilon, len(y), _SQUARED_ERRORS)
+                loss = EpsilonInsensitive(epsilon, len(y), _QUADRATIC_WIDTH)
                 self._learn_kernel(rows, loss, spread)
-                self._fit_learnt(rows, loss, spread, middle)
+                self._fit_with_learnt_kernel(rows, loss, spread, median)
             else:
                 loss = EpsilonInsensitive(epsilon, len(y))
-                self._fit_loss(rows, loss, self.C / spread * rows.weights, spread, middle)
+                self._fit_loss(rows, loss, self.C / spread * rows.weights, spread, median)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -148,4 +151,4 @@ class CliqueSVR(RegressorMixin, SupervisedMachine):  # type: ignore[misc]
         >>> CliqueSVR(C=100).fit([[0], [1], [2]], [0, 1, 4]).predict([[2]]).round().tolist()
         [4.0]
         """
-        return self._scores(X)
+        return self._validate_and_score(X)

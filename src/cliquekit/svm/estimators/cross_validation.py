@@ -1,4 +1,4 @@
-"""Holding rows out: for calibrating, tuning and reporting."""
+"""Split rows into folds, for calibrating, tuning and measuring a model."""
 
 from collections.abc import Iterator
 
@@ -10,16 +10,16 @@ _N_FOLDS = 5
 _ENOUGH_ROWS = 2000
 
 
-def held_out_folds(labels: Array, originals: Array, rng: np.random.Generator) -> Iterator[Array]:
+def split_into_folds(labels: Array, originals: Array, rng: np.random.Generator) -> Iterator[Array]:
     """Yield masks that each hold out a fifth of every class, until enough rows have been held out.
 
     So large data gets one split, and small data a cross-validation. A class's only row is never
     held out, since no model could then know the class. A copy goes with its row in `originals`.
     """
     distinct = np.unique(originals)
-    _, numbers, counts = np.unique(labels[distinct], return_inverse=True, return_counts=True)
-    order = np.lexsort((rng.random(len(numbers)), numbers))
-    order = distinct[order[counts[numbers[order]] > 1]]
+    _, classes, counts = np.unique(labels[distinct], return_inverse=True, return_counts=True)
+    order = np.lexsort((rng.random(len(classes)), classes))
+    order = distinct[order[counts[classes[order]] > 1]]
     n_held_out = 0
     for fold in range(min(_N_FOLDS, len(order))):
         is_held_out = np.zeros(len(labels), bool)

@@ -1,4 +1,4 @@
-"""What CliqueSVC and CliqueSVR share for `gamma="learn"`."""
+"""The base class of CliqueSVC and CliqueSVR, which runs the solver for `gamma="learn"`."""
 
 from typing import ClassVar
 
@@ -11,20 +11,20 @@ from cliquekit.svm.budgeted.objective import Model, Problem
 from cliquekit.svm.budgeted.sampling import draw_sample
 from cliquekit.svm.copies import find_originals
 from cliquekit.svm.estimators import settings
-from cliquekit.svm.estimators.base import Rows
-from cliquekit.svm.estimators.budgeted_machine import BudgetedMachine, Keeper
+from cliquekit.svm.estimators.base import TrainingRows
+from cliquekit.svm.estimators.budgeted_machine import BudgetedMachine, SolverRunner
 from cliquekit.svm.learnt.centres import place_centres
 from cliquekit.svm.learnt.least_squares import SquaredError
 from cliquekit.svm.learnt.scales import learn_kernel
 from cliquekit.svm.learnt.search import SEARCHES
 from cliquekit.svm.matrices import Array
 
-_MAX_ROWS = 50_000  # from which the scales are learnt
+_MAX_ROWS = 50_000  # the scales are learnt from a sample of at most this size
 _MAX_COST = 1e4  # with a larger one, the penalty would be lost in the rounding of float32
 
 
 class SupervisedMachine(BudgetedMachine):
-    """An estimator whose rows have targets, from which it can learn its kernel."""
+    """Base of the estimators whose rows have targets, from which they can learn their kernel."""
 
     _rules: ClassVar[dict[str, list[settings.Rule]]] = {
         **BudgetedMachine._rules,
@@ -42,10 +42,10 @@ class SupervisedMachine(BudgetedMachine):
         if self.gamma == "learn" and self.kernel != "rbf":
             raise InputError(f"gamma='learn' needs the kernel 'rbf', not {self.kernel!r}")
 
-    def _learn_kernel(self, rows: Rows, loss: Loss, unit: float = 1) -> None:
-        """Set `feature_scales_` and `C_`. The targets in `rows` are the user's over `unit`."""
+    def _learn_kernel(self, rows: TrainingRows, loss: Loss, unit: float = 1) -> None:
+        """Set `feature_scales_` and `C_`. The targets in `rows` have been divided by `unit`."""
         fits_cost = self.C == 1 if self.learn_C == "auto" else self.learn_C
-        rng, rows = self._new_rng(), _merge_copies(rows)
+        rng, rows = self._make_rng(), _merge_copies(rows)
         given_cost = min(self.C / unit, _MAX_COST)
         costs = rows.weights * (1 if fits_cost else given_cost * loss.cost_scale)
         targets = loss.encode_targets(rows.y, np.float32)
@@ -57,27 +57,33 @@ class SupervisedMachine(BudgetedMachine):
         self.feature_scales_, cost = learn_kernel(
             problem._replace(loss=loss),
             SEARCHES[self.search],
-            self._effort(rows).budget,
+            self._build_solver_options(rows).budget,
             rng,
             fits_cost=fits_cost,
         )
         self.C_ = cost * unit / loss.cost_scale if fits_cost else min(self.C, _MAX_COST * unit)
 
-    def _fit_learnt(self, rows: Rows, loss: Loss, unit: float = 1, shift: float = 0) -> None:
-        """Fit with `feature_scales_` and `C_`. Scores are multiplied by `unit`, and shifted."""
-        rng, options, search = self._new_rng(), self._effort(rows), SEARCHES[self.search]
+    def _fit_with_learnt_kernel(
+        self, rows: TrainingRows, loss: Loss, unit: float = 1, shift: float = 0
+    ) -> None:
+        """Fit with `feature_scales_` and `C_`, and store the scores times `unit` plus `shift`."""
+        rng, options, search = (
+            self._make_rng(),
+            self._build_solver_options(rows),
+            SEARCHES[self.search],
+        )
         costs = self.C_ / unit * rows.weights
-        Keeper(self, rows, unit, shift).run(
+        SolverRunner(self, rows, unit, shift).run(
             lambda space: place_centres(
                 space, build_problem(space, loss, rows.y, costs, options), search, options, rng
             )
         )
 
 
-def _merge_copies(rows: Rows) -> Rows:
+def _merge_copies(rows: TrainingRows) -> TrainingRows:
     """Replace a row and its copies with one row that has all their weight."""
     weights = np.bincount(find_originals(rows.X, rows.y), rows.weights)
     kept = np.flatnonzero(weights)
     if len(kept) == len(rows.y):
         return rows
-    return Rows(rows.X[kept], rows.y[kept], weights[kept], rows.indices[kept])
+    return TrainingRows(rows.X[kept], rows.y[kept], weights[kept], rows.indices[kept])

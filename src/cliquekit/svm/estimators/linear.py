@@ -1,4 +1,4 @@
-"""The linear kernel, for which one moved vector for each score is the whole solution."""
+"""Fit the linear kernel by L-BFGS. One weight vector for each score is the whole model."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,33 +17,36 @@ _MAX_STEPS, _MEMORY, _TOLERANCE_FACTOR = 1000, 20, 1e-6
 
 
 class Objective(NamedTuple):
-    """What is added to half the vectors' squared lengths."""
+    """The loss terms of a linear model's objective. `fit_linear` adds the penalty, |w|^2 / 2."""
 
-    losses: Callable[[Array], tuple[float, Array]]  # from (n, k) scores; with their gradient
+    # From (n, k) scores to their total loss and its gradient.
+    evaluate: Callable[[Array], tuple[float, Array]]
     n_scores: int
     curvature: float  # of the losses in a score, roughly
     intercept_cost: float = 0
 
 
-def for_loss(loss: Loss, y: Array, costs: Array) -> Objective:
+def build_objective(loss: Loss, y: Array, costs: Array) -> Objective:
+    """Return the objective for a loss with one score."""
     targets, costs = loss.encode_targets(y, np.float64), costs * loss.cost_scale
 
-    def losses(scores: Array) -> tuple[float, Array]:
+    def evaluate(scores: Array) -> tuple[float, Array]:
         value = loss.compute_losses(targets, scores.T)[0] @ costs
         return value, -(loss.compute_residuals(targets, scores.T) * costs).T
 
-    return Objective(losses, 1, costs.sum(), loss.intercept_cost)
+    return Objective(evaluate, 1, costs.sum(), loss.intercept_cost)
 
 
-def crammer_singer(labels: Array, costs: Array) -> Objective:
-    """A hinge on each row's lead over the best other class, as Crammer and Singer have it.
+def build_crammer_singer_objective(labels: Array, costs: Array) -> Objective:
+    """Return Crammer and Singer's objective: a hinge on each row's lead over the best other class.
 
-    One class against the rest would fail: no plane parts a middle class from both its sides.
+    One class against the rest would fail, since no plane separates a middle class from the classes
+    on both its sides.
     """
     n_classes, rows = labels.max() + 1, np.arange(len(labels))
     costs = costs / 2  # two classes' vectors are each half of SVC's one
 
-    def losses(scores: Array) -> tuple[float, Array]:
+    def evaluate(scores: Array) -> tuple[float, Array]:
         slack = 1 + scores - scores[rows, labels, None]
         slack[rows, labels] = 0
         worst = slack.max(axis=1, keepdims=True)
@@ -53,7 +56,7 @@ def crammer_singer(labels: Array, costs: Array) -> Objective:
         gradient[rows, labels] -= costs
         return costs @ (worst + _SMOOTHING * np.log(normaliser))[:, 0], gradient
 
-    return Objective(losses, n_classes, costs.sum() / n_classes)
+    return Objective(evaluate, n_classes, costs.sum() / n_classes)
 
 
 def fit_linear(
@@ -63,9 +66,10 @@ def fit_linear(
     max_steps: int,
     on_step: Callable[[Matrix, Array], None],
 ) -> bool:
-    """Call `on_step` with better and better (k, n_features) vectors and their intercepts.
+    """Minimise the objective. After each step, pass `on_step` the vectors and their intercepts.
 
-    Return False if it was `max_steps` that ended it; -1 sets none.
+    The vectors are (k, n_features). Return False if `max_steps` ended the fit before it converged.
+    With -1, the limit is `_MAX_STEPS`, and reaching it is no failure.
     """
     width, columns = X.shape[1], find_used_columns(X) if sparse.issparse(X) else None
     X = (X if columns is None else select_columns(X, columns)).astype(np.float64, copy=False)
@@ -79,7 +83,7 @@ def fit_linear(
 
     def evaluate(flat: Array) -> tuple[float, Array]:
         vectors, intercept = unpack(flat)
-        value, score_gradient = objective.losses(X @ vectors + intercept)
+        value, score_gradient = objective.evaluate(X @ vectors + intercept)
         value += np.vdot(vectors, vectors) / 2 + objective.intercept_cost * intercept.sum()
         total = score_gradient.sum(axis=0) + objective.intercept_cost
         gradient = vectors + X.T @ score_gradient - np.outer(moments.mean_, total)
@@ -100,7 +104,9 @@ def fit_linear(
         "maxcor": _MEMORY,
     }
     start = np.zeros(len(units) * objective.n_scores)
-    end = minimize(evaluate, start, jac=True, method="L-BFGS-B", callback=report, options=options)
-    if end.nit == 0:
-        report(end.x)
-    return bool(end.nit != max_steps or end.success)
+    result = minimize(
+        evaluate, start, jac=True, method="L-BFGS-B", callback=report, options=options
+    )
+    if result.nit == 0:
+        report(result.x)
+    return bool(result.nit != max_steps or result.success)

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from cliquekit.svm.estimators import settings
-from cliquekit.svm.estimators.base import KernelClassifier, Progress
+from cliquekit.svm.estimators.base import KernelClassifier, ProgressLog
 from cliquekit.svm.kernels import DISTANCES, Kernel, check_finite
 from cliquekit.svm.matrices import Array, Matrix
 
@@ -176,38 +176,41 @@ class NuCliqueSVC(KernelClassifier):
         """
         from cliquekit.solvers.simplex import Simplex  # predicting should not wait for Numba
 
-        X, labels, weights, kept_rows = self._begin_fit(X, y, sample_weight)
-        n_classes, kernel = len(self.classes_), self._kernel()
-        diagonal = -check_finite(_own_similarity(kernel, X)) - 1 / (self.C * weights)
+        X, labels, weights, kept_rows = self._prepare_labelled_rows(X, y, sample_weight)
+        n_classes, kernel = len(self.classes_), self._build_kernel()
+        diagonal = -check_finite(_compute_kernel_diagonal(kernel, X)) - 1 / (self.C * weights)
         # The paper's -1 between classes, in Eq. 11, would put all the mass on one class.
         affinity = np.where(np.eye(n_classes, dtype=bool), 1, -1 / (n_classes - 1))
         similarity = kernel.bind_vectors(X)
 
-        def row_of(row: int) -> Array:
+        def compute_payoffs(row: int) -> Array:
             payoffs = -check_finite(similarity(X[row : row + 1])[0]) * affinity[labels[row], labels]
             payoffs[row] = diagonal[row]
             return np.asarray(payoffs)
 
         use_smo, cache_bytes = self.solver == "smo", self.cache_size * 1e6
-        simplex = Simplex(row_of, diagonal, labels, use_smo=use_smo, cache_bytes=cache_bytes)
-        rng = self._new_rng()
+        simplex = Simplex(
+            compute_payoffs, diagonal, labels, use_smo=use_smo, cache_bytes=cache_bytes
+        )
+        rng = self._make_rng()
         if self.init == "greedy":
-            rows = _greedy_start(labels, simplex.fetch_row, diagonal, affinity, rng)
+            rows = _choose_greedy_start(labels, simplex.fetch_row, diagonal, affinity, rng)
         else:
-            rows = _random_start(labels, rng)
+            rows = _choose_random_start(labels, rng)
         n_rows_in_class = np.bincount(labels[rows])[labels[rows]]
         simplex.restart(rows, self.nu / n_classes / n_rows_in_class, self.tol)
-        self._ascend(simplex)
+        self._run_solver(simplex)
 
         support = np.flatnonzero(simplex.mass)
         self.n_iter_, self.support_ = int(simplex.status.step), kept_rows[support]
         self.alpha_ = simplex.mass[support]
-        self._set_scores(affinity, labels[support], simplex.payoff[support])
+        self._set_coefficients(affinity, labels[support], simplex.payoff[support])
         self.support_vectors_ = X[support].astype(np.float64)
         return self
 
-    def _ascend(self, simplex: "Simplex") -> None:
-        progress, status = Progress(), simplex.status
+    def _run_solver(self, simplex: "Simplex") -> None:
+        """Take steps until the masses converge. Warn if `max_iter` ends them first."""
+        progress, status = ProgressLog(), simplex.status
         steps_per_slice = 1 + _SLICE_WORK // len(simplex.mass)
         while not status.has_converged and status.step < self.max_iter:
             simplex.advance(min(steps_per_slice, self.max_iter - status.step))
@@ -216,8 +219,12 @@ class NuCliqueSVC(KernelClassifier):
             message = f"stopped at max_iter={self.max_iter}. Raise that or tol, or lower C"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
-    def _set_scores(self, affinity: Array, labels: Array, payoffs: Array) -> None:
-        """Each class scores minus its payoff, less the mean of that over its support vectors."""
+    def _set_coefficients(self, affinity: Array, labels: Array, payoffs: Array) -> None:
+        """Set `dual_coef_` and `intercept_` from the support vectors' labels and payoffs.
+
+        A class's score is minus its payoff, less the mean of that over its support vectors. The
+        scores are then scaled and shifted to put the margin at 1.
+        """
         means = -np.bincount(labels, self.alpha_ * payoffs) / np.bincount(labels, self.alpha_)
         margin = means.mean() if means.mean() > 0 else 1.0  # it is 0 if hard classes overlap
         coef, intercept = affinity[:, labels] * self.alpha_ / margin, 1 - means / margin
@@ -225,58 +232,58 @@ class NuCliqueSVC(KernelClassifier):
             coef, intercept = coef[1:], np.diff(intercept) / 2
         self.dual_coef_, self.intercept_ = coef, intercept
 
-    def _kernel(self) -> Kernel:
+    def _build_kernel(self) -> Kernel:
         return Kernel(
             self.kernel, self.gamma_, self.degree, self.coef0, self.distance, self.metric, self.v
         )
 
 
-def _own_similarity(kernel: Kernel, X: Matrix) -> Array:
-    if kernel.distance == "ratio" or kernel.name in ("rbf", "laplacian"):  # by distance alone
+def _compute_kernel_diagonal(kernel: Kernel, X: Matrix) -> Array:
+    if kernel.distance == "ratio" or kernel.name in ("rbf", "laplacian"):  # the same for every row
         return np.full(X.shape[0], kernel.bind_vectors(X[:1])(X[:1])[0, 0])
     pieces = (X[start : start + _DIAGONAL_BLOCK] for start in range(0, X.shape[0], _DIAGONAL_BLOCK))
     return np.concatenate([kernel.bind_vectors(piece)(piece).diagonal() for piece in pieces])
 
 
-def _random_start(labels: Array, rng: np.random.Generator) -> Array:
-    """The rows that hold all the mass at first. Every class gets some."""
-    members = _members(labels)
+def _choose_random_start(labels: Array, rng: np.random.Generator) -> Array:
+    """Return random rows to hold all the mass at first, with some from every class."""
+    members = _list_rows_by_class(labels)
     count = max(1, _START_SIZE // len(members))
     return np.concatenate([rng.permutation(rows)[:count] for rows in members])
 
 
-def _greedy_start(
+def _choose_greedy_start(
     labels: Array,
-    payoffs_of: Callable[[int], Array],
+    fetch_payoffs: Callable[[int], Array],
     diagonal: Array,
     affinity: Array,
     rng: np.random.Generator,
 ) -> Array:
-    """Section III-B: pairs that are near across the classes, and far from the earlier pairs.
+    """Return pairs of near rows of different classes, far from the other pairs (Section III-B).
 
     Each class in turn gives its row that is farthest from all the chosen ones. That row's nearest
     neighbour in another class, and the neighbour's nearest row of the first, are the next pair.
     """
 
-    def distances_from(row: int) -> Array:
-        """Squared, in the kernel's own space."""
+    def compute_distances(row: int) -> Array:
+        """Return the squared distances from `row` to all rows, in the kernel's feature space."""
         return np.asarray(
-            2 * payoffs_of(row) / affinity[labels[row], labels] - diagonal - diagonal[row]
+            2 * fetch_payoffs(row) / affinity[labels[row], labels] - diagonal - diagonal[row]
         )
 
-    members = _members(labels)
+    members = _list_rows_by_class(labels)
     to_chosen = rng.random(len(labels))
     chosen: list[int] = []
     for turn in range(max(_START_SIZE // 2, len(members))):
         own = members[turn % len(members)]
         others = np.flatnonzero(labels != turn % len(members))
         seed = own[to_chosen[own].argmax()]
-        neighbour = others[distances_from(seed)[others].argmin()]
-        from_neighbour = distances_from(neighbour)
+        neighbour = others[compute_distances(seed)[others].argmin()]
+        from_neighbour = compute_distances(neighbour)
         to_chosen = np.minimum(to_chosen, from_neighbour) if chosen else from_neighbour
         chosen += [neighbour, own[from_neighbour[own].argmin()]]
     return np.unique(chosen)
 
 
-def _members(labels: Array) -> list[Array]:
+def _list_rows_by_class(labels: Array) -> list[Array]:
     return [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]

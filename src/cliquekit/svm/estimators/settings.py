@@ -1,4 +1,4 @@
-"""What the estimators' settings may be. scikit-learn keeps its own way of saying so private."""
+"""Check the estimators' settings against rules. scikit-learn's own rules are private."""
 
 import math
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import numpy as np
 
 from cliquekit._io.errors import InputError
 
-# What LIBSVM's estimators take, and these cannot.
+# Why these estimators refuse some settings that scikit-learn's SVC takes.
 _REASONS = {
     ("kernel", "sigmoid"): "the sigmoid kernel is indefinite, so the fit would have no minimum",
     ("kernel", "precomputed"): "a budget needs only a few columns of the matrix. Pass a function",
@@ -17,11 +17,14 @@ _REASONS = {
 
 
 class Rule(NamedTuple):
+    """A test of a setting's value, and its wording in the error message."""
+
     wording: str  # completes "C must be ..."
     accepts: Callable[[Any], bool]
 
 
 def check(name: str, value: Any, rules: list[Rule]) -> None:
+    """Raise InputError unless one of the rules accepts `value`."""
     if not any(rule.accepts(value) for rule in rules):
         allowed = " or ".join(rule.wording for rule in rules)
         reason = _REASONS.get((name, value)) if isinstance(value, str) else None
@@ -31,24 +34,26 @@ def check(name: str, value: Any, rules: list[Rule]) -> None:
 
 
 def one_of(*words: str) -> Rule:
+    """Return a rule that accepts these strings."""
     wording = " or ".join(map(repr, words))
     return Rule(wording, lambda value: isinstance(value, str) and value in words)
 
 
 def instance_of(kind: Any, wording: str) -> Rule:
+    """Return a rule that accepts values of this type."""
     return Rule(wording, lambda value: isinstance(value, kind))
 
 
-def _number(wording: str, is_in_range: Callable[[Any], bool]) -> Rule:
+def _make_number_rule(wording: str, is_in_range: Callable[[Any], bool]) -> Rule:
     return Rule(wording, lambda value: isinstance(value, Real) and is_in_range(value))
 
 
-FINITE = _number("a finite number", math.isfinite)
-POSITIVE = _number("a finite number above 0", lambda value: 0 < value < math.inf)
-NOT_NEGATIVE = _number("a finite number from 0", lambda value: 0 <= value < math.inf)
-SHARE = _number("above 0 and at most 1", lambda value: 0 < value <= 1)
-UNLIMITED = _number("-1", lambda value: value == -1)
-INFINITE = _number("inf", lambda value: value == math.inf)
+FINITE = _make_number_rule("a finite number", math.isfinite)
+POSITIVE = _make_number_rule("a finite number above 0", lambda value: 0 < value < math.inf)
+NOT_NEGATIVE = _make_number_rule("a finite number from 0", lambda value: 0 <= value < math.inf)
+SHARE = _make_number_rule("above 0 and at most 1", lambda value: 0 < value <= 1)
+UNLIMITED = _make_number_rule("-1", lambda value: value == -1)
+INFINITE = _make_number_rule("inf", lambda value: value == math.inf)
 COUNT = Rule("a whole number from 1", lambda value: isinstance(value, Integral) and int(value) >= 1)
 SEED = Rule(
     "a whole number from 0 to 2**32 - 1",

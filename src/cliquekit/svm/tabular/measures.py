@@ -9,7 +9,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import r2_score, roc_auc_score
 
 from cliquekit.svm.copies import find_originals
-from cliquekit.svm.estimators.cross_validation import held_out_folds
+from cliquekit.svm.estimators.cross_validation import split_into_folds
 from cliquekit.svm.matrices import Array
 
 
@@ -68,7 +68,7 @@ def flagged_by(scores: Array, is_outlier: Array) -> Flagged:
 
 def folds_for(model: Any, X: Any, y: Array, rng: np.random.Generator) -> list[Array]:
     strata = y if is_classifier(model) else np.zeros(len(y))
-    return list(held_out_folds(strata, find_originals(X, y), rng))
+    return list(split_into_folds(strata, find_originals(X, y), rng))
 
 
 def cross_validate(
