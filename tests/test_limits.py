@@ -29,7 +29,7 @@ import openpyxl, pyarrow.parquet
 from cliquekit.formats import arrays
 from cliquekit.formats.line_based import matrix_market
 from cliquekit.formats.tabular import edge_list
-from cliquekit.svm.tabular.reading import read_training_data
+from cliquekit.svm.tabular.reading.data_files import read_training_data
 from cliquekit.vision.media import photos
 
 in_use = int(Path("/proc/self/statm").read_text("utf-8").split()[0]) * resource.getpagesize()

@@ -9,7 +9,7 @@ import pytest
 
 import cliquekit as ck
 from cliquekit._io.source import ReadOptions
-from cliquekit.svm.tabular.reading import read_training_data
+from cliquekit.svm.tabular.reading.data_files import read_training_data
 
 from helpers import edges_of
 

@@ -23,8 +23,8 @@ from cliquekit import InputError, svm
 from cliquekit._io.archive import read_archive, write_archive
 from cliquekit.svm import CliqueOneClassSVM, CliqueSVC, CliqueSVR, NuCliqueSVC
 from cliquekit.svm.onnx import export_onnx
-from cliquekit.svm.tabular.reading import read_training_data
-from cliquekit.svm.tabular.training import Training
+from cliquekit.svm.tabular.reading.data_files import read_training_data
+from cliquekit.svm.tabular.training.run import Training
 
 from helpers import python
 

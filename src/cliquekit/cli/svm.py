@@ -1,4 +1,4 @@
-"""cliquekit svm train, predict and export"""
+"""The commands `cliquekit svm train`, `predict` and `export`."""
 
 import math
 from contextlib import suppress
@@ -115,10 +115,10 @@ def train(
 ) -> None:
     """Train a model, and measure it on held-out rows."""
     from cliquekit import svm
-    from cliquekit.svm.tabular.options import TrainingOptions
-    from cliquekit.svm.tabular.reading import read_training_data
-    from cliquekit.svm.tabular.summary import summarise_training
-    from cliquekit.svm.tabular.training import Training
+    from cliquekit.svm.tabular.reading.data_files import read_training_data
+    from cliquekit.svm.tabular.training.options import TrainingOptions
+    from cliquekit.svm.tabular.training.run import Training
+    from cliquekit.svm.tabular.training.summary import summarise_training
 
     if jobs == 0:
         raise InputError("--jobs must be 1 or more, or -1 for every core, not 0")
@@ -152,7 +152,7 @@ def train(
 
     try:
         with terminal.console.status("Training"):
-            training.run(choices.list_tuned(estimator))
+            training.run(choices.list_settings_to_tune(estimator))
     except KeyboardInterrupt:
         if training.has_model:
             save()
@@ -186,15 +186,17 @@ def predict(
 
     from cliquekit import svm
     from cliquekit.svm.tabular.predictions import write_predictions
-    from cliquekit.svm.tabular.reading import read_data_for
+    from cliquekit.svm.tabular.reading.data_files import read_prediction_data
 
     options.prepare_output_file(output, inputs=[model_path, path])
     model = svm.load(model_path)
-    data = read_data_for(model, path, ReadOptions(separator, header, decimal, encoding))
+    data = read_prediction_data(model, path, ReadOptions(separator, header, decimal, encoding))
     measures = write_predictions(model, data, output)
     _print_lines({"predictions": f"{len(data.labels):,} rows in {output}"})
     if measures:
-        _print_lines(measures.lines("rows" if is_outlier_detector(model) else "labelled rows"))
+        _print_lines(
+            measures.format_lines("rows" if is_outlier_detector(model) else "labelled rows")
+        )
 
 
 @app.command()
@@ -213,6 +215,7 @@ def _parse_gamma(text: str) -> str | float:
 
 
 def _parse_positive(flag: str, text: str | float, kind: type[_Number]) -> _Number:
+    """Convert an option's value to `kind`. Raise InputError unless it is finite and above 0."""
     with suppress(ValueError):
         if 0 < (number := kind(text)) < math.inf:
             return number

@@ -21,7 +21,7 @@ from cliquekit.svm.estimators.clique_svc import CliqueSVC
 from cliquekit.svm.estimators.clique_svr import CliqueSVR
 from cliquekit.svm.estimators.nu_clique_svc import NuCliqueSVC
 from cliquekit.svm.tabular import pipelines
-from cliquekit.svm.tabular.file_facts import class_names_of
+from cliquekit.svm.tabular.file_facts import list_class_names
 from cliquekit.svm.tabular.table_columns import TableColumns
 
 # Files call every estimator a "classifier", because the first format held only classifiers.
@@ -58,17 +58,17 @@ def save(model: KernelMachine | Pipeline, path: str | os.PathLike[str]) -> None:
     >>> svm.load("model.npz")
     CliqueSVC(budget=2)
     """
-    estimator = pipelines.estimator_of(model)
+    estimator = pipelines.get_estimator(model)
     if type(estimator) not in _ESTIMATORS.values():
         raise InputError(f"only {', '.join(_ESTIMATORS)} can be saved, not {estimator!r}")
     check_is_fitted(estimator)
-    steps = {"classifier": estimator} | pipelines.number_steps_of(model)
+    steps = {"classifier": estimator} | pipelines.get_number_steps(model)
     arrays: Arrays = {}
     header = {name: _pack_step(name, step, arrays) for name, step in steps.items()}
     header["type"] = type(estimator).__name__
     if "scaler" in steps:
         header["scaler"]["type"] = type(steps["scaler"]).__name__
-    if (columns := pipelines.table_columns_of(model)) is not None:
+    if (columns := pipelines.get_table_columns(model)) is not None:
         header["columns"] = columns.get_params()
     write_archive(Path(path), _KIND, _VERSION, header, arrays)
 
@@ -155,13 +155,15 @@ def _build_model(header: dict[str, Any], arrays: Arrays) -> Any:
     _check_loaded_estimator(estimator)
     if "columns" in header:
         columns = TableColumns(**header["columns"])
-        model = pipelines.table_pipeline(columns, estimator, compresses="compressor" in header)
+        model = pipelines.build_table_pipeline(
+            columns, estimator, compresses="compressor" in header
+        )
         # Fitting to one row sets the steps up; the stored values then replace what they learnt.
         texts = {name: categories[0] for name, categories in columns.texts.items()}
         dates = dict.fromkeys(columns.dates or (), pd.Timestamp(0))
         example = pd.DataFrame([{**dict.fromkeys(columns.numbers, 0.0), **dates, **texts}])
         model[:-1].fit(example)
-        for name, step in pipelines.number_steps_of(model).items():
+        for name, step in pipelines.get_number_steps(model).items():
             _restore_step(name, step, header, arrays)
         model.predict(example)  # raises if the steps do not fit together
         return model
@@ -198,7 +200,7 @@ def _check_loaded_estimator(estimator: Any) -> None:
     n_scores, n_vectors, has_classes = 1, estimator.support_vectors_.shape[0], True
     if is_classifier(estimator):
         n_scores = count_scores(n_classes := len(estimator.classes_))
-        has_classes = 2 <= n_classes == len(class_names_of(estimator))
+        has_classes = 2 <= n_classes == len(list_class_names(estimator))
     is_consistent = (
         has_classes
         and estimator.support_vectors_.shape == (n_vectors, estimator.n_features_in_)

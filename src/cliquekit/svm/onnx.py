@@ -82,7 +82,7 @@ class _Graph:
 
 def export_onnx(model: Any, path: Path) -> None:
     """Write a fitted estimator or pipeline to `path`, as ONNX."""
-    op, estimator = _Graph(), pipelines.estimator_of(model)
+    op, estimator = _Graph(), pipelines.get_estimator(model)
     values = _add_kernel(
         op,
         estimator._build_kernel(),
@@ -127,7 +127,7 @@ def _add_class_outputs(op: _Graph, classifier: Any, scores: str) -> None:
 
 def _add_inputs_and_preprocessing(op: _Graph, model: Any) -> str:
     """Add the model's inputs and preprocessing. Return the name of the estimator's features."""
-    columns, steps = pipelines.table_columns_of(model), pipelines.number_steps_of(model).values()
+    columns, steps = pipelines.get_table_columns(model), pipelines.get_number_steps(model).values()
     transform = functools.partial(_add_transformer, op)
     if columns is None:
         return functools.reduce(transform, steps, op.add_number_input("X", model.n_features_in_))

@@ -15,8 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from cliquekit import InputError
 from cliquekit.svm import CliqueOneClassSVM, CliqueSVC, CliqueSVR
 from cliquekit.svm.tabular.predictions import write_predictions
-from cliquekit.svm.tabular.reading import read_data_for, read_training_data
-from cliquekit.svm.tabular.training import Training
+from cliquekit.svm.tabular.reading.data_files import read_prediction_data, read_training_data
+from cliquekit.svm.tabular.training.run import Training
 
 pytestmark = pytest.mark.filterwarnings("ignore:column 'c")
 
@@ -39,7 +39,9 @@ def trained(path, target=None, **settings):
 
 
 def predictions(model, path):
-    accuracy = write_predictions(model, read_data_for(model, path), path.with_name("out.csv"))
+    accuracy = write_predictions(
+        model, read_prediction_data(model, path), path.with_name("out.csv")
+    )
     header, *rows = csv.reader(path.with_name("out.csv").read_text("utf-8").splitlines())
     return [",".join(row[: header.index("row")]) for row in rows], accuracy
 
@@ -107,7 +109,9 @@ def test_headers_and_delimiters_that_could_mislead(content, names, labels, write
 
 def test_a_short_file_to_predict_is_read_like_the_training_file(write):
     model = trained(write("pay;kind;c\n" + "37.472;u;a\n12,5;v;b\n" * 3))
-    assert read_data_for(model, write("pay;kind\n45.000;u\n")).features["pay"].tolist() == [45000]
+    assert read_prediction_data(model, write("pay;kind\n45.000;u\n")).features["pay"].tolist() == [
+        45000
+    ]
     assert predictions(model, write("37000;u\n"))[0] == ["a"]
 
 
@@ -187,7 +191,7 @@ def test_a_model_whose_calibration_was_cut_short_predicts_labels(write):
 def test_libsvm_rows_stay_sparse_unless_a_scaler_centres_them(with_mean, write):
     model = make_pipeline(StandardScaler(with_mean=with_mean), CliqueSVC()).fit(np.eye(2), [0, 1])
     path = write("0 1:1\n1 2:1\n")
-    assert sparse.issparse(read_data_for(model, path).features) != with_mean
+    assert sparse.issparse(read_prediction_data(model, path).features) != with_mean
     assert predictions(model, path)[0] == ["0", "1"]
 
 
@@ -284,7 +288,7 @@ def test_labels_that_training_never_saw_are_named(write):
 @pytest.mark.parametrize(("mark", "value"), [(",", 1.125), (".", 1125)])
 def test_a_file_to_predict_has_the_training_files_decimal_mark(write, mark, value):
     model = trained(write("x\ty\n" + f"1{mark}5\ta\n9{mark}25\tb\n" * 3))
-    assert read_data_for(model, write("x\ty\n1,125\ta\n")).features["x"].tolist() == [value]
+    assert read_prediction_data(model, write("x\ty\n1,125\ta\n")).features["x"].tolist() == [value]
 
 
 @pytest.mark.filterwarnings("error")

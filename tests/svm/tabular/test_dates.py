@@ -8,8 +8,8 @@ import pytest
 from cliquekit import InputError, svm
 from cliquekit.svm.onnx import export_onnx
 from cliquekit.svm.tabular.dates import describe_dates, holds_dates, read_times
-from cliquekit.svm.tabular.reading import read_training_data
-from cliquekit.svm.tabular.training import Training
+from cliquekit.svm.tabular.reading.data_files import read_training_data
+from cliquekit.svm.tabular.training.run import Training
 
 DAYS = pd.to_datetime(["2024-01-02", "2024-03-31"])
 

@@ -7,8 +7,8 @@ import pytest
 from scipy.spatial import KDTree
 
 from cliquekit import svm
-from cliquekit.svm.tabular.reading import Data
-from cliquekit.svm.tabular.training import Training
+from cliquekit.svm.tabular.reading.data_files import Data
+from cliquekit.svm.tabular.training.run import Training
 
 X = np.random.default_rng(0).standard_t(3, size=(3000, 4))
 

@@ -5,8 +5,8 @@ import pytest
 
 from cliquekit import InputError, svm
 from cliquekit.svm.tabular.predictions import write_predictions
-from cliquekit.svm.tabular.reading import read_data_for, read_training_data
-from cliquekit.svm.tabular.training import Training
+from cliquekit.svm.tabular.reading.data_files import read_prediction_data, read_training_data
+from cliquekit.svm.tabular.training.run import Training
 
 
 @pytest.fixture
@@ -17,7 +17,9 @@ def predict(tmp_path):
         training = Training(*read_training_data(path, None, ignored), svm.CliqueSVC())
         training.run([])
         path.write_text(new_text)
-        write_predictions(training.model, read_data_for(training.model, path), tmp_path / "out.csv")
+        write_predictions(
+            training.model, read_prediction_data(training.model, path), tmp_path / "out.csv"
+        )
         return pd.read_csv(tmp_path / "out.csv", dtype=str).fillna("").to_dict("list")
 
     return predict

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cliquekit.svm.tabular.options import TrainingOptions
-from cliquekit.svm.tabular.reading import Data, read_training_data
-from cliquekit.svm.tabular.summary import summarise_training
+from cliquekit.svm.tabular.reading.data_files import Data, read_training_data
 from cliquekit.svm.tabular.tails import TailCompressor
-from cliquekit.svm.tabular.training import Training
+from cliquekit.svm.tabular.training.options import TrainingOptions
+from cliquekit.svm.tabular.training.run import Training
+from cliquekit.svm.tabular.training.summary import summarise_training
 
 
 def train(table, path, task):
@@ -65,7 +65,7 @@ MATRIX = np.eye(2)
 def test_tuning_is_the_thorough_search_where_the_kernel_is_learnt(settings, features, gamma, tuned):
     options = TrainingOptions("classify", settings, tune=True)
     estimator = options.build_estimator(Data(features, np.zeros(len(features))))
-    assert (estimator.gamma, options.list_tuned(estimator)) == (gamma, tuned)
+    assert (estimator.gamma, options.list_settings_to_tune(estimator)) == (gamma, tuned)
     assert (estimator.search == "thorough") == (gamma == "learn")
 
 

@@ -61,36 +61,46 @@ class Loss(ABC):
         """Return the weights and working targets of a Newton step's least squares fit.
 
         `weights * (working_targets - scores)` must be the residuals. A step is cheapest where both
-        are the same as in the step before.
+        are the same as in the step before. By default, active rows weigh 1.
         """
         residuals = self.compute_residuals(targets, scores)
         return residuals != 0, scores + residuals
 
     def encode_targets(self, y: Array, dtype: type[np.floating]) -> Array:
-        """Return the (k, n) targets for an estimator's `y`."""
+        """Return the (k, n) targets for an estimator's `y`. By default, `y` is the one target."""
         return y.astype(dtype)[None]
 
     def assign_strata(self, y: Array) -> Array:
-        """Return each row's group, from 0. Even small groups get a share of rows and centres."""
+        """Return each row's group, from 0. By default there is one group.
+
+        Even small groups get their share of the sampled rows and of the candidates for centres.
+        """
         return np.zeros(len(y), np.int64)
 
     def guess_intercept(self, targets: Array, costs: Array) -> Array:
-        """Return the (k,) scores of a model that has no centres yet."""
+        """Return the (k,) scores before there are centres; by default, the least squares fit."""
         return np.asarray((targets @ costs - self.intercept_cost) / costs.sum())
 
     def compute_importance(self, targets: Array, scores: Array) -> Array:
-        """Return each row's weight in sampling, above 0.
+        """Return each row's weight in sampling, above 0. By default it grows with the residual.
 
-        Even the final fit may skip a row whose weight is under 1/2.
+        The final fit may skip a row whose weight is under 1/2. It takes all others that memory
+        allows.
         """
         return np.asarray(1 + 2 * np.abs(self.compute_residuals(targets, scores)).max(axis=0))
 
     def compute_errors(self, targets: Array, scores: Array) -> Array:
-        """Return each held-out row's error, on the scale of an error rate, for budget="auto"."""
+        """Return each held-out row's error; by default, its loss.
+
+        budget="auto" judges by it, with thresholds that suit an error rate.
+        """
         return np.asarray(self.compute_losses(targets, scores).sum(axis=0))
 
     def is_correct(self, targets: Array, scores: Array) -> Array:
-        """Say which rows are predicted right. If nearly all are, budget="auto" may grow more."""
+        """Say which rows are predicted right; by default, those that are not active.
+
+        If nearly all are, budget="auto" may grow further.
+        """
         return np.asarray(~self.compute_residuals(targets, scores).any(axis=0))
 
 

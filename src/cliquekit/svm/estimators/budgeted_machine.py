@@ -110,14 +110,14 @@ class BudgetedMachine(KernelMachine):
         return SolverOptions(budget, self.move_centres, self.tol)
 
     def _can_use_linear_solver(self, n_scores: int) -> bool:
-        """Say whether one moved vector for each score can be the model: for the linear kernel."""
+        """Say whether the kernel is linear, and the settings allow one moved vector per score."""
         is_affordable = isinstance(self.budget, str) or self.budget >= n_scores
         return bool(self.kernel == "linear" and self.move_centres and is_affordable)
 
     def _fit_loss(
         self, rows: TrainingRows, loss: Loss, costs: Array, factor: float = 1, shift: float = 0
     ) -> None:
-        """Fit one score to `loss`, and store the model with that score times `factor` plus `shift`."""
+        """Fit one score to `loss`. The stored model gives it times `factor`, plus `shift`."""
         runner = SolverRunner(self, rows, factor, shift)
         if self._can_use_linear_solver(1):
             runner.run_linear(linear.build_objective(loss, rows.y, costs))

@@ -1,4 +1,4 @@
-"""Columns of dates and times: telling them from other text, reading them, and their features."""
+"""Recognise and read columns of dates and times, and turn them into features."""
 
 import re
 import warnings
@@ -13,8 +13,10 @@ from cliquekit._io.tables.table import strip_cells
 from cliquekit.svm.matrices import Array
 
 PERIODS = {"day": 86_400.0, "week": 7 * 86_400.0, "year": 365.2425 * 86_400}  # in seconds
-_MIN_PERIODS = 0.95  # that the rows must span, or a cycle would only repeat the trend
-_MAX_STEP = 0.4  # of a period, between two rows' times. Dates with no time show no hour.
+_MIN_PERIODS = 0.95  # The rows must span this many periods, or a cycle would only repeat the trend.
+# The closest two times may be at most this share of a period apart. So dates without a time get no
+# daily cycle.
+_MAX_STEP = 0.4
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY, _YEAR = r"\d\d?(st|nd|rd|th)?", r"(1[6-9]|2[01])\d\d"
@@ -30,7 +32,7 @@ _STAMP = re.compile(
     rf"((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?({'|'.join(_DATES)})((t|,? +){_TIME})?|{_TIME}",
     re.IGNORECASE,
 )
-# The clock's own hour is what people live by, so a time zone is left out.
+# A time zone is dropped, because daily patterns follow the local time.
 _ZONE = re.compile(r"(:\d\d([.,]\d+)?) ?(z|utc|gmt|[-+]\d\d(:?\d\d)?)$", re.IGNORECASE)
 _DAY_AND_MONTH = re.compile(r"((?:[A-Za-z]+,? )?)(\d\d?)([-/.])(\d\d?)[-/.](?=\d)")
 
@@ -44,22 +46,26 @@ class DateColumn(TypedDict):
 
 
 def holds_dates(column: pd.Series) -> bool:
-    """Whether most of a text column's values are dates or times. `read_times` names the others."""
+    """Say whether over 90% of a text column's distinct values are dates or times."""
     cells = [cell for cell in column.unique()[:1000] if not is_missing_value(cell)]
     n_stamps = sum(bool(_STAMP.fullmatch(_ZONE.sub(r"\1", cell))) for cell in cells)
     return n_stamps > 0.9 * len(cells)
 
 
 def read_times(column: pd.Series, day_first: bool | None = None) -> Array:
-    """Return seconds since 1970, and NaN for a gap. `day_first` counts if no date shows it."""
+    """Return seconds since 1970, and NaN for a missing value.
+
+    `day_first` applies only if no date in the column shows the order. A cell that is no date raises
+    InputError.
+    """
     if pd.api.types.is_datetime64_any_dtype(column):
         stamps = column.dt.tz_localize(None)
         return np.asarray((stamps - pd.Timestamp(0)) / pd.Timedelta(seconds=1), np.float64)
     texts = strip_cells(column.convert_dtypes())  # so that 20240131.0 loses its fraction
     codes, cells = pd.factorize(texts)
-    shown = find_day_first(texts)
-    day_first = day_first if shown is None else shown
-    spellings = [_respell(_ZONE.sub(r"\1", cell), day_first, column.name) for cell in cells]
+    detected = find_day_first(texts)
+    day_first = day_first if detected is None else detected
+    spellings = [_to_month_first(_ZONE.sub(r"\1", cell), day_first, column.name) for cell in cells]
     with warnings.catch_warnings(action="ignore"):
         times = read_times(pd.to_datetime(pd.Series(spellings), format="mixed", errors="coerce"))
     if (is_wrong := np.isnan(times) & ~np.array([*map(is_missing_value, cells)], bool)).any():
@@ -71,7 +77,7 @@ def read_times(column: pd.Series, day_first: bool | None = None) -> Array:
 
 def find_day_first(column: pd.Series) -> bool | None:
     """Say whether dates such as 03/04/2024 start with the day, if any of them shows it."""
-    parts = [found for cell in column.unique() if (found := _DAY_AND_MONTH.match(cell))]
+    parts = [match for cell in column.unique() if (match := _DAY_AND_MONTH.match(cell))]
     by_day, by_month = (next((p.string for p in parts if int(p[n]) > 12), None) for n in (2, 4))
     if by_day and by_month:
         raise InputError(
@@ -80,24 +86,24 @@ def find_day_first(column: pd.Series) -> bool | None:
         )
     if by_month:
         return False
-    return True if by_day or any(found[3] == "." for found in parts) else None
+    return True if by_day or any(match[3] == "." for match in parts) else None
 
 
-def _respell(cell: str, day_first: bool | None, name: object) -> str:
+def _to_month_first(cell: str, day_first: bool | None, name: object) -> str:
     """Put the month before the day, as pandas expects. Return "" for what is no date."""
     if not _STAMP.fullmatch(cell):
         return ""
     if re.fullmatch(_TIME, cell, re.IGNORECASE):
-        return f"1970-01-01 {cell}"  # or it would be today's
-    if not (found := _DAY_AND_MONTH.match(cell)):
+        return f"1970-01-01 {cell}"  # pandas would add today's date
+    if not (match := _DAY_AND_MONTH.match(cell)):
         return cell
-    if day_first is None and int(found[2]) != int(found[4]):
+    if day_first is None and int(match[2]) != int(match[4]):
         raise InputError(
             f"column {name!r}: {cell!r} could have the day or the month first, and no other date "
             "shows which. Write its dates as YYYY-MM-DD"
         )
-    month, day = (found[4], found[2]) if day_first else (found[2], found[4])
-    return f"{month}/{day}/{cell[found.end() :]}"
+    month, day = (match[4], match[2]) if day_first else (match[2], match[4])
+    return f"{month}/{day}/{cell[match.end() :]}"
 
 
 def describe_dates(times: Array, day_first: bool | None) -> DateColumn:
@@ -113,7 +119,7 @@ def describe_dates(times: Array, day_first: bool | None) -> DateColumn:
 
 
 def has_days(column: DateColumn) -> bool:
-    """Whether it holds more than times of day, which are read as of 1 January 1970."""
+    """Say whether the column has dates. Mere times of day are read as of 1 January 1970."""
     first, last = column["span"]
     return first < 0 or last >= PERIODS["day"]
 
@@ -126,8 +132,8 @@ def name_date_features(name: str, column: DateColumn) -> list[str]:
 def compute_date_features(times: Array, column: DateColumn) -> list[Array]:
     """Return the trend, and each cycle's sine and cosine.
 
-    The trend stops at the ends of training. A kernel far from all its vectors would forget the
-    other features too.
+    The trend is clipped to its range in training. A later date would otherwise be far from every
+    support vector, and the kernel would ignore the other features too.
     """
     first, last = column["span"]
     angles = (2 * np.pi / PERIODS[cycle] * times for cycle in column["cycles"])

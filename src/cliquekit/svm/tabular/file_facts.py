@@ -1,26 +1,27 @@
-"""What a model remembers of its training file."""
+"""Record how the training file was written, so that other files are read and written alike."""
 
 from typing import Any, TypedDict
 
-from cliquekit.svm.tabular.pipelines import estimator_of
+from cliquekit.svm.tabular.pipelines import get_estimator
 
 
 class FileFacts(TypedDict, total=False):
-    """By these, other files are read and written alike.
+    """What a model keeps of its training file.
 
     A model that was fitted in Python has none of it, even a table's model that was fitted again.
     """
 
     target: str
-    columns: list[str]
+    columns: list[str]  # all of the file's, in order
     decimal_mark: str | None
-    first_index: int
+    first_index: int  # of a LIBSVM file's features: 0 or 1
     spellings: list[str]  # of the classes; for outliers, of the usual label and the rare one
 
 
-def file_facts_of(model: Any) -> FileFacts:
-    return getattr(estimator_of(model), "file_facts_", FileFacts())
+def get_file_facts(model: Any) -> FileFacts:
+    return getattr(get_estimator(model), "file_facts_", FileFacts())
 
 
-def class_names_of(model: Any) -> list[str]:
-    return file_facts_of(model).get("spellings") or [str(label) for label in model.classes_]
+def list_class_names(model: Any) -> list[str]:
+    """Return the model's classes as text, spelt as in the training file if there was one."""
+    return get_file_facts(model).get("spellings") or [str(label) for label in model.classes_]

@@ -1,4 +1,4 @@
-"""How good a model is, by the measures of its task."""
+"""Measure a model by the measures of its task, and cross-validate it."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
@@ -14,59 +14,65 @@ from cliquekit.svm.matrices import Array
 
 
 class Accuracy(NamedTuple):
+    """A classifier's measures."""
+
     plain: float
     balanced: float  # the mean over the classes that occur
     n_rows: int
 
-    def lines(self, rows: str) -> dict[str, str]:
+    def format_lines(self, rows: str) -> dict[str, str]:
+        """Return each printed line's title and text. `rows` says which rows were measured."""
         accuracy = f"{self.plain:.2%} on {self.n_rows:,} {rows}"
         return {"accuracy": accuracy, "balanced accuracy": f"{self.balanced:.2%}"}
 
 
-class Errors(NamedTuple):
+class RegressionErrors(NamedTuple):
     r_squared: float
     mean_error: float  # absolute, in the target's units
     n_rows: int
 
-    def lines(self, rows: str) -> dict[str, str]:
+    def format_lines(self, rows: str) -> dict[str, str]:
         size = np.format_float_positional(self.mean_error, 4, fractional=False, trim="-")
         return {"R²": f"{self.r_squared:.4f} on {self.n_rows:,} {rows}", "mean error": size}
 
 
-class Flagged(NamedTuple):
-    share: float
+class OutlierMeasures(NamedTuple):
+    share: float  # of the rows that the model calls outliers
     n_rows: int
     auc: float | None  # against labels, if there are both kinds
 
-    def lines(self, rows: str) -> dict[str, str]:
+    def format_lines(self, rows: str) -> dict[str, str]:
         ranking = {} if self.auc is None else {"ROC AUC": f"{self.auc:.4f}"}
         return {"outliers": f"{self.share:.2%} of {self.n_rows:,} {rows}"} | ranking
 
 
-Measures = Accuracy | Errors | Flagged
+Measures = Accuracy | RegressionErrors | OutlierMeasures
 
 
-def accuracy_of(hits: Array, truth: Array) -> Accuracy:
+def measure_accuracy(is_correct: Array, truth: Array) -> Accuracy:
     _, classes, counts = np.unique(truth, return_inverse=True, return_counts=True)
     return Accuracy(
-        float(hits.mean()), float(np.mean(np.bincount(classes, hits) / counts)), len(hits)
+        float(is_correct.mean()),
+        float(np.mean(np.bincount(classes, is_correct) / counts)),
+        len(is_correct),
     )
 
 
-def errors_of(predicted: Array, truth: Array) -> Errors:
+def measure_errors(predicted: Array, truth: Array) -> RegressionErrors:
     r_squared = r2_score(truth, predicted) if len(truth) > 1 else np.nan
-    return Errors(float(r_squared), float(np.abs(predicted - truth).mean()), len(truth))
+    return RegressionErrors(float(r_squared), float(np.abs(predicted - truth).mean()), len(truth))
 
 
-def flagged_by(scores: Array, is_outlier: Array) -> Flagged:
-    """`is_outlier` is 1, 0, or NaN where it is not known."""
+def measure_outliers(scores: Array, is_outlier: Array) -> OutlierMeasures:
+    """Measure outlier scores. `is_outlier` is 1, 0, or NaN where it is not known."""
     is_known = ~np.isnan(is_outlier)
     has_both = len(np.unique(is_outlier[is_known])) == 2
     auc = float(roc_auc_score(is_outlier[is_known], -scores[is_known])) if has_both else None
-    return Flagged(float((scores < 0).mean()), len(scores), auc)
+    return OutlierMeasures(float((scores < 0).mean()), len(scores), auc)
 
 
-def folds_for(model: Any, X: Any, y: Array, rng: np.random.Generator) -> list[Array]:
+def make_folds(model: Any, X: Any, y: Array, rng: np.random.Generator) -> list[Array]:
+    """Return masks of held-out rows, stratified for a classifier, with copies kept together."""
     strata = y if is_classifier(model) else np.zeros(len(y))
     return list(split_into_folds(strata, find_originals(X, y), rng))
 
@@ -90,8 +96,10 @@ def cross_validate(
             on_fit(model, X, fold)
     outputs, truth = np.concatenate(parts), np.concatenate([y[fold] for fold in folds])
     if is_classifier(model):
-        return accuracy_of(outputs == truth, truth)
-    return errors_of(outputs, truth) if is_regressor(model) else flagged_by(outputs, truth)
+        return measure_accuracy(outputs == truth, truth)
+    return (
+        measure_errors(outputs, truth) if is_regressor(model) else measure_outliers(outputs, truth)
+    )
 
 
 def describe_baseline(model: Any, y: Array, folds: list[Array]) -> str | None:
@@ -103,5 +111,8 @@ def describe_baseline(model: Any, y: Array, folds: list[Array]) -> str | None:
     if isinstance(measures, Accuracy):
         both = f"{measures.plain:.2%} ({measures.balanced:.2%} balanced)"
         return f"{both} by always predicting the commonest class"
-    r_squared, error = cast(Errors, measures).r_squared, measures.lines("")["mean error"]
+    r_squared, error = (
+        cast(RegressionErrors, measures).r_squared,
+        measures.format_lines("")["mean error"],
+    )
     return f"R² {r_squared:z.4f} and mean error {error} by always predicting the mean"

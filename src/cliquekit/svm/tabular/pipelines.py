@@ -1,4 +1,4 @@
-"""An estimator with the preprocessing of a table in front, and the parts of such a model."""
+"""Build a table's pipeline of preprocessing and estimator, and get at a pipeline's parts."""
 
 from typing import Any
 
@@ -28,8 +28,14 @@ _STEP_NAMES = {"fill": "imputer", "compress": "compressor", "scale": "scaler"}
 _MAX_DENSE_CATEGORIES = 256
 
 
-def table_pipeline(columns: TableColumns, estimator: Any, *, compresses: bool = True) -> Pipeline:
-    """Gaps get the median, numbers are scaled, and each category gets a column of 0 and 1."""
+def build_table_pipeline(
+    columns: TableColumns, estimator: Any, *, compresses: bool = True
+) -> Pipeline:
+    """Put a table's preprocessing in front of `estimator`.
+
+    Missing numbers get the median, and numbers are scaled. Each category gets a column of 0 and 1.
+    Only older model files lack the step that `compresses` the tails.
+    """
     numbers = [
         ("fill", SimpleImputer(strategy="median", keep_empty_features=True)),
         *(
@@ -52,20 +58,24 @@ def table_pipeline(columns: TableColumns, estimator: Any, *, compresses: bool = 
     return Pipeline([("columns", columns), ("encode", encode), ("svm", estimator)])
 
 
-def estimator_of(model: Any) -> Any:
+def get_estimator(model: Any) -> Any:
     return model[-1] if isinstance(model, Pipeline) else model
 
 
-def table_columns_of(model: Any) -> TableColumns | None:
+def get_table_columns(model: Any) -> TableColumns | None:
+    """Return the first step of a model that takes raw tables, or None for any other model."""
     first = model[0] if isinstance(model, Pipeline) else None
     return first if isinstance(first, TableColumns) else None
 
 
-def number_steps_of(model: Any) -> dict[str, Any]:
-    """The fitted steps that numbers pass before the estimator. Refuses any other pipeline."""
+def get_number_steps(model: Any) -> dict[str, Any]:
+    """Return the fitted steps that preprocess numbers, by their names in a model file.
+
+    Raise InputError for a pipeline that a model file cannot hold.
+    """
     if not isinstance(model, Pipeline) or len(model) == 1:
         return {}
-    if (columns := table_columns_of(model)) is not None and len(model) == 3:
+    if (columns := get_table_columns(model)) is not None and len(model) == 3:
         steps = (
             model[1].named_transformers_["numbers"].steps if columns.list_number_features() else []
         )
@@ -80,6 +90,9 @@ def number_steps_of(model: Any) -> dict[str, Any]:
 
 
 def is_calibrated(model: Any) -> bool:
-    """`probability=True` does not show it: Ctrl-C may have ended the fit before the calibration."""
-    classifier = estimator_of(model)
+    """Say whether the model gives probabilities.
+
+    `probability=True` is not enough, since Ctrl-C may have ended the fit before the calibration.
+    """
+    classifier = get_estimator(model)
     return hasattr(classifier, "sharpness_") and bool(classifier.probability)

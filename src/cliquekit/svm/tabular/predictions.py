@@ -1,4 +1,4 @@
-"""A model's predictions for a data file, as CSV."""
+"""Write a model's predictions for a data file, as CSV."""
 
 import warnings
 from pathlib import Path
@@ -11,11 +11,17 @@ from sklearn.base import is_classifier, is_regressor
 from cliquekit._io.atomic import write_atomically
 from cliquekit._io.formulas import escape_formula
 from cliquekit._io.tables.table import join_quoted_names
-from cliquekit.svm.tabular.file_facts import class_names_of, file_facts_of
-from cliquekit.svm.tabular.labels import label_key, outlier_labels, respelled
-from cliquekit.svm.tabular.measures import Accuracy, Measures, accuracy_of, errors_of, flagged_by
+from cliquekit.svm.tabular.file_facts import get_file_facts, list_class_names
+from cliquekit.svm.tabular.labels import encode_outlier_labels, match_spellings, normalise_label
+from cliquekit.svm.tabular.measures import (
+    Accuracy,
+    Measures,
+    measure_accuracy,
+    measure_errors,
+    measure_outliers,
+)
 from cliquekit.svm.tabular.pipelines import is_calibrated
-from cliquekit.svm.tabular.reading import Data
+from cliquekit.svm.tabular.reading.data_files import Data
 
 
 def write_predictions(model: Any, data: Data, path: Path) -> Measures | None:
@@ -24,24 +30,29 @@ def write_predictions(model: Any, data: Data, path: Path) -> Measures | None:
         return _write_classes(model, data, path)
     if is_regressor(model):
         predicted, is_labelled = model.predict(data.features), data.is_labelled
-        _write({"prediction": predicted}, data, path)
+        _write_csv({"prediction": predicted}, data, path)
         return (
-            errors_of(predicted[is_labelled], data.labels[is_labelled])
+            measure_errors(predicted[is_labelled], data.labels[is_labelled])
             if is_labelled.any()
             else None
         )
     scores = model.decision_function(data.features)
-    _write({"prediction": np.where(scores < 0, -1, 1), "score": scores}, data, path)
-    spellings = file_facts_of(model).get("spellings", [])
-    return flagged_by(scores, outlier_labels(data.labels, spellings))
+    _write_csv({"prediction": np.where(scores < 0, -1, 1), "score": scores}, data, path)
+    spellings = get_file_facts(model).get("spellings", [])
+    return measure_outliers(scores, encode_outlier_labels(data.labels, spellings))
 
 
-def _write(columns: dict[str, Any], data: Data, path: Path) -> None:
+def _write_csv(columns: dict[str, Any], data: Data, path: Path) -> None:
     """Write the columns, and after them each row's number and the columns that identify it."""
-    rows = np.arange(1, len(data.labels) + 1) if data.rows is None else data.rows
-    keys = pd.DataFrame(index=rows) if data.keys is None else data.keys
-    table = pd.DataFrame(columns, rows).astype(object).reindex(keys.index).assign(row=keys.index)
-    for name, column in keys.items():
+    rows = np.arange(1, len(data.labels) + 1) if data.row_numbers is None else data.row_numbers
+    id_columns = pd.DataFrame(index=rows) if data.id_columns is None else data.id_columns
+    table = (
+        pd.DataFrame(columns, rows)
+        .astype(object)
+        .reindex(id_columns.index)
+        .assign(row=id_columns.index)
+    )
+    for name, column in id_columns.items():
         title = escape_formula(str(name))
         while title in table:
             title += "_in"
@@ -50,21 +61,24 @@ def _write(columns: dict[str, Any], data: Data, path: Path) -> None:
 
 
 def _write_classes(model: Any, data: Data, path: Path) -> Accuracy | None:
-    names, columns = class_names_of(model), {}
+    """Write the predicted classes and any probabilities. Return the accuracy, if labelled."""
+    names, columns = list_class_names(model), {}
     if is_calibrated(model):
         probabilities = model.predict_proba(data.features)
         columns = {f"p_{name}": column for name, column in zip(names, probabilities.T, strict=True)}
         classes = probabilities.argmax(axis=1)
     else:
         classes = np.searchsorted(model.classes_, model.predict(data.features))
-    _write({"prediction": np.array([*map(escape_formula, names)])[classes], **columns}, data, path)
+    _write_csv(
+        {"prediction": np.array([*map(escape_formula, names)])[classes], **columns}, data, path
+    )
     if not (is_labelled := data.is_labelled).any():
         return None
-    truth = respelled(data.labels[is_labelled], names, label_key)
+    truth = match_spellings(data.labels[is_labelled], names, normalise_label)
     if unseen := sorted({*truth} - {*names}):
         warnings.warn(
             f"the labels {join_quoted_names(unseen)} are no classes of the model, so their rows "
             f"count as wrong. Its classes are {join_quoted_names(names)}",
             stacklevel=2,
         )
-    return accuracy_of(np.array(names, object)[classes[is_labelled]] == truth, truth)
+    return measure_accuracy(np.array(names, object)[classes[is_labelled]] == truth, truth)

@@ -20,14 +20,14 @@ from cliquekit.svm.tabular.dates import (
     name_date_features,
     read_times,
 )
-from cliquekit.svm.tabular.labels import label_key, respelled
+from cliquekit.svm.tabular.labels import match_spellings, normalise_label
 
 
 class TableColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Finds the model's columns in a raw DataFrame, cleans their cells, and turns dates to numbers.
 
     `numbers` names the columns of numbers. `texts` has each text column's categories, with "" for a
-    gap.
+    missing value. `dates` describes the columns of dates.
     """
 
     def __init__(
@@ -50,15 +50,16 @@ class TableColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             wanted = ", ".join(self.list_columns())
             raise InputError(f"this model takes a DataFrame with the columns {wanted}")
         X = X.rename(columns=str)
-        found = self.find_in(X.columns)
-        numbers = {name: parse_number_column(X[found[name]]) for name in self.numbers}
+        matches = self.match_columns(X.columns)
+        numbers = {name: parse_number_column(X[matches[name]]) for name in self.numbers}
         for name, column in self.list_dates():
             features = compute_date_features(
-                read_times(X[found[name]], column["day_first"]), column
+                read_times(X[matches[name]], column["day_first"]), column
             )
             numbers.update(zip(name_date_features(name, column), features, strict=True))
         texts = {
-            name: _as_categories(X[found[name]], name, known) for name, known in self.texts.items()
+            name: _to_known_categories(X[matches[name]], name, known)
+            for name, known in self.texts.items()
         }
         return pd.DataFrame(numbers | texts, X.index)
 
@@ -72,6 +73,7 @@ class TableColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return [*self.numbers, *(self.dates or {}), *self.texts]
 
     def list_number_features(self) -> list[str]:
+        """Name the numeric features: the columns of numbers, then the features of the dates."""
         of_dates = (name_date_features(*named) for named in self.list_dates())
         return [*self.numbers, *chain.from_iterable(of_dates)]
 
@@ -85,27 +87,33 @@ class TableColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         bounds = pairwise(accumulate(widths.values(), initial=0))
         return {name: slice(*pair) for name, pair in zip(widths, bounds, strict=True)}
 
-    def find_in(self, names: Iterable[str]) -> dict[str, str]:
+    def match_columns(self, names: Iterable[str]) -> dict[str, str]:
         """Map each column of the model to the one of `names` that stands for it."""
         names, wanted = list(names), self.list_columns()
         # Where two of the model's columns differ only in case, a name must be exact.
         n_alike = Counter(map(normalise_column_name, wanted))
-        found = {
+        matches = {
             name: match
             for name in wanted
             if (match := find_column(name, names)) is not None
             and (match == name or n_alike[normalise_column_name(name)] == 1)
         }
-        if missing := [repr(name) for name in wanted if name not in found]:
+        if missing := [repr(name) for name in wanted if name not in matches]:
             raise InputError(
                 f"the model needs the column {', '.join(missing)}. The table has {', '.join(names)}"
             )
-        return found
+        return matches
 
 
-def _as_categories(column: pd.Series, name: str, known: list[str]) -> pd.Series:
-    """Spell each cell as in training: pandas may have read 007 as 7, TRUE as True, or NA as NaN."""
-    cells, seen = respelled(strip_cells(column).to_numpy(), known, _loosely), {"", *known}
+def _to_known_categories(column: pd.Series, name: str, known: list[str]) -> pd.Series:
+    """Spell each cell as in training, and warn of new categories.
+
+    pandas may have read 007 as 7, TRUE as True, or NA as NaN.
+    """
+    cells, seen = (
+        match_spellings(strip_cells(column).to_numpy(), known, _normalise_category),
+        {"", *known},
+    )
     if unseen := [cell for cell in pd.unique(cells) if cell not in seen]:
         more = f" and {len(unseen) - 1:,} more" if len(unseen) > 1 else ""
         warnings.warn(
@@ -116,17 +124,19 @@ def _as_categories(column: pd.Series, name: str, known: list[str]) -> pd.Series:
     return pd.Series(cells, column.index, object)
 
 
-def _loosely(cell: str) -> Any:
-    return "" if is_missing_value(cell) else label_key((cell.lstrip("0") or "0").casefold())
+def _normalise_category(cell: str) -> Any:
+    """Return a key that ignores case, leading zeros, and how a missing value is written."""
+    return "" if is_missing_value(cell) else normalise_label((cell.lstrip("0") or "0").casefold())
 
 
-def columns_for(table: pd.DataFrame, dates: dict[str, DateColumn]) -> TableColumns:
+def build_table_columns(table: pd.DataFrame, dates: dict[str, DateColumn]) -> TableColumns:
+    """Return the `TableColumns` of a training table, with each text column's categories."""
     numbers = [name for name in table if pd.api.types.is_float_dtype(table[name])]
     spellings = {
         name: strip_cells(table[name]).unique() for name in table if name not in (*numbers, *dates)
     }
     texts = {
-        name: sorted({*respelled(each, each, normalise_cell_text)})
+        name: sorted({*match_spellings(each, each, normalise_cell_text)})
         for name, each in spellings.items()
     }
     return TableColumns(numbers, texts, dates)

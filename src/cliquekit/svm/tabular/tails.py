@@ -1,4 +1,4 @@
-"""Drawing in a column's tails, so that a few wild values do not flatten the others."""
+"""Compress a column's tails, so that a few outliers do not flatten the other values."""
 
 from typing import Any, Self
 
@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 
 from cliquekit.svm.matrices import Array, estimate_median_and_spread
 
-_STRAIGHT = 3  # standard deviations, within which little changes
+_LINEAR_RANGE = 3  # standard deviations, within which little changes
 _MAX_SKEW = 0.7
 _MAX_ROWS = 5000  # on which the skew is measured
 _BENDS = (2, 1, 1 / 2, 1 / 4)  # where a skewed column may turn logarithmic, in its medians
@@ -37,13 +37,17 @@ class TailCompressor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # 
     def _choose_curve(self, values: Array) -> tuple[float, float]:
         """Return one column's centre and scale."""
         median, spread = estimate_median_and_spread(values)
-        usual = median, _STRAIGHT * spread
+        usual = median, _LINEAR_RANGE * spread
         if not self.removes_skew:
             return usual
         least, values = values.min(), np.sort(values)[:: -(-len(values) // _MAX_ROWS)]
         values = values.clip(*np.quantile(values, [0.005, 0.995]))
-        is_least_wild = values[0] - least > median - values[0]
-        if is_least_wild or len(np.unique(values)) < 5 or _measure_skew(values, *usual) < _MAX_SKEW:
+        is_least_an_outlier = values[0] - least > median - values[0]
+        if (
+            is_least_an_outlier
+            or len(np.unique(values)) < 5
+            or _measure_skew(values, *usual) < _MAX_SKEW
+        ):
             return usual
         typical = float(np.median(values[values > least] - least))
         curves = [usual, *((least, bend * typical) for bend in _BENDS)]
@@ -51,6 +55,7 @@ class TailCompressor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # 
 
 
 def _measure_skew(values: Array, centre: float, scale: float) -> float:
+    """Return the skewness of the values after the curve with this centre and scale."""
     gaps = np.arcsinh((values - centre) / scale)
     gaps -= gaps.mean()
     return float(np.mean(gaps * gaps * gaps) / np.mean(gaps * gaps) ** 1.5)

@@ -1,26 +1,26 @@
-"""What `svm train` prints about a finished training."""
+"""Format what `svm train` prints about a finished training."""
 
 from typing import Any
 
 from cliquekit.svm.tabular import pipelines
-from cliquekit.svm.tabular.training import Training
+from cliquekit.svm.tabular.training.run import Training
 
 _MAX_COLUMNS = 10
 
 
 def summarise_training(training: Training) -> dict[str, str]:
     """Return each line's title and text."""
-    estimator = pipelines.estimator_of(training.model)
+    estimator = pipelines.get_estimator(training.model)
     lines = {
         "settings": _describe_settings(estimator, training.target_unit),
         "support vectors": f"{estimator.dual_coef_.shape[1]:,}",
     }
     if training.measures:
-        lines |= training.measures.lines("held-out rows")
+        lines |= training.measures.format_lines("held-out rows")
     if training.baseline:
         lines["baseline"] = training.baseline
     if training.latest_measures:
-        latest = training.latest_measures.lines("rows, the latest")
+        latest = training.latest_measures.format_lines("rows, the latest")
         lines |= {f"later {title}": latest[title] for title in latest if "balanced" not in title}
     if training.latest_baseline:
         lines["later baseline"] = training.latest_baseline

@@ -1,4 +1,4 @@
-"""LIBSVM's format: a label, then index:value for each feature that is not 0."""
+"""Read LIBSVM's format: a label, then index:value for each feature that is not 0."""
 
 import io
 import itertools
@@ -24,22 +24,24 @@ _SAMPLED_LINES = 200
 
 
 def is_libsvm(source: Source) -> bool:
-    """Whether most of the first lines that hold more than a label are in this format."""
-    lines = map(_content, source.open_text("replace"))
-    telling = (line for line in lines if re.search(r"[\s,;|:]", line))
-    fits = [bool(_LINE.fullmatch(line)) for line in itertools.islice(telling, _SAMPLED_LINES)]
-    return 2 * sum(fits) > len(fits)
+    """Say whether most of the first lines that hold more than a label are in this format."""
+    lines = map(_strip_comment, source.open_text("replace"))
+    feature_lines = (line for line in lines if re.search(r"[\s,;|:]", line))
+    matches = [
+        bool(_LINE.fullmatch(line)) for line in itertools.islice(feature_lines, _SAMPLED_LINES)
+    ]
+    return 2 * sum(matches) > len(matches)
 
 
-def read_libsvm(source: Source, *, has_numbers: bool = False) -> tuple[Matrix, Array]:
-    """Return the rows, in which a column's number is the file's index, and the labels.
+def read_libsvm(source: Source, *, numeric_labels: bool = False) -> tuple[Matrix, Array]:
+    """Return the sparse rows and the labels.
 
-    Those are as written, unless it `has_numbers`.
+    A column's number is its index in the file. The labels are text, unless `numeric_labels`.
     """
     # scikit-learn's reader would turn the labels into floats, and name no line in its errors.
     labels, numbers, unlabelled = [], [], io.BytesIO()
     with source.open_checked_text() as stream:
-        for number, line in enumerate(map(_content, stream), start=1):
+        for number, line in enumerate(map(_strip_comment, stream), start=1):
             if line:
                 first_word = line.split(maxsplit=1)[0]
                 if re.fullmatch(r"\d+(,\d+)+", first_word):
@@ -57,34 +59,35 @@ def read_libsvm(source: Source, *, has_numbers: bool = False) -> tuple[Matrix, A
             f"line {numbers[place]}: expected index:value, with rising indices below 2^31 ({error})"
         ) from error
     if not (is_finite := np.isfinite(rows.data)).all():
-        line_number = numbers[_row_of(rows, np.argmin(is_finite))]
+        line_number = numbers[_find_row(rows, np.argmin(is_finite))]
         raise InputError(f"line {line_number}: a value is NaN or infinite")
     if rows.nnz:
-        with prefix_errors_with(f"line {numbers[_row_of(rows, rows.indices.argmax())]}"):
+        with prefix_errors_with(f"line {numbers[_find_row(rows, rows.indices.argmax())]}"):
             FEATURE_LIMIT.check(int(rows.indices.max()))
-    if has_numbers:
+    if numeric_labels:
         return sparse.csr_array(rows), parse_number_column(
             pd.Series(labels, numbers, object, "label")
         )
     return sparse.csr_array(rows), np.array(labels, object)
 
 
-def _row_of(rows: Matrix, entry: np.intp) -> int:
+def _find_row(rows: Matrix, entry: np.intp) -> int:
     return int(np.searchsorted(rows.indptr, entry, side="right")) - 1
 
 
-def first_index_of(rows: Matrix) -> int:
+def detect_first_index(rows: Matrix) -> int:
+    """Return 0 if the file uses feature 0, else 1."""
     return 0 if rows.nnz and rows.indices.min() == 0 else 1
 
 
-def aligned(rows: Matrix, first_index: int | None, n_features: int) -> Matrix:
+def align_to_model(rows: Matrix, first_index: int | None, n_features: int) -> Matrix:
     """Number the columns from 0, and give the rows the width that a model expects."""
     if first_index is None:  # the model was fitted in Python
-        first_index = first_index_of(rows)
+        first_index = detect_first_index(rows)
         if first_index == 1 and rows.shape[1] <= n_features:
             message = "this file's features are taken to count from 1, though 0 would fit too"
             warnings.warn(message, stacklevel=2)
-    elif first_index_of(rows) < first_index:
+    elif detect_first_index(rows) < first_index:
         message = "this file counts features from 0, so its feature 0 is the model's first"
         warnings.warn(message, stacklevel=2)
         first_index = 0
@@ -96,5 +99,5 @@ def aligned(rows: Matrix, first_index: int | None, n_features: int) -> Matrix:
     return rows
 
 
-def _content(line: str) -> str:
+def _strip_comment(line: str) -> str:
     return line.partition("#")[0].strip()

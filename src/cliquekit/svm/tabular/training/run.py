@@ -1,4 +1,4 @@
-"""From a data file's rows to a model that is ready to save, with its held-out measures."""
+"""Fit a model to a data file's rows, and measure it on held-out rows."""
 
 import logging
 import warnings
@@ -15,12 +15,12 @@ from cliquekit.svm.matrices import Array, estimate_median_and_spread
 from cliquekit.svm.tabular import pipelines
 from cliquekit.svm.tabular.dates import describe_dates, has_days, read_times
 from cliquekit.svm.tabular.file_facts import FileFacts
-from cliquekit.svm.tabular.importance import ColumnImportance
-from cliquekit.svm.tabular.labels import outlier_labels, parse_labels
-from cliquekit.svm.tabular.measures import Measures, cross_validate, describe_baseline, folds_for
-from cliquekit.svm.tabular.reading import Data
-from cliquekit.svm.tabular.table_columns import columns_for
-from cliquekit.svm.tabular.tuning import tune
+from cliquekit.svm.tabular.labels import encode_outlier_labels, parse_labels
+from cliquekit.svm.tabular.measures import Measures, cross_validate, describe_baseline, make_folds
+from cliquekit.svm.tabular.reading.data_files import Data
+from cliquekit.svm.tabular.table_columns import build_table_columns
+from cliquekit.svm.tabular.training.importance import ColumnImportance
+from cliquekit.svm.tabular.training.tuning import tune_settings
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,10 @@ _SAME_ROW = 1e-6  # a relative distance, which allows for the float32 in which r
 
 
 class Training:
-    """`model` is usable as soon as `has_model` is true, also after Ctrl-C."""
+    """One run of `svm train`: its model, and the measures that `run` fills in.
+
+    `model` is usable as soon as `has_model` is true, also after Ctrl-C.
+    """
 
     def __init__(self, data: Data, facts: FileFacts, estimator: Any) -> None:
         self._X, self._facts, self._estimator = data.features, facts.copy(), estimator
@@ -39,14 +42,16 @@ class Training:
         self._target = f"column {facts['target']!r}" if "target" in facts else "the label"
         self.target_unit = 1.0  # of C and epsilon, as the user gives them
         if is_classifier(estimator):
-            self._y = self._classes(data.labels)
+            self._y = self._prepare_classes(data.labels)
         elif is_regressor(estimator):
-            self._y = self._quantities(data.labels)
+            self._y = self._prepare_quantities(data.labels)
         else:
-            self._y = self._outliers(data.labels)
+            self._y = self._prepare_outlier_labels(data.labels)
         self.model: Any = estimator
         if isinstance(self._X, pd.DataFrame):
-            self.model = pipelines.table_pipeline(columns_for(self._X, self._dates), estimator)
+            self.model = pipelines.build_table_pipeline(
+                build_table_columns(self._X, self._dates), estimator
+            )
         self.measures: Measures | None = None
         self.latest_measures: Measures | None = None  # on the latest rows, from the earlier ones
         self.baseline: str | None = None  # how well a constant prediction does
@@ -60,22 +65,29 @@ class Training:
     def run(self, tuned: Collection[str]) -> None:
         """Choose the `tuned` settings, fit to every row, then measure on held-out rows."""
         rng = np.random.default_rng(self._estimator.random_state)
-        folds = folds_for(self._estimator, self._X, self._y, rng)
+        folds = make_folds(self._estimator, self._X, self._y, rng)
         if tuned and folds:
-            # Only the first fold is then new to the settings.
+            # Tuning sees every row outside the first fold, so only that fold can measure the
+            # result.
             folds, X, y = folds[:1], self._X[~folds[0]], self._y[~folds[0]]
             X = X if self.model is self._estimator else clone(self.model[:-1]).fit_transform(X)
-            self._estimator.set_params(**tune(self._estimator, X, y, tuned, rng, self.target_unit))
+            self._estimator.set_params(
+                **tune_settings(self._estimator, X, y, tuned, rng, self.target_unit)
+            )
         self._fit()
         if folds:
             self._measure(folds, rng)
 
     def _measure(self, folds: list[Array], rng: np.random.Generator) -> None:
-        """Train anew without each fold, so that the learnt scales have not seen it either."""
+        """Measure on the folds, and on the latest rows if there are dates.
+
+        The model is trained anew without each fold, so that not even its scales have seen that
+        fold.
+        """
         logger.info("Measuring on held-out rows.")
         model, importance = clone(self.model), ColumnImportance(self._y, rng)
         if is_classifier(model):
-            pipelines.estimator_of(model).set_params(probability=False)
+            pipelines.get_estimator(model).set_params(probability=False)
         ranks_columns = self.model is not self._estimator and not is_outlier_detector(model)
         on_fit = importance.add_fold if ranks_columns else None
         self.measures = cross_validate(model, self._X, self._y, folds, on_fit)
@@ -85,18 +97,18 @@ class Training:
             self.latest_measures = self._measure_forecast(model, is_latest)
             self.latest_baseline = describe_baseline(model, self._y, [is_latest])
 
-    def _warn_of_held_rows(self) -> None:
-        """Say so if any support vector is a training row, since the file may be passed on."""
+    def _warn_if_model_holds_rows(self) -> None:
+        """Warn if any support vector is a training row, since the model file may be shared."""
         X = self._X if self.model is self._estimator else self.model[:-1].transform(self._X)
         vectors = self._estimator.support_vectors_
-        # A row and its copy have the same sum of features, under any random weights.
+        # Compare three random weighted sums of the features. Only equal rows have the same sums.
         mixing = np.random.default_rng(0).normal(size=(X.shape[1], 3))
-        sums, own = np.asarray(X @ mixing), np.asarray(vectors @ mixing)
-        distances, _ = KDTree(np.unique(sums, axis=0)).query(own)
-        if n_held := np.count_nonzero(distances <= _SAME_ROW * np.linalg.norm(own, axis=1)):
+        row_sums, vector_sums = np.asarray(X @ mixing), np.asarray(vectors @ mixing)
+        distances, _ = KDTree(np.unique(row_sums, axis=0)).query(vector_sums)
+        if n_held := np.count_nonzero(distances <= _SAME_ROW * np.linalg.norm(vector_sums, axis=1)):
             warnings.warn(
-                f"the model file holds training data: {n_held:,} of its {len(own):,} support "
-                "vectors are rows of it. Share it only as you would share those",
+                f"the model file holds training data: {n_held:,} of its {len(vector_sums):,} "
+                "support vectors are rows of it. Share it only as you would share those",
                 stacklevel=2,
             )
 
@@ -114,17 +126,21 @@ class Training:
         return is_latest if is_latest.any() and can_learn else None
 
     def _measure_forecast(self, model: Any, is_latest: Array) -> Measures:
-        """Fit to the earlier rows, with only the trend and the cycles that those show."""
+        """Fit to the earlier rows, and measure on the latest ones.
+
+        The date features are only those that the earlier rows support.
+        """
         earlier = {}
         for name, column in self._dates.items():
             times = read_times(self._X[name][~is_latest])
             earlier[name] = column if np.isnan(times).all() else describe_dates(times, None)
-        columns, estimator = columns_for(self._X, earlier), pipelines.estimator_of(model)
+        columns, estimator = build_table_columns(self._X, earlier), pipelines.get_estimator(model)
         return cross_validate(
-            pipelines.table_pipeline(columns, estimator), self._X, self._y, [is_latest]
+            pipelines.build_table_pipeline(columns, estimator), self._X, self._y, [is_latest]
         )
 
     def _fit(self) -> None:
+        """Fit to every row, and attach the training file's facts to the model."""
         estimator = self._estimator
         try:
             self.model.fit(self._X, self._y)
@@ -133,9 +149,10 @@ class Training:
                 if is_classifier(estimator):
                     estimator.set_params(probability=pipelines.is_calibrated(estimator))
                 estimator.file_facts_ = self._facts
-                self._warn_of_held_rows()
+                self._warn_if_model_holds_rows()
 
-    def _classes(self, labels: Array) -> Array:
+    def _prepare_classes(self, labels: Array) -> Array:
+        """Parse the labels, check that they can be classes, and record their spellings."""
         y, spellings = parse_labels(labels)
         if len(spellings) == 1:
             raise InputError(
@@ -154,8 +171,11 @@ class Training:
         self._facts["spellings"] = [spellings[label] for label in sorted(spellings)]
         return y
 
-    def _quantities(self, y: Array) -> Array:
-        """Scaling C and epsilon is the same as scaling the target, and leaves nothing to undo."""
+    def _prepare_quantities(self, y: Array) -> Array:
+        """Check that the target varies, and scale C and epsilon by its spread. Return it as it is.
+
+        That gives the same fit as scaling the target, and the predictions need no scaling back.
+        """
         if y.min() == y.max():
             raise InputError(f"{self._target} is {y[0]:g} in every row: there is nothing to learn")
         estimator, (_, self.target_unit) = self._estimator, estimate_median_and_spread(y)
@@ -164,8 +184,11 @@ class Training:
         )
         return y
 
-    def _outliers(self, labels: Array) -> Array:
-        """Labels play no part in training. Of two, the rarer marks outliers, to measure against."""
+    def _prepare_outlier_labels(self, labels: Array) -> Array:
+        """Return 1 for the rarer of two labels, 0 for the other, and NaN where there is none.
+
+        They serve only to measure the model. Training does not use them.
+        """
         y, spellings = parse_labels(labels[labels != ""])
         if len(spellings) != 2:
             if "target" in self._facts:
@@ -175,4 +198,4 @@ class Training:
         usual, rare = (spellings[value] for value in values[np.argsort(-counts, stable=True)])
         logger.info("Rows labelled %r are taken for outliers, but only to measure against.", rare)
         self._facts["spellings"] = [usual, rare]
-        return outlier_labels(labels, [usual, rare])
+        return encode_outlier_labels(labels, [usual, rare])

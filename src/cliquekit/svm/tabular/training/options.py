@@ -1,4 +1,4 @@
-"""The options of `svm train`, their defaults, and the estimator that they ask for."""
+"""Check the options of `svm train`, fill in their defaults, and build the estimator."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,12 +10,12 @@ from cliquekit.svm.budgeted.spaces import MAX_MOVABLE_WIDTH
 from cliquekit.svm.estimators.clique_one_class_svm import CliqueOneClassSVM
 from cliquekit.svm.estimators.clique_svc import CliqueSVC
 from cliquekit.svm.estimators.clique_svr import CliqueSVR
-from cliquekit.svm.tabular.reading import Data, Task
-from cliquekit.svm.tabular.table_columns import columns_for
+from cliquekit.svm.tabular.reading.data_files import Data, Task
+from cliquekit.svm.tabular.table_columns import build_table_columns
 
 _CONTAMINATION = 0.1  # OneClassSVM's default would call half of all rows outliers
 # The tasks that take an option, unless all do.
-_TASKS = {
+_TASKS_BY_OPTION = {
     "class_weight": ["classify"],
     "probability": ["classify"],
     "epsilon": ["regress"],
@@ -27,23 +27,25 @@ _TASKS = {
 
 @dataclass(frozen=True)
 class TrainingOptions:
-    """Refuses options that contradict each other, before any data is read."""
+    """The options of `svm train`. Contradictory ones are refused before any data is read."""
 
     task: Task
     settings: dict[str, Any]  # of the estimator: only those that the user gave
     tune: bool = False
 
     def __post_init__(self) -> None:
-        needs = {name: _TASKS[name] for name in self.settings if name in _TASKS}
-        needs |= {"tune": _TASKS["C"]} if self.tune else {}
-        needs |= {"gamma learn": _TASKS["C"]} if self.settings.get("gamma") == "learn" else {}
+        needs = {name: _TASKS_BY_OPTION[name] for name in self.settings if name in _TASKS_BY_OPTION}
+        needs |= {"tune": _TASKS_BY_OPTION["C"]} if self.tune else {}
+        needs |= (
+            {"gamma learn": _TASKS_BY_OPTION["C"]} if self.settings.get("gamma") == "learn" else {}
+        )
         for name, tasks in needs.items():
             if self.task not in tasks:
                 flag = "--" + name.replace("_", "-")
                 raise InputError(f"{flag} is for --task {' or '.join(tasks)}, not {self.task}")
         estimator = self.build_estimator(None)
         estimator._check_settings()
-        if self.tune and estimator.gamma != "learn" and not self.list_tuned(estimator):
+        if self.tune and estimator.gamma != "learn" and not self.list_settings_to_tune(estimator):
             raise InputError("--tune has nothing to choose: leave out --C or --gamma")
 
     def build_estimator(self, data: Data | None) -> Any:
@@ -62,7 +64,7 @@ class TrainingOptions:
                 estimator.set_params(epsilon=0.0)
         return estimator
 
-    def list_tuned(self, estimator: Any) -> list[str]:
+    def list_settings_to_tune(self, estimator: Any) -> list[str]:
         """Name the settings that `--tune` must find by trials, for a kernel that is not learnt."""
         if not self.tune or estimator.gamma == "learn":
             return []
@@ -74,5 +76,5 @@ def _is_narrow_table(data: Data | None) -> bool:
     """Say whether the data is a table with so few features that each can get a learnt scale."""
     if data is None or not isinstance(data.features, pd.DataFrame):
         return False
-    features = columns_for(data.features, data.dates or {}).locate_features()
+    features = build_table_columns(data.features, data.dates or {}).locate_features()
     return bool(max(place.stop for place in features.values()) <= MAX_MOVABLE_WIDTH)

@@ -1,4 +1,4 @@
-"""Deciding which columns of a training table are numbers, dates or text, and which are no use."""
+"""Decide which columns of a training table are numbers, dates or text, and which to drop."""
 
 import re
 import warnings
@@ -28,20 +28,26 @@ _DATE_NAME = re.compile(r"date|day|datum|fecha|(^|_)dt$", re.IGNORECASE)
 
 
 def _holds_numbers(cells: Iterable[str]) -> bool:
+    """Say whether a text column holds quantities, and not codes or categories."""
     counts = {cell: count for cell, count in Counter(cells).items() if not is_missing_value(cell)}
     numbers = [cell for cell in counts if is_number(cell)]
     is_padded = [bool(re.fullmatch(r"0\d+", cell.strip())) for cell in numbers]
     if any(is_padded) and (len(numbers) <= _MAX_CODES or len(set(map(len, numbers))) == 1):
-        return False  # codes, such as postcodes
+        return False  # numbers with leading zeros are codes, such as postcodes
     n_words = len(counts) - len(numbers)
-    is_mostly = 2 * sum(counts[cell] for cell in numbers) > sum(counts.values())
-    return bool(numbers) and (n_words == 0 or (is_mostly and n_words <= _MAX_CODES < len(numbers)))
+    is_mostly_numbers = 2 * sum(counts[cell] for cell in numbers) > sum(counts.values())
+    return bool(numbers) and (
+        n_words == 0 or (is_mostly_numbers and n_words <= _MAX_CODES < len(numbers))
+    )
 
 
-def useful_columns(
+def parse_feature_columns(
     table: Table, names: Iterable[str]
 ) -> tuple[pd.DataFrame, dict[str, DateColumn]]:
-    """Parse those columns, and leave out empty or id-like ones. Also describe those of dates."""
+    """Parse the named columns, and drop those that are empty or like an id.
+
+    Return the table, and a description of each column of dates.
+    """
     kept, dates = {}, {}
     for name in names:
         column = table.frame[name]
@@ -65,11 +71,16 @@ def useful_columns(
 
 
 def _may_hold_dates(table: Table, name: str) -> bool:
-    """Numbers such as 20240131 count only under a name that says so, as amounts look alike."""
+    """Say whether to look for dates in a column.
+
+    Numbers such as 20240131 could be amounts, so they count only if the column's name suggests
+    dates.
+    """
     return table.is_text(name) or bool(_DATE_NAME.search(name))
 
 
 def _warn_of_words_among_numbers(name: str, values: pd.Series) -> None:
+    """Warn if a text column is mostly numbers, since a stray word may have made it text."""
     counts = values.value_counts()
     words = [cell for cell in counts.index if is_word(cell)]
     if words and 2 * counts[words].sum() < sum(n for cell, n in counts.items() if is_number(cell)):
@@ -78,6 +89,7 @@ def _warn_of_words_among_numbers(name: str, values: pd.Series) -> None:
 
 
 def _is_like_an_id(name: str, values: pd.Series, *, is_text: bool) -> bool:
+    """Say whether a column identifies rows, by its name and its number of distinct values."""
     if not is_text and (values != np.round(values)).any():
         return False
     n_distinct = values.nunique()
@@ -86,5 +98,5 @@ def _is_like_an_id(name: str, values: pd.Series, *, is_text: bool) -> bool:
         return bool(n_distinct > max(2, min(_FEW_VALUES, len(values) / 2), len(values) / 10))
     if n_distinct <= max(len(values) / 2, _FEW_VALUES):
         return False
-    # Incomes may all differ too, but they do not count up.
+    # Quantities such as incomes may all differ too, but only ids are consecutive numbers.
     return is_text or bool(n_distinct == len(values) == np.ptp(values) + 1)

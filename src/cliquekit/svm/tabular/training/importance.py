@@ -1,6 +1,7 @@
-"""Finding the columns that matter: shuffle each among held-out rows, and see what the model loses.
+"""Rank columns by how much the held-out error grows when each is shuffled.
 
-The learnt scales would not tell: a column with a strong, straight effect needs only a small one.
+The learnt scales cannot rank them, since a column with a strong linear effect needs only a small
+scale.
 """
 
 from collections import defaultdict
@@ -24,10 +25,10 @@ class ColumnImportance:
 
     def __init__(self, y: Array, rng: np.random.Generator) -> None:
         self._y, self._rng = y, rng
-        self._growths: dict[str, list[Array]] = defaultdict(list)
+        self._error_increases: dict[str, list[Array]] = defaultdict(list)
 
     def add_fold(self, model: Pipeline, table: pd.DataFrame, is_held_out: Array) -> None:
-        """Try each column on rows that `model` was not fitted to."""
+        """Shuffle each column among rows that `model` was not fitted to, and record the errors."""
         n_rows = min(_MAX_ROWS, max(100, _MAX_CELLS // model[-1].n_features_in_))
         rows = self._rng.permutation(np.flatnonzero(is_held_out))[:n_rows]
         X, y, estimator = model[:-1].transform(table.iloc[rows]), self._y[rows], model[-1]
@@ -40,14 +41,16 @@ class ColumnImportance:
             return np.asarray(weights * errors)
 
         is_sparse, X = sparse.issparse(X), to_dense(X)
-        errors, features_of = compute_errors(X), model[0].locate_features()
-        reach = X.var(axis=0) * np.square(getattr(estimator, "feature_scales_", 1))
-        names = sorted(features_of, key=lambda name: -reach[features_of[name]].sum())
+        errors, features_by_column = compute_errors(X), model[0].locate_features()
+        scaled_variances = X.var(axis=0) * np.square(getattr(estimator, "feature_scales_", 1))
+        names = sorted(
+            features_by_column, key=lambda name: -scaled_variances[features_by_column[name]].sum()
+        )
         for name in names[:_MAX_COLUMNS]:
-            shuffled, features = X.copy(), features_of[name]
+            shuffled, features = X.copy(), features_by_column[name]
             shuffled[:, features] = self._rng.permutation(X[:, features])
             shuffled = sparse.csr_array(shuffled) if is_sparse else shuffled
-            self._growths[name].append(compute_errors(shuffled) - errors)
+            self._error_increases[name].append(compute_errors(shuffled) - errors)
 
     def _weigh_rows(self, labels: Array) -> Array:
         """Give each class the same weight, or the columns that find a rare one would not show."""
@@ -55,11 +58,14 @@ class ColumnImportance:
         return np.asarray(counts.mean() / counts[classes.searchsorted(labels)])
 
     def rank_columns(self) -> dict[str, float]:
-        """Return the balanced accuracy or R² that each column is worth, where it is no chance."""
+        """Return the balanced accuracy or R² lost by shuffling each column, largest first.
+
+        A column whose loss could be chance is left out.
+        """
         losses = {}
-        for name, parts in self._growths.items():
-            growth = np.concatenate(parts)
-            chance = _MIN_STANDARD_ERRORS * growth.std() / np.sqrt(len(growth))
-            if growth.mean() > max(chance, _MIN_LOSS):
-                losses[name] = float(growth.mean())
+        for name, parts in self._error_increases.items():
+            increases = np.concatenate(parts)
+            noise = _MIN_STANDARD_ERRORS * increases.std() / np.sqrt(len(increases))
+            if increases.mean() > max(noise, _MIN_LOSS):
+                losses[name] = float(increases.mean())
         return dict(sorted(losses.items(), key=lambda item: -item[1]))
