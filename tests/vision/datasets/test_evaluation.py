@@ -89,8 +89,8 @@ def test_class_names_match_however_they_were_typed(tmp_path):
     truth = write(tmp_path, {"a.xml": f"<annotation>{objects}</annotation>"})
     found = result(a=RIGHT)
     found.names = ["café noir"]
-    [score] = score_result(found, truth, None)
-    assert (score.true_class, score.corloc) == ("café noir", 0)
+    scores = score_result(found, truth, None)
+    assert [(score.true_class, score.corloc) for score in scores] == [("café noir", 0), ("x", 0)]
 
 
 def test_a_class_that_the_truth_lacks_only_costs_precision(tmp_path):
@@ -280,6 +280,7 @@ def test_a_yolo_set_that_is_mostly_without_label_files_may_be_unfinished(pets, t
 
 def test_a_true_class_that_a_detector_lacks_counts_as_missed(pets):
     found, truth = result(a=LEFT, b=LEFT), read_truth(pets, ())
+    found.labelled_by = "discover"
     assert [score.name for score in score_result(found, truth, None)] == ["cat"]
     found.labelled_by = "detect"
     scores = score_result(found, truth, None)

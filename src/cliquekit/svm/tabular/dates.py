@@ -32,6 +32,7 @@ _STAMP = re.compile(
     rf"((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?({'|'.join(_DATES)})((t|,? +){_TIME})?|{_TIME}",
     re.IGNORECASE,
 )
+_TIME_ALONE = re.compile(_TIME, re.IGNORECASE)
 # A time zone is dropped, because daily patterns follow the local time.
 _ZONE = re.compile(r"(:\d\d([.,]\d+)?) ?(z|utc|gmt|[-+]\d\d(:?\d\d)?)$", re.IGNORECASE)
 _DAY_AND_MONTH = re.compile(r"((?:[A-Za-z]+,? )?)(\d\d?)([-/.])(\d\d?)[-/.](?=\d)")
@@ -63,12 +64,15 @@ def read_times(column: pd.Series, day_first: bool | None = None) -> Array:
         return np.asarray((stamps - pd.Timestamp(0)) / pd.Timedelta(seconds=1), np.float64)
     texts = strip_cells(column.convert_dtypes())  # so that 20240131.0 loses its fraction
     codes, cells = pd.factorize(texts)
+    cells = cells.to_numpy()
     detected = find_day_first(texts)
     day_first = day_first if detected is None else detected
     spellings = [_to_month_first(_ZONE.sub(r"\1", cell), day_first, column.name) for cell in cells]
     with warnings.catch_warnings(action="ignore"):
         times = read_times(pd.to_datetime(pd.Series(spellings), format="mixed", errors="coerce"))
-    if (is_wrong := np.isnan(times) & ~np.array([*map(is_missing_value, cells)], bool)).any():
+    is_wrong = np.isnan(times)
+    is_wrong[is_wrong] = [not is_missing_value(cell) for cell in cells[is_wrong]]
+    if is_wrong.any():
         raise make_cell_error(
             texts, is_wrong[codes], "is no date, but the column's other cells are"
         )
@@ -93,7 +97,7 @@ def _to_month_first(cell: str, day_first: bool | None, name: object) -> str:
     """Put the month before the day, as pandas expects. Return "" for what is no date."""
     if not _STAMP.fullmatch(cell):
         return ""
-    if re.fullmatch(_TIME, cell, re.IGNORECASE):
+    if _TIME_ALONE.fullmatch(cell):
         return f"1970-01-01 {cell}"  # pandas would add today's date
     if not (match := _DAY_AND_MONTH.match(cell)):
         return cell
