@@ -119,7 +119,7 @@ class Driver:
         ).run()
 
     def _pack_sets(self) -> StopReason | None:
-        """Search a family of sets until its conflicts can be listed, and then list them.
+        """Search a family of sets until so few useful sets remain that their conflicts are listed.
 
         Return the reason to stop, or None to go on. Other kinds of graph are passed over.
         """

@@ -80,6 +80,7 @@ class _NormalEquations:
         self._right_side[0] -= intercept_cost
 
     def solve(self, weights: Array, targets: Array) -> Array:
+        """Return the coefficients for these row weights and targets, summing only changed rows."""
         weighted_targets = weights * targets
         change, target_change = weights - self._weights, weighted_targets - self._weighted_targets
         self._weights, self._weighted_targets = weights, weighted_targets

@@ -81,6 +81,7 @@ class RowSpace:
         self.rows, self._build_kernel = X, kernel
 
     def make_centres(self, indices: Array) -> Array:
+        """Return `indices` as they are, since a centre in this space is the index of its row."""
         return indices
 
     def bind_centres(self, centres: Array) -> Features:

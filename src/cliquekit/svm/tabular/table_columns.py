@@ -64,6 +64,7 @@ class TableColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return pd.DataFrame(numbers | texts, X.index)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the names of the columns that `transform` gives. Text is not yet encoded."""
         return np.array([*self.list_number_features(), *self.texts], object)
 
     def list_dates(self) -> list[tuple[str, DateColumn]]:

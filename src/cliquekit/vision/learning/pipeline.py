@@ -50,7 +50,8 @@ def learn(
     labels : Discovery, str or path-like
         A result, or anything that `load` opens: COCO, VOC, YOLO, CVAT or labelme. An image
         that annotations list is fully labelled, unless it has no box and clearly shows objects.
-        In a result, a `done` image is. Elsewhere checked boxes count, and the surest others.
+        So is a result's `done` image. In its other images, the boxes that a person has checked
+        count, and so do the surest unchecked ones.
     images : str, path-like or list, optional
         Where the photos are, unless they lie beside the annotations or where the result says.
         Some of those that have no labels are learnt from too.
@@ -58,7 +59,7 @@ def learn(
         Train a small, fast network to deploy. The usual, frozen detector labels the unlabelled
         images for it.
     time_limit : float, optional
-        The seconds that all of that may take; 600 by default. A rerun resumes.
+        With `compact`, the seconds that the whole call may take; 600 by default. A rerun resumes.
     split : str or sequence of str, optional
         The splits to learn from, such as "val". By default "train", if the labels have it.
     device, cache_dir, n_jobs, executor
