@@ -92,6 +92,9 @@ def test_nothing_at_the_destination_is_lost(dataset, tmp_path):
     (tmp_path / "model.npz.resume").unlink()
     with pytest.raises(InputError, match="cannot resume"):
         train(dataset, model, 2, resume=True)
-    with pytest.warns(UserWarning, match="previous"):
-        train(dataset, model, 0)
-    assert (tmp_path / "model.npz.previous").read_bytes() == trained
+    for number in (1, 2):
+        earlier = model.read_bytes()
+        with pytest.warns(UserWarning, match=f"kept as model-earlier-{number}.npz"):
+            train(dataset, model, 0)
+        assert (tmp_path / f"model-earlier-{number}.npz").read_bytes() == earlier
+    assert (tmp_path / "model-earlier-1.npz").read_bytes() == trained

@@ -19,6 +19,7 @@ from cliquekit.vision.datasets.pairing import Faults, fit_to_photo, pair_images
 from cliquekit.vision.datasets.reading import read_dataset
 from cliquekit.vision.features.networks import RESNET
 from cliquekit.vision.labels.classes import normalise_name
+from cliquekit.vision.labels.file import back_up_file
 from cliquekit.vision.labels.records import Labels
 from cliquekit.vision.media import file_search
 from cliquekit.vision.media.images import ImageRef, decode_all
@@ -99,8 +100,8 @@ def train_embedding(
         first_epoch = header["epoch"] + 1
         best_loss = header["best_loss"] if model_path.exists() else np.inf
     elif model_path.exists():
-        backup_path = model_path.replace(model_path.with_name(f"{model_path.name}.previous"))
-        warnings.warn(f"the model that was at {model_path} is now {backup_path.name}", stacklevel=2)
+        back_up_file(model_path, "earlier", "is from an earlier training")
+        model_path.unlink()
 
     model_path.parent.mkdir(parents=True, exist_ok=True)
     for number in range(first_epoch, n_epochs + 1):
