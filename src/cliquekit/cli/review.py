@@ -23,7 +23,8 @@ def review(
     ] = None,
     images: options.Photos = None,
     port: Annotated[
-        int | None, typer.Option(min=0, max=65535, metavar="N", help="A free one by default.")
+        int | None,
+        typer.Option(min=0, max=65535, metavar="N", help="Default: the last one, or a free one."),
     ] = None,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", metavar="", help="Only print the address.")

@@ -2,9 +2,11 @@ import errno
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -21,8 +23,8 @@ FIRST, DRAWN = ("tile", 8, 16, 40, 48), ("tile", 50, 52, 60, 62)
 def command(out):
     started = []
 
-    def start():
-        words = [sys.executable, "-m", "cliquekit", "review", out, "--no-browser"]
+    def start(*options):
+        words = [sys.executable, "-m", "cliquekit", "review", out, "--no-browser", *options]
         started.append(subprocess.Popen(words, stdout=subprocess.PIPE, text=True))
         return started[-1], started[-1].stdout.readline().strip()
 
@@ -55,6 +57,19 @@ def test_a_killed_server_loses_nothing(command, visit, saved, out):
     if os.name != "nt":  # where Ctrl-C would reach the tests too
         process.send_signal(signal.SIGINT)
         assert process.wait() == 0
+
+
+def test_a_restart_keeps_the_port_for_which_the_browser_holds_edits(command, visit, saved, out):
+    process, address = command("--port", "0")
+    open_image(page := visit(address), "0.png")
+    process.kill()
+    process.wait()
+    drag(page, *DRAWN[1:])
+    expect(page.get_by_role("alert")).to_contain_text("1 edit, kept in this browser")
+    page.close()
+    with socket.create_server(("127.0.0.1", urlsplit(address).port)):
+        assert_clear_error(cliquekit("review", out, "--no-browser"), "restore unsaved edits")
+    assert list_present(saved(visit(command()[1])), 0) == [FIRST, DRAWN]
 
 
 def test_a_tab_that_closes_at_once_loses_nothing(page, out):

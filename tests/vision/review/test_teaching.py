@@ -103,6 +103,15 @@ def test_from_bare_photos_to_a_detector_and_a_data_set(serve, visit, saved, tmp_
     assert len([*(tmp_path / "out/yolo/labels").glob("*/*.txt")]) == 6
 
 
+def test_the_page_keeps_a_cut_that_is_typed_while_it_learns(page, saved):
+    page.get_by_role("button", name="Learn").click()
+    expect(page.get_by_label("Progress of the job")).to_be_visible()
+    page.get_by_label("Lowest score to keep").fill("0.77")
+    press(page, "Enter")
+    wait_for_notice(page, "Learnt, and relabelled")
+    assert saved(page).settings["cuts"] == [0.77]
+
+
 def test_bare_photos_are_offered_discovery(serve, visit, saved, photos, tmp_path):
     page = visit(serve(photos, tmp_path / "out"))
     page.locator("#begin").get_by_label("Name").fill("tile")
@@ -233,3 +242,22 @@ def test_undoing_a_job_restores_the_cut_that_a_person_had_set(out, is_discovery)
     assert vision.load(out).settings.get("cuts") == settings.get("cuts")
     merging.restore_boxes(store, before)
     assert vision.load(out).settings["cuts"] == [0.77]
+
+
+@pytest.mark.parametrize("is_discovery", [False, True])
+@pytest.mark.parametrize("n_batches_before", [0, 1])
+def test_a_cut_that_is_moved_during_a_job_stays(out, is_discovery, n_batches_before):
+    store = Store(out / "result.json")
+    before, receiver = store.labels, merging.JobReceiver(store, store.labels)
+    boxes = [Box(0, SLOTS[0], 0.9, True), Box(0, SLOTS[1], 0.5, True)]
+    images = [replace(image, boxes=boxes, cuts=(0.3,)) for image in before.images]
+    job_labels = replace(before, images=images, settings={"cuts": [0.3]})
+    for _ in range(n_batches_before):
+        receiver.receive(tasks.NewBoxes(job_labels, [], is_discovery))
+        assert slots(store.labels.images[0]) == [0, 1]
+    store.commit({}, settings=store.labels.settings | {"cuts": [0.7]})
+    for _ in range(2):
+        receiver.receive(tasks.NewBoxes(job_labels, [], is_discovery))
+        result = vision.load(out)
+        assert result.settings["cuts"] == [0.7]
+        assert [(slots(image), image.cuts) for image in result.images] == [([0], (0.7,))] * 6

@@ -1,6 +1,6 @@
 """Merge a job's boxes into the result, which may have been edited meanwhile, and undo that."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from cliquekit._io.errors import InputError
@@ -25,8 +25,37 @@ _MAX_ROUNDS = 10  # the most rounds of Learn whose scores are kept
 _SAME_THING_IOU = 0.7
 
 
-def commit_job_message(store: Store, message: NewBoxes | RoundScores) -> None:
-    """Commit what a job has sent to the store: the scores of a round of Learn, or new boxes."""
+class JobReceiver:
+    """Commits one job's messages, and keeps the cuts that a person moves while it runs."""
+
+    def __init__(self, store: Store, before: Labels) -> None:
+        """`before` is the result that the job has started from."""
+        self._store, self._known_cuts = store, _name_cuts(before)
+        self._moved_names: set[str] = set()
+
+    def receive(self, message: NewBoxes | RoundScores) -> None:
+        """Commit a message. A cut that has changed since the last one was moved by a person."""
+        with self._store.lock_latest() as labels:
+            cuts = _name_cuts(labels)
+            self._moved_names |= {name for name in cuts if cuts[name] != self._known_cuts.get(name)}
+            moved_cuts = {name: cuts[name] for name in self._moved_names & cuts.keys()}
+            commit_job_message(self._store, message, moved_cuts)
+            self._known_cuts = _name_cuts(self._store.labels)
+
+
+def _name_cuts(labels: Labels) -> dict[str, float]:
+    """Return the cut of each class that has one, by its name."""
+    pairs = zip(labels.names, labels.settings.get("cuts", []), strict=False)
+    return {name: cut for name, cut in pairs if cut is not None}
+
+
+def commit_job_message(
+    store: Store, message: NewBoxes | RoundScores, moved_cuts: Mapping[str, float] | None = None
+) -> None:
+    """Commit what a job has sent to the store: the scores of a round of Learn, or new boxes.
+
+    `moved_cuts` replace the job's cuts for the classes with those names.
+    """
     with store.lock_latest() as labels:
         if isinstance(message, RoundScores):
             # Rounds with fewer done images are kept, to show whether more labels still help.
@@ -37,9 +66,9 @@ def commit_job_message(store: Store, message: NewBoxes | RoundScores) -> None:
             )
         elif message.is_discovery:
             _renumber_tracks(message.labels, labels)
-            _commit_boxes(store, message, _merge_discovery, labels.settings)
+            _commit_boxes(store, message, _merge_discovery, labels.settings, moved_cuts or {})
         else:
-            _commit_boxes(store, message, _merge_image, labels.settings)
+            _commit_boxes(store, message, _merge_image, labels.settings, moved_cuts or {})
 
 
 def commit_refit_message(
@@ -101,7 +130,7 @@ def restore_boxes(store: Store, earlier: Labels) -> None:
 
     suggested = [locate_image(earlier, earlier.images[place]) for place in earlier.suggested]
     with store.lock_latest():
-        _commit_boxes(store, NewBoxes(earlier, suggested), restore, Settings())
+        _commit_boxes(store, NewBoxes(earlier, suggested), restore, Settings(), {})
 
 
 def _summarise_work(image: LabelledImage) -> tuple[object, ...]:
@@ -143,17 +172,38 @@ def _merge_image(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
     return merge_boxes(replace(kept, boxes=boxes, learnt_from=new.learnt_from), new)
 
 
+def _apply_cuts(image: LabelledImage, cuts: Mapping[int, float], n_classes: int) -> LabelledImage:
+    """Return a job's image with the unchecked boxes of some classes kept by other cuts."""
+    if not cuts:
+        return image
+    boxes = [
+        replace(box, present=box.score >= cuts[box.object])
+        if box.object in cuts and not box.checked
+        else box
+        for box in image.boxes
+    ]
+    return replace(image, boxes=boxes, cuts=(*_replace_cuts(image.cuts, cuts, n_classes),))
+
+
+def _replace_cuts(
+    cuts: Sequence[float | None], new_cuts: Mapping[int, float], n_classes: int
+) -> list[float | None]:
+    """Return each class's cut: from `new_cuts` if it is there, and otherwise from `cuts`."""
+    return [*map({**dict(enumerate(cuts)), **new_cuts}.get, range(n_classes))]
+
+
 def _commit_boxes(
     store: Store,
     message: NewBoxes,
     combine: Callable[[LabelledImage, LabelledImage], LabelledImage],
     base_settings: Settings,
+    moved_cuts: Mapping[str, float],
 ) -> None:
     """Commit a job's images, classes and settings to the store, whose lock the caller holds.
 
     `combine` merges each current image with the job's copy. `base_settings` are kept where the job
-    has none. An image whose size has changed is skipped. Raise InputError if a detector's class
-    was renamed or removed meanwhile.
+    has none, and `moved_cuts` in any case. An image whose size has changed is skipped. Raise
+    InputError if a detector's class was renamed or removed meanwhile.
     """
     labels, job_labels = store.labels, message.labels
     classes, numbers = join_classes(labels.classes, job_labels.classes)
@@ -163,8 +213,12 @@ def _commit_boxes(
     # Images are matched by file, since their indexes may have changed while the job ran.
     places = {locate_image(labels, image): place for place, image in enumerate(labels.images)}
     job_places = [places.get(locate_image(job_labels, image)) for image in job_labels.images]
+    own_cuts = {n: moved_cuts[name] for n, name in enumerate(labels.names) if name in moved_cuts}
     images = {
-        place: combine(labels.images[place], renumber_classes(new, numbers, len(classes)))
+        place: combine(
+            labels.images[place],
+            _apply_cuts(renumber_classes(new, numbers, len(classes)), own_cuts, len(classes)),
+        )
         for place, new in zip(job_places, job_labels.images, strict=True)
         if place is not None and labels.images[place].size == new.size
     }
@@ -178,6 +232,8 @@ def _commit_boxes(
         # Discovery has given the class new scores, to which its old cut does not apply.
         old_cuts = enumerate(settings.get("cuts", []))
         settings["cuts"] = [None if number == numbers[0] else cut for number, cut in old_cuts]
+    if own_cuts:
+        settings["cuts"] = _replace_cuts(settings.get("cuts", []), own_cuts, len(classes))
     if not any(cut is not None for cut in settings.get("cuts", [])):
         settings.pop("cuts", None)
     store.commit(

@@ -231,7 +231,7 @@ class Routes:
         self._store.relink()  # so that the job and the result agree on each image's file
         with self._store.lock_latest() as labels:
             work = partial(task, labels, *arguments)
-        status = self._jobs.start(title, work, partial(merging.commit_job_message, self._store))
+        status = self._jobs.start(title, work, merging.JobReceiver(self._store, labels).receive)
         if task in (tasks.discover, tasks.learn):
             self._undo_states[status.started] = labels
         return _respond_json(None)

@@ -1,17 +1,14 @@
 """Open a result, and serve the editor for it on the loopback address."""
 
 import asyncio
-import errno
 import secrets
 import socket
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import uvicorn
 
-from cliquekit._io.errors import InputError
-from cliquekit._io.hashing import hash_values
 from cliquekit.vision.features.cache import Cache
 from cliquekit.vision.features.extraction import Extractor
 from cliquekit.vision.features.scheduling import Resources
@@ -19,12 +16,10 @@ from cliquekit.vision.labels.records import locate_image
 from cliquekit.vision.review import opening
 from cliquekit.vision.review.guard import Guard
 from cliquekit.vision.review.jobs import Jobs
+from cliquekit.vision.review.ports import HOST, open_listener
 from cliquekit.vision.review.routes import Routes
 from cliquekit.vision.review.store import Store
 from cliquekit.vision.review.tasks import Options
-
-_HOST = "127.0.0.1"
-_USUAL_PORTS = range(20_000, 30_000)
 
 
 class Server:
@@ -36,7 +31,7 @@ class Server:
     def __init__(self, store: Store, jobs: Jobs, listener: socket.socket, options: Options) -> None:
         token = secrets.token_urlsafe(24)
         self.path, self._listener = store.path, listener
-        self.address = f"http://{_HOST}:{listener.getsockname()[1]}/?token={token}"
+        self.address = f"http://{HOST}:{listener.getsockname()[1]}/?token={token}"
         app = Guard(Routes(store, jobs, options).build_app(), token)
         config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, log_level="error")
         self._uvicorn = uvicorn.Server(config)
@@ -67,7 +62,7 @@ def open_server(
     """
     extractor = Extractor([], Cache(options.cache_dir), Resources(options.device))
     locked_result = opening.open_locked_result(input_path, out, fps, extractor, images)
-    with locked_result as path, _open_listener(path, port) as listener:
+    with locked_result as path, open_listener(path, port) as listener:
         jobs, store = Jobs(), Store(path)
         if _has_newer_photo(store):
             store.relink()
@@ -83,20 +78,3 @@ def _has_newer_photo(store: Store) -> bool:
     paths = {locate_image(store.labels, image).path for image in store.labels.images}
     written = store.path.stat().st_mtime
     return any(path and path.is_file() and path.stat().st_mtime > written for path in paths)
-
-
-def _open_listener(path: Path, port: int | None) -> socket.socket:
-    """Return a socket that listens on `port`.
-
-    With None, try the port that the result's `path` hashes to, and then any free one.
-    """
-    if port is None:
-        # A browser stores unsaved edits by port, so a result should get the same one each time.
-        usual = _USUAL_PORTS[int(hash_values(str(path)), 16) % len(_USUAL_PORTS)]
-        with suppress(OSError):
-            return socket.create_server((_HOST, usual))
-    try:
-        return socket.create_server((_HOST, port or 0))
-    except OSError as error:
-        reason = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
-        raise InputError(f"cannot listen on port {port}: {reason}. Choose another") from error
