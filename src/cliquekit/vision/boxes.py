@@ -13,6 +13,7 @@ from cliquekit.vision.arrays import Bools, Floats, Indices
 
 SAME_IOU = 0.5  # above it, two boxes count as being around the same thing
 NEAR_IOU = 0.3  # above it, a box is close enough to a label to be judged by it
+COPY_IOU = 0.8  # above it, two boxes are on one object, even if their classes may overlap
 _MIN_SIDE = 0.002
 _MIN_SHARE_INSIDE = 0.8  # of a box, for it to count as lying inside an ignored one
 _BLOCK_ROWS = 256

@@ -9,6 +9,7 @@ from PIL import Image
 from rasterio.transform import Affine
 
 from cliquekit import vision
+from cliquekit.vision import boxes
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.labels.records import Box, DoneRegion, LabelledImage
 from cliquekit.vision.learning.windows import join_windows, lay_windows
@@ -49,9 +50,9 @@ def write_geotiff(path, image, metres):
     return path
 
 
-def label_image(path, boxes, **marks):
+def label_image(path, own_boxes, **marks):
     with Image.open(path) as pixels:
-        image = LabelledImage(path.name, None, *pixels.size, boxes, **marks)
+        image = LabelledImage(path.name, None, *pixels.size, own_boxes, **marks)
     return vision.Discovery(path.parent, ["red", "blue"], images=[image])
 
 
@@ -125,9 +126,42 @@ def test_each_object_is_counted_once_across_the_seams(seed):
         xyxy = ((true + random.uniform(-3, 3, true.shape) - start) / sides).clip(0, 1)
         xyxy = xyxy[(xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)]  # objects that are cut off too
         found.append((window, Detections(xyxy, random.random(len(xyxy)))))
-    overlaps = Detections(true).iou(join_windows(found))
+    overlaps = Detections(true).iou(join_windows(found, np.zeros((1, 1))))
     assert overlaps.shape == (len(true), len(true))
     assert (overlaps.max(axis=1) > 0.5).all()
+
+
+def join_seen_parts(true, side, overlaps):
+    """Join the boxes of windows that each see their part of the `true` objects, a little off."""
+    random, found = np.random.default_rng(0), []
+    for window in lay_windows((0, 0, 1020, 720), side, 36):
+        xyxy = boxes.to_shares(true.xyxy + random.uniform(-2, 2, true.xyxy.shape), window.xyxy)
+        seen = true.replace(xyxy=xyxy.clip(0, 1), scores=random.uniform(0.4, 1, len(true)))
+        found.append((window, seen[(boxes.measure_sides(seen.xyxy) > 0.02).all(axis=1)]))
+    return join_windows(found, overlaps)
+
+
+@pytest.mark.parametrize("side", [100, 150, 230, 400])
+def test_an_object_larger_than_a_window_gets_one_box(side):
+    xyxy = [(20, 30, 600, 400), (610, 30, 1000, 400), (40, 450, 980, 490), (300, 520, 420, 700)]
+    true = Detections([*xyxy, (200, 200, 230, 230)], classes=[0, 0, 0, 0, 1])
+    ious = true.iou(join_seen_parts(true, side, np.zeros((2, 2))))
+    assert ious.shape == (5, 5)
+    assert (ious.max(axis=1) > 0.75).all()
+
+
+def test_classes_that_may_overlap_both_stay_on_a_seam():
+    corners = np.mgrid[10:980:47, 10:680:47].reshape(2, -1).T
+    xyxy = [np.hstack([corners, corners + sides]) for sides in ((30, 30), (30, 16))]
+    true = Detections(np.vstack(xyxy), classes=np.repeat([0, 1], len(corners)))
+    joined = join_seen_parts(true, 200, np.array([[0, 0.8], [0.8, 0]]))
+    assert np.bincount(joined.classes).tolist() == [len(corners)] * 2
+
+
+def test_a_late_image_of_more_ground_is_still_detected_in_windows(detector):
+    photos = [photo(red=[n, n + 2], blue=n + 1) for n in range(6)]
+    sharper = [image.resize((640, 480), Image.Resampling.NEAREST) for image in photos]
+    assert count_boxes(detector.detect([*sharper, make_mosaic(4)])) == [[2, 1]] * 6 + [[32, 48]]
 
 
 def test_one_labelled_image_is_cross_validated_on_its_quarters(tmp_path):

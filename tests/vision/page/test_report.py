@@ -76,6 +76,16 @@ def test_it_holds_no_path_of_this_machine_but_finds_the_photos(visit, discover, 
     assert load_download(page, tmp_path).root == tmp_path.resolve() / "home/ana/trip/photos"
 
 
+def test_the_folder_names_no_path_but_the_results_relative_root(discover, tmp_path):
+    (photos := write_photos(tmp_path / "trip/photos")).joinpath("damaged.png").write_text("")
+    with pytest.warns(UserWarning, match="damaged.png"):
+        discover(photos).save(tmp_path / "out")
+    texts = {path.name: path.read_text("utf-8") for path in (tmp_path / "out").iterdir()}
+    assert not [name for name, text in texts.items() if tmp_path.name in text]
+    assert texts["report-root.js"] == 'var photosRoot = "../trip/photos";\n'
+    assert '"root": "../trip/photos"' in texts["result.json"]
+
+
 def test_edits_outlast_a_rerun_with_more_photos(visit, discover, tmp_path):
     discover(photos := write_photos(tmp_path / "photos", range(1, 6))).save(tmp_path / "out")
     open_image(page := visit((tmp_path / "out/report.html").as_uri()), "3.png")

@@ -3,16 +3,20 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from cliquekit.vision.boxes import SAME_IOU, find_overlaps
+import numpy as np
+
+from cliquekit.vision.arrays import Bools
+from cliquekit.vision.boxes import COPY_IOU, SAME_IOU, find_overlaps
+from cliquekit.vision.detections import Detections
 from cliquekit.vision.labels.ownership import is_in_done_region, is_reviewed_as_whole, mark_checked
-from cliquekit.vision.labels.records import Box, LabelledImage, to_detections
+from cliquekit.vision.labels.records import LabelledImage, to_detections
 
 
 def merge_boxes(old: LabelledImage, new: LabelledImage) -> LabelledImage:
     """Return the image `old` with a model's boxes from `new` merged in.
 
     Only the unchecked boxes of the classes that `new` was searched for are replaced. A new box is
-    dropped if it overlaps a checked one, or if its image or region is done for its class.
+    dropped if a checked one covers it, or if its image or region is done for its class.
 
     In an image that was reviewed as a whole, the new boxes of a class that was searched for before
     become alternatives, since the person may have deleted exactly those. A done image that gets a
@@ -23,8 +27,12 @@ def merge_boxes(old: LabelledImage, new: LabelledImage) -> LabelledImage:
     marked_image = mark_checked(old)
     checked_boxes = [box for box in marked_image.boxes if box.checked]
     classes = {*new.searched_for} - {*(old.done_for or ())}
-    boxes = [box for box in new.boxes if box.object in classes and not is_in_done_region(box, old)]
-    boxes = _drop_boxes_on_checked(boxes, checked_boxes, old)
+    are_covered = find_covered(to_detections(new.boxes, old), to_detections(checked_boxes, old))
+    boxes = [
+        box
+        for box, is_covered in zip(new.boxes, are_covered, strict=True)
+        if box.object in classes and not (box.checked or is_covered or is_in_done_region(box, old))
+    ]
     alternatives = [box for box in old.alternatives if box.object not in classes]
     alternatives += [box for box in new.alternatives if box.object in classes]
     searched_for = tuple(sorted({*old.searched_for, *new.searched_for}))
@@ -48,23 +56,19 @@ def merge_boxes(old: LabelledImage, new: LabelledImage) -> LabelledImage:
     )
 
 
-def _drop_boxes_on_checked(
-    boxes: list[Box], checked_boxes: list[Box], image: LabelledImage
-) -> list[Box]:
-    """Return `boxes` without those that overlap a checked box by more than `SAME_IOU`.
+def find_covered(found: Detections, labels: Detections) -> Bools:
+    """Return whether each of a model's boxes overlaps a label by more than `SAME_IOU`.
 
-    A checked box that was rejected removes only the boxes of its own class.
+    A rejected label covers only the boxes of its own class. So does one for which the model has a
+    closer box of the right class: it has then seen two objects, such as a rider and a horse.
     """
-    new_detections, checked_detections = (
-        to_detections(boxes, image),
-        to_detections(checked_boxes, image),
-    )
-    rows, columns, ious = find_overlaps(new_detections.xyxy, checked_detections.xyxy)
-    is_barred = checked_detections.present[columns] | (
-        new_detections.classes[rows] == checked_detections.classes[columns]
-    )
-    covered_rows = {*rows[(ious > SAME_IOU) & is_barred].tolist()}
-    return [box for row, box in enumerate(boxes) if row not in covered_rows]
+    rows, columns, ious = find_overlaps(found.xyxy, labels.xyxy)
+    is_same_class = found.classes[rows] == labels.classes[columns]
+    is_match, match_ious = is_same_class & found.present[rows], np.zeros(len(labels))
+    np.maximum.at(match_ious, columns[is_match], ious[is_match])
+    is_other_object = (ious < match_ious[columns]) & (ious < COPY_IOU)
+    is_barred = is_same_class | (labels.present[columns] & ~is_other_object)
+    return np.isin(np.arange(len(found)), rows[(ious > SAME_IOU) & is_barred])
 
 
 def _merge_cuts(

@@ -85,6 +85,11 @@ class Model:
         """The mean features of some training images, by which `detect` chooses a zoom."""
         return self.weights["scenes"] if "scenes" in self.weights else estimate_scenes(self.weights)
 
+    @property
+    def overlaps(self) -> Floats:
+        """The IoU up to which the boxes of each two learnt classes both stay. 0 if they compete."""
+        return self.weights.get("overlaps", np.zeros((len(self.header.learnt),) * 2, np.float32))
+
     def write(self, path: Path) -> None:
         """Write the model as ONNX if the path's suffix says so, and otherwise as an archive."""
         if is_onnx_path(path):
@@ -112,6 +117,8 @@ class Model:
         if zooms := self.header.scale.zooms:
             properties["window_side"] = round(self.header.long_side / zooms[1])
         private_fields = {"format": _VERSION, "scenes": self.scenes.tolist()}
+        if self.overlaps.any():
+            private_fields["overlaps"] = self.overlaps.tolist()
         properties[_METADATA_KEY] = private_fields | self._encode_header()
         module = self._build_module("cpu", is_exact=True)
         from cliquekit.vision.models.exporting import export_module
@@ -196,6 +203,8 @@ def _read_onnx(path: Path) -> Model:
         if stored_header["format"] <= _VERSION:
             scenes = np.array(stored_header["scenes"], np.float32)
             weights: Arrays = {_ONNX_KEY: np.frombuffer(graph, np.uint8), "scenes": scenes}
+            if "overlaps" in stored_header:
+                weights["overlaps"] = np.array(stored_header["overlaps"], np.float32)
             return Model(_decode_header(stored_header), weights)
     except (AttributeError, LookupError, TypeError, ValueError):
         raise InputError(

@@ -94,7 +94,8 @@ class ZoomParams:
     tolerance: float = 1.3  # a zoom within this factor of those in training is left as it is
     max_step: float = 2.2  # the greatest factor between two probed zooms
     n_probes: int = 2  # the windows that are probed at each zoom
-    n_probed_images: int = 6  # probing stops after this many of one size, if none was zoomed
+    # If this many images of one size need no zoom, the rest are probed only if they look shrunk.
+    n_probed_images: int = 6
     max_ground_zoom: float = 4  # times the learnt zoom. A coarser map cannot show the objects.
     doubtful_ratio: float = 4  # an image this many times larger gets a warning if it has no box
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from cliquekit.vision import boxes
-from cliquekit.vision.arrays import Bools, Floats
+from cliquekit.vision.arrays import Bools, Floats, Indices
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.media.parts import Part
 from cliquekit.vision.models.sizes import round_to_stride
@@ -16,6 +17,7 @@ from cliquekit.vision.models.sizes import round_to_stride
 # windows might each see an object's centre on the other's side of a seam.
 _SLACK = 0.25
 _SAME_IOU = 0.3  # above this, two windows' boxes are on the same object
+_LEAST_PIECE_SCORE = 0.25  # a fainter box is under any cut that `learn` chooses, so it joins none
 
 
 class Window(NamedTuple):
@@ -61,27 +63,75 @@ def lay_windows(area: Sequence[float], max_side: float, overlap: float) -> list[
     ]
 
 
-def join_windows(window_boxes: Iterable[tuple[Window, Detections]]) -> Detections:
+def join_windows(window_boxes: Iterable[tuple[Window, Detections]], overlaps: Floats) -> Detections:
     """Merge the detections of an image's windows into one box for each object, in its pixels.
 
-    A window keeps the boxes of its core, since it sees those objects whole. Where two windows still
-    box one object, the better box stays.
+    The pieces of an object that is larger than the windows' overlap become one box. Of the other
+    boxes, a window keeps those of its core, since it sees those objects whole. Where two windows
+    still box one object, the better box stays. `overlaps` is the model's table of that name.
     """
-    parts, window_numbers = [], []
-    for number, (window, detections) in enumerate(window_boxes):
-        detections = detections.replace(xyxy=boxes.to_image(detections.xyxy, window.xyxy))
-        parts.append(detections[window.holds(detections.xyxy, _SLACK)])
-        window_numbers += [number] * len(parts[-1])
+    parts, windows, core_masks = [], [], []
+    for window, detections in window_boxes:
+        parts.append(detections.replace(xyxy=boxes.to_image(detections.xyxy, window.xyxy)))
+        windows.append(window.xyxy)
+        core_masks.append(window.holds(parts[-1].xyxy, _SLACK))
     all_boxes = Detections.concatenate(parts)
     order = all_boxes.argsort()
-    all_boxes, window_of_box = all_boxes[order], np.array(window_numbers, int)[order]
+    window_of_box = np.repeat(np.arange(len(parts)), [*map(len, parts)])[order]
+    all_boxes, n_pieces = _unite_pieces(all_boxes[order], np.array(windows)[window_of_box])
+    is_listed = np.where(n_pieces == 1, np.concatenate(core_masks)[order], n_pieces > 1)
+    all_boxes, window_of_box = all_boxes[is_listed], window_of_box[is_listed]
     rows, columns, ious = boxes.find_overlaps(all_boxes.xyxy, all_boxes.xyxy)
-    is_copy = (
-        (rows < columns) & (window_of_box[rows] != window_of_box[columns]) & (ious > _SAME_IOU)
-    )
+    limits = overlaps[all_boxes.classes[rows], all_boxes.classes[columns]].clip(min=_SAME_IOU)
+    is_copy = (rows < columns) & (window_of_box[rows] != window_of_box[columns]) & (ious > limits)
     is_kept = np.ones(len(all_boxes), bool)
     for better, worse in sorted(
         zip(rows[is_copy].tolist(), columns[is_copy].tolist(), strict=True)
     ):
         is_kept[worse] &= not is_kept[better]
     return all_boxes[is_kept]
+
+
+def _unite_pieces(detections: Detections, windows: Floats) -> tuple[Detections, Indices]:
+    """Grow the best box of each object that windows have cut apart, to enclose all its pieces.
+
+    `detections` come best first, and `windows` has the corners of each one's window. Also return
+    how many pieces each box now stands for, which is 0 for those that another has taken in.
+    """
+    links = _link_pieces(detections, windows)
+    graph = sparse.coo_array((np.ones(len(links[0])), links), shape=(len(detections),) * 2)
+    _, objects = sparse.csgraph.connected_components(graph, directed=False)
+    best_rows = np.unique(objects, return_index=True)[1][objects]
+    xyxy = detections.xyxy.copy()
+    np.minimum.at(xyxy[:, :2], best_rows, detections.xyxy[:, :2])
+    np.maximum.at(xyxy[:, 2:], best_rows, detections.xyxy[:, 2:])
+    return detections.replace(xyxy=xyxy), np.bincount(best_rows, minlength=len(detections))
+
+
+def _link_pieces(detections: Detections, windows: Floats) -> tuple[Indices, Indices]:
+    """List the pairs of rows that are pieces of one object, as two windows have seen it.
+
+    Such boxes have one class, agree in the area that both windows see, and are together too large
+    for that area.
+    """
+    sure_rows = np.flatnonzero(detections.scores >= _LEAST_PIECE_SCORE)
+    xyxy, classes = detections.xyxy, detections.classes
+    rows, columns = sure_rows[np.array(boxes.find_overlaps(xyxy[sure_rows], xyxy[sure_rows])[:2])]
+    shared = _intersect(windows[rows], windows[columns])
+    these, those = _intersect(xyxy[rows], shared), _intersect(xyxy[columns], shared)
+    common_areas = boxes.measure_areas(_intersect(these, those))
+    union_areas = boxes.measure_areas(these) + boxes.measure_areas(those) - common_areas
+    highs, lows = np.maximum(xyxy[rows], xyxy[columns]), np.minimum(xyxy[rows], xyxy[columns])
+    is_link = (
+        (classes[rows] == classes[columns])
+        & (common_areas > boxes.SAME_IOU * union_areas)
+        & (highs[:, 2:] - lows[:, :2] > boxes.measure_sides(shared)).any(axis=1)
+        & (windows[rows] != windows[columns]).any(axis=1)
+    )
+    return rows[is_link], columns[is_link]
+
+
+def _intersect(these: Floats, those: Floats) -> Floats:
+    """Return the rectangle that the two boxes of each row share. It may be empty."""
+    top_left = np.maximum(these[:, :2], those[:, :2])
+    return np.hstack([top_left, np.minimum(these[:, 2:], those[:, 2:]).clip(min=top_left)])

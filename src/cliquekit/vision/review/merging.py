@@ -124,8 +124,7 @@ def restore_boxes(store: Store, earlier: Labels) -> None:
         """Return the image with its old unchecked boxes, and with a person's current work."""
         if _summarise_work(kept) == _summarise_work(old):
             return replace(old, split=kept.split, left_out=kept.left_out, findings=kept.findings)
-        boxes = [box for box in old.boxes if not box.checked]
-        merged = merge_boxes(kept, replace(old, boxes=boxes, searched_for=kept.searched_for))
+        merged = merge_boxes(kept, replace(old, searched_for=kept.searched_for))
         return replace(merged, learnt_from=old.learnt_from)
 
     suggested = [locate_image(earlier, earlier.images[place]) for place in earlier.suggested]
@@ -158,7 +157,7 @@ def _merge_image(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
     """Merge a job's unchecked boxes, from its copy `new` of an image, into the current `kept`.
 
     The checked boxes of `new` are as they were when the job started, so they only supply track
-    numbers and missing masks.
+    numbers and missing masks, and show which objects its other boxes are not on.
     """
     # Tracks are numbered anew in each run, so a checked box takes the number of its copy.
     copies = {(box.object, box.xyxy): box for box in new.boxes if box.checked}
@@ -168,7 +167,6 @@ def _merge_image(kept: LabelledImage, new: LabelledImage) -> LabelledImage:
         else box
         for box in kept.boxes
     ]
-    new = replace(new, boxes=[box for box in new.boxes if not box.checked])
     return merge_boxes(replace(kept, boxes=boxes, learnt_from=new.learnt_from), new)
 
 

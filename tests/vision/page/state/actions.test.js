@@ -149,3 +149,13 @@ test("a person's mask outlasts a change of its box, and a model's does not", () 
   const { mask, mask_checked } = resize();
   assert.deepEqual([mask, mask_checked], [TOP_HALF, true]);
 });
+
+test("a drawn box spares a model's box of a class that the person has boxed under it before", () => {
+  const [horse, rider] = [LEFT, [0, 0, 30, 20]];
+  const labelled = [box(horse, 1, { checked: true }), box(rider, 1, { checked: true, object: 1 })];
+  for (const boxes of [labelled, []]) {
+    const store = openStore([{ boxes: [box(horse)] }, { boxes }], { names: ["horse", "rider"] });
+    store.edit(drawBox(store.result, 0, rider, "rider"));
+    assert.equal(listKept(store).length, boxes.length ? 2 : 1);
+  }
+});

@@ -22,6 +22,7 @@ from cliquekit.vision.learning.compact.validation import (
     render_whole_images,
 )
 from cliquekit.vision.learning.measuring.calibration import choose_cut
+from cliquekit.vision.learning.measuring.overlaps import measure_overlaps
 from cliquekit.vision.learning.measuring.report import Trial, report_classes
 from cliquekit.vision.learning.measuring.scale import measure_scale
 from cliquekit.vision.learning.model import Header, Model, fingerprint_images
@@ -46,10 +47,13 @@ def learn_compact(
     with require_extra("vision"):
         from cliquekit.vision.models import hardware
         from cliquekit.vision.models.compact.trainer import Trainer
-    settings, is_interrupted = params.DEFAULT, False
+    settings, is_interrupted, n_classes = params.DEFAULT, False, len(training.learnt)
+    overlaps = measure_overlaps(training.images, n_classes)
     with hardware.limit_threads(n_jobs and count_jobs(n_jobs)):
         # 1. Load the backbone first, so that a failed download wastes no time.
-        trainer = Trainer(len(training.learnt), extractor.device, settings.optimiser, seed)
+        trainer = Trainer(
+            n_classes, overlaps.get("overlaps"), extractor.device, settings.optimiser, seed
+        )
         checkpoint = Checkpoint(
             extractor.cache, _make_checkpoint_key(training, listing, clock.limit, seed)
         )
@@ -78,7 +82,7 @@ def learn_compact(
         weights, validation = loop.choose_final_weights()
 
         # 4. Choose the cut, and measure the detector.
-        weights = weights | {"scenes": trainer.compute_scenes(weights, frames)}
+        weights = weights | overlaps | {"scenes": trainer.compute_scenes(weights, frames)}
         model = _make_model(training, weights, validation, sizes.long_side, fingerprints)
         seconds = measure_frame_seconds(model, training.images, extractor.device)
     header = replace(model.header, trials=_list_trials(data, validation, seconds))

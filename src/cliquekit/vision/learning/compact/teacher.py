@@ -12,6 +12,7 @@ import numpy as np
 from cliquekit.vision import boxes
 from cliquekit.vision.detections import Detections
 from cliquekit.vision.features.extraction import Callback, Extractor
+from cliquekit.vision.labels.merge import find_covered
 from cliquekit.vision.learning import params
 from cliquekit.vision.learning.compact import params as compact_params
 from cliquekit.vision.learning.compact.validation import (
@@ -160,10 +161,10 @@ def _add_boxes(image: TrainingImage, detections: Detections, cut: float) -> Trai
     # which the teacher now decides on.
     ignored = image.ignored if image.is_checked else image.ignored[:0]
     ious, is_same_class = detections.iou(labels), detections.classes[:, None] == labels.classes
-    is_settled = (ious > boxes.SAME_IOU) & (labels.present | is_same_class)
-    is_settled |= (ious > boxes.NEAR_IOU) & labels.present & is_same_class
-    is_unlabelled = np.isin(detections.classes, image.open_classes) & ~is_settled.any(axis=1)
     is_sure = detections.scores >= cut
+    is_settled = find_covered(detections.replace(present=is_sure), labels)
+    is_settled |= ((ious > boxes.NEAR_IOU) & labels.present & is_same_class).any(axis=1)
+    is_unlabelled = np.isin(detections.classes, image.open_classes) & ~is_settled
     is_doubtful = ~is_sure & (detections.scores >= params.LEAST_LISTED_SHARE * cut)
     # In a person's image, an ignored box may be a model's that they have not checked yet, so no
     # object is added on it.

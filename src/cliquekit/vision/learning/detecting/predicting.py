@@ -48,7 +48,7 @@ class Predictor:
 
     def __init__(self, model: Model, device: str) -> None:
         self._header, self._network = model.header, model.load_network(device)
-        self._zoomer = Zoomer(model, params.DEFAULT.zoom)
+        self._zoomer, self._overlaps = Zoomer(model, params.DEFAULT.zoom), model.overlaps
 
     def find_boxes(self, frame: Image.Image, *, is_whole: bool) -> Detections:
         """Return a frame's boxes in its pixels, best first, including those under the cut.
@@ -61,10 +61,11 @@ class Predictor:
             detections = read_boxes(whole_output)
             detections = detections.replace(xyxy=detections.xyxy * (frame.size * 2))
         else:
-            detections = join_windows(
+            window_boxes = (
                 (window, read_boxes(self._network.detect(window.to_part(zoom).cut_from(frame))))
                 for window in self._zoomer.lay_windows(frame.size, zoom)
             )
+            detections = join_windows(window_boxes, self._overlaps)
         class_numbers = np.array(self._header.learnt)[detections.classes]
         return detections.replace(classes=class_numbers)[detections.argsort()]
 

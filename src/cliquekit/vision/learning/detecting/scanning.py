@@ -46,6 +46,7 @@ class Scanner:
     ) -> None:
         """Set up the stages. Given the model's `file`, workers read the model from there."""
         self._header, self._zoomer = model.header, Zoomer(model, params.DEFAULT.zoom)
+        self._overlaps = model.overlaps
         self._stage, self._window_stage = list_detection_stages(model, file)
         self.extractor = Extractor([self._stage], cache, resources)
         self._window_extractor = self.extractor.with_stages([self._window_stage], has_preview=False)
@@ -149,8 +150,8 @@ class Scanner:
         """Return whether to try other zooms on an image.
 
         The first few images of each size are probed as a trial. If none of them needs another zoom,
-        the rest are spared that time. Until that is known, this raises `_NotReadyError` for the
-        rest.
+        the rest are spared that time, unless their own boxes are unsure or small. Until that is
+        known, this raises `_NotReadyError` for the rest.
 
         At a size unlike the training images', only images with a likely box serve for the trial,
         since the others may be empty.
@@ -162,6 +163,8 @@ class Scanner:
         is_informative = has_likely_box or not self._zoomer.has_other_size(size)
         if ref in trial_images or (is_informative and len(trial_images) < n_wanted):
             trial_images.setdefault(ref, None)
+            return True
+        if self._zoomer.is_suspect(size, whole_output):
             return True
         is_undecided = (
             needs_zoom is None
@@ -188,7 +191,7 @@ class Scanner:
             detections = read_boxes(output)
             window_boxes.append((window, detections[detections.scores >= min_score]))
             unsure_features.append(output["unsure_features"])
-        image_boxes = join_windows(window_boxes)
+        image_boxes = join_windows(window_boxes, self._overlaps)
         return {
             "xyxy": image_boxes.xyxy / (size * 2),
             "scores": image_boxes.scores,

@@ -13,6 +13,7 @@ import numpy as np
 from cliquekit._io.archive import Arrays
 from cliquekit.vision.features.extraction import Callback, Extractor
 from cliquekit.vision.learning import params
+from cliquekit.vision.learning.measuring.overlaps import measure_overlaps
 from cliquekit.vision.learning.preparing.training_set import (
     TrainingImage,
     TrainingSet,
@@ -169,6 +170,7 @@ def build_head_problem(training: TrainingSet, extracted: ExtractedViews) -> "Pro
         growth,
         scale.long_side,
         settings.head.widen_features(growth),
+        measure_overlaps(training.images, len(training.learnt)),
     )
 
 

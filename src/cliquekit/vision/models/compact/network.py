@@ -7,10 +7,10 @@ import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.ops import nms
 
 from cliquekit._io.archive import Arrays
 from cliquekit.vision.models import hardware, tensors
+from cliquekit.vision.models.suppression import measure_ious, suppress_boxes
 
 STRIDES = (8, 16, 32)
 _ARCHITECTURE, _STAGE_WIDTHS = "mobilenetv4_conv_small", (64, 96, 960)
@@ -113,10 +113,11 @@ class CompactNetwork(nn.Module):
         pairs = zip(self.tower_norms, merged, strict=True)
         return [functional.relu(norm(self.tower(level))) for norm, level in pairs]
 
-    def find_boxes(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def find_boxes(self, image: Tensor, overlaps: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
         """Detect in one image, and return the boxes after NMS, their class logits, and the scene.
 
-        The boxes run from 0 to 1, best first. The scene is the image's mean features.
+        The boxes run from 0 to 1, best first. The scene is the image's mean features. `overlaps`
+        is as for `suppress_boxes`.
         """
         cells = self(image[None].float())
         logits = self.classify(cells.features[0])
@@ -126,29 +127,17 @@ class CompactNetwork(nn.Module):
         )
         xyxy, logits = cells.xyxy[0][is_candidate] / size.repeat(2), logits[is_candidate]
         xyxy, scores = xyxy.clamp(0, 1), logits.amax(dim=1).sigmoid()
-        # NMS disregards the classes, so that these compete for each object.
-        best_rows = nms(xyxy, scores, _NMS_IOU)
+        best_rows = suppress_boxes(xyxy, scores, logits, _NMS_IOU, overlaps)
         # Each kept box becomes the weighted mean of the candidates that overlap it. Some boxes then
         # coincide, so NMS runs again.
-        ious = _measure_ious(xyxy[best_rows], xyxy)
+        ious = measure_ious(xyxy[best_rows], xyxy)
         votes = torch.where(ious > _VOTING_IOU, ious.square() * scores**_VOTING_POWER, 0)
+        if overlaps is not None:  # a rider's candidates must not pull at the horse's box
+            classes = logits.argmax(dim=1)
+            votes = torch.where(overlaps[classes[best_rows]].index_select(1, classes) > 0, 0, votes)
         means = votes @ xyxy / votes.sum(dim=1, keepdim=True).clamp(min=1e-9)
-        kept_rows = nms(means, scores[best_rows], _NMS_IOU)
+        kept_rows = suppress_boxes(means, scores[best_rows], logits[best_rows], _NMS_IOU, overlaps)
         return means[kept_rows], logits[best_rows][kept_rows], cells.scenes[0]
-
-
-def _measure_ious(these: Tensor, those: Tensor) -> Tensor:
-    """Return the IoU of each of these boxes with each of those.
-
-    torchvision's function is slower in ONNX Runtime.
-    """
-    rows, columns = these.T[:, :, None], those.T[:, None, :]
-    width, height = (
-        (torch.minimum(rows[n + 2], columns[n + 2]) - torch.maximum(rows[n], columns[n])).relu()
-        for n in (0, 1)
-    )
-    areas = [(xyxy[2] - xyxy[0]) * (xyxy[3] - xyxy[1]) for xyxy in (rows, columns)]
-    return (intersections := width * height) / (areas[0] + areas[1] - intersections)
 
 
 def _locate_cells(level: Tensor) -> Tensor:
@@ -169,6 +158,8 @@ class CompactDetector(nn.Module):
         super().__init__()
         state = tensors.to_tensors(weights)
         self.calibration = nn.Buffer(state.pop("calibration"))
+        self.overlaps: Tensor | None
+        self.register_buffer("overlaps", state.pop("overlaps", None))
         del state["scenes"]
         self.network = CompactNetwork(len(learnt))
         self.network.load_state_dict(state)
@@ -178,7 +169,7 @@ class CompactDetector(nn.Module):
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
         """Detect in a uint8 image. Return `xyxy`, `scores`, `classes`, `present` and the scene."""
-        xyxy, logits, scene = self.network.find_boxes(image.to(self.cuts.device))
+        xyxy, logits, scene = self.network.find_boxes(image.to(self.cuts.device), self.overlaps)
         scores, classes = tensors.score_boxes(logits.amax(dim=1), logits, self.calibration)
         is_listed = scores >= tensors.LEAST_SCORE
         xyxy, scores, classes = xyxy[is_listed], scores[is_listed], self.learnt[classes[is_listed]]

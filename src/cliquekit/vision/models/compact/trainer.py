@@ -29,8 +29,17 @@ _CORRECTIONS, _N_STEPS = "corrections", "n_steps"  # in the state, beside the we
 class Trainer:
     """Trains the compact network, and keeps a running average of its weights."""
 
-    def __init__(self, n_classes: int, device: str, params: OptimiserParams, seed: int) -> None:
+    def __init__(
+        self,
+        n_classes: int,
+        overlaps: Floats | None,
+        device: str,
+        params: OptimiserParams,
+        seed: int,
+    ) -> None:
+        """Set up the network. `overlaps` is as for `suppress_boxes`."""
         self._params, self._device = params, hardware.pick_device(device)
+        self._overlaps = None if overlaps is None else torch.tensor(overlaps, device=self._device)
         self.n_classes, self.is_on_gpu = n_classes, self._device.type != "cpu"
         self.n_steps = self._first_step = 0  # `_first_step` is the step at which this run began
         pretrained = hub.load_network(AutoModel, BACKBONE).timm_model
@@ -148,7 +157,7 @@ class Trainer:
         network.load_state_dict(tensors.to_tensors(weights))
         for image in images:
             pixels = torch.tensor(np.asarray(image), device=self._device)
-            yield [*map(tensors.to_array, network.find_boxes(pixels))]
+            yield [*map(tensors.to_array, network.find_boxes(pixels, self._overlaps))]
 
     def copy_weights(self) -> Arrays:
         """Return a copy of the averaged weights."""

@@ -35,6 +35,7 @@ class Problem(NamedTuple):
     growth: float  # how many times as many training boxes it gets as five images do
     long_side: int
     params: HeadParams
+    fixed_weights: Arrays  # those that are measured from the labels, and not fitted
 
 
 class HeldOutBoxes(NamedTuple):
@@ -97,6 +98,7 @@ class _HeadFitter:
             "anchor_bias": params.anchor_prior * log_shares,
         }
         self._shared_weights["nms_iou"] = statistics.choose_nms_iou(first_batch)
+        self._shared_weights |= tensors.to_tensors(problem.fixed_weights)
         self._n_boxes = params.n_boxes * problem.growth / len(problem.batches)
         self._centre_growth = min(problem.growth**0.5, params.max_centre_growth)
 

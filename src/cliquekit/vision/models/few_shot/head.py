@@ -11,6 +11,7 @@ from torchvision.ops import nms
 
 from cliquekit.vision.models.few_shot import edges, regions
 from cliquekit.vision.models.few_shot.regions import N_BINS, N_INNER_BINS
+from cliquekit.vision.models.suppression import suppress_boxes
 
 Weights = Mapping[str, Tensor]
 
@@ -217,22 +218,29 @@ class Head(nn.Module):
         xyxy = self.refine(integrals, xyxy)
         features, objectness = self.score(integrals, xyxy)
         if "edge0_duals" in weights:  # a model of format 1 has none
-            kept_rows = nms(xyxy, objectness, self._nms_iou)
+            kept_rows, _ = self._suppress(xyxy, objectness, features)
             xyxy, objectness_before = _keep_promising(
                 xyxy[kept_rows], objectness[kept_rows], 1, _MIN_OBJECTNESS_TO_TIGHTEN
             )
             xyxy = self.tighten(integrals, xyxy)
             features, objectness_after = self.score(integrals, xyxy)
             objectness = (objectness_before + objectness_after) / 2
-        # NMS disregards the classes, so that these compete for each object.
-        kept_rows = nms(xyxy, objectness, self._nms_iou)
-        class_scores = _predict_with_kernel(weights, "class", features[1:])
+        kept_rows, class_scores = self._suppress(xyxy, objectness, features)
         return Predictions(
             xyxy[kept_rows],
             objectness[kept_rows],
             class_scores[kept_rows],
             features.means[kept_rows],
         )
+
+    def _suppress(
+        self, xyxy: Tensor, objectness: Tensor, features: Features
+    ) -> tuple[Tensor, Tensor]:
+        """Return the rows that survive NMS, best first, and the class scores of all the boxes."""
+        weights = dict(self.named_buffers())
+        class_scores = _predict_with_kernel(weights, "class", features[1:])
+        overlaps = weights.get("overlaps")
+        return suppress_boxes(xyxy, objectness, class_scores, self._nms_iou, overlaps), class_scores
 
     def refine(self, integrals: IntegralMaps, xyxy: Tensor) -> Tensor:
         """Shift and resize each box towards the object that it is near."""

@@ -41,7 +41,7 @@ export function drawBox(result, place, xyxy, name) {
       iou(box.xyxy, xyxy) > (box.author === "interpolation" ? ON_TRACK_IOU : COPY_IOU),
   );
   if (redrawn) return changeBoxes(result, [{ place, box: redrawn }], { xyxy });
-  const replaced = present.filter((box) => !box.checked && iou(box.xyxy, xyxy) > SAME_IOU);
+  const replaced = present.filter((box) => !box.checked && isOnSameThing(result, box, xyxy, name));
   return addClassIfNew(
     result,
     name,
@@ -225,5 +225,22 @@ function replaceEachBox(result, boxes, listReplacements) {
   return [...byPlace].map(([place, remove]) => {
     const add = remove.flatMap((box) => listReplacements(toNamedBox(box, result)));
     return makeBoxStep(result, place, remove, add);
+  });
+}
+
+/**
+ * Whether `box` is on the same thing as a box of the class `name` at `xyxy`. Two classes that a
+ * person has boxed on top of each other, such as a rider and a horse, must nearly coincide.
+ * @type {(result: Result, box: Box, xyxy: number[], name: string) => boolean}
+ */
+function isOnSameThing(result, box, xyxy, name) {
+  const [overlap, number] = [iou(box.xyxy, xyxy), result.names.indexOf(name)];
+  if (overlap <= SAME_IOU) return false;
+  if (box.object === number || overlap > COPY_IOU) return true;
+  return !result.images.some(({ boxes }) => {
+    const [these, those] = [box.object, number].map((object) =>
+      boxes.filter((other) => other.checked && other.present && other.object === object),
+    );
+    return these.some((one) => those.some((other) => iou(one.xyxy, other.xyxy) > SAME_IOU));
   });
 }
