@@ -15,6 +15,11 @@ from pathlib import Path
 PROJECT = Path(__file__).resolve().parent
 ENVIRONMENT = PROJECT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+COMPOSE_SCENES = """
+import pathlib, sys
+from cliquekit.demo.photos import compose_scenes
+compose_scenes(pathlib.Path(sys.argv[1]))
+"""
 
 
 def main():
@@ -60,7 +65,7 @@ def run_discover(options):
     ]
     words = zip(options, takes_value, strict=False)
     if all(word.startswith("-") or is_value for word, is_value in words):
-        run_python(PROJECT / "examples" / "demo_photos.py", PROJECT / "demo")
+        run_python("-c", COMPOSE_SCENES, PROJECT / "demo")
         options = [PROJECT / "demo", *options]
     # The last -o counts, so the user's own overrides this one.
     run_python("-m", "cliquekit", "discover", "-o", "out", *options)

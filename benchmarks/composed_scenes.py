@@ -1,18 +1,17 @@
 """Small objects, a fixed camera, bars and overlays, composed from held-out photos."""
 
-import runpy
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
+from cliquekit.demo.photos import paste_cutout
 from cliquekit.vision.datasets.scoring.metrics import compute_corloc
 from cliquekit.vision.labels.records import Box
 
 import photo_collections
 from common import print_header, print_row
 
-paste = runpy.run_path(Path(__file__).parents[1] / "examples/demo_photos.py")["paste"]
 SIZE = (1200, 900)
 N_IMAGES = 8
 OVERLAID = ("circuit_board", "bottle")

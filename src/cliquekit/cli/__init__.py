@@ -13,6 +13,7 @@ from cliquekit._io.errors import USER_ERRORS, describe_error
 from cliquekit.cli import (
     audit,
     compile,
+    demo,
     detect,
     discover,
     evaluate,
@@ -42,6 +43,7 @@ app.command()(audit.audit)
 app.command()(train_embedding.train_embedding)
 app.command()(solve.solve)
 app.command("compile")(compile.compile_solver)
+app.command()(demo.demo)
 app.add_typer(svm.app, name="svm")
 
 

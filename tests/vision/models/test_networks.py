@@ -1,7 +1,6 @@
 """The real networks, downloaded on first use. Faster R-CNN and VGG-16 get random weights."""
 
 import json
-import runpy
 import socket
 from types import SimpleNamespace
 
@@ -13,6 +12,7 @@ from PIL import Image
 from torchvision.models import detection
 
 from cliquekit import InputError, vision
+from cliquekit.demo.photos import compose_scenes
 from cliquekit.vision import boxes
 from cliquekit.vision.discovery import recipes
 from cliquekit.vision.features import networks
@@ -28,7 +28,7 @@ HALVES = np.array([[0, 0, 0.5, 1], [0.5, 0, 1, 1], [0, 0, 0.5, 1]], np.float32)
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    cups = runpy.run_path(PROJECT / "examples/demo_photos.py")["compose"](folder)
+    cups = compose_scenes(folder)
     return folder, np.array(list(cups.values()), float)
 
 

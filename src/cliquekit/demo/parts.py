@@ -2,9 +2,14 @@
 
 import math
 import shutil
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
+
+Point = tuple[float, float]
+Label = tuple[int, NDArray[np.float64]]  # a class id, and a box
 
 NAMES, SIZE, N_IMAGES = ("nut", "washer", "bolt"), (384, 288), 40
 DATA_YAML = f"""\
@@ -14,7 +19,7 @@ names: [{", ".join(NAMES)}]
 """
 
 
-def draw_part(pen, name, centre, random):
+def draw_part(pen: ImageDraw.ImageDraw, name: str, centre: NDArray[np.float64], random: np.random.RandomState) -> NDArray[np.float64]:
     """Draw a nut, washer or bolt at a random size and angle, and return its box."""
     radius, angle, grey = (
         random.uniform(20, 28),
@@ -22,14 +27,14 @@ def draw_part(pen, name, centre, random):
         random.randint(170, 230),
     )
 
-    def place_points(*points):
+    def place_points(*points: Point) -> list[Point]:
         """Scale and rotate points of the part's outline, and move them to its centre."""
         rotated_points = (
             complex(*p) * radius * complex(math.cos(angle), math.sin(angle)) for p in points
         )
         return [(centre[0] + point.real, centre[1] + point.imag) for point in rotated_points]
 
-    def make_ring(n_corners, size):
+    def make_ring(n_corners: int, size: float) -> list[Point]:
         """Return the corners of a regular polygon, `size` times the part's radius."""
         angles = np.linspace(0, 2 * math.pi, n_corners, endpoint=False)
         return place_points(*((size * math.cos(a), size * math.sin(a)) for a in angles))
@@ -43,7 +48,7 @@ def draw_part(pen, name, centre, random):
     return np.array([*np.min(outline, axis=0), *np.max(outline, axis=0)])
 
 
-def add_label_mistakes(number, boxes):
+def add_label_mistakes(number: int, boxes: list[Label]) -> list[Label]:
     """Return the boxes of image `number`, with a deliberate mistake in five of the images.
 
     The first box is left out, given another class, enlarged, repeated, or repeated with no width.
@@ -59,7 +64,7 @@ def add_label_mistakes(number, boxes):
     return faulty_boxes.get(number, boxes)
 
 
-def write_parts(folder):
+def write_parts(folder: Path) -> None:
     """Write the data set to `folder`, with one training image also copied into val, as a leak."""
     random = np.random.RandomState(0)
     for number in range(N_IMAGES):

@@ -1,15 +1,18 @@
 """Compose a small demo collection: one cup of coffee, among other things, in eight scenes.
 
-    python examples/demo_photos.py FOLDER
-
 The photographs ship with scikit-image, and are in the public domain or under CC0.
 """
 
-import sys
+import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import av
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from skimage import data
+
+Box = tuple[int, int, int, int]
 
 SCENE_SIZE = (640, 480)
 
@@ -41,20 +44,20 @@ NEW_SCENES = [
 ]
 
 
-def compose(folder: Path, scenes=SCENES) -> dict[str, tuple[int, int, int, int]]:
+def compose_scenes(folder: Path, scenes: Sequence[tuple[Any, ...]] = SCENES) -> dict[str, Box]:
     """Write a JPEG of each scene to `folder`, and return the cup's box by file name."""
     folder.mkdir(parents=True, exist_ok=True)
     cup_boxes = {}
     for number, (background, *things) in enumerate(scenes, start=1):
         scene = ImageOps.fit(Image.fromarray(background()).convert("RGB"), SCENE_SIZE)
-        boxes = [paste(scene, *thing) for thing in things]
+        boxes = [paste_cutout(scene, *thing) for thing in things]
         name = f"scene-{number}.jpg"
         scene.save(folder / name, quality=92)
         cup_boxes[name] = boxes[-1]
     return cup_boxes
 
 
-def paste(scene, cutout, left, top, width, degrees):
+def paste_cutout(scene: Image.Image, cutout: str, left: int, top: int, width: int, degrees: float) -> Box:
     """Paste an oval cutout onto `scene`, rotated and scaled to `width`, and return its box."""
     photograph, box = CUTOUTS[cutout]
     piece = Image.fromarray(photograph()).convert("RGB").crop(box)
@@ -68,5 +71,25 @@ def paste(scene, cutout, left, top, width, degrees):
     return left, top, left + piece.width, top + piece.height
 
 
-if __name__ == "__main__":
-    compose(Path(sys.argv[1]))
+def write_truth(cup_boxes: dict[str, Box], path: Path) -> None:
+    """Write the cup's boxes, given by file name, to `path` as COCO."""
+    truth = {
+        "categories": [{"id": 1, "name": "cup"}],
+        "images": [{"id": n, "file_name": name} for n, name in enumerate(cup_boxes)],
+        "annotations": [
+            {"id": n, "image_id": n, "category_id": 1, "bbox": [x1, y1, x2 - x1, y2 - y1]}
+            for n, (x1, y1, x2, y2) in enumerate(cup_boxes.values())
+        ],
+    }
+    path.write_text(json.dumps(truth))
+
+
+def write_clip(photo: Path, path: Path) -> None:
+    """Write a video to `path` that pans slowly across `photo`."""
+    with Image.open(photo) as scene, av.open(path, "w") as video:
+        width, height = (side // 2 * 2 - 20 for side in scene.size)
+        stream = video.add_stream("mpeg4", rate=10, width=width, height=height, bit_rate=4_000_000)
+        for step in range(20):
+            frame = scene.crop((step, step, step + width, step + height))
+            video.mux(stream.encode(av.VideoFrame.from_image(frame)))
+        video.mux(stream.encode())

@@ -1,0 +1,1 @@
+"""Generate the data of the manual's tutorials. Nothing is downloaded."""
