@@ -1,6 +1,5 @@
 """Small objects, a fixed camera, bars and overlays, composed from held-out photos."""
 
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
@@ -27,7 +26,7 @@ def compose(backgrounds, cutout, share, random):
         width = round(share * SIZE[0] * random.uniform(0.9, 1.1))
         left, top = (int(random.uniform(0, side - 1.3 * width)) for side in SIZE)
         angle = random.uniform(-25, 25)
-        truth = [Box(0, paste(scene, cutout, left, top, width, angle))] if share else []
+        truth = [Box(0, paste_cutout(scene, cutout, left, top, width, angle))] if share else []
         photos.append(photo_collections.Photo(scene, truth))
     return photos
 
@@ -52,7 +51,7 @@ def on_carriers(collections):
             left, top = (
                 int(random.uniform(a + width / 2, b - 2 * width)) for a, b in ((x1, x2), (y1, y2))
             )
-            xyxy = paste(scene, cutout, left, top, width, random.uniform(-25, 25))
+            xyxy = paste_cutout(scene, cutout, left, top, width, random.uniform(-25, 25))
             photos.append(photo_collections.Photo(scene, [Box(0, xyxy)]))
         yield photos
 

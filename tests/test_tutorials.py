@@ -1,16 +1,14 @@
 """Each tutorial works from top to bottom, with the real networks, and prints what it shows."""
 
 import re
-import runpy
 import shlex
-import sys
 import warnings
 
 import pytest
 
-from cliquekit import cli
+from cliquekit import InputError, cli
 
-from helpers import PROJECT
+from helpers import PROJECT, python
 from scenes import learn_quickly
 
 TUTORIALS = sorted((PROJECT / "docs/tutorials").glob("*.md"))
@@ -28,28 +26,55 @@ def steps_in(page):
                 yield language, command, shown
 
 
-def run(command, monkeypatch):
-    """In this process, which spares the imports."""
+def run(command):
+    """Run a cliquekit command in this process, which spares the imports."""
     program, *words = shlex.split(command)
-    if program == "python":
-        monkeypatch.setattr(sys, "argv", words)
-        runpy.run_path(PROJECT / words[0], run_name="__main__")
-    else:
-        assert not cli.app(words, program, standalone_mode=False)
+    assert program == "cliquekit"  # a script of the source folder would be missing from a wheel
+    assert not cli.app(words, program, standalone_mode=False)
 
 
 @pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.stem)
 def test_the_tutorial(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(PROJECT / "examples")
     learn_quickly(monkeypatch)
     for language, step, shown in steps_in(page):
         with warnings.catch_warnings(record=True, action="always") as caught:
             if language == "python":
                 exec(step, {})
             else:
-                run(step, monkeypatch)
+                run(step)
         lines = [*capsys.readouterr().out.splitlines(), *(f"warning: {w.message}" for w in caught)]
         for line in shown:
             pattern = ".*".join(map(re.escape, line.split("...")))
             assert any(re.fullmatch(pattern, each) for each in lines), (step, line, lines)
+
+
+@pytest.mark.parametrize(
+    ("tutorial", "own_file"),
+    [("cliques", "yields.csv"), ("labelling", "photos/mine.jpg"), ("auditing", "parts/data.yaml")],
+)
+def test_demo_leaves_the_users_files_alone(tutorial, own_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / own_file).parent.mkdir(exist_ok=True)
+    (tmp_path / own_file).write_text("mine")
+    before = sorted(tmp_path.rglob("*"))
+    with pytest.raises(InputError, match=f"{own_file.split('/')[0]} exists"):
+        run(f"cliquekit demo {tutorial}")
+    assert sorted(tmp_path.rglob("*")) == before
+    assert (tmp_path / own_file).read_text() == "mine"
+
+
+def test_demo_accepts_the_data_that_it_wrote_before(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("cliquekit demo labelling")
+    (tmp_path / "photos/.DS_Store").touch()
+    run("cliquekit demo camera")
+    run("cliquekit demo camera")
+    names = {path.name for path in tmp_path.iterdir()}
+    assert names == {"photos", "new-photos", "truth.json", "clip.mp4"}
+
+
+def test_the_example_script_writes_the_data_too(tmp_path):
+    finished = python(PROJECT / "examples/tutorial_data.py", "cliques", cwd=tmp_path)
+    assert finished.stdout == "Wrote novel.csv, too-close.csv, yields.csv\n", finished.stderr
+    assert (tmp_path / "novel.csv").exists()

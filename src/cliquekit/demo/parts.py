@@ -19,7 +19,9 @@ names: [{", ".join(NAMES)}]
 """
 
 
-def draw_part(pen: ImageDraw.ImageDraw, name: str, centre: NDArray[np.float64], random: np.random.RandomState) -> NDArray[np.float64]:
+def draw_part(
+    pen: ImageDraw.ImageDraw, name: str, centre: NDArray[np.float64], random: np.random.RandomState
+) -> NDArray[np.float64]:
     """Draw a nut, washer or bolt at a random size and angle, and return its box."""
     radius, angle, grey = (
         random.uniform(20, 28),

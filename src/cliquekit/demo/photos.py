@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from skimage import data
 
@@ -57,7 +58,9 @@ def compose_scenes(folder: Path, scenes: Sequence[tuple[Any, ...]] = SCENES) -> 
     return cup_boxes
 
 
-def paste_cutout(scene: Image.Image, cutout: str, left: int, top: int, width: int, degrees: float) -> Box:
+def paste_cutout(
+    scene: Image.Image, cutout: str, left: int, top: int, width: int, degrees: float
+) -> Box:
     """Paste an oval cutout onto `scene`, rotated and scaled to `width`, and return its box."""
     photograph, box = CUTOUTS[cutout]
     piece = Image.fromarray(photograph()).convert("RGB").crop(box)
@@ -91,5 +94,5 @@ def write_clip(photo: Path, path: Path) -> None:
         stream = video.add_stream("mpeg4", rate=10, width=width, height=height, bit_rate=4_000_000)
         for step in range(20):
             frame = scene.crop((step, step, step + width, step + height))
-            video.mux(stream.encode(av.VideoFrame.from_image(frame)))
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(frame), "rgb24")))
         video.mux(stream.encode())

@@ -19,7 +19,7 @@ from cliquekit.vision.features import networks
 from cliquekit.vision.models import hub
 from cliquekit.vision.models.embedding import load_embedding
 
-from helpers import PROJECT, cliquekit
+from helpers import cliquekit
 from scenes import photo
 
 HALVES = np.array([[0, 0, 0.5, 1], [0.5, 0, 1, 1], [0, 0, 0.5, 1]], np.float32)
