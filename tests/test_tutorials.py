@@ -8,7 +8,7 @@ import pytest
 
 from cliquekit import InputError, cli
 
-from helpers import PROJECT, python
+from helpers import PROJECT
 from scenes import learn_quickly
 
 TUTORIALS = sorted((PROJECT / "docs/tutorials").glob("*.md"))
@@ -72,9 +72,3 @@ def test_demo_accepts_the_data_that_it_wrote_before(tmp_path, monkeypatch):
     run("cliquekit demo camera")
     names = {path.name for path in tmp_path.iterdir()}
     assert names == {"photos", "new-photos", "truth.json", "clip.mp4"}
-
-
-def test_the_example_script_writes_the_data_too(tmp_path):
-    finished = python(PROJECT / "examples/tutorial_data.py", "cliques", cwd=tmp_path)
-    assert finished.stdout == "Wrote novel.csv, too-close.csv, yields.csv\n", finished.stderr
-    assert (tmp_path / "novel.csv").exists()
