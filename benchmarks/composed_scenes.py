@@ -1,6 +1,5 @@
 """Small objects, a fixed camera, bars and overlays, composed from held-out photos."""
 
-
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
