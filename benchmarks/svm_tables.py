@@ -1,8 +1,9 @@
 """`svm train` with no options on raw tables, beside gradient boosting, on one thread each.
 
-python svm_tables.py [--tune] [TABLE...]
+Each table is tested on a random fifth of its rows.
 """
 
+import argparse
 import statistics
 import subprocess
 import sys
@@ -26,7 +27,9 @@ def prepare_for_boosting(rows):
     rows = rows.copy()
     if "time" in rows:
         time = pd.to_datetime(rows.pop("time")).dt
-        rows = rows.assign(year=time.year, day=time.dayofyear, weekday=time.weekday, hour=time.hour)
+        rows = rows.assign(
+            year=time.year, day=time.day_of_year, weekday=time.day_of_week, hour=time.hour
+        )
     texts = rows.select_dtypes(exclude="number").columns
     return rows.astype(dict.fromkeys(texts, "category"))
 
@@ -45,9 +48,16 @@ def time_prediction(predict, rows):
     return min(timed(predict, rows)[1] for _ in range(3))
 
 
-def compare(name, options):
+def drop_copies(test, train):
+    """Return the test rows that repeat no training row."""
+    return test[~pd.MultiIndex.from_frame(test).isin(pd.MultiIndex.from_frame(train))]
+
+
+def compare(name, *, tune, without_copies):
     """Print a table's row. Return our lead in points, and the ratios of times."""
     (train, test), task = split_table(name), TABLES[name.removesuffix(NOISY)].task
+    test = drop_copies(test, train) if without_copies else test
+    options = ["--tune"] if tune else []
     X, y = test.iloc[:, :-1], test.iloc[:, -1]
     model, seconds = run_training(train, task, *options)
     one_width, its_seconds = run_training(train, task, "--gamma", "scale", *options)
@@ -67,13 +77,20 @@ def compare(name, options):
 
 
 if __name__ == "__main__":
-    options = [word for word in sys.argv[1:] if word == "--tune"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", default=NAMES, metavar="TABLE", help="all by default")
+    parser.add_argument("--tune", action="store_true", help="pass --tune to the command")
+    parser.add_argument(
+        "--without-copies", action="store_true", help="test on rows that repeat no training row"
+    )
+    options = vars(parser.parse_args())
+    names = options.pop("tables")
     print_header(
         *("Table", "Rows", "Measure", "Default", "Boosting", "One width", "Vectors"),
         *("Command, s", "With one width, s", "Predict, times faster"),
     )
     with threadpool_limits(1):
-        results = [compare(name, options) for name in sys.argv[1 + len(options) :] or NAMES]
+        results = [compare(name, **options) for name in names]
     leads, slow_downs, speed_ups = zip(*results, strict=True)
     print(f"\nMean lead {statistics.mean(leads):.2f} points; least {min(leads):.1f}.")
     print(f"The command takes {statistics.geometric_mean(slow_downs):.1f} times as long.")
