@@ -12,6 +12,8 @@ from cliquekit import vision
 from interface import parameters_of, public_objects
 from scenes import SquareRecipe, learn_quickly, write_photos
 
+pytestmark = pytest.mark.slow
+
 PUBLIC = public_objects()
 
 

@@ -29,6 +29,8 @@ from cliquekit.vision.features.stages import Stage
 from helpers import assert_clear_error, cliquekit, python, random_problem, write_dimacs
 from scenes import SquareRecipe, learn_quickly, photo, slots, write_photos, write_video
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):

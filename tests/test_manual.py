@@ -12,6 +12,8 @@ from helpers import PROJECT, python
 from interface import MODULES, commands
 from scenes import SquareRecipe, learn_quickly, write_photos
 
+pytestmark = pytest.mark.slow
+
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").rglob("*.md"))]
 
 

@@ -11,6 +11,8 @@ from cliquekit import InputError, cli
 from helpers import PROJECT
 from scenes import learn_quickly
 
+pytestmark = pytest.mark.slow
+
 TUTORIALS = sorted((PROJECT / "docs/tutorials").glob("*.md"))
 
 

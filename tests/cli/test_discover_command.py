@@ -3,6 +3,8 @@ import pytest
 from helpers import assert_clear_error, cliquekit, python
 from scenes import write_photos
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def photos(tmp_path):

@@ -7,6 +7,8 @@ import pytest
 
 from helpers import assert_clear_error, cliquekit, python, random_problem, write_dimacs
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def graph(tmp_path):

@@ -9,6 +9,8 @@ from cliquekit import svm
 
 from helpers import assert_clear_error, cliquekit, python
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def table(tmp_path):

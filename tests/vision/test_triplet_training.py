@@ -13,6 +13,8 @@ from cliquekit.vision.models.triplets import compute_hinge_losses
 
 from helpers import cliquekit
 
+pytestmark = pytest.mark.slow
+
 BACKBONE = "timm/resnet18.a1_in1k"
 
 

@@ -3,11 +3,14 @@ import sys
 from pathlib import Path
 
 import numba
+import pytest
 from numba.core import event
 
 import cliquekit as ck
 
 from helpers import first_search, python, random_problem
+
+pytestmark = pytest.mark.slow
 
 # The weight is 0, so only the small kernel of the bound has to compile.
 SOLVE = """

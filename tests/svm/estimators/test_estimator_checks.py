@@ -8,6 +8,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cliquekit.svm import CliqueOneClassSVM, CliqueSVC, CliqueSVR, NuCliqueSVC
 
+pytestmark = pytest.mark.slow
+
 # scikit-learn excuses its own SVC from these two.
 EXCUSED = dict.fromkeys(
     [

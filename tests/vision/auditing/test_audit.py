@@ -13,7 +13,10 @@ from cliquekit.vision.models.few_shot.backbone import Backbone
 from helpers import cliquekit
 from scenes import SLOTS, learn_quickly, photo
 
-pytestmark = pytest.mark.filterwarnings("ignore:broken boxes|these annotations have no photo")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:broken boxes|these annotations have no photo"),
+]
 
 N_IMAGES = 30
 

@@ -68,7 +68,7 @@ def describe(dataset, *, polygons, attributes):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("first", "second"), itertools.product(FORMATS, repeat=2))
+@pytest.mark.parametrize(("first", "second"), [*itertools.product(FORMATS, repeat=2)])
 def test_through_every_pair_of_formats(tmp_path, first, second, seed):
     write_random_coco(tmp_path / "source", f"{first} {second} {seed}")
     before = {path: hash_file(path) for path in (tmp_path / "source").rglob("*") if path.is_file()}

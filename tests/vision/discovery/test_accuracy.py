@@ -8,6 +8,8 @@ from cliquekit import vision
 from cliquekit.vision.datasets.reading import read_dataset
 from cliquekit.vision.datasets.scoring.evaluation import score_result
 
+pytestmark = pytest.mark.slow
+
 N_PHOTOS = 8
 LEAST_CORLOC = 87.5  # one miss, which another processor's rounding might cause
 

@@ -3,9 +3,13 @@
 import hashlib
 import json
 
+import pytest
+
 from cliquekit import vision
 
 from helpers import cliquekit
+
+pytestmark = pytest.mark.slow
 
 LEAST_F1 = 65
 

@@ -23,6 +23,8 @@ from cliquekit.vision.models.compact.trainer import Trainer
 from helpers import PROJECT
 from scenes import SLOTS, SteppingClock, photo, slots, write_video
 
+pytestmark = pytest.mark.slow
+
 NEW = photo(red=[0, 4], blue=[1, 5], green=2)
 SURE = 0.9  # after so few steps, wrong boxes still reach the usual cuts
 

@@ -18,6 +18,8 @@ from cliquekit.vision.models.few_shot.backbone import Backbone
 from helpers import PROJECT, assert_clear_error, cliquekit, python
 from scenes import SLOTS, photo, slots, write_photos, write_video
 
+pytestmark = pytest.mark.slow
+
 NEW = [photo(red=[0, 4], blue=2, green=3), photo(green=[1, 5]), photo(blue=[0, 1, 2, 3, 4, 5])]
 
 

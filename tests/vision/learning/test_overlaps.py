@@ -13,6 +13,8 @@ from cliquekit.vision.models.suppression import suppress_boxes
 
 from scenes import SIZE
 
+pytestmark = pytest.mark.slow
+
 SHAPES = [(0, 10, 52, 50), (6, 0, 46, 50)]  # a horse and its rider, whose IoU is 0.65
 
 

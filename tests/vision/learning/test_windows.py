@@ -18,6 +18,8 @@ from cliquekit.vision.models.few_shot.backbone import Backbone
 
 from scenes import SIZE, SLOTS, learn_colours, photo
 
+pytestmark = pytest.mark.slow
+
 TILE = photo(red=[0, 4], blue=[1, 2, 3], green=5)
 
 

@@ -22,6 +22,8 @@ from cliquekit.vision.models.embedding import load_embedding
 from helpers import cliquekit
 from scenes import photo
 
+pytestmark = pytest.mark.slow
+
 HALVES = np.array([[0, 0, 0.5, 1], [0.5, 0, 1, 1], [0, 0, 0.5, 1]], np.float32)
 
 

@@ -11,6 +11,8 @@ from cliquekit.vision.media import file_search
 from pages import MARKUP, click, download, drag, list_present, open_image, press
 from scenes import photo, slots, write_photos
 
+pytestmark = pytest.mark.slow
+
 IN_A_FILE_NAME = MARKUP.replace("<", "&lt;").replace(">", "") if os.name == "nt" else MARKUP
 
 

@@ -30,6 +30,8 @@ from pages import (
 )
 from scenes import SLOTS, photo, write_video
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def open_photo(serve, visit, tmp_path):

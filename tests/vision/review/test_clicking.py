@@ -19,6 +19,8 @@ from pages import (
 )
 from scenes import SLOTS
 
+pytestmark = pytest.mark.slow
+
 FIRST = ("tile", *SLOTS[0])
 
 

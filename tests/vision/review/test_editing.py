@@ -17,6 +17,8 @@ from pages import (
     to_screen,
 )
 
+pytestmark = pytest.mark.slow
+
 FIRST = ("tile", 8, 16, 40, 48)
 
 

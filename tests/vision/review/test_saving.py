@@ -16,6 +16,8 @@ from cliquekit import vision
 from helpers import assert_clear_error, cliquekit
 from pages import add_class, click, drag, list_present, open_image, press, skip_in_firefox
 
+pytestmark = pytest.mark.slow
+
 FIRST, DRAWN = ("tile", 8, 16, 40, 48), ("tile", 50, 52, 60, 62)
 
 

@@ -21,6 +21,8 @@ from pages import (
 )
 from scenes import SLOTS, learn_colours, on_squares, photo, slots
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def quickly(monkeypatch):
