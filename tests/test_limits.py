@@ -64,6 +64,7 @@ def zip_claiming_4_gb(member="edges.npy"):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
+@pytest.mark.slow
 def test_past_a_limit_the_refusal_takes_no_memory(tmp_path):
     sparse.save_npz(huge := io.BytesIO(), sparse.coo_array((10**12, 10**12)))
     zeros = pd.DataFrame(np.zeros((20_000_000, 2), np.int8), columns=["a", "b"])

@@ -52,6 +52,7 @@ def test_an_edited_result_opens_whole(tmp_path, name):
 
 
 @pytest.mark.parametrize("folder", ["format-1", "format-2"])
+@pytest.mark.slow
 def test_the_detector_detects_as_it_did(folder):
     detector = vision.load_detector(STORED.with_name(folder) / "detector.npz")
     [image] = detector.detect(photo(red=4, blue=0, green=2)).images
@@ -80,6 +81,7 @@ def test_format_2_models_predict_as_they_did():
     assert scores == pytest.approx(expected["outlier scores"])
 
 
+@pytest.mark.slow
 def test_the_embedding_embeds_as_it_did():
     embedding = load_embedding(str(STORED / "embedding.npz"), "cpu")
     [row] = embedding.embed_boxes(photo(red=0), np.array([[0, 0, 0.5, 0.5]]))

@@ -5,7 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from cliquekit.solvers.compiling import WARM_UPS
+
+pytestmark = pytest.mark.slow
 
 # It runs in a new process, so that no other test has compiled anything for it.
 SCRIPT = """

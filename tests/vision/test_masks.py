@@ -34,6 +34,7 @@ def test_a_faulty_mask_is_refused(discover, photos, tmp_path, fault):
         vision.load(tmp_path)
 
 
+@pytest.mark.slow
 def test_masks_follow_the_object_into_the_exports(discover, tmp_path, monkeypatch):
     image = Image.new("RGB", SIZE, "grey")
     ImageDraw.Draw(image).ellipse((30, 20, 110, 90), "red")

@@ -100,6 +100,7 @@ def test_pillows_limit_rises_only_for_a_photo_that_needs_it(photos, monkeypatch)
         assert after == Image.MAX_IMAGE_PIXELS
 
 
+@pytest.mark.slow
 def test_loading_a_network_keeps_the_callers_settings(request):
     request.addfinalizer(enable_progress_bars)
     disable_progress_bars()

@@ -11,6 +11,8 @@ import cliquekit as ck
 
 from helpers import Problem, feature_problem, network, random_problem
 
+pytestmark = pytest.mark.slow
+
 WEIGHTS = {
     "unit": {"nodes": (1, 1)},
     "nodes": {},

@@ -13,6 +13,8 @@ from cliquekit.graph import SetFamily
 from cliquekit.solvers.running import driver
 from cliquekit.solvers.sets import schedule
 
+pytestmark = pytest.mark.slow
+
 
 def draw_bids(n_sets, n_items, seed, sizes=(0, 4), prices=(-3, 30)):
     rng = np.random.default_rng(seed)

@@ -20,6 +20,8 @@ from cliquekit import InputError, vision
 from cliquekit._io.hashing import hash_file
 from cliquekit.vision.datasets.formats.writing import list_polygons
 
+pytestmark = pytest.mark.slow
+
 FORMATS = ("coco", "voc", "yolo", "cvat", "labelme")
 NAMES = ("cat", "no", "007", "a b", "é <&> 'x'", "=1+1", "猫")
 FILES = ("a.jpg", "b.png", "IMG 1.JPG", "é.v2.jpeg", "sub/a.jpg", "c.bmp", "d.webp", "e.tif")

@@ -16,7 +16,7 @@ from cliquekit.vision.review.opening import open_locked_result
 
 from scenes import SLOTS, photo
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 N_STEPS = 30
 

@@ -104,6 +104,7 @@ def test_the_default_networks_are_pinned():
     assert defaults <= hub.REVISIONS.keys()
 
 
+@pytest.mark.slow
 def test_the_detectors_backbone_takes_bfloat16_unless_it_must_be_exact(monkeypatch):
     monkeypatch.setattr(hardware, "has_bfloat16", lambda _: True)
     networks, image = [(name, None) for name in BACKBONE], photo(red=0).resize((96, 64))

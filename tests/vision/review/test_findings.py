@@ -11,6 +11,8 @@ from cliquekit.vision.review.tasks import Options
 
 from pages import MARKUP, drag, list_present, open_image, press, skip_in_firefox
 
+pytestmark = pytest.mark.slow
+
 LEFT, RIGHT, MIDDLE = [0, 0, 50, 100], [50, 0, 100, 100], [40, 40, 60, 60]
 CAT, DOG = "0 .25 .5 .5 1\n", "1 .75 .5 .5 1\n"
 FINDINGS = {

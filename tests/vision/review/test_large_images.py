@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -9,6 +10,8 @@ from cliquekit.vision.review import pictures
 
 from pages import open_image, press, wait_for_notice
 from scenes import photo
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_large_tiff_is_shown_by_window_and_a_region_is_marked_done(

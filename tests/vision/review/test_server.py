@@ -16,6 +16,8 @@ from cliquekit.vision.review.store import Store
 from helpers import assert_clear_error, cliquekit
 from scenes import PALETTE, photo, slots, write_photos, write_video
 
+pytestmark = pytest.mark.slow
+
 
 def ask(address, route, body=None, headers=(), token=None):
     parts = urlsplit(address)
