@@ -106,15 +106,19 @@ def rank_by_object_lab(probed, judge, threshold):
     return sorted(findings, key=lambda finding: -finding["score"])
 
 
+def points_at(finding, fault):
+    """Return whether a finding is at the box of a planted fault."""
+    _, path, corners = fault
+    if finding["image"] != path or "xyxy" not in finding:
+        return False
+    return (boxes.iou(np.array([finding["xyxy"]]), corners) > boxes.SAME_IOU).any()
+
+
 def measure_shares(findings, faults):
     """Return the share of all faults, and of each kind, that the first findings point at."""
-    first = [each for each in findings[: FINDINGS_PER_FAULT * len(faults)] if "xyxy" in each]
-
-    def is_found(path, corners):
-        own = np.reshape([each["xyxy"] for each in first if each["image"] == path], (-1, 4))
-        return (boxes.iou(own, corners) > boxes.SAME_IOU).any()
-
-    hits, kinds = np.array([is_found(*f[1:]) for f in faults]), np.array([f[0] for f in faults])
+    first = findings[: FINDINGS_PER_FAULT * len(faults)]
+    hits = np.array([any(points_at(each, fault) for each in first) for fault in faults])
+    kinds = np.array([kind for kind, *_ in faults])
     return [100 * hits.mean(), *(100 * hits[kinds == kind].mean() for kind in FAULTS)]
 
 
@@ -151,14 +155,20 @@ def cost(names, seed):
         print_row(name, len(dataset), seconds, peer, f"{seconds / peer:.2f}")
 
 
-def untouched(names, seed):
-    """List the first 30 findings, to be looked at."""
+def unplanted(names, seed):
+    """List the first 30 findings that are at no planted fault, to be looked at."""
     for name in names:
-        print(name, *run_audit(load_set(name), f"{name} untouched")[0][:30], sep="\n")
+        print(name, *list_unplanted_findings(name, seed)[:30], sep="\n")
+
+
+def list_unplanted_findings(name, seed):
+    faults = plant_faults(dataset := load_set(name), seed)
+    findings = run_audit(dataset, f"{name} {seed}")[0]
+    return [each for each in findings if not any(points_at(each, fault) for fault in faults)]
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (planted, cost, untouched)}
+    sections = {each.__name__: each for each in (planted, cost, unplanted)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="+", choices=sections)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
