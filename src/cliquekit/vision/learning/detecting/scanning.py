@@ -164,7 +164,7 @@ class Scanner:
         if ref in trial_images or (is_informative and len(trial_images) < n_wanted):
             trial_images.setdefault(ref, None)
             return True
-        if self._zoomer.is_suspect(size, whole_output):
+        if self._zoomer.looks_shrunk(size, whole_output):
             return True
         is_undecided = (
             needs_zoom is None

@@ -60,11 +60,11 @@ class Zoomer:
             n_steps = math.ceil(abs(math.log(ratio)) / math.log(params.max_step))
             return [whole_zoom * ratio ** (n / n_steps) for n in range(1, n_steps + 1)]
         # An image of the usual size may still show its objects from further away.
+        evidence = self._gather_whole_evidence(size, whole_output)
         if not (
-            self.is_suspect(size, whole_output) and self._scale.zooms and "scene" in whole_output
+            self._is_unsure_or_small(evidence) and self._scale.zooms and "scene" in whole_output
         ):
             return []
-        evidence = self._gather_whole_evidence(size, whole_output)
         zooms = [whole_zoom * params.closer_look**n for n in ((1,) if evidence.n_sure else (1, 2))]
         object_size = math.exp(self._scale.log_size)
         return [zoom for zoom in zooms if object_size / zoom >= params.least_object_pixels]
@@ -113,10 +113,9 @@ class Zoomer:
             np.clip(params.aimed_ratio - best_evidence.log_ratio, -0.6, 0.3)
         )
 
-    def is_suspect(self, size: Size, whole_output: Arrays) -> bool:
+    def looks_shrunk(self, size: Size, whole_output: Arrays) -> bool:
         """Return whether a whole image's boxes are unsure or small, as if it were too shrunk."""
-        evidence, params = self._gather_whole_evidence(size, whole_output), self._params
-        return evidence.score < params.sure_score or evidence.log_ratio < params.small_ratio
+        return self._is_unsure_or_small(self._gather_whole_evidence(size, whole_output))
 
     def is_larger(self, size: Size) -> bool:
         """Return whether an image is clearly larger than all the training images."""
@@ -175,6 +174,10 @@ class Zoomer:
         return self._gather_evidence(
             [([side * self._compute_whole_zoom(size) for side in size], whole_output)]
         )
+
+    def _is_unsure_or_small(self, evidence: Evidence) -> bool:
+        params = self._params
+        return evidence.score < params.sure_score or evidence.log_ratio < params.small_ratio
 
     def _measure_cost(self, evidence: Evidence) -> float:
         """Return how badly a zoom suits the image; lower is better.
